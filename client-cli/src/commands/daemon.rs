@@ -1,0 +1,137 @@
+//! `rx daemon`.
+
+use std::{
+    fs::File,
+    io::{Read, Seek},
+    time::{Duration, Instant},
+};
+
+use clap::Subcommand;
+use reasonix_proto::{
+    Code, Problem, VERSION,
+    method::{DaemonStatus, DaemonStop},
+    socket::{Client, Places},
+};
+use tokio::time::{sleep, timeout};
+
+use super::{Format, Outcome};
+use crate::{
+    exit::Exit,
+    link::{self, platform},
+    view::{self, Stream, text},
+};
+
+const STOP_TIMEOUT: Duration = Duration::from_secs(15);
+
+#[derive(Subcommand)]
+pub enum Command {
+    /// Start it, unless it runs. Other commands do this by themselves
+    Start(Format),
+    /// Stop it. Running commands are ended, and goals resume at its next start
+    Stop,
+    /// Stop it and start this version in its place
+    Restart(Format),
+    /// Show its process, version and socket. Exits with 1 if it is not running
+    Status(Format),
+    /// Print its diagnostic log
+    Logs {
+        /// How many lines, from the end
+        #[arg(short = 'n', long, default_value_t = 100)]
+        lines: usize,
+        /// Keep printing new lines
+        #[arg(short, long)]
+        follow: bool,
+        #[command(flatten)]
+        format: Format,
+    },
+    /// Run it in the foreground, as `reasonixd` does
+    Run,
+}
+
+impl Command {
+    pub async fn run(self) -> Outcome {
+        let places = Places::find()?;
+        match self {
+            Self::Start(format) => status(&link::start(&places).await?, format).await,
+            Self::Stop => {
+                out!("{}", if stop(&places).await? { "stopped" } else { "no daemon is running" });
+                Ok(Exit::Done)
+            }
+            Self::Restart(format) => {
+                stop(&places).await?;
+                status(&link::start(&places).await?, format).await
+            }
+            Self::Status(format) => {
+                let hint = "Start it with `rx daemon start`; any command that needs it does so too.";
+                let client = link::find(&places).await?;
+                status(&client.ok_or_else(|| Problem::new(Code::Unreachable, "no daemon is running", hint))?, format)
+                    .await
+            }
+            Self::Logs { lines, follow, format } => logs(&places, lines, follow, format).await,
+            Self::Run => unreachable!("main hands this to the daemon before a runtime starts"),
+        }
+    }
+}
+
+async fn status(client: &Client, format: Format) -> Outcome {
+    let status = client.call(DaemonStatus {}).await?;
+    if format.json {
+        view::json(&status);
+    } else {
+        out!(
+            "running: pid {}, version {}, socket {}",
+            status.pid,
+            text::safe(&status.version),
+            text::path(&status.socket)
+        );
+    }
+    if status.version != VERSION {
+        view::warn(&link::version_mismatch(&status.version));
+    }
+    Ok(Exit::Done)
+}
+
+/// Returns once it is gone, saying whether there was one.
+async fn stop(places: &Places) -> Result<bool, Problem> {
+    let Some(client) = link::find(places).await? else { return Ok(false) };
+    let Ok(status) = client.call(DaemonStatus {}).await else { return Ok(false) };
+    // Whatever another version makes of the request, it knows the signal.
+    if client.call(DaemonStop {}).await.is_err_and(|problem| problem.code != Code::Unreachable) {
+        platform::terminate(status.pid);
+    }
+    timeout(STOP_TIMEOUT, client.closed()).await.map_err(|_| {
+        let hint = format!("End it with `kill -9 {}`; no stored work is lost.", status.pid);
+        Problem::new(Code::Unreachable, "the daemon did not stop", hint)
+    })?;
+    // It closes its connections a moment before it exits, and may stay a zombie for long after.
+    let closed = Instant::now();
+    while platform::exists(status.pid) && closed.elapsed() < Duration::from_millis(200) {
+        sleep(Duration::from_millis(2)).await;
+    }
+    Ok(true)
+}
+
+async fn logs(places: &Places, lines: usize, follow: bool, format: Format) -> Outcome {
+    let (path, mut offset, mut limit) = (places.log_file(), 0, lines);
+    if !path.exists() && !follow {
+        Stream::Err.put("The daemon has logged nothing yet.\n");
+    }
+    loop {
+        let mut bytes = Vec::new();
+        if let Ok(mut file) = File::open(&path) {
+            // A shorter file is a new one: the log was rotated.
+            offset = Some(offset).filter(|offset| file.metadata().is_ok_and(|file| file.len() >= *offset)).unwrap_or(0);
+            let read = file.seek(std::io::SeekFrom::Start(offset)).and_then(|_| file.read_to_end(&mut bytes));
+            offset += read.unwrap_or(0) as u64;
+        }
+        let log = String::from_utf8_lossy(&bytes);
+        for line in log.lines().skip(log.lines().count().saturating_sub(limit)) {
+            if format.json { view::json(&serde_json::json!({"line": line})) } else { out!("{}", text::safe(line)) }
+        }
+        if !follow {
+            return Ok(Exit::Done);
+        }
+        limit = usize::MAX;
+        sleep(Duration::from_millis(250)).await;
+    }
+}

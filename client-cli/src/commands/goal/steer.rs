@@ -1,0 +1,73 @@
+//! `rx goal pause`, `resume` and `cancel`.
+
+use clap::{Args, value_parser};
+use reasonix_proto::{
+    Goal, environment,
+    method::{GoalCancel, GoalPause, GoalResume, Method},
+};
+
+use crate::{
+    commands::{Format, Outcome, Target},
+    exit::Exit,
+    link::Link,
+    view::{self, report},
+};
+
+/// Stop a goal where it is, ending its running commands, until you resume it
+#[derive(Args)]
+pub struct Pause {
+    #[command(flatten)]
+    target: Target,
+    #[command(flatten)]
+    format: Format,
+}
+
+/// Let a waiting goal go on
+#[derive(Args)]
+pub struct Resume {
+    #[command(flatten)]
+    target: Target,
+    /// A new total of model replies
+    #[arg(long, value_name = "N", value_parser = value_parser!(u32).range(1..))]
+    max_steps: Option<u32>,
+    #[command(flatten)]
+    format: Format,
+}
+
+/// Abandon a goal for good. What it changed in your files stays
+#[derive(Args)]
+pub struct Cancel {
+    #[command(flatten)]
+    target: Target,
+    #[command(flatten)]
+    format: Format,
+}
+
+impl Pause {
+    pub async fn run(self) -> Outcome {
+        steer(GoalPause { id: self.target.id()? }, self.format).await
+    }
+}
+
+impl Resume {
+    pub async fn run(self) -> Outcome {
+        steer(GoalResume { id: self.target.id()?, env: Some(environment()), max_steps: self.max_steps }, self.format)
+            .await
+    }
+}
+
+impl Cancel {
+    pub async fn run(self) -> Outcome {
+        steer(GoalCancel { id: self.target.id()? }, self.format).await
+    }
+}
+
+async fn steer(order: impl Method<Result = Goal>, format: Format) -> Outcome {
+    let goal = Link::open().await?.call(order).await?;
+    if format.json {
+        view::json(&goal)
+    } else {
+        out!("{}", report::status(&goal))
+    }
+    Ok(Exit::Done)
+}

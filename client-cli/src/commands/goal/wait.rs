@@ -1,0 +1,63 @@
+//! `rx goal wait`.
+
+use std::time::Duration;
+
+use clap::Args;
+use reasonix_proto::{
+    Code, Problem, SessionView, environment,
+    method::{GoalGet, SessionWait},
+    socket::Client,
+};
+
+use crate::{
+    commands::{Format, Outcome, Target},
+    exit::Exit,
+    link::Link,
+    view::{self, report},
+};
+
+/// Block until a goal is completed (exit 0), abandoned (1) or waiting (3)
+#[derive(Args)]
+pub struct Wait {
+    #[command(flatten)]
+    target: Target,
+    /// Give up after this long, with exit code 1. The goal goes on
+    #[arg(long, value_name = "SECONDS", value_parser = seconds)]
+    timeout: Option<Duration>,
+    #[command(flatten)]
+    format: Format,
+}
+
+fn seconds(text: &str) -> Result<Duration, &'static str> {
+    text.parse().ok().and_then(|seconds| Duration::try_from_secs_f64(seconds).ok()).ok_or("give seconds, such as 90")
+}
+
+impl Wait {
+    pub async fn run(self) -> Outcome {
+        let id = self.target.id()?;
+        let mut link = Link::open().await?;
+        let wait = link.persist(async |client: &Client| {
+            client.call(GoalGet { id }).await?;
+            client.call(SessionWait { id, env: Some(environment()) }).await
+        });
+        let view = match tokio::time::timeout(self.timeout.unwrap_or(Duration::MAX), wait).await {
+            Ok(view) => view?,
+            Err(_) => SessionView::Goal(Box::new(link.call(GoalGet { id }).await?)),
+        };
+        let goal = view.goal().ok_or_else(|| Problem::not_a_goal(id))?;
+        if !view.is_settled() {
+            let hint = format!("It goes on. Wait again, or watch it with `rx attach {id}`.");
+            return Err(Problem::new(
+                Code::WrongState,
+                format!("timed out: goal {id} is still {}", goal.standing),
+                hint,
+            ));
+        }
+        if self.format.json {
+            view::json(goal)
+        } else {
+            out!("{}", report::status(goal))
+        }
+        Ok(Exit::of_session(&view))
+    }
+}

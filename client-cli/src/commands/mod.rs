@@ -1,0 +1,100 @@
+//! The commands, a file each, and the arguments that they share.
+
+mod attach;
+mod daemon;
+mod goal;
+mod run;
+mod say;
+mod session;
+
+use std::path::PathBuf;
+
+use clap::{Args, Subcommand};
+use reasonix_proto::{Code, Problem, SessionId, method::MAX_REQUEST};
+use tokio::io::AsyncReadExt;
+
+use crate::exit::Exit;
+
+type Outcome = Result<Exit, Problem>;
+
+#[derive(Subcommand)]
+pub enum Command {
+    Run(run::Run),
+    /// Add, list and steer goals: work that goes on until it is done
+    #[command(subcommand)]
+    Goal(goal::Command),
+    Attach(attach::Attach),
+    Say(say::Say),
+    /// List, read, export and remove chats and goals
+    #[command(subcommand)]
+    Session(session::Command),
+    /// Start, stop and inspect the background daemon
+    #[command(subcommand)]
+    Daemon(daemon::Command),
+}
+
+impl Command {
+    pub fn is_daemon_run(&self) -> bool {
+        matches!(self, Self::Daemon(daemon::Command::Run))
+    }
+
+    pub async fn run(self) -> Outcome {
+        // `rx run` passes Ctrl-C on to its turn. Any other command just leaves, and the work goes on.
+        let leaves_on_ctrl_c = !matches!(self, Self::Run(_));
+        let work = async {
+            match self {
+                Self::Run(command) => command.run().await,
+                Self::Goal(command) => command.run().await,
+                Self::Attach(command) => command.run().await,
+                Self::Say(command) => command.run().await,
+                Self::Session(command) => command.run().await,
+                Self::Daemon(command) => command.run().await,
+            }
+        };
+        tokio::select! {
+            biased;
+            Ok(()) = tokio::signal::ctrl_c(), if leaves_on_ctrl_c => Ok(Exit::Interrupted),
+            outcome = work => outcome,
+        }
+    }
+}
+
+#[derive(Args)]
+pub struct Target {
+    /// As `rx goal list` or `rx session list` shows it
+    id: String,
+}
+
+impl Target {
+    /// A word that is no id is an unknown id like any other, not a usage error.
+    fn id(&self) -> Result<SessionId, Problem> {
+        self.id.parse()
+    }
+}
+
+#[derive(Args)]
+pub struct Format {
+    /// Print JSON
+    #[arg(long)]
+    json: bool,
+}
+
+/// Joins the words of a task or message. `-` alone reads it from stdin.
+async fn text(words: Vec<String>) -> Result<String, Problem> {
+    if words != ["-"] {
+        return Ok(words.join(" "));
+    }
+    let mut bytes = Vec::new();
+    let read = tokio::io::stdin().take(MAX_REQUEST as u64).read_to_end(&mut bytes).await;
+    let unreadable =
+        |cause: String| Problem::new(Code::InvalidParams, format!("cannot read stdin: {cause}"), "Pipe in UTF-8 text.");
+    read.map_err(|error| unreadable(error.to_string()))?;
+    let text = String::from_utf8(bytes).map_err(|error| unreadable(error.to_string()))?;
+    Ok(text.trim_start_matches('\u{feff}').trim_end().into())
+}
+
+fn folder() -> Result<PathBuf, Problem> {
+    std::env::current_dir().map_err(|error| {
+        Problem::new(Code::NotFound, format!("cannot tell the current folder: {error}"), "Change to one that exists.")
+    })
+}

@@ -1,0 +1,138 @@
+//! `rx run`.
+
+use clap::Args;
+use reasonix_proto::{
+    EventKind, SessionId, SessionView, environment,
+    event::TurnEndReason,
+    live::{Delta, Update},
+    method::{SessionCreate, SessionGet, SessionInterrupt, SessionSay},
+};
+use serde_json::value::RawValue;
+use tokio::signal::ctrl_c;
+
+use super::{Outcome, attach, folder, text};
+use crate::{
+    exit::Exit,
+    follow::follow,
+    link::Link,
+    view::{
+        self, DIM, Stream, report,
+        text::{count, safe},
+        transcript::Transcript,
+    },
+};
+
+/// Run one turn: the reply goes to stdout, progress to stderr
+///
+/// Ctrl-C interrupts the turn. If rx is killed or its terminal closes, the turn goes on, and
+/// `rx attach ID` shows it.
+#[derive(Args)]
+pub struct Run {
+    /// What to do; - reads it from stdin
+    #[arg(required = true)]
+    task: Vec<String>,
+    /// Continue this session
+    #[arg(long, value_name = "ID")]
+    session: Option<String>,
+    /// A provider's name, a model's, or provider/model
+    #[arg(long, value_name = "REF", conflicts_with = "session")]
+    model: Option<String>,
+    /// Print events, one a line
+    #[arg(long)]
+    json: bool,
+}
+
+impl Run {
+    pub async fn run(self) -> Outcome {
+        let json = self.json;
+        let (mut link, id, after) = tokio::select! {
+            biased;
+            Ok(()) = ctrl_c() => return Ok(Exit::Interrupted),
+            begun = self.begin() => begun?,
+        };
+        let mut progress = Progress::new();
+        let show =
+            |update: &Update, raw: &RawValue| if json { attach::print_json(raw) } else { progress.update(update) };
+        let view = tokio::select! {
+            biased;
+            // A second Ctrl-C leaves without waiting for the turn to end.
+            Ok(()) = interrupt_on_ctrl_c(id) => return Ok(Exit::Interrupted),
+            view = follow(&mut link, id, after, show) => view?,
+        };
+        progress.finish(&view, json);
+        Ok(Exit::of_session(&view))
+    }
+
+    /// Starts the turn, and returns the seq that it comes after.
+    async fn begin(self) -> Result<(Link, SessionId, u64), reasonix_proto::Problem> {
+        let (text, env) = (text(self.task).await?, Some(environment()));
+        let session: Option<SessionId> = self.session.map(|id| id.parse()).transpose()?;
+        let link = Link::open().await?;
+        let Some(id) = session else {
+            let view =
+                link.call(SessionCreate { workspace: folder()?, text: Some(text), env, model: self.model }).await?;
+            return Ok((link, view.id(), 0));
+        };
+        let before = link.call(SessionGet { id }).await?;
+        before.overview().warnings.iter().for_each(|warning| view::warn(warning));
+        link.call(SessionSay { id, text, env }).await?;
+        Ok((link, id, before.overview().seq))
+    }
+}
+
+async fn interrupt_on_ctrl_c(id: SessionId) -> std::io::Result<()> {
+    ctrl_c().await?;
+    tokio::spawn(async move { Link::open().await?.call(SessionInterrupt { id }).await });
+    ctrl_c().await
+}
+
+/// Only the last reply belongs on stdout, and which one is last is known only when it is whole.
+struct Progress {
+    transcript: Transcript,
+    /// Where both streams are one screen, that does not matter, and text is shown as it comes.
+    one_screen: bool,
+    reply: String,
+}
+
+impl Progress {
+    fn new() -> Self {
+        let one_screen = Stream::Out.is_terminal() && Stream::Err.is_terminal();
+        Self { transcript: Transcript::new(Stream::Err), one_screen, reply: String::new() }
+    }
+
+    fn update(&mut self, update: &Update) {
+        match update {
+            Update::Live(Delta::TextDelta { .. }) if !self.one_screen => {}
+            Update::Stored(event) => match &event.kind {
+                EventKind::UserMessage { .. } => {}
+                // A reply that the output limit cut off comes in several parts.
+                EventKind::ModelReplied(reply) if reply.calls.is_empty() && !self.one_screen => {
+                    self.reply += &reply.text
+                }
+                _ => self.transcript.event(event),
+            },
+            Update::Live(_) => self.transcript.update(update),
+        }
+    }
+
+    fn finish(&mut self, view: &SessionView, json: bool) {
+        self.transcript.end_line();
+        if !self.reply.is_empty() {
+            out!("{}", safe(self.reply.trim_end()));
+        }
+        match view {
+            SessionView::Goal(goal) => Stream::Err.put(&format!("{}\n", report::status(goal))),
+            SessionView::Chat(chat) => match &chat.ended {
+                Some(end) if end.reason != TurnEndReason::Done && end.detail.is_some() => {
+                    view::complain(end.detail.as_deref().unwrap_or_default(), end.hint.as_deref());
+                }
+                _ if json => {}
+                _ => {
+                    let overview = &chat.overview;
+                    let (steps, bill) = (count(overview.steps, "step"), report::bill(overview));
+                    Stream::Err.put(&format!("{DIM}session {}, {steps}, cost {bill}{DIM:#}\n", overview.id));
+                }
+            },
+        }
+    }
+}

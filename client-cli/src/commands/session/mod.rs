@@ -1,0 +1,31 @@
+//! `rx session`.
+
+mod end;
+mod list;
+mod read;
+
+use clap::Subcommand;
+
+use super::Outcome;
+
+#[derive(Subcommand)]
+pub enum Command {
+    #[command(visible_alias = "ls")]
+    List(list::List),
+    Show(read::Show),
+    Export(read::Export),
+    Interrupt(end::Interrupt),
+    Rm(end::Remove),
+}
+
+impl Command {
+    pub async fn run(self) -> Outcome {
+        match self {
+            Self::List(command) => command.run().await,
+            Self::Show(command) => command.run().await,
+            Self::Export(command) => command.run().await,
+            Self::Interrupt(command) => command.run().await,
+            Self::Rm(command) => command.run().await,
+        }
+    }
+}

@@ -1,0 +1,82 @@
+//! `rx session show` and `export`.
+
+use clap::Args;
+use reasonix_proto::{
+    Event, Problem, SessionView,
+    method::{SessionEvents, SessionGet},
+};
+
+use crate::{
+    commands::{Outcome, Target, attach},
+    exit::Exit,
+    link::Link,
+    view::{self, Stream, markdown, transcript::Transcript},
+};
+
+/// Print a session's history so far, in short
+#[derive(Args)]
+pub struct Show {
+    #[command(flatten)]
+    target: Target,
+    /// Print the session as one JSON object, with its events
+    #[arg(long)]
+    json: bool,
+}
+
+/// Print a session's whole history as Markdown
+#[derive(Args)]
+pub struct Export {
+    #[command(flatten)]
+    target: Target,
+    /// Print its events instead, one a line
+    #[arg(long)]
+    json: bool,
+}
+
+impl Show {
+    pub async fn run(self) -> Outcome {
+        let (link, view) = open(&self.target).await?;
+        if self.json {
+            let mut events = Vec::new();
+            history(&link, &view, |event| events.push(event)).await?;
+            let mut whole = serde_json::json!(view);
+            whole["events"] = serde_json::json!(events);
+            view::json(&whole);
+        } else {
+            let mut transcript = Transcript::new(Stream::Out);
+            history(&link, &view, |event| transcript.event(&event)).await?;
+            attach::print_ending(&view);
+        }
+        Ok(Exit::Done)
+    }
+}
+
+impl Export {
+    pub async fn run(self) -> Outcome {
+        let (link, view) = open(&self.target).await?;
+        if self.json {
+            history(&link, &view, |event| view::json(&event)).await?;
+        } else {
+            out!("{}", markdown::heading(&view));
+            history(&link, &view, |event| markdown::event(&event).iter().for_each(|section| out!("{section}"))).await?;
+        }
+        Ok(Exit::Done)
+    }
+}
+
+async fn open(target: &Target) -> Result<(Link, SessionView), Problem> {
+    let (id, link) = (target.id()?, Link::open().await?);
+    let view = link.call(SessionGet { id }).await?;
+    Ok((link, view))
+}
+
+/// Gives `each` the events that `view` was made from.
+async fn history(link: &Link, view: &SessionView, mut each: impl FnMut(Event)) -> Result<(), Problem> {
+    let (id, last, mut after) = (view.id(), view.overview().seq, 0);
+    while after < last {
+        let page = link.call(SessionEvents { id, after }).await?;
+        after = page.last().map_or(last, |event| event.seq);
+        page.into_iter().filter(|event| event.seq <= last).for_each(&mut each);
+    }
+    Ok(())
+}

@@ -1,0 +1,43 @@
+//! Exit codes.
+
+use std::process::ExitCode;
+
+use reasonix_proto::{Code, Problem, SessionView, Standing, event::TurnEndReason};
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub enum Exit {
+    Done = 0,
+    Failed = 1,
+    Usage = 2,
+    Waiting = 3,
+    Interrupted = 130,
+}
+
+impl Exit {
+    pub fn of_problem(problem: &Problem) -> Self {
+        if problem.code == Code::InvalidParams { Self::Usage } else { Self::Failed }
+    }
+
+    /// For a session that has settled.
+    pub fn of_session(view: &SessionView) -> Self {
+        match view {
+            SessionView::Goal(goal) => match goal.standing {
+                Standing::Completed => Self::Done,
+                Standing::Waiting(_) => Self::Waiting,
+                _ => Self::Failed,
+            },
+            SessionView::Chat(chat) => match chat.ended.as_ref().map(|end| end.reason) {
+                None | Some(TurnEndReason::Done) => Self::Done,
+                Some(TurnEndReason::Interrupted) => Self::Interrupted,
+                Some(TurnEndReason::Storage) => Self::Waiting,
+                Some(TurnEndReason::Stalled | TurnEndReason::Provider) => Self::Failed,
+            },
+        }
+    }
+}
+
+impl From<Exit> for ExitCode {
+    fn from(exit: Exit) -> Self {
+        Self::from(exit as u8)
+    }
+}

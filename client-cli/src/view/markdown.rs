@@ -1,0 +1,47 @@
+//! A session as a Markdown document. Outside text goes in fences, so no viewer takes it for markup.
+
+use reasonix_proto::{Event, EventKind, SessionView};
+
+use super::text::safe;
+
+pub fn heading(view: &SessionView) -> String {
+    let overview = view.overview();
+    let facts = format!(
+        "workspace: {}\nmodel: {}\ncreated: {}",
+        overview.workspace.display(),
+        overview.model,
+        overview.created
+    );
+    format!("# Session {}\n\n{}", overview.id, fenced(&facts))
+}
+
+pub fn event(event: &Event) -> Option<String> {
+    let section = |title: &str, text: &str| format!("{title}\n\n{}", fenced(text));
+    Some(match &event.kind {
+        EventKind::UserMessage { text } => section("## You", text),
+        EventKind::HostNotice { text, .. } => section("### Host, to the model", text),
+        EventKind::ModelReplied(reply) => {
+            let words = [("Reasoning:", &reply.reasoning), ("Reply:", &reply.text)];
+            let words =
+                words.into_iter().filter(|(_, text)| !text.is_empty()).map(|(title, text)| section(title, text));
+            let calls = reply.calls.iter().map(|call| section("Call:", &format!("{} {}", call.name, call.arguments)));
+            ["### Model\n".into()].into_iter().chain(words).chain(calls).collect::<Vec<_>>().join("\n")
+        }
+        EventKind::ModelFailed { failure, .. } => section("### Failed request", &failure.message),
+        EventKind::CallFinished(result) => section(&format!("### Result: {:?}", result.outcome), &result.output),
+        EventKind::GoalChanged(change) => match &change.detail {
+            Some(detail) => section(&format!("### Goal: {}", change.standing), detail),
+            None => format!("### Goal: {}\n", change.standing),
+        },
+        EventKind::TurnEnded(end) => section("### The turn failed", end.detail.as_ref()?),
+        EventKind::DaemonRestarted { .. } => "### The daemon restarted\n".into(),
+        EventKind::Warning { text } => section("### Warning", text),
+        _ => return None,
+    })
+}
+
+fn fenced(text: &str) -> String {
+    let longest_run = text.split(|c| c != '`').map(str::len).max().unwrap_or(0);
+    let fence = "`".repeat(longest_run.max(2) + 1);
+    format!("{fence}text\n{}\n{fence}\n", safe(text.trim_end()))
+}

@@ -1,0 +1,30 @@
+//! Aligned columns.
+
+use anstyle::Style;
+use unicode_width::UnicodeWidthStr;
+
+use super::{DIM, text::one_line};
+
+pub type Cell = (Style, String);
+
+pub fn plain(text: impl ToString) -> Cell {
+    (Style::new(), text.to_string())
+}
+
+/// The last column is outside text, and is cut to fit the terminal.
+pub fn print<const COLUMNS: usize>(header: [&str; COLUMNS], rows: impl Iterator<Item = [Cell; COLUMNS]>) {
+    let rows: Vec<_> = [header.map(|title| (DIM, title.to_owned()))].into_iter().chain(rows).collect();
+    let widths: Vec<usize> =
+        (0..COLUMNS - 1).map(|column| rows.iter().map(|row| row[column].1.width() + 2).max().unwrap_or(0)).collect();
+    let terminal = terminal_size::terminal_size_of(std::io::stdout()).map(|(width, _)| usize::from(width.0));
+    let room = terminal.map_or(100, |width| width.saturating_sub(widths.iter().sum()).max(20));
+    let mut table = String::new();
+    for row in &rows {
+        for ((style, text), width) in row.iter().zip(&widths) {
+            table += &format!("{style}{text}{style:#}{}", " ".repeat(width - text.width()));
+        }
+        let (style, text) = &row[COLUMNS - 1];
+        table += &format!("{style}{}{style:#}\n", one_line(text, room));
+    }
+    super::Stream::Out.put(&table);
+}

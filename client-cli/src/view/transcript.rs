@@ -1,0 +1,197 @@
+//! Prints a session as it happens, as plain lines.
+
+use std::collections::VecDeque;
+
+use anstyle::Style;
+use reasonix_proto::{
+    Event, EventKind, Standing,
+    event::{Call, CallResult, NoticeKind, Outcome, Reply, TurnEndReason},
+    live::{Delta, Update},
+};
+use serde_json::Value;
+
+use super::{
+    BOLD, CYAN, DIM, RED, Stream, YELLOW, style_of,
+    text::{count, duration, one_line, safe},
+};
+
+/// How much of a finished command's output is shown, from its end.
+const OUTPUT_LINES: usize = 8;
+const WIDTH: usize = 160;
+
+pub struct Transcript {
+    stream: Stream,
+    /// The part of the next reply, or of the running command's output, that is on screen already.
+    previewed: String,
+    thinking: bool,
+    mid_line: bool,
+    calls: VecDeque<Call>,
+    /// Where the work last stopped. It is printed only if the work goes on; the last stop is the caller's to report.
+    stop: Option<(Style, String)>,
+}
+
+impl Transcript {
+    pub fn new(stream: Stream) -> Self {
+        Self { stream, previewed: String::new(), thinking: false, mid_line: false, calls: VecDeque::new(), stop: None }
+    }
+
+    pub fn update(&mut self, update: &Update) {
+        match update {
+            Update::Stored(event) => self.event(event),
+            // After a missed delta the offsets no longer meet, and the stored reply brings the rest.
+            Update::Live(Delta::TextDelta { offset, text }) if *offset == self.previewed.len() => {
+                self.put(Style::new(), "", text);
+                self.previewed += text;
+            }
+            Update::Live(Delta::ReasoningDelta { .. }) if !self.thinking && self.stream.is_terminal() => {
+                self.thinking = true;
+                self.line(DIM, "thinking…");
+            }
+            Update::Live(Delta::OutputDelta { text, .. }) => {
+                let text = anstream::adapter::strip_str(&text.replace("\r\n", "\n").replace('\r', "\n")).to_string();
+                self.put(DIM, "    ", &text);
+                // Past this size it no longer matches the shortened result anyway.
+                if self.previewed.len() < 64 << 10 {
+                    self.previewed += &text;
+                }
+            }
+            Update::Live(_) => {}
+        }
+    }
+
+    pub fn event(&mut self, event: &Event) {
+        if let Some((style, text)) = self.stop.take() {
+            self.line(style, &text);
+        }
+        let with_detail = |what: String, detail: &Option<String>| {
+            detail.iter().fold(what, |what, detail| format!("{what}: {}", one_line(detail, 2 * WIDTH)))
+        };
+        match &event.kind {
+            EventKind::UserMessage { text } => {
+                self.end_line();
+                self.put(BOLD, "> ", text.trim_end());
+                self.end_line();
+            }
+            EventKind::HostNotice { kind: NoticeKind::Briefing | NoticeKind::Resumed, .. } => {}
+            EventKind::HostNotice { text, .. } => self.line(DIM, &format!("host: {}", one_line(text, WIDTH))),
+            EventKind::ModelAsked { .. } => {
+                self.previewed.clear();
+                self.thinking = false;
+            }
+            EventKind::ModelReplied(reply) => self.reply(reply),
+            EventKind::ModelFailed { failure, attempt, retry_at: Some(time) } => {
+                let wait = duration(time.duration_since(event.time));
+                self.line(YELLOW, &format!("attempt {attempt} failed, retrying in {wait}: {}", failure.message));
+            }
+            EventKind::CallFinished(result) => self.result(result),
+            EventKind::GoalClaimed { status, summary } => {
+                let status = format!("{status:?}").to_lowercase();
+                self.end_line();
+                self.put(Style::new(), "  ", &format!("the model says {status}: {}", summary.trim_end()));
+                self.end_line();
+            }
+            EventKind::GoalChanged(change) => {
+                let (style, text) =
+                    (style_of(change.standing), with_detail(change.standing.to_string(), &change.detail));
+                match change.standing {
+                    Standing::Active => {}
+                    Standing::Queued(_) => change.detail.iter().for_each(|_| self.line(style, &text)),
+                    _ => self.stop = Some((style, text)),
+                }
+            }
+            EventKind::TurnEnded(end) => match end.reason {
+                TurnEndReason::Done => {}
+                TurnEndReason::Interrupted => self.line(YELLOW, "interrupted"),
+                _ => self.stop = Some((RED, with_detail("the turn failed".into(), &end.detail))),
+            },
+            EventKind::DaemonRestarted { crashed: true } => {
+                self.line(YELLOW, "the daemon went down, and has picked up from here")
+            }
+            EventKind::DaemonRestarted { crashed: false } => self.line(DIM, "the daemon was restarted"),
+            EventKind::Warning { text } => self.line(YELLOW, &format!("warning: {text}")),
+            _ => {}
+        }
+    }
+
+    fn reply(&mut self, reply: &Reply) {
+        let shown = std::mem::take(&mut self.previewed);
+        self.put(Style::new(), "", reply.text.strip_prefix(&shown).unwrap_or(&reply.text).trim_end());
+        self.end_line();
+        self.calls = reply.calls.iter().cloned().collect();
+        self.announce_call();
+    }
+
+    /// Calls run one at a time, so the first without a result is the one at work.
+    fn announce_call(&mut self) {
+        if let Some(call) = self.calls.front() {
+            let (name, subject) = (one_line(&call.name, 40), one_line(&subject(call), WIDTH));
+            self.end_line();
+            self.stream.put(format!("{CYAN}• {name}{CYAN:#} {subject}").trim_end());
+            self.stream.put("\n");
+        }
+    }
+
+    fn result(&mut self, result: &CallResult) {
+        let name = self.calls.pop_front().map(|call| call.name).unwrap_or_default();
+        let shown = std::mem::take(&mut self.previewed);
+        let style = if result.outcome == Outcome::Ok { DIM } else { RED };
+        let lines = |text: &str| text.lines().map(|line| format!("{}\n", cut(line))).collect::<Vec<_>>();
+        let text = match (name.as_str(), result.outcome) {
+            ("update_goal", Outcome::Ok) => String::new(),
+            ("bash" | "job_output" | "job_kill", _) => {
+                let rest = result.output.strip_prefix(&shown).unwrap_or_else(|| {
+                    self.end_line();
+                    &result.output
+                });
+                let lines = lines(rest);
+                let skipped = lines.len().saturating_sub(OUTPUT_LINES);
+                let note = (skipped > 0).then(|| format!("… {}\n", count(skipped, "line")));
+                note.unwrap_or_default() + &lines[skipped..].concat()
+            }
+            ("read_file", Outcome::Ok) if result.output.starts_with(|c: char| c.is_ascii_digit()) => {
+                count(result.output.lines().count(), "line")
+            }
+            (_, Outcome::Ok) if result.output.contains('\n') => count(result.output.lines().count(), "line"),
+            _ => lines(&result.output).into_iter().take(1).collect(),
+        };
+        self.put(style, "    ", &text);
+        self.end_line();
+        self.announce_call();
+    }
+
+    fn line(&mut self, style: Style, text: &str) {
+        self.end_line();
+        self.put(style, "", text);
+        self.end_line();
+    }
+
+    /// Writes outside text, with `margin` at the start of each line.
+    fn put(&mut self, style: Style, margin: &str, text: &str) {
+        let mut styled = String::new();
+        for piece in safe(text).split_inclusive('\n') {
+            let (words, end) = piece.strip_suffix('\n').map_or((piece, ""), |words| (words, "\n"));
+            styled += &format!("{style}{}{words}{style:#}{end}", if self.mid_line { "" } else { margin });
+            self.mid_line = end.is_empty();
+        }
+        self.stream.put(&styled);
+    }
+
+    pub fn end_line(&mut self) {
+        if std::mem::take(&mut self.mid_line) {
+            self.stream.put("\n");
+        }
+    }
+}
+
+fn cut(line: &str) -> String {
+    let end = line.floor_char_boundary(2 * WIDTH);
+    format!("{}{}", &line[..end], if end < line.len() { "…" } else { "" })
+}
+
+/// The argument that says most about a call.
+pub fn subject(call: &Call) -> String {
+    let arguments: Value = serde_json::from_str(&call.arguments).unwrap_or_default();
+    let keys = ["command", "pattern", "path", "source_path", "destination_path", "job_id", "ref"];
+    let words = keys.iter().filter_map(|key| arguments.get(key)).filter(|value| !value.is_null());
+    words.map(|value| value.as_str().map_or_else(|| value.to_string(), String::from)).collect::<Vec<_>>().join(" ")
+}

@@ -1,0 +1,117 @@
+//! The store: how it grows, a full disk, lost derived data, and data from a later version.
+
+use std::fs;
+
+use reasonix_testkit::*;
+
+use crate::*;
+
+#[test]
+fn stored_bytes_grow_with_the_reply_and_not_with_its_deltas() {
+    let reply =
+        |request: &Request| Reply { delta_chars: Some(20), ..text(&"x".repeat(request.task().parse().unwrap())) };
+    let (_model, home) = served_by(Model::with(reply));
+    assert_eq!(["100000", "200000"].map(|size| home.ok(&["run", size]).len()), [100_000, 200_000]);
+    let [small, large] = ["1", "2"].map(|id| home.log(id).metadata().unwrap().len());
+    assert!(small < 120_000 && (large - small).abs_diff(100_000) < 100, "{small} and {large}");
+}
+
+/// Makes the daemon's writes fail past this offset in any file, part-way through, as on a full disk.
+#[cfg(target_os = "linux")]
+pub fn limit_file_size(home: &Home, bytes: Option<u64>) {
+    use rustix::process::{Resource, Rlimit, prlimit};
+    prlimit(Some(home.pid()), Resource::Fsize, Rlimit { current: bytes, maximum: None }).unwrap();
+}
+
+#[test]
+#[cfg(target_os = "linux")]
+fn a_full_disk_is_reported_and_nothing_unsaved_is_called_saved() {
+    let (model, home) = scripted([text("fine")]);
+    home.ok(&["run", "one"]);
+    let before = fs::read(home.log("1")).unwrap();
+    limit_file_size(&home, Some(before.len() as u64 + 20));
+    has(&home.rx(&["run", "--session", "1", "unsaved"]).exits(1).stderr, "the disk is full");
+    assert_eq!(fs::read(home.log("1")).unwrap(), before);
+    limit_file_size(&home, Some(100));
+    let refused = home.rx(&["goal", "add", "unsaved"]).exits(1);
+    has(&refused.stderr, "the disk is full");
+    assert_eq!(refused.stdout, "");
+
+    home.crash();
+    home.ok(&["run", "--session", "1", "two"]);
+    assert_eq!(model.last().said_by("user"), ["one", "two"]);
+    assert_eq!(home.ok(&["goal", "list", "--json"]), "[]");
+}
+
+#[test]
+#[cfg(target_os = "linux")]
+fn a_goal_waits_for_room_and_goes_on_by_itself() {
+    let latch = Latch::default();
+    let (model, home) = scripted([bash("echo ran >> count").held_by(&latch), complete()]);
+    home.ok(&["goal", "add", "work"]);
+    model.await_requests(1);
+    limit_file_size(&home, Some(home.log("1").metadata().unwrap().len() + 20));
+    latch.open();
+    assert_eq!(home.settled("1"), "waiting/storage");
+    assert!(!home.has("count"), "no effect comes before its intent is stored");
+    assert!(home.events_of("1", "model_replied").is_empty(), "nothing is shown before it is stored");
+
+    limit_file_size(&home, None);
+    assert!(is_gapless(&home.watch("1").until("state", "completed")));
+    assert_eq!((home.read("count").as_str(), model.requests().len()), ("ran\n", 2));
+}
+
+#[test]
+fn the_catalogue_is_rebuilt_from_the_logs() {
+    let (_model, home) = scripted([claim("waiting", "Which?"), text("hello")]);
+    home.rx(&["goal", "add", "--attach", "work"]).exits(3);
+    home.ok(&["run", "chat"]);
+    let listed = home.ok(&["session", "list", "--json"]);
+    let catalogue = home.data().join("catalogue");
+    home.ok(&["daemon", "stop"]);
+    fs::remove_dir_all(&catalogue).unwrap();
+    assert_eq!(home.ok(&["session", "list", "--json"]), listed);
+    home.ok(&["daemon", "stop"]);
+    for file in ["db", "conf"] {
+        fs::write(catalogue.join(file), [0xAB; 5000]).unwrap();
+    }
+    assert_eq!(home.ok(&["session", "list", "--json"]), listed);
+}
+
+#[test]
+fn an_id_is_never_given_twice() {
+    let (_model, home) = scripted([complete()]);
+    home.ok(&["goal", "add", "--attach", "a private matter"]);
+    home.ok(&["session", "rm", "1"]);
+    assert!(!home.log("1").exists());
+    home.crash();
+    has(&home.rx(&["goal", "show", "1"]).exits(1).stderr, "there is no goal or session 1");
+    assert_eq!(home.ok(&["goal", "list", "--json"]), "[]");
+    assert_eq!(home.ok(&["goal", "add", "next"]), "2");
+}
+
+#[test]
+fn data_from_a_newer_version_is_refused_untouched() {
+    let (_model, home) = scripted([text("hello")]);
+    home.ok(&["run", "one"]);
+    home.ok(&["run", "two"]);
+    let from_the_future = |path: &std::path::Path| {
+        home.ok(&["daemon", "stop"]);
+        let content = fs::read_to_string(path).unwrap().replacen(r#"{"format":1}"#, r#"{"format":2}"#, 1) + "{\"torn";
+        fs::write(path, &content).unwrap();
+        content
+    };
+    let content = from_the_future(&home.log("1"));
+    for command in [&["run", "--session", "1", "more"][..], &["session", "show", "1"], &["session", "rm", "1"]] {
+        has(&home.rx(command).exits(1).stderr, "written by a newer version");
+    }
+    home.ok(&["run", "--session", "2", "more"]);
+    assert_eq!(fs::read_to_string(home.log("1")).unwrap(), content);
+
+    let ledger = home.data().join("ledger.jsonl");
+    let content = from_the_future(&ledger);
+    let catalogue = fs::read(home.data().join("catalogue/db")).unwrap();
+    has(&home.rx(&["goal", "list"]).exits(1).stderr, "Upgrade rx");
+    assert_eq!(fs::read_to_string(ledger).unwrap(), content);
+    assert_eq!(fs::read(home.data().join("catalogue/db")).unwrap(), catalogue);
+}

@@ -1,0 +1,50 @@
+//! The real `rx` and daemon, through real processes, sockets and files. Only the model is scripted.
+
+mod cli;
+mod config;
+mod daemon;
+mod disk;
+mod files;
+mod goals;
+mod history;
+mod real_crate;
+mod runaway;
+mod shell;
+mod socket;
+mod streams;
+
+use reasonix_testkit::{Home, Model, Reply, text};
+use serde_json::Value;
+
+const RX: &str = env!("CARGO_BIN_EXE_rx");
+
+/// A home whose model gives these replies, one a step.
+fn scripted(replies: impl Into<Vec<Reply>>) -> (Model, Home) {
+    served_by(Model::steps(replies))
+}
+
+fn served_by(model: Model) -> (Model, Home) {
+    let home = Home::new(RX, &model);
+    (model, home)
+}
+
+/// Runs one turn in which the model makes these calls, and returns what it was told of each.
+#[track_caller]
+fn play(prepare: impl FnOnce(&Home), calls: impl Into<Vec<Reply>>) -> (Home, Vec<String>) {
+    let (model, home) = scripted([calls.into(), vec![text("done")]].concat());
+    prepare(&home);
+    assert_eq!(home.ok(&["run", "go"]), "done");
+    (home, model.results())
+}
+
+/// Says whether these are stored events 1, 2, 3… with none missing or repeated, ignoring deltas.
+fn is_gapless(updates: &[Value]) -> bool {
+    let numbers: Vec<u64> = updates.iter().filter_map(|update| update["seq"].as_u64()).collect();
+    !numbers.is_empty() && numbers.iter().copied().eq(1..=numbers.len() as u64)
+}
+
+/// Asserts that a text holds a part, and shows the text if not.
+#[track_caller]
+fn has(text: &str, part: &str) {
+    assert!(text.contains(part), "{part:?} is not in:\n{text}");
+}

@@ -1,0 +1,108 @@
+//! The socket, as a program that knows only JSON lines sees it.
+
+use reasonix_testkit::*;
+use serde_json::{Value, json};
+
+use crate::*;
+
+#[test]
+fn a_goal_can_be_added_and_followed_with_nothing_but_lines() {
+    let (_model, home) = scripted([bash("echo $HOME"), complete()]);
+    home.commit_all();
+    let inner = home.write("src/a", "").parent().unwrap().to_owned();
+    let mut socket = home.socket();
+    let goal = socket.call("goal.add", json!({"objective": "work", "workspace": inner}));
+    assert_eq!((&goal["id"], &goal["workspace"]), (&json!("1"), &json!(home.work)));
+    let subscription = socket.call("session.subscribe", json!({"id": "1", "after": 0}));
+    let all: Vec<Value> =
+        socket.until("state", "completed").into_iter().filter(|update| update.get("seq").is_some()).collect();
+    assert!(is_gapless(&all));
+    assert_eq!(socket.call("session.unsubscribe", json!({"subscription": subscription})), true);
+    assert_eq!(socket.call("goal.list", json!({})), json!([socket.call("goal.get", json!({"id": 1}))]));
+
+    socket.call("session.subscribe", json!({"id": "1", "after": 5}));
+    assert_eq!(socket.until("state", "completed"), all[5..]);
+    home.ok(&["say", "1", "more"]);
+    assert_eq!(socket.update()["seq"], all.len() + 1);
+}
+
+#[test]
+fn bad_messages_get_errors_and_the_connection_lives_on() {
+    let home = Home::bare(RX);
+    let mut socket = home.socket();
+    let request = |rest: &str| format!(r#"{{"jsonrpc":"2.0","id":7,{rest}}}"#).into_bytes();
+    for (line, code, id) in [
+        (b"hello".to_vec(), -32700, json!(null)),
+        (b"\xff\xfe".to_vec(), -32700, json!(null)),
+        (b"[".repeat(100_000), -32700, json!(null)),
+        (b"[]".to_vec(), -32600, json!(null)),
+        (b"42".to_vec(), -32600, json!(null)),
+        (br#"{"id":7,"method":"goal.list"}"#.to_vec(), -32600, json!(7)),
+        (b"x".repeat(20 << 20), 7, json!(null)),
+        (request(r#""method":"nope""#), -32601, json!(7)),
+        (request(r#""method":"goal.get""#), -32602, json!(7)),
+        (request(r#""method":"goal.get","params":["1"]"#), -32602, json!(7)),
+        (request(r#""method":"goal.list","params":{"typo":1}"#), -32602, json!(7)),
+        (request(r#""method":"goal.add","params":{"objective":"a","workspace":"here"}"#), -32602, json!(7)),
+        (request(r#""method":"goal.get","params":{"id":"9"}"#), 1, json!(7)),
+        (request(r#""method":"session.subscribe","params":{"id":"9"}"#), 1, json!(7)),
+    ] {
+        socket.send(&line);
+        let response = socket.receive();
+        assert_eq!((&response["error"]["code"], &response["id"]), (&json!(code), &id), "{response}");
+        assert!(response["error"]["data"]["hint"].as_str().is_some_and(|hint| !hint.is_empty()), "{response}");
+    }
+    assert!(socket.call("daemon.status", Value::Null)["pid"].is_u64());
+}
+
+#[test]
+fn batches_notifications_and_a_half_closed_socket_work() {
+    let (_model, home) = scripted([text("hello")]);
+    home.ok(&["run", "one"]);
+    let mut socket = home.socket();
+    socket.send(r#"{"jsonrpc":"2.0","method":"goal.list"}"#);
+    socket.send(r#"[{"jsonrpc":"2.0","id":"a","method":"goal.list"},{"jsonrpc":"2.0","method":"goal.list"},1]"#);
+    let batch = socket.receive();
+    assert_eq!((&batch[0]["id"], &batch[1]["error"]["code"], batch.get(2)), (&json!("a"), &json!(-32600), None));
+    (0..50).for_each(|id| socket.send(json!({"jsonrpc": "2.0", "id": id, "method": "session.list"}).to_string()));
+    socket.stream.shutdown(std::net::Shutdown::Write).unwrap();
+    assert_eq!(std::iter::repeat_with(|| socket.receive()).take_while(|message| !message.is_null()).count(), 50);
+
+    let mut listener = home.watch("1");
+    listener.stream.shutdown(std::net::Shutdown::Write).unwrap();
+    home.ok(&["run", "--session", "1", "two"]);
+    listener.until("text", "two");
+}
+
+#[test]
+#[cfg(target_os = "linux")]
+fn clients_that_leave_take_their_subscriptions_with_them() {
+    let (model, home) = scripted([complete().held_by(&Latch::default())]);
+    home.ok(&["goal", "add", "work"]);
+    model.await_requests(1);
+    let descriptors = format!("/proc/{}/fd", home.pid().as_raw_nonzero());
+    let open = || std::fs::read_dir(&descriptors).unwrap().count();
+    let before = open();
+    for _ in 0..10 {
+        home.watch("1").send(r#"{"jsonrpc":"2.0","id":2,"method":"session.wait","params":{"id":"1"}}"#);
+    }
+    eventually("the descriptors are closed", || open() <= before);
+}
+
+#[test]
+fn every_method_that_is_described_is_served() {
+    let home = Home::bare(RX);
+    let mut socket = home.socket();
+    let document = socket.call("rpc.discover", json!({}));
+    let methods = document["methods"].as_array().unwrap();
+    for name in methods.iter().map(|method| method["name"].as_str().unwrap()) {
+        assert_ne!(socket.request(name, json!({"no such": 1}))["error"]["code"], -32601, "{name}");
+    }
+    let add = methods.iter().find(|method| method["name"] == "goal.add").unwrap();
+    let required = add["params"].as_array().unwrap().iter().filter(|param| param["required"] == true);
+    assert_eq!(required.map(|param| &param["name"]).collect::<Vec<_>>(), ["objective", "workspace"]);
+    let text = document.to_string();
+    let references: Vec<&str> =
+        text.split("\"$ref\":\"#").skip(1).map(|rest| rest.split('"').next().unwrap()).collect();
+    assert!(references.len() > 20 && references.iter().all(|pointer| document.pointer(pointer).is_some()));
+}

@@ -1,0 +1,170 @@
+//! The next step, as a function of stored state. Recovery after a crash is this same function.
+
+use jiff::Timestamp;
+use reasonix_proto::{
+    EventKind, Standing, WaitReason,
+    event::{Call, CallResult, ClaimedStatus, Facts, Finish, NoticeKind, Outcome, Stop, TurnEnd, TurnEndReason},
+};
+
+use crate::{
+    Session,
+    goal::{GoalState, Trigger, Why},
+    prompt::parse_arguments,
+    retry::LONGEST_DELAY,
+    stall::Verdict,
+    words,
+};
+
+/// Crashes in a row, with no step finished, before a session is suspected of causing them.
+const MAX_CRASHES: u32 = 5;
+
+#[derive(Debug, Clone, PartialEq)]
+pub enum Next {
+    /// Append this event and decide again.
+    Record(EventKind),
+    /// Ask the queue whether the goal may start.
+    Queue,
+    /// Send the prompt to the model.
+    Ask,
+    Run(Call),
+    /// Do nothing before this time, unless a person steps in.
+    Sleep(Timestamp),
+    /// Do nothing until a person steps in.
+    Rest,
+}
+
+/// Call it only when nothing is in flight: a call that has started and has no result is taken as lost.
+pub fn decide(session: &Session, now: Timestamp) -> Next {
+    let call = session.prompt.unanswered().front();
+    if let Some(call) = call.filter(|call| session.started.as_ref() == Some(&call.id)) {
+        return answer(call, Outcome::Unknown, words::UNKNOWN_OUTCOME);
+    }
+    if let Some(stop) = session.stop {
+        return call.map_or_else(|| stopped(session, stop), |call| answer(call, Outcome::NotRun, words::NOT_RUN));
+    }
+    if !session.is_working() {
+        return session.goal.as_ref().map_or(Next::Rest, |goal| idle(goal, now));
+    }
+    if session.crashes >= MAX_CRASHES {
+        let detail = format!("the daemon went down {MAX_CRASHES} times in a row before a step could finish");
+        return halt(session, WaitReason::Stalled, Why::new(detail, again(session, "See `rx daemon logs`, then")));
+    }
+    match call {
+        Some(call) if parse_arguments(&call.arguments).is_some() => Next::Run(call.clone()),
+        Some(call) => answer(call, Outcome::NotRun, words::INCOMPLETE_CALL),
+        None => between_steps(session, now),
+    }
+}
+
+fn between_steps(session: &Session, now: Timestamp) -> Next {
+    // A claim made without a person's latest words is put to the model again.
+    if let Some(goal) = &session.goal
+        && let Some(claim) = goal.claim.filter(|_| !session.unheard)
+    {
+        return act_on_claim(session, goal, claim);
+    }
+    if let Some(setback) = session.setback.as_ref().filter(|setback| !setback.reported) {
+        match setback.retry_at {
+            Some(time) if is_ahead(time, now) => return Next::Sleep(time),
+            Some(_) => {}
+            None => {
+                let why = Why::new(&setback.failure.message, &setback.failure.hint);
+                return halt(session, WaitReason::Provider, Why { until: setback.next_probe(now), ..why });
+            }
+        }
+    }
+    let last_word = session.last_word.filter(|_| !session.prompt.has_held());
+    match (last_word, &session.goal) {
+        (Some(Finish::Stop), None) => return end_turn(TurnEndReason::Done, Why::default()),
+        (Some(Finish::Filtered), _) => {
+            let why = Why::new("the provider's content filter cut the reply off", again(session, "Reword it with"));
+            return halt(session, WaitReason::Provider, why);
+        }
+        _ => {}
+    }
+    if let Some(goal) = session.goal.as_ref().filter(|goal| session.steps >= goal.terms.max_steps) {
+        let limit = goal.terms.max_steps;
+        let hint = format!("Allow more with `rx goal resume {} --max-steps {}`.", session.id, limit.saturating_mul(2));
+        return halt(session, WaitReason::Budget, Why::new(format!("it reached its limit of {limit} steps"), hint));
+    }
+    match (session.stall.verdict(), last_word) {
+        (Verdict::Stop, _) => {
+            let detail = match session.last_word {
+                Some(_) => "stalled: the model keeps answering with words alone",
+                None => "stalled: the model keeps making the same calls and getting the same results",
+            };
+            halt(session, WaitReason::Stalled, Why::new(detail, again(session, "Point it another way with")))
+        }
+        (Verdict::Warn, _) => notice(NoticeKind::Stall, words::STALL),
+        (Verdict::Going, Some(Finish::Length)) => notice(NoticeKind::CutOff, words::CUT_OFF),
+        (Verdict::Going, Some(_)) => notice(NoticeKind::Reminder, words::REMINDER),
+        (Verdict::Going, None) => Next::Ask,
+    }
+}
+
+/// A retry is never further off than the longest delay, unless the clock was set back.
+fn is_ahead(time: Timestamp, now: Timestamp) -> bool {
+    time > now && time.duration_since(now) <= LONGEST_DELAY * 2
+}
+
+fn idle(goal: &GoalState, now: Timestamp) -> Next {
+    match (goal.standing(), goal.position.until) {
+        (Standing::Queued(_), _) => Next::Queue,
+        (Standing::Waiting(_), Some(time)) if is_ahead(time, now) => Next::Sleep(time),
+        (Standing::Waiting(_), Some(_)) => shift(goal, Trigger::Resume, Why::default()),
+        _ => Next::Rest,
+    }
+}
+
+fn act_on_claim(session: &Session, goal: &GoalState, claim: ClaimedStatus) -> Next {
+    let summary = goal.summary.clone().unwrap_or_default();
+    match claim {
+        ClaimedStatus::Completed => shift(goal, Trigger::Complete, Why::default()),
+        ClaimedStatus::Abandoned => shift(goal, Trigger::GiveUp, Why::detail("the model gave up")),
+        ClaimedStatus::Waiting | ClaimedStatus::Active => {
+            shift(goal, Trigger::Block(WaitReason::Input), Why::new(summary, again(session, "Answer with")))
+        }
+    }
+}
+
+fn stopped(session: &Session, stop: Stop) -> Next {
+    match (&session.goal, stop) {
+        (None, _) => end_turn(TurnEndReason::Interrupted, Why::default()),
+        (Some(goal), Stop::Cancel) => shift(goal, Trigger::Cancel, Why::detail("cancelled by a person")),
+        (Some(goal), Stop::Interrupt) => {
+            shift(goal, Trigger::Pause, Why::new("paused by a person", format!("Run `rx goal resume {}`.", session.id)))
+        }
+    }
+}
+
+/// Stops work that cannot go on: a goal waits, and a chat's turn ends.
+fn halt(session: &Session, reason: WaitReason, why: Why) -> Next {
+    match (&session.goal, reason) {
+        (Some(goal), _) => shift(goal, Trigger::Block(reason), why),
+        (None, WaitReason::Provider) => end_turn(TurnEndReason::Provider, why),
+        (None, _) => end_turn(TurnEndReason::Stalled, why),
+    }
+}
+
+/// A hint that ends in the command for writing to this session.
+fn again(session: &Session, lead: &str) -> String {
+    let command = if session.goal.is_some() { "rx say" } else { "rx run --session" };
+    format!("{lead} `{command} {} \"…\"`.", session.id)
+}
+
+fn shift(goal: &GoalState, trigger: Trigger, why: Why) -> Next {
+    goal.shift(trigger, why).map_or(Next::Rest, Next::Record)
+}
+
+fn end_turn(reason: TurnEndReason, Why { detail, hint, .. }: Why) -> Next {
+    Next::Record(EventKind::TurnEnded(TurnEnd { reason, detail, hint }))
+}
+
+fn notice(kind: NoticeKind, text: &str) -> Next {
+    Next::Record(EventKind::HostNotice { kind, text: text.into() })
+}
+
+fn answer(call: &Call, outcome: Outcome, output: &str) -> Next {
+    let result = CallResult { call: call.id.clone(), outcome, output: output.into(), facts: Facts::default() };
+    Next::Record(EventKind::CallFinished(result))
+}

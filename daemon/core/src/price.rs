@@ -1,0 +1,121 @@
+//! What a request costs at the time that it is made.
+
+use std::str::FromStr;
+
+use jiff::{Timestamp, tz::Offset};
+use reasonix_proto::money::{Money, Usage};
+use serde::Deserialize;
+
+/// Per million tokens.
+#[derive(Debug, Clone, PartialEq)]
+pub struct Price {
+    pub cache_hit: f64,
+    pub input: f64,
+    pub output: f64,
+    pub currency: String,
+    pub off_peak: Option<OffPeak>,
+}
+
+/// Outside `peak_utc`, prices are multiplied by `factor`.
+#[derive(Debug, Clone, PartialEq, Deserialize)]
+pub struct OffPeak {
+    pub factor: f64,
+    pub peak_utc: Vec<Peak>,
+}
+
+impl Price {
+    /// Tokens that the provider did not report as cached are charged as misses.
+    pub fn of(&self, usage: Usage, at: Timestamp) -> Money {
+        let cached = usage.cached.unwrap_or(0).min(usage.input);
+        let full = cached as f64 * self.cache_hit
+            + (usage.input - cached) as f64 * self.input
+            + usage.output as f64 * self.output;
+        let factor = self.off_peak.as_ref().filter(|hours| !hours.is_peak(at)).map_or(1.0, |hours| hours.factor);
+        Money { amount: full * factor / 1e6, currency: self.currency.clone() }
+    }
+}
+
+const DAY: u32 = 24 * 60;
+const WEEK: u32 = 7 * DAY;
+
+impl OffPeak {
+    pub fn is_peak(&self, at: Timestamp) -> bool {
+        let utc = Offset::UTC.to_datetime(at);
+        let minute = utc.weekday().to_monday_zero_offset() as u32 * DAY + utc.hour() as u32 * 60 + utc.minute() as u32;
+        self.peak_utc.iter().any(|peak| peak.starts.iter().any(|start| (minute + WEEK - start) % WEEK < peak.minutes))
+    }
+}
+
+/// Hours that recur weekly, written as `Mon-Fri 01:00-04:00`. With no days it is every day.
+#[derive(Debug, Clone, PartialEq, Deserialize)]
+#[serde(try_from = "String")]
+pub struct Peak {
+    /// Minutes since Monday 00:00.
+    starts: Vec<u32>,
+    minutes: u32,
+}
+
+impl FromStr for Peak {
+    type Err = String;
+
+    fn from_str(text: &str) -> Result<Self, String> {
+        let day = |name: &str| {
+            let names = ["mon", "tue", "wed", "thu", "fri", "sat", "sun"];
+            names.iter().position(|known| known.eq_ignore_ascii_case(name.trim())).map(|day| day as u32)
+        };
+        let minute = |time: &str| {
+            let (hour, minute) = time.split_once(':')?;
+            let (hour, minute) = (u32::from(hour.parse::<u8>().ok()?), u32::from(minute.parse::<u8>().ok()?));
+            Some(hour * 60 + minute).filter(|total| minute < 60 && *total <= DAY)
+        };
+        let parse = || {
+            let (days, hours) = text.trim().rsplit_once(' ').unwrap_or(("Mon-Sun", text.trim()));
+            let (first, last) = days.split_once('-').unwrap_or((days, days));
+            let (first, last) = (day(first)?, day(last)?);
+            let (from, to) = hours.split_once('-')?;
+            let (from, to) = (minute(from)?, minute(to)?);
+            let starts = (0..=(last + 7 - first) % 7).map(|nth| ((first + nth) * DAY + from) % WEEK).collect();
+            Some(Self { starts, minutes: if to > from { to - from } else { to + DAY - from } })
+        };
+        parse().ok_or_else(|| format!("{text:?} is not of the form \"Mon-Fri 01:00-04:00\""))
+    }
+}
+
+impl TryFrom<String> for Peak {
+    type Error = String;
+
+    fn try_from(text: String) -> Result<Self, String> {
+        text.parse()
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    fn check(peak: &str, at: &str, dollars: f64) {
+        let off_peak = Some(OffPeak { factor: 0.5, peak_utc: vec![peak.parse().unwrap()] });
+        let price = Price { cache_hit: 1.0, input: 10.0, output: 100.0, currency: "USD".into(), off_peak };
+        let usage = Usage { input: 3_000_000, cached: Some(2_000_000), output: 1_000_000 };
+        assert_eq!(price.of(usage, at.parse().unwrap()).amount, dollars, "{peak} at {at}");
+    }
+
+    #[test]
+    fn the_price_follows_the_peak_hours() {
+        // 2026-12-25 is a Friday.
+        check("Mon-Fri 01:00-04:00", "2026-12-25T01:00:00Z", 112.0);
+        check("Mon-Fri 01:00-04:00", "2026-12-25T03:59:59Z", 112.0);
+        check("Mon-Fri 01:00-04:00", "2026-12-25T04:00:00Z", 56.0);
+        check("Mon-Fri 01:00-04:00", "2026-12-26T02:00:00Z", 56.0);
+        check("Sun 22:00-02:00", "2026-12-28T01:00:00Z", 112.0);
+        check("Sat-Mon 00:00-24:00", "2026-12-28T23:59:00Z", 112.0);
+        check("09:00-10:00", "2026-12-27T09:30:00Z", 112.0);
+    }
+
+    #[test]
+    fn bad_hours_are_refused() {
+        for text in ["", "Mon", "Mo-Fr 01:00-02:00", "Mon 25:00-26:00", "Mon 01:60-02:00"] {
+            assert!(text.parse::<Peak>().is_err(), "{text}");
+        }
+    }
+}

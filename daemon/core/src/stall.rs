@@ -1,0 +1,67 @@
+//! Tells progress from going in circles.
+
+use std::{
+    collections::VecDeque,
+    hash::{DefaultHasher, Hash, Hasher},
+};
+
+use reasonix_proto::event::{Call, CallResult};
+
+use crate::prompt::parse_arguments;
+
+/// Steps in a row with nothing new, before the model is told.
+const WARN_AFTER: u32 = 3;
+/// And before the work stops.
+const STOP_AFTER: u32 = 6;
+/// How many different calls are remembered, and so the longest circle that is noticed.
+const MEMORY: usize = 64;
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub(crate) enum Verdict {
+    Going,
+    Warn,
+    Stop,
+}
+
+#[derive(Debug, Clone, Default, PartialEq)]
+pub(crate) struct Watch {
+    recent: VecDeque<u64>,
+    /// Steps in a row that have shown nothing new, the present one included.
+    barren: u32,
+    warned: bool,
+}
+
+impl Watch {
+    pub fn step(&mut self) {
+        self.barren += 1;
+    }
+
+    pub fn result(&mut self, call: &Call, result: &CallResult) {
+        let mut hasher = DefaultHasher::new();
+        // Broken calls all count as one, or a model that is cut off at a new place each time never stops.
+        let arguments = parse_arguments(&call.arguments).map(|mut arguments| {
+            arguments.sort_keys();
+            serde_json::Value::from(arguments).to_string()
+        });
+        (&call.name, arguments, result.outcome, &result.output).hash(&mut hasher);
+        let print = hasher.finish();
+        if !self.recent.contains(&print) {
+            self.recent.push_front(print);
+            self.recent.truncate(MEMORY);
+            self.barren = 0;
+            self.warned = false;
+        }
+    }
+
+    pub fn warned(&mut self) {
+        self.warned = true;
+    }
+
+    pub fn verdict(&self) -> Verdict {
+        match self.barren {
+            STOP_AFTER.. => Verdict::Stop,
+            WARN_AFTER.. if !self.warned => Verdict::Warn,
+            _ => Verdict::Going,
+        }
+    }
+}

@@ -1,0 +1,17 @@
+//! `reasonixd`: the daemon in the foreground.
+
+use std::process::ExitCode;
+
+use clap::Parser;
+
+/// Runs the daemon in the foreground. `rx` starts it by itself when it needs it.
+///
+/// REASONIX_HOME moves its config, store and socket to one folder.
+#[derive(Parser)]
+#[command(name = "reasonixd", version)]
+struct Arguments {}
+
+fn main() -> ExitCode {
+    let Arguments {} = Arguments::parse();
+    reasonixd::run()
+}

@@ -1,0 +1,96 @@
+//! The daemon as a process: one per home, from its start to a clean stop.
+
+mod logging;
+#[cfg(unix)]
+#[path = "unix.rs"]
+mod platform;
+
+use std::{
+    fs::{File, TryLockError},
+    io::{self, Write},
+    process::ExitCode,
+    time::{Duration, Instant},
+};
+
+use reasonix_proto::{
+    Code, Problem, VERSION,
+    socket::{Client, Places, create_private_dir},
+};
+use tokio_util::sync::CancellationToken;
+
+use crate::{rpc, sandbox, scheduler::Scheduler, store::Store};
+
+/// How long sessions get to record where they stopped.
+const STOP_GRACE: Duration = Duration::from_secs(5);
+
+/// Runs the daemon until it is told to stop. Call it first thing, before any thread is started:
+/// the daemon starts this same program again as its command runner, which forks.
+pub fn run() -> ExitCode {
+    if sandbox::runner::is_this_process() {
+        return sandbox::runner::serve();
+    }
+    platform::prepare();
+    let workers = std::thread::available_parallelism().map_or(2, usize::from).clamp(2, 4);
+    let runtime = tokio::runtime::Builder::new_multi_thread().worker_threads(workers).enable_all().build();
+    let result = runtime.map_err(Problem::internal).and_then(|runtime| {
+        let result = runtime.block_on(serve());
+        runtime.shutdown_background();
+        result
+    });
+    let Err(Problem { message, hint, .. }) = result else { return ExitCode::SUCCESS };
+    // Whoever started us may be gone.
+    let _ = writeln!(io::stderr(), "error: {message}\nhint: {hint}");
+    ExitCode::FAILURE
+}
+
+async fn serve() -> Result<(), Problem> {
+    let places = Places::find()?;
+    create_private_dir(&places.data).map_err(|error| {
+        let hint = "Fix that folder, or set REASONIX_HOME to one that you can write to.";
+        Problem::new(Code::Storage, format!("cannot use {}: {error}", places.data.display()), hint)
+    })?;
+    Store::check_format(&places.data)?;
+    // Held until the process ends, so that a next daemon never meets this one's open files.
+    std::mem::forget(take_lock(&places).await?);
+    logging::start(places.log_file());
+
+    let stopping = CancellationToken::new();
+    platform::stop_on_signals(stopping.clone()).map_err(Problem::internal)?;
+    let store = Store::open(&places.data)?;
+    tracing::info!(version = VERSION, pid = std::process::id(), after_crash = store.crashed, "started");
+    let listener = rpc::listen(&places.socket)?;
+    let scheduler = Scheduler::start(places, store, stopping.clone()).await;
+
+    stopping.run_until_cancelled(rpc::serve(listener, scheduler.clone())).await;
+    match tokio::time::timeout(STOP_GRACE, scheduler.stop()).await {
+        Ok(()) => tracing::info!("stopped"),
+        Err(_) => tracing::warn!("stopped with sessions still at work; they recover at the next start"),
+    }
+    // Lets last answers, such as the one to `daemon.stop`, reach their clients.
+    tokio::time::sleep(Duration::from_millis(20)).await;
+    Ok(())
+}
+
+/// Becomes this home's one daemon. A holder that does not answer is starting or stopping, so wait for it.
+async fn take_lock(places: &Places) -> Result<File, Problem> {
+    let path = places.lock_file();
+    let failed = |error| crate::store::problem(&path, error);
+    let file = File::options().create(true).write(true).truncate(false).open(&path).map_err(failed)?;
+    let deadline = Instant::now() + STOP_GRACE * 2;
+    loop {
+        match file.try_lock() {
+            Ok(()) => return Ok(file),
+            Err(TryLockError::Error(error)) => return Err(failed(error)),
+            Err(TryLockError::WouldBlock) => {}
+        }
+        if Client::connect(&places.socket).await.is_ok() || Instant::now() > deadline {
+            let message = format!("a daemon is already running for {}", places.data.display());
+            return Err(Problem::new(
+                Code::WrongState,
+                message,
+                "See `rx daemon status`, or stop it with `rx daemon stop`.",
+            ));
+        }
+        tokio::time::sleep(Duration::from_millis(10)).await;
+    }
+}

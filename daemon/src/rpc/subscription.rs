@@ -1,0 +1,92 @@
+//! Sends a session's stored events from a cursor, then its live ones.
+
+use std::sync::Arc;
+
+use jsonrpsee::{PendingSubscriptionSink, SubscriptionSink, core::SubscriptionResult, types::Params};
+use reasonix_proto::{
+    Event, Problem, SessionId,
+    method::{SessionEvents, SessionSubscribe},
+};
+use serde_json::value::{RawValue, to_raw_value};
+use tokio::sync::broadcast::error::RecvError;
+
+use super::methods::parse;
+use crate::{
+    blocking,
+    scheduler::Scheduler,
+    store::{Cursor, Feed, Pulse},
+};
+
+async fn open(scheduler: &Arc<Scheduler>, id: SessionId, after: u64) -> Result<(Arc<Feed>, Cursor), Problem> {
+    // A log that changed while the session was at rest is read, and its damage reported, first.
+    scheduler.view(id).await?;
+    let store = &scheduler.store;
+    Ok((store.feeds.of(id, || store.log_len(id))?, Cursor::open(&store.log_path(id), after)?))
+}
+
+async fn next_page(mut cursor: Cursor, len: u64) -> Result<(Cursor, Vec<Box<RawValue>>), Problem> {
+    blocking(move || cursor.page(len).map(|page| (cursor, page))).await.map_err(Problem::internal)
+}
+
+pub async fn page(
+    scheduler: Arc<Scheduler>,
+    SessionEvents { id, after }: SessionEvents,
+) -> Result<Vec<Event>, Problem> {
+    let (feed, cursor) = open(&scheduler, id, after).await?;
+    let (_, page) = next_page(cursor, feed.stored()).await?;
+    Ok(page.iter().filter_map(|event| serde_json::from_str(event.get()).ok()).collect())
+}
+
+pub async fn serve(
+    params: Params<'static>,
+    pending: PendingSubscriptionSink,
+    scheduler: Arc<Scheduler>,
+) -> SubscriptionResult {
+    let opened = async {
+        let SessionSubscribe { id, after } = parse(&params)?;
+        open(&scheduler, id, after).await
+    };
+    let (feed, mut cursor) = match opened.await {
+        Ok(opened) => opened,
+        Err(problem) => {
+            pending.reject(problem).await;
+            return Ok(());
+        }
+    };
+    // Listen before reading the size, so that nothing falls between the two.
+    let mut pulses = feed.listen();
+    let sink = pending.accept().await?;
+    cursor = catch_up(&sink, cursor, feed.stored()).await?;
+    loop {
+        let pulse = tokio::select! {
+            pulse = pulses.recv() => pulse,
+            () = sink.closed() => return Ok(()),
+        };
+        match pulse {
+            Ok(Pulse::Stored(len)) => cursor = catch_up(&sink, cursor, len).await?,
+            Ok(Pulse::Live { delta, after }) if cursor.offset() == after => sink.send(to_raw_value(&*delta)?).await?,
+            // It previews an event that this reader already has.
+            Ok(Pulse::Live { .. }) => {}
+            Err(RecvError::Lagged(_)) => cursor = catch_up(&sink, cursor, feed.stored()).await?,
+            Ok(Pulse::Removed) | Err(RecvError::Closed) => return Err("the session was removed".into()),
+        }
+    }
+}
+
+async fn catch_up(
+    sink: &SubscriptionSink,
+    mut cursor: Cursor,
+    len: u64,
+) -> Result<Cursor, jsonrpsee::core::SubscriptionError> {
+    while cursor.offset() < len {
+        let page;
+        (cursor, page) = next_page(cursor, len).await?;
+        if page.is_empty() {
+            break;
+        }
+        for event in page {
+            sink.send(event).await?;
+        }
+    }
+    Ok(cursor)
+}

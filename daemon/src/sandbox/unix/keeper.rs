@@ -1,0 +1,78 @@
+//! A keeper: runs one command, reports its exit, and stays until all that it started is gone.
+
+use std::{
+    fs::File,
+    io::{self, BufRead, BufReader, Read, Write},
+    os::{
+        fd::OwnedFd,
+        unix::{net::UnixStream, process::CommandExt},
+    },
+    path::PathBuf,
+    process::{self, Command, Stdio},
+    thread,
+};
+
+use rustix::{
+    io::retry_on_intr,
+    process::{Pid, Signal, WaitOptions, kill_process_group, setsid, wait},
+};
+
+use super::tree;
+use crate::sandbox::{Exit, Launch};
+
+pub fn keep(control: UnixStream, output: OwnedFd) -> ! {
+    let report = |exit: Exit| (&control).write_all(format!("{}\n", serde_json::json!(exit)).as_bytes());
+    let shell = start(&control, output).unwrap_or_else(|error| {
+        let _ = report(Exit::Failed(error.to_string()));
+        process::exit(1)
+    });
+    thread::scope(|scope| {
+        scope.spawn(|| {
+            // The daemon sends nothing more: this read ends when it lets go, or dies.
+            let _ = (&control).read(&mut [0]);
+            tree::end_descendants();
+            // Where descendants cannot be listed, the group is all that is known of them.
+            if !tree::IS_KNOWN {
+                let _ = kill_process_group(shell, Signal::KILL);
+            }
+        });
+        while let Ok(Some((child, status))) = retry_on_intr(|| wait(WaitOptions::empty())) {
+            if child == shell {
+                let signal = || Exit::Signal(status.terminating_signal().unwrap_or_default());
+                let _ = report(status.exit_status().map_or_else(signal, Exit::Code));
+            }
+        }
+        if !tree::IS_KNOWN {
+            let _ = kill_process_group(shell, Signal::KILL);
+        }
+        process::exit(0)
+    })
+}
+
+fn start(control: &UnixStream, output: OwnedFd) -> io::Result<Pid> {
+    // The runner's link to the daemon is not ours to hold open.
+    rustix::stdio::dup2_stdin(File::open("/dev/null")?)?;
+    // A session of its own has no terminal, so a password prompt fails instead of waiting.
+    setsid()?;
+    tree::adopt_orphans();
+    let mut line = String::new();
+    BufReader::new(control).read_line(&mut line)?;
+    let Launch { command, folder, env } = serde_json::from_str(&line)?;
+    if !folder.is_dir() {
+        return Err(io::Error::other(format!("the folder {} is gone", folder.display())));
+    }
+    let on_path = env.get("PATH").into_iter().flat_map(std::env::split_paths).filter(|folder| folder.is_absolute());
+    let shell = on_path.chain(["/bin".into()]).map(|folder| folder.join("bash")).find(|bash| bash.is_file());
+    let child = Command::new(shell.unwrap_or(PathBuf::from("/bin/sh")))
+        .arg0("bash")
+        .args(["-c", &command])
+        .current_dir(folder)
+        .env_clear()
+        .envs(env)
+        .stdin(Stdio::null())
+        .stdout(output.try_clone()?)
+        .stderr(output)
+        .process_group(0)
+        .spawn()?;
+    Ok(Pid::from_child(&child))
+}

@@ -1,0 +1,56 @@
+//! The runner: a small process with one thread that forks a keeper for each command.
+#![allow(unsafe_code)]
+
+use std::{
+    io::{self, IoSliceMut},
+    mem::MaybeUninit,
+    os::fd::OwnedFd,
+    process::ExitCode,
+};
+
+use rustix::{
+    io::{FdFlags, fcntl_setfd, retry_on_intr},
+    net::{RecvAncillaryBuffer, RecvAncillaryMessage, RecvFlags, recvmsg},
+};
+
+use super::{keeper, tree};
+
+pub(super) const ROLE: &str = "REASONIXD_ROLE";
+
+pub fn is_this_process() -> bool {
+    std::env::var_os(ROLE).is_some()
+}
+
+/// Serves the socket on stdin until the daemon closes it.
+pub fn serve() -> ExitCode {
+    #[cfg(target_os = "linux")]
+    let _ = rustix::thread::set_name(c"rx-runner");
+    // If a command kills its keeper, what it left behind comes to us.
+    tree::adopt_orphans();
+    on_child_exit(libc::SIG_IGN);
+    while let Some([control, output]) = next_command() {
+        // SAFETY: this process has one thread, so the child may do all that its parent could.
+        if unsafe { libc::fork() } == 0 {
+            on_child_exit(libc::SIG_DFL);
+            keeper::keep(control.into(), output);
+        }
+    }
+    tree::end_descendants();
+    ExitCode::SUCCESS
+}
+
+/// With `SIG_IGN` the kernel reaps our children.
+fn on_child_exit(action: libc::sighandler_t) {
+    // SAFETY: both actions are the kernel's own, so none of our code runs in a handler.
+    unsafe { libc::signal(libc::SIGCHLD, action) };
+}
+
+fn next_command() -> Option<[OwnedFd; 2]> {
+    let mut space = [MaybeUninit::uninit(); rustix::cmsg_space!(ScmRights(2))];
+    let mut attached = RecvAncillaryBuffer::new(&mut space);
+    retry_on_intr(|| recvmsg(io::stdin(), &mut [IoSliceMut::new(&mut [0])], &mut attached, RecvFlags::empty())).ok()?;
+    let RecvAncillaryMessage::ScmRights(mut handles) = attached.drain().next()? else { return None };
+    let handles = [handles.next()?, handles.next()?];
+    handles.iter().try_for_each(|handle| fcntl_setfd(handle, FdFlags::CLOEXEC)).ok()?;
+    Some(handles)
+}

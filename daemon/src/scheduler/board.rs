@@ -1,0 +1,142 @@
+//! What the daemon holds in memory about sessions: the views of live ones, and the queue.
+
+use std::{
+    collections::{BTreeMap, HashMap},
+    sync::Mutex,
+};
+
+use reasonix_core::{
+    goal::{Trigger, Why},
+    queue::Queue,
+};
+use reasonix_proto::{
+    Environment, Problem, SessionId, SessionView, Standing, WaitReason,
+    event::{TurnEnd, TurnEndReason},
+};
+use tokio::sync::watch;
+
+use crate::lock;
+
+#[derive(Default)]
+pub struct Board {
+    state: Mutex<State>,
+    changed: watch::Sender<()>,
+}
+
+#[derive(Default)]
+struct State {
+    /// Views that are newer than the catalogue's.
+    views: BTreeMap<SessionId, SessionView>,
+    /// Sessions held up by a full disk. That cannot be logged, so it is laid over their views.
+    storage_waits: HashMap<SessionId, Problem>,
+    queue: Queue,
+    /// Secret variables of open goals that are not live.
+    secrets: HashMap<SessionId, Environment>,
+}
+
+impl State {
+    fn view(&self, id: SessionId) -> Option<SessionView> {
+        let mut view = self.views.get(&id)?.clone();
+        if let Some(Problem { message, hint, .. }) = self.storage_waits.get(&id).cloned() {
+            let (detail, hint) = (Some(message), Some(format!("{hint} The work then goes on by itself.")));
+            match &mut view {
+                SessionView::Goal(goal) => {
+                    (goal.standing, goal.detail, goal.hint) = (Standing::Waiting(WaitReason::Storage), detail, hint);
+                }
+                SessionView::Chat(chat) => {
+                    (chat.working, chat.ended) =
+                        (false, Some(TurnEnd { reason: TurnEndReason::Storage, detail, hint }));
+                }
+            }
+        }
+        Some(view)
+    }
+
+    /// Says whether anyone who waits should look again.
+    fn put(&mut self, view: SessionView) -> bool {
+        let moved = view.goal().is_some_and(|goal| self.queue.update(goal));
+        let settled = view.is_settled();
+        self.views.insert(view.id(), view);
+        moved || settled
+    }
+}
+
+impl Board {
+    /// Fires when a goal changes state, or a session settles or goes.
+    pub fn changes(&self) -> watch::Receiver<()> {
+        self.changed.subscribe()
+    }
+
+    /// Shows a view whose events are all on disk.
+    pub fn publish(&self, view: SessionView) {
+        let mut state = lock(&self.state);
+        state.storage_waits.remove(&view.id());
+        if state.put(view) {
+            self.changed.send_replace(());
+        }
+    }
+
+    /// Like [`Self::publish`], but a wait for storage stays in place.
+    pub fn publish_quietly(&self, view: SessionView) {
+        lock(&self.state).put(view);
+    }
+
+    pub fn publish_storage_wait(&self, id: SessionId, problem: &Problem) -> Option<SessionView> {
+        let mut state = lock(&self.state);
+        if state.storage_waits.insert(id, problem.clone()).is_none() {
+            tracing::warn!(session = %id, "{problem}");
+            self.changed.send_replace(());
+        }
+        state.view(id)
+    }
+
+    /// Tells the queue of an open goal that is not live.
+    pub fn enrol(&self, view: &SessionView) {
+        if let Some(goal) = view.goal() {
+            lock(&self.state).queue.update(goal);
+        }
+    }
+
+    pub fn admit(&self, view: &SessionView, max_active: usize) -> (Trigger, Why) {
+        self.enrol(view);
+        lock(&self.state).queue.admit(view.id(), max_active)
+    }
+
+    pub fn view(&self, id: SessionId) -> Option<SessionView> {
+        lock(&self.state).view(id)
+    }
+
+    pub fn views(&self) -> Vec<SessionView> {
+        let state = lock(&self.state);
+        state.views.keys().filter_map(|id| state.view(*id)).collect()
+    }
+
+    pub fn lend_secrets(&self, id: SessionId, secrets: Environment) {
+        lock(&self.state).secrets.insert(id, secrets);
+    }
+
+    pub fn secrets(&self, id: SessionId) -> Environment {
+        lock(&self.state).secrets.get(&id).cloned().unwrap_or_default()
+    }
+
+    /// A session leaves memory. Its view stays only if the catalogue could not take it.
+    pub fn shelve(&self, id: SessionId, catalogued: bool, secrets: &Environment) {
+        let mut state = lock(&self.state);
+        match state.views.get(&id).and_then(SessionView::goal).is_some_and(|goal| !goal.standing.has_ended()) {
+            true => state.secrets.insert(id, secrets.clone()),
+            false => state.secrets.remove(&id),
+        };
+        if catalogued {
+            state.views.remove(&id);
+        }
+    }
+
+    pub fn remove(&self, id: SessionId) {
+        let mut state = lock(&self.state);
+        state.views.remove(&id);
+        state.storage_waits.remove(&id);
+        state.secrets.remove(&id);
+        state.queue.remove(id);
+        self.changed.send_replace(());
+    }
+}

@@ -1,0 +1,193 @@
+//! Gives each session with something to do one task, and routes clients' requests to it.
+
+mod board;
+mod create;
+mod recover;
+
+use std::{
+    collections::{BTreeMap, HashMap},
+    sync::{Arc, Mutex},
+};
+
+use board::Board;
+pub use create::Draft;
+use reasonix_proto::{Code, Environment, EventKind, Problem, SessionId, SessionView, socket::Places};
+use tokio::sync::{mpsc, oneshot};
+use tokio_util::{sync::CancellationToken, task::TaskTracker};
+
+use crate::{
+    blocking, lock,
+    providers::Providers,
+    session::{Journal, Letter, Live, Request},
+    store::Store,
+};
+
+const MAILBOX: usize = 1024;
+/// The core stalls a session after five crashes. This is for one that panics even when stalled.
+const MAX_PANICS: u32 = 8;
+
+pub struct Scheduler {
+    pub places: Places,
+    pub store: Arc<Store>,
+    pub providers: Providers,
+    pub board: Board,
+    pub stopping: CancellationToken,
+    /// Being in this map is what makes a task the one writer of its session.
+    live: Mutex<HashMap<SessionId, mpsc::Sender<Letter>>>,
+    tasks: TaskTracker,
+}
+
+impl Scheduler {
+    pub async fn start(places: Places, store: Store, stopping: CancellationToken) -> Arc<Self> {
+        let (providers, board, live, tasks) = Default::default();
+        let scheduler = Arc::new(Self { places, store: Arc::new(store), providers, board, stopping, live, tasks });
+        scheduler.recover().await;
+        scheduler
+    }
+
+    /// Returns when every session has recorded where it stopped.
+    pub async fn stop(&self) {
+        self.tasks.close();
+        self.tasks.wait().await;
+        if let Err(error) = self.store.close() {
+            tracing::warn!(%error, "cannot note a clean stop");
+        }
+    }
+
+    /// Delivers a request, loading the session if it is at rest.
+    pub async fn send(self: &Arc<Self>, id: SessionId, request: Request) -> Result<SessionView, Problem> {
+        let (reply, answer) = oneshot::channel();
+        {
+            let mut live = lock(&self.live);
+            self.refuse_if_stopping()?;
+            let mailbox = live.entry(id).or_insert_with(|| self.spawn(id, None));
+            mailbox.try_send(Letter { request, reply }).map_err(|_| {
+                Problem::new(
+                    Code::Limit,
+                    format!("session {id} has too many requests waiting"),
+                    "Try again in a moment.",
+                )
+            })?;
+        }
+        answer.await.unwrap_or_else(|_| self.refuse_if_stopping().and(Err(Problem::internal("the session failed"))))
+    }
+
+    pub async fn view(self: &Arc<Self>, id: SessionId) -> Result<SessionView, Problem> {
+        match self.board.view(id).or_else(|| self.catalogued(id)) {
+            Some(view) => Ok(view),
+            None => self.send(id, Request::Look(None)).await,
+        }
+    }
+
+    /// The catalogue's view, if it was made from the log as it is now.
+    fn catalogued(&self, id: SessionId) -> Option<SessionView> {
+        self.store
+            .catalogue
+            .get(id)
+            .filter(|entry| Some(entry.log_len) == self.store.log_len(id))
+            .map(|entry| entry.view)
+    }
+
+    /// Every goal, and with `chats` every session, in order of id.
+    pub async fn list(self: &Arc<Self>, chats: bool) -> Vec<SessionView> {
+        let this = self.clone();
+        blocking(move || {
+            // Live views are taken first: one that goes meanwhile is in the catalogue by then.
+            let live = this.board.views().into_iter().filter(|view| chats || view.goal().is_some());
+            let catalogue = &this.store.catalogue;
+            let all = catalogue.goals().chain(chats.then(|| catalogue.chats()).into_iter().flatten()).chain(live);
+            all.map(|view| (view.id(), view)).collect::<BTreeMap<_, _>>().into_values().collect()
+        })
+        .await
+    }
+
+    /// Returns once the session has settled. `env` may hold a key that it waits for.
+    pub async fn wait(self: &Arc<Self>, id: SessionId, env: Option<Environment>) -> Result<SessionView, Problem> {
+        let mut changes = self.board.changes();
+        if env.is_some() && lock(&self.live).contains_key(&id) {
+            // A session that cannot answer, as on a full disk, still has a view to show.
+            let _ = self.send(id, Request::Look(env)).await;
+        }
+        loop {
+            let view = self.view(id).await?;
+            if view.is_settled() {
+                return Ok(view);
+            }
+            self.stopping.run_until_cancelled(changes.changed()).await;
+            self.refuse_if_stopping()?;
+        }
+    }
+
+    fn refuse_if_stopping(&self) -> Result<(), Problem> {
+        let hint = "Its work resumes when it next starts, as it does for any `rx` command.";
+        if self.stopping.is_cancelled() {
+            Err(Problem::new(Code::Stopping, "the daemon was stopped", hint))
+        } else {
+            Ok(())
+        }
+    }
+
+    /// Lets a session's task end, unless a letter has just come for it.
+    pub fn unload(&self, id: SessionId, mailbox: &mpsc::Receiver<Letter>, retire: impl FnOnce()) -> bool {
+        let mut live = lock(&self.live);
+        if !mailbox.is_empty() {
+            return false;
+        }
+        retire();
+        live.remove(&id);
+        true
+    }
+
+    /// Drops a session that is gone or cannot be loaded, and tells whoever was waiting on it why.
+    pub fn forget(&self, id: SessionId, mailbox: &mut mpsc::Receiver<Letter>, why: &Problem) {
+        self.board.remove(id);
+        lock(&self.live).remove(&id);
+        while let Ok(letter) = mailbox.try_recv() {
+            let _ = letter.reply.send(Err(why.clone()));
+        }
+    }
+
+    /// Starts a session's task. The caller puts the returned mailbox in `live`.
+    fn spawn(self: &Arc<Self>, id: SessionId, journal: Option<Journal>) -> mpsc::Sender<Letter> {
+        let (sender, mailbox) = mpsc::channel(MAILBOX);
+        self.tasks.spawn(self.clone().supervise(id, journal, mailbox));
+        sender
+    }
+
+    /// A panic in one session is a crash of that session alone, and is recovered from like any other.
+    async fn supervise(
+        self: Arc<Self>,
+        id: SessionId,
+        mut journal: Option<Journal>,
+        mut mailbox: mpsc::Receiver<Letter>,
+    ) {
+        for panics in 0..MAX_PANICS {
+            if tokio::spawn(self.clone().host(id, journal.take(), mailbox, panics > 0)).await.is_ok() {
+                return;
+            }
+            let sender;
+            (sender, mailbox) = mpsc::channel(MAILBOX);
+            lock(&self.live).insert(id, sender);
+        }
+        self.forget(id, &mut mailbox, &Problem::internal(format!("session {id} keeps failing")));
+    }
+
+    async fn host(
+        self: Arc<Self>,
+        id: SessionId,
+        journal: Option<Journal>,
+        mut mailbox: mpsc::Receiver<Letter>,
+        crashed: bool,
+    ) {
+        let store = self.store.clone();
+        match blocking(move || journal.map_or_else(|| Journal::open(&store, id), Ok)).await {
+            Ok(mut journal) => {
+                if crashed {
+                    journal.stage(EventKind::DaemonRestarted { crashed });
+                }
+                Live::new(self, journal, mailbox).await.run().await;
+            }
+            Err(problem) => self.forget(id, &mut mailbox, &problem),
+        }
+    }
+}

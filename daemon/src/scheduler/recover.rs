@@ -1,0 +1,78 @@
+//! Start-up: puts unfinished sessions back to work, and mends the catalogue.
+
+use std::sync::Arc;
+
+use reasonix_proto::{Code, EventKind, SessionView};
+
+use super::Scheduler;
+use crate::{
+    blocking, lock,
+    session::{Journal, Request},
+};
+
+impl Scheduler {
+    pub(super) async fn recover(self: &Arc<Self>) {
+        let this = self.clone();
+        blocking(move || this.resume_marked()).await;
+        if !self.store.catalogue.is_complete() {
+            self.clone().check_catalogue().await;
+        } else if self.store.crashed {
+            self.tasks.spawn(self.clone().check_catalogue());
+        }
+    }
+
+    fn resume_marked(self: &Arc<Self>) {
+        self.store.catalogue.open_goals().for_each(|view| self.board.enrol(&view));
+        let mut journals = Vec::new();
+        for id in self.store.marked() {
+            match Journal::open(&self.store, id) {
+                Ok(mut journal) => {
+                    self.board.publish(journal.state().view());
+                    if journal.state().is_working() {
+                        journal.stage(EventKind::DaemonRestarted { crashed: self.store.crashed });
+                    }
+                    journals.push((id, journal));
+                }
+                // The crash came between its marker and its log, or in the middle of its removal.
+                Err(problem) if problem.code == Code::NotFound => {
+                    self.board.remove(id);
+                    self.store.catalogue.remove(id);
+                    self.store.unmark(id);
+                }
+                Err(problem) => {
+                    self.board.remove(id);
+                    tracing::warn!(session = %id, "{problem}");
+                }
+            }
+        }
+        // Only now does the queue know of them all.
+        let mut live = lock(&self.live);
+        live.extend(journals.into_iter().map(|(id, journal)| (id, self.spawn(id, Some(journal)))));
+    }
+
+    /// Re-reads each log that the catalogue lacks or is behind on.
+    async fn check_catalogue(self: Arc<Self>) {
+        let this = self.clone();
+        let stale = blocking(move || {
+            let catalogue = &this.store.catalogue;
+            let listed: Vec<_> =
+                catalogue.goals().chain(catalogue.chats()).map(|view: SessionView| view.id()).collect();
+            for id in listed.into_iter().filter(|id| this.store.log_len(*id).is_none()) {
+                catalogue.remove(id);
+                this.board.remove(id);
+            }
+            let mut ids = this.store.sessions();
+            ids.retain(|id| this.catalogued(*id).is_none());
+            ids
+        })
+        .await;
+        for id in stale {
+            match self.send(id, Request::Look(None)).await {
+                Err(problem) if problem.code == Code::Stopping => return,
+                Err(problem) => tracing::warn!(session = %id, "{problem}"),
+                Ok(_) => {}
+            }
+        }
+        self.store.catalogue.set_complete();
+    }
+}

@@ -1,0 +1,66 @@
+//! One attempt at one model request.
+
+use reasonix_proto::{
+    EventKind, Problem,
+    event::{Failure, Fault},
+};
+
+use super::{Leave, Live, now};
+use crate::{
+    config::{KeySource, Model},
+    providers::Setback,
+};
+
+impl Live {
+    pub(super) fn model(&self) -> Result<Model, Problem> {
+        self.setting.config()?.model(Some(&self.journal.state().origin.model), &self.setting.whole_env())
+    }
+
+    pub(super) async fn ask(&mut self) -> Result<(), Leave> {
+        self.refresh_config();
+        let model = match self.model() {
+            Ok(model) => model,
+            Err(Problem { message, hint, .. }) => {
+                self.fail(Setback {
+                    failure: Failure { fault: Fault::Unconfigured, message, hint },
+                    retry_after: None,
+                });
+                return Ok(());
+            }
+        };
+        if let Some(notice) = self.journal.state().tell_lost(&self.setting.lost()) {
+            self.journal.stage(notice);
+        }
+        self.journal.stage(EventKind::ModelAsked { step: self.journal.state().steps + 1 });
+        self.commit().await?;
+
+        let body = self.transcript.body(&self.journal.state().prompt, &model);
+        let (host, feed, sent) = (self.host.clone(), self.journal.feed().clone(), now());
+        let cancel = host.stopping.child_token();
+        let request = host.providers.ask(&model, body, self.config().stall, |delta| feed.preview(delta));
+        match self.attend(&cancel, cancel.run_until_cancelled(request)).await {
+            Some(Ok(mut reply)) => {
+                self.journal.state().mend_call_ids(&mut reply);
+                reply.cost = model.price.as_ref().zip(reply.usage).map(|(price, usage)| price.of(usage, sent));
+                self.journal.stage(EventKind::ModelReplied(reply));
+            }
+            Some(Err(setback)) => {
+                let refused = setback.failure.fault == Fault::Key;
+                self.fail(setback);
+                if let (true, Some((_, KeySource::Client(name)))) = (refused, &model.key) {
+                    self.setting.forget_key(name);
+                }
+            }
+            // A reply that was cut off leaves no trace.
+            None => {}
+        }
+        Ok(())
+    }
+
+    fn fail(&mut self, Setback { mut failure, retry_after }: Setback) {
+        self.setting.redactor().clean(&mut failure.message);
+        tracing::warn!(session = %self.id, "{}", failure.message);
+        let event = self.journal.state().failed(failure, retry_after, now());
+        self.journal.stage(event);
+    }
+}

@@ -1,0 +1,220 @@
+//! A live session: the task that decides, does, records, and decides again.
+
+mod ask;
+mod call;
+mod journal;
+mod letter;
+mod setting;
+
+use std::{sync::Arc, time::Duration};
+
+use jiff::Timestamp;
+pub use journal::{Journal, now};
+pub use letter::{Letter, Request};
+use reasonix_core::{
+    Next, decide,
+    goal::{Trigger, Why},
+};
+use reasonix_proto::{EventKind, Problem, SessionId, SessionView, Standing, WaitReason};
+use setting::Setting;
+pub use setting::{Parted, part};
+use tokio::{
+    sync::{mpsc, oneshot},
+    time::sleep,
+};
+use tokio_util::sync::CancellationToken;
+
+use crate::{blocking, config::Config, providers::Transcript, scheduler::Scheduler, tools::Shell};
+
+/// How often a session looks for what it lacks: disk space, or a key in the config.
+const LOOK_AGAIN: Duration = Duration::from_secs(1);
+/// Timers stand still while the machine sleeps, so a long wait keeps checking the clock.
+const LONGEST_NAP: Duration = Duration::from_secs(30);
+
+/// The session's task is to end here.
+struct Leave;
+
+pub struct Live {
+    id: SessionId,
+    host: Arc<Scheduler>,
+    journal: Journal,
+    setting: Setting,
+    mailbox: mpsc::Receiver<Letter>,
+    /// People who are answered once their order has had its effect.
+    owed: Vec<oneshot::Sender<Result<SessionView, Problem>>>,
+    transcript: Transcript,
+    shell: Arc<Shell>,
+}
+
+impl Live {
+    pub async fn new(host: Arc<Scheduler>, journal: Journal, mailbox: mpsc::Receiver<Letter>) -> Self {
+        let (id, origin, shared) = (journal.state().id, journal.state().origin.clone(), host.clone());
+        let setting =
+            blocking(move || Setting::load(&shared.places, &shared.store.blobs, &origin, shared.board.secrets(id)))
+                .await;
+        Self {
+            id,
+            host,
+            journal,
+            setting,
+            mailbox,
+            owed: Vec::new(),
+            transcript: Transcript::default(),
+            shell: Arc::default(),
+        }
+    }
+
+    pub async fn run(mut self) {
+        while !self.host.stopping.is_cancelled() {
+            if let Err(Leave) = self.step().await {
+                break;
+            }
+        }
+        // The marker stays, so the next start goes on from here.
+        if self.host.stopping.is_cancelled() {
+            let _ = self.commit().await;
+        }
+        self.shell.end_jobs().await;
+    }
+
+    async fn step(&mut self) -> Result<(), Leave> {
+        match decide(self.journal.state(), now()) {
+            Next::Record(event) => {
+                self.journal.stage(event);
+                Ok(())
+            }
+            Next::Ask | Next::Run(_) if !self.host.store.has_reserve() => self.wait_for_reserve().await,
+            Next::Ask => self.ask().await,
+            Next::Run(call) => self.call(call).await,
+            Next::Queue => self.queue().await,
+            Next::Sleep(time) => self.sleep_until(time).await,
+            Next::Rest => self.rest().await,
+        }
+    }
+
+    /// Puts what is staged on disk, then shows it. While the disk is full, the session waits here.
+    async fn commit(&mut self) -> Result<(), Leave> {
+        while let Err(problem) = self.journal.flush().await {
+            self.show_storage_wait(&problem);
+            tokio::select! {
+                () = sleep(LOOK_AGAIN) => {}
+                Some(letter) = self.mailbox.recv() => drop(letter.reply.send(Err(problem))),
+                () = self.host.stopping.cancelled() => return Err(Leave),
+            }
+        }
+        self.show();
+        Ok(())
+    }
+
+    fn show(&mut self) {
+        let view = self.journal.state().view();
+        self.host.board.publish(view.clone());
+        self.owed.drain(..).for_each(|reply| drop(reply.send(Ok(view.clone()))));
+    }
+
+    fn show_storage_wait(&mut self, problem: &Problem) {
+        let view = self.host.board.publish_storage_wait(self.id, problem).ok_or_else(|| problem.clone());
+        self.owed.drain(..).for_each(|reply| drop(reply.send(view.clone())));
+    }
+
+    /// Starts nothing whose result there might be no room to record.
+    async fn wait_for_reserve(&mut self) -> Result<(), Leave> {
+        let store = self.host.store.clone();
+        let Err(problem) = blocking(move || store.restore_reserve()).await else { return Ok(()) };
+        if self.journal.flush().await.is_ok() {
+            self.host.board.publish_quietly(self.journal.state().view());
+        }
+        self.show_storage_wait(&problem);
+        self.idle(sleep(LOOK_AGAIN)).await
+    }
+
+    /// Runs `work` while taking orders, and cancels it if one of them is to stop.
+    async fn attend<T>(&mut self, cancel: &CancellationToken, work: impl Future<Output = T>) -> T {
+        tokio::pin!(work);
+        loop {
+            tokio::select! {
+                biased;
+                Some(letter) = self.mailbox.recv(), if !cancel.is_cancelled() => {
+                    self.read(letter).await;
+                    if self.journal.state().is_stopping() { cancel.cancel() } else { self.show() }
+                }
+                result = &mut work => return result,
+            }
+        }
+    }
+
+    /// Does nothing until `alarm` or a letter comes.
+    async fn idle(&mut self, alarm: impl Future) -> Result<(), Leave> {
+        tokio::select! {
+            Some(letter) = self.mailbox.recv() => return self.read_or_remove(letter).await,
+            _ = alarm => {}
+            () = self.host.stopping.cancelled() => {}
+        }
+        Ok(())
+    }
+
+    async fn queue(&mut self) -> Result<(), Leave> {
+        self.setting.refresh(&self.host.places);
+        let mut changes = self.host.board.changes();
+        let limit = self.config().max_active_goals;
+        let (trigger, why) = self.host.board.admit(&self.journal.state().view(), limit);
+        self.shift(trigger, why);
+        if trigger == Trigger::Admit {
+            return Ok(());
+        }
+        self.commit().await?;
+        // The nap is for a raised limit in the config.
+        self.idle(tokio::time::timeout(LONGEST_NAP, changes.changed())).await
+    }
+
+    async fn sleep_until(&mut self, time: Timestamp) -> Result<(), Leave> {
+        self.commit().await?;
+        self.idle(sleep(time.duration_since(now()).try_into().unwrap_or(Duration::ZERO).min(LONGEST_NAP))).await
+    }
+
+    /// With nothing to do, a session leaves memory, unless it has jobs to keep or a key to look for.
+    async fn rest(&mut self) -> Result<(), Leave> {
+        let state = self.journal.state();
+        if state.lacks_provider() {
+            self.setting.refresh(&self.host.places);
+            if self.model().is_ok() {
+                self.shift(Trigger::Resume, Why::default());
+                return Ok(());
+            }
+            self.commit().await?;
+            return self.idle(sleep(LOOK_AGAIN)).await;
+        }
+        let standing = state.goal.as_ref().map(|goal| goal.standing());
+        if !matches!(standing, Some(Standing::Waiting(reason)) if reason != WaitReason::Paused) {
+            self.shell.end_jobs().await;
+        }
+        self.commit().await?;
+        if self.shell.running() > 0 {
+            return self.idle(sleep(LONGEST_NAP)).await;
+        }
+        if let Ok(letter) = self.mailbox.try_recv() {
+            return self.read_or_remove(letter).await;
+        }
+        let shelved = self.journal.shelve().await;
+        let retire = || self.host.board.shelve(self.id, shelved, self.setting.secret());
+        if self.host.unload(self.id, &self.mailbox, retire) { Err(Leave) } else { Ok(()) }
+    }
+
+    fn shift(&mut self, trigger: Trigger, why: Why) {
+        if let Some(event) = self.journal.state().goal.as_ref().and_then(|goal| goal.shift(trigger, why)) {
+            self.journal.stage(event);
+        }
+    }
+
+    /// Takes up changes to the config, and tells people of one that is broken.
+    fn refresh_config(&mut self) {
+        self.setting.refresh(&self.host.places);
+        if let Some(problem) = self.setting.complaint.take() {
+            self.journal.stage(EventKind::Warning { text: format!("{problem}; the last good config stays in force") });
+        }
+    }
+
+    fn config(&self) -> Config {
+        self.setting.config().map_or_else(|_| Config::defaults(&self.host.places), Clone::clone)
+    }
+}

@@ -1,0 +1,127 @@
+//! An append-only file of JSON lines, whose first line has the format version.
+
+use std::{
+    fs::File,
+    io::{self, BufRead, BufReader, Read, Write},
+    path::{Path, PathBuf},
+};
+
+use reasonix_proto::{Code, Problem};
+use serde::{Deserialize, de::DeserializeOwned};
+
+use super::{problem, write_whole};
+
+/// Raise it with any change that an earlier version would misread.
+const FORMAT: u32 = 1;
+
+#[derive(Deserialize)]
+struct Header {
+    format: u64,
+}
+
+pub struct Log {
+    path: PathBuf,
+    file: File,
+    /// The bytes that are whole lines and on disk.
+    len: u64,
+    /// Whether a failed append may have left bytes past `len`.
+    ragged: bool,
+}
+
+/// What reading a log had to leave out.
+#[derive(Debug, Default)]
+pub struct Damage {
+    /// Bytes of an unfinished last line, now moved to [`torn_path`].
+    pub torn: usize,
+    /// Numbers of lines that are not records. They stay in the file.
+    pub unreadable: Vec<usize>,
+}
+
+impl Log {
+    pub fn create(path: PathBuf, lines: &[u8]) -> Result<Self, Problem> {
+        let content = [format!("{{\"format\":{FORMAT}}}\n").as_bytes(), lines].concat();
+        let file = write_whole(&path, &content).and_then(|()| File::options().append(true).open(&path));
+        Ok(Self { file: file.map_err(|error| problem(&path, error))?, len: content.len() as u64, ragged: false, path })
+    }
+
+    /// Opens it for appending, and gives `each` its records in order.
+    pub fn open<T: DeserializeOwned>(path: PathBuf, mut each: impl FnMut(T)) -> Result<(Self, Damage), Problem> {
+        check_format(&path)?;
+        let mut read = || {
+            let file = File::options().read(true).append(true).open(&path)?;
+            let mut reader = BufReader::with_capacity(64 << 10, &file);
+            let (mut line, mut damage) = (Vec::new(), Damage::default());
+            let mut len = reader.skip_until(b'\n')? as u64;
+            for number in 2.. {
+                line.clear();
+                reader.read_until(b'\n', &mut line)?;
+                if !line.ends_with(b"\n") {
+                    break;
+                }
+                len += line.len() as u64;
+                match serde_json::from_slice(&line) {
+                    Ok(record) => each(record),
+                    Err(_) => damage.unreadable.push(number),
+                }
+            }
+            if !line.is_empty() {
+                damage.torn = line.len();
+                // A full disk is the usual cause of a torn line, and must not stop the repair.
+                let _ = File::options()
+                    .create(true)
+                    .append(true)
+                    .open(torn_path(&path))
+                    .map(|mut aside| aside.write(&line));
+                file.set_len(len)?;
+            }
+            // A crash may have come between a write and its sync, and these lines are about to be shown.
+            file.sync_data()?;
+            Ok((file, len, damage))
+        };
+        let (file, len, damage) = read().map_err(|error| problem(&path, error))?;
+        Ok((Self { path, file, len, ragged: false }, damage))
+    }
+
+    /// Puts all of `lines` on disk, or none.
+    pub fn append(&mut self, lines: &[u8]) -> io::Result<()> {
+        if self.ragged {
+            self.file.set_len(self.len)?;
+        }
+        let result = self.file.write_all(lines).and_then(|()| self.file.sync_data());
+        self.ragged = result.is_err() && self.file.set_len(self.len).is_err();
+        result.map(|()| self.len += lines.len() as u64)
+    }
+
+    pub fn path(&self) -> &Path {
+        &self.path
+    }
+
+    pub fn len(&self) -> u64 {
+        self.len
+    }
+}
+
+pub fn torn_path(log: &Path) -> PathBuf {
+    log.with_extension("torn")
+}
+
+pub fn check_format(path: &Path) -> Result<(), Problem> {
+    let mut line = Vec::new();
+    File::open(path)
+        .and_then(|file| BufReader::new(file.take(4096)).read_until(b'\n', &mut line))
+        .map_err(|error| problem(path, error))?;
+    let path = path.display();
+    match serde_json::from_slice::<Header>(&line) {
+        Ok(Header { format }) if format > FORMAT.into() => Err(Problem::new(
+            Code::NewerFormat,
+            format!("{path} was written by a newer version (format {format}; this version reads up to {FORMAT})"),
+            "Upgrade rx. The data was left as it is.",
+        )),
+        Ok(_) if line.ends_with(b"\n") => Ok(()),
+        _ => Err(Problem::new(
+            Code::Storage,
+            format!("the first line of {path} is damaged"),
+            format!("It should be {{\"format\":{FORMAT}}}. Mend it, or move the file away."),
+        )),
+    }
+}

@@ -1,0 +1,183 @@
+//! Everything that outlives the process. The logs are the truth; the catalogue can be rebuilt from them.
+
+mod blobs;
+mod catalogue;
+mod feed;
+mod ledger;
+mod log;
+
+use std::{
+    fs::{self, File},
+    io::{self, ErrorKind, Write},
+    path::{Path, PathBuf},
+    sync::atomic::{AtomicBool, Ordering},
+};
+
+pub use blobs::{Blobs, content_id};
+pub use catalogue::{Catalogue, Entry};
+pub use feed::{Cursor, Feed, Feeds, Pulse};
+pub use ledger::Ledger;
+pub use log::Log;
+use reasonix_proto::{Code, Problem, SessionId};
+
+/// Space set aside so that a session can still record a call's result when the disk fills.
+const RESERVE_BYTES: usize = 1 << 20;
+
+pub struct Store {
+    root: PathBuf,
+    pub ledger: Ledger,
+    pub blobs: Blobs,
+    pub catalogue: Catalogue,
+    pub feeds: Feeds,
+    /// Whether the last daemon ended without stopping cleanly.
+    pub crashed: bool,
+    reserve_spent: AtomicBool,
+}
+
+impl Store {
+    /// Refuses a store from a later version, before anything in it is touched.
+    pub fn check_format(root: &Path) -> Result<(), Problem> {
+        let ledger = root.join(ledger::FILE);
+        if ledger.exists() { log::check_format(&ledger) } else { Ok(()) }
+    }
+
+    pub fn open(root: &Path) -> Result<Self, Problem> {
+        let failed = |error| problem(root, error);
+        for folder in ["sessions", "live", "blobs"] {
+            fs::create_dir_all(root.join(folder)).map_err(failed)?;
+        }
+        let running = root.join("running");
+        let crashed = running.exists();
+        File::create(&running).and_then(|_| sync_folder(root)).map_err(failed)?;
+        let has_reserve = fs::metadata(root.join("reserve")).is_ok_and(|file| file.len() == RESERVE_BYTES as u64);
+        let store = Self {
+            ledger: Ledger::open(root.join(ledger::FILE))?,
+            blobs: Blobs::new(root.join("blobs")),
+            catalogue: Catalogue::open(root.join("catalogue"))?,
+            feeds: Feeds::default(),
+            crashed,
+            reserve_spent: AtomicBool::new(!has_reserve),
+            root: root.into(),
+        };
+        if let Err(problem) = store.restore_reserve() {
+            tracing::warn!("{problem}");
+        }
+        Ok(store)
+    }
+
+    /// Notes a clean stop, so that the next start can trust the catalogue.
+    pub fn close(&self) -> io::Result<()> {
+        self.catalogue.sync()?;
+        fs::remove_file(self.root.join("running"))
+    }
+
+    pub fn log_path(&self, id: SessionId) -> PathBuf {
+        self.root.join(format!("sessions/{id}.jsonl"))
+    }
+
+    /// The size of a session's log, or `None` if there is no such session.
+    pub fn log_len(&self, id: SessionId) -> Option<u64> {
+        fs::metadata(self.log_path(id)).ok().map(|file| file.len())
+    }
+
+    pub fn sessions(&self) -> Vec<SessionId> {
+        ids_in(&self.root.join("sessions"), ".jsonl")
+    }
+
+    /// Sessions that the catalogue may be behind on, or that have work to go on with.
+    pub fn marked(&self) -> Vec<SessionId> {
+        ids_in(&self.root.join("live"), "")
+    }
+
+    /// Must be on disk before a session's log grows.
+    pub fn mark(&self, id: SessionId) -> Result<(), Problem> {
+        let marker = self.marker(id);
+        File::create(&marker).and_then(|_| sync_parent(&marker)).map_err(|error| problem(&marker, error))
+    }
+
+    /// A marker that stays costs only a re-read at the next start.
+    pub fn unmark(&self, id: SessionId) {
+        let _ = fs::remove_file(self.marker(id));
+    }
+
+    fn marker(&self, id: SessionId) -> PathBuf {
+        self.root.join(format!("live/{id}"))
+    }
+
+    pub fn remove(&self, id: SessionId) -> Result<(), Problem> {
+        let path = self.log_path(id);
+        fs::remove_file(&path).and_then(|()| sync_parent(&path)).map_err(|error| problem(&path, error))?;
+        let _ = fs::remove_file(log::torn_path(&path));
+        self.catalogue.remove(id);
+        self.unmark(id);
+        Ok(())
+    }
+
+    /// Appends, spending the reserve if the disk is full.
+    pub fn append(&self, log: &mut Log, lines: &[u8]) -> Result<(), Problem> {
+        let result = log.append(lines).or_else(|error| {
+            if !is_full(&error) || self.reserve_spent.swap(true, Ordering::Relaxed) {
+                return Err(error);
+            }
+            let _ = fs::remove_file(self.root.join("reserve"));
+            log.append(lines)
+        });
+        result.map_err(|error| problem(log.path(), error))
+    }
+
+    /// While this is false, no new work may start.
+    pub fn has_reserve(&self) -> bool {
+        !self.reserve_spent.load(Ordering::Relaxed)
+    }
+
+    pub fn restore_reserve(&self) -> Result<(), Problem> {
+        if !self.has_reserve() {
+            // Random, or a compressing file system would set nothing aside.
+            let mut filler = vec![0; RESERVE_BYTES];
+            fastrand::fill(&mut filler);
+            write_whole(&self.root.join("reserve"), &filler).map_err(|error| problem(&self.root, error))?;
+            self.reserve_spent.store(false, Ordering::Relaxed);
+        }
+        Ok(())
+    }
+}
+
+fn ids_in(folder: &Path, suffix: &str) -> Vec<SessionId> {
+    let entries = fs::read_dir(folder).into_iter().flatten().flatten();
+    let mut ids: Vec<SessionId> =
+        entries.filter_map(|entry| entry.file_name().to_str()?.strip_suffix(suffix)?.parse().ok()).collect();
+    ids.sort();
+    ids
+}
+
+/// Makes a file that is either whole and on disk, or not there.
+fn write_whole(path: &Path, bytes: &[u8]) -> io::Result<()> {
+    let mut file = tempfile::NamedTempFile::new_in(path.parent().unwrap_or(path))?;
+    file.as_file_mut().write_all(bytes)?;
+    file.as_file().sync_data()?;
+    file.persist(path)?;
+    sync_parent(path)
+}
+
+fn sync_parent(path: &Path) -> io::Result<()> {
+    sync_folder(path.parent().unwrap_or(path))
+}
+
+fn sync_folder(path: &Path) -> io::Result<()> {
+    File::open(path)?.sync_all()
+}
+
+fn is_full(error: &io::Error) -> bool {
+    matches!(error.kind(), ErrorKind::StorageFull | ErrorKind::QuotaExceeded | ErrorKind::FileTooLarge)
+}
+
+/// The error for a file of ours that could not be read or written.
+pub fn problem(path: &Path, error: io::Error) -> Problem {
+    let path = path.display();
+    match is_full(&error) {
+        true => {
+            Problem::new(Code::Storage, format!("the disk is full: cannot write to {path}"), "Free some space there.")
+        }
+        false => Problem::new(Code::Storage, format!("cannot use {path}: {error}"), "Check that file and its disk."),
+    }
+}

@@ -1,0 +1,108 @@
+//! A session's folder, and the files in it.
+
+#[cfg(unix)]
+#[path = "unix.rs"]
+pub mod files;
+mod text;
+
+use std::{
+    fs, io,
+    path::{Component, Path, PathBuf},
+};
+
+use reasonix_proto::{Code, Problem};
+pub use text::Text;
+
+const MAX_LINKS: u32 = 40;
+
+#[derive(Debug, Clone)]
+pub struct Workspace {
+    root: PathBuf,
+    home: Option<PathBuf>,
+}
+
+/// Where a path that the model gave really leads.
+#[derive(Debug, Clone)]
+pub struct Place {
+    /// Absolute, with no link and no `..` in it. It may not exist.
+    pub real: PathBuf,
+    /// Relative to the workspace when inside it.
+    pub name: String,
+}
+
+/// The workspace of a client in `folder`: its git top level, else the folder itself.
+pub fn root_for(folder: &Path) -> Result<PathBuf, Problem> {
+    let bad = |cause: &str| {
+        let message = format!("the workspace {} {cause}", folder.display());
+        Problem::new(Code::InvalidParams, message, "Give the absolute path of a folder that exists.")
+    };
+    if !folder.is_absolute() {
+        return Err(bad("is not an absolute path"));
+    }
+    let real = folder.canonicalize().map_err(|error| bad(&format!("cannot be used: {error}")))?;
+    if !real.is_dir() || real.to_str().is_none() {
+        return Err(bad("is not a folder with a UTF-8 name"));
+    }
+    // A worktree or a submodule has a file where a repository has a folder.
+    let is_top = |folder: &&Path| folder.join(".git/HEAD").exists() || folder.join(".git").is_file();
+    Ok(real.ancestors().find(is_top).unwrap_or(&real).into())
+}
+
+impl Workspace {
+    pub fn new(root: PathBuf, home: Option<PathBuf>) -> Self {
+        Self { root, home }
+    }
+
+    pub fn root(&self) -> &Path {
+        &self.root
+    }
+
+    /// Follows every link, the last part's too.
+    pub fn locate(&self, path: &str) -> io::Result<Place> {
+        Ok(self.place(resolve(&self.absolute(path))?))
+    }
+
+    /// Like [`Self::locate`], but a link in the last part is itself the place.
+    pub fn locate_entry(&self, path: &str) -> io::Result<Place> {
+        let path = self.absolute(path);
+        Ok(self.place(match path.parent().zip(path.file_name()) {
+            Some((parent, name)) => resolve(parent)?.join(name),
+            None => resolve(&path)?,
+        }))
+    }
+
+    pub fn place(&self, real: PathBuf) -> Place {
+        let name = real.strip_prefix(&self.root).unwrap_or(&real).to_string_lossy();
+        Place { name: if name.is_empty() { ".".into() } else { name.into() }, real }
+    }
+
+    fn absolute(&self, path: &str) -> PathBuf {
+        match (path.strip_prefix("~/"), &self.home) {
+            (Some(rest), Some(home)) => home.join(rest),
+            _ => self.root.join(path),
+        }
+    }
+}
+
+/// Like `canonicalize`, for a path whose end may not exist yet.
+pub fn resolve(path: &Path) -> io::Result<PathBuf> {
+    fn walk(mut real: PathBuf, path: &Path, links: &mut u32) -> io::Result<PathBuf> {
+        for part in path.components() {
+            match part {
+                Component::CurDir => {}
+                Component::ParentDir => drop(real.pop()),
+                _ => real.push(part),
+            }
+            if let Ok(target) = fs::read_link(&real) {
+                *links += 1;
+                if *links > MAX_LINKS {
+                    return Err(io::Error::other("its links go round in a circle"));
+                }
+                real.pop();
+                real = walk(real, &target, links)?;
+            }
+        }
+        Ok(real)
+    }
+    walk(PathBuf::new(), path, &mut 0)
+}

@@ -1,0 +1,180 @@
+//! Reads and writes files on Unix, keeping all that was not asked to change.
+//!
+//! Every path here was resolved and judged beforehand. It is opened part by part without following
+//! links, so a link swapped in since then fails the call instead of leading it elsewhere.
+
+use std::{
+    ffi::OsStr,
+    fs::{File, Metadata, Permissions},
+    io::{self, ErrorKind, Read, Write},
+    os::{
+        fd::OwnedFd,
+        unix::fs::{MetadataExt, PermissionsExt, fchown},
+    },
+    path::Path,
+};
+
+use rustix::{
+    fs::{self, AtFlags, Mode, OFlags, XattrFlags},
+    io::Errno,
+};
+
+/// The largest file that is read whole.
+pub const MAX_BYTES: u64 = 64 << 20;
+
+#[cfg(target_os = "linux")]
+const TRAVERSE: OFlags = OFlags::PATH;
+#[cfg(not(target_os = "linux"))]
+const TRAVERSE: OFlags = OFlags::RDONLY;
+const PLAIN: OFlags = OFlags::NOFOLLOW.union(OFlags::CLOEXEC).union(OFlags::NONBLOCK);
+
+/// A name in an open folder.
+struct Entry<'a> {
+    folder: OwnedFd,
+    name: &'a OsStr,
+}
+
+impl<'a> Entry<'a> {
+    fn find(path: &'a Path) -> io::Result<Self> {
+        Self::walk(path, false)
+    }
+
+    fn make_room_for(path: &'a Path) -> io::Result<Self> {
+        Self::walk(path, true)
+    }
+
+    fn walk(path: &'a Path, create: bool) -> io::Result<Self> {
+        let (parent, name) = path.parent().zip(path.file_name()).ok_or(ErrorKind::IsADirectory)?;
+        let flags = TRAVERSE | OFlags::DIRECTORY | PLAIN;
+        let mut folder = fs::open("/", flags, Mode::empty())?;
+        for part in parent.iter().skip(1) {
+            let open = || fs::openat(&folder, part, flags, Mode::empty());
+            folder = match open() {
+                Err(Errno::NOENT) if create => {
+                    fs::mkdirat(&folder, part, Mode::from_raw_mode(0o777)).and_then(|()| open())
+                }
+                opened => opened,
+            }?;
+        }
+        Ok(Self { folder, name })
+    }
+
+    /// Opens a regular file. A pipe or a device could block for ever, and must not be replaced.
+    fn open(&self, access: OFlags) -> io::Result<(File, Metadata)> {
+        let file = File::from(fs::openat(&self.folder, self.name, access | PLAIN, Mode::empty())?);
+        match file.metadata()? {
+            metadata if metadata.is_file() => Ok((file, metadata)),
+            metadata if metadata.is_dir() => Err(ErrorKind::IsADirectory.into()),
+            _ => Err(io::Error::other("it is not a regular file")),
+        }
+    }
+
+    fn sync(&self) -> io::Result<()> {
+        Ok(fs::fsync(fs::openat(&self.folder, ".", OFlags::RDONLY | OFlags::CLOEXEC, Mode::empty())?)?)
+    }
+}
+
+fn if_there<T>(result: io::Result<T>) -> io::Result<Option<T>> {
+    match result {
+        Err(error) if error.kind() == ErrorKind::NotFound => Ok(None),
+        result => result.map(Some),
+    }
+}
+
+pub fn open(path: &Path) -> io::Result<File> {
+    Ok(Entry::find(path)?.open(OFlags::RDONLY)?.0)
+}
+
+/// A file's bytes, or `None` if it is not there.
+pub fn read(path: &Path) -> io::Result<Option<Vec<u8>>> {
+    let Some(file) = if_there(open(path))? else { return Ok(None) };
+    let len = file.metadata()?.len();
+    if len > MAX_BYTES {
+        return Err(io::Error::other(format!("it is over {} MiB; use grep, or a command, on it", MAX_BYTES >> 20)));
+    }
+    let mut bytes = Vec::with_capacity(len as usize + 1);
+    file.take(MAX_BYTES).read_to_end(&mut bytes)?;
+    Ok(Some(bytes))
+}
+
+/// Creates or replaces a file in one step. It keeps its mode, owner, attributes and other names.
+pub fn write(path: &Path, bytes: &[u8]) -> io::Result<()> {
+    let entry = Entry::make_room_for(path)?;
+    let old = if_there(entry.open(OFlags::RDONLY))?;
+    match &old {
+        Some((_, metadata)) if metadata.permissions().readonly() => {
+            return Err(io::Error::new(ErrorKind::PermissionDenied, "the file is read-only"));
+        }
+        // A rename would part the file from its other hard links.
+        Some((_, metadata)) if metadata.nlink() > 1 => return write_in_place(&entry, bytes),
+        _ => {}
+    }
+    match write_beside(&entry, bytes, old.as_ref()) {
+        // The folder is not ours to write in, the owner cannot be copied, or the file is a mount.
+        Err(error)
+            if old.is_some() && matches!(error.kind(), ErrorKind::PermissionDenied | ErrorKind::ResourceBusy) =>
+        {
+            write_in_place(&entry, bytes)
+        }
+        result => result,
+    }
+}
+
+fn write_beside(entry: &Entry, bytes: &[u8], old: Option<&(File, Metadata)>) -> io::Result<()> {
+    let draft = format!(".rx-{:016x}.tmp", fastrand::u64(..));
+    let mode = Mode::from_raw_mode(if old.is_some() { 0o600 } else { 0o666 });
+    let mut file =
+        File::from(fs::openat(&entry.folder, &draft, OFlags::WRONLY | OFlags::CREATE | OFlags::EXCL | PLAIN, mode)?);
+    let mut finish = || {
+        file.write_all(bytes)?;
+        if let Some((original, metadata)) = old {
+            fchown(&file, Some(metadata.uid()), Some(metadata.gid()))?;
+            copy_attributes(original, &file);
+            file.set_permissions(Permissions::from_mode(metadata.mode() & 0o7777))?;
+        }
+        file.sync_data()?;
+        fs::renameat(&entry.folder, &draft, &entry.folder, entry.name)?;
+        entry.sync()
+    };
+    finish().inspect_err(|_| {
+        let _ = fs::unlinkat(&entry.folder, &draft, AtFlags::empty());
+    })
+}
+
+/// Not atomic, so the space is claimed first: a full disk then leaves the old content whole.
+fn write_in_place(entry: &Entry, bytes: &[u8]) -> io::Result<()> {
+    use std::os::unix::fs::FileExt;
+    let (file, metadata) = entry.open(OFlags::WRONLY)?;
+    let (over, beyond) = bytes.split_at(bytes.len().min(metadata.len() as usize));
+    file.write_all_at(beyond, metadata.len()).inspect_err(|_| drop(file.set_len(metadata.len())))?;
+    file.write_all_at(over, 0)?;
+    file.set_len(bytes.len() as u64)?;
+    file.sync_data()
+}
+
+/// Extended attributes, which include ACLs and security labels. Some cannot be set by a user.
+fn copy_attributes(from: &File, to: &File) {
+    let mut names = vec![0u8; 4096];
+    let len = fs::flistxattr(from, &mut names[..]).unwrap_or(0);
+    for name in names[..len].split(|byte| *byte == 0).filter(|name| !name.is_empty()) {
+        let mut value = vec![0u8; 64 << 10];
+        if let Ok(len) = fs::fgetxattr(from, name, &mut value[..]) {
+            let _ = fs::fsetxattr(to, name, &value[..len], XattrFlags::empty());
+        }
+    }
+}
+
+/// Moves a file, link or folder. It never replaces another.
+pub fn rename(from: &Path, to: &Path) -> io::Result<()> {
+    let from = Entry::find(from)?;
+    fs::statat(&from.folder, from.name, AtFlags::SYMLINK_NOFOLLOW)?;
+    let to = Entry::make_room_for(to)?;
+    match fs::renameat_with(&from.folder, from.name, &to.folder, to.name, fs::RenameFlags::NOREPLACE) {
+        // Some network file systems lack the flag.
+        Err(Errno::INVAL) if fs::statat(&to.folder, to.name, AtFlags::SYMLINK_NOFOLLOW).is_err() => {
+            fs::renameat(&from.folder, from.name, &to.folder, to.name)
+        }
+        result => result,
+    }?;
+    to.sync()
+}

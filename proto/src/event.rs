@@ -1,0 +1,291 @@
+//! The stored events of a session. A line of its log and a notification's `result` are the same bytes.
+
+use std::path::PathBuf;
+
+use jiff::Timestamp;
+use schemars::JsonSchema;
+use serde::{Deserialize, Serialize};
+use serde_json::{Map, Value};
+
+use crate::{
+    BlobId, CallId, Standing,
+    goal::Terms,
+    money::{Money, Usage},
+};
+
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize, JsonSchema)]
+pub struct Event {
+    /// Counts 1, 2, 3… within a session.
+    pub seq: u64,
+    pub time: Timestamp,
+    #[serde(flatten)]
+    pub kind: EventKind,
+}
+
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize, JsonSchema)]
+#[serde(tag = "type", rename_all = "snake_case")]
+pub enum EventKind {
+    SessionCreated(Origin),
+    /// Freezes the start of every request that follows.
+    EpochStarted {
+        system: String,
+        tools: Vec<ToolSpec>,
+    },
+    /// A person's words. The model gets them with the next request.
+    UserMessage {
+        text: String,
+    },
+    /// The host's words to the model. It gets them with the next request.
+    HostNotice {
+        kind: NoticeKind,
+        text: String,
+    },
+    /// A request is about to leave.
+    ModelAsked {
+        step: u32,
+    },
+    ModelReplied(Reply),
+    /// The request gave nothing usable. `retry_at` is set when the host tries again at once.
+    ModelFailed {
+        #[serde(flatten)]
+        failure: Failure,
+        attempt: u32,
+        retry_at: Option<Timestamp>,
+    },
+    /// A call that can change something is about to start.
+    CallStarted {
+        call: CallId,
+    },
+    CallFinished(CallResult),
+    /// What the model says of its goal. Only `goal_changed` moves the goal.
+    GoalClaimed {
+        status: ClaimedStatus,
+        summary: String,
+    },
+    GoalChanged(GoalChange),
+    /// A person gave the goal new bounds.
+    TermsChanged(Terms),
+    /// A person asked for the work to stop.
+    StopRequested {
+        how: Stop,
+    },
+    /// A chat's turn is over.
+    TurnEnded(TurnEnd),
+    /// The daemon found this session at work when it started.
+    DaemonRestarted {
+        crashed: bool,
+    },
+    /// The host's words to people. The model never gets them.
+    Warning {
+        text: String,
+    },
+    /// A type from a later version.
+    #[serde(other)]
+    #[schemars(skip)]
+    Unknown,
+}
+
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize, JsonSchema)]
+pub struct Origin {
+    pub workspace: PathBuf,
+    /// As `provider/model`.
+    pub model: String,
+    /// The currency of the model's price; null when that is unknown.
+    pub currency: Option<String>,
+    /// The client's environment, less what looked secret.
+    pub environment: BlobId,
+    /// Names of the secret-looking variables, which commands get but the store does not.
+    pub withheld: Vec<String>,
+    /// Null for a chat. A goal's objective is its first message.
+    pub goal: Option<Terms>,
+}
+
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize, JsonSchema)]
+pub struct ToolSpec {
+    pub name: String,
+    pub description: String,
+    pub parameters: Value,
+}
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
+#[serde(rename_all = "snake_case")]
+pub enum NoticeKind {
+    /// The session is a goal, and how one ends.
+    Briefing,
+    /// A reply had no call, and the goal is still open.
+    Reminder,
+    /// The last steps made no progress.
+    Stall,
+    /// A reply hit the output limit.
+    CutOff,
+    /// A person resumed the goal without a message.
+    Resumed,
+    /// Variables did not survive a restart.
+    Lost,
+}
+
+#[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
+pub struct Reply {
+    pub text: String,
+    #[serde(default, skip_serializing_if = "String::is_empty")]
+    pub reasoning: String,
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub calls: Vec<Call>,
+    pub finish: Finish,
+    pub usage: Option<Usage>,
+    pub cost: Option<Money>,
+    /// What the provider needs back, in its own terms.
+    #[serde(default, skip_serializing_if = "Map::is_empty")]
+    pub opaque: Map<String, Value>,
+}
+
+#[derive(Debug, Clone, Copy, Default, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
+#[serde(rename_all = "snake_case")]
+pub enum Finish {
+    #[default]
+    Stop,
+    /// The output limit cut it off.
+    Length,
+    /// The provider's filter cut it off.
+    Filtered,
+}
+
+#[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
+pub struct Call {
+    pub id: CallId,
+    pub name: String,
+    /// As the model wrote them: JSON text, unless it was cut short.
+    pub arguments: String,
+    /// What the provider needs back, in its own terms.
+    #[serde(default, skip_serializing_if = "Map::is_empty")]
+    pub opaque: Map<String, Value>,
+}
+
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize, JsonSchema)]
+pub struct Failure {
+    pub fault: Fault,
+    pub message: String,
+    pub hint: String,
+}
+
+/// Why a request failed, by what can be done about it.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
+#[serde(rename_all = "snake_case")]
+pub enum Fault {
+    /// Trying again may help.
+    Transient,
+    /// The key or the provider's config is missing. Nothing was sent.
+    Unconfigured,
+    /// The provider refused the key.
+    Key,
+    /// The account has no money.
+    Balance,
+    /// The prompt does not fit the model's window.
+    Overflow,
+    Fatal,
+}
+
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize, JsonSchema)]
+pub struct CallResult {
+    pub call: CallId,
+    pub outcome: Outcome,
+    /// Exactly what the model is told.
+    pub output: String,
+    #[serde(flatten)]
+    pub facts: Facts,
+}
+
+/// What the host saw of a call, beyond its output.
+#[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
+pub struct Facts {
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub exit_code: Option<i32>,
+    /// The background job that it left running.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub job: Option<u32>,
+    /// The longer output that `output` was shortened from.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub full_output: Option<BlobId>,
+    /// Files whose content the model now knows.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub seen: Vec<Seen>,
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub changes: Vec<FileChange>,
+}
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Hash, Serialize, Deserialize, JsonSchema)]
+#[serde(rename_all = "snake_case")]
+pub enum Outcome {
+    Ok,
+    /// It ran and failed, or its arguments were wrong.
+    Error,
+    TimedOut,
+    Interrupted,
+    NotRun,
+    /// It started, and its end was never recorded.
+    Unknown,
+}
+
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize, JsonSchema)]
+pub struct Seen {
+    /// Relative to the workspace when inside it.
+    pub path: String,
+    /// Null when the file is not there.
+    pub content: Option<BlobId>,
+}
+
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize, JsonSchema)]
+pub struct FileChange {
+    /// Relative to the workspace when inside it.
+    pub path: String,
+}
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
+#[serde(rename_all = "snake_case")]
+pub enum ClaimedStatus {
+    Active,
+    Waiting,
+    Completed,
+    Abandoned,
+}
+
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize, JsonSchema)]
+pub struct GoalChange {
+    #[serde(flatten)]
+    pub standing: Standing,
+    pub detail: Option<String>,
+    /// What a person can do about it.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub hint: Option<String>,
+    /// When the goal goes on by itself.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub until: Option<Timestamp>,
+}
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
+#[serde(rename_all = "snake_case")]
+pub enum Stop {
+    /// Ends a chat's turn, or pauses a goal.
+    Interrupt,
+    /// Abandons a goal.
+    Cancel,
+}
+
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize, JsonSchema)]
+pub struct TurnEnd {
+    pub reason: TurnEndReason,
+    pub detail: Option<String>,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub hint: Option<String>,
+}
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
+#[serde(rename_all = "snake_case")]
+pub enum TurnEndReason {
+    Done,
+    Interrupted,
+    Stalled,
+    Provider,
+    /// The disk is full. This one is never stored, and the turn goes on when there is room.
+    Storage,
+}

@@ -1,0 +1,144 @@
+//! A goal as clients see it.
+
+use std::fmt;
+
+use schemars::JsonSchema;
+use serde::{Deserialize, Serialize};
+
+use crate::session::Overview;
+
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize, JsonSchema)]
+pub struct Goal {
+    #[serde(flatten)]
+    pub overview: Overview,
+    pub objective: String,
+    #[serde(flatten)]
+    pub standing: Standing,
+    /// Why it stands there, in words.
+    pub detail: Option<String>,
+    /// What a person can do about it.
+    pub hint: Option<String>,
+    /// The model's claim.
+    pub summary: Option<String>,
+    /// What the host saw of the goal's check; null when nothing was checked.
+    pub verified: Option<bool>,
+    #[serde(flatten)]
+    pub terms: Terms,
+}
+
+/// The bounds that a goal works within.
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize, JsonSchema)]
+pub struct Terms {
+    pub max_steps: u32,
+}
+
+impl Default for Terms {
+    fn default() -> Self {
+        Self { max_steps: 1000 }
+    }
+}
+
+/// A goal's state with its reason. On the wire it is the two keys `state` and `reason`.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
+#[serde(into = "StateAndReason", try_from = "StateAndReason")]
+pub enum Standing {
+    Queued(QueueReason),
+    Active,
+    Waiting(WaitReason),
+    Completed,
+    Abandoned,
+}
+
+impl Standing {
+    /// Whether the goal has come to the point that `rx goal wait` waits for.
+    pub fn is_settled(self) -> bool {
+        !matches!(self, Self::Queued(_) | Self::Active)
+    }
+
+    pub fn has_ended(self) -> bool {
+        matches!(self, Self::Completed | Self::Abandoned)
+    }
+}
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
+#[serde(rename_all = "snake_case")]
+pub enum QueueReason {
+    Slot,
+    Workspace,
+    After,
+    Time,
+}
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
+#[serde(rename_all = "snake_case")]
+pub enum WaitReason {
+    Input,
+    Approval,
+    Paused,
+    Budget,
+    Stalled,
+    Provider,
+    Storage,
+}
+
+#[derive(Serialize, Deserialize, JsonSchema)]
+struct StateAndReason {
+    state: State,
+    reason: Option<Reason>,
+}
+
+#[derive(Serialize, Deserialize, JsonSchema)]
+#[serde(rename_all = "snake_case")]
+enum State {
+    Queued,
+    Active,
+    Waiting,
+    Completed,
+    Abandoned,
+}
+
+#[derive(Serialize, Deserialize, JsonSchema)]
+#[serde(untagged)]
+enum Reason {
+    Queued(QueueReason),
+    Waiting(WaitReason),
+}
+
+impl From<Standing> for StateAndReason {
+    fn from(standing: Standing) -> Self {
+        let (state, reason) = match standing {
+            Standing::Queued(reason) => (State::Queued, Some(Reason::Queued(reason))),
+            Standing::Active => (State::Active, None),
+            Standing::Waiting(reason) => (State::Waiting, Some(Reason::Waiting(reason))),
+            Standing::Completed => (State::Completed, None),
+            Standing::Abandoned => (State::Abandoned, None),
+        };
+        Self { state, reason }
+    }
+}
+
+impl TryFrom<StateAndReason> for Standing {
+    type Error = &'static str;
+
+    fn try_from(wire: StateAndReason) -> Result<Self, Self::Error> {
+        match (wire.state, wire.reason) {
+            (State::Queued, Some(Reason::Queued(reason))) => Ok(Self::Queued(reason)),
+            (State::Active, None) => Ok(Self::Active),
+            (State::Waiting, Some(Reason::Waiting(reason))) => Ok(Self::Waiting(reason)),
+            (State::Completed, None) => Ok(Self::Completed),
+            (State::Abandoned, None) => Ok(Self::Abandoned),
+            _ => Err("the reason does not belong to the state"),
+        }
+    }
+}
+
+impl fmt::Display for Standing {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        let StateAndReason { state, reason } = (*self).into();
+        state.serialize(&mut *f)?;
+        let Some(reason) = reason else { return Ok(()) };
+        f.write_str(" (")?;
+        reason.serialize(&mut *f)?;
+        f.write_str(")")
+    }
+}

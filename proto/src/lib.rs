@@ -1,0 +1,32 @@
+//! What the daemon and its clients agree on: events, methods, errors, and how to reach the socket.
+
+pub mod event;
+pub mod goal;
+pub mod id;
+pub mod live;
+pub mod method;
+pub mod money;
+pub mod openrpc;
+pub mod problem;
+pub mod session;
+#[cfg(feature = "socket")]
+pub mod socket;
+
+pub use event::{Event, EventKind};
+pub use goal::{Goal, QueueReason, Standing, WaitReason};
+pub use id::{BlobId, CallId, SessionId};
+pub use problem::{Code, Problem};
+pub use session::{Chat, SessionView};
+
+/// The version of this build, shared by the daemon and `rx`.
+pub const VERSION: &str = env!("CARGO_PKG_VERSION");
+
+/// A client's environment variables.
+pub type Environment = std::collections::BTreeMap<String, String>;
+
+/// This process's environment, less the variables that are not UTF-8.
+pub fn environment() -> Environment {
+    std::env::vars_os()
+        .filter_map(|(name, value)| Some((name.into_string().ok()?, value.into_string().ok()?)))
+        .collect()
+}

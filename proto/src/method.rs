@@ -1,0 +1,150 @@
+//! The socket's methods. Each is a struct of named parameters, tied to its name and result in one table.
+
+use std::path::PathBuf;
+
+use schemars::JsonSchema;
+use serde::{Deserialize, Serialize, de::DeserializeOwned};
+use serde_json::Value;
+
+use crate::{Environment, Event, Goal, SessionId, SessionView, openrpc::Document};
+
+pub trait Method: Serialize + DeserializeOwned + JsonSchema + Send + 'static {
+    const NAME: &'static str;
+    type Result: Serialize + DeserializeOwned + JsonSchema + Clone + Send + 'static;
+}
+
+/// The notification that `session.subscribe` leads to.
+pub const EVENT: &str = "session.event";
+
+/// The longest request line that the daemon reads, in bytes.
+pub const MAX_REQUEST: usize = 8 << 20;
+
+macro_rules! methods {
+    ($($(#[$meta:meta])* $name:literal: $params:ident $fields:tt -> $result:ty;)*) => {
+        $(
+            $(#[$meta])*
+            #[derive(Debug, Clone, Serialize, Deserialize, JsonSchema)]
+            #[serde(deny_unknown_fields)]
+            pub struct $params $fields
+
+            impl Method for $params {
+                const NAME: &'static str = $name;
+                type Result = $result;
+            }
+        )*
+
+        pub(crate) fn describe_all(document: &mut Document) {
+            $(document.describe::<$params>();)*
+        }
+    };
+}
+
+methods! {
+    /// This document.
+    "rpc.discover": Discover {} -> Value;
+
+    /// The daemon's process, version and socket.
+    "daemon.status": DaemonStatus {} -> Status;
+
+    /// Stops the daemon. Work in progress resumes at its next start.
+    "daemon.stop": DaemonStop {} -> Status;
+
+    /// Stores a goal and queues it.
+    #[derive(Default)]
+    "goal.add": GoalAdd {
+        pub objective: String,
+        /// An absolute path. The workspace is its git top level, else the folder itself.
+        pub workspace: PathBuf,
+        /// The environment for commands and keys. The default is the daemon's.
+        pub env: Option<Environment>,
+        pub model: Option<String>,
+        pub max_steps: Option<u32>,
+    } -> Goal;
+
+    /// One goal.
+    "goal.get": GoalGet { pub id: SessionId } -> Goal;
+
+    /// The goals of every workspace, oldest first.
+    "goal.list": GoalList {} -> Vec<Goal>;
+
+    /// Stops a goal where it is, until it is resumed.
+    "goal.pause": GoalPause { pub id: SessionId } -> Goal;
+
+    /// Lets a waiting goal go on.
+    "goal.resume": GoalResume {
+        pub id: SessionId,
+        /// Replaces the goal's keys and secret-looking variables.
+        pub env: Option<Environment>,
+        /// A new total.
+        pub max_steps: Option<u32>,
+    } -> Goal;
+
+    /// Abandons a goal. Its changes to files stay.
+    "goal.cancel": GoalCancel { pub id: SessionId } -> Goal;
+
+    /// Starts a chat.
+    #[derive(Default)]
+    "session.create": SessionCreate {
+        /// An absolute path. The workspace is its git top level, else the folder itself.
+        pub workspace: PathBuf,
+        /// The first message, which starts a turn.
+        pub text: Option<String>,
+        /// The environment for commands and keys. The default is the daemon's.
+        pub env: Option<Environment>,
+        pub model: Option<String>,
+    } -> SessionView;
+
+    /// One chat or goal.
+    "session.get": SessionGet { pub id: SessionId } -> SessionView;
+
+    /// Every chat and goal, oldest first.
+    "session.list": SessionList {} -> Vec<SessionView>;
+
+    /// A page of stored events. An empty page is the end.
+    "session.events": SessionEvents {
+        pub id: SessionId,
+        /// A seq; 0 for all.
+        #[serde(default)]
+        pub after: u64,
+    } -> Vec<Event>;
+
+    /// Starts a chat's turn, steers running work, or resumes or reopens a goal.
+    "session.say": SessionSay {
+        pub id: SessionId,
+        pub text: String,
+        /// Replaces the session's keys and secret-looking variables.
+        pub env: Option<Environment>,
+    } -> SessionView;
+
+    /// Ends a chat's turn, or pauses a goal.
+    "session.interrupt": SessionInterrupt { pub id: SessionId } -> SessionView;
+
+    /// Answers when a goal waits or has ended, or a chat's turn is over.
+    "session.wait": SessionWait {
+        pub id: SessionId,
+        /// Supplies the keys and secret-looking variables that a restart cost the session.
+        pub env: Option<Environment>,
+    } -> SessionView;
+
+    /// Deletes a session that is not at work.
+    "session.remove": SessionRemove { pub id: SessionId } -> SessionView;
+
+    /// Sends the stored events after a cursor, then live ones, as `session.event` notifications with
+    /// no gap and no repeat. The result is the subscription's id.
+    "session.subscribe": SessionSubscribe {
+        pub id: SessionId,
+        /// A seq; 0 for all.
+        #[serde(default)]
+        pub after: u64,
+    } -> u64;
+
+    /// Ends a subscription.
+    "session.unsubscribe": SessionUnsubscribe { pub subscription: u64 } -> bool;
+}
+
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize, JsonSchema)]
+pub struct Status {
+    pub pid: u32,
+    pub version: String,
+    pub socket: PathBuf,
+}

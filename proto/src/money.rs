@@ -1,0 +1,47 @@
+//! Tokens and what they cost.
+
+use std::{fmt, ops::AddAssign};
+
+use schemars::JsonSchema;
+use serde::{Deserialize, Serialize};
+
+/// Tokens as the provider counted them.
+#[derive(Debug, Clone, Copy, Default, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
+pub struct Usage {
+    /// The whole prompt, cached part included.
+    pub input: u64,
+    /// Null when the provider did not say.
+    pub cached: Option<u64>,
+    pub output: u64,
+}
+
+impl AddAssign for Usage {
+    fn add_assign(&mut self, other: Self) {
+        self.input = self.input.saturating_add(other.input);
+        self.output = self.output.saturating_add(other.output);
+        self.cached = match (self.cached, other.cached) {
+            (Some(ours), Some(theirs)) => Some(ours.saturating_add(theirs)),
+            (ours, theirs) => ours.or(theirs),
+        };
+    }
+}
+
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize, JsonSchema)]
+pub struct Money {
+    pub amount: f64,
+    /// An ISO 4217 code.
+    pub currency: String,
+}
+
+impl fmt::Display for Money {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        let Self { amount, currency } = self;
+        let whole_cents = ((amount * 100.0).round() - amount * 100.0).abs() < 1e-9;
+        let digits = if *amount >= 1.0 || whole_cents { 2 } else { 4 };
+        match currency.as_str() {
+            "USD" => write!(f, "${amount:.digits$}"),
+            "CNY" => write!(f, "¥{amount:.digits$}"),
+            _ => write!(f, "{amount:.digits$} {currency}"),
+        }
+    }
+}

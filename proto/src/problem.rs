@@ -1,0 +1,68 @@
+//! The one error type that people see: what went wrong, and what to do next.
+
+/// An error with a stable code and the next step.
+#[derive(Debug, Clone, PartialEq, Eq, thiserror::Error)]
+#[error("{message}")]
+pub struct Problem {
+    pub code: Code,
+    pub message: String,
+    pub hint: String,
+}
+
+impl Problem {
+    pub fn new(code: Code, message: impl Into<String>, hint: impl Into<String>) -> Self {
+        Self { code, message: message.into(), hint: hint.into() }
+    }
+
+    pub fn internal(cause: impl std::fmt::Display) -> Self {
+        Self::new(Code::Internal, cause.to_string(), "See `rx daemon logs` for more.")
+    }
+}
+
+macro_rules! codes {
+    ($($(#[doc = $doc:literal])* $variant:ident = $number:literal, $name:literal;)*) => {
+        /// A JSON-RPC error code. Numbers and names never change.
+        #[derive(Debug, Clone, Copy, PartialEq, Eq)]
+        pub enum Code {
+            $($(#[doc = $doc])* $variant = $number,)*
+        }
+
+        impl Code {
+            pub const ALL: &[Code] = &[$(Code::$variant),*];
+
+            pub fn name(self) -> &'static str {
+                match self {
+                    $(Code::$variant => $name,)*
+                }
+            }
+        }
+    };
+}
+
+codes! {
+    Parse = -32700, "parse";
+    InvalidRequest = -32600, "invalid_request";
+    UnknownMethod = -32601, "unknown_method";
+    InvalidParams = -32602, "invalid_params";
+    Internal = -32603, "internal";
+    NotFound = 1, "not_found";
+    /// The request makes no sense in the session's present state.
+    WrongState = 2, "wrong_state";
+    Config = 3, "config";
+    Provider = 4, "provider";
+    Storage = 5, "storage";
+    /// The data was written by a later version.
+    NewerFormat = 6, "newer_format";
+    /// A size or count is past its limit.
+    Limit = 7, "limit";
+    /// The daemon is shutting down.
+    Stopping = 8, "stopping";
+    /// There is no daemon, or the link to it broke. Only clients raise it.
+    Unreachable = 9, "unreachable";
+}
+
+impl Code {
+    pub fn from_number(number: i32) -> Self {
+        Self::ALL.iter().copied().find(|code| *code as i32 == number).unwrap_or(Self::Internal)
+    }
+}

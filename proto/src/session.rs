@@ -1,0 +1,89 @@
+//! A session as clients see it.
+
+use std::path::PathBuf;
+
+use jiff::Timestamp;
+use schemars::JsonSchema;
+use serde::{Deserialize, Serialize};
+
+use crate::{
+    Goal, SessionId,
+    event::TurnEnd,
+    money::{Money, Usage},
+};
+
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize, JsonSchema)]
+#[serde(tag = "kind", rename_all = "snake_case")]
+pub enum SessionView {
+    Goal(Box<Goal>),
+    Chat(Box<Chat>),
+}
+
+/// What the host saw of any session.
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize, JsonSchema)]
+pub struct Overview {
+    pub id: SessionId,
+    pub workspace: PathBuf,
+    /// As `provider/model`.
+    pub model: String,
+    pub created: Timestamp,
+    pub updated: Timestamp,
+    /// The last event that this view includes.
+    pub seq: u64,
+    pub turns: u32,
+    pub steps: u32,
+    pub changed_files: Vec<String>,
+    /// Null when the provider reported none.
+    pub usage: Option<Usage>,
+    /// Null when the price or the usage is unknown.
+    pub cost: Option<Money>,
+    /// What the host has warned of since a person last wrote.
+    pub warnings: Vec<String>,
+}
+
+/// A session with no objective.
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize, JsonSchema)]
+pub struct Chat {
+    #[serde(flatten)]
+    pub overview: Overview,
+    /// The start of its first message.
+    pub title: String,
+    pub working: bool,
+    /// How its last turn ended; null while it works.
+    pub ended: Option<TurnEnd>,
+}
+
+impl SessionView {
+    pub fn overview(&self) -> &Overview {
+        match self {
+            Self::Goal(goal) => &goal.overview,
+            Self::Chat(chat) => &chat.overview,
+        }
+    }
+
+    pub fn id(&self) -> SessionId {
+        self.overview().id
+    }
+
+    pub fn title(&self) -> &str {
+        match self {
+            Self::Goal(goal) => &goal.objective,
+            Self::Chat(chat) => &chat.title,
+        }
+    }
+
+    pub fn goal(&self) -> Option<&Goal> {
+        match self {
+            Self::Goal(goal) => Some(goal),
+            Self::Chat(_) => None,
+        }
+    }
+
+    /// Whether a goal waits or has ended, or a chat's turn is over.
+    pub fn is_settled(&self) -> bool {
+        match self {
+            Self::Goal(goal) => goal.standing.is_settled(),
+            Self::Chat(chat) => !chat.working,
+        }
+    }
+}

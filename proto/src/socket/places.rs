@@ -1,0 +1,78 @@
+//! Where config, data and the socket are.
+
+use std::{
+    env,
+    path::{Path, PathBuf},
+};
+
+use directories::{BaseDirs, ProjectDirs};
+
+use super::platform;
+use crate::{Code, Problem};
+
+#[derive(Debug, Clone)]
+pub struct Places {
+    /// `REASONIX_HOME`, made absolute.
+    pub home: Option<PathBuf>,
+    /// The user's config folder.
+    pub config: PathBuf,
+    /// Reasonix's folder, which is read under ours and never written.
+    pub inherited_config: Option<PathBuf>,
+    pub data: PathBuf,
+    pub socket: PathBuf,
+}
+
+impl Places {
+    pub fn find() -> Result<Self, Problem> {
+        let unknown = |cause: String| Problem::new(Code::Config, cause, "Set REASONIX_HOME to an absolute path.");
+        let Some(home) = env::var_os("REASONIX_HOME").filter(|home| !home.is_empty()) else {
+            let (ours, base) = ProjectDirs::from("", "", "reasonixd")
+                .zip(BaseDirs::new())
+                .ok_or_else(|| unknown("this user has no home folder".into()))?;
+            let data = real_path(ours.data_local_dir());
+            return Ok(Self {
+                home: None,
+                config: real_path(ours.config_dir()),
+                inherited_config: Some(base.home_dir().join(".reasonix")),
+                socket: platform::socket_path(&data),
+                data,
+            });
+        };
+        // Service files and IDE settings pass `~` on unexpanded.
+        let home = match (Path::new(&home).strip_prefix("~"), env::home_dir()) {
+            (Ok(rest), Some(user)) => user.join(rest),
+            _ => std::path::absolute(&home).map_err(|error| unknown(format!("REASONIX_HOME: {error}")))?,
+        };
+        Ok(Self::under(&home))
+    }
+
+    /// The places of `REASONIX_HOME=home`.
+    pub fn under(home: &Path) -> Self {
+        let home = real_path(home);
+        let data = home.join("daemon");
+        let socket = platform::socket_path(&data);
+        Self { config: home.clone(), home: Some(home), inherited_config: None, data, socket }
+    }
+
+    /// The config folders, the one that wins last.
+    pub fn config_folders(&self) -> impl DoubleEndedIterator<Item = &Path> {
+        self.inherited_config.as_deref().into_iter().chain([self.config.as_path()])
+    }
+
+    pub fn log_file(&self) -> PathBuf {
+        self.data.join("reasonixd.log")
+    }
+
+    /// The file that a running daemon keeps locked.
+    pub fn lock_file(&self) -> PathBuf {
+        self.data.join("reasonixd.lock")
+    }
+}
+
+/// Resolves links in the part that exists, so that two spellings of one home find one socket.
+fn real_path(path: &Path) -> PathBuf {
+    path.canonicalize().unwrap_or_else(|_| match (path.parent(), path.file_name()) {
+        (Some(parent), Some(name)) => real_path(parent).join(name),
+        _ => path.to_owned(),
+    })
+}
