@@ -26,6 +26,7 @@ impl Exit {
                 Standing::Waiting(_) => Self::Waiting,
                 _ => Self::Failed,
             },
+            SessionView::Chat(chat) if chat.overview.request.is_some() => Self::Waiting,
             SessionView::Chat(chat) => match chat.ended.as_ref().map(|end| end.reason) {
                 None | Some(TurnEndReason::Done) => Self::Done,
                 Some(TurnEndReason::Interrupted) => Self::Interrupted,

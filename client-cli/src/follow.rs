@@ -10,19 +10,19 @@ use serde_json::value::RawValue;
 
 use crate::link::Link;
 
-/// Gives `show` each update after seq `after`, once, both parsed and as the daemon wrote it.
+/// Gives `show` each update after seq `after`, once, both parsed and as the daemon wrote it, and moves `after` along.
 pub async fn follow(
     link: &mut Link,
     id: SessionId,
-    mut after: u64,
+    after: &mut u64,
     mut show: impl FnMut(&Update, &RawValue),
 ) -> Result<SessionView, Problem> {
     link.persist(async |client: &Client| {
-        let mut updates = client.subscribe(SessionSubscribe { id, after }).await?;
+        let mut updates = client.subscribe(SessionSubscribe { id, after: *after }).await?;
         let mut wait = std::pin::pin!(client.call(SessionWait { id, env: Some(environment()) }));
         let mut settled: Option<SessionView> = None;
         loop {
-            if let Some(view) = settled.take_if(|view| view.overview().seq <= after) {
+            if let Some(view) = settled.take_if(|view| view.overview().seq <= *after) {
                 return Ok(view);
             }
             tokio::select! {
@@ -31,7 +31,7 @@ pub async fn follow(
                 raw = updates.next() => {
                     let raw = raw.ok_or_else(|| Problem::new(Code::Unreachable, "the daemon went away", "Attach again."))?;
                     let update = serde_json::from_str(raw.get()).unwrap_or(Update::Live(reasonix_proto::live::Delta::Unknown));
-                    after = seq_of(&raw).unwrap_or(after);
+                    *after = seq_of(&raw).unwrap_or(*after);
                     show(&update, &raw);
                 }
             }

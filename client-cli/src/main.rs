@@ -2,6 +2,7 @@
 
 #[macro_use]
 mod view;
+mod ask;
 mod commands;
 mod exit;
 mod follow;

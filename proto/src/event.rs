@@ -8,7 +8,9 @@ use serde::{Deserialize, Serialize};
 use serde_json::{Map, Value};
 
 use crate::{
-    BlobId, CallId, Standing,
+    BlobId, CallId, RequestId, SessionId, Standing,
+    authority::{Answer, Authority, Confinement, Permit, Request},
+    change::{Changes, FileChange, Rewind, Rewound},
     goal::Terms,
     money::{Money, Usage},
 };
@@ -39,6 +41,9 @@ pub enum EventKind {
     HostNotice {
         kind: NoticeKind,
         text: String,
+        /// The files that it says have changed.
+        #[serde(default, skip_serializing_if = "Vec::is_empty")]
+        files: Vec<String>,
     },
     /// A request is about to leave.
     ModelAsked {
@@ -55,8 +60,35 @@ pub enum EventKind {
     /// A call that can change something is about to start.
     CallStarted {
         call: CallId,
+        allowed_by: Permit,
+        /// What confines it, if it is a command.
+        #[serde(default, skip_serializing_if = "Option::is_none")]
+        sandbox: Option<Confinement>,
+        /// What it is about to change, if it is a file tool.
+        #[serde(default, skip_serializing_if = "Vec::is_empty")]
+        planned: Vec<FileChange>,
+    },
+    /// A call waits for a person.
+    RequestOpened(Request),
+    RequestAnswered {
+        request: RequestId,
+        answer: Answer,
+    },
+    /// A call waits for the workspace's write lock.
+    LockAwaited {
+        holder: SessionId,
     },
     CallFinished(CallResult),
+    /// Changes that no result carries: a background job's, a lost call's, or the overflow of a long list.
+    FilesChanged(Changes),
+    /// A rewind is under way. What it replaces is already stored.
+    RewindStarted(Rewind),
+    RewindFinished(Rewound),
+    /// The events before this one are shared with another session.
+    Forked {
+        from: SessionId,
+    },
+    AuthorityChanged(Authority),
     /// What the model says of its goal. Only `goal_changed` moves the goal.
     GoalClaimed {
         status: ClaimedStatus,
@@ -96,6 +128,8 @@ pub struct Origin {
     pub environment: BlobId,
     /// Names of the secret-looking variables, which commands get but the store does not.
     pub withheld: Vec<String>,
+    #[serde(flatten)]
+    pub authority: Authority,
     /// Null for a chat. A goal's objective is its first message.
     pub goal: Option<Terms>,
 }
@@ -122,6 +156,8 @@ pub enum NoticeKind {
     Resumed,
     /// Variables did not survive a restart.
     Lost,
+    /// Files that the model has read have changed.
+    Stale,
 }
 
 #[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
@@ -209,8 +245,8 @@ pub struct Facts {
     /// Files whose content the model now knows.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub seen: Vec<Seen>,
-    #[serde(default, skip_serializing_if = "Vec::is_empty")]
-    pub changes: Vec<FileChange>,
+    #[serde(flatten)]
+    pub changes: Changes,
 }
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Hash, Serialize, Deserialize, JsonSchema)]
@@ -219,6 +255,8 @@ pub enum Outcome {
     Ok,
     /// It ran and failed, or its arguments were wrong.
     Error,
+    /// Policy or a person would not have it.
+    Refused,
     TimedOut,
     Interrupted,
     NotRun,
@@ -232,12 +270,6 @@ pub struct Seen {
     pub path: String,
     /// Null when the file is not there.
     pub content: Option<BlobId>,
-}
-
-#[derive(Debug, Clone, PartialEq, Serialize, Deserialize, JsonSchema)]
-pub struct FileChange {
-    /// Relative to the workspace when inside it.
-    pub path: String,
 }
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]

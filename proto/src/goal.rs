@@ -22,6 +22,8 @@ pub struct Goal {
     pub summary: Option<String>,
     /// What the host saw of the goal's check; null when nothing was checked.
     pub verified: Option<bool>,
+    /// Whether other goals that work in its workspace must queue behind it.
+    pub holds_lease: bool,
     #[serde(flatten)]
     pub terms: Terms,
 }

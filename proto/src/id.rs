@@ -56,6 +56,43 @@ impl JsonSchema for SessionId {
     }
 }
 
+/// Names something that waits for a person, as `SESSION.NUMBER`.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
+#[serde(into = "String", try_from = "String")]
+pub struct RequestId {
+    pub session: SessionId,
+    pub number: u32,
+}
+
+impl fmt::Display for RequestId {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        write!(f, "{}.{}", self.session, self.number)
+    }
+}
+
+impl From<RequestId> for String {
+    fn from(id: RequestId) -> Self {
+        id.to_string()
+    }
+}
+
+impl TryFrom<String> for RequestId {
+    type Error = Problem;
+
+    fn try_from(text: String) -> Result<Self, Problem> {
+        let parse = |(session, number): (&str, &str)| {
+            Some(Self { session: session.parse().ok()?, number: number.parse().ok()? })
+        };
+        text.split_once('.').and_then(parse).ok_or_else(|| {
+            Problem::new(
+                Code::NotFound,
+                format!("there is no request {text}"),
+                "See `rx inbox` for the ids, such as 7.1.",
+            )
+        })
+    }
+}
+
 /// A tool call's id, unique within its session.
 #[derive(Debug, Clone, Default, PartialEq, Eq, Hash, Serialize, Deserialize, JsonSchema)]
 #[serde(transparent)]

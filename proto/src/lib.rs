@@ -1,5 +1,7 @@
 //! What the daemon and its clients agree on: events, methods, errors, and how to reach the socket.
 
+pub mod authority;
+pub mod change;
 pub mod event;
 pub mod goal;
 pub mod id;
@@ -14,7 +16,7 @@ pub mod socket;
 
 pub use event::{Event, EventKind};
 pub use goal::{Goal, QueueReason, Standing, WaitReason};
-pub use id::{BlobId, CallId, SessionId};
+pub use id::{BlobId, CallId, RequestId, SessionId};
 pub use problem::{Code, Problem};
 pub use session::{Chat, SessionView};
 

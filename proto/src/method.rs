@@ -6,7 +6,12 @@ use schemars::JsonSchema;
 use serde::{Deserialize, Serialize, de::DeserializeOwned};
 use serde_json::Value;
 
-use crate::{Environment, Event, Goal, SessionId, SessionView, openrpc::Document};
+use crate::{
+    Environment, Event, Goal, RequestId, SessionId, SessionView,
+    authority::{Mode, Request, Trust},
+    change::{Point, RewindReport, Scope, Target},
+    openrpc::Document,
+};
 
 pub trait Method: Serialize + DeserializeOwned + JsonSchema + Send + 'static {
     const NAME: &'static str;
@@ -58,6 +63,9 @@ methods! {
         /// The environment for commands and keys. The default is the daemon's.
         pub env: Option<Environment>,
         pub model: Option<String>,
+        pub permission_mode: Option<Mode>,
+        /// Refuse what would need approval, and go on.
+        pub unattended: Option<bool>,
         pub max_steps: Option<u32>,
     } -> Goal;
 
@@ -75,6 +83,7 @@ methods! {
         pub id: SessionId,
         /// Replaces the goal's keys and secret-looking variables.
         pub env: Option<Environment>,
+        pub permission_mode: Option<Mode>,
         /// A new total.
         pub max_steps: Option<u32>,
     } -> Goal;
@@ -92,6 +101,9 @@ methods! {
         /// The environment for commands and keys. The default is the daemon's.
         pub env: Option<Environment>,
         pub model: Option<String>,
+        pub permission_mode: Option<Mode>,
+        /// Refuse what would need approval, and go on.
+        pub unattended: Option<bool>,
     } -> SessionView;
 
     /// One chat or goal.
@@ -114,6 +126,9 @@ methods! {
         pub text: String,
         /// Replaces the session's keys and secret-looking variables.
         pub env: Option<Environment>,
+        pub permission_mode: Option<Mode>,
+        /// For a chat: refuse what would need approval, and go on.
+        pub unattended: Option<bool>,
     } -> SessionView;
 
     /// Ends a chat's turn, or pauses a goal.
@@ -125,6 +140,53 @@ methods! {
         /// Supplies the keys and secret-looking variables that a restart cost the session.
         pub env: Option<Environment>,
     } -> SessionView;
+
+    /// The turns and steps that a session can go back to.
+    "session.points": SessionPoints { pub id: SessionId } -> Vec<Point>;
+
+    /// Takes a session that is not at work back to before a point.
+    "session.rewind": SessionRewind {
+        pub id: SessionId,
+        #[serde(default)]
+        pub to: Target,
+        #[serde(default)]
+        pub scope: Scope,
+        /// Only report what it would do.
+        #[serde(default)]
+        pub dry_run: bool,
+    } -> RewindReport;
+
+    /// Starts a chat that shares a session's history.
+    "session.fork": SessionFork {
+        pub id: SessionId,
+        /// Leave out what came from this point on.
+        pub before: Option<Target>,
+    } -> SessionView;
+
+    /// What waits for a person, across all sessions.
+    "inbox.list": InboxList {} -> Vec<Request>;
+
+    /// Lets a call run. The first answer to a request wins.
+    "inbox.approve": InboxApprove {
+        pub request: RequestId,
+        /// Also save a rule for this exact call in the user's config.
+        #[serde(default)]
+        pub always: bool,
+        /// Save a rule for commands that start with these words instead.
+        pub prefix: Option<String>,
+    } -> Approved;
+
+    /// Refuses a call, or declines a question. The model is told the reason.
+    "inbox.deny": InboxDeny { pub request: RequestId, pub reason: Option<String> } -> SessionView;
+
+    /// Answers a question.
+    "inbox.answer": InboxAnswer { pub request: RequestId, pub text: String } -> SessionView;
+
+    /// The settings in a workspace's own config that need trust.
+    "trust.get": TrustGet { pub workspace: PathBuf } -> Trust;
+
+    /// Trusts those settings as they were shown, or with a null `fingerprint` takes trust back.
+    "trust.set": TrustSet { pub workspace: PathBuf, pub fingerprint: Option<String> } -> Trust;
 
     /// Deletes a session that is not at work.
     "session.remove": SessionRemove { pub id: SessionId } -> SessionView;
@@ -147,4 +209,11 @@ pub struct Status {
     pub pid: u32,
     pub version: String,
     pub socket: PathBuf,
+}
+
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize, JsonSchema)]
+pub struct Approved {
+    pub session: SessionView,
+    /// The rules that were added to the user's config.
+    pub saved: Vec<String>,
 }

@@ -8,6 +8,7 @@ use serde::{Deserialize, Serialize};
 
 use crate::{
     Goal, SessionId,
+    authority::{Authority, Request},
     event::TurnEnd,
     money::{Money, Usage},
 };
@@ -26,6 +27,8 @@ pub struct Overview {
     pub workspace: PathBuf,
     /// As `provider/model`.
     pub model: String,
+    #[serde(flatten)]
+    pub authority: Authority,
     pub created: Timestamp,
     pub updated: Timestamp,
     /// The last event that this view includes.
@@ -37,6 +40,10 @@ pub struct Overview {
     pub usage: Option<Usage>,
     /// Null when the price or the usage is unknown.
     pub cost: Option<Money>,
+    /// What it waits for a person to answer.
+    pub request: Option<Request>,
+    /// The session whose write lock it waits for.
+    pub blocked_by: Option<SessionId>,
     /// What the host has warned of since a person last wrote.
     pub warnings: Vec<String>,
 }
@@ -79,11 +86,11 @@ impl SessionView {
         }
     }
 
-    /// Whether a goal waits or has ended, or a chat's turn is over.
+    /// Whether a goal waits or has ended, or a chat's turn is over or waits for a person.
     pub fn is_settled(&self) -> bool {
         match self {
             Self::Goal(goal) => goal.standing.is_settled(),
-            Self::Chat(chat) => !chat.working,
+            Self::Chat(chat) => !chat.working || chat.overview.request.is_some(),
         }
     }
 }

@@ -1,16 +1,13 @@
 //! `rx attach`.
 
-use std::io::IsTerminal;
-
 use clap::Args;
 use reasonix_proto::{Code, Goal, Problem, SessionId, SessionView, live::Update, method::GoalList};
 use serde_json::value::RawValue;
-use tokio::io::{AsyncBufReadExt, BufReader};
 
 use super::{Outcome, goal};
 use crate::{
+    ask::{Terminal, follow_and_answer},
     exit::Exit,
-    follow::follow,
     link::Link,
     view::{self, Stream, report, text::safe_json, transcript::Transcript},
 };
@@ -22,7 +19,7 @@ use crate::{
 pub struct Attach {
     /// The default is the one running goal
     id: Option<String>,
-    /// Print plain lines
+    /// Print plain lines, and never ask anything
     #[arg(long)]
     plain: bool,
     /// Print events, one a line
@@ -34,18 +31,19 @@ impl Attach {
     pub async fn run(self) -> Outcome {
         let given = self.id.map(|id| id.parse()).transpose()?;
         let mut link = Link::open().await?;
+        let mut terminal = Terminal::find(false).filter(|_| !self.plain && Stream::Out.is_terminal());
         let id = match given {
             Some(id) => id,
-            None => choose(link.call(GoalList {}).await?).await?,
+            None => choose(link.call(GoalList {}).await?, terminal.as_mut()).await?,
         };
-        watch(&mut link, id, self.json).await
+        watch(&mut link, id, self.json, terminal).await
     }
 }
 
-pub async fn watch(link: &mut Link, id: SessionId, json: bool) -> Outcome {
+pub async fn watch(link: &mut Link, id: SessionId, json: bool, terminal: Option<Terminal>) -> Outcome {
     let mut transcript = Transcript::new(Stream::Out);
     let show = |update: &Update, raw: &RawValue| if json { print_json(raw) } else { transcript.update(update) };
-    let view = follow(link, id, 0, show).await?;
+    let view = follow_and_answer(link, id, 0, terminal.filter(|_| !json), show).await?;
     transcript.end_line();
     if !json {
         print_ending(&view);
@@ -62,6 +60,7 @@ pub fn print_ending(view: &SessionView) {
     match view {
         SessionView::Goal(goal) => out!("{}", report::status(goal)),
         SessionView::Chat(chat) => {
+            chat.overview.request.iter().for_each(|request| view::advise(&request.hint()));
             if let Some((detail, end)) = chat.ended.as_ref().and_then(|end| Some((end.detail.as_ref()?, end))) {
                 view::complain(detail, end.hint.as_deref());
             }
@@ -70,20 +69,18 @@ pub fn print_ending(view: &SessionView) {
 }
 
 /// The running goal. With none, it is the one that last had news, which may have finished a moment ago.
-async fn choose(goals: Vec<Goal>) -> Result<SessionId, Problem> {
+async fn choose(goals: Vec<Goal>, terminal: Option<&mut Terminal>) -> Result<SessionId, Problem> {
     let latest = goals.iter().max_by_key(|goal| goal.overview.updated).map(|goal| goal.overview.id);
     let running: Vec<Goal> = goals.into_iter().filter(|goal| !goal.standing.is_settled()).collect();
-    match running.as_slice() {
-        [] => latest
+    match (running.as_slice(), terminal) {
+        ([], _) => latest
             .ok_or_else(|| Problem::new(Code::NotFound, "there are no goals", "Add one with `rx goal add \"…\"`.")),
-        [only] => Ok(only.overview.id),
-        _ if std::io::stdin().is_terminal() && Stream::Out.is_terminal() => {
-            goal::list::print(&running);
-            Stream::Out.put("Attach to which? ");
-            let answer = BufReader::new(tokio::io::stdin()).lines().next_line().await;
-            answer.ok().flatten().unwrap_or_default().parse()
+        ([only], _) => Ok(only.overview.id),
+        (several, Some(terminal)) => {
+            goal::list::print(several);
+            terminal.ask("Attach to which?").await.unwrap_or_default().parse()
         }
-        several => {
+        (several, None) => {
             let ids: Vec<String> = several.iter().map(|goal| goal.overview.id.to_string()).collect();
             let message = format!("several goals are running: {}", ids.join(", "));
             Err(Problem::new(Code::InvalidParams, message, format!("Name one, as in `rx attach {}`.", ids[0])))

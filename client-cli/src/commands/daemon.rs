@@ -9,8 +9,8 @@ use std::{
 use clap::Subcommand;
 use reasonix_proto::{
     Code, Problem, VERSION,
-    method::{DaemonStatus, DaemonStop},
-    socket::{Client, Places},
+    method::{DaemonStop, Status},
+    socket::Places,
 };
 use tokio::time::{sleep, timeout};
 
@@ -52,20 +52,21 @@ impl Command {
     pub async fn run(self) -> Outcome {
         let places = Places::find()?;
         match self {
-            Self::Start(format) => status(&link::start(&places).await?, format).await,
+            Self::Start(format) => show(&link::reach(&places).await?.1, format),
             Self::Stop => {
                 out!("{}", if stop(&places).await? { "stopped" } else { "no daemon is running" });
                 Ok(Exit::Done)
             }
             Self::Restart(format) => {
                 stop(&places).await?;
-                status(&link::start(&places).await?, format).await
+                show(&link::reach(&places).await?.1, format)
             }
             Self::Status(format) => {
                 let hint = "Start it with `rx daemon start`; any command that needs it does so too.";
-                let client = link::find(&places).await?;
-                status(&client.ok_or_else(|| Problem::new(Code::Unreachable, "no daemon is running", hint))?, format)
-                    .await
+                let client = link::find(&places)
+                    .await?
+                    .ok_or_else(|| Problem::new(Code::Unreachable, "no daemon is running", hint))?;
+                show(&link::status(&client).await?, format)
             }
             Self::Logs { lines, follow, format } => logs(&places, lines, follow, format).await,
             Self::Run => unreachable!("main hands this to the daemon before a runtime starts"),
@@ -73,8 +74,7 @@ impl Command {
     }
 }
 
-async fn status(client: &Client, format: Format) -> Outcome {
-    let status = client.call(DaemonStatus {}).await?;
+fn show(status: &Status, format: Format) -> Outcome {
     if format.json {
         view::json(&status);
     } else {
@@ -94,7 +94,10 @@ async fn status(client: &Client, format: Format) -> Outcome {
 /// Returns once it is gone, saying whether there was one.
 async fn stop(places: &Places) -> Result<bool, Problem> {
     let Some(client) = link::find(places).await? else { return Ok(false) };
-    let Ok(status) = client.call(DaemonStatus {}).await else { return Ok(false) };
+    let status = match link::status(&client).await {
+        Err(problem) if problem.code == Code::Unreachable => return Ok(false),
+        status => status?,
+    };
     // Whatever another version makes of the request, it knows the signal.
     if client.call(DaemonStop {}).await.is_err_and(|problem| problem.code != Code::Unreachable) {
         platform::terminate(status.pid);

@@ -3,17 +3,23 @@
 mod attach;
 mod daemon;
 mod goal;
+mod inbox;
+mod rewind;
 mod run;
 mod say;
 mod session;
+mod trust;
 
 use std::path::PathBuf;
 
-use clap::{Args, Subcommand};
-use reasonix_proto::{Code, Problem, SessionId, method::MAX_REQUEST};
+use clap::{
+    Args, Subcommand,
+    builder::{PossibleValuesParser, TypedValueParser},
+};
+use reasonix_proto::{Code, Problem, SessionId, authority::Mode, method::MAX_REQUEST};
 use tokio::io::AsyncReadExt;
 
-use crate::exit::Exit;
+use crate::{exit::Exit, view::Stream};
 
 type Outcome = Result<Exit, Problem>;
 
@@ -25,6 +31,11 @@ pub enum Command {
     Goal(goal::Command),
     Attach(attach::Attach),
     Say(say::Say),
+    Inbox(inbox::Inbox),
+    Approve(inbox::Approve),
+    Deny(inbox::Deny),
+    Rewind(rewind::Rewind),
+    Trust(trust::Trust),
     /// List, read, export and remove chats and goals
     #[command(subcommand)]
     Session(session::Command),
@@ -47,13 +58,23 @@ impl Command {
                 Self::Goal(command) => command.run().await,
                 Self::Attach(command) => command.run().await,
                 Self::Say(command) => command.run().await,
+                Self::Inbox(command) => command.run().await,
+                Self::Approve(command) => command.run().await,
+                Self::Deny(command) => command.run().await,
+                Self::Rewind(command) => command.run().await,
+                Self::Trust(command) => command.run().await,
                 Self::Session(command) => command.run().await,
                 Self::Daemon(command) => command.run().await,
             }
         };
         tokio::select! {
             biased;
-            Ok(()) = tokio::signal::ctrl_c(), if leaves_on_ctrl_c => Ok(Exit::Interrupted),
+            Ok(()) = tokio::signal::ctrl_c(), if leaves_on_ctrl_c => {
+                if Stream::Err.is_terminal() {
+                    Stream::Err.put("\nLeft. Any work goes on; `rx goal list` shows it.\n");
+                }
+                Ok(Exit::Interrupted)
+            }
             outcome = work => outcome,
         }
     }
@@ -78,6 +99,15 @@ pub struct Format {
     #[arg(long)]
     json: bool,
 }
+
+#[derive(Args)]
+pub struct Permissions {
+    /// What runs without asking [default: workspace-write, or the config's]
+    #[arg(long, value_name = "MODE", value_parser = PossibleValuesParser::new(MODES).try_map(|name| name.parse::<Mode>()))]
+    permission_mode: Option<Mode>,
+}
+
+const MODES: [&str; 4] = ["read-only", "ask", "workspace-write", "danger-full-access"];
 
 /// Joins the words of a task or message. `-` alone reads it from stdin.
 async fn text(words: Vec<String>) -> Result<String, Problem> {

@@ -10,10 +10,10 @@ use reasonix_proto::{
 use serde_json::value::RawValue;
 use tokio::signal::ctrl_c;
 
-use super::{Outcome, attach, folder, text};
+use super::{Outcome, Permissions, attach, folder, text};
 use crate::{
+    ask::{Terminal, follow_and_answer},
     exit::Exit,
-    follow::follow,
     link::Link,
     view::{
         self, DIM, Stream, report,
@@ -25,7 +25,8 @@ use crate::{
 /// Run one turn: the reply goes to stdout, progress to stderr
 ///
 /// Ctrl-C interrupts the turn. If rx is killed or its terminal closes, the turn goes on, and
-/// `rx attach ID` shows it.
+/// `rx attach ID` shows it. A call that needs approval is asked about on the terminal, and refused
+/// if there is none. Background jobs end with the turn.
 #[derive(Args)]
 pub struct Run {
     /// What to do; - reads it from stdin
@@ -37,6 +38,8 @@ pub struct Run {
     /// A provider's name, a model's, or provider/model
     #[arg(long, value_name = "REF", conflicts_with = "session")]
     model: Option<String>,
+    #[command(flatten)]
+    permissions: Permissions,
     /// Print events, one a line
     #[arg(long)]
     json: bool,
@@ -45,10 +48,11 @@ pub struct Run {
 impl Run {
     pub async fn run(self) -> Outcome {
         let json = self.json;
+        let terminal = Terminal::find(self.task == ["-"]).filter(|_| !json);
         let (mut link, id, after) = tokio::select! {
             biased;
             Ok(()) = ctrl_c() => return Ok(Exit::Interrupted),
-            begun = self.begin() => begun?,
+            begun = self.begin(terminal.is_none()) => begun?,
         };
         let mut progress = Progress::new();
         let show =
@@ -57,25 +61,34 @@ impl Run {
             biased;
             // A second Ctrl-C leaves without waiting for the turn to end.
             Ok(()) = interrupt_on_ctrl_c(id) => return Ok(Exit::Interrupted),
-            view = follow(&mut link, id, after, show) => view?,
+            view = follow_and_answer(&mut link, id, after, terminal, show) => view?,
         };
         progress.finish(&view, json);
         Ok(Exit::of_session(&view))
     }
 
     /// Starts the turn, and returns the seq that it comes after.
-    async fn begin(self) -> Result<(Link, SessionId, u64), reasonix_proto::Problem> {
+    async fn begin(self, unattended: bool) -> Result<(Link, SessionId, u64), reasonix_proto::Problem> {
         let (text, env) = (text(self.task).await?, Some(environment()));
         let session: Option<SessionId> = self.session.map(|id| id.parse()).transpose()?;
+        let (permission_mode, unattended) = (self.permissions.permission_mode, Some(unattended));
         let link = Link::open().await?;
         let Some(id) = session else {
-            let view =
-                link.call(SessionCreate { workspace: folder()?, text: Some(text), env, model: self.model }).await?;
+            let view = link
+                .call(SessionCreate {
+                    workspace: folder()?,
+                    text: Some(text),
+                    env,
+                    model: self.model,
+                    permission_mode,
+                    unattended,
+                })
+                .await?;
             return Ok((link, view.id(), 0));
         };
         let before = link.call(SessionGet { id }).await?;
         before.overview().warnings.iter().for_each(|warning| view::warn(warning));
-        link.call(SessionSay { id, text, env }).await?;
+        link.call(SessionSay { id, text, env, permission_mode, unattended }).await?;
         Ok((link, id, before.overview().seq))
     }
 }
@@ -105,6 +118,9 @@ impl Progress {
             Update::Live(Delta::TextDelta { .. }) if !self.one_screen => {}
             Update::Stored(event) => match &event.kind {
                 EventKind::UserMessage { .. } => {}
+                EventKind::ModelReplied(reply) if reply.calls.is_empty() && reply.text.trim().is_empty() => {
+                    view::warn("the model's reply was empty");
+                }
                 // A reply that the output limit cut off comes in several parts.
                 EventKind::ModelReplied(reply) if reply.calls.is_empty() && !self.one_screen => {
                     self.reply += &reply.text
@@ -127,6 +143,7 @@ impl Progress {
                     view::complain(end.detail.as_deref().unwrap_or_default(), end.hint.as_deref());
                 }
                 _ if json => {}
+                None => attach::print_ending(view),
                 _ => {
                     let overview = &chat.overview;
                     let (steps, bill) = (count(overview.steps, "step"), report::bill(overview));

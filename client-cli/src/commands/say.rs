@@ -27,8 +27,15 @@ pub struct Say {
 impl Say {
     pub async fn run(self) -> Outcome {
         let (id, text) = (self.target.id()?, text(self.text).await?);
-        match Link::open().await?.call(SessionSay { id, text, env: Some(environment()) }).await? {
+        match Link::open()
+            .await?
+            .call(SessionSay { id, text, env: Some(environment()), permission_mode: None, unattended: None })
+            .await?
+        {
             view if self.format.json => view::json(&view),
+            SessionView::Goal(goal) if goal.standing.is_settled() => {
+                out!("Kept for when it goes on.\n{}", report::status(&goal))
+            }
             SessionView::Goal(goal) => out!("{}", report::status(&goal)),
             SessionView::Chat(_) => out!("session {id} is at work; `rx attach {id}` shows it"),
         }

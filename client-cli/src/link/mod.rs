@@ -14,7 +14,7 @@ use std::{
 
 use reasonix_proto::{
     Code, Problem, VERSION,
-    method::DaemonStatus,
+    method::{DaemonStatus, Status},
     socket::{Client, Places, create_private_dir},
 };
 use tokio::time::sleep;
@@ -41,17 +41,9 @@ impl Deref for Link {
 impl Link {
     pub async fn open() -> Result<Self, Problem> {
         let places = Places::find()?;
-        let Some(client) = find(&places).await? else {
-            return Ok(Self { client: start(&places).await?, places });
-        };
-        let running = client.call(DaemonStatus {}).await.map(|status| status.version);
-        match running {
-            Ok(version) if version != VERSION => view::warn(&version_mismatch(&version)),
-            // It was on its way out as we came.
-            Err(problem) if problem.code == Code::Unreachable => {
-                return Ok(Self { client: start(&places).await?, places });
-            }
-            _ => {}
+        let (client, status) = reach(&places).await?;
+        if status.version != VERSION {
+            view::warn(&version_mismatch(&status.version));
         }
         Ok(Self { client, places })
     }
@@ -91,6 +83,28 @@ impl Link {
     }
 }
 
+/// A daemon that answers, started if need be.
+pub async fn reach(places: &Places) -> Result<(Client, Status), Problem> {
+    // One that is on its way out still takes the connection.
+    if let Some(client) = find(places).await? {
+        match status(&client).await {
+            Err(problem) if problem.code == Code::Unreachable => sleep(Duration::from_millis(20)).await,
+            result => return Ok((client, result?)),
+        }
+    }
+    let client = start(places).await?;
+    status(&client).await.map(|status| (client, status))
+}
+
+pub async fn status(client: &Client) -> Result<Status, Problem> {
+    tokio::time::timeout(START_TIMEOUT, client.call(DaemonStatus {})).await.map_err(|_| no_answer())?
+}
+
+pub fn no_answer() -> Problem {
+    let hint = "Its pid is in reasonixd.lock in the data folder. `kill -9` loses no stored work.";
+    Problem::new(Code::Internal, "the daemon does not answer", hint)
+}
+
 pub fn version_mismatch(running: &str) -> String {
     format!("the daemon is version {running} and rx is {VERSION}. `rx daemon restart` replaces it, and no work is lost")
 }
@@ -122,7 +136,7 @@ pub async fn find(places: &Places) -> Result<Option<Client>, Problem> {
     }
 }
 
-pub async fn start(places: &Places) -> Result<Client, Problem> {
+async fn start(places: &Places) -> Result<Client, Problem> {
     let failed = |error: io::Error| {
         let message = format!("cannot start the daemon in {}: {error}", places.data.display());
         Problem::new(Code::Unreachable, message, "Fix that folder, or set REASONIX_HOME to one that you can write to.")

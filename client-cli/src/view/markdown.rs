@@ -28,12 +28,20 @@ pub fn event(event: &Event) -> Option<String> {
             ["### Model\n".into()].into_iter().chain(words).chain(calls).collect::<Vec<_>>().join("\n")
         }
         EventKind::ModelFailed { failure, .. } => section("### Failed request", &failure.message),
-        EventKind::CallFinished(result) => section(&format!("### Result: {:?}", result.outcome), &result.output),
+        EventKind::CallFinished(result) => {
+            section(&format!("### Result: {}", serde_json::json!(result.outcome).as_str()?), &result.output)
+        }
         EventKind::GoalChanged(change) => match &change.detail {
             Some(detail) => section(&format!("### Goal: {}", change.standing), detail),
             None => format!("### Goal: {}\n", change.standing),
         },
         EventKind::TurnEnded(end) => section("### The turn failed", end.detail.as_ref()?),
+        EventKind::RequestOpened(request) => section(&format!("### Request {}", request.id), &request.detail),
+        EventKind::RequestAnswered { request, answer } => {
+            section(&format!("### Answer to {request}"), &serde_json::json!(answer).to_string())
+        }
+        EventKind::RewindStarted(rewind) => format!("## Rewound to {}\n", rewind.to),
+        EventKind::Forked { from } => format!("## Forked from session {from}\n"),
         EventKind::DaemonRestarted { .. } => "### The daemon restarted\n".into(),
         EventKind::Warning { text } => section("### Warning", text),
         _ => return None,

@@ -9,6 +9,7 @@ macro_rules! out {
 
 pub mod markdown;
 pub mod report;
+pub mod request;
 pub mod table;
 pub mod text;
 pub mod transcript;

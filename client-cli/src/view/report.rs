@@ -19,6 +19,9 @@ pub fn status(goal: &Goal) -> String {
     if let Some(detail) = &goal.detail {
         line += &format!(": {}", indented(detail, 2));
     }
+    if let Some(holder) = goal.overview.blocked_by {
+        line += &format!(": waiting for the write lock, which session {holder} holds");
+    }
     if let Some(hint) = &goal.hint {
         line += &format!("\n  {DIM}{}{DIM:#}", safe(hint));
     }

@@ -4,14 +4,16 @@ use std::collections::VecDeque;
 
 use anstyle::Style;
 use reasonix_proto::{
-    Event, EventKind, Standing,
+    Event, EventKind, Standing, WaitReason,
+    authority::{Answer, Confinement},
+    change::{Cause, Changes},
     event::{Call, CallResult, NoticeKind, Outcome, Reply, TurnEndReason},
     live::{Delta, Update},
 };
 use serde_json::Value;
 
 use super::{
-    BOLD, CYAN, DIM, RED, Stream, YELLOW, style_of,
+    BOLD, CYAN, DIM, RED, Stream, YELLOW, request, style_of,
     text::{count, duration, one_line, safe},
 };
 
@@ -24,6 +26,7 @@ pub struct Transcript {
     /// The part of the next reply, or of the running command's output, that is on screen already.
     previewed: String,
     thinking: bool,
+    claimed: bool,
     mid_line: bool,
     calls: VecDeque<Call>,
     /// Where the work last stopped. It is printed only if the work goes on; the last stop is the caller's to report.
@@ -32,7 +35,15 @@ pub struct Transcript {
 
 impl Transcript {
     pub fn new(stream: Stream) -> Self {
-        Self { stream, previewed: String::new(), thinking: false, mid_line: false, calls: VecDeque::new(), stop: None }
+        Self {
+            stream,
+            previewed: String::new(),
+            thinking: false,
+            claimed: false,
+            mid_line: false,
+            calls: VecDeque::new(),
+            stop: None,
+        }
     }
 
     pub fn update(&mut self, update: &Update) {
@@ -73,7 +84,7 @@ impl Transcript {
                 self.end_line();
             }
             EventKind::HostNotice { kind: NoticeKind::Briefing | NoticeKind::Resumed, .. } => {}
-            EventKind::HostNotice { text, .. } => self.line(DIM, &format!("host: {}", one_line(text, WIDTH))),
+            EventKind::HostNotice { text, .. } => self.line(DIM, &format!("host: {}", one_line(text, 2 * WIDTH))),
             EventKind::ModelAsked { .. } => {
                 self.previewed.clear();
                 self.thinking = false;
@@ -85,6 +96,7 @@ impl Transcript {
             }
             EventKind::CallFinished(result) => self.result(result),
             EventKind::GoalClaimed { status, summary } => {
+                self.claimed = true;
                 let status = format!("{status:?}").to_lowercase();
                 self.end_line();
                 self.put(Style::new(), "  ", &format!("the model says {status}: {}", summary.trim_end()));
@@ -94,7 +106,7 @@ impl Transcript {
                 let (style, text) =
                     (style_of(change.standing), with_detail(change.standing.to_string(), &change.detail));
                 match change.standing {
-                    Standing::Active => {}
+                    Standing::Active | Standing::Waiting(WaitReason::Approval) => {}
                     Standing::Queued(_) => change.detail.iter().for_each(|_| self.line(style, &text)),
                     _ => self.stop = Some((style, text)),
                 }
@@ -104,6 +116,25 @@ impl Transcript {
                 TurnEndReason::Interrupted => self.line(YELLOW, "interrupted"),
                 _ => self.stop = Some((RED, with_detail("the turn failed".into(), &end.detail))),
             },
+            EventKind::RequestOpened(asked) => {
+                self.end_line();
+                self.stream.put(&request::describe(asked));
+            }
+            EventKind::RequestAnswered { request, answer: Answer::Approved } => {
+                self.line(DIM, &format!("  {request} was approved"))
+            }
+            EventKind::LockAwaited { holder } => {
+                self.line(DIM, &format!("    waiting for the write lock, which session {holder} holds"))
+            }
+            EventKind::CallStarted { sandbox: Some(Confinement::None), .. } => {
+                self.line(YELLOW, "    running outside the sandbox")
+            }
+            EventKind::FilesChanged(changes) => self.changed(changes),
+            EventKind::RewindStarted(rewind) => {
+                let what = if rewind.conversation.is_some() { "the conversation" } else { "the files" };
+                self.line(YELLOW, &format!("── rewound: from here {what} went back to {} ──", rewind.to));
+            }
+            EventKind::Forked { from } => self.line(YELLOW, &format!("── forked from session {from} ──")),
             EventKind::DaemonRestarted { crashed: true } => {
                 self.line(YELLOW, "the daemon went down, and has picked up from here")
             }
@@ -124,7 +155,8 @@ impl Transcript {
     /// Calls run one at a time, so the first without a result is the one at work.
     fn announce_call(&mut self) {
         if let Some(call) = self.calls.front() {
-            let (name, subject) = (one_line(&call.name, 40), one_line(&subject(call), WIDTH));
+            let (name, subject) =
+                (one_line(&call.name, 40), one_line(&subject(call).trim().replace('\n', " ⏎ "), WIDTH));
             self.end_line();
             self.stream.put(format!("{CYAN}• {name}{CYAN:#} {subject}").trim_end());
             self.stream.put("\n");
@@ -137,7 +169,8 @@ impl Transcript {
         let style = if result.outcome == Outcome::Ok { DIM } else { RED };
         let lines = |text: &str| text.lines().map(|line| format!("{}\n", cut(line))).collect::<Vec<_>>();
         let text = match (name.as_str(), result.outcome) {
-            ("update_goal", Outcome::Ok) => String::new(),
+            ("update_goal", Outcome::Ok) if std::mem::take(&mut self.claimed) => String::new(),
+            ("ask", Outcome::Ok) => lines(&result.output).concat(),
             ("bash" | "job_output" | "job_kill", _) => {
                 let rest = result.output.strip_prefix(&shown).unwrap_or_else(|| {
                     self.end_line();
@@ -156,7 +189,16 @@ impl Transcript {
         };
         self.put(style, "    ", &text);
         self.end_line();
+        self.changed(&result.facts.changes);
         self.announce_call();
+    }
+
+    fn changed(&mut self, changes: &Changes) {
+        let during = changes.changes.iter().filter(|change| change.by == Cause::DuringCommand);
+        let paths: Vec<&str> = during.map(|change| change.path.as_str()).collect();
+        if !paths.is_empty() {
+            self.line(DIM, &format!("    changed during a command: {}", one_line(&paths.join(", "), WIDTH)));
+        }
     }
 
     fn line(&mut self, style: Style, text: &str) {

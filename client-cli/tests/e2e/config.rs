@@ -49,6 +49,7 @@ fn a_project_chooses_its_model_but_the_users_provider_wins_a_name() {
     let entry =
         |name: &str| format!("[[providers]]\nname = \"{name}\"\nbase_url = \"{}\"\nmodel = \"of-{name}\"\n", model.url);
     home.write("reasonix.toml", format!("default_model = \"ours\"\n{}{}", entry("ours"), entry("m")));
+    home.ok(&["trust"]);
     home.ok(&["run", "hi"]);
     assert_eq!(model.last().body["model"], "of-ours");
     home.ok(&["run", "--model", "m", "hi"]);

@@ -30,7 +30,7 @@ fn a_turn_finishes_when_its_only_client_is_killed() {
     home.socket().call("session.wait", json!({"id": "1"}));
     assert_eq!(home.read("out"), "ok\n");
     let shown = home.ok(&["attach", "1"]);
-    assert!(shown.ends_with("\n    result\n    [exit 0]\ndone"), "{shown}");
+    assert!(shown.contains("\n    result\n    [exit 0]\n") && shown.ends_with("\ndone"), "{shown}");
     assert_eq!(shown.matches("\ndone").count(), 1);
 }
 

@@ -45,7 +45,7 @@ fn a_goal_outlives_its_terminal_and_its_daemon() {
     for (key, value) in expected.as_object().unwrap() {
         assert_eq!(goal.get(key), Some(value), "{key}");
     }
-    assert_eq!(goal["changed_files"][0], "auth.rs");
+    assert_eq!(goal["changed_files"], json!(["auth.rs", "count"]), "what the lost command changed is known too");
 }
 
 #[test]

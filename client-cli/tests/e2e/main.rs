@@ -1,5 +1,6 @@
 //! The real `rx` and daemon, through real processes, sockets and files. Only the model is scripted.
 
+mod approvals;
 mod cli;
 mod config;
 mod daemon;
@@ -7,8 +8,12 @@ mod disk;
 mod files;
 mod goals;
 mod history;
+mod locks;
+mod permissions;
 mod real_crate;
+mod rewind;
 mod runaway;
+mod sandbox;
 mod shell;
 mod socket;
 mod streams;

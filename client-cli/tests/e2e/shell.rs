@@ -1,12 +1,9 @@
 //! Commands: bounded in time and output, with no terminal, and never outliving their session.
 
-use std::{
-    fs,
-    os::unix::{fs::PermissionsExt, process::CommandExt},
-};
+use std::{fs, os::unix::fs::PermissionsExt};
 
 use reasonix_testkit::*;
-use rustix::{process::Signal, pty};
+use rustix::process::Signal;
 use serde_json::{Value, json};
 
 use crate::*;
@@ -61,22 +58,11 @@ fn a_child_that_holds_the_pipe_does_not_hold_the_call() {
 }
 
 #[test]
-#[allow(unsafe_code)]
 fn commands_have_no_input_and_no_terminal() {
     let (model, home) = scripted([timed("read x", 1200).and(timed("read x </dev/tty", 1200)), text("done")]);
-    let terminal = pty::openpt(pty::OpenptFlags::RDWR | pty::OpenptFlags::NOCTTY).unwrap();
-    pty::grantpt(&terminal).and_then(|()| pty::unlockpt(&terminal)).unwrap();
-    let name = pty::ptsname(&terminal, []).unwrap();
-    let keyboard =
-        rustix::fs::open(&name, rustix::fs::OFlags::RDWR | rustix::fs::OFlags::NOCTTY, rustix::fs::Mode::empty())
-            .unwrap();
-    let mut daemon = home.command(&["daemon", "run"]);
-    let take_terminal =
-        || Ok(rustix::process::setsid().and_then(|_| rustix::process::ioctl_tiocsctty(std::io::stdin()))?);
-    // SAFETY: the closure makes only system calls.
-    let _daemon = Running::start(unsafe { daemon.stdin(keyboard).pre_exec(take_terminal) });
-    eventually("the daemon is up", || home.rx(&["daemon", "status"]).code == 0);
-    rustix::io::write(&terminal, b"typed\ntyped\n").unwrap();
+    let terminal = Terminal::start(home.command(&["daemon", "run"]));
+    terminal.await_text("started");
+    terminal.type_line("typed\ntyped");
     home.ok(&["run", "go"]);
     assert_eq!(model.results()[0], "[exit 1]");
     assert!(model.results()[1].ends_with("[exit 1]"));

@@ -3,7 +3,12 @@
 use jiff::Timestamp;
 use reasonix_proto::{
     EventKind, Standing, WaitReason,
-    event::{Call, CallResult, ClaimedStatus, Facts, Finish, NoticeKind, Outcome, Stop, TurnEnd, TurnEndReason},
+    authority::{Answer, Request, RequestKind},
+    change::Rewind,
+    event::{
+        Call, CallResult, ClaimedStatus, Facts, Failure, Fault, Finish, NoticeKind, Outcome, Stop, TurnEnd,
+        TurnEndReason,
+    },
 };
 
 use crate::{
@@ -26,7 +31,10 @@ pub enum Next {
     Queue,
     /// Send the prompt to the model.
     Ask,
+    /// Put the call to the gate, and run it if it passes.
     Run(Call),
+    /// Write the files of a rewind.
+    Restore(Rewind),
     /// Do nothing before this time, unless a person steps in.
     Sleep(Timestamp),
     /// Do nothing until a person steps in.
@@ -35,9 +43,16 @@ pub enum Next {
 
 /// Call it only when nothing is in flight: a call that has started and has no result is taken as lost.
 pub fn decide(session: &Session, now: Timestamp) -> Next {
+    if let Some(rewind) = &session.rewinding {
+        return Next::Restore(rewind.clone());
+    }
     let call = session.prompt.unanswered().front();
-    if let Some(call) = call.filter(|call| session.started.as_ref() == Some(&call.id)) {
-        return answer(call, Outcome::Unknown, words::UNKNOWN_OUTCOME);
+    if let Some((call, started)) = call.zip(session.started.as_ref()).filter(|(call, started)| call.id == started.call)
+    {
+        // What it meant to write may have been written, so a rewind must know of it.
+        let facts = Facts { changes: started.planned.clone().into(), ..Facts::default() };
+        let (call, output) = (call.id.clone(), words::UNKNOWN_OUTCOME.into());
+        return Next::Record(EventKind::CallFinished(CallResult { call, outcome: Outcome::Unknown, output, facts }));
     }
     if let Some(stop) = session.stop {
         return call.map_or_else(|| stopped(session, stop), |call| answer(call, Outcome::NotRun, words::NOT_RUN));
@@ -50,10 +65,25 @@ pub fn decide(session: &Session, now: Timestamp) -> Next {
         return halt(session, WaitReason::Stalled, Why::new(detail, again(session, "See `rx daemon logs`, then")));
     }
     match call {
-        Some(call) if parse_arguments(&call.arguments).is_some() => Next::Run(call.clone()),
-        Some(call) => answer(call, Outcome::NotRun, words::INCOMPLETE_CALL),
+        Some(call) if parse_arguments(&call.arguments).is_none() => {
+            answer(call, Outcome::NotRun, words::INCOMPLETE_CALL)
+        }
+        Some(call) => match &session.request {
+            None | Some((_, Some(Answer::Approved))) => Next::Run(call.clone()),
+            Some((_, Some(Answer::Denied { reason }))) => {
+                answer(call, Outcome::Refused, &words::denied(reason.as_deref()))
+            }
+            Some((_, Some(Answer::Text { text }))) => answer(call, Outcome::Ok, text),
+            Some((request, None)) => await_person(session, request),
+        },
         None => between_steps(session, now),
     }
+}
+
+fn await_person(session: &Session, request: &Request) -> Next {
+    let reason = if request.kind == RequestKind::Question { WaitReason::Input } else { WaitReason::Approval };
+    let why = Why::new(&request.detail, request.hint());
+    session.goal.as_ref().map_or(Next::Rest, |goal| shift(goal, Trigger::Block(reason), why))
 }
 
 fn between_steps(session: &Session, now: Timestamp) -> Next {
@@ -68,8 +98,19 @@ fn between_steps(session: &Session, now: Timestamp) -> Next {
             Some(time) if is_ahead(time, now) => return Next::Sleep(time),
             Some(_) => {}
             None => {
-                let why = Why::new(&setback.failure.message, &setback.failure.hint);
-                return halt(session, WaitReason::Provider, Why { until: setback.next_probe(now), ..why });
+                let (until, Failure { message, hint, fault }) = (setback.next_probe(now), &setback.failure);
+                let then = match (&session.goal, until) {
+                    (Some(_), Some(_)) => " It keeps trying by itself.".into(),
+                    (Some(_), None) if *fault != Fault::Overflow => {
+                        format!(" Then run `rx goal resume {}`.", session.id)
+                    }
+                    _ => String::new(),
+                };
+                return halt(
+                    session,
+                    WaitReason::Provider,
+                    Why { until, ..Why::new(message, format!("{hint}{then}")) },
+                );
             }
         }
     }
@@ -90,8 +131,8 @@ fn between_steps(session: &Session, now: Timestamp) -> Next {
     match (session.stall.verdict(), last_word) {
         (Verdict::Stop, _) => {
             let detail = match session.last_word {
-                Some(_) => "stalled: the model keeps answering with words alone",
-                None => "stalled: the model keeps making the same calls and getting the same results",
+                Some(_) => "the model keeps answering with words alone",
+                None => "the model keeps making the same calls and getting the same results",
             };
             halt(session, WaitReason::Stalled, Why::new(detail, again(session, "Point it another way with")))
         }
@@ -142,7 +183,10 @@ fn halt(session: &Session, reason: WaitReason, why: Why) -> Next {
     match (&session.goal, reason) {
         (Some(goal), _) => shift(goal, Trigger::Block(reason), why),
         (None, WaitReason::Provider) => end_turn(TurnEndReason::Provider, why),
-        (None, _) => end_turn(TurnEndReason::Stalled, why),
+        (None, _) => end_turn(
+            TurnEndReason::Stalled,
+            Why { detail: why.detail.map(|detail| format!("stalled: {detail}")), ..why },
+        ),
     }
 }
 
@@ -161,7 +205,7 @@ fn end_turn(reason: TurnEndReason, Why { detail, hint, .. }: Why) -> Next {
 }
 
 fn notice(kind: NoticeKind, text: &str) -> Next {
-    Next::Record(EventKind::HostNotice { kind, text: text.into() })
+    Next::Record(EventKind::HostNotice { kind, text: text.into(), files: Vec::new() })
 }
 
 fn answer(call: &Call, outcome: Outcome, output: &str) -> Next {

@@ -53,6 +53,8 @@ pub struct GoalState {
     /// Where it stands, and why.
     pub position: GoalChange,
     pub summary: Option<String>,
+    /// Whether it has the workspace to itself among goals.
+    pub(crate) holds_lease: bool,
     /// A claim of the model's that the host has yet to act on.
     pub(crate) claim: Option<ClaimedStatus>,
 }
@@ -79,7 +81,7 @@ impl GoalState {
     pub(crate) fn new(terms: Terms) -> Self {
         let position =
             GoalChange { standing: Standing::Queued(QueueReason::Slot), detail: None, hint: None, until: None };
-        Self { terms, position, summary: None, claim: None }
+        Self { terms, position, summary: None, holds_lease: false, claim: None }
     }
 
     pub fn standing(&self) -> Standing {

@@ -5,14 +5,16 @@
 mod decide;
 pub mod goal;
 mod order;
+pub mod policy;
 pub mod price;
 pub mod prompt;
 pub mod queue;
 mod retry;
+pub mod rewind;
 mod session;
 mod stall;
 pub mod words;
 
 pub use decide::{Next, decide};
-pub use order::{NewTotals, Order};
+pub use order::{Adjustment, Order};
 pub use session::{Known, Session};

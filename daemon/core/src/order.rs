@@ -1,7 +1,8 @@
 //! What a person can tell a session, and the events that each order becomes.
 
 use reasonix_proto::{
-    Code, EventKind, Problem, Standing, WaitReason,
+    Code, EventKind, Problem, RequestId, Standing, WaitReason,
+    authority::{Answer, Authority, Mode, Request, RequestKind},
     event::{NoticeKind, Stop},
     goal::Terms,
 };
@@ -14,58 +15,122 @@ use crate::{
 
 #[derive(Debug, Clone, PartialEq)]
 pub enum Order {
-    Say(String),
+    Say(String, Adjustment),
     Stop(Stop),
-    Resume(NewTotals),
+    Resume(Adjustment),
+    Answer(RequestId, Answer),
 }
 
-/// Bounds to replace when a goal resumes.
+/// Bounds to replace as the work goes on.
 #[derive(Debug, Clone, Default, PartialEq)]
-pub struct NewTotals {
+pub struct Adjustment {
+    pub mode: Option<Mode>,
+    /// Only chats take it: whether someone is there is a fact about each turn's client.
+    pub unattended: Option<bool>,
     pub max_steps: Option<u32>,
 }
 
 impl Session {
     /// The events that carry out `order`. There are none if it is so already.
     pub fn obey(&self, order: Order) -> Result<Vec<EventKind>, Problem> {
-        let Some(goal) = &self.goal else {
-            return match order {
-                Order::Say(text) => Ok(vec![EventKind::UserMessage { text }]),
-                Order::Stop(how) => Ok(self.in_turn.then_some(EventKind::StopRequested { how }).into_iter().collect()),
-                Order::Resume(_) => Err(Problem::not_a_goal(self.id)),
-            };
+        let events = match order {
+            Order::Say(text, adjustment) => [self.adjust(&adjustment), self.say(text)?].concat(),
+            Order::Stop(how) => self.stop_now(how)?.then_some(EventKind::StopRequested { how }).into_iter().collect(),
+            Order::Resume(adjustment) => [self.adjust(&adjustment), self.resume(&adjustment)?].concat(),
+            Order::Answer(id, answer) => self.answer(self.request_for(id, &answer)?, answer)?,
         };
-        match order {
-            Order::Say(text) => {
-                let moved = self.wake(goal, Trigger::Message)?;
-                Ok([EventKind::UserMessage { text }].into_iter().chain(moved).collect())
-            }
-            Order::Stop(how) => {
-                let trigger = if how == Stop::Cancel { Trigger::Cancel } else { Trigger::Pause };
-                let done_already = how == Stop::Cancel && goal.standing() == Standing::Abandoned;
-                let moves = !done_already && self.destination(goal, trigger)? != goal.standing();
-                Ok(moves.then_some(EventKind::StopRequested { how }).into_iter().collect())
-            }
-            Order::Resume(totals) => self.resume(goal, totals),
-        }
+        Ok(events)
     }
 
-    fn resume(&self, goal: &GoalState, totals: NewTotals) -> Result<Vec<EventKind>, Problem> {
-        let moved = self.wake(goal, Trigger::Resume)?;
-        let terms = Terms { max_steps: totals.max_steps.unwrap_or(goal.terms.max_steps) };
+    fn adjust(&self, adjustment: &Adjustment) -> Vec<EventKind> {
+        let authority = Authority {
+            permission_mode: adjustment.mode.unwrap_or(self.authority.permission_mode),
+            unattended: adjustment.unattended.filter(|_| self.goal.is_none()).unwrap_or(self.authority.unattended),
+        };
+        let terms = self
+            .goal
+            .as_ref()
+            .and_then(|goal| Some(adjusted(&goal.terms, adjustment)).filter(|terms| *terms != goal.terms));
+        let authority = (authority != self.authority).then_some(EventKind::AuthorityChanged(authority));
+        authority.into_iter().chain(terms.map(EventKind::TermsChanged)).collect()
+    }
+
+    fn say(&self, text: String) -> Result<Vec<EventKind>, Problem> {
+        let moved = match self.open_request() {
+            Some(request) if request.kind == RequestKind::Question => {
+                return self.answer(request, Answer::Text { text });
+            }
+            // Words are neither a yes nor a no, so the approval still waits.
+            Some(_) => None,
+            None => self.wake(Trigger::Message)?,
+        };
+        Ok([EventKind::UserMessage { text }].into_iter().chain(moved).collect())
+    }
+
+    /// Whether there is anything to stop.
+    fn stop_now(&self, how: Stop) -> Result<bool, Problem> {
+        let Some(goal) = &self.goal else { return Ok(self.in_turn) };
+        let trigger = if how == Stop::Cancel { Trigger::Cancel } else { Trigger::Pause };
+        let done_already = how == Stop::Cancel && goal.standing() == Standing::Abandoned;
+        Ok(!done_already && self.destination(goal, trigger)? != goal.standing())
+    }
+
+    fn resume(&self, adjustment: &Adjustment) -> Result<Vec<EventKind>, Problem> {
+        let goal = self.goal.as_ref().ok_or_else(|| Problem::not_a_goal(self.id))?;
+        if let Some(request) = self.open_request() {
+            return Err(Problem::new(
+                Code::WrongState,
+                format!("goal {} waits for an answer", self.id),
+                request.hint(),
+            ));
+        }
+        let moved = self.wake(Trigger::Resume)?;
+        let terms = adjusted(&goal.terms, adjustment);
         if goal.standing() == Standing::Waiting(WaitReason::Budget) && self.steps >= terms.max_steps {
             let message = format!("goal {} has used {} of its {} steps", self.id, self.steps, terms.max_steps);
             let hint = format!("Give a higher total, such as `--max-steps {}`.", self.steps.saturating_mul(2));
             return Err(Problem::new(Code::WrongState, message, hint));
         }
         let unanswered = goal.standing() == Standing::Waiting(WaitReason::Input) || self.last_word.is_some();
-        let notice = EventKind::HostNotice { kind: NoticeKind::Resumed, text: words::RESUMED.into() };
-        let notice = (unanswered && moved.is_some()).then_some(notice);
-        let changed = (terms != goal.terms).then_some(EventKind::TermsChanged(terms));
-        Ok([changed, notice, moved].into_iter().flatten().collect())
+        let notice =
+            EventKind::HostNotice { kind: NoticeKind::Resumed, text: words::RESUMED.into(), files: Vec::new() };
+        Ok([(unanswered && moved.is_some()).then_some(notice), moved].into_iter().flatten().collect())
     }
 
-    fn wake(&self, goal: &GoalState, trigger: Trigger) -> Result<Option<EventKind>, Problem> {
+    /// The open request with this id, if it takes such an answer.
+    pub fn request_for(&self, id: RequestId, answer: &Answer) -> Result<&Request, Problem> {
+        let Some(request) = self.open_request().filter(|request| request.id == id) else {
+            let (code, message) = match (1..=self.requests).contains(&id.number) {
+                true => (Code::WrongState, format!("request {id} was already answered or withdrawn")),
+                false => (Code::NotFound, format!("there is no request {id}")),
+            };
+            return Err(Problem::new(code, message, "See `rx inbox` for what still waits."));
+        };
+        match (request.kind, answer) {
+            (RequestKind::Question, Answer::Approved) | (RequestKind::Approval, Answer::Text { .. }) => Err(
+                Problem::new(Code::WrongState, format!("request {id} takes another kind of answer"), request.hint()),
+            ),
+            _ => Ok(request),
+        }
+    }
+
+    fn answer(&self, request: &Request, mut answer: Answer) -> Result<Vec<EventKind>, Problem> {
+        // A number picks a choice, unless the choices are numbers themselves.
+        if let Answer::Text { text } = &mut answer
+            && !request.choices.contains(text)
+            && let Some(choice) =
+                text.trim().parse().ok().and_then(|nth: usize| request.choices.get(nth.checked_sub(1)?))
+        {
+            text.clone_from(choice);
+        }
+        Ok([EventKind::RequestAnswered { request: request.id, answer }]
+            .into_iter()
+            .chain(self.wake(Trigger::Resume)?)
+            .collect())
+    }
+
+    fn wake(&self, trigger: Trigger) -> Result<Option<EventKind>, Problem> {
+        let Some(goal) = &self.goal else { return Ok(None) };
         let moves = self.destination(goal, trigger)? != goal.standing();
         Ok(goal.shift(trigger, Why::default()).filter(|_| moves))
     }
@@ -79,4 +144,8 @@ impl Session {
             Problem::new(Code::WrongState, format!("goal {} is {}", self.id, goal.standing()), hint)
         })
     }
+}
+
+fn adjusted(terms: &Terms, adjustment: &Adjustment) -> Terms {
+    Terms { max_steps: adjustment.max_steps.unwrap_or(terms.max_steps) }
 }

@@ -57,12 +57,22 @@ impl Prompt {
         !self.held.is_empty()
     }
 
-    /// Makes the prompt ready to send.
-    pub(crate) fn release(&mut self) {
-        // Only a damaged log leaves a call without a result.
+    /// Goes back to an earlier version of itself, which starts an epoch.
+    pub(crate) fn return_to(&mut self, earlier: &Self) {
+        *self = Self { epoch: self.epoch + 1, ..earlier.clone() };
+        self.close_calls();
+    }
+
+    /// Only a damaged log, or a fork of running work, leaves a call without a result.
+    pub(crate) fn close_calls(&mut self) {
         while let Some(call) = self.unanswered.pop_front() {
             self.messages.push(Message::Result { call: call.id, output: words::RESULT_LOST.into() });
         }
+    }
+
+    /// Makes the prompt ready to send.
+    pub(crate) fn release(&mut self) {
+        self.close_calls();
         if self.has_held() {
             // One message, since some chat templates refuse two in a row from the user.
             self.messages.push(Message::User(self.held.join("\n\n")));
@@ -71,9 +81,7 @@ impl Prompt {
     }
 
     pub(crate) fn reply(&mut self, reply: &Reply) {
-        if !self.unanswered.is_empty() {
-            self.release();
-        }
+        self.close_calls();
         self.unanswered = reply.calls.iter().cloned().collect();
         // Some servers fail every later request over arguments that are not JSON.
         let sendable = |call: &Call| match parse_arguments(&call.arguments) {

@@ -1,42 +1,84 @@
 //! Decides whether a queued goal may start.
 
-use std::collections::BTreeMap;
+use std::{collections::BTreeMap, path::PathBuf};
 
-use reasonix_proto::{Goal, QueueReason, SessionId, Standing};
+use reasonix_proto::{Goal, QueueReason, SessionId, Standing, authority::Mode};
 
 use crate::goal::{Trigger, Why};
 
 /// The goals that have not ended.
 #[derive(Debug, Default)]
 pub struct Queue {
-    open: BTreeMap<SessionId, Standing>,
+    open: BTreeMap<SessionId, Entry>,
+}
+
+#[derive(Debug, PartialEq)]
+struct Entry {
+    standing: Standing,
+    /// The workspace whose lease it needs.
+    writes_in: Option<PathBuf>,
+    holds_lease: bool,
 }
 
 impl Queue {
     /// Takes a goal's news, and says whether it could matter to another goal.
     pub fn update(&mut self, goal: &Goal) -> bool {
-        match goal.standing.has_ended() {
-            true => self.remove(goal.overview.id),
-            false => self.open.insert(goal.overview.id, goal.standing) != Some(goal.standing),
+        let overview = &goal.overview;
+        if goal.standing.has_ended() {
+            return self.remove(overview.id);
         }
+        let writes_in = (overview.authority.permission_mode != Mode::ReadOnly).then(|| overview.workspace.clone());
+        let entry = Entry { standing: goal.standing, writes_in, holds_lease: goal.holds_lease };
+        let is_news = self.open.get(&overview.id) != Some(&entry);
+        self.open.insert(overview.id, entry);
+        is_news
     }
 
     pub fn remove(&mut self, id: SessionId) -> bool {
         self.open.remove(&id).is_some()
     }
 
+    pub fn lease_holder(&self, workspace: &std::path::Path) -> Option<SessionId> {
+        let holds = |entry: &Entry| entry.holds_lease && entry.writes_in.as_deref() == Some(workspace);
+        self.open.iter().find(|(_, entry)| holds(entry)).map(|(id, _)| *id)
+    }
+
     /// Answers a queued goal. One that is let in takes its place at once, ahead of its log.
     pub fn admit(&mut self, id: SessionId, max_active: usize) -> (Trigger, Why) {
-        let ahead = |(other, standing): &(&SessionId, &Standing)| match standing {
-            Standing::Active => true,
-            Standing::Queued(_) => **other < id,
-            _ => false,
-        };
-        if self.open.iter().filter(ahead).count() < max_active {
-            self.open.insert(id, Standing::Active);
-            return (Trigger::Admit, Why::default());
+        let mut active = self.open.values().filter(|entry| entry.standing == Standing::Active).count();
+        let holders = self.open.iter().filter(|(_, entry)| entry.holds_lease);
+        let mut leases: BTreeMap<&PathBuf, SessionId> =
+            holders.filter_map(|(id, entry)| Some((entry.writes_in.as_ref()?, *id))).collect();
+        // Those ahead in the queue are played through first, so the order does not depend on who asks first.
+        for (other, entry) in self.open.iter().filter(|(_, entry)| matches!(entry.standing, Standing::Queued(_))) {
+            let holder =
+                entry.writes_in.as_ref().and_then(|workspace| leases.get(workspace)).filter(|holder| *holder != other);
+            match holder {
+                Some(holder) if *other == id => {
+                    let hint = "It starts when that one ends or is paused. With --worktree, goals run side by side.";
+                    return (
+                        Trigger::Hold(QueueReason::Workspace),
+                        Why::new(format!("goal {holder} is working in this folder"), hint),
+                    );
+                }
+                None if *other == id && active < max_active => break,
+                None if *other == id => {
+                    let hint = "It starts when another goal ends. `max_active_goals` under [daemon] in the config sets the limit.";
+                    return (
+                        Trigger::Hold(QueueReason::Slot),
+                        Why::new(format!("at most {max_active} goals run at once"), hint),
+                    );
+                }
+                None if active < max_active => {
+                    active += 1;
+                    leases.extend(entry.writes_in.as_ref().map(|workspace| (workspace, *other)));
+                }
+                _ => {}
+            }
         }
-        let hint = "It starts when another goal ends. `max_active_goals` under [daemon] in the config sets the limit.";
-        (Trigger::Hold(QueueReason::Slot), Why::new(format!("at most {max_active} goals run at once"), hint))
+        if let Some(entry) = self.open.get_mut(&id) {
+            (entry.standing, entry.holds_lease) = (Standing::Active, true);
+        }
+        (Trigger::Admit, Why::default())
     }
 }

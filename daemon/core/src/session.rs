@@ -1,13 +1,15 @@
 //! A session's state: a fold over its events.
 
 use std::{
-    collections::{BTreeSet, HashMap, HashSet},
+    collections::{BTreeMap, BTreeSet, HashMap, HashSet},
     sync::Arc,
 };
 
 use jiff::Timestamp;
 use reasonix_proto::{
-    BlobId, CallId, Chat, Event, EventKind, Goal, SessionId, SessionView, Standing, WaitReason,
+    BlobId, CallId, Chat, Event, EventKind, Goal, RequestId, SessionId, SessionView, Standing, WaitReason,
+    authority::{Answer, Authority, Request},
+    change::{Changes, FileChange, Rewind, Version},
     event::{CallResult, ClaimedStatus, Fault, Finish, GoalChange, NoticeKind, Origin, Outcome, Reply, Stop, TurnEnd},
     money::{Money, Usage},
     session::Overview,
@@ -23,10 +25,19 @@ const MAX_WARNINGS: usize = 8;
 pub struct Known {
     /// The content of each file when the model last saw it.
     pub files: HashMap<String, BlobId>,
+    /// Those of them that it has been told have changed since.
+    pub stale: HashSet<String>,
     /// Longer outputs that the model may ask for.
     pub outputs: Vec<BlobId>,
     /// The number of the last background job.
     pub last_job: u32,
+}
+
+#[derive(Debug, Clone, PartialEq)]
+pub(crate) struct Started {
+    pub call: CallId,
+    pub is_command: bool,
+    pub planned: Vec<FileChange>,
 }
 
 #[derive(Debug, Clone, PartialEq)]
@@ -38,6 +49,7 @@ pub struct Session {
     pub steps: u32,
     pub prompt: Prompt,
     pub goal: Option<GoalState>,
+    pub authority: Authority,
     /// Shared with the running call, which ends before the next result changes it.
     pub known: Arc<Known>,
 
@@ -47,7 +59,12 @@ pub struct Session {
     pub(crate) unheard: bool,
     pub(crate) stop: Option<Stop>,
     /// The call that has started and not finished.
-    pub(crate) started: Option<CallId>,
+    pub(crate) started: Option<Started>,
+    /// What the next call has put to a person, and their answer.
+    pub(crate) request: Option<(Request, Option<Answer>)>,
+    pub(crate) requests: u32,
+    pub(crate) rewinding: Option<Rewind>,
+    blocked_by: Option<SessionId>,
     /// How the last reply finished, if it had no call and nothing has followed it.
     pub(crate) last_word: Option<Finish>,
     pub(crate) setback: Option<Setback>,
@@ -64,7 +81,10 @@ pub struct Session {
     updated: Timestamp,
     turns: u32,
     ended: Option<TurnEnd>,
-    changed_files: BTreeSet<String>,
+    /// Each file as it was before this session first changed it, and as this session left it.
+    changed: BTreeMap<String, (Option<Version>, Option<Version>)>,
+    /// Files that it changed in ways that were not recorded.
+    unkept: BTreeSet<String>,
     usage: Option<Usage>,
     cost: Option<Money>,
     warnings: Vec<String>,
@@ -98,24 +118,64 @@ impl Session {
             updated: event.time,
             turns: 0,
             ended: None,
-            changed_files: BTreeSet::new(),
+            changed: BTreeMap::new(),
+            unkept: BTreeSet::new(),
+            authority: origin.authority,
+            request: None,
+            requests: 0,
+            rewinding: None,
+            blocked_by: None,
             usage: None,
             cost: None,
             warnings: Vec::new(),
         })
     }
 
+    /// The state after all of a log's events.
+    pub fn replay(id: SessionId, events: &[Event]) -> Option<Self> {
+        let returns_to = |event: &Event| match &event.kind {
+            EventKind::RewindStarted(rewind) => rewind.conversation,
+            _ => None,
+        };
+        let wanted: BTreeSet<u64> = events.iter().filter_map(returns_to).collect();
+        let (mut session, mut versions) = (Self::begin(id, events.first()?)?, BTreeMap::new());
+        for event in &events[1..] {
+            if wanted.range(session.seq.min(event.seq)..event.seq).next().is_some() {
+                versions.insert(session.seq, session.clone());
+            }
+            session.apply(event);
+            if let Some((_, earlier)) = returns_to(event).and_then(|seq| versions.range(..=seq).next_back()) {
+                session.return_to(earlier);
+            }
+        }
+        Some(session)
+    }
+
+    /// The conversation goes back. What was spent and what was changed do not.
+    fn return_to(&mut self, earlier: &Self) {
+        self.prompt.return_to(&earlier.prompt);
+        self.known = Arc::new(Known { last_job: self.known.last_job, ..Known::clone(&earlier.known) });
+        (self.turns, self.unheard, self.last_word) = (earlier.turns, earlier.unheard, earlier.last_word);
+        self.told_lost.clone_from(&earlier.told_lost);
+        if let Some((goal, then)) = self.goal.as_mut().zip(earlier.goal.as_ref()) {
+            goal.summary.clone_from(&then.summary);
+        }
+        self.start_afresh();
+    }
+
     /// Takes any event in any state, so that a log with a damaged record still loads.
+    /// Only [`Self::replay`] can take a rewind's conversation back, since that needs the past.
     pub fn apply(&mut self, event: &Event) {
         self.seq = event.seq;
         self.updated = event.time;
         match &event.kind {
             EventKind::EpochStarted { system, tools } => self.prompt.start_epoch(system, tools),
             EventKind::UserMessage { text } => self.on_message(text),
-            EventKind::HostNotice { kind, text } => {
+            EventKind::HostNotice { kind, text, files } => {
                 self.prompt.hold(words::notice(text));
                 match kind {
                     NoticeKind::Stall => self.stall.warned(),
+                    NoticeKind::Stale => Arc::make_mut(&mut self.known).stale.extend(files.iter().cloned()),
                     NoticeKind::Lost => self.told_lost.clone_from(text),
                     _ => {}
                 }
@@ -126,7 +186,29 @@ impl Session {
                 let (failure, attempt, retry_at) = (failure.clone(), *attempt, *retry_at);
                 self.setback = Some(Setback { failure, attempt, retry_at, reported: false });
             }
-            EventKind::CallStarted { call } => self.started = Some(call.clone()),
+            EventKind::CallStarted { call, sandbox, planned, .. } => {
+                self.started =
+                    Some(Started { call: call.clone(), is_command: sandbox.is_some(), planned: planned.clone() });
+                self.blocked_by = None;
+            }
+            EventKind::RequestOpened(request) => {
+                self.requests = request.id.number;
+                self.request = Some((request.clone(), None));
+            }
+            EventKind::RequestAnswered { answer, .. } => {
+                if let Some((_, given)) = &mut self.request {
+                    *given = Some(answer.clone());
+                }
+            }
+            EventKind::LockAwaited { holder } => self.blocked_by = Some(*holder),
+            EventKind::FilesChanged(changes) => self.on_changes(changes),
+            EventKind::RewindStarted(rewind) => self.rewinding = Some(rewind.clone()),
+            EventKind::RewindFinished(rewound) => {
+                (self.rewinding, self.blocked_by) = (None, None);
+                self.on_changes(&rewound.changes.clone().into());
+            }
+            EventKind::Forked { .. } => self.on_fork(event.time),
+            EventKind::AuthorityChanged(authority) => self.authority = *authority,
             EventKind::CallFinished(result) => self.on_result(result),
             EventKind::GoalClaimed { status, summary } => {
                 if let Some(goal) = &mut self.goal {
@@ -134,7 +216,7 @@ impl Session {
                     goal.claim = Some(*status).filter(|status| *status != ClaimedStatus::Active);
                 }
             }
-            EventKind::GoalChanged(change) => self.on_goal_change(change),
+            EventKind::GoalChanged(change) => self.on_goal_change(change, event.time),
             EventKind::TermsChanged(terms) => {
                 if let Some(goal) = &mut self.goal {
                     goal.terms = terms.clone();
@@ -205,13 +287,14 @@ impl Session {
     }
 
     fn on_result(&mut self, result: &CallResult) {
-        self.started = None;
+        (self.started, self.request, self.blocked_by) = (None, None, None);
         self.step_was_whole &= result.outcome != Outcome::Unknown;
         if let Some(call) = self.prompt.answer(&result.call, &result.output) {
             self.stall.result(&call, result);
         }
         let known = Arc::make_mut(&mut self.known);
         for seen in &result.facts.seen {
+            known.stale.remove(&seen.path);
             match seen.content {
                 Some(content) => known.files.insert(seen.path.clone(), content),
                 None => known.files.remove(&seen.path),
@@ -219,19 +302,47 @@ impl Session {
         }
         known.outputs.extend(result.facts.full_output);
         known.last_job = result.facts.job.unwrap_or(known.last_job);
-        self.changed_files.extend(result.facts.changes.iter().map(|change| change.path.clone()));
+        self.on_changes(&result.facts.changes);
     }
 
-    fn on_goal_change(&mut self, change: &GoalChange) {
+    fn on_changes(&mut self, changes: &Changes) {
+        for change in &changes.changes {
+            let (first, last) = self.changed.entry(change.path.clone()).or_insert((change.before, None));
+            *last = change.after;
+            if first == last {
+                self.changed.remove(&change.path);
+            }
+        }
+        self.unkept.extend(changes.unkept.iter().cloned());
+    }
+
+    /// A fork is a chat at rest, with the conversation so far and nothing yet to its own account.
+    fn on_fork(&mut self, time: Timestamp) {
+        self.prompt.close_calls();
+        (self.goal, self.stop, self.started, self.request, self.rewinding) = (None, None, None, None, None);
+        (self.in_turn, self.ended, self.blocked_by, self.created) = (false, None, None, time);
+        (self.steps, self.requests, self.usage, self.cost) = (0, 0, None, None);
+        self.changed.clear();
+        self.unkept.clear();
+    }
+
+    fn on_goal_change(&mut self, change: &GoalChange, time: Timestamp) {
         let Some(goal) = &mut self.goal else { return };
-        let from = std::mem::replace(&mut goal.position, change.clone()).standing;
+        let from = std::mem::replace(&mut goal.position, change.clone());
+        goal.holds_lease = match change.standing {
+            Standing::Active => true,
+            Standing::Queued(_) => goal.holds_lease,
+            Standing::Waiting(WaitReason::Paused) | Standing::Completed | Standing::Abandoned => false,
+            Standing::Waiting(_) => goal.holds_lease && !(self.changed.is_empty() && self.unkept.is_empty()),
+        };
         if change.standing.is_settled() {
             goal.claim = None;
             self.stop = None;
             if let Some(setback) = &mut self.setback {
                 setback.reported = true;
             }
-        } else if matches!(from, Standing::Waiting(WaitReason::Stalled | WaitReason::Paused)) {
+        } else if matches!(from.standing, Standing::Waiting(_)) && from.until.is_none_or(|due| time < due) {
+            // It did not wake by its own timer.
             self.start_afresh();
         }
     }
@@ -258,10 +369,57 @@ impl Session {
         self.stop.is_some()
     }
 
+    /// What waits for a person's answer.
+    pub fn open_request(&self) -> Option<&Request> {
+        self.request.as_ref().filter(|(_, answer)| answer.is_none()).map(|(request, _)| request)
+    }
+
+    /// What a person has approved for the next call.
+    pub fn approved(&self) -> Option<&Request> {
+        self.request.as_ref().filter(|(_, answer)| *answer == Some(Answer::Approved)).map(|(request, _)| request)
+    }
+
+    pub fn next_request_id(&self) -> RequestId {
+        RequestId { session: self.id, number: self.requests + 1 }
+    }
+
+    /// Whether the log ends in the middle of a command.
+    pub fn lost_a_command(&self) -> bool {
+        self.started.as_ref().is_some_and(|started| started.is_command)
+    }
+
+    /// The writes that the log ends in the middle of.
+    pub fn lost_writes(&self) -> &[FileChange] {
+        self.started.as_ref().map_or(&[], |started| &started.planned)
+    }
+
+    /// A warning, unless it has been given since a person last wrote.
+    pub fn warn_once(&self, text: String) -> Option<EventKind> {
+        (!self.warnings.contains(&text)).then_some(EventKind::Warning { text })
+    }
+
+    /// The notice that these files have changed since the model read them.
+    pub fn tell_stale(&self, files: Vec<String>) -> Option<EventKind> {
+        (!files.is_empty()).then(|| EventKind::HostNotice {
+            kind: NoticeKind::Stale,
+            text: words::stale_files(&files),
+            files,
+        })
+    }
+
     /// The notice that commands no longer get these variables, unless the model knows.
     pub fn tell_lost(&self, names: &[&str]) -> Option<EventKind> {
         let text = words::lost_variables(names);
-        (!names.is_empty() && text != self.told_lost).then_some(EventKind::HostNotice { kind: NoticeKind::Lost, text })
+        (!names.is_empty() && text != self.told_lost).then_some(EventKind::HostNotice {
+            kind: NoticeKind::Lost,
+            text,
+            files: Vec::new(),
+        })
+    }
+
+    /// Whether its last request to the model failed.
+    pub fn has_failed_request(&self) -> bool {
+        self.setback.is_some()
     }
 
     /// Whether its goal waits for a key or a config that the host should keep looking for.
@@ -281,7 +439,17 @@ impl Session {
             seq: self.seq,
             turns: self.turns,
             steps: self.steps,
-            changed_files: self.changed_files.iter().cloned().collect(),
+            changed_files: self
+                .changed
+                .keys()
+                .chain(&self.unkept)
+                .cloned()
+                .collect::<BTreeSet<_>>()
+                .into_iter()
+                .collect(),
+            authority: self.authority,
+            request: self.open_request().cloned(),
+            blocked_by: self.blocked_by,
             usage: self.usage,
             cost: self.cost.clone().or(nothing_yet.map(|currency| Money { amount: 0.0, currency })),
             warnings: self.warnings.clone(),
@@ -296,6 +464,7 @@ impl Session {
                 hint: goal.position.hint.clone(),
                 summary: goal.summary.clone(),
                 verified: None,
+                holds_lease: goal.holds_lease,
                 terms: goal.terms.clone(),
             })),
             None => SessionView::Chat(Box::new(Chat {

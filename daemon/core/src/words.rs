@@ -33,8 +33,20 @@ pub(crate) const NOT_RUN: &str = "Not run: a person interrupted the work first."
 pub(crate) const INCOMPLETE_CALL: &str = "Not run: this call was incomplete, as its arguments were not a whole JSON \
 object. Send it again. If it was long, do the work in smaller calls.";
 
-pub(crate) const RESULT_LOST: &str = "Outcome unknown: the record of this call's result was damaged.";
+pub(crate) const RESULT_LOST: &str = "Outcome unknown: this session has no record of the call's result.";
 
 pub(crate) fn lost_variables(names: &[&str]) -> String {
     format!("These variables are not stored, and commands no longer get them: {}.", names.join(", "))
+}
+
+pub(crate) fn stale_files(names: &[String]) -> String {
+    let more = if names.len() > 20 { format!(" and {} more", names.len() - 20) } else { String::new() };
+    let names = names[..names.len().min(20)].join(", ");
+    format!("Changed since you read them: {names}{more}. Read them again before you rely on them or edit them.")
+}
+
+pub(crate) fn denied(reason: Option<&str>) -> String {
+    let reason =
+        reason.map_or("Do not try to do the same another way.".into(), |reason| format!("Their reason: {reason}"));
+    format!("Refused: a person denied this. {reason}")
 }

@@ -2,8 +2,8 @@
 
 use std::{collections::BTreeMap, fs, io::ErrorKind, num::NonZero, path::Path};
 
-use reasonix_core::price::OffPeak;
-use reasonix_proto::{Code, Problem};
+use reasonix_core::{policy::Rule, price::OffPeak};
+use reasonix_proto::{Code, Problem, authority::Mode};
 use reqwest::Url;
 use serde::Deserialize;
 use serde_json::{Map, Value};
@@ -22,6 +22,47 @@ pub struct ConfigFile {
     pub agent: Agent,
     pub tools: Tools,
     pub daemon: Daemon,
+    pub permissions: Permissions,
+    pub sandbox: Sandbox,
+    /// Only Reasonix writes it.
+    config_version: Option<serde::de::IgnoredAny>,
+}
+
+#[derive(Debug, Default, Deserialize)]
+#[serde(default)]
+pub struct Permissions {
+    mode: Option<ModeName>,
+    pub allow: Vec<Rule>,
+    pub ask: Vec<Rule>,
+    pub deny: Vec<Rule>,
+}
+
+/// Our modes, with Reasonix's names for what happens to a write that no rule matches.
+#[derive(Debug, Clone, Copy, Deserialize)]
+#[serde(rename_all = "kebab-case")]
+enum ModeName {
+    #[serde(alias = "deny")]
+    ReadOnly,
+    Ask,
+    #[serde(alias = "allow")]
+    WorkspaceWrite,
+    DangerFullAccess,
+}
+
+#[derive(Debug, Default, Deserialize)]
+#[serde(default)]
+pub struct Sandbox {
+    pub allow_write: Vec<String>,
+    pub forbid_read: Vec<String>,
+    pub network: Option<bool>,
+    pub bash: Option<Enforcement>,
+}
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Deserialize)]
+#[serde(rename_all = "lowercase")]
+pub enum Enforcement {
+    Enforce,
+    Off,
 }
 
 #[derive(Debug, Default, Deserialize)]
@@ -133,6 +174,13 @@ impl ConfigFile {
         }
         for entry in &file.providers {
             let provider = entry.get_ref();
+            let is_name = |name: &String| name.trim().chars().all(|c| c.is_ascii_alphanumeric() || c == '_');
+            if !provider.api_key_env.iter().all(is_name) {
+                return Err(at(
+                    entry.span().start,
+                    "`api_key_env` takes the name of a variable; a key itself goes in `api_key`",
+                ));
+            }
             let missing = match () {
                 () if provider.name.is_empty() => "name",
                 () if provider.base_url.is_none() && provider.request_url.is_none() => "base_url",
@@ -142,6 +190,17 @@ impl ConfigFile {
             return Err(at(entry.span().start, &format!("this provider has no `{missing}`")));
         }
         Ok(file)
+    }
+
+    pub fn mode(&self) -> Option<Mode> {
+        Some(match self.permissions.mode? {
+            ModeName::ReadOnly => Mode::ReadOnly,
+            // Reasonix writes "ask" into every config, and still runs sandboxed work unasked.
+            ModeName::Ask if self.config_version.is_some() => return None,
+            ModeName::Ask => Mode::Ask,
+            ModeName::WorkspaceWrite => Mode::WorkspaceWrite,
+            ModeName::DangerFullAccess => Mode::DangerFullAccess,
+        })
     }
 
     pub fn providers(&self) -> impl Iterator<Item = &Provider> {
@@ -166,6 +225,16 @@ pub fn read_text(path: &Path) -> Result<String, Problem> {
 
 pub fn mistake(path: &Path, text: &str, offset: usize, cause: &str) -> Problem {
     let line = 1 + text.bytes().take(offset).filter(|byte| *byte == b'\n').count();
-    let cause = cause.trim().replace('\n', "; ");
+    // serde speaks of Rust's types.
+    let plain = [
+        ("a nonzero usize", "a number above 0"),
+        ("a nonzero u32", "a number above 0"),
+        ("u64", "a whole number"),
+        ("f64", "a number"),
+        ("map, expected a sequence", "one table, expected a list; write [[name]] with two brackets"),
+        ("a sequence", "a list"),
+        ("\n", "; "),
+    ];
+    let cause = plain.iter().fold(cause.trim().to_owned(), |cause, (rust, words)| cause.replace(rust, words));
     Problem::new(Code::Config, format!("{}, line {line}: {cause}", path.display()), "Fix that line and try again.")
 }

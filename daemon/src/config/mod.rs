@@ -3,19 +3,28 @@
 mod dotenv;
 mod file;
 mod model;
+pub mod save;
 mod secrets;
+mod trust;
 
 use std::{
     fs,
     path::{Path, PathBuf},
     sync::LazyLock,
-    time::{Duration, SystemTime},
+    time::Duration,
 };
 
-use file::{ConfigFile, Provider};
+use file::{ConfigFile, Enforcement, Provider};
 pub use model::{KeySource, Model};
-use reasonix_proto::{Environment, Problem, socket::Places};
+use reasonix_core::policy::Policy;
+use reasonix_proto::{
+    Environment, Problem,
+    authority::{Mode, Trust},
+    socket::Places,
+};
 pub use secrets::{Redactor, looks_secret};
+
+use crate::workspace::files;
 
 static PRESETS: LazyLock<ConfigFile> = LazyLock::new(|| {
     ConfigFile::parse(Path::new("presets.toml"), include_str!("presets.toml")).expect("the presets are valid")
@@ -27,6 +36,15 @@ pub struct Config {
     pub max_active_goals: usize,
     /// A model request with no output for this long has failed.
     pub stall: Duration,
+    pub mode: Mode,
+    pub policy: Policy,
+    /// False when the user has turned the sandbox off.
+    pub sandbox: bool,
+    pub network: bool,
+    pub allow_write: Vec<String>,
+    pub forbid_read: Vec<String>,
+    /// Says which of the project's settings are not in force for lack of trust.
+    pub ignored: Option<String>,
     default_model: Option<String>,
     providers: Vec<Provider>,
     temperature: Option<f64>,
@@ -42,6 +60,13 @@ impl Config {
             bash_timeout: Some(Duration::from_secs(120)),
             max_active_goals: 32,
             stall: Duration::from_secs(900),
+            mode: Mode::default(),
+            policy: Policy::default(),
+            sandbox: true,
+            network: true,
+            allow_write: Vec::new(),
+            forbid_read: Vec::new(),
+            ignored: None,
             default_model: None,
             providers: Vec::new(),
             temperature: None,
@@ -50,31 +75,50 @@ impl Config {
         }
     }
 
-    pub fn load(places: &Places, workspace: &Path) -> Result<Self, Problem> {
+    /// `trusted` is the fingerprint of the project's settings when the user trusted them.
+    pub fn load(places: &Places, workspace: &Path, trusted: Option<&str>) -> Result<Self, Problem> {
         let mut config = Self::defaults(places);
         for folder in places.config_folders() {
             config.take_user(&ConfigFile::read(&folder.join("config.toml"))?);
             let path = folder.join(".env");
             config.dotenv.extend(dotenv::parse(&path, &file::read_text(&path)?)?);
         }
-        config.take_project(&ConfigFile::read(&workspace.join("reasonix.toml"))?);
+        let (project, trust) = project(workspace, trusted)?;
+        config.tighten(&project);
+        if trust.trusted {
+            config.loosen(&project);
+            config.take_providers(&project, true);
+        }
+        config.ignored = trust::warning(&trust);
         Ok(config)
     }
 
     fn take_user(&mut self, file: &ConfigFile) {
-        self.take_common(file);
+        self.tighten(file);
+        self.loosen(file);
         self.take_providers(file, false);
         self.max_active_goals = file.daemon.max_active_goals.map_or(self.max_active_goals, usize::from);
         self.stall = file.daemon.stall_seconds.map_or(self.stall, |seconds| Duration::from_secs(seconds.get().into()));
     }
 
-    fn take_project(&mut self, file: &ConfigFile) {
-        self.take_common(file);
-        self.take_providers(file, true);
+    /// Takes what only the user, or a project that they trust, may say.
+    fn loosen(&mut self, file: &ConfigFile) {
+        self.default_model = file.default_model.clone().filter(|name| !name.is_empty()).or(self.default_model.take());
+        self.mode = file.mode().unwrap_or(self.mode);
+        self.policy.allow.extend_from_slice(&file.permissions.allow);
+        self.allow_write.extend_from_slice(&file.sandbox.allow_write);
+        self.network = file.sandbox.network.unwrap_or(self.network);
+        self.sandbox = file.sandbox.bash.map_or(self.sandbox, |bash| bash == Enforcement::Enforce);
     }
 
-    fn take_common(&mut self, file: &ConfigFile) {
-        self.default_model = file.default_model.clone().filter(|name| !name.is_empty()).or(self.default_model.take());
+    /// Takes what any file may say. Rules add up, so a project can never drop one of the user's.
+    fn tighten(&mut self, file: &ConfigFile) {
+        self.mode = self.mode.min(file.mode().unwrap_or(self.mode));
+        self.policy.deny.extend_from_slice(&file.permissions.deny);
+        self.policy.ask.extend_from_slice(&file.permissions.ask);
+        self.forbid_read.extend_from_slice(&file.sandbox.forbid_read);
+        self.network &= file.sandbox.network != Some(false);
+        self.sandbox |= file.sandbox.bash == Some(Enforcement::Enforce);
         self.temperature = file.agent.temperature.or(self.temperature);
         if let Some(seconds) = file.tools.bash_timeout_seconds {
             self.bash_timeout = (seconds > 0).then(|| Duration::from_secs(seconds));
@@ -94,14 +138,31 @@ impl Config {
     }
 }
 
-/// Changes whenever a file that [`Config::load`] reads does.
+/// One read gives both, so that what is trusted is what is used.
+fn project(workspace: &Path, trusted: Option<&str>) -> Result<(ConfigFile, Trust), Problem> {
+    let path = workspace.join("reasonix.toml");
+    let text = file::read_text(&path)?;
+    Ok((ConfigFile::parse(&path, &text)?, trust::assess(workspace, &text, trusted)?))
+}
+
+pub fn trust_of(workspace: &Path, trusted: Option<&str>) -> Result<Trust, Problem> {
+    project(workspace, trusted).map(|(_, trust)| trust)
+}
+
+/// Changes whenever anything that [`Config::load`] reads does.
 #[derive(Debug, Default, PartialEq, Eq)]
-pub struct Stamp(Vec<Option<(u64, SystemTime)>>);
+pub struct Stamp {
+    files: Vec<Option<u64>>,
+    pub trusted: Option<String>,
+}
 
 impl Stamp {
-    pub fn take(places: &Places, workspace: &Path) -> Self {
+    pub fn take(places: &Places, workspace: &Path, trusted: Option<String>) -> Self {
         let user = places.config_folders().flat_map(|folder| [folder.join("config.toml"), folder.join(".env")]);
-        let stamp = |path| fs::metadata(path).and_then(|file| Ok((file.len(), file.modified()?))).ok();
-        Self(user.chain([workspace.join("reasonix.toml")]).map(stamp).collect())
+        let project = ["reasonix.toml"].into_iter().chain(trust::PROGRAM_FILES).map(|name| workspace.join(name));
+        Self {
+            files: user.chain(project).map(|path| fs::metadata(path).ok().as_ref().map(files::stamp)).collect(),
+            trusted,
+        }
     }
 }

@@ -76,7 +76,8 @@ impl Config {
                 "Set DEEPSEEK_API_KEY, or REASONIX_BASE_URL and REASONIX_MODEL for a local server, or add a [provider] to {}.",
                 self.folder.join("config.toml").display()
             );
-            return Err(Problem::new(Code::Config, "no model provider is set up", hint));
+            let ignored = self.ignored.iter().map(|ignored| format!("; {ignored}")).collect::<String>();
+            return Err(Problem::new(Code::Config, format!("no model provider is set up{ignored}"), hint));
         }
         let presets = PRESETS.providers().filter(|_| self.providers.is_empty());
         let providers: Vec<&Provider> = ad_hoc.iter().chain(&self.providers).chain(presets).collect();
@@ -84,7 +85,8 @@ impl Config {
         let (provider, name) = find(&providers, wanted).ok_or_else(|| {
             let known: Vec<String> =
                 providers.iter().flat_map(|each| each.listed().map(|model| format!("{}/{model}", each.name))).collect();
-            let message = format!("no provider has the model {:?}", wanted.unwrap_or_default());
+            let source = if reference.is_none() { ", which the config's `default_model` names" } else { "" };
+            let message = format!("no provider has the model {:?}{source}", wanted.unwrap_or_default());
             Problem::new(Code::Config, message, format!("Use one of {}, or add it to the config.", known.join(", ")))
         })?;
         self.describe(provider, name, env)

@@ -39,6 +39,10 @@ impl Redactor {
         self.keys.iter().any(|key| text.contains(key))
     }
 
+    pub fn finds_in_bytes(&self, bytes: &[u8]) -> bool {
+        !self.keys.is_empty() && bytes.utf8_chunks().any(|chunk| self.finds(chunk.valid()))
+    }
+
     pub fn clean(&self, text: &mut String) {
         for key in &self.keys {
             if text.contains(key) {

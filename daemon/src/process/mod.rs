@@ -79,17 +79,20 @@ async fn take_lock(places: &Places) -> Result<File, Problem> {
     let deadline = Instant::now() + STOP_GRACE * 2;
     loop {
         match file.try_lock() {
-            Ok(()) => return Ok(file),
+            Ok(()) => {
+                // For people, should the socket ever fail them. A full disk must not stop the start.
+                let _ = file.set_len(0).and_then(|()| writeln!(&file, "{}", std::process::id()));
+                return Ok(file);
+            }
             Err(TryLockError::Error(error)) => return Err(failed(error)),
             Err(TryLockError::WouldBlock) => {}
         }
         if Client::connect(&places.socket).await.is_ok() || Instant::now() > deadline {
+            let pid = std::fs::read_to_string(&path).unwrap_or_default();
             let message = format!("a daemon is already running for {}", places.data.display());
-            return Err(Problem::new(
-                Code::WrongState,
-                message,
-                "See `rx daemon status`, or stop it with `rx daemon stop`.",
-            ));
+            let hint =
+                format!("Stop it with `rx daemon stop`, or if that cannot reach it, with `kill {}`.", pid.trim());
+            return Err(Problem::new(Code::WrongState, message, hint));
         }
         tokio::time::sleep(Duration::from_millis(10)).await;
     }

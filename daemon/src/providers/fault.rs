@@ -27,7 +27,7 @@ const OVERFLOW: &[&str] = &[
     "n_keep",
 ];
 const CHECK_URL: &str = "Check the provider's base URL (it often ends in /v1) and the model's name.";
-const TRY_LATER: &str = "Check that the provider is up, and try again.";
+const TRY_LATER: &str = "Check that the provider is up.";
 
 #[derive(Debug)]
 pub struct Setback {

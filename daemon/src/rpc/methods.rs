@@ -6,16 +6,24 @@ use jsonrpsee::{
     RpcModule,
     types::{ErrorObjectOwned, Params},
 };
-use reasonix_core::{NewTotals, Order};
+use reasonix_core::{Adjustment, Order, rewind};
 use reasonix_proto::{
-    Code, Environment, Goal, Problem, SessionId, SessionView, VERSION, event::Stop, goal::Terms, method::*,
+    Code, Environment, Goal, Problem, RequestId, SessionId, SessionView, VERSION,
+    authority::{Answer, Trust},
+    change::RewindReport,
+    event::Stop,
+    goal::Terms,
+    method::*,
 };
 use serde_json::Value;
+use tokio::sync::oneshot;
 
 use super::subscription;
 use crate::{
+    blocking, config,
     scheduler::{Draft, Scheduler},
     session::Request,
+    workspace::root_for,
 };
 
 type Host = Arc<Scheduler>;
@@ -37,25 +45,45 @@ pub fn all(scheduler: Host) -> RpcModule<Scheduler> {
     table.add(async |host: Host, GoalList {}| host.list(false).await.into_iter().map(goal).collect());
     table.add(async |host, GoalPause { id }| order_goal(host, id, Order::Stop(Stop::Interrupt), None).await);
     table.add(async |host, GoalCancel { id }| order_goal(host, id, Order::Stop(Stop::Cancel), None).await);
-    table.add(async |host, GoalResume { id, env, max_steps }| {
-        order_goal(host, id, Order::Resume(NewTotals { max_steps: max_steps.map(step_limit).transpose()? }), env).await
+    table.add(async |host, GoalResume { id, env, permission_mode, max_steps }| {
+        let adjustment =
+            Adjustment { mode: permission_mode, unattended: None, max_steps: max_steps.map(step_limit).transpose()? };
+        order_goal(host, id, Order::Resume(adjustment), env).await
     });
 
-    table.add(async |host: Host, SessionCreate { workspace, text, env, model }| {
+    table.add(async |host: Host, SessionCreate { workspace, text, env, model, permission_mode, unattended }| {
         let text = text.map(|text| words("message", text)).transpose()?;
-        host.create(Draft { folder: workspace, text, env, model, goal: None }).await
+        host.create(Draft { folder: workspace, text, env, model, mode: permission_mode, unattended, goal: None }).await
     });
     table.add(async |host: Host, SessionGet { id }| host.view(id).await);
     table.add(async |host: Host, SessionList {}| Ok(host.list(true).await));
     table.add(subscription::page);
-    table.add(async |host: Host, SessionSay { id, text, env }| {
-        host.send(id, Request::Order(Order::Say(words("message", text)?), env)).await
+    table.add(async |host: Host, SessionSay { id, text, env, permission_mode, unattended }| {
+        let adjustment = Adjustment { mode: permission_mode, unattended, ..Adjustment::default() };
+        host.send(id, Request::Order(Order::Say(words("message", text)?, adjustment), env)).await
     });
     table.add(async |host: Host, SessionInterrupt { id }| {
         host.send(id, Request::Order(Order::Stop(Stop::Interrupt), None)).await
     });
     table.add(async |host: Host, SessionWait { id, env }| host.wait(id, env).await);
     table.add(async |host: Host, SessionRemove { id }| host.send(id, Request::Remove).await);
+
+    table.add(async |host: Host, SessionPoints { id }| Ok(rewind::points(&host.events(id).await?)));
+    table.add(rewind_session);
+    table.add(async |host: Host, SessionFork { id, before }| host.fork(id, before).await);
+
+    table.add(async |host: Host, InboxList {}| {
+        Ok(host.board.views().iter().filter_map(|view| view.overview().request.clone()).collect())
+    });
+    table.add(approve);
+    table.add(async |host, InboxDeny { request, reason }| {
+        answer(host, request, Answer::Denied { reason: reason.and_then(|reason| words("reason", reason).ok()) }).await
+    });
+    table.add(async |host, InboxAnswer { request, text }| {
+        answer(host, request, Answer::Text { text: words("answer", text)? }).await
+    });
+    table.add(async |host: Host, TrustGet { workspace }| blocking(move || trust_of(&host, &workspace)).await);
+    table.add(async |host: Host, request: TrustSet| blocking(move || set_trust(&host, request)).await);
 
     let Table(mut module) = table;
     let subscribe = |params, pending, host, _| subscription::serve(params, pending, host);
@@ -99,11 +127,60 @@ fn status(host: &Scheduler) -> Status {
 
 async fn add_goal(
     host: Host,
-    GoalAdd { objective, workspace, env, model, max_steps }: GoalAdd,
+    GoalAdd { objective, workspace, env, model, permission_mode, unattended, max_steps }: GoalAdd,
 ) -> Result<Goal, Problem> {
     let terms = Terms { max_steps: step_limit(max_steps.unwrap_or(Terms::default().max_steps))? };
-    let draft = Draft { folder: workspace, text: Some(words("objective", objective)?), env, model, goal: Some(terms) };
+    let draft = Draft {
+        folder: workspace,
+        text: Some(words("objective", objective)?),
+        env,
+        model,
+        mode: permission_mode,
+        unattended,
+        goal: Some(terms),
+    };
     goal(host.create(draft).await?)
+}
+
+async fn rewind_session(
+    host: Host,
+    SessionRewind { id, to, scope, dry_run }: SessionRewind,
+) -> Result<RewindReport, Problem> {
+    let (report, done) = oneshot::channel();
+    host.send(id, Request::Rewind { target: to, scope, dry_run, report }).await?;
+    done.await.map_err(Problem::internal)
+}
+
+async fn answer(host: Host, request: RequestId, answer: Answer) -> Result<SessionView, Problem> {
+    host.send(request.session, Request::Order(Order::Answer(request, answer), None)).await
+}
+
+async fn approve(host: Host, InboxApprove { request, always, prefix }: InboxApprove) -> Result<Approved, Problem> {
+    if !always && prefix.is_none() {
+        return Ok(Approved { session: answer(host, request, Answer::Approved).await?, saved: Vec::new() });
+    }
+    let (sender, saved) = oneshot::channel();
+    let session = host.send(request.session, Request::ApproveAlways(request, prefix, sender)).await?;
+    Ok(Approved { session, saved: saved.await.unwrap_or_default() })
+}
+
+fn trust_of(host: &Scheduler, folder: &std::path::Path) -> Result<Trust, Problem> {
+    let workspace = root_for(folder)?;
+    config::trust_of(&workspace, host.store.ledger.trusted(&workspace).as_deref())
+}
+
+fn set_trust(host: &Scheduler, TrustSet { workspace, fingerprint }: TrustSet) -> Result<Trust, Problem> {
+    let now = trust_of(host, &workspace)?;
+    if fingerprint.as_ref().is_some_and(|shown| *shown != now.fingerprint) {
+        return Err(Problem::new(
+            Code::WrongState,
+            "the settings changed after they were shown",
+            "Run `rx trust` again.",
+        ));
+    }
+    let trusted = fingerprint.is_some();
+    host.store.ledger.set_trust(now.workspace.clone(), fingerprint)?;
+    Ok(Trust { trusted, ..now })
 }
 
 async fn order_goal(host: Host, id: SessionId, order: Order, env: Option<Environment>) -> Result<Goal, Problem> {

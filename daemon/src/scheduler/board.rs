@@ -102,6 +102,10 @@ impl Board {
         lock(&self.state).queue.admit(view.id(), max_active)
     }
 
+    pub fn lease_holder(&self, workspace: &std::path::Path) -> Option<SessionId> {
+        lock(&self.state).queue.lease_holder(workspace)
+    }
+
     pub fn view(&self, id: SessionId) -> Option<SessionView> {
         lock(&self.state).view(id)
     }

@@ -5,6 +5,7 @@ use std::{path::PathBuf, sync::Arc};
 use reasonix_core::words;
 use reasonix_proto::{
     Environment, EventKind, Problem, SessionView,
+    authority::{Authority, Mode},
     event::{NoticeKind, Origin},
     goal::Terms,
 };
@@ -24,6 +25,8 @@ pub struct Draft {
     pub text: Option<String>,
     pub env: Option<Environment>,
     pub model: Option<String>,
+    pub mode: Option<Mode>,
+    pub unattended: Option<bool>,
     pub goal: Option<Terms>,
 }
 
@@ -39,16 +42,17 @@ impl Scheduler {
 
     fn store_and_start(self: &Arc<Self>, draft: Draft) -> Result<SessionView, Problem> {
         let workspace = workspace::root_for(&draft.folder)?;
-        let config = Config::load(&self.places, &workspace)?;
+        let config = Config::load(&self.places, &workspace, self.store.ledger.trusted(&workspace).as_deref())?;
         let env = draft.env.unwrap_or_else(reasonix_proto::environment);
         let model = config.model(draft.model.as_deref(), &env)?;
-        let warnings =
-            config.key_warning(&model).filter(|_| draft.goal.is_some()).map(|text| EventKind::Warning { text });
+        let unsaved_key = config.key_warning(&model).filter(|_| draft.goal.is_some());
+        let warnings = unsaved_key.into_iter().chain(config.ignored.clone()).map(|text| EventKind::Warning { text });
         let message = draft.text.map(|mut text| {
             config.redactor(&env).clean(&mut text);
             EventKind::UserMessage { text }
         });
-        let briefing = EventKind::HostNotice { kind: NoticeKind::Briefing, text: words::BRIEFING.into() };
+        let briefing =
+            EventKind::HostNotice { kind: NoticeKind::Briefing, text: words::BRIEFING.into(), files: Vec::new() };
         let briefing = draft.goal.is_some().then_some(briefing);
         let epoch =
             EventKind::EpochStarted { system: words::system(&workspace, std::env::consts::OS), tools: tools::specs() };
@@ -59,6 +63,10 @@ impl Scheduler {
             currency: model.price.map(|price| price.currency),
             environment: self.store.blobs.put(&serde_json::to_vec(&plain).map_err(Problem::internal)?)?,
             withheld,
+            authority: Authority {
+                permission_mode: draft.mode.unwrap_or(config.mode),
+                unattended: draft.unattended.unwrap_or(false),
+            },
             goal: draft.goal,
         });
 

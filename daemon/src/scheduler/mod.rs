@@ -2,16 +2,18 @@
 
 mod board;
 mod create;
+mod fork;
 mod recover;
 
 use std::{
     collections::{BTreeMap, HashMap},
+    path::Path,
     sync::{Arc, Mutex},
 };
 
 use board::Board;
 pub use create::Draft;
-use reasonix_proto::{Code, Environment, EventKind, Problem, SessionId, SessionView, socket::Places};
+use reasonix_proto::{Code, Environment, Event, EventKind, Problem, SessionId, SessionView, socket::Places};
 use tokio::sync::{mpsc, oneshot};
 use tokio_util::{sync::CancellationToken, task::TaskTracker};
 
@@ -20,6 +22,7 @@ use crate::{
     providers::Providers,
     session::{Journal, Letter, Live, Request},
     store::Store,
+    workspace::{Site, Sites},
 };
 
 const MAILBOX: usize = 1024;
@@ -34,13 +37,15 @@ pub struct Scheduler {
     pub stopping: CancellationToken,
     /// Being in this map is what makes a task the one writer of its session.
     live: Mutex<HashMap<SessionId, mpsc::Sender<Letter>>>,
+    sites: Sites,
     tasks: TaskTracker,
 }
 
 impl Scheduler {
     pub async fn start(places: Places, store: Store, stopping: CancellationToken) -> Arc<Self> {
-        let (providers, board, live, tasks) = Default::default();
-        let scheduler = Arc::new(Self { places, store: Arc::new(store), providers, board, stopping, live, tasks });
+        let (providers, board, live, sites, tasks) = Default::default();
+        let scheduler =
+            Arc::new(Self { places, store: Arc::new(store), providers, board, stopping, live, sites, tasks });
         scheduler.recover().await;
         scheduler
     }
@@ -77,6 +82,17 @@ impl Scheduler {
             Some(view) => Ok(view),
             None => self.send(id, Request::Look(None)).await,
         }
+    }
+
+    /// All of a session's stored events.
+    pub async fn events(self: &Arc<Self>, id: SessionId) -> Result<Vec<Event>, Problem> {
+        self.view(id).await?;
+        let store = self.store.clone();
+        blocking(move || store.events(id, store.feeds.of(id, || store.log_len(id))?.stored())).await
+    }
+
+    pub fn site(&self, workspace: &Path) -> Arc<Site> {
+        self.sites.of(workspace, &self.store, &self.places)
     }
 
     /// The catalogue's view, if it was made from the log as it is now.

@@ -2,12 +2,13 @@
 
 use std::sync::Arc;
 
-use reasonix_proto::{Code, EventKind, SessionView};
+use reasonix_proto::{Code, Environment, EventKind, SessionView, authority::Mode};
 
 use super::Scheduler;
 use crate::{
     blocking, lock,
-    session::{Journal, Request},
+    session::{Journal, Request, Setting, events_for},
+    workspace::files,
 };
 
 impl Scheduler {
@@ -31,6 +32,7 @@ impl Scheduler {
                     if journal.state().is_working() {
                         journal.stage(EventKind::DaemonRestarted { crashed: self.store.crashed });
                     }
+                    self.account_for_lost_call(&mut journal);
                     journals.push((id, journal));
                 }
                 // The crash came between its marker and its log, or in the middle of its removal.
@@ -48,6 +50,24 @@ impl Scheduler {
         // Only now does the queue know of them all.
         let mut live = lock(&self.live);
         live.extend(journals.into_iter().map(|(id, journal)| (id, self.spawn(id, Some(journal)))));
+    }
+
+    /// Clears up after a call that the daemon died in, and records what it had changed, before anything else can run in its workspace.
+    fn account_for_lost_call(&self, journal: &mut Journal) {
+        let state = journal.state();
+        state.lost_writes().iter().for_each(|write| files::discard_draft(&state.origin.workspace.join(&write.path)));
+        if state.lost_a_command() && state.authority.permission_mode != Mode::ReadOnly {
+            let keys = Setting::load(self, &state.origin, Environment::new()).redactor();
+            let events = self.site(&state.origin.workspace).changes_since_crash(&keys).map_or_else(
+                |problem| {
+                    vec![EventKind::Warning {
+                        text: format!("what a command changed could not be recorded: {problem}"),
+                    }]
+                },
+                events_for,
+            );
+            events.into_iter().for_each(|event| journal.stage(event));
+        }
     }
 
     /// Re-reads each log that the catalogue lacks or is behind on.

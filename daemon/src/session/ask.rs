@@ -28,7 +28,9 @@ impl Live {
                 return Ok(());
             }
         };
-        if let Some(notice) = self.journal.state().tell_lost(&self.setting.lost()) {
+        let stale = self.stale_files().await;
+        let state = self.journal.state();
+        for notice in [state.tell_lost(&self.setting.lost()), state.tell_stale(stale)].into_iter().flatten() {
             self.journal.stage(notice);
         }
         self.journal.stage(EventKind::ModelAsked { step: self.journal.state().steps + 1 });
@@ -55,6 +57,15 @@ impl Live {
             None => {}
         }
         Ok(())
+    }
+
+    async fn stale_files(&mut self) -> Vec<String> {
+        let state = self.journal.state();
+        let (mut checked, root, known) =
+            (std::mem::take(&mut self.checked), state.origin.workspace.clone(), state.known.clone());
+        let stale;
+        (stale, self.checked) = crate::blocking(move || (checked.stale(&root, &known), checked)).await;
+        stale
     }
 
     fn fail(&mut self, Setback { mut failure, retry_after }: Setback) {

@@ -34,7 +34,7 @@ impl Journal {
         let mut state = Session::begin(id, &events[0]).expect("the first event creates the session");
         events[1..].iter().for_each(|event| state.apply(event));
         store.mark(id)?;
-        let log = Log::create(store.log_path(id), &lines).inspect_err(|_| store.unmark(id))?;
+        let log = Log::create(store.log_path(id), Vec::new(), &lines).inspect_err(|_| store.unmark(id))?;
         let feed = store.feeds.of(id, || Some(log.len()))?;
         Ok(Self {
             state,
@@ -43,18 +43,32 @@ impl Journal {
         })
     }
 
+    /// A new session that shares the events of `from` up to `last`.
+    pub fn fork(store: &Arc<Store>, from: SessionId, last: u64) -> Result<Self, Problem> {
+        let id = store.ledger.next_id(|id| store.log_len(id).is_some())?;
+        store.mark(id)?;
+        store.fork_log(from, last, id, &number(last, vec![EventKind::Forked { from }]).1)?;
+        Self::open(store, id)
+    }
+
+    /// Rebuilds the state from the log, as a rewind of the conversation requires.
+    pub async fn reload(&mut self) -> Result<(), Problem> {
+        let disk = self.disk.clone();
+        let replayed = blocking(move || {
+            disk.store.events(disk.id, disk.feed.stored()).map(|events| Session::replay(disk.id, &events))
+        });
+        self.state = replayed.await?.ok_or_else(|| Problem::internal("the log lost its first event"))?;
+        Ok(())
+    }
+
     pub fn open(store: &Arc<Store>, id: SessionId) -> Result<Self, Problem> {
         let feed = store.feeds.of(id, || store.log_len(id))?;
-        let (mut state, mut reported) = (None::<Session>, Vec::new());
-        let (log, damage) = Log::open(store.log_path(id), |event: Event| {
-            match &mut state {
-                Some(state) => state.apply(&event),
-                None => state = Session::begin(id, &event),
-            }
-            if let EventKind::Warning { text } = event.kind {
-                reported.push(text);
-            }
-        })?;
+        let mut events = Vec::new();
+        let (log, damage) = Log::open(store.log_path(id), |event: Event| events.push(event))?;
+        let state = Session::replay(id, &events);
+        let is_reported = |text: &String| {
+            events.iter().any(|event| matches!(&event.kind, EventKind::Warning { text: said } if said == text))
+        };
         let state = state.ok_or_else(|| {
             let message = format!("the first event of {} is damaged", log.path().display());
             Problem::new(Code::Storage, message, "The rest is JSON lines that you can still read. Start a new session.")
@@ -70,7 +84,7 @@ impl Journal {
         });
         let unreadable =
             damage.unreadable.iter().map(|line| format!("line {line} of the log is damaged and was skipped"));
-        for text in torn.into_iter().chain(unreadable.take(20).filter(|text| !reported.contains(text))) {
+        for text in torn.into_iter().chain(unreadable.take(20).filter(|text| !is_reported(text))) {
             tracing::warn!(session = %id, "{text}");
             journal.stage(EventKind::Warning { text });
         }

@@ -1,36 +1,81 @@
 //! What clients send a session, and what it does about each.
 
-use reasonix_core::Order;
-use reasonix_proto::{Code, Environment, Problem, SessionView};
+use reasonix_core::{Order, policy::widen};
+use reasonix_proto::{
+    Code, Environment, Problem, RequestId, SessionView,
+    authority::Answer,
+    change::{RewindReport, Scope, Target},
+};
 use tokio::sync::oneshot;
 
 use super::{Leave, Live};
-use crate::{blocking, store::Pulse};
+use crate::{blocking, config, store::Pulse};
 
 pub struct Letter {
     pub request: Request,
+    /// Gets the session's view once the request has had its effect.
     pub reply: oneshot::Sender<Result<SessionView, Problem>>,
 }
 
 pub enum Request {
     /// With the environment of the person's client, whose secrets replace the session's.
     Order(Order, Option<Environment>),
+    /// Saves a rule, exact or with this prefix, then approves. The rules go to the sender.
+    ApproveAlways(RequestId, Option<String>, oneshot::Sender<Vec<String>>),
     /// Asks only for its view, and offers the keys in a client's environment.
     Look(Option<Environment>),
+    Rewind {
+        target: Target,
+        scope: Scope,
+        dry_run: bool,
+        report: oneshot::Sender<RewindReport>,
+    },
     Remove,
 }
 
 impl Live {
+    /// Reads a letter while work is in flight.
     pub(super) async fn read(&mut self, Letter { request, reply }: Letter) {
-        self.setting.refresh(&self.host.places);
+        self.setting.refresh(&self.host);
         let result = match request {
             Request::Order(order, env) => self.obey(order, env).await,
+            Request::ApproveAlways(id, prefix, saved) => {
+                self.approve_always(id, prefix).await.map(|rules| drop(saved.send(rules)))
+            }
             Request::Look(env) => {
                 self.setting.borrow_keys(env.unwrap_or_default());
                 Ok(())
             }
-            Request::Remove => Err(self.at_work()),
+            Request::Rewind { .. } => Err(self.at_work("pause")),
+            Request::Remove => Err(self.at_work("cancel")),
         };
+        self.owe(reply, result);
+    }
+
+    /// Reads a letter while nothing is in flight, which is when a session can be rewound or removed.
+    pub(super) async fn read_at_rest(&mut self, Letter { request, reply }: Letter) -> Result<(), Leave> {
+        match request {
+            Request::Rewind { target, scope, dry_run, report } => {
+                let result = self.rewind(target, scope, dry_run).await.map(|done| drop(report.send(done)));
+                self.owe(reply, result);
+            }
+            Request::Remove if !self.journal.state().is_working() => {
+                let (store, id) = (self.host.store.clone(), self.id);
+                let removed = blocking(move || store.remove(id)).await;
+                if removed.is_ok() {
+                    self.journal.feed().announce(Pulse::Removed);
+                    self.host.forget(id, &mut self.mailbox, &Problem::no_session(id));
+                    let _ = reply.send(Ok(self.journal.state().view()));
+                    return Err(Leave);
+                }
+                self.owe(reply, removed);
+            }
+            request => self.read(Letter { request, reply }).await,
+        }
+        Ok(())
+    }
+
+    fn owe(&mut self, reply: oneshot::Sender<Result<SessionView, Problem>>, result: Result<(), Problem>) {
         match result {
             Ok(()) => self.owed.push(reply),
             Err(problem) => drop(reply.send(Err(problem))),
@@ -38,34 +83,45 @@ impl Live {
     }
 
     async fn obey(&mut self, mut order: Order, env: Option<Environment>) -> Result<(), Problem> {
-        self.setting.renew(env.unwrap_or_default());
-        if let Order::Say(text) = &mut order {
+        let env = env.unwrap_or_default();
+        if self.journal.state().has_failed_request() {
+            self.setting.redirect(&env);
+        }
+        self.setting.renew(env);
+        if let Order::Say(text, _) | Order::Answer(_, Answer::Text { text } | Answer::Denied { reason: Some(text) }) =
+            &mut order
+        {
             self.setting.redactor().clean(text);
         }
         let events = self.journal.state().obey(order)?;
         self.journal.append(events).await
     }
 
-    /// Like [`Self::read`], for when nothing is in flight, which is when a session can be removed.
-    pub(super) async fn read_or_remove(&mut self, letter: Letter) -> Result<(), Leave> {
-        if !matches!(letter.request, Request::Remove) || self.journal.state().is_working() {
-            self.read(letter).await;
-            return Ok(());
+    /// If the rule cannot be saved, nothing is approved either.
+    async fn approve_always(&mut self, id: RequestId, prefix: Option<String>) -> Result<Vec<String>, Problem> {
+        let request = self.journal.state().request_for(id, &Answer::Approved)?;
+        let rules = match (request.always.first(), prefix) {
+            (_, None) => request.always.clone(),
+            (exact, Some(prefix)) => vec![exact.and_then(|exact| widen(exact, &prefix)).ok_or_else(|| {
+                let message = format!("no rule for the prefix {prefix:?} would allow request {id}");
+                Problem::new(
+                    Code::InvalidParams,
+                    message,
+                    "Give the first words of its command, or leave the prefix out.",
+                )
+            })?],
+        };
+        let (path, saving) = (self.host.places.config.join("config.toml"), rules.clone());
+        if !rules.is_empty() {
+            blocking(move || config::save::allow(&path, &saving)).await?;
         }
-        let (store, id) = (self.host.store.clone(), self.id);
-        let removed = blocking(move || store.remove(id)).await;
-        let next = if removed.is_ok() { Err(Leave) } else { Ok(()) };
-        if removed.is_ok() {
-            self.journal.feed().announce(Pulse::Removed);
-            self.host.forget(id, &mut self.mailbox, &Problem::no_session(id));
-        }
-        let _ = letter.reply.send(removed.map(|()| self.journal.state().view()));
-        next
+        self.obey(Order::Answer(id, Answer::Approved), None).await.map(|()| rules)
     }
 
-    fn at_work(&self) -> Problem {
+    /// `verb` is the `rx goal` command that would stop a goal enough.
+    pub(super) fn at_work(&self, verb: &str) -> Problem {
         let hint = match self.journal.state().goal {
-            Some(_) => format!("Stop it first with `rx goal cancel {}`.", self.id),
+            Some(_) => format!("Stop it first with `rx goal {verb} {}`.", self.id),
             None => format!("Stop it first with `rx session interrupt {}`.", self.id),
         };
         Problem::new(Code::WrongState, format!("session {} is at work", self.id), hint)

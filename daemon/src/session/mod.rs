@@ -4,10 +4,13 @@ mod ask;
 mod call;
 mod journal;
 mod letter;
+mod rewind;
 mod setting;
+mod stale;
 
 use std::{sync::Arc, time::Duration};
 
+pub use call::events_for;
 use jiff::Timestamp;
 pub use journal::{Journal, now};
 pub use letter::{Letter, Request};
@@ -15,8 +18,8 @@ use reasonix_core::{
     Next, decide,
     goal::{Trigger, Why},
 };
-use reasonix_proto::{EventKind, Problem, SessionId, SessionView, Standing, WaitReason};
-use setting::Setting;
+use reasonix_proto::{Problem, SessionId, SessionView, Standing, WaitReason};
+pub use setting::Setting;
 pub use setting::{Parted, part};
 use tokio::{
     sync::{mpsc, oneshot},
@@ -24,7 +27,7 @@ use tokio::{
 };
 use tokio_util::sync::CancellationToken;
 
-use crate::{blocking, config::Config, providers::Transcript, scheduler::Scheduler, tools::Shell};
+use crate::{blocking, config::Config, providers::Transcript, scheduler::Scheduler, tools::Shell, workspace::Site};
 
 /// How often a session looks for what it lacks: disk space, or a key in the config.
 const LOOK_AGAIN: Duration = Duration::from_secs(1);
@@ -44,24 +47,17 @@ pub struct Live {
     owed: Vec<oneshot::Sender<Result<SessionView, Problem>>>,
     transcript: Transcript,
     shell: Arc<Shell>,
+    site: Arc<Site>,
+    checked: stale::Checked,
 }
 
 impl Live {
     pub async fn new(host: Arc<Scheduler>, journal: Journal, mailbox: mpsc::Receiver<Letter>) -> Self {
         let (id, origin, shared) = (journal.state().id, journal.state().origin.clone(), host.clone());
-        let setting =
-            blocking(move || Setting::load(&shared.places, &shared.store.blobs, &origin, shared.board.secrets(id)))
-                .await;
-        Self {
-            id,
-            host,
-            journal,
-            setting,
-            mailbox,
-            owed: Vec::new(),
-            transcript: Transcript::default(),
-            shell: Arc::default(),
-        }
+        let site = host.site(&origin.workspace);
+        let setting = blocking(move || Setting::load(&shared, &origin, shared.board.secrets(id))).await;
+        let (owed, transcript, shell, checked) = Default::default();
+        Self { id, host, journal, setting, mailbox, owed, transcript, shell, site, checked }
     }
 
     pub async fn run(mut self) {
@@ -72,9 +68,24 @@ impl Live {
         }
         // The marker stays, so the next start goes on from here.
         if self.host.stopping.is_cancelled() {
+            self.end_jobs().await;
             let _ = self.commit().await;
         }
         self.shell.end_jobs().await;
+    }
+
+    /// Ends background jobs, and records what they changed.
+    async fn end_jobs(&mut self) {
+        if !self.shell.end_jobs().await {
+            return;
+        }
+        let (site, id, keys) = (self.site.clone(), self.id, self.setting.redactor());
+        let found = blocking(move || {
+            // If another session's command has the lock, the last changes are put down to that.
+            let latest = site.try_turn(id).map(|turn| turn.job_changes(&keys)).unwrap_or_default();
+            [latest, site.forget_jobs(id)].concat()
+        });
+        found.await.into_iter().for_each(|changes| self.record_changes(changes));
     }
 
     async fn step(&mut self) -> Result<(), Leave> {
@@ -86,6 +97,7 @@ impl Live {
             Next::Ask | Next::Run(_) if !self.host.store.has_reserve() => self.wait_for_reserve().await,
             Next::Ask => self.ask().await,
             Next::Run(call) => self.call(call).await,
+            Next::Restore(rewind) => self.resume_rewind(rewind).await,
             Next::Queue => self.queue().await,
             Next::Sleep(time) => self.sleep_until(time).await,
             Next::Rest => self.rest().await,
@@ -146,7 +158,7 @@ impl Live {
     /// Does nothing until `alarm` or a letter comes.
     async fn idle(&mut self, alarm: impl Future) -> Result<(), Leave> {
         tokio::select! {
-            Some(letter) = self.mailbox.recv() => return self.read_or_remove(letter).await,
+            Some(letter) = self.mailbox.recv() => return self.read_at_rest(letter).await,
             _ = alarm => {}
             () = self.host.stopping.cancelled() => {}
         }
@@ -154,7 +166,7 @@ impl Live {
     }
 
     async fn queue(&mut self) -> Result<(), Leave> {
-        self.setting.refresh(&self.host.places);
+        self.setting.refresh(&self.host);
         let mut changes = self.host.board.changes();
         let limit = self.config().max_active_goals;
         let (trigger, why) = self.host.board.admit(&self.journal.state().view(), limit);
@@ -172,11 +184,11 @@ impl Live {
         self.idle(sleep(time.duration_since(now()).try_into().unwrap_or(Duration::ZERO).min(LONGEST_NAP))).await
     }
 
-    /// With nothing to do, a session leaves memory, unless it has jobs to keep or a key to look for.
+    /// With nothing to do, a session leaves memory, unless it has a request open, jobs to keep or a key to look for.
     async fn rest(&mut self) -> Result<(), Leave> {
         let state = self.journal.state();
         if state.lacks_provider() {
-            self.setting.refresh(&self.host.places);
+            self.setting.refresh(&self.host);
             if self.model().is_ok() {
                 self.shift(Trigger::Resume, Why::default());
                 return Ok(());
@@ -184,16 +196,20 @@ impl Live {
             self.commit().await?;
             return self.idle(sleep(LOOK_AGAIN)).await;
         }
-        let standing = state.goal.as_ref().map(|goal| goal.standing());
-        if !matches!(standing, Some(Standing::Waiting(reason)) if reason != WaitReason::Paused) {
-            self.shell.end_jobs().await;
+        let (standing, asks) = (state.goal.as_ref().map(|goal| goal.standing()), state.open_request().is_some());
+        if !asks && !matches!(standing, Some(Standing::Waiting(reason)) if reason != WaitReason::Paused) {
+            self.end_jobs().await;
         }
+        self.shell.sandbox.release().await;
         self.commit().await?;
-        if self.shell.running() > 0 {
+        // The inbox is made of live sessions' views.
+        if asks || self.shell.running() > 0 {
             return self.idle(sleep(LONGEST_NAP)).await;
         }
+        self.end_jobs().await;
+        self.commit().await?;
         if let Ok(letter) = self.mailbox.try_recv() {
-            return self.read_or_remove(letter).await;
+            return self.read_at_rest(letter).await;
         }
         let shelved = self.journal.shelve().await;
         let retire = || self.host.board.shelve(self.id, shelved, self.setting.secret());
@@ -206,15 +222,21 @@ impl Live {
         }
     }
 
-    /// Takes up changes to the config, and tells people of one that is broken.
+    /// Takes up changes to the config, and tells people of what is broken or ignored in it.
     fn refresh_config(&mut self) {
-        self.setting.refresh(&self.host.places);
-        if let Some(problem) = self.setting.complaint.take() {
-            self.journal.stage(EventKind::Warning { text: format!("{problem}; the last good config stays in force") });
+        self.setting.refresh(&self.host);
+        let broken =
+            self.setting.complaint.take().map(|problem| format!("{problem}; the last good config stays in force"));
+        broken.into_iter().chain(self.config().ignored.clone()).for_each(|text| self.warn_once(text));
+    }
+
+    fn warn_once(&mut self, text: String) {
+        if let Some(warning) = self.journal.state().warn_once(text) {
+            self.journal.stage(warning);
         }
     }
 
-    fn config(&self) -> Config {
-        self.setting.config().map_or_else(|_| Config::defaults(&self.host.places), Clone::clone)
+    fn config(&self) -> Arc<Config> {
+        self.setting.config().map_or_else(|_| Arc::new(Config::defaults(&self.host.places)), Arc::clone)
     }
 }

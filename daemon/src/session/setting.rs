@@ -1,12 +1,12 @@
 //! What a session works with besides its log: its client's environment, and the config in force.
 
-use std::path::PathBuf;
+use std::{path::PathBuf, sync::Arc};
 
-use reasonix_proto::{Environment, Problem, event::Origin, socket::Places};
+use reasonix_proto::{Environment, Problem, event::Origin};
 
 use crate::{
     config::{Config, Redactor, Stamp, looks_secret},
-    store::Blobs,
+    scheduler::Scheduler,
 };
 
 pub struct Setting {
@@ -18,7 +18,7 @@ pub struct Setting {
     withheld: Vec<String>,
     stamp: Stamp,
     /// The last good config, or why there has been none.
-    config: Result<Config, Problem>,
+    config: Result<Arc<Config>, Problem>,
     /// What is wrong with the config files now, if nobody has been told yet.
     pub complaint: Option<Problem>,
 }
@@ -41,16 +41,20 @@ pub fn part(env: Environment, config: &Config) -> Parted {
 }
 
 impl Setting {
-    pub fn load(places: &Places, blobs: &Blobs, origin: &Origin, secret: Environment) -> Self {
-        let stored =
-            blobs.get(origin.environment).and_then(|bytes| serde_json::from_slice(&bytes).map_err(Problem::internal));
+    pub fn load(host: &Scheduler, origin: &Origin, secret: Environment) -> Self {
+        let stored = host
+            .store
+            .blobs
+            .get(origin.environment)
+            .and_then(|bytes| serde_json::from_slice(&bytes).map_err(Problem::internal));
         let plain = stored.unwrap_or_else(|problem| {
             tracing::warn!("{problem}; commands get the daemon's PATH and HOME");
             ["PATH", "HOME"].iter().filter_map(|name| Some((name.to_string(), std::env::var(name).ok()?))).collect()
         });
+        let stamp = Stamp::take(&host.places, &origin.workspace, host.store.ledger.trusted(&origin.workspace));
         Self {
-            stamp: Stamp::take(places, &origin.workspace),
-            config: Config::load(places, &origin.workspace),
+            config: Config::load(&host.places, &origin.workspace, stamp.trusted.as_deref()).map(Arc::new),
+            stamp,
             workspace: origin.workspace.clone(),
             withheld: origin.withheld.clone(),
             complaint: None,
@@ -60,18 +64,18 @@ impl Setting {
     }
 
     /// Takes up changes to the config files. A broken file leaves the last good config in force.
-    pub fn refresh(&mut self, places: &Places) {
-        let stamp = Stamp::take(places, &self.workspace);
+    pub fn refresh(&mut self, host: &Scheduler) {
+        let stamp = Stamp::take(&host.places, &self.workspace, host.store.ledger.trusted(&self.workspace));
         if stamp != self.stamp {
             self.stamp = stamp;
-            match Config::load(places, &self.workspace) {
+            match Config::load(&host.places, &self.workspace, self.stamp.trusted.as_deref()).map(Arc::new) {
                 Err(problem) if self.config.is_ok() => self.complaint = Some(problem),
                 loaded => self.config = loaded,
             }
         }
     }
 
-    pub fn config(&self) -> Result<&Config, Problem> {
+    pub fn config(&self) -> Result<&Arc<Config>, Problem> {
         self.config.as_ref().map_err(Clone::clone)
     }
 
@@ -121,6 +125,12 @@ impl Setting {
     pub fn renew(&mut self, mut env: Environment) {
         env.retain(|name, _| self.is_key(name) || self.withheld.contains(name));
         self.secret.extend(env);
+    }
+
+    /// Takes another server address for a session that cannot reach its own. It lasts until a restart.
+    pub fn redirect(&mut self, env: &Environment) {
+        let name = "REASONIX_BASE_URL";
+        self.secret.extend(env.get(name).map(|url| (name.into(), url.clone())));
     }
 
     /// Drops a key that was refused, so that it no longer hides a better one in the config.

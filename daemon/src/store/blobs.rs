@@ -1,14 +1,19 @@
 //! Compressed content, stored once under its hash.
 
 use std::{
+    collections::HashMap,
     fs::File,
-    io::{self, ErrorKind},
+    io::{self, ErrorKind, Write},
     path::PathBuf,
 };
 
 use reasonix_proto::{BlobId, Problem};
+use tempfile::{NamedTempFile, TempPath};
 
-use super::{problem, write_whole};
+use super::{problem, sync_folder};
+
+/// Past this many files, one sync of the whole file system is quicker than one for each.
+const MANY: usize = 64;
 
 pub fn content_id(bytes: &[u8]) -> BlobId {
     let mut first = [0; 16];
@@ -21,20 +26,30 @@ pub struct Blobs {
     folder: PathBuf,
 }
 
+/// Blobs that are stored together. A blob gets its name only once its content is on disk.
+pub struct Batch {
+    blobs: Blobs,
+    drafts: HashMap<BlobId, TempPath>,
+}
+
 impl Blobs {
     pub fn new(folder: PathBuf) -> Self {
         Self { folder }
     }
 
+    pub fn batch(&self) -> Batch {
+        Batch { blobs: self.clone(), drafts: HashMap::new() }
+    }
+
     /// On return the content is on disk, so an event may name it.
     pub fn put(&self, bytes: &[u8]) -> Result<BlobId, Problem> {
-        let id = content_id(bytes);
-        let path = self.path(id);
-        if !path.exists() {
-            let packed = zstd::bulk::compress(bytes, 1);
-            packed.and_then(|packed| write_whole(&path, &packed)).map_err(|error| problem(&self.folder, error))?;
-        }
-        Ok(id)
+        let mut batch = self.batch();
+        let id = batch.put(bytes)?;
+        batch.finish().map(|()| id)
+    }
+
+    pub fn has(&self, id: BlobId) -> bool {
+        self.path(id).exists()
     }
 
     pub fn get(&self, id: BlobId) -> Result<Vec<u8>, Problem> {
@@ -48,5 +63,34 @@ impl Blobs {
 
     fn path(&self, id: BlobId) -> PathBuf {
         self.folder.join(id.to_string())
+    }
+}
+
+impl Batch {
+    pub fn put(&mut self, bytes: &[u8]) -> Result<BlobId, Problem> {
+        let (id, folder) = (content_id(bytes), &self.blobs.folder);
+        if !self.drafts.contains_key(&id) && !self.blobs.has(id) {
+            let draft = NamedTempFile::new_in(folder).and_then(|mut draft| {
+                draft.as_file_mut().write_all(&zstd::bulk::compress(bytes, 1)?)?;
+                Ok(draft.into_temp_path())
+            });
+            self.drafts.insert(id, draft.map_err(|error| problem(folder, error))?);
+        }
+        Ok(id)
+    }
+
+    pub fn finish(self) -> Result<(), Problem> {
+        let Self { blobs, drafts } = self;
+        let store = || {
+            match drafts.len() {
+                0 => return Ok(()),
+                #[cfg(target_os = "linux")]
+                MANY.. => rustix::fs::syncfs(File::open(&blobs.folder)?)?,
+                _ => drafts.values().try_for_each(|draft| File::open(draft)?.sync_data())?,
+            }
+            drafts.into_iter().try_for_each(|(id, draft)| draft.persist(blobs.path(id)))?;
+            sync_folder(&blobs.folder)
+        };
+        store().map_err(|error| problem(&blobs.folder, error))
     }
 }

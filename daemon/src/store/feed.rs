@@ -15,10 +15,10 @@ use std::{
 };
 
 use reasonix_proto::{Problem, SessionId, live::Delta};
-use serde::Deserialize;
 use serde_json::value::RawValue;
 use tokio::sync::broadcast;
 
+use super::inherit::{self, seq_of};
 use crate::lock;
 
 /// A reader that falls further behind than this loses deltas, never events.
@@ -85,6 +85,8 @@ impl Feeds {
 
 /// A reader's place in a log.
 pub struct Cursor {
+    /// What a fork shares with its ancestors, which comes first.
+    shared: Box<dyn BufRead + Send>,
     file: File,
     offset: u64,
     after: u64,
@@ -92,31 +94,31 @@ pub struct Cursor {
 
 impl Cursor {
     pub fn open(path: &Path, after: u64) -> Result<Self, Problem> {
-        super::log::check_format(path)?;
-        let file = File::open(path).map_err(|error| super::problem(path, error))?;
-        Ok(Self { file, offset: 0, after })
+        let shares = super::log::header(path)?.shares;
+        let open = || Ok(Self { shared: inherit::open(path, &shares)?, file: File::open(path)?, offset: 0, after });
+        open().map_err(|error| super::problem(path, error))
     }
 
     /// The next events within the first `len` bytes, as they were written. Empty when there are no more.
     pub fn page(&mut self, len: u64) -> io::Result<Vec<Box<RawValue>>> {
-        #[derive(Deserialize)]
-        struct Numbered {
-            seq: u64,
-        }
         self.file.seek(SeekFrom::Start(self.offset))?;
-        let mut reader = BufReader::new((&self.file).take(len.saturating_sub(self.offset)));
+        let mut own = BufReader::new((&self.file).take(len.saturating_sub(self.offset)));
         let (mut page, mut bytes, mut line) = (Vec::new(), 0, Vec::new());
-        while bytes < PAGE_BYTES && reader.read_until(b'\n', &mut line)? > 0 && line.ends_with(b"\n") {
-            self.offset += line.len() as u64;
-            // The header and damaged lines have no seq.
-            if let Ok(Numbered { seq }) = serde_json::from_slice(&line)
-                && seq > self.after
+        while bytes < PAGE_BYTES {
+            line.clear();
+            if self.shared.read_until(b'\n', &mut line)? == 0 {
+                own.read_until(b'\n', &mut line)?;
+                if !line.ends_with(b"\n") {
+                    break;
+                }
+                self.offset += line.len() as u64;
+            }
+            if seq_of(&line).is_some_and(|seq| seq > self.after)
                 && let Ok(event) = serde_json::from_slice(&line)
             {
                 bytes += line.len();
                 page.push(event);
             }
-            line.clear();
         }
         Ok(page)
     }

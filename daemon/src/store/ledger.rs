@@ -1,6 +1,10 @@
 //! The daemon's own log, for what outlives a session.
 
-use std::{path::PathBuf, sync::Mutex};
+use std::{
+    collections::HashMap,
+    path::{Path, PathBuf},
+    sync::Mutex,
+};
 
 use reasonix_proto::{Problem, SessionId};
 use serde::{Deserialize, Serialize};
@@ -15,17 +19,21 @@ pub const FILE: &str = "ledger.jsonl";
 enum Record {
     /// An id is never given twice, even after its session is removed.
     IdGiven { id: SessionId },
+    /// A null fingerprint takes trust back.
+    Trust { workspace: PathBuf, fingerprint: Option<String> },
 }
 
 #[derive(Default)]
 struct Totals {
     last_id: u64,
+    trusted: HashMap<PathBuf, Option<String>>,
 }
 
 impl Totals {
     fn apply(&mut self, record: Record) {
         match record {
             Record::IdGiven { id } => self.last_id = self.last_id.max(id.0),
+            Record::Trust { workspace, fingerprint } => drop(self.trusted.insert(workspace, fingerprint)),
         }
     }
 }
@@ -56,9 +64,18 @@ impl Ledger {
             }
             log
         } else {
-            Log::create(path, b"")?
+            Log::create(path, Vec::new(), b"")?
         };
         Ok(Self(Mutex::new(Book { log, totals })))
+    }
+
+    /// The fingerprint of the workspace's settings when the user trusted them.
+    pub fn trusted(&self, workspace: &Path) -> Option<String> {
+        lock(&self.0).totals.trusted.get(workspace).cloned().flatten()
+    }
+
+    pub fn set_trust(&self, workspace: PathBuf, fingerprint: Option<String>) -> Result<(), Problem> {
+        lock(&self.0).record(Record::Trust { workspace, fingerprint })
     }
 
     /// `taken` guards against a ledger that has lost records.

@@ -7,16 +7,19 @@ use std::{
 };
 
 use reasonix_proto::{Code, Problem};
-use serde::{Deserialize, de::DeserializeOwned};
+use serde::{Deserialize, Serialize, de::DeserializeOwned};
 
-use super::{problem, write_whole};
+use super::{inherit, problem, write_whole};
 
 /// Raise it with any change that an earlier version would misread.
 const FORMAT: u32 = 1;
 
-#[derive(Deserialize)]
-struct Header {
+#[derive(Serialize, Deserialize)]
+pub struct Header {
     format: u64,
+    /// For a fork: how many bytes it shares of each ancestor's log.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub shares: Vec<u64>,
 }
 
 pub struct Log {
@@ -38,16 +41,20 @@ pub struct Damage {
 }
 
 impl Log {
-    pub fn create(path: PathBuf, lines: &[u8]) -> Result<Self, Problem> {
-        let content = [format!("{{\"format\":{FORMAT}}}\n").as_bytes(), lines].concat();
+    pub fn create(path: PathBuf, shares: Vec<u64>, lines: &[u8]) -> Result<Self, Problem> {
+        let header = serde_json::to_vec(&Header { format: FORMAT.into(), shares }).map_err(Problem::internal)?;
+        let content = [&header[..], b"\n", lines].concat();
         let file = write_whole(&path, &content).and_then(|()| File::options().append(true).open(&path));
         Ok(Self { file: file.map_err(|error| problem(&path, error))?, len: content.len() as u64, ragged: false, path })
     }
 
     /// Opens it for appending, and gives `each` its records in order.
     pub fn open<T: DeserializeOwned>(path: PathBuf, mut each: impl FnMut(T)) -> Result<(Self, Damage), Problem> {
-        check_format(&path)?;
+        let shares = header(&path)?.shares;
         let mut read = || {
+            for line in inherit::open(&path, &shares)?.split(b'\n') {
+                serde_json::from_slice(&line?).into_iter().for_each(&mut each);
+            }
             let file = File::options().read(true).append(true).open(&path)?;
             let mut reader = BufReader::with_capacity(64 << 10, &file);
             let (mut line, mut damage) = (Vec::new(), Damage::default());
@@ -105,19 +112,20 @@ pub fn torn_path(log: &Path) -> PathBuf {
     log.with_extension("torn")
 }
 
-pub fn check_format(path: &Path) -> Result<(), Problem> {
+/// Fails for a log of a later version.
+pub fn header(path: &Path) -> Result<Header, Problem> {
     let mut line = Vec::new();
     File::open(path)
         .and_then(|file| BufReader::new(file.take(4096)).read_until(b'\n', &mut line))
         .map_err(|error| problem(path, error))?;
     let path = path.display();
     match serde_json::from_slice::<Header>(&line) {
-        Ok(Header { format }) if format > FORMAT.into() => Err(Problem::new(
+        Ok(Header { format, .. }) if format > FORMAT.into() => Err(Problem::new(
             Code::NewerFormat,
             format!("{path} was written by a newer version (format {format}; this version reads up to {FORMAT})"),
             "Upgrade rx. The data was left as it is.",
         )),
-        Ok(_) if line.ends_with(b"\n") => Ok(()),
+        Ok(header) if line.ends_with(b"\n") => Ok(header),
         _ => Err(Problem::new(
             Code::Storage,
             format!("the first line of {path} is damaged"),

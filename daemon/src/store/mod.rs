@@ -3,6 +3,7 @@
 mod blobs;
 mod catalogue;
 mod feed;
+mod inherit;
 mod ledger;
 mod log;
 
@@ -18,7 +19,7 @@ pub use catalogue::{Catalogue, Entry};
 pub use feed::{Cursor, Feed, Feeds, Pulse};
 pub use ledger::Ledger;
 pub use log::Log;
-use reasonix_proto::{Code, Problem, SessionId};
+use reasonix_proto::{Code, Event, Problem, SessionId};
 
 /// Space set aside so that a session can still record a call's result when the disk fills.
 const RESERVE_BYTES: usize = 1 << 20;
@@ -38,7 +39,7 @@ impl Store {
     /// Refuses a store from a later version, before anything in it is touched.
     pub fn check_format(root: &Path) -> Result<(), Problem> {
         let ledger = root.join(ledger::FILE);
-        if ledger.exists() { log::check_format(&ledger) } else { Ok(()) }
+        if ledger.exists() { log::header(&ledger).map(drop) } else { Ok(()) }
     }
 
     pub fn open(root: &Path) -> Result<Self, Problem> {
@@ -80,6 +81,36 @@ impl Store {
         fs::metadata(self.log_path(id)).ok().map(|file| file.len())
     }
 
+    /// The events in the first `len` bytes of a session's log.
+    pub fn events(&self, id: SessionId, len: u64) -> Result<Vec<Event>, Problem> {
+        let path = self.log_path(id);
+        let (mut cursor, mut events) = (Cursor::open(&path, 0)?, Vec::new());
+        loop {
+            let page = cursor.page(len).map_err(|error| problem(&path, error))?;
+            if page.is_empty() {
+                return Ok(events);
+            }
+            events.extend(page.iter().filter_map(|event| serde_json::from_str::<Event>(event.get()).ok()));
+        }
+    }
+
+    /// Makes the log of `id`, which shares the events of `from` up to `last` and goes on with `lines`.
+    pub fn fork_log(&self, from: SessionId, last: u64, id: SessionId, lines: &[u8]) -> Result<Log, Problem> {
+        let (from, to) = (self.log_path(from), self.log_path(id));
+        let shares =
+            inherit::share(&from, &log::header(&from)?.shares, last, &to).map_err(|error| problem(&to, error))?;
+        Log::create(to, shares, lines)
+    }
+
+    /// What a session's commands have as `/tmp`.
+    pub fn temp_folder(&self, id: SessionId) -> PathBuf {
+        self.root.join(format!("tmp/{id}"))
+    }
+
+    pub fn baseline_folder(&self, workspace: &Path) -> PathBuf {
+        self.root.join(format!("baselines/{}", content_id(workspace.as_os_str().as_encoded_bytes())))
+    }
+
     pub fn sessions(&self) -> Vec<SessionId> {
         ids_in(&self.root.join("sessions"), ".jsonl")
     }
@@ -108,6 +139,8 @@ impl Store {
         let path = self.log_path(id);
         fs::remove_file(&path).and_then(|()| sync_parent(&path)).map_err(|error| problem(&path, error))?;
         let _ = fs::remove_file(log::torn_path(&path));
+        let _ = (0..).try_for_each(|nth| fs::remove_file(inherit::link_path(&path, nth)));
+        let _ = fs::remove_dir_all(self.temp_folder(id));
         self.catalogue.remove(id);
         self.unmark(id);
         Ok(())

@@ -2,9 +2,10 @@
 
 use std::{sync::Arc, time::Duration};
 
-use reasonix_proto::{event::Outcome, live::Delta};
+use reasonix_proto::{authority::Confinement, event::Outcome, live::Delta};
 use schemars::JsonSchema;
 use serde::Deserialize;
+use serde_json::Value;
 use tokio::time::{sleep, timeout};
 
 use super::{
@@ -15,7 +16,7 @@ use super::{
 };
 use crate::{
     lock,
-    sandbox::{Exit, Launch},
+    sandbox::{Access, Exit, Launch, Walls},
 };
 
 /// Nobody is there to page through output or to type into an editor.
@@ -23,17 +24,24 @@ const UNATTENDED: [(&str, &str); 5] =
     [("TERM", "dumb"), ("PAGER", "cat"), ("GIT_PAGER", "cat"), ("GIT_EDITOR", "true"), ("GIT_TERMINAL_PROMPT", "0")];
 /// How long a shell's last children get to finish before they count as a job.
 const STRAGGLERS: Duration = Duration::from_millis(250);
+/// Linux takes no longer argument.
+const MAX_COMMAND_BYTES: usize = (128 << 10) - 1;
 const PREVIEW_EVERY: Duration = Duration::from_millis(80);
 const PREVIEW_BYTES: usize = 8 << 10;
 
-/// Run a command in a fresh shell in the workspace, with no terminal and no input.
+/// Run a command in a fresh shell in the workspace, with no terminal and no input. It is sandboxed: it can write
+/// only to the workspace (but not .git), $TMPDIR and build caches.
 #[derive(Debug, Deserialize, JsonSchema)]
 pub struct Bash {
     pub command: String,
     /// Default 120, or none in the background.
     timeout_seconds: Option<f64>,
-    /// Return at once with a job id. Use it for servers and long builds.
+    /// Return at once with a job id. For servers and long builds; it ends when your work does.
     run_in_background: Option<bool>,
+    /// Your reason, if it must run unconfined, as git commit must. A person has to approve.
+    #[serde(default, deserialize_with = "reason")]
+    #[schemars(with = "Option<String>")]
+    pub outside_sandbox: Option<String>,
 }
 
 /// Get a background job's new output and its state.
@@ -50,13 +58,25 @@ pub struct JobKill {
     job_id: u32,
 }
 
+/// Models take it for a flag, whatever the schema says.
+fn reason<'de, D: serde::Deserializer<'de>>(deserializer: D) -> Result<Option<String>, D::Error> {
+    Ok(match Value::deserialize(deserializer)? {
+        Value::String(reason) if reason != "false" => Some(reason),
+        Value::Bool(true) => Some("none given".into()),
+        _ => None,
+    })
+}
+
 fn seconds(given: Option<f64>) -> Option<Duration> {
     given.filter(|seconds| *seconds > 0.0).map(|seconds| Duration::from_secs_f64(seconds.min(7.0 * 24.0 * 3600.0)))
 }
 
 impl Bash {
-    pub async fn run(self, context: &Context) -> Result<Answer, Refusal> {
+    pub async fn run(&self, context: &Context) -> Result<Answer, Refusal> {
         let background = self.run_in_background == Some(true);
+        if self.command.len() > MAX_COMMAND_BYTES {
+            return refuse("the command is too long to run. Put it in a file with write_file, and run that.");
+        }
         let has_room = context.shell.running() < MAX_JOBS;
         if background && !has_room {
             return refuse(format!("{MAX_JOBS} jobs are running already. Stop one with job_kill."));
@@ -64,8 +84,17 @@ impl Bash {
         let limit = seconds(self.timeout_seconds).or(context.bash_timeout.filter(|_| !background));
         let mut env = context.env.clone();
         env.extend(UNATTENDED.map(|(name, value)| (name.into(), value.into())));
-        let launch = Launch { command: self.command, folder: context.workspace.root().into(), env };
-        let job = context.shell.start(&launch, limit).await.map_err(cannot("start", "the command"))?;
+        let walls = Some(&context.gate.walls).filter(|_| context.sandbox != Some(Confinement::None));
+        if let Some(walls) = walls {
+            let temp = if context.sandbox == Some(Confinement::Bubblewrap) {
+                "/tmp".into()
+            } else {
+                walls.temp.to_string_lossy()
+            };
+            env.extend(["TMPDIR", "TMP", "TEMP"].map(|name| (name.into(), temp.to_string())));
+        }
+        let launch = Launch { command: self.command.clone(), folder: context.gate.workspace.root().into(), env };
+        let job = context.shell.start(&launch, walls, limit).await.map_err(cannot("start", "the command"))?;
         let number = context.known.last_job + 1;
         let mut answer =
             Answer::ok(format!("Started job {number}. Use job_output to check on it and job_kill to stop it."));
@@ -76,6 +105,8 @@ impl Bash {
                 job.kill().await;
             }
             answer = report(context, &job, !ended).await;
+            let note = walls.and_then(|walls| wall_note(walls, &answer));
+            answer.output.extend(note);
             if job.status().gone || answer.facts.exit_code.is_none() {
                 return Ok(answer);
             }
@@ -88,7 +119,7 @@ impl Bash {
 }
 
 impl JobOutput {
-    pub async fn run(self, context: &Context) -> Result<Answer, Refusal> {
+    pub async fn run(&self, context: &Context) -> Result<Answer, Refusal> {
         let job = find(context, self.job_id)?;
         let wait = seconds(self.wait_seconds);
         watch(context, &job, timeout(wait.unwrap_or_default(), job.until(|status| status.gone))).await;
@@ -105,7 +136,7 @@ impl JobOutput {
 }
 
 impl JobKill {
-    pub async fn run(self, context: &Context) -> Result<Answer, Refusal> {
+    pub async fn run(&self, context: &Context) -> Result<Answer, Refusal> {
         let job = find(context, self.job_id)?;
         if job.status().gone {
             return Ok(report(context, &job, false).await);
@@ -115,11 +146,38 @@ impl JobKill {
     }
 }
 
+/// The kernel does not say that a sandbox was the cause, so this goes by the words that programs use.
+fn wall_note(walls: &Walls, answer: &Answer) -> Option<String> {
+    const DENIED: &[&str] =
+        &["permission denied", "operation not permitted", "eacces", "eperm", "device or resource busy"];
+    const OFFLINE: &[&str] = &[
+        "network is unreachable",
+        "could not resolve",
+        "name resolution",
+        "eai_again",
+        "connection refused",
+        "failed to connect",
+        "couldn't connect",
+    ];
+    let output = answer.output.to_lowercase();
+    let says = |signs: &[&str]| answer.outcome != Outcome::Ok && signs.iter().any(|sign| output.contains(sign));
+    let mut hidden = walls.layers.iter().filter(|layer| layer.access == Access::Hidden);
+    let names_hidden =
+        answer.outcome != Outcome::Ok && hidden.any(|layer| answer.output.contains(&*layer.path.to_string_lossy()));
+    let network = if walls.network { "" } else { " The network is off." };
+    (output.contains("read-only file system") || says(DENIED) || names_hidden || !walls.network && says(OFFLINE)).then(|| {
+        format!(
+            "\n[The sandbox may have stopped this: it hides credentials, and .git and most places outside the workspace are \
+             read-only.{network} If the command must do this, call it again with outside_sandbox.]"
+        )
+    })
+}
+
 fn find(context: &Context, number: u32) -> Result<Arc<Job>, Refusal> {
     let gone = format!(
         "there is no job {number}. Jobs end with the turn or the goal, on a pause, and when the host restarts."
     );
-    context.shell.job(number).ok_or(Refusal(gone))
+    context.shell.job(number).ok_or(Refusal::mistake(gone))
 }
 
 /// Shows clients a job's output until `end`. False if the call was interrupted first.

@@ -7,7 +7,7 @@ use super::{
     Context, Refusal,
     nearest::nearest,
     refuse,
-    write::{Rewrite, Target},
+    write::{Plan, Target},
 };
 use crate::workspace::{Text, files};
 
@@ -35,19 +35,19 @@ struct Edit {
 }
 
 impl EditFile {
-    pub fn plan(&self, context: &Context) -> Result<Rewrite, Refusal> {
-        plan(context, &self.path, std::slice::from_ref(&self.edit))
+    pub fn plan(&self, context: &Context) -> Result<Plan, Refusal> {
+        plan(context, std::slice::from_ref(&self.edit))
     }
 }
 
 impl MultiEdit {
-    pub fn plan(&self, context: &Context) -> Result<Rewrite, Refusal> {
-        plan(context, &self.path, &self.edits)
+    pub fn plan(&self, context: &Context) -> Result<Plan, Refusal> {
+        plan(context, &self.edits)
     }
 }
 
-fn plan(context: &Context, path: &str, edits: &[Edit]) -> Result<Rewrite, Refusal> {
-    let target = Target::open(context, path)?;
+fn plan(context: &Context, edits: &[Edit]) -> Result<Plan, Refusal> {
+    let target = Target::open(context)?;
     let name = &target.place.name;
     let Some(bytes) = &target.bytes else { return context.missing(&target.place) };
     let Some(text) = Text::decode(bytes) else { return refuse(format!("{name} is a binary file.")) };
@@ -57,13 +57,13 @@ fn plan(context: &Context, path: &str, edits: &[Edit]) -> Result<Rewrite, Refusa
     let (mut content, mut lines) = (text.with_newlines().into_owned(), Vec::new());
     for (number, edit) in (1..).zip(edits) {
         lines.extend(edit.apply(&mut content).map_err(|why| match edits.len() {
-            1 => Refusal(format!("{name} was not changed: {why}")),
-            count => Refusal(format!("{name} was not changed. In edit {number} of {count}: {why}")),
+            1 => Refusal::mistake(format!("{name} was not changed: {why}")),
+            count => Refusal::mistake(format!("{name} was not changed. In edit {number} of {count}: {why}")),
         })?);
     }
     let bytes = text.encode(&content).map_err(|c| target.unencodable(&text, c))?;
     let report = format!("Edited {name} at {}.", listed(&lines));
-    Ok(Rewrite { target, bytes, report })
+    Ok(Plan::Rewrite { target, bytes, report })
 }
 
 impl Edit {
@@ -116,6 +116,8 @@ fn lines_at(content: &str, starts: &[usize]) -> Vec<usize> {
 }
 
 fn listed(lines: &[usize]) -> String {
+    let mut lines = lines.to_vec();
+    lines.dedup();
     let shown: Vec<String> = lines.iter().take(10).map(usize::to_string).collect();
     match lines.len() {
         1 => format!("line {}", shown[0]),

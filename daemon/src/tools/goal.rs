@@ -1,10 +1,18 @@
-//! `update_goal`: the model's claim about its goal. The core decides what follows from it.
+//! `update_goal` and `ask`: what the model tells and asks people. The core decides what follows.
 
 use reasonix_proto::{EventKind, event::ClaimedStatus};
 use schemars::JsonSchema;
 use serde::Deserialize;
 
 use super::{Answer, Context, Refusal};
+
+/// Ask the user a question and wait for the answer.
+#[derive(Debug, Deserialize, JsonSchema)]
+pub struct Ask {
+    pub question: String,
+    /// Answers to pick from.
+    pub choices: Option<Vec<String>>,
+}
 
 /// Report on a goal: completed once it is done and checked, waiting to ask a person, abandoned if it
 /// cannot be done, active to note progress.
@@ -18,11 +26,11 @@ pub struct UpdateGoal {
 }
 
 impl UpdateGoal {
-    pub fn run(self, context: &Context) -> Result<Answer, Refusal> {
+    pub fn run(&self, context: &Context) -> Result<Answer, Refusal> {
         if !context.is_goal {
             return Ok(Answer::ok("This session is a chat and has no goal. To finish, reply without a tool call."));
         }
-        let claim = EventKind::GoalClaimed { status: self.status, summary: self.summary };
+        let claim = EventKind::GoalClaimed { status: self.status, summary: self.summary.clone() };
         Ok(Answer { event: Some(Box::new(claim)), ..Answer::ok("Recorded.") })
     }
 }

@@ -4,10 +4,12 @@ use std::{
     collections::BTreeMap,
     future::pending,
     io,
-    sync::{Arc, Mutex},
+    path::PathBuf,
+    sync::{Arc, Mutex, OnceLock},
     time::Duration,
 };
 
+use reasonix_proto::Environment;
 use tokio::{
     io::AsyncReadExt,
     sync::watch,
@@ -18,7 +20,7 @@ use tokio_util::sync::{CancellationToken, DropGuard};
 use super::capture::Capture;
 use crate::{
     lock,
-    sandbox::{Exit, Launch, Process, Sandbox},
+    sandbox::{Exit, Launch, Process, Sandbox, Walls, caches},
 };
 
 pub const MAX_JOBS: usize = 16;
@@ -27,7 +29,8 @@ const FLOOD_BYTES: u64 = 16 << 20;
 
 #[derive(Default)]
 pub struct Shell {
-    sandbox: Sandbox,
+    pub sandbox: Sandbox,
+    caches: OnceLock<Vec<PathBuf>>,
     jobs: Mutex<BTreeMap<u32, Arc<Job>>>,
 }
 
@@ -50,9 +53,13 @@ pub struct Status {
 }
 
 impl Shell {
+    pub fn caches(&self, env: &Environment) -> &[PathBuf] {
+        self.caches.get_or_init(|| caches::prepare(env))
+    }
+
     /// `limit` bounds the shell, not what it leaves running.
-    pub async fn start(&self, launch: &Launch, limit: Option<Duration>) -> io::Result<Job> {
-        let process = self.sandbox.start(launch).await?;
+    pub async fn start(&self, launch: &Launch, walls: Option<&Walls>, limit: Option<Duration>) -> io::Result<Job> {
+        let process = self.sandbox.start(launch, walls).await?;
         let (report, status) = watch::channel(Status::default());
         let (output, kill, started) = (Arc::default(), CancellationToken::new(), Instant::now());
         let deadline = limit.and_then(|limit| started.checked_add(limit));
@@ -79,13 +86,14 @@ impl Shell {
         lock(&self.jobs).values().filter(|job| !job.status().gone).count()
     }
 
-    /// Ends every job, and returns when they are gone.
-    pub async fn end_jobs(&self) {
+    /// Ends every job, and returns when they are gone, saying whether there were any.
+    pub async fn end_jobs(&self) -> bool {
         let jobs = std::mem::take(&mut *lock(&self.jobs));
         jobs.values().for_each(|job| job.kill.cancel());
         for job in jobs.values() {
             job.kill().await;
         }
+        !jobs.is_empty()
     }
 }
 

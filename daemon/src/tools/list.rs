@@ -29,8 +29,8 @@ pub struct Glob {
 }
 
 impl Ls {
-    pub fn run(self, context: &Context) -> Result<Answer, Refusal> {
-        let folder = start(context, self.path.as_deref())?;
+    pub fn run(&self, context: &Context) -> Result<Answer, Refusal> {
+        let folder = start(context)?;
         if !folder.real.is_dir() {
             return refuse(format!("{} is a file. Use read_file to read it.", folder.name));
         }
@@ -50,11 +50,11 @@ impl Ls {
 }
 
 impl Glob {
-    pub fn run(self, context: &Context) -> Result<Answer, Refusal> {
-        let folder = start(context, self.path.as_deref())?;
+    pub fn run(&self, context: &Context) -> Result<Answer, Refusal> {
+        let folder = start(context)?;
         let pattern = Pattern::new(&self.pattern, &folder.real)?;
-        let found = walk(context, &folder.real).filter(|entry| pattern.matches(entry.path()));
-        let names = found.map(|entry| context.workspace.place(entry.into_path()).name);
+        let found = walk(context, "glob").filter(|entry| pattern.matches(entry.path()));
+        let names = found.map(|entry| context.gate.workspace.place(entry.into_path()).name);
         let none = "No files match. Files that git ignores are skipped; ls shows them.";
         Ok(unless_interrupted(context, bounded(names, none, "Narrow the pattern or the path.")))
     }
@@ -82,13 +82,14 @@ impl<'a> Pattern<'a> {
     }
 }
 
-pub fn start(context: &Context, path: Option<&str>) -> Result<Place, Refusal> {
-    let place = context.locate(path.unwrap_or("."))?;
+pub fn start(context: &Context) -> Result<Place, Refusal> {
+    let place = context.place().clone();
     if place.real.exists() { Ok(place) } else { context.missing(&place) }
 }
 
-/// Everything below `root` but folders, in a fixed order, until the call is interrupted.
-pub fn walk(context: &Context, root: &Path) -> impl Iterator<Item = DirEntry> {
+/// Everything but folders below the call's place that `tool` may show, in a fixed order, until the call is interrupted.
+pub fn walk(context: &Context, tool: &str) -> impl Iterator<Item = DirEntry> {
+    let root = &context.place().real;
     let mut builder = WalkBuilder::new(root);
     builder
         .hidden(false)
@@ -96,7 +97,8 @@ pub fn walk(context: &Context, root: &Path) -> impl Iterator<Item = DirEntry> {
         .sort_by_file_name(Ord::cmp)
         .filter_entry(|entry| entry.file_name() != ".git");
     let entries = builder.build().take_while(|_| !context.cancel.is_cancelled()).flatten();
-    entries.filter(|entry| entry.file_type().is_some_and(|kind| !kind.is_dir()))
+    let files = entries.filter(|entry| entry.file_type().is_some_and(|kind| !kind.is_dir()));
+    files.filter(move |entry| entry.path() == root || context.gate.shows(tool, entry.path()))
 }
 
 pub fn unless_interrupted(context: &Context, output: String) -> Answer {

@@ -19,24 +19,31 @@ pub use jobs::Shell;
 use reasonix_core::Known;
 use reasonix_proto::{
     CallId, Environment, EventKind,
+    authority::Confinement,
     event::{Call, Facts, Outcome, ToolSpec},
 };
 use schemars::{JsonSchema, Schema, generate::SchemaSettings, transform::RecursiveTransform};
 use serde::de::DeserializeOwned;
 use serde_json::Value;
 use tokio_util::sync::CancellationToken;
+use write::{Plan, Recorded};
 
 use crate::{
     blocking,
     config::Redactor,
+    gate::Gate,
     store::{Blobs, Feed},
-    workspace::{Place, Workspace},
+    workspace::Place,
 };
 
 /// All that a call may use.
 pub struct Context {
     pub call: CallId,
-    pub workspace: Workspace,
+    pub gate: Gate,
+    /// Where the paths of the call's [`Reach`] lead.
+    pub places: Vec<Place>,
+    /// What confines it, if it is a command.
+    pub sandbox: Option<Confinement>,
     pub known: Arc<Known>,
     pub is_goal: bool,
     pub env: Environment,
@@ -71,30 +78,56 @@ impl Answer {
 
 /// Why a call did nothing, in words for the model.
 #[derive(Debug)]
-pub struct Refusal(String);
+pub struct Refusal {
+    outcome: Outcome,
+    words: String,
+}
 
-impl From<Refusal> for Answer {
-    fn from(Refusal(words): Refusal) -> Self {
-        Self::new(Outcome::Error, format!("Error: {words}"))
+impl Refusal {
+    pub fn mistake(words: impl Display) -> Self {
+        Self { outcome: Outcome::Error, words: format!("Error: {words}") }
+    }
+
+    pub fn forbidden(words: String) -> Self {
+        Self { outcome: Outcome::Refused, words: format!("Refused: {words}") }
     }
 }
 
-fn refuse<T>(words: impl Into<String>) -> Result<T, Refusal> {
-    Err(Refusal(words.into()))
+impl From<Refusal> for Answer {
+    fn from(Refusal { outcome, words }: Refusal) -> Self {
+        Self::new(outcome, words)
+    }
+}
+
+fn refuse<T>(words: impl Display) -> Result<T, Refusal> {
+    Err(Refusal::mistake(words))
+}
+
+/// What the gate must judge of a call.
+pub enum Reach<'a> {
+    Reads(&'a str),
+    Writes(&'a str),
+    Moves([&'a str; 2]),
+    /// `outside` is the model's reason for leaving the sandbox.
+    Runs {
+        line: &'a str,
+        outside: Option<&'a str>,
+    },
+    Nothing,
 }
 
 /// Words an error as `cannot VERB NAME: cause`.
 fn cannot<E: Display>(verb: &str, name: &str) -> impl FnOnce(E) -> Refusal {
-    move |error| Refusal(format!("cannot {verb} {name}: {error}."))
+    move |error| Refusal::mistake(format!("cannot {verb} {name}: {error}."))
 }
 
 impl Context {
-    fn locate(&self, path: &str) -> Result<Place, Refusal> {
-        self.workspace.locate(path).map_err(cannot("find", path))
+    fn place(&self) -> &Place {
+        &self.places[0]
     }
 
     fn missing<T>(&self, place: &Place) -> Result<T, Refusal> {
-        let root = self.workspace.root().display();
+        let root = self.gate.workspace.root().display();
         refuse(format!("{} does not exist. Paths are relative to {root}; ls and glob find files.", place.name))
     }
 }
@@ -136,38 +169,88 @@ tools! {
     "job_output" => JobOutput(bash::JobOutput),
     "job_kill" => JobKill(bash::JobKill),
     "recall" => Recall(recall::Recall),
+    "ask" => Ask(goal::Ask),
     "update_goal" => UpdateGoal(goal::UpdateGoal),
 }
 
 impl Tool {
-    /// Whether running it twice could differ from running it once. Such a call is recorded before it starts.
-    pub fn has_effects(&self) -> bool {
-        matches!(
-            self,
-            Self::WriteFile(_)
-                | Self::EditFile(_)
-                | Self::MultiEdit(_)
-                | Self::MoveFile(_)
-                | Self::Bash(_)
-                | Self::JobKill(_)
-        )
+    pub fn reach(&self) -> Reach<'_> {
+        match self {
+            Self::ReadFile(read::ReadFile { path, .. }) => Reach::Reads(path),
+            Self::Ls(list::Ls { path })
+            | Self::Glob(list::Glob { path, .. })
+            | Self::Grep(search::Grep { path, .. }) => Reach::Reads(path.as_deref().unwrap_or(".")),
+            Self::WriteFile(write::WriteFile { path, .. })
+            | Self::EditFile(edit::EditFile { path, .. })
+            | Self::MultiEdit(edit::MultiEdit { path, .. }) => Reach::Writes(path),
+            Self::MoveFile(call) => Reach::Moves([&call.source_path, &call.destination_path]),
+            Self::Bash(call) => Reach::Runs {
+                line: &call.command,
+                outside: call.outside_sandbox.as_deref().filter(|why| !why.trim().is_empty()),
+            },
+            Self::JobOutput(_) | Self::JobKill(_) | Self::Recall(_) | Self::Ask(_) | Self::UpdateGoal(_) => {
+                Reach::Nothing
+            }
+        }
     }
 
-    pub async fn run(self, context: Context) -> Answer {
-        let result = match self {
+    pub fn is_command(&self) -> bool {
+        matches!(self.reach(), Reach::Runs { .. })
+    }
+
+    pub fn writes_files(&self) -> bool {
+        matches!(self.reach(), Reach::Writes(_) | Reach::Moves(_))
+    }
+
+    /// Whether it needs the workspace's write lock.
+    pub fn may_write(&self) -> bool {
+        self.is_command() || self.writes_files()
+    }
+
+    /// Whether running it twice could differ from running it once. Such a call is recorded before it starts.
+    pub fn has_effects(&self) -> bool {
+        self.may_write() || matches!(self, Self::JobKill(_))
+    }
+
+    /// What a file tool would write. It touches nothing.
+    pub fn plan(&self, context: &Context) -> Result<Option<Plan>, Refusal> {
+        match self {
+            Self::WriteFile(call) => call.plan(context).map(Some),
+            Self::EditFile(call) => call.plan(context).map(Some),
+            Self::MultiEdit(call) => call.plan(context).map(Some),
+            Self::MoveFile(call) => call.plan(context).map(Some),
+            _ => Ok(None),
+        }
+    }
+
+    /// For a person who is asked: exactly what it would do, and its diff if it has one.
+    pub fn describe(&self, call: &Call, context: &Context) -> Result<(String, Option<String>), Refusal> {
+        match (self.plan(context)?, self.reach()) {
+            (Some(plan), _) => plan.describe(),
+            (None, Reach::Runs { line, .. }) => Ok((line.into(), None)),
+            (None, _) => Ok((format!("{} {}", call.name, call.arguments), None)),
+        }
+    }
+
+    /// A file tool runs by its `plan`.
+    pub async fn run(self: Arc<Self>, context: Arc<Context>, plan: Option<Recorded>) -> Answer {
+        let result = match &*self {
             Self::Bash(call) => call.run(&context).await,
             Self::JobOutput(call) => call.run(&context).await,
             Self::JobKill(call) => call.run(&context).await,
             Self::UpdateGoal(call) => call.run(&context),
-            Self::ReadFile(call) => blocking(move || call.run(&context)).await,
-            Self::WriteFile(call) => blocking(move || call.plan(&context)?.commit()).await,
-            Self::EditFile(call) => blocking(move || call.plan(&context)?.commit()).await,
-            Self::MultiEdit(call) => blocking(move || call.plan(&context)?.commit()).await,
-            Self::MoveFile(call) => blocking(move || call.run(&context)).await,
-            Self::Ls(call) => blocking(move || call.run(&context)).await,
-            Self::Glob(call) => blocking(move || call.run(&context)).await,
-            Self::Grep(call) => blocking(move || call.run(&context)).await,
-            Self::Recall(call) => blocking(move || call.run(&context)).await,
+            _ => {
+                blocking(move || match (&*self, plan) {
+                    (_, Some(plan)) => plan.commit(&context),
+                    (Self::ReadFile(call), _) => call.run(&context),
+                    (Self::Ls(call), _) => call.run(&context),
+                    (Self::Glob(call), _) => call.run(&context),
+                    (Self::Grep(call), _) => call.run(&context),
+                    (Self::Recall(call), _) => call.run(&context),
+                    _ => unreachable!("a write has a plan, and a question is answered by a person"),
+                })
+                .await
+            }
         };
         result.unwrap_or_else(Answer::from)
     }
@@ -179,7 +262,7 @@ fn arguments<T: DeserializeOwned + JsonSchema>(call: &Call) -> Result<T, Refusal
     given.retain(|_, value| !value.is_null());
     serde_json::from_value(given.into()).map_err(|error| {
         let cause: String = error.to_string().chars().take(300).collect();
-        Refusal(format!("wrong arguments for {}: {cause}. It takes {}", call.name, spec::<T>("").parameters))
+        Refusal::mistake(format!("wrong arguments for {}: {cause}. It takes {}", call.name, spec::<T>("").parameters))
     })
 }
 

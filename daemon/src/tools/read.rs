@@ -23,8 +23,8 @@ pub struct ReadFile {
 }
 
 impl ReadFile {
-    pub fn run(self, context: &Context) -> Result<Answer, Refusal> {
-        let place = context.locate(&self.path)?;
+    pub fn run(&self, context: &Context) -> Result<Answer, Refusal> {
+        let place = context.place().clone();
         let (mut answer, content) = match files::read(&place.real) {
             Ok(Some(bytes)) => {
                 let output = match Text::decode(&bytes) {

@@ -20,7 +20,7 @@ pub struct Recall {
 }
 
 impl Recall {
-    pub fn run(self, context: &Context) -> Result<Answer, Refusal> {
+    pub fn run(&self, context: &Context) -> Result<Answer, Refusal> {
         let Some(id) = context.known.outputs.iter().find(|id| reference(**id) == self.r#ref.trim()) else {
             return refuse("no output has that ref. Copy it from the note in a shortened result.");
         };

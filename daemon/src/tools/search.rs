@@ -13,7 +13,7 @@ use super::{
     list::{Pattern, start, unless_interrupted, walk},
     page::excerpt,
 };
-use crate::workspace::files;
+use crate::workspace::{Text, files};
 
 const MAX_BYTES: usize = 16_000;
 const MAX_LINE_BYTES: usize = 300;
@@ -33,16 +33,23 @@ pub struct Grep {
 }
 
 impl Grep {
-    pub fn run(self, context: &Context) -> Result<Answer, Refusal> {
-        let root = start(context, self.path.as_deref())?;
-        let only = self.glob.filter(|glob| !glob.is_empty()).map(|glob| Pattern::new(&glob, &root.real)).transpose()?;
+    pub fn run(&self, context: &Context) -> Result<Answer, Refusal> {
+        let root = start(context)?;
+        let only = self
+            .glob
+            .as_ref()
+            .filter(|glob| !glob.is_empty())
+            .map(|glob| Pattern::new(glob, &root.real))
+            .transpose()?;
         let matcher = RegexMatcherBuilder::new()
             .multi_line(true)
             .crlf(true)
             .line_terminator(Some(b'\n'))
             .build(&self.pattern)
             .map_err(|error| {
-                Refusal(format!("{error}\nPut a backslash before characters such as ( [ {{ to match them as they are."))
+                Refusal::mistake(format!(
+                    "{error}\nPut a backslash before characters such as ( [ {{ to match them as they are."
+                ))
             })?;
         let around = self.context.unwrap_or(0).min(20);
         let mut searcher = SearcherBuilder::new()
@@ -52,13 +59,16 @@ impl Grep {
             .after_context(around)
             .build();
         let mut found = Found { matcher: &matcher, name: String::new(), text: String::new(), unshown: Vec::new() };
-        for entry in
-            walk(context, &root.real).filter(|entry| only.as_ref().is_none_or(|only| only.matches(entry.path())))
-        {
+        for entry in walk(context, "grep").filter(|entry| only.as_ref().is_none_or(|only| only.matches(entry.path()))) {
             let Ok(file) = files::open(entry.path()) else { continue };
-            found.name = context.workspace.place(entry.into_path()).name;
+            // ASCII reads the same in every legacy encoding. Anything else needs the file decoded.
+            let decoded = (!self.pattern.is_ascii()).then(|| Text::decode(&files::read(entry.path()).ok()??)).flatten();
+            found.name = context.gate.workspace.place(entry.into_path()).name;
             // A file that cannot be read has no matches.
-            let _ = searcher.search_file(&matcher, &file, &mut found);
+            let _ = match decoded {
+                Some(text) => searcher.search_slice(&matcher, text.with_newlines().as_bytes(), &mut found),
+                None => searcher.search_file(&matcher, &file, &mut found),
+            };
             if found.unshown.len() == MAX_NAMES {
                 break;
             }

@@ -3,7 +3,11 @@
 #[cfg(unix)]
 #[path = "unix.rs"]
 pub mod files;
+pub mod git;
+pub mod restore;
+mod site;
 mod text;
+mod tracker;
 
 use std::{
     fs, io,
@@ -11,7 +15,9 @@ use std::{
 };
 
 use reasonix_proto::{Code, Problem};
+pub use site::{Site, Sites, Turn};
 pub use text::Text;
+pub use tracker::MAX_FILE_BYTES;
 
 const MAX_LINKS: u32 = 40;
 
@@ -69,6 +75,19 @@ impl Workspace {
             Some((parent, name)) => resolve(parent)?.join(name),
             None => resolve(&path)?,
         }))
+    }
+
+    /// A path's name before links are followed.
+    pub fn as_written(&self, path: &str) -> String {
+        let mut plain = PathBuf::new();
+        for part in self.absolute(path).components() {
+            if part == Component::ParentDir {
+                plain.pop();
+            } else {
+                plain.push(part);
+            }
+        }
+        self.place(plain).name
     }
 
     pub fn place(&self, real: PathBuf) -> Place {

@@ -14,6 +14,7 @@ use std::{
     path::Path,
 };
 
+use reasonix_proto::change::Version;
 use rustix::{
     fs::{self, AtFlags, Mode, OFlags, XattrFlags},
     io::Errno,
@@ -69,6 +70,13 @@ impl<'a> Entry<'a> {
         }
     }
 
+    /// A free name for the next version. It follows from the file's own, so that a leftover can be found.
+    fn fresh_draft(&self) -> String {
+        let draft = format!(".rx-{}.tmp", crate::store::content_id(self.name.as_encoded_bytes()));
+        let _ = fs::unlinkat(&self.folder, &draft, AtFlags::empty());
+        draft
+    }
+
     fn sync(&self) -> io::Result<()> {
         Ok(fs::fsync(fs::openat(&self.folder, ".", OFlags::RDONLY | OFlags::CLOEXEC, Mode::empty())?)?)
     }
@@ -97,41 +105,141 @@ pub fn read(path: &Path) -> io::Result<Option<Vec<u8>>> {
     Ok(Some(bytes))
 }
 
+/// A file's bytes, or a link's target, with its mode. `None` if neither is there.
+pub fn snapshot(path: &Path, max_bytes: u64) -> io::Result<Option<(Vec<u8>, u32)>> {
+    let read = || {
+        let entry = Entry::find(path)?;
+        if let Ok(target) = fs::readlinkat(&entry.folder, entry.name, Vec::new()) {
+            return Ok((target.into_bytes(), Version::LINK));
+        }
+        let (file, metadata) = entry.open(OFlags::RDONLY)?;
+        if metadata.len() > max_bytes {
+            return Err(io::Error::other(format!("it is over {} MiB", max_bytes >> 20)));
+        }
+        let mut bytes = Vec::with_capacity(metadata.len() as usize + 1);
+        file.take(max_bytes).read_to_end(&mut bytes)?;
+        Ok((bytes, metadata.mode()))
+    };
+    match read() {
+        Err(error) if matches!(error.kind(), ErrorKind::NotADirectory | ErrorKind::IsADirectory) => Ok(None),
+        result => if_there(result),
+    }
+}
+
+/// Makes `path` the file or link that [`snapshot`] gave.
+pub fn put(path: &Path, bytes: &[u8], version: Version) -> io::Result<()> {
+    let entry = Entry::make_room_for(path)?;
+    // An empty folder may stand where the file was.
+    let _ = fs::unlinkat(&entry.folder, entry.name, AtFlags::REMOVEDIR);
+    if version.is_link() {
+        let draft = entry.fresh_draft();
+        fs::symlinkat(bytes, &entry.folder, &draft)?;
+        fs::renameat(&entry.folder, &draft, &entry.folder, entry.name).inspect_err(|_| {
+            let _ = fs::unlinkat(&entry.folder, &draft, AtFlags::empty());
+        })?;
+        return entry.sync();
+    }
+    replace(&entry, bytes, entry.open(OFlags::RDONLY).ok(), Some(version.mode))
+}
+
+fn unlink(path: &Path, flags: AtFlags) -> io::Result<Option<Entry<'_>>> {
+    if_there(Entry::find(path).and_then(|entry| Ok(fs::unlinkat(&entry.folder, entry.name, flags).map(|()| entry)?)))
+}
+
+pub fn remove(path: &Path) -> io::Result<()> {
+    unlink(path, AtFlags::empty())?.iter().try_for_each(Entry::sync)
+}
+
+/// Removes up to `count` of the folders above `path`, as far as they are empty.
+pub fn remove_empty_folders(path: &Path, count: usize) {
+    let _ = path.ancestors().skip(1).take(count).try_for_each(|folder| unlink(folder, AtFlags::REMOVEDIR).map(drop));
+}
+
+/// How many folders a write to `path` would have to make.
+pub fn missing_folders(path: &Path) -> usize {
+    path.ancestors().skip(1).take_while(|folder| !folder.exists()).count()
+}
+
+pub fn mode(path: &Path) -> Option<u32> {
+    Some(path.symlink_metadata().ok()?.mode())
+}
+
+/// Tells a file from one that has taken its place.
+pub fn identity(file: &Metadata) -> u64 {
+    file.ino()
+}
+
+/// Changes when the file does, unless it [`is_fresh`]. Never 0 or 1, which callers use for "unknown" and "absent".
+pub fn stamp(file: &Metadata) -> u64 {
+    let facts = [
+        file.ino(),
+        file.len(),
+        file.mode().into(),
+        file.mtime() as u64,
+        file.mtime_nsec() as u64,
+        file.ctime() as u64,
+        file.ctime_nsec() as u64,
+    ];
+    crate::store::content_id(facts.map(u64::to_le_bytes).as_flattened()).0 as u64 | 2
+}
+
+/// Whether it changed so lately that another write could leave its times as they are.
+pub fn is_fresh(file: &Metadata) -> bool {
+    // Times with no fraction are a sign of a file system that counts in seconds, or in twos.
+    let tick = if file.ctime_nsec() == 0 { 2_000_000_000 } else { 20_000_000 };
+    jiff::Timestamp::now().as_nanosecond() - (i128::from(file.ctime()) * 1_000_000_000 + i128::from(file.ctime_nsec()))
+        < tick
+}
+
 /// Creates or replaces a file in one step. It keeps its mode, owner, attributes and other names.
 pub fn write(path: &Path, bytes: &[u8]) -> io::Result<()> {
     let entry = Entry::make_room_for(path)?;
     let old = if_there(entry.open(OFlags::RDONLY))?;
-    match &old {
-        Some((_, metadata)) if metadata.permissions().readonly() => {
-            return Err(io::Error::new(ErrorKind::PermissionDenied, "the file is read-only"));
-        }
-        // A rename would part the file from its other hard links.
-        Some((_, metadata)) if metadata.nlink() > 1 => return write_in_place(&entry, bytes),
-        _ => {}
+    if old.as_ref().is_some_and(|(_, metadata)| metadata.permissions().readonly()) {
+        return Err(io::Error::new(ErrorKind::PermissionDenied, "the file is read-only"));
     }
-    match write_beside(&entry, bytes, old.as_ref()) {
+    replace(&entry, bytes, old, None)
+}
+
+fn replace(entry: &Entry, bytes: &[u8], old: Option<(File, Metadata)>, mode: Option<u32>) -> io::Result<()> {
+    let Some((original, metadata)) = &old else { return write_beside(entry, bytes, None, mode) };
+    let in_place = || {
+        write_in_place(entry, bytes)?;
+        mode.filter(|mode| *mode != metadata.mode())
+            .map_or(Ok(()), |mode| original.set_permissions(Permissions::from_mode(mode & 0o7777)))
+    };
+    // A rename would part the file from its other hard links.
+    if metadata.nlink() > 1 {
+        return in_place();
+    }
+    match write_beside(entry, bytes, old.as_ref(), mode.or(Some(metadata.mode()))) {
         // The folder is not ours to write in, the owner cannot be copied, or the file is a mount.
-        Err(error)
-            if old.is_some() && matches!(error.kind(), ErrorKind::PermissionDenied | ErrorKind::ResourceBusy) =>
-        {
-            write_in_place(&entry, bytes)
-        }
+        Err(error) if matches!(error.kind(), ErrorKind::PermissionDenied | ErrorKind::ResourceBusy) => in_place(),
         result => result,
     }
 }
 
-fn write_beside(entry: &Entry, bytes: &[u8], old: Option<&(File, Metadata)>) -> io::Result<()> {
-    let draft = format!(".rx-{:016x}.tmp", fastrand::u64(..));
-    let mode = Mode::from_raw_mode(if old.is_some() { 0o600 } else { 0o666 });
-    let mut file =
-        File::from(fs::openat(&entry.folder, &draft, OFlags::WRONLY | OFlags::CREATE | OFlags::EXCL | PLAIN, mode)?);
+/// Removes what a crash in the middle of a write to `path` left beside it.
+pub fn discard_draft(path: &Path) {
+    Entry::find(path).iter().for_each(|entry| drop(entry.fresh_draft()));
+}
+
+/// With no `mode`, the umask decides.
+fn write_beside(entry: &Entry, bytes: &[u8], old: Option<&(File, Metadata)>, mode: Option<u32>) -> io::Result<()> {
+    let (draft, flags) = (entry.fresh_draft(), OFlags::WRONLY | OFlags::CREATE | OFlags::EXCL | PLAIN);
+    let mut file = File::from(fs::openat(
+        &entry.folder,
+        &draft,
+        flags,
+        Mode::from_raw_mode(if mode.is_some() { 0o600 } else { 0o666 }),
+    )?);
     let mut finish = || {
         file.write_all(bytes)?;
         if let Some((original, metadata)) = old {
             fchown(&file, Some(metadata.uid()), Some(metadata.gid()))?;
             copy_attributes(original, &file);
-            file.set_permissions(Permissions::from_mode(metadata.mode() & 0o7777))?;
         }
+        mode.map_or(Ok(()), |mode| file.set_permissions(Permissions::from_mode(mode & 0o7777)))?;
         file.sync_data()?;
         fs::renameat(&entry.folder, &draft, &entry.folder, entry.name)?;
         entry.sync()

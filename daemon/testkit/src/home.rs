@@ -103,7 +103,9 @@ impl Drop for Running {
 impl Home {
     /// A home with no config at all.
     pub fn bare(rx: impl Into<PathBuf>) -> Self {
-        let scratch = tempfile::Builder::new().prefix("rx-").tempdir().unwrap();
+        // Not in /tmp, which the sandbox replaces: what is outside the workspace must still be there to be refused.
+        let scratch =
+            tempfile::Builder::new().prefix("rx-").tempdir_in("/var/tmp").or_else(|_| tempfile::tempdir()).unwrap();
         let root = scratch.path().canonicalize().unwrap();
         let [config, user, work] = ["config", "user", "work"].map(|name| root.join(name));
         [&config, &user, &work].iter().for_each(|folder| fs::create_dir(folder).unwrap());
@@ -150,6 +152,7 @@ impl Home {
         let mut command = Command::new(program.as_ref());
         command.args(arguments).current_dir(&self.work).stdin(Stdio::null()).env_clear();
         command.env("PATH", std::env::var_os("PATH").unwrap_or_default());
+        command.envs(std::env::var_os("REASONIX_SANDBOX").map(|name| ("REASONIX_SANDBOX", name)));
         command.env("HOME", &self.user).env("REASONIX_HOME", &self.config);
         command
     }
@@ -198,6 +201,12 @@ impl Home {
     #[track_caller]
     pub fn events_of(&self, id: &str, kind: &str) -> Vec<Value> {
         self.events(id).into_iter().filter(|event| event["type"] == kind).collect()
+    }
+
+    /// The sandbox that a session's first command ran in.
+    #[track_caller]
+    pub fn sandbox(&self, id: &str) -> String {
+        self.events(id).iter().find_map(|event| event["sandbox"].as_str()).expect("a command ran").into()
     }
 
     pub fn data(&self) -> PathBuf {

@@ -5,6 +5,7 @@ mod home;
 mod model;
 mod reply;
 mod socket;
+mod terminal;
 
 use std::time::{Duration, Instant};
 
@@ -12,6 +13,7 @@ pub use home::{Home, KEY, Output, Running};
 pub use model::{Model, Request};
 pub use reply::{Latch, Reply, bash, call, claim, complete, edit, read, text, write};
 pub use socket::Socket;
+pub use terminal::Terminal;
 
 /// How long a test waits for something that should happen, before it fails. It measures nothing.
 pub const PATIENCE: Duration = Duration::from_secs(60);

@@ -8,7 +8,7 @@ use std::{
     net::{TcpListener, TcpStream},
     sync::{Arc, Condvar, Mutex},
     thread,
-    time::Duration,
+    time::{Duration, Instant},
 };
 
 use serde_json::Value;
@@ -17,6 +17,7 @@ use crate::{PATIENCE, Reply, history};
 
 #[derive(Debug, Clone)]
 pub struct Request {
+    pub arrived: Instant,
     pub path: String,
     /// By lower-case name.
     pub headers: HashMap<String, String>,
@@ -178,6 +179,7 @@ fn read_request(reader: &mut BufReader<TcpStream>) -> io::Result<Request> {
     reader.read_exact(&mut body)?;
     let raw = String::from_utf8(body).map_err(io::Error::other)?;
     Ok(Request {
+        arrived: Instant::now(),
         path: parsed.path.unwrap_or_default().into(),
         headers,
         body: serde_json::from_str(&raw).unwrap_or_default(),

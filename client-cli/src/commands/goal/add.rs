@@ -4,7 +4,8 @@ use clap::{Args, value_parser};
 use reasonix_proto::{Standing, environment, method::GoalAdd};
 
 use crate::{
-    commands::{Format, Outcome, attach, folder, text},
+    ask::Terminal,
+    commands::{Format, Outcome, Permissions, attach, folder, text},
     exit::Exit,
     link::Link,
     view::{self, Stream, report},
@@ -22,6 +23,11 @@ pub struct Add {
     /// A provider's name, a model's, or provider/model
     #[arg(long, value_name = "REF")]
     model: Option<String>,
+    #[command(flatten)]
+    permissions: Permissions,
+    /// Refuse what would need approval, go on, and report it
+    #[arg(long)]
+    unattended: bool,
     /// Then follow it, as `rx attach` does
     #[arg(long)]
     attach: bool,
@@ -36,6 +42,8 @@ impl Add {
             workspace: folder()?,
             env: Some(environment()),
             model: self.model,
+            permission_mode: self.permissions.permission_mode,
+            unattended: self.unattended.then_some(true),
             max_steps: self.max_steps,
         };
         let mut link = Link::open().await?;
@@ -47,7 +55,7 @@ impl Add {
             out!("{id}")
         }
         if self.attach {
-            return attach::watch(&mut link, id, self.format.json).await;
+            return attach::watch(&mut link, id, self.format.json, Terminal::find(false)).await;
         }
         goal.overview.warnings.iter().for_each(|warning| view::warn(warning));
         if goal.standing != Standing::Active {

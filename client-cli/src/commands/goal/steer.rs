@@ -7,7 +7,7 @@ use reasonix_proto::{
 };
 
 use crate::{
-    commands::{Format, Outcome, Target},
+    commands::{Format, Outcome, Permissions, Target},
     exit::Exit,
     link::Link,
     view::{self, report},
@@ -31,6 +31,8 @@ pub struct Resume {
     #[arg(long, value_name = "N", value_parser = value_parser!(u32).range(1..))]
     max_steps: Option<u32>,
     #[command(flatten)]
+    permissions: Permissions,
+    #[command(flatten)]
     format: Format,
 }
 
@@ -51,8 +53,16 @@ impl Pause {
 
 impl Resume {
     pub async fn run(self) -> Outcome {
-        steer(GoalResume { id: self.target.id()?, env: Some(environment()), max_steps: self.max_steps }, self.format)
-            .await
+        steer(
+            GoalResume {
+                id: self.target.id()?,
+                env: Some(environment()),
+                permission_mode: self.permissions.permission_mode,
+                max_steps: self.max_steps,
+            },
+            self.format,
+        )
+        .await
     }
 }
 

@@ -9,10 +9,12 @@ use reasonix_proto::{
     socket::Client,
 };
 
+use tokio::time::timeout;
+
 use crate::{
     commands::{Format, Outcome, Target},
     exit::Exit,
-    link::Link,
+    link::{self, Link},
     view::{self, report},
 };
 
@@ -35,14 +37,20 @@ fn seconds(text: &str) -> Result<Duration, &'static str> {
 impl Wait {
     pub async fn run(self) -> Outcome {
         let id = self.target.id()?;
-        let mut link = Link::open().await?;
-        let wait = link.persist(async |client: &Client| {
-            client.call(GoalGet { id }).await?;
-            client.call(SessionWait { id, env: Some(environment()) }).await
-        });
-        let view = match tokio::time::timeout(self.timeout.unwrap_or(Duration::MAX), wait).await {
+        let wait = async {
+            let settle = async |client: &Client| {
+                client.call(GoalGet { id }).await?;
+                client.call(SessionWait { id, env: Some(environment()) }).await
+            };
+            Link::open().await?.persist(settle).await
+        };
+        let view = match timeout(self.timeout.unwrap_or(Duration::MAX), wait).await {
             Ok(view) => view?,
-            Err(_) => SessionView::Goal(Box::new(link.call(GoalGet { id }).await?)),
+            // A last look, since a time-out of 0 still means "tell me how it stands".
+            Err(_) => {
+                let look = timeout(Duration::from_secs(2), async { Link::open().await?.call(GoalGet { id }).await });
+                SessionView::Goal(Box::new(look.await.map_err(|_| link::no_answer())??))
+            }
         };
         let goal = view.goal().ok_or_else(|| Problem::not_a_goal(id))?;
         if !view.is_settled() {

@@ -28,6 +28,7 @@ impl List {
             let overview = view.overview();
             let state = match view {
                 SessionView::Goal(goal) => (style_of(goal.standing), format!("goal, {}", goal.standing)),
+                SessionView::Chat(_) if overview.request.is_some() => (view::YELLOW, "chat, asking you".into()),
                 SessionView::Chat(chat) if chat.working => (CYAN, "chat, working".into()),
                 SessionView::Chat(_) => plain("chat"),
             };

@@ -1,6 +1,7 @@
 //! `rx session`.
 
 mod end;
+mod fork;
 mod list;
 mod read;
 
@@ -14,6 +15,7 @@ pub enum Command {
     List(list::List),
     Show(read::Show),
     Export(read::Export),
+    Fork(fork::Fork),
     Interrupt(end::Interrupt),
     Rm(end::Remove),
 }
@@ -24,6 +26,7 @@ impl Command {
             Self::List(command) => command.run().await,
             Self::Show(command) => command.run().await,
             Self::Export(command) => command.run().await,
+            Self::Fork(command) => command.run().await,
             Self::Interrupt(command) => command.run().await,
             Self::Rm(command) => command.run().await,
         }

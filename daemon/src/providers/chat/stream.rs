@@ -135,7 +135,12 @@ impl Stream {
                 self.size += text.len();
             }
         }
-        for text in ["content", "refusal"].iter().filter_map(|key| delta[key].as_str()).filter(|text| !text.is_empty())
+        // Some servers send content as a list of parts.
+        let parts = delta["content"].as_array().into_iter().flatten().map(|part| &part["text"]);
+        for text in parts
+            .chain([&delta["content"], &delta["refusal"]])
+            .filter_map(Value::as_str)
+            .filter(|text| !text.is_empty())
         {
             preview(Delta::TextDelta { offset: self.reply.text.len(), text: text.into() });
             self.reply.text.push_str(text);

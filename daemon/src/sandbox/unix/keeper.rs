@@ -18,7 +18,7 @@ use rustix::{
 };
 
 use super::tree;
-use crate::sandbox::{Exit, Launch};
+use crate::sandbox::{Exit, Launch, find_program};
 
 pub fn keep(control: UnixStream, output: OwnedFd) -> ! {
     let report = |exit: Exit| (&control).write_all(format!("{}\n", serde_json::json!(exit)).as_bytes());
@@ -61,8 +61,8 @@ fn start(control: &UnixStream, output: OwnedFd) -> io::Result<Pid> {
     if !folder.is_dir() {
         return Err(io::Error::other(format!("the folder {} is gone", folder.display())));
     }
-    let on_path = env.get("PATH").into_iter().flat_map(std::env::split_paths).filter(|folder| folder.is_absolute());
-    let shell = on_path.chain(["/bin".into()]).map(|folder| folder.join("bash")).find(|bash| bash.is_file());
+    let shell = find_program("bash", env.get("PATH").map(AsRef::as_ref))
+        .or_else(|| find_program("bash", Some("/bin".as_ref())));
     let child = Command::new(shell.unwrap_or(PathBuf::from("/bin/sh")))
         .arg0("bash")
         .args(["-c", &command])

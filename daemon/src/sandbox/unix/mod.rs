@@ -1,17 +1,22 @@
 //! The daemon's end of the runner, on Unix.
 
+mod bubblewrap;
 mod keeper;
+#[cfg(target_os = "linux")]
+mod landlock;
+mod launch;
 pub mod runner;
+mod seatbelt;
 mod tree;
 
 use std::{
     io::{self, IoSlice},
     mem::MaybeUninit,
     os::{
-        fd::{AsFd, BorrowedFd, OwnedFd},
+        fd::{AsFd, BorrowedFd},
         unix::net::UnixStream as StdStream,
     },
-    process::Stdio,
+    sync::Arc,
 };
 
 use rustix::net::{SendAncillaryBuffer, SendAncillaryMessage, SendFlags, sendmsg};
@@ -21,17 +26,20 @@ use tokio::{
         UnixStream,
         unix::{OwnedReadHalf, OwnedWriteHalf, pipe},
     },
-    process::Command,
     sync::Mutex,
 };
 
-use super::{Exit, Launch};
+use super::{Exit, Launch, Walls};
+pub use launch::available;
 
-/// A session's runner, started with its first command. Dropping it ends the runner.
+/// A session's runner, started with its first command and again whenever its walls change.
 #[derive(Default)]
 pub struct Sandbox {
-    link: Mutex<Option<StdStream>>,
+    runner: Mutex<Option<(Walls, Link)>>,
 }
+
+/// A runner ends when the last of these is dropped.
+type Link = Arc<StdStream>;
 
 /// A running command. Dropping it ends its whole process tree.
 pub struct Process {
@@ -43,26 +51,37 @@ pub struct Process {
 pub struct Keeper {
     reports: Lines<BufReader<OwnedReadHalf>>,
     leash: OwnedWriteHalf,
+    _runner: Link,
 }
 
 impl Sandbox {
-    pub async fn start(&self, launch: &Launch) -> io::Result<Process> {
+    /// Lets the runner go. It stays for as long as it has commands.
+    pub async fn release(&self) {
+        *self.runner.lock().await = None;
+    }
+
+    /// With no walls, the command gets an unconfined runner of its own.
+    pub async fn start(&self, launch: &Launch, walls: Option<&Walls>) -> io::Result<Process> {
         let (ours, theirs) = UnixStream::pair()?;
         let (sink, output) = pipe::pipe()?;
         let (theirs, sink) = (theirs.into_std()?, sink.into_blocking_fd()?);
         theirs.set_nonblocking(false)?;
         let handles = [theirs.as_fd(), sink.as_fd()];
-        {
-            let mut link = self.link.lock().await;
-            // A command may have killed the last runner.
-            if link.as_ref().is_none_or(|link| hand_over(link, &handles).is_err()) {
-                hand_over(link.insert(start_runner()?), &handles)?;
+        let mut kept = self.runner.lock().await;
+        // A command may have killed the last runner.
+        let runner = match kept.as_ref().filter(|(old, link)| Some(old) == walls && hand_over(link, &handles).is_ok()) {
+            Some((_, link)) => link.clone(),
+            None => {
+                let link = Arc::new(launch::start_runner(walls).await?);
+                hand_over(&link, &handles)?;
+                *kept = walls.map(|walls| (walls.clone(), link.clone())).or(kept.take());
+                link
             }
-        }
+        };
         drop((theirs, sink));
         let (reports, mut leash) = ours.into_split();
         leash.write_all((serde_json::to_string(launch)? + "\n").as_bytes()).await?;
-        Ok(Process { output, keeper: Keeper { reports: BufReader::new(reports).lines(), leash } })
+        Ok(Process { output, keeper: Keeper { reports: BufReader::new(reports).lines(), leash, _runner: runner } })
     }
 }
 
@@ -84,23 +103,4 @@ fn hand_over(link: &StdStream, handles: &[BorrowedFd; 2]) -> io::Result<()> {
     attached.push(SendAncillaryMessage::ScmRights(handles));
     sendmsg(link, &[IoSlice::new(b"!")], &mut attached, SendFlags::DONTWAIT)?;
     Ok(())
-}
-
-fn start_runner() -> io::Result<StdStream> {
-    let (ours, theirs) = StdStream::pair()?;
-    // This link still leads to the running program after an upgrade has replaced its file.
-    let program = if cfg!(target_os = "linux") { "/proc/self/exe".into() } else { std::env::current_exe()? };
-    Command::new(program)
-        .arg0("reasonixd-runner")
-        .args(std::env::args_os().skip(1))
-        .env_clear()
-        .envs(std::env::var_os("HOME").map(|home| ("HOME", home)))
-        .env(runner::ROLE, "runner")
-        .current_dir("/")
-        .stdin(OwnedFd::from(theirs))
-        .stdout(Stdio::null())
-        .stderr(Stdio::null())
-        .process_group(0)
-        .spawn()?;
-    Ok(ours)
 }

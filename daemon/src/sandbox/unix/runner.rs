@@ -13,9 +13,20 @@ use rustix::{
     net::{RecvAncillaryBuffer, RecvAncillaryMessage, RecvFlags, recvmsg},
 };
 
+use serde::{Deserialize, Serialize};
+
 use super::{keeper, tree};
+use crate::sandbox::Walls;
 
 pub(super) const ROLE: &str = "REASONIXD_ROLE";
+
+/// The value of [`ROLE`]: what a runner must still do to confine itself.
+#[derive(Serialize, Deserialize)]
+pub(super) enum Role {
+    Plain,
+    InBubblewrap,
+    Landlock(Walls),
+}
 
 pub fn is_this_process() -> bool {
     std::env::var_os(ROLE).is_some()
@@ -23,8 +34,10 @@ pub fn is_this_process() -> bool {
 
 /// Serves the socket on stdin until the daemon closes it.
 pub fn serve() -> ExitCode {
-    #[cfg(target_os = "linux")]
-    let _ = rustix::thread::set_name(c"rx-runner");
+    if let Err(error) = get_ready() {
+        eprintln!("{error}");
+        return ExitCode::FAILURE;
+    }
     // If a command kills its keeper, what it left behind comes to us.
     tree::adopt_orphans();
     on_child_exit(libc::SIG_IGN);
@@ -37,6 +50,22 @@ pub fn serve() -> ExitCode {
     }
     tree::end_descendants();
     ExitCode::SUCCESS
+}
+
+fn get_ready() -> Result<(), Box<dyn std::error::Error>> {
+    #[cfg(target_os = "linux")]
+    {
+        rustix::thread::set_name(c"rx-runner")?;
+        // Commands run as the same user, and must not reach into the processes that report on them.
+        rustix::process::set_dumpable_behavior(rustix::process::DumpableBehavior::NotDumpable)?;
+        match serde_json::from_str(&std::env::var(ROLE)?)? {
+            Role::Plain => {}
+            Role::InBubblewrap => super::landlock::close_abstract_sockets(),
+            Role::Landlock(walls) => super::landlock::confine(&walls)?,
+        }
+    }
+    rustix::io::write(io::stdin(), b"!")?;
+    Ok(())
 }
 
 /// With `SIG_IGN` the kernel reaps our children.

@@ -75,6 +75,7 @@ fn any_framing_gives_the_same_reply() {
         usual.replace("\"delta\":", "\ndata: \"delta\":"),
         format!("\u{feff}{}", usual.trim_end()),
         format!("{whole:#}"),
+        usual.replace("\"你好🌍\"", r#"[{"type":"text","text":"你好🌍"}]"#),
     ] {
         assert_eq!(assemble(&variant).as_ref(), Ok(&expected), "{variant}");
     }

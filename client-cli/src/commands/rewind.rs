@@ -1,0 +1,134 @@
+//! `rx rewind`.
+
+use clap::Args;
+use reasonix_proto::{
+    change::{self, Cause, Point, RewindReport, Scope},
+    method::{SessionPoints, SessionRewind},
+};
+
+use super::{Format, Outcome, Target};
+use crate::{
+    ask::Terminal,
+    exit::Exit,
+    link::Link,
+    view::{
+        self, DIM, YELLOW,
+        table::{self, plain},
+        text::{count, one_line},
+    },
+};
+
+/// Take a session's files and conversation back to before a turn or step
+///
+/// A file that someone else has changed since is left as it is. Whatever a rewind replaces is
+/// kept, and --undo brings it back.
+#[derive(Args)]
+pub struct Rewind {
+    #[command(flatten)]
+    target: Target,
+    #[command(flatten)]
+    point: Before,
+    /// Only the files
+    #[arg(long)]
+    files: bool,
+    /// Only the conversation
+    #[arg(long, conflicts_with = "files")]
+    chat: bool,
+    /// Show the turns and steps
+    #[arg(long, conflicts_with_all = ["Before", "undo", "dry_run"])]
+    list: bool,
+    /// Show the effect, and change nothing
+    #[arg(long)]
+    dry_run: bool,
+    /// Take the last rewind back
+    #[arg(long, conflicts_with_all = ["Before", "files", "chat"])]
+    undo: bool,
+    #[command(flatten)]
+    format: Format,
+}
+
+#[derive(Args)]
+#[group(multiple = false)]
+pub struct Before {
+    /// To before this message of yours
+    #[arg(long, value_name = "N")]
+    turn: Option<u32>,
+    /// To before this reply of the model's
+    #[arg(long, value_name = "N")]
+    step: Option<u32>,
+}
+
+impl Before {
+    pub fn target(&self) -> Option<change::Target> {
+        self.turn.map(change::Target::Turn).or(self.step.map(change::Target::Step))
+    }
+}
+
+impl Rewind {
+    pub async fn run(self) -> Outcome {
+        let (id, link, json) = (self.target.id()?, Link::open().await?, self.format.json);
+        if self.list {
+            let points = link.call(SessionPoints { id }).await?;
+            if json {
+                view::json(&points)
+            } else {
+                list(&points)
+            }
+            return Ok(Exit::Done);
+        }
+        let to = self.point.target().or(self.undo.then_some(change::Target::Undo)).unwrap_or_default();
+        let scope = self.files.then_some(Scope::Files).or(self.chat.then_some(Scope::Chat)).unwrap_or_default();
+        let rewind = async |dry_run| link.call(SessionRewind { id, to, scope, dry_run }).await;
+        let mut shown = None;
+        if !self.dry_run && !json && Terminal::find(false).is_some() {
+            print(shown.insert(rewind(true).await?), true);
+            if !Terminal::confirm("Go ahead?").await {
+                return Ok(Exit::Failed);
+            }
+        }
+        let report = rewind(self.dry_run).await?;
+        match shown {
+            _ if json => view::json(&report),
+            Some(shown) if shown == report => out!("Done."),
+            _ => print(&report, self.dry_run),
+        }
+        if !json && !self.dry_run && (report.conversation || !report.restored.is_empty()) {
+            view::advise(&format!("`rx rewind {id} --undo` takes this back."));
+        }
+        Ok(Exit::Done)
+    }
+}
+
+fn list(points: &[Point]) {
+    let row = |point: &Point| {
+        let files = if point.files.is_empty() { String::new() } else { count(point.files.len(), "file") };
+        match point.step {
+            None => [plain(point.turn), plain(""), plain(files), (view::BOLD, point.label.clone())],
+            Some(step) => [plain(""), plain(step), plain(files), plain(&point.label)],
+        }
+    };
+    table::print(["TURN", "STEP", "CHANGED", "WHAT"], points.iter().map(row));
+}
+
+fn print(report: &RewindReport, is_plan: bool) {
+    report.warnings.iter().for_each(|warning| view::warn(warning));
+    let what = match (report.conversation, report.restored.len()) {
+        (false, 0) => "nothing".into(),
+        (true, 0) => "the conversation".into(),
+        (false, files) => count(files, "file"),
+        (true, files) => format!("the conversation and {}", count(files, "file")),
+    };
+    out!("{} {what} back to {}.", if is_plan { "This would take" } else { "Took" }, report.to);
+    for change in &report.restored {
+        let verb = if change.after.is_none() { "remove " } else { "restore" };
+        let note = if change.by == Cause::DuringCommand { " (changed during a command)" } else { "" };
+        out!("  {verb}  {}{DIM}{note}{DIM:#}", one_line(&change.path, 200));
+    }
+    for left in &report.left {
+        out!("  {YELLOW}left     {}{YELLOW:#}: {}", one_line(&left.path, 200), one_line(&left.why, 200));
+    }
+    if !report.cannot_undo.is_empty() {
+        out!("It cannot undo:");
+        report.cannot_undo.iter().for_each(|effect| out!("  {}", one_line(effect, 200)));
+    }
+}

@@ -1,0 +1,48 @@
+//! What a person is asked, exactly as it would run.
+
+use reasonix_proto::authority::{Request, RequestKind};
+
+use super::{BOLD, CYAN, DIM, GREEN, RED, YELLOW, text::safe};
+
+pub fn describe(request: &Request) -> String {
+    let kind = if request.kind == RequestKind::Question { "question" } else { "approval" };
+    let mut text = format!("{YELLOW}{kind} {}{YELLOW:#}\n", request.id);
+    text.extend(safe(&request.detail).lines().map(|line| format!("    {BOLD}{line}{BOLD:#}\n")));
+    text.extend(
+        request
+            .diff
+            .iter()
+            .flat_map(|patch| diff(patch).lines().map(|line| format!("    {line}\n")).collect::<Vec<_>>()),
+    );
+    text.extend(
+        (1..)
+            .zip(&request.choices)
+            .map(|(number, choice)| format!("    {number}. {}\n", safe(choice).replace('\n', " "))),
+    );
+    text.extend(
+        request.why.iter().map(|why| format!("  {DIM}Asked because {}{DIM:#}\n", safe(why).replace('\n', " "))),
+    );
+    text
+}
+
+/// A unified diff, safe and in colour.
+pub fn diff(patch: &str) -> String {
+    let line = |line: &str| {
+        let style = match line.as_bytes() {
+            [b'+', b'+', b'+', ..] | [b'-', b'-', b'-', ..] | [b'd', ..] => BOLD,
+            [b'+', ..] => GREEN,
+            [b'-', ..] => RED,
+            [b'@', ..] => CYAN,
+            _ => anstyle::Style::new(),
+        };
+        format!("{style}{line}{style:#}\n")
+    };
+    safe(patch).lines().map(line).collect()
+}
+
+pub fn saved(rules: &[String]) -> String {
+    match rules {
+        [] => "Approved once. No rule was saved, as the ask rule that covers it beats any allow rule.\n".into(),
+        rules => rules.iter().map(|rule| format!("Saved to your config: {}\n", safe(rule))).collect(),
+    }
+}

@@ -1,0 +1,235 @@
+//! Whether a call may run, must be asked about, or is refused.
+//!
+//! In order: `deny` rules, what the mode forbids, `ask` rules, `allow` rules, the default `ask` rules, the mode.
+
+mod rule;
+mod shell;
+mod spelling;
+#[cfg(test)]
+mod tests;
+
+use std::sync::LazyLock;
+
+use reasonix_proto::authority::{Mode, Permit};
+pub use rule::Rule;
+use shell::Part;
+
+/// What others can see, or nobody can undo.
+const DEFAULT_ASK: &[&str] = &[
+    "Bash(git push:*)",
+    "Bash(git reset*--hard*)",
+    "Bash(git clean:*)",
+    "Bash(git send-email:*)",
+    "Bash(cargo publish:*)",
+    "Bash(cargo yank:*)",
+    "Bash(npm publish:*)",
+    "Bash(npm unpublish:*)",
+    "Bash(pnpm publish:*)",
+    "Bash(yarn publish:*)",
+    "Bash(yarn npm publish:*)",
+    "Bash(bun publish:*)",
+    "Bash(twine upload:*)",
+    "Bash(python* twine upload:*)",
+    "Bash(uv publish:*)",
+    "Bash(poetry publish:*)",
+    "Bash(gem push:*)",
+    "Bash(mvn deploy:*)",
+    "Bash(dotnet nuget push:*)",
+    "Bash(docker push:*)",
+    "Bash(podman push:*)",
+    "Bash(gh pr create:*)",
+    "Bash(gh pr merge:*)",
+    "Bash(gh pr comment:*)",
+    "Bash(gh issue create:*)",
+    "Bash(gh issue comment:*)",
+    "Bash(gh release create:*)",
+    "Bash(gh repo delete:*)",
+    // The project's own rules are in it.
+    "Edit(reasonix.toml)",
+];
+
+static DEFAULTS: LazyLock<Vec<Rule>> =
+    LazyLock::new(|| DEFAULT_ASK.iter().filter_map(|rule| rule.parse().ok()).collect());
+
+#[derive(Debug, Clone, Default, PartialEq)]
+pub struct Policy {
+    pub deny: Vec<Rule>,
+    pub ask: Vec<Rule>,
+    pub allow: Vec<Rule>,
+}
+
+/// What a call would do.
+#[derive(Debug, Clone, PartialEq)]
+pub enum Deed<'a> {
+    Read {
+        tool: &'a str,
+        file: File,
+    },
+    Write {
+        tool: &'a str,
+        files: Vec<File>,
+    },
+    /// `unconfined` is why it would run with no sandbox.
+    Command {
+        line: &'a str,
+        unconfined: Option<String>,
+    },
+    /// It touches nothing outside the session.
+    Other {
+        tool: &'a str,
+    },
+}
+
+/// A file by each of its names.
+#[derive(Debug, Clone, PartialEq)]
+pub struct File {
+    /// With links resolved.
+    pub absolute: String,
+    pub relative: String,
+    /// Other names that lead there. They can bring a rule against a call, never one for it.
+    pub aliases: Vec<String>,
+}
+
+#[derive(Debug, Clone, PartialEq, Eq)]
+pub enum Verdict {
+    Allow(Permit),
+    /// `always` has the rules that would allow it from now on.
+    Ask {
+        why: String,
+        always: Vec<String>,
+    },
+    Deny {
+        why: String,
+    },
+}
+
+/// One thing that rules are matched against.
+struct Subject<'a> {
+    tools: [&'a str; 2],
+    own: Vec<String>,
+    aliases: Vec<String>,
+}
+
+impl<'a> Subject<'a> {
+    fn file(tools: [&'a str; 2], file: &File) -> Self {
+        Self { tools, own: vec![file.relative.clone(), file.absolute.clone()], aliases: file.aliases.clone() }
+    }
+
+    fn part(part: &Part) -> Self {
+        match part {
+            Part::Run(words) => {
+                Self { tools: ["bash"; 2], own: vec![words.join(" ")], aliases: spelling::spellings(words) }
+            }
+            // The path is as written, and one that climbs could be anywhere.
+            Part::Write(path) => {
+                let aliases = vec![path.trim_start_matches("./").to_owned()];
+                Self {
+                    tools: ["edit"; 2],
+                    own: if path.contains("..") { Vec::new() } else { aliases.clone() },
+                    aliases,
+                }
+            }
+        }
+    }
+
+    fn caught_by<'r>(&self, rules: &'r [Rule]) -> Option<&'r Rule> {
+        rules.iter().find(|rule| self.own.iter().chain(&self.aliases).any(|text| rule.matches(&self.tools, text)))
+    }
+
+    fn allowed_by(&self, rules: &[Rule], tools: &[&str]) -> bool {
+        rules.iter().any(|rule| self.own.iter().any(|text| rule.matches(tools, text)))
+    }
+}
+
+impl Policy {
+    /// `asks_to_write` is why even the default mode should ask before changes here.
+    pub fn judge(&self, mode: Mode, deed: &Deed, asks_to_write: Option<&str>) -> Verdict {
+        let parts = match deed {
+            Deed::Command { line, .. } => shell::parts(line),
+            _ => Some(Vec::new()),
+        };
+        let mut subjects: Vec<Subject> = parts.iter().flatten().map(Subject::part).collect();
+        let (mut whole, mut always) = (None, Vec::new());
+        match deed {
+            Deed::Read { tool, file } => subjects.push(Subject::file([tool, "read"], file)),
+            Deed::Write { tool, files } => {
+                subjects.extend(files.iter().map(|file| Subject::file([tool, "edit"], file)));
+                always.extend(files.iter().map(|file| format!("Edit={}", file.absolute)));
+            }
+            Deed::Other { tool } => {
+                subjects.push(Subject { tools: [tool; 2], own: vec![String::new()], aliases: Vec::new() })
+            }
+            Deed::Command { line, unconfined } => {
+                let tools = ["bash", if unconfined.is_some() { "unsandboxed" } else { "bash" }];
+                subjects
+                    .iter_mut()
+                    .filter(|subject| subject.tools[0] == "bash")
+                    .for_each(|subject| subject.tools = tools);
+                whole = Some(Subject { tools, own: Vec::new(), aliases: vec![line.trim().into()] });
+                always.push(format!("{}={}", if unconfined.is_some() { "Unsandboxed" } else { "Bash" }, line.trim()));
+            }
+        }
+        let caught = |rules| subjects.iter().chain(&whole).find_map(|subject| subject.caught_by(rules));
+        let ask = |why: String| Verdict::Ask { why, always: always.clone() };
+
+        if let Some(rule) = caught(&self.deny) {
+            return Verdict::Deny { why: format!("the deny rule {rule} forbids it") };
+        }
+        let unconfined = match deed {
+            Deed::Command { unconfined, .. } => unconfined.as_ref(),
+            _ => None,
+        };
+        if mode == Mode::ReadOnly && (unconfined.is_some() || matches!(deed, Deed::Write { .. })) {
+            return Verdict::Deny { why: "this session is read-only".into() };
+        }
+        let also_unconfined =
+            |why: String| unconfined.iter().fold(why, |why, unconfined| format!("{why}; {unconfined}"));
+        if let Some(rule) = caught(&self.ask) {
+            return Verdict::Ask { why: also_unconfined(format!("the ask rule {rule} covers it")), always: Vec::new() };
+        }
+        if matches!(deed, Deed::Read { .. } | Deed::Other { .. }) {
+            return Verdict::Allow(Permit::Mode);
+        }
+
+        // A rule for `Bash` says nothing of leaving the sandbox.
+        let granting = |subject: &Subject| match unconfined {
+            Some(_) => subject.tools[1] == "unsandboxed" && subject.allowed_by(&self.allow, &["unsandboxed"]),
+            None => subject.allowed_by(&self.allow, &subject.tools),
+        };
+        let covers_line =
+            |whole: &Subject| self.allow.iter().any(|rule| rule.covers_line(&whole.tools[1..], &whole.aliases[0]));
+        if whole.as_ref().is_some_and(covers_line) || (!subjects.is_empty() && subjects.iter().all(granting)) {
+            return Verdict::Allow(Permit::Rule);
+        }
+        if mode == Mode::DangerFullAccess && (parts.is_some() || self.deny.is_empty() && self.ask.is_empty()) {
+            return Verdict::Allow(Permit::Mode);
+        }
+        if let Some(why) = unconfined {
+            return ask(why.clone());
+        }
+        if parts.is_none() {
+            return ask("the command cannot be parsed, so its parts cannot be judged".into());
+        }
+        if let Some(rule) =
+            subjects.iter().filter(|subject| !granting(subject)).find_map(|subject| subject.caught_by(&DEFAULTS))
+        {
+            return ask(format!("the default ask rule {rule} covers it"));
+        }
+        match (mode, asks_to_write) {
+            (Mode::Ask, _) => ask("the session is in ask mode".into()),
+            (Mode::WorkspaceWrite, Some(why)) => ask(why.into()),
+            _ => Verdict::Allow(Permit::Mode),
+        }
+    }
+}
+
+/// The rule that allows commands starting with `prefix`, given the exact rule that it widens.
+/// `None` unless some part of that command does start so.
+pub fn widen(exact: &str, prefix: &str) -> Option<String> {
+    let (tool, line) = exact.split_once('=').filter(|(tool, _)| *tool != "Edit")?;
+    let text = format!("{tool}({}:*)", prefix.trim().trim_end_matches(":*"));
+    let rule: Rule = text.parse().ok().filter(|_| !prefix.trim().is_empty())?;
+    let starts_so =
+        |part: &Part| matches!(part, Part::Run(words) if rule.matches(&[&tool.to_lowercase()], &words.join(" ")));
+    shell::parts(line)?.iter().any(starts_so).then_some(text)
+}

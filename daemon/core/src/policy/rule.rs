@@ -1,0 +1,106 @@
+//! One permission rule: `Tool`, `Tool(glob)` or `Tool=literal`.
+
+use std::{fmt, str::FromStr};
+
+use serde::Deserialize;
+
+#[derive(Debug, Clone, PartialEq, Deserialize)]
+#[serde(try_from = "String")]
+pub struct Rule {
+    text: String,
+    /// In lower case.
+    tool: String,
+    pattern: Pattern,
+}
+
+#[derive(Debug, Clone, PartialEq)]
+enum Pattern {
+    Any,
+    Exact(String),
+    Glob(String),
+    /// These whole words, then anything.
+    Prefix(String),
+}
+
+impl Rule {
+    /// `names` are the tool's own name and those of its groups, in lower case.
+    pub fn matches(&self, names: &[&str], subject: &str) -> bool {
+        names.contains(&self.tool.as_str())
+            && match &self.pattern {
+                Pattern::Any => true,
+                Pattern::Exact(text) => text == subject,
+                Pattern::Glob(glob) => {
+                    glob_matches(glob, subject)
+                        || glob.strip_prefix("**/").is_some_and(|glob| glob_matches(glob, subject))
+                }
+                Pattern::Prefix(words) => glob_matches(words, subject) || glob_matches(&format!("{words} *"), subject),
+            }
+    }
+
+    /// Whether it covers a whole command line without looking at its parts.
+    pub fn covers_line(&self, names: &[&str], line: &str) -> bool {
+        match &self.pattern {
+            Pattern::Glob(glob) if glob == "*" => self.matches(names, line),
+            Pattern::Glob(glob) => !glob.contains(['*', '?']) && self.matches(names, line),
+            Pattern::Prefix(_) => false,
+            Pattern::Any | Pattern::Exact(_) => self.matches(names, line),
+        }
+    }
+}
+
+impl FromStr for Rule {
+    type Err = String;
+
+    fn from_str(text: &str) -> Result<Self, String> {
+        let bad = || format!("{text:?} is not a rule: write Tool, Tool(glob) or Tool=literal");
+        let trimmed = text.trim();
+        let (tool, rest) = trimmed.split_at(trimmed.find(['(', '=']).unwrap_or(trimmed.len()));
+        let tool = tool.trim().to_lowercase();
+        if tool.is_empty() || !tool.chars().all(|c| c.is_alphanumeric() || "_-.".contains(c)) {
+            return Err(bad());
+        }
+        let pattern = match rest.split_at_checked(1) {
+            None => Pattern::Any,
+            Some(("=", literal)) => Pattern::Exact(literal.into()),
+            Some((_, glob)) => {
+                let glob = glob.strip_suffix(')').ok_or_else(bad)?.trim();
+                let is_command = matches!(tool.as_str(), "bash" | "unsandboxed");
+                match glob.strip_suffix(":*").or(glob.strip_suffix(" *")).filter(|_| is_command) {
+                    Some(words) => Pattern::Prefix(words.trim().into()),
+                    None if is_command => Pattern::Glob(glob.into()),
+                    None => Pattern::Glob(glob.trim_start_matches("./").into()),
+                }
+            }
+        };
+        Ok(Self { text: trimmed.into(), tool, pattern })
+    }
+}
+
+impl TryFrom<String> for Rule {
+    type Error = String;
+
+    fn try_from(text: String) -> Result<Self, String> {
+        text.parse()
+    }
+}
+
+impl fmt::Display for Rule {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.write_str(&self.text)
+    }
+}
+
+/// `*` is any run of bytes and `?` is one. Brackets and braces are plain, unlike in any glob crate: commands are full of them.
+fn glob_matches(glob: &str, subject: &str) -> bool {
+    let (glob, subject) = (glob.as_bytes(), subject.as_bytes());
+    let (mut g, mut s, mut last_star) = (0, 0, None);
+    while s < subject.len() {
+        match (glob.get(g), last_star) {
+            (Some(b'*'), _) => (g, last_star) = (g + 1, Some((g + 1, s))),
+            (Some(byte), _) if *byte == b'?' || *byte == subject[s] => (g, s) = (g + 1, s + 1),
+            (_, Some((after, from))) => (g, s, last_star) = (after, from + 1, Some((after, from + 1))),
+            (_, None) => return false,
+        }
+    }
+    glob[g..].iter().all(|byte| *byte == b'*')
+}

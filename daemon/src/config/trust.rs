@@ -1,0 +1,65 @@
+//! The settings of a repository that could loosen policy, start a program, or redirect a request or key.
+
+use std::path::Path;
+
+use reasonix_proto::{Problem, authority::Trust};
+use toml::{Table, Value};
+
+use super::file::read_text;
+
+/// Files that name programs to start. Their whole content needs trust.
+pub const PROGRAM_FILES: [&str; 2] = [".mcp.json", ".reasonix/settings.json"];
+/// Keys of `reasonix.toml` that do, whatever their value.
+const GATED: &[&str] =
+    &["default_model", "provider", "providers", "plugins", "hooks", "permissions.allow", "sandbox.allow_write"];
+
+/// `toml` is the text of the workspace's `reasonix.toml`, and `granted` the fingerprint that the user trusted.
+pub fn assess(workspace: &Path, toml: &str, granted: Option<&str>) -> Result<Trust, Problem> {
+    let table = Value::Table(toml.parse::<Table>().unwrap_or_default());
+    let get = |key: &str| key.split('.').try_fold(&table, |value, name| value.get(name));
+    let loosens =
+        |key: &'static str, looser: &[Value]| get(key).is_some_and(|value| looser.contains(value)).then_some(key);
+    let by_value = [
+        loosens("permissions.mode", &["allow", "workspace-write", "danger-full-access"].map(Value::from)),
+        loosens("sandbox.network", &[true.into()]),
+        loosens("sandbox.bash", &["off".into()]),
+    ];
+    let (mut settings, mut hasher) = (Vec::new(), blake3::Hasher::new());
+    for key in GATED.iter().copied().chain(by_value.into_iter().flatten()) {
+        if let Some(value) = get(key).filter(|value| !value.as_array().is_some_and(Vec::is_empty)) {
+            hasher.update(format!("{key} = {value}\n").as_bytes());
+            settings.push(format!("{key} = {}", without_keys(value.clone())));
+        }
+    }
+    for name in PROGRAM_FILES {
+        let text = read_text(&workspace.join(name))?.split_whitespace().collect::<Vec<_>>().join(" ");
+        if !text.is_empty() {
+            settings.push(format!("{name} = {text}"));
+            hasher.update(format!("{name} = {text}\n").as_bytes());
+        }
+    }
+    let fingerprint = hasher.finalize().to_hex().to_string();
+    Ok(Trust { workspace: workspace.into(), trusted: granted == Some(&fingerprint), settings, fingerprint })
+}
+
+fn without_keys(value: Value) -> Value {
+    match value {
+        Value::Array(items) => items.into_iter().map(without_keys).collect::<Vec<_>>().into(),
+        Value::Table(table) => {
+            let shown = |(name, value): (String, Value)| {
+                let value = if name == "api_key" { "…".into() } else { without_keys(value) };
+                (name, value)
+            };
+            Value::Table(table.into_iter().map(shown).collect())
+        }
+        other => other,
+    }
+}
+
+/// What to tell the user of settings that are not in force.
+pub fn warning(trust: &Trust) -> Option<String> {
+    let names: Vec<&str> = trust.settings.iter().filter_map(|setting| setting.split(' ').next()).collect();
+    (!trust.trusted && !names.is_empty()).then(|| {
+        format!("this repository is not trusted, so these of its settings were ignored: {}. `rx trust` shows them and allows them", names.join(", "))
+    })
+}

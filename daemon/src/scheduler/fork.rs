@@ -1,0 +1,30 @@
+//! Starts a chat from another session's history.
+
+use std::sync::Arc;
+
+use reasonix_core::rewind::locate;
+use reasonix_proto::{Problem, SessionId, SessionView, change::Target};
+
+use super::Scheduler;
+use crate::{
+    blocking, lock,
+    session::{Journal, Request},
+};
+
+impl Scheduler {
+    pub async fn fork(self: &Arc<Self>, from: SessionId, before: Option<Target>) -> Result<SessionView, Problem> {
+        let events = self.events(from).await?;
+        let last =
+            before.map(|target| locate(from, &events, target, false)).transpose()?.map_or(u64::MAX, |(seq, _)| seq);
+        let last = events.iter().map(|event| event.seq).take_while(|seq| *seq <= last).last().unwrap_or(0);
+        let this = self.clone();
+        let id = blocking(move || {
+            let mut live = lock(&this.live);
+            let journal = Journal::fork(&this.store, from, last)?;
+            let id = journal.state().id;
+            live.insert(id, this.spawn(id, Some(journal)));
+            Ok::<_, Problem>(id)
+        });
+        self.send(id.await?, Request::Look(None)).await
+    }
+}

@@ -1,0 +1,113 @@
+//! What a session may do by itself, and what it puts to a person.
+
+use std::{fmt, path::PathBuf, str::FromStr};
+
+use schemars::JsonSchema;
+use serde::{Deserialize, Serialize, de::IntoDeserializer};
+
+use crate::{CallId, RequestId, SessionId};
+
+/// From the least authority to the most.
+#[derive(Debug, Clone, Copy, Default, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize, JsonSchema)]
+#[serde(rename_all = "kebab-case")]
+pub enum Mode {
+    ReadOnly,
+    Ask,
+    #[default]
+    WorkspaceWrite,
+    DangerFullAccess,
+}
+
+impl fmt::Display for Mode {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        self.serialize(f)
+    }
+}
+
+impl FromStr for Mode {
+    type Err = serde::de::value::Error;
+
+    fn from_str(name: &str) -> Result<Self, Self::Err> {
+        Self::deserialize(name.into_deserializer())
+    }
+}
+
+#[derive(Debug, Clone, Copy, Default, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
+pub struct Authority {
+    pub permission_mode: Mode,
+    /// Whether a call that would need a person is refused instead.
+    pub unattended: bool,
+}
+
+/// Why a call may run.
+#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
+#[serde(rename_all = "snake_case")]
+pub enum Permit {
+    Mode,
+    Rule,
+    Person,
+}
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
+#[serde(rename_all = "snake_case")]
+pub enum Confinement {
+    Bubblewrap,
+    Landlock,
+    Seatbelt,
+    None,
+}
+
+/// An item of the inbox.
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize, JsonSchema)]
+pub struct Request {
+    pub id: RequestId,
+    pub session: SessionId,
+    pub call: CallId,
+    pub kind: RequestKind,
+    /// The exact command, the change in a line, or the question.
+    pub detail: String,
+    /// Why the host asks.
+    pub why: Option<String>,
+    /// The exact change to a file.
+    pub diff: Option<String>,
+    /// Answers that the model offers for its question.
+    pub choices: Vec<String>,
+    /// The rules that would allow this call for good. Empty when an `ask` rule would beat them.
+    pub always: Vec<String>,
+}
+
+impl Request {
+    /// The commands that answer it.
+    pub fn hint(&self) -> String {
+        match self.kind {
+            RequestKind::Question => format!("Answer with `rx say {} \"…\"`.", self.session),
+            RequestKind::Approval => format!("Run `rx approve {0}` or `rx deny {0} [REASON]`.", self.id),
+        }
+    }
+}
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
+#[serde(rename_all = "snake_case")]
+pub enum RequestKind {
+    Approval,
+    Question,
+}
+
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize, JsonSchema)]
+#[serde(tag = "kind", rename_all = "snake_case")]
+pub enum Answer {
+    Approved,
+    Denied { reason: Option<String> },
+    Text { text: String },
+}
+
+/// The part of a workspace's own config that counts only when the user trusts it.
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize, JsonSchema)]
+pub struct Trust {
+    pub workspace: PathBuf,
+    /// Each as `name = value`.
+    pub settings: Vec<String>,
+    /// Changes whenever they do.
+    pub fingerprint: String,
+    pub trusted: bool,
+}
