@@ -31,7 +31,7 @@ impl Exit {
                 None | Some(TurnEndReason::Done) => Self::Done,
                 Some(TurnEndReason::Interrupted) => Self::Interrupted,
                 Some(TurnEndReason::Storage) => Self::Waiting,
-                Some(TurnEndReason::Stalled | TurnEndReason::Provider) => Self::Failed,
+                Some(TurnEndReason::Stalled | TurnEndReason::Provider | TurnEndReason::Budget) => Self::Failed,
             },
         }
     }

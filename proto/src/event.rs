@@ -10,9 +10,10 @@ use serde_json::{Map, Value};
 use crate::{
     BlobId, CallId, RequestId, SessionId, Standing,
     authority::{Answer, Authority, Confinement, Permit, Request},
-    change::{Changes, FileChange, Rewind, Rewound},
+    change::{Changes, FileChange, Left, Rewind, Rewound},
     goal::Terms,
     money::{Money, Usage},
+    review::{Todo, Worktree},
 };
 
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize, JsonSchema)]
@@ -94,7 +95,35 @@ pub enum EventKind {
         status: ClaimedStatus,
         summary: String,
     },
+    /// The model's list of what is to do.
+    TodosWritten {
+        todos: Vec<Todo>,
+    },
+    /// The model wants no next step before this time.
+    AlarmSet {
+        until: Timestamp,
+    },
+    /// The host is about to run a command of the user's own.
+    CheckStarted {
+        purpose: Purpose,
+        command: String,
+        sandbox: Confinement,
+    },
+    CheckFinished(CheckResult),
     GoalChanged(GoalChange),
+    /// The next run of a repeating goal is queued.
+    GoalRepeated {
+        next: SessionId,
+    },
+    WorktreeChanged(Worktree),
+    /// The goal's changes up to `commit` are going into the user's checkout. What they replace is already stored.
+    ApplyStarted {
+        commit: String,
+        changes: Vec<FileChange>,
+    },
+    ApplyFinished {
+        left: Vec<Left>,
+    },
     /// A person gave the goal new bounds.
     TermsChanged(Terms),
     /// A person asked for the work to stop.
@@ -120,6 +149,8 @@ pub enum EventKind {
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize, JsonSchema)]
 pub struct Origin {
     pub workspace: PathBuf,
+    /// Where it works instead, if it has a worktree.
+    pub worktree: Option<PathBuf>,
     /// As `provider/model`.
     pub model: String,
     /// The currency of the model's price; null when that is unknown.
@@ -231,6 +262,24 @@ pub struct CallResult {
     pub facts: Facts,
 }
 
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
+#[serde(rename_all = "snake_case")]
+pub enum Purpose {
+    /// Checks a claim of completion.
+    Verify,
+    /// Prepares a worktree.
+    Setup,
+}
+
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize, JsonSchema)]
+pub struct CheckResult {
+    pub purpose: Purpose,
+    pub outcome: Outcome,
+    pub output: String,
+    #[serde(flatten)]
+    pub facts: Facts,
+}
+
 /// What the host saw of a call, beyond its output.
 #[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
 pub struct Facts {
@@ -318,6 +367,8 @@ pub enum TurnEndReason {
     Interrupted,
     Stalled,
     Provider,
+    /// The day's money is spent.
+    Budget,
     /// The disk is full. This one is never stored, and the turn goes on when there is room.
     Storage,
 }

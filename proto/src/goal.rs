@@ -2,10 +2,15 @@
 
 use std::fmt;
 
+use jiff::Timestamp;
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
-use crate::session::Overview;
+use crate::{
+    SessionId,
+    review::{Tally, Todo, Worktree},
+    session::Overview,
+};
 
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize, JsonSchema)]
 pub struct Goal {
@@ -18,10 +23,22 @@ pub struct Goal {
     pub detail: Option<String>,
     /// What a person can do about it.
     pub hint: Option<String>,
+    /// When it goes on by itself.
+    pub until: Option<Timestamp>,
+    /// The model's own list of what is to do.
+    pub todos: Vec<Todo>,
     /// The model's claim.
     pub summary: Option<String>,
     /// What the host saw of the goal's check; null when nothing was checked.
     pub verified: Option<bool>,
+    #[serde(flatten)]
+    pub tally: Tally,
+    /// How long it has been active.
+    pub active_seconds: u64,
+    /// Its worktree, once that is made.
+    pub checkout: Option<Worktree>,
+    /// The goal that is the next run of this repeating one.
+    pub next_run: Option<SessionId>,
     /// Whether other goals that work in its workspace must queue behind it.
     pub holds_lease: bool,
     #[serde(flatten)]
@@ -30,13 +47,46 @@ pub struct Goal {
 
 /// The bounds that a goal works within.
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize, JsonSchema)]
+#[serde(default)]
 pub struct Terms {
     pub max_steps: u32,
+    /// In the currency of the model's price.
+    pub budget: Option<f64>,
+    /// Of active time.
+    pub max_seconds: Option<u64>,
+    /// The command that checks a claim of completion.
+    pub verify: Option<String>,
+    /// Higher goes first.
+    pub priority: i32,
+    pub after: Option<SessionId>,
+    pub at: Option<Timestamp>,
+    pub every: Option<String>,
+    /// For a repeating goal: when its first run was due, and the run before this one.
+    pub first_at: Option<Timestamp>,
+    pub follows: Option<SessionId>,
+    pub off_peak: bool,
+    pub worktree: bool,
+    /// The command that prepares its worktree.
+    pub setup: Option<String>,
 }
 
 impl Default for Terms {
     fn default() -> Self {
-        Self { max_steps: 1000 }
+        Self {
+            max_steps: 1000,
+            budget: None,
+            max_seconds: None,
+            verify: None,
+            priority: 0,
+            after: None,
+            at: None,
+            every: None,
+            first_at: None,
+            follows: None,
+            off_peak: false,
+            worktree: false,
+            setup: None,
+        }
     }
 }
 

@@ -10,6 +10,7 @@ pub mod method;
 pub mod money;
 pub mod openrpc;
 pub mod problem;
+pub mod review;
 pub mod session;
 #[cfg(feature = "socket")]
 pub mod socket;

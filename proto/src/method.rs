@@ -11,6 +11,7 @@ use crate::{
     authority::{Mode, Request, Trust},
     change::{Point, RewindReport, Scope, Target},
     openrpc::Document,
+    review::{Diff, Freed, Settlement},
 };
 
 pub trait Method: Serialize + DeserializeOwned + JsonSchema + Send + 'static {
@@ -67,6 +68,22 @@ methods! {
         /// Refuse what would need approval, and go on.
         pub unattended: Option<bool>,
         pub max_steps: Option<u32>,
+        /// In the currency of the model's price.
+        pub budget: Option<f64>,
+        /// Active time, such as "2h".
+        pub max_time: Option<String>,
+        /// A command that must pass before the goal completes.
+        pub verify: Option<String>,
+        pub priority: Option<i32>,
+        pub after: Option<SessionId>,
+        /// Such as "23:30", "tomorrow 9:00" or "+2h", in the zone that `env` has.
+        pub at: Option<String>,
+        /// Such as "1d".
+        pub every: Option<String>,
+        pub off_peak: Option<bool>,
+        pub worktree: Option<bool>,
+        /// A command that prepares the worktree.
+        pub setup: Option<String>,
     } -> Goal;
 
     /// One goal.
@@ -84,12 +101,34 @@ methods! {
         /// Replaces the goal's keys and secret-looking variables.
         pub env: Option<Environment>,
         pub permission_mode: Option<Mode>,
-        /// A new total.
+        /// A new total, as are the next two.
         pub max_steps: Option<u32>,
+        pub budget: Option<f64>,
+        pub max_time: Option<String>,
     } -> Goal;
 
     /// Abandons a goal. Its changes to files stay.
     "goal.cancel": GoalCancel { pub id: SessionId } -> Goal;
+
+    /// What a goal has changed.
+    "goal.diff": GoalDiff {
+        pub id: SessionId,
+        /// Leave the patch out.
+        #[serde(default)]
+        pub files_only: bool,
+    } -> Diff;
+
+    /// Merges a worktree's changes into the user's checkout, uncommitted, or changes nothing.
+    "goal.apply": GoalApply { pub id: SessionId } -> Settlement;
+
+    /// Drops a goal's changes, abandoning it if it has not ended.
+    "goal.discard": GoalDiscard { pub id: SessionId } -> Settlement;
+
+    /// Frees old blobs and spent worktrees.
+    "store.gc": StoreGc {
+        /// Such as "7d" or "0". The default is the config's `retention_days`.
+        pub older_than: Option<String>,
+    } -> Freed;
 
     /// Starts a chat.
     #[derive(Default)]

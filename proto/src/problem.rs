@@ -59,6 +59,8 @@ codes! {
     Stopping = 8, "stopping";
     /// There is no daemon, or the link to it broke. Only clients raise it.
     Unreachable = 9, "unreachable";
+    /// A goal's changes cannot be merged with the user's.
+    Conflict = 10, "conflict";
 }
 
 impl Code {

@@ -2,6 +2,7 @@
 
 mod attach;
 mod daemon;
+mod gc;
 mod goal;
 mod inbox;
 mod rewind;
@@ -36,6 +37,7 @@ pub enum Command {
     Deny(inbox::Deny),
     Rewind(rewind::Rewind),
     Trust(trust::Trust),
+    Gc(gc::Gc),
     /// List, read, export and remove chats and goals
     #[command(subcommand)]
     Session(session::Command),
@@ -62,6 +64,7 @@ impl Command {
                 Self::Approve(command) => command.run().await,
                 Self::Deny(command) => command.run().await,
                 Self::Rewind(command) => command.run().await,
+                Self::Gc(command) => command.run().await,
                 Self::Trust(command) => command.run().await,
                 Self::Session(command) => command.run().await,
                 Self::Daemon(command) => command.run().await,

@@ -36,6 +36,8 @@ pub fn event(event: &Event) -> Option<String> {
             None => format!("### Goal: {}\n", change.standing),
         },
         EventKind::TurnEnded(end) => section("### The turn failed", end.detail.as_ref()?),
+        EventKind::CheckStarted { command, .. } => section("### The host runs", command),
+        EventKind::CheckFinished(result) => section("### The host saw", &result.output),
         EventKind::RequestOpened(request) => section(&format!("### Request {}", request.id), &request.detail),
         EventKind::RequestAnswered { request, answer } => {
             section(&format!("### Answer to {request}"), &serde_json::json!(answer).to_string())

@@ -1,66 +1,219 @@
 //! A goal's report, which keeps what the model says apart from what the host saw.
 
-use reasonix_proto::{Goal, Standing, session::Overview};
-
-use super::{
-    BOLD, DIM, style_of,
-    text::{self, count, one_line, safe},
+use jiff::SignedDuration;
+use reasonix_proto::{
+    Goal, Problem, Standing,
+    event::Outcome,
+    money::Money,
+    review::{CommandRun, FileStat, FileStatus, Todo, TodoStatus, Worktree, WorktreeState},
+    session::Overview,
 };
 
-const MAX_FILES: usize = 8;
+use super::{
+    BOLD, DIM, GREEN, RED, YELLOW, style_of,
+    text::{self, count, duration, one_line, safe},
+};
+
+/// What fits beside a row's label on a narrow screen.
+const WIDTH: usize = 66;
+
+pub fn state(goal: &Goal) -> String {
+    match (goal.standing, goal.verified) {
+        (Standing::Completed, Some(true)) => "completed, verified".into(),
+        (Standing::Completed, _) => "completed, not verified".into(),
+        (standing, _) => standing.to_string(),
+    }
+}
 
 /// Its state in one line, with the next step on another if it needs a person.
 pub fn status(goal: &Goal) -> String {
     let style = style_of(goal.standing);
-    let mut line = format!("goal {}: {style}{}{style:#}", goal.overview.id, goal.standing);
-    if goal.standing == Standing::Completed && goal.verified.is_none() {
-        line += ", not verified";
-    }
-    if let Some(detail) = &goal.detail {
-        line += &format!(": {}", indented(detail, 2));
-    }
-    if let Some(holder) = goal.overview.blocked_by {
-        line += &format!(": waiting for the write lock, which session {holder} holds");
-    }
-    if let Some(hint) = &goal.hint {
-        line += &format!("\n  {DIM}{}{DIM:#}", safe(hint));
-    }
+    let mut line = format!("goal {}: {style}{}{style:#}", goal.overview.id, state(goal));
+    line.extend(goal.detail.iter().map(|detail| format!(": {}", at_most(lines_of(detail), 8).join("\n  "))));
+    line.extend(
+        goal.overview.blocked_by.map(|holder| format!(": waiting for the write lock, which session {holder} holds")),
+    );
+    line.extend(goal.hint.clone().or_else(|| review_hint(goal)).map(|hint| format!("\n  {DIM}{}{DIM:#}", safe(&hint))));
     line
 }
 
-pub fn print(goal: &Goal) {
-    let overview = &goal.overview;
-    out!("{BOLD}{}{BOLD:#}\n{}\n", one_line(&goal.objective, 300), status(goal));
-    if let Some(summary) = &goal.summary {
-        out!("{BOLD}The model says{BOLD:#}\n  {}\n", indented(summary, 2));
+/// The same, if it is for a person to act.
+pub fn need(goal: &Goal) -> Option<String> {
+    (matches!(goal.standing, Standing::Waiting(_)) || review_hint(goal).is_some()).then(|| status(goal))
+}
+
+fn review_hint(goal: &Goal) -> Option<String> {
+    let unapplied =
+        |worktree: &Worktree| worktree.applied != worktree.tip && worktree.state != WorktreeState::Discarded;
+    (goal.standing.has_ended() && goal.checkout.as_ref().is_some_and(unapplied)).then(|| {
+        format!(
+            "Review it with `rx goal diff {0}`, then `rx goal apply {0}` or `rx goal discard {0}`.",
+            goal.overview.id
+        )
+    })
+}
+
+pub fn print(goal: &Goal, files: Result<Vec<FileStat>, Problem>) {
+    let (overview, tally, terms) = (&goal.overview, &goal.tally, &goal.terms);
+    out!("{BOLD}{}{BOLD:#}\n{}", one_line(&goal.objective, 160), status(goal));
+    let open: Vec<String> = goal.todos.iter().filter(|item| item.status != TodoStatus::Completed).map(todo).collect();
+    if goal.summary.is_some() || !open.is_empty() {
+        out!("\n{BOLD}The model says{BOLD:#}");
+        goal.summary.iter().flat_map(|summary| at_most(lines_of(summary), 6)).for_each(|line| out!("  {line}"));
+        row("to do", at_most(open, 3));
     }
-    out!("{BOLD}The host saw{BOLD:#}");
-    let files = &overview.changed_files;
-    let mut names: Vec<String> = files.iter().take(MAX_FILES).map(|name| one_line(name, 100)).collect();
-    names.extend((files.len() > MAX_FILES).then(|| format!("and {} more", files.len() - MAX_FILES)));
-    row("changed", &if files.is_empty() { "no files".into() } else { names.join("\n") });
-    row("steps", &format!("{} of at most {}", overview.steps, goal.terms.max_steps));
-    row("cost", &bill(overview));
-    row("model", &one_line(&overview.model, 100));
-    row("folder", &text::path(&overview.workspace));
-    row("added", &format!("{}; last news {}", text::ago(overview.created), text::ago(overview.updated)));
-    overview.warnings.iter().for_each(|warning| row("warning", &one_line(warning, 400)));
+
+    out!("\n{BOLD}The host saw{BOLD:#}");
+    let unchecked = terms
+        .verify
+        .as_ref()
+        .map_or("none was given".into(), |command| format!("not run yet: {}", one_line(command, WIDTH)));
+    let is_stale = tally.check.is_some() && goal.verified.is_none();
+    row(
+        "check",
+        [tally.check.as_ref().map_or(unchecked, command) + if is_stale { " (files have changed since)" } else { "" }],
+    );
+    match files {
+        Ok(files) if files.is_empty() => row("changed", ["no files".into()]),
+        Ok(files) => {
+            let (added, removed) = files
+                .iter()
+                .filter_map(|file| file.lines)
+                .fold((0, 0), |sum, lines| (sum.0 + lines.0, sum.1 + lines.1));
+            let total = (files.len() > 1).then(|| format!("{}, +{added} -{removed}", count(files.len(), "file")));
+            row("changed", total.into_iter().chain(at_most(files.iter().map(file).collect(), 4)));
+            let tests = files.iter().filter(|file| file.test && file.status != FileStatus::Added);
+            let verb = |file: &FileStat| if file.status == FileStatus::Deleted { "deleted" } else { "changed" };
+            row(
+                "tests",
+                at_most(
+                    tests
+                        .map(|file| format!("{YELLOW}it {} {}{YELLOW:#}", verb(file), one_line(&file.path, WIDTH)))
+                        .collect(),
+                    3,
+                ),
+            );
+        }
+        Err(problem) => row("changed", [one_line(&problem.message, 200)]),
+    }
+    let ran = (tally.commands_run > 0).then(|| format!("{} run, {} failed", tally.commands_run, tally.commands_failed));
+    row(
+        "commands",
+        ran.into_iter().chain(tally.commands.iter().skip(tally.commands.len().saturating_sub(3)).map(command)),
+    );
+    for (label, calls) in [("refused", &tally.refused), ("unknown", &tally.unknown)] {
+        row(
+            label,
+            at_most(calls.iter().map(|call| format!("{YELLOW}{}{YELLOW:#}", one_line(call, WIDTH))).collect(), 3),
+        );
+    }
+    let span = |seconds: u64| duration(SignedDuration::from_secs(seconds as i64));
+    let of = |limit: Option<String>| limit.map(|limit| format!(" of {limit}")).unwrap_or_default();
+    row(
+        "work",
+        [format!(
+            "{} of {} steps, active for {}{}",
+            overview.steps,
+            terms.max_steps,
+            span(goal.active_seconds),
+            of(terms.max_seconds.map(span))
+        )],
+    );
+    let budget = terms
+        .budget
+        .zip(overview.cost.as_ref())
+        .map(|(amount, cost)| Money { amount, currency: cost.currency.clone() }.to_string());
+    row("cost", [format!("{}{}{}", cost(overview), of(budget), tokens(overview))]);
+    let branch = goal.checkout.as_ref().map(|worktree| match worktree.state {
+        WorktreeState::Discarded => ", worktree discarded".into(),
+        _ if worktree.applied == worktree.tip && worktree.tip != worktree.base => {
+            format!(", branch {}, applied", worktree.branch)
+        }
+        _ => format!(", branch {}", worktree.branch),
+    });
+    row(
+        "where",
+        [format!(
+            "{}{}, with {}",
+            text::path(&overview.workspace),
+            branch.unwrap_or_default(),
+            one_line(&overview.model, 40)
+        )],
+    );
+    row(
+        "repeats",
+        terms.every.iter().map(|every| {
+            format!(
+                "every {}{}",
+                safe(every),
+                goal.next_run.map(|next| format!("; next is goal {next}")).unwrap_or_default()
+            )
+        }),
+    );
+    row("warning", at_most(overview.warnings.iter().map(|warning| one_line(warning, 400)).collect(), 2));
 }
 
-fn row(label: &str, value: &str) {
-    out!("  {DIM}{label:<9}{DIM:#}{}", value.replace('\n', "\n           "));
+pub fn file(file: &FileStat) -> String {
+    let lines = file
+        .lines
+        .map(|(added, removed)| format!(" {GREEN}+{added}{GREEN:#} {RED}-{removed}{RED:#}"))
+        .unwrap_or_default();
+    let note = match file.status {
+        FileStatus::Added => " (new)",
+        FileStatus::Deleted => " (deleted)",
+        FileStatus::Changed => "",
+    };
+    format!("{}{note}{lines}", one_line(&file.path, WIDTH))
 }
 
-fn indented(text: &str, by: usize) -> String {
-    safe(text.trim()).replace('\n', &format!("\n{}", " ".repeat(by)))
+pub fn todo(todo: &Todo) -> String {
+    let mark = match todo.status {
+        TodoStatus::Pending => ' ',
+        TodoStatus::InProgress => '>',
+        TodoStatus::Completed => 'x',
+    };
+    format!("[{mark}] {}", one_line(&todo.content, WIDTH))
+}
+
+fn command(run: &CommandRun) -> String {
+    let style = if run.outcome == Outcome::Ok { GREEN } else { RED };
+    let ending = match (run.exit_code, run.outcome) {
+        (Some(code), _) => format!("exit {code}"),
+        (None, Outcome::Ok) => "background".into(),
+        (None, outcome) => serde_json::json!(outcome).as_str().unwrap_or_default().replace('_', " "),
+    };
+    format!("{style}{ending}{style:#}: {}", one_line(&run.command, WIDTH - 10))
+}
+
+/// Prints nothing if there are no lines.
+fn row(label: &str, lines: impl IntoIterator<Item = String>) {
+    for (nth, line) in lines.into_iter().enumerate() {
+        out!("  {DIM}{:<10}{DIM:#}{line}", if nth == 0 { label } else { "" });
+    }
+}
+
+fn lines_of(text: &str) -> Vec<String> {
+    text.lines().filter(|line| !line.trim().is_empty()).map(|line| one_line(line, 400)).collect()
+}
+
+fn at_most(mut lines: Vec<String>, most: usize) -> Vec<String> {
+    if lines.len() > most + 1 {
+        let more = lines.split_off(most).len();
+        lines.push(format!("{DIM}… and {more} more{DIM:#}"));
+    }
+    lines
 }
 
 pub fn cost(overview: &Overview) -> String {
     overview.cost.as_ref().map_or("unknown".into(), ToString::to_string)
 }
 
-pub fn bill(overview: &Overview) -> String {
-    let Some(usage) = overview.usage else { return cost(overview) };
+fn tokens(overview: &Overview) -> String {
+    let Some(usage) = overview.usage else { return String::new() };
     let hits = usage.cached.map(|cached| format!(", {}% cached", cached.saturating_mul(100) / usage.input.max(1)));
-    format!("{} ({} in{}, {} out)", cost(overview), count(usage.input, "token"), hits.unwrap_or_default(), usage.output)
+    format!(" ({} in{}, {} out)", count(usage.input, "token"), hits.unwrap_or_default(), usage.output)
+}
+
+pub fn bill(overview: &Overview) -> String {
+    cost(overview) + &tokens(overview)
 }

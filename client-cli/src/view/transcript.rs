@@ -7,13 +7,13 @@ use reasonix_proto::{
     Event, EventKind, Standing, WaitReason,
     authority::{Answer, Confinement},
     change::{Cause, Changes},
-    event::{Call, CallResult, NoticeKind, Outcome, Reply, TurnEndReason},
+    event::{Call, CallResult, CheckResult, NoticeKind, Outcome, Purpose, Reply, TurnEndReason},
     live::{Delta, Update},
 };
 use serde_json::Value;
 
 use super::{
-    BOLD, CYAN, DIM, RED, Stream, YELLOW, request, style_of,
+    BOLD, CYAN, DIM, RED, Stream, YELLOW, report, request, style_of,
     text::{count, duration, one_line, safe},
 };
 
@@ -71,7 +71,8 @@ impl Transcript {
     }
 
     pub fn event(&mut self, event: &Event) {
-        if let Some((style, text)) = self.stop.take() {
+        let goes_on = matches!(event.kind, EventKind::UserMessage { .. } | EventKind::GoalChanged(_));
+        if let Some((style, text)) = self.stop.take_if(|_| goes_on) {
             self.line(style, &text);
         }
         let with_detail = |what: String, detail: &Option<String>| {
@@ -129,6 +130,22 @@ impl Transcript {
             EventKind::CallStarted { sandbox: Some(Confinement::None), .. } => {
                 self.line(YELLOW, "    running outside the sandbox")
             }
+            EventKind::CheckStarted { purpose, command, sandbox } => {
+                let what = if *purpose == Purpose::Verify { "the host checks" } else { "the host sets up" };
+                let unconfined = if *sandbox == Confinement::None { ", outside the sandbox" } else { "" };
+                self.line(CYAN, &format!("◆ {what}{unconfined}: {}", one_line(command, WIDTH)));
+            }
+            EventKind::CheckFinished(CheckResult { outcome, output, facts, .. }) => {
+                self.output("bash", *outcome, output, &facts.changes)
+            }
+            EventKind::TodosWritten { todos } => {
+                self.claimed = true;
+                todos.iter().for_each(|todo| self.line(DIM, &format!("    {}", report::todo(todo))));
+            }
+            EventKind::GoalRepeated { next } => self.line(DIM, &format!("its next run is goal {next}")),
+            EventKind::ApplyStarted { changes, .. } => {
+                self.line(DIM, &format!("applied to {}", count(changes.len(), "file")))
+            }
             EventKind::FilesChanged(changes) => self.changed(changes),
             EventKind::RewindStarted(rewind) => {
                 let what = if rewind.conversation.is_some() { "the conversation" } else { "the files" };
@@ -165,32 +182,36 @@ impl Transcript {
 
     fn result(&mut self, result: &CallResult) {
         let name = self.calls.pop_front().map(|call| call.name).unwrap_or_default();
+        self.output(&name, result.outcome, &result.output, &result.facts.changes);
+        self.announce_call();
+    }
+
+    fn output(&mut self, name: &str, outcome: Outcome, output: &str, changes: &Changes) {
         let shown = std::mem::take(&mut self.previewed);
-        let style = if result.outcome == Outcome::Ok { DIM } else { RED };
+        let style = if outcome == Outcome::Ok { DIM } else { RED };
         let lines = |text: &str| text.lines().map(|line| format!("{}\n", cut(line))).collect::<Vec<_>>();
-        let text = match (name.as_str(), result.outcome) {
-            ("update_goal", Outcome::Ok) if std::mem::take(&mut self.claimed) => String::new(),
-            ("ask", Outcome::Ok) => lines(&result.output).concat(),
+        let text = match (name, outcome) {
+            ("update_goal" | "todo_write", Outcome::Ok) if std::mem::take(&mut self.claimed) => String::new(),
+            ("ask", Outcome::Ok) => lines(output).concat(),
             ("bash" | "job_output" | "job_kill", _) => {
-                let rest = result.output.strip_prefix(&shown).unwrap_or_else(|| {
+                let rest = output.strip_prefix(&shown).unwrap_or_else(|| {
                     self.end_line();
-                    &result.output
+                    output
                 });
                 let lines = lines(rest);
                 let skipped = lines.len().saturating_sub(OUTPUT_LINES);
                 let note = (skipped > 0).then(|| format!("… {}\n", count(skipped, "line")));
                 note.unwrap_or_default() + &lines[skipped..].concat()
             }
-            ("read_file", Outcome::Ok) if result.output.starts_with(|c: char| c.is_ascii_digit()) => {
-                count(result.output.lines().count(), "line")
+            ("read_file", Outcome::Ok) if output.starts_with(|c: char| c.is_ascii_digit()) => {
+                count(output.lines().count(), "line")
             }
-            (_, Outcome::Ok) if result.output.contains('\n') => count(result.output.lines().count(), "line"),
-            _ => lines(&result.output).into_iter().take(1).collect(),
+            (_, Outcome::Ok) if output.contains('\n') => count(output.lines().count(), "line"),
+            _ => lines(output).into_iter().take(1).collect(),
         };
         self.put(style, "    ", &text);
         self.end_line();
-        self.changed(&result.facts.changes);
-        self.announce_call();
+        self.changed(changes);
     }
 
     fn changed(&mut self, changes: &Changes) {
@@ -233,7 +254,7 @@ fn cut(line: &str) -> String {
 /// The argument that says most about a call.
 pub fn subject(call: &Call) -> String {
     let arguments: Value = serde_json::from_str(&call.arguments).unwrap_or_default();
-    let keys = ["command", "pattern", "path", "source_path", "destination_path", "job_id", "ref"];
+    let keys = ["command", "pattern", "path", "source_path", "destination_path", "job_id", "ref", "until"];
     let words = keys.iter().filter_map(|key| arguments.get(key)).filter(|value| !value.is_null());
     words.map(|value| value.as_str().map_or_else(|| value.to_string(), String::from)).collect::<Vec<_>>().join(" ")
 }

@@ -10,7 +10,10 @@ use crate::*;
 pub fn screen(home: &Home, env: &[(&str, &str)], arguments: &[&str]) -> String {
     let Output { code, stdout, stderr } = home.rx_with(env, arguments);
     let exit = if code == 0 { String::new() } else { format!("[exit {code}]\n") };
-    let shown = format!("$ rx {}\n{stderr}{stdout}{exit}\n", arguments.join(" "));
+    // Which sandbox the machine has is no part of what these snapshots are about.
+    let printed: String =
+        (stderr + &stdout).split_inclusive('\n').filter(|line| !line.contains("confined by Landlock")).collect();
+    let shown = format!("$ rx {}\n{printed}{exit}\n", arguments.join(" "));
     shown.replace(home.root.to_str().unwrap(), "ROOT")
 }
 
@@ -22,6 +25,7 @@ pub fn snapshot(name: &str, text: &str) {
         (r"\$0\.\d{4}", "$$0.0000"),
         (r"\d+ tokens in, \d+% cached", "N tokens in, N% cached"),
         (r"\d{4}-\d\d-\d\dT[\d:.]+Z", "TIME"),
+        (r"active for [\d.]+[sm]", "active for a while"),
         (r"os error \d+", "os error N"),
     ];
     insta::with_settings!({filters => filters, omit_expression => true, prepend_module_to_snapshot => false}, {

@@ -100,6 +100,21 @@ fn racing_clients_get_one_daemon_even_over_a_dead_socket() {
 }
 
 #[test]
+fn asking_for_an_id_as_it_is_given_out_makes_no_second_writer() {
+    let (model, home) = scripted([complete()]);
+    let (mut asker, mut adder) = (home.socket(), home.socket());
+    for id in 1..=20 {
+        adder.send(
+            json!({"jsonrpc": "2.0", "method": "goal.add", "params": {"objective": "a", "workspace": home.work}})
+                .to_string(),
+        );
+        while asker.request("session.wait", json!({"id": id}))["error"]["code"] == 1 {}
+        assert!(is_gapless(&home.events(&id.to_string())));
+    }
+    assert_eq!(model.requests().len(), 20);
+}
+
+#[test]
 fn status_and_stop_start_nothing() {
     let home = Home::bare(RX);
     home.rx(&["daemon", "status", "--json"]).exits(1);

@@ -9,6 +9,8 @@ mod files;
 mod goals;
 mod history;
 mod locks;
+mod night;
+mod overnight;
 mod permissions;
 mod real_crate;
 mod rewind;
@@ -17,6 +19,7 @@ mod sandbox;
 mod shell;
 mod socket;
 mod streams;
+mod worktrees;
 
 use reasonix_testkit::{Home, Model, Reply, text};
 use serde_json::Value;

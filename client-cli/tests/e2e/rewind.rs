@@ -35,6 +35,13 @@ fn obedient() -> (Model, Home) {
     }))
 }
 
+/// Leaves a stopped daemon's store as a crash just before a session's last event would have.
+pub fn crash_before_last_event(home: &Home, id: &str) {
+    let log = fs::read_to_string(home.log(id)).unwrap();
+    fs::write(home.log(id), &log[..=log.trim_end().rfind('\n').unwrap()]).unwrap();
+    fs::write(home.data().join("live").join(id), "").unwrap();
+}
+
 /// Everything in a folder but `.git`: each entry's mode, and its bytes or target.
 fn tree(folder: &Path) -> BTreeMap<String, (u32, Vec<u8>)> {
     let mut found = BTreeMap::new();
@@ -181,10 +188,8 @@ fn a_rewind_that_a_crash_cut_short_completes() {
     home.ok(&["run", "run touch a b c"]);
     home.ok(&["rewind", "1"]);
     home.ok(&["daemon", "stop"]);
-    // The store and the files as they stand when only `a` has been dealt with.
-    let log = fs::read_to_string(home.log("1")).unwrap();
-    fs::write(home.log("1"), &log[..=log.trim_end().rfind('\n').unwrap()]).unwrap();
-    fs::write(home.data().join("live/1"), "").unwrap();
+    crash_before_last_event(&home, "1");
+    // Only `a` had been dealt with.
     home.write("b", "");
     home.write("c", "saved since");
     let finished = home.watch("1").until("type", "rewind_finished").pop().unwrap();

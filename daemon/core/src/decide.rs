@@ -2,26 +2,30 @@
 
 use jiff::Timestamp;
 use reasonix_proto::{
-    EventKind, Standing, WaitReason,
+    EventKind, QueueReason, Standing, WaitReason,
     authority::{Answer, Request, RequestKind},
-    change::Rewind,
+    change::{FileChange, Rewind},
     event::{
-        Call, CallResult, ClaimedStatus, Facts, Failure, Fault, Finish, NoticeKind, Outcome, Stop, TurnEnd,
+        Call, CallResult, ClaimedStatus, Facts, Failure, Fault, Finish, NoticeKind, Outcome, Purpose, Stop, TurnEnd,
         TurnEndReason,
     },
+    goal::Terms,
+    review::WorktreeState,
 };
 
 use crate::{
-    Session,
+    Outlook, Session,
     goal::{GoalState, Trigger, Why},
     prompt::parse_arguments,
     retry::LONGEST_DELAY,
+    schedule,
     stall::Verdict,
     words,
 };
 
 /// Crashes in a row, with no step finished, before a session is suspected of causing them.
 const MAX_CRASHES: u32 = 5;
+const MAX_FAILED_CHECKS: u32 = 5;
 
 #[derive(Debug, Clone, PartialEq)]
 pub enum Next {
@@ -35,6 +39,14 @@ pub enum Next {
     Run(Call),
     /// Write the files of a rewind.
     Restore(Rewind),
+    /// Write the files of an apply.
+    Apply(Vec<FileChange>),
+    /// Make the goal's worktree, or finish making it.
+    Prepare,
+    /// Run a command of the user's own.
+    Check(Purpose, String),
+    /// Queue the goal's next run.
+    Repeat(Terms),
     /// Do nothing before this time, unless a person steps in.
     Sleep(Timestamp),
     /// Do nothing until a person steps in.
@@ -42,7 +54,10 @@ pub enum Next {
 }
 
 /// Call it only when nothing is in flight: a call that has started and has no result is taken as lost.
-pub fn decide(session: &Session, now: Timestamp) -> Next {
+pub fn decide(session: &Session, outlook: &Outlook) -> Next {
+    if let Some((_, changes)) = session.goal.as_ref().and_then(|goal| goal.applying.as_ref()) {
+        return Next::Apply(changes.clone());
+    }
     if let Some(rewind) = &session.rewinding {
         return Next::Restore(rewind.clone());
     }
@@ -58,11 +73,15 @@ pub fn decide(session: &Session, now: Timestamp) -> Next {
         return call.map_or_else(|| stopped(session, stop), |call| answer(call, Outcome::NotRun, words::NOT_RUN));
     }
     if !session.is_working() {
-        return session.goal.as_ref().map_or(Next::Rest, |goal| idle(goal, now));
+        return session.goal.as_ref().map_or(Next::Rest, |goal| idle(session, goal, outlook));
     }
     if session.crashes >= MAX_CRASHES {
         let detail = format!("the daemon went down {MAX_CRASHES} times in a row before a step could finish");
         return halt(session, WaitReason::Stalled, Why::new(detail, again(session, "See `rx daemon logs`, then")));
+    }
+    if let Some(next) = session.goal.as_ref().filter(|goal| goal.terms.worktree).and_then(|goal| prepare(session, goal))
+    {
+        return next;
     }
     match call {
         Some(call) if parse_arguments(&call.arguments).is_none() => {
@@ -76,8 +95,26 @@ pub fn decide(session: &Session, now: Timestamp) -> Next {
             Some((_, Some(Answer::Text { text }))) => answer(call, Outcome::Ok, text),
             Some((request, None)) => await_person(session, request),
         },
-        None => between_steps(session, now),
+        None => between_steps(session, outlook),
     }
+}
+
+/// `None` once the worktree is ready.
+fn prepare(session: &Session, goal: &GoalState) -> Option<Next> {
+    Some(match (goal.checkout.as_ref().map(|worktree| worktree.state), &goal.terms.setup, &goal.set_up) {
+        (Some(WorktreeState::Ready), ..) => return None,
+        (Some(WorktreeState::Fresh), Some(command), None) => Next::Check(Purpose::Setup, command.clone()),
+        (Some(WorktreeState::Fresh), Some(command), Some(Err(output))) => {
+            let end: Vec<&str> = output.lines().skip(output.lines().count().saturating_sub(5)).collect();
+            let hint = format!("Fix the cause, then run `rx goal resume {}`.", session.id);
+            halt(
+                session,
+                WaitReason::Stalled,
+                Why::new(format!("its set-up command, `{command}`, failed:\n{}", end.join("\n")), hint),
+            )
+        }
+        _ => Next::Prepare,
+    })
 }
 
 fn await_person(session: &Session, request: &Request) -> Next {
@@ -86,7 +123,8 @@ fn await_person(session: &Session, request: &Request) -> Next {
     session.goal.as_ref().map_or(Next::Rest, |goal| shift(goal, Trigger::Block(reason), why))
 }
 
-fn between_steps(session: &Session, now: Timestamp) -> Next {
+fn between_steps(session: &Session, outlook: &Outlook) -> Next {
+    let now = outlook.now.timestamp();
     // A claim made without a person's latest words is put to the model again.
     if let Some(goal) = &session.goal
         && let Some(claim) = goal.claim.filter(|_| !session.unheard)
@@ -123,10 +161,8 @@ fn between_steps(session: &Session, now: Timestamp) -> Next {
         }
         _ => {}
     }
-    if let Some(goal) = session.goal.as_ref().filter(|goal| session.steps >= goal.terms.max_steps) {
-        let limit = goal.terms.max_steps;
-        let hint = format!("Allow more with `rx goal resume {} --max-steps {}`.", session.id, limit.saturating_mul(2));
-        return halt(session, WaitReason::Budget, Why::new(format!("it reached its limit of {limit} steps"), hint));
+    if let Some(next) = held_back(session, outlook) {
+        return next;
     }
     match (session.stall.verdict(), last_word) {
         (Verdict::Stop, _) => {
@@ -143,24 +179,63 @@ fn between_steps(session: &Session, now: Timestamp) -> Next {
     }
 }
 
+/// Checked before each request, so a budget is overshot by one at most.
+fn held_back(session: &Session, outlook: &Outlook) -> Option<Next> {
+    let Some(goal) = &session.goal else {
+        let asleep = session.not_before(outlook).and_then(|why| why.until).map(Next::Sleep);
+        return asleep.or_else(|| Some(end_turn(TurnEndReason::Budget, session.spent_day(outlook)?)));
+    };
+    if goal.failed_checks >= MAX_FAILED_CHECKS {
+        let detail = format!("its check failed {MAX_FAILED_CHECKS} times in a row with no file changed");
+        return Some(halt(session, WaitReason::Stalled, Why::new(detail, again(session, "Point it another way with"))));
+    }
+    let unmetered = (session.unmetered && goal.terms.budget.is_some()).then(|| {
+        let hint = format!(
+            "`rx goal resume {}` allows one more step. Without --budget, a goal need not stop for this.",
+            session.id
+        );
+        Why::new("the provider reported no usage, so the budget cannot be kept", hint)
+    });
+    match session.spent_budget(&goal.terms).or(unmetered).or_else(|| session.spent_day(outlook)) {
+        Some(why) => Some(halt(session, WaitReason::Budget, why)),
+        None => session.not_before(outlook).map(|why| shift(goal, Trigger::Hold(QueueReason::Time), why)),
+    }
+}
+
 /// A retry is never further off than the longest delay, unless the clock was set back.
 fn is_ahead(time: Timestamp, now: Timestamp) -> bool {
     time > now && time.duration_since(now) <= LONGEST_DELAY * 2
 }
 
-fn idle(goal: &GoalState, now: Timestamp) -> Next {
+fn idle(session: &Session, goal: &GoalState, outlook: &Outlook) -> Next {
+    let now = outlook.now.timestamp();
     match (goal.standing(), goal.position.until) {
         (Standing::Queued(_), _) => Next::Queue,
+        (Standing::Waiting(WaitReason::Budget), Some(time)) if time > now => Next::Sleep(time),
         (Standing::Waiting(_), Some(time)) if is_ahead(time, now) => Next::Sleep(time),
         (Standing::Waiting(_), Some(_)) => shift(goal, Trigger::Resume, Why::default()),
+        (Standing::Completed | Standing::Abandoned, _) => {
+            next_run(session, goal, outlook).map_or(Next::Rest, Next::Repeat)
+        }
         _ => Next::Rest,
     }
+}
+
+/// It is due at the first time after this run began, so runs that were missed are made up for once.
+fn next_run(session: &Session, goal: &GoalState, outlook: &Outlook) -> Option<Terms> {
+    let terms = session.origin.goal.as_ref().filter(|_| goal.next_run.is_none() && !goal.cancelled)?;
+    let (first, every) = (terms.first_at.or(terms.at)?, schedule::period(terms.every.as_ref()?).ok()?);
+    let at = schedule::next_run(first, every, goal.began?, outlook.now.time_zone())?;
+    Some(Terms { at: Some(at), first_at: Some(first), follows: Some(session.id), after: None, ..terms.clone() })
 }
 
 fn act_on_claim(session: &Session, goal: &GoalState, claim: ClaimedStatus) -> Next {
     let summary = goal.summary.clone().unwrap_or_default();
     match claim {
-        ClaimedStatus::Completed => shift(goal, Trigger::Complete, Why::default()),
+        ClaimedStatus::Completed => match &goal.terms.verify {
+            Some(command) if goal.verified != Some(true) => Next::Check(Purpose::Verify, command.clone()),
+            _ => shift(goal, Trigger::Complete, Why::default()),
+        },
         ClaimedStatus::Abandoned => shift(goal, Trigger::GiveUp, Why::detail("the model gave up")),
         ClaimedStatus::Waiting | ClaimedStatus::Active => {
             shift(goal, Trigger::Block(WaitReason::Input), Why::new(summary, again(session, "Answer with")))

@@ -1,10 +1,12 @@
 //! A goal's states, and the one function that moves between them.
 
-use jiff::Timestamp;
+use jiff::{SignedDuration, Timestamp};
 use reasonix_proto::{
-    EventKind, QueueReason, Standing, WaitReason,
-    event::{ClaimedStatus, GoalChange},
+    Event, EventKind, QueueReason, SessionId, Standing, WaitReason,
+    change::FileChange,
+    event::{ClaimedStatus, GoalChange, Outcome, Purpose, Stop},
     goal::Terms,
+    review::{Todo, Worktree, WorktreeState},
 };
 
 /// What asks a goal to move.
@@ -34,7 +36,7 @@ pub fn transition(from: Standing, trigger: Trigger) -> Option<Standing> {
     use Standing::{Abandoned, Active, Completed, Queued, Waiting};
     Some(match (from, trigger) {
         (Queued(_), Trigger::Admit) => Active,
-        (Queued(_), Trigger::Hold(reason)) => Queued(reason),
+        (Queued(_), Trigger::Hold(reason)) | (Active, Trigger::Hold(reason @ QueueReason::Time)) => Queued(reason),
         (Queued(_) | Active, Trigger::Block(reason)) => Waiting(reason),
         (Active, Trigger::Complete) => Completed,
         (Active, Trigger::GiveUp) => Abandoned,
@@ -57,6 +59,22 @@ pub struct GoalState {
     pub(crate) holds_lease: bool,
     /// A claim of the model's that the host has yet to act on.
     pub(crate) claim: Option<ClaimedStatus>,
+    pub todos: Vec<Todo>,
+    /// What the check found, unless a file has changed since.
+    pub verified: Option<bool>,
+    /// Failed checks in a row with no file changed in between.
+    pub(crate) failed_checks: u32,
+    /// When it was first active, and for how long in all.
+    pub began: Option<Timestamp>,
+    pub worked: SignedDuration,
+    /// Whether a person has let it start without the goal that it was to follow.
+    pub goes_alone: bool,
+    pub cancelled: bool,
+    pub next_run: Option<SessionId>,
+    pub checkout: Option<Worktree>,
+    /// How its set-up command ended since the worktree was made: its output, if it failed.
+    pub(crate) set_up: Option<Result<(), String>>,
+    pub(crate) applying: Option<(String, Vec<FileChange>)>,
 }
 
 /// The words that go with a change of state.
@@ -81,7 +99,92 @@ impl GoalState {
     pub(crate) fn new(terms: Terms) -> Self {
         let position =
             GoalChange { standing: Standing::Queued(QueueReason::Slot), detail: None, hint: None, until: None };
-        Self { terms, position, summary: None, holds_lease: false, claim: None }
+        Self {
+            terms,
+            position,
+            summary: None,
+            holds_lease: false,
+            claim: None,
+            todos: Vec::new(),
+            verified: None,
+            failed_checks: 0,
+            began: None,
+            worked: SignedDuration::ZERO,
+            goes_alone: false,
+            cancelled: false,
+            next_run: None,
+            checkout: None,
+            set_up: None,
+            applying: None,
+        }
+    }
+
+    /// `since` is the time from the event before, and `has_changes` whether any file differs by the goal's doing.
+    pub(crate) fn apply(&mut self, event: &Event, since: SignedDuration, has_changes: bool) {
+        if self.standing() == Standing::Active && !matches!(event.kind, EventKind::DaemonRestarted { .. }) {
+            self.worked += since.max(SignedDuration::ZERO);
+        }
+        match &event.kind {
+            EventKind::UserMessage { .. } => self.failed_checks = 0,
+            EventKind::ModelAsked { .. } => self.claim = None,
+            EventKind::GoalClaimed { status, summary } => {
+                self.summary = Some(summary.clone());
+                self.claim = Some(*status).filter(|status| *status != ClaimedStatus::Active);
+                // Each claim gets a check of its own.
+                self.verified = self.verified.filter(|passed| !passed);
+            }
+            EventKind::TodosWritten { todos } => self.todos.clone_from(todos),
+            EventKind::CheckFinished(result) if result.outcome != Outcome::Interrupted => {
+                let passed = result.outcome == Outcome::Ok;
+                match result.purpose {
+                    Purpose::Setup => self.set_up = Some(if passed { Ok(()) } else { Err(result.output.clone()) }),
+                    Purpose::Verify => {
+                        (self.verified, self.claim) = (Some(passed), self.claim.filter(|_| passed));
+                        self.failed_checks = if passed { 0 } else { self.failed_checks + 1 };
+                    }
+                }
+            }
+            EventKind::GoalChanged(change) => self.move_to(change, event.time, has_changes),
+            EventKind::TermsChanged(terms) => self.terms.clone_from(terms),
+            EventKind::StopRequested { how } => self.cancelled = *how == Stop::Cancel,
+            EventKind::GoalRepeated { next } => self.next_run = Some(*next),
+            EventKind::WorktreeChanged(worktree) => {
+                self.set_up.take_if(|_| worktree.state == WorktreeState::Fresh);
+                self.checkout = Some(worktree.clone());
+            }
+            EventKind::ApplyStarted { commit, changes } => self.applying = Some((commit.clone(), changes.clone())),
+            EventKind::ApplyFinished { left } => {
+                if let Some(((commit, _), worktree)) =
+                    self.applying.take().zip(self.checkout.as_mut()).filter(|_| left.is_empty())
+                {
+                    worktree.applied = commit;
+                }
+            }
+            _ => {}
+        }
+    }
+
+    /// Files changed by any other hand than the check's own.
+    pub(crate) fn files_changed(&mut self) {
+        (self.verified, self.failed_checks) = (None, 0);
+    }
+
+    fn move_to(&mut self, change: &GoalChange, time: Timestamp, has_changes: bool) {
+        let from = std::mem::replace(&mut self.position, change.clone()).standing;
+        self.holds_lease = match change.standing {
+            Standing::Active => true,
+            Standing::Waiting(WaitReason::Paused) | Standing::Completed | Standing::Abandoned => false,
+            Standing::Queued(_) | Standing::Waiting(_) => self.holds_lease && has_changes,
+        };
+        match (from, change.standing) {
+            (_, Standing::Active) => self.began = self.began.or(Some(time)),
+            (Standing::Waiting(reason), Standing::Queued(_)) => {
+                self.goes_alone |= reason == WaitReason::Input && self.began.is_none();
+                self.failed_checks = 0;
+                self.set_up.take_if(|outcome| outcome.is_err());
+            }
+            (_, to) => self.claim = self.claim.filter(|_| !to.is_settled()),
+        }
     }
 
     pub fn standing(&self) -> Standing {

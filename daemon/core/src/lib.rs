@@ -2,6 +2,7 @@
 //!
 //! The daemon's loop is: [`decide`], do it, append what happened, [`Session::apply`].
 
+mod bounds;
 mod decide;
 pub mod goal;
 mod order;
@@ -11,10 +12,15 @@ pub mod prompt;
 pub mod queue;
 mod retry;
 pub mod rewind;
+pub mod schedule;
 mod session;
 mod stall;
+pub mod tally;
+#[cfg(test)]
+mod tests;
 pub mod words;
 
+pub use bounds::Outlook;
 pub use decide::{Next, decide};
 pub use order::{Adjustment, Order};
-pub use session::{Known, Session};
+pub use session::{Changed, Known, Session};

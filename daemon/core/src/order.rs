@@ -5,6 +5,7 @@ use reasonix_proto::{
     authority::{Answer, Authority, Mode, Request, RequestKind},
     event::{NoticeKind, Stop},
     goal::Terms,
+    review::WorktreeState,
 };
 
 use crate::{
@@ -28,6 +29,15 @@ pub struct Adjustment {
     /// Only chats take it: whether someone is there is a fact about each turn's client.
     pub unattended: Option<bool>,
     pub max_steps: Option<u32>,
+    pub budget: Option<f64>,
+    pub max_seconds: Option<u64>,
+}
+
+impl Adjustment {
+    pub fn applied_to(&self, terms: &Terms) -> Terms {
+        let (budget, max_seconds) = (self.budget.or(terms.budget), self.max_seconds.or(terms.max_seconds));
+        Terms { max_steps: self.max_steps.unwrap_or(terms.max_steps), budget, max_seconds, ..terms.clone() }
+    }
 }
 
 impl Session {
@@ -50,7 +60,7 @@ impl Session {
         let terms = self
             .goal
             .as_ref()
-            .and_then(|goal| Some(adjusted(&goal.terms, adjustment)).filter(|terms| *terms != goal.terms));
+            .and_then(|goal| Some(adjustment.applied_to(&goal.terms)).filter(|terms| *terms != goal.terms));
         let authority = (authority != self.authority).then_some(EventKind::AuthorityChanged(authority));
         authority.into_iter().chain(terms.map(EventKind::TermsChanged)).collect()
     }
@@ -85,11 +95,15 @@ impl Session {
             ));
         }
         let moved = self.wake(Trigger::Resume)?;
-        let terms = adjusted(&goal.terms, adjustment);
-        if goal.standing() == Standing::Waiting(WaitReason::Budget) && self.steps >= terms.max_steps {
-            let message = format!("goal {} has used {} of its {} steps", self.id, self.steps, terms.max_steps);
-            let hint = format!("Give a higher total, such as `--max-steps {}`.", self.steps.saturating_mul(2));
-            return Err(Problem::new(Code::WrongState, message, hint));
+        if adjustment.budget.is_some() && self.origin.currency.is_none() {
+            return Err(Problem::unpriced(&self.origin.model));
+        }
+        let spent = self.spent_budget(&adjustment.applied_to(&goal.terms));
+        if let Some(Why { detail, hint, .. }) =
+            spent.filter(|_| goal.standing() == Standing::Waiting(WaitReason::Budget))
+        {
+            let message = format!("goal {} cannot go on: {}", self.id, detail.unwrap_or_default());
+            return Err(Problem::new(Code::WrongState, message, hint.unwrap_or_default()));
         }
         let unanswered = goal.standing() == Standing::Waiting(WaitReason::Input) || self.last_word.is_some();
         let notice =
@@ -132,6 +146,10 @@ impl Session {
     fn wake(&self, trigger: Trigger) -> Result<Option<EventKind>, Problem> {
         let Some(goal) = &self.goal else { return Ok(None) };
         let moves = self.destination(goal, trigger)? != goal.standing();
+        if goal.checkout.as_ref().is_some_and(|worktree| worktree.state == WorktreeState::Discarded) {
+            let message = format!("the worktree of goal {} was discarded", self.id);
+            return Err(Problem::new(Code::WrongState, message, "Start a new goal with `rx goal add`."));
+        }
         Ok(goal.shift(trigger, Why::default()).filter(|_| moves))
     }
 
@@ -144,8 +162,4 @@ impl Session {
             Problem::new(Code::WrongState, format!("goal {} is {}", self.id, goal.standing()), hint)
         })
     }
-}
-
-fn adjusted(terms: &Terms, adjustment: &Adjustment) -> Terms {
-    Terms { max_steps: adjustment.max_steps.unwrap_or(terms.max_steps) }
 }

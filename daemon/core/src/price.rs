@@ -39,6 +39,13 @@ const DAY: u32 = 24 * 60;
 const WEEK: u32 = 7 * DAY;
 
 impl OffPeak {
+    /// The first off-peak moment from `from` on, if the week has any.
+    pub fn next(&self, from: Timestamp) -> Option<Timestamp> {
+        let minutes =
+            (1..=i64::from(WEEK)).filter_map(|nth| Timestamp::from_second((from.as_second() / 60 + nth) * 60).ok());
+        [from].into_iter().chain(minutes).find(|time| !self.is_peak(*time))
+    }
+
     pub fn is_peak(&self, at: Timestamp) -> bool {
         let utc = Offset::UTC.to_datetime(at);
         let minute = utc.weekday().to_monday_zero_offset() as u32 * DAY + utc.hour() as u32 * 60 + utc.minute() as u32;

@@ -2,6 +2,7 @@
 
 use std::{collections::BTreeMap, path::PathBuf};
 
+use jiff::Timestamp;
 use reasonix_proto::{Goal, QueueReason, SessionId, Standing, authority::Mode};
 
 use crate::goal::{Trigger, Why};
@@ -18,6 +19,9 @@ struct Entry {
     /// The workspace whose lease it needs.
     writes_in: Option<PathBuf>,
     holds_lease: bool,
+    priority: i32,
+    after: Option<SessionId>,
+    until: Option<Timestamp>,
 }
 
 impl Queue {
@@ -27,8 +31,16 @@ impl Queue {
         if goal.standing.has_ended() {
             return self.remove(overview.id);
         }
-        let writes_in = (overview.authority.permission_mode != Mode::ReadOnly).then(|| overview.workspace.clone());
-        let entry = Entry { standing: goal.standing, writes_in, holds_lease: goal.holds_lease };
+        let writes_in = (overview.authority.permission_mode != Mode::ReadOnly && !goal.terms.worktree)
+            .then(|| overview.workspace.clone());
+        let entry = Entry {
+            standing: goal.standing,
+            writes_in,
+            holds_lease: goal.holds_lease,
+            priority: goal.terms.priority,
+            after: goal.terms.after,
+            until: goal.until,
+        };
         let is_news = self.open.get(&overview.id) != Some(&entry);
         self.open.insert(overview.id, entry);
         is_news
@@ -38,19 +50,31 @@ impl Queue {
         self.open.remove(&id).is_some()
     }
 
+    pub fn has_active(&self) -> bool {
+        self.open.values().any(|entry| entry.standing == Standing::Active)
+    }
+
     pub fn lease_holder(&self, workspace: &std::path::Path) -> Option<SessionId> {
         let holds = |entry: &Entry| entry.holds_lease && entry.writes_in.as_deref() == Some(workspace);
         self.open.iter().find(|(_, entry)| holds(entry)).map(|(id, _)| *id)
     }
 
     /// Answers a queued goal. One that is let in takes its place at once, ahead of its log.
-    pub fn admit(&mut self, id: SessionId, max_active: usize) -> (Trigger, Why) {
+    pub fn admit(&mut self, id: SessionId, max_active: usize, now: Timestamp) -> (Trigger, Why) {
         let mut active = self.open.values().filter(|entry| entry.standing == Standing::Active).count();
         let holders = self.open.iter().filter(|(_, entry)| entry.holds_lease);
         let mut leases: BTreeMap<&PathBuf, SessionId> =
             holders.filter_map(|(id, entry)| Some((entry.writes_in.as_ref()?, *id))).collect();
+        let is_ready = |(other, entry): &(&SessionId, &Entry)| match entry.standing {
+            _ if **other == id => true,
+            Standing::Queued(QueueReason::Time) => entry.until.is_none_or(|time| time <= now),
+            Standing::Queued(QueueReason::After) => entry.after.is_none_or(|earlier| !self.open.contains_key(&earlier)),
+            standing => matches!(standing, Standing::Queued(_)),
+        };
+        let mut ready: Vec<_> = self.open.iter().filter(is_ready).collect();
+        ready.sort_by_key(|(_, entry)| std::cmp::Reverse(entry.priority));
         // Those ahead in the queue are played through first, so the order does not depend on who asks first.
-        for (other, entry) in self.open.iter().filter(|(_, entry)| matches!(entry.standing, Standing::Queued(_))) {
+        for (other, entry) in ready {
             let holder =
                 entry.writes_in.as_ref().and_then(|workspace| leases.get(workspace)).filter(|holder| *holder != other);
             match holder {

@@ -43,6 +43,7 @@ fn lineage(events: &[Event]) -> Vec<&Event> {
 fn changes_of(event: &Event) -> Option<&Changes> {
     match &event.kind {
         EventKind::CallFinished(result) => Some(&result.facts.changes),
+        EventKind::CheckFinished(result) => Some(&result.facts.changes),
         EventKind::FilesChanged(changes) => Some(changes),
         _ => None,
     }
@@ -59,7 +60,8 @@ pub fn made_by(event: &Event) -> &[FileChange] {
 /// The first line of a call's main argument.
 pub fn subject(arguments: &str) -> String {
     let arguments = parse_arguments(arguments).unwrap_or_default();
-    let main = ["command", "path", "source_path", "pattern"].iter().find_map(|key| arguments.get(*key)?.as_str());
+    let main =
+        ["command", "path", "source_path", "pattern", "question"].iter().find_map(|key| arguments.get(*key)?.as_str());
     start_of(main.unwrap_or_default())
 }
 

@@ -2,6 +2,7 @@
 
 use std::{
     collections::{BTreeMap, BTreeSet, HashMap, HashSet},
+    path::Path,
     sync::Arc,
 };
 
@@ -10,12 +11,15 @@ use reasonix_proto::{
     BlobId, CallId, Chat, Event, EventKind, Goal, RequestId, SessionId, SessionView, Standing, WaitReason,
     authority::{Answer, Authority, Request},
     change::{Changes, FileChange, Rewind, Version},
-    event::{CallResult, ClaimedStatus, Fault, Finish, GoalChange, NoticeKind, Origin, Outcome, Reply, Stop, TurnEnd},
+    event::{
+        CallResult, CheckResult, Fault, Finish, GoalChange, NoticeKind, Origin, Outcome, Purpose, Reply, Stop, TurnEnd,
+    },
     money::{Money, Usage},
+    review::{CommandRun, Tally},
     session::Overview,
 };
 
-use crate::{goal::GoalState, prompt::Prompt, retry::Setback, stall, words};
+use crate::{goal::GoalState, prompt::Prompt, retry::Setback, stall, tally, words};
 
 const TITLE_CHARS: usize = 120;
 const MAX_WARNINGS: usize = 8;
@@ -31,6 +35,15 @@ pub struct Known {
     pub outputs: Vec<BlobId>,
     /// The number of the last background job.
     pub last_job: u32,
+}
+
+/// The net effect of a session on files.
+#[derive(Debug, Clone, Default, PartialEq)]
+pub struct Changed {
+    /// Each file as it was before the session first changed it, and as the session left it.
+    pub kept: BTreeMap<String, (Option<Version>, Option<Version>)>,
+    /// Files whose content was not recorded.
+    pub unkept: BTreeSet<String>,
 }
 
 #[derive(Debug, Clone, PartialEq)]
@@ -50,6 +63,7 @@ pub struct Session {
     pub prompt: Prompt,
     pub goal: Option<GoalState>,
     pub authority: Authority,
+    pub changed: Changed,
     /// Shared with the running call, which ends before the next result changes it.
     pub known: Arc<Known>,
 
@@ -81,13 +95,26 @@ pub struct Session {
     updated: Timestamp,
     turns: u32,
     ended: Option<TurnEnd>,
-    /// Each file as it was before this session first changed it, and as this session left it.
-    changed: BTreeMap<String, (Option<Version>, Option<Version>)>,
-    /// Files that it changed in ways that were not recorded.
-    unkept: BTreeSet<String>,
+    tally: Tally,
     usage: Option<Usage>,
-    cost: Option<Money>,
+    pub(crate) cost: Option<Money>,
+    /// Whether the last reply came with no cost, so that a budget cannot be kept.
+    pub(crate) unmetered: bool,
+    pub(crate) asleep_until: Option<Timestamp>,
     warnings: Vec<String>,
+}
+
+impl Changed {
+    fn add(&mut self, changes: &Changes) {
+        for change in &changes.changes {
+            let (first, last) = self.kept.entry(change.path.clone()).or_insert((change.before, None));
+            *last = change.after;
+            if first == last {
+                self.kept.remove(&change.path);
+            }
+        }
+        self.unkept.extend(changes.unkept.iter().cloned());
+    }
 }
 
 impl Session {
@@ -118,8 +145,10 @@ impl Session {
             updated: event.time,
             turns: 0,
             ended: None,
-            changed: BTreeMap::new(),
-            unkept: BTreeSet::new(),
+            changed: Changed::default(),
+            tally: Tally::default(),
+            unmetered: false,
+            asleep_until: None,
             authority: origin.authority,
             request: None,
             requests: 0,
@@ -166,8 +195,12 @@ impl Session {
     /// Takes any event in any state, so that a log with a damaged record still loads.
     /// Only [`Self::replay`] can take a rewind's conversation back, since that needs the past.
     pub fn apply(&mut self, event: &Event) {
-        self.seq = event.seq;
-        self.updated = event.time;
+        let (since, position) =
+            (event.time.duration_since(self.updated), self.goal.as_ref().map(|goal| goal.position.clone()));
+        (self.seq, self.updated) = (event.seq, event.time);
+        if let Some(goal) = &mut self.goal {
+            goal.apply(event, since, self.changed != Changed::default());
+        }
         match &event.kind {
             EventKind::EpochStarted { system, tools } => self.prompt.start_epoch(system, tools),
             EventKind::UserMessage { text } => self.on_message(text),
@@ -210,18 +243,14 @@ impl Session {
             EventKind::Forked { .. } => self.on_fork(event.time),
             EventKind::AuthorityChanged(authority) => self.authority = *authority,
             EventKind::CallFinished(result) => self.on_result(result),
-            EventKind::GoalClaimed { status, summary } => {
-                if let Some(goal) = &mut self.goal {
-                    goal.summary = Some(summary.clone());
-                    goal.claim = Some(*status).filter(|status| *status != ClaimedStatus::Active);
-                }
+            EventKind::AlarmSet { until } => self.asleep_until = Some(*until),
+            EventKind::CheckStarted { purpose, .. } => {
+                let started =
+                    Started { call: CallId::default(), is_command: *purpose == Purpose::Verify, planned: Vec::new() };
+                (self.started, self.blocked_by) = (Some(started), None);
             }
-            EventKind::GoalChanged(change) => self.on_goal_change(change, event.time),
-            EventKind::TermsChanged(terms) => {
-                if let Some(goal) = &mut self.goal {
-                    goal.terms = terms.clone();
-                }
-            }
+            EventKind::CheckFinished(result) => self.on_check(result),
+            EventKind::GoalChanged(change) => self.on_goal_change(position, change, event.time),
             EventKind::StopRequested { how } => self.stop = Some(*how),
             EventKind::TurnEnded(end) => {
                 self.in_turn = false;
@@ -231,10 +260,10 @@ impl Session {
             EventKind::DaemonRestarted { crashed } => self.crashes += u32::from(*crashed),
             EventKind::Warning { text } => {
                 self.warnings.retain(|known| known != text);
-                self.warnings.drain(..self.warnings.len().saturating_sub(MAX_WARNINGS - 1));
-                self.warnings.push(text.clone());
+                tally::keep(&mut self.warnings, text.clone(), MAX_WARNINGS);
             }
-            EventKind::SessionCreated(_) | EventKind::Unknown => {}
+            // The rest concern only the goal.
+            _ => {}
         }
     }
 
@@ -245,6 +274,7 @@ impl Session {
         self.in_turn = self.goal.is_none();
         self.ended = None;
         self.unheard = true;
+        self.asleep_until = None;
         self.warnings.clear();
         self.start_afresh();
     }
@@ -253,9 +283,7 @@ impl Session {
         self.prompt.release();
         self.unheard = false;
         self.last_word = None;
-        if let Some(goal) = &mut self.goal {
-            goal.claim = None;
-        }
+        self.asleep_until = None;
         if std::mem::take(&mut self.step_was_whole) {
             self.crashes = 0;
         }
@@ -266,10 +294,12 @@ impl Session {
         self.stall = stall::Watch::default();
         self.setback = None;
         self.crashes = 0;
+        self.unmetered = false;
     }
 
     fn on_reply(&mut self, reply: &Reply) {
         self.steps += 1;
+        self.unmetered = reply.cost.is_none();
         self.setback = None;
         self.step_was_whole = true;
         self.last_word = reply.calls.is_empty().then_some(reply.finish);
@@ -291,6 +321,7 @@ impl Session {
         self.step_was_whole &= result.outcome != Outcome::Unknown;
         if let Some(call) = self.prompt.answer(&result.call, &result.output) {
             self.stall.result(&call, result);
+            tally::count(&mut self.tally, &call, result);
         }
         let known = Arc::make_mut(&mut self.known);
         for seen in &result.facts.seen {
@@ -305,15 +336,28 @@ impl Session {
         self.on_changes(&result.facts.changes);
     }
 
-    fn on_changes(&mut self, changes: &Changes) {
-        for change in &changes.changes {
-            let (first, last) = self.changed.entry(change.path.clone()).or_insert((change.before, None));
-            *last = change.after;
-            if first == last {
-                self.changed.remove(&change.path);
-            }
+    fn on_check(&mut self, CheckResult { purpose, outcome, output, facts }: &CheckResult) {
+        (self.started, self.blocked_by) = (None, None);
+        self.changed.add(&facts.changes);
+        let known = Arc::make_mut(&mut self.known);
+        known.outputs.extend(facts.full_output);
+        known.last_job = facts.job.unwrap_or(known.last_job);
+        let Some(command) =
+            self.goal.as_ref().and_then(|goal| goal.terms.verify.clone()).filter(|_| *purpose == Purpose::Verify)
+        else {
+            return;
+        };
+        if !matches!(outcome, Outcome::Ok | Outcome::Interrupted) {
+            self.prompt.hold(words::failed_check(&command, output));
         }
-        self.unkept.extend(changes.unkept.iter().cloned());
+        self.tally.check = Some(CommandRun { command, outcome: *outcome, exit_code: facts.exit_code });
+    }
+
+    fn on_changes(&mut self, changes: &Changes) {
+        self.changed.add(changes);
+        if let Some(goal) = self.goal.as_mut().filter(|_| !changes.changes.is_empty() || !changes.unkept.is_empty()) {
+            goal.files_changed();
+        }
     }
 
     /// A fork is a chat at rest, with the conversation so far and nothing yet to its own account.
@@ -322,29 +366,24 @@ impl Session {
         (self.goal, self.stop, self.started, self.request, self.rewinding) = (None, None, None, None, None);
         (self.in_turn, self.ended, self.blocked_by, self.created) = (false, None, None, time);
         (self.steps, self.requests, self.usage, self.cost) = (0, 0, None, None);
-        self.changed.clear();
-        self.unkept.clear();
+        (self.changed, self.tally, self.asleep_until) = Default::default();
     }
 
-    fn on_goal_change(&mut self, change: &GoalChange, time: Timestamp) {
-        let Some(goal) = &mut self.goal else { return };
-        let from = std::mem::replace(&mut goal.position, change.clone());
-        goal.holds_lease = match change.standing {
-            Standing::Active => true,
-            Standing::Queued(_) => goal.holds_lease,
-            Standing::Waiting(WaitReason::Paused) | Standing::Completed | Standing::Abandoned => false,
-            Standing::Waiting(_) => goal.holds_lease && !(self.changed.is_empty() && self.unkept.is_empty()),
-        };
+    fn on_goal_change(&mut self, from: Option<GoalChange>, change: &GoalChange, time: Timestamp) {
         if change.standing.is_settled() {
-            goal.claim = None;
             self.stop = None;
-            if let Some(setback) = &mut self.setback {
-                setback.reported = true;
-            }
-        } else if matches!(from.standing, Standing::Waiting(_)) && from.until.is_none_or(|due| time < due) {
+            self.setback.iter_mut().for_each(|setback| setback.reported = true);
+        } else if from.is_some_and(|from| {
+            matches!(from.standing, Standing::Waiting(_)) && from.until.is_none_or(|due| time < due)
+        }) {
             // It did not wake by its own timer.
             self.start_afresh();
         }
+    }
+
+    /// The folder that it works in.
+    pub fn root(&self) -> &Path {
+        self.origin.worktree.as_ref().unwrap_or(&self.origin.workspace)
     }
 
     /// Gives each call an id of its own. Servers leave ids out, and repeat them.
@@ -441,8 +480,9 @@ impl Session {
             steps: self.steps,
             changed_files: self
                 .changed
+                .kept
                 .keys()
-                .chain(&self.unkept)
+                .chain(&self.changed.unkept)
                 .cloned()
                 .collect::<BTreeSet<_>>()
                 .into_iter()
@@ -463,7 +503,13 @@ impl Session {
                 detail: goal.position.detail.clone(),
                 hint: goal.position.hint.clone(),
                 summary: goal.summary.clone(),
-                verified: None,
+                verified: goal.verified,
+                until: goal.position.until,
+                todos: goal.todos.clone(),
+                tally: self.tally.clone(),
+                active_seconds: goal.worked.as_secs().unsigned_abs(),
+                checkout: goal.checkout.clone(),
+                next_run: goal.next_run,
                 holds_lease: goal.holds_lease,
                 terms: goal.terms.clone(),
             })),

@@ -2,6 +2,8 @@
 
 use std::path::Path;
 
+use reasonix_proto::goal::Terms;
+
 /// The system text. It holds nothing that changes from day to day, since that would cost the cache.
 pub fn system(workspace: &Path, platform: &str) -> String {
     format!("{}\nWorkspace: {}\nPlatform: {platform}", include_str!("system.md"), workspace.display())
@@ -12,8 +14,15 @@ pub(crate) fn notice(text: &str) -> String {
     format!("<host>{text}</host>")
 }
 
-pub const BRIEFING: &str = "This is a goal: nobody is watching, and it stays open until you call update_goal. \
+const BRIEFING: &str = "This is a goal: nobody is watching, and it stays open until you call update_goal. \
 When it is done and checked, call update_goal with status \"completed\".";
+
+pub fn briefing(terms: &Terms) -> String {
+    let check = terms.verify.iter().map(|command| format!(" The host then runs `{command}`, which must pass."));
+    let worktree =
+        terms.worktree.then(|| " You are in a git worktree of your own, and the host commits your work.".to_owned());
+    [BRIEFING.to_owned()].into_iter().chain(check).chain(worktree).collect()
+}
 
 pub(crate) const REMINDER: &str = "The goal is still open. Go on with the next tool call, or call update_goal: \
 \"completed\" if it is done, \"waiting\" if you need a person, \"abandoned\" if it cannot be done.";
@@ -49,4 +58,11 @@ pub(crate) fn denied(reason: Option<&str>) -> String {
     let reason =
         reason.map_or("Do not try to do the same another way.".into(), |reason| format!("Their reason: {reason}"));
     format!("Refused: a person denied this. {reason}")
+}
+
+pub(crate) fn failed_check(command: &str, output: &str) -> String {
+    let verdict = format!(
+        "The goal is not complete: its check, `{command}`, failed. Fix the cause, then call update_goal again. Its output:"
+    );
+    format!("{}\n{output}", notice(&verdict))
 }

@@ -17,6 +17,8 @@ const MAX_BYTES: u64 = 1 << 20;
 #[serde(default)]
 pub struct ConfigFile {
     pub default_model: Option<String>,
+    verify: Option<String>,
+    pub goal: Goal,
     provider: Option<Spanned<Provider>>,
     providers: Vec<Spanned<Provider>>,
     pub agent: Agent,
@@ -79,6 +81,18 @@ pub struct Tools {
 pub struct Daemon {
     pub max_active_goals: Option<NonZero<usize>>,
     pub stall_seconds: Option<NonZero<u32>>,
+    pub daily_budget: Option<Rate>,
+    pub retention_days: Option<u16>,
+    pub notify_command: Option<String>,
+    pub desktop_notifications: Option<bool>,
+    pub unattended: Option<bool>,
+}
+
+#[derive(Debug, Default, Deserialize)]
+pub struct Goal {
+    pub verify: Option<String>,
+    pub setup: Option<String>,
+    pub unattended: Option<bool>,
 }
 
 #[derive(Debug, Clone, Default, Deserialize)]
@@ -120,7 +134,7 @@ pub struct PriceEntry {
     pub currency: Option<String>,
 }
 
-/// Money per million tokens.
+/// An amount of money.
 #[derive(Debug, Clone, Copy, Deserialize)]
 #[serde(try_from = "f64")]
 pub struct Rate(pub f64);
@@ -129,7 +143,7 @@ impl TryFrom<f64> for Rate {
     type Error = &'static str;
 
     fn try_from(rate: f64) -> Result<Self, Self::Error> {
-        (rate.is_finite() && rate >= 0.0).then_some(Self(rate)).ok_or("a price must be a number of 0 or more")
+        (rate.is_finite() && rate >= 0.0).then_some(Self(rate)).ok_or("an amount must be a number of 0 or more")
     }
 }
 
@@ -165,6 +179,7 @@ impl ConfigFile {
         // Only the message is used: toml's own rendering quotes the line, which may hold a key.
         let mut file: Self =
             toml::from_str(text).map_err(|error| at(error.span().map_or(0, |span| span.start), error.message()))?;
+        file.goal.verify = file.goal.verify.or(file.verify.take());
         if let Some(mut short) = file.provider.take() {
             let name = &mut short.get_mut().name;
             if name.is_empty() {

@@ -15,6 +15,7 @@ use std::{
 };
 
 use file::{ConfigFile, Enforcement, Provider};
+use jiff::SignedDuration;
 pub use model::{KeySource, Model};
 use reasonix_core::policy::Policy;
 use reasonix_proto::{
@@ -36,6 +37,15 @@ pub struct Config {
     pub max_active_goals: usize,
     /// A model request with no output for this long has failed.
     pub stall: Duration,
+    pub daily_budget: Option<f64>,
+    /// How long a session's checkpoints outlive its last event. `None` is for ever.
+    pub retention: Option<SignedDuration>,
+    pub notify_command: Option<String>,
+    pub desktop_notifications: bool,
+    /// Defaults for goals.
+    pub verify: Option<String>,
+    pub setup: Option<String>,
+    pub unattended: bool,
     pub mode: Mode,
     pub policy: Policy,
     /// False when the user has turned the sandbox off.
@@ -60,6 +70,13 @@ impl Config {
             bash_timeout: Some(Duration::from_secs(120)),
             max_active_goals: 32,
             stall: Duration::from_secs(900),
+            daily_budget: None,
+            retention: Some(SignedDuration::from_hours(30 * 24)),
+            notify_command: None,
+            desktop_notifications: true,
+            verify: None,
+            setup: None,
+            unattended: false,
             mode: Mode::default(),
             policy: Policy::default(),
             sandbox: true,
@@ -75,14 +92,19 @@ impl Config {
         }
     }
 
-    /// `trusted` is the fingerprint of the project's settings when the user trusted them.
-    pub fn load(places: &Places, workspace: &Path, trusted: Option<&str>) -> Result<Self, Problem> {
+    pub fn of_user(places: &Places) -> Result<Self, Problem> {
         let mut config = Self::defaults(places);
         for folder in places.config_folders() {
             config.take_user(&ConfigFile::read(&folder.join("config.toml"))?);
             let path = folder.join(".env");
             config.dotenv.extend(dotenv::parse(&path, &file::read_text(&path)?)?);
         }
+        Ok(config)
+    }
+
+    /// `trusted` is the fingerprint of the project's settings when the user trusted them.
+    pub fn load(places: &Places, workspace: &Path, trusted: Option<&str>) -> Result<Self, Problem> {
+        let mut config = Self::of_user(places)?;
         let (project, trust) = project(workspace, trusted)?;
         config.tighten(&project);
         if trust.trusted {
@@ -97,6 +119,13 @@ impl Config {
         self.tighten(file);
         self.loosen(file);
         self.take_providers(file, false);
+        let daemon = &file.daemon;
+        self.daily_budget = daemon.daily_budget.map(|amount| amount.0).or(self.daily_budget);
+        let days = |days: u16| (days > 0).then(|| SignedDuration::from_hours(24 * i64::from(days)));
+        self.retention = daemon.retention_days.map_or(self.retention, days);
+        self.notify_command = daemon.notify_command.clone().or(self.notify_command.take());
+        self.desktop_notifications = daemon.desktop_notifications.unwrap_or(self.desktop_notifications);
+        self.unattended = daemon.unattended.unwrap_or(self.unattended);
         self.max_active_goals = file.daemon.max_active_goals.map_or(self.max_active_goals, usize::from);
         self.stall = file.daemon.stall_seconds.map_or(self.stall, |seconds| Duration::from_secs(seconds.get().into()));
     }
@@ -104,6 +133,11 @@ impl Config {
     /// Takes what only the user, or a project that they trust, may say.
     fn loosen(&mut self, file: &ConfigFile) {
         self.default_model = file.default_model.clone().filter(|name| !name.is_empty()).or(self.default_model.take());
+        let command = |given: &Option<String>, known: Option<String>| {
+            given.clone().or(known).filter(|command| !command.trim().is_empty())
+        };
+        self.verify = command(&file.goal.verify, self.verify.take());
+        self.setup = command(&file.goal.setup, self.setup.take());
         self.mode = file.mode().unwrap_or(self.mode);
         self.policy.allow.extend_from_slice(&file.permissions.allow);
         self.allow_write.extend_from_slice(&file.sandbox.allow_write);
@@ -114,6 +148,7 @@ impl Config {
     /// Takes what any file may say. Rules add up, so a project can never drop one of the user's.
     fn tighten(&mut self, file: &ConfigFile) {
         self.mode = self.mode.min(file.mode().unwrap_or(self.mode));
+        self.unattended = file.goal.unattended.unwrap_or(self.unattended);
         self.policy.deny.extend_from_slice(&file.permissions.deny);
         self.policy.ask.extend_from_slice(&file.permissions.ask);
         self.forbid_read.extend_from_slice(&file.sandbox.forbid_read);

@@ -10,8 +10,18 @@ use super::file::read_text;
 /// Files that name programs to start. Their whole content needs trust.
 pub const PROGRAM_FILES: [&str; 2] = [".mcp.json", ".reasonix/settings.json"];
 /// Keys of `reasonix.toml` that do, whatever their value.
-const GATED: &[&str] =
-    &["default_model", "provider", "providers", "plugins", "hooks", "permissions.allow", "sandbox.allow_write"];
+const GATED: &[&str] = &[
+    "default_model",
+    "provider",
+    "providers",
+    "verify",
+    "goal.verify",
+    "goal.setup",
+    "plugins",
+    "hooks",
+    "permissions.allow",
+    "sandbox.allow_write",
+];
 
 /// `toml` is the text of the workspace's `reasonix.toml`, and `granted` the fingerprint that the user trusted.
 pub fn assess(workspace: &Path, toml: &str, granted: Option<&str>) -> Result<Trust, Problem> {

@@ -2,27 +2,27 @@
 
 use std::sync::Arc;
 
+use jiff::SignedDuration;
 use jsonrpsee::{
     RpcModule,
     types::{ErrorObjectOwned, Params},
 };
-use reasonix_core::{Adjustment, Order, rewind};
+use reasonix_core::{Adjustment, Order, rewind, schedule};
 use reasonix_proto::{
-    Code, Environment, Goal, Problem, RequestId, SessionId, SessionView, VERSION,
+    Code, Problem, RequestId, SessionView, VERSION,
     authority::{Answer, Trust},
     change::RewindReport,
     event::Stop,
-    goal::Terms,
     method::*,
 };
 use serde_json::Value;
 use tokio::sync::oneshot;
 
-use super::subscription;
+use super::{goal, subscription};
 use crate::{
     blocking, config,
     scheduler::{Draft, Scheduler},
-    session::Request,
+    session::{Request, Settle},
     workspace::root_for,
 };
 
@@ -40,16 +40,22 @@ pub fn all(scheduler: Host) -> RpcModule<Scheduler> {
         Ok(status(&host))
     });
 
-    table.add(add_goal);
-    table.add(async |host: Host, GoalGet { id }| goal(host.view(id).await?));
-    table.add(async |host: Host, GoalList {}| host.list(false).await.into_iter().map(goal).collect());
-    table.add(async |host, GoalPause { id }| order_goal(host, id, Order::Stop(Stop::Interrupt), None).await);
-    table.add(async |host, GoalCancel { id }| order_goal(host, id, Order::Stop(Stop::Cancel), None).await);
-    table.add(async |host, GoalResume { id, env, permission_mode, max_steps }| {
-        let adjustment =
-            Adjustment { mode: permission_mode, unattended: None, max_steps: max_steps.map(step_limit).transpose()? };
-        order_goal(host, id, Order::Resume(adjustment), env).await
+    table.add(async |host: Host, StoreGc { older_than }| {
+        let age =
+            |text: String| if matches!(text.as_str(), "0" | "0s" | "0d") { Ok(0) } else { schedule::seconds(&text) };
+        host.collect(older_than.map(age).transpose()?.map(|seconds| SignedDuration::from_secs(seconds as i64)), true)
+            .await
     });
+
+    table.add(goal::add);
+    table.add(async |host: Host, GoalGet { id }| goal::of(host.view(id).await?));
+    table.add(async |host: Host, GoalList {}| host.list(false).await.into_iter().map(goal::of).collect());
+    table.add(async |host, GoalPause { id }| goal::order(host, id, Order::Stop(Stop::Interrupt), None).await);
+    table.add(goal::resume);
+    table.add(goal::cancel);
+    table.add(goal::diff);
+    table.add(async |host, GoalApply { id }| goal::settle(host, id, Settle::Apply).await);
+    table.add(async |host, GoalDiscard { id }| goal::settle(host, id, Settle::Discard).await);
 
     table.add(async |host: Host, SessionCreate { workspace, text, env, model, permission_mode, unattended }| {
         let text = text.map(|text| words("message", text)).transpose()?;
@@ -125,23 +131,6 @@ fn status(host: &Scheduler) -> Status {
     Status { pid: std::process::id(), version: VERSION.into(), socket: host.places.socket.clone() }
 }
 
-async fn add_goal(
-    host: Host,
-    GoalAdd { objective, workspace, env, model, permission_mode, unattended, max_steps }: GoalAdd,
-) -> Result<Goal, Problem> {
-    let terms = Terms { max_steps: step_limit(max_steps.unwrap_or(Terms::default().max_steps))? };
-    let draft = Draft {
-        folder: workspace,
-        text: Some(words("objective", objective)?),
-        env,
-        model,
-        mode: permission_mode,
-        unattended,
-        goal: Some(terms),
-    };
-    goal(host.create(draft).await?)
-}
-
 async fn rewind_session(
     host: Host,
     SessionRewind { id, to, scope, dry_run }: SessionRewind,
@@ -183,19 +172,7 @@ fn set_trust(host: &Scheduler, TrustSet { workspace, fingerprint }: TrustSet) ->
     Ok(Trust { trusted, ..now })
 }
 
-async fn order_goal(host: Host, id: SessionId, order: Order, env: Option<Environment>) -> Result<Goal, Problem> {
-    goal(host.view(id).await?)?;
-    goal(host.send(id, Request::Order(order, env)).await?)
-}
-
-fn goal(view: SessionView) -> Result<Goal, Problem> {
-    match view {
-        SessionView::Goal(goal) => Ok(*goal),
-        SessionView::Chat(chat) => Err(Problem::not_a_goal(chat.overview.id)),
-    }
-}
-
-fn words(what: &str, text: String) -> Result<String, Problem> {
+pub fn words(what: &str, text: String) -> Result<String, Problem> {
     if text.trim().is_empty() {
         return Err(Problem::new(Code::InvalidParams, format!("the {what} is empty"), "Say what you want done."));
     }
@@ -204,8 +181,4 @@ fn words(what: &str, text: String) -> Result<String, Problem> {
         return Err(Problem::new(Code::Limit, message, "Put long text in a file, and name the file instead."));
     }
     Ok(text)
-}
-
-fn step_limit(steps: u32) -> Result<u32, Problem> {
-    (steps > 0).then_some(steps).ok_or_else(|| Problem::new(Code::InvalidParams, "max_steps is 0", "Allow at least 1."))
 }

@@ -97,9 +97,13 @@ impl Board {
         }
     }
 
-    pub fn admit(&self, view: &SessionView, max_active: usize) -> (Trigger, Why) {
+    pub fn admit(&self, view: &SessionView, max_active: usize, now: jiff::Timestamp) -> (Trigger, Why) {
         self.enrol(view);
-        lock(&self.state).queue.admit(view.id(), max_active)
+        lock(&self.state).queue.admit(view.id(), max_active, now)
+    }
+
+    pub fn has_active(&self) -> bool {
+        lock(&self.state).queue.has_active()
     }
 
     pub fn lease_holder(&self, workspace: &std::path::Path) -> Option<SessionId> {

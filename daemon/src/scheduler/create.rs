@@ -1,10 +1,13 @@
 //! Makes a new session, or says why it could not work before anything is stored.
 
-use std::{path::PathBuf, sync::Arc};
+use std::{
+    path::{Path, PathBuf},
+    sync::Arc,
+};
 
 use reasonix_core::words;
 use reasonix_proto::{
-    Environment, EventKind, Problem, SessionView,
+    Code, Environment, EventKind, Problem, SessionView,
     authority::{Authority, Mode},
     event::{NoticeKind, Origin},
     goal::Terms,
@@ -13,9 +16,9 @@ use reasonix_proto::{
 use super::Scheduler;
 use crate::{
     blocking,
-    config::Config,
+    config::{Config, Model},
     lock,
-    session::{Journal, Parted, Request, part},
+    session::{Journal, Parted, Request, now, part},
     tools, workspace,
 };
 
@@ -51,35 +54,57 @@ impl Scheduler {
             config.redactor(&env).clean(&mut text);
             EventKind::UserMessage { text }
         });
-        let briefing =
-            EventKind::HostNotice { kind: NoticeKind::Briefing, text: words::BRIEFING.into(), files: Vec::new() };
-        let briefing = draft.goal.is_some().then_some(briefing);
-        let epoch =
-            EventKind::EpochStarted { system: words::system(&workspace, std::env::consts::OS), tools: tools::specs() };
+        let goal = draft.goal.map(|terms| complete(terms, &config, &model, &workspace)).transpose()?;
+        let briefing = goal.as_ref().map(|terms| EventKind::HostNotice {
+            kind: NoticeKind::Briefing,
+            text: words::briefing(terms),
+            files: Vec::new(),
+        });
+        let unattended = draft.unattended.unwrap_or(config.unattended && goal.is_some());
         let Parted { plain, secret, withheld } = part(env, &config);
-        let created = EventKind::SessionCreated(Origin {
+        let mut origin = Origin {
             workspace,
+            worktree: None,
             model: model.reference(),
             currency: model.price.map(|price| price.currency),
             environment: self.store.blobs.put(&serde_json::to_vec(&plain).map_err(Problem::internal)?)?,
             withheld,
-            authority: Authority {
-                permission_mode: draft.mode.unwrap_or(config.mode),
-                unattended: draft.unattended.unwrap_or(false),
-            },
-            goal: draft.goal,
-        });
+            authority: Authority { permission_mode: draft.mode.unwrap_or(config.mode), unattended },
+            goal,
+        };
 
         // Held throughout, or a client that guesses the id could start a second writer.
         let mut live = lock(&self.live);
-        let journal = Journal::create(
-            &self.store,
-            [created, epoch].into_iter().chain(message).chain(briefing).chain(warnings).collect(),
-        )?;
+        let journal = Journal::create(&self.store, |id| {
+            origin.worktree =
+                origin.goal.as_ref().filter(|terms| terms.worktree).map(|_| self.store.worktree_folder(id));
+            let system = words::system(origin.worktree.as_ref().unwrap_or(&origin.workspace), std::env::consts::OS);
+            let opening =
+                [EventKind::SessionCreated(origin), EventKind::EpochStarted { system, tools: tools::specs() }];
+            opening.into_iter().chain(message).chain(briefing).chain(warnings).collect()
+        })?;
         let view = journal.state().view();
         self.board.lend_secrets(view.id(), secret);
         self.board.publish(view.clone());
         live.insert(view.id(), self.spawn(view.id(), Some(journal)));
         Ok(view)
     }
+}
+
+/// Fills in the config's defaults, and refuses terms that could not be kept.
+fn complete(terms: Terms, config: &Config, model: &Model, workspace: &Path) -> Result<Terms, Problem> {
+    if terms.budget.is_some() && model.price.is_none() {
+        return Err(Problem::unpriced(&model.reference()));
+    }
+    if terms.off_peak && model.price.as_ref().and_then(|price| price.off_peak.as_ref()?.next(now())).is_none() {
+        let hint = "Give its provider `off_peak` in the config, or pick a time with --at.";
+        return Err(Problem::new(Code::Config, format!("{} has no off-peak hours", model.reference()), hint));
+    }
+    if terms.worktree {
+        workspace::worktree::head(workspace)?;
+    } else if terms.setup.is_some() {
+        return Err(Problem::new(Code::InvalidParams, "a set-up command prepares a worktree", "Add --worktree."));
+    }
+    let setup = terms.setup.or(config.setup.clone()).filter(|_| terms.worktree);
+    Ok(Terms { verify: terms.verify.or(config.verify.clone()), setup, ..terms })
 }

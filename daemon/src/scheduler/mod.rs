@@ -1,8 +1,10 @@
 //! Gives each session with something to do one task, and routes clients' requests to it.
 
+mod awake;
 mod board;
 mod create;
 mod fork;
+mod gc;
 mod recover;
 
 use std::{
@@ -47,6 +49,8 @@ impl Scheduler {
         let scheduler =
             Arc::new(Self { places, store: Arc::new(store), providers, board, stopping, live, sites, tasks });
         scheduler.recover().await;
+        tokio::spawn(scheduler.clone().keep_awake());
+        tokio::spawn(scheduler.clone().collect_daily());
         scheduler
     }
 
@@ -65,6 +69,10 @@ impl Scheduler {
         {
             let mut live = lock(&self.live);
             self.refuse_if_stopping()?;
+            // Checked under the lock, or a session made just now would get a second task.
+            if !live.contains_key(&id) && self.store.log_len(id).is_none() {
+                return Err(Problem::no_session(id));
+            }
             let mailbox = live.entry(id).or_insert_with(|| self.spawn(id, None));
             mailbox.try_send(Letter { request, reply }).map_err(|_| {
                 Problem::new(
@@ -89,6 +97,11 @@ impl Scheduler {
         self.view(id).await?;
         let store = self.store.clone();
         blocking(move || store.events(id, store.feeds.of(id, || store.log_len(id))?.stored())).await
+    }
+
+    /// Runs something that no session waits for, and that a clean stop lets finish.
+    pub fn errand(&self, work: impl Future<Output = ()> + Send + 'static) {
+        self.tasks.spawn(work);
     }
 
     pub fn site(&self, workspace: &Path) -> Arc<Site> {

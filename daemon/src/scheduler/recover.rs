@@ -55,10 +55,10 @@ impl Scheduler {
     /// Clears up after a call that the daemon died in, and records what it had changed, before anything else can run in its workspace.
     fn account_for_lost_call(&self, journal: &mut Journal) {
         let state = journal.state();
-        state.lost_writes().iter().for_each(|write| files::discard_draft(&state.origin.workspace.join(&write.path)));
+        state.lost_writes().iter().for_each(|write| files::discard_draft(&state.root().join(&write.path)));
         if state.lost_a_command() && state.authority.permission_mode != Mode::ReadOnly {
             let keys = Setting::load(self, &state.origin, Environment::new()).redactor();
-            let events = self.site(&state.origin.workspace).changes_since_crash(&keys).map_or_else(
+            let events = self.site(state.root()).changes_since_crash(&keys).map_or_else(
                 |problem| {
                     vec![EventKind::Warning {
                         text: format!("what a command changed could not be recorded: {problem}"),

@@ -44,6 +44,7 @@ impl Live {
             Some(Ok(mut reply)) => {
                 self.journal.state().mend_call_ids(&mut reply);
                 reply.cost = model.price.as_ref().zip(reply.usage).map(|(price, usage)| price.of(usage, sent));
+                reply.cost.iter().for_each(|cost| self.host.store.ledger.spend(cost.clone()));
                 self.journal.stage(EventKind::ModelReplied(reply));
             }
             Some(Err(setback)) => {
@@ -62,7 +63,7 @@ impl Live {
     async fn stale_files(&mut self) -> Vec<String> {
         let state = self.journal.state();
         let (mut checked, root, known) =
-            (std::mem::take(&mut self.checked), state.origin.workspace.clone(), state.known.clone());
+            (std::mem::take(&mut self.checked), state.root().to_owned(), state.known.clone());
         let stale;
         (stale, self.checked) = crate::blocking(move || (checked.stale(&root, &known), checked)).await;
         stale

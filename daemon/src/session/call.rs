@@ -1,12 +1,15 @@
 //! One tool call: through the gate, in its turn, with its intent on disk before its effect.
 
-use std::{path::PathBuf, sync::Arc};
+use std::{
+    path::{Path, PathBuf},
+    sync::Arc,
+};
 
 use reasonix_proto::{
     CallId, EventKind,
     authority::{Confinement, Mode, Permit, Request, RequestKind},
     change::Changes,
-    event::{Call, CallResult, Outcome},
+    event::{Call, CallResult, Outcome, Purpose},
 };
 use tokio_util::sync::CancellationToken;
 
@@ -24,11 +27,21 @@ const CHANGES_PER_EVENT: usize = 500;
 const LANDLOCK_GAPS: &str = "bubblewrap is missing or cannot run here, so commands are confined by Landlock, which does not \
 stop them from writing to .git or reasonix.toml, changing file modes, or listing hidden folders. Install bubblewrap to close that gap";
 
+/// Whose call it is.
+pub enum Caller {
+    Model,
+    /// The user wrote the command, so nobody need be asked about it.
+    Host {
+        purpose: Purpose,
+        command: String,
+    },
+}
+
 impl Live {
     pub(super) async fn call(&mut self, call: Call) -> Result<(), Leave> {
         self.refresh_config();
         let answer = match Tool::parse(&call) {
-            Ok(tool) => self.pass_gate(&call, Arc::new(tool)).await?,
+            Ok(tool) => self.pass_gate(&call, Arc::new(tool), Caller::Model).await?,
             Err(refusal) => Some(refusal.into()),
         };
         if let Some(answer) = answer {
@@ -38,7 +51,12 @@ impl Live {
     }
 
     /// `None` when the call has not run and is still to be decided: it waits for a person, or was stopped.
-    async fn pass_gate(&mut self, call: &Call, tool: Arc<Tool>) -> Result<Option<Answer>, Leave> {
+    pub(super) async fn pass_gate(
+        &mut self,
+        call: &Call,
+        tool: Arc<Tool>,
+        caller: Caller,
+    ) -> Result<Option<Answer>, Leave> {
         let cancel = self.host.stopping.child_token();
         let (mut turn, mut nested) = (None, Vec::new());
         // What held while it waited for the lock may hold no longer, so it is judged again with the lock.
@@ -47,6 +65,7 @@ impl Live {
                 Ok(judged) => judged,
                 Err(refusal) => return Ok(Some(refusal.into())),
             };
+            let leave = if matches!(caller, Caller::Model) { leave } else { gate::Leave::Given(Permit::Person) };
             let permit = match self.obtain(leave, call, &tool, &context).await {
                 Ok(Some(permit)) => permit,
                 Ok(None) => return Ok(None),
@@ -77,7 +96,13 @@ impl Live {
                 if context.sandbox == Some(Confinement::Landlock) {
                     self.warn_once(LANDLOCK_GAPS.into());
                 }
-                if tool.has_effects() {
+                if let Caller::Host { purpose, command } = caller {
+                    self.journal.stage(EventKind::CheckStarted {
+                        purpose,
+                        command,
+                        sandbox: context.sandbox.unwrap_or(Confinement::None),
+                    });
+                } else if tool.has_effects() {
                     let planned = plan.as_ref().map(|plan| plan.changes.changes.clone()).unwrap_or_default();
                     self.journal.stage(EventKind::CallStarted {
                         call: call.id.clone(),
@@ -109,7 +134,7 @@ impl Live {
         let (host, tool, call, config, shell) =
             (self.host.clone(), tool.clone(), call.clone(), self.config(), self.shell.clone());
         let (root, home, mode, id) =
-            (state.origin.workspace.clone(), self.setting.home(), state.authority.permission_mode, self.id);
+            (state.root().to_owned(), self.setting.home(), state.authority.permission_mode, self.id);
         let (known, is_goal, feed) = (state.known.clone(), state.goal.is_some(), self.journal.feed().clone());
         let (env, redactor, cancel) = (self.setting.command_env(), self.setting.redactor(), cancel.clone());
         // With no good config there are no rules to go by, and none must not mean that all is allowed.
@@ -227,7 +252,7 @@ impl Live {
 
     /// Returns the repositories inside the workspace, if the write is a command.
     async fn begin_write(&mut self, turn: &Arc<Turn>, context: &Arc<Context>) -> Vec<PathBuf> {
-        if let Some(warning) = self.lease_warning() {
+        if let Some(warning) = self.lease_warning(context.gate.workspace.root()) {
             self.warn_once(warning);
         }
         let (turn, context) = (turn.clone(), context.clone());
@@ -267,9 +292,8 @@ impl Live {
         }
     }
 
-    pub(super) fn lease_warning(&self) -> Option<String> {
-        let holder =
-            self.host.board.lease_holder(&self.journal.state().origin.workspace).filter(|holder| *holder != self.id)?;
+    pub(super) fn lease_warning(&self, root: &Path) -> Option<String> {
+        let holder = self.host.board.lease_holder(root).filter(|holder| *holder != self.id)?;
         Some(format!("goal {holder} is working in this folder too, so your changes and its own may cross"))
     }
 

@@ -27,10 +27,10 @@ struct Disk {
 }
 
 impl Journal {
-    /// `events` begins with `session_created`.
-    pub fn create(store: &Arc<Store>, events: Vec<EventKind>) -> Result<Self, Problem> {
+    /// `events` gets the new id, and begins with `session_created`.
+    pub fn create(store: &Arc<Store>, events: impl FnOnce(SessionId) -> Vec<EventKind>) -> Result<Self, Problem> {
         let id = store.ledger.next_id(|id| store.log_len(id).is_some())?;
-        let (events, lines) = number(0, events);
+        let (events, lines) = number(0, events(id));
         let mut state = Session::begin(id, &events[0]).expect("the first event creates the session");
         events[1..].iter().for_each(|event| state.apply(event));
         store.mark(id)?;

@@ -5,10 +5,11 @@ use reasonix_proto::{
     Code, Environment, Problem, RequestId, SessionView,
     authority::Answer,
     change::{RewindReport, Scope, Target},
+    review::{Settlement, WorktreeState},
 };
 use tokio::sync::oneshot;
 
-use super::{Leave, Live};
+use super::{Leave, Live, Settle};
 use crate::{blocking, config, store::Pulse};
 
 pub struct Letter {
@@ -30,6 +31,9 @@ pub enum Request {
         dry_run: bool,
         report: oneshot::Sender<RewindReport>,
     },
+    Settle(Settle, Option<oneshot::Sender<Settlement>>),
+    /// A goal that built on this one was applied, and took this one's changes up to this commit along.
+    AppliedWith(String),
     Remove,
 }
 
@@ -46,7 +50,8 @@ impl Live {
                 self.setting.borrow_keys(env.unwrap_or_default());
                 Ok(())
             }
-            Request::Rewind { .. } => Err(self.at_work("pause")),
+            Request::AppliedWith(commit) => self.note_applied(commit).await,
+            Request::Rewind { .. } | Request::Settle(..) => Err(self.at_work("pause")),
             Request::Remove => Err(self.at_work("cancel")),
         };
         self.owe(reply, result);
@@ -59,7 +64,15 @@ impl Live {
                 let result = self.rewind(target, scope, dry_run).await.map(|done| drop(report.send(done)));
                 self.owe(reply, result);
             }
+            Request::Settle(how, report) => {
+                let result = self.settle(how).await.map(|done| drop(report.map(|report| report.send(done))));
+                self.owe(reply, result);
+            }
             Request::Remove if !self.journal.state().is_working() => {
+                if let Err(problem) = self.remove_worktree(self.checkout(), WorktreeState::Discarded).await {
+                    self.owe(reply, Err(problem));
+                    return Ok(());
+                }
                 let (store, id) = (self.host.store.clone(), self.id);
                 let removed = blocking(move || store.remove(id)).await;
                 if removed.is_ok() {

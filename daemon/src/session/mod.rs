@@ -2,8 +2,11 @@
 
 mod ask;
 mod call;
+mod checkout;
+mod goal;
 mod journal;
 mod letter;
+mod notify;
 mod rewind;
 mod setting;
 mod stale;
@@ -11,16 +14,17 @@ mod stale;
 use std::{sync::Arc, time::Duration};
 
 pub use call::events_for;
+pub use checkout::Settle;
 use jiff::Timestamp;
 pub use journal::{Journal, now};
 pub use letter::{Letter, Request};
 use reasonix_core::{
-    Next, decide,
+    Next, Outlook, decide,
     goal::{Trigger, Why},
 };
-use reasonix_proto::{Problem, SessionId, SessionView, Standing, WaitReason};
+use reasonix_proto::{EventKind, Problem, SessionId, SessionView, Standing, WaitReason};
 pub use setting::Setting;
-pub use setting::{Parted, part};
+pub use setting::{Parted, part, zone_of};
 use tokio::{
     sync::{mpsc, oneshot},
     time::sleep,
@@ -49,15 +53,19 @@ pub struct Live {
     shell: Arc<Shell>,
     site: Arc<Site>,
     checked: stale::Checked,
+    told: Option<notify::Told>,
+    /// Whether the goal has been at work, or changed state, since its owner was last told.
+    has_moved: bool,
 }
 
 impl Live {
     pub async fn new(host: Arc<Scheduler>, journal: Journal, mailbox: mpsc::Receiver<Letter>) -> Self {
         let (id, origin, shared) = (journal.state().id, journal.state().origin.clone(), host.clone());
-        let site = host.site(&origin.workspace);
+        let site = host.site(journal.state().root());
         let setting = blocking(move || Setting::load(&shared, &origin, shared.board.secrets(id))).await;
         let (owed, transcript, shell, checked) = Default::default();
-        Self { id, host, journal, setting, mailbox, owed, transcript, shell, site, checked }
+        let told = notify::Told::of(&journal.state().view());
+        Self { id, host, journal, setting, mailbox, owed, transcript, shell, site, checked, told, has_moved: false }
     }
 
     pub async fn run(mut self) {
@@ -89,11 +97,23 @@ impl Live {
     }
 
     async fn step(&mut self) -> Result<(), Leave> {
-        match decide(self.journal.state(), now()) {
+        let next = decide(self.journal.state(), &self.outlook());
+        self.has_moved |= !matches!(next, Next::Rest | Next::Sleep(_) | Next::Restore(_) | Next::Apply(_));
+        match next {
             Next::Record(event) => {
+                // A goal that follows this one starts from the commit.
+                if matches!(&event, EventKind::GoalChanged(change) if change.standing.has_ended())
+                    && let Err(problem) = self.commit_worktree().await
+                {
+                    self.warn_once(problem.message);
+                }
                 self.journal.stage(event);
                 Ok(())
             }
+            Next::Check(purpose, command) => self.check(purpose, command).await,
+            Next::Prepare => self.prepare().await,
+            Next::Apply(changes) => self.resume_apply(changes).await,
+            Next::Repeat(terms) => self.repeat(terms).await,
             Next::Ask | Next::Run(_) if !self.host.store.has_reserve() => self.wait_for_reserve().await,
             Next::Ask => self.ask().await,
             Next::Run(call) => self.call(call).await,
@@ -101,6 +121,17 @@ impl Live {
             Next::Queue => self.queue().await,
             Next::Sleep(time) => self.sleep_until(time).await,
             Next::Rest => self.rest().await,
+        }
+    }
+
+    fn outlook(&self) -> Outlook {
+        let state = self.journal.state();
+        let cap = self.setting.config().ok().and_then(|config| config.daily_budget).zip(state.origin.currency.as_ref());
+        let cares = state.goal.as_ref().is_some_and(|goal| goal.terms.off_peak);
+        Outlook {
+            now: now().to_zoned(self.setting.zone.clone()),
+            off_peak: cares.then(|| self.model().ok()?.price?.off_peak).flatten(),
+            today: cap.map(|(cap, currency)| (self.host.store.ledger.spent_today(currency), cap)),
         }
     }
 
@@ -121,11 +152,13 @@ impl Live {
     fn show(&mut self) {
         let view = self.journal.state().view();
         self.host.board.publish(view.clone());
+        self.notify(&view);
         self.owed.drain(..).for_each(|reply| drop(reply.send(Ok(view.clone()))));
     }
 
     fn show_storage_wait(&mut self, problem: &Problem) {
         let view = self.host.board.publish_storage_wait(self.id, problem).ok_or_else(|| problem.clone());
+        view.iter().for_each(|view| self.notify(view));
         self.owed.drain(..).for_each(|reply| drop(reply.send(view.clone())));
     }
 
@@ -163,20 +196,6 @@ impl Live {
             () = self.host.stopping.cancelled() => {}
         }
         Ok(())
-    }
-
-    async fn queue(&mut self) -> Result<(), Leave> {
-        self.setting.refresh(&self.host);
-        let mut changes = self.host.board.changes();
-        let limit = self.config().max_active_goals;
-        let (trigger, why) = self.host.board.admit(&self.journal.state().view(), limit);
-        self.shift(trigger, why);
-        if trigger == Trigger::Admit {
-            return Ok(());
-        }
-        self.commit().await?;
-        // The nap is for a raised limit in the config.
-        self.idle(tokio::time::timeout(LONGEST_NAP, changes.changed())).await
     }
 
     async fn sleep_until(&mut self, time: Timestamp) -> Result<(), Leave> {

@@ -1,9 +1,11 @@
 //! Carries out a rewind: what it replaces is stored, then its intent, and only then are files touched.
 
+use std::path::PathBuf;
+
 use reasonix_core::rewind::{Plan, plan};
 use reasonix_proto::{
     Code, EventKind, Problem,
-    change::{FileChange, Rewind, RewindReport, Scope, Target},
+    change::{FileChange, Left, Rewind, RewindReport, Rewound, Scope, Target},
 };
 
 use super::{Leave, Live};
@@ -40,7 +42,7 @@ impl Live {
             return Err(self.at_work("pause"));
         }
         let (id, store, root, is_goal) =
-            (self.id, self.host.store.clone(), state.origin.workspace.clone(), state.goal.is_some());
+            (self.id, self.host.store.clone(), state.root().to_owned(), state.goal.is_some());
         let len = self.journal.feed().stored();
         let Plan { rewind, causes, mut left, cannot_undo } = blocking(move || {
             let mut kept = store.blobs.batch();
@@ -75,7 +77,7 @@ impl Live {
             restored,
             left,
             cannot_undo,
-            warnings: self.lease_warning().into_iter().collect(),
+            warnings: self.lease_warning(self.journal.state().root()).into_iter().collect(),
         })
     }
 
@@ -87,18 +89,21 @@ impl Live {
     }
 
     /// Returns the files that it could not restore after all.
-    async fn restore(&mut self, turn: Turn, rewind: Rewind) -> Vec<reasonix_proto::change::Left> {
-        let (root, blobs, keys) =
-            (self.journal.state().origin.workspace.clone(), self.host.store.blobs.clone(), self.setting.redactor());
-        let rewound = blocking(move || {
-            turn.job_changes(&keys);
-            let rewound = restore::restore(&root, &blobs, rewind.changes);
-            turn.end(false, &keys);
-            rewound
-        })
-        .await;
+    async fn restore(&mut self, turn: Turn, rewind: Rewind) -> Vec<Left> {
+        let rewound = self.write_versions(turn, self.journal.state().root().to_owned(), rewind.changes).await;
         let left = rewound.left.clone();
         self.journal.stage(EventKind::RewindFinished(rewound));
         left
+    }
+
+    pub(super) async fn write_versions(&mut self, turn: Turn, root: PathBuf, changes: Vec<FileChange>) -> Rewound {
+        let (blobs, keys) = (self.host.store.blobs.clone(), self.setting.redactor());
+        blocking(move || {
+            turn.job_changes(&keys);
+            let written = restore::restore(&root, &blobs, changes);
+            turn.end(false, &keys);
+            written
+        })
+        .await
     }
 }

@@ -2,6 +2,7 @@
 
 use std::{path::PathBuf, sync::Arc};
 
+use jiff::tz::TimeZone;
 use reasonix_proto::{Environment, Problem, event::Origin};
 
 use crate::{
@@ -16,6 +17,7 @@ pub struct Setting {
     /// The rest, which lives only in memory.
     secret: Environment,
     withheld: Vec<String>,
+    pub zone: TimeZone,
     stamp: Stamp,
     /// The last good config, or why there has been none.
     config: Result<Arc<Config>, Problem>,
@@ -40,6 +42,12 @@ pub fn part(env: Environment, config: &Config) -> Parted {
     Parted { plain, secret, withheld }
 }
 
+/// The time zone of a client with this environment.
+pub fn zone_of(env: &Environment) -> TimeZone {
+    let named = |name: &String| TimeZone::get(name.trim_start_matches(':')).or_else(|_| TimeZone::posix(name)).ok();
+    env.get("TZ").and_then(named).unwrap_or_else(TimeZone::system)
+}
+
 impl Setting {
     pub fn load(host: &Scheduler, origin: &Origin, secret: Environment) -> Self {
         let stored = host
@@ -58,6 +66,7 @@ impl Setting {
             workspace: origin.workspace.clone(),
             withheld: origin.withheld.clone(),
             complaint: None,
+            zone: zone_of(&plain),
             plain,
             secret,
         }

@@ -1,10 +1,12 @@
 //! Compressed content, stored once under its hash.
 
 use std::{
-    collections::HashMap,
-    fs::File,
+    collections::{HashMap, HashSet},
+    fs::{self, File},
     io::{self, ErrorKind, Write},
     path::PathBuf,
+    sync::{Arc, RwLock},
+    time::SystemTime,
 };
 
 use reasonix_proto::{BlobId, Problem};
@@ -24,6 +26,8 @@ pub fn content_id(bytes: &[u8]) -> BlobId {
 #[derive(Debug, Clone)]
 pub struct Blobs {
     folder: PathBuf,
+    /// Keeps a blob from being swept between the look at its time and its removal.
+    sweeping: Arc<RwLock<()>>,
 }
 
 /// Blobs that are stored together. A blob gets its name only once its content is on disk.
@@ -34,7 +38,7 @@ pub struct Batch {
 
 impl Blobs {
     pub fn new(folder: PathBuf) -> Self {
-        Self { folder }
+        Self { folder, sweeping: Arc::default() }
     }
 
     pub fn batch(&self) -> Batch {
@@ -48,8 +52,24 @@ impl Blobs {
         batch.finish().map(|()| id)
     }
 
+    /// Asking counts as a use, since the asker is about to name it in a log.
     pub fn has(&self, id: BlobId) -> bool {
-        self.path(id).exists()
+        let _unswept = self.sweeping.read();
+        File::open(self.path(id)).and_then(|file| file.set_modified(SystemTime::now())).is_ok()
+    }
+
+    /// Removes what is neither wanted nor used since `since`, and returns the files and bytes freed.
+    pub fn sweep(&self, wanted: &HashSet<BlobId>, since: SystemTime) -> (u64, u64) {
+        let is_wanted = |entry: &fs::DirEntry| {
+            BlobId::try_from(entry.file_name().to_string_lossy().into_owned()).is_ok_and(|id| wanted.contains(&id))
+        };
+        let remove = |entry: fs::DirEntry| {
+            let _alone = self.sweeping.write();
+            let file = entry.metadata().ok().filter(|file| file.modified().is_ok_and(|time| time < since))?;
+            fs::remove_file(entry.path()).ok().map(|()| file.len())
+        };
+        let unwanted = fs::read_dir(&self.folder).into_iter().flatten().flatten().filter(|entry| !is_wanted(entry));
+        unwanted.filter_map(remove).fold((0, 0), |(files, bytes), len| (files + 1, bytes + len))
     }
 
     pub fn get(&self, id: BlobId) -> Result<Vec<u8>, Problem> {

@@ -6,7 +6,8 @@ use std::{
     sync::Mutex,
 };
 
-use reasonix_proto::{Problem, SessionId};
+use jiff::{Zoned, civil::Date};
+use reasonix_proto::{Problem, SessionId, money::Money};
 use serde::{Deserialize, Serialize};
 
 use super::{Log, problem};
@@ -19,6 +20,8 @@ pub const FILE: &str = "ledger.jsonl";
 enum Record {
     /// An id is never given twice, even after its session is removed.
     IdGiven { id: SessionId },
+    /// `day` is in the daemon's zone.
+    Spent { day: Date, cost: Money },
     /// A null fingerprint takes trust back.
     Trust { workspace: PathBuf, fingerprint: Option<String> },
 }
@@ -26,6 +29,8 @@ enum Record {
 #[derive(Default)]
 struct Totals {
     last_id: u64,
+    /// For each currency, the last day with spending, and how much.
+    spent: HashMap<String, (Date, f64)>,
     trusted: HashMap<PathBuf, Option<String>>,
 }
 
@@ -33,6 +38,10 @@ impl Totals {
     fn apply(&mut self, record: Record) {
         match record {
             Record::IdGiven { id } => self.last_id = self.last_id.max(id.0),
+            Record::Spent { day, cost } => {
+                let (last, total) = self.spent.entry(cost.currency).or_insert((day, 0.0));
+                (*last, *total) = (day, cost.amount + if *last == day { *total } else { 0.0 });
+            }
             Record::Trust { workspace, fingerprint } => drop(self.trusted.insert(workspace, fingerprint)),
         }
     }
@@ -76,6 +85,21 @@ impl Ledger {
 
     pub fn set_trust(&self, workspace: PathBuf, fingerprint: Option<String>) -> Result<(), Problem> {
         lock(&self.0).record(Record::Trust { workspace, fingerprint })
+    }
+
+    /// It is not synced, which would cost every step a third sync: a power cut may lose the last few
+    /// seconds of the day's total. The money counts even if it cannot be written.
+    pub fn spend(&self, cost: Money) {
+        let (record, mut book) = (Record::Spent { day: Zoned::now().date(), cost }, lock(&self.0));
+        if let Err(error) = book.log.append_unsynced(format!("{}\n", serde_json::json!(record)).as_bytes()) {
+            tracing::warn!(%error, "cannot record what was spent");
+        }
+        book.totals.apply(record);
+    }
+
+    pub fn spent_today(&self, currency: &str) -> Money {
+        let today = lock(&self.0).totals.spent.get(currency).copied().filter(|(day, _)| *day == Zoned::now().date());
+        Money { amount: today.map_or(0.0, |(_, total)| total), currency: currency.into() }
     }
 
     /// `taken` guards against a ledger that has lost records.

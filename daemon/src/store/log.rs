@@ -91,10 +91,19 @@ impl Log {
 
     /// Puts all of `lines` on disk, or none.
     pub fn append(&mut self, lines: &[u8]) -> io::Result<()> {
+        self.write(lines, File::sync_data)
+    }
+
+    /// They survive a crash of the daemon, and reach the disk with the next sync.
+    pub fn append_unsynced(&mut self, lines: &[u8]) -> io::Result<()> {
+        self.write(lines, |_| Ok(()))
+    }
+
+    fn write(&mut self, lines: &[u8], sync: fn(&File) -> io::Result<()>) -> io::Result<()> {
         if self.ragged {
             self.file.set_len(self.len)?;
         }
-        let result = self.file.write_all(lines).and_then(|()| self.file.sync_data());
+        let result = self.file.write_all(lines).and_then(|()| sync(&self.file));
         self.ragged = result.is_err() && self.file.set_len(self.len).is_err();
         result.map(|()| self.len += lines.len() as u64)
     }

@@ -9,7 +9,7 @@ mod log;
 
 use std::{
     fs::{self, File},
-    io::{self, ErrorKind, Write},
+    io::{self, BufRead, BufReader, ErrorKind, Read, Write},
     path::{Path, PathBuf},
     sync::atomic::{AtomicBool, Ordering},
 };
@@ -94,6 +94,25 @@ impl Store {
         }
     }
 
+    /// Gives `each` every line of a session's log, shared ones first, and its number from 0.
+    pub fn each_line(&self, id: SessionId, mut each: impl FnMut(usize, &[u8])) -> Result<(), Problem> {
+        let path = self.log_path(id);
+        let shares = log::header(&path)?.shares;
+        let mut read = || {
+            let lines = inherit::open(&path, &shares)?.chain(BufReader::new(File::open(&path)?)).split(b'\n');
+            lines.enumerate().try_for_each(|(nth, line)| line.map(|line| each(nth, &line)))
+        };
+        read().map_err(|error| problem(&path, error))
+    }
+
+    pub fn worktree_folder(&self, id: SessionId) -> PathBuf {
+        self.root.join(format!("worktrees/{id}"))
+    }
+
+    pub fn baselines(&self) -> PathBuf {
+        self.root.join("baselines")
+    }
+
     /// Makes the log of `id`, which shares the events of `from` up to `last` and goes on with `lines`.
     pub fn fork_log(&self, from: SessionId, last: u64, id: SessionId, lines: &[u8]) -> Result<Log, Problem> {
         let (from, to) = (self.log_path(from), self.log_path(id));
@@ -108,7 +127,7 @@ impl Store {
     }
 
     pub fn baseline_folder(&self, workspace: &Path) -> PathBuf {
-        self.root.join(format!("baselines/{}", content_id(workspace.as_os_str().as_encoded_bytes())))
+        self.baselines().join(content_id(workspace.as_os_str().as_encoded_bytes()).to_string())
     }
 
     pub fn sessions(&self) -> Vec<SessionId> {

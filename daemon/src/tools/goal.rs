@@ -1,10 +1,14 @@
-//! `update_goal` and `ask`: what the model tells and asks people. The core decides what follows.
+//! `update_goal`, `todo_write`, `ask` and `wait`: calls that touch only the session. The core decides what follows.
 
-use reasonix_proto::{EventKind, event::ClaimedStatus};
+use reasonix_core::schedule;
+use reasonix_proto::{EventKind, event::ClaimedStatus, review::Todo};
 use schemars::JsonSchema;
 use serde::Deserialize;
 
-use super::{Answer, Context, Refusal};
+use super::{Answer, Context, Refusal, refuse};
+use crate::session::{now, zone_of};
+
+const MAX_TODOS: usize = 50;
 
 /// Ask the user a question and wait for the answer.
 #[derive(Debug, Deserialize, JsonSchema)]
@@ -32,5 +36,43 @@ impl UpdateGoal {
         }
         let claim = EventKind::GoalClaimed { status: self.status, summary: self.summary.clone() };
         Ok(Answer { event: Some(Box::new(claim)), ..Answer::ok("Recorded.") })
+    }
+}
+
+/// Replace your to-do list, which the user sees. Use it for work of many steps.
+#[derive(Debug, Deserialize, JsonSchema)]
+pub struct TodoWrite {
+    todos: Vec<Todo>,
+}
+
+impl TodoWrite {
+    pub fn run(&self) -> Result<Answer, Refusal> {
+        if self.todos.len() > MAX_TODOS || self.todos.iter().any(|todo| todo.content.len() > 500) {
+            return refuse(format!("give at most {MAX_TODOS} to-dos, each of a line."));
+        }
+        Ok(Answer {
+            event: Some(Box::new(EventKind::TodosWritten { todos: self.todos.clone() })),
+            ..Answer::ok("Recorded.")
+        })
+    }
+}
+
+/// Do nothing, at no cost, until a time. To wait for a job, use job_output.
+#[derive(Debug, Deserialize, JsonSchema)]
+pub struct Wait {
+    /// Such as +10m, 23:30 or tomorrow 9:00.
+    until: String,
+}
+
+impl Wait {
+    pub fn run(&self, context: &Context) -> Result<Answer, Refusal> {
+        let now = now().to_zoned(zone_of(&context.env));
+        let until = schedule::moment(&self.until, &now)
+            .map_err(|problem| Refusal::mistake(format!("{problem}. {}", problem.hint)))?;
+        let output = format!(
+            "Your next step comes at {}, or sooner if a person writes.",
+            schedule::local(until, now.time_zone())
+        );
+        Ok(Answer { event: Some(Box::new(EventKind::AlarmSet { until })), ..Answer::ok(output) })
     }
 }

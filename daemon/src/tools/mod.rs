@@ -169,6 +169,8 @@ tools! {
     "job_output" => JobOutput(bash::JobOutput),
     "job_kill" => JobKill(bash::JobKill),
     "recall" => Recall(recall::Recall),
+    "todo_write" => TodoWrite(goal::TodoWrite),
+    "wait" => Wait(goal::Wait),
     "ask" => Ask(goal::Ask),
     "update_goal" => UpdateGoal(goal::UpdateGoal),
 }
@@ -188,9 +190,13 @@ impl Tool {
                 line: &call.command,
                 outside: call.outside_sandbox.as_deref().filter(|why| !why.trim().is_empty()),
             },
-            Self::JobOutput(_) | Self::JobKill(_) | Self::Recall(_) | Self::Ask(_) | Self::UpdateGoal(_) => {
-                Reach::Nothing
-            }
+            Self::JobOutput(_)
+            | Self::JobKill(_)
+            | Self::Recall(_)
+            | Self::TodoWrite(_)
+            | Self::Wait(_)
+            | Self::Ask(_)
+            | Self::UpdateGoal(_) => Reach::Nothing,
         }
     }
 
@@ -238,6 +244,8 @@ impl Tool {
             Self::Bash(call) => call.run(&context).await,
             Self::JobOutput(call) => call.run(&context).await,
             Self::JobKill(call) => call.run(&context).await,
+            Self::TodoWrite(call) => call.run(),
+            Self::Wait(call) => call.run(&context),
             Self::UpdateGoal(call) => call.run(&context),
             _ => {
                 blocking(move || match (&*self, plan) {

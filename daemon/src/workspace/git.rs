@@ -72,3 +72,59 @@ pub fn object_id(content: &[u8]) -> String {
     let digest = sha1::Sha1::new().chain_update(format!("blob {}\0", content.len())).chain_update(content).finalize();
     digest.iter().map(|byte| format!("{byte:02x}")).collect()
 }
+
+/// Its output as one trimmed text.
+pub fn text(command: &mut Command) -> io::Result<String> {
+    Ok(String::from_utf8_lossy(&run(command, b"")?).trim().into())
+}
+
+/// Like [`command`], for work that converts files. A filter may be a script in the very tree that it
+/// converts, so all are switched off but those that are known to be installed programs.
+pub fn filtered(repository: &Path) -> Command {
+    let configured =
+        text(command(repository).args(["config", "-z", "--get-regexp", r"^filter\..*\.(clean|smudge|process)$"]));
+    let is_known = |program: &str| {
+        let name = program.split(' ').next().unwrap_or_default().trim_matches('"');
+        ["git-lfs", "git-crypt"]
+            .iter()
+            .any(|known| name == *known || name.starts_with('/') && name.ends_with(&format!("/{known}")))
+    };
+    let (configured, mut git) = (configured.unwrap_or_default(), command(repository));
+    let unknown =
+        configured.split('\0').filter_map(|entry| entry.split_once('\n')).filter(|(_, program)| !is_known(program));
+    let settings = unknown.flat_map(|(key, _)| {
+        [(key.to_owned(), ""), (format!("{}.required", key.rsplit_once('.').unwrap_or_default().0), "false")]
+    });
+    for (nth, (key, value)) in settings.enumerate() {
+        git.env(format!("GIT_CONFIG_KEY_{nth}"), key)
+            .env(format!("GIT_CONFIG_VALUE_{nth}"), value)
+            .env("GIT_CONFIG_COUNT", (nth + 1).to_string());
+    }
+    git
+}
+
+/// A file that differs between two trees. A mode of 0 means that it is not there.
+pub struct TreeChange {
+    pub path: String,
+    pub old_mode: u32,
+    pub new_mode: u32,
+}
+
+pub fn changes(repository: &Path, from: &str, to: &str) -> io::Result<Vec<TreeChange>> {
+    let listing = run(
+        command(repository).args(["diff-tree", "-r", "-z", "--raw", "--no-renames", "--ignore-submodules", from, to]),
+        b"",
+    )?;
+    let fields: Vec<&str> =
+        str::from_utf8(&listing).map_err(|_| io::Error::other("a file's name is not UTF-8"))?.split('\0').collect();
+    let change = |[facts, path]: &[&str; 2]| {
+        let mut modes = facts.trim_start_matches(':').split(' ').map(|mode| u32::from_str_radix(mode, 8).ok());
+        Some(TreeChange { path: path.to_string(), old_mode: modes.next()??, new_mode: modes.next()?? })
+    };
+    Ok(fields.as_chunks().0.iter().filter_map(change).collect())
+}
+
+/// A committed file as a checkout would have it, line ends converted.
+pub fn checked_out(repository: &Path, commit: &str, path: &str) -> io::Result<Vec<u8>> {
+    run(filtered(repository).args(["cat-file", "--filters", &format!("{commit}:{path}")]), b"")
+}

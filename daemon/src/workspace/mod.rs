@@ -1,13 +1,16 @@
 //! A session's folder, and the files in it.
 
+pub mod diff;
 #[cfg(unix)]
 #[path = "unix.rs"]
 pub mod files;
 pub mod git;
+pub mod merge;
 pub mod restore;
 mod site;
 mod text;
 mod tracker;
+pub mod worktree;
 
 use std::{
     fs, io,

@@ -22,6 +22,19 @@ use crate::{
 pub struct Sites(Mutex<HashMap<PathBuf, Weak<Site>>>);
 
 impl Sites {
+    /// Removes the baselines that no live session uses, which the next command takes again. Returns the others' indexes.
+    pub fn prune_baselines(&self, store: &Store) -> Vec<PathBuf> {
+        let sites = lock(&self.0);
+        let used: Vec<PathBuf> = sites
+            .iter()
+            .filter(|(_, site)| site.strong_count() > 0)
+            .map(|(root, _)| store.baseline_folder(root))
+            .collect();
+        let all = std::fs::read_dir(store.baselines()).into_iter().flatten().flatten().map(|entry| entry.path());
+        all.filter(|folder| !used.contains(folder)).for_each(|folder| drop(std::fs::remove_dir_all(folder)));
+        used.into_iter().map(|folder| folder.join("index.jsonl")).filter(|index| index.exists()).collect()
+    }
+
     pub fn of(&self, root: &Path, store: &Arc<Store>, places: &Places) -> Arc<Site> {
         let mut sites = lock(&self.0);
         sites.retain(|_, site| site.strong_count() > 0);

@@ -1,6 +1,6 @@
 //! `rx goal add`.
 
-use clap::{Args, value_parser};
+use clap::Args;
 use reasonix_proto::{Standing, environment, method::GoalAdd};
 
 use crate::{
@@ -17,9 +17,15 @@ pub struct Add {
     /// The objective; - reads it from stdin
     #[arg(required = true)]
     text: Vec<String>,
-    /// Wait for a person after this many model replies [default: 1000]
-    #[arg(long, value_name = "N", value_parser = value_parser!(u32).range(1..))]
-    max_steps: Option<u32>,
+    /// A command that must pass before the goal counts as completed
+    #[arg(long, value_name = "CMD")]
+    verify: Option<String>,
+    /// Work on a git worktree and branch of its own, starting from your last commit
+    #[arg(long)]
+    worktree: bool,
+    /// A command that prepares the worktree, such as "npm ci"
+    #[arg(long, value_name = "CMD", requires = "worktree")]
+    setup: Option<String>,
     /// A provider's name, a model's, or provider/model
     #[arg(long, value_name = "REF")]
     model: Option<String>,
@@ -33,6 +39,30 @@ pub struct Add {
     attach: bool,
     #[command(flatten)]
     format: Format,
+    #[command(flatten)]
+    budgets: super::Budgets,
+    #[command(flatten)]
+    when: When,
+}
+
+#[derive(Args)]
+#[command(next_help_heading = "When it runs")]
+struct When {
+    /// When this goal has completed. With --worktree, start from its result
+    #[arg(long, value_name = "ID")]
+    after: Option<String>,
+    /// At a local time: 23:30, 11pm, "tomorrow 9:00", +2h, or an ISO date
+    #[arg(long, value_name = "TIME")]
+    at: Option<String>,
+    /// Again at this period, such as 1d, each run as a new goal, until you cancel one
+    #[arg(long, value_name = "PERIOD")]
+    every: Option<String>,
+    /// Only in the provider's cheap hours
+    #[arg(long)]
+    off_peak: bool,
+    /// Higher goes first [default: 0]
+    #[arg(long, value_name = "N", allow_negative_numbers = true)]
+    priority: Option<i32>,
 }
 
 impl Add {
@@ -44,7 +74,17 @@ impl Add {
             model: self.model,
             permission_mode: self.permissions.permission_mode,
             unattended: self.unattended.then_some(true),
-            max_steps: self.max_steps,
+            max_steps: self.budgets.max_steps,
+            budget: self.budgets.budget,
+            max_time: self.budgets.max_time,
+            verify: self.verify,
+            worktree: Some(self.worktree),
+            setup: self.setup,
+            after: self.when.after.map(|id| id.parse()).transpose()?,
+            at: self.when.at,
+            every: self.when.every,
+            off_peak: Some(self.when.off_peak),
+            priority: self.when.priority,
         };
         let mut link = Link::open().await?;
         let goal = link.call(request).await?;

@@ -1,7 +1,7 @@
 //! `rx goal show`.
 
 use clap::Args;
-use reasonix_proto::method::GoalGet;
+use reasonix_proto::method::{GoalDiff, GoalGet};
 
 use crate::{
     commands::{Format, Outcome, Target},
@@ -22,11 +22,12 @@ pub struct Show {
 impl Show {
     pub async fn run(self) -> Outcome {
         let id = self.target.id()?;
-        let goal = Link::open().await?.call(GoalGet { id }).await?;
+        let link = Link::open().await?;
+        let goal = link.call(GoalGet { id }).await?;
         if self.format.json {
-            view::json(&goal)
+            view::json(&goal);
         } else {
-            report::print(&goal)
+            report::print(&goal, link.call(GoalDiff { id, files_only: true }).await.map(|diff| diff.files));
         }
         Ok(Exit::Done)
     }

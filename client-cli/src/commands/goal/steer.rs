@@ -1,6 +1,6 @@
 //! `rx goal pause`, `resume` and `cancel`.
 
-use clap::{Args, value_parser};
+use clap::Args;
 use reasonix_proto::{
     Goal, environment,
     method::{GoalCancel, GoalPause, GoalResume, Method},
@@ -22,21 +22,20 @@ pub struct Pause {
     format: Format,
 }
 
-/// Let a waiting goal go on
+/// Let a waiting goal go on. A budget that you give is its new total
 #[derive(Args)]
 pub struct Resume {
     #[command(flatten)]
     target: Target,
-    /// A new total of model replies
-    #[arg(long, value_name = "N", value_parser = value_parser!(u32).range(1..))]
-    max_steps: Option<u32>,
     #[command(flatten)]
     permissions: Permissions,
     #[command(flatten)]
     format: Format,
+    #[command(flatten)]
+    budgets: super::Budgets,
 }
 
-/// Abandon a goal for good. What it changed in your files stays
+/// Abandon a goal for good, and stop its repeats. What it changed in your files stays
 #[derive(Args)]
 pub struct Cancel {
     #[command(flatten)]
@@ -58,7 +57,9 @@ impl Resume {
                 id: self.target.id()?,
                 env: Some(environment()),
                 permission_mode: self.permissions.permission_mode,
-                max_steps: self.max_steps,
+                max_steps: self.budgets.max_steps,
+                budget: self.budgets.budget,
+                max_time: self.budgets.max_time,
             },
             self.format,
         )

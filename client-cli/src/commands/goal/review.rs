@@ -1,0 +1,105 @@
+//! `rx goal diff`, `apply` and `discard`.
+
+use std::io::Write;
+
+use clap::Args;
+use reasonix_proto::{
+    method::{GoalApply, GoalDiff, GoalDiscard},
+    review::Settlement,
+};
+
+use crate::{
+    commands::{Format, Outcome, Target},
+    exit::Exit,
+    link::Link,
+    view::{
+        self, Stream, report, request,
+        text::{count, one_line},
+    },
+};
+
+/// Show what a goal has changed, as a patch
+#[derive(Args)]
+pub struct Diff {
+    #[command(flatten)]
+    target: Target,
+    /// Only the files, with their line counts
+    #[arg(long)]
+    stat: bool,
+    #[command(flatten)]
+    format: Format,
+}
+
+/// Merge a worktree's changes into your checkout, uncommitted
+///
+/// Your own uncommitted work stays. On a conflict nothing is changed.
+#[derive(Args)]
+pub struct Apply {
+    #[command(flatten)]
+    target: Target,
+    #[command(flatten)]
+    format: Format,
+}
+
+/// Drop a goal's changes: remove its worktree and branch, or rewind the files it changed in place
+#[derive(Args)]
+pub struct Discard {
+    #[command(flatten)]
+    target: Target,
+    #[command(flatten)]
+    format: Format,
+}
+
+impl Diff {
+    pub async fn run(self) -> Outcome {
+        let request = GoalDiff { id: self.target.id()?, files_only: self.stat };
+        let diff = Link::open().await?.call(request).await?;
+        match &diff.patch {
+            _ if self.format.json => view::json(&diff),
+            None => diff.files.iter().for_each(|file| out!("{}", report::file(file))),
+            Some(patch) if Stream::Out.is_terminal() => Stream::Out.put(&request::diff(patch)),
+            // A program such as `git apply` needs every byte as it is.
+            Some(patch) => {
+                return Ok(std::io::stdout().write_all(patch.as_bytes()).map_or(Exit::Failed, |()| Exit::Done));
+            }
+        }
+        Ok(Exit::Done)
+    }
+}
+
+impl Apply {
+    pub async fn run(self) -> Outcome {
+        let id = self.target.id()?;
+        let done = Link::open().await?.call(GoalApply { id }).await?;
+        let with: String = done.with.iter().map(|earlier| format!(", with goal {earlier}")).collect();
+        let summary = match done.files.len() {
+            0 => format!("Goal {id} has nothing more to apply."),
+            files => format!("Applied goal {id}{with}: {} changed, not committed.", count(files, "file")),
+        };
+        print(&done, &summary, self.format)
+    }
+}
+
+impl Discard {
+    pub async fn run(self) -> Outcome {
+        let id = self.target.id()?;
+        let done = Link::open().await?.call(GoalDiscard { id }).await?;
+        let undo = if done.files.is_empty() {
+            String::new()
+        } else {
+            format!(" `rx rewind {id} --undo` brings these changes back:")
+        };
+        print(&done, &format!("Discarded goal {id}.{undo}"), self.format)
+    }
+}
+
+fn print(done: &Settlement, summary: &str, format: Format) -> Outcome {
+    done.warnings.iter().for_each(|warning| view::warn(warning));
+    if format.json {
+        view::json(done);
+    } else {
+        out!("{summary}");
+        done.files.iter().for_each(|path| out!("  {}", one_line(path, 200)));
+    }
+    Ok(Exit::Done)
+}

@@ -1,0 +1,120 @@
+//! What holds work back: a goal's budgets, the day's, and the times and goals that it must wait for.
+
+use jiff::{SignedDuration, Timestamp, Zoned};
+use reasonix_proto::{
+    Goal, QueueReason, SessionId, Standing, WaitReason, goal::Terms, money::Money, review::WorktreeState,
+};
+
+use crate::{
+    Session,
+    goal::{Trigger, Why},
+    price::OffPeak,
+    schedule::{local, next_midnight},
+};
+
+/// What a decision needs to know of the world outside a session.
+#[derive(Debug, Clone)]
+pub struct Outlook {
+    /// In the zone of the session's owner.
+    pub now: Zoned,
+    /// When the model is cheap, if the goal cares.
+    pub off_peak: Option<OffPeak>,
+    /// The day's spending and its cap, in the currency of the session's model.
+    pub today: Option<(Money, f64)>,
+}
+
+impl Session {
+    /// Why `terms` allow no further request.
+    pub(crate) fn spent_budget(&self, terms: &Terms) -> Option<Why> {
+        let raise =
+            |flag: &str, total: String| format!("Allow more with `rx goal resume {} --{flag} {total}`.", self.id);
+        let worked = self.goal.as_ref().map_or(0, |goal| goal.worked.as_secs().unsigned_abs());
+        if self.steps >= terms.max_steps {
+            let detail =
+                format!("it has used its {} step{}", terms.max_steps, if terms.max_steps == 1 { "" } else { "s" });
+            return Some(Why::new(detail, raise("max-steps", self.steps.saturating_mul(2).to_string())));
+        }
+        if let Some((cost, budget)) =
+            self.cost.as_ref().zip(terms.budget).filter(|(cost, budget)| cost.amount >= *budget)
+        {
+            let cap = Money { amount: budget, currency: cost.currency.clone() };
+            return Some(Why::new(
+                format!("it has spent {cost} of its {cap}"),
+                raise("budget", format!("{:.2}", (cost.amount * 2.0).max(0.01))),
+            ));
+        }
+        terms.max_seconds.filter(|most| worked >= *most).map(|most| {
+            let length = |seconds: u64| format!("{:#}", SignedDuration::from_secs(seconds as i64)).replace(' ', "");
+            Why::new(
+                format!("it has worked for {} of its {}", length(worked), length(most)),
+                raise("max-time", length(worked * 2)),
+            )
+        })
+    }
+
+    /// Why the day allows no further request.
+    pub(crate) fn spent_day(&self, outlook: &Outlook) -> Option<Why> {
+        let (spent, cap) = outlook.today.as_ref().filter(|(spent, cap)| spent.amount >= *cap)?;
+        let detail = format!(
+            "the daemon has spent {spent} of today's {}",
+            Money { amount: *cap, currency: spent.currency.clone() }
+        );
+        let hint = match self.goal {
+            Some(_) => format!(
+                "It goes on at midnight, or raise `daily_budget` under [daemon] and run `rx goal resume {}`.",
+                self.id
+            ),
+            None => "Wait for midnight, or raise `daily_budget` under [daemon] in the config.".into(),
+        };
+        Some(Why { until: next_midnight(&outlook.now), ..Why::new(detail, hint) })
+    }
+
+    /// The time before which no request may leave.
+    pub(crate) fn not_before(&self, outlook: &Outlook) -> Option<Why> {
+        let now = outlook.now.timestamp();
+        let first_run = self.goal.as_ref().filter(|goal| goal.began.is_none()).and_then(|goal| goal.terms.at);
+        let cheap = self
+            .goal
+            .as_ref()
+            .filter(|goal| goal.terms.off_peak)
+            .and(outlook.off_peak.as_ref())
+            .and_then(|hours| hours.next(now));
+        let waits = [
+            ("it starts at", first_run),
+            ("the model is waiting until", self.asleep_until),
+            ("off-peak hours start at", cheap),
+        ];
+        let (words, time): (_, Timestamp) =
+            waits.into_iter().find_map(|(words, time)| Some((words, time.filter(|time| *time > now)?)))?;
+        Some(Why { until: Some(time), ..Why::detail(format!("{words} {}", local(time, outlook.now.time_zone()))) })
+    }
+
+    /// The goal that this one must still wait for.
+    pub fn awaits(&self) -> Option<SessionId> {
+        self.goal.as_ref().filter(|goal| goal.began.is_none() && !goal.goes_alone)?.terms.after
+    }
+
+    /// What keeps a queued goal from even asking for a place. `earlier` is the goal that it [`Self::awaits`], if that exists.
+    pub fn held_back(&self, outlook: &Outlook, earlier: Option<&Goal>) -> Option<(Trigger, Why)> {
+        let is_discarded =
+            |goal: &Goal| goal.checkout.as_ref().is_some_and(|worktree| worktree.state == WorktreeState::Discarded);
+        let Some((id, fate)) = self.awaits().zip(match earlier {
+            None => Some("was removed"),
+            Some(goal) if is_discarded(goal) => Some("was discarded"),
+            Some(goal) if goal.standing == Standing::Abandoned => Some("was abandoned"),
+            Some(goal) => (goal.standing != Standing::Completed).then_some(""),
+        }) else {
+            return self.not_before(outlook).map(|why| (Trigger::Hold(QueueReason::Time), why));
+        };
+        Some(match fate {
+            "" => (Trigger::Hold(QueueReason::After), Why::detail(format!("it starts when goal {id} completes"))),
+            _ => {
+                let hint = format!("Run `rx goal resume {0}` to start without it, or `rx goal cancel {0}`.", self.id);
+                (
+                    Trigger::Block(WaitReason::Input),
+                    Why::new(format!("goal {id}, which it was to follow, {fate}"), hint),
+                )
+            }
+        })
+    }
+}

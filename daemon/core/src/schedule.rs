@@ -1,0 +1,170 @@
+//! Times and periods as people write them, in their own zone.
+
+use jiff::{
+    SignedDuration, Span, Timestamp, ToSpan, Zoned,
+    civil::{Date, DateTime, Time},
+    tz::TimeZone,
+};
+use reasonix_proto::{Code, Problem};
+
+fn invalid(message: String, hint: &str) -> Problem {
+    Problem::new(Code::InvalidParams, message, hint)
+}
+
+/// A period above zero, such as `90m`, `1h30m` or `1d`.
+pub fn period(text: &str) -> Result<Span, Problem> {
+    let span = text.trim().to_lowercase().parse().ok().filter(|span: &Span| span.is_positive());
+    span.ok_or_else(|| {
+        invalid(format!("{text:?} is not a length of time"), "Give a number with a unit, such as 90m, 2h or 1d.")
+    })
+}
+
+/// A period in whole seconds, with days of 24 hours.
+pub fn seconds(text: &str) -> Result<u64, Problem> {
+    let length = period(text)?.to_duration(jiff::SpanRelativeTo::days_are_24_hours());
+    let length =
+        length.map_err(|_| invalid(format!("{text:?} has no fixed length"), "Give it in days or smaller units."))?;
+    Ok(length.as_secs().max(1).unsigned_abs())
+}
+
+/// A time that is still to come: `23:30`, `11pm`, `tomorrow 9:00`, `+2h`, or an ISO date and time.
+pub fn moment(text: &str, now: &Zoned) -> Result<Timestamp, Problem> {
+    let forms = "Give one such as 23:30, 11pm, \"tomorrow 9:00\", +2h or 2027-01-31T09:00.";
+    let time = parse_moment(text.trim(), now).ok_or_else(|| invalid(format!("{text:?} is not a time"), forms))?;
+    // A time given to the minute is still meant during that minute.
+    match now.timestamp().duration_since(time) > SignedDuration::from_secs(60) {
+        true => Err(invalid(format!("{} is in the past", local(time, now.time_zone())), forms)),
+        false => Ok(time),
+    }
+}
+
+fn parse_moment(text: &str, now: &Zoned) -> Option<Timestamp> {
+    // A time that a change of the clocks skips moves forward, and one that it repeats is the first.
+    let at = |civil: DateTime| now.time_zone().to_timestamp(civil).ok();
+    let lower = text.to_lowercase();
+    let (first, rest) = lower.split_once(' ').unwrap_or((&lower, ""));
+    let day = match first {
+        "today" => Some(now.date()),
+        "tomorrow" => now.date().tomorrow().ok(),
+        date => date.parse::<Date>().ok(),
+    };
+    if let Some(span) = lower.strip_prefix('+').or(lower.strip_prefix("in ")) {
+        return Some(now.checked_add(period(span).ok()?).ok()?.timestamp());
+    }
+    match (day.zip(clock(rest.trim().trim_start_matches("at "))), clock(&lower)) {
+        _ if lower == "now" => Some(now.timestamp()),
+        (Some((day, time)), _) => at(day.to_datetime(time)),
+        (_, Some(time)) => at(now.date().to_datetime(time))
+            .filter(|today| *today > now.timestamp())
+            .or_else(|| at(now.date().tomorrow().ok()?.to_datetime(time))),
+        _ => text
+            .parse()
+            .ok()
+            .or_else(|| Some(text.parse::<Zoned>().ok()?.timestamp()))
+            .or_else(|| at(text.parse().ok()?)),
+    }
+}
+
+/// A bare number is refused, since 9 could be morning or evening.
+fn clock(text: &str) -> Option<Time> {
+    let text = text.replace(' ', "").replace("noon", "12pm").replace("midnight", "12am");
+    let half = [("am", 0), ("pm", 12)].into_iter().find_map(|(name, hours)| Some((text.strip_suffix(name)?, hours)));
+    let fields: Vec<i8> =
+        half.map_or(&*text, |(digits, _)| digits).split(':').map(|field| field.parse().ok()).collect::<Option<_>>()?;
+    let hour = match (half, &fields[..]) {
+        (Some((_, hours)), [hour @ 1..=12, ..]) => hour % 12 + hours,
+        (None, [hour, _, ..]) => *hour,
+        _ => return None,
+    };
+    Time::new(hour, *fields.get(1).unwrap_or(&0), *fields.get(2).unwrap_or(&0), 0).ok().filter(|_| fields.len() <= 3)
+}
+
+/// The first of `first`, `first + every`, `first + 2 × every`… that is later than `after`.
+/// Days are calendar days, so a daily 9:00 stays 9:00 when the clocks change.
+pub fn next_run(first: Timestamp, every: Span, after: Timestamp, zone: &TimeZone) -> Option<Timestamp> {
+    let first = first.to_zoned(zone.clone());
+    let nth = |n: i64| Some(first.checked_add(every.checked_mul(n).ok()?).ok()?.timestamp());
+    let length = nth(1)?.duration_since(first.timestamp()).as_secs_f64();
+    // Periods differ a little in length, so start a little short.
+    let passed = (after.duration_since(first.timestamp()).as_secs_f64() / length * 0.9) as i64;
+    (passed.max(0)..).map_while(nth).find(|time| *time > after)
+}
+
+pub fn next_midnight(now: &Zoned) -> Option<Timestamp> {
+    Some(now.checked_add(1.day()).ok()?.start_of_day().ok()?.timestamp())
+}
+
+pub fn local(time: Timestamp, zone: &TimeZone) -> String {
+    let time = time.to_zoned(zone.clone());
+    time.strftime(if time.second() == 0 { "%a %Y-%m-%d %H:%M %Z" } else { "%a %Y-%m-%d %H:%M:%S %Z" }).to_string()
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    /// New York, where the clocks go forward on 2027-03-14 and back on 2027-11-07.
+    fn new_york(civil: &str) -> Zoned {
+        civil.parse::<DateTime>().unwrap().to_zoned(TimeZone::posix("EST5EDT,M3.2.0,M11.1.0").unwrap()).unwrap()
+    }
+
+    #[track_caller]
+    fn check(now: &str, text: &str, expected: &str) {
+        let now = new_york(now);
+        let found = moment(text, &now).map_or_else(|problem| problem.message, |time| local(time, now.time_zone()));
+        assert!(found.ends_with(expected), "{text:?} gave {found}");
+    }
+
+    #[test]
+    fn times_are_read_as_people_write_them() {
+        for (text, expected) in [
+            ("23:30", "01-10 23:30 EST"),
+            ("11pm", "01-10 23:00 EST"),
+            ("9:15 AM", "01-11 09:15 EST"),
+            ("12am", "01-11 00:00 EST"),
+            ("noon", "01-11 12:00 EST"),
+            ("tomorrow 9:00", "01-11 09:00 EST"),
+            ("Tomorrow at 9pm", "01-11 21:00 EST"),
+            ("+2h", "01-10 20:00 EST"),
+            ("in 1h 30m", "01-10 19:30 EST"),
+            ("2027-02-01", "02-01 00:00 EST"),
+            ("2027-07-01 8:00", "07-01 08:00 EDT"),
+            ("2027-07-01T08:00", "07-01 08:00 EDT"),
+            ("2027-07-01T08:00:00Z", "07-01 04:00 EDT"),
+            ("2027-07-01 08:00+02:00", "07-01 02:00 EDT"),
+            ("today 9:00", "is in the past"),
+            ("2020-01-01", "is in the past"),
+        ] {
+            check("2027-01-10T18:00", text, expected);
+        }
+        for text in ["9", "25:00", "13pm", "tomorrow", "01/02/2027", "+2", "+-2h", ""] {
+            check("2027-01-10T18:00", text, "is not a time");
+        }
+    }
+
+    #[test]
+    fn the_clocks_may_change_in_between() {
+        check("2027-03-13T22:00", "9:00", "03-14 09:00 EDT");
+        check("2027-03-13T22:00", "2:30", "03-14 03:30 EDT");
+        check("2027-03-13T22:00", "+6h", "03-14 05:00 EDT");
+        check("2027-11-06T22:00", "1:30", "11-07 01:30 EDT");
+    }
+
+    #[test]
+    fn a_period_keeps_its_time_of_day_and_skips_what_was_missed() {
+        let next = |first: &str, every: &str, after: &str| {
+            let (first, after) = (new_york(first), new_york(after));
+            local(
+                next_run(first.timestamp(), period(every).unwrap(), after.timestamp(), first.time_zone()).unwrap(),
+                first.time_zone(),
+            )
+        };
+        assert_eq!(next("2027-03-13T09:00", "1d", "2027-03-13T09:00"), "Sun 2027-03-14 09:00 EDT");
+        assert_eq!(next("2027-03-13T02:30", "1d", "2027-03-14T03:30"), "Mon 2027-03-15 02:30 EDT");
+        assert_eq!(next("2027-01-01T09:00", "1h", "2027-01-05T14:10"), "Tue 2027-01-05 15:00 EST");
+        assert_eq!(
+            [seconds("1h30m").ok(), seconds("1d").ok(), seconds("5").ok(), seconds("0s").ok()],
+            [Some(5400), Some(86_400), None, None]
+        );
+    }
+}

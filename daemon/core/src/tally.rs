@@ -1,0 +1,41 @@
+//! Keeps count of what the host saw of a session's calls, for its report.
+
+use reasonix_proto::{
+    event::{Call, CallResult, Outcome},
+    review::{CommandRun, Tally},
+};
+
+use crate::rewind::subject;
+
+const KEPT_COMMANDS: usize = 5;
+const KEPT_TROUBLES: usize = 20;
+
+pub(crate) fn count(tally: &mut Tally, call: &Call, result: &CallResult) {
+    let described = || format!("{} {}", call.name, subject(&call.arguments)).trim_end().to_owned();
+    match result.outcome {
+        Outcome::Refused => keep(&mut tally.refused, described(), KEPT_TROUBLES),
+        Outcome::Unknown => keep(&mut tally.unknown, described(), KEPT_TROUBLES),
+        Outcome::NotRun => {}
+        outcome if call.name == "bash" => {
+            tally.commands_run += 1;
+            tally.commands_failed += u32::from(outcome != Outcome::Ok);
+            let run = CommandRun { command: subject(&call.arguments), outcome, exit_code: result.facts.exit_code };
+            keep(&mut tally.commands, run, KEPT_COMMANDS);
+        }
+        _ => {}
+    }
+}
+
+pub(crate) fn keep<T>(latest: &mut Vec<T>, item: T, most: usize) {
+    latest.drain(..latest.len().saturating_sub(most - 1));
+    latest.push(item);
+}
+
+/// Whether a path is named as tests are in the common languages. Tests inside a source file are not seen.
+pub fn is_test(path: &str) -> bool {
+    let is_word = |word: &str| {
+        matches!(word.to_lowercase().as_str(), "test" | "tests" | "spec" | "specs" | "testdata" | "conftest" | "snap")
+    };
+    path.split(['/', '.', '_', '-'])
+        .any(|word| is_word(word) || ["Test", "Tests", "Spec"].iter().any(|end| word.ends_with(end)))
+}

@@ -1,0 +1,339 @@
+//! Every change of a goal's state, played through the real `decide` and `apply` with a fake clock.
+
+use jiff::{SignedDuration, Timestamp, tz::TimeZone};
+use reasonix_proto::{
+    BlobId, Event, EventKind, Goal, QueueReason, SessionId, Standing, WaitReason,
+    change::{Cause, FileChange, Version},
+    event::*,
+    goal::Terms,
+    money::Money,
+};
+
+use crate::{
+    goal::{Trigger, transition},
+    price::OffPeak,
+    queue::Queue,
+    *,
+};
+
+const QUEUED: [QueueReason; 4] = [QueueReason::Slot, QueueReason::Workspace, QueueReason::After, QueueReason::Time];
+const WAITING: [WaitReason; 7] = {
+    use WaitReason::*;
+    [Input, Approval, Paused, Budget, Stalled, Provider, Storage]
+};
+
+#[test]
+fn every_trigger_in_every_state() {
+    use Standing::*;
+    for (queued, held) in QUEUED.into_iter().flat_map(|from| QUEUED.map(|to| (from, to))) {
+        for (waiting, blocked) in WAITING.into_iter().flat_map(|from| WAITING.map(|to| (from, to))) {
+            let states = [Queued(queued), Active, Waiting(waiting), Completed, Abandoned];
+            let (paused, requeued, blocks) =
+                (Some(Waiting(WaitReason::Paused)), Some(Queued(QueueReason::Slot)), Some(Waiting(blocked)));
+            for (trigger, expected) in [
+                (Trigger::Admit, [Some(Active), None, None, None, None]),
+                (
+                    Trigger::Hold(held),
+                    [Some(Queued(held)), (held == QueueReason::Time).then_some(Queued(held)), None, None, None],
+                ),
+                (Trigger::Block(blocked), [blocks, blocks, None, None, None]),
+                (Trigger::Complete, [None, Some(Completed), None, None, None]),
+                (Trigger::GiveUp, [None, Some(Abandoned), None, None, None]),
+                (Trigger::Pause, [paused, paused, paused, None, None]),
+                (Trigger::Resume, [Some(Queued(queued)), Some(Active), requeued, None, None]),
+                (Trigger::Message, [Some(Queued(queued)), Some(Active), requeued, requeued, None]),
+                (Trigger::Cancel, [Some(Abandoned), Some(Abandoned), Some(Abandoned), None, None]),
+            ] {
+                assert_eq!(states.map(|from| transition(from, trigger)), expected, "{trigger:?}");
+            }
+        }
+    }
+}
+
+/// A goal, and the part of the daemon that has no I/O.
+struct Play {
+    session: Session,
+    log: Vec<Event>,
+    outlook: Outlook,
+    earlier: Option<Goal>,
+}
+
+impl Play {
+    /// The clock starts on a Friday at 00:30 UTC.
+    fn new(id: u64, terms: Terms) -> Self {
+        let origin = Origin {
+            workspace: "/work".into(),
+            worktree: None,
+            model: "m".into(),
+            currency: Some("USD".into()),
+            environment: BlobId(0),
+            withheld: Vec::new(),
+            authority: Default::default(),
+            goal: Some(terms),
+        };
+        let time = "2026-12-25T00:30:00Z".parse().unwrap();
+        let created = Event { seq: 1, time, kind: EventKind::SessionCreated(origin) };
+        let outlook = Outlook { now: time.to_zoned(TimeZone::UTC), off_peak: None, today: None };
+        let mut play = Self {
+            session: Session::begin(SessionId(id), &created).unwrap(),
+            log: vec![created],
+            outlook,
+            earlier: None,
+        };
+        play.record(EventKind::UserMessage { text: "work".into() });
+        play
+    }
+
+    fn now(&self) -> Timestamp {
+        self.outlook.now.timestamp()
+    }
+
+    fn pass(&mut self, minutes: i64) {
+        self.outlook.now += SignedDuration::from_mins(minutes);
+    }
+
+    fn record(&mut self, kind: EventKind) {
+        self.log.push(Event { seq: self.session.seq + 1, time: self.now(), kind });
+        self.session.apply(self.log.last().unwrap());
+        let stored: Vec<Event> = serde_json::from_str(&serde_json::to_string(&self.log).unwrap()).unwrap();
+        assert_eq!(Session::replay(self.session.id, &stored).as_ref(), Some(&self.session));
+    }
+
+    fn order(&mut self, order: Order) -> Result<(), String> {
+        self.session.obey(order).map_err(|problem| problem.message)?.into_iter().for_each(|event| self.record(event));
+        Ok(())
+    }
+
+    fn goal(&self) -> Goal {
+        self.session.view().goal().unwrap().clone()
+    }
+
+    /// Goes on until the world must do something, and says what, and where the goal stands.
+    fn run(&mut self) -> String {
+        let next = loop {
+            match decide(&self.session, &self.outlook) {
+                Next::Record(event) => self.record(event),
+                Next::Queue => {
+                    let (trigger, why) = self
+                        .session
+                        .held_back(&self.outlook, self.earlier.as_ref())
+                        .unwrap_or((Trigger::Admit, Default::default()));
+                    let Some(event) = self.session.goal.as_ref().unwrap().shift(trigger, why) else {
+                        break Next::Queue;
+                    };
+                    self.record(event);
+                }
+                next => break next,
+            }
+        };
+        format!("{}: {}", self.goal().standing, format!("{next:?}").split('(').next().unwrap())
+    }
+
+    /// A step that takes a minute and costs a cent.
+    #[track_caller]
+    fn step(&mut self, claim: Option<ClaimedStatus>, changes_a_file: bool) {
+        assert_eq!(self.run(), "active: Ask");
+        self.record(EventKind::ModelAsked { step: self.session.steps + 1 });
+        self.pass(1);
+        let mut reply = Reply { cost: Some(Money { amount: 0.01, currency: "USD".into() }), ..Reply::default() };
+        reply.calls.push(Call { name: "tool".into(), arguments: "{}".into(), ..Call::default() });
+        self.session.mend_call_ids(&mut reply);
+        let (call, output) = (reply.calls[0].id.clone(), self.session.steps.to_string());
+        self.record(EventKind::ModelReplied(reply));
+        claim.into_iter().for_each(|status| self.record(EventKind::GoalClaimed { status, summary: String::new() }));
+        let after = Some(Version { content: BlobId(self.session.seq.into()), mode: 0 });
+        let changes = Vec::from_iter(changes_a_file.then(|| FileChange {
+            path: "a".into(),
+            before: None,
+            after,
+            by: Cause::Tool,
+            new_folders: 0,
+        }));
+        self.record(EventKind::CallFinished(CallResult {
+            call,
+            outcome: Outcome::Ok,
+            output,
+            facts: Facts { changes: changes.into(), ..Facts::default() },
+        }));
+    }
+
+    #[track_caller]
+    fn check(&mut self, outcome: Outcome) {
+        assert_eq!(self.run(), "active: Check");
+        self.record(EventKind::CheckFinished(CheckResult {
+            purpose: Purpose::Verify,
+            outcome,
+            output: "log".into(),
+            facts: Facts::default(),
+        }));
+    }
+
+    fn fail(&mut self, fault: Fault) {
+        let failure = Failure { fault, message: "down".into(), hint: String::new() };
+        self.record(self.session.failed(failure, None, self.now()));
+    }
+}
+
+const DONE: Option<ClaimedStatus> = Some(ClaimedStatus::Completed);
+
+fn resume() -> Order {
+    Order::Resume(Adjustment::default())
+}
+
+#[test]
+fn a_claim_completes_a_goal_only_when_its_check_passes() {
+    let mut play = Play::new(1, Terms { verify: Some("test".into()), ..Terms::default() });
+    for changes_a_file in [false, false, false, false, true, false, false, false] {
+        play.step(DONE, changes_a_file);
+        play.check(Outcome::Error);
+    }
+    play.step(DONE, false);
+    play.check(Outcome::TimedOut);
+    assert_eq!((play.run().as_str(), play.goal().verified), ("waiting (stalled): Rest", Some(false)));
+
+    play.order(resume()).unwrap();
+    play.step(DONE, true);
+    play.check(Outcome::Ok);
+    assert_eq!((play.run().as_str(), play.goal().verified), ("completed: Rest", Some(true)));
+    assert_eq!(play.order(resume()), Err("goal 1 is completed".into()));
+
+    play.order(Order::Say("more".into(), Adjustment::default())).unwrap();
+    play.step(DONE, true);
+    assert_eq!((play.run().as_str(), play.goal().verified), ("active: Check", None));
+}
+
+#[test]
+fn each_budget_stops_the_next_request_until_it_is_raised() {
+    for (terms, raised) in [
+        (Terms { max_steps: 2, ..Terms::default() }, Adjustment { max_steps: Some(3), ..Adjustment::default() }),
+        (
+            Terms { budget: Some(0.015), ..Terms::default() },
+            Adjustment { budget: Some(0.025), ..Adjustment::default() },
+        ),
+        (
+            Terms { max_seconds: Some(90), ..Terms::default() },
+            Adjustment { max_seconds: Some(150), ..Adjustment::default() },
+        ),
+    ] {
+        let mut play = Play::new(1, terms);
+        play.step(None, false);
+        // Neither a pause nor a daemon that was down counts as work.
+        play.order(Order::Stop(Stop::Interrupt)).unwrap();
+        assert_eq!(play.run(), "waiting (paused): Rest");
+        play.pass(600);
+        play.order(resume()).unwrap();
+        play.run();
+        play.pass(600);
+        play.record(EventKind::DaemonRestarted { crashed: true });
+        play.step(None, false);
+        assert_eq!(play.run(), "waiting (budget): Rest");
+        assert!(play.order(resume()).is_err());
+        play.order(Order::Resume(raised)).unwrap();
+        play.step(None, false);
+        assert_eq!(play.run(), "waiting (budget): Rest");
+    }
+}
+
+#[test]
+fn the_days_budget_holds_a_goal_until_midnight() {
+    let mut play = Play::new(1, Terms::default());
+    play.outlook.today = Some((Money { amount: 5.0, currency: "USD".into() }, 5.0));
+    assert_eq!(play.run(), "waiting (budget): Sleep");
+    play.pass(23 * 60);
+    assert_eq!(play.run(), "waiting (budget): Sleep");
+    play.pass(30);
+    play.outlook.today = None;
+    assert_eq!(play.run(), "active: Ask");
+}
+
+#[test]
+fn an_outage_is_retried_by_itself_and_a_bad_key_is_not() {
+    let mut play = Play::new(1, Terms::default());
+    let mut seen = Vec::new();
+    for _ in 0..12 {
+        assert_eq!(play.run(), "active: Ask");
+        play.fail(Fault::Transient);
+        seen.push(play.run());
+        play.pass(1);
+    }
+    assert_eq!(seen, [vec!["active: Sleep"; 4], vec!["waiting (provider): Sleep"; 8]].concat());
+    for fault in [Fault::Key, Fault::Balance] {
+        play.run();
+        play.fail(fault);
+        play.run();
+        play.pass(600);
+        assert_eq!(play.run(), "waiting (provider): Rest");
+        play.order(resume()).unwrap();
+    }
+    play.run();
+    play.fail(Fault::Transient);
+    assert_eq!(play.run(), "active: Sleep", "a person's resume brings a full round of attempts");
+}
+
+#[test]
+fn a_goal_waits_for_its_time_for_off_peak_hours_and_for_the_models_alarm() {
+    let mut play = Play::new(1, Terms { at: "2026-12-25T00:59:00Z".parse().ok(), off_peak: true, ..Terms::default() });
+    play.outlook.off_peak = Some(OffPeak { factor: 0.5, peak_utc: vec!["Mon-Fri 01:00-04:00".parse().unwrap()] });
+    assert_eq!(play.run(), "queued (time): Queue");
+    play.pass(29);
+    play.step(None, true);
+    assert_eq!(play.run(), "queued (time): Queue");
+    assert_eq!((play.goal().until, play.goal().holds_lease), ("2026-12-25T04:00:00Z".parse().ok(), true));
+    play.pass(180);
+    play.step(None, false);
+
+    play.record(EventKind::AlarmSet { until: play.now() + SignedDuration::from_hours(1) });
+    assert_eq!(play.run(), "queued (time): Queue");
+    play.order(Order::Say("now".into(), Adjustment::default())).unwrap();
+    assert_eq!(play.run(), "active: Ask");
+}
+
+#[test]
+fn a_goal_follows_one_that_completes_and_asks_about_one_that_does_not() {
+    for (status, expected) in
+        [(ClaimedStatus::Completed, "active: Ask"), (ClaimedStatus::Abandoned, "waiting (input): Rest")]
+    {
+        let (mut first, mut second) =
+            (Play::new(1, Terms::default()), Play::new(2, Terms { after: Some(SessionId(1)), ..Terms::default() }));
+        second.earlier = Some(first.goal());
+        assert_eq!(second.run(), "queued (after): Queue");
+        second.order(Order::Stop(Stop::Interrupt)).unwrap();
+        second.run();
+        second.order(resume()).unwrap();
+        assert_eq!(second.run(), "queued (after): Queue");
+        first.step(Some(status), false);
+        first.run();
+        second.earlier = Some(first.goal());
+        assert_eq!(second.run(), expected);
+        second.order(resume()).unwrap();
+        assert_eq!(second.run(), "active: Ask");
+    }
+}
+
+#[test]
+fn a_repeating_goal_is_followed_by_one_more_unless_it_is_cancelled() {
+    let terms = Terms { every: Some("1h".into()), at: "2026-12-25T00:00:00Z".parse().ok(), ..Terms::default() };
+    let mut play = Play::new(1, terms.clone());
+    // Five runs were missed, and this one makes up for them all.
+    play.pass(300);
+    play.step(DONE, false);
+    assert_eq!(play.run(), "completed: Repeat");
+    let Next::Repeat(next) = decide(&play.session, &play.outlook) else { unreachable!() };
+    assert_eq!((next.at, next.follows), ("2026-12-25T06:00:00Z".parse().ok(), Some(SessionId(1))));
+    play.record(EventKind::GoalRepeated { next: SessionId(2) });
+    assert_eq!(play.run(), "completed: Rest");
+
+    let mut cancelled = Play::new(1, terms);
+    cancelled.order(Order::Stop(Stop::Cancel)).unwrap();
+    assert_eq!(cancelled.run(), "abandoned: Rest");
+}
+
+#[test]
+fn the_queue_goes_by_priority_then_age_whoever_asks_first() {
+    let mut queue = Queue::default();
+    let plays = [(1, 0), (2, 5), (3, 0), (4, -1)]
+        .map(|(id, priority)| Play::new(id, Terms { priority, worktree: true, ..Terms::default() }));
+    plays.iter().for_each(|play| assert!(queue.update(&play.goal())));
+    let admitted = [4, 3, 1, 2].map(|id| queue.admit(SessionId(id), 2, plays[0].now()).0 == Trigger::Admit);
+    assert_eq!(admitted, [false, false, true, true]);
+}

@@ -1,0 +1,136 @@
+//! The `goal.*` methods that are more than a line.
+
+use std::sync::Arc;
+
+use reasonix_core::{Adjustment, Order, Session, schedule};
+use reasonix_proto::{
+    Code, Environment, Goal, Problem, SessionId, SessionView,
+    event::Stop,
+    goal::Terms,
+    method::{GoalAdd, GoalCancel, GoalDiff, GoalResume},
+    review::{Diff, Settlement},
+};
+use tokio::sync::oneshot;
+
+use super::methods::words;
+use crate::{
+    blocking,
+    scheduler::{Draft, Scheduler},
+    session::{Request, Settle, now, zone_of},
+    workspace::diff,
+};
+
+type Host = Arc<Scheduler>;
+
+pub fn of(view: SessionView) -> Result<Goal, Problem> {
+    match view {
+        SessionView::Goal(goal) => Ok(*goal),
+        SessionView::Chat(chat) => Err(Problem::not_a_goal(chat.overview.id)),
+    }
+}
+
+fn limits(max_steps: Option<u32>, budget: Option<f64>, max_time: Option<String>) -> Result<Adjustment, Problem> {
+    if max_steps == Some(0) || budget.is_some_and(|budget| !(budget > 0.0 && budget.is_finite())) {
+        return Err(Problem::new(
+            Code::InvalidParams,
+            "a budget must be above 0",
+            "Give a larger one, or leave it out.",
+        ));
+    }
+    Ok(Adjustment {
+        max_steps,
+        budget,
+        max_seconds: max_time.as_deref().map(schedule::seconds).transpose()?,
+        ..Adjustment::default()
+    })
+}
+
+pub async fn add(host: Host, goal: GoalAdd) -> Result<Goal, Problem> {
+    let env = goal.env.unwrap_or_else(reasonix_proto::environment);
+    let now = now().to_zoned(zone_of(&env));
+    goal.every.as_deref().map(schedule::period).transpose()?;
+    if let Some(earlier) = goal.after {
+        of(host.view(earlier).await?)?;
+    }
+    let terms = Terms {
+        verify: goal.verify.map(|command| words("check", command)).transpose()?,
+        priority: goal.priority.unwrap_or(0),
+        after: goal.after,
+        at: goal
+            .at
+            .map(|time| schedule::moment(&time, &now))
+            .transpose()?
+            .or(goal.every.as_ref().map(|_| now.timestamp())),
+        every: goal.every,
+        off_peak: goal.off_peak.unwrap_or(false),
+        worktree: goal.worktree.unwrap_or(false),
+        setup: goal.setup.map(|command| words("set-up command", command)).transpose()?,
+        ..Terms::default()
+    };
+    let terms = limits(goal.max_steps, goal.budget, goal.max_time)?.applied_to(&terms);
+    let (text, mode) = (Some(words("objective", goal.objective)?), goal.permission_mode);
+    of(host
+        .create(Draft {
+            folder: goal.workspace,
+            text,
+            env: Some(env),
+            model: goal.model,
+            mode,
+            unattended: goal.unattended,
+            goal: Some(terms),
+        })
+        .await?)
+}
+
+pub async fn order(host: Host, id: SessionId, order: Order, env: Option<Environment>) -> Result<Goal, Problem> {
+    of(host.view(id).await?)?;
+    of(host.send(id, Request::Order(order, env)).await?)
+}
+
+pub async fn resume(host: Host, resume: GoalResume) -> Result<Goal, Problem> {
+    let adjustment =
+        Adjustment { mode: resume.permission_mode, ..limits(resume.max_steps, resume.budget, resume.max_time)? };
+    order(host, resume.id, Order::Resume(adjustment), resume.env).await
+}
+
+/// Any run of a repeating goal stands for the series.
+pub async fn cancel(host: Host, GoalCancel { mut id }: GoalCancel) -> Result<Goal, Problem> {
+    loop {
+        match of(host.view(id).await?)? {
+            Goal { next_run: Some(next), standing, .. } if standing.has_ended() => id = next,
+            _ => match order(host.clone(), id, Order::Stop(Stop::Cancel), None).await {
+                // It ended just now, and so has a next run.
+                Err(_) if of(host.view(id).await?)?.next_run.is_some() => {}
+                result => return result,
+            },
+        }
+    }
+}
+
+pub async fn diff(host: Host, GoalDiff { id, files_only }: GoalDiff) -> Result<Diff, Problem> {
+    let goal = of(host.view(id).await?)?;
+    if let Some(checkout) = goal.checkout {
+        let failed = |error| {
+            Problem::new(
+                Code::Storage,
+                format!("git cannot show the changes: {error}"),
+                "Check that the repository is still there.",
+            )
+        };
+        return blocking(move || diff::of_worktree(&goal.overview.workspace, &checkout, !files_only))
+            .await
+            .map_err(failed);
+    }
+    let events = host.events(id).await?;
+    let changed = move || {
+        Session::replay(id, &events)
+            .map(|session| diff::of_checkpoints(&session.changed, &host.store.blobs, !files_only))
+    };
+    Ok(blocking(changed).await.unwrap_or_default())
+}
+
+pub async fn settle(host: Host, id: SessionId, how: Settle) -> Result<Settlement, Problem> {
+    let (report, done) = oneshot::channel();
+    host.send(id, Request::Settle(how, Some(report))).await?;
+    done.await.map_err(Problem::internal)
+}

@@ -1,0 +1,104 @@
+//! A goal's changes as a patch: from its checkpoints, or from git if it has a worktree.
+
+use std::{io, path::Path, time::Duration};
+
+use reasonix_core::{Changed, tally::is_test};
+use reasonix_proto::{
+    change::Version,
+    review::{Diff, FileStat, FileStatus, Worktree},
+};
+use similar::{ChangeTag, TextDiff};
+
+use super::{git, worktree};
+use crate::store::Blobs;
+
+fn stat(path: &str, (existed, exists): (bool, bool), lines: Option<(usize, usize)>) -> FileStat {
+    let status = match (existed, exists) {
+        (false, _) => FileStatus::Added,
+        (_, false) => FileStatus::Deleted,
+        _ => FileStatus::Changed,
+    };
+    FileStat { path: path.into(), status, lines, test: is_test(path) }
+}
+
+pub fn of_worktree(repository: &Path, checkout: &Worktree, with_patch: bool) -> io::Result<Diff> {
+    let tree = worktree::snapshot(repository, checkout)?;
+    let diff = |form: &[&str]| {
+        let plain = ["diff-tree", "-r", "--no-renames", "--no-ext-diff", "--no-textconv"];
+        let output = git::run(git::command(repository).args(plain).args(form).args([&checkout.base, &tree]), b"")?;
+        io::Result::Ok(String::from_utf8_lossy(&output).into_owned())
+    };
+    let counts = diff(&["--numstat", "-z"])?;
+    let lines_of = |path: &str| {
+        let mut fields =
+            counts.split('\0').map(|line| line.splitn(3, '\t')).find(|fields| fields.clone().nth(2) == Some(path))?;
+        fields.next()?.parse().ok().zip(fields.next()?.parse().ok())
+    };
+    let changes = git::changes(repository, &checkout.base, &tree)?;
+    let files = changes
+        .iter()
+        .map(|change| stat(&change.path, (change.old_mode != 0, change.new_mode != 0), lines_of(&change.path)))
+        .collect();
+    Ok(Diff { files, patch: with_patch.then(|| diff(&["--patch", "--binary"])).transpose()? })
+}
+
+pub fn of_checkpoints(changed: &Changed, blobs: &Blobs, with_patch: bool) -> Diff {
+    let (mut files, mut patch) = (Vec::new(), String::new());
+    for (path, (before, after)) in &changed.kept {
+        let text = |side: &Option<Version>| match side {
+            Some(version) => {
+                String::from_utf8(blobs.get(version.content).ok()?).ok().filter(|text| !text.contains('\0'))
+            }
+            None => Some(String::new()),
+        };
+        let [old, new] = ["a", "b"].map(|side| quoted(&format!("{side}/{path}")));
+        patch += &format!("diff --git {old} {new}\n");
+        patch += &match (before.map(git_mode), after.map(git_mode)) {
+            (None, Some(mode)) => format!("new file mode {mode}\n"),
+            (Some(mode), None) => format!("deleted file mode {mode}\n"),
+            (Some(old), Some(new)) if old != new => format!("old mode {old}\nnew mode {new}\n"),
+            _ => String::new(),
+        };
+        let (old, new) = (before.map_or("/dev/null", |_| &old), after.map_or("/dev/null", |_| &new));
+        let lines = text(before).zip(text(after)).map(|(was, is)| {
+            // Git ends a line only at a newline, where `similar` would at a lone carriage return too.
+            let [was, is] = [&was, &is].map(|text| text.split_inclusive('\n').collect::<Vec<_>>());
+            let diff =
+                TextDiff::configure().timeout(Duration::from_secs(2)).newline_terminated(true).diff_slices(&was, &is);
+            patch += &diff.unified_diff().header(old, new).to_string();
+            let count = |tag| diff.iter_all_changes().filter(|change| change.tag() == tag).count();
+            (count(ChangeTag::Insert), count(ChangeTag::Delete))
+        });
+        if lines.is_none() {
+            patch += &format!("Binary files {old} and {new} differ\n");
+        }
+        files.push(stat(path, (before.is_some(), after.is_some()), lines));
+    }
+    files.extend(
+        changed
+            .unkept
+            .iter()
+            .filter(|path| !changed.kept.contains_key(*path))
+            .map(|path| stat(path, (true, true), None)),
+    );
+    Diff { files, patch: with_patch.then_some(patch) }
+}
+
+fn git_mode(version: Version) -> &'static str {
+    match version.mode & 0o100 {
+        _ if version.is_link() => "120000",
+        0 => "100644",
+        _ => "100755",
+    }
+}
+
+/// As git writes a name that could otherwise pass for more of the patch.
+fn quoted(name: &str) -> String {
+    let escape = |c: char| match c {
+        '"' | '\\' => format!("\\{c}"),
+        _ if c.is_ascii_control() => format!("\\{:03o}", u32::from(c)),
+        _ => c.into(),
+    };
+    let escaped: String = name.chars().map(escape).collect();
+    if escaped == name { escaped } else { format!("\"{escaped}\"") }
+}

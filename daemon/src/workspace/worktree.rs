@@ -1,0 +1,142 @@
+//! A goal's own checkout and branch. Commands cannot write to `.git`, so the host commits for them.
+
+use std::{
+    fs, io,
+    path::{Path, PathBuf},
+    process::Command,
+    sync::Mutex,
+};
+
+use reasonix_proto::{
+    Code, Problem, SessionId,
+    review::{Worktree, WorktreeState},
+};
+
+use super::git::{self, run, text};
+use crate::lock;
+
+/// Git reads every worktree's folder when it adds or removes one, and fails on one that is half made.
+static ADMIN: Mutex<()> = Mutex::new(());
+
+/// The commit that the user's checkout is at.
+pub fn head(repository: &Path) -> Result<String, Problem> {
+    let refuse = |what: &str, hint: &str| {
+        Problem::new(Code::WrongState, format!("a worktree needs {what}"), format!("{hint}, or leave out --worktree."))
+    };
+    if !repository.join(".git").exists() {
+        return Err(refuse(
+            &format!("a git repository, and {} is not one", repository.display()),
+            "Run `git init` and commit",
+        ));
+    }
+    text(git::command(repository).args(["rev-parse", "--verify", "--quiet", "HEAD^{commit}"])).map_err(|error| {
+        match error.to_string() {
+            _ if error.kind() == io::ErrorKind::NotFound => refuse("git, which is not installed", "Install it"),
+            said if said.is_empty() => {
+                refuse("a commit to start from, and this repository has none yet", "Commit first")
+            }
+            said => refuse(&format!("git to work here: {said}"), "Fix that"),
+        }
+    })
+}
+
+/// Checks `start` out at `path`, on `branch` or on a new one. What an earlier try left there is replaced.
+pub fn create(
+    repository: &Path,
+    path: &Path,
+    id: SessionId,
+    start: &str,
+    branch: Option<String>,
+) -> io::Result<Worktree> {
+    let git = || git::filtered(repository);
+    let branch = {
+        let _turn = lock(&ADMIN);
+        clear(repository, path)?;
+        fs::create_dir_all(path.parent().unwrap_or(path))?;
+        // Another home's goal of the same number may have the name.
+        let is_free = |name: &String| {
+            text(git().args(["rev-parse", "--verify", "--quiet", &format!("refs/heads/{name}")])).is_err()
+        };
+        let names = [format!("rx/{id}")].into_iter().chain((2..100).map(|nth| format!("rx/{id}-{nth}")));
+        let branch =
+            branch.or_else(|| { names }.find(is_free)).ok_or_else(|| io::Error::other("no branch name is free"))?;
+        text(
+            git()
+                .args(["worktree", "add", "--quiet", "--no-checkout", "--no-track", "-B", &branch])
+                .arg(path)
+                .arg(start),
+        )?;
+        branch
+    };
+    let git_dir = PathBuf::from(text(git::command(path).args(["rev-parse", "--absolute-git-dir"]))?);
+    let [base, tip, applied] = [(); 3].map(|()| start.to_owned());
+    let worktree = Worktree { path: path.into(), branch, git_dir, base, tip, applied, state: WorktreeState::Fresh };
+    text(inside(repository, &worktree).args(["read-tree", "--reset", "-u", "HEAD"]))?;
+    Ok(worktree)
+}
+
+fn inside(repository: &Path, worktree: &Worktree) -> Command {
+    let mut command = git::filtered(repository);
+    command.current_dir(&worktree.path).env("GIT_DIR", &worktree.git_dir).env("GIT_WORK_TREE", &worktree.path);
+    command
+}
+
+/// The tree that the worktree's files make now. It works on a copy of the index, so it can run at any time.
+pub fn snapshot(repository: &Path, worktree: &Worktree) -> io::Result<String> {
+    if !worktree.path.is_dir() {
+        return text(git::command(repository).args(["rev-parse", &format!("{}^{{tree}}", worktree.tip)]));
+    }
+    let scratch = tempfile::tempdir()?;
+    let (original, index) = (worktree.git_dir.join("index"), scratch.path().join("index"));
+    fs::copy(&original, &index)?;
+    // Git looks twice at a file that is as new as the index, so the copy must not seem newer.
+    fs::File::options().write(true).open(&index)?.set_modified(original.metadata()?.modified()?)?;
+    let git = |arguments: &[&str], input: &[u8]| {
+        run(inside(repository, worktree).env("GIT_INDEX_FILE", &index).args(arguments), input)
+    };
+    // Not `git add`, which runs git inside any repository that a command has made, under that one's config.
+    let listed = git(&["ls-files", "-z", "--modified", "--others", "--exclude-standard"], b"")?;
+    let paths: Vec<u8> =
+        listed.split_inclusive(|byte| *byte == 0).filter(|path| !path.ends_with(b"/\0")).flatten().copied().collect();
+    git(&["update-index", "--add", "--remove", "--replace", "-z", "--stdin"], &paths)?;
+    Ok(String::from_utf8_lossy(&git(&["write-tree"], b"")?).trim().into())
+}
+
+/// Commits all that has changed, and returns the branch's tip.
+pub fn commit(repository: &Path, worktree: &Worktree, message: &str) -> io::Result<String> {
+    if !worktree.path.is_dir() {
+        return Ok(worktree.tip.clone());
+    }
+    let git = |arguments: &[&str]| text(inside(repository, worktree).args(arguments));
+    let (tree, parent) = (snapshot(repository, worktree)?, git(&["rev-parse", "HEAD"])?);
+    if tree == git(&["rev-parse", "HEAD^{tree}"])? {
+        return Ok(parent);
+    }
+    let commit = |identity: &[&str]| {
+        git(&[identity, &["commit-tree", "--no-gpg-sign", "-p", &parent, "-m", message, &tree]].concat())
+    };
+    let tip = commit(&["-c", "user.useConfigOnly=true"])
+        .or_else(|_| commit(&["-c", "user.name=reasonixd", "-c", "user.email=reasonixd@localhost"]))?;
+    git(&["update-ref", "HEAD", &tip])?;
+    git(&["read-tree", "--reset", &tip])?;
+    Ok(tip)
+}
+
+/// Removes the folder, and with `branch_too` the branch. A repository that is gone is no obstacle.
+pub fn remove(repository: &Path, worktree: &Worktree, branch_too: bool) -> io::Result<()> {
+    let _turn = lock(&ADMIN);
+    clear(repository, &worktree.path)?;
+    if branch_too {
+        // It refuses a branch that the user has checked out, which is then theirs.
+        let _ = text(git::command(repository).args(["branch", "-D", &worktree.branch]));
+    }
+    Ok(())
+}
+
+fn clear(repository: &Path, path: &Path) -> io::Result<()> {
+    if path.exists() {
+        fs::remove_dir_all(path)?;
+    }
+    let _ = text(git::command(repository).args(["worktree", "remove", "--force", "--force"]).arg(path));
+    Ok(())
+}
