@@ -61,6 +61,7 @@ pub fn duration(span: SignedDuration) -> String {
         0 if span.as_millis() >= 100 => format!("{:.1}s", span.as_secs_f64()),
         seconds @ ..60 => format!("{seconds}s"),
         seconds @ ..3600 => format!("{}m", seconds / 60),
+        seconds @ ..172_800 if seconds % 3600 < 60 => format!("{}h", seconds / 3600),
         seconds @ ..172_800 => format!("{}h {}m", seconds / 3600, seconds / 60 % 60),
         seconds => format!("{}d", seconds / 86_400),
     }

@@ -65,14 +65,15 @@ fn a_damaged_record_anywhere_leaves_a_history_that_is_accepted() {
     home.ok(&["run", "one"]);
     home.ok(&["daemon", "stop"]);
     let log = fs::read_to_string(home.log("1")).unwrap();
-    // The header, the session's origin and its epoch cannot be done without.
-    for damaged in 3..log.lines().count() {
+    // The header and the session's origin cannot be done without.
+    for damaged in 2..log.lines().count() {
         let copy = Home::new(RX, &model);
         let lines =
             log.lines().enumerate().map(|(number, line)| format!("{}\n", &line[usize::from(number == damaged) * 9..]));
         transplant(&home, &copy, &lines.collect::<String>());
         copy.ok(&["run", "--session", "1", "two"]);
         copy.ok(&["run", "--session", "1", "three"]);
+        assert_eq!(model.last().body["tools"], model.requests()[0].body["tools"]);
         assert_eq!(
             copy.ok(&["session", "show", "1"]).matches(&format!("line {} of the log is damaged", damaged + 1)).count(),
             1

@@ -18,8 +18,8 @@ use crate::{
     blocking,
     config::{Config, Model},
     lock,
-    session::{Journal, Parted, Request, now, part},
-    tools, workspace,
+    session::{Journal, Parted, Request, epoch, now, part},
+    workspace,
 };
 
 /// A session that is asked for.
@@ -78,10 +78,13 @@ impl Scheduler {
         let journal = Journal::create(&self.store, |id| {
             origin.worktree =
                 origin.goal.as_ref().filter(|terms| terms.worktree).map(|_| self.store.worktree_folder(id));
-            let system = words::system(origin.worktree.as_ref().unwrap_or(&origin.workspace), std::env::consts::OS);
-            let opening =
-                [EventKind::SessionCreated(origin), EventKind::EpochStarted { system, tools: tools::specs() }];
-            opening.into_iter().chain(message).chain(briefing).chain(warnings).collect()
+            let epoch = epoch(origin.worktree.as_ref().unwrap_or(&origin.workspace));
+            [EventKind::SessionCreated(origin), epoch]
+                .into_iter()
+                .chain(message)
+                .chain(briefing)
+                .chain(warnings)
+                .collect()
         })?;
         let view = journal.state().view();
         self.board.lend_secrets(view.id(), secret);

@@ -1,5 +1,8 @@
 //! One attempt at one model request.
 
+use std::path::Path;
+
+use reasonix_core::words;
 use reasonix_proto::{
     EventKind, Problem,
     event::{Failure, Fault},
@@ -9,7 +12,13 @@ use super::{Leave, Live, now};
 use crate::{
     config::{KeySource, Model},
     providers::Setback,
+    tools,
 };
+
+/// The frozen start of the prompt, for a session that works in `root`.
+pub fn epoch(root: &Path) -> EventKind {
+    EventKind::EpochStarted { system: words::system(root, std::env::consts::OS), tools: tools::specs() }
+}
 
 impl Live {
     pub(super) fn model(&self) -> Result<Model, Problem> {
@@ -28,6 +37,10 @@ impl Live {
                 return Ok(());
             }
         };
+        // Only a damaged log has no epoch.
+        if self.journal.state().prompt.epoch == 0 {
+            self.journal.stage(epoch(self.journal.state().root()));
+        }
         let stale = self.stale_files().await;
         let state = self.journal.state();
         for notice in [state.tell_lost(&self.setting.lost()), state.tell_stale(stale)].into_iter().flatten() {

@@ -217,15 +217,16 @@ impl Live {
         let all = earlier.iter().map(|(_, worktree)| worktree).chain([&own]);
         let ranges: Vec<(String, String)> =
             all.map(|worktree| (worktree.applied.clone(), worktree.tip.clone())).collect();
-        let blobs = self.host.store.blobs.clone();
-        let changes =
-            blocking(move || merge::plan(&root, &ranges, &blobs)).await.map_err(|problem| match problem.code {
+        let (blobs, keys) = (self.host.store.blobs.clone(), self.setting.redactor());
+        let changes = blocking(move || merge::plan(&root, &ranges, &blobs, &keys)).await.map_err(|problem| {
+            match problem.code {
                 Code::Conflict => Problem {
                     hint: format!("Change them and apply again, or merge by hand: `git merge {}`.", own.branch),
                     ..problem
                 },
                 _ => problem,
-            })?;
+            }
+        })?;
         self.journal.append(vec![EventKind::ApplyStarted { commit: own.tip, changes: changes.clone() }]).await?;
         let mut settlement = self.write_applied(turn, changes).await;
         self.journal.flush().await?;

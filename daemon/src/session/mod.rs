@@ -7,13 +7,15 @@ mod goal;
 mod journal;
 mod letter;
 mod notify;
+mod permit;
 mod rewind;
 mod setting;
 mod stale;
+mod writes;
 
 use std::{sync::Arc, time::Duration};
 
-pub use call::events_for;
+pub use ask::epoch;
 pub use checkout::Settle;
 use jiff::Timestamp;
 pub use journal::{Journal, now};
@@ -30,6 +32,7 @@ use tokio::{
     time::sleep,
 };
 use tokio_util::sync::CancellationToken;
+pub use writes::events_for;
 
 use crate::{blocking, config::Config, providers::Transcript, scheduler::Scheduler, tools::Shell, workspace::Site};
 
@@ -80,20 +83,6 @@ impl Live {
             let _ = self.commit().await;
         }
         self.shell.end_jobs().await;
-    }
-
-    /// Ends background jobs, and records what they changed.
-    async fn end_jobs(&mut self) {
-        if !self.shell.end_jobs().await {
-            return;
-        }
-        let (site, id, keys) = (self.site.clone(), self.id, self.setting.redactor());
-        let found = blocking(move || {
-            // If another session's command has the lock, the last changes are put down to that.
-            let latest = site.try_turn(id).map(|turn| turn.job_changes(&keys)).unwrap_or_default();
-            [latest, site.forget_jobs(id)].concat()
-        });
-        found.await.into_iter().for_each(|changes| self.record_changes(changes));
     }
 
     async fn step(&mut self) -> Result<(), Leave> {

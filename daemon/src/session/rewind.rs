@@ -43,16 +43,18 @@ impl Live {
         }
         let (id, store, root, is_goal) =
             (self.id, self.host.store.clone(), state.root().to_owned(), state.goal.is_some());
-        let len = self.journal.feed().stored();
+        let (len, keys) = (self.journal.feed().stored(), self.setting.redactor());
         let Plan { rewind, causes, mut left, cannot_undo } = blocking(move || {
             let mut kept = store.blobs.batch();
             let current = |path: &str| {
                 let found = restore::current(&root, path)?;
-                let content = found.iter().filter(|_| !dry_run).map(|(_, bytes)| bytes);
-                content
-                    .into_iter()
-                    .try_for_each(|bytes| kept.put(bytes).map(drop))
-                    .map_err(|problem| problem.message)?;
+                match &found {
+                    Some((_, bytes)) if keys.finds_in_bytes(bytes) => {
+                        return Err("it holds a provider key, so it could not be kept".into());
+                    }
+                    Some((_, bytes)) if !dry_run => kept.put(bytes).map(drop).map_err(|problem| problem.message)?,
+                    _ => {}
+                }
                 Ok(found.map(|(version, _)| version))
             };
             let plan = plan(id, &store.events(id, len)?, (target, scope, is_goal), current)?;

@@ -12,7 +12,7 @@ use reasonix_proto::{
 };
 
 use super::{git, restore};
-use crate::store::Blobs;
+use crate::{config::Redactor, store::Blobs};
 
 const FILE: u32 = 0o100_644;
 
@@ -20,7 +20,12 @@ const FILE: u32 = 0o100_644;
 type Side = Option<(Vec<u8>, u32)>;
 
 /// The changes that take in each `(from, to)` range in turn, with both sides stored. It writes no working file.
-pub fn plan(root: &Path, ranges: &[(String, String)], blobs: &Blobs) -> Result<Vec<FileChange>, Problem> {
+pub fn plan(
+    root: &Path,
+    ranges: &[(String, String)],
+    blobs: &Blobs,
+    keys: &Redactor,
+) -> Result<Vec<FileChange>, Problem> {
     let failed = |error: io::Error| Problem::new(Code::Storage, format!("git failed: {error}"), "Nothing was changed.");
     // Each file as it is, and as it is to be.
     let (mut files, mut conflicts) = (BTreeMap::<String, (Side, Side)>::new(), Vec::new());
@@ -78,6 +83,13 @@ pub fn plan(root: &Path, ranges: &[(String, String)], blobs: &Blobs) -> Result<V
 
     let (mut batch, mut changes) = (blobs.batch(), Vec::new());
     for (path, (before, after)) in files.into_iter().filter(|(_, (before, after))| before != after) {
+        if before.iter().chain(&after).any(|(bytes, _)| keys.finds_in_bytes(bytes)) {
+            return Err(Problem::new(
+                Code::Conflict,
+                format!("nothing was applied, because {path} holds a provider key, which is never stored"),
+                "",
+            ));
+        }
         let mut keep = |side: Side| {
             side.map(|(bytes, mode)| batch.put(&bytes).map(|content| Version { content, mode })).transpose()
         };

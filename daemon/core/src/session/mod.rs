@@ -1,50 +1,30 @@
 //! A session's state: a fold over its events.
 
+mod files;
+mod view;
+
 use std::{
-    collections::{BTreeMap, BTreeSet, HashMap, HashSet},
+    collections::{BTreeMap, BTreeSet, HashSet},
     path::Path,
     sync::Arc,
 };
 
+pub use files::{Changed, Known};
 use jiff::Timestamp;
 use reasonix_proto::{
-    BlobId, CallId, Chat, Event, EventKind, Goal, RequestId, SessionId, SessionView, Standing, WaitReason,
+    CallId, Event, EventKind, RequestId, SessionId, Standing, WaitReason,
     authority::{Answer, Authority, Request},
-    change::{Changes, FileChange, Rewind, Version},
+    change::{Changes, FileChange, Rewind},
     event::{
         CallResult, CheckResult, Fault, Finish, GoalChange, NoticeKind, Origin, Outcome, Purpose, Reply, Stop, TurnEnd,
     },
     money::{Money, Usage},
     review::{CommandRun, Tally},
-    session::Overview,
 };
 
 use crate::{goal::GoalState, prompt::Prompt, retry::Setback, stall, tally, words};
 
-const TITLE_CHARS: usize = 120;
 const MAX_WARNINGS: usize = 8;
-
-/// What earlier calls left for later ones.
-#[derive(Debug, Clone, Default, PartialEq)]
-pub struct Known {
-    /// The content of each file when the model last saw it.
-    pub files: HashMap<String, BlobId>,
-    /// Those of them that it has been told have changed since.
-    pub stale: HashSet<String>,
-    /// Longer outputs that the model may ask for.
-    pub outputs: Vec<BlobId>,
-    /// The number of the last background job.
-    pub last_job: u32,
-}
-
-/// The net effect of a session on files.
-#[derive(Debug, Clone, Default, PartialEq)]
-pub struct Changed {
-    /// Each file as it was before the session first changed it, and as the session left it.
-    pub kept: BTreeMap<String, (Option<Version>, Option<Version>)>,
-    /// Files whose content was not recorded.
-    pub unkept: BTreeSet<String>,
-}
 
 #[derive(Debug, Clone, PartialEq)]
 pub(crate) struct Started {
@@ -102,19 +82,6 @@ pub struct Session {
     pub(crate) unmetered: bool,
     pub(crate) asleep_until: Option<Timestamp>,
     warnings: Vec<String>,
-}
-
-impl Changed {
-    fn add(&mut self, changes: &Changes) {
-        for change in &changes.changes {
-            let (first, last) = self.kept.entry(change.path.clone()).or_insert((change.before, None));
-            *last = change.after;
-            if first == last {
-                self.kept.remove(&change.path);
-            }
-        }
-        self.unkept.extend(changes.unkept.iter().cloned());
-    }
 }
 
 impl Session {
@@ -465,60 +432,5 @@ impl Session {
     pub fn lacks_provider(&self) -> bool {
         self.goal.as_ref().is_some_and(|goal| goal.standing() == Standing::Waiting(WaitReason::Provider))
             && self.setback.as_ref().is_some_and(|setback| setback.failure.fault == Fault::Unconfigured)
-    }
-
-    pub fn view(&self) -> SessionView {
-        let nothing_yet = self.origin.currency.clone().filter(|_| self.steps == 0);
-        let overview = Overview {
-            id: self.id,
-            workspace: self.origin.workspace.clone(),
-            model: self.origin.model.clone(),
-            created: self.created,
-            updated: self.updated,
-            seq: self.seq,
-            turns: self.turns,
-            steps: self.steps,
-            changed_files: self
-                .changed
-                .kept
-                .keys()
-                .chain(&self.changed.unkept)
-                .cloned()
-                .collect::<BTreeSet<_>>()
-                .into_iter()
-                .collect(),
-            authority: self.authority,
-            request: self.open_request().cloned(),
-            blocked_by: self.blocked_by,
-            usage: self.usage,
-            cost: self.cost.clone().or(nothing_yet.map(|currency| Money { amount: 0.0, currency })),
-            warnings: self.warnings.clone(),
-        };
-        let first_message = self.first_message.as_deref().unwrap_or_default();
-        match &self.goal {
-            Some(goal) => SessionView::Goal(Box::new(Goal {
-                overview,
-                objective: first_message.into(),
-                standing: goal.standing(),
-                detail: goal.position.detail.clone(),
-                hint: goal.position.hint.clone(),
-                summary: goal.summary.clone(),
-                verified: goal.verified,
-                until: goal.position.until,
-                todos: goal.todos.clone(),
-                tally: self.tally.clone(),
-                active_seconds: goal.worked.as_secs().unsigned_abs(),
-                checkout: goal.checkout.clone(),
-                next_run: goal.next_run,
-                holds_lease: goal.holds_lease,
-                terms: goal.terms.clone(),
-            })),
-            None => SessionView::Chat(Box::new(Chat {
-                overview,
-                title: first_message.trim().lines().next().unwrap_or_default().chars().take(TITLE_CHARS).collect(),
-                working: self.in_turn,
-                ended: self.ended.clone(),
-            })),
-        }
     }
 }

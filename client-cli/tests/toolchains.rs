@@ -1,0 +1,32 @@
+//! Real toolchains run in the sandbox with no prompt. It needs npm, pytest and go, so only `--features toolchains` builds it.
+
+use reasonix_testkit::*;
+
+/// Runs `command` as the model's, in a home where the toolchain has no cache yet.
+#[track_caller]
+fn check(files: &[(&str, &str)], command: &str, expected: &str) {
+    let model = Model::steps([bash(command), text("done")]);
+    let home = Home::new(env!("CARGO_BIN_EXE_rx"), &model);
+    files.iter().for_each(|(name, content)| drop(home.write(name, content)));
+    home.ok(&["run", "go"]);
+    let result = &model.results()[0];
+    assert!(result.contains(expected) && result.ends_with("[exit 0]"), "{result}");
+    assert_ne!(home.sandbox("1"), "none");
+}
+
+#[test]
+fn npm_test() {
+    let test = "require('node:test')('adds', () => require('node:assert').equal(1 + 1, 2));";
+    check(&[("package.json", r#"{"scripts": {"test": "node --test"}}"#), ("a.test.js", test)], "npm test", "pass 1");
+}
+
+#[test]
+fn pytest() {
+    check(&[("test_a.py", "def test_a(tmp_path):\n    (tmp_path / 'a').write_text('a')\n")], "pytest -q", "1 passed");
+}
+
+#[test]
+fn go_test() {
+    let test = "package a\n\nimport \"testing\"\n\nfunc TestA(t *testing.T) { t.TempDir() }\n";
+    check(&[("go.mod", "module a\n\ngo 1.19\n"), ("a_test.go", test)], "go test ./...", "ok");
+}

@@ -1,0 +1,66 @@
+//! A session as clients see it.
+
+use std::collections::BTreeSet;
+
+use reasonix_proto::{Chat, Goal, SessionView, money::Money, session::Overview};
+
+use super::Session;
+
+const TITLE_CHARS: usize = 120;
+
+impl Session {
+    pub fn view(&self) -> SessionView {
+        let nothing_yet = self.origin.currency.clone().filter(|_| self.steps == 0);
+        let overview = Overview {
+            id: self.id,
+            workspace: self.origin.workspace.clone(),
+            model: self.origin.model.clone(),
+            created: self.created,
+            updated: self.updated,
+            seq: self.seq,
+            turns: self.turns,
+            steps: self.steps,
+            changed_files: self
+                .changed
+                .kept
+                .keys()
+                .chain(&self.changed.unkept)
+                .cloned()
+                .collect::<BTreeSet<_>>()
+                .into_iter()
+                .collect(),
+            authority: self.authority,
+            request: self.open_request().cloned(),
+            blocked_by: self.blocked_by,
+            usage: self.usage,
+            cost: self.cost.clone().or(nothing_yet.map(|currency| Money { amount: 0.0, currency })),
+            warnings: self.warnings.clone(),
+        };
+        let first_message = self.first_message.as_deref().unwrap_or_default();
+        match &self.goal {
+            Some(goal) => SessionView::Goal(Box::new(Goal {
+                overview,
+                objective: first_message.into(),
+                standing: goal.standing(),
+                detail: goal.position.detail.clone(),
+                hint: goal.position.hint.clone(),
+                summary: goal.summary.clone(),
+                verified: goal.verified,
+                until: goal.position.until,
+                todos: goal.todos.clone(),
+                tally: self.tally.clone(),
+                active_seconds: goal.worked.as_secs().unsigned_abs(),
+                checkout: goal.checkout.clone(),
+                next_run: goal.next_run,
+                holds_lease: goal.holds_lease,
+                terms: goal.terms.clone(),
+            })),
+            None => SessionView::Chat(Box::new(Chat {
+                overview,
+                title: first_message.trim().lines().next().unwrap_or_default().chars().take(TITLE_CHARS).collect(),
+                working: self.in_turn,
+                ended: self.ended.clone(),
+            })),
+        }
+    }
+}

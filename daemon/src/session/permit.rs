@@ -1,0 +1,136 @@
+//! Puts a call to the gate, and if need be to a person.
+
+use std::{path::PathBuf, sync::Arc};
+
+use reasonix_proto::{
+    EventKind,
+    authority::{Confinement, Permit, Request, RequestKind},
+    event::Call,
+};
+use tokio_util::sync::CancellationToken;
+
+use super::Live;
+use crate::{
+    blocking,
+    gate::{self, Gate},
+    sandbox::{self, Survey},
+    tools::{Context, Refusal, Tool},
+    workspace::Workspace,
+};
+
+impl Live {
+    pub(super) async fn judge(
+        &self,
+        call: &Call,
+        tool: &Arc<Tool>,
+        cancel: &CancellationToken,
+        nested: Vec<PathBuf>,
+    ) -> Result<(Arc<Context>, gate::Leave), Refusal> {
+        let state = self.journal.state();
+        let (host, tool, call, config, shell) =
+            (self.host.clone(), tool.clone(), call.clone(), self.config(), self.shell.clone());
+        let (root, home, mode, id) =
+            (state.root().to_owned(), self.setting.home(), state.authority.permission_mode, self.id);
+        let (known, is_goal, feed) = (state.known.clone(), state.goal.is_some(), self.journal.feed().clone());
+        let (env, redactor, cancel) = (self.setting.command_env(), self.setting.redactor(), cancel.clone());
+        // With no good config there are no rules to go by, and none must not mean that all is allowed.
+        self.setting.config().map_err(|problem| Refusal::forbidden(format!("the config is broken: {problem}.")))?;
+        blocking(move || {
+            let caches = if tool.is_command() { shell.caches(&env) } else { &[] };
+            let temp = host.store.temp_folder(id);
+            let survey = Survey {
+                places: &host.places,
+                config: &config,
+                env: &env,
+                workspace: &root,
+                mode,
+                temp,
+                caches,
+                nested: &nested,
+            };
+            let (holds_home, walls) = (survey.holds_home(), survey.walls());
+            let sandbox = if config.sandbox { sandbox::available() } else { Confinement::None };
+            let gate = Gate {
+                workspace: Workspace::new(root, home),
+                mode,
+                policy: config.policy.clone(),
+                walls,
+                sandbox,
+                holds_home,
+            };
+            let gate::Pass { places, sandbox, leave } = gate.judge(&call.name, &tool.reach())?;
+            let (bash_timeout, blobs) = (config.bash_timeout, host.store.blobs.clone());
+            let context = Context {
+                call: call.id,
+                gate,
+                places,
+                sandbox,
+                known,
+                is_goal,
+                env,
+                bash_timeout,
+                shell,
+                blobs,
+                feed,
+                redactor,
+                cancel,
+            };
+            Ok((Arc::new(context), leave))
+        })
+        .await
+    }
+
+    /// The call's permit, or `None` once a request for one is open.
+    pub(super) async fn obtain(
+        &mut self,
+        leave: gate::Leave,
+        call: &Call,
+        tool: &Arc<Tool>,
+        context: &Arc<Context>,
+    ) -> Result<Option<Permit>, Refusal> {
+        let mut request = Request {
+            id: self.journal.state().next_request_id(),
+            session: self.id,
+            call: call.id.clone(),
+            kind: RequestKind::Approval,
+            detail: String::new(),
+            why: None,
+            diff: None,
+            choices: Vec::new(),
+            always: Vec::new(),
+        };
+        match (&**tool, leave) {
+            (Tool::Ask(ask), _) => {
+                (request.kind, request.detail, request.choices) =
+                    (RequestKind::Question, ask.question.clone(), ask.choices.clone().unwrap_or_default())
+            }
+            (_, gate::Leave::Given(permit)) => return Ok(Some(permit)),
+            (_, gate::Leave::Needed { why, always }) => {
+                let (tool, context, call) = (tool.clone(), context.clone(), call.clone());
+                (request.detail, request.diff) = blocking(move || tool.describe(&call, &context)).await?;
+                (request.why, request.always) = (Some(why), always);
+            }
+        }
+        request.diff.iter_mut().for_each(|diff| context.redactor.clean(diff));
+        let state = self.journal.state();
+        // A person agreed to what they were shown. If the file has changed since, they are asked again.
+        if state.approved().is_some_and(|approved| {
+            (&approved.detail, &approved.diff, &approved.why) == (&request.detail, &request.diff, &request.why)
+        }) {
+            return Ok(Some(Permit::Person));
+        }
+        if state.authority.unattended {
+            return Err(Refusal::forbidden(match request.why {
+                Some(why) => format!(
+                    "this needs approval ({why}), and nobody is there to give it. Go on without it, and say so in your report."
+                ),
+                None => {
+                    "nobody is there to answer. Choose what the user would most likely want, and say so in your report."
+                        .into()
+                }
+            }));
+        }
+        self.journal.stage(EventKind::RequestOpened(request));
+        Ok(None)
+    }
+}

@@ -1,0 +1,104 @@
+//! A session's turn at the write lock, and the record of what changed in it.
+
+use std::{
+    path::{Path, PathBuf},
+    sync::Arc,
+};
+
+use reasonix_proto::{EventKind, change::Changes};
+use tokio_util::sync::CancellationToken;
+
+use super::{Leave, Live};
+use crate::{blocking, tools::Context, workspace::Turn};
+
+/// Changes in one event. More go into further events.
+const CHANGES_PER_EVENT: usize = 500;
+
+impl Live {
+    /// The write lock, and whether it had to be waited for. `None` if the work was stopped first.
+    pub(super) async fn take_turn(&mut self, cancel: &CancellationToken) -> Result<Option<(Turn, bool)>, Leave> {
+        let holder = match self.site.try_turn(self.id) {
+            Ok(turn) => return Ok(Some((turn, false))),
+            Err(holder) => holder,
+        };
+        self.journal.stage(EventKind::LockAwaited { holder });
+        self.commit().await?;
+        let turn = cancel.run_until_cancelled(self.site.clone().turn(self.id));
+        Ok(self.attend(cancel, turn).await.map(|turn| (turn, true)))
+    }
+
+    /// Returns the repositories inside the workspace, if the write is a command.
+    pub(super) async fn begin_write(&mut self, turn: &Arc<Turn>, context: &Arc<Context>) -> Vec<PathBuf> {
+        if let Some(warning) = self.lease_warning(context.gate.workspace.root()) {
+            self.warn_once(warning);
+        }
+        let (turn, context) = (turn.clone(), context.clone());
+        let (by_jobs, nested) = blocking(move || {
+            let by_jobs = turn.job_changes(&context.redactor);
+            match context.sandbox {
+                None => (by_jobs, Ok(Vec::new())),
+                Some(_) if context.gate.holds_home => (by_jobs, Err("it contains the home folder".into())),
+                Some(_) => (by_jobs, turn.before_command(&context.redactor)),
+            }
+        })
+        .await;
+        by_jobs.into_iter().for_each(|changes| self.record_changes(changes));
+        nested.unwrap_or_else(|why| {
+            self.warn_once(format!(
+                "what commands change in this workspace is not recorded, and cannot be rewound: {why}"
+            ));
+            Vec::new()
+        })
+    }
+
+    /// With `into`, it was a command, and what it changed goes there.
+    pub(super) async fn end_write(&mut self, turn: Turn, into: Option<&mut Changes>) {
+        let (keys, has_jobs, tracked) = (self.setting.redactor(), self.shell.running() > 0, into.is_some());
+        let found = blocking(move || {
+            let found = tracked.then(|| turn.command_changes(&keys));
+            turn.end(has_jobs, &keys);
+            found
+        });
+        match found.await.zip(into) {
+            Some((Ok(changes), into)) if changes.changes.len() <= CHANGES_PER_EVENT => *into = changes,
+            Some((Ok(changes), _)) => self.record_changes(changes),
+            Some((Err(problem), _)) => {
+                self.warn_once(format!("what a command changed could not be recorded: {problem}"))
+            }
+            None => {}
+        }
+    }
+
+    pub(super) fn lease_warning(&self, root: &Path) -> Option<String> {
+        let holder = self.host.board.lease_holder(root).filter(|holder| *holder != self.id)?;
+        Some(format!("goal {holder} is working in this folder too, so your changes and its own may cross"))
+    }
+
+    pub(super) fn record_changes(&mut self, changes: Changes) {
+        events_for(changes).into_iter().for_each(|event| self.journal.stage(event));
+    }
+
+    /// Ends background jobs, and records what they changed.
+    pub(super) async fn end_jobs(&mut self) {
+        if !self.shell.end_jobs().await {
+            return;
+        }
+        let (site, id, keys) = (self.site.clone(), self.id, self.setting.redactor());
+        let found = blocking(move || {
+            // If another session's command has the lock, the last changes are put down to that.
+            let latest = site.try_turn(id).map(|turn| turn.job_changes(&keys)).unwrap_or_default();
+            [latest, site.forget_jobs(id)].concat()
+        });
+        found.await.into_iter().for_each(|changes| self.record_changes(changes));
+    }
+}
+
+/// Events of bounded size for changes that no result carries.
+pub fn events_for(mut changes: Changes) -> Vec<EventKind> {
+    let mut events = Vec::new();
+    while changes != Changes::default() {
+        let rest = changes.changes.split_off(changes.changes.len().min(CHANGES_PER_EVENT));
+        events.push(EventKind::FilesChanged(std::mem::replace(&mut changes, rest.into())));
+    }
+    events
+}
