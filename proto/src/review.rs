@@ -5,7 +5,7 @@ use std::path::PathBuf;
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
-use crate::{SessionId, event::Outcome};
+use crate::{SessionId, change::Left, event::Outcome};
 
 /// What the host saw of a session's calls. Each list keeps its latest entries.
 #[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
@@ -84,6 +84,8 @@ pub struct FileStat {
     pub lines: Option<(usize, usize)>,
     /// Whether its name marks it as a test.
     pub test: bool,
+    /// Whether someone else changed it between two of the goal's changes, so that the diff has theirs too.
+    pub shared: bool,
 }
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
@@ -100,6 +102,8 @@ pub struct Settlement {
     pub files: Vec<String>,
     /// The goals that it built on, whose changes came along.
     pub with: Vec<SessionId>,
+    /// Files that it had to leave as they are.
+    pub left: Vec<Left>,
     pub warnings: Vec<String>,
 }
 

@@ -1,13 +1,16 @@
 //! `rx inbox`, `rx approve` and `rx deny`.
 
 use clap::Args;
-use reasonix_proto::method::{InboxApprove, InboxDeny, InboxList};
+use reasonix_proto::{
+    Goal, Standing,
+    method::{GoalList, InboxApprove, InboxDeny, InboxList},
+};
 
 use super::{Format, Outcome};
 use crate::{
     exit::Exit,
     link::Link,
-    view::{self, DIM, Stream, request},
+    view::{self, DIM, Stream, report, request},
 };
 
 /// Show what waits for you, across all sessions
@@ -44,9 +47,12 @@ pub struct Deny {
 
 impl Inbox {
     pub async fn run(self) -> Outcome {
-        let requests = Link::open().await?.call(InboxList {}).await?;
-        let shown: Vec<String> =
+        let link = Link::open().await?;
+        let requests = link.call(InboxList {}).await?;
+        let mut shown: Vec<String> =
             requests.iter().map(|each| format!("{}  {DIM}{}{DIM:#}", request::describe(each), each.hint())).collect();
+        let is_stuck = |goal: &Goal| matches!(goal.standing, Standing::Waiting(_)) && goal.overview.request.is_none();
+        shown.extend(link.call(GoalList {}).await?.iter().filter(|goal| is_stuck(goal)).map(report::status));
         match shown.is_empty() {
             _ if self.format.json => view::json(&requests),
             true => out!("Nothing waits for you."),

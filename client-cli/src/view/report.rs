@@ -82,7 +82,12 @@ pub fn print(goal: &Goal, files: Result<Vec<FileStat>, Problem>) {
                 .fold((0, 0), |sum, lines| (sum.0 + lines.0, sum.1 + lines.1));
             let total = (files.len() > 1).then(|| format!("{}, +{added} -{removed}", count(files.len(), "file")));
             row("changed", total.into_iter().chain(at_most(files.iter().map(file).collect(), 4)));
-            let tests = files.iter().filter(|file| file.test && file.status != FileStatus::Added);
+            let words = || {
+                terms.verify.iter().flat_map(|line| line.split(|c: char| c.is_whitespace() || "\"';&|()".contains(c)))
+            };
+            let is_checker =
+                |file: &FileStat| file.test || words().any(|word| word.trim_start_matches("./") == file.path);
+            let tests = files.iter().filter(|file| is_checker(file) && file.status != FileStatus::Added);
             let verb = |file: &FileStat| if file.status == FileStatus::Deleted { "deleted" } else { "changed" };
             row(
                 "tests",
@@ -161,6 +166,7 @@ pub fn file(file: &FileStat) -> String {
     let note = match file.status {
         FileStatus::Added => " (new)",
         FileStatus::Deleted => " (deleted)",
+        FileStatus::Changed if file.shared => " (with someone else's edits)",
         FileStatus::Changed => "",
     };
     format!("{}{note}{lines}", one_line(&file.path, WIDTH))

@@ -62,6 +62,35 @@ fn a_goal_waits_for_room_and_goes_on_by_itself() {
 }
 
 #[test]
+#[cfg(target_os = "linux")]
+fn a_disk_that_fills_during_a_command_does_not_cost_its_checkpoint() {
+    let command = "head -c 200000 /dev/urandom > big; touch started; until [ -e full ]; do sleep 0.01; done";
+    let (_model, home) = scripted([bash(command), complete()]);
+    home.ok(&["goal", "add", "work"]);
+    eventually("the command has written", || home.has("started"));
+    limit_file_size(&home, Some(100_000));
+    home.write("full", "");
+    assert_eq!(home.settled("1"), "waiting/storage");
+    limit_file_size(&home, None);
+    home.watch("1").until("state", "completed");
+    home.ok(&["rewind", "1"]);
+    assert!(!home.has("big"));
+}
+
+#[test]
+#[cfg(target_os = "linux")]
+fn a_worktree_that_does_not_fit_waits_for_room() {
+    let (_model, home) = scripted([complete()]);
+    home.write("big", vec![b'x'; 500_000]);
+    home.commit_all();
+    limit_file_size(&home, Some(400_000));
+    home.ok(&["goal", "add", "work", "--worktree"]);
+    assert_eq!(home.settled("1"), "waiting/storage");
+    limit_file_size(&home, None);
+    home.watch("1").until("state", "completed");
+}
+
+#[test]
 fn the_catalogue_is_rebuilt_from_the_logs() {
     let (_model, home) = scripted([claim("waiting", "Which?"), text("hello")]);
     home.rx(&["goal", "add", "--attach", "work"]).exits(3);

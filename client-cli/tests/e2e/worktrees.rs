@@ -222,3 +222,55 @@ fn gc_frees_what_is_spent_and_never_unapplied_work_or_a_conversation() {
     home.ok(&["goal", "apply", "1"]);
     assert_eq!(home.read("x"), "applied\nagain\n");
 }
+
+#[test]
+fn work_in_a_nested_repository_is_applied_and_work_in_a_submodule_is_kept() {
+    let (_model, home) = repository();
+    let head = home.git(&["rev-parse", "HEAD"]);
+    home.git(&["update-index", "--add", "--cacheinfo", &format!("160000,{},module", head.trim())]);
+    home.git(&["commit", "-qm", "a submodule"]);
+    work(&home, "git init -q inner; echo kept > inner/x; echo stranded > module/y", &[]);
+    has(&home.rx(&["goal", "apply", "1"]).exits(0).stderr, "worktrees/1/module");
+    assert_eq!(home.read("inner/x"), "kept\n");
+    assert_eq!(home.rx(&["gc", "--json"]).json()["unapplied"], json!(["1"]));
+    assert!(home.data().join("worktrees/1/module/y").exists());
+}
+
+#[test]
+fn a_goal_whose_worktree_is_removed_stops_and_says_so() {
+    let latch = Latch::default();
+    let (model, home) = scripted([write("x", "lost").held_by(&latch), complete()]);
+    home.commit_all();
+    home.ok(&["goal", "add", "work", "--worktree"]);
+    model.await_requests(1);
+    fs::remove_dir_all(home.data().join("worktrees/1")).unwrap();
+    latch.open();
+    assert_eq!(home.settled("1"), "waiting/stalled");
+    has(&home.ok(&["inbox"]), "its worktree is gone");
+    home.ok(&["goal", "resume", "1"]);
+    assert_eq!(home.settled("1"), "completed");
+}
+
+#[test]
+fn a_goal_that_will_not_see_its_predecessors_work_is_warned_of() {
+    let (_model, home) = repository();
+    work(&home, "touch x", &[]);
+    has(&home.rx(&["goal", "add", "true", "--after", "1"]).exits(0).stderr, "only if you apply them first");
+    has(
+        &home.rx(&["goal", "add", "true", "--after", "2", "--worktree"]).exits(0).stderr,
+        "only if you commit them first",
+    );
+}
+
+#[test]
+fn edits_of_the_users_own_are_marked_in_a_diff_and_left_by_a_discard() {
+    let (_model, home) = repository();
+    home.ok(&["goal", "add", "--attach", "sed -i s/1/one/ a"]);
+    home.write("a", home.read("a") + "mine\n");
+    home.ok(&["say", "1", "sed -i s/2/two/ a"]);
+    assert_eq!(home.settled("1"), "completed");
+    assert_eq!(home.ok(&["goal", "diff", "1", "--stat"]), "a (with someone else's edits) +3 -2");
+    has(&home.rx(&["goal", "discard", "1"]).exits(1).stderr, "a was left as it is");
+    home.ok(&["gc", "--older-than", "0"]);
+    has(&home.ok(&["goal", "diff", "1"]), "no longer stored");
+}

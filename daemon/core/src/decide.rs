@@ -253,6 +253,13 @@ fn stopped(session: &Session, stop: Stop) -> Next {
     }
 }
 
+impl Session {
+    /// The event that stops work which the host finds cannot go on.
+    pub fn halt(&self, reason: WaitReason, why: Why) -> Option<EventKind> {
+        if let Next::Record(event) = halt(self, reason, why) { Some(event) } else { None }
+    }
+}
+
 /// Stops work that cannot go on: a goal waits, and a chat's turn ends.
 fn halt(session: &Session, reason: WaitReason, why: Why) -> Next {
     match (&session.goal, reason) {

@@ -90,7 +90,7 @@ impl Queue {
                     let hint = "It starts when another goal ends. `max_active_goals` under [daemon] in the config sets the limit.";
                     return (
                         Trigger::Hold(QueueReason::Slot),
-                        Why::new(format!("at most {max_active} goals run at once"), hint),
+                        Why::new(format!("the limit on active goals, {max_active}, is reached"), hint),
                     );
                 }
                 None if active < max_active => {

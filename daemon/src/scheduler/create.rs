@@ -43,13 +43,34 @@ impl Scheduler {
         Ok(self.send(stored.id(), Request::Look(None)).await.unwrap_or(stored))
     }
 
+    /// Says so if a goal will not find the work of the one that it follows.
+    fn apart_from_predecessor(&self, terms: &Terms, workspace: &Path) -> Option<String> {
+        let id = terms.after?;
+        let earlier = self
+            .board
+            .view(id)
+            .or_else(|| self.catalogued(id))
+            .filter(|view| view.overview().workspace == workspace)?;
+        match (earlier.goal()?.terms.worktree, terms.worktree) {
+            (true, false) => Some(format!(
+                "goal {id} works in a worktree, so this goal sees its changes only if you apply them first. With --worktree it would start from them"
+            )),
+            (false, true) => Some(format!(
+                "goal {id} works in place, so this goal's worktree has its changes only if you commit them first"
+            )),
+            _ => None,
+        }
+    }
+
     fn store_and_start(self: &Arc<Self>, draft: Draft) -> Result<SessionView, Problem> {
         let workspace = workspace::root_for(&draft.folder)?;
         let config = Config::load(&self.places, &workspace, self.store.ledger.trusted(&workspace).as_deref())?;
         let env = draft.env.unwrap_or_else(reasonix_proto::environment);
         let model = config.model(draft.model.as_deref(), &env)?;
         let unsaved_key = config.key_warning(&model).filter(|_| draft.goal.is_some());
-        let warnings = unsaved_key.into_iter().chain(config.ignored.clone()).map(|text| EventKind::Warning { text });
+        let apart = draft.goal.as_ref().and_then(|terms| self.apart_from_predecessor(terms, &workspace));
+        let warnings =
+            unsaved_key.into_iter().chain(config.ignored.clone()).chain(apart).map(|text| EventKind::Warning { text });
         let message = draft.text.map(|mut text| {
             config.redactor(&env).clean(&mut text);
             EventKind::UserMessage { text }

@@ -15,7 +15,7 @@ use crate::{
 };
 
 const LANDLOCK_GAPS: &str = "bubblewrap is missing or cannot run here, so commands are confined by Landlock, which does not \
-stop them from writing to .git or reasonix.toml, changing file modes, or listing hidden folders. Install bubblewrap to close that gap";
+stop them from writing to .git or reasonix.toml, changing file modes, or listing hidden folders, and which gives them no Unix sockets or pseudo-terminals. Install bubblewrap to close that gap";
 
 /// Whose call it is.
 pub enum Caller {
@@ -66,7 +66,8 @@ impl Live {
             }
             let Some((taken, waited)) = self.take_turn(&cancel).await? else { return Ok(None) };
             let taken = Arc::new(taken);
-            nested = self.begin_write(&taken, &context).await;
+            let Some(found) = self.begin_write(&taken, &context).await else { return Ok(None) };
+            nested = found;
             turn = Some(taken);
             if !waited && nested.is_empty() {
                 break (context, permit);
@@ -103,10 +104,10 @@ impl Live {
                 self.attend(&cancel, tool.run(context.clone(), plan)).await
             }
         };
-        if let Some(turn) = turn.and_then(Arc::into_inner) {
+        if let Some(turn) = turn {
             // A background job's changes are found later, with those of any other job.
             let tracked = context.sandbox.is_some() && !context.gate.holds_home;
-            self.end_write(turn, tracked.then_some(&mut answer.facts.changes)).await;
+            self.end_write(turn, tracked.then_some(&mut answer.facts.changes), &cancel).await;
         }
         Ok(Some(answer))
     }

@@ -1,6 +1,6 @@
 //! A goal's worktree, from its making to being applied, discarded or freed.
 
-use std::io;
+use std::{io, path::PathBuf};
 
 use reasonix_core::{
     Order,
@@ -72,12 +72,43 @@ impl Live {
         });
         match prepared.await {
             Ok(worktree) => self.journal.stage(EventKind::WorktreeChanged(worktree)),
+            Err(problem) if self.host.store.is_nearly_full() => {
+                self.show_storage_wait(&Problem::new(
+                    Code::Storage,
+                    format!("the disk is full: {problem}"),
+                    "Free some space.",
+                ));
+                return self.idle(tokio::time::sleep(super::LOOK_AGAIN * 5)).await;
+            }
             Err(problem) => {
                 let hint = format!("Fix that, then run `rx goal resume {id}`.");
                 self.shift(Trigger::Block(WaitReason::Stalled), Why::new(problem.message, hint));
             }
         }
         Ok(())
+    }
+
+    /// Whether the folder that the session works in has been removed under it.
+    pub(super) fn has_lost_its_folder(&self) -> bool {
+        let state = self.journal.state();
+        !if state.origin.worktree.is_some() { state.root().join(".git").exists() } else { state.root().is_dir() }
+    }
+
+    pub(super) fn stop_for_lost_folder(&mut self) {
+        let (id, root) = (self.id, self.journal.state().root().display().to_string());
+        let why = match self.checkout() {
+            Some(old) => {
+                self.journal.stage(EventKind::WorktreeChanged(Worktree { state: WorktreeState::Removed, ..old }));
+                Why::new(
+                    "its worktree is gone, with whatever was not committed",
+                    format!("`rx goal resume {id}` checks its branch out again."),
+                )
+            }
+            None => {
+                Why::new(format!("its folder, {root}, is gone"), "Put the folder back, and write to it or resume it.")
+            }
+        };
+        self.journal.state().halt(WaitReason::Stalled, why).into_iter().for_each(|event| self.journal.stage(event));
     }
 
     /// The worktrees that this one builds on, oldest first.
@@ -141,11 +172,17 @@ impl Live {
                 self.remove_worktree(checkout, WorktreeState::Discarded).await
             }
             (Settle::Free, Some(old)) if standing.has_ended() && old.state == WorktreeState::Ready => {
-                let spent = self.commit_worktree().await?.filter(|now| now.tip == now.applied);
+                let is_whole = self.stranded().await.is_empty();
+                let spent = self.commit_worktree().await?.filter(|now| is_whole && now.tip == now.applied);
                 self.remove_worktree(spent, WorktreeState::Removed).await
             }
             (Settle::Free, _) => Ok(Settlement::default()),
         }
+    }
+
+    async fn stranded(&self) -> Vec<PathBuf> {
+        let (repository, checkout) = (self.journal.state().origin.workspace.clone(), self.checkout());
+        blocking(move || checkout.map(|checkout| worktree::stranded(&repository, &checkout)).unwrap_or_default()).await
     }
 
     pub(super) async fn note_applied(&mut self, applied: String) -> Result<(), Problem> {
@@ -166,11 +203,12 @@ impl Live {
             self.journal.stage(event);
         }
         let report = self.rewind(Target::Turn(1), Scope::Files, false).await?;
-        let left = report.left.iter().map(|left| format!("{} was left as it is: {}", left.path, left.why));
+
         Ok(Settlement {
             files: report.restored.into_iter().map(|change| change.path).collect(),
             with: Vec::new(),
-            warnings: left.chain(report.warnings).collect(),
+            left: report.left,
+            warnings: report.warnings,
         })
     }
 
@@ -234,6 +272,18 @@ impl Live {
             self.host.send(other, Request::AppliedWith(worktree.tip)).await?;
             settlement.with.push(other);
         }
+        let stranded = self.stranded().await.into_iter();
+        settlement.warnings.extend(
+            stranded.map(|folder| format!("files in a submodule cannot be applied, and stay in {}", folder.display())),
+        );
+        let goal = self.journal.state().goal.as_ref().filter(|_| !settlement.files.is_empty());
+        settlement.warnings.extend(goal.and_then(|goal| {
+            match goal.standing() {
+                Standing::Completed => (goal.terms.verify.is_some() && goal.verified != Some(true))
+                    .then(|| format!("goal {id} has not passed its check since its files last changed")),
+                standing => Some(format!("goal {id} is {standing}, so this may be unfinished work")),
+            }
+        }));
         Ok(settlement)
     }
 
@@ -249,11 +299,12 @@ impl Live {
         let root = self.journal.state().origin.workspace.clone();
         let lease = self.lease_warning(&root);
         let written = self.write_versions(turn, root, changes).await;
-        let left = written.left.iter().map(|left| format!("{} was not applied: {}", left.path, left.why));
+
         let settlement = Settlement {
             files: written.changes.iter().map(|change| change.path.clone()).collect(),
             with: Vec::new(),
-            warnings: left.chain(lease).collect(),
+            left: written.left.clone(),
+            warnings: lease.into_iter().collect(),
         };
         self.journal.stage(EventKind::ApplyFinished { left: written.left });
         settlement

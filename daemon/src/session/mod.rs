@@ -99,6 +99,10 @@ impl Live {
                 self.journal.stage(event);
                 Ok(())
             }
+            Next::Ask | Next::Check(..) if self.has_lost_its_folder() => {
+                self.stop_for_lost_folder();
+                Ok(())
+            }
             Next::Check(purpose, command) => self.check(purpose, command).await,
             Next::Prepare => self.prepare().await,
             Next::Apply(changes) => self.resume_apply(changes).await,

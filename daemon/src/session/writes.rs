@@ -1,15 +1,16 @@
 //! A session's turn at the write lock, and the record of what changed in it.
 
 use std::{
+    io,
     path::{Path, PathBuf},
     sync::Arc,
 };
 
-use reasonix_proto::{EventKind, change::Changes};
+use reasonix_proto::{EventKind, Problem, change::Changes};
 use tokio_util::sync::CancellationToken;
 
-use super::{Leave, Live};
-use crate::{blocking, tools::Context, workspace::Turn};
+use super::{LOOK_AGAIN, Leave, Live};
+use crate::{blocking, store, tools::Context, workspace::Turn};
 
 /// Changes in one event. More go into further events.
 const CHANGES_PER_EVENT: usize = 500;
@@ -27,46 +28,64 @@ impl Live {
         Ok(self.attend(cancel, turn).await.map(|turn| (turn, true)))
     }
 
-    /// Returns the repositories inside the workspace, if the write is a command.
-    pub(super) async fn begin_write(&mut self, turn: &Arc<Turn>, context: &Arc<Context>) -> Vec<PathBuf> {
+    /// Returns the repositories inside the workspace, if the write is a command. `None` if the work was stopped first.
+    pub(super) async fn begin_write(&mut self, turn: &Arc<Turn>, context: &Arc<Context>) -> Option<Vec<PathBuf>> {
         if let Some(warning) = self.lease_warning(context.gate.workspace.root()) {
             self.warn_once(warning);
         }
-        let (turn, context) = (turn.clone(), context.clone());
-        let (by_jobs, nested) = blocking(move || {
-            let by_jobs = turn.job_changes(&context.redactor);
-            match context.sandbox {
-                None => (by_jobs, Ok(Vec::new())),
-                Some(_) if context.gate.holds_home => (by_jobs, Err("it contains the home folder".into())),
-                Some(_) => (by_jobs, turn.before_command(&context.redactor)),
+        loop {
+            let (turn, shared) = (turn.clone(), context.clone());
+            let (by_jobs, nested) = blocking(move || {
+                let by_jobs = turn.job_changes(&shared.redactor);
+                match shared.sandbox {
+                    None => (by_jobs, Ok(Vec::new())),
+                    Some(_) if shared.gate.holds_home => {
+                        (by_jobs, Err(io::Error::other("it contains the home folder")))
+                    }
+                    Some(_) => (by_jobs, turn.before_command(&shared.redactor)),
+                }
+            })
+            .await;
+            by_jobs.into_iter().for_each(|changes| self.record_changes(changes));
+            match nested {
+                Ok(nested) => return Some(nested),
+                Err(error) if store::is_full(&error) => {
+                    self.wait_for_room(&store::problem(&self.host.store.baselines(), error), &context.cancel).await?
+                }
+                Err(why) => {
+                    self.warn_once(format!(
+                        "what commands change in this workspace is not recorded, and cannot be rewound: {why}"
+                    ));
+                    return Some(Vec::new());
+                }
             }
-        })
-        .await;
-        by_jobs.into_iter().for_each(|changes| self.record_changes(changes));
-        nested.unwrap_or_else(|why| {
-            self.warn_once(format!(
-                "what commands change in this workspace is not recorded, and cannot be rewound: {why}"
-            ));
-            Vec::new()
-        })
+        }
     }
 
     /// With `into`, it was a command, and what it changed goes there.
-    pub(super) async fn end_write(&mut self, turn: Turn, into: Option<&mut Changes>) {
-        let (keys, has_jobs, tracked) = (self.setting.redactor(), self.shell.running() > 0, into.is_some());
-        let found = blocking(move || {
-            let found = tracked.then(|| turn.command_changes(&keys));
-            turn.end(has_jobs, &keys);
-            found
-        });
-        match found.await.zip(into) {
-            Some((Ok(changes), into)) if changes.changes.len() <= CHANGES_PER_EVENT => *into = changes,
-            Some((Ok(changes), _)) => self.record_changes(changes),
-            Some((Err(problem), _)) => {
-                self.warn_once(format!("what a command changed could not be recorded: {problem}"))
+    pub(super) async fn end_write(&mut self, turn: Arc<Turn>, into: Option<&mut Changes>, cancel: &CancellationToken) {
+        let keys = self.setting.redactor();
+        if let Some(into) = into {
+            loop {
+                let (turn, keys) = (turn.clone(), keys.clone());
+                match blocking(move || turn.command_changes(&keys)).await {
+                    Ok(changes) if changes.changes.len() <= CHANGES_PER_EVENT => *into = changes,
+                    Ok(changes) => self.record_changes(changes),
+                    // The baseline and the lock stay as they are, so nothing is lost by waiting.
+                    Err(problem) if self.wait_for_room(&problem, cancel).await.is_some() => continue,
+                    Err(problem) => self.warn_once(format!("what a command changed could not be recorded: {problem}")),
+                }
+                break;
             }
-            None => {}
         }
+        let has_jobs = self.shell.running() > 0;
+        blocking(move || turn.end(has_jobs, &keys)).await;
+    }
+
+    /// `None` if the work was stopped meanwhile.
+    async fn wait_for_room(&mut self, problem: &Problem, cancel: &CancellationToken) -> Option<()> {
+        self.show_storage_wait(problem);
+        self.attend(cancel, cancel.run_until_cancelled(tokio::time::sleep(LOOK_AGAIN))).await
     }
 
     pub(super) fn lease_warning(&self, root: &Path) -> Option<String> {

@@ -177,6 +177,13 @@ impl Store {
         result.map_err(|error| problem(log.path(), error))
     }
 
+    /// For failures of other programs, which do not say why in a way that can be relied on.
+    pub fn is_nearly_full(&self) -> bool {
+        tempfile::tempfile_in(&self.root)
+            .and_then(|mut probe| probe.write_all(&vec![1; RESERVE_BYTES]))
+            .is_err_and(|error| is_full(&error))
+    }
+
     /// While this is false, no new work may start.
     pub fn has_reserve(&self) -> bool {
         !self.reserve_spent.load(Ordering::Relaxed)
@@ -219,7 +226,7 @@ fn sync_folder(path: &Path) -> io::Result<()> {
     File::open(path)?.sync_all()
 }
 
-fn is_full(error: &io::Error) -> bool {
+pub fn is_full(error: &io::Error) -> bool {
     matches!(error.kind(), ErrorKind::StorageFull | ErrorKind::QuotaExceeded | ErrorKind::FileTooLarge)
 }
 

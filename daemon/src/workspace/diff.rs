@@ -18,7 +18,7 @@ fn stat(path: &str, (existed, exists): (bool, bool), lines: Option<(usize, usize
         (_, false) => FileStatus::Deleted,
         _ => FileStatus::Changed,
     };
-    FileStat { path: path.into(), status, lines, test: is_test(path) }
+    FileStat { path: path.into(), status, lines, test: is_test(path), shared: false }
 }
 
 pub fn of_worktree(repository: &Path, checkout: &Worktree, with_patch: bool) -> io::Result<Diff> {
@@ -70,9 +70,15 @@ pub fn of_checkpoints(changed: &Changed, blobs: &Blobs, with_patch: bool) -> Dif
             (count(ChangeTag::Insert), count(ChangeTag::Delete))
         });
         if lines.is_none() {
-            patch += &format!("Binary files {old} and {new} differ\n");
+            patch += &match before.iter().chain(after).all(|version| blobs.has(version.content)) {
+                true => format!("Binary files {old} and {new} differ\n"),
+                false => format!("The contents of {old} and {new} are no longer stored\n"),
+            };
         }
-        files.push(stat(path, (before.is_some(), after.is_some()), lines));
+        files.push(FileStat {
+            shared: changed.shared.contains(path),
+            ..stat(path, (before.is_some(), after.is_some()), lines)
+        });
     }
     files.extend(
         changed

@@ -125,10 +125,17 @@ impl Turn {
     }
 
     /// Takes the baseline for a command, and returns the repositories inside the workspace.
-    pub fn before_command(&self, keys: &Redactor) -> Result<Vec<PathBuf>, String> {
+    pub fn before_command(&self, keys: &Redactor) -> io::Result<Vec<PathBuf>> {
         let mut tracking = lock(&self.site.tracking);
-        let slot = tracking.tracker.get_or_insert_with(|| self.site.open_tracker().map_err(|error| error.to_string()));
-        let tracker = slot.as_mut().map_err(|why| why.clone())?;
+        if tracking.tracker.is_none() {
+            tracking.tracker = Some(Ok(self.site.open_tracker()?));
+        }
+        let tracker = tracking
+            .tracker
+            .as_mut()
+            .expect("it was just made")
+            .as_mut()
+            .map_err(|why| io::Error::other(why.clone()))?;
         let complete = self.site.store.baseline_folder(&self.site.root).join("complete");
         match tracker.absorb(keys).and_then(|()| if complete.exists() { Ok(()) } else { std::fs::write(&complete, "") })
         {
@@ -137,7 +144,7 @@ impl Turn {
                 let _ = std::fs::remove_file(complete);
                 // A full disk passes. Too many files does not, and is slow to find out.
                 tracking.tracker = (error.kind() == io::ErrorKind::Other).then(|| Err(error.to_string()));
-                Err(error.to_string())
+                Err(error)
             }
         }
     }
@@ -150,7 +157,7 @@ impl Turn {
     }
 
     /// After any write: keeps what it changed from being put down to anyone's jobs.
-    pub fn end(self, has_jobs: bool, keys: &Redactor) {
+    pub fn end(&self, has_jobs: bool, keys: &Redactor) {
         let Tracking { tracker, jobs } = &mut *lock(&self.site.tracking);
         if has_jobs {
             jobs.entry(self.session).or_default();

@@ -96,10 +96,34 @@ pub fn snapshot(repository: &Path, worktree: &Worktree) -> io::Result<String> {
     };
     // Not `git add`, which runs git inside any repository that a command has made, under that one's config.
     let listed = git(&["ls-files", "-z", "--modified", "--others", "--exclude-standard"], b"")?;
-    let paths: Vec<u8> =
-        listed.split_inclusive(|byte| *byte == 0).filter(|path| !path.ends_with(b"/\0")).flatten().copied().collect();
+    let mut paths = Vec::new();
+    for path in listed.split_inclusive(|byte| *byte == 0) {
+        match path.strip_suffix(b"/\0") {
+            Some(nested) => paths.extend(files_in(&worktree.path, &String::from_utf8_lossy(nested))),
+            None => paths.extend(path),
+        }
+    }
     git(&["update-index", "--add", "--remove", "--replace", "-z", "--stdin"], &paths)?;
     Ok(String::from_utf8_lossy(&git(&["write-tree"], b"")?).trim().into())
+}
+
+/// The files of a repository inside the worktree, which git would pass over, each ended by a zero.
+fn files_in(root: &Path, nested: &str) -> Vec<u8> {
+    let mut walk = ignore::WalkBuilder::new(root.join(nested));
+    walk.hidden(false).ignore(false).parents(false).filter_entry(|entry| entry.file_name() != ".git");
+    let files = walk.build().flatten().filter(|entry| entry.file_type().is_some_and(|kind| !kind.is_dir()));
+    let name = |entry: ignore::DirEntry| {
+        Some([entry.path().strip_prefix(root).ok()?.as_os_str().as_encoded_bytes(), b"\0"].concat())
+    };
+    files.filter_map(name).flatten().collect()
+}
+
+/// The folders of submodules that have files in them, which no commit of this repository can hold.
+pub fn stranded(repository: &Path, worktree: &Worktree) -> Vec<PathBuf> {
+    let listed = run(inside(repository, worktree).args(["ls-files", "--stage", "-z"]), b"").unwrap_or_default();
+    let folder = |line: &str| Some(worktree.path.join(line.strip_prefix("160000 ")?.split_once('\t')?.1));
+    let has_files = |folder: &PathBuf| folder.read_dir().is_ok_and(|mut entries| entries.next().is_some());
+    String::from_utf8_lossy(&listed).split('\0').filter_map(folder).filter(has_files).collect()
 }
 
 /// Commits all that has changed, and returns the branch's tip.

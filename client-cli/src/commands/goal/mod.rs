@@ -53,7 +53,7 @@ struct Budgets {
     /// The most model replies [default for a new goal: 1000]
     #[arg(long, value_name = "N", value_parser = value_parser!(u32).range(1..))]
     max_steps: Option<u32>,
-    /// The most active time, such as 90m or 2h
+    /// The most active time, such as 90m or 2h. A running command may finish
     #[arg(long, value_name = "TIME")]
     max_time: Option<String>,
 }

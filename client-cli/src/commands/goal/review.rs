@@ -89,7 +89,8 @@ impl Discard {
         } else {
             format!(" `rx rewind {id} --undo` brings these changes back:")
         };
-        print(&done, &format!("Discarded goal {id}.{undo}"), self.format)
+        let extent = if done.left.is_empty() { "" } else { ", in part" };
+        print(&done, &format!("Discarded goal {id}{extent}.{undo}"), self.format)
     }
 }
 
@@ -101,5 +102,6 @@ fn print(done: &Settlement, summary: &str, format: Format) -> Outcome {
         out!("{summary}");
         done.files.iter().for_each(|path| out!("  {}", one_line(path, 200)));
     }
-    Ok(Exit::Done)
+    done.left.iter().for_each(|left| view::complain(&format!("{} was left as it is: {}", left.path, left.why), None));
+    Ok(if done.left.is_empty() { Exit::Done } else { Exit::Failed })
 }

@@ -27,15 +27,20 @@ pub struct Changed {
     pub kept: BTreeMap<String, (Option<Version>, Option<Version>)>,
     /// Files whose content was not recorded.
     pub unkept: BTreeSet<String>,
+    /// Files that someone else changed between two of the session's changes.
+    pub shared: BTreeSet<String>,
 }
 
 impl Changed {
     pub(super) fn add(&mut self, changes: &Changes) {
         for change in &changes.changes {
-            let (first, last) = self.kept.entry(change.path.clone()).or_insert((change.before, None));
-            *last = change.after;
+            let (first, last) = self.kept.entry(change.path.clone()).or_insert((change.before, change.before));
+            if std::mem::replace(last, change.after) != change.before {
+                self.shared.insert(change.path.clone());
+            }
             if first == last {
                 self.kept.remove(&change.path);
+                self.shared.remove(&change.path);
             }
         }
         self.unkept.extend(changes.unkept.iter().cloned());
