@@ -1,6 +1,7 @@
 //! The daemon: it owns every goal, session and provider connection. `docs/architecture.md` is the map.
 
 mod config;
+mod context;
 mod gate;
 mod process;
 mod providers;

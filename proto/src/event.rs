@@ -1,6 +1,6 @@
 //! The stored events of a session. A line of its log and a notification's `result` are the same bytes.
 
-use std::path::PathBuf;
+use std::{collections::BTreeMap, path::PathBuf};
 
 use jiff::Timestamp;
 use schemars::JsonSchema;
@@ -11,8 +11,9 @@ use crate::{
     BlobId, CallId, RequestId, SessionId, Standing,
     authority::{Answer, Authority, Confinement, Permit, Request},
     change::{Changes, FileChange, Left, Rewind, Rewound},
+    context::{PruneReason, Stub},
+    cost::Charge,
     goal::Terms,
-    money::{Money, Usage},
     review::{Todo, Worktree},
 };
 
@@ -33,6 +34,40 @@ pub enum EventKind {
     EpochStarted {
         system: String,
         tools: Vec<ToolSpec>,
+        /// A digest of what `system` says on each topic that can change.
+        #[serde(default)]
+        topics: BTreeMap<String, BlobId>,
+    },
+    /// What now holds on a topic, such as a folder's instructions. The model gets it with the next request.
+    HostNews {
+        topic: String,
+        digest: BlobId,
+        text: String,
+    },
+    /// Old outputs give way to stubs, which starts an epoch.
+    Pruned {
+        reason: PruneReason,
+        stubs: Vec<Stub>,
+    },
+    /// A person asked for a summary.
+    CompactRequested {
+        focus: Option<String>,
+    },
+    /// A request for a summary, of about this many bytes, is about to leave.
+    SummaryAsked {
+        bytes: usize,
+    },
+    /// `text` takes the place of the conversation before the event `keep_from`, which starts an epoch.
+    Summarised {
+        text: String,
+        keep_from: u64,
+        #[serde(flatten)]
+        charge: Charge,
+    },
+    /// The conversation stays as it was.
+    SummaryFailed {
+        why: String,
+        charge: Option<Charge>,
     },
     /// A person's words. The model gets them with the next request.
     UserMessage {
@@ -49,6 +84,9 @@ pub enum EventKind {
     /// A request is about to leave.
     ModelAsked {
         step: u32,
+        /// In tokens, if it is known.
+        #[serde(default, skip_serializing_if = "Option::is_none")]
+        window: Option<u64>,
     },
     ModelReplied(Reply),
     /// The request gave nothing usable. `retry_at` is set when the host tries again at once.
@@ -146,6 +184,21 @@ pub enum EventKind {
     Unknown,
 }
 
+impl EventKind {
+    pub fn notice(kind: NoticeKind, text: impl Into<String>) -> Self {
+        Self::HostNotice { kind, text: text.into(), files: Vec::new() }
+    }
+
+    /// What the request that it ends was charged.
+    pub fn charge(&self) -> Option<&Charge> {
+        match self {
+            Self::ModelReplied(Reply { charge, .. }) | Self::Summarised { charge, .. } => Some(charge),
+            Self::SummaryFailed { charge, .. } => charge.as_ref(),
+            _ => None,
+        }
+    }
+}
+
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize, JsonSchema)]
 pub struct Origin {
     pub workspace: PathBuf,
@@ -199,8 +252,8 @@ pub struct Reply {
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub calls: Vec<Call>,
     pub finish: Finish,
-    pub usage: Option<Usage>,
-    pub cost: Option<Money>,
+    #[serde(flatten)]
+    pub charge: Charge,
     /// What the provider needs back, in its own terms.
     #[serde(default, skip_serializing_if = "Map::is_empty")]
     pub opaque: Map<String, Value>,

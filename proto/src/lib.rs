@@ -2,6 +2,8 @@
 
 pub mod authority;
 pub mod change;
+pub mod context;
+pub mod cost;
 pub mod event;
 pub mod goal;
 pub mod id;

@@ -10,6 +10,8 @@ use crate::{
     Environment, Event, Goal, RequestId, SessionId, SessionView,
     authority::{Mode, Request, Trust},
     change::{Point, RewindReport, Scope, Target},
+    context::{Fact, FactScope, Hit},
+    cost::Bill,
     openrpc::Document,
     review::{Diff, Freed, Settlement},
 };
@@ -201,6 +203,38 @@ methods! {
         /// Leave out what came from this point on.
         pub before: Option<Target>,
     } -> SessionView;
+
+    /// Replaces the older part of a conversation with a summary, and answers when that is done.
+    "session.compact": SessionCompact {
+        pub id: SessionId,
+        /// What the summary should dwell on.
+        pub focus: Option<String>,
+        /// Replaces the session's keys and secret-looking variables.
+        pub env: Option<Environment>,
+    } -> SessionView;
+    /// The latest events that have every word of a query, in one session or in all.
+    "session.search": SessionSearch { pub query: String, pub id: Option<SessionId>, pub limit: Option<usize> } -> Vec<Hit>;
+    /// The whole text of one event.
+    "session.recall": SessionRecall { pub id: SessionId, pub seq: u64 } -> String;
+
+    /// The bill of one session and its subagents, or of all sessions there have been.
+    "cost.get": CostGet { pub id: Option<SessionId> } -> Bill;
+
+    /// What is remembered for a workspace, global facts included.
+    "memory.list": MemoryList { pub workspace: PathBuf } -> Vec<Fact>;
+    /// Saves a fact, replacing one of the same name and scope.
+    "memory.add": MemoryAdd {
+        pub workspace: PathBuf,
+        pub text: String,
+        /// The default comes from the text.
+        pub name: Option<String>,
+        #[serde(default)]
+        pub scope: FactScope,
+        #[serde(default)]
+        pub pinned: bool,
+    } -> Fact;
+    /// Forgets a fact.
+    "memory.remove": MemoryRemove { pub workspace: PathBuf, pub name: String } -> Fact;
 
     /// What waits for a person, across all sessions.
     "inbox.list": InboxList {} -> Vec<Request>;

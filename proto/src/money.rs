@@ -36,8 +36,15 @@ pub struct Money {
 impl fmt::Display for Money {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         let Self { amount, currency } = self;
+        if *amount < 0.0 {
+            return write!(f, "-{}", Self { amount: -amount, currency: currency.clone() });
+        }
         let whole_cents = ((amount * 100.0).round() - amount * 100.0).abs() < 1e-9;
-        let digits = if *amount >= 1.0 || whole_cents { 2 } else { 4 };
+        let digits = match () {
+            () if *amount > 0.0 && *amount < 0.0001 => 6,
+            () if *amount >= 1.0 || whole_cents => 2,
+            () => 4,
+        };
         match currency.as_str() {
             "USD" => write!(f, "${amount:.digits$}"),
             "CNY" => write!(f, "¥{amount:.digits$}"),

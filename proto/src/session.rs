@@ -9,8 +9,9 @@ use serde::{Deserialize, Serialize};
 use crate::{
     Goal, SessionId,
     authority::{Authority, Request},
+    context::Fill,
+    cost::Spend,
     event::TurnEnd,
-    money::{Money, Usage},
 };
 
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize, JsonSchema)]
@@ -36,10 +37,9 @@ pub struct Overview {
     pub turns: u32,
     pub steps: u32,
     pub changed_files: Vec<String>,
-    /// Null when the provider reported none.
-    pub usage: Option<Usage>,
-    /// Null when the price or the usage is unknown.
-    pub cost: Option<Money>,
+    #[serde(flatten)]
+    pub spend: Spend,
+    pub context: Fill,
     /// What it waits for a person to answer.
     pub request: Option<Request>,
     /// The session whose write lock it waits for.

@@ -1,10 +1,12 @@
 //! The commands, a file each, and the arguments that they share.
 
 mod attach;
+mod cost;
 mod daemon;
 mod gc;
 mod goal;
 mod inbox;
+mod memory;
 mod rewind;
 mod run;
 mod say;
@@ -36,9 +38,11 @@ pub enum Command {
     Approve(inbox::Approve),
     Deny(inbox::Deny),
     Rewind(rewind::Rewind),
+    Cost(cost::Cost),
+    Memory(memory::Memory),
     Trust(trust::Trust),
     Gc(gc::Gc),
-    /// List, read, export and remove chats and goals
+    /// List, read, search, export and remove chats and goals
     #[command(subcommand)]
     Session(session::Command),
     /// Start, stop and inspect the background daemon
@@ -64,6 +68,8 @@ impl Command {
                 Self::Approve(command) => command.run().await,
                 Self::Deny(command) => command.run().await,
                 Self::Rewind(command) => command.run().await,
+                Self::Cost(command) => command.run().await,
+                Self::Memory(command) => command.run().await,
                 Self::Gc(command) => command.run().await,
                 Self::Trust(command) => command.run().await,
                 Self::Session(command) => command.run().await,

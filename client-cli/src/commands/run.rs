@@ -146,7 +146,7 @@ impl Progress {
                 None => attach::print_ending(view),
                 _ => {
                     let overview = &chat.overview;
-                    let (steps, bill) = (count(overview.steps, "step"), report::bill(overview));
+                    let (steps, bill) = (count(overview.steps, "step"), report::bill(&overview.spend));
                     Stream::Err.put(&format!("{DIM}session {}, {steps}, cost {bill}{DIM:#}\n", overview.id));
                 }
             },

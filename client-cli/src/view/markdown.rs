@@ -19,7 +19,10 @@ pub fn event(event: &Event) -> Option<String> {
     let section = |title: &str, text: &str| format!("{title}\n\n{}", fenced(text));
     Some(match &event.kind {
         EventKind::UserMessage { text } => section("## You", text),
-        EventKind::HostNotice { text, .. } => section("### Host, to the model", text),
+        EventKind::Summarised { text, .. } => section("## Summary, which replaced what came before", text),
+        EventKind::HostNotice { text, .. } | EventKind::HostNews { text, .. } => {
+            section("### Host, to the model", text)
+        }
         EventKind::ModelReplied(reply) => {
             let words = [("Reasoning:", &reply.reasoning), ("Reply:", &reply.text)];
             let words =

@@ -3,10 +3,10 @@
 use jiff::SignedDuration;
 use reasonix_proto::{
     Goal, Problem, Standing,
+    cost::Spend,
     event::Outcome,
-    money::Money,
+    money::{Money, Usage},
     review::{CommandRun, FileStat, FileStatus, Todo, TodoStatus, Worktree, WorktreeState},
-    session::Overview,
 };
 
 use super::{
@@ -126,9 +126,9 @@ pub fn print(goal: &Goal, files: Result<Vec<FileStat>, Problem>) {
     );
     let budget = terms
         .budget
-        .zip(overview.cost.as_ref())
+        .zip(overview.spend.cost.as_ref())
         .map(|(amount, cost)| Money { amount, currency: cost.currency.clone() }.to_string());
-    row("cost", [format!("{}{}{}", cost(overview), of(budget), tokens(overview))]);
+    row("cost", [format!("{}{}{}", cost(&overview.spend), of(budget), tokens(&overview.spend))]);
     let branch = goal.checkout.as_ref().map(|worktree| match worktree.state {
         WorktreeState::Discarded => ", worktree discarded".into(),
         _ if worktree.applied == worktree.tip && worktree.tip != worktree.base => {
@@ -210,16 +210,28 @@ fn at_most(mut lines: Vec<String>, most: usize) -> Vec<String> {
     lines
 }
 
-pub fn cost(overview: &Overview) -> String {
-    overview.cost.as_ref().map_or("unknown".into(), ToString::to_string)
+pub fn cost(spend: &Spend) -> String {
+    spend
+        .cost
+        .as_ref()
+        .map_or("unknown".into(), |cost| format!("{}{cost}", if spend.unpriced > 0 { "at least " } else { "" }))
 }
 
-fn tokens(overview: &Overview) -> String {
-    let Some(usage) = overview.usage else { return String::new() };
-    let hits = usage.cached.map(|cached| format!(", {}% cached", cached.saturating_mul(100) / usage.input.max(1)));
-    format!(" ({} in{}, {} out)", count(usage.input, "token"), hits.unwrap_or_default(), usage.output)
+pub fn hit_rate(usage: Usage) -> Option<String> {
+    Some(format!("{}%", usage.cached?.saturating_mul(100) / usage.input.max(1)))
 }
 
-pub fn bill(overview: &Overview) -> String {
-    cost(overview) + &tokens(overview)
+pub fn tokens(spend: &Spend) -> String {
+    let Some(usage) = spend.usage else { return String::new() };
+    let hits = hit_rate(usage).map(|rate| format!(", {rate} cached"));
+    format!(
+        " ({} tokens in{}, {} out)",
+        text::tokens(usage.input),
+        hits.unwrap_or_default(),
+        text::tokens(usage.output)
+    )
+}
+
+pub fn bill(spend: &Spend) -> String {
+    cost(spend) + &tokens(spend)
 }

@@ -56,6 +56,14 @@ pub fn count(number: impl TryInto<u64>, noun: &str) -> String {
     format!("{number} {noun}{}", if number == 1 { "" } else { "s" })
 }
 
+pub fn tokens(count: u64) -> String {
+    match count {
+        ..10_000 => count.to_string(),
+        10_000..999_500 => format!("{:.0}K", count as f64 / 1e3),
+        _ => format!("{:.1}M", count as f64 / 1e6),
+    }
+}
+
 pub fn duration(span: SignedDuration) -> String {
     match span.as_secs().max(0) {
         0 if span.as_millis() >= 100 => format!("{:.1}s", span.as_secs_f64()),

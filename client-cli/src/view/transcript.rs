@@ -7,7 +7,7 @@ use reasonix_proto::{
     Event, EventKind, Standing, WaitReason,
     authority::{Answer, Confinement},
     change::{Cause, Changes},
-    event::{Call, CallResult, CheckResult, NoticeKind, Outcome, Purpose, Reply, TurnEndReason},
+    event::{Call, CallResult, CheckResult, Failure, Fault, NoticeKind, Outcome, Purpose, Reply, TurnEndReason},
     live::{Delta, Update},
 };
 use serde_json::Value;
@@ -86,11 +86,27 @@ impl Transcript {
             }
             EventKind::HostNotice { kind: NoticeKind::Briefing | NoticeKind::Resumed, .. } => {}
             EventKind::HostNotice { text, .. } => self.line(DIM, &format!("host: {}", one_line(text, 2 * WIDTH))),
+            EventKind::HostNews { topic, .. } if topic != "date" => {
+                self.line(DIM, &format!("host: told the model of the {}", one_line(topic, WIDTH)))
+            }
+            EventKind::Pruned { stubs, .. } => {
+                self.line(DIM, &format!("pruned {} from the prompt", count(stubs.len(), "old output")))
+            }
+            EventKind::SummaryAsked { .. } => self.line(DIM, "summarising the conversation…"),
+            EventKind::Summarised { .. } => {
+                self.line(YELLOW, "── from here the model has a summary of what came before ──")
+            }
+            EventKind::SummaryFailed { why, .. } => {
+                self.line(YELLOW, &format!("the summary failed, and nothing changed: {why}"))
+            }
             EventKind::ModelAsked { .. } => {
                 self.previewed.clear();
                 self.thinking = false;
             }
             EventKind::ModelReplied(reply) => self.reply(reply),
+            EventKind::ModelFailed { failure: Failure { fault: Fault::Overflow, .. }, .. } => {
+                self.line(DIM, "the server found the prompt too long")
+            }
             EventKind::ModelFailed { failure, attempt, retry_at: Some(time) } => {
                 let wait = duration(time.duration_since(event.time));
                 self.line(YELLOW, &format!("attempt {attempt} failed, retrying in {wait}: {}", failure.message));
@@ -254,7 +270,8 @@ fn cut(line: &str) -> String {
 /// The argument that says most about a call.
 pub fn subject(call: &Call) -> String {
     let arguments: Value = serde_json::from_str(&call.arguments).unwrap_or_default();
-    let keys = ["command", "pattern", "path", "source_path", "destination_path", "job_id", "ref", "until"];
+    let keys =
+        ["command", "pattern", "path", "source_path", "destination_path", "job_id", "ref", "query", "name", "until"];
     let words = keys.iter().filter_map(|key| arguments.get(key)).filter(|value| !value.is_null());
     words.map(|value| value.as_str().map_or_else(|| value.to_string(), String::from)).collect::<Vec<_>>().join(" ")
 }

@@ -23,7 +23,7 @@ pub fn snapshot(name: &str, text: &str) {
         (r"127\.0\.0\.1:\d+", "SERVER"),
         (r"\d+[sm] ago *", "a while ago  "),
         (r"\$0\.\d{4}", "$$0.0000"),
-        (r"\d+ tokens in, \d+% cached", "N tokens in, N% cached"),
+        (r"\d+K? tokens in, \d+% cached", "N tokens in, N% cached"),
         (r"\d{4}-\d\d-\d\dT[\d:.]+Z", "TIME"),
         (r"active for [\d.]+[sm]", "active for a while"),
         (r"os error \d+", "os error N"),
@@ -143,6 +143,11 @@ fn the_first_request_is_what_review_last_saw() {
         request.said_by("system").into_iter().chain(tools).chain(request.said_by("user")).collect();
     snapshot(
         "first_request",
-        &parts.join("\n\n").replace(home.root.to_str().unwrap(), "ROOT").replace(std::env::consts::OS, "OS"),
+        &parts
+            .join("\n\n")
+            .replace(&jiff::Zoned::now().date().to_string(), "DATE")
+            .replace(std::env::consts::ARCH, "ARCH")
+            .replace(home.root.to_str().unwrap(), "ROOT")
+            .replace(std::env::consts::OS, "OS"),
     );
 }

@@ -2,13 +2,17 @@
 
 mod approvals;
 mod cli;
+mod compaction;
 mod config;
+mod context;
+mod cost;
 mod daemon;
 mod disk;
 mod files;
 mod goals;
 mod history;
 mod locks;
+mod memory;
 mod night;
 mod overnight;
 mod permissions;

@@ -24,7 +24,6 @@ fn what_a_retry_cannot_mend_is_not_retried() {
         (401, "Authentication Fails", "Put a working key in MODEL_KEY in "),
         (402, "Insufficient Balance", "Add credit"),
         (429, "insufficient_quota", "Add credit"),
-        (400, "This model's maximum context length is 8192", "context window"),
         (404, "no such model", "base URL"),
     ] {
         let (model, home) = scripted([Reply::error(status, message)]);

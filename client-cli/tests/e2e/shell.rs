@@ -84,7 +84,7 @@ fn a_flood_is_bounded_in_the_foreground_and_the_background() {
 fn the_middle_of_a_long_output_can_be_recalled() {
     let (model, home) = served_by(Model::with(|request| match request.said_by("tool").as_slice() {
         [] => bash("seq 20000"),
-        [shortened] => call("recall", json!({"ref": shortened.split('"').nth(1), "offset": 9999, "limit": 1})),
+        [shortened] => call("recall", json!({"ref": shortened.split('"').nth(1), "offset": 48_883})),
         _ => text("done"),
     }));
     home.ok(&["run", "go"]);
@@ -92,7 +92,7 @@ fn the_middle_of_a_long_output_can_be_recalled() {
     assert!(
         results[0].starts_with("1\n2\n") && results[0].ends_with("20000\n[exit 0]") && !results[0].contains("\n9999\n")
     );
-    assert!(results[1].starts_with("9999\t9999\n"));
+    assert!(results[1].starts_with("9999\n10000\n"));
 }
 
 /// A grandchild that leaves the session, and a child that ignores polite signals.

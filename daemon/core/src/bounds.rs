@@ -34,14 +34,8 @@ impl Session {
                 format!("it has used its {} step{}", terms.max_steps, if terms.max_steps == 1 { "" } else { "s" });
             return Some(Why::new(detail, raise("max-steps", self.steps.saturating_mul(2).to_string())));
         }
-        if let Some((cost, budget)) =
-            self.cost.as_ref().zip(terms.budget).filter(|(cost, budget)| cost.amount >= *budget)
-        {
-            let cap = Money { amount: budget, currency: cost.currency.clone() };
-            return Some(Why::new(
-                format!("it has spent {cost} of its {cap}"),
-                raise("budget", format!("{:.2}", (cost.amount * 2.0).max(0.01))),
-            ));
+        if let Some(why) = self.spent_money(terms) {
+            return Some(why);
         }
         terms.max_seconds.filter(|most| worked >= *most).map(|most| {
             let length = |seconds: u64| format!("{:#}", SignedDuration::from_secs(seconds as i64)).replace(' ', "");
@@ -50,6 +44,15 @@ impl Session {
                 raise("max-time", length(worked * 2)),
             )
         })
+    }
+
+    pub(crate) fn spent_money(&self, terms: &Terms) -> Option<Why> {
+        let (cost, budget) =
+            self.spend.cost.as_ref().zip(terms.budget).filter(|(cost, budget)| cost.amount >= *budget)?;
+        let cap = Money { amount: budget, currency: cost.currency.clone() };
+        let hint =
+            format!("Allow more with `rx goal resume {} --budget {:.2}`.", self.id, (cost.amount * 2.0).max(0.01));
+        Some(Why::new(format!("it has spent {cost} of its {cap}"), hint))
     }
 
     /// Why the day allows no further request.

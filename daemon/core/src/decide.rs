@@ -35,6 +35,8 @@ pub enum Next {
     Queue,
     /// Send the prompt to the model.
     Ask,
+    /// Ask the model for the summary that a person wants.
+    Compact,
     /// Put the call to the gate, and run it if it passes.
     Run(Call),
     /// Write the files of a rewind.
@@ -72,6 +74,9 @@ pub fn decide(session: &Session, outlook: &Outlook) -> Next {
     if let Some(stop) = session.stop {
         return call.map_or_else(|| stopped(session, stop), |call| answer(call, Outcome::NotRun, words::NOT_RUN));
     }
+    if session.gauge.wanted.is_some() && call.is_none() {
+        return compact(session, outlook);
+    }
     if !session.is_working() {
         return session.goal.as_ref().map_or(Next::Rest, |goal| idle(session, goal, outlook));
     }
@@ -96,6 +101,18 @@ pub fn decide(session: &Session, outlook: &Outlook) -> Next {
             Some((request, None)) => await_person(session, request),
         },
         None => between_steps(session, outlook),
+    }
+}
+
+fn compact(session: &Session, outlook: &Outlook) -> Next {
+    let fail = |why: &str| Next::Record(EventKind::SummaryFailed { why: why.into(), charge: None });
+    let spent =
+        session.goal.as_ref().and_then(|goal| session.spent_money(&goal.terms)).or_else(|| session.spent_day(outlook));
+    match (session.setback.as_ref().map(|setback| (setback.retry_at, &setback.failure)), spent) {
+        (_, Some(why)) => fail(&why.detail.unwrap_or_default()),
+        (Some((None, failure)), _) => fail(&failure.message),
+        (Some((Some(time), _)), _) if is_ahead(time, outlook.now.timestamp()) => Next::Sleep(time),
+        _ => Next::Compact,
     }
 }
 
@@ -287,7 +304,7 @@ fn end_turn(reason: TurnEndReason, Why { detail, hint, .. }: Why) -> Next {
 }
 
 fn notice(kind: NoticeKind, text: &str) -> Next {
-    Next::Record(EventKind::HostNotice { kind, text: text.into(), files: Vec::new() })
+    Next::Record(EventKind::notice(kind, text))
 }
 
 fn answer(call: &Call, outcome: Outcome, output: &str) -> Next {

@@ -6,7 +6,7 @@ use reasonix_proto::{
     change::FileChange,
     event::{ClaimedStatus, GoalChange, Outcome, Purpose, Stop},
     goal::Terms,
-    review::{Todo, Worktree, WorktreeState},
+    review::{Worktree, WorktreeState},
 };
 
 /// What asks a goal to move.
@@ -59,7 +59,7 @@ pub struct GoalState {
     pub(crate) holds_lease: bool,
     /// A claim of the model's that the host has yet to act on.
     pub(crate) claim: Option<ClaimedStatus>,
-    pub todos: Vec<Todo>,
+
     /// What the check found, unless a file has changed since.
     pub verified: Option<bool>,
     /// Failed checks in a row with no file changed in between.
@@ -105,7 +105,7 @@ impl GoalState {
             summary: None,
             holds_lease: false,
             claim: None,
-            todos: Vec::new(),
+
             verified: None,
             failed_checks: 0,
             began: None,
@@ -133,7 +133,7 @@ impl GoalState {
                 // Each claim gets a check of its own.
                 self.verified = self.verified.filter(|passed| !passed);
             }
-            EventKind::TodosWritten { todos } => self.todos.clone_from(todos),
+
             EventKind::CheckFinished(result) if result.outcome != Outcome::Interrupted => {
                 let passed = result.outcome == Outcome::Ok;
                 match result.purpose {

@@ -3,8 +3,10 @@
 //! The daemon's loop is: [`decide`], do it, append what happened, [`Session::apply`].
 
 mod bounds;
+pub mod cost;
 mod decide;
 pub mod goal;
+pub mod history;
 mod order;
 pub mod policy;
 pub mod price;
@@ -18,6 +20,7 @@ mod stall;
 pub mod tally;
 #[cfg(test)]
 mod tests;
+pub mod window;
 pub mod words;
 
 pub use bounds::Outlook;

@@ -20,6 +20,8 @@ pub enum Order {
     Stop(Stop),
     Resume(Adjustment),
     Answer(RequestId, Answer),
+    /// With what the summary should dwell on.
+    Compact(Option<String>),
 }
 
 /// Bounds to replace as the work goes on.
@@ -48,6 +50,7 @@ impl Session {
             Order::Stop(how) => self.stop_now(how)?.then_some(EventKind::StopRequested { how }).into_iter().collect(),
             Order::Resume(adjustment) => [self.adjust(&adjustment), self.resume(&adjustment)?].concat(),
             Order::Answer(id, answer) => self.answer(self.request_for(id, &answer)?, answer)?,
+            Order::Compact(focus) => self.compact(focus)?,
         };
         Ok(events)
     }
@@ -75,6 +78,19 @@ impl Session {
             None => self.wake(Trigger::Message)?,
         };
         Ok([EventKind::UserMessage { text }].into_iter().chain(moved).collect())
+    }
+
+    fn compact(&self, focus: Option<String>) -> Result<Vec<EventKind>, Problem> {
+        let refuse =
+            |what: &str, hint: String| Err(Problem::new(Code::WrongState, format!("session {} {what}", self.id), hint));
+        match self.open_request() {
+            Some(request) => refuse("waits for an answer", request.hint()),
+            None if !self.prompt.has_reply() => refuse("has nothing to summarise", "Go on with it first.".into()),
+            None if !self.is_working() && !self.prompt.unanswered().is_empty() => {
+                refuse("stopped in the middle of a step", "Let it go on first.".into())
+            }
+            None => Ok(vec![EventKind::CompactRequested { focus }]),
+        }
     }
 
     /// Whether there is anything to stop.
@@ -106,8 +122,7 @@ impl Session {
             return Err(Problem::new(Code::WrongState, message, hint.unwrap_or_default()));
         }
         let unanswered = goal.standing() == Standing::Waiting(WaitReason::Input) || self.last_word.is_some();
-        let notice =
-            EventKind::HostNotice { kind: NoticeKind::Resumed, text: words::RESUMED.into(), files: Vec::new() };
+        let notice = EventKind::notice(NoticeKind::Resumed, words::RESUMED);
         Ok([(unanswered && moved.is_some()).then_some(notice), moved].into_iter().flatten().collect())
     }
 

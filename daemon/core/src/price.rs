@@ -6,6 +6,8 @@ use jiff::{Timestamp, tz::Offset};
 use reasonix_proto::money::{Money, Usage};
 use serde::Deserialize;
 
+use crate::prompt::Rates;
+
 /// Per million tokens.
 #[derive(Debug, Clone, PartialEq)]
 pub struct Price {
@@ -24,6 +26,11 @@ pub struct OffPeak {
 }
 
 impl Price {
+    /// `None` unless it says what a cache hit saves.
+    pub fn rates(&self) -> Option<Rates> {
+        (self.cache_hit > 0.0 && self.cache_hit < self.input).then_some(Rates { hit: self.cache_hit, miss: self.input })
+    }
+
     /// Tokens that the provider did not report as cached are charged as misses.
     pub fn of(&self, usage: Usage, at: Timestamp) -> Money {
         let cached = usage.cached.unwrap_or(0).min(usage.input);

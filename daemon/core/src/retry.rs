@@ -10,6 +10,8 @@ use crate::Session;
 
 /// Attempts at one request before a turn ends or a goal waits.
 const ATTEMPTS: u32 = 5;
+/// Each takes about a quarter off a prompt that was refused as too long.
+const SHRINKINGS: u32 = 16;
 const FIRST_DELAY: SignedDuration = SignedDuration::from_millis(500);
 /// Also the cap on a server's `Retry-After`.
 pub(crate) const LONGEST_DELAY: SignedDuration = SignedDuration::from_secs(60);
@@ -43,6 +45,8 @@ impl Session {
             let spread = delay(attempt) * (self.id.0 % 16) as i32 / 64;
             now + retry_after.map_or(delay(attempt) + spread, |asked| asked.clamp(SignedDuration::ZERO, LONGEST_DELAY))
         });
+        // The next attempt is with a smaller prompt, if one can be made.
+        let retry_at = retry_at.or((failure.fault == Fault::Overflow && attempt < SHRINKINGS).then_some(now));
         EventKind::ModelFailed { failure, attempt, retry_at }
     }
 }

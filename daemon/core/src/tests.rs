@@ -50,6 +50,19 @@ fn every_trigger_in_every_state() {
     }
 }
 
+pub(crate) fn origin(goal: Option<Terms>) -> Origin {
+    Origin {
+        workspace: "/work".into(),
+        worktree: None,
+        model: "m".into(),
+        currency: Some("USD".into()),
+        environment: BlobId(0),
+        withheld: Vec::new(),
+        authority: Default::default(),
+        goal,
+    }
+}
+
 /// A goal, and the part of the daemon that has no I/O.
 struct Play {
     session: Session,
@@ -61,18 +74,8 @@ struct Play {
 impl Play {
     /// The clock starts on a Friday at 00:30 UTC.
     fn new(id: u64, terms: Terms) -> Self {
-        let origin = Origin {
-            workspace: "/work".into(),
-            worktree: None,
-            model: "m".into(),
-            currency: Some("USD".into()),
-            environment: BlobId(0),
-            withheld: Vec::new(),
-            authority: Default::default(),
-            goal: Some(terms),
-        };
         let time = "2026-12-25T00:30:00Z".parse().unwrap();
-        let created = Event { seq: 1, time, kind: EventKind::SessionCreated(origin) };
+        let created = Event { seq: 1, time, kind: EventKind::SessionCreated(origin(Some(terms))) };
         let outlook = Outlook { now: time.to_zoned(TimeZone::UTC), off_peak: None, today: None };
         let mut play = Self {
             session: Session::begin(SessionId(id), &created).unwrap(),
@@ -133,9 +136,10 @@ impl Play {
     #[track_caller]
     fn step(&mut self, claim: Option<ClaimedStatus>, changes_a_file: bool) {
         assert_eq!(self.run(), "active: Ask");
-        self.record(EventKind::ModelAsked { step: self.session.steps + 1 });
+        self.record(EventKind::ModelAsked { step: self.session.steps + 1, window: None });
         self.pass(1);
-        let mut reply = Reply { cost: Some(Money { amount: 0.01, currency: "USD".into() }), ..Reply::default() };
+        let mut reply = Reply::default();
+        reply.charge.cost = Some(Money { amount: 0.01, currency: "USD".into() });
         reply.calls.push(Call { name: "tool".into(), arguments: "{}".into(), ..Call::default() });
         self.session.mend_call_ids(&mut reply);
         let (call, output) = (reply.calls[0].id.clone(), self.session.steps.to_string());

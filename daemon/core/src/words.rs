@@ -1,13 +1,9 @@
 //! Everything that the host says to the model on its own account.
 
-use std::path::Path;
-
 use reasonix_proto::goal::Terms;
 
-/// The system text. It holds nothing that changes from day to day, since that would cost the cache.
-pub fn system(workspace: &Path, platform: &str) -> String {
-    format!("{}\nWorkspace: {}\nPlatform: {platform}", include_str!("system.md"), workspace.display())
-}
+/// The start of every system text.
+pub const SYSTEM: &str = include_str!("system.md");
 
 /// Marks the host's words, which travel in the same role as a person's.
 pub(crate) fn notice(text: &str) -> String {
@@ -65,4 +61,61 @@ pub(crate) fn failed_check(command: &str, output: &str) -> String {
         "The goal is not complete: its check, `{command}`, failed. Fix the cause, then call update_goal again. Its output:"
     );
     format!("{}\n{output}", notice(&verdict))
+}
+
+pub(crate) fn ask_for_summary(length: usize, focus: Option<&str>) -> String {
+    let focus = focus.map(|focus| format!(" The user wants it to dwell on: {focus}")).unwrap_or_default();
+    notice(&format!(
+        "Write a summary of this conversation, to take its place. You will go on from it alone, so give: what is done and \
+how it was checked, what was decided and why, what failed, the exact names, paths and errors that still matter, and \
+the next step. The user's messages are kept apart, so do not repeat them. Use at most {length} words, and call no tool.{focus}"
+    ))
+}
+
+pub(crate) const SUMMARY_FOLLOWS: &str = "<host>The earlier conversation was replaced by your own summary, which may be \
+wrong. The user's messages follow it word for word. recall searches and fetches the exact history.</host>";
+
+pub(crate) fn changed_files(names: &[String], most: usize) -> Option<String> {
+    let more = if names.len() > most { format!("\nand {} more", names.len() - most) } else { String::new() };
+    (!names.is_empty())
+        .then(|| notice(&format!("Files changed so far:\n{}{more}", names[..names.len().min(most)].join("\n"))))
+}
+
+pub(crate) fn open_todos<'a>(todos: impl Iterator<Item = &'a str>) -> Option<String> {
+    let list: String = todos.map(|todo| format!("\n- {todo}")).collect();
+    (!list.is_empty()).then(|| notice(&format!("Your open to-dos:{list}")))
+}
+
+pub(crate) fn messages_left_out(count: usize) -> String {
+    notice(&format!("{count} more of the user's messages do not fit here. recall finds them."))
+}
+
+pub(crate) fn cut_short(text: &str, bytes: usize, seq: u64) -> String {
+    format!("{}\n[Too long to keep whole. Use recall with ref \"{seq}\".]", abridge(text, bytes))
+}
+
+/// At most `bytes` of a text, with its middle taken out.
+pub fn abridge(text: &str, bytes: usize) -> String {
+    const GAP: &str = " […] ";
+    if text.len() <= bytes {
+        return text.into();
+    }
+    let half = bytes.saturating_sub(GAP.len()) / 2;
+    [&text[..text.floor_char_boundary(half)], GAP, &text[text.ceil_char_boundary(text.len() - half)..]].concat()
+}
+
+pub const READ_ONLY: &str =
+    "This session is read-only: you can read files and run commands, and nothing can be changed.";
+
+pub fn date(today: jiff::civil::Date) -> String {
+    format!("Today is {today}.")
+}
+
+pub(crate) fn news(topic: &str, text: String, replaces: bool) -> String {
+    match topic {
+        _ if text.is_empty() => format!("What you were told of the {topic} no longer holds."),
+        "date" | "mode" => text,
+        _ if replaces => format!("These replace the earlier {topic}:\n{text}"),
+        _ => format!("Follow these {topic} for your work there:\n{text}"),
+    }
 }

@@ -70,6 +70,15 @@ pub enum Enforcement {
 #[derive(Debug, Default, Deserialize)]
 pub struct Agent {
     pub temperature: Option<f64>,
+    pub compact_ratio: Option<Rate>,
+    pub prune: Option<Prune>,
+}
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Deserialize)]
+#[serde(rename_all = "lowercase")]
+pub enum Prune {
+    Cost,
+    Pressure,
 }
 
 #[derive(Debug, Default, Deserialize)]
@@ -108,6 +117,7 @@ pub struct Provider {
     pub model: Option<String>,
     pub models: Vec<String>,
     pub default: Option<String>,
+    pub context_window: Option<u64>,
     pub max_output_tokens: i64,
     pub reasoning_protocol: Option<String>,
     pub price: Option<PriceEntry>,

@@ -14,6 +14,7 @@ use std::{
     time::Duration,
 };
 
+pub use file::read_text;
 use file::{ConfigFile, Enforcement, Provider};
 use jiff::SignedDuration;
 pub use model::{KeySource, Model};
@@ -34,6 +35,9 @@ static PRESETS: LazyLock<ConfigFile> = LazyLock::new(|| {
 #[derive(Debug, Clone)]
 pub struct Config {
     pub bash_timeout: Option<Duration>,
+    pub compact_ratio: f64,
+    /// False to prune only under pressure.
+    pub prunes_for_cost: bool,
     pub max_active_goals: usize,
     /// A model request with no output for this long has failed.
     pub stall: Duration,
@@ -68,6 +72,8 @@ impl Config {
     pub fn defaults(places: &Places) -> Self {
         Self {
             bash_timeout: Some(Duration::from_secs(120)),
+            compact_ratio: 0.8,
+            prunes_for_cost: true,
             max_active_goals: 32,
             stall: Duration::from_secs(900),
             daily_budget: None,
@@ -97,7 +103,7 @@ impl Config {
         for folder in places.config_folders() {
             config.take_user(&ConfigFile::read(&folder.join("config.toml"))?);
             let path = folder.join(".env");
-            config.dotenv.extend(dotenv::parse(&path, &file::read_text(&path)?)?);
+            config.dotenv.extend(dotenv::parse(&path, &read_text(&path)?)?);
         }
         Ok(config)
     }
@@ -155,6 +161,12 @@ impl Config {
         self.network &= file.sandbox.network != Some(false);
         self.sandbox |= file.sandbox.bash == Some(Enforcement::Enforce);
         self.temperature = file.agent.temperature.or(self.temperature);
+        self.compact_ratio = file
+            .agent
+            .compact_ratio
+            .filter(|ratio| ratio.0 > 0.0)
+            .map_or(self.compact_ratio, |ratio| ratio.0.clamp(0.3, 0.85));
+        self.prunes_for_cost = file.agent.prune.map_or(self.prunes_for_cost, |when| when == file::Prune::Cost);
         if let Some(seconds) = file.tools.bash_timeout_seconds {
             self.bash_timeout = (seconds > 0).then(|| Duration::from_secs(seconds));
         }
@@ -176,7 +188,7 @@ impl Config {
 /// One read gives both, so that what is trusted is what is used.
 fn project(workspace: &Path, trusted: Option<&str>) -> Result<(ConfigFile, Trust), Problem> {
     let path = workspace.join("reasonix.toml");
-    let text = file::read_text(&path)?;
+    let text = read_text(&path)?;
     Ok((ConfigFile::parse(&path, &text)?, trust::assess(workspace, &text, trusted)?))
 }
 

@@ -24,6 +24,8 @@ pub struct Model {
     pub url: Url,
     pub key: Option<(String, KeySource)>,
     pub price: Option<Price>,
+    /// In tokens.
+    pub window: Option<u64>,
     pub max_output_tokens: Option<u64>,
     pub temperature: Option<f64>,
     /// Whether every assistant message must carry `reasoning_content`.
@@ -117,6 +119,7 @@ impl Config {
             name: name.into(),
             key: self.key(provider, env)?,
             price,
+            window: provider.context_window.filter(|tokens| *tokens > 0),
             max_output_tokens: u64::try_from(provider.max_output_tokens).ok().filter(|tokens| *tokens > 0),
             temperature: self.temperature,
             needs_reasoning: match provider.reasoning_protocol.as_deref() {

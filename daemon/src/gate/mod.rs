@@ -62,6 +62,7 @@ impl Gate {
                 sandbox = Some(if unconfined.is_some() { Confinement::None } else { self.sandbox });
                 Deed::Command { line, unconfined }
             }
+            Reach::Keeps(subject) => Deed::Keep { tool, subject },
             Reach::Nothing => Deed::Other { tool },
         };
         let leave = match self.policy.judge(self.mode, &deed, self.holds_home.then_some(HOLDS_HOME)) {

@@ -18,7 +18,7 @@ use reasonix_proto::{
 use serde_json::Value;
 use tokio::sync::oneshot;
 
-use super::{goal, subscription};
+use super::{context, goal, subscription};
 use crate::{
     blocking, config,
     scheduler::{Draft, Scheduler},
@@ -77,6 +77,18 @@ pub fn all(scheduler: Host) -> RpcModule<Scheduler> {
     table.add(async |host: Host, SessionPoints { id }| Ok(rewind::points(&host.events(id).await?)));
     table.add(rewind_session);
     table.add(async |host: Host, SessionFork { id, before }| host.fork(id, before).await);
+
+    table.add(context::compact);
+    table.add(context::search);
+    table.add(context::recall);
+    table.add(context::cost);
+    table.add(async |host, MemoryList { workspace }| {
+        context::memory(host, workspace, |memory| Ok(memory.facts())).await
+    });
+    table.add(context::remember);
+    table.add(async |host, MemoryRemove { workspace, name }| {
+        context::memory(host, workspace, move |memory| memory.forget(&name)).await
+    });
 
     table.add(async |host: Host, InboxList {}| {
         Ok(host.board.views().iter().filter_map(|view| view.overview().request.clone()).collect())

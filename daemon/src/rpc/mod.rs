@@ -1,6 +1,7 @@
 //! The socket: JSON-RPC 2.0, one message a line, for this user only.
 
 mod connection;
+mod context;
 mod goal;
 mod methods;
 mod subscription;

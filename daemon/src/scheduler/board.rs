@@ -56,13 +56,13 @@ impl State {
     fn put(&mut self, view: SessionView) -> bool {
         let moved = view.goal().is_some_and(|goal| self.queue.update(goal));
         let settled = view.is_settled();
-        self.views.insert(view.id(), view);
-        moved || settled
+        let old = self.views.insert(view.id(), view);
+        moved || settled || old.is_some_and(|old| old.overview().context.compacting)
     }
 }
 
 impl Board {
-    /// Fires when a goal changes state, or a session settles or goes.
+    /// Fires when a goal changes state, or a session settles, is compacted or goes.
     pub fn changes(&self) -> watch::Receiver<()> {
         self.changed.subscribe()
     }

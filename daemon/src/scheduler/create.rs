@@ -18,7 +18,7 @@ use crate::{
     blocking,
     config::{Config, Model},
     lock,
-    session::{Journal, Parted, Request, epoch, now, part},
+    session::{Journal, Parted, Request, now, part},
     workspace,
 };
 
@@ -76,11 +76,7 @@ impl Scheduler {
             EventKind::UserMessage { text }
         });
         let goal = draft.goal.map(|terms| complete(terms, &config, &model, &workspace)).transpose()?;
-        let briefing = goal.as_ref().map(|terms| EventKind::HostNotice {
-            kind: NoticeKind::Briefing,
-            text: words::briefing(terms),
-            files: Vec::new(),
-        });
+        let briefing = goal.as_ref().map(|terms| EventKind::notice(NoticeKind::Briefing, words::briefing(terms)));
         let unattended = draft.unattended.unwrap_or(config.unattended && goal.is_some());
         let Parted { plain, secret, withheld } = part(env, &config);
         let mut origin = Origin {
@@ -99,13 +95,8 @@ impl Scheduler {
         let journal = Journal::create(&self.store, |id| {
             origin.worktree =
                 origin.goal.as_ref().filter(|terms| terms.worktree).map(|_| self.store.worktree_folder(id));
-            let epoch = epoch(origin.worktree.as_ref().unwrap_or(&origin.workspace));
-            [EventKind::SessionCreated(origin), epoch]
-                .into_iter()
-                .chain(message)
-                .chain(briefing)
-                .chain(warnings)
-                .collect()
+
+            [EventKind::SessionCreated(origin)].into_iter().chain(message).chain(briefing).chain(warnings).collect()
         })?;
         let view = journal.state().view();
         self.board.lend_secrets(view.id(), secret);

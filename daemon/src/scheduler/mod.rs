@@ -132,14 +132,23 @@ impl Scheduler {
 
     /// Returns once the session has settled. `env` may hold a key that it waits for.
     pub async fn wait(self: &Arc<Self>, id: SessionId, env: Option<Environment>) -> Result<SessionView, Problem> {
-        let mut changes = self.board.changes();
         if env.is_some() && lock(&self.live).contains_key(&id) {
             // A session that cannot answer, as on a full disk, still has a view to show.
             let _ = self.send(id, Request::Look(env)).await;
         }
+        self.until(id, SessionView::is_settled).await
+    }
+
+    /// `holds` must be something that [`Board::changes`] fires for.
+    pub async fn until(
+        self: &Arc<Self>,
+        id: SessionId,
+        holds: impl Fn(&SessionView) -> bool,
+    ) -> Result<SessionView, Problem> {
+        let mut changes = self.board.changes();
         loop {
             let view = self.view(id).await?;
-            if view.is_settled() {
+            if holds(&view) {
                 return Ok(view);
             }
             self.stopping.run_until_cancelled(changes.changed()).await;

@@ -108,7 +108,7 @@ impl Live {
                 Why::new(format!("its folder, {root}, is gone"), "Put the folder back, and write to it or resume it.")
             }
         };
-        self.journal.state().halt(WaitReason::Stalled, why).into_iter().for_each(|event| self.journal.stage(event));
+        self.halt(WaitReason::Stalled, why);
     }
 
     /// The worktrees that this one builds on, oldest first.

@@ -1,6 +1,7 @@
 //! A live session: the task that decides, does, records, and decides again.
 
 mod ask;
+mod brief;
 mod call;
 mod checkout;
 mod goal;
@@ -15,7 +16,6 @@ mod writes;
 
 use std::{sync::Arc, time::Duration};
 
-pub use ask::epoch;
 pub use checkout::Settle;
 use jiff::Timestamp;
 pub use journal::{Journal, now};
@@ -55,7 +55,7 @@ pub struct Live {
     transcript: Transcript,
     shell: Arc<Shell>,
     site: Arc<Site>,
-    checked: stale::Checked,
+    looked: brief::Looked,
     told: Option<notify::Told>,
     /// Whether the goal has been at work, or changed state, since its owner was last told.
     has_moved: bool,
@@ -66,9 +66,9 @@ impl Live {
         let (id, origin, shared) = (journal.state().id, journal.state().origin.clone(), host.clone());
         let site = host.site(journal.state().root());
         let setting = blocking(move || Setting::load(&shared, &origin, shared.board.secrets(id))).await;
-        let (owed, transcript, shell, checked) = Default::default();
+        let (owed, transcript, shell, looked) = Default::default();
         let told = notify::Told::of(&journal.state().view());
-        Self { id, host, journal, setting, mailbox, owed, transcript, shell, site, checked, told, has_moved: false }
+        Self { id, host, journal, setting, mailbox, owed, transcript, shell, site, looked, told, has_moved: false }
     }
 
     pub async fn run(mut self) {
@@ -87,7 +87,8 @@ impl Live {
 
     async fn step(&mut self) -> Result<(), Leave> {
         let next = decide(self.journal.state(), &self.outlook());
-        self.has_moved |= !matches!(next, Next::Rest | Next::Sleep(_) | Next::Restore(_) | Next::Apply(_));
+        self.has_moved |=
+            !matches!(next, Next::Rest | Next::Compact | Next::Sleep(_) | Next::Restore(_) | Next::Apply(_));
         match next {
             Next::Record(event) => {
                 // A goal that follows this one starts from the commit.
@@ -107,8 +108,9 @@ impl Live {
             Next::Prepare => self.prepare().await,
             Next::Apply(changes) => self.resume_apply(changes).await,
             Next::Repeat(terms) => self.repeat(terms).await,
-            Next::Ask | Next::Run(_) if !self.host.store.has_reserve() => self.wait_for_reserve().await,
+            Next::Ask | Next::Compact | Next::Run(_) if !self.host.store.has_reserve() => self.wait_for_reserve().await,
             Next::Ask => self.ask().await,
+            Next::Compact => self.compact().await,
             Next::Run(call) => self.call(call).await,
             Next::Restore(rewind) => self.resume_rewind(rewind).await,
             Next::Queue => self.queue().await,
@@ -230,6 +232,12 @@ impl Live {
 
     fn shift(&mut self, trigger: Trigger, why: Why) {
         if let Some(event) = self.journal.state().goal.as_ref().and_then(|goal| goal.shift(trigger, why)) {
+            self.journal.stage(event);
+        }
+    }
+
+    fn halt(&mut self, reason: WaitReason, why: Why) {
+        if let Some(event) = self.journal.state().halt(reason, why) {
             self.journal.stage(event);
         }
     }

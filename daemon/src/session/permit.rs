@@ -12,6 +12,7 @@ use tokio_util::sync::CancellationToken;
 use super::Live;
 use crate::{
     blocking,
+    context::memory::Memory,
     gate::{self, Gate},
     sandbox::{self, Survey},
     tools::{Context, Refusal, Tool},
@@ -19,24 +20,15 @@ use crate::{
 };
 
 impl Live {
-    pub(super) async fn judge(
-        &self,
-        call: &Call,
-        tool: &Arc<Tool>,
-        cancel: &CancellationToken,
-        nested: Vec<PathBuf>,
-    ) -> Result<(Arc<Context>, gate::Leave), Refusal> {
+    /// Builds the gate as things stand now. That looks at many files, so it is left for a blocking thread to call.
+    pub(super) fn gate(&self, nested: Vec<PathBuf>, for_command: bool) -> impl FnOnce() -> Gate + Send + use<> {
         let state = self.journal.state();
-        let (host, tool, call, config, shell) =
-            (self.host.clone(), tool.clone(), call.clone(), self.config(), self.shell.clone());
+        let (host, config, shell, env) =
+            (self.host.clone(), self.config(), self.shell.clone(), self.setting.command_env());
         let (root, home, mode, id) =
             (state.root().to_owned(), self.setting.home(), state.authority.permission_mode, self.id);
-        let (known, is_goal, feed) = (state.known.clone(), state.goal.is_some(), self.journal.feed().clone());
-        let (env, redactor, cancel) = (self.setting.command_env(), self.setting.redactor(), cancel.clone());
-        // With no good config there are no rules to go by, and none must not mean that all is allowed.
-        self.setting.config().map_err(|problem| Refusal::forbidden(format!("the config is broken: {problem}.")))?;
-        blocking(move || {
-            let caches = if tool.is_command() { shell.caches(&env) } else { &[] };
+        move || {
+            let caches = if for_command { shell.caches(&env) } else { &[] };
             let temp = host.store.temp_folder(id);
             let survey = Survey {
                 places: &host.places,
@@ -50,16 +42,39 @@ impl Live {
             };
             let (holds_home, walls) = (survey.holds_home(), survey.walls());
             let sandbox = if config.sandbox { sandbox::available() } else { Confinement::None };
-            let gate = Gate {
+            Gate {
                 workspace: Workspace::new(root, home),
                 mode,
                 policy: config.policy.clone(),
                 walls,
                 sandbox,
                 holds_home,
-            };
+            }
+        }
+    }
+
+    pub(super) async fn judge(
+        &self,
+        call: &Call,
+        tool: &Arc<Tool>,
+        cancel: &CancellationToken,
+        nested: Vec<PathBuf>,
+    ) -> Result<(Arc<Context>, gate::Leave), Refusal> {
+        let state = self.journal.state();
+        let (gate, tool, call, shell) =
+            (self.gate(nested, tool.is_command()), tool.clone(), call.clone(), self.shell.clone());
+        let (known, is_goal, feed) = (state.known.clone(), state.goal.is_some(), self.journal.feed().clone());
+        let (env, redactor, cancel) = (self.setting.command_env(), self.setting.redactor(), cancel.clone());
+        let (session, store, output_cap) = (self.id, self.host.store.clone(), state.output_cap());
+        let memory = Memory::of(&self.host.places, &state.origin.workspace);
+        // With no good config there are no rules to go by, and none must not mean that all is allowed.
+        let config =
+            self.setting.config().map_err(|problem| Refusal::forbidden(format!("the config is broken: {problem}.")))?;
+        let bash_timeout = config.bash_timeout;
+        blocking(move || {
+            let gate = gate();
             let gate::Pass { places, sandbox, leave } = gate.judge(&call.name, &tool.reach())?;
-            let (bash_timeout, blobs) = (config.bash_timeout, host.store.blobs.clone());
+
             let context = Context {
                 call: call.id,
                 gate,
@@ -69,8 +84,11 @@ impl Live {
                 is_goal,
                 env,
                 bash_timeout,
+                output_cap,
                 shell,
-                blobs,
+                session,
+                store,
+                memory,
                 feed,
                 redactor,
                 cancel,

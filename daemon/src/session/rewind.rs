@@ -68,6 +68,7 @@ impl Live {
         if let Some(turn) = turn.filter(|_| conversation || !rewind.changes.is_empty()) {
             self.journal.append(vec![EventKind::RewindStarted(rewind.clone())]).await?;
             self.journal.reload().await?;
+            self.looked = Default::default();
             let failed = self.restore(turn, rewind).await;
             restored.retain(|change| failed.iter().all(|left| left.path != change.path));
             left.extend(failed);

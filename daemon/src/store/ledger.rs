@@ -2,12 +2,14 @@
 
 use std::{
     collections::HashMap,
+    fs::File,
+    io::{BufRead, BufReader},
     path::{Path, PathBuf},
     sync::Mutex,
 };
 
-use jiff::{Zoned, civil::Date};
-use reasonix_proto::{Problem, SessionId, money::Money};
+use jiff::{Timestamp, Zoned, civil::Date, tz::TimeZone};
+use reasonix_proto::{Problem, SessionId, cost::Charge, money::Money};
 use serde::{Deserialize, Serialize};
 
 use super::{Log, problem};
@@ -20,8 +22,13 @@ pub const FILE: &str = "ledger.jsonl";
 enum Record {
     /// An id is never given twice, even after its session is removed.
     IdGiven { id: SessionId },
-    /// `day` is in the daemon's zone.
-    Spent { day: Date, cost: Money },
+    /// One request, so that the bill outlives its session.
+    Spent {
+        session: SessionId,
+        time: Timestamp,
+        #[serde(flatten)]
+        charge: Charge,
+    },
     /// A null fingerprint takes trust back.
     Trust { workspace: PathBuf, fingerprint: Option<String> },
 }
@@ -38,7 +45,8 @@ impl Totals {
     fn apply(&mut self, record: Record) {
         match record {
             Record::IdGiven { id } => self.last_id = self.last_id.max(id.0),
-            Record::Spent { day, cost } => {
+            Record::Spent { time, charge, .. } => {
+                let (Some(cost), day) = (charge.cost, TimeZone::system().to_datetime(time).date()) else { return };
                 let (last, total) = self.spent.entry(cost.currency).or_insert((day, 0.0));
                 (*last, *total) = (day, cost.amount + if *last == day { *total } else { 0.0 });
             }
@@ -89,12 +97,23 @@ impl Ledger {
 
     /// It is not synced, which would cost every step a third sync: a power cut may lose the last few
     /// seconds of the day's total. The money counts even if it cannot be written.
-    pub fn spend(&self, cost: Money) {
-        let (record, mut book) = (Record::Spent { day: Zoned::now().date(), cost }, lock(&self.0));
+    pub fn spend(&self, session: SessionId, charge: Charge) {
+        let mut book = lock(&self.0);
+        let record = Record::Spent { session, time: crate::session::now(), charge };
         if let Err(error) = book.log.append_unsynced(format!("{}\n", serde_json::json!(record)).as_bytes()) {
             tracing::warn!(%error, "cannot record what was spent");
         }
         book.totals.apply(record);
+    }
+
+    /// Every request there has been, oldest first.
+    pub fn charges(&self) -> Result<impl Iterator<Item = (SessionId, Timestamp, Charge)>, Problem> {
+        let path = lock(&self.0).log.path().to_owned();
+        let lines = BufReader::new(File::open(&path).map_err(|error| problem(&path, error))?).split(b'\n');
+        Ok(lines.map_while(Result::ok).filter_map(|line| match serde_json::from_slice(&line).ok()? {
+            Record::Spent { session, time, charge } => Some((session, time, charge)),
+            _ => None,
+        }))
     }
 
     pub fn spent_today(&self, currency: &str) -> Money {

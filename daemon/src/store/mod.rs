@@ -6,6 +6,7 @@ mod feed;
 mod inherit;
 mod ledger;
 mod log;
+mod search;
 
 use std::{
     fs::{self, File},

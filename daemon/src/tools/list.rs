@@ -45,7 +45,7 @@ impl Ls {
         let mut names: Vec<String> =
             folder.real.read_dir().map_err(cannot("list", &folder.name))?.flatten().map(describe).collect();
         names.sort();
-        Ok(Answer::ok(bounded(names.into_iter(), "(empty)", "Use glob to pick some.")))
+        Ok(Answer::ok(bounded(context, names.into_iter(), "(empty)", "Use glob to pick some.")))
     }
 }
 
@@ -56,7 +56,7 @@ impl Glob {
         let found = walk(context, "glob").filter(|entry| pattern.matches(entry.path()));
         let names = found.map(|entry| context.gate.workspace.place(entry.into_path()).name);
         let none = "No files match. Files that git ignores are skipped; ls shows them.";
-        Ok(unless_interrupted(context, bounded(names, none, "Narrow the pattern or the path.")))
+        Ok(unless_interrupted(context, bounded(context, names, none, "Narrow the pattern or the path.")))
     }
 }
 
@@ -108,10 +108,10 @@ pub fn unless_interrupted(context: &Context, output: String) -> Answer {
     }
 }
 
-fn bounded(mut names: impl Iterator<Item = String>, none: &str, advice: &str) -> String {
+fn bounded(context: &Context, mut names: impl Iterator<Item = String>, none: &str, advice: &str) -> String {
     let (mut shown, mut bytes) = (Vec::new(), 0);
     while shown.len() < MAX_ENTRIES
-        && bytes < MAX_BYTES
+        && bytes < MAX_BYTES.min(context.output_cap)
         && let Some(name) = names.next()
     {
         bytes += name.len();

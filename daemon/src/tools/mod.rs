@@ -6,6 +6,7 @@ mod edit;
 mod goal;
 mod jobs;
 mod list;
+mod memory;
 mod nearest;
 mod page;
 mod read;
@@ -18,7 +19,7 @@ use std::{fmt::Display, sync::Arc, time::Duration};
 pub use jobs::Shell;
 use reasonix_core::Known;
 use reasonix_proto::{
-    CallId, Environment, EventKind,
+    CallId, Environment, EventKind, SessionId,
     authority::Confinement,
     event::{Call, Facts, Outcome, ToolSpec},
 };
@@ -31,8 +32,9 @@ use write::{Plan, Recorded};
 use crate::{
     blocking,
     config::Redactor,
+    context::memory::Memory,
     gate::Gate,
-    store::{Blobs, Feed},
+    store::{Feed, Store},
     workspace::Place,
 };
 
@@ -48,8 +50,12 @@ pub struct Context {
     pub is_goal: bool,
     pub env: Environment,
     pub bash_timeout: Option<Duration>,
+    /// The most bytes that an output may have, for the model's window.
+    pub output_cap: usize,
     pub shell: Arc<Shell>,
-    pub blobs: Blobs,
+    pub session: SessionId,
+    pub store: Arc<Store>,
+    pub memory: Memory,
     pub feed: Arc<Feed>,
     pub redactor: Redactor,
     pub cancel: CancellationToken,
@@ -113,6 +119,8 @@ pub enum Reach<'a> {
         line: &'a str,
         outside: Option<&'a str>,
     },
+    /// It changes what later sessions are told.
+    Keeps(&'a str),
     Nothing,
 }
 
@@ -169,6 +177,8 @@ tools! {
     "job_output" => JobOutput(bash::JobOutput),
     "job_kill" => JobKill(bash::JobKill),
     "recall" => Recall(recall::Recall),
+    "remember" => Remember(memory::Remember),
+    "forget" => Forget(memory::Forget),
     "todo_write" => TodoWrite(goal::TodoWrite),
     "wait" => Wait(goal::Wait),
     "ask" => Ask(goal::Ask),
@@ -190,6 +200,8 @@ impl Tool {
                 line: &call.command,
                 outside: call.outside_sandbox.as_deref().filter(|why| !why.trim().is_empty()),
             },
+            Self::Remember(call) => Reach::Keeps(&call.description),
+            Self::Forget(call) => Reach::Keeps(&call.name),
             Self::JobOutput(_)
             | Self::JobKill(_)
             | Self::Recall(_)
@@ -215,7 +227,7 @@ impl Tool {
 
     /// Whether running it twice could differ from running it once. Such a call is recorded before it starts.
     pub fn has_effects(&self) -> bool {
-        self.may_write() || matches!(self, Self::JobKill(_))
+        self.may_write() || matches!(self, Self::JobKill(_) | Self::Remember(_) | Self::Forget(_))
     }
 
     /// What a file tool would write. It touches nothing.
@@ -255,6 +267,8 @@ impl Tool {
                     (Self::Glob(call), _) => call.run(&context),
                     (Self::Grep(call), _) => call.run(&context),
                     (Self::Recall(call), _) => call.run(&context),
+                    (Self::Remember(call), _) => call.run(&context),
+                    (Self::Forget(call), _) => call.run(&context),
                     _ => unreachable!("a write has a plan, and a question is answered by a person"),
                 })
                 .await

@@ -5,11 +5,11 @@ use std::fmt::Write;
 use super::{Refusal, refuse};
 
 const DEFAULT_LINES: usize = 2000;
-const MAX_BYTES: usize = 40_000;
+
 const MAX_LINE_BYTES: usize = 2000;
 
 /// `limit` lines of `text` from line `offset`, and a note on whatever was left out.
-pub fn page(text: &str, offset: Option<usize>, limit: Option<usize>) -> Result<String, Refusal> {
+pub fn page(text: &str, offset: Option<usize>, limit: Option<usize>, max_bytes: usize) -> Result<String, Refusal> {
     let (first, total) = (offset.unwrap_or(1).max(1), text.lines().count());
     if total == 0 {
         return Ok("(empty)".into());
@@ -20,7 +20,7 @@ pub fn page(text: &str, offset: Option<usize>, limit: Option<usize>) -> Result<S
     let limit = limit.filter(|limit| *limit > 0).unwrap_or(DEFAULT_LINES);
     let (mut page, mut last, mut shortened) = (String::new(), first, false);
     for (number, line) in (1..).zip(text.lines()).skip(first - 1).take(limit) {
-        if page.len() > MAX_BYTES {
+        if !page.is_empty() && page.len() + line.len().min(MAX_LINE_BYTES) > max_bytes {
             break;
         }
         shortened |= line.len() > MAX_LINE_BYTES;

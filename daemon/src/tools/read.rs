@@ -28,7 +28,7 @@ impl ReadFile {
         let (mut answer, content) = match files::read(&place.real) {
             Ok(Some(bytes)) => {
                 let output = match Text::decode(&bytes) {
-                    Some(text) => page(&text.with_newlines(), self.offset, self.limit)?,
+                    Some(text) => page(&text.with_newlines(), self.offset, self.limit, context.output_cap)?,
                     None => format!("{} is a binary file of {} bytes, so it is not shown.", place.name, bytes.len()),
                 };
                 (Answer::ok(output), Some(content_id(&bytes)))

@@ -58,7 +58,13 @@ impl Grep {
             .before_context(around)
             .after_context(around)
             .build();
-        let mut found = Found { matcher: &matcher, name: String::new(), text: String::new(), unshown: Vec::new() };
+        let mut found = Found {
+            matcher: &matcher,
+            room: MAX_BYTES.min(context.output_cap),
+            name: String::new(),
+            text: String::new(),
+            unshown: Vec::new(),
+        };
         for entry in walk(context, "grep").filter(|entry| only.as_ref().is_none_or(|only| only.matches(entry.path()))) {
             let Ok(file) = files::open(entry.path()) else { continue };
             // ASCII reads the same in every legacy encoding. Anything else needs the file decoded.
@@ -86,6 +92,7 @@ impl Grep {
 
 struct Found<'a> {
     matcher: &'a RegexMatcher,
+    room: usize,
     name: String,
     text: String,
     unshown: Vec<String>,
@@ -94,7 +101,7 @@ struct Found<'a> {
 impl Found<'_> {
     /// Says whether to go on with this file.
     fn add(&mut self, number: Option<u64>, mark: char, line: &[u8]) -> bool {
-        if self.text.len() > MAX_BYTES {
+        if self.text.len() > self.room {
             self.unshown.push(self.name.clone());
             return false;
         }

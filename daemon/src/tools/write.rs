@@ -152,7 +152,7 @@ impl Plan {
     }
 
     pub fn record(self, context: &Context) -> Result<Recorded, Refusal> {
-        let (mut batch, mut changes) = (context.blobs.batch(), Changes::default());
+        let (mut batch, mut changes) = (context.store.blobs.batch(), Changes::default());
         // `None` for content that must not be stored.
         let mut keep = |bytes: &[u8], mode| match context.redactor.finds_in_bytes(bytes) {
             true => Ok(None),

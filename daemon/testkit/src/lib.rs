@@ -1,5 +1,7 @@
 //! For tests: a scripted model server, and a private home that runs the real binaries against it.
 
+#[cfg(feature = "deepseek")]
+pub mod deepseek;
 mod history;
 mod home;
 mod model;

@@ -41,6 +41,17 @@ impl Request {
         self.said_by("assistant").len()
     }
 
+    pub fn asks_for_summary(&self) -> bool {
+        self.messages()
+            .last()
+            .is_some_and(|last| last["content"].to_string().contains("Write a summary of this conversation"))
+    }
+
+    /// Whether it begins with all of `earlier`, byte for byte, so that a cache would have that part.
+    pub fn extends(&self, earlier: &Self) -> bool {
+        self.raw.starts_with(earlier.raw.strip_suffix("]}").expect("the conversation comes last"))
+    }
+
     /// The first line of the first message from the user.
     pub fn task(&self) -> String {
         self.said_by("user")[0].lines().next().unwrap_or_default().into()

@@ -25,6 +25,8 @@ pub struct Reply {
     pub endless: bool,
     /// Holds back the finish reason until the latch opens.
     pub latch: Option<Latch>,
+    /// The prompt's tokens and how many were cached. The default is a quarter of its bytes, and half of those.
+    pub counted: Option<(usize, usize)>,
 }
 
 pub fn text(text: &str) -> Reply {
@@ -117,7 +119,8 @@ impl Reply {
             );
         }
         let finish = self.finish.unwrap_or(if self.calls.is_empty() { "stop" } else { "tool_calls" });
-        let usage = json!({"prompt_tokens": prompt_tokens, "prompt_cache_hit_tokens": prompt_tokens / 2, "completion_tokens": 20});
+        let (prompt_tokens, cached) = self.counted.unwrap_or((prompt_tokens, prompt_tokens / 2));
+        let usage = json!({"prompt_tokens": prompt_tokens, "prompt_cache_hit_tokens": cached, "completion_tokens": 20});
         let end = event(&json!({}), Some(finish), Some(usage)) + "data: [DONE]\n\n";
         (deltas.iter().map(|delta| event(delta, None, None)).collect(), end)
     }

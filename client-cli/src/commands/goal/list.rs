@@ -59,7 +59,7 @@ pub fn print(goals: &[Goal]) {
             plain(overview.id),
             (style_of(goal.standing), report::state(goal)),
             plain(overview.steps),
-            plain(report::cost(overview)),
+            plain(report::cost(&overview.spend)),
             plain(text::ago(overview.updated)),
             plain(text::folder_name(&overview.workspace)),
             plain(&goal.objective),

@@ -36,7 +36,7 @@ impl List {
                 plain(overview.id),
                 state,
                 plain(overview.steps),
-                plain(report::cost(overview)),
+                plain(report::cost(&overview.spend)),
                 plain(text::ago(overview.updated)),
                 plain(text::folder_name(&overview.workspace)),
                 plain(view.title()),

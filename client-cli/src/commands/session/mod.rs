@@ -1,9 +1,11 @@
 //! `rx session`.
 
+mod compact;
 mod end;
 mod fork;
 mod list;
 mod read;
+mod search;
 
 use clap::Subcommand;
 
@@ -14,7 +16,9 @@ pub enum Command {
     #[command(visible_alias = "ls")]
     List(list::List),
     Show(read::Show),
+    Search(search::Search),
     Export(read::Export),
+    Compact(compact::Compact),
     Fork(fork::Fork),
     Interrupt(end::Interrupt),
     Rm(end::Remove),
@@ -25,6 +29,8 @@ impl Command {
         match self {
             Self::List(command) => command.run().await,
             Self::Show(command) => command.run().await,
+            Self::Search(command) => command.run().await,
+            Self::Compact(command) => command.run().await,
             Self::Export(command) => command.run().await,
             Self::Fork(command) => command.run().await,
             Self::Interrupt(command) => command.run().await,

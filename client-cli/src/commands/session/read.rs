@@ -3,7 +3,7 @@
 use clap::Args;
 use reasonix_proto::{
     Event, Problem, SessionView,
-    method::{SessionEvents, SessionGet},
+    method::{SessionEvents, SessionGet, SessionRecall},
 };
 
 use crate::{
@@ -18,6 +18,9 @@ use crate::{
 pub struct Show {
     #[command(flatten)]
     target: Target,
+    /// Print only the text of this event, in full
+    #[arg(long, value_name = "N", conflicts_with = "json")]
+    event: Option<u64>,
     /// Print the session as one JSON object, with its events
     #[arg(long)]
     json: bool,
@@ -36,7 +39,9 @@ pub struct Export {
 impl Show {
     pub async fn run(self) -> Outcome {
         let (link, view) = open(&self.target).await?;
-        if self.json {
+        if let Some(seq) = self.event {
+            out!("{}", view::text::safe(&link.call(SessionRecall { id: view.id(), seq }).await?));
+        } else if self.json {
             let mut events = Vec::new();
             history(&link, &view, |event| events.push(event)).await?;
             let mut whole = serde_json::json!(view);

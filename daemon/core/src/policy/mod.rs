@@ -74,6 +74,11 @@ pub enum Deed<'a> {
         line: &'a str,
         unconfined: Option<String>,
     },
+    /// It changes the memory.
+    Keep {
+        tool: &'a str,
+        subject: &'a str,
+    },
     /// It touches nothing outside the session.
     Other {
         tool: &'a str,
@@ -156,6 +161,10 @@ impl Policy {
                 subjects.extend(files.iter().map(|file| Subject::file([tool, "edit"], file)));
                 always.extend(files.iter().map(|file| format!("Edit={}", file.absolute)));
             }
+            Deed::Keep { tool, subject } => {
+                subjects.push(Subject { tools: [tool; 2], own: vec![subject.to_string()], aliases: Vec::new() });
+                always.push(tool.to_string());
+            }
             Deed::Other { tool } => {
                 subjects.push(Subject { tools: [tool; 2], own: vec![String::new()], aliases: Vec::new() })
             }
@@ -179,7 +188,7 @@ impl Policy {
             Deed::Command { unconfined, .. } => unconfined.as_ref(),
             _ => None,
         };
-        if mode == Mode::ReadOnly && (unconfined.is_some() || matches!(deed, Deed::Write { .. })) {
+        if mode == Mode::ReadOnly && (unconfined.is_some() || matches!(deed, Deed::Write { .. } | Deed::Keep { .. })) {
             return Verdict::Deny { why: "this session is read-only".into() };
         }
         let also_unconfined =

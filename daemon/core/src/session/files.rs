@@ -14,10 +14,24 @@ pub struct Known {
     pub files: HashMap<String, BlobId>,
     /// Those of them that it has been told have changed since.
     pub stale: HashSet<String>,
+    /// The folders below the root that it has read or written in, in the order that it entered them.
+    pub folders: Vec<String>,
     /// Longer outputs that the model may ask for.
     pub outputs: Vec<BlobId>,
     /// The number of the last background job.
     pub last_job: u32,
+}
+
+impl Known {
+    pub(super) fn enter(&mut self, file: &str) {
+        if !file.starts_with('/') && !self.files.contains_key(file) {
+            for folder in file.match_indices('/').map(|(end, _)| &file[..end]) {
+                if !self.folders.iter().any(|known| known == folder) {
+                    self.folders.push(folder.into());
+                }
+            }
+        }
+    }
 }
 
 /// The net effect of a session on files.
@@ -32,6 +46,10 @@ pub struct Changed {
 }
 
 impl Changed {
+    pub fn paths(&self) -> BTreeSet<String> {
+        self.kept.keys().chain(&self.unkept).cloned().collect()
+    }
+
     pub(super) fn add(&mut self, changes: &Changes) {
         for change in &changes.changes {
             let (first, last) = self.kept.entry(change.path.clone()).or_insert((change.before, change.before));

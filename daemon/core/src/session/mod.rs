@@ -12,17 +12,17 @@ use std::{
 pub use files::{Changed, Known};
 use jiff::Timestamp;
 use reasonix_proto::{
-    CallId, Event, EventKind, RequestId, SessionId, Standing, WaitReason,
+    BlobId, CallId, Event, EventKind, RequestId, SessionId, Standing, WaitReason,
     authority::{Answer, Authority, Request},
     change::{Changes, FileChange, Rewind},
+    cost::Spend,
     event::{
         CallResult, CheckResult, Fault, Finish, GoalChange, NoticeKind, Origin, Outcome, Purpose, Reply, Stop, TurnEnd,
     },
-    money::{Money, Usage},
-    review::{CommandRun, Tally},
+    review::{CommandRun, Tally, Todo},
 };
 
-use crate::{goal::GoalState, prompt::Prompt, retry::Setback, stall, tally, words};
+use crate::{cost::Sent, goal::GoalState, prompt::Prompt, retry::Setback, stall, tally, window::Gauge, words};
 
 const MAX_WARNINGS: usize = 8;
 
@@ -76,8 +76,10 @@ pub struct Session {
     turns: u32,
     ended: Option<TurnEnd>,
     tally: Tally,
-    usage: Option<Usage>,
-    pub(crate) cost: Option<Money>,
+    pub spend: Spend,
+    pub(crate) sent: Sent,
+    pub(crate) gauge: Gauge,
+    pub(crate) todos: Vec<Todo>,
     /// Whether the last reply came with no cost, so that a budget cannot be kept.
     pub(crate) unmetered: bool,
     pub(crate) asleep_until: Option<Timestamp>,
@@ -121,8 +123,10 @@ impl Session {
             requests: 0,
             rewinding: None,
             blocked_by: None,
-            usage: None,
-            cost: None,
+            spend: Spend::default(),
+            sent: Sent::default(),
+            gauge: Gauge::default(),
+            todos: Vec::new(),
             warnings: Vec::new(),
         })
     }
@@ -153,6 +157,7 @@ impl Session {
         self.known = Arc::new(Known { last_job: self.known.last_job, ..Known::clone(&earlier.known) });
         (self.turns, self.unheard, self.last_word) = (earlier.turns, earlier.unheard, earlier.last_word);
         self.told_lost.clone_from(&earlier.told_lost);
+        self.todos.clone_from(&earlier.todos);
         if let Some((goal, then)) = self.goal.as_mut().zip(earlier.goal.as_ref()) {
             goal.summary.clone_from(&then.summary);
         }
@@ -168,8 +173,28 @@ impl Session {
         if let Some(goal) = &mut self.goal {
             goal.apply(event, since, self.changed != Changed::default());
         }
+        if let Some(charge) = event.kind.charge() {
+            self.spend.add(&charge.into());
+            self.sent.note(charge, self.prompt.epoch);
+            self.unmetered = charge.cost.is_none();
+        }
         match &event.kind {
-            EventKind::EpochStarted { system, tools } => self.prompt.start_epoch(system, tools),
+            EventKind::EpochStarted { system, tools, topics } => self.prompt.start_epoch(system, tools, topics),
+            EventKind::HostNews { topic, digest, text } => self.prompt.hold_standing(topic, Some(*digest), text),
+            EventKind::Pruned { stubs, .. } => self.prompt.prune(stubs),
+            EventKind::Summarised { text, keep_from, .. } => {
+                self.prompt.summarise(text, *keep_from);
+                self.setback = None;
+            }
+            EventKind::CompactRequested { .. } => {
+                self.gauge.start_afresh();
+                self.setback.take_if(|setback| setback.reported || setback.retry_at.is_none());
+            }
+            EventKind::SummaryFailed { .. } if self.gauge.wanted.is_some() => self.setback = None,
+            EventKind::TodosWritten { todos } => self.todos.clone_from(todos),
+            EventKind::HostNotice { kind: NoticeKind::Briefing, text, .. } => {
+                self.prompt.hold_standing("briefing", None, text)
+            }
             EventKind::UserMessage { text } => self.on_message(text),
             EventKind::HostNotice { kind, text, files } => {
                 self.prompt.hold(words::notice(text));
@@ -232,11 +257,12 @@ impl Session {
             // The rest concern only the goal.
             _ => {}
         }
+        self.gauge.apply(&event.kind, &self.prompt, self.steps);
     }
 
     fn on_message(&mut self, text: &str) {
         self.first_message.get_or_insert_with(|| text.into());
-        self.prompt.hold(text.into());
+        self.prompt.hold_words(self.seq, text);
         self.turns += 1;
         self.in_turn = self.goal.is_none();
         self.ended = None;
@@ -247,7 +273,7 @@ impl Session {
     }
 
     fn on_ask(&mut self) {
-        self.prompt.release();
+        self.prompt.release(self.seq);
         self.unheard = false;
         self.last_word = None;
         self.asleep_until = None;
@@ -262,37 +288,31 @@ impl Session {
         self.setback = None;
         self.crashes = 0;
         self.unmetered = false;
+        self.gauge.start_afresh();
     }
 
     fn on_reply(&mut self, reply: &Reply) {
         self.steps += 1;
-        self.unmetered = reply.cost.is_none();
+
         self.setback = None;
         self.step_was_whole = true;
         self.last_word = reply.calls.is_empty().then_some(reply.finish);
         self.call_ids.extend(reply.calls.iter().map(|call| call.id.clone()));
-        self.prompt.reply(reply);
+        self.prompt.reply(self.seq, reply);
         self.stall.step();
-        if let Some(usage) = reply.usage {
-            *self.usage.get_or_insert_default() += usage;
-        }
-        match (&mut self.cost, &reply.cost) {
-            (Some(total), Some(cost)) => total.amount += cost.amount,
-            (total @ None, cost) => total.clone_from(cost),
-            (Some(_), None) => {}
-        }
     }
 
     fn on_result(&mut self, result: &CallResult) {
         (self.started, self.request, self.blocked_by) = (None, None, None);
         self.step_was_whole &= result.outcome != Outcome::Unknown;
-        if let Some(call) = self.prompt.answer(&result.call, &result.output) {
+        if let Some(call) = self.prompt.answer(self.seq, result) {
             self.stall.result(&call, result);
             tally::count(&mut self.tally, &call, result);
         }
         let known = Arc::make_mut(&mut self.known);
         for seen in &result.facts.seen {
             known.stale.remove(&seen.path);
+            known.enter(&seen.path);
             match seen.content {
                 Some(content) => known.files.insert(seen.path.clone(), content),
                 None => known.files.remove(&seen.path),
@@ -332,7 +352,7 @@ impl Session {
         self.prompt.close_calls();
         (self.goal, self.stop, self.started, self.request, self.rewinding) = (None, None, None, None, None);
         (self.in_turn, self.ended, self.blocked_by, self.created) = (false, None, None, time);
-        (self.steps, self.requests, self.usage, self.cost) = (0, 0, None, None);
+        (self.steps, self.requests, self.spend, self.gauge.wanted) = Default::default();
         (self.changed, self.tally, self.asleep_until) = Default::default();
     }
 
@@ -404,6 +424,13 @@ impl Session {
         (!self.warnings.contains(&text)).then_some(EventKind::Warning { text })
     }
 
+    /// The news that `text` now holds on a topic, unless the model knows. An empty one says that nothing does.
+    pub fn tell(&self, topic: String, digest: BlobId, text: String) -> Option<EventKind> {
+        let told = self.prompt.told(&topic);
+        let is_news = told.map_or(!text.is_empty(), |told| told != digest);
+        is_news.then(|| EventKind::HostNews { text: words::news(&topic, text, told.is_some()), topic, digest })
+    }
+
     /// The notice that these files have changed since the model read them.
     pub fn tell_stale(&self, files: Vec<String>) -> Option<EventKind> {
         (!files.is_empty()).then(|| EventKind::HostNotice {
@@ -416,11 +443,7 @@ impl Session {
     /// The notice that commands no longer get these variables, unless the model knows.
     pub fn tell_lost(&self, names: &[&str]) -> Option<EventKind> {
         let text = words::lost_variables(names);
-        (!names.is_empty() && text != self.told_lost).then_some(EventKind::HostNotice {
-            kind: NoticeKind::Lost,
-            text,
-            files: Vec::new(),
-        })
+        (!names.is_empty() && text != self.told_lost).then(|| EventKind::notice(NoticeKind::Lost, text))
     }
 
     /// Whether its last request to the model failed.

@@ -1,8 +1,6 @@
 //! A session as clients see it.
 
-use std::collections::BTreeSet;
-
-use reasonix_proto::{Chat, Goal, SessionView, money::Money, session::Overview};
+use reasonix_proto::{Chat, Goal, SessionView, cost::Spend, money::Money, session::Overview};
 
 use super::Session;
 
@@ -10,7 +8,7 @@ const TITLE_CHARS: usize = 120;
 
 impl Session {
     pub fn view(&self) -> SessionView {
-        let nothing_yet = self.origin.currency.clone().filter(|_| self.steps == 0);
+        let nothing_yet = self.origin.currency.clone().filter(|_| self.spend.requests == 0);
         let overview = Overview {
             id: self.id,
             workspace: self.origin.workspace.clone(),
@@ -20,20 +18,15 @@ impl Session {
             seq: self.seq,
             turns: self.turns,
             steps: self.steps,
-            changed_files: self
-                .changed
-                .kept
-                .keys()
-                .chain(&self.changed.unkept)
-                .cloned()
-                .collect::<BTreeSet<_>>()
-                .into_iter()
-                .collect(),
+            changed_files: self.changed.paths().into_iter().collect(),
             authority: self.authority,
             request: self.open_request().cloned(),
             blocked_by: self.blocked_by,
-            usage: self.usage,
-            cost: self.cost.clone().or(nothing_yet.map(|currency| Money { amount: 0.0, currency })),
+            spend: Spend {
+                cost: self.spend.cost.clone().or(nothing_yet.map(|currency| Money { amount: 0.0, currency })),
+                ..self.spend.clone()
+            },
+            context: self.fill(),
             warnings: self.warnings.clone(),
         };
         let first_message = self.first_message.as_deref().unwrap_or_default();
@@ -47,7 +40,7 @@ impl Session {
                 summary: goal.summary.clone(),
                 verified: goal.verified,
                 until: goal.position.until,
-                todos: goal.todos.clone(),
+                todos: self.todos.clone(),
                 tally: self.tally.clone(),
                 active_seconds: goal.worked.as_secs().unsigned_abs(),
                 checkout: goal.checkout.clone(),

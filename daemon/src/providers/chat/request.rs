@@ -1,6 +1,6 @@
 //! Builds request bodies. Each message is serialized once, so a step costs what is new.
 
-use reasonix_core::prompt::{Message, Prompt};
+use reasonix_core::prompt::{Entry, Message, Prompt, Said};
 use serde_json::{Map, Value, json};
 
 use super::REASONING_KEY;
@@ -21,11 +21,11 @@ impl Transcript {
         if self.made_for != wanted {
             *self = Self { made_for: wanted, messages: 0, bytes: opening(prompt).into_bytes() };
         }
-        for message in &prompt.messages[self.messages..] {
+        for Entry { message, .. } in &prompt.entries[self.messages..] {
             self.bytes.push(b',');
             self.bytes.extend(encode(message, model.needs_reasoning).to_string().bytes());
         }
-        self.messages = prompt.messages.len();
+        self.messages = prompt.entries.len();
         let settings = settings(model).to_string();
         [settings.strip_suffix('}').unwrap_or_default().as_bytes(), b",", &self.bytes, b"]}"].concat()
     }
@@ -55,7 +55,7 @@ fn encode(message: &Message, needs_reasoning: bool) -> Value {
     let (text, reasoning, calls, opaque) = match message {
         Message::User(text) => return json!({"role": "user", "content": text}),
         Message::Result { call, output } => return json!({"role": "tool", "tool_call_id": call, "content": output}),
-        Message::Assistant { text, reasoning, calls, opaque } => (text, reasoning, calls, opaque),
+        Message::Assistant(Said { text, reasoning, calls, opaque, .. }) => (text, reasoning, calls, opaque),
     };
     let mut message = json!({"role": "assistant", "content": text});
     let key = opaque.get(REASONING_KEY).and_then(Value::as_str);

@@ -108,7 +108,7 @@ impl Stream {
             return Err(Broken::Error(failed.clone()));
         }
         self.began |= chunk["choices"].is_array();
-        self.reply.usage = usage(&chunk["usage"]).or(self.reply.usage);
+        self.reply.charge.usage = usage(&chunk["usage"]).or(self.reply.charge.usage);
         self.delta(choice.get("delta").unwrap_or(&choice["message"]), preview)?;
         self.reply.finish = match choice["finish_reason"].as_str() {
             None | Some("") => return Ok(()),

@@ -85,7 +85,7 @@ fn any_framing_gives_the_same_reply() {
 fn usage_may_follow_the_finish_reason() {
     let usage = json!({"prompt_tokens": 9, "completion_tokens": 2, "prompt_tokens_details": {"cached_tokens": 4}});
     let text = format!("{}data: {}\n\ndata: [DONE]\n\n", body(&[], "stop"), json!({"choices": [], "usage": usage}));
-    assert_eq!(assemble(&text).unwrap().usage, Some(Usage { input: 9, cached: Some(4), output: 2 }));
+    assert_eq!(assemble(&text).unwrap().charge.usage, Some(Usage { input: 9, cached: Some(4), output: 2 }));
 }
 
 #[test]

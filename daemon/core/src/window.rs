@@ -1,0 +1,249 @@
+//! Keeps the prompt cheap and inside the model's window: measures it, and chooses to prune, summarise or stop.
+
+use reasonix_proto::{
+    EventKind,
+    context::{Fill, PruneReason, Stub},
+    cost::Charge,
+    event::{Fault, Finish, Reply},
+    review::TodoStatus,
+};
+
+use crate::{
+    Session,
+    goal::Why,
+    prompt::{Prompt, Rates},
+    words,
+};
+
+/// Until a provider has counted. Code is about this dense, and prose less.
+const TOKENS_PER_BYTE: f64 = 0.3;
+/// No tokenizer does better on a whole prompt, so a lower count means that the server dropped part of it.
+const FEWEST_TOKENS_PER_BYTE: f64 = 1.0 / 7.0;
+/// Summaries with hardly a step between them, before the window is taken to be too small.
+const MAX_FUTILE: u32 = 3;
+/// Steps before a summary that failed is tried again, unless the window is full.
+const STEPS_AFTER_FAILURE: u32 = 8;
+const MAX_FAILURES: u32 = 3;
+const OUTPUT_BYTES: std::ops::RangeInclusive<usize> = 1500..=40_000;
+const MAX_LISTED_FILES: usize = 200;
+
+/// What is known of the model that the next request goes to.
+#[derive(Debug, Clone, Copy, PartialEq)]
+pub struct Fit {
+    /// In tokens.
+    pub window: Option<u64>,
+    /// What the request sets aside for the reply.
+    pub reply_tokens: u64,
+    /// How much of the window may fill.
+    pub ratio: f64,
+    /// `None` to prune only under pressure.
+    pub rates: Option<Rates>,
+}
+
+/// What must happen before the next request.
+#[derive(Debug, Clone, PartialEq)]
+pub enum Upkeep {
+    Nothing,
+    Prune(PruneReason, Vec<Stub>),
+    Summarise,
+    /// It cannot be made to fit.
+    Stop(Why),
+}
+
+#[derive(Debug, Clone, PartialEq)]
+pub(crate) struct Gauge {
+    per_byte: f64,
+    window: Option<u64>,
+    /// The size of the last request, and of the smallest that was refused as too long since a person stepped in.
+    asked: usize,
+    refused: Option<usize>,
+    /// Whether the last request was one for a summary.
+    pub summarising: bool,
+    /// A person's wish for a summary, with its focus.
+    pub wanted: Option<Option<String>>,
+    /// The step of the last summary or attempt at one.
+    tried_at: Option<u32>,
+    futile: u32,
+    failures: u32,
+    failure: Option<String>,
+}
+
+impl Default for Gauge {
+    fn default() -> Self {
+        Self {
+            per_byte: TOKENS_PER_BYTE,
+            window: None,
+            asked: 0,
+            refused: None,
+            summarising: false,
+            wanted: None,
+            tried_at: None,
+            futile: 0,
+            failures: 0,
+            failure: None,
+        }
+    }
+}
+
+impl Gauge {
+    pub fn apply(&mut self, event: &EventKind, prompt: &Prompt, step: u32) {
+        match event {
+            EventKind::ModelAsked { window, .. } => {
+                (self.window, self.asked, self.summarising) = (*window, prompt.bytes(), false)
+            }
+            EventKind::SummaryAsked { bytes } => (self.asked, self.summarising) = (*bytes, true),
+            EventKind::ModelReplied(Reply { charge: Charge { usage: Some(usage), .. }, .. }) => {
+                let measured = usage.input as f64 / self.asked.max(1) as f64;
+                self.per_byte = if measured < FEWEST_TOKENS_PER_BYTE { self.per_byte } else { measured };
+            }
+            EventKind::ModelFailed { failure, .. } if failure.fault == Fault::Overflow => {
+                self.refused = Some(self.asked.min(self.refused.unwrap_or(usize::MAX)));
+            }
+            EventKind::CompactRequested { focus } => (self.wanted, self.failure) = (Some(focus.clone()), None),
+            EventKind::Summarised { .. } => {
+                self.futile = if self.tried_at.is_some_and(|at| step <= at + 1) { self.futile + 1 } else { 1 };
+                (self.wanted, self.tried_at, self.failures, self.failure) = (None, Some(step), 0, None);
+            }
+            EventKind::SummaryFailed { why, .. } => {
+                (self.wanted, self.tried_at, self.failure) = (None, Some(step), Some(why.clone()));
+                self.failures += 1;
+            }
+            _ => {}
+        }
+    }
+
+    /// A person may have given the model more room.
+    pub fn start_afresh(&mut self) {
+        (self.refused, self.tried_at, self.futile, self.failures) = (None, None, 0, 0);
+    }
+
+    pub fn tokens(&self, bytes: usize) -> u64 {
+        (bytes as f64 * self.per_byte) as u64
+    }
+
+    /// In bytes: where pressure begins, and the most that can be sent.
+    fn limits(&self, fit: &Fit) -> (usize, usize) {
+        let room = fit.window.map(|window| (window - fit.reply_tokens.min(window / 2)) as f64 / self.per_byte);
+        let learned = self.refused.map(|bytes| bytes as f64 * 0.8);
+        let most = room.unwrap_or(f64::MAX).min(learned.unwrap_or(f64::MAX));
+        ((most * fit.ratio) as usize, (most * 0.95) as usize)
+    }
+}
+
+/// The most bytes that one tool output may have: about an eighth of the window.
+pub fn output_cap(window: Option<u64>) -> usize {
+    window
+        .map_or(usize::MAX, |tokens| (tokens as f64 / TOKENS_PER_BYTE / 8.0) as usize)
+        .clamp(*OUTPUT_BYTES.start(), *OUTPUT_BYTES.end())
+}
+
+impl Session {
+    pub fn upkeep(&self, fit: &Fit) -> Upkeep {
+        let (gauge, prompt) = (&self.gauge, &self.prompt);
+        let ((limit, most), size) = (gauge.limits(fit), prompt.bytes());
+
+        if size <= limit {
+            let paid = fit.rates.map(|rates| prompt.paid_for(rates)).filter(|stubs| !stubs.is_empty());
+            return paid.map_or(Upkeep::Nothing, |stubs| Upkeep::Prune(PruneReason::Rent, stubs));
+        }
+        // A prune costs a miss, so it must buy room for more than a few steps.
+        let (stubs, gain) = prompt.least_relevant(limit / 4, size - limit / 2);
+        if size - gain <= limit / 6 * 5 {
+            return Upkeep::Prune(PruneReason::Pressure, stubs);
+        }
+        let was_refused = gauge.refused.is_some_and(|refused| size >= refused);
+        if gauge.futile >= MAX_FUTILE && prompt.fixed_bytes() > limit / 2 || was_refused && prompt.fixed_bytes() > limit
+        {
+            return Upkeep::Stop(self.no_room(fit));
+        }
+        let since = gauge.tried_at.map_or(u32::MAX, |at| self.steps.saturating_sub(at));
+        let may_summarise = match gauge.failures {
+            _ if was_refused => gauge.failures < MAX_FAILURES,
+            0 => since > 0 && prompt.has_reply(),
+            _ => since >= STEPS_AFTER_FAILURE,
+        };
+        match prompt.least_relevant(0, size - limit) {
+            _ if may_summarise => Upkeep::Summarise,
+            (stubs, 1..) if size > most => Upkeep::Prune(PruneReason::Pressure, stubs),
+            _ if was_refused => Upkeep::Stop(self.no_room(fit)),
+            // The estimate may be wrong, and the server will say if it is not.
+            _ => Upkeep::Nothing,
+        }
+    }
+
+    fn no_room(&self, fit: &Fit) -> Why {
+        let window = fit.window.map(|tokens| format!(" of {tokens} tokens")).unwrap_or_default();
+        let said = self.setback.as_ref().map(|setback| format!(". {}", setback.failure.message)).unwrap_or_default();
+        match &self.gauge.failure {
+            Some(failure) if self.gauge.failures > 0 => Why::new(
+                format!(
+                    "the conversation does not fit the model's window{window}, and cannot be summarised: {failure}{said}"
+                ),
+                format!("Try `rx session compact {}`, or another model.", self.id),
+            ),
+            _ => Why::new(
+                format!(
+                    "the fixed context (system text, tools and instructions, about {} tokens) does not fit the model's window{window} with room to work{said}",
+                    self.gauge.tokens(self.prompt.fixed_bytes())
+                ),
+                "Give the model a larger context window, or shorten the instruction files and start a new session.",
+            ),
+        }
+    }
+
+    pub fn summary_request(&self, fit: &Fit) -> Prompt {
+        let (limit, most) = self.gauge.limits(fit);
+        let length = (limit / 60).clamp(100, 1500);
+        let request = words::ask_for_summary(length, self.gauge.wanted.as_ref().and_then(Option::as_deref));
+        // Room is left for the summary itself.
+        self.prompt.asking(request, most.saturating_sub(length * 4).max(self.prompt.fixed_bytes() + 2000))
+    }
+
+    /// What becomes of the reply to [`Self::summary_request`].
+    pub fn summarised(&self, fit: &Fit, Reply { text, calls, finish, charge, .. }: Reply) -> EventKind {
+        let fault = match finish {
+            _ if !calls.is_empty() => "the model made a tool call instead",
+            _ if text.trim().is_empty() => "the model's reply had no text",
+            Finish::Length | Finish::Filtered => "the model's reply was cut off",
+            Finish::Stop => "",
+        };
+        if !fault.is_empty() {
+            return EventKind::SummaryFailed { why: fault.into(), charge: Some(charge) };
+        }
+        let limit = self.gauge.limits(fit).0;
+        let room = (limit.saturating_sub(self.prompt.fixed_bytes()) / 4).max(2000);
+        let keep_from = self.prompt.tail(limit);
+        let files: Vec<String> = self.changed.paths().into_iter().collect();
+        let open = self.todos.iter().filter(|todo| todo.status != TodoStatus::Completed);
+        let parts = [
+            vec![
+                words::SUMMARY_FOLLOWS.into(),
+                format!("<summary>\n{}\n</summary>", words::abridge(text.trim(), room)),
+            ],
+            self.prompt.carried(keep_from, room),
+            Vec::from_iter(words::changed_files(&files, MAX_LISTED_FILES.max(room / 100))),
+            Vec::from_iter(words::open_todos(open.map(|todo| todo.content.as_str()))),
+        ];
+        EventKind::Summarised { text: parts.concat().join("\n\n"), keep_from, charge }
+    }
+
+    pub fn output_cap(&self) -> usize {
+        let learned = self.gauge.refused.map(|bytes| self.gauge.tokens(bytes));
+        output_cap(self.gauge.window).min(output_cap(learned))
+    }
+
+    /// Whether a count of the last request's tokens is too low for all of it to have been read.
+    pub fn seems_truncated(&self, counted: u64) -> bool {
+        counted > 0 && (counted as f64) < self.gauge.asked as f64 * FEWEST_TOKENS_PER_BYTE
+    }
+
+    pub(crate) fn fill(&self) -> Fill {
+        let Gauge { window, wanted, failure, .. } = &self.gauge;
+        Fill {
+            tokens: self.gauge.tokens(self.prompt.bytes()),
+            window: *window,
+            compacting: wanted.is_some(),
+            failure: failure.clone(),
+        }
+    }
+}

@@ -1,0 +1,108 @@
+//! Markdown files that open with YAML between `---` lines.
+
+use serde_json::{Map, Value};
+use yaml_rust2::{Yaml, YamlLoader};
+
+/// The parser recurses, and expands aliases. Real front matter is a few lines.
+const MAX_YAML_BYTES: usize = 16 << 10;
+const MAX_DEPTH: usize = 4;
+
+#[derive(Debug, Default, PartialEq)]
+pub struct Document {
+    /// By lower-case key.
+    pub fields: Map<String, Value>,
+    pub body: String,
+}
+
+impl Document {
+    /// Any text is a document, if only one with no fields.
+    pub fn parse(text: &str) -> Self {
+        let mut lines = text.split_inclusive('\n');
+        let is_fence = |line: &str| line.trim_end() == "---";
+        if !lines.next().is_some_and(is_fence) || !lines.clone().any(is_fence) {
+            return Self { fields: Map::new(), body: text.trim().into() };
+        }
+        let head: String = lines.by_ref().take_while(|line| !is_fence(line)).collect();
+        Self {
+            fields: strictly(&head).unwrap_or_else(|| loosely(&head)),
+            body: lines.collect::<String>().trim().into(),
+        }
+    }
+
+    /// A field as one line, unless it is empty.
+    pub fn text(&self, key: &str) -> Option<String> {
+        let text = match self.fields.get(key)? {
+            Value::String(text) => text.split_whitespace().collect::<Vec<_>>().join(" "),
+            Value::Null => return None,
+            other => other.to_string(),
+        };
+        Some(text).filter(|text| !text.is_empty())
+    }
+
+    pub fn render(&self) -> String {
+        // JSON is YAML too, and needs no rules for quoting.
+        let is_word = |text: &str| {
+            text.starts_with(char::is_alphabetic) && text.chars().all(|c| c.is_alphanumeric() || "-_".contains(c))
+        };
+        let key = |key: &str| if is_word(key) { key.into() } else { Value::from(key).to_string() };
+        let fields: String = self.fields.iter().map(|(name, value)| format!("{}: {value}\n", key(name))).collect();
+        format!("---\n{fields}---\n\n{}\n", self.body)
+    }
+}
+
+fn strictly(head: &str) -> Option<Map<String, Value>> {
+    let is_tame = head.len() <= MAX_YAML_BYTES
+        && head.matches(['[', '{', '?']).count() + head.matches("- ").count() < 200
+        && head.matches('&').count() < 4;
+    match json(YamlLoader::load_from_str(is_tame.then_some(head)?).ok()?.pop()?, 0) {
+        Value::Object(fields) => Some(fields),
+        _ => None,
+    }
+}
+
+fn json(yaml: Yaml, depth: usize) -> Value {
+    match yaml {
+        Yaml::String(text) | Yaml::Real(text) => text.into(),
+        Yaml::Integer(number) => number.into(),
+        Yaml::Boolean(flag) => flag.into(),
+        Yaml::Array(items) if depth < MAX_DEPTH => items.into_iter().map(|item| json(item, depth + 1)).collect(),
+        Yaml::Hash(fields) if depth < MAX_DEPTH => fields
+            .into_iter()
+            .filter_map(|(key, value)| Some((key.as_str()?.to_lowercase(), json(value, depth + 1))))
+            .collect(),
+        _ => Value::Null,
+    }
+}
+
+/// People write `description: Use it when: …`, which YAML refuses and other agents take.
+fn loosely(head: &str) -> Map<String, Value> {
+    let pairs = head.lines().filter(|line| !line.starts_with([' ', '\t', '#'])).filter_map(|line| line.split_once(':'));
+    pairs.map(|(key, value)| (key.trim().to_lowercase(), value.trim().trim_matches(['"', '\'']).into())).collect()
+}
+
+#[cfg(test)]
+mod tests {
+    use proptest::{prelude::*, test_runner::RngSeed};
+
+    use super::*;
+
+    #[test]
+    fn front_matter_is_read_as_people_write_it() {
+        let description = |text| Document::parse(text).text("description");
+        assert_eq!(description("---\nDescription: >\n  two\n  lines\n---\nbody").as_deref(), Some("two lines"));
+        assert_eq!(description("---\ndescription: Use when: a [b\n---").as_deref(), Some("Use when: a [b"));
+        assert_eq!(Document::parse("---\nno end").body, "---\nno end");
+        assert_eq!(Document::parse("---\na: 1\n---\nx\n---\ny").body, "x\n---\ny");
+    }
+
+    proptest! {
+    #![proptest_config(ProptestConfig { rng_seed: RngSeed::Fixed(1), cases: 500, failure_persistence: None, ..Default::default() })]
+
+    #[test]
+    fn what_is_written_is_read_back(value in "[-a-z:#'\"\\\\ \n{\\[é中*]{0,30}") {
+    Document::parse(&format!("---\n{value}\n---"));
+    let document = Document { fields: [("key".to_owned(), value.into())].into_iter().collect(), body: "body".into() };
+    prop_assert_eq!(Document::parse(&document.render()), document);
+    }
+    }
+}

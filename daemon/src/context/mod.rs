@@ -1,0 +1,6 @@
+//! What a model is told besides the conversation: instructions, memory, and a look at its surroundings.
+
+pub mod environment;
+pub mod front_matter;
+pub mod instructions;
+pub mod memory;

@@ -1,0 +1,105 @@
+//! The methods for summaries, history, cost and memory.
+
+use std::{path::Path, sync::Arc};
+
+use jiff::tz::TimeZone;
+use reasonix_core::{Order, cost, history::Query};
+use reasonix_proto::{
+    Code, Problem, SessionView,
+    context::{Fact, Hit},
+    cost::Bill,
+    method::{CostGet, MemoryAdd, SessionCompact, SessionRecall, SessionSearch},
+};
+
+use crate::{
+    blocking,
+    config::Config,
+    context::memory::{Memory, Note},
+    scheduler::Scheduler,
+    session::Request,
+    workspace::root_for,
+};
+
+type Host = Arc<Scheduler>;
+
+const DEFAULT_HITS: usize = 30;
+const MAX_HITS: usize = 1000;
+
+pub async fn compact(host: Host, SessionCompact { id, focus, env }: SessionCompact) -> Result<SessionView, Problem> {
+    let focus = focus.filter(|focus| !focus.trim().is_empty());
+    host.send(id, Request::Order(Order::Compact(focus), env)).await?;
+    let view = host.until(id, |view| !view.overview().context.compacting).await?;
+    match &view.overview().context.failure {
+        Some(why) => Err(Problem::new(
+            Code::Provider,
+            format!("the summary failed: {why}"),
+            "The conversation is as it was. Try again.",
+        )),
+        None => Ok(view),
+    }
+}
+
+pub async fn search(host: Host, SessionSearch { query, id, limit }: SessionSearch) -> Result<Vec<Hit>, Problem> {
+    let query = Query::new(&query)
+        .ok_or_else(|| Problem::new(Code::InvalidParams, "the query is empty", "Give the words to look for."))?;
+    if let Some(id) = id {
+        host.view(id).await?;
+    }
+    let most = limit.unwrap_or(DEFAULT_HITS).min(MAX_HITS);
+    blocking(move || {
+        let mut hits = Vec::new();
+        for session in id.map_or_else(|| host.store.sessions(), |id| vec![id]).into_iter().rev() {
+            if hits.len() >= most {
+                break;
+            }
+            match host.store.search(session, &query, most - hits.len()) {
+                Ok(found) => hits.extend(found.into_iter().map(|(hit, _)| hit)),
+                Err(problem) if id.is_some() => return Err(problem),
+                Err(problem) => tracing::warn!(%session, "{problem}"),
+            }
+        }
+        Ok(hits)
+    })
+    .await
+}
+
+pub async fn recall(host: Host, SessionRecall { id, seq }: SessionRecall) -> Result<String, Problem> {
+    let event = host.events(id).await?.into_iter().find(|event| event.seq == seq);
+    let whole = event.and_then(|event| reasonix_core::history::passage(&event.kind)?.whole);
+    blocking(move || match whole.and_then(|whole| host.store.blobs.get(whole).ok()) {
+        Some(bytes) => Ok(String::from_utf8_lossy(&bytes).into()),
+        None => host.store.passage(id, seq),
+    })
+    .await
+}
+
+/// One session's bill comes from its log, which is exact. The ledger has those of removed sessions too.
+pub async fn cost(host: Host, CostGet { id }: CostGet) -> Result<Bill, Problem> {
+    let Some(id) = id else {
+        return blocking(move || Ok(cost::bill(host.store.ledger.charges()?, &TimeZone::system()))).await;
+    };
+    let events = host.events(id).await?;
+    let own = events
+        .rsplit(|event| matches!(event.kind, reasonix_proto::EventKind::Forked { .. }))
+        .next()
+        .unwrap_or_default();
+    let charges = own.iter().filter_map(|event| Some((id, event.time, event.kind.charge()?.clone())));
+    Ok(cost::bill(charges, &TimeZone::system()))
+}
+
+pub async fn memory<T: Send + 'static>(
+    host: Host,
+    folder: impl AsRef<Path> + Send + 'static,
+    work: impl FnOnce(Memory) -> Result<T, Problem> + Send + 'static,
+) -> Result<T, Problem> {
+    blocking(move || work(Memory::of(&host.places, &root_for(folder.as_ref())?))).await
+}
+
+pub async fn remember(
+    host: Host,
+    MemoryAdd { workspace, mut text, name, scope, pinned }: MemoryAdd,
+) -> Result<Fact, Problem> {
+    Config::of_user(&host.places)?.redactor(&Default::default()).clean(&mut text);
+    memory(host, workspace, move |memory| memory.save(Note { name, description: None, body: text, scope, pinned }))
+        .await
+}

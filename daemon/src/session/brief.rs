@@ -1,0 +1,135 @@
+//! Tells the model what it must know besides the conversation: all of it when the epoch starts, then only what changes.
+
+use std::{collections::BTreeMap, path::Path};
+
+use reasonix_core::{window::output_cap, words};
+use reasonix_proto::{EventKind, authority::Mode, socket::Places};
+
+use super::{Live, now, stale};
+use crate::{
+    blocking,
+    context::{
+        environment,
+        instructions::{self, Consulted, Reader, Source},
+        memory::Memory,
+    },
+    gate::Gate,
+    store::content_id,
+    tools,
+};
+
+const INSTRUCTIONS: &str = "instructions ";
+
+/// What has been looked at already, so that a step need only ask whether it has changed.
+#[derive(Default)]
+pub struct Looked {
+    files: stale::Checked,
+    /// `None` until instructions have been read.
+    consulted: Option<Consulted>,
+    /// How many of the folders that the model has entered were searched for instructions, and those that have some.
+    searched: usize,
+    nested: Vec<String>,
+}
+
+/// What holds on each topic, in the order that it is told.
+type Topics = Vec<(String, String)>;
+
+impl Looked {
+    /// The instructions of each folder, and warnings about them, unless they are as they were.
+    fn instructions(
+        &mut self,
+        places: &Places,
+        root: &Path,
+        entered: &[String],
+        gate: impl FnOnce() -> Gate,
+    ) -> Option<(Topics, Vec<String>)> {
+        let known = self.nested.len();
+        self.nested.extend(
+            entered[self.searched..].iter().filter(|folder| instructions::exist_in(&root.join(folder))).cloned(),
+        );
+        self.searched = entered.len();
+        if self.nested.len() == known && self.consulted.as_ref().is_some_and(|files| !files.have_changed()) {
+            return None;
+        }
+        let (gate, mut reader) = (gate(), Reader::default());
+        let own = places
+            .config_folders()
+            .map(|folder| reader.read(&Source { folder, label: "the user's ", may_read: &|_| true }));
+        let mut topics = vec![(
+            format!("{INSTRUCTIONS}of the user"),
+            own.filter(|text| !text.is_empty()).collect::<Vec<_>>().join("\n\n"),
+        )];
+        let may_read = |path: &Path| {
+            path.starts_with(root) && !path.iter().any(|part| part == ".git") && gate.shows("read_file", path)
+        };
+        for label in [String::new()].into_iter().chain(self.nested.iter().map(|folder| format!("{folder}/"))) {
+            let text = reader.read(&Source { folder: &root.join(&label), label: &label, may_read: &may_read });
+            topics.push((format!("{INSTRUCTIONS}in ./{label}"), text));
+        }
+        self.consulted = Some(reader.consulted);
+        Some((topics, reader.warnings))
+    }
+}
+
+impl Live {
+    pub(super) async fn brief(&mut self, window: Option<u64>) {
+        let state = self.journal.state();
+        let (mut looked, host, gate) =
+            (std::mem::take(&mut self.looked), self.host.clone(), self.gate(Vec::new(), false));
+        let (root, known) = (state.root().to_owned(), state.known.clone());
+        let (stale, found);
+        (stale, found, self.looked) = blocking(move || {
+            (looked.files.stale(&root, &known), looked.instructions(&host.places, &root, &known.folders, gate), looked)
+        })
+        .await;
+        let (mut topics, warnings) = found.unwrap_or_default();
+        warnings.into_iter().for_each(|warning| self.warn_once(warning));
+        let (state, keys) = (self.journal.state(), self.setting.redactor());
+        topics.iter_mut().for_each(|(_, text)| keys.clean(text));
+        topics.push((
+            "mode".into(),
+            if state.authority.permission_mode == Mode::ReadOnly { words::READ_ONLY.into() } else { String::new() },
+        ));
+        topics.push(("date".into(), words::date(self.setting.zone.to_datetime(now()).date())));
+        if state.prompt.system.is_empty() {
+            let epoch = self.epoch(window, &topics).await;
+            self.journal.stage(epoch);
+        }
+        let state = self.journal.state();
+        let news = topics.into_iter().filter_map(|(topic, text)| state.tell(topic, content_id(text.as_bytes()), text));
+        let notices: Vec<EventKind> =
+            news.chain(state.tell_lost(&self.setting.lost())).chain(state.tell_stale(stale)).collect();
+        notices.into_iter().for_each(|notice| self.journal.stage(notice));
+    }
+
+    /// The frozen start of the prompt.
+    async fn epoch(&self, window: Option<u64>, topics: &Topics) -> EventKind {
+        let state = self.journal.state();
+        let (root, memory) = (state.root().to_owned(), Memory::of(&self.host.places, &state.origin.workspace));
+        let (status, gate, cap) =
+            (environment::git_status(&root).await, self.gate(Vec::new(), false), output_cap(window));
+        let surroundings = blocking(move || {
+            let gate = gate();
+            [
+                memory.index((cap / 6).min(4000)),
+                Some(environment::summary(&root, status.as_deref(), (cap / 12).min(1200), &|path| {
+                    gate.shows("ls", path)
+                })),
+            ]
+        });
+        let told = || topics.iter().filter(|(_, text)| !text.is_empty());
+        let (instructions, rest): (Vec<_>, Vec<_>) = told().partition(|(topic, _)| topic.starts_with(INSTRUCTIONS));
+        let texts =
+            |topics: Vec<&(String, String)>| topics.into_iter().map(|(_, text)| text.clone()).collect::<Vec<_>>();
+        let parts = [
+            vec![words::SYSTEM.trim_end().into()],
+            texts(instructions),
+            surroundings.await.into_iter().flatten().collect(),
+            texts(rest),
+        ];
+        let mut system = parts.concat().join("\n\n");
+        self.setting.redactor().clean(&mut system);
+        let topics: BTreeMap<_, _> = told().map(|(topic, text)| (topic.clone(), content_id(text.as_bytes()))).collect();
+        EventKind::EpochStarted { system, tools: tools::specs(), topics }
+    }
+}

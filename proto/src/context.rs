@@ -1,0 +1,70 @@
+//! What a model is given to go on: the size of its prompt, what left it, its memory and its history.
+
+use std::path::PathBuf;
+
+use jiff::{Timestamp, civil::Date};
+use schemars::JsonSchema;
+use serde::{Deserialize, Serialize};
+
+use crate::SessionId;
+
+#[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
+pub struct Fill {
+    /// An estimate of the prompt's size, corrected by what the provider last reported.
+    pub tokens: u64,
+    /// Null when neither the config nor the server states it.
+    pub window: Option<u64>,
+    /// Whether a summary that a person asked for is still to come.
+    pub compacting: bool,
+    /// Why the last summary failed, if it did.
+    pub failure: Option<String>,
+}
+
+/// The line that stands for an old output.
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize, JsonSchema)]
+pub struct Stub {
+    /// The event that has the output.
+    pub of: u64,
+    pub text: String,
+}
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
+#[serde(rename_all = "snake_case")]
+pub enum PruneReason {
+    /// Keeping the outputs had cost as much as dropping them does.
+    Rent,
+    /// The window was filling.
+    Pressure,
+}
+
+/// Something remembered, which may be stale.
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize, JsonSchema)]
+pub struct Fact {
+    pub name: String,
+    pub scope: FactScope,
+    pub description: String,
+    pub body: String,
+    pub saved: Date,
+    /// Whether it is always sent in full.
+    pub pinned: bool,
+    pub path: PathBuf,
+}
+
+#[derive(Debug, Clone, Copy, Default, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize, JsonSchema)]
+#[serde(rename_all = "snake_case")]
+pub enum FactScope {
+    #[default]
+    Project,
+    Global,
+}
+
+/// An event that has every word of a search.
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize, JsonSchema)]
+pub struct Hit {
+    pub session: SessionId,
+    pub seq: u64,
+    pub time: Timestamp,
+    /// "user", "model", "output" or "host".
+    pub source: String,
+    pub excerpt: String,
+}
