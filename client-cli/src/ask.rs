@@ -66,6 +66,7 @@ impl Terminal {
     async fn answer(&mut self, link: &Link, request: &Request) -> Result<bool, Problem> {
         let prompt = match (request.kind, request.always.is_empty()) {
             (RequestKind::Question, _) => "Your answer:",
+            (RequestKind::Plan, _) => "Carry this plan out? y = yes, n = no, or type what to change:",
             (_, true) => "Allow? y = yes, n = no, or type a reason to say no:",
             (_, false) => "Allow? y = yes, a = always, n = no, or type a reason to say no:",
         };
@@ -79,6 +80,9 @@ impl Terminal {
                 (_, "") => continue,
                 (RequestKind::Question, _) => drop(link.call(InboxAnswer { request: id, text }).await?),
                 (_, "y" | "yes") => drop(approve(false).await?),
+                (RequestKind::Plan, word) if !matches!(word, "n" | "no") => {
+                    drop(link.call(InboxAnswer { request: id, text }).await?)
+                }
                 (_, "a" | "always") => Stream::Err.put(&request::saved(&approve(true).await?)),
                 (_, word) => drop(
                     link.call(InboxDeny { request: id, reason: Some(text).filter(|_| !matches!(word, "n" | "no")) })
@@ -104,13 +108,15 @@ pub async fn follow_and_answer(
             return Ok(view);
         };
         tokio::select! {
-            answered = terminal.answer(link, request) => match answered {
-                Ok(false) => return Ok(view),
-                Err(problem) if problem.code != Code::Unreachable => view::complain(&problem.message, Some(&problem.hint)),
-                _ => {}
-            },
-            _ = settled_elsewhere(link, id, after) => Stream::Err.put("\n"),
-        }
+                    answered = terminal.answer(link, request) => match answered {
+                        Ok(false) => return Ok(view),
+        // A parent takes a moment to hear that its subagent has been answered.
+        Ok(true) if request.session != id => drop(settled_elsewhere(link, id, after).await),
+                        Err(problem) if problem.code != Code::Unreachable => view::complain(&problem.message, Some(&problem.hint)),
+                        _ => {}
+                    },
+                    _ = settled_elsewhere(link, id, after) => Stream::Err.put("\n"),
+                }
     }
 }
 
@@ -118,7 +124,13 @@ async fn settled_elsewhere(link: &Link, id: SessionId, after: u64) -> Option<()>
     let mut updates = link.subscribe(SessionSubscribe { id, after }).await.ok()?;
     loop {
         if let Ok(Update::Stored(event)) = serde_json::from_str(updates.next().await?.get())
-            && matches!(event.kind, EventKind::RequestAnswered { .. } | EventKind::CallFinished(_))
+            && matches!(
+                event.kind,
+                EventKind::RequestAnswered { .. }
+                    | EventKind::CallFinished(_)
+                    | EventKind::ChildAsked { .. }
+                    | EventKind::StopRequested { .. }
+            )
         {
             return Some(());
         }

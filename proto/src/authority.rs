@@ -37,6 +37,9 @@ pub struct Authority {
     pub permission_mode: Mode,
     /// Whether a call that would need a person is refused instead.
     pub unattended: bool,
+    /// Whether it may only read, until a person approves its plan.
+    #[serde(default)]
+    pub plan: bool,
 }
 
 /// Why a call may run.
@@ -64,7 +67,7 @@ pub struct Request {
     pub session: SessionId,
     pub call: CallId,
     pub kind: RequestKind,
-    /// The exact command, the change in a line, or the question.
+    /// The exact command, the change in a line, the question or the plan.
     pub detail: String,
     /// Why the host asks.
     pub why: Option<String>,
@@ -81,6 +84,10 @@ impl Request {
     pub fn hint(&self) -> String {
         match self.kind {
             RequestKind::Question => format!("Answer with `rx say {} \"…\"`.", self.session),
+            RequestKind::Plan => format!(
+                "Run `rx approve {0}`, ask for changes with `rx say {1} \"…\"`, or refuse it with `rx deny {0}`.",
+                self.id, self.session
+            ),
             RequestKind::Approval => format!("Run `rx approve {0}` or `rx deny {0} [REASON]`.", self.id),
         }
     }
@@ -91,6 +98,7 @@ impl Request {
 pub enum RequestKind {
     Approval,
     Question,
+    Plan,
 }
 
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize, JsonSchema)]

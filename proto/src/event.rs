@@ -13,7 +13,9 @@ use crate::{
     change::{Changes, FileChange, Left, Rewind, Rewound},
     context::{PruneReason, Stub},
     cost::Charge,
+    family::{Account, Parent, Role},
     goal::Terms,
+    model::Switch,
     review::{Todo, Worktree},
 };
 
@@ -29,7 +31,7 @@ pub struct Event {
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize, JsonSchema)]
 #[serde(tag = "type", rename_all = "snake_case")]
 pub enum EventKind {
-    SessionCreated(Origin),
+    SessionCreated(Box<Origin>),
     /// Freezes the start of every request that follows.
     EpochStarted {
         system: String,
@@ -48,6 +50,9 @@ pub enum EventKind {
     Pruned {
         reason: PruneReason,
         stubs: Vec<Stub>,
+        /// Replies that go whole, with their results. A stub before them lists them.
+        #[serde(default, skip_serializing_if = "Vec::is_empty")]
+        folded: Vec<u64>,
     },
     /// A person asked for a summary.
     CompactRequested {
@@ -72,6 +77,8 @@ pub enum EventKind {
     /// A person's words. The model gets them with the next request.
     UserMessage {
         text: String,
+        #[serde(default, skip_serializing_if = "Vec::is_empty")]
+        images: Vec<Image>,
     },
     /// The host's words to the model. It gets them with the next request.
     HostNotice {
@@ -95,7 +102,49 @@ pub enum EventKind {
         failure: Failure,
         attempt: u32,
         retry_at: Option<Timestamp>,
+        /// For a reply that was paid for and could not be used.
+        #[serde(default, skip_serializing_if = "Option::is_none")]
+        charge: Option<Charge>,
     },
+    /// `currency` is that of its price.
+    ModelChanged {
+        model: String,
+        currency: Option<String>,
+        switch: Switch,
+    },
+    /// Null is the provider's own setting.
+    EffortChanged {
+        effort: Option<String>,
+    },
+    /// A short request has judged whether the task needs a plan.
+    Triaged {
+        needs_plan: bool,
+        charge: Option<Charge>,
+    },
+    /// A subagent is to answer `prompt`, which is its turn number `turn`. With no call, the host asked the planner.
+    ChildStarted {
+        child: SessionId,
+        call: Option<CallId>,
+        profile: Option<String>,
+        prompt: String,
+        turn: u32,
+    },
+    /// A subagent that was suspended has been set going again.
+    ChildResumed {
+        child: SessionId,
+    },
+    /// What a subagent waits for a person to answer; null when none does any more.
+    ChildAsked {
+        request: Option<Request>,
+    },
+    /// A subagent has stopped. If it is `suspended`, it has no answer yet, and goes on when this session does.
+    ChildReported {
+        child: SessionId,
+        account: Account,
+        suspended: bool,
+    },
+    /// A subagent's turn, which had been cut short, goes on.
+    TurnResumed,
     /// A call that can change something is about to start.
     CallStarted {
         call: CallId,
@@ -193,7 +242,9 @@ impl EventKind {
     pub fn charge(&self) -> Option<&Charge> {
         match self {
             Self::ModelReplied(Reply { charge, .. }) | Self::Summarised { charge, .. } => Some(charge),
-            Self::SummaryFailed { charge, .. } => charge.as_ref(),
+            Self::SummaryFailed { charge, .. } | Self::ModelFailed { charge, .. } | Self::Triaged { charge, .. } => {
+                charge.as_ref()
+            }
             _ => None,
         }
     }
@@ -216,6 +267,17 @@ pub struct Origin {
     pub authority: Authority,
     /// Null for a chat. A goal's objective is its first message.
     pub goal: Option<Terms>,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub parent: Option<Parent>,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub role: Option<Role>,
+}
+
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize, JsonSchema)]
+pub struct Image {
+    pub name: String,
+    pub media_type: String,
+    pub content: BlobId,
 }
 
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize, JsonSchema)]
@@ -242,6 +304,10 @@ pub enum NoticeKind {
     Lost,
     /// Files that the model has read have changed.
     Stale,
+    /// The planner's answer.
+    Plan,
+    /// What a person made of the plan.
+    Ruling,
 }
 
 #[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
@@ -276,9 +342,30 @@ pub struct Call {
     pub name: String,
     /// As the model wrote them: JSON text, unless it was cut short.
     pub arguments: String,
+    /// The call that is run instead, if the host mended its syntax.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub repaired: Option<Repair>,
     /// What the provider needs back, in its own terms.
     #[serde(default, skip_serializing_if = "Map::is_empty")]
     pub opaque: Map<String, Value>,
+}
+
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize, JsonSchema)]
+pub struct Repair {
+    pub name: String,
+    pub arguments: String,
+    /// Each fault, in words.
+    pub faults: Vec<String>,
+}
+
+impl Call {
+    /// As it is run.
+    pub fn mended(&self) -> Self {
+        match self.repaired.clone() {
+            Some(Repair { name, arguments, .. }) => Self { name, arguments, ..self.clone() },
+            None => self.clone(),
+        }
+    }
 }
 
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize, JsonSchema)]
@@ -302,6 +389,10 @@ pub enum Fault {
     Balance,
     /// The prompt does not fit the model's window.
     Overflow,
+    /// The reply had tool-call markup in its text.
+    Garbled,
+    /// The provider no longer takes the reasoning that it made.
+    StaleReasoning,
     Fatal,
 }
 
@@ -344,6 +435,8 @@ pub struct Facts {
     /// The longer output that `output` was shortened from.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub full_output: Option<BlobId>,
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub images: Vec<Image>,
     /// Files whose content the model now knows.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub seen: Vec<Seen>,
@@ -411,6 +504,9 @@ pub struct TurnEnd {
     pub detail: Option<String>,
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub hint: Option<String>,
+    /// When what stopped it may have passed.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub until: Option<Timestamp>,
 }
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
@@ -420,7 +516,7 @@ pub enum TurnEndReason {
     Interrupted,
     Stalled,
     Provider,
-    /// The day's money is spent.
+    /// The day's money is spent, or the budget of the goal that a subagent works for.
     Budget,
     /// The disk is full. This one is never stored, and the turn goes on when there is room.
     Storage,

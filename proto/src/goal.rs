@@ -6,11 +6,7 @@ use jiff::Timestamp;
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
-use crate::{
-    SessionId,
-    review::{Tally, Todo, Worktree},
-    session::Overview,
-};
+use crate::{SessionId, review::Worktree, session::Overview};
 
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize, JsonSchema)]
 pub struct Goal {
@@ -25,14 +21,12 @@ pub struct Goal {
     pub hint: Option<String>,
     /// When it goes on by itself.
     pub until: Option<Timestamp>,
-    /// The model's own list of what is to do.
-    pub todos: Vec<Todo>,
+
     /// The model's claim.
     pub summary: Option<String>,
     /// What the host saw of the goal's check; null when nothing was checked.
     pub verified: Option<bool>,
-    #[serde(flatten)]
-    pub tally: Tally,
+
     /// How long it has been active.
     pub active_seconds: u64,
     /// Its worktree, once that is made.

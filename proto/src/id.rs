@@ -8,7 +8,7 @@ use serde::{Deserialize, Deserializer, Serialize, Serializer, de};
 use crate::{Code, Problem};
 
 /// A session's number, which is also its goal's. It is a string on the wire.
-#[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Hash)]
+#[derive(Debug, Clone, Copy, Default, PartialEq, Eq, PartialOrd, Ord, Hash)]
 pub struct SessionId(pub u64);
 
 impl fmt::Display for SessionId {
@@ -132,7 +132,11 @@ impl Problem {
 
     pub fn unpriced(model: &str) -> Self {
         let hint = "Give its provider a `price` in the config, or bound the goal with --max-steps or --max-time.";
-        Self::new(Code::Config, format!("a budget cannot be kept, because the price of {model} is unknown"), hint)
+        Self::new(
+            Code::Config,
+            format!("a budget cannot be kept, because the price of {model} is unknown, or in another currency"),
+            hint,
+        )
     }
 
     pub fn not_a_goal(id: SessionId) -> Self {

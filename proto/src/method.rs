@@ -12,6 +12,7 @@ use crate::{
     change::{Point, RewindReport, Scope, Target},
     context::{Fact, FactScope, Hit},
     cost::Bill,
+    model::{Attachment, ModelInfo},
     openrpc::Document,
     review::{Diff, Freed, Settlement},
 };
@@ -66,6 +67,13 @@ methods! {
         /// The environment for commands and keys. The default is the daemon's.
         pub env: Option<Environment>,
         pub model: Option<String>,
+        /// How hard the model thinks, in its provider's own words, such as "high".
+        pub effort: Option<String>,
+        #[serde(default)]
+        pub images: Vec<Attachment>,
+        /// Only read, until a person approves a plan.
+        #[serde(default)]
+        pub plan: bool,
         pub permission_mode: Option<Mode>,
         /// Refuse what would need approval, and go on.
         pub unattended: Option<bool>,
@@ -103,6 +111,8 @@ methods! {
         /// Replaces the goal's keys and secret-looking variables.
         pub env: Option<Environment>,
         pub permission_mode: Option<Mode>,
+        /// Switches it for the rest of the goal.
+        pub model: Option<String>,
         /// A new total, as are the next two.
         pub max_steps: Option<u32>,
         pub budget: Option<f64>,
@@ -142,6 +152,13 @@ methods! {
         /// The environment for commands and keys. The default is the daemon's.
         pub env: Option<Environment>,
         pub model: Option<String>,
+        /// How hard the model thinks, in its provider's own words, such as "high".
+        pub effort: Option<String>,
+        #[serde(default)]
+        pub images: Vec<Attachment>,
+        /// Only read, until a person approves a plan.
+        #[serde(default)]
+        pub plan: bool,
         pub permission_mode: Option<Mode>,
         /// Refuse what would need approval, and go on.
         pub unattended: Option<bool>,
@@ -162,6 +179,7 @@ methods! {
     } -> Vec<Event>;
 
     /// Starts a chat's turn, steers running work, or resumes or reopens a goal.
+    #[derive(Default)]
     "session.say": SessionSay {
         pub id: SessionId,
         pub text: String,
@@ -170,6 +188,15 @@ methods! {
         pub permission_mode: Option<Mode>,
         /// For a chat: refuse what would need approval, and go on.
         pub unattended: Option<bool>,
+        /// For this turn, or with `keep_model` for the rest of the session.
+        pub model: Option<String>,
+        #[serde(default)]
+        pub keep_model: bool,
+        pub effort: Option<String>,
+        #[serde(default)]
+        pub images: Vec<Attachment>,
+        /// Enters or leaves plan mode.
+        pub plan: Option<bool>,
     } -> SessionView;
 
     /// Ends a chat's turn, or pauses a goal.
@@ -219,6 +246,15 @@ methods! {
 
     /// The bill of one session and its subagents, or of all sessions there have been.
     "cost.get": CostGet { pub id: Option<SessionId> } -> Bill;
+
+    /// The configured models, with what the config and their servers state of them.
+    "model.list": ModelList {
+        pub workspace: PathBuf,
+        /// For keys and proxies. The default is the daemon's.
+        pub env: Option<Environment>,
+        /// Only this model, or every one that this provider's server has.
+        pub only: Option<String>,
+    } -> Vec<ModelInfo>;
 
     /// What is remembered for a workspace, global facts included.
     "memory.list": MemoryList { pub workspace: PathBuf } -> Vec<Fact>;

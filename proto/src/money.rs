@@ -12,6 +12,9 @@ pub struct Usage {
     pub input: u64,
     /// Null when the provider did not say.
     pub cached: Option<u64>,
+    /// Of `input`, what was written to the cache at a price of its own.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub written: Option<u64>,
     pub output: u64,
 }
 
@@ -19,10 +22,8 @@ impl AddAssign for Usage {
     fn add_assign(&mut self, other: Self) {
         self.input = self.input.saturating_add(other.input);
         self.output = self.output.saturating_add(other.output);
-        self.cached = match (self.cached, other.cached) {
-            (Some(ours), Some(theirs)) => Some(ours.saturating_add(theirs)),
-            (ours, theirs) => ours.or(theirs),
-        };
+        let sum = |ours: Option<u64>, theirs| ours.into_iter().chain(theirs).reduce(u64::saturating_add);
+        (self.cached, self.written) = (sum(self.cached, other.cached), sum(self.written, other.written));
     }
 }
 

@@ -12,6 +12,8 @@ use crate::{
     context::Fill,
     cost::Spend,
     event::TurnEnd,
+    family::{Child, Parent},
+    review::{Tally, Todo},
 };
 
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize, JsonSchema)]
@@ -35,12 +37,21 @@ pub struct Overview {
     /// The last event that this view includes.
     pub seq: u64,
     pub turns: u32,
+    /// Those of its subagents included, as is all that it spent and ran.
     pub steps: u32,
     pub changed_files: Vec<String>,
     #[serde(flatten)]
     pub spend: Spend,
+    #[serde(flatten)]
+    pub tally: Tally,
     pub context: Fill,
-    /// What it waits for a person to answer.
+    /// The model's own list of what is to do.
+    pub todos: Vec<Todo>,
+    pub effort: Option<String>,
+    pub parent: Option<Parent>,
+    /// Its latest subagents.
+    pub children: Vec<Child>,
+    /// What it, or a subagent of its, waits for a person to answer.
     pub request: Option<Request>,
     /// The session whose write lock it waits for.
     pub blocked_by: Option<SessionId>,

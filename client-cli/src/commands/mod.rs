@@ -7,19 +7,21 @@ mod gc;
 mod goal;
 mod inbox;
 mod memory;
+mod models;
 mod rewind;
 mod run;
 mod say;
 mod session;
 mod trust;
 
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 
+use base64::{Engine, prelude::BASE64_STANDARD};
 use clap::{
     Args, Subcommand,
     builder::{PossibleValuesParser, TypedValueParser},
 };
-use reasonix_proto::{Code, Problem, SessionId, authority::Mode, method::MAX_REQUEST};
+use reasonix_proto::{Code, Problem, SessionId, authority::Mode, method::MAX_REQUEST, model::Attachment};
 use tokio::io::AsyncReadExt;
 
 use crate::{exit::Exit, view::Stream};
@@ -40,6 +42,7 @@ pub enum Command {
     Rewind(rewind::Rewind),
     Cost(cost::Cost),
     Memory(memory::Memory),
+    Models(models::Models),
     Trust(trust::Trust),
     Gc(gc::Gc),
     /// List, read, search, export and remove chats and goals
@@ -70,6 +73,7 @@ impl Command {
                 Self::Rewind(command) => command.run().await,
                 Self::Cost(command) => command.run().await,
                 Self::Memory(command) => command.run().await,
+                Self::Models(command) => command.run().await,
                 Self::Gc(command) => command.run().await,
                 Self::Trust(command) => command.run().await,
                 Self::Session(command) => command.run().await,
@@ -114,6 +118,43 @@ pub struct Permissions {
     /// What runs without asking [default: workspace-write, or the config's]
     #[arg(long, value_name = "MODE", value_parser = PossibleValuesParser::new(MODES).try_map(|name| name.parse::<Mode>()))]
     permission_mode: Option<Mode>,
+}
+
+/// What goes with a task besides its words.
+#[derive(Args)]
+pub struct Extras {
+    /// How hard the model thinks, such as low or high; auto is the provider's setting
+    #[arg(long, value_name = "LEVEL")]
+    effort: Option<String>,
+    /// Attach an image; repeat for more
+    #[arg(long, value_name = "FILE")]
+    image: Vec<PathBuf>,
+    /// Only read, until you approve a plan
+    #[arg(long)]
+    plan: bool,
+}
+
+impl Extras {
+    fn images(&self) -> Result<Vec<Attachment>, Problem> {
+        self.image.iter().map(|path| attachment(path)).collect()
+    }
+}
+
+pub fn attachment(path: &Path) -> Result<Attachment, Problem> {
+    let mut bytes = Vec::new();
+    std::fs::File::open(path)
+        .and_then(|file| std::io::Read::read_to_end(&mut std::io::Read::take(file, MAX_REQUEST as u64 / 2), &mut bytes))
+        .map_err(|error| {
+            Problem::new(
+                Code::NotFound,
+                format!("cannot read {}: {error}", path.display()),
+                "Give the path of an image file.",
+            )
+        })?;
+    Ok(Attachment {
+        name: path.file_name().unwrap_or_default().to_string_lossy().into(),
+        data: BASE64_STANDARD.encode(bytes),
+    })
 }
 
 const MODES: [&str; 4] = ["read-only", "ask", "workspace-write", "danger-full-access"];

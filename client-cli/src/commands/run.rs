@@ -2,7 +2,9 @@
 
 use clap::Args;
 use reasonix_proto::{
-    EventKind, SessionId, SessionView, environment,
+    EventKind, SessionId, SessionView,
+    authority::RequestKind,
+    environment,
     event::TurnEndReason,
     live::{Delta, Update},
     method::{SessionCreate, SessionGet, SessionInterrupt, SessionSay},
@@ -10,7 +12,7 @@ use reasonix_proto::{
 use serde_json::value::RawValue;
 use tokio::signal::ctrl_c;
 
-use super::{Outcome, Permissions, attach, folder, text};
+use super::{Extras, Outcome, Permissions, attach, folder, text};
 use crate::{
     ask::{Terminal, follow_and_answer},
     exit::Exit,
@@ -35,9 +37,11 @@ pub struct Run {
     /// Continue this session
     #[arg(long, value_name = "ID")]
     session: Option<String>,
-    /// A provider's name, a model's, or provider/model
-    #[arg(long, value_name = "REF", conflicts_with = "session")]
+    /// A provider's name, a model's, or provider/model. With --session, it switches that session
+    #[arg(long, value_name = "REF")]
     model: Option<String>,
+    #[command(flatten)]
+    extras: Extras,
     #[command(flatten)]
     permissions: Permissions,
     /// Print events, one a line
@@ -72,6 +76,7 @@ impl Run {
         let (text, env) = (text(self.task).await?, Some(environment()));
         let session: Option<SessionId> = self.session.map(|id| id.parse()).transpose()?;
         let (permission_mode, unattended) = (self.permissions.permission_mode, Some(unattended));
+        let (images, Extras { effort, plan, .. }, model) = (self.extras.images()?, self.extras, self.model);
         let link = Link::open().await?;
         let Some(id) = session else {
             let view = link
@@ -79,7 +84,10 @@ impl Run {
                     workspace: folder()?,
                     text: Some(text),
                     env,
-                    model: self.model,
+                    model,
+                    effort,
+                    images,
+                    plan,
                     permission_mode,
                     unattended,
                 })
@@ -88,7 +96,19 @@ impl Run {
         };
         let before = link.call(SessionGet { id }).await?;
         before.overview().warnings.iter().for_each(|warning| view::warn(warning));
-        link.call(SessionSay { id, text, env, permission_mode, unattended }).await?;
+        link.call(SessionSay {
+            id,
+            text,
+            env,
+            permission_mode,
+            unattended,
+            model,
+            keep_model: true,
+            effort,
+            images,
+            plan: plan.then_some(true),
+        })
+        .await?;
         Ok((link, id, before.overview().seq))
     }
 }
@@ -118,6 +138,16 @@ impl Progress {
             Update::Live(Delta::TextDelta { .. }) if !self.one_screen => {}
             Update::Stored(event) => match &event.kind {
                 EventKind::UserMessage { .. } => {}
+                // Off a terminal, a plan is the reply.
+                EventKind::RequestOpened(request)
+                    if request.kind == RequestKind::Plan && !self.one_screen && !Stream::Err.is_terminal() =>
+                {
+                    self.reply.clone_from(&request.detail)
+                }
+                EventKind::RequestAnswered { .. } => {
+                    self.reply.clear();
+                    self.transcript.event(event);
+                }
                 EventKind::ModelReplied(reply) if reply.calls.is_empty() && reply.text.trim().is_empty() => {
                     view::warn("the model's reply was empty");
                 }

@@ -3,7 +3,7 @@
 use clap::Args;
 use reasonix_proto::{SessionView, environment, method::SessionSay};
 
-use super::{Format, Outcome, Target, text};
+use super::{Extras, Format, Outcome, Target, text};
 use crate::{
     exit::Exit,
     link::Link,
@@ -20,6 +20,14 @@ pub struct Say {
     /// The message; - reads it from stdin
     #[arg(required = true)]
     text: Vec<String>,
+    /// Use this model until you next write; pro is the strong one
+    #[arg(long, value_name = "REF")]
+    model: Option<String>,
+    /// Keep that model for the rest of the session
+    #[arg(long, requires = "model")]
+    keep: bool,
+    #[command(flatten)]
+    extras: Extras,
     #[command(flatten)]
     format: Format,
 }
@@ -27,11 +35,19 @@ pub struct Say {
 impl Say {
     pub async fn run(self) -> Outcome {
         let (id, text) = (self.target.id()?, text(self.text).await?);
-        match Link::open()
-            .await?
-            .call(SessionSay { id, text, env: Some(environment()), permission_mode: None, unattended: None })
-            .await?
-        {
+        let (images, Extras { effort, plan, .. }) = (self.extras.images()?, self.extras);
+        let say = SessionSay {
+            id,
+            text,
+            env: Some(environment()),
+            model: self.model,
+            keep_model: self.keep,
+            effort,
+            images,
+            plan: plan.then_some(true),
+            ..SessionSay::default()
+        };
+        match Link::open().await?.call(say).await? {
             view if self.format.json => view::json(&view),
             SessionView::Goal(goal) if goal.standing.is_settled() => {
                 out!("Kept for when it goes on.\n{}", report::status(&goal))

@@ -18,7 +18,7 @@ pub fn heading(view: &SessionView) -> String {
 pub fn event(event: &Event) -> Option<String> {
     let section = |title: &str, text: &str| format!("{title}\n\n{}", fenced(text));
     Some(match &event.kind {
-        EventKind::UserMessage { text } => section("## You", text),
+        EventKind::UserMessage { text, .. } => section("## You", text),
         EventKind::Summarised { text, .. } => section("## Summary, which replaced what came before", text),
         EventKind::HostNotice { text, .. } | EventKind::HostNews { text, .. } => {
             section("### Host, to the model", text)

@@ -5,6 +5,7 @@ use reasonix_proto::{
     Goal, Problem, Standing,
     cost::Spend,
     event::Outcome,
+    family::Child,
     money::{Money, Usage},
     review::{CommandRun, FileStat, FileStatus, Todo, TodoStatus, Worktree, WorktreeState},
 };
@@ -54,9 +55,10 @@ fn review_hint(goal: &Goal) -> Option<String> {
 }
 
 pub fn print(goal: &Goal, files: Result<Vec<FileStat>, Problem>) {
-    let (overview, tally, terms) = (&goal.overview, &goal.tally, &goal.terms);
+    let (overview, tally, terms) = (&goal.overview, &goal.overview.tally, &goal.terms);
     out!("{BOLD}{}{BOLD:#}\n{}", one_line(&goal.objective, 160), status(goal));
-    let open: Vec<String> = goal.todos.iter().filter(|item| item.status != TodoStatus::Completed).map(todo).collect();
+    let open: Vec<String> =
+        overview.todos.iter().filter(|item| item.status != TodoStatus::Completed).map(todo).collect();
     if goal.summary.is_some() || !open.is_empty() {
         out!("\n{BOLD}The model says{BOLD:#}");
         goal.summary.iter().flat_map(|summary| at_most(lines_of(summary), 6)).for_each(|line| out!("  {line}"));
@@ -112,6 +114,15 @@ pub fn print(goal: &Goal, files: Result<Vec<FileStat>, Problem>) {
             at_most(calls.iter().map(|call| format!("{YELLOW}{}{YELLOW:#}", one_line(call, WIDTH))).collect(), 3),
         );
     }
+    let child = |child: &Child| {
+        format!(
+            "session {}, {}: {}",
+            child.id,
+            one_line(child.profile.as_deref().unwrap_or("subagent"), 20),
+            one_line(&child.task, WIDTH - 24)
+        )
+    };
+    row("subagents", at_most(overview.children.iter().map(child).collect(), 2));
     let span = |seconds: u64| duration(SignedDuration::from_secs(seconds as i64));
     let of = |limit: Option<String>| limit.map(|limit| format!(" of {limit}")).unwrap_or_default();
     row(

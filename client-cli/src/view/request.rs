@@ -5,9 +5,13 @@ use reasonix_proto::authority::{Request, RequestKind};
 use super::{BOLD, CYAN, DIM, GREEN, RED, YELLOW, text::safe};
 
 pub fn describe(request: &Request) -> String {
-    let kind = if request.kind == RequestKind::Question { "question" } else { "approval" };
+    let (kind, style) = match request.kind {
+        RequestKind::Approval => ("approval", BOLD),
+        RequestKind::Question => ("question", BOLD),
+        RequestKind::Plan => ("plan", anstyle::Style::new()),
+    };
     let mut text = format!("{YELLOW}{kind} {}{YELLOW:#}\n", request.id);
-    text.extend(safe(&request.detail).lines().map(|line| format!("    {BOLD}{line}{BOLD:#}\n")));
+    text.extend(safe(&request.detail).lines().map(|line| format!("    {style}{line}{style:#}\n")));
     text.extend(
         request
             .diff

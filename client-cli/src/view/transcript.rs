@@ -5,10 +5,11 @@ use std::collections::VecDeque;
 use anstyle::Style;
 use reasonix_proto::{
     Event, EventKind, Standing, WaitReason,
-    authority::{Answer, Confinement},
+    authority::{Answer, Confinement, RequestKind},
     change::{Cause, Changes},
     event::{Call, CallResult, CheckResult, Failure, Fault, NoticeKind, Outcome, Purpose, Reply, TurnEndReason},
     live::{Delta, Update},
+    model::Switch,
 };
 use serde_json::Value;
 
@@ -25,6 +26,7 @@ pub struct Transcript {
     stream: Stream,
     /// The part of the next reply, or of the running command's output, that is on screen already.
     previewed: String,
+    last_text: String,
     thinking: bool,
     claimed: bool,
     mid_line: bool,
@@ -38,6 +40,7 @@ impl Transcript {
         Self {
             stream,
             previewed: String::new(),
+            last_text: String::new(),
             thinking: false,
             claimed: false,
             mid_line: false,
@@ -79,19 +82,37 @@ impl Transcript {
             detail.iter().fold(what, |what, detail| format!("{what}: {}", one_line(detail, 2 * WIDTH)))
         };
         match &event.kind {
-            EventKind::UserMessage { text } => {
+            EventKind::UserMessage { text, images } => {
                 self.end_line();
                 self.put(BOLD, "> ", text.trim_end());
+                images
+                    .iter()
+                    .for_each(|image| self.line(DIM, &format!("  with the image {}", one_line(&image.name, WIDTH))));
                 self.end_line();
             }
-            EventKind::HostNotice { kind: NoticeKind::Briefing | NoticeKind::Resumed, .. } => {}
+            EventKind::HostNotice { kind: NoticeKind::Briefing | NoticeKind::Resumed | NoticeKind::Ruling, .. } => {}
+            EventKind::HostNotice { kind: NoticeKind::Plan, text, .. } => {
+                self.put(DIM, "    ", text.split_once('\n').map_or(text, |(_, plan)| plan));
+                self.end_line();
+            }
+            EventKind::ModelChanged { model, switch, .. } => {
+                let what = match switch {
+                    Switch::Session => "the model is now",
+                    Switch::Turn => "this turn goes to",
+                    Switch::Fallback => "the model is down, so the work goes on with",
+                    Switch::Recovered => "going back to",
+                };
+                self.line(YELLOW, &format!("{what} {}", one_line(model, WIDTH)));
+            }
+            EventKind::ChildStarted { child, profile, prompt, .. } => {
+                let profile = one_line(profile.as_deref().unwrap_or("subagent"), 40);
+                self.line(CYAN, &format!("◇ {profile}, session {child}: {}", one_line(prompt, WIDTH / 2)));
+            }
             EventKind::HostNotice { text, .. } => self.line(DIM, &format!("host: {}", one_line(text, 2 * WIDTH))),
             EventKind::HostNews { topic, .. } if topic != "date" => {
                 self.line(DIM, &format!("host: told the model of the {}", one_line(topic, WIDTH)))
             }
-            EventKind::Pruned { stubs, .. } => {
-                self.line(DIM, &format!("pruned {} from the prompt", count(stubs.len(), "old output")))
-            }
+            EventKind::Pruned { .. } => self.line(DIM, "pruned old output from the prompt"),
             EventKind::SummaryAsked { .. } => self.line(DIM, "summarising the conversation…"),
             EventKind::Summarised { .. } => {
                 self.line(YELLOW, "── from here the model has a summary of what came before ──")
@@ -107,7 +128,7 @@ impl Transcript {
             EventKind::ModelFailed { failure: Failure { fault: Fault::Overflow, .. }, .. } => {
                 self.line(DIM, "the server found the prompt too long")
             }
-            EventKind::ModelFailed { failure, attempt, retry_at: Some(time) } => {
+            EventKind::ModelFailed { failure, attempt, retry_at: Some(time), .. } => {
                 let wait = duration(time.duration_since(event.time));
                 self.line(YELLOW, &format!("attempt {attempt} failed, retrying in {wait}: {}", failure.message));
             }
@@ -133,7 +154,13 @@ impl Transcript {
                 TurnEndReason::Interrupted => self.line(YELLOW, "interrupted"),
                 _ => self.stop = Some((RED, with_detail("the turn failed".into(), &end.detail))),
             },
-            EventKind::RequestOpened(asked) => {
+            // The plan is the reply that was just shown.
+            EventKind::RequestOpened(asked)
+                if asked.kind == RequestKind::Plan && std::mem::take(&mut self.last_text).trim() == asked.detail =>
+            {
+                self.line(YELLOW, &format!("plan {}, as above", asked.id));
+            }
+            EventKind::RequestOpened(asked) | EventKind::ChildAsked { request: Some(asked) } => {
                 self.end_line();
                 self.stream.put(&request::describe(asked));
             }
@@ -181,23 +208,29 @@ impl Transcript {
         let shown = std::mem::take(&mut self.previewed);
         self.put(Style::new(), "", reply.text.strip_prefix(&shown).unwrap_or(&reply.text).trim_end());
         self.end_line();
-        self.calls = reply.calls.iter().cloned().collect();
+        self.last_text.clone_from(&reply.text);
+        self.calls = reply.calls.iter().map(Call::mended).collect();
         self.announce_call();
     }
 
     /// Calls run one at a time, so the first without a result is the one at work.
     fn announce_call(&mut self) {
-        if let Some(call) = self.calls.front() {
+        // A subagent is announced when it starts.
+        if let Some(call) = self.calls.front().filter(|call| call.name != "task").cloned() {
             let (name, subject) =
-                (one_line(&call.name, 40), one_line(&subject(call).trim().replace('\n', " ⏎ "), WIDTH));
+                (one_line(&call.name, 40), one_line(&subject(&call).trim().replace('\n', " ⏎ "), WIDTH));
             self.end_line();
             self.stream.put(format!("{CYAN}• {name}{CYAN:#} {subject}").trim_end());
             self.stream.put("\n");
+            call.repaired.iter().for_each(|repair| {
+                self.line(DIM, &format!("    mended: {}", one_line(&repair.faults.join("; "), WIDTH)))
+            });
         }
     }
 
     fn result(&mut self, result: &CallResult) {
-        let name = self.calls.pop_front().map(|call| call.name).unwrap_or_default();
+        let call = self.calls.iter().position(|call| call.id == result.call).and_then(|nth| self.calls.remove(nth));
+        let name = call.map(|call| call.name).unwrap_or_default();
         self.output(&name, result.outcome, &result.output, &result.facts.changes);
         self.announce_call();
     }
@@ -208,6 +241,7 @@ impl Transcript {
         let lines = |text: &str| text.lines().map(|line| format!("{}\n", cut(line))).collect::<Vec<_>>();
         let text = match (name, outcome) {
             ("update_goal" | "todo_write", Outcome::Ok) if std::mem::take(&mut self.claimed) => String::new(),
+            ("task", Outcome::Ok) => format!("answered: {}", one_line(output, WIDTH)),
             ("ask", Outcome::Ok) => lines(output).concat(),
             ("bash" | "job_output" | "job_kill", _) => {
                 let rest = output.strip_prefix(&shown).unwrap_or_else(|| {
@@ -270,8 +304,19 @@ fn cut(line: &str) -> String {
 /// The argument that says most about a call.
 pub fn subject(call: &Call) -> String {
     let arguments: Value = serde_json::from_str(&call.arguments).unwrap_or_default();
-    let keys =
-        ["command", "pattern", "path", "source_path", "destination_path", "job_id", "ref", "query", "name", "until"];
+    let keys = [
+        "command",
+        "pattern",
+        "path",
+        "source_path",
+        "destination_path",
+        "job_id",
+        "url",
+        "ref",
+        "query",
+        "name",
+        "until",
+    ];
     let words = keys.iter().filter_map(|key| arguments.get(key)).filter(|value| !value.is_null());
     words.map(|value| value.as_str().map_or_else(|| value.to_string(), String::from)).collect::<Vec<_>>().join(" ")
 }

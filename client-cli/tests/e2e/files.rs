@@ -192,7 +192,7 @@ fn a_move_never_overwrites() {
 #[test]
 fn a_wrong_call_is_told_what_is_right() {
     let (_, results) =
-        play(|_| {}, [call("cat", json!({})), call("read_file", json!({"file": "a"})), claim("done", "")]);
+        play(|_| {}, [call("cat", json!({})), call("read_file", json!({"which": "a"})), claim("done", "")]);
     has(&results[0], "The tools are read_file, ");
     has(&results[1], "missing field `path`");
     has(&results[2], "`completed`");

@@ -2,7 +2,8 @@
 
 use jiff::{SignedDuration, Timestamp, Zoned};
 use reasonix_proto::{
-    Goal, QueueReason, SessionId, Standing, WaitReason, goal::Terms, money::Money, review::WorktreeState,
+    Goal, QueueReason, SessionId, Standing, WaitReason, cost::Spend, family::Account, goal::Terms, money::Money,
+    review::WorktreeState,
 };
 
 use crate::{
@@ -21,38 +22,84 @@ pub struct Outlook {
     pub off_peak: Option<OffPeak>,
     /// The day's spending and its cap, in the currency of the session's model.
     pub today: Option<(Money, f64)>,
+    pub has_planner: bool,
+    pub auto_plan: bool,
+    /// For a subagent that works for a goal.
+    pub allowance: Option<Allowance>,
+}
+
+/// How the goal that a subagent works for stands against its bounds, all its subagents' work included.
+#[derive(Debug, Clone)]
+pub struct Allowance {
+    pub goal: SessionId,
+    pub terms: Terms,
+    pub steps: u32,
+    pub spend: Spend,
+    pub seconds: u64,
+    /// How many subagents may have a request in flight.
+    pub working: u32,
+}
+
+impl Allowance {
+    fn spent(&self) -> Option<Why> {
+        let Self { goal, terms, steps, seconds, .. } = self;
+        let raise = |flag: &str, total: String| format!("Allow more with `rx goal resume {goal} --{flag} {total}`.");
+        if *steps >= terms.max_steps {
+            let detail =
+                format!("it has used its {} step{}", terms.max_steps, if terms.max_steps == 1 { "" } else { "s" });
+            return Some(Why::new(detail, raise("max-steps", steps.saturating_mul(2).to_string())));
+        }
+        self.spent_money().or(terms.max_seconds.filter(|most| seconds >= most).map(|most| {
+            let length = |seconds: u64| format!("{:#}", SignedDuration::from_secs(seconds as i64)).replace(' ', "");
+            Why::new(
+                format!("it has worked for {} of its {}", length(*seconds), length(most)),
+                raise("max-time", length(seconds * 2)),
+            )
+        }))
+    }
+
+    pub(crate) fn spent_money(&self) -> Option<Why> {
+        let (cost, budget) =
+            self.spend.cost.as_ref().zip(self.terms.budget).filter(|(cost, budget)| cost.amount >= *budget)?;
+        let cap = Money { amount: budget, currency: cost.currency.clone() };
+        let hint =
+            format!("Allow more with `rx goal resume {} --budget {:.2}`.", self.goal, (cost.amount * 2.0).max(0.01));
+        Some(Why::new(format!("it has spent {cost} of its {cap}"), hint))
+    }
+
+    /// Whether requests made at once could together overshoot it, so that subagents must take turns.
+    pub fn is_tight(&self) -> bool {
+        // A request may cost a few times the mean, as prompts grow and miss.
+        let at_stake =
+            |cost: &Money| cost.amount / f64::from(self.spend.requests.max(1)) * 3.0 * f64::from(self.working);
+        self.steps + self.working > self.terms.max_steps
+            || self
+                .terms
+                .budget
+                .is_some_and(|budget| self.spend.cost.as_ref().is_none_or(|cost| cost.amount + at_stake(cost) > budget))
+    }
 }
 
 impl Session {
-    /// Why `terms` allow no further request.
-    pub(crate) fn spent_budget(&self, terms: &Terms) -> Option<Why> {
-        let raise =
-            |flag: &str, total: String| format!("Allow more with `rx goal resume {} --{flag} {total}`.", self.id);
-        let worked = self.goal.as_ref().map_or(0, |goal| goal.worked.as_secs().unsigned_abs());
-        if self.steps >= terms.max_steps {
-            let detail =
-                format!("it has used its {} step{}", terms.max_steps, if terms.max_steps == 1 { "" } else { "s" });
-            return Some(Why::new(detail, raise("max-steps", self.steps.saturating_mul(2).to_string())));
-        }
-        if let Some(why) = self.spent_money(terms) {
-            return Some(why);
-        }
-        terms.max_seconds.filter(|most| worked >= *most).map(|most| {
-            let length = |seconds: u64| format!("{:#}", SignedDuration::from_secs(seconds as i64)).replace(' ', "");
-            Why::new(
-                format!("it has worked for {} of its {}", length(worked), length(most)),
-                raise("max-time", length(worked * 2)),
-            )
-        })
+    pub(crate) fn allowance(&self, terms: &Terms) -> Allowance {
+        let (Account { steps, spend, .. }, seconds) =
+            (self.account(), self.goal.as_ref().map_or(0, |goal| goal.worked.as_secs().unsigned_abs()));
+        Allowance { goal: self.id, terms: terms.clone(), steps, spend, seconds, working: 0 }
     }
 
-    pub(crate) fn spent_money(&self, terms: &Terms) -> Option<Why> {
-        let (cost, budget) =
-            self.spend.cost.as_ref().zip(terms.budget).filter(|(cost, budget)| cost.amount >= *budget)?;
-        let cap = Money { amount: budget, currency: cost.currency.clone() };
-        let hint =
-            format!("Allow more with `rx goal resume {} --budget {:.2}`.", self.id, (cost.amount * 2.0).max(0.01));
-        Some(Why::new(format!("it has spent {cost} of its {cap}"), hint))
+    /// Why `terms` allow no further request.
+    pub(crate) fn spent_budget(&self, terms: &Terms) -> Option<Why> {
+        self.allowance(terms).spent()
+    }
+
+    /// Why the goal that a subagent works for allows it no further request.
+    pub(crate) fn spent_allowance(&self, outlook: &Outlook) -> Option<Why> {
+        let allowance = outlook.allowance.as_ref()?;
+        let is_peak = outlook.off_peak.as_ref().is_some_and(|hours| hours.is_peak(outlook.now.timestamp()));
+        let unmetered = self.unmetered && allowance.terms.budget.is_some();
+        (allowance.spent())
+            .or(is_peak.then(|| Why::detail("its goal runs only off-peak")))
+            .or(unmetered.then(|| Why::detail("the provider reported no usage, so the budget cannot be kept")))
     }
 
     /// Why the day allows no further request.

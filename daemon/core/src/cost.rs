@@ -46,7 +46,7 @@ impl Session {
                 pruning: round(of(pruned, pruned) - discount(resent)),
             }
         });
-        Charge { model, usage, cost: price.zip(usage).map(|(price, usage)| price.of(usage, time)), saved, miss }
+        Charge { saved, miss, ..aside(model, price, usage, time) }
     }
 
     fn miss(&self, model: &str, usage: Usage) -> Option<Miss> {
@@ -63,6 +63,11 @@ impl Session {
         };
         Some(Miss { cause, tokens: old_tokens.saturating_sub(cached) }).filter(|miss| miss.tokens >= LARGE_MISS)
     }
+}
+
+/// The charge for a request that is no part of the conversation.
+pub fn aside(model: String, price: Option<&Price>, usage: Option<Usage>, time: Timestamp) -> Charge {
+    Charge { model, usage, cost: price.zip(usage).map(|(price, usage)| price.of(usage, time)), saved: None, miss: None }
 }
 
 /// Lines by name, and within a name by currency.

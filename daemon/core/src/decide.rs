@@ -39,6 +39,12 @@ pub enum Next {
     Compact,
     /// Put the call to the gate, and run it if it passes.
     Run(Call),
+    /// Ask a model whether the task needs a plan.
+    Triage,
+    /// Put this to the planner.
+    Consult(String),
+    /// Look after the subagents: start, stop or wait for them, and take their answers.
+    Attend,
     /// Write the files of a rewind.
     Restore(Rewind),
     /// Write the files of an apply.
@@ -72,7 +78,17 @@ pub fn decide(session: &Session, outlook: &Outlook) -> Next {
         return Next::Record(EventKind::CallFinished(CallResult { call, outcome: Outcome::Unknown, output, facts }));
     }
     if let Some(stop) = session.stop {
-        return call.map_or_else(|| stopped(session, stop), |call| answer(call, Outcome::NotRun, words::NOT_RUN));
+        // A paused goal keeps its subagents' calls open, and they go on when it does.
+        let keeps_calls =
+            stop == Stop::Interrupt && session.goal.is_some() && session.family.errands().next().is_some();
+        return match call.filter(|_| !keeps_calls) {
+            _ if session.family.is_at_work() => Next::Attend,
+            Some(call) if session.family.has_errand_for(&call.id) => {
+                answer(call, Outcome::Interrupted, &words::subagent_stopped("a person interrupted the work"))
+            }
+            Some(call) => answer(call, Outcome::NotRun, words::NOT_RUN),
+            None => stopped(session, stop),
+        };
     }
     if session.gauge.wanted.is_some() && call.is_none() {
         return compact(session, outlook);
@@ -88,7 +104,13 @@ pub fn decide(session: &Session, outlook: &Outlook) -> Next {
     {
         return next;
     }
-    match call {
+    if let Some(request) = session.family.request.as_ref().filter(|_| session.goal.is_some()) {
+        return await_person(session, request);
+    }
+    // Subagents that are asked for in a row all start before any is waited for.
+    let mut calls = session.prompt.unanswered().iter().filter(|call| !session.family.has_errand_for(&call.id));
+    let has_errands = session.family.errands().next().is_some();
+    match calls.next().filter(|call| !has_errands || call.name == "task") {
         Some(call) if parse_arguments(&call.arguments).is_none() => {
             answer(call, Outcome::NotRun, words::INCOMPLETE_CALL)
         }
@@ -100,14 +122,21 @@ pub fn decide(session: &Session, outlook: &Outlook) -> Next {
             Some((_, Some(Answer::Text { text }))) => answer(call, Outcome::Ok, text),
             Some((request, None)) => await_person(session, request),
         },
-        None => between_steps(session, outlook),
+        None if session.family.is_at_work() => Next::Attend,
+        None if has_errands => held_back(session, outlook).unwrap_or(Next::Attend),
+        None => {
+            session.open_request().map_or_else(|| between_steps(session, outlook), |plan| await_person(session, plan))
+        }
     }
 }
 
 fn compact(session: &Session, outlook: &Outlook) -> Next {
     let fail = |why: &str| Next::Record(EventKind::SummaryFailed { why: why.into(), charge: None });
-    let spent =
-        session.goal.as_ref().and_then(|goal| session.spent_money(&goal.terms)).or_else(|| session.spent_day(outlook));
+    let spent = session
+        .goal
+        .as_ref()
+        .and_then(|goal| session.allowance(&goal.terms).spent_money())
+        .or_else(|| session.spent_day(outlook));
     match (session.setback.as_ref().map(|setback| (setback.retry_at, &setback.failure)), spent) {
         (_, Some(why)) => fail(&why.detail.unwrap_or_default()),
         (Some((None, failure)), _) => fail(&failure.message),
@@ -136,7 +165,9 @@ fn prepare(session: &Session, goal: &GoalState) -> Option<Next> {
 
 fn await_person(session: &Session, request: &Request) -> Next {
     let reason = if request.kind == RequestKind::Question { WaitReason::Input } else { WaitReason::Approval };
-    let why = Why::new(&request.detail, request.hint());
+    let detail =
+        if request.kind == RequestKind::Plan { &format!("its plan:\n{}", request.detail) } else { &request.detail };
+    let why = Why::new(detail, request.hint());
     session.goal.as_ref().map_or(Next::Rest, |goal| shift(goal, Trigger::Block(reason), why))
 }
 
@@ -170,6 +201,11 @@ fn between_steps(session: &Session, outlook: &Outlook) -> Next {
         }
     }
     let last_word = session.last_word.filter(|_| !session.prompt.has_held());
+    if last_word == Some(Finish::Stop)
+        && let Some(plan) = session.propose(None)
+    {
+        return Next::Record(plan);
+    }
     match (last_word, &session.goal) {
         (Some(Finish::Stop), None) => return end_turn(TurnEndReason::Done, Why::default()),
         (Some(Finish::Filtered), _) => {
@@ -178,7 +214,7 @@ fn between_steps(session: &Session, outlook: &Outlook) -> Next {
         }
         _ => {}
     }
-    if let Some(next) = held_back(session, outlook) {
+    if let Some(next) = held_back(session, outlook).or_else(|| session.plan_first(outlook)) {
         return next;
     }
     match (session.stall.verdict(), last_word) {
@@ -200,7 +236,12 @@ fn between_steps(session: &Session, outlook: &Outlook) -> Next {
 fn held_back(session: &Session, outlook: &Outlook) -> Option<Next> {
     let Some(goal) = &session.goal else {
         let asleep = session.not_before(outlook).and_then(|why| why.until).map(Next::Sleep);
-        return asleep.or_else(|| Some(end_turn(TurnEndReason::Budget, session.spent_day(outlook)?)));
+        return asleep.or_else(|| {
+            Some(end_turn(
+                TurnEndReason::Budget,
+                session.spent_allowance(outlook).or_else(|| session.spent_day(outlook))?,
+            ))
+        });
     };
     if goal.failed_checks >= MAX_FAILED_CHECKS {
         let detail = format!("its check failed {MAX_FAILED_CHECKS} times in a row with no file changed");
@@ -228,6 +269,7 @@ fn idle(session: &Session, goal: &GoalState, outlook: &Outlook) -> Next {
     let now = outlook.now.timestamp();
     match (goal.standing(), goal.position.until) {
         (Standing::Queued(_), _) => Next::Queue,
+        (Standing::Waiting(_), _) if session.family.request.is_some() => Next::Attend,
         (Standing::Waiting(WaitReason::Budget), Some(time)) if time > now => Next::Sleep(time),
         (Standing::Waiting(_), Some(time)) if is_ahead(time, now) => Next::Sleep(time),
         (Standing::Waiting(_), Some(_)) => shift(goal, Trigger::Resume, Why::default()),
@@ -249,6 +291,10 @@ fn next_run(session: &Session, goal: &GoalState, outlook: &Outlook) -> Option<Te
 fn act_on_claim(session: &Session, goal: &GoalState, claim: ClaimedStatus) -> Next {
     let summary = goal.summary.clone().unwrap_or_default();
     match claim {
+        ClaimedStatus::Completed if session.authority.plan => session
+            .propose(Some(&summary))
+            .or_else(|| session.propose(Some("(The model gave no plan.)")))
+            .map_or(Next::Rest, Next::Record),
         ClaimedStatus::Completed => match &goal.terms.verify {
             Some(command) if goal.verified != Some(true) => Next::Check(Purpose::Verify, command.clone()),
             _ => shift(goal, Trigger::Complete, Why::default()),
@@ -263,6 +309,9 @@ fn act_on_claim(session: &Session, goal: &GoalState, claim: ClaimedStatus) -> Ne
 fn stopped(session: &Session, stop: Stop) -> Next {
     match (&session.goal, stop) {
         (None, _) => end_turn(TurnEndReason::Interrupted, Why::default()),
+        (Some(goal), Stop::Cancel) if session.authority.plan && session.requests > 0 => {
+            shift(goal, Trigger::Cancel, Why::detail("its plan was not approved"))
+        }
         (Some(goal), Stop::Cancel) => shift(goal, Trigger::Cancel, Why::detail("cancelled by a person")),
         (Some(goal), Stop::Interrupt) => {
             shift(goal, Trigger::Pause, Why::new("paused by a person", format!("Run `rx goal resume {}`.", session.id)))
@@ -299,8 +348,8 @@ fn shift(goal: &GoalState, trigger: Trigger, why: Why) -> Next {
     goal.shift(trigger, why).map_or(Next::Rest, Next::Record)
 }
 
-fn end_turn(reason: TurnEndReason, Why { detail, hint, .. }: Why) -> Next {
-    Next::Record(EventKind::TurnEnded(TurnEnd { reason, detail, hint }))
+fn end_turn(reason: TurnEndReason, Why { detail, hint, until }: Why) -> Next {
+    Next::Record(EventKind::TurnEnded(TurnEnd { reason, detail, hint, until }))
 }
 
 fn notice(kind: NoticeKind, text: &str) -> Next {

@@ -2,7 +2,7 @@
 
 use std::borrow::Cow;
 
-use reasonix_proto::{BlobId, EventKind};
+use reasonix_proto::{BlobId, EventKind, event::Image};
 use serde_json::Value;
 use unicode_normalization::UnicodeNormalization;
 
@@ -16,6 +16,7 @@ pub struct Passage<'a> {
     pub text: Cow<'a, str>,
     /// The longer output that `text` was shortened from.
     pub whole: Option<BlobId>,
+    pub images: &'a [Image],
 }
 
 pub fn passage(event: &EventKind) -> Option<Passage<'_>> {
@@ -38,7 +39,12 @@ pub fn passage(event: &EventKind) -> Option<Passage<'_>> {
         }
         _ => return None,
     };
-    Some(Passage { source, text, whole })
+    let images = match event {
+        EventKind::UserMessage { images, .. } => &images[..],
+        EventKind::CallFinished(result) => &result.facts.images,
+        _ => &[],
+    };
+    Some(Passage { source, text, whole, images })
 }
 
 /// Words that must all occur, in any case. They may be parts of longer ones, since many scripts have no spaces.

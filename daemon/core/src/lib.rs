@@ -3,15 +3,19 @@
 //! The daemon's loop is: [`decide`], do it, append what happened, [`Session::apply`].
 
 mod bounds;
+pub mod choice;
 pub mod cost;
 mod decide;
+pub mod family;
 pub mod goal;
 pub mod history;
 mod order;
+pub mod plan;
 pub mod policy;
 pub mod price;
 pub mod prompt;
 pub mod queue;
+pub mod repair;
 mod retry;
 pub mod rewind;
 pub mod schedule;
@@ -23,7 +27,7 @@ mod tests;
 pub mod window;
 pub mod words;
 
-pub use bounds::Outlook;
+pub use bounds::{Allowance, Outlook};
 pub use decide::{Next, decide};
-pub use order::{Adjustment, Order};
+pub use order::{Adjustment, Order, Words};
 pub use session::{Changed, Known, Session};

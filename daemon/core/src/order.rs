@@ -3,25 +3,40 @@
 use reasonix_proto::{
     Code, EventKind, Problem, RequestId, Standing, WaitReason,
     authority::{Answer, Authority, Mode, Request, RequestKind},
-    event::{NoticeKind, Stop},
+    event::{Image, NoticeKind, Stop, TurnEndReason},
     goal::Terms,
+    model::Switch,
     review::WorktreeState,
 };
 
 use crate::{
     Session,
+    choice::Named,
     goal::{GoalState, Trigger, Why, transition},
     words,
 };
 
 #[derive(Debug, Clone, PartialEq)]
 pub enum Order {
-    Say(String, Adjustment),
+    Say(Words, Adjustment),
     Stop(Stop),
     Resume(Adjustment),
+    Adjust(Adjustment),
     Answer(RequestId, Answer),
     /// With what the summary should dwell on.
     Compact(Option<String>),
+}
+
+#[derive(Debug, Clone, PartialEq)]
+pub struct Words {
+    pub text: String,
+    pub images: Vec<Image>,
+}
+
+impl From<&str> for Words {
+    fn from(text: &str) -> Self {
+        Self { text: text.into(), images: Vec::new() }
+    }
 }
 
 /// Bounds to replace as the work goes on.
@@ -33,6 +48,10 @@ pub struct Adjustment {
     pub max_steps: Option<u32>,
     pub budget: Option<f64>,
     pub max_seconds: Option<u64>,
+    pub plan: Option<bool>,
+    pub model: Option<(Named, Switch)>,
+    /// "auto" is the provider's own setting.
+    pub effort: Option<String>,
 }
 
 impl Adjustment {
@@ -46,44 +65,62 @@ impl Session {
     /// The events that carry out `order`. There are none if it is so already.
     pub fn obey(&self, order: Order) -> Result<Vec<EventKind>, Problem> {
         let events = match order {
-            Order::Say(text, adjustment) => [self.adjust(&adjustment), self.say(text)?].concat(),
+            // A message ends the last turn's choice of model, so this turn's comes after it.
+            Order::Say(words, adjustment) => [self.say(words)?, self.adjust(&adjustment)?].concat(),
+            Order::Adjust(adjustment) => self.adjust(&adjustment)?,
             Order::Stop(how) => self.stop_now(how)?.then_some(EventKind::StopRequested { how }).into_iter().collect(),
-            Order::Resume(adjustment) => [self.adjust(&adjustment), self.resume(&adjustment)?].concat(),
+            Order::Resume(adjustment) => [self.adjust(&adjustment)?, self.resume(&adjustment)?].concat(),
             Order::Answer(id, answer) => self.answer(self.request_for(id, &answer)?, answer)?,
             Order::Compact(focus) => self.compact(focus)?,
         };
         Ok(events)
     }
 
-    fn adjust(&self, adjustment: &Adjustment) -> Vec<EventKind> {
+    fn adjust(&self, adjustment: &Adjustment) -> Result<Vec<EventKind>, Problem> {
         let authority = Authority {
             permission_mode: adjustment.mode.unwrap_or(self.authority.permission_mode),
             unattended: adjustment.unattended.filter(|_| self.goal.is_none()).unwrap_or(self.authority.unattended),
+            plan: adjustment.plan.filter(|_| self.origin.parent.is_none()).unwrap_or(self.authority.plan),
         };
         let terms = self
             .goal
             .as_ref()
             .and_then(|goal| Some(adjustment.applied_to(&goal.terms)).filter(|terms| *terms != goal.terms));
         let authority = (authority != self.authority).then_some(EventKind::AuthorityChanged(authority));
-        authority.into_iter().chain(terms.map(EventKind::TermsChanged)).collect()
+        let effort = adjustment
+            .effort
+            .as_ref()
+            .map(|effort| EventKind::EffortChanged { effort: Some(effort.clone()).filter(|effort| effort != "auto") });
+        let has_budget = self.goal.as_ref().is_some_and(|goal| adjustment.applied_to(&goal.terms).budget.is_some());
+        let model = adjustment.model.clone().map(|(named, switch)| match has_budget && !self.can_price(&named) {
+            true => Err(Problem::unpriced(&named.model)),
+            false => Ok(EventKind::ModelChanged { model: named.model, currency: named.currency, switch }),
+        });
+        Ok([authority, terms.map(EventKind::TermsChanged), effort, model.transpose()?].into_iter().flatten().collect())
     }
 
-    fn say(&self, text: String) -> Result<Vec<EventKind>, Problem> {
+    /// Whether what a model costs can be added to what this session has spent.
+    pub fn can_price(&self, model: &Named) -> bool {
+        let spent_in = self.account().spend.cost.map(|cost| cost.currency).or(self.choice.lasting().currency.clone());
+        model.currency.is_some() && (spent_in.is_none() || spent_in == model.currency)
+    }
+
+    fn say(&self, Words { text, images }: Words) -> Result<Vec<EventKind>, Problem> {
         let moved = match self.open_request() {
-            Some(request) if request.kind == RequestKind::Question => {
+            Some(request) if request.kind != RequestKind::Approval => {
                 return self.answer(request, Answer::Text { text });
             }
             // Words are neither a yes nor a no, so the approval still waits.
             Some(_) => None,
             None => self.wake(Trigger::Message)?,
         };
-        Ok([EventKind::UserMessage { text }].into_iter().chain(moved).collect())
+        Ok([EventKind::UserMessage { text, images }].into_iter().chain(moved).collect())
     }
 
     fn compact(&self, focus: Option<String>) -> Result<Vec<EventKind>, Problem> {
         let refuse =
             |what: &str, hint: String| Err(Problem::new(Code::WrongState, format!("session {} {what}", self.id), hint));
-        match self.open_request() {
+        match self.awaited_request() {
             Some(request) => refuse("waits for an answer", request.hint()),
             None if !self.prompt.has_reply() => refuse("has nothing to summarise", "Go on with it first.".into()),
             None if !self.is_working() && !self.prompt.unanswered().is_empty() => {
@@ -102,8 +139,13 @@ impl Session {
     }
 
     fn resume(&self, adjustment: &Adjustment) -> Result<Vec<EventKind>, Problem> {
+        if self.origin.parent.is_some() {
+            let is_cut_short = self.ended.as_ref().is_some_and(|end| end.reason != TurnEndReason::Done);
+            let events = [EventKind::TurnResumed, EventKind::notice(NoticeKind::Resumed, words::SUBAGENT_RESUMED)];
+            return Ok(if is_cut_short { events.into() } else { Vec::new() });
+        }
         let goal = self.goal.as_ref().ok_or_else(|| Problem::not_a_goal(self.id))?;
-        if let Some(request) = self.open_request() {
+        if let Some(request) = self.awaited_request() {
             return Err(Problem::new(
                 Code::WrongState,
                 format!("goal {} waits for an answer", self.id),
@@ -111,8 +153,8 @@ impl Session {
             ));
         }
         let moved = self.wake(Trigger::Resume)?;
-        if adjustment.budget.is_some() && self.origin.currency.is_none() {
-            return Err(Problem::unpriced(&self.origin.model));
+        if adjustment.budget.is_some() && adjustment.model.is_none() && !self.can_price(self.choice.lasting()) {
+            return Err(Problem::unpriced(&self.choice.lasting().model));
         }
         let spent = self.spent_budget(&adjustment.applied_to(&goal.terms));
         if let Some(Why { detail, hint, .. }) =
@@ -152,8 +194,10 @@ impl Session {
         {
             text.clone_from(choice);
         }
+        let ruling = if request.kind == RequestKind::Plan { self.rule_on_plan(&answer) } else { Vec::new() };
         Ok([EventKind::RequestAnswered { request: request.id, answer }]
             .into_iter()
+            .chain(ruling)
             .chain(self.wake(Trigger::Resume)?)
             .collect())
     }

@@ -12,6 +12,7 @@ use crate::prompt::Rates;
 #[derive(Debug, Clone, PartialEq)]
 pub struct Price {
     pub cache_hit: f64,
+    pub cache_write: f64,
     pub input: f64,
     pub output: f64,
     pub currency: String,
@@ -28,14 +29,17 @@ pub struct OffPeak {
 impl Price {
     /// `None` unless it says what a cache hit saves.
     pub fn rates(&self) -> Option<Rates> {
-        (self.cache_hit > 0.0 && self.cache_hit < self.input).then_some(Rates { hit: self.cache_hit, miss: self.input })
+        (self.cache_hit > 0.0 && self.cache_hit < self.input)
+            .then_some(Rates { hit: self.cache_hit, miss: self.cache_write.max(self.input) })
     }
 
     /// Tokens that the provider did not report as cached are charged as misses.
     pub fn of(&self, usage: Usage, at: Timestamp) -> Money {
         let cached = usage.cached.unwrap_or(0).min(usage.input);
+        let written = usage.written.unwrap_or(0).min(usage.input - cached);
         let full = cached as f64 * self.cache_hit
-            + (usage.input - cached) as f64 * self.input
+            + written as f64 * self.cache_write
+            + (usage.input - cached - written) as f64 * self.input
             + usage.output as f64 * self.output;
         let factor = self.off_peak.as_ref().filter(|hours| !hours.is_peak(at)).map_or(1.0, |hours| hours.factor);
         Money { amount: full * factor / 1e6, currency: self.currency.clone() }
@@ -109,8 +113,9 @@ mod tests {
 
     fn check(peak: &str, at: &str, dollars: f64) {
         let off_peak = Some(OffPeak { factor: 0.5, peak_utc: vec![peak.parse().unwrap()] });
-        let price = Price { cache_hit: 1.0, input: 10.0, output: 100.0, currency: "USD".into(), off_peak };
-        let usage = Usage { input: 3_000_000, cached: Some(2_000_000), output: 1_000_000 };
+        let price =
+            Price { cache_hit: 1.0, cache_write: 10.0, input: 10.0, output: 100.0, currency: "USD".into(), off_peak };
+        let usage = Usage { input: 3_000_000, cached: Some(2_000_000), written: None, output: 1_000_000 };
         assert_eq!(price.of(usage, at.parse().unwrap()).amount, dollars, "{peak} at {at}");
     }
 

@@ -3,6 +3,7 @@
 use jiff::{SignedDuration, Timestamp};
 use reasonix_proto::{
     EventKind,
+    cost::Charge,
     event::{Failure, Fault},
 };
 
@@ -26,6 +27,11 @@ pub(crate) struct Setback {
 }
 
 impl Setback {
+    /// A fallback gets attempts of its own, but only the first time: an outage of both is met at the usual slow pace.
+    pub fn fall_back(&mut self, now: Timestamp) {
+        (self.retry_at, self.attempt) = (Some(now), if self.attempt == ATTEMPTS { 0 } else { self.attempt });
+    }
+
     /// When a goal that waits over this tries again by itself.
     pub fn next_probe(&self, now: Timestamp) -> Option<Timestamp> {
         (self.failure.fault == Fault::Transient).then(|| now + delay(self.attempt))
@@ -37,16 +43,35 @@ fn delay(attempt: u32) -> SignedDuration {
 }
 
 impl Session {
+    /// Whether the model has been given up on, for now, over an outage.
+    pub fn is_in_outage(&self) -> bool {
+        self.setback
+            .as_ref()
+            .is_some_and(|setback| setback.failure.fault == Fault::Transient && setback.retry_at.is_none())
+    }
+
     /// The event for a request that failed, with the time of the next attempt if there is one.
-    pub fn failed(&self, failure: Failure, retry_after: Option<SignedDuration>, now: Timestamp) -> EventKind {
+    pub fn failed(
+        &self,
+        failure: Failure,
+        retry_after: Option<SignedDuration>,
+        charge: Option<Charge>,
+        now: Timestamp,
+    ) -> EventKind {
         let attempt = self.setback.as_ref().map_or(1, |setback| setback.attempt + 1);
         let retry_at = (failure.fault == Fault::Transient && attempt < ATTEMPTS).then(|| {
             // Sessions that failed together should not all come back together.
             let spread = delay(attempt) * (self.id.0 % 16) as i32 / 64;
             now + retry_after.map_or(delay(attempt) + spread, |asked| asked.clamp(SignedDuration::ZERO, LONGEST_DELAY))
         });
-        // The next attempt is with a smaller prompt, if one can be made.
-        let retry_at = retry_at.or((failure.fault == Fault::Overflow && attempt < SHRINKINGS).then_some(now));
-        EventKind::ModelFailed { failure, attempt, retry_at }
+
+        let at_once = match failure.fault {
+            Fault::Overflow => SHRINKINGS,
+            // Each of these attempts is paid for.
+            Fault::Garbled => 3,
+            Fault::StaleReasoning => 2,
+            _ => 0,
+        };
+        EventKind::ModelFailed { failure, attempt, retry_at: retry_at.or((attempt < at_once).then_some(now)), charge }
     }
 }

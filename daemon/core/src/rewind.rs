@@ -9,6 +9,7 @@ use reasonix_proto::{
     Code, Event, EventKind, Problem, SessionId,
     authority::Confinement,
     change::{Cause, Changes, FileChange, Left, Point, Rewind, Scope, Target, Version},
+    event::Call,
 };
 
 use crate::prompt::parse_arguments;
@@ -25,7 +26,7 @@ pub struct Plan {
 }
 
 /// The events of the conversation's present version, in order.
-fn lineage(events: &[Event]) -> Vec<&Event> {
+pub(crate) fn lineage(events: &[Event]) -> Vec<&Event> {
     let mut limit = u64::MAX;
     let mut kept: Vec<&Event> = (events.iter().rev())
         .filter(|event| {
@@ -40,7 +41,7 @@ fn lineage(events: &[Event]) -> Vec<&Event> {
     kept
 }
 
-fn changes_of(event: &Event) -> Option<&Changes> {
+pub fn changes_of(event: &Event) -> Option<&Changes> {
     match &event.kind {
         EventKind::CallFinished(result) => Some(&result.facts.changes),
         EventKind::CheckFinished(result) => Some(&result.facts.changes),
@@ -60,12 +61,13 @@ pub fn made_by(event: &Event) -> &[FileChange] {
 /// The first line of a call's main argument.
 pub fn subject(arguments: &str) -> String {
     let arguments = parse_arguments(arguments).unwrap_or_default();
-    let main =
-        ["command", "path", "source_path", "pattern", "question"].iter().find_map(|key| arguments.get(*key)?.as_str());
+    let main = ["command", "path", "source_path", "pattern", "question", "url", "prompt"]
+        .iter()
+        .find_map(|key| arguments.get(*key)?.as_str());
     start_of(main.unwrap_or_default())
 }
 
-fn start_of(text: &str) -> String {
+pub(crate) fn start_of(text: &str) -> String {
     text.trim().lines().next().unwrap_or_default().chars().take(100).collect()
 }
 
@@ -78,7 +80,7 @@ pub fn points(events: &[Event]) -> Vec<Point> {
             points.push(Point { turn, step, after, time: event.time, label, files: Vec::new() })
         };
         match &event.kind {
-            EventKind::UserMessage { text } => {
+            EventKind::UserMessage { text, .. } => {
                 turn += 1;
                 // A call and its result stay together, so words that came between them go back with that step.
                 add(turn, None, if open_calls > 0 { asked } else { previous }, start_of(text));
@@ -86,8 +88,12 @@ pub fn points(events: &[Event]) -> Vec<Point> {
             EventKind::ModelAsked { .. } => asked = previous,
             EventKind::ModelReplied(reply) => {
                 (step, open_calls) = (step + 1, reply.calls.len());
-                let calls: Vec<String> =
-                    reply.calls.iter().map(|call| format!("{} {}", call.name, subject(&call.arguments))).collect();
+                let calls: Vec<String> = reply
+                    .calls
+                    .iter()
+                    .map(Call::mended)
+                    .map(|call| format!("{} {}", call.name, subject(&call.arguments)))
+                    .collect();
                 add(
                     turn,
                     Some(step),
@@ -227,7 +233,8 @@ fn out_of_reach(events: &[Event]) -> Vec<String> {
             EventKind::CallStarted { call, sandbox: Some(sandbox), .. } => {
                 ran_commands = true;
                 let call = calls.iter().find(|known| known.id == *call).filter(|_| *sandbox == Confinement::None);
-                found.extend(call.map(|call| format!("ran outside the sandbox: {}", subject(&call.arguments))));
+                found
+                    .extend(call.map(|call| format!("ran outside the sandbox: {}", subject(&call.mended().arguments))));
             }
             _ => {}
         }

@@ -26,6 +26,13 @@ pub(crate) fn count(tally: &mut Tally, call: &Call, result: &CallResult) {
     }
 }
 
+pub(crate) fn merge(tally: &mut Tally, other: &Tally) {
+    tally.commands_run += other.commands_run;
+    tally.commands_failed += other.commands_failed;
+    other.refused.iter().for_each(|call| keep(&mut tally.refused, call.clone(), KEPT_TROUBLES));
+    other.unknown.iter().for_each(|call| keep(&mut tally.unknown, call.clone(), KEPT_TROUBLES));
+}
+
 pub(crate) fn keep<T>(latest: &mut Vec<T>, item: T, most: usize) {
     latest.drain(..latest.len().saturating_sub(most - 1));
     latest.push(item);

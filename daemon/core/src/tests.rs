@@ -60,6 +60,8 @@ pub(crate) fn origin(goal: Option<Terms>) -> Origin {
         withheld: Vec::new(),
         authority: Default::default(),
         goal,
+        parent: None,
+        role: None,
     }
 }
 
@@ -75,15 +77,22 @@ impl Play {
     /// The clock starts on a Friday at 00:30 UTC.
     fn new(id: u64, terms: Terms) -> Self {
         let time = "2026-12-25T00:30:00Z".parse().unwrap();
-        let created = Event { seq: 1, time, kind: EventKind::SessionCreated(origin(Some(terms))) };
-        let outlook = Outlook { now: time.to_zoned(TimeZone::UTC), off_peak: None, today: None };
+        let created = Event { seq: 1, time, kind: EventKind::SessionCreated(origin(Some(terms)).into()) };
+        let outlook = Outlook {
+            now: time.to_zoned(TimeZone::UTC),
+            off_peak: None,
+            today: None,
+            has_planner: false,
+            auto_plan: false,
+            allowance: None,
+        };
         let mut play = Self {
             session: Session::begin(SessionId(id), &created).unwrap(),
             log: vec![created],
             outlook,
             earlier: None,
         };
-        play.record(EventKind::UserMessage { text: "work".into() });
+        play.record(EventKind::UserMessage { text: "work".into(), images: Vec::new() });
         play
     }
 
@@ -141,7 +150,7 @@ impl Play {
         let mut reply = Reply::default();
         reply.charge.cost = Some(Money { amount: 0.01, currency: "USD".into() });
         reply.calls.push(Call { name: "tool".into(), arguments: "{}".into(), ..Call::default() });
-        self.session.mend_call_ids(&mut reply);
+        self.session.mend_calls(&mut reply);
         let (call, output) = (reply.calls[0].id.clone(), self.session.steps.to_string());
         self.record(EventKind::ModelReplied(reply));
         claim.into_iter().for_each(|status| self.record(EventKind::GoalClaimed { status, summary: String::new() }));
@@ -174,7 +183,7 @@ impl Play {
 
     fn fail(&mut self, fault: Fault) {
         let failure = Failure { fault, message: "down".into(), hint: String::new() };
-        self.record(self.session.failed(failure, None, self.now()));
+        self.record(self.session.failed(failure, None, None, self.now()));
     }
 }
 

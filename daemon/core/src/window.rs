@@ -171,6 +171,12 @@ impl Session {
         }
     }
 
+    /// The event for [`Upkeep::Prune`].
+    pub fn pruned(&self, reason: PruneReason, mut stubs: Vec<Stub>) -> EventKind {
+        let folded = self.prompt.fold(&mut stubs);
+        EventKind::Pruned { reason, stubs, folded }
+    }
+
     fn no_room(&self, fit: &Fit) -> Why {
         let window = fit.window.map(|tokens| format!(" of {tokens} tokens")).unwrap_or_default();
         let said = self.setback.as_ref().map(|setback| format!(". {}", setback.failure.message)).unwrap_or_default();

@@ -119,3 +119,53 @@ pub(crate) fn news(topic: &str, text: String, replaces: bool) -> String {
         _ => format!("Follow these {topic} for your work there:\n{text}"),
     }
 }
+
+pub const PLAN_MODE: &str = "You are in plan mode: you can read files and run commands, and nothing can be changed. Study \
+the task, then reply with your plan and no tool call: the steps, the files, and how the result will be checked. A person \
+will approve it or ask for changes.";
+
+pub(crate) const PLAN_APPROVED: &str = "A person approved your plan, and plan mode is over. Carry it out.";
+
+pub(crate) fn plan_refused(reason: Option<&str>) -> String {
+    format!(
+        "A person refused your plan.{}",
+        reason.map(|reason| format!(" Their reason: {reason}")).unwrap_or_default()
+    )
+}
+
+pub(crate) const TRIAGE: &str = "You are shown a task for a coding agent. Does it need a plan first? It does if it spans \
+several files or steps, is ambiguous, or could do harm if done wrong. A question or a small, clear change does not. \
+Answer with one word, yes or no.";
+
+pub(crate) const PLAN_THIS: &str = "<host>Plan this task for the executor.</host>";
+
+pub(crate) fn check_keeps_failing(command: &str, claim: &str, output: &str) -> String {
+    let report = format!(
+        "The check, `{command}`, keeps failing. Find the cause, and give the executor a new plan. It says: {claim}"
+    );
+    format!("{}\n{output}", notice(&report))
+}
+
+pub(crate) fn from_planner(is_plan: bool, text: &str) -> String {
+    match is_plan {
+        true => format!(
+            "The planner's plan follows. Keep to it where the code bears it out. If you are stuck, call task with the profile \"planner\".\n{text}"
+        ),
+        false => format!("The planner gave no plan, so make your own. {text}"),
+    }
+}
+
+pub fn no_planner(why: &str) -> String {
+    from_planner(false, why)
+}
+
+pub const SUBAGENT: &str = "You are working for another agent, which sees nothing of your work but your last reply. End \
+with a reply that has no tool call and stands on its own: what you found or did, with paths, and what you did not check.";
+
+pub(crate) const NO_ANSWER: &str = "The subagent ended without a word.";
+
+pub(crate) const SUBAGENT_RESUMED: &str = "Your work was held up, and can now go on.";
+
+pub(crate) fn subagent_stopped(why: &str) -> String {
+    format!("The subagent stopped before it could answer: {why}. What it changed stays.")
+}

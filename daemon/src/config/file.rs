@@ -2,13 +2,12 @@
 
 use std::{collections::BTreeMap, fs, io::ErrorKind, num::NonZero, path::Path};
 
-use reasonix_core::{policy::Rule, price::OffPeak};
+use reasonix_core::policy::Rule;
 use reasonix_proto::{Code, Problem, authority::Mode};
-use reqwest::Url;
 use serde::Deserialize;
-use serde_json::{Map, Value};
 use toml::Spanned;
 
+use super::provider::Provider;
 use crate::workspace::Text;
 
 const MAX_BYTES: u64 = 1 << 20;
@@ -17,6 +16,8 @@ const MAX_BYTES: u64 = 1 << 20;
 #[serde(default)]
 pub struct ConfigFile {
     pub default_model: Option<String>,
+    fallback_model: Option<String>,
+    planner_model: Option<String>,
     verify: Option<String>,
     pub goal: Goal,
     provider: Option<Spanned<Provider>>,
@@ -72,6 +73,34 @@ pub struct Agent {
     pub temperature: Option<f64>,
     pub compact_ratio: Option<Rate>,
     pub prune: Option<Prune>,
+    pub fallback_model: Option<String>,
+    pub planner_model: Option<String>,
+    pub subagent_model: Option<String>,
+    pub subagent_effort: Option<String>,
+    #[serde(default)]
+    pub subagent_models: BTreeMap<String, String>,
+    #[serde(default)]
+    pub subagent_efforts: BTreeMap<String, String>,
+    pub max_subagent_depth: Option<u8>,
+    pub max_subagent_concurrency: Option<u8>,
+    pub auto_plan: Option<Switch>,
+}
+
+/// Reasonix writes some switches as words.
+#[derive(Debug, Clone, Deserialize)]
+#[serde(untagged, expecting = "true or false")]
+pub enum Switch {
+    Flag(bool),
+    Word(String),
+}
+
+impl Switch {
+    pub fn is_on(&self) -> bool {
+        match self {
+            Self::Flag(on) => *on,
+            Self::Word(word) => matches!(word.to_lowercase().as_str(), "on" | "true" | "ask"),
+        }
+    }
 }
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Deserialize)]
@@ -104,46 +133,6 @@ pub struct Goal {
     pub unattended: Option<bool>,
 }
 
-#[derive(Debug, Clone, Default, Deserialize)]
-#[serde(default, expecting = "a table with base_url and model")]
-pub struct Provider {
-    pub name: String,
-    pub kind: Kind,
-    pub base_url: Option<HttpUrl>,
-    #[serde(alias = "chat_url")]
-    pub request_url: Option<HttpUrl>,
-    pub api_key: Option<String>,
-    pub api_key_env: Option<String>,
-    pub model: Option<String>,
-    pub models: Vec<String>,
-    pub default: Option<String>,
-    pub context_window: Option<u64>,
-    pub max_output_tokens: i64,
-    pub reasoning_protocol: Option<String>,
-    pub price: Option<PriceEntry>,
-    pub prices: BTreeMap<String, PriceEntry>,
-    pub off_peak: Option<OffPeak>,
-    pub headers: BTreeMap<String, String>,
-    pub extra_body: Map<String, Value>,
-}
-
-#[derive(Debug, Clone, Copy, Default, PartialEq, Eq, Deserialize)]
-#[serde(rename_all = "lowercase")]
-pub enum Kind {
-    #[default]
-    OpenAi,
-    Anthropic,
-    Responses,
-}
-
-#[derive(Debug, Clone, Deserialize)]
-pub struct PriceEntry {
-    pub cache_hit: Option<Rate>,
-    pub input: Rate,
-    pub output: Rate,
-    pub currency: Option<String>,
-}
-
 /// An amount of money.
 #[derive(Debug, Clone, Copy, Deserialize)]
 #[serde(try_from = "f64")]
@@ -154,27 +143,6 @@ impl TryFrom<f64> for Rate {
 
     fn try_from(rate: f64) -> Result<Self, Self::Error> {
         (rate.is_finite() && rate >= 0.0).then_some(Self(rate)).ok_or("an amount must be a number of 0 or more")
-    }
-}
-
-#[derive(Debug, Clone, Deserialize)]
-#[serde(try_from = "String")]
-pub struct HttpUrl(pub Url);
-
-impl TryFrom<String> for HttpUrl {
-    type Error = &'static str;
-
-    fn try_from(text: String) -> Result<Self, Self::Error> {
-        let url = Url::parse(text.trim()).ok().filter(|url| matches!(url.scheme(), "http" | "https"));
-        url.map(Self).ok_or("not a URL that starts with http:// or https://")
-    }
-}
-
-impl Provider {
-    /// Its models, the default first.
-    pub fn listed(&self) -> impl Iterator<Item = &str> + Clone {
-        let fallback = self.model.as_ref().filter(|_| self.models.is_empty());
-        self.default.iter().chain(&self.models).chain(fallback).map(|name| name.trim()).filter(|name| !name.is_empty())
     }
 }
 
@@ -190,6 +158,8 @@ impl ConfigFile {
         let mut file: Self =
             toml::from_str(text).map_err(|error| at(error.span().map_or(0, |span| span.start), error.message()))?;
         file.goal.verify = file.goal.verify.or(file.verify.take());
+        file.agent.fallback_model = file.agent.fallback_model.or(file.fallback_model.take());
+        file.agent.planner_model = file.agent.planner_model.or(file.planner_model.take());
         if let Some(mut short) = file.provider.take() {
             let name = &mut short.get_mut().name;
             if name.is_empty() {
@@ -197,7 +167,8 @@ impl ConfigFile {
             }
             file.providers.insert(0, short);
         }
-        for entry in &file.providers {
+        for entry in &mut file.providers {
+            entry.get_mut().inherit().map_err(|cause| at(entry.span().start, &cause))?;
             let provider = entry.get_ref();
             let is_name = |name: &String| name.trim().chars().all(|c| c.is_ascii_alphanumeric() || c == '_');
             if !provider.api_key_env.iter().all(is_name) {

@@ -3,6 +3,9 @@
 mod dotenv;
 mod file;
 mod model;
+mod provider;
+mod roles;
+mod route;
 pub mod save;
 mod secrets;
 mod trust;
@@ -10,27 +13,26 @@ mod trust;
 use std::{
     fs,
     path::{Path, PathBuf},
-    sync::LazyLock,
     time::Duration,
 };
 
 pub use file::read_text;
-use file::{ConfigFile, Enforcement, Provider};
+use file::{ConfigFile, Enforcement};
 use jiff::SignedDuration;
 pub use model::{KeySource, Model};
+use provider::Provider;
+pub use provider::{Kind, Thinking};
 use reasonix_core::policy::Policy;
 use reasonix_proto::{
     Environment, Problem,
     authority::{Mode, Trust},
     socket::Places,
 };
+pub use roles::Roles;
+pub use route::{Route, address};
 pub use secrets::{Redactor, looks_secret};
 
 use crate::workspace::files;
-
-static PRESETS: LazyLock<ConfigFile> = LazyLock::new(|| {
-    ConfigFile::parse(Path::new("presets.toml"), include_str!("presets.toml")).expect("the presets are valid")
-});
 
 #[derive(Debug, Clone)]
 pub struct Config {
@@ -59,6 +61,9 @@ pub struct Config {
     pub forbid_read: Vec<String>,
     /// Says which of the project's settings are not in force for lack of trust.
     pub ignored: Option<String>,
+    pub roles: Roles,
+    /// Whether the user trusts the project.
+    pub trusted: bool,
     default_model: Option<String>,
     providers: Vec<Provider>,
     temperature: Option<f64>,
@@ -90,6 +95,8 @@ impl Config {
             allow_write: Vec::new(),
             forbid_read: Vec::new(),
             ignored: None,
+            roles: Roles::default(),
+            trusted: false,
             default_model: None,
             providers: Vec::new(),
             temperature: None,
@@ -117,7 +124,7 @@ impl Config {
             config.loosen(&project);
             config.take_providers(&project, true);
         }
-        config.ignored = trust::warning(&trust);
+        (config.ignored, config.trusted) = (trust::warning(&trust), trust.trusted);
         Ok(config)
     }
 
@@ -144,6 +151,7 @@ impl Config {
         };
         self.verify = command(&file.goal.verify, self.verify.take());
         self.setup = command(&file.goal.setup, self.setup.take());
+        self.roles.take(&file.agent);
         self.mode = file.mode().unwrap_or(self.mode);
         self.policy.allow.extend_from_slice(&file.permissions.allow);
         self.allow_write.extend_from_slice(&file.sandbox.allow_write);

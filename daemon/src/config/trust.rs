@@ -12,6 +12,17 @@ pub const PROGRAM_FILES: [&str; 2] = [".mcp.json", ".reasonix/settings.json"];
 /// Keys of `reasonix.toml` that do, whatever their value.
 const GATED: &[&str] = &[
     "default_model",
+    "fallback_model",
+    "planner_model",
+    "agent.fallback_model",
+    "agent.planner_model",
+    "agent.subagent_model",
+    "agent.subagent_models",
+    "agent.subagent_effort",
+    "agent.subagent_efforts",
+    "agent.max_subagent_depth",
+    "agent.max_subagent_concurrency",
+    "agent.auto_plan",
     "provider",
     "providers",
     "verify",

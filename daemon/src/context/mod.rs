@@ -1,6 +1,7 @@
-//! What a model is told besides the conversation: instructions, memory, and a look at its surroundings.
+//! What a model is told besides the conversation: instructions, memory, profiles, and a look at its surroundings.
 
 pub mod environment;
 pub mod front_matter;
 pub mod instructions;
 pub mod memory;
+pub mod profiles;

@@ -1,17 +1,20 @@
 //! The one gate that every call passes: first the walls, which no rule moves, then policy.
 
-use std::path::{Path, PathBuf};
+use std::{
+    net::SocketAddr,
+    path::{Path, PathBuf},
+};
 
-use reasonix_core::policy::{Deed, File, Policy, Verdict};
+use reasonix_core::policy::{Deed, File, Policy, Verdict, is_private};
 use reasonix_proto::authority::{Confinement, Mode, Permit};
+use reqwest::Url;
 
 use crate::{
+    config::address,
     sandbox::{Access, Walls},
     tools::{Reach, Refusal},
     workspace::{Place, Workspace, resolve},
 };
-
-const HOLDS_HOME: &str = "the workspace contains the home folder";
 
 /// All that decides one call.
 pub struct Gate {
@@ -22,6 +25,8 @@ pub struct Gate {
     /// The sandbox that commands get unless they leave it.
     pub sandbox: Confinement,
     pub holds_home: bool,
+    /// Why even a mode that does not ask should.
+    pub caution: Option<&'static str>,
 }
 
 /// A call that nothing forbids.
@@ -30,6 +35,7 @@ pub struct Pass {
     pub places: Vec<Place>,
     /// What confines it, if it is a command.
     pub sandbox: Option<Confinement>,
+    pub addresses: Option<Vec<SocketAddr>>,
     pub leave: Leave,
 }
 
@@ -62,23 +68,57 @@ impl Gate {
                 sandbox = Some(if unconfined.is_some() { Confinement::None } else { self.sandbox });
                 Deed::Command { line, unconfined }
             }
+            Reach::Fetches(url) => return self.judge_fetch(url),
             Reach::Keeps(subject) => Deed::Keep { tool, subject },
             Reach::Nothing => Deed::Other { tool },
         };
-        let leave = match self.policy.judge(self.mode, &deed, self.holds_home.then_some(HOLDS_HOME)) {
-            Verdict::Deny { why } => {
-                return Err(Refusal::forbidden(format!("{why}. Do not try to do the same another way.")));
-            }
-            Verdict::Allow(permit) => Leave::Given(permit),
-            Verdict::Ask { why, always } => Leave::Needed { why, always },
-        };
+        let leave = leave(self.policy.judge(self.mode, &deed, self.caution))?;
         for place in &mut places {
             match reach {
                 Reach::Reads(_) => place.real = self.readable(&place.real).ok_or_else(|| hidden(place))?,
                 _ => self.check_writable(place)?,
             }
         }
-        Ok(Pass { places, sandbox, leave })
+        Ok(Pass { places, sandbox, addresses: None, leave })
+    }
+
+    fn judge_fetch(&self, url: &str) -> Result<Pass, Refusal> {
+        let is_plain = |url: &Url| {
+            matches!(url.scheme(), "http" | "https") && url.username().is_empty() && url.password().is_none()
+        };
+        let url = url.trim().parse().ok().filter(is_plain).ok_or_else(|| {
+            Refusal::mistake("give a URL that starts with http:// or https:// and has no login in it.")
+        })?;
+        if !self.walls.network && self.mode != Mode::DangerFullAccess {
+            return Err(Refusal::forbidden("the network is off for this session.".into()));
+        }
+        let (mut verdict, mut addresses) = (self.verdict_on(&url, address(&url).is_some_and(is_private)), None);
+        // Looking a name up already tells someone something, so it comes after the rules.
+        if matches!(verdict, Verdict::Allow(_)) {
+            let found = url.socket_addrs(|| None).unwrap_or_default();
+            verdict = self.verdict_on(&url, found.iter().any(|address| is_private(address.ip())));
+            addresses = Some(found);
+        }
+        Ok(Pass { places: Vec::new(), sandbox: None, addresses, leave: leave(verdict)? })
+    }
+
+    fn verdict_on(&self, url: &Url, is_private: bool) -> Verdict {
+        let (origin, host) =
+            (url.origin().ascii_serialization(), url.host_str().unwrap_or_default().trim_end_matches('.'));
+        self.policy.judge(
+            self.mode,
+            &Deed::Fetch { url: url.as_str(), origin: &origin, host, is_private },
+            self.caution,
+        )
+    }
+
+    /// For a redirect within a site that has been let through.
+    pub fn has_rule_against(&self, url: &Url) -> bool {
+        match self.verdict_on(url, false) {
+            Verdict::Allow(_) => false,
+            Verdict::Ask { always, .. } => always.is_empty(),
+            Verdict::Deny { .. } => true,
+        }
     }
 
     fn why_unconfined(&self, asked: Option<&str>) -> Option<String> {
@@ -141,6 +181,14 @@ impl Gate {
                 root.display()
             )),
         })
+    }
+}
+
+fn leave(verdict: Verdict) -> Result<Leave, Refusal> {
+    match verdict {
+        Verdict::Deny { why } => Err(Refusal::forbidden(format!("{why}. Do not try to do the same another way."))),
+        Verdict::Allow(permit) => Ok(Leave::Given(permit)),
+        Verdict::Ask { why, always } => Ok(Leave::Needed { why, always }),
     }
 }
 

@@ -10,7 +10,7 @@ use reqwest::{
 };
 use serde_json::Value;
 
-use super::{MAX_REPLY, chat::Broken};
+use super::stream::{Broken, MAX_REPLY};
 use crate::config::{KeySource, Model};
 
 const NO_MONEY: &[&str] =
@@ -35,8 +35,14 @@ pub struct Setback {
     pub retry_after: Option<SignedDuration>,
 }
 
+impl From<Failure> for Setback {
+    fn from(failure: Failure) -> Self {
+        Self { failure, retry_after: None }
+    }
+}
+
 fn setback(fault: Fault, message: String, hint: impl Into<String>) -> Setback {
-    Setback { failure: Failure { fault, message, hint: hint.into() }, retry_after: None }
+    Failure { fault, message, hint: hint.into() }.into()
 }
 
 /// The server, without the path or login that its URL may have.
@@ -56,6 +62,9 @@ pub fn of_transport(model: &Model, error: &reqwest::Error) -> Setback {
     if error.is_builder() {
         let hint = "Check the provider's `headers` and this machine's proxy settings and certificates.";
         setback(Fault::Fatal, format!("cannot make a request to {server}: {cause}"), hint)
+    } else if cause.contains("certificate") {
+        let hint = "If the server is yours, add its authority to this machine's certificates, or name a file of them in SSL_CERT_FILE and run `rx daemon restart`.";
+        setback(Fault::Fatal, format!("cannot trust {server}: {cause}"), hint)
     } else if error.is_connect() {
         let hint = "Check that the server is running, that the base URL is right, and that the network is up.";
         setback(Fault::Transient, format!("cannot connect to {server}: {cause}"), hint)
@@ -69,6 +78,10 @@ pub fn of_stream(model: &Model, broken: Broken) -> Setback {
     match broken {
         Broken::Error(body) => {
             let code = [&body["error"]["code"], &body["code"]].into_iter().find_map(Value::as_u64);
+            // Inside a stream, the Messages and Responses formats have only a name for what went wrong.
+            let name =
+                [&body["error"]["code"], &body["error"]["type"], &body["code"]].into_iter().filter_map(Value::as_str);
+            let code = code.or(name.filter_map(status_of).next());
             let status = code.and_then(|code| StatusCode::from_u16(code.try_into().ok()?).ok());
             classify(model, status, &body.to_string())
         }
@@ -80,6 +93,15 @@ pub fn of_stream(model: &Model, broken: Broken) -> Setback {
             let message = format!("the reply from {server} ran past {} MiB or 256 calls", MAX_REPLY >> 20);
             setback(Fault::Fatal, message, "Set `max_output_tokens` for this provider.")
         }
+    }
+}
+
+fn status_of(error: &str) -> Option<u64> {
+    match error {
+        "authentication_error" | "permission_error" | "invalid_api_key" => Some(401),
+        "invalid_request_error" | "invalid_prompt" => Some(400),
+        "not_found_error" => Some(404),
+        _ => None,
     }
 }
 
@@ -109,6 +131,11 @@ fn classify(model: &Model, status: Option<StatusCode>, body: &str) -> Setback {
             let hint = "Start a new session, or give the model a larger context window.";
             (Fault::Overflow, "says that the conversation does not fit the model's context", hint.into())
         }
+        _ if says(&["invalid_encrypted_content", "bound to a different conversation", "invalid `signature`"]) => (
+            Fault::StaleReasoning,
+            "refused reasoning that it had made",
+            "Start a new session, or change the model.".into(),
+        ),
         Some(401 | 403) => (Fault::Key, "refused the API key", key_hint(model)),
         None | Some(408 | 429 | 500..) => (Fault::Transient, "failed", TRY_LATER.into()),
         _ if says(&["unable to start processing", "overloaded_error"]) => {

@@ -1,60 +1,130 @@
 //! Sends one request to a model and reads its reply. Whether to try again is the core's decision.
 
+mod anthropic;
 mod chat;
+pub mod clients;
+mod facts;
 mod fault;
+mod lane;
+mod responses;
 mod sse;
+mod stream;
+mod transcript;
 
-use std::{net::IpAddr, sync::OnceLock, time::Duration};
+use std::{
+    collections::HashMap,
+    sync::{Arc, Mutex},
+    time::Duration,
+};
 
-pub use chat::Transcript;
+use clients::Clients;
+use facts::Facts;
 pub use fault::Setback;
-use reasonix_proto::{VERSION, event::Reply, live::Delta};
-use reqwest::{Client, Response, Url, header, redirect};
+use lane::Lane;
+pub use lane::Urgency;
+use reasonix_proto::{
+    event::{Fault, Reply},
+    live::Delta,
+};
+use reqwest::{RequestBuilder, Response, header};
+use stream::Stream;
 use tokio::time::{Instant, timeout, timeout_at};
+pub use transcript::{Reader, Transcript};
 
-use crate::config::Model;
+use crate::{
+    config::{Kind, Model},
+    lock,
+};
 
-/// The most that one reply may hold, in bytes: about a million tokens.
-const MAX_REPLY: usize = 4 << 20;
 const MAX_ERROR_BODY: usize = 64 << 10;
+/// How long a server's word on a model holds. One that gave no window is asked again sooner, as it may have loaded the model since.
+const FACTS_LAST: Duration = Duration::from_secs(600);
+const FIRST_RETRY: Duration = Duration::from_secs(2);
 
-/// The daemon's connection pools.
+/// A server's word on a model, when it lapses, and how long it was to last.
+type Known = Arc<tokio::sync::Mutex<Option<(Facts, Instant, Duration)>>>;
+
+/// What all sessions share of providers.
 #[derive(Default)]
 pub struct Providers {
-    /// For plain HTTP on this machine: no proxy, and no certificates to load.
-    local: OnceLock<reqwest::Result<Client>>,
-    remote: OnceLock<reqwest::Result<Client>>,
+    clients: Clients,
+    /// By a provider's name and address.
+    lanes: Mutex<HashMap<String, Arc<Lane>>>,
+    /// By a model's name and address.
+    facts: Mutex<HashMap<String, Known>>,
 }
 
 impl Providers {
+    /// Adds what the server states of a model to what the config does.
+    pub async fn complete(&self, model: &mut Model) {
+        let known = lock(&self.facts).entry(format!("{} {}", model.name, model.models_url)).or_default().clone();
+        let mut known = known.lock().await;
+        if known.as_ref().is_none_or(|(_, lapses, _)| *lapses <= Instant::now())
+            && let Ok(client) = self.clients.to(&model.url, &model.route)
+        {
+            let facts = facts::ask(&client, model).await;
+            let lasts = if facts.window.is_some() {
+                FACTS_LAST
+            } else {
+                known.as_ref().map_or(FIRST_RETRY, |(.., last)| (*last * 4).min(FACTS_LAST))
+            };
+            // A server that is down for a moment has not changed its window.
+            let old = known.take().map(|(facts, ..)| facts).filter(|_| facts.window.is_none());
+            *known = Some((old.filter(|old| old.window.is_some()).unwrap_or(facts), Instant::now() + lasts, lasts));
+        }
+        known.iter().for_each(|(facts, ..)| facts.complete(model));
+    }
+
+    pub async fn names(&self, model: &Model) -> Vec<String> {
+        match self.clients.to(&model.url, &model.route) {
+            Ok(client) => facts::names(&client, model).await,
+            Err(_) => Vec::new(),
+        }
+    }
+
+    /// Waits for its turn with the provider, then sends it.
+    pub async fn ask(
+        &self,
+        model: &Model,
+        body: Vec<u8>,
+        (urgency, stall): (Urgency, Duration),
+        preview: impl FnMut(Delta),
+    ) -> Result<Reply, Setback> {
+        let lane = lock(&self.lanes).entry(format!("{} {}", model.provider, model.url)).or_default().clone();
+        let _slot = lane.enter(model.max_concurrent, urgency).await;
+        let sent = Instant::now();
+        let result = self.send(model, body, stall, preview).await;
+        match &result {
+            Ok(_) => lane.succeeded(sent),
+            Err(setback) if setback.failure.fault == Fault::Transient => {
+                lane.failed(sent, setback.retry_after.map(|asked| asked.try_into().unwrap_or_default()))
+            }
+            Err(_) => {}
+        }
+        result
+    }
+
     /// Fails if the model gives no output for `stall`. Keep-alive comments do not count as output, and
     /// silence alone is no failure, as some servers send nothing while they write a tool call.
-    pub async fn ask(
+    async fn send(
         &self,
         model: &Model,
         body: Vec<u8>,
         stall: Duration,
         mut preview: impl FnMut(Delta),
     ) -> Result<Reply, Setback> {
-        let client = self.client(&model.url).map_err(|error| fault::of_transport(model, error))?;
-        let mut request = client.post(model.url.clone()).header(header::CONTENT_TYPE, "application/json");
-        if let Some((key, _)) = &model.key {
-            request = request.bearer_auth(key);
-        }
-        for (name, value) in &model.headers {
-            request = request.header(name, value);
-        }
+        let client = self.clients.to(&model.url, &model.route).map_err(|error| fault::of_transport(model, &error))?;
         let mut deadline = Instant::now() + stall;
-        let mut response = timeout_at(deadline, request.body(body).send())
+        let mut response = timeout_at(deadline, authorised(client.post(model.url.clone()), model).body(body).send())
             .await
             .map_err(|_| fault::stalled(model, stall))?
             .map_err(|error| fault::of_transport(model, &error))?;
         if !response.status().is_success() {
             let (status, headers) = (response.status(), response.headers().clone());
-            return Err(fault::of_response(model, status, &headers, &rest_of(response).await));
+            return Err(fault::of_response(model, status, &headers, &body_of(response, MAX_ERROR_BODY).await));
         }
 
-        let mut stream = chat::Stream::default();
+        let mut stream = Stream::new(transcript::format(model.kind).decoder());
         while !stream.is_over() {
             // After the finish reason, only the usage is still to come.
             let limit =
@@ -75,34 +145,39 @@ impl Providers {
             }
         }
         // A connection goes back to the pool only when its body has been read to the end.
-        tokio::spawn(rest_of(response));
+        tokio::spawn(body_of(response, MAX_ERROR_BODY));
         stream.finish(&mut preview).map_err(|broken| fault::of_stream(model, broken))
-    }
-
-    fn client(&self, url: &Url) -> Result<&Client, &reqwest::Error> {
-        let common = || {
-            Client::builder()
-                .user_agent(format!("reasonixd/{VERSION}"))
-                // A redirect would turn the POST into a GET, or take custom headers to another host.
-                .redirect(redirect::Policy::none())
-                .connect_timeout(Duration::from_secs(20))
-                // Finds a link that died in silence, as after a suspend.
-                .tcp_keepalive(Duration::from_secs(30))
-        };
-        let host = url.host_str().unwrap_or_default().trim_matches(['[', ']']);
-        let is_local = host == "localhost" || host.parse::<IpAddr>().is_ok_and(|address| address.is_loopback());
-        match is_local && url.scheme() == "http" {
-            true => self.local.get_or_init(|| common().no_proxy().tls_certs_only([]).build()).as_ref(),
-            false => self.remote.get_or_init(|| common().build()).as_ref(),
-        }
     }
 }
 
-/// As much of a body as comes soon.
-async fn rest_of(mut response: Response) -> Vec<u8> {
+/// With the key and the provider's own headers, which replace ours.
+fn authorised(request: RequestBuilder, model: &Model) -> RequestBuilder {
+    let is_anthropic = model.kind == Kind::Anthropic;
+    let key = model.key.as_ref().map(|(key, _)| {
+        if is_anthropic && !model.bearer {
+            ("x-api-key", key.clone())
+        } else {
+            ("authorization", format!("Bearer {key}"))
+        }
+    });
+    let ours = [
+        Some((header::CONTENT_TYPE.as_str(), "application/json".into())),
+        is_anthropic.then(|| ("anthropic-version", "2023-06-01".into())),
+        key,
+    ];
+    let ours = ours
+        .into_iter()
+        .flatten()
+        .filter(|(name, _)| !model.headers.keys().any(|theirs| theirs.eq_ignore_ascii_case(name)));
+    let theirs = model.headers.iter().map(|(name, value)| (name.as_str(), value.clone()));
+    ours.chain(theirs).fold(request, |request, (name, value)| request.header(name, value))
+}
+
+/// As much of a body as comes soon, and not much more than `most` bytes.
+pub async fn body_of(mut response: Response, most: usize) -> Vec<u8> {
     let mut body = Vec::new();
     let read = async {
-        while body.len() < MAX_ERROR_BODY
+        while body.len() < most
             && let Ok(Some(bytes)) = response.chunk().await
         {
             body.extend_from_slice(&bytes);

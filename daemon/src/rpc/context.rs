@@ -1,11 +1,11 @@
 //! The methods for summaries, history, cost and memory.
 
-use std::{path::Path, sync::Arc};
+use std::{collections::HashSet, path::Path, sync::Arc};
 
 use jiff::tz::TimeZone;
 use reasonix_core::{Order, cost, history::Query};
 use reasonix_proto::{
-    Code, Problem, SessionView,
+    Code, EventKind, Problem, SessionView,
     context::{Fact, Hit},
     cost::Bill,
     method::{CostGet, MemoryAdd, SessionCompact, SessionRecall, SessionSearch},
@@ -68,7 +68,7 @@ pub async fn recall(host: Host, SessionRecall { id, seq }: SessionRecall) -> Res
     let whole = event.and_then(|event| reasonix_core::history::passage(&event.kind)?.whole);
     blocking(move || match whole.and_then(|whole| host.store.blobs.get(whole).ok()) {
         Some(bytes) => Ok(String::from_utf8_lossy(&bytes).into()),
-        None => host.store.passage(id, seq),
+        None => host.store.passage(id, seq).map(|(text, _)| text),
     })
     .await
 }
@@ -78,13 +78,24 @@ pub async fn cost(host: Host, CostGet { id }: CostGet) -> Result<Bill, Problem> 
     let Some(id) = id else {
         return blocking(move || Ok(cost::bill(host.store.ledger.charges()?, &TimeZone::system()))).await;
     };
-    let events = host.events(id).await?;
-    let own = events
-        .rsplit(|event| matches!(event.kind, reasonix_proto::EventKind::Forked { .. }))
-        .next()
-        .unwrap_or_default();
-    let charges = own.iter().filter_map(|event| Some((id, event.time, event.kind.charge()?.clone())));
-    Ok(cost::bill(charges, &TimeZone::system()))
+    let (mut charges, mut unread, mut seen) = (Vec::new(), vec![id], HashSet::new());
+    while let Some(session) = unread.pop() {
+        let events = match host.events(session).await {
+            Err(problem) if session != id && problem.code == Code::NotFound => continue,
+            events => events?,
+        };
+        // What a fork shares is on its ancestor's bill.
+        for event in events.rsplit(|event| matches!(event.kind, EventKind::Forked { .. })).next().unwrap_or_default() {
+            charges.extend(event.kind.charge().map(|charge| (session, event.time, charge.clone())));
+            if let EventKind::ChildStarted { child, .. } = event.kind
+                && seen.insert(child)
+            {
+                unread.push(child);
+            }
+        }
+    }
+    charges.sort_by_key(|(_, time, _)| *time);
+    Ok(cost::bill(charges.into_iter(), &TimeZone::system()))
 }
 
 pub async fn memory<T: Send + 'static>(

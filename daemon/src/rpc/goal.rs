@@ -12,7 +12,7 @@ use reasonix_proto::{
 };
 use tokio::sync::oneshot;
 
-use super::methods::words;
+use super::{methods::words, model};
 use crate::{
     blocking,
     scheduler::{Draft, Scheduler},
@@ -75,6 +75,9 @@ pub async fn add(host: Host, goal: GoalAdd) -> Result<Goal, Problem> {
             text,
             env: Some(env),
             model: goal.model,
+            effort: goal.effort,
+            images: model::images(&host, goal.images).await?,
+            plan: goal.plan,
             mode,
             unattended: goal.unattended,
             goal: Some(terms),
@@ -88,8 +91,11 @@ pub async fn order(host: Host, id: SessionId, order: Order, env: Option<Environm
 }
 
 pub async fn resume(host: Host, resume: GoalResume) -> Result<Goal, Problem> {
-    let adjustment =
-        Adjustment { mode: resume.permission_mode, ..limits(resume.max_steps, resume.budget, resume.max_time)? };
+    let adjustment = Adjustment {
+        mode: resume.permission_mode,
+        model: model::wish(resume.model, true),
+        ..limits(resume.max_steps, resume.budget, resume.max_time)?
+    };
     order(host, resume.id, Order::Resume(adjustment), resume.env).await
 }
 

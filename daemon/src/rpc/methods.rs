@@ -7,7 +7,7 @@ use jsonrpsee::{
     RpcModule,
     types::{ErrorObjectOwned, Params},
 };
-use reasonix_core::{Adjustment, Order, rewind, schedule};
+use reasonix_core::{Adjustment, Order, Words, rewind, schedule};
 use reasonix_proto::{
     Code, Problem, RequestId, SessionView, VERSION,
     authority::{Answer, Trust},
@@ -18,7 +18,7 @@ use reasonix_proto::{
 use serde_json::Value;
 use tokio::sync::oneshot;
 
-use super::{context, goal, subscription};
+use super::{context, goal, model, subscription};
 use crate::{
     blocking, config,
     scheduler::{Draft, Scheduler},
@@ -57,17 +57,11 @@ pub fn all(scheduler: Host) -> RpcModule<Scheduler> {
     table.add(async |host, GoalApply { id }| goal::settle(host, id, Settle::Apply).await);
     table.add(async |host, GoalDiscard { id }| goal::settle(host, id, Settle::Discard).await);
 
-    table.add(async |host: Host, SessionCreate { workspace, text, env, model, permission_mode, unattended }| {
-        let text = text.map(|text| words("message", text)).transpose()?;
-        host.create(Draft { folder: workspace, text, env, model, mode: permission_mode, unattended, goal: None }).await
-    });
+    table.add(create);
     table.add(async |host: Host, SessionGet { id }| host.view(id).await);
     table.add(async |host: Host, SessionList {}| Ok(host.list(true).await));
     table.add(subscription::page);
-    table.add(async |host: Host, SessionSay { id, text, env, permission_mode, unattended }| {
-        let adjustment = Adjustment { mode: permission_mode, unattended, ..Adjustment::default() };
-        host.send(id, Request::Order(Order::Say(words("message", text)?, adjustment), env)).await
-    });
+    table.add(say);
     table.add(async |host: Host, SessionInterrupt { id }| {
         host.send(id, Request::Order(Order::Stop(Stop::Interrupt), None)).await
     });
@@ -78,6 +72,7 @@ pub fn all(scheduler: Host) -> RpcModule<Scheduler> {
     table.add(rewind_session);
     table.add(async |host: Host, SessionFork { id, before }| host.fork(id, before).await);
 
+    table.add(model::list);
     table.add(context::compact);
     table.add(context::search);
     table.add(context::recall);
@@ -91,7 +86,9 @@ pub fn all(scheduler: Host) -> RpcModule<Scheduler> {
     });
 
     table.add(async |host: Host, InboxList {}| {
-        Ok(host.board.views().iter().filter_map(|view| view.overview().request.clone()).collect())
+        // A parent shows its subagent's request too.
+        let own = |view: &SessionView| view.overview().request.clone().filter(|request| request.session == view.id());
+        Ok(host.board.views().iter().filter_map(own).collect())
     });
     table.add(approve);
     table.add(async |host, InboxDeny { request, reason }| {
@@ -141,6 +138,21 @@ pub fn parse<M: Method>(params: &Params) -> Result<M, Problem> {
 
 fn status(host: &Scheduler) -> Status {
     Status { pid: std::process::id(), version: VERSION.into(), socket: host.places.socket.clone() }
+}
+
+async fn create(host: Host, chat: SessionCreate) -> Result<SessionView, Problem> {
+    let SessionCreate { workspace: folder, text, env, model, effort, images, plan, permission_mode: mode, unattended } =
+        chat;
+    let (text, images) = (text.map(|text| words("message", text)).transpose()?, model::images(&host, images).await?);
+    host.create(Draft { folder, text, env, model, effort, images, plan, mode, unattended, goal: None }).await
+}
+
+async fn say(host: Host, say: SessionSay) -> Result<SessionView, Problem> {
+    let SessionSay { id, text, env, permission_mode: mode, unattended, model, keep_model, effort, images, plan } = say;
+    let adjustment =
+        Adjustment { mode, unattended, plan, effort, model: model::wish(model, keep_model), ..Adjustment::default() };
+    let words = Words { text: words("message", text)?, images: model::images(&host, images).await? };
+    host.send(id, Request::Order(Order::Say(words, adjustment), env)).await
 }
 
 async fn rewind_session(

@@ -4,6 +4,7 @@ mod connection;
 mod context;
 mod goal;
 mod methods;
+mod model;
 mod subscription;
 
 use std::{fs, io, path::Path, sync::Arc, time::Duration};

@@ -2,7 +2,7 @@
 
 use std::{
     collections::{BTreeMap, HashMap},
-    sync::Mutex,
+    sync::{Arc, Mutex, Weak},
 };
 
 use reasonix_core::{
@@ -32,7 +32,11 @@ struct State {
     queue: Queue,
     /// Secret variables of open goals that are not live.
     secrets: HashMap<SessionId, Environment>,
+    purses: HashMap<SessionId, Weak<Purse>>,
 }
+
+/// Holding it is the right to spend the last of a goal's budget.
+type Purse = tokio::sync::Mutex<()>;
 
 impl State {
     fn view(&self, id: SessionId) -> Option<SessionView> {
@@ -45,7 +49,7 @@ impl State {
                 }
                 SessionView::Chat(chat) => {
                     (chat.working, chat.ended) =
-                        (false, Some(TurnEnd { reason: TurnEndReason::Storage, detail, hint }));
+                        (false, Some(TurnEnd { reason: TurnEndReason::Storage, detail, hint, until: None }));
                 }
             }
         }
@@ -57,12 +61,12 @@ impl State {
         let moved = view.goal().is_some_and(|goal| self.queue.update(goal));
         let settled = view.is_settled();
         let old = self.views.insert(view.id(), view);
-        moved || settled || old.is_some_and(|old| old.overview().context.compacting)
+        moved || settled || old.is_some_and(|old| old.is_settled() || old.overview().context.compacting)
     }
 }
 
 impl Board {
-    /// Fires when a goal changes state, or a session settles, is compacted or goes.
+    /// Fires when a goal changes state, or a session settles or stirs, is compacted or goes.
     pub fn changes(&self) -> watch::Receiver<()> {
         self.changed.subscribe()
     }
@@ -100,6 +104,14 @@ impl Board {
     pub fn admit(&self, view: &SessionView, max_active: usize, now: jiff::Timestamp) -> (Trigger, Why) {
         self.enrol(view);
         lock(&self.state).queue.admit(view.id(), max_active, now)
+    }
+
+    pub fn purse(&self, goal: SessionId) -> Arc<Purse> {
+        let purses = &mut lock(&self.state).purses;
+        purses.retain(|_, purse| purse.strong_count() > 0);
+        let purse = purses.get(&goal).and_then(Weak::upgrade).unwrap_or_default();
+        purses.insert(goal, Arc::downgrade(&purse));
+        purse
     }
 
     pub fn has_active(&self) -> bool {

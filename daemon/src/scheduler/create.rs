@@ -9,7 +9,7 @@ use reasonix_core::words;
 use reasonix_proto::{
     Code, Environment, EventKind, Problem, SessionView,
     authority::{Authority, Mode},
-    event::{NoticeKind, Origin},
+    event::{Image, NoticeKind, Origin},
     goal::Terms,
 };
 
@@ -18,7 +18,7 @@ use crate::{
     blocking,
     config::{Config, Model},
     lock,
-    session::{Journal, Parted, Request, now, part},
+    session::{Journal, Parted, Request, check_takes_images, now, part},
     workspace,
 };
 
@@ -28,29 +28,47 @@ pub struct Draft {
     pub text: Option<String>,
     pub env: Option<Environment>,
     pub model: Option<String>,
+    pub effort: Option<String>,
+    pub images: Vec<Image>,
+    pub plan: bool,
     pub mode: Option<Mode>,
     pub unattended: Option<bool>,
     pub goal: Option<Terms>,
 }
 
 impl Scheduler {
-    pub async fn create(self: &Arc<Self>, draft: Draft) -> Result<SessionView, Problem> {
+    pub async fn create(self: &Arc<Self>, mut draft: Draft) -> Result<SessionView, Problem> {
         self.refuse_if_stopping()?;
+        let env = draft.env.take().unwrap_or_else(reasonix_proto::environment);
+        let (workspace, config) = self.config_for(draft.folder.clone()).await?;
+        let mut model = config.model(draft.model.as_deref(), &env)?;
+        let has_budget = draft.goal.as_ref().is_some_and(|terms| terms.budget.is_some());
+        if has_budget && model.price.is_none() || !draft.images.is_empty() && model.vision.is_none() {
+            self.providers.complete(&mut model).await;
+        }
+        (!draft.images.is_empty()).then(|| check_takes_images(&model)).transpose()?;
         let this = self.clone();
         // All in one piece, which a client that hangs up cannot cut short.
-        let stored = blocking(move || this.store_and_start(draft)).await?;
+        let stored = blocking(move || this.store_draft(draft, workspace, &config, &model, env)).await?;
         // It is on disk, so it exists whatever the answer.
         Ok(self.send(stored.id(), Request::Look(None)).await.unwrap_or(stored))
+    }
+
+    /// The workspace of a client in `folder`, and the config in force there.
+    pub async fn config_for(self: &Arc<Self>, folder: PathBuf) -> Result<(PathBuf, Config), Problem> {
+        let this = self.clone();
+        blocking(move || {
+            let workspace = workspace::root_for(&folder)?;
+            Config::load(&this.places, &workspace, this.store.ledger.trusted(&workspace).as_deref())
+                .map(|config| (workspace, config))
+        })
+        .await
     }
 
     /// Says so if a goal will not find the work of the one that it follows.
     fn apart_from_predecessor(&self, terms: &Terms, workspace: &Path) -> Option<String> {
         let id = terms.after?;
-        let earlier = self
-            .board
-            .view(id)
-            .or_else(|| self.catalogued(id))
-            .filter(|view| view.overview().workspace == workspace)?;
+        let earlier = self.peek(id).filter(|view| view.overview().workspace == workspace)?;
         match (earlier.goal()?.terms.worktree, terms.worktree) {
             (true, false) => Some(format!(
                 "goal {id} works in a worktree, so this goal sees its changes only if you apply them first. With --worktree it would start from them"
@@ -62,41 +80,60 @@ impl Scheduler {
         }
     }
 
-    fn store_and_start(self: &Arc<Self>, draft: Draft) -> Result<SessionView, Problem> {
-        let workspace = workspace::root_for(&draft.folder)?;
-        let config = Config::load(&self.places, &workspace, self.store.ledger.trusted(&workspace).as_deref())?;
-        let env = draft.env.unwrap_or_else(reasonix_proto::environment);
-        let model = config.model(draft.model.as_deref(), &env)?;
-        let unsaved_key = config.key_warning(&model).filter(|_| draft.goal.is_some());
+    fn store_draft(
+        self: &Arc<Self>,
+        draft: Draft,
+        workspace: PathBuf,
+        config: &Config,
+        model: &Model,
+        env: Environment,
+    ) -> Result<SessionView, Problem> {
+        let unsaved_key = config.key_warning(model).filter(|_| draft.goal.is_some());
         let apart = draft.goal.as_ref().and_then(|terms| self.apart_from_predecessor(terms, &workspace));
         let warnings =
             unsaved_key.into_iter().chain(config.ignored.clone()).chain(apart).map(|text| EventKind::Warning { text });
         let message = draft.text.map(|mut text| {
             config.redactor(&env).clean(&mut text);
-            EventKind::UserMessage { text }
+            EventKind::UserMessage { text, images: draft.images }
         });
-        let goal = draft.goal.map(|terms| complete(terms, &config, &model, &workspace)).transpose()?;
+        let goal = draft.goal.map(|terms| complete(terms, config, model, &workspace)).transpose()?;
         let briefing = goal.as_ref().map(|terms| EventKind::notice(NoticeKind::Briefing, words::briefing(terms)));
+        let effort = draft
+            .effort
+            .filter(|effort| effort != "auto")
+            .map(|effort| EventKind::EffortChanged { effort: Some(effort) });
         let unattended = draft.unattended.unwrap_or(config.unattended && goal.is_some());
-        let Parted { plain, secret, withheld } = part(env, &config);
-        let mut origin = Origin {
+
+        let Parted { plain, secret, withheld } = part(env, config);
+        let origin = Origin {
             workspace,
             worktree: None,
             model: model.reference(),
-            currency: model.price.map(|price| price.currency),
+            currency: model.currency(),
             environment: self.store.blobs.put(&serde_json::to_vec(&plain).map_err(Problem::internal)?)?,
             withheld,
-            authority: Authority { permission_mode: draft.mode.unwrap_or(config.mode), unattended },
+            authority: Authority { permission_mode: draft.mode.unwrap_or(config.mode), unattended, plan: draft.plan },
             goal,
+            parent: None,
+            role: None,
         };
+        self.store_session(origin, [message, briefing, effort].into_iter().flatten().chain(warnings).collect(), secret)
+    }
 
+    /// Writes a new log that goes on with `events`, and starts its task.
+    pub fn store_session(
+        self: &Arc<Self>,
+        mut origin: Origin,
+        events: Vec<EventKind>,
+        secret: Environment,
+    ) -> Result<SessionView, Problem> {
         // Held throughout, or a client that guesses the id could start a second writer.
         let mut live = lock(&self.live);
         let journal = Journal::create(&self.store, |id| {
-            origin.worktree =
-                origin.goal.as_ref().filter(|terms| terms.worktree).map(|_| self.store.worktree_folder(id));
-
-            [EventKind::SessionCreated(origin)].into_iter().chain(message).chain(briefing).chain(warnings).collect()
+            if origin.goal.as_ref().is_some_and(|terms| terms.worktree) {
+                origin.worktree = Some(self.store.worktree_folder(id));
+            }
+            [EventKind::SessionCreated(origin.into())].into_iter().chain(events).collect()
         })?;
         let view = journal.state().view();
         self.board.lend_secrets(view.id(), secret);
@@ -111,7 +148,7 @@ fn complete(terms: Terms, config: &Config, model: &Model, workspace: &Path) -> R
     if terms.budget.is_some() && model.price.is_none() {
         return Err(Problem::unpriced(&model.reference()));
     }
-    if terms.off_peak && model.price.as_ref().and_then(|price| price.off_peak.as_ref()?.next(now())).is_none() {
+    if terms.off_peak && model.price().and_then(|price| price.off_peak.as_ref()?.next(now())).is_none() {
         let hint = "Give its provider `off_peak` in the config, or pick a time with --at.";
         return Err(Problem::new(Code::Config, format!("{} has no off-peak hours", model.reference()), hint));
     }

@@ -65,7 +65,11 @@ impl Scheduler {
             for id in store.sessions() {
                 let is_expired = expired.contains(&id);
                 // The second line of a log names the environment, without which the session cannot go on.
-                store.each_line(id, |nth, line| wanted.extend(ids_in(line).filter(|_| !is_expired || nth <= 1)))?;
+                // An image is part of the conversation.
+                let stays = |nth, line: &[u8]| {
+                    !is_expired || nth <= 1 || line.windows(13).any(|part| part == br#""media_type":"#)
+                };
+                store.each_line(id, |nth, line| wanted.extend(ids_in(if stays(nth, line) { line } else { &[] })))?;
                 if is_expired {
                     let _ = fs::remove_dir_all(store.temp_folder(id));
                 }

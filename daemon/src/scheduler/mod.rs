@@ -86,10 +86,15 @@ impl Scheduler {
     }
 
     pub async fn view(self: &Arc<Self>, id: SessionId) -> Result<SessionView, Problem> {
-        match self.board.view(id).or_else(|| self.catalogued(id)) {
+        match self.peek(id) {
             Some(view) => Ok(view),
             None => self.send(id, Request::Look(None)).await,
         }
+    }
+
+    /// A session's view, if that can be had without reading its log.
+    pub fn peek(&self, id: SessionId) -> Option<SessionView> {
+        self.board.view(id).or_else(|| self.catalogued(id))
     }
 
     /// All of a session's stored events.

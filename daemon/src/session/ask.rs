@@ -1,47 +1,61 @@
 //! One attempt at one model request, with the pruning or summary that must come first.
 
-use reasonix_core::window::{Fit, Upkeep};
+use reasonix_core::{
+    Next, cost, decide, plan,
+    repair::leaks_markup,
+    window::{Fit, Upkeep},
+};
 use reasonix_proto::{
     EventKind, Problem, WaitReason,
+    cost::Charge,
     event::{Failure, Fault, Reply},
 };
 
 use super::{Leave, Live, now};
 use crate::{
     config::{KeySource, Model},
-    providers::{Setback, Transcript},
+    providers::{Reader, Setback, Transcript, Urgency},
 };
 
 impl Live {
-    pub(super) fn model(&self) -> Result<Model, Problem> {
-        self.setting.config()?.model(Some(&self.journal.state().origin.model), &self.setting.whole_env())
-    }
-
     /// The model for the next request. If there is none, that attempt has failed.
-    fn reach_model(&mut self) -> Option<(Model, Fit)> {
+    async fn reach_model(&mut self) -> Option<(Model, Fit)> {
         self.refresh_config();
-        let unconfigured = |Problem { message, hint, .. }| Setback {
-            failure: Failure { fault: Fault::Unconfigured, message, hint },
-            retry_after: None,
+        self.recover_from_fallback();
+        let model = match self.known_model(None, false).await {
+            Ok(model) => model,
+            Err(Problem { message, hint, .. }) => {
+                self.fail(Failure { fault: Fault::Unconfigured, message, hint }.into(), None).await;
+                return None;
+            }
         };
-        let model = self.model().map_err(|problem| self.fail(unconfigured(problem))).ok()?;
+        self.takes_images = model.takes_images();
         let config = self.config();
-        let fit = Fit {
-            window: model.window,
-            reply_tokens: model.max_output_tokens.unwrap_or(0),
-            ratio: config.compact_ratio,
-            rates: model.price.as_ref().filter(|_| config.prunes_for_cost).and_then(|price| price.rates()),
-        };
+        let may_prune = config.prunes_for_cost && !self.journal.state().choice.is_away();
+        let rates = model.price().filter(|_| may_prune).and_then(|price| price.rates());
+        let fit =
+            Fit { window: model.window(), reply_tokens: model.reply_tokens(), ratio: config.compact_ratio, rates };
         Some((model, fit))
     }
 
     pub(super) async fn ask(&mut self) -> Result<(), Leave> {
-        let Some((model, fit)) = self.reach_model() else { return Ok(()) };
+        let Some(turn) = self.turn_to_spend().await? else { return self.ask_now().await };
+        // A sibling may have spent what was left meanwhile.
+        if decide(self.journal.state(), &self.outlook()) == Next::Ask && !self.host.stopping.is_cancelled() {
+            self.ask_now().await?;
+            self.commit().await?;
+        }
+        drop(turn);
+        Ok(())
+    }
+
+    async fn ask_now(&mut self) -> Result<(), Leave> {
+        let Some((model, fit)) = self.reach_model().await else { return Ok(()) };
         self.brief(fit.window).await;
         loop {
             match self.journal.state().upkeep(&fit) {
                 Upkeep::Nothing => break,
-                Upkeep::Prune(reason, stubs) => self.journal.stage(EventKind::Pruned { reason, stubs }),
+                Upkeep::Prune(reason, stubs) => self.journal.stage(self.journal.state().pruned(reason, stubs)),
                 Upkeep::Summarise => return self.summarise(&model, &fit).await,
                 Upkeep::Stop(why) => {
                     self.halt(WaitReason::Provider, why);
@@ -51,16 +65,35 @@ impl Live {
         }
         self.journal.stage(EventKind::ModelAsked { step: self.journal.state().steps + 1, window: fit.window });
         self.commit().await?;
-        let body = self.transcript.body(&self.journal.state().prompt, &model);
-        if let Some(mut reply) = self.send(&model, body, true).await {
-            self.journal.state().mend_call_ids(&mut reply);
-            self.journal.stage(EventKind::ModelReplied(reply));
+
+        let body = self.transcript.body(
+            self.id,
+            &self.journal.state().prompt,
+            &Reader { model: &model, blobs: &self.host.store.blobs },
+        );
+        let Some(mut reply) = self.exchange(&model, body, true).await else { return Ok(()) };
+        if reply.calls.is_empty() && leaks_markup(&reply.text) {
+            let message = format!("{} wrote a tool call as text", model.reference());
+            let hint =
+                "Check that its server parses tool calls (llama.cpp needs --jinja, vLLM a --tool-call-parser).".into();
+            self.fail(Failure { fault: Fault::Garbled, message, hint }.into(), Some(reply.charge)).await;
+            return Ok(());
         }
+        let state = self.journal.state();
+        state.mend_calls(&mut reply);
+        if model.is_nearby() && reply.charge.usage.is_some_and(|usage| state.seems_truncated(usage.input)) {
+            self.warn_once(format!(
+"{} counts far fewer tokens than it was sent, so its server is probably dropping part of the prompt. Raise its context length \
+(for Ollama, OLLAMA_CONTEXT_LENGTH), and set `context_window` to match",
+model.reference()
+));
+        }
+        self.journal.stage(EventKind::ModelReplied(reply));
         Ok(())
     }
 
     pub(super) async fn compact(&mut self) -> Result<(), Leave> {
-        let Some((model, fit)) = self.reach_model() else { return Ok(()) };
+        let Some((model, fit)) = self.reach_model().await else { return Ok(()) };
         self.summarise(&model, &fit).await
     }
 
@@ -68,26 +101,41 @@ impl Live {
         let request = self.journal.state().summary_request(fit);
         self.journal.stage(EventKind::SummaryAsked { bytes: request.bytes() });
         self.commit().await?;
-        if let Some(reply) = self.send(model, Transcript::default().body(&request, model), false).await {
+        let body = Transcript::default().body(self.id, &request, &Reader { model, blobs: &self.host.store.blobs });
+        if let Some(reply) = self.exchange(model, body, false).await {
             let event = self.journal.state().summarised(fit, reply);
             self.journal.stage(event);
         }
         Ok(())
     }
 
-    /// `None` if it failed, which is then staged, or was cut off, which leaves no trace.
-    async fn send(&mut self, model: &Model, body: Vec<u8>, is_shown: bool) -> Option<Reply> {
-        let (host, feed, sent) = (self.host.clone(), self.journal.feed().clone(), now());
-        let cancel = host.stopping.child_token();
-        let request = host.providers.ask(model, body, self.config().stall, |delta| {
-            if is_shown {
-                feed.preview(delta)
+    /// Asks whether the task needs a plan. It gets one attempt, and a failure is a no.
+    pub(super) async fn triage(&mut self) -> Result<(), Leave> {
+        self.commit().await?;
+        let (mut needs_plan, mut charge, sent) = (false, None, now());
+        if let Ok(model) = self.known_model(None, false).await {
+            let body = Transcript::default().body(
+                self.id,
+                &self.journal.state().triage_request(),
+                &Reader { model: &model, blobs: &self.host.store.blobs },
+            );
+            let Some(result) = self.send(&model, body, false).await else { return Ok(()) };
+            if let Ok(reply) = result {
+                needs_plan = plan::needs_plan(&reply.text);
+                let charge = charge.insert(cost::aside(model.reference(), model.price(), reply.charge.usage, sent));
+                self.host.store.ledger.spend(self.id, charge.clone());
             }
-        });
-        match self.attend(&cancel, cancel.run_until_cancelled(request)).await? {
+        }
+        self.journal.stage(EventKind::Triaged { needs_plan, charge });
+        Ok(())
+    }
+
+    /// A priced reply. `None` if it failed, which is then staged, or was cut off, which leaves no trace.
+    async fn exchange(&mut self, model: &Model, body: Vec<u8>, is_shown: bool) -> Option<Reply> {
+        let sent = now();
+        match self.send(model, body, is_shown).await? {
             Ok(mut reply) => {
-                reply.charge =
-                    self.journal.state().charge(model.reference(), model.price.as_ref(), reply.charge.usage, sent);
+                reply.charge = self.journal.state().charge(model.reference(), model.price(), reply.charge.usage, sent);
                 self.host.store.ledger.spend(self.id, reply.charge.clone());
                 Some(reply)
             }
@@ -95,16 +143,29 @@ impl Live {
                 if let (Fault::Key, Some((_, KeySource::Client(name)))) = (setback.failure.fault, &model.key) {
                     self.setting.forget_key(name);
                 }
-                self.fail(setback);
+                self.fail(setback, None).await;
                 None
             }
         }
     }
 
-    fn fail(&mut self, Setback { mut failure, retry_after }: Setback) {
+    async fn send(&mut self, model: &Model, body: Vec<u8>, is_shown: bool) -> Option<Result<Reply, Setback>> {
+        let (host, feed) = (self.host.clone(), self.journal.feed().clone());
+        let is_for_goal = self.journal.state().goal.is_some() || self.root_goal().is_some();
+        let terms = (if is_for_goal { Urgency::Background } else { Urgency::Interactive }, self.config().stall);
+        let (cancel, preview) = (host.stopping.child_token(), |delta| {
+            if is_shown {
+                feed.preview(delta)
+            }
+        });
+        self.attend(&cancel, cancel.run_until_cancelled(host.providers.ask(model, body, terms, preview))).await
+    }
+
+    async fn fail(&mut self, Setback { mut failure, retry_after }: Setback, charge: Option<Charge>) {
         self.setting.redactor().clean(&mut failure.message);
         tracing::warn!(session = %self.id, "{}", failure.message);
-        let event = self.journal.state().failed(failure, retry_after, now());
+        let event = self.journal.state().failed(failure, retry_after, charge, now());
         self.journal.stage(event);
+        self.fall_back().await;
     }
 }

@@ -86,10 +86,12 @@ impl Live {
         warnings.into_iter().for_each(|warning| self.warn_once(warning));
         let (state, keys) = (self.journal.state(), self.setting.redactor());
         topics.iter_mut().for_each(|(_, text)| keys.clean(text));
-        topics.push((
-            "mode".into(),
-            if state.authority.permission_mode == Mode::ReadOnly { words::READ_ONLY.into() } else { String::new() },
-        ));
+        let mode = match self.rights().mode {
+            _ if state.authority.plan => words::PLAN_MODE,
+            Mode::ReadOnly => words::READ_ONLY,
+            _ => "",
+        };
+        topics.push(("mode".into(), mode.into()));
         topics.push(("date".into(), words::date(self.setting.zone.to_datetime(now()).date())));
         if state.prompt.system.is_empty() {
             let epoch = self.epoch(window, &topics).await;
@@ -117,19 +119,41 @@ impl Live {
                 })),
             ]
         });
+        let (surroundings, mut profiles) = tokio::join!(surroundings, self.profiles());
+        // The tool's own description names these.
+        profiles.retain(|name, _| !["explore", "review"].contains(&name.as_str()));
+        let lines: String = profiles
+            .iter()
+            .take(cap / 600)
+            .map(|(name, profile)| format!("\n- {name}: {}", profile.description))
+            .collect();
+        let (profiles, role) = (
+            (!lines.is_empty()).then(|| format!("More profiles for task:{lines}")),
+            state.origin.role.clone().unwrap_or_default(),
+        );
+        let tools = tools::specs()
+            .into_iter()
+            .filter(|tool| role.tools.as_ref().is_none_or(|names| names.contains(&tool.name)))
+            .collect();
         let told = || topics.iter().filter(|(_, text)| !text.is_empty());
         let (instructions, rest): (Vec<_>, Vec<_>) = told().partition(|(topic, _)| topic.starts_with(INSTRUCTIONS));
         let texts =
             |topics: Vec<&(String, String)>| topics.into_iter().map(|(_, text)| text.clone()).collect::<Vec<_>>();
         let parts = [
-            vec![words::SYSTEM.trim_end().into()],
+            [
+                Some(role.system.unwrap_or(words::SYSTEM.trim_end().into())),
+                state.origin.parent.as_ref().map(|_| words::SUBAGENT.into()),
+            ]
+            .into_iter()
+            .flatten()
+            .collect(),
             texts(instructions),
-            surroundings.await.into_iter().flatten().collect(),
+            surroundings.into_iter().chain([profiles]).flatten().collect(),
             texts(rest),
         ];
         let mut system = parts.concat().join("\n\n");
         self.setting.redactor().clean(&mut system);
         let topics: BTreeMap<_, _> = told().map(|(topic, text)| (topic.clone(), content_id(text.as_bytes()))).collect();
-        EventKind::EpochStarted { system, tools: tools::specs(), topics }
+        EventKind::EpochStarted { system, tools, topics }
     }
 }

@@ -11,7 +11,8 @@ use reasonix_proto::{
 use super::{Leave, Live};
 use crate::{
     blocking, gate,
-    tools::{Answer, Tool},
+    tools::{Answer, MAX_REDIRECTS, Refusal, Tool, WebFetch},
+    workspace::image,
 };
 
 const LANDLOCK_GAPS: &str = "bubblewrap is missing or cannot run here, so commands are confined by Landlock, which does not \
@@ -30,14 +31,42 @@ pub enum Caller {
 impl Live {
     pub(super) async fn call(&mut self, call: Call) -> Result<(), Leave> {
         self.refresh_config();
-        let answer = match Tool::parse(&call) {
-            Ok(tool) => self.pass_gate(&call, Arc::new(tool), Caller::Model).await?,
+        let answer = match self.tool_for(&call).await {
+            Ok(task @ Tool::Task(_)) => self.delegate(&call, task).await.err().map(Answer::from),
+            Ok(tool) => self.run_tool(&call, tool).await?,
             Err(refusal) => Some(refusal.into()),
         };
         if let Some(answer) = answer {
             self.finish(call.id, answer);
         }
         Ok(())
+    }
+
+    async fn tool_for(&mut self, call: &Call) -> Result<Tool, Refusal> {
+        let (state, mut tool) = (self.journal.state(), Tool::parse(call)?);
+        if !state.prompt.tools.iter().any(|tool| tool.name == call.name) {
+            return Err(Refusal::forbidden(format!("{} is not among this session's tools.", call.name)));
+        }
+        match &mut tool {
+            // What a person approved may be an address that the call was redirected to.
+            Tool::WebFetch(fetch) => {
+                state.approved().into_iter().for_each(|approved| fetch.url.clone_from(&approved.detail))
+            }
+            Tool::ReadFile(read) if image::is_named_as_one(&read.path) => {
+                self.takes_images = self.known_model(None, true).await.is_ok_and(|model| model.takes_images());
+            }
+            _ => {}
+        }
+        Ok(tool)
+    }
+
+    async fn run_tool(&mut self, call: &Call, tool: Tool) -> Result<Option<Answer>, Leave> {
+        let mut answer = self.pass_gate(call, Arc::new(tool), Caller::Model).await?;
+        for _ in 0..MAX_REDIRECTS {
+            let Some(url) = answer.as_mut().and_then(|answer| answer.redirect.take()) else { break };
+            answer = self.pass_gate(call, Arc::new(Tool::WebFetch(WebFetch { url })), Caller::Model).await?;
+        }
+        Ok(answer)
     }
 
     /// `None` when the call has not run and is still to be decided: it waits for a person, or was stopped.
@@ -112,7 +141,7 @@ impl Live {
         Ok(Some(answer))
     }
 
-    fn finish(&mut self, call: CallId, Answer { outcome, mut output, facts, event }: Answer) {
+    fn finish(&mut self, call: CallId, Answer { outcome, mut output, facts, event, .. }: Answer) {
         self.setting.redactor().clean(&mut output);
         if let Some(event) = event.filter(|_| outcome == Outcome::Ok) {
             self.journal.stage(*event);

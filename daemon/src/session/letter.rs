@@ -1,6 +1,6 @@
 //! What clients send a session, and what it does about each.
 
-use reasonix_core::{Order, policy::widen};
+use reasonix_core::{Order, Words, policy::widen};
 use reasonix_proto::{
     Code, Environment, Problem, RequestId, SessionView,
     authority::Answer,
@@ -60,6 +60,7 @@ impl Live {
     /// Reads a letter while nothing is in flight, which is when a session can be rewound or removed.
     pub(super) async fn read_at_rest(&mut self, Letter { request, reply }: Letter) -> Result<(), Leave> {
         match request {
+            request if self.journal.state().family.is_at_work() => self.read(Letter { request, reply }).await,
             Request::Rewind { target, scope, dry_run, report } => {
                 let result = self.rewind(target, scope, dry_run).await.map(|done| drop(report.send(done)));
                 self.owe(reply, result);
@@ -72,6 +73,10 @@ impl Live {
                 if let Err(problem) = self.remove_worktree(self.checkout(), WorktreeState::Discarded).await {
                     self.owe(reply, Err(problem));
                     return Ok(());
+                }
+                for child in self.journal.state().family.ids() {
+                    // One that a person has set to work of their own stays.
+                    let _ = self.host.send(child, Request::Remove).await;
                 }
                 let (store, id) = (self.host.store.clone(), self.id);
                 let removed = blocking(move || store.remove(id)).await;
@@ -101,8 +106,13 @@ impl Live {
             self.setting.redirect(&env);
         }
         self.setting.renew(env);
-        if let Order::Say(text, _) | Order::Answer(_, Answer::Text { text } | Answer::Denied { reason: Some(text) }) =
-            &mut order
+        match &mut order {
+            Order::Say(words, adjustment) => self.resolve(adjustment, !words.images.is_empty()).await?,
+            Order::Resume(adjustment) | Order::Adjust(adjustment) => self.resolve(adjustment, false).await?,
+            _ => {}
+        }
+        if let Order::Say(Words { text, .. }, _)
+        | Order::Answer(_, Answer::Text { text } | Answer::Denied { reason: Some(text) }) = &mut order
         {
             self.setting.redactor().clean(text);
         }

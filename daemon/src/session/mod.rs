@@ -4,9 +4,12 @@ mod ask;
 mod brief;
 mod call;
 mod checkout;
+mod children;
+mod delegate;
 mod goal;
 mod journal;
 mod letter;
+mod model;
 mod notify;
 mod permit;
 mod rewind;
@@ -20,13 +23,13 @@ pub use checkout::Settle;
 use jiff::Timestamp;
 pub use journal::{Journal, now};
 pub use letter::{Letter, Request};
+pub use model::check_takes_images;
 use reasonix_core::{
     Next, Outlook, decide,
     goal::{Trigger, Why},
 };
 use reasonix_proto::{EventKind, Problem, SessionId, SessionView, Standing, WaitReason};
-pub use setting::Setting;
-pub use setting::{Parted, part, zone_of};
+pub use setting::{Parted, Setting, part, zone_of};
 use tokio::{
     sync::{mpsc, oneshot},
     time::sleep,
@@ -56,6 +59,8 @@ pub struct Live {
     shell: Arc<Shell>,
     site: Arc<Site>,
     looked: brief::Looked,
+    /// Whether the model is known to.
+    takes_images: bool,
     told: Option<notify::Told>,
     /// Whether the goal has been at work, or changed state, since its owner was last told.
     has_moved: bool,
@@ -68,7 +73,21 @@ impl Live {
         let setting = blocking(move || Setting::load(&shared, &origin, shared.board.secrets(id))).await;
         let (owed, transcript, shell, looked) = Default::default();
         let told = notify::Told::of(&journal.state().view());
-        Self { id, host, journal, setting, mailbox, owed, transcript, shell, site, looked, told, has_moved: false }
+        Self {
+            id,
+            host,
+            journal,
+            setting,
+            mailbox,
+            owed,
+            transcript,
+            shell,
+            site,
+            looked,
+            takes_images: false,
+            told,
+            has_moved: false,
+        }
     }
 
     pub async fn run(mut self) {
@@ -110,6 +129,12 @@ impl Live {
             Next::Repeat(terms) => self.repeat(terms).await,
             Next::Ask | Next::Compact | Next::Run(_) if !self.host.store.has_reserve() => self.wait_for_reserve().await,
             Next::Ask => self.ask().await,
+            Next::Triage => self.triage().await,
+            Next::Consult(question) => {
+                self.consult(&question).await;
+                Ok(())
+            }
+            Next::Attend => self.attend_children().await,
             Next::Compact => self.compact().await,
             Next::Run(call) => self.call(call).await,
             Next::Restore(rewind) => self.resume_rewind(rewind).await,
@@ -121,12 +146,21 @@ impl Live {
 
     fn outlook(&self) -> Outlook {
         let state = self.journal.state();
-        let cap = self.setting.config().ok().and_then(|config| config.daily_budget).zip(state.origin.currency.as_ref());
-        let cares = state.goal.as_ref().is_some_and(|goal| goal.terms.off_peak);
+        let (config, allowance) = (self.setting.config().ok(), self.allowance());
+        let currency = state.choice.current().currency.clone().or_else(|| Some(state.account().spend.cost?.currency));
+        let cap = config.and_then(|config| config.daily_budget).zip(currency);
+        // A subagent keeps its goal's hours.
+        let hours_of = match (&state.goal, allowance.as_ref().filter(|allowance| allowance.terms.off_peak)) {
+            (Some(goal), _) => goal.terms.off_peak.then(|| state.choice.current().model.clone()),
+            (None, off_peak) => off_peak.and_then(|_| self.root_goal()).map(|goal| goal.overview.model),
+        };
         Outlook {
             now: now().to_zoned(self.setting.zone.clone()),
-            off_peak: cares.then(|| self.model().ok()?.price?.off_peak).flatten(),
-            today: cap.map(|(cap, currency)| (self.host.store.ledger.spent_today(currency), cap)),
+            off_peak: hours_of.and_then(|model| self.model(Some(&model)).ok()?.price?.value.off_peak),
+            today: cap.map(|(cap, currency)| (self.host.store.ledger.spent_today(&currency), cap)),
+            has_planner: self.has_planner(),
+            auto_plan: config.is_some_and(|config| config.roles.auto_plan),
+            allowance,
         }
     }
 
@@ -203,7 +237,7 @@ impl Live {
         let state = self.journal.state();
         if state.lacks_provider() {
             self.setting.refresh(&self.host);
-            if self.model().is_ok() {
+            if self.model(None).is_ok() {
                 self.shift(Trigger::Resume, Why::default());
                 return Ok(());
             }

@@ -4,8 +4,9 @@ use std::{path::PathBuf, sync::Arc};
 
 use reasonix_proto::{
     EventKind,
-    authority::{Confinement, Permit, Request, RequestKind},
+    authority::{Authority, Confinement, Mode, Permit, Request, RequestKind},
     event::Call,
+    family::Parent,
 };
 use tokio_util::sync::CancellationToken;
 
@@ -19,14 +20,43 @@ use crate::{
     workspace::Workspace,
 };
 
+/// What a session may do just now.
+pub struct Rights {
+    pub mode: Mode,
+    /// Whether it would be in ask mode, were it not read-only.
+    pub asks: bool,
+    pub unattended: bool,
+}
+
 impl Live {
+    /// Never more than any session above it has, whatever has changed since it was started.
+    pub(super) fn rights(&self) -> Rights {
+        let state = self.journal.state();
+        let above = |(_, parent): &(Authority, Option<Parent>)| {
+            self.host
+                .peek(parent.as_ref()?.session)
+                .map(|view| (view.overview().authority, view.overview().parent.clone()))
+        };
+        let chain: Vec<_> =
+            std::iter::successors(Some((state.authority, state.origin.parent.clone())), above).collect();
+        let is_locked = chain
+            .iter()
+            .any(|(authority, parent)| authority.plan || parent.as_ref().is_some_and(|parent| parent.read_only));
+        let least = chain.iter().map(|(authority, _)| authority.permission_mode).min().unwrap_or_default();
+        Rights {
+            mode: if is_locked { Mode::ReadOnly } else { least },
+            asks: least == Mode::Ask,
+            unattended: chain.iter().any(|(authority, _)| authority.unattended),
+        }
+    }
+
     /// Builds the gate as things stand now. That looks at many files, so it is left for a blocking thread to call.
     pub(super) fn gate(&self, nested: Vec<PathBuf>, for_command: bool) -> impl FnOnce() -> Gate + Send + use<> {
         let state = self.journal.state();
         let (host, config, shell, env) =
             (self.host.clone(), self.config(), self.shell.clone(), self.setting.command_env());
-        let (root, home, mode, id) =
-            (state.root().to_owned(), self.setting.home(), state.authority.permission_mode, self.id);
+        let (root, home, id, Rights { mode, asks, .. }) =
+            (state.root().to_owned(), self.setting.home(), self.id, self.rights());
         move || {
             let caches = if for_command { shell.caches(&env) } else { &[] };
             let temp = host.store.temp_folder(id);
@@ -42,6 +72,10 @@ impl Live {
             };
             let (holds_home, walls) = (survey.holds_home(), survey.walls());
             let sandbox = if config.sandbox { sandbox::available() } else { Confinement::None };
+            let caution = match mode {
+                Mode::ReadOnly => asks.then_some("the session is in ask mode"),
+                _ => holds_home.then_some("the workspace contains the home folder"),
+            };
             Gate {
                 workspace: Workspace::new(root, home),
                 mode,
@@ -49,6 +83,7 @@ impl Live {
                 walls,
                 sandbox,
                 holds_home,
+                caution,
             }
         }
     }
@@ -70,16 +105,18 @@ impl Live {
         // With no good config there are no rules to go by, and none must not mean that all is allowed.
         let config =
             self.setting.config().map_err(|problem| Refusal::forbidden(format!("the config is broken: {problem}.")))?;
-        let bash_timeout = config.bash_timeout;
+        let (bash_timeout, takes_images) = (config.bash_timeout, self.takes_images);
         blocking(move || {
             let gate = gate();
-            let gate::Pass { places, sandbox, leave } = gate.judge(&call.name, &tool.reach())?;
+            let gate::Pass { places, sandbox, addresses, leave } = gate.judge(&call.name, &tool.reach())?;
 
             let context = Context {
                 call: call.id,
                 gate,
                 places,
                 sandbox,
+                addresses,
+                takes_images,
                 known,
                 is_goal,
                 env,
@@ -137,7 +174,7 @@ impl Live {
         }) {
             return Ok(Some(Permit::Person));
         }
-        if state.authority.unattended {
+        if self.rights().unattended {
             return Err(Refusal::forbidden(match request.why {
                 Some(why) => format!(
                     "this needs approval ({why}), and nobody is there to give it. Go on without it, and say so in your report."

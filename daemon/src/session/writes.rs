@@ -89,7 +89,8 @@ impl Live {
     }
 
     pub(super) fn lease_warning(&self, root: &Path) -> Option<String> {
-        let holder = self.host.board.lease_holder(root).filter(|holder| *holder != self.id)?;
+        let top = self.journal.state().origin.parent.as_ref().map_or(self.id, |parent| parent.root);
+        let holder = self.host.board.lease_holder(root).filter(|holder| *holder != top)?;
         Some(format!("goal {holder} is working in this folder too, so your changes and its own may cross"))
     }
 

@@ -3,26 +3,28 @@
 use std::collections::{HashSet, VecDeque};
 
 use reasonix_core::history::{Query, passage};
-use reasonix_proto::{BlobId, Code, Event, EventKind, Problem, SessionId, context::Hit};
+use reasonix_proto::{BlobId, Code, Event, EventKind, Problem, SessionId, context::Hit, event::Image};
 
 use super::{Store, inherit::seq_of};
 
 impl Store {
-    /// The whole text of an event.
-    pub fn passage(&self, id: SessionId, seq: u64) -> Result<String, Problem> {
+    /// The whole text of an event, and its images.
+    pub fn passage(&self, id: SessionId, seq: u64) -> Result<(String, Vec<Image>), Problem> {
         let mut found = None;
         self.each_line(id, |_, line| {
             if found.is_none() && seq_of(line) == Some(seq) {
                 found = serde_json::from_slice::<Event>(line).ok();
             }
         })?;
-        found.and_then(|event| Some(passage(&event.kind)?.text.into_owned())).ok_or_else(|| {
-            Problem::new(
-                Code::NotFound,
-                format!("session {id} has no text at event {seq}"),
-                "`rx session search` gives the numbers.",
-            )
-        })
+        found
+            .and_then(|event| passage(&event.kind).map(|found| (found.text.into_owned(), found.images.to_vec())))
+            .ok_or_else(|| {
+                Problem::new(
+                    Code::NotFound,
+                    format!("session {id} has no text at event {seq}"),
+                    "`rx session search` gives the numbers.",
+                )
+            })
     }
 
     /// The latest hits, newest first, each with its blob if only the unshortened output matches.

@@ -237,7 +237,8 @@ async fn with_output(context: &Context, job: &Job, outcome: Outcome, state: &str
     let capture = std::mem::take(&mut *lock(&job.output));
     let mut text = capture.into_text();
     context.redactor.clean(&mut text);
-    let (text, full_output) = shorten(context, text).await;
+    // Failures are at the end.
+    let (text, full_output) = shorten(context, text, 0.3).await;
     let mut answer = Answer::new(outcome, if text.is_empty() { state.into() } else { format!("{text}\n{state}") });
     answer.facts.full_output = full_output;
     answer

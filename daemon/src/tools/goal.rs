@@ -1,4 +1,4 @@
-//! `update_goal`, `todo_write`, `ask` and `wait`: calls that touch only the session. The core decides what follows.
+//! `update_goal`, `todo_write`, `ask`, `wait` and `task`: calls that touch only the session. The core decides what follows.
 
 use reasonix_core::schedule;
 use reasonix_proto::{EventKind, event::ClaimedStatus, review::Todo};
@@ -75,4 +75,12 @@ impl Wait {
         );
         Ok(Answer { event: Some(Box::new(EventKind::AlarmSet { until })), ..Answer::ok(output) })
     }
+}
+
+/// Give a job to a subagent, which starts with nothing but your prompt and returns only its answer. Calls in one reply run at once.
+#[derive(Debug, Deserialize, JsonSchema)]
+pub struct Task {
+    pub prompt: String,
+    /// explore and review are read-only.
+    pub profile: Option<String>,
 }

@@ -14,7 +14,7 @@ pub struct Remember {
     #[serde(default)]
     #[schemars(!default)]
     pub description: String,
-    #[serde(default, alias = "content", alias = "text", alias = "fact")]
+    #[serde(default)]
     #[schemars(!default)]
     body: String,
     /// To replace a fact.

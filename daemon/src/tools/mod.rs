@@ -3,6 +3,7 @@
 mod bash;
 mod capture;
 mod edit;
+mod fetch;
 mod goal;
 mod jobs;
 mod list;
@@ -14,8 +15,9 @@ mod recall;
 mod search;
 mod write;
 
-use std::{fmt::Display, sync::Arc, time::Duration};
+use std::{fmt::Display, net::SocketAddr, sync::Arc, time::Duration};
 
+pub use fetch::{MAX_REDIRECTS, WebFetch};
 pub use jobs::Shell;
 use reasonix_core::Known;
 use reasonix_proto::{
@@ -46,6 +48,9 @@ pub struct Context {
     pub places: Vec<Place>,
     /// What confines it, if it is a command.
     pub sandbox: Option<Confinement>,
+    /// For a fetch: the addresses that its host was judged by, unless a person approved it whatever they are.
+    pub addresses: Option<Vec<SocketAddr>>,
+    pub takes_images: bool,
     pub known: Arc<Known>,
     pub is_goal: bool,
     pub env: Environment,
@@ -70,11 +75,13 @@ pub struct Answer {
     pub facts: Facts,
     /// An event that is stored together with the result.
     pub event: Option<Box<EventKind>>,
+    /// Where a fetch was sent on to. The gate must judge that too.
+    pub redirect: Option<String>,
 }
 
 impl Answer {
     pub fn new(outcome: Outcome, output: impl Into<String>) -> Self {
-        Self { outcome, output: output.into(), facts: Facts::default(), event: None }
+        Self { outcome, output: output.into(), facts: Facts::default(), event: None, redirect: None }
     }
 
     fn ok(output: impl Into<String>) -> Self {
@@ -119,6 +126,7 @@ pub enum Reach<'a> {
         line: &'a str,
         outside: Option<&'a str>,
     },
+    Fetches(&'a str),
     /// It changes what later sessions are told.
     Keeps(&'a str),
     Nothing,
@@ -176,6 +184,8 @@ tools! {
     "bash" => Bash(bash::Bash),
     "job_output" => JobOutput(bash::JobOutput),
     "job_kill" => JobKill(bash::JobKill),
+    "web_fetch" => WebFetch(WebFetch),
+    "task" => Task(goal::Task),
     "recall" => Recall(recall::Recall),
     "remember" => Remember(memory::Remember),
     "forget" => Forget(memory::Forget),
@@ -202,7 +212,9 @@ impl Tool {
             },
             Self::Remember(call) => Reach::Keeps(&call.description),
             Self::Forget(call) => Reach::Keeps(&call.name),
-            Self::JobOutput(_)
+            Self::WebFetch(call) => Reach::Fetches(&call.url),
+            Self::Task(_)
+            | Self::JobOutput(_)
             | Self::JobKill(_)
             | Self::Recall(_)
             | Self::TodoWrite(_)
@@ -245,7 +257,7 @@ impl Tool {
     pub fn describe(&self, call: &Call, context: &Context) -> Result<(String, Option<String>), Refusal> {
         match (self.plan(context)?, self.reach()) {
             (Some(plan), _) => plan.describe(),
-            (None, Reach::Runs { line, .. }) => Ok((line.into(), None)),
+            (None, Reach::Runs { line, .. } | Reach::Fetches(line)) => Ok((line.into(), None)),
             (None, _) => Ok((format!("{} {}", call.name, call.arguments), None)),
         }
     }
@@ -256,6 +268,7 @@ impl Tool {
             Self::Bash(call) => call.run(&context).await,
             Self::JobOutput(call) => call.run(&context).await,
             Self::JobKill(call) => call.run(&context).await,
+            Self::WebFetch(call) => call.run(&context).await,
             Self::TodoWrite(call) => call.run(),
             Self::Wait(call) => call.run(&context),
             Self::UpdateGoal(call) => call.run(&context),
@@ -269,7 +282,9 @@ impl Tool {
                     (Self::Recall(call), _) => call.run(&context),
                     (Self::Remember(call), _) => call.run(&context),
                     (Self::Forget(call), _) => call.run(&context),
-                    _ => unreachable!("a write has a plan, and a question is answered by a person"),
+                    _ => {
+                        unreachable!("a write has a plan, a question is answered by a person, and a task by a subagent")
+                    }
                 })
                 .await
             }

@@ -2,17 +2,17 @@
 
 use std::io::ErrorKind;
 
-use reasonix_proto::event::Seen;
+use reasonix_proto::{EventKind, event::Seen};
 use schemars::JsonSchema;
 use serde::Deserialize;
 
 use super::{Answer, Context, Refusal, cannot, page::page, refuse};
 use crate::{
     store::content_id,
-    workspace::{Text, files},
+    workspace::{Text, files, image},
 };
 
-/// Read a text file. Each line starts with its number and a tab, which are not part of the file.
+/// Read a text file or an image. Each line starts with its number and a tab, which are not part of the file.
 #[derive(Debug, Deserialize, JsonSchema)]
 pub struct ReadFile {
     pub path: String,
@@ -26,6 +26,23 @@ impl ReadFile {
     pub fn run(&self, context: &Context) -> Result<Answer, Refusal> {
         let place = context.place().clone();
         let (mut answer, content) = match files::read(&place.real) {
+            Ok(Some(bytes)) if image::media_type(&bytes).is_some() => {
+                let mut answer = Answer::ok(format!("{} is an image of {} bytes.", place.name, bytes.len()));
+                if context.takes_images {
+                    answer
+                        .facts
+                        .images
+                        .push(image::store(&place.name, &bytes, &context.store.blobs).map_err(cannot("show", "it"))?);
+                } else {
+                    answer.output += " You are not known to take images, so it is not shown.";
+                    let text = format!(
+                        "{} was not shown to the model, which is not known to take images. If it does, set `vision = true` for its provider",
+                        place.name
+                    );
+                    answer.event = Some(Box::new(EventKind::Warning { text }));
+                }
+                (answer, Some(content_id(&bytes)))
+            }
             Ok(Some(bytes)) => {
                 let output = match Text::decode(&bytes) {
                     Some(text) => page(&text.with_newlines(), self.offset, self.limit, context.output_cap)?,

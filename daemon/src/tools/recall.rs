@@ -1,7 +1,7 @@
 //! `recall`, and the shortening that makes it needed.
 
 use reasonix_core::history::Query;
-use reasonix_proto::BlobId;
+use reasonix_proto::{BlobId, event::Image};
 use schemars::JsonSchema;
 use serde::Deserialize;
 
@@ -26,26 +26,33 @@ impl Recall {
         let reference =
             self.r#ref.as_deref().map(|text| text.trim().trim_start_matches('#')).filter(|text| !text.is_empty());
         match (reference, self.query.as_deref().and_then(Query::new)) {
-            (Some(reference), _) => page(&fetch(context, reference)?, self.offset.unwrap_or(0), context.output_cap),
+            (Some(reference), _) => {
+                let (text, images) = fetch(context, reference)?;
+                let mut answer = page(&text, self.offset.unwrap_or(0), context.output_cap)?;
+                answer.facts.images = images;
+                Ok(answer)
+            }
             (None, Some(query)) => search(context, &query),
             (None, None) => refuse("give a ref or a query."),
         }
     }
 }
 
-fn fetch(context: &Context, wanted: &str) -> Result<String, Refusal> {
+fn fetch(context: &Context, wanted: &str) -> Result<(String, Vec<Image>), Refusal> {
     if let Some(id) = context.known.outputs.iter().find(|id| reference(**id) == wanted) {
-        return Ok(
-            String::from_utf8_lossy(&context.store.blobs.get(*id).map_err(cannot("fetch", "that output"))?).into()
-        );
+        let bytes = context.store.blobs.get(*id).map_err(cannot("fetch", "that output"))?;
+        return Ok((String::from_utf8_lossy(&bytes).into(), Vec::new()));
     }
     let unknown = |_| Refusal::mistake("nothing has that ref. Copy it from a note or a stub, or search with a query.");
     match wanted.parse() {
         Ok(seq) => context.store.passage(context.session, seq).map_err(unknown),
         Err(_) => context.memory.find(wanted).map_err(unknown).map(|fact| {
-            format!(
-                "Saved on {}. It may be stale or wrong, so check it before you rely on it.\n{}",
-                fact.saved, fact.body
+            (
+                format!(
+                    "Saved on {}. It may be stale or wrong, so check it before you rely on it.\n{}",
+                    fact.saved, fact.body
+                ),
+                Vec::new(),
             )
         }),
     }
@@ -89,15 +96,16 @@ fn reference(id: BlobId) -> String {
     id.to_string()[..8].into()
 }
 
-/// A long output with its middle taken out, and the blob that has all of it. More of its end stays, where failures are.
-pub async fn shorten(context: &Context, text: String) -> (String, Option<BlobId>) {
+/// A long output with its middle taken out, and the blob that has all of it. `lead` is the share of the room that its start gets.
+pub async fn shorten(context: &Context, text: String, lead: f64) -> (String, Option<BlobId>) {
     let room = context.output_cap.min(MAX_SHOWN_BYTES);
     if text.len() <= room {
         return (text, None);
     }
-    let head = &text[..text.floor_char_boundary(room * 3 / 10)];
+    let lead = (room as f64 * lead) as usize;
+    let head = &text[..text.floor_char_boundary(lead)];
     let head = head.rsplit_once('\n').map_or(head, |(lines, _)| lines).to_owned();
-    let tail = &text[text.ceil_char_boundary(text.len() - room * 7 / 10)..];
+    let tail = &text[text.ceil_char_boundary(text.len() - (room - lead))..];
     let tail = tail.split_once('\n').map_or(tail, |(_, lines)| lines).to_owned();
     let dropped = text.len() - head.len() - tail.len();
     let blobs = context.store.blobs.clone();

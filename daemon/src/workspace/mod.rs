@@ -5,6 +5,7 @@ pub mod diff;
 #[path = "unix.rs"]
 pub mod files;
 pub mod git;
+pub mod image;
 pub mod merge;
 pub mod restore;
 mod site;

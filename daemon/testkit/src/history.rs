@@ -5,8 +5,8 @@ use std::collections::{HashMap, HashSet};
 use serde_json::Value;
 
 /// `reasoning` has, for each call id that the server gave out, the reasoning that came with it.
-pub fn check(body: &Value, reasoning: &HashMap<String, String>) -> Result<(), String> {
-    let messages = body["messages"].as_array().filter(|messages| messages.len() > 1).ok_or("there are no messages")?;
+pub fn check(messages: &[Value], reasoning: &HashMap<String, String>) -> Result<(), String> {
+    messages.get(1).ok_or("there are no messages")?;
     let (mut ids, mut open) = (HashSet::new(), Vec::new());
     for message in messages {
         if message["role"] == "tool" {
@@ -53,7 +53,7 @@ mod tests {
     fn bad_histories_are_refused() {
         let call = |id: &str, arguments: &str| json!({"role": "assistant", "tool_calls": [{"id": id, "function": {"arguments": arguments}}]});
         let (user, result) = (json!({"role": "user"}), |id: &str| json!({"role": "tool", "tool_call_id": id}));
-        let verdict = |messages: Value| check(&json!({"messages": messages}), &[("r".into(), "plan".into())].into());
+        let verdict = |messages: Value| check(messages.as_array().unwrap(), &[("r".into(), "plan".into())].into());
         assert_eq!(verdict(json!([user, call("a", "{}"), result("a")])), Ok(()));
         for (messages, fault) in [
             (json!([user, call("a", "{}"), user]), "has no result"),

@@ -130,6 +130,14 @@ impl Home {
         fs::write(&path, fs::read_to_string(&path).unwrap_or_default() + toml + "\n").unwrap();
     }
 
+    /// Adds a provider that has a price, and one model of its own name. `more` is further lines of its table.
+    pub fn add_provider(&self, name: &str, model: &Model, more: &str) {
+        self.configure(&format!(
+"[[providers]]\nname = \"{name}\"\nbase_url = \"{}\"\nmodel = \"{name}\"\nprice = {{ cache_hit = 0.1, input = 1, output = 4 }}\n{more}",
+model.url
+));
+    }
+
     /// Writes a file in the workspace.
     pub fn write(&self, name: &str, content: impl AsRef<[u8]>) -> PathBuf {
         let path = self.work.join(name);

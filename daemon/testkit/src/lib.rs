@@ -2,6 +2,7 @@
 
 #[cfg(feature = "deepseek")]
 pub mod deepseek;
+mod format;
 mod history;
 mod home;
 mod model;
@@ -11,6 +12,7 @@ mod terminal;
 
 use std::time::{Duration, Instant};
 
+pub use format::{FORMATS, Format};
 pub use home::{Home, KEY, Output, Running};
 pub use model::{Model, Request};
 pub use reply::{Latch, Reply, bash, call, claim, complete, edit, read, text, write};

@@ -1,4 +1,4 @@
-//! A chat completions server on loopback that plays a script, and refuses invalid histories.
+//! A model server on loopback that plays a script, and refuses invalid histories.
 //!
 //! It writes its own HTTP, because tests decide where each byte is flushed and how a body ends.
 
@@ -13,7 +13,7 @@ use std::{
 
 use serde_json::Value;
 
-use crate::{PATIENCE, Reply, history};
+use crate::{Format, PATIENCE, Reply, history};
 
 #[derive(Debug, Clone)]
 pub struct Request {
@@ -23,11 +23,13 @@ pub struct Request {
     pub headers: HashMap<String, String>,
     pub raw: String,
     pub body: Value,
+    messages: Result<Vec<Value>, String>,
 }
 
 impl Request {
+    /// As chat messages, whatever its format.
     pub fn messages(&self) -> &[Value] {
-        self.body["messages"].as_array().map_or(&[], Vec::as_slice)
+        self.messages.as_deref().unwrap_or_default()
     }
 
     /// The contents of the messages with this role.
@@ -49,7 +51,7 @@ impl Request {
 
     /// Whether it begins with all of `earlier`, byte for byte, so that a cache would have that part.
     pub fn extends(&self, earlier: &Self) -> bool {
-        self.raw.starts_with(earlier.raw.strip_suffix("]}").expect("the conversation comes last"))
+        self.raw.starts_with(earlier.raw.trim_end_matches([']', '}']))
     }
 
     /// The first line of the first message from the user.
@@ -65,6 +67,8 @@ struct State {
     requests: Vec<Request>,
     reasoning: HashMap<String, String>,
     refusals: Vec<String>,
+    pages: HashMap<String, Reply>,
+    fetched: Vec<String>,
 }
 
 /// A test fails when this is dropped if any request was refused.
@@ -76,8 +80,14 @@ pub struct Model {
 impl Model {
     pub fn with(script: impl FnMut(&Request) -> Reply + Send + 'static) -> Self {
         let listener = TcpListener::bind("127.0.0.1:0").unwrap();
-        let state =
-            State { script: Box::new(script), requests: Vec::new(), reasoning: HashMap::new(), refusals: Vec::new() };
+        let state = State {
+            script: Box::new(script),
+            requests: Vec::new(),
+            reasoning: HashMap::new(),
+            refusals: Vec::new(),
+            pages: HashMap::new(),
+            fetched: Vec::new(),
+        };
         let model = Self {
             url: format!("http://{}/v1", listener.local_addr().unwrap()),
             shared: Arc::new((Mutex::new(state), Condvar::new())),
@@ -104,6 +114,17 @@ impl Model {
     pub fn attempts(replies: impl Into<Vec<Reply>>) -> Self {
         let mut replies = replies.into();
         Self::with(move |_| if replies.len() > 1 { replies.remove(0) } else { replies[0].clone() })
+    }
+
+    /// Answers this path so. Any other that is not a model's endpoint gets a 404.
+    pub fn serve(&self, path: &str, page: Reply) -> String {
+        self.shared.0.lock().unwrap().pages.insert(path.into(), page);
+        format!("{}{path}", self.url.trim_end_matches("/v1"))
+    }
+
+    /// The paths that were asked for, besides the model's endpoints.
+    pub fn fetched(&self) -> Vec<String> {
+        self.shared.0.lock().unwrap().fetched.clone()
     }
 
     pub fn requests(&self) -> Vec<Request> {
@@ -146,16 +167,20 @@ fn serve(mut stream: TcpStream, (state, arrived): &(Mutex<State>, Condvar)) -> i
     let mut reader = BufReader::new(stream.try_clone()?);
     loop {
         let request = read_request(&mut reader)?;
-        let (step, prompt_tokens) = (request.step(), request.raw.len() / 4);
+        let (format, step, prompt_tokens) = (Format::of(&request.path), request.step(), request.raw.len() / 4);
         let reply = state.lock().unwrap().answer(request);
         arrived.notify_all();
-        send(&mut stream, &reply, reply.body(step, prompt_tokens))?;
+        send(&mut stream, &reply, reply.body(format, step, prompt_tokens))?;
     }
 }
 
 impl State {
     fn answer(&mut self, request: Request) -> Reply {
-        let reply = match history::check(&request.body, &self.reasoning) {
+        if request.body["stream"] != true {
+            self.fetched.push(request.path.clone());
+            return self.pages.get(&request.path).cloned().unwrap_or_else(|| Reply::error(404, "not found"));
+        }
+        let reply = match request.messages.clone().and_then(|messages| history::check(&messages, &self.reasoning)) {
             Ok(()) => (self.script)(&request),
             Err(fault) => {
                 self.refusals.push(fault.clone());
@@ -189,13 +214,8 @@ fn read_request(reader: &mut BufReader<TcpStream>) -> io::Result<Request> {
     let mut body = vec![0; headers.get("content-length").and_then(|len| len.parse().ok()).unwrap_or(0)];
     reader.read_exact(&mut body)?;
     let raw = String::from_utf8(body).map_err(io::Error::other)?;
-    Ok(Request {
-        arrived: Instant::now(),
-        path: parsed.path.unwrap_or_default().into(),
-        headers,
-        body: serde_json::from_str(&raw).unwrap_or_default(),
-        raw,
-    })
+    let (path, body) = (parsed.path.unwrap_or_default().to_owned(), serde_json::from_str(&raw).unwrap_or_default());
+    Ok(Request { arrived: Instant::now(), messages: Format::of(&path).messages(&body), path, headers, body, raw })
 }
 
 fn send(stream: &mut TcpStream, reply: &Reply, (start, end): (String, String)) -> io::Result<()> {
@@ -203,13 +223,18 @@ fn send(stream: &mut TcpStream, reply: &Reply, (start, end): (String, String)) -
     let extra: String = reply.headers.iter().map(|(name, value)| format!("{name}: {value}\r\n")).collect();
     let status = reply.status.unwrap_or(200);
     stream.write_all(
-        format!("HTTP/1.1 {status} -\r\nContent-Type: {kind}\r\nTransfer-Encoding: chunked\r\n{extra}\r\n").as_bytes(),
+        format!("HTTP/1.1 {status} -\r\n{extra}Content-Type: {kind}\r\nTransfer-Encoding: chunked\r\n\r\n").as_bytes(),
     )?;
+    let mut random = reply.split.map(fastrand::Rng::with_seed);
     let mut put = |text: &str| {
-        let mut pieces = text.as_bytes().chunks(if reply.bytewise { 1 } else { usize::MAX });
-        pieces.try_for_each(|piece| {
-            stream.write_all(&[format!("{:x}\r\n", piece.len()).as_bytes(), piece, b"\r\n"].concat())
-        })
+        let mut rest = text.as_bytes();
+        while !rest.is_empty() {
+            let size =
+                random.as_mut().map_or(if reply.bytewise { 1 } else { usize::MAX }, |random| random.usize(1..40));
+            let piece = rest.split_off(..size.min(rest.len())).unwrap_or_default();
+            stream.write_all(&[format!("{:x}\r\n", piece.len()).as_bytes(), piece, b"\r\n"].concat())?;
+        }
+        io::Result::Ok(())
     };
     put(&start)?;
     reply.latch.iter().for_each(|latch| latch.wait());

@@ -4,6 +4,8 @@ use std::sync::{Arc, Condvar, Mutex};
 
 use serde_json::{Value, json};
 
+use crate::format::{Format, chunk};
+
 #[derive(Clone, Default)]
 pub struct Reply {
     pub text: String,
@@ -17,10 +19,14 @@ pub struct Reply {
     pub delta_chars: Option<usize>,
     /// Flushes after every byte.
     pub bytewise: bool,
+    /// Flushes at random offsets, from this seed.
+    pub split: Option<u64>,
+    /// Ends with this error instead of a finish reason, or if it is empty, with nothing.
+    pub breaks: Option<&'static str>,
     /// Replaces the whole body.
     pub raw: Option<String>,
     pub status: Option<u16>,
-    pub headers: Vec<(&'static str, &'static str)>,
+    pub headers: Vec<(&'static str, String)>,
     /// Follows the body with comment lines until the client leaves.
     pub endless: bool,
     /// Holds back the finish reason until the latch opens.
@@ -67,12 +73,31 @@ impl Reply {
     /// An HTTP error that asks to be retried at once.
     pub fn error(status: u16, message: &str) -> Self {
         let body = json!({"error": {"message": message}}).to_string();
-        Self { status: Some(status), raw: Some(body), headers: vec![("Retry-After", "0")], ..Self::default() }
+        Self { status: Some(status), raw: Some(body), headers: vec![("Retry-After", "0".into())], ..Self::default() }
+    }
+
+    /// A plain answer to a GET.
+    pub fn page(kind: &str, body: impl ToString) -> Self {
+        Self {
+            status: Some(200),
+            raw: Some(body.to_string()),
+            headers: vec![("Content-Type", kind.into())],
+            ..Self::default()
+        }
+    }
+
+    pub fn redirect(target: &str) -> Self {
+        Self {
+            status: Some(302),
+            raw: Some(String::new()),
+            headers: vec![("Location", target.into())],
+            ..Self::default()
+        }
     }
 
     /// A stream of exactly these deltas, with no finish reason and no `[DONE]`.
     pub fn unfinished(deltas: &[Value]) -> Self {
-        Self { raw: Some(deltas.iter().map(|delta| event(delta, None, None)).collect()), ..Self::default() }
+        Self { raw: Some(deltas.iter().map(|delta| event(&chunk(delta.clone()))).collect()), ..Self::default() }
     }
 
     /// One reply with the text and the calls of both.
@@ -95,39 +120,23 @@ impl Reply {
     }
 
     /// The body up to the finish reason, and from it.
-    pub(crate) fn body(&self, step: usize, prompt_tokens: usize) -> (String, String) {
+    pub(crate) fn body(&self, format: Format, step: usize, prompt_tokens: usize) -> (String, String) {
         if let Some(raw) = &self.raw {
             return (raw.clone(), String::new());
         }
-        let mut deltas = vec![json!({"role": "assistant", "content": ""})];
-        deltas.extend((!self.reasoning.is_empty()).then(|| json!({"reasoning_content": self.reasoning})));
-        let chars: Vec<char> = self.text.chars().collect();
-        deltas.extend(
-            chars
-                .chunks(self.delta_chars.unwrap_or(usize::MAX))
-                .map(|piece| json!({"content": String::from_iter(piece)})),
-        );
-        for (index, (name, arguments)) in self.calls.iter().enumerate() {
-            let mut opening = json!({"index": index, "type": "function", "function": {"name": name, "arguments": ""}});
-            if !self.anonymous {
-                opening["id"] = Self::call_id(step, index).into();
-            }
-            deltas.push(json!({"tool_calls": [opening]}));
-            let (first, second) = arguments.split_at(arguments.floor_char_boundary(arguments.len() / 2));
-            deltas.extend(
-                [first, second].map(|part| json!({"tool_calls": [{"index": index, "function": {"arguments": part}}]})),
-            );
-        }
-        let finish = self.finish.unwrap_or(if self.calls.is_empty() { "stop" } else { "tool_calls" });
-        let (prompt_tokens, cached) = self.counted.unwrap_or((prompt_tokens, prompt_tokens / 2));
-        let usage = json!({"prompt_tokens": prompt_tokens, "prompt_cache_hit_tokens": cached, "completion_tokens": 20});
-        let end = event(&json!({}), Some(finish), Some(usage)) + "data: [DONE]\n\n";
-        (deltas.iter().map(|delta| event(delta, None, None)).collect(), end)
+        let (start, end) = format.events(self, step, self.counted.unwrap_or((prompt_tokens, prompt_tokens / 2)));
+        let end = match self.breaks {
+            None => end,
+            Some("") => Vec::new(),
+            Some(message) => vec![format.error(message)],
+        };
+        (start.iter().map(event).collect(), end.iter().map(event).collect())
     }
 }
 
-fn event(delta: &Value, finish: Option<&str>, usage: Option<Value>) -> String {
-    format!("data: {}\n\n", json!({"choices": [{"index": 0, "delta": delta, "finish_reason": finish}], "usage": usage}))
+fn event(data: &Value) -> String {
+    let name = data["type"].as_str().map(|name| format!("event: {name}\n")).unwrap_or_default();
+    format!("{name}data: {}\n\n", data.as_str().map_or_else(|| data.to_string(), String::from))
 }
 
 /// Keeps a request in flight until the test lets it go.

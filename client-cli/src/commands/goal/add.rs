@@ -5,7 +5,7 @@ use reasonix_proto::{Standing, environment, method::GoalAdd};
 
 use crate::{
     ask::Terminal,
-    commands::{Format, Outcome, Permissions, attach, folder, text},
+    commands::{Extras, Format, Outcome, Permissions, attach, folder, text},
     exit::Exit,
     link::Link,
     view::{self, Stream, report},
@@ -29,6 +29,8 @@ pub struct Add {
     /// A provider's name, a model's, or provider/model
     #[arg(long, value_name = "REF")]
     model: Option<String>,
+    #[command(flatten)]
+    extras: Extras,
     #[command(flatten)]
     permissions: Permissions,
     /// Refuse what would need approval, go on, and report it
@@ -72,6 +74,9 @@ impl Add {
             workspace: folder()?,
             env: Some(environment()),
             model: self.model,
+            images: self.extras.images()?,
+            effort: self.extras.effort,
+            plan: self.extras.plan,
             permission_mode: self.permissions.permission_mode,
             unattended: self.unattended.then_some(true),
             max_steps: self.budgets.max_steps,

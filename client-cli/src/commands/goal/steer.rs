@@ -27,6 +27,9 @@ pub struct Pause {
 pub struct Resume {
     #[command(flatten)]
     target: Target,
+    /// Go on with this model
+    #[arg(long, value_name = "REF")]
+    model: Option<String>,
     #[command(flatten)]
     permissions: Permissions,
     #[command(flatten)]
@@ -57,6 +60,7 @@ impl Resume {
                 id: self.target.id()?,
                 env: Some(environment()),
                 permission_mode: self.permissions.permission_mode,
+                model: self.model,
                 max_steps: self.budgets.max_steps,
                 budget: self.budgets.budget,
                 max_time: self.budgets.max_time,

@@ -26,11 +26,18 @@ impl List {
         let sessions = Link::open().await?.call(SessionList {}).await?;
         let row = |view: &SessionView| {
             let overview = view.overview();
+            let kind = overview.parent.as_ref().map_or("chat".into(), |parent| {
+                format!(
+                    "{} for {}",
+                    text::one_line(parent.profile.as_deref().unwrap_or("subagent"), 20),
+                    parent.session
+                )
+            });
             let state = match view {
                 SessionView::Goal(goal) => (style_of(goal.standing), format!("goal, {}", goal.standing)),
-                SessionView::Chat(_) if overview.request.is_some() => (view::YELLOW, "chat, asking you".into()),
-                SessionView::Chat(chat) if chat.working => (CYAN, "chat, working".into()),
-                SessionView::Chat(_) => plain("chat"),
+                SessionView::Chat(_) if overview.request.is_some() => (view::YELLOW, format!("{kind}, asking you")),
+                SessionView::Chat(chat) if chat.working => (CYAN, format!("{kind}, working")),
+                SessionView::Chat(_) => plain(kind),
             };
             [
                 plain(overview.id),

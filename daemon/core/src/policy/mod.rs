@@ -2,6 +2,7 @@
 //!
 //! In order: `deny` rules, what the mode forbids, `ask` rules, `allow` rules, the default `ask` rules, the mode.
 
+mod address;
 mod rule;
 mod shell;
 mod spelling;
@@ -10,6 +11,7 @@ mod tests;
 
 use std::sync::LazyLock;
 
+pub use address::is_private;
 use reasonix_proto::authority::{Mode, Permit};
 pub use rule::Rule;
 use shell::Part;
@@ -48,6 +50,8 @@ const DEFAULT_ASK: &[&str] = &[
     "Edit(reasonix.toml)",
 ];
 
+const FETCH: [&str; 2] = ["web_fetch", "webfetch"];
+
 static DEFAULTS: LazyLock<Vec<Rule>> =
     LazyLock::new(|| DEFAULT_ASK.iter().filter_map(|rule| rule.parse().ok()).collect());
 
@@ -73,6 +77,13 @@ pub enum Deed<'a> {
     Command {
         line: &'a str,
         unconfined: Option<String>,
+    },
+    /// `origin` is the start of `url`, up to its path.
+    Fetch {
+        url: &'a str,
+        origin: &'a str,
+        host: &'a str,
+        is_private: bool,
     },
     /// It changes the memory.
     Keep {
@@ -147,7 +158,7 @@ impl<'a> Subject<'a> {
 }
 
 impl Policy {
-    /// `asks_to_write` is why even the default mode should ask before changes here.
+    /// `asks_to_write` is why even a mode that does not ask should, before anything but a read.
     pub fn judge(&self, mode: Mode, deed: &Deed, asks_to_write: Option<&str>) -> Verdict {
         let parts = match deed {
             Deed::Command { line, .. } => shell::parts(line),
@@ -160,6 +171,14 @@ impl Policy {
             Deed::Write { tool, files } => {
                 subjects.extend(files.iter().map(|file| Subject::file([tool, "edit"], file)));
                 always.extend(files.iter().map(|file| format!("Edit={}", file.absolute)));
+            }
+            Deed::Fetch { url, origin, host, .. } => {
+                subjects.push(Subject {
+                    tools: FETCH,
+                    own: vec![url.to_string(), format!("domain:{host}")],
+                    aliases: Vec::new(),
+                });
+                always.push(format!("web_fetch({origin}/*)"));
             }
             Deed::Keep { tool, subject } => {
                 subjects.push(Subject { tools: [tool; 2], own: vec![subject.to_string()], aliases: Vec::new() });
@@ -200,6 +219,19 @@ impl Policy {
             return Verdict::Allow(Permit::Mode);
         }
 
+        if matches!(deed, Deed::Fetch { is_private: true, .. }) && mode != Mode::DangerFullAccess {
+            // A rule for the web at large says nothing of this machine's own services.
+            let is_broad = |rule: &Rule| {
+                ["http://a.invalid/", "https://a.invalid/", "domain:a.invalid"]
+                    .iter()
+                    .any(|any| rule.matches(&FETCH, any))
+            };
+            let narrow: Vec<Rule> = self.allow.iter().filter(|rule| !is_broad(rule)).cloned().collect();
+            return match subjects[0].allowed_by(&narrow, &FETCH) {
+                true => Verdict::Allow(Permit::Rule),
+                false => ask("it is an address of this machine or its network".into()),
+            };
+        }
         // A rule for `Bash` says nothing of leaving the sandbox.
         let granting = |subject: &Subject| match unconfined {
             Some(_) => subject.tools[1] == "unsandboxed" && subject.allowed_by(&self.allow, &["unsandboxed"]),
@@ -226,7 +258,7 @@ impl Policy {
         }
         match (mode, asks_to_write) {
             (Mode::Ask, _) => ask("the session is in ask mode".into()),
-            (Mode::WorkspaceWrite, Some(why)) => ask(why.into()),
+            (Mode::WorkspaceWrite | Mode::ReadOnly, Some(why)) => ask(why.into()),
             _ => Verdict::Allow(Permit::Mode),
         }
     }

@@ -2,6 +2,7 @@
 //!
 //! Within an epoch it only grows, and whatever order the log has, every call is directly followed by its one result.
 
+mod fold;
 mod prune;
 mod summary;
 #[cfg(test)]
@@ -13,7 +14,7 @@ pub use prune::Rates;
 use reasonix_proto::{
     BlobId, CallId,
     cost::MissCause,
-    event::{Call, CallResult, Reply, ToolSpec},
+    event::{Call, CallResult, Image, Outcome, Reply, ToolSpec},
 };
 use serde_json::{Map, Value};
 
@@ -21,15 +22,22 @@ use crate::words;
 
 /// What a message's role, ids and punctuation add to it.
 const FRAME_BYTES: usize = 48;
+/// The text that has about as many tokens as an image.
+const IMAGE_BYTES: usize = 5000;
 
 #[derive(Debug, Clone, PartialEq)]
 pub enum Message {
     /// A person's words, or the host's.
-    User(String),
+    User {
+        text: String,
+        images: Vec<Image>,
+    },
     Assistant(Said),
     Result {
         call: CallId,
         output: String,
+        images: Vec<Image>,
+        failed: bool,
     },
 }
 
@@ -49,7 +57,9 @@ impl Message {
     pub fn bytes(&self) -> usize {
         FRAME_BYTES
             + match self {
-                Self::User(text) | Self::Result { output: text, .. } => text.len(),
+                Self::User { text, images } | Self::Result { output: text, images, .. } => {
+                    text.len() + images.len() * IMAGE_BYTES
+                }
                 Self::Assistant(Said { text, reasoning, calls, .. }) => {
                     let calls = calls.iter().map(|call| FRAME_BYTES + call.name.len() + call.arguments.len());
                     text.len() + reasoning.len() + calls.sum::<usize>()
@@ -82,6 +92,9 @@ pub struct Prompt {
     /// Words that wait for the next request. They cannot go between a call and its result, nor
     /// ahead of a reply that was written without them.
     held: Vec<String>,
+    held_images: Vec<Image>,
+    /// Whether any image has been in it.
+    pub has_images: bool,
     /// Calls of the last reply that have no result, as the model wrote them.
     unanswered: VecDeque<Call>,
     /// What the model has been told on each topic.
@@ -97,6 +110,47 @@ impl Prompt {
         self.topics.clone_from(topics);
         let size = |tool: &ToolSpec| FRAME_BYTES * 2 + tool.description.len() + tool.parameters.to_string().len();
         self.fixed_bytes = system.len() + tools.iter().map(size).sum::<usize>();
+    }
+
+    /// One question, with no tools and no past.
+    pub(crate) fn lone(system: &str, text: String) -> Self {
+        let mut prompt = Self { system: system.into(), held: vec![text], ..Self::default() };
+        prompt.release(0);
+        prompt
+    }
+
+    /// What a person has said since an event.
+    pub(crate) fn words_after(&self, seq: u64) -> impl Iterator<Item = &str> {
+        self.kept.words.iter().filter(move |words| words.seq > seq).map(|words| words.text.as_str())
+    }
+
+    /// The text of the last reply, with that of those before it which the output limit cut off.
+    pub fn last_words(&self) -> String {
+        let mut parts = Vec::new();
+        for entry in self.entries.iter().rev() {
+            match &entry.message {
+                Message::Assistant(said) => parts.push(said.text.as_str()),
+                Message::User { text, .. } if *text == words::notice(words::CUT_OFF) => {}
+                _ if parts.is_empty() => {}
+                _ => break,
+            }
+        }
+        parts.into_iter().rev().collect()
+    }
+
+    /// Has a summary carry something over that the model knows already.
+    pub(crate) fn keep(&mut self, topic: &str, text: String) {
+        self.kept.standing.insert(topic.into(), text);
+    }
+
+    /// Drops what providers made for themselves, which one of them no longer takes back.
+    pub(crate) fn drop_opaque(&mut self) {
+        for entry in &mut self.entries {
+            if let Message::Assistant(said) = &mut entry.message {
+                said.opaque.clear();
+            }
+        }
+        self.rewritten(self.entries.len(), MissCause::ProviderEviction);
     }
 
     /// Its size as it would be sent now.
@@ -118,7 +172,9 @@ impl Prompt {
     }
 
     /// Holds a person's words, which no summary may lose.
-    pub(crate) fn hold_words(&mut self, seq: u64, text: &str) {
+    pub(crate) fn hold_words(&mut self, seq: u64, text: &str, images: &[Image]) {
+        self.held_images.extend_from_slice(images);
+        self.has_images |= !images.is_empty();
         self.kept.words.push(summary::Words { seq, sent: u64::MAX, text: text.into() });
         self.hold(text.into());
     }
@@ -161,7 +217,10 @@ impl Prompt {
     pub(crate) fn close_calls(&mut self) {
         while let Some(call) = self.unanswered.pop_front() {
             let seq = self.entries.last().map_or(0, |entry| entry.seq);
-            self.push(seq, Message::Result { call: call.id, output: words::RESULT_LOST.into() });
+            self.push(
+                seq,
+                Message::Result { call: call.id, output: words::RESULT_LOST.into(), images: Vec::new(), failed: true },
+            );
         }
     }
 
@@ -170,12 +229,15 @@ impl Prompt {
         self.close_calls();
         if self.has_held() {
             // One message, since some chat templates refuse two in a row from the user.
-            if let Some(Entry { message: Message::User(summary), .. }) = self.entries.pop_if(|_| self.is_open) {
+            if let Some(Entry { message: Message::User { text: summary, .. }, .. }) =
+                self.entries.pop_if(|_| self.is_open)
+            {
                 self.entry_bytes = 0;
                 self.held.insert(0, summary);
             }
             let text = std::mem::take(&mut self.held).join("\n\n");
-            self.push(seq, Message::User(text));
+            let images = std::mem::take(&mut self.held_images);
+            self.push(seq, Message::User { text, images });
             self.kept.words.iter_mut().rev().take_while(|words| words.sent > seq).for_each(|words| words.sent = seq);
         }
         self.is_open = false;
@@ -183,12 +245,14 @@ impl Prompt {
 
     pub(crate) fn reply(&mut self, seq: u64, reply: &Reply) {
         self.close_calls();
-        self.unanswered = reply.calls.iter().cloned().collect();
+        self.unanswered = reply.calls.iter().map(Call::mended).collect();
         self.outputs.step();
         // Some servers fail every later request over arguments that are not JSON.
-        let sendable = |call: &Call| match parse_arguments(&call.arguments) {
-            Some(_) => call.clone(),
-            None => Call { arguments: "{}".into(), ..call.clone() },
+        let sendable = |call: &Call| {
+            let mended = call.mended();
+            let arguments =
+                [&call.arguments, &mended.arguments].into_iter().find(|text| parse_arguments(text).is_some());
+            Call { arguments: arguments.map_or("{}".into(), String::clone), repaired: None, ..mended }
         };
         let said = Said {
             text: reply.text.clone(),
@@ -205,7 +269,12 @@ impl Prompt {
     pub(crate) fn answer(&mut self, seq: u64, result: &CallResult) -> Option<Call> {
         let call = self.unanswered.remove(self.unanswered.iter().position(|call| call.id == result.call)?)?;
         self.outputs.add(seq, self.entry_bytes, &call, result);
-        self.push(seq, Message::Result { call: call.id.clone(), output: result.output.clone() });
+        let (output, images) = (result.output.clone(), result.facts.images.clone());
+        self.has_images |= !images.is_empty();
+        self.push(
+            seq,
+            Message::Result { call: call.id.clone(), output, images, failed: result.outcome != Outcome::Ok },
+        );
         Some(call)
     }
 

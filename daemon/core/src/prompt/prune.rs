@@ -13,18 +13,26 @@ use reasonix_proto::{
     event::{Call, CallResult, Outcome},
 };
 
-use super::{Entry, Message, Prompt, parse_arguments};
+use super::{Entry, IMAGE_BYTES, Message, Prompt, parse_arguments};
 
 /// The outputs of this many steps are recent work, which only a full window displaces.
 const RECENT_STEPS: u32 = 16;
 /// A stub would save too little of a smaller output.
-const SMALLEST_BYTES: usize = 256;
+pub(super) const SMALLEST_BYTES: usize = 256;
 const SMALL_BYTES: usize = 1024;
 /// Each time that the model goes back for something, outputs are kept this many steps longer.
 const STEPS_PER_REGRET: u32 = 8;
 const MAX_REGRETS: u32 = 32;
-/// Their output is the user's own words, or cannot be had again by repeating a call cheaply.
-const NEVER_STALE: &[&str] = &["ask", "todo_write"];
+
+/// Whether a tool's calls and outputs are never pruned. They are the user's own words, a subagent's whole work, or the to-dos.
+pub(super) fn stays(tool: &str) -> bool {
+    matches!(tool, "ask" | "task" | "todo_write")
+}
+
+/// What a stub says of its output, if `text` is a stub and no more.
+pub(super) fn gist(text: &str) -> Option<&str> {
+    Some(text.strip_prefix("[Pruned: ").filter(|_| !text.contains('\n'))?.split_once(". Use recall")?.0)
+}
 
 /// The prices of a token, in any one unit.
 #[derive(Debug, Clone, Copy, PartialEq)]
@@ -88,14 +96,15 @@ impl Outputs {
         if let Some(seen) = seen {
             self.touched.insert(seen.path.clone(), (self.step, false));
         }
-        if result.output.len() >= SMALLEST_BYTES && !NEVER_STALE.contains(&call.name.as_str()) {
+        let size = result.output.len() + result.facts.images.len() * IMAGE_BYTES;
+        if size >= SMALLEST_BYTES && !stays(&call.name) {
             let exit = result.facts.exit_code.map(|code| format!(", exit {code}")).unwrap_or_default();
             let stub =
                 format!("[Pruned: {} lines{exit}. Use recall with ref \"{seq}\".]", result.output.lines().count());
             self.whole.push(Output {
                 seq,
                 offset,
-                gain: result.output.len() - stub.len(),
+                gain: size - stub.len(),
                 stub,
                 step: self.step,
                 call: key,
@@ -105,15 +114,25 @@ impl Outputs {
         }
     }
 
+    pub fn steps(&self) -> u32 {
+        self.step
+    }
+
+    pub fn recent(&self) -> u32 {
+        RECENT_STEPS + self.regrets * STEPS_PER_REGRET
+    }
+
     /// The step from which an output is of too little relevance to keep.
     fn stale_from(&self, output: &Output) -> u32 {
-        let recent = RECENT_STEPS + self.regrets * STEPS_PER_REGRET;
+        let recent = self.recent();
         let touched = output.file.as_ref().and_then(|(path, _)| self.touched.get(path));
         let (last_touch, edited) = touched.copied().unwrap_or_default();
         let life = match () {
             () if output.repeated => return output.step + RECENT_STEPS,
             () if edited => recent,
             () if output.gain < SMALL_BYTES => recent * 2,
+            // What a command printed was true of a moment. A file that was read is still there to be built on.
+            () if output.file.is_none() => recent,
             () => recent * 3 / 2,
         };
         // While its file is being worked on, a read is the model's only view of it.
@@ -181,27 +200,36 @@ impl Prompt {
         }))
     }
 
-    pub(crate) fn prune(&mut self, stubs: &[Stub]) {
+    pub(crate) fn prune(&mut self, stubs: &[Stub], folded: &[u64]) {
         let mut texts: HashMap<u64, &String> = stubs.iter().map(|stub| (stub.of, &stub.text)).collect();
+        let (folded, mut gone): (HashSet<&u64>, HashSet<u64>) = (folded.iter().collect(), HashSet::new());
+        let (mut first, mut kept, mut is_folded) = (usize::MAX, 0, false);
+        self.entries.retain_mut(|entry| {
+            match &mut entry.message {
+                Message::Result { output, images, .. } => {
+                    if let Some(text) = texts.remove(&entry.seq) {
+                        (*output, *images, first) = (text.clone(), Vec::new(), first.min(kept));
+                        gone.insert(entry.seq);
+                    }
+                }
+                _ => is_folded = folded.contains(&entry.seq),
+            }
+            gone.extend(is_folded.then_some(entry.seq));
+            kept += usize::from(!is_folded);
+            !is_folded
+        });
         let outputs = &mut self.outputs;
-        for output in outputs.whole.extract_if(.., |output| texts.contains_key(&output.seq)) {
-            outputs.saved_bytes += output.gain;
-            outputs.gone.insert(output.seq);
+        for output in outputs.whole.extract_if(.., |output| gone.contains(&output.seq)) {
             outputs
                 .gone_reads
                 .extend(output.file.filter(|_| !output.repeated).map(|(_, content)| (output.call, content)));
         }
+        outputs.gone.extend(gone);
         // The model's habits may have changed since it last went back for something.
         outputs.regrets -= outputs.regrets / 4;
-        let mut first = self.entries.len();
-        for (nth, entry) in self.entries.iter_mut().enumerate() {
-            if let Message::Result { output, .. } = &mut entry.message
-                && let Some(text) = texts.remove(&entry.seq)
-            {
-                (*output, first) = (text.clone(), first.min(nth));
-            }
-        }
-        self.rewritten(first, MissCause::Prune);
+        let before = self.entry_bytes;
+        self.rewritten(first.min(kept), MissCause::Prune);
+        self.outputs.saved_bytes += before.saturating_sub(self.entry_bytes);
     }
 
     pub(crate) fn pruned_bytes(&self) -> usize {

@@ -37,7 +37,7 @@ impl Prompt {
     /// This prompt with `request` added, so that the cache has all but that. If that would be over `most`
     /// bytes, the conversation goes as one text instead, with its long parts cut short.
     pub(crate) fn asking(&self, request: String, most: usize) -> Self {
-        let mut asking = Self { held: Vec::new(), ..self.clone() };
+        let mut asking = Self { held: Vec::new(), held_images: Vec::new(), ..self.clone() };
         if asking.bytes() + request.len() > most {
             let room = most.saturating_sub(self.fixed_bytes + request.len());
             (asking.entries, asking.entry_bytes) = (Vec::new(), 0);
@@ -53,7 +53,7 @@ impl Prompt {
             .entries
             .iter()
             .map(|entry| match &entry.message {
-                Message::User(text) => format!("User: {text}"),
+                Message::User { text, .. } => format!("User: {text}"),
                 Message::Result { output, .. } => format!("Result: {output}"),
                 Message::Assistant(said) => {
                     let calls = said.calls.iter().map(|call| format!("\n{} {}", call.name, call.arguments));
@@ -115,7 +115,8 @@ impl Prompt {
         self.close_calls();
         let starts_tail = |entry: &Entry| entry.seq >= keep_from && matches!(entry.message, Message::Assistant(_));
         let cut = self.entries.iter().position(starts_tail).unwrap_or(self.entries.len());
-        self.entries.splice(..cut, [Entry { seq: 0, message: Message::User(text.into()) }]);
+        self.entries
+            .splice(..cut, [Entry { seq: 0, message: Message::User { text: text.into(), images: Vec::new() } }]);
         self.is_open = self.entries.len() == 1;
         self.outputs.summarised();
         self.rewritten(0, MissCause::Summary);

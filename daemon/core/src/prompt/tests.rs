@@ -29,7 +29,8 @@ struct Chat {
 
 impl Chat {
     fn new(fit: Fit) -> Self {
-        let log = vec![Event { seq: 1, time: Default::default(), kind: EventKind::SessionCreated(origin(None)) }];
+        let log =
+            vec![Event { seq: 1, time: Default::default(), kind: EventKind::SessionCreated(origin(None).into()) }];
         let mut chat =
             Self { session: Session::begin(SessionId(1), &log[0]).unwrap(), log, fit, last: Prompt::default() };
         chat.say("the objective");
@@ -43,7 +44,7 @@ impl Chat {
     }
 
     fn say(&mut self, text: &str) {
-        self.record(EventKind::UserMessage { text: text.into() });
+        self.record(EventKind::UserMessage { text: text.into(), images: Vec::new() });
     }
 
     fn summarise(&mut self, text: &str) {
@@ -58,7 +59,7 @@ impl Chat {
         loop {
             match self.session.upkeep(&self.fit) {
                 Upkeep::Nothing => break,
-                Upkeep::Prune(reason, stubs) => self.record(EventKind::Pruned { reason, stubs }),
+                Upkeep::Prune(reason, stubs) => self.record(self.session.pruned(reason, stubs)),
                 Upkeep::Summarise => self.summarise("so far"),
                 Upkeep::Stop(why) => panic!("{why:?}"),
             }
@@ -84,7 +85,7 @@ impl Chat {
             ..Call::default()
         };
         let mut reply = Reply { calls: calls.iter().map(call).collect(), ..Reply::default() };
-        self.session.mend_call_ids(&mut reply);
+        self.session.mend_calls(&mut reply);
         self.record(EventKind::ModelReplied(reply.clone()));
         let finish = |(call, (name, arguments, size)): (Call, &(&str, Value, usize))| {
             let (mut facts, path) = (Facts::default(), arguments["path"].as_str().unwrap_or_default().to_owned());
@@ -121,9 +122,26 @@ impl Chat {
                 .prompt
                 .entries
                 .iter()
-                .filter(|entry| matches!(entry.message, Message::User(_)))
+                .filter(|entry| matches!(entry.message, Message::User { .. }))
                 .collect::<Vec<_>>()
         )
+    }
+
+    /// Each output since the last summary is in the prompt, or has its ref there, and that gives it back exactly.
+    fn assert_recallable(&self) {
+        let outputs =
+            self.session.prompt.entries.iter().filter_map(|entry| {
+                if let Message::Result { output, .. } = &entry.message { Some(output) } else { None }
+            });
+        let shown: String = outputs.map(|output| format!("\n{output}")).collect();
+        let start = self.session.prompt.entries.get(1).map_or(u64::MAX, |entry| entry.seq);
+        for event in rewind::lineage(&self.log).into_iter().filter(|event| event.seq > start) {
+            if let EventKind::CallFinished(CallResult { output, .. }) = &event.kind {
+                let forms = [output.clone(), format!("ref \"{}\"", event.seq), format!("\n{} ", event.seq)];
+                assert!(forms.iter().any(|form| shown.contains(form)), "{} is lost", event.seq);
+                assert_eq!(history::passage(&event.kind).unwrap().text, *output);
+            }
+        }
     }
 
     fn is_whole(&self, seq: u64) -> bool {
@@ -141,11 +159,11 @@ impl Chat {
 #[track_caller]
 fn assert_accepted(prompt: &Prompt) {
     let (mut ids, mut open) = (HashSet::new(), VecDeque::new());
-    assert!(matches!(prompt.entries[0].message, Message::User(_)));
+    assert!(matches!(prompt.entries[0].message, Message::User { .. }));
     for entry in &prompt.entries {
         match &entry.message {
             Message::Result { call, .. } => assert_eq!(open.pop_front(), Some(call)),
-            Message::User(_) => assert!(open.is_empty()),
+            Message::User { .. } => assert!(open.is_empty()),
             Message::Assistant(said) => {
                 assert!(open.is_empty() && said.calls.iter().all(|call| ids.insert(&call.id)));
                 open.extend(said.calls.iter().map(|call| &call.id));
@@ -172,14 +190,14 @@ fn moves() -> impl Strategy<Value = Vec<Move>> {
     3 => (0..300usize).prop_map(Move::Say),
     2 => (0..3u8).prop_map(Move::News),
     1 => any::<bool>().prop_map(Move::Compact),
-    1 => (1..40u32).prop_map(Move::Rewind),
+    1 => (1..300u32).prop_map(Move::Rewind),
     1 => Just(Move::Restart),
     ];
-    prop::collection::vec(one, 0..120)
+    prop::collection::vec(one, 0..300)
 }
 
 proptest! {
-#![proptest_config(ProptestConfig { rng_seed: RngSeed::Fixed(5), cases: 48, failure_persistence: None, ..Default::default() })]
+#![proptest_config(ProptestConfig { rng_seed: RngSeed::Fixed(5), cases: 32, failure_persistence: None, ..Default::default() })]
 
 #[test]
 fn any_history_grows_is_accepted_and_can_be_recalled(moves in moves(), window in prop::option::of(8000..60_000u64), miss in 2.0..60.0) {
@@ -203,13 +221,8 @@ assert_eq!(Session::replay(SessionId(1), &stored).as_ref(), Some(&chat.session))
 }
 chat.ask();
 assert!(window.is_none_or(|window| chat.session.fill().tokens <= window));
-for entry in &chat.session.prompt.entries {
-if let Message::Result { output, .. } = &entry.message && let Some(reference) = output.split('"').nth(1) {
-let EventKind::CallFinished(original) = &chat.log[entry.seq as usize - 1].kind else { panic!("{entry:?}") };
-assert_eq!(history::passage(&chat.log[reference.parse::<usize>().unwrap() - 1].kind).unwrap().text, original.output);
-}
-}
-}
+chat.assert_recallable();
+    }
 }
 
 #[test]
@@ -276,4 +289,17 @@ fn midnight_only_appends() {
         chat.browse(1);
         assert_eq!((chat.text().matches("Today is").count(), chat.session.prompt.epoch), (told, 1));
     }
+}
+
+#[test]
+fn in_a_long_session_old_steps_shrink_to_lines() {
+    let mut chat = Chat::new(PRICED);
+    chat.step(&[("todo_write", json!({"todos": "the list"}), 10)]);
+    chat.browse(100);
+    assert_eq!(chat.session.prompt.entries.len(), 1 + 101 * 2);
+    chat.say("a later word");
+    chat.browse(300);
+    let prompt = format!("{:?}", chat.session.prompt.entries);
+    assert!(chat.session.prompt.entries.len() < 200 && prompt.contains("the list") && prompt.contains("a later word"));
+    chat.assert_recallable();
 }

@@ -13,16 +13,31 @@ pub use files::{Changed, Known};
 use jiff::Timestamp;
 use reasonix_proto::{
     BlobId, CallId, Event, EventKind, RequestId, SessionId, Standing, WaitReason,
-    authority::{Answer, Authority, Request},
+    authority::{Answer, Authority, Request, RequestKind},
     change::{Changes, FileChange, Rewind},
     cost::Spend,
     event::{
-        CallResult, CheckResult, Fault, Finish, GoalChange, NoticeKind, Origin, Outcome, Purpose, Reply, Stop, TurnEnd,
+        CallResult, CheckResult, Fault, Finish, GoalChange, Image, NoticeKind, Origin, Outcome, Purpose, Reply, Stop,
+        TurnEnd,
     },
+    family::Account,
+    model::Switch,
     review::{CommandRun, Tally, Todo},
 };
 
-use crate::{cost::Sent, goal::GoalState, prompt::Prompt, retry::Setback, stall, tally, window::Gauge, words};
+use crate::{
+    choice::{Choice, Named},
+    cost::Sent,
+    family::Family,
+    goal::GoalState,
+    plan::Planning,
+    prompt::Prompt,
+    repair::repair,
+    retry::Setback,
+    stall, tally,
+    window::Gauge,
+    words,
+};
 
 const MAX_WARNINGS: usize = 8;
 
@@ -74,9 +89,13 @@ pub struct Session {
     created: Timestamp,
     updated: Timestamp,
     turns: u32,
-    ended: Option<TurnEnd>,
+    pub(crate) ended: Option<TurnEnd>,
     tally: Tally,
-    pub spend: Spend,
+    /// Its own, as are `steps`. [`Self::account`] adds its subagents'.
+    spend: Spend,
+    pub choice: Choice,
+    pub family: Family,
+    pub(crate) planning: Planning,
     pub(crate) sent: Sent,
     pub(crate) gauge: Gauge,
     pub(crate) todos: Vec<Todo>,
@@ -92,7 +111,7 @@ impl Session {
         let EventKind::SessionCreated(origin) = &event.kind else { return None };
         Some(Self {
             id,
-            origin: origin.clone(),
+            origin: Origin::clone(origin),
             seq: event.seq,
             steps: 0,
             prompt: Prompt::default(),
@@ -124,6 +143,9 @@ impl Session {
             rewinding: None,
             blocked_by: None,
             spend: Spend::default(),
+            choice: Choice::new(Named { model: origin.model.clone(), currency: origin.currency.clone() }),
+            family: Family::default(),
+            planning: Planning::default(),
             sent: Sent::default(),
             gauge: Gauge::default(),
             todos: Vec::new(),
@@ -158,6 +180,7 @@ impl Session {
         (self.turns, self.unheard, self.last_word) = (earlier.turns, earlier.unheard, earlier.last_word);
         self.told_lost.clone_from(&earlier.told_lost);
         self.todos.clone_from(&earlier.todos);
+        self.family.drop_errands(|_| true);
         if let Some((goal, then)) = self.goal.as_mut().zip(earlier.goal.as_ref()) {
             goal.summary.clone_from(&then.summary);
         }
@@ -171,17 +194,23 @@ impl Session {
             (event.time.duration_since(self.updated), self.goal.as_ref().map(|goal| goal.position.clone()));
         (self.seq, self.updated) = (event.seq, event.time);
         if let Some(goal) = &mut self.goal {
-            goal.apply(event, since, self.changed != Changed::default());
+            goal.apply(event, since, self.changed != Changed::default() || self.family.errands().next().is_some());
         }
+        let is_at_rest = self.steps == 0 && self.request.is_none() || self.goal.is_none() && !self.in_turn;
+        self.planning.apply(event.seq, &event.kind, is_at_rest);
+        self.choice.apply(event);
+        self.family.apply(&event.kind);
         if let Some(charge) = event.kind.charge() {
             self.spend.add(&charge.into());
-            self.sent.note(charge, self.prompt.epoch);
+            if !matches!(event.kind, EventKind::Triaged { .. }) {
+                self.sent.note(charge, self.prompt.epoch);
+            }
             self.unmetered = charge.cost.is_none();
         }
         match &event.kind {
             EventKind::EpochStarted { system, tools, topics } => self.prompt.start_epoch(system, tools, topics),
             EventKind::HostNews { topic, digest, text } => self.prompt.hold_standing(topic, Some(*digest), text),
-            EventKind::Pruned { stubs, .. } => self.prompt.prune(stubs),
+            EventKind::Pruned { stubs, folded, .. } => self.prompt.prune(stubs, folded),
             EventKind::Summarised { text, keep_from, .. } => {
                 self.prompt.summarise(text, *keep_from);
                 self.setback = None;
@@ -195,7 +224,18 @@ impl Session {
             EventKind::HostNotice { kind: NoticeKind::Briefing, text, .. } => {
                 self.prompt.hold_standing("briefing", None, text)
             }
-            EventKind::UserMessage { text } => self.on_message(text),
+            EventKind::HostNotice { kind: NoticeKind::Plan, text, .. } => self.prompt.hold_standing("plan", None, text),
+            EventKind::UserMessage { text, images } => self.on_message(text, images),
+            EventKind::ModelChanged { switch: Switch::Fallback, .. } => {
+                self.setback.iter_mut().for_each(|setback| setback.fall_back(event.time))
+            }
+            EventKind::ModelChanged { switch: Switch::Session | Switch::Turn, .. } => self.start_afresh(),
+            EventKind::ChildStarted { .. } => self.request = None,
+            EventKind::ChildReported { account, suspended: true, .. } => self.unmetered |= account.spend.unpriced > 0,
+            EventKind::TurnResumed => {
+                (self.in_turn, self.ended) = (true, None);
+                self.start_afresh();
+            }
             EventKind::HostNotice { kind, text, files } => {
                 self.prompt.hold(words::notice(text));
                 match kind {
@@ -207,7 +247,10 @@ impl Session {
             }
             EventKind::ModelAsked { .. } => self.on_ask(),
             EventKind::ModelReplied(reply) => self.on_reply(reply),
-            EventKind::ModelFailed { failure, attempt, retry_at } => {
+            EventKind::ModelFailed { failure, attempt, retry_at, .. } => {
+                if failure.fault == Fault::StaleReasoning {
+                    self.prompt.drop_opaque();
+                }
                 let (failure, attempt, retry_at) = (failure.clone(), *attempt, *retry_at);
                 self.setback = Some(Setback { failure, attempt, retry_at, reported: false });
             }
@@ -221,7 +264,11 @@ impl Session {
                 self.request = Some((request.clone(), None));
             }
             EventKind::RequestAnswered { answer, .. } => {
-                if let Some((_, given)) = &mut self.request {
+                if let Some((plan, _)) = self.request.take_if(|(request, _)| request.kind == RequestKind::Plan) {
+                    if *answer == Answer::Approved {
+                        self.prompt.keep("plan", format!("The plan that a person approved:\n{}", plan.detail));
+                    }
+                } else if let Some((_, given)) = &mut self.request {
                     *given = Some(answer.clone());
                 }
             }
@@ -243,13 +290,17 @@ impl Session {
             }
             EventKind::CheckFinished(result) => self.on_check(result),
             EventKind::GoalChanged(change) => self.on_goal_change(position, change, event.time),
-            EventKind::StopRequested { how } => self.stop = Some(*how),
+            EventKind::StopRequested { how } => {
+                self.stop = Some(*how);
+                self.request.take_if(|(request, _)| request.kind == RequestKind::Plan);
+            }
             EventKind::TurnEnded(end) => {
                 self.in_turn = false;
                 self.stop = None;
                 self.ended = Some(end.clone());
             }
-            EventKind::DaemonRestarted { crashed } => self.crashes += u32::from(*crashed),
+            // While it only waits for subagents, they keep their own count.
+            EventKind::DaemonRestarted { crashed } => self.crashes += u32::from(*crashed && !self.family.is_at_work()),
             EventKind::Warning { text } => {
                 self.warnings.retain(|known| known != text);
                 tally::keep(&mut self.warnings, text.clone(), MAX_WARNINGS);
@@ -260,9 +311,9 @@ impl Session {
         self.gauge.apply(&event.kind, &self.prompt, self.steps);
     }
 
-    fn on_message(&mut self, text: &str) {
+    fn on_message(&mut self, text: &str, images: &[Image]) {
         self.first_message.get_or_insert_with(|| text.into());
-        self.prompt.hold_words(self.seq, text);
+        self.prompt.hold_words(self.seq, text, images);
         self.turns += 1;
         self.in_turn = self.goal.is_none();
         self.ended = None;
@@ -353,7 +404,7 @@ impl Session {
         (self.goal, self.stop, self.started, self.request, self.rewinding) = (None, None, None, None, None);
         (self.in_turn, self.ended, self.blocked_by, self.created) = (false, None, None, time);
         (self.steps, self.requests, self.spend, self.gauge.wanted) = Default::default();
-        (self.changed, self.tally, self.asleep_until) = Default::default();
+        (self.changed, self.tally, self.asleep_until, self.origin.parent) = Default::default();
     }
 
     fn on_goal_change(&mut self, from: Option<GoalChange>, change: &GoalChange, time: Timestamp) {
@@ -368,13 +419,20 @@ impl Session {
         }
     }
 
+    pub fn account(&self) -> Account {
+        let mut account =
+            Account { seq: self.seq, steps: self.steps, spend: self.spend.clone(), tally: self.tally.clone() };
+        self.family.add_to(&mut account);
+        account
+    }
+
     /// The folder that it works in.
     pub fn root(&self) -> &Path {
         self.origin.worktree.as_ref().unwrap_or(&self.origin.workspace)
     }
 
-    /// Gives each call an id of its own. Servers leave ids out, and repeat them.
-    pub fn mend_call_ids(&self, reply: &mut Reply) {
+    /// Gives each call an id of its own, as servers leave ids out and repeat them, and mends its syntax.
+    pub fn mend_calls(&self, reply: &mut Reply) {
         let mut taken = HashSet::new();
         for (index, call) in reply.calls.iter_mut().enumerate() {
             let mut suffix = index;
@@ -382,6 +440,7 @@ impl Session {
                 call.id = CallId(format!("call_{}_{suffix}", self.steps + 1));
                 suffix += 1;
             }
+            call.repaired = repair(call, &self.prompt.tools);
         }
     }
 
@@ -398,6 +457,11 @@ impl Session {
     /// What waits for a person's answer.
     pub fn open_request(&self) -> Option<&Request> {
         self.request.as_ref().filter(|(_, answer)| answer.is_none()).map(|(request, _)| request)
+    }
+
+    /// The same, or else what a subagent waits for.
+    pub fn awaited_request(&self) -> Option<&Request> {
+        self.open_request().or(self.family.request.as_ref())
     }
 
     /// What a person has approved for the next call.

@@ -1,6 +1,6 @@
 //! A session as clients see it.
 
-use reasonix_proto::{Chat, Goal, SessionView, cost::Spend, money::Money, session::Overview};
+use reasonix_proto::{Chat, Goal, SessionView, cost::Spend, family::Account, money::Money, session::Overview};
 
 use super::Session;
 
@@ -8,24 +8,30 @@ const TITLE_CHARS: usize = 120;
 
 impl Session {
     pub fn view(&self) -> SessionView {
-        let nothing_yet = self.origin.currency.clone().filter(|_| self.spend.requests == 0);
+        let Account { steps, spend, tally, .. } = self.account();
+        let nothing_yet = self.choice.current().currency.clone().filter(|_| spend.requests == 0);
         let overview = Overview {
             id: self.id,
             workspace: self.origin.workspace.clone(),
-            model: self.origin.model.clone(),
+            model: self.choice.current().model.clone(),
             created: self.created,
             updated: self.updated,
             seq: self.seq,
             turns: self.turns,
-            steps: self.steps,
+            steps,
             changed_files: self.changed.paths().into_iter().collect(),
             authority: self.authority,
-            request: self.open_request().cloned(),
+            request: self.awaited_request().cloned(),
             blocked_by: self.blocked_by,
             spend: Spend {
-                cost: self.spend.cost.clone().or(nothing_yet.map(|currency| Money { amount: 0.0, currency })),
-                ..self.spend.clone()
+                cost: spend.cost.clone().or(nothing_yet.map(|currency| Money { amount: 0.0, currency })),
+                ..spend
             },
+            tally,
+            todos: self.todos.clone(),
+            effort: self.choice.effort.clone(),
+            parent: self.origin.parent.clone(),
+            children: self.family.view(),
             context: self.fill(),
             warnings: self.warnings.clone(),
         };
@@ -40,8 +46,6 @@ impl Session {
                 summary: goal.summary.clone(),
                 verified: goal.verified,
                 until: goal.position.until,
-                todos: self.todos.clone(),
-                tally: self.tally.clone(),
                 active_seconds: goal.worked.as_secs().unsigned_abs(),
                 checkout: goal.checkout.clone(),
                 next_run: goal.next_run,

@@ -1,80 +1,104 @@
-//! Builds request bodies. Each message is serialized once, so a step costs what is new.
+//! Requests in the chat completions format.
 
 use reasonix_core::prompt::{Entry, Message, Prompt, Said};
-use serde_json::{Map, Value, json};
+use reasonix_proto::{SessionId, event::Image};
+use serde_json::{Value, json};
 
-use super::REASONING_KEY;
-use crate::config::Model;
+use super::{DETAILS, REASONING_KEY, stream::Chunks};
+use crate::{
+    config::{Model, Thinking},
+    providers::{
+        stream::Decoder,
+        transcript::{Format, Out, Picture, Reader, tools_field},
+    },
+};
 
-/// The serialized form of a session's prompt so far.
-#[derive(Default)]
-pub struct Transcript {
-    /// The epoch and the dialect that `bytes` were written for.
-    made_for: Option<(u32, bool)>,
-    messages: usize,
-    bytes: Vec<u8>,
-}
+pub struct Chat;
 
-impl Transcript {
-    pub fn body(&mut self, prompt: &Prompt, model: &Model) -> Vec<u8> {
-        let wanted = Some((prompt.epoch, model.needs_reasoning));
-        if self.made_for != wanted {
-            *self = Self { made_for: wanted, messages: 0, bytes: opening(prompt).into_bytes() };
+impl Format for Chat {
+    fn settings(&self, model: &Model, _: SessionId) -> Value {
+        let mut settings = json!({"model": model.name, "stream": true, "stream_options": {"include_usage": true}});
+        let host = model.url.host_str().unwrap_or_default();
+        if let Some(tokens) = model.max_output_tokens {
+            settings[if host == "api.openai.com" { "max_completion_tokens" } else { "max_tokens" }] = tokens.into();
         }
-        for Entry { message, .. } in &prompt.entries[self.messages..] {
-            self.bytes.push(b',');
-            self.bytes.extend(encode(message, model.needs_reasoning).to_string().bytes());
+        if let Some(temperature) = model.temperature {
+            settings["temperature"] = temperature.into();
         }
-        self.messages = prompt.entries.len();
-        let settings = settings(model).to_string();
-        [settings.strip_suffix('}').unwrap_or_default().as_bytes(), b",", &self.bytes, b"]}"].concat()
+        match &model.effort {
+            Some(effort) if host == "openrouter.ai" => settings["reasoning"] = json!({"effort": effort}),
+            Some(effort) => settings["reasoning_effort"] = effort.as_str().into(),
+            None => {}
+        }
+        if let Some(thinking) = model.thinking.filter(|_| model.needs_reasoning) {
+            settings["thinking"] = json!({"type": if thinking == Thinking::Disabled { "disabled" } else { "enabled" }});
+        }
+        settings
+    }
+
+    fn opening(&self, prompt: &Prompt) -> String {
+        let tools = tools_field(prompt.tools.iter().map(|tool| json!({"type": "function", "function": tool})));
+        format!(r#"{tools}"messages":[{}"#, json!({"role": "system", "content": prompt.system}))
+    }
+
+    fn append(&self, out: &mut Out, group: &[Entry], reader: &Reader) {
+        let mut shown = Vec::new();
+        for Entry { message, .. } in group {
+            out.push(&match message {
+                Message::User { text, images } => user(text, images, reader),
+                Message::Assistant(said) => assistant(said, reader),
+                Message::Result { call, output, images, .. } => {
+                    shown.extend_from_slice(images);
+                    json!({"role": "tool", "tool_call_id": call, "content": output})
+                }
+            });
+        }
+        // Most servers take images only from the user.
+        if !shown.is_empty() {
+            out.push(&user("<host>The images of those calls follow.</host>", &shown, reader));
+        }
+    }
+
+    fn decoder(&self) -> Box<dyn Decoder> {
+        Box::new(Chunks::default())
     }
 }
 
-fn settings(model: &Model) -> Value {
-    let mut settings = json!({"model": model.name, "stream": true, "stream_options": {"include_usage": true}});
-    if let Some(tokens) = model.max_output_tokens {
-        let is_openai = model.url.host_str() == Some("api.openai.com");
-        settings[if is_openai { "max_completion_tokens" } else { "max_tokens" }] = tokens.into();
+fn user(text: &str, images: &[Image], reader: &Reader) -> Value {
+    let (mut text, mut parts) = (text.to_owned(), Vec::new());
+    for image in images {
+        match reader.picture(image) {
+            Picture::Data { media_type, base64 } => {
+                parts.push(json!({"type": "image_url", "image_url": {"url": Picture::url(&media_type, &base64)}}))
+            }
+            Picture::Missing(note) => text = format!("{text}\n{note}"),
+        }
     }
-    if let Some(temperature) = model.temperature {
-        settings["temperature"] = temperature.into();
-    }
-    for (key, value) in model.extra_body.iter().filter(|(key, _)| !matches!(key.as_str(), "messages" | "tools")) {
-        settings[key] = value.clone();
-    }
-    settings
-}
-
-fn opening(prompt: &Prompt) -> String {
-    let tools: Value = prompt.tools.iter().map(|tool| json!({"type": "function", "function": tool})).collect();
-    format!(r#""tools":{tools},"messages":[{}"#, json!({"role": "system", "content": prompt.system}))
-}
-
-fn encode(message: &Message, needs_reasoning: bool) -> Value {
-    let (text, reasoning, calls, opaque) = match message {
-        Message::User(text) => return json!({"role": "user", "content": text}),
-        Message::Result { call, output } => return json!({"role": "tool", "tool_call_id": call, "content": output}),
-        Message::Assistant(Said { text, reasoning, calls, opaque, .. }) => (text, reasoning, calls, opaque),
+    // A server that takes no images may take no list of parts either.
+    let content = if parts.is_empty() {
+        text.into()
+    } else {
+        Value::from_iter([json!({"type": "text", "text": text})].into_iter().chain(parts))
     };
-    let mut message = json!({"role": "assistant", "content": text});
-    let key = opaque.get(REASONING_KEY).and_then(Value::as_str);
-    if let Some(key) = needs_reasoning.then_some("reasoning_content").or(key) {
-        message[key] = reasoning.as_str().into();
+    json!({"role": "user", "content": content})
+}
+
+fn assistant(said: &Said, reader: &Reader) -> Value {
+    let (mut message, is_own) = (json!({"role": "assistant", "content": said.text}), reader.made(said));
+    let key = said.opaque.get(REASONING_KEY).and_then(Value::as_str).filter(|_| is_own);
+    if let Some(key) = reader.model.needs_reasoning.then_some("reasoning_content").or(key) {
+        message[key] = if is_own { &said.reasoning } else { "" }.into();
     }
-    if !calls.is_empty() {
-        let calls = calls.iter().map(|call| {
-            let function = json!({"name": call.name, "arguments": call.arguments});
-            echo(json!({"id": call.id, "type": "function", "function": function}), &call.opaque)
-        });
+    if !said.calls.is_empty() {
+        let calls = said.calls.iter().map(|call| {
+let mut sent = json!({"id": call.id, "type": "function", "function": {"name": call.name, "arguments": call.arguments}});
+call.opaque.iter().filter(|_| is_own).for_each(|(key, value)| sent[key] = value.clone());
+sent
+});
         message["tool_calls"] = calls.collect();
     }
-    echo(message, opaque)
-}
-
-fn echo(mut object: Value, opaque: &Map<String, Value>) -> Value {
-    for (key, value) in opaque.iter().filter(|(key, _)| *key != REASONING_KEY) {
-        object[key] = value.clone();
+    if let Some(details) = said.opaque.get(DETAILS).filter(|_| is_own) {
+        message[DETAILS] = details.clone();
     }
-    object
+    message
 }

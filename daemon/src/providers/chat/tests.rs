@@ -1,12 +1,14 @@
 //! Bodies as real servers write them, each read whole and split at every size.
 
 use proptest::{prelude::*, test_runner::RngSeed};
-use serde_json::json;
+use reasonix_proto::{event::Reply, money::Usage};
+use serde_json::{Value, json};
 
-use super::*;
+use super::{stream::Chunks, *};
+use crate::providers::stream::{Broken, Stream};
 
 fn read(body: &[u8], piece: usize) -> Result<Reply, Broken> {
-    let mut stream = Stream::default();
+    let mut stream = Stream::new(Box::new(Chunks::default()));
     body.chunks(piece).try_for_each(|bytes| stream.feed(bytes, &mut drop))?;
     stream.finish(&mut drop)
 }
@@ -85,7 +87,10 @@ fn any_framing_gives_the_same_reply() {
 fn usage_may_follow_the_finish_reason() {
     let usage = json!({"prompt_tokens": 9, "completion_tokens": 2, "prompt_tokens_details": {"cached_tokens": 4}});
     let text = format!("{}data: {}\n\ndata: [DONE]\n\n", body(&[], "stop"), json!({"choices": [], "usage": usage}));
-    assert_eq!(assemble(&text).unwrap().charge.usage, Some(Usage { input: 9, cached: Some(4), output: 2 }));
+    assert_eq!(
+        assemble(&text).unwrap().charge.usage,
+        Some(Usage { input: 9, cached: Some(4), written: None, output: 2 })
+    );
 }
 
 #[test]

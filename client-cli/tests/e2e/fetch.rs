@@ -1,0 +1,81 @@
+//! `web_fetch`, against the test's own servers.
+
+use reasonix_testkit::*;
+use serde_json::json;
+
+use crate::*;
+
+fn fetch(url: &str) -> Reply {
+    call("web_fetch", json!({"url": url}))
+}
+
+fn site() -> Model {
+    Model::steps([text("")])
+}
+
+fn allow(site: &Model) -> String {
+    format!("[permissions]\nallow = [\"web_fetch({}*)\"]", site.url.trim_end_matches("v1"))
+}
+
+#[test]
+fn a_page_comes_as_bounded_markdown() {
+    let site = site();
+    let html = |body: String| Reply::page("text/html; charset=utf-8", body);
+    site.serve("/page", html("<h1>Título</h1><script>NEVER</script><p>See <a href=\"/x\">this</a>.</p>".into()));
+    let urls = [
+        site.serve("/moved", Reply::redirect("/page")),
+        site.serve("/long", html("<p>many words</p>".repeat(20_000))),
+        site.serve("/deep", html("<div>".repeat(200_000))),
+        site.serve("/loop", Reply::redirect("/loop")),
+        site.serve("/binary", Reply::page("application/zip", "PK\0\0")),
+        site.serve("/gone", Reply::error(404, "no such page")),
+        "file:///etc/hostname".into(),
+    ];
+    let (_home, results) = play(|home| home.configure(&allow(&site)), urls.map(|url| fetch(&url)));
+    assert!(results[0].ends_with("/page:\n# Título\n\nSee [this](/x)."), "{}", results[0]);
+    assert!(results.iter().all(|result| result.len() < 21_000));
+    ["call recall", "<div>", "too often", "not text", "404", "http://"]
+        .iter()
+        .zip(&results[1..])
+        .for_each(|(part, result)| has(result, part));
+}
+
+#[test]
+fn a_private_address_asks_whatever_a_broad_rule_says() {
+    let site = site();
+    let url = site.serve("/page", Reply::page("text/plain", "inside"));
+    let by_name = url.replace("127.0.0.1", "localhost");
+    let (_home, results) =
+        play(|home| home.configure("[permissions]\nallow = [\"web_fetch\"]"), [fetch(&url), fetch(&by_name)]);
+    results.iter().for_each(|result| has(result, "an address of this machine"));
+    assert!(site.fetched().is_empty());
+}
+
+#[test]
+fn a_redirect_to_another_private_address_asks_too() {
+    let (first, second) = (site(), site());
+    let target = second.serve("/page", Reply::page("text/plain", "inside"));
+    let (model, home) = scripted([fetch(&first.serve("/moved", Reply::redirect(&target))), complete()]);
+    home.configure(&allow(&first));
+    home.ok(&["goal", "add", "work"]);
+    assert_eq!(
+        (home.settled("1").as_str(), &home.goal("1")["detail"], second.fetched().len()),
+        ("waiting/approval", &json!(target), 0)
+    );
+    home.ok(&["approve", "1.1"]);
+    assert_eq!(home.settled("1"), "completed");
+    has(&model.results()[0], "inside");
+}
+
+#[test]
+fn rules_and_the_network_setting_hold() {
+    let site = site();
+    site.serve("/secret", Reply::page("text/plain", "inside"));
+    let url = site.serve("/moved", Reply::redirect("/secret"));
+    for (more, refusal) in
+        [("deny = [\"web_fetch(*/secret)\"]", "deny rule"), ("[sandbox]\nnetwork = false", "network is off")]
+    {
+        has(&play(|home| home.configure(&format!("{}\n{more}", allow(&site))), [fetch(&url)]).1[0], refusal);
+    }
+    assert_eq!(site.fetched(), ["/moved"]);
+}

@@ -1,0 +1,181 @@
+//! What is known of a model, changing between models, sharing a provider, and mending calls.
+
+use reasonix_testkit::*;
+use serde_json::json;
+
+use crate::*;
+
+#[test]
+fn facts_come_from_the_config_or_the_server_and_are_never_guessed() {
+    let listing = |entry: Value| ("/v1/models", json!({"data": [{"id": "other", "context_length": 1}, entry]}));
+    let servers = [
+        ("vllm", vec![listing(json!({"id": "gpt-vision-128k", "max_model_len": 111}))]),
+        (
+            "router",
+            vec![listing(
+                json!({"id": "gpt-vision-128k", "context_length": 222, "architecture": {"input_modalities": ["text", "image"]}, "pricing": {"prompt": "0.000002", "completion": "0.000008"}}),
+            )],
+        ),
+        (
+            "llama",
+            vec![("/props", json!({"default_generation_settings": {"n_ctx": 333}, "modalities": {"vision": false}}))],
+        ),
+        (
+            "olla",
+            vec![
+                ("/api/ps", json!({"models": [{"name": "gpt-vision-128k:latest", "context_length": 444}]})),
+                ("/api/show", json!({"capabilities": ["vision"]})),
+            ],
+        ),
+        (
+            "studio",
+            vec![(
+                "/api/v1/models",
+                json!({"models": [{"key": "gpt-vision-128k", "loaded_instances": [{"config": {"context_length": 555}}]}]}),
+            )],
+        ),
+        ("silent", vec![]),
+    ];
+    let home = Home::bare(RX);
+    let _models = servers.map(|(name, pages)| {
+        let model = Model::steps([text("hi")]);
+        pages.into_iter().for_each(|(path, page)| drop(model.serve(path, Reply::page("application/json", page))));
+        home.configure(&format!(
+            "[[providers]]\nname = \"{name}\"\nbase_url = \"{}\"\nmodel = \"gpt-vision-128k\"",
+            model.url
+        ));
+        model
+    });
+    home.configure("model_overrides.gpt-vision-128k.vision = false");
+    cli::snapshot("models", &home.ok(&["models"]));
+    assert_eq!(home.rx(&["models", "--json"]).json()[5]["window"], Value::Null);
+    home.ok(&["goal", "add", "--model", "router", "--budget", "1", "a price from the server will do"]);
+}
+
+#[test]
+fn presets_are_data_that_a_provider_can_build_on() {
+    let model = Model::steps([text("hi")]);
+    let home = Home::bare(RX);
+    let listed = home.rx(&["models", "--json"]).exits(0).json();
+    assert_eq!(
+        (&listed[0]["model"], &listed[0]["window"]["source"]),
+        (&json!("deepseek-flash/deepseek-flash"), &json!("preset"))
+    );
+    has(&home.rx(&["run", "--model", "anthropic/any", "go"]).exits(1).stderr, "ANTHROPIC_API_KEY is not set");
+    has(&home.rx(&["run", "--model", "ollama", "go"]).exits(1).stderr, "ollama/NAME");
+
+    let more = "effort = \"high\"\nheaders = { X-Team = \"a\" }\nextra_body = { service_tier = \"flex\" }";
+    home.configure(&format!(
+        "[[providers]]\nname = \"o\"\npreset = \"openai\"\nbase_url = \"{}\"\nmodel = \"x\"\n{more}",
+        model.url
+    ));
+    home.rx_with(&[("OPENAI_API_KEY", KEY)], &["run", "--model", "o/y", "go"]).exits(0);
+    let last = model.last();
+    assert_eq!([&*last.path, &last.headers["x-team"]], ["/v1/responses", "a"]);
+    assert_eq!(
+        [&last.body["model"], &last.body["reasoning"]["effort"], &last.body["service_tier"]],
+        ["y", "high", "flex"]
+    );
+}
+
+#[test]
+fn a_request_goes_through_the_configured_proxy() {
+    let (proxy, model) = (Model::steps([text("by proxy")]), Model::steps([text("direct")]));
+    let home = Home::new(RX, &model);
+    home.configure(&format!("proxy = \"{}\"", proxy.url.trim_end_matches("/v1")));
+    assert_eq!(home.ok(&["run", "go"]), "by proxy");
+    assert_eq!(proxy.last().path, format!("{}/chat/completions", model.url));
+}
+
+#[test]
+fn a_local_server_that_drops_part_of_the_prompt_is_warned_of() {
+    let (_model, home) = scripted([Reply { counted: Some((512, 0)), ..text("hm") }]);
+    has(&home.rx(&["run", "go"]).exits(0).stderr, "dropping part of the prompt");
+}
+
+#[test]
+fn one_turn_on_the_strong_model_leaves_the_cheap_ones_prefix_intact() {
+    let (cheap, strong) = (Model::steps([text("cheap")]), Model::steps([text("strong").thinking("deep")]));
+    let home = Home::new(RX, &cheap);
+    home.configure("strong_model = \"big\"");
+    home.add_provider("big", &strong, "");
+    home.ok(&["run", "one"]);
+    home.ok(&["say", "1", "--model", "pro", "two"]);
+    home.ok(&["attach", "1"]);
+    assert_eq!(home.ok(&["run", "--session", "1", "three"]), "cheap");
+    assert!(cheap.last().extends(&cheap.requests()[0]) && cheap.last().said_by("assistant") == ["cheap", "strong"]);
+    home.ok(&["say", "1", "--model", "big", "--keep", "four"]);
+    home.ok(&["attach", "1"]);
+    assert_eq!(home.ok(&["run", "--session", "1", "five"]), "strong");
+    has(&home.rx(&["say", "1", "--model", "nope", "six"]).exits(1).stderr, "no provider has the model");
+}
+
+#[test]
+fn a_fallback_takes_over_in_an_outage_on_the_record() {
+    let (down, spare) = (Model::steps([Reply::error(503, "down")]), Model::steps([bash("true"), complete()]));
+    let home = Home::new(RX, &down);
+    home.add_provider("spare", &spare, "[agent]\nfallback_model = \"spare\"");
+    has(&home.ok(&["goal", "add", "--attach", "--budget", "1", "work"]), "the work goes on with spare/spare");
+    assert_eq!((down.requests().len(), &home.events_of("1", "model_changed")[0]["switch"]), (5, &json!("fallback")));
+    assert_eq!(home.rx(&["cost", "1", "--json"]).json()["models"][0]["name"], "spare/spare");
+}
+
+#[test]
+fn a_provider_is_shared_in_order_with_chats_first() {
+    let latch = Latch::default();
+    let held = latch.clone();
+    let (model, home) =
+        served_by(Model::with(
+            move |request| if request.task() == "chat" { text("hi") } else { complete().held_by(&held) },
+        ));
+    home.configure("max_concurrent = 1");
+    for (id, task) in [("1", "first"), ("2", "second"), ("3", "third")] {
+        home.ok(&["goal", "add", "--permission-mode", "read-only", task]);
+        home.watch(id).until("type", "model_asked");
+        model.await_requests(1);
+    }
+    home.socket().call("session.create", json!({"workspace": home.work, "text": "chat"}));
+    home.watch("4").until("type", "model_asked");
+    // It answers only once it is waiting for its turn.
+    home.ok(&["say", "4", "there?"]);
+    assert_eq!(model.requests().len(), 1);
+    latch.open();
+    assert_eq!([home.settled("2"), home.settled("3")], ["completed"; 2]);
+    assert_eq!(model.requests()[1].task(), "chat");
+}
+
+#[test]
+fn what_a_provider_asks_of_one_session_holds_for_all() {
+    let busy = Reply { headers: vec![("Retry-After", "60".into())], ..Reply::error(429, "slow down") };
+    let (model, home) = served_by(Model::attempts([busy, text("hi")]));
+    home.ok(&["goal", "add", "first"]);
+    home.watch("1").until("type", "model_failed");
+    home.socket().call("session.create", json!({"workspace": home.work, "text": "chat"}));
+    home.watch("2").until("type", "model_asked");
+    home.ok(&["session", "interrupt", "2"]);
+    assert_eq!(model.requests().len(), 1);
+}
+
+#[test]
+fn a_calls_syntax_is_mended_on_the_record() {
+    let fenced = call("Write_File", json!("```json\n{\"file_path\": \"a\", \"content\": \"1\\n2\",}\n```"));
+    let (model, home) = scripted([fenced, call("read_file", json!({"path": "a", "offset": "2"})), text("done")]);
+    has(&home.rx(&["run", "go"]).exits(0).stderr, "mended: offset was sent as a string");
+    assert_eq!(model.results()[1], "2\t2");
+    let call = &home.events_of("1", "model_replied")[0]["calls"][0];
+    assert_eq!((&call["name"], call["repaired"]["faults"].as_array().unwrap().len()), (&json!("Write_File"), 4));
+}
+
+#[test]
+fn call_markup_in_text_is_never_run_and_is_retried_within_bounds() {
+    let leak = text(
+        "<｜DSML｜ calls>\n<｜DSML｜ invoke name=\"bash\">\n<｜DSML｜ parameter name=\"command\" string=\"true\">touch ran",
+    );
+    let (model, home) = served_by(Model::attempts([leak.clone(), text("done"), leak]));
+    assert_eq!(home.ok(&["run", "go"]), "done");
+    has(&home.rx(&["run", "again"]).exits(1).stderr, "wrote a tool call as text");
+    assert_eq!(
+        (model.requests().len(), home.has("ran"), &home.rx(&["cost", "--json"]).json()["requests"]),
+        (5, false, &json!(5))
+    );
+}

@@ -1,0 +1,162 @@
+//! Reads a reply's body in any format: its framing, its limits, and whether it was whole.
+
+use reasonix_proto::{
+    event::{Call, Finish, Reply},
+    live::Delta,
+};
+use serde_json::Value;
+
+use super::sse;
+
+/// The most that one reply may hold, in bytes: about a million tokens.
+pub const MAX_REPLY: usize = 4 << 20;
+const MAX_CALLS: usize = 256;
+
+/// Why a body that began well gave no reply.
+#[derive(Debug, PartialEq)]
+pub enum Broken {
+    /// The server sent this object, which holds an `error`.
+    Error(Value),
+    /// It ended early, in the way described.
+    Cut(String),
+    /// It is not a model's reply at all. This is how it began.
+    Foreign(String),
+    TooLong,
+}
+
+/// What one format makes of its events.
+pub trait Decoder: Send {
+    /// Takes one event, or the whole body of a server that does not stream.
+    fn read(&mut self, event: &Value, draft: &mut Draft) -> Result<(), Broken>;
+}
+
+#[derive(Debug, Clone, Copy, Default, PartialEq, Eq, PartialOrd, Ord)]
+pub enum Stage {
+    #[default]
+    Unknown,
+    /// It is in the format that was expected.
+    Begun,
+    /// The reply is whole. Only its usage may still come.
+    Finished,
+    Over,
+}
+
+/// A reply in the making.
+#[derive(Default)]
+pub struct Draft {
+    pub reply: Reply,
+    /// Bytes of model output so far.
+    pub size: usize,
+    stage: Stage,
+    previews: Vec<Delta>,
+}
+
+impl Draft {
+    pub fn reach(&mut self, stage: Stage) {
+        self.stage = self.stage.max(stage);
+    }
+
+    pub fn say(&mut self, text: &str) {
+        self.previews
+            .extend((!text.is_empty()).then(|| Delta::TextDelta { offset: self.reply.text.len(), text: text.into() }));
+        self.reply.text.push_str(text);
+        self.size += text.len();
+    }
+
+    pub fn think(&mut self, text: &str) {
+        self.previews.extend(
+            (!text.is_empty()).then(|| Delta::ReasoningDelta { offset: self.reply.reasoning.len(), text: text.into() }),
+        );
+        self.reply.reasoning.push_str(text);
+        self.size += text.len();
+    }
+
+    pub fn add_call(&mut self, call: Call) -> Result<(), Broken> {
+        self.size += call.name.len() + call.arguments.len();
+        self.reply.calls.push(call);
+        if self.reply.calls.len() > MAX_CALLS { Err(Broken::TooLong) } else { Ok(()) }
+    }
+}
+
+pub struct Stream {
+    events: sse::Events,
+    decoder: Box<dyn Decoder>,
+    draft: Draft,
+    /// Whether `[DONE]` has come.
+    done: bool,
+}
+
+impl Stream {
+    pub fn new(decoder: Box<dyn Decoder>) -> Self {
+        Self { events: sse::Events::default(), decoder, draft: Draft::default(), done: false }
+    }
+
+    pub fn size(&self) -> usize {
+        self.draft.size
+    }
+
+    pub fn has_finished(&self) -> bool {
+        self.draft.stage >= Stage::Finished
+    }
+
+    pub fn is_over(&self) -> bool {
+        self.done || self.draft.stage == Stage::Over
+    }
+
+    pub fn feed(&mut self, bytes: &[u8], preview: &mut impl FnMut(Delta)) -> Result<(), Broken> {
+        self.events.feed(bytes).iter().try_for_each(|payload| self.payload(payload))?;
+        self.draft.previews.drain(..).for_each(preview);
+        let too_long = self.size() > MAX_REPLY || self.events.pending() > 2 * MAX_REPLY;
+        if too_long { Err(Broken::TooLong) } else { Ok(()) }
+    }
+
+    pub fn finish(mut self, preview: &mut impl FnMut(Delta)) -> Result<Reply, Broken> {
+        let (payloads, stray) = std::mem::take(&mut self.events).finish();
+        payloads.iter().try_for_each(|payload| self.payload(payload))?;
+        match serde_json::from_slice::<Value>(&stray) {
+            Ok(whole) if self.draft.stage == Stage::Unknown => self.event(&whole)?,
+            Ok(error) if !self.has_finished() => return Err(Broken::Error(error)),
+            _ => {}
+        }
+        if self.draft.stage == Stage::Unknown && !stray.is_empty() {
+            return Err(Broken::Foreign(String::from_utf8_lossy(&stray).into()));
+        }
+        if !(self.has_finished() || self.done && self.size() > 0) {
+            return Err(Broken::Cut("it ended before the reply did".into()));
+        }
+        let Draft { mut reply, previews, .. } = self.draft;
+        previews.into_iter().for_each(preview);
+        for call in &mut reply.calls {
+            if call.arguments.trim().is_empty() && reply.finish == Finish::Stop {
+                call.arguments = "{}".into();
+            }
+            if call.name.is_empty() {
+                call.name = "unnamed".into();
+            }
+        }
+        Ok(reply)
+    }
+
+    fn payload(&mut self, payload: &[u8]) -> Result<(), Broken> {
+        self.done |= payload.trim_ascii() == b"[DONE]";
+        match serde_json::from_slice(payload) {
+            _ if self.is_over() => Ok(()),
+            Ok(event) => self.event(&event),
+            // Skipping a mangled event would drop part of the reply, perhaps of a file's content.
+            Err(_) if payload.starts_with(b"{") && !self.has_finished() => {
+                Err(Broken::Cut("a chunk was not JSON".into()))
+            }
+            Err(_) => Ok(()),
+        }
+    }
+
+    fn event(&mut self, event: &Value) -> Result<(), Broken> {
+        match [event, &event[0], &event["response"]]
+            .into_iter()
+            .find(|part| !part["error"].is_null() || part["type"] == "error")
+        {
+            Some(failed) => Err(Broken::Error(failed.clone())),
+            None => self.decoder.read(event, &mut self.draft),
+        }
+    }
+}

@@ -1,0 +1,94 @@
+//! `model.list`, and the parameters that name a model or carry images.
+
+use std::sync::Arc;
+
+use base64::{Engine, prelude::BASE64_STANDARD};
+use reasonix_core::choice::Named;
+use reasonix_proto::{
+    Code, Problem,
+    event::Image,
+    method::ModelList,
+    model::{Attachment, ModelInfo, Stated, Switch, Tariff},
+};
+use tokio::task::JoinSet;
+
+use crate::{blocking, config::Model, scheduler::Scheduler, workspace::image};
+
+type Host = Arc<Scheduler>;
+
+const MAX_IMAGES: usize = 20;
+
+pub async fn list(host: Host, ModelList { workspace, env, only }: ModelList) -> Result<Vec<ModelInfo>, Problem> {
+    let (env, (_, config)) = (env.unwrap_or_else(reasonix_proto::environment), host.config_for(workspace).await?);
+    let models = match only {
+        None => config.models(&env)?,
+        Some(only) => match (config.model(Some(&only), &env), config.model(Some(&format!("{only}/*")), &env)) {
+            (Ok(model), _) => vec![(model, None)],
+            (Err(problem), Err(_)) => return Err(problem),
+            (_, Ok(any)) => {
+                host.providers.names(&any).await.into_iter().map(|name| (Model { name, ..any.clone() }, None)).collect()
+            }
+        },
+    };
+    let (default, mut asked) = (config.model(None, &env).ok().map(|model| model.reference()), JoinSet::new());
+    for (nth, (mut model, problem)) in models.into_iter().enumerate() {
+        let (host, default) = (host.clone(), default == Some(model.reference()));
+        asked.spawn(async move {
+            if problem.is_none() && !(model.window.is_some() && model.vision.is_some() && model.price.is_some()) {
+                host.providers.complete(&mut model).await;
+            }
+            (nth, describe(model, default, problem))
+        });
+    }
+    let mut described = asked.join_all().await;
+    described.sort_by_key(|(nth, _)| *nth);
+    Ok(described.into_iter().map(|(_, info)| info).collect())
+}
+
+fn describe(model: Model, default: bool, problem: Option<Problem>) -> ModelInfo {
+    let price = model.price.clone().map(|Stated { value, source }| {
+        let off_peak_factor = value.off_peak.map(|hours| hours.factor);
+        Stated {
+            value: Tariff {
+                cache_hit: value.cache_hit,
+                input: value.input,
+                output: value.output,
+                currency: value.currency,
+                off_peak_factor,
+            },
+            source,
+        }
+    });
+    let window = model.window.filter(|window| window.value > 0);
+    ModelInfo {
+        model: model.reference(),
+        default,
+        window,
+        price,
+        images: model.vision,
+        problem: problem.map(|problem| problem.message),
+    }
+}
+
+/// A change of model as a person names it. The session resolves it.
+pub fn wish(model: Option<String>, is_lasting: bool) -> Option<(Named, Switch)> {
+    model.map(|model| (Named { model, currency: None }, if is_lasting { Switch::Session } else { Switch::Turn }))
+}
+
+pub async fn images(host: &Host, attachments: Vec<Attachment>) -> Result<Vec<Image>, Problem> {
+    if attachments.len() > MAX_IMAGES {
+        return Err(Problem::new(Code::Limit, format!("a message may have {MAX_IMAGES} images"), "Send fewer."));
+    }
+    let blobs = host.store.blobs.clone();
+    let store = move |Attachment { name, data }| {
+        let bytes = BASE64_STANDARD
+            .decode(data)
+            .map_err(|_| Problem::new(Code::InvalidParams, format!("{name} is not in base 64"), "Encode it so."))?;
+        image::store(&name, &bytes, &blobs)
+    };
+    if attachments.is_empty() {
+        Ok(Vec::new())
+    } else {
+        blocking(move || attachments.into_iter().map(store).collect()).await
+    }
+}
