@@ -41,7 +41,7 @@ pub async fn follow(
 }
 
 /// An event that this version cannot read still moves the cursor.
-fn seq_of(raw: &RawValue) -> Option<u64> {
+pub fn seq_of(raw: &RawValue) -> Option<u64> {
     #[derive(serde::Deserialize)]
     struct Numbered {
         seq: u64,

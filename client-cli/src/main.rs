@@ -7,10 +7,11 @@ mod commands;
 mod exit;
 mod follow;
 mod link;
+mod tui;
 
 use std::process::ExitCode;
 
-use clap::Parser;
+use clap::{CommandFactory, Parser};
 use commands::Command;
 use exit::Exit;
 use reasonix_proto::Problem;
@@ -20,28 +21,43 @@ use reasonix_proto::Problem;
 /// Goals run in a background daemon, which starts by itself. They go on when you close the
 /// terminal, and pick up where they were after a crash.
 #[derive(Parser)]
-#[command(name = "rx", version, max_term_width = 100, after_help = AFTER_HELP)]
+#[command(name = "rx", version, max_term_width = 100, args_conflicts_with_subcommands = true, after_help = AFTER_HELP)]
 struct Arguments {
+    /// Open this workspace's last session, not a new chat
+    #[arg(short = 'c', long = "continue")]
+    resumes: bool,
     #[command(subcommand)]
-    command: Command,
+    command: Option<Command>,
 }
 
 const AFTER_HELP: &str = "\
 Start here:
   export DEEPSEEK_API_KEY=…     or REASONIX_BASE_URL and REASONIX_MODEL for a local server
+  rx                            chat in this folder
   rx goal add \"refactor auth\"   queue work in this folder
   rx attach                     watch it; leave whenever you like
 
 Exit codes: 0 done, 1 failed, 2 bad usage, 3 waiting for you, 130 interrupted.";
 
 fn main() -> ExitCode {
-    let Arguments { command } = Arguments::parse();
-    if command.is_daemon_run() {
+    let Arguments { resumes, command } = Arguments::parse();
+    if command.as_ref().is_some_and(Command::is_daemon_run) {
         return reasonixd::run();
     }
+    if command.is_none() && !tui::is_possible() {
+        eprintln!("{}", Arguments::command().render_help());
+        view::complain("a chat needs a terminal", Some("`rx run \"…\"` does a turn without one."));
+        return Exit::Usage.into();
+    }
+    let work = async {
+        match command {
+            Some(command) => command.run().await,
+            None => tui::run(if resumes { tui::Start::Last } else { tui::Start::New }, commands::folder()?).await,
+        }
+    };
     let runtime = tokio::runtime::Builder::new_current_thread().enable_all().build().map_err(Problem::internal);
     let exit = runtime.and_then(|runtime| {
-        let exit = runtime.block_on(command.run());
+        let exit = runtime.block_on(work);
         // A read of stdin may still be blocked.
         runtime.shutdown_background();
         exit

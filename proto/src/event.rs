@@ -190,6 +190,10 @@ pub enum EventKind {
     AlarmSet {
         until: Timestamp,
     },
+    /// A person typed a command, to be run between steps.
+    CommandTyped {
+        command: String,
+    },
     /// The host is about to run a command of the user's own.
     CheckStarted {
         purpose: Purpose,
@@ -304,6 +308,8 @@ pub enum NoticeKind {
     Lost,
     /// Files that the model has read have changed.
     Stale,
+    /// A file that a person named, or a note that they saved.
+    Attached,
     /// The planner's answer.
     Plan,
     /// What a person made of the plan.
@@ -413,6 +419,8 @@ pub enum Purpose {
     Verify,
     /// Prepares a worktree.
     Setup,
+    /// A person typed it.
+    Typed,
 }
 
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize, JsonSchema)]

@@ -8,6 +8,7 @@ pub mod event;
 pub mod family;
 pub mod goal;
 pub mod id;
+pub mod input;
 pub mod live;
 pub mod method;
 pub mod model;

@@ -12,6 +12,7 @@ use crate::{
     change::{Point, RewindReport, Scope, Target},
     context::{Fact, FactScope, Hit},
     cost::Bill,
+    input::{Attention, Effect, Welcome},
     model::{Attachment, ModelInfo},
     openrpc::Document,
     review::{Diff, Freed, Settlement},
@@ -106,6 +107,7 @@ methods! {
     "goal.pause": GoalPause { pub id: SessionId } -> Goal;
 
     /// Lets a waiting goal go on.
+    #[derive(Default)]
     "goal.resume": GoalResume {
         pub id: SessionId,
         /// Replaces the goal's keys and secret-looking variables.
@@ -243,6 +245,25 @@ methods! {
     "session.search": SessionSearch { pub query: String, pub id: Option<SessionId>, pub limit: Option<usize> } -> Vec<Hit>;
     /// The whole text of one event.
     "session.recall": SessionRecall { pub id: SessionId, pub seq: u64 } -> String;
+
+    /// Acts on what a person typed: a message with its `@file`s, a `/command`, a `!command` or a `#note`.
+    "session.input": SessionInput {
+        /// Null before there is a session. One is made if the input needs it.
+        pub id: Option<SessionId>,
+        pub workspace: PathBuf,
+        pub text: String,
+        #[serde(default)]
+        pub images: Vec<Attachment>,
+        pub env: Option<Environment>,
+    } -> Effect;
+    /// The model, mode and slash commands that a new chat in this folder would have.
+    "workspace.get": WorkspaceGet { pub workspace: PathBuf, pub env: Option<Environment> } -> Welcome;
+    /// The files whose paths best match a few letters, best first.
+    "workspace.files": WorkspaceFiles { pub workspace: PathBuf, pub query: String } -> Vec<String>;
+    /// What people have lately written in this workspace, oldest first.
+    "workspace.history": WorkspaceHistory { pub workspace: PathBuf } -> Vec<String>;
+    /// Answers as soon as the goals that wait are others than `known`.
+    "goal.attention": GoalAttention { pub known: Option<Attention> } -> Attention;
 
     /// The bill of one session and its subagents, or of all sessions there have been.
     "cost.get": CostGet { pub id: Option<SessionId> } -> Bill;

@@ -47,6 +47,8 @@ pub struct Overview {
     pub context: Fill,
     /// The model's own list of what is to do.
     pub todos: Vec<Todo>,
+    /// Its latest call, in a line.
+    pub last_action: Option<String>,
     pub effort: Option<String>,
     pub parent: Option<Parent>,
     /// Its latest subagents.

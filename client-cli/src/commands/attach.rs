@@ -1,23 +1,28 @@
 //! `rx attach`.
 
 use clap::Args;
-use reasonix_proto::{Code, Goal, Problem, SessionId, SessionView, live::Update, method::GoalList};
+use reasonix_proto::{
+    Code, Goal, Problem, SessionId, SessionView,
+    live::Update,
+    method::{GoalList, SessionGet},
+};
 use serde_json::value::RawValue;
 
-use super::{Outcome, goal};
+use super::{Outcome, folder};
 use crate::{
     ask::{Terminal, follow_and_answer},
     exit::Exit,
     link::Link,
+    tui::{self, Start},
     view::{self, Stream, report, text::safe_json, transcript::Transcript},
 };
 
-/// Print a goal's or chat's history and follow it. Leaving stops nothing
+/// Open a goal or chat. Leaving stops nothing
 ///
-/// It exits as `rx goal wait` does: 0 completed, 1 abandoned, 3 waiting.
+/// Off a terminal, or with --plain or --json, it prints the history, follows it, and exits as `rx goal wait` does: 0 completed, 1 abandoned, 3 waiting.
 #[derive(Args)]
 pub struct Attach {
-    /// The default is the one running goal
+    /// The default is the one running goal, or on a terminal the board of all
     id: Option<String>,
     /// Print plain lines, and never ask anything
     #[arg(long)]
@@ -28,15 +33,25 @@ pub struct Attach {
 }
 
 impl Attach {
+    pub fn opens_ui(&self) -> bool {
+        !self.plain && !self.json && tui::is_possible()
+    }
+
     pub async fn run(self) -> Outcome {
-        let given = self.id.map(|id| id.parse()).transpose()?;
+        let given = self.id.as_ref().map(|id| id.parse()).transpose()?;
         let mut link = Link::open().await?;
-        let mut terminal = Terminal::find(false).filter(|_| !self.plain && Stream::Out.is_terminal());
+        if self.opens_ui() {
+            // An id that is wrong is an error like any other, not an empty chat.
+            if let Some(id) = given {
+                link.call(SessionGet { id }).await?;
+            }
+            return tui::run(given.map_or(Start::Goals, Start::Session), folder()?).await;
+        }
         let id = match given {
             Some(id) => id,
-            None => choose(link.call(GoalList {}).await?, terminal.as_mut()).await?,
+            None => choose(link.call(GoalList {}).await?)?,
         };
-        watch(&mut link, id, self.json, terminal).await
+        watch(&mut link, id, self.json, None).await
     }
 }
 
@@ -69,18 +84,14 @@ pub fn print_ending(view: &SessionView) {
 }
 
 /// The running goal. With none, it is the one that last had news, which may have finished a moment ago.
-async fn choose(goals: Vec<Goal>, terminal: Option<&mut Terminal>) -> Result<SessionId, Problem> {
+fn choose(goals: Vec<Goal>) -> Result<SessionId, Problem> {
     let latest = goals.iter().max_by_key(|goal| goal.overview.updated).map(|goal| goal.overview.id);
     let running: Vec<Goal> = goals.into_iter().filter(|goal| !goal.standing.is_settled()).collect();
-    match (running.as_slice(), terminal) {
-        ([], _) => latest
+    match running.as_slice() {
+        [] => latest
             .ok_or_else(|| Problem::new(Code::NotFound, "there are no goals", "Add one with `rx goal add \"…\"`.")),
-        ([only], _) => Ok(only.overview.id),
-        (several, Some(terminal)) => {
-            goal::list::print(several);
-            terminal.ask("Attach to which?").await.unwrap_or_default().parse()
-        }
-        (several, None) => {
+        [only] => Ok(only.overview.id),
+        several => {
             let ids: Vec<String> = several.iter().map(|goal| goal.overview.id.to_string()).collect();
             let message = format!("several goals are running: {}", ids.join(", "));
             Err(Problem::new(Code::InvalidParams, message, format!("Name one, as in `rx attach {}`.", ids[0])))

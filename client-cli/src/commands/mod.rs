@@ -22,6 +22,7 @@ use clap::{
     builder::{PossibleValuesParser, TypedValueParser},
 };
 use reasonix_proto::{Code, Problem, SessionId, authority::Mode, method::MAX_REQUEST, model::Attachment};
+pub use session::{export, history};
 use tokio::io::AsyncReadExt;
 
 use crate::{exit::Exit, view::Stream};
@@ -60,7 +61,8 @@ impl Command {
 
     pub async fn run(self) -> Outcome {
         // `rx run` passes Ctrl-C on to its turn. Any other command just leaves, and the work goes on.
-        let leaves_on_ctrl_c = !matches!(self, Self::Run(_));
+        let leaves_on_ctrl_c =
+            !matches!(self, Self::Run(_)) && !matches!(&self, Self::Attach(attach) if attach.opens_ui());
         let work = async {
             match self {
                 Self::Run(command) => command.run().await,
@@ -173,7 +175,7 @@ async fn text(words: Vec<String>) -> Result<String, Problem> {
     Ok(text.trim_start_matches('\u{feff}').trim_end().into())
 }
 
-fn folder() -> Result<PathBuf, Problem> {
+pub fn folder() -> Result<PathBuf, Problem> {
     std::env::current_dir().map_err(|error| {
         Problem::new(Code::NotFound, format!("cannot tell the current folder: {error}"), "Change to one that exists.")
     })

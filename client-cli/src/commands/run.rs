@@ -106,7 +106,8 @@ impl Run {
             keep_model: true,
             effort,
             images,
-            plan: plan.then_some(true),
+            // Naming a mode is how a chat leaves plan mode with no plan approved.
+            plan: (plan || permission_mode.is_some()).then_some(plan),
         })
         .await?;
         Ok((link, id, before.overview().seq))

@@ -165,6 +165,12 @@ async fn start(places: &Places) -> Result<Client, Problem> {
 fn spawn(places: &Places) -> io::Result<Child> {
     let mut command = Command::new(std::env::current_exe()?);
     command.args(["daemon", "run"]).envs(places.home.iter().map(|home| ("REASONIX_HOME", home)));
+    // The daemon does not stay in this folder.
+    command.envs(
+        ["SSL_CERT_FILE", "SSL_CERT_DIR"]
+            .into_iter()
+            .filter_map(|name| Some((name, std::path::absolute(std::env::var_os(name)?).ok()?))),
+    );
     command.stdin(Stdio::null()).stdout(Stdio::null()).stderr(Stdio::piped());
     platform::detach(&mut command);
     command.spawn()

@@ -174,7 +174,11 @@ impl Transcript {
                 self.line(YELLOW, "    running outside the sandbox")
             }
             EventKind::CheckStarted { purpose, command, sandbox } => {
-                let what = if *purpose == Purpose::Verify { "the host checks" } else { "the host sets up" };
+                let what = match purpose {
+                    Purpose::Verify => "the host checks",
+                    Purpose::Setup => "the host sets up",
+                    Purpose::Typed => "you ran",
+                };
                 let unconfined = if *sandbox == Confinement::None { ", outside the sandbox" } else { "" };
                 self.line(CYAN, &format!("◆ {what}{unconfined}: {}", one_line(command, WIDTH)));
             }

@@ -29,11 +29,13 @@ fn a_request_survives_a_crash_and_the_first_answer_wins() {
     );
 
     let mut clients = [(); 2].map(|()| Terminal::start(home.command(&["attach", "1"])));
-    clients.iter().for_each(|client| client.await_text("Allow?"));
+    clients.iter().for_each(|client| drop(client.sees(&["Allow this?"])));
     assert!(!home.has("count"));
-    clients[0].type_line("y");
+    clients[0].press("y");
+    clients[1].sees(&["1.1 was approved", "-Allow this?"]);
+    assert_eq!(home.settled("1"), "completed");
+    clients.iter().for_each(|client| client.press("\x04"));
     assert_eq!(clients.each_mut().map(Terminal::exit_code), [Some(0); 2]);
-    clients[1].await_text("1.1 was approved");
     has(&home.rx(&["deny", "1.1"]).exits(1).stderr, "already answered");
     has(&home.rx(&["approve", "1.9"]).exits(1).stderr, "there is no request 1.9");
     assert_eq!((home.read("count").as_str(), home.ok(&["inbox", "--json"]).as_str()), ("ran\n", "[]"));

@@ -148,3 +148,34 @@ fn running_work_is_summarised_between_steps() {
     has(&model.last().raw, "THE GIST");
     assert_eq!((&home.goal("1")["steps"], &home.goal("1")["requests"]), (&3.into(), &4.into()));
 }
+
+#[test]
+fn in_a_small_window_a_steps_outputs_share_their_room_and_reading_again_is_progress() {
+    let (all, mut nth) = ((1..5).fold(read("0"), |all, name| all.and(read(&name.to_string()))), 0);
+    let (model, home) = served_by(Model::with(move |request| {
+        nth += 1;
+        match nth {
+            _ if request.asks_for_summary() => text("Reading."),
+            1 => all.clone(),
+            2..22 => read(&(nth % 10).to_string()),
+            _ => complete(),
+        }
+    }));
+    home.configure("context_window = 16000");
+    (0..10).for_each(|name| drop(home.write(&name.to_string(), format!("a line of file {name}\n").repeat(650))));
+    home.ok(&["goal", "add", "--attach", "work"]);
+    assert!(
+        (0..5).all(|name| model.requests()[1].raw.contains(&format!("of file {name}")))
+            && !model.requests()[1].asks_for_summary()
+    );
+}
+
+#[test]
+fn a_summary_can_be_interrupted() {
+    let (model, home) = served_by(Model::attempts([text("one"), text("THE GIST").held_by(&Latch::default())]));
+    home.ok(&["run", "go"]);
+    let compact = home.spawn(&["session", "compact", "1"]);
+    model.await_requests(2);
+    home.ok(&["session", "interrupt", "1"]);
+    has(&compact.finish().exits(1).stderr, "interrupted");
+}

@@ -72,3 +72,13 @@ fn what_is_unknown_is_never_shown_as_zero() {
     home.ok(&["run", "both"]);
     has(&home.ok(&["cost"]), "at least $0.000");
 }
+
+#[test]
+fn an_attempt_that_failed_and_was_counted_is_on_the_bill() {
+    let (_model, home) = served_by(Model::attempts([
+        Reply { finish: Some("insufficient_system_resource"), ..text("The") },
+        text("done"),
+    ]));
+    home.ok(&["run", "go"]);
+    assert_eq!(home.rx(&["cost", "1", "--json"]).json()["requests"], 2);
+}

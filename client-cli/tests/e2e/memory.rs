@@ -73,3 +73,21 @@ fn reasonixs_facts_are_read_and_never_written() {
     assert_eq!((listed.as_array().unwrap().len(), &listed[0]["description"]), (1, &json!("Tabs: always")));
     assert_eq!((forgotten, fs::read_to_string(path).unwrap()), ((0, json!([])), theirs.into()));
 }
+
+#[test]
+fn the_model_cannot_change_what_the_user_pinned() {
+    let remember = |name| call("remember", json!({"name": name, "description": "d", "body": "the model's"}));
+    let pin = |home: &Home| {
+        ["--pin", "--json"]
+            .iter()
+            .zip(["pinned", "loose"])
+            .for_each(|(flag, name)| drop(home.ok(&["memory", "add", flag, "--name", name, "the user's"])))
+    };
+    let (home, results) = play(pin, [remember("Pinned"), call("forget", json!({"name": "pinned"})), remember("loose")]);
+    assert!(
+        results[0].contains("only they can")
+            && results[1].contains("only they can")
+            && results[2].ends_with("It replaces: the user's")
+    );
+    has(&home.ok(&["memory", "show", "pinned"]), "the user's");
+}

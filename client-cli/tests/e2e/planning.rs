@@ -38,7 +38,8 @@ fn rx_run_prints_a_plan_or_asks_about_it() {
     let (_model, home) = scripted([text("The plan."), write("a", "x"), text("Done.")]);
     assert_eq!(home.rx(&["run", "--plan", "go"]).exits(3).stdout, "The plan.\n");
     home.ok(&["deny", "1.1", "not now"]);
-    home.ok(&["attach", "1"]);
+    home.rx(&["run", "--session", "1", "try again"]).exits(3);
+    assert!(!home.has("a"), "a refusal does not lift plan mode");
     let mut terminal = Terminal::start(home.command(&["run", "--plan", "go"]));
     terminal.await_text("Carry this plan out?");
     assert!(!home.has("a"));
@@ -93,9 +94,11 @@ fn planner_and_executor_each_keep_a_prompt_that_only_grows() {
 
 #[test]
 fn a_planner_that_fails_does_not_stop_the_work() {
-    let (executor, planner) = (Model::steps([complete()]), Model::steps([Reply::error(401, "no")]));
-    with_planner(&executor, &planner, "").ok(&["goal", "add", "--attach", "work"]);
-    has(&executor.last().raw, "The planner gave no plan");
+    for status in [401, 503] {
+        let (executor, planner) = (Model::steps([complete()]), Model::steps([Reply::error(status, "no")]));
+        with_planner(&executor, &planner, "").ok(&["goal", "add", "--attach", "work"]);
+        has(&executor.last().raw, "The planner gave no plan");
+    }
 }
 
 fn triaging() -> Model {

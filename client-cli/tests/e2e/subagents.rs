@@ -43,6 +43,7 @@ fn several_run_at_once_from_a_fresh_context_and_return_only_their_answers() {
     run.finish().exits(0);
     assert_eq!(model.results()[1..], ["answer a", "answer b", "answer c", "after\n[exit 0]"]);
     assert!(model.results()[0].contains("explore, review") && !model.last().raw.contains("NOISE"));
+    has(&home.rx(&["say", "2", "more"]).exits(1).stderr, "has given its answer");
     home.ok(&["session", "rm", "1"]);
     assert_eq!(home.ok(&["session", "list", "--json"]), "[]");
 }
@@ -181,4 +182,14 @@ fn an_outage_under_a_child_makes_the_goal_wait_and_go_on_by_itself() {
     assert_eq!(home.settled("1"), "waiting/provider");
     home.watch("1").until("state", "completed");
     assert_eq!(model.results(), ["answer"]);
+}
+
+#[test]
+fn a_first_fan_out_overshoots_a_budget_by_one_request_at_most() {
+    let (model, home) = served_by(Model::with(|request| match request.task().as_str() {
+        "top" => (0..5).fold(task("a"), |all, _| all.and(task("a"))),
+        _ => Reply { counted: Some((33_000, 0)), ..bash("true") },
+    }));
+    home.rx(&["goal", "add", "--attach", "--budget", "0.025", "top"]).exits(3);
+    assert_eq!(model.requests().len(), 4);
 }

@@ -68,15 +68,14 @@ impl Allowance {
     }
 
     /// Whether requests made at once could together overshoot it, so that subagents must take turns.
-    pub fn is_tight(&self) -> bool {
+    /// `dear` is what a long one would cost, and `today` as in [`Outlook`].
+    pub fn is_tight(&self, dear: f64, today: Option<&(Money, f64)>) -> bool {
+        let spent = self.spend.cost.as_ref().map_or(0.0, |cost| cost.amount);
         // A request may cost a few times the mean, as prompts grow and miss.
-        let at_stake =
-            |cost: &Money| cost.amount / f64::from(self.spend.requests.max(1)) * 3.0 * f64::from(self.working);
+        let at_stake = dear.max(spent / f64::from(self.spend.requests.max(1)) * 3.0) * f64::from(self.working);
         self.steps + self.working > self.terms.max_steps
-            || self
-                .terms
-                .budget
-                .is_some_and(|budget| self.spend.cost.as_ref().is_none_or(|cost| cost.amount + at_stake(cost) > budget))
+            || self.terms.budget.is_some_and(|budget| spent + at_stake > budget)
+            || today.is_some_and(|(spent, cap)| spent.amount + at_stake > *cap)
     }
 }
 

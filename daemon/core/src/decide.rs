@@ -6,8 +6,8 @@ use reasonix_proto::{
     authority::{Answer, Request, RequestKind},
     change::{FileChange, Rewind},
     event::{
-        Call, CallResult, ClaimedStatus, Facts, Failure, Fault, Finish, NoticeKind, Outcome, Purpose, Stop, TurnEnd,
-        TurnEndReason,
+        Call, CallResult, CheckResult, ClaimedStatus, Facts, Failure, Fault, Finish, NoticeKind, Outcome, Purpose,
+        Stop, TurnEnd, TurnEndReason,
     },
     goal::Terms,
     review::WorktreeState,
@@ -77,6 +77,15 @@ pub fn decide(session: &Session, outlook: &Outlook) -> Next {
         let (call, output) = (call.id.clone(), words::UNKNOWN_OUTCOME.into());
         return Next::Record(EventKind::CallFinished(CallResult { call, outcome: Outcome::Unknown, output, facts }));
     }
+    if session.running_typed.is_some() {
+        let (purpose, output) = (Purpose::Typed, words::UNKNOWN_OUTCOME.into());
+        return Next::Record(EventKind::CheckFinished(CheckResult {
+            purpose,
+            outcome: Outcome::Unknown,
+            output,
+            facts: Facts::default(),
+        }));
+    }
     if let Some(stop) = session.stop {
         // A paused goal keeps its subagents' calls open, and they go on when it does.
         let keeps_calls =
@@ -89,6 +98,11 @@ pub fn decide(session: &Session, outlook: &Outlook) -> Next {
             Some(call) => answer(call, Outcome::NotRun, words::NOT_RUN),
             None => stopped(session, stop),
         };
+    }
+    if let Some(command) =
+        session.typed.front().filter(|_| call.is_none() || !session.is_working() || session.open_request().is_some())
+    {
+        return Next::Check(Purpose::Typed, command.clone());
     }
     if session.gauge.wanted.is_some() && call.is_none() {
         return compact(session, outlook);

@@ -145,9 +145,11 @@ impl Session {
     pub fn hear_from(&self, errand: &Errand, child: Option<&Chat>, answer: &str) -> Vec<EventKind> {
         let end = child.filter(|chat| chat.overview.turns >= errand.turn).and_then(|chat| chat.ended.as_ref());
         let is_done = end.is_some_and(|end| end.reason == TurnEndReason::Done);
-        // A goal can wait for what a chat cannot.
-        let will_pass =
-            end.is_some_and(|end| end.reason == TurnEndReason::Budget || end.until.is_some()) && self.goal.is_some();
+        // A goal can wait for what a chat cannot, and can do without its planner.
+        let will_pass = end.is_some_and(|end| {
+            end.reason == TurnEndReason::Budget
+                || end.until.is_some() && self.family.members[&errand.child].profile.as_deref() != Some(PLANNER)
+        }) && self.goal.is_some();
         let suspended = !is_done && (self.is_stopping() || will_pass && child.is_some());
         let account = child.map(|chat| &chat.overview).map_or_else(
             || self.family.members[&errand.child].counted.clone(),

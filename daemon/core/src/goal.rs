@@ -137,6 +137,7 @@ impl GoalState {
             EventKind::CheckFinished(result) if result.outcome != Outcome::Interrupted => {
                 let passed = result.outcome == Outcome::Ok;
                 match result.purpose {
+                    Purpose::Typed => {}
                     Purpose::Setup => self.set_up = Some(if passed { Ok(()) } else { Err(result.output.clone()) }),
                     Purpose::Verify => {
                         (self.verified, self.claim) = (Some(passed), self.claim.filter(|_| passed));

@@ -22,6 +22,10 @@ pub enum Order {
     Stop(Stop),
     Resume(Adjustment),
     Adjust(Adjustment),
+    /// Tells the model something with its next request, and starts none.
+    Note(String),
+    /// Runs a command that a person typed.
+    Run(String),
     Answer(RequestId, Answer),
     /// With what the summary should dwell on.
     Compact(Option<String>),
@@ -31,11 +35,13 @@ pub enum Order {
 pub struct Words {
     pub text: String,
     pub images: Vec<Image>,
+    /// What the host adds to them, such as the files that they name.
+    pub notes: Vec<String>,
 }
 
 impl From<&str> for Words {
     fn from(text: &str) -> Self {
-        Self { text: text.into(), images: Vec::new() }
+        Self { text: text.into(), images: Vec::new(), notes: Vec::new() }
     }
 }
 
@@ -66,7 +72,12 @@ impl Session {
     pub fn obey(&self, order: Order) -> Result<Vec<EventKind>, Problem> {
         let events = match order {
             // A message ends the last turn's choice of model, so this turn's comes after it.
-            Order::Say(words, adjustment) => [self.say(words)?, self.adjust(&adjustment)?].concat(),
+            Order::Say(mut words, adjustment) => {
+                let notes = words.notes.drain(..).map(|note| EventKind::notice(NoticeKind::Attached, note)).collect();
+                [self.say(words)?, notes, self.adjust(&adjustment)?].concat()
+            }
+            Order::Note(note) => vec![EventKind::notice(NoticeKind::Attached, note)],
+            Order::Run(command) => vec![EventKind::CommandTyped { command }],
             Order::Adjust(adjustment) => self.adjust(&adjustment)?,
             Order::Stop(how) => self.stop_now(how)?.then_some(EventKind::StopRequested { how }).into_iter().collect(),
             Order::Resume(adjustment) => [self.adjust(&adjustment)?, self.resume(&adjustment)?].concat(),
@@ -105,7 +116,7 @@ impl Session {
         model.currency.is_some() && (spent_in.is_none() || spent_in == model.currency)
     }
 
-    fn say(&self, Words { text, images }: Words) -> Result<Vec<EventKind>, Problem> {
+    fn say(&self, Words { text, images, .. }: Words) -> Result<Vec<EventKind>, Problem> {
         let moved = match self.open_request() {
             Some(request) if request.kind != RequestKind::Approval => {
                 return self.answer(request, Answer::Text { text });
@@ -132,7 +143,12 @@ impl Session {
 
     /// Whether there is anything to stop.
     fn stop_now(&self, how: Stop) -> Result<bool, Problem> {
-        let Some(goal) = &self.goal else { return Ok(self.in_turn) };
+        let Some(goal) = &self.goal else {
+            return Ok(self.in_turn
+                || self.running_typed.is_some()
+                || !self.typed.is_empty()
+                || self.gauge.wanted.is_some());
+        };
         let trigger = if how == Stop::Cancel { Trigger::Cancel } else { Trigger::Pause };
         let done_already = how == Stop::Cancel && goal.standing() == Standing::Abandoned;
         Ok(!done_already && self.destination(goal, trigger)? != goal.standing())

@@ -61,7 +61,11 @@ impl Session {
         let Planning { due, failures, last_failure, .. } = &self.planning;
         match due {
             _ if self.origin.parent.is_some() => None,
-            Due::Task if outlook.auto_plan && !self.authority.plan => Some(Next::Triage),
+            Due::Task
+                if outlook.auto_plan && !self.authority.plan && (outlook.has_planner || !self.authority.unattended) =>
+            {
+                Some(Next::Triage)
+            }
             Due::Task if outlook.has_planner && (self.steps == 0 || self.authority.plan) => {
                 Some(Next::Consult(words::PLAN_THIS.into()))
             }
@@ -121,7 +125,6 @@ impl Session {
             Answer::Text { text } => vec![EventKind::UserMessage { text: text.clone(), images: Vec::new() }],
             Answer::Denied { .. } if self.goal.is_some() => vec![EventKind::StopRequested { how: Stop::Cancel }],
             Answer::Denied { reason } => vec![
-                leave,
                 EventKind::notice(NoticeKind::Ruling, words::plan_refused(reason.as_deref())),
                 EventKind::TurnEnded(TurnEnd { reason: TurnEndReason::Done, detail: None, hint: None, until: None }),
             ],

@@ -3,7 +3,7 @@
 use std::{collections::BTreeMap, path::PathBuf};
 
 use jiff::Timestamp;
-use reasonix_proto::{Goal, QueueReason, SessionId, Standing, authority::Mode};
+use reasonix_proto::{Goal, QueueReason, SessionId, Standing, WaitReason, authority::Mode};
 
 use crate::goal::{Trigger, Why};
 
@@ -48,6 +48,14 @@ impl Queue {
 
     pub fn remove(&mut self, id: SessionId) -> bool {
         self.open.remove(&id).is_some()
+    }
+
+    /// The goals that wait for a person, other than those that one has paused or that go on by themselves.
+    pub fn waiting(&self) -> Vec<SessionId> {
+        let waits = |entry: &Entry| {
+            matches!(entry.standing, Standing::Waiting(reason) if reason != WaitReason::Paused) && entry.until.is_none()
+        };
+        self.open.iter().filter(|(_, entry)| waits(entry)).map(|(id, _)| *id).collect()
     }
 
     pub fn has_active(&self) -> bool {

@@ -15,6 +15,8 @@ const WARN_AFTER: u32 = 3;
 const STOP_AFTER: u32 = 6;
 /// How many different calls are remembered, and so the longest circle that is noticed.
 const MEMORY: usize = 64;
+/// How often one result can count as new.
+const MAX_SIGHTINGS: u32 = 3;
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 pub(crate) enum Verdict {
@@ -25,7 +27,8 @@ pub(crate) enum Verdict {
 
 #[derive(Debug, Clone, Default, PartialEq)]
 pub(crate) struct Watch {
-    recent: VecDeque<u64>,
+    /// Each call with its result, the epoch that it last counted in, and how often it has.
+    recent: VecDeque<(u64, u32, u32)>,
     /// Steps in a row that have shown nothing new, the present one included.
     barren: u32,
     warned: bool,
@@ -36,7 +39,7 @@ impl Watch {
         self.barren += 1;
     }
 
-    pub fn result(&mut self, call: &Call, result: &CallResult) {
+    pub fn result(&mut self, call: &Call, result: &CallResult, epoch: u32) {
         let mut hasher = DefaultHasher::new();
         // Broken calls all count as one, or a model that is cut off at a new place each time never stops.
         let arguments = parse_arguments(&call.arguments).map(|mut arguments| {
@@ -45,8 +48,10 @@ impl Watch {
         });
         (&call.name, arguments, result.outcome, &result.output).hash(&mut hasher);
         let print = hasher.finish();
-        if !self.recent.contains(&print) {
-            self.recent.push_front(print);
+        let known = self.recent.iter().find(|(known, ..)| *known == print);
+        // A prune or a summary may have taken the earlier result out of the prompt.
+        if known.is_none_or(|(_, then, times)| *then != epoch && *times < MAX_SIGHTINGS) {
+            self.recent.push_front((print, epoch, known.map_or(1, |(.., times)| times + 1)));
             self.recent.truncate(MEMORY);
             self.barren = 0;
             self.warned = false;

@@ -57,6 +57,8 @@ pub(crate) struct Gauge {
     /// The size of the last request, and of the smallest that was refused as too long since a person stepped in.
     asked: usize,
     refused: Option<usize>,
+    /// How many calls the last reply made.
+    calls: usize,
     /// Whether the last request was one for a summary.
     pub summarising: bool,
     /// A person's wish for a summary, with its focus.
@@ -75,6 +77,7 @@ impl Default for Gauge {
             window: None,
             asked: 0,
             refused: None,
+            calls: 0,
             summarising: false,
             wanted: None,
             tried_at: None,
@@ -92,8 +95,12 @@ impl Gauge {
                 (self.window, self.asked, self.summarising) = (*window, prompt.bytes(), false)
             }
             EventKind::SummaryAsked { bytes } => (self.asked, self.summarising) = (*bytes, true),
-            EventKind::ModelReplied(Reply { charge: Charge { usage: Some(usage), .. }, .. }) => {
-                let measured = usage.input as f64 / self.asked.max(1) as f64;
+            EventKind::StopRequested { .. } if self.wanted.is_some() => {
+                (self.wanted, self.failure) = (None, Some("it was interrupted".into()))
+            }
+            EventKind::ModelReplied(Reply { charge: Charge { usage, .. }, calls, .. }) => {
+                self.calls = calls.len();
+                let measured = usage.map_or(0, |usage| usage.input) as f64 / self.asked.max(1) as f64;
                 self.per_byte = if measured < FEWEST_TOKENS_PER_BYTE { self.per_byte } else { measured };
             }
             EventKind::ModelFailed { failure, .. } if failure.fault == Fault::Overflow => {
@@ -235,7 +242,9 @@ impl Session {
 
     pub fn output_cap(&self) -> usize {
         let learned = self.gauge.refused.map(|bytes| self.gauge.tokens(bytes));
-        output_cap(self.gauge.window).min(output_cap(learned))
+        // The outputs of one step share twice what one may have, or they could not all be read before a summary.
+        let share = |window: Option<u64>| output_cap(window.map(|tokens| tokens * 2 / self.gauge.calls.max(2) as u64));
+        share(self.gauge.window).min(share(learned))
     }
 
     /// Whether a count of the last request's tokens is too low for all of it to have been read.

@@ -90,8 +90,10 @@ pub(crate) fn messages_left_out(count: usize) -> String {
     notice(&format!("{count} more of the user's messages do not fit here. recall finds them."))
 }
 
+pub const CUT_SHORT: &str = "[Too long to keep whole.";
+
 pub(crate) fn cut_short(text: &str, bytes: usize, seq: u64) -> String {
-    format!("{}\n[Too long to keep whole. Use recall with ref \"{seq}\".]", abridge(text, bytes))
+    format!("{}\n{CUT_SHORT} Use recall with ref \"{seq}\".]", abridge(text, bytes))
 }
 
 /// At most `bytes` of a text, with its middle taken out.
@@ -113,6 +115,7 @@ pub fn date(today: jiff::civil::Date) -> String {
 
 pub(crate) fn news(topic: &str, text: String, replaces: bool) -> String {
     match topic {
+        "mode" if text.is_empty() => "You may change files now.".into(),
         _ if text.is_empty() => format!("What you were told of the {topic} no longer holds."),
         "date" | "mode" => text,
         _ if replaces => format!("These replace the earlier {topic}:\n{text}"),
@@ -137,7 +140,7 @@ pub(crate) const TRIAGE: &str = "You are shown a task for a coding agent. Does i
 several files or steps, is ambiguous, or could do harm if done wrong. A question or a small, clear change does not. \
 Answer with one word, yes or no.";
 
-pub(crate) const PLAN_THIS: &str = "<host>Plan this task for the executor.</host>";
+pub(crate) const PLAN_THIS: &str = "Plan this for the executor.";
 
 pub(crate) fn check_keeps_failing(command: &str, claim: &str, output: &str) -> String {
     let report = format!(
@@ -169,3 +172,11 @@ pub(crate) const SUBAGENT_RESUMED: &str = "Your work was held up, and can now go
 pub(crate) fn subagent_stopped(why: &str) -> String {
     format!("The subagent stopped before it could answer: {why}. What it changed stays.")
 }
+
+pub(crate) fn typed_command(command: &str, output: &str) -> String {
+    format!("{}\n{output}", notice(&format!("The user ran `{command}` themselves. Its output:")))
+}
+
+pub const INIT: &str = "Study this project, then write an AGENTS.md for coding agents that work in it, or improve the one \
+that is there. Give only what they could not quickly find out: how to build, test and lint, how the code is laid out, its \
+conventions, and its traps. Run each command that you name. Keep it under 60 lines.";

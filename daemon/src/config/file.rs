@@ -27,6 +27,7 @@ pub struct ConfigFile {
     pub daemon: Daemon,
     pub permissions: Permissions,
     pub sandbox: Sandbox,
+    pub plugins: Vec<Plugin>,
     /// Only Reasonix writes it.
     config_version: Option<serde::de::IgnoredAny>,
 }
@@ -38,6 +39,12 @@ pub struct Permissions {
     pub allow: Vec<Rule>,
     pub ask: Vec<Rule>,
     pub deny: Vec<Rule>,
+}
+
+#[derive(Debug, Default, Deserialize)]
+#[serde(default)]
+pub struct Plugin {
+    pub name: String,
 }
 
 /// Our modes, with Reasonix's names for what happens to a write that no rule matches.

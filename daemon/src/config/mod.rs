@@ -62,6 +62,8 @@ pub struct Config {
     /// Says which of the project's settings are not in force for lack of trust.
     pub ignored: Option<String>,
     pub roles: Roles,
+    /// The names of the MCP servers that the config declares.
+    pub plugins: Vec<String>,
     /// Whether the user trusts the project.
     pub trusted: bool,
     default_model: Option<String>,
@@ -96,6 +98,7 @@ impl Config {
             forbid_read: Vec::new(),
             ignored: None,
             roles: Roles::default(),
+            plugins: Vec::new(),
             trusted: false,
             default_model: None,
             providers: Vec::new(),
@@ -152,6 +155,7 @@ impl Config {
         self.verify = command(&file.goal.verify, self.verify.take());
         self.setup = command(&file.goal.setup, self.setup.take());
         self.roles.take(&file.agent);
+        self.plugins.extend(file.plugins.iter().map(|plugin| plugin.name.clone()));
         self.mode = file.mode().unwrap_or(self.mode);
         self.policy.allow.extend_from_slice(&file.permissions.allow);
         self.allow_write.extend_from_slice(&file.sandbox.allow_write);

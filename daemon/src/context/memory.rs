@@ -93,7 +93,8 @@ impl Memory {
         let is_it = |fact: &Fact| {
             fact.name == name
                 || fact.name == slug(name)
-                || fact.scope == FactScope::Global && name.strip_prefix("global/") == Some(&fact.name)
+                || fact.scope == FactScope::Global
+                    && name.strip_prefix("global/").is_some_and(|name| name == fact.name || slug(name) == fact.name)
         };
         self.facts().into_iter().find(is_it).ok_or_else(|| {
             Problem::new(Code::NotFound, format!("no fact is named {name:?}"), "See `rx memory list` for the names.")

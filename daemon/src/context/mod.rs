@@ -5,3 +5,4 @@ pub mod front_matter;
 pub mod instructions;
 pub mod memory;
 pub mod profiles;
+pub mod shelves;

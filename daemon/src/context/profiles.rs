@@ -1,21 +1,17 @@
 //! Subagent profiles: Reasonix's skills that run as subagents, Claude Code's agent files, and the built-in ones.
 
-use std::{
-    collections::BTreeMap,
-    fs,
-    path::{Path, PathBuf},
-};
+use std::{collections::BTreeMap, path::Path};
 
 use reasonix_core::{family::PLANNER, words};
-use reasonix_proto::{family::Role, socket::Places};
+use reasonix_proto::family::Role;
 use serde::Deserialize;
 use serde_json::Value;
 
-use super::front_matter::Document;
-use crate::config::read_text;
+use super::{
+    front_matter::Document,
+    shelves::{Shelved, Shelves},
+};
 
-/// The first that has a name wins.
-const HOLDERS: [&str; 4] = [".reasonix", ".agents", ".agent", ".claude"];
 /// Other agents' names for our tools, in lower case.
 const TOOL_NAMES: &[(&str, &[&str])] = &[
     ("read", &["read_file"]),
@@ -38,45 +34,18 @@ pub struct Profile {
     pub is_projects: bool,
 }
 
-/// Where a session looks for them.
-pub struct Shelves {
-    root: PathBuf,
-    own: Vec<PathBuf>,
-}
-
 impl Shelves {
-    pub fn of(places: &Places, root: &Path, home: Option<PathBuf>) -> Self {
-        let at_home = home.into_iter().flat_map(|home| HOLDERS.map(|holder| home.join(holder)));
-        Self { root: root.into(), own: places.config_folders().rev().map(PathBuf::from).chain(at_home).collect() }
-    }
-
-    /// By name. `may_read` judges the project's files, with their links resolved.
+    /// By name.
     pub fn profiles(&self, may_read: &dyn Fn(&Path) -> bool) -> BTreeMap<String, Profile> {
         let mut found = BTreeMap::new();
-        let folders = HOLDERS
-            .iter()
-            .map(|holder| (self.root.join(holder), true))
-            .chain(self.own.iter().map(|folder| (folder.clone(), false)));
-        for (folder, is_projects) in folders {
-            for kind in ["skills", "agents"] {
-                let mut paths: Vec<PathBuf> =
-                    fs::read_dir(folder.join(kind)).into_iter().flatten().flatten().map(|entry| entry.path()).collect();
-                paths.sort();
-                for path in paths {
-                    let file = if path.is_dir() { path.join("SKILL.md") } else { path.clone() };
-                    let is_allowed = !is_projects
-                        || file.canonicalize().is_ok_and(|real| real.starts_with(&self.root) && may_read(&real));
-                    let text = (is_allowed && file.extension().is_some_and(|end| end == "md"))
-                        .then(|| read_text(&file).ok())
-                        .flatten();
-                    let document = Document::parse(&text.unwrap_or_default());
-                    if let Some(profile) = read(&document, kind == "agents") {
-                        let name = document
-                            .text("name")
-                            .unwrap_or(path.file_stem().unwrap_or_default().to_string_lossy().into());
-                        found.entry(name).or_insert(Profile { is_projects, ..profile });
-                    }
-                }
+        let mut all: Vec<_> = ["skills", "agents"]
+            .into_iter()
+            .flat_map(|kind| self.read(kind, may_read).into_iter().map(move |each| (kind, each)))
+            .collect();
+        all.sort_by_key(|(_, each)| !each.is_projects);
+        for (kind, Shelved { name, document, is_projects }) in all {
+            if let Some(profile) = read(&document, kind == "agents") {
+                found.entry(name).or_insert(Profile { is_projects, ..profile });
             }
         }
         for (name, profile) in built_in() {
@@ -95,7 +64,9 @@ fn read(document: &Document, is_agent: bool) -> Option<Profile> {
     let is_profile = is_agent || is("runas", "subagent") || is("context", "fork") || document.text("agent").is_some();
     let names: Option<Vec<String>> = match document.fields.get("allowed-tools").or(document.fields.get("tools")) {
         Some(Value::Array(names)) => Some(names.iter().filter_map(|name| Some(name.as_str()?.into())).collect()),
-        Some(Value::String(names)) if !names.trim().is_empty() => Some(names.split(',').map(String::from).collect()),
+        Some(Value::String(names)) if !names.trim().is_empty() => {
+            Some(names.split([',', ' ']).map(String::from).collect())
+        }
         _ => None,
     };
     let ours = |name: &String| {

@@ -3,7 +3,10 @@
 use std::{error::Error, time::Duration};
 
 use jiff::{SignedDuration, Timestamp, fmt::rfc2822::DateTimeParser};
-use reasonix_proto::event::{Failure, Fault};
+use reasonix_proto::{
+    event::{Failure, Fault},
+    money::Usage,
+};
 use reqwest::{
     StatusCode,
     header::{HeaderMap, LOCATION, RETRY_AFTER},
@@ -33,11 +36,13 @@ const TRY_LATER: &str = "Check that the provider is up.";
 pub struct Setback {
     pub failure: Failure,
     pub retry_after: Option<SignedDuration>,
+    /// What the provider counted for it all the same.
+    pub usage: Option<Usage>,
 }
 
 impl From<Failure> for Setback {
     fn from(failure: Failure) -> Self {
-        Self { failure, retry_after: None }
+        Self { failure, retry_after: None, usage: None }
     }
 }
 
@@ -60,7 +65,12 @@ pub fn of_transport(model: &Model, error: &reqwest::Error) -> Setback {
     let cause = causes.last().map(ToString::to_string).unwrap_or_default();
     let server = server(model);
     if error.is_builder() {
-        let hint = "Check the provider's `headers` and this machine's proxy settings and certificates.";
+        let hint = match std::env::var("SSL_CERT_FILE") {
+            Ok(file) if cause.contains("certificate") => {
+                format!("The daemon's SSL_CERT_FILE is {file}. Fix that, and run `rx daemon restart`.")
+            }
+            _ => "Check the provider's `headers` and this machine's proxy settings and certificates.".into(),
+        };
         setback(Fault::Fatal, format!("cannot make a request to {server}: {cause}"), hint)
     } else if cause.contains("certificate") {
         let hint = "If the server is yours, add its authority to this machine's certificates, or name a file of them in SSL_CERT_FILE and run `rx daemon restart`.";

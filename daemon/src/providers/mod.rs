@@ -136,7 +136,9 @@ impl Providers {
                 _ => break,
             };
             let before = stream.size();
-            stream.feed(&bytes, &mut preview).map_err(|broken| fault::of_stream(model, broken))?;
+            stream
+                .feed(&bytes, &mut preview)
+                .map_err(|broken| Setback { usage: stream.usage(), ..fault::of_stream(model, broken) })?;
             if stream.size() > before {
                 deadline = Instant::now() + stall;
             } else if Instant::now() > limit && !stream.has_finished() {
@@ -146,7 +148,8 @@ impl Providers {
         }
         // A connection goes back to the pool only when its body has been read to the end.
         tokio::spawn(body_of(response, MAX_ERROR_BODY));
-        stream.finish(&mut preview).map_err(|broken| fault::of_stream(model, broken))
+        let usage = stream.usage();
+        stream.finish(&mut preview).map_err(|broken| Setback { usage, ..fault::of_stream(model, broken) })
     }
 }
 

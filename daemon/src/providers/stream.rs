@@ -3,6 +3,7 @@
 use reasonix_proto::{
     event::{Call, Finish, Reply},
     live::Delta,
+    money::Usage,
 };
 use serde_json::Value;
 
@@ -93,6 +94,10 @@ impl Stream {
 
     pub fn size(&self) -> usize {
         self.draft.size
+    }
+
+    pub fn usage(&self) -> Option<Usage> {
+        self.draft.reply.charge.usage
     }
 
     pub fn has_finished(&self) -> bool {

@@ -2,13 +2,13 @@
 
 use base64::{Engine, prelude::BASE64_STANDARD};
 use reasonix_core::prompt::{Entry, Message, Prompt, Said};
-use reasonix_proto::{SessionId, event::Image};
+use reasonix_proto::{CallId, SessionId, event::Image};
 use serde_json::Value;
 
 use super::{anthropic::Anthropic, chat::Chat, responses::Responses, stream::Decoder};
 use crate::{
     config::{Kind, Model},
-    store::Blobs,
+    store::{Blobs, content_id},
 };
 
 /// One wire format.
@@ -141,4 +141,10 @@ impl Transcript {
 /// The `tools` field and its comma. Some servers refuse an empty list.
 pub fn tools_field(tools: impl ExactSizeIterator<Item = Value>) -> String {
     if tools.len() == 0 { String::new() } else { format!(r#""tools":{},"#, Value::from_iter(tools)) }
+}
+
+/// Another provider's id may be too long for this one, or have characters that it refuses.
+pub fn plain_id(CallId(id): &CallId) -> String {
+    let is_plain = id.len() <= 64 && id.chars().all(|c| c.is_ascii_alphanumeric() || "_-".contains(c));
+    if is_plain { id.clone() } else { format!("call_{}", content_id(id.as_bytes())) }
 }

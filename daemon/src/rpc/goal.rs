@@ -7,7 +7,8 @@ use reasonix_proto::{
     Code, Environment, Goal, Problem, SessionId, SessionView,
     event::Stop,
     goal::Terms,
-    method::{GoalAdd, GoalCancel, GoalDiff, GoalResume},
+    input::Attention,
+    method::{GoalAdd, GoalAttention, GoalCancel, GoalDiff, GoalResume},
     review::{Diff, Settlement},
 };
 use tokio::sync::oneshot;
@@ -115,7 +116,13 @@ pub async fn cancel(host: Host, GoalCancel { mut id }: GoalCancel) -> Result<Goa
 
 pub async fn diff(host: Host, GoalDiff { id, files_only }: GoalDiff) -> Result<Diff, Problem> {
     let goal = of(host.view(id).await?)?;
-    if let Some(checkout) = goal.checkout {
+    changes(host, SessionView::Goal(goal.into()), !files_only).await
+}
+
+/// What a chat or a goal has changed.
+pub async fn changes(host: Host, view: SessionView, with_patch: bool) -> Result<Diff, Problem> {
+    let (id, workspace) = (view.id(), view.overview().workspace.clone());
+    if let Some(checkout) = view.goal().and_then(|goal| goal.checkout.clone()) {
         let failed = |error| {
             Problem::new(
                 Code::Storage,
@@ -123,14 +130,12 @@ pub async fn diff(host: Host, GoalDiff { id, files_only }: GoalDiff) -> Result<D
                 "Check that the repository is still there.",
             )
         };
-        return blocking(move || diff::of_worktree(&goal.overview.workspace, &checkout, !files_only))
-            .await
-            .map_err(failed);
+        return blocking(move || diff::of_worktree(&workspace, &checkout, with_patch)).await.map_err(failed);
     }
     let events = host.events(id).await?;
     let changed = move || {
         Session::replay(id, &events)
-            .map(|session| diff::of_checkpoints(&session.changed, &host.store.blobs, !files_only))
+            .map(|session| diff::of_checkpoints(&session.changed, &host.store.blobs, with_patch))
     };
     Ok(blocking(changed).await.unwrap_or_default())
 }
@@ -139,4 +144,15 @@ pub async fn settle(host: Host, id: SessionId, how: Settle) -> Result<Settlement
     let (report, done) = oneshot::channel();
     host.send(id, Request::Settle(how, Some(report))).await?;
     done.await.map_err(Problem::internal)
+}
+
+pub async fn attention(host: Host, GoalAttention { known }: GoalAttention) -> Result<Attention, Problem> {
+    let mut changes = host.board.changes();
+    loop {
+        let now = Attention { waiting: host.board.waiting() };
+        if Some(&now) != known.as_ref() {
+            return Ok(now);
+        }
+        changes.changed().await.map_err(Problem::internal)?;
+    }
 }

@@ -18,7 +18,7 @@ use reasonix_proto::{
 use serde_json::Value;
 use tokio::sync::oneshot;
 
-use super::{context, goal, model, subscription};
+use super::{context, goal, input, model, subscription, workspace};
 use crate::{
     blocking, config,
     scheduler::{Draft, Scheduler},
@@ -72,6 +72,11 @@ pub fn all(scheduler: Host) -> RpcModule<Scheduler> {
     table.add(rewind_session);
     table.add(async |host: Host, SessionFork { id, before }| host.fork(id, before).await);
 
+    table.add(input::input);
+    table.add(input::welcome);
+    table.add(workspace::files);
+    table.add(workspace::history);
+    table.add(goal::attention);
     table.add(model::list);
     table.add(context::compact);
     table.add(context::search);
@@ -151,7 +156,7 @@ async fn say(host: Host, say: SessionSay) -> Result<SessionView, Problem> {
     let SessionSay { id, text, env, permission_mode: mode, unattended, model, keep_model, effort, images, plan } = say;
     let adjustment =
         Adjustment { mode, unattended, plan, effort, model: model::wish(model, keep_model), ..Adjustment::default() };
-    let words = Words { text: words("message", text)?, images: model::images(&host, images).await? };
+    let words = Words { text: words("message", text)?, images: model::images(&host, images).await?, notes: Vec::new() };
     host.send(id, Request::Order(Order::Say(words, adjustment), env)).await
 }
 

@@ -3,9 +3,11 @@
 mod connection;
 mod context;
 mod goal;
+mod input;
 mod methods;
 mod model;
 mod subscription;
+mod workspace;
 
 use std::{fs, io, path::Path, sync::Arc, time::Duration};
 

@@ -114,6 +114,10 @@ impl Board {
         purse
     }
 
+    pub fn waiting(&self) -> Vec<SessionId> {
+        lock(&self.state).queue.waiting()
+    }
+
     pub fn has_active(&self) -> bool {
         lock(&self.state).queue.has_active()
     }

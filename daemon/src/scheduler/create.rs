@@ -23,6 +23,7 @@ use crate::{
 };
 
 /// A session that is asked for.
+#[derive(Default)]
 pub struct Draft {
     pub folder: PathBuf,
     pub text: Option<String>,

@@ -1,14 +1,17 @@
 //! One attempt at one model request, with the pruning or summary that must come first.
 
+use jiff::Timestamp;
 use reasonix_core::{
     Next, cost, decide, plan,
     repair::leaks_markup,
     window::{Fit, Upkeep},
+    words,
 };
 use reasonix_proto::{
     EventKind, Problem, WaitReason,
     cost::Charge,
     event::{Failure, Fault, Reply},
+    money::Usage,
 };
 
 use super::{Leave, Live, now};
@@ -104,6 +107,9 @@ model.reference()
         let body = Transcript::default().body(self.id, &request, &Reader { model, blobs: &self.host.store.blobs });
         if let Some(reply) = self.exchange(model, body, false).await {
             let event = self.journal.state().summarised(fit, reply);
+            if matches!(&event, EventKind::Summarised { text, .. } if text.contains(words::CUT_SHORT)) {
+                self.warn_once("a message of yours is too long for the model's window, so the model has only its start and its end, and must recall the rest".into());
+            }
             self.journal.stage(event);
         }
         Ok(())
@@ -135,18 +141,25 @@ model.reference()
         let sent = now();
         match self.send(model, body, is_shown).await? {
             Ok(mut reply) => {
-                reply.charge = self.journal.state().charge(model.reference(), model.price(), reply.charge.usage, sent);
-                self.host.store.ledger.spend(self.id, reply.charge.clone());
+                reply.charge = self.charge(model, reply.charge.usage, sent);
                 Some(reply)
             }
             Err(setback) => {
                 if let (Fault::Key, Some((_, KeySource::Client(name)))) = (setback.failure.fault, &model.key) {
                     self.setting.forget_key(name);
                 }
-                self.fail(setback, None).await;
+                let charge = setback.usage.map(|usage| self.charge(model, Some(usage), sent));
+                self.fail(setback, charge).await;
                 None
             }
         }
+    }
+
+    /// Prices a request, and puts it in the ledger.
+    fn charge(&self, model: &Model, usage: Option<Usage>, sent: Timestamp) -> Charge {
+        let charge = self.journal.state().charge(model.reference(), model.price(), usage, sent);
+        self.host.store.ledger.spend(self.id, charge.clone());
+        charge
     }
 
     async fn send(&mut self, model: &Model, body: Vec<u8>, is_shown: bool) -> Option<Result<Reply, Setback>> {
@@ -161,7 +174,7 @@ model.reference()
         self.attend(&cancel, cancel.run_until_cancelled(host.providers.ask(model, body, terms, preview))).await
     }
 
-    async fn fail(&mut self, Setback { mut failure, retry_after }: Setback, charge: Option<Charge>) {
+    async fn fail(&mut self, Setback { mut failure, retry_after, .. }: Setback, charge: Option<Charge>) {
         self.setting.redactor().clean(&mut failure.message);
         tracing::warn!(session = %self.id, "{}", failure.message);
         let event = self.journal.state().failed(failure, retry_after, charge, now());

@@ -7,16 +7,20 @@ use reasonix_core::{
     rewind::changes_of,
 };
 use reasonix_proto::{
-    Chat, Code, EventKind, Goal, SessionId, SessionView, Standing, WaitReason,
+    Chat, Code, EventKind, Goal, Problem, SessionId, SessionView, Standing, WaitReason,
     change::Changes,
     cost::Spend,
     event::{Stop, TurnEndReason},
     family::Child,
+    money::Usage,
 };
 use tokio::{sync::OwnedMutexGuard, task::JoinSet};
 
 use super::{LOOK_AGAIN, Leave, Live, Request, now};
 use crate::blocking;
+
+/// What a request is reckoned to cost, before it is made, includes a reply of this length.
+const LONG_REPLY_TOKENS: u64 = 16_000;
 
 fn is_working(chat: &Chat) -> bool {
     chat.working || chat.ended.as_ref().is_some_and(|end| end.reason == TurnEndReason::Storage)
@@ -118,6 +122,8 @@ impl Live {
             );
             let answer = blocking(move || Session::replay(id, &events).map(|child| child.prompt.last_words())).await;
             reports.extend(self.journal.state().hear_from(&errand, chat.as_deref(), &answer.unwrap_or_default()));
+            let chat =
+                chat.filter(|_| matches!(reports.last(), Some(EventKind::ChildReported { suspended: true, .. })));
             outage = outage.or(chat
                 .and_then(|chat| chat.ended)
                 .filter(|end| end.reason == TurnEndReason::Provider && end.until.is_some()));
@@ -139,6 +145,24 @@ impl Live {
             );
         }
         Ok(())
+    }
+
+    /// A subagent whose answer has been taken is on nobody's budget, diff or rewind any more.
+    pub(super) fn check_awaited(&self) -> Result<(), Problem> {
+        let Some(parent) =
+            self.journal.state().origin.parent.as_ref().and_then(|parent| self.host.peek(parent.session))
+        else {
+            return Ok(());
+        };
+        let hint = format!(
+            "Write to session {} instead, or go on from a copy with `rx session fork {}`.",
+            parent.id(),
+            self.id
+        );
+        let is_awaited = parent.overview().children.iter().any(|child| child.id == self.id && child.awaited);
+        is_awaited
+            .then_some(())
+            .ok_or_else(|| Problem::new(Code::WrongState, format!("subagent {} has given its answer", self.id), hint))
     }
 
     /// The goal that this session works for, if it is a subagent of one.
@@ -189,7 +213,14 @@ impl Live {
 
     /// Near the end of a budget, subagents send one request at a time, so that it is overshot by one at most.
     pub(super) async fn turn_to_spend(&mut self) -> Result<Option<Option<OwnedMutexGuard<()>>>, Leave> {
-        let Some(allowance) = self.allowance().filter(Allowance::is_tight) else { return Ok(None) };
+        let (state, outlook) = (self.journal.state(), self.outlook());
+        let Some(allowance) = &outlook.allowance else { return Ok(None) };
+        let usage =
+            Usage { input: state.view().overview().context.tokens, output: LONG_REPLY_TOKENS, ..Usage::default() };
+        let dear = self.model(None).ok().and_then(|model| Some(model.price()?.of(usage, now()).amount)).unwrap_or(0.0);
+        if !allowance.is_tight(dear, outlook.today.as_ref()) {
+            return Ok(None);
+        }
         self.commit().await?;
         let (purse, cancel) = (self.host.board.purse(allowance.goal), self.host.stopping.child_token());
         Ok(Some(self.attend(&cancel, cancel.run_until_cancelled(purse.lock_owned())).await))

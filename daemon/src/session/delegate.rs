@@ -13,7 +13,7 @@ use reasonix_proto::{
 use super::{Live, model::named};
 use crate::{
     blocking,
-    context::profiles::{Profile, Shelves},
+    context::{profiles::Profile, shelves::Shelves},
     tools::{Refusal, Tool},
 };
 

@@ -5,6 +5,7 @@ use std::{sync::Arc, time::Duration};
 use reasonix_core::goal::Trigger;
 use reasonix_proto::{
     EventKind, SessionView,
+    authority::Mode,
     event::{Call, CheckResult, Purpose},
     goal::Terms,
 };
@@ -38,10 +39,13 @@ impl Live {
         self.idle(tokio::time::timeout(due.min(LONGEST_NAP), changes.changed())).await
     }
 
-    /// Runs a command of the user's own, confined like any other.
+    /// Runs a command of the user's own. A goal's check and set-up are confined like any other.
     pub(super) async fn check(&mut self, purpose: Purpose, command: String) -> Result<(), Leave> {
         self.refresh_config();
-        let arguments = json!({"command": command, "timeout_seconds": CHECK_SECONDS}).to_string();
+        // What a person types is theirs, as it would be in their shell, unless the session may change nothing.
+        let outside = purpose == Purpose::Typed && self.rights().mode != Mode::ReadOnly;
+        let arguments =
+            json!({"command": command, "timeout_seconds": CHECK_SECONDS, "outside_sandbox": outside}).to_string();
         let call = Call { name: "bash".into(), arguments, ..Call::default() };
         let answer = match Tool::parse(&call) {
             Ok(tool) => self.pass_gate(&call, Arc::new(tool), Caller::Host { purpose, command }).await?,

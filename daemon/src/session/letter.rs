@@ -106,6 +106,9 @@ impl Live {
             self.setting.redirect(&env);
         }
         self.setting.renew(env);
+        if matches!(order, Order::Say(..) | Order::Run(_)) {
+            self.check_awaited()?;
+        }
         match &mut order {
             Order::Say(words, adjustment) => self.resolve(adjustment, !words.images.is_empty()).await?,
             Order::Resume(adjustment) | Order::Adjust(adjustment) => self.resolve(adjustment, false).await?,
@@ -143,6 +146,9 @@ impl Live {
 
     /// `verb` is the `rx goal` command that would stop a goal enough.
     pub(super) fn at_work(&self, verb: &str) -> Problem {
+        if let Some(request) = self.journal.state().awaited_request() {
+            return Problem::new(Code::WrongState, format!("session {} waits for an answer", self.id), request.hint());
+        }
         let hint = match self.journal.state().goal {
             Some(_) => format!("Stop it first with `rx goal {verb} {}`.", self.id),
             None => format!("Stop it first with `rx session interrupt {}`.", self.id),

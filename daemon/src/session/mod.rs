@@ -28,7 +28,7 @@ use reasonix_core::{
     Next, Outlook, decide,
     goal::{Trigger, Why},
 };
-use reasonix_proto::{EventKind, Problem, SessionId, SessionView, Standing, WaitReason};
+use reasonix_proto::{EventKind, Problem, SessionId, SessionView, Standing, WaitReason, event::Purpose};
 pub use setting::{Parted, Setting, part, zone_of};
 use tokio::{
     sync::{mpsc, oneshot},
@@ -106,8 +106,15 @@ impl Live {
 
     async fn step(&mut self) -> Result<(), Leave> {
         let next = decide(self.journal.state(), &self.outlook());
-        self.has_moved |=
-            !matches!(next, Next::Rest | Next::Compact | Next::Sleep(_) | Next::Restore(_) | Next::Apply(_));
+        self.has_moved |= !matches!(
+            next,
+            Next::Rest
+                | Next::Compact
+                | Next::Check(Purpose::Typed, _)
+                | Next::Sleep(_)
+                | Next::Restore(_)
+                | Next::Apply(_)
+        );
         match next {
             Next::Record(event) => {
                 // A goal that follows this one starts from the commit.
@@ -119,7 +126,7 @@ impl Live {
                 self.journal.stage(event);
                 Ok(())
             }
-            Next::Ask | Next::Check(..) if self.has_lost_its_folder() => {
+            Next::Ask | Next::Check(Purpose::Verify | Purpose::Setup, _) if self.has_lost_its_folder() => {
                 self.stop_for_lost_folder();
                 Ok(())
             }

@@ -54,11 +54,14 @@ pub fn share(from: &Path, inherited: &[u64], last: u64, to: &Path) -> io::Result
     Ok(lengths)
 }
 
-/// A header or a damaged line has none.
+/// A header has none, nor a line whose start is damaged.
 pub fn seq_of(line: &[u8]) -> Option<u64> {
+    // Ours start with it, and reading no further is what lets a reader skip to the end of a long log quickly.
+    let quick =
+        || str::from_utf8(line.strip_prefix(br#"{"seq":"#)?.split(|byte| *byte == b',').next()?).ok()?.parse().ok();
     #[derive(Deserialize)]
     struct Numbered {
         seq: u64,
     }
-    serde_json::from_slice::<Numbered>(line).ok().map(|event| event.seq)
+    quick().or_else(|| serde_json::from_slice::<Numbered>(line).ok().map(|event| event.seq))
 }

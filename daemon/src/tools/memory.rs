@@ -1,6 +1,6 @@
 //! `remember` and `forget`.
 
-use reasonix_proto::context::FactScope;
+use reasonix_proto::context::{Fact, FactScope};
 use schemars::JsonSchema;
 use serde::Deserialize;
 
@@ -45,15 +45,31 @@ impl Remember {
             scope: self.scope.unwrap_or_default(),
             pinned: false,
         };
+        let named = note
+            .name
+            .as_ref()
+            .map(|name| format!("{}{name}", if note.scope == FactScope::Global { "global/" } else { "" }));
+        let old = named.and_then(|name| context.memory.find(&name).ok()).filter(|old| old.scope == note.scope);
+        old.iter().try_for_each(check_unpinned)?;
         let fact = context.memory.save(note).map_err(cannot("save", "the fact"))?;
-        Ok(Answer::ok(format!("Saved as {}.", reference(&fact))))
+        let old = old.map(|old| format!(" It replaces: {}", old.body)).unwrap_or_default();
+        Ok(Answer::ok(format!("Saved as {}.{old}", reference(&fact))))
     }
 }
 
 impl Forget {
     pub fn run(&self, context: &Context) -> Result<Answer, Refusal> {
+        context.memory.find(&self.name).iter().try_for_each(check_unpinned)?;
         let fact = context.memory.forget(&self.name).map_err(cannot("forget", "it"))?;
         // The history keeps what was lost, should this have been a mistake.
         Ok(Answer::ok(format!("Forgot {}, which said: {}", reference(&fact), fact.body)))
+    }
+}
+
+fn check_unpinned(fact: &Fact) -> Result<(), Refusal> {
+    if fact.pinned {
+        Err(Refusal::forbidden(format!("the user pinned {}, and only they can change it.", reference(fact))))
+    } else {
+        Ok(())
     }
 }

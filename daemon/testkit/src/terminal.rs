@@ -12,8 +12,9 @@ use std::{
 use rustix::{
     fs::{Mode, OFlags},
     io::{FdFlags, fcntl_setfd},
-    process::{ioctl_tiocsctty, setsid},
+    process::{Pid, ioctl_tiocsctty, setsid},
     pty,
+    termios::{LocalModes, Winsize, tcgetattr, tcsetwinsize},
 };
 
 use crate::eventually;
@@ -21,11 +22,17 @@ use crate::eventually;
 pub struct Terminal {
     child: Child,
     keyboard: File,
-    screen: Arc<Mutex<Vec<u8>>>,
+    /// All that was written, and what a terminal would make of it.
+    screen: Arc<Mutex<(Vec<u8>, vt100::Parser)>>,
 }
 
 impl Terminal {
     pub fn start(mut command: Command) -> Self {
+        command.env("NO_COLOR", "1");
+        Self::sized(command, 100, 30)
+    }
+
+    pub fn sized(mut command: Command, columns: u16, rows: u16) -> Self {
         let master = pty::openpt(pty::OpenptFlags::RDWR | pty::OpenptFlags::NOCTTY).unwrap();
         fcntl_setfd(&master, FdFlags::CLOEXEC)
             .and_then(|()| pty::grantpt(&master))
@@ -33,24 +40,90 @@ impl Terminal {
             .unwrap();
         let name = pty::ptsname(&master, []).unwrap();
         let end = || rustix::fs::open(&name, OFlags::RDWR | OFlags::NOCTTY | OFlags::CLOEXEC, Mode::empty()).unwrap();
-        command.stdin(end()).stdout(end()).stderr(end()).env("NO_COLOR", "1");
+        command.stdin(end()).stdout(end()).stderr(end());
+        set_size(&master, columns, rows);
         // SAFETY: the closure makes only system calls.
         let child = unsafe { command.pre_exec(|| Ok(setsid().and_then(|_| ioctl_tiocsctty(rustix::stdio::stdin()))?)) }
             .spawn()
             .unwrap();
-        let (keyboard, screen) = (File::from(master), Arc::<Mutex<Vec<u8>>>::default());
+        let emulator = vt100::Parser::new(rows.try_into().unwrap(), columns.try_into().unwrap(), 10_000);
+        let (keyboard, screen) = (File::from(master), Arc::new(Mutex::new((Vec::new(), emulator))));
         let (mut output, shown) = (keyboard.try_clone().unwrap(), screen.clone());
         std::thread::spawn(move || {
             let mut buffer = [0; 4096];
             while let Ok(read @ 1..) = output.read(&mut buffer) {
-                shown.lock().unwrap().extend(&buffer[..read]);
+                let (written, terminal) = &mut *shown.lock().unwrap();
+                written.extend(&buffer[..read]);
+                terminal.process(&buffer[..read]);
             }
         });
         Self { child, keyboard, screen }
     }
 
+    /// What is in sight now.
+    pub fn picture(&self) -> String {
+        let terminal = &self.screen.lock().unwrap().1;
+        terminal
+            .screen()
+            .rows(0, u16::MAX)
+            .map(|row| row.trim_end().to_owned() + "\n")
+            .collect::<String>()
+            .trim_end()
+            .into()
+    }
+
+    /// What has scrolled out of sight, then the rest.
+    pub fn scrollback(&self) -> String {
+        let mut screen = self.screen.lock().unwrap().1.screen().clone();
+        screen.set_scrollback(usize::MAX);
+        let rows = (1..=screen.scrollback()).rev().map(|back| {
+            screen.set_scrollback(back);
+            screen.rows(0, u16::MAX).next().unwrap_or_default() + "\n"
+        });
+        rows.collect::<String>() + &self.picture()
+    }
+
+    /// Waits until all of `texts` are in sight, and those that begin with `-` are not.
+    #[track_caller]
+    pub fn sees(&self, texts: &[&str]) -> String {
+        let mut picture = String::new();
+        eventually(&format!("{texts:?} holds of the screen"), || {
+            picture = self.picture();
+            let is_whole = self.screen.lock().unwrap().0.ends_with(b"\x1b[?2026l");
+            is_whole
+                && texts.iter().all(|text| {
+                    text.strip_prefix('-').map_or(picture.contains(text), |absent| !picture.contains(absent))
+                })
+        });
+        picture
+    }
+
+    pub fn press(&self, keys: &str) {
+        (&self.keyboard).write_all(keys.as_bytes()).unwrap();
+    }
+
+    pub fn resize(&self, columns: u16, rows: u16) {
+        self.screen.lock().unwrap().1.screen_mut().set_size(rows.try_into().unwrap(), columns.try_into().unwrap());
+        set_size(&self.keyboard, columns, rows);
+    }
+
+    pub fn pid(&self) -> Pid {
+        Pid::from_child(&self.child)
+    }
+
+    /// Whether it is as a shell would want it: cooked, on the main screen, with a cursor and plain pasting.
+    pub fn is_restored(&self) -> bool {
+        let terminal = &self.screen.lock().unwrap().1;
+        let is_cooked = tcgetattr(&self.keyboard).unwrap().local_modes.contains(LocalModes::ICANON | LocalModes::ECHO);
+        is_cooked
+            && !terminal.screen().alternate_screen()
+            && !terminal.screen().hide_cursor()
+            && !terminal.screen().bracketed_paste()
+    }
+
+    /// All that was written to it.
     pub fn screen(&self) -> String {
-        String::from_utf8_lossy(&self.screen.lock().unwrap()).replace("\r\n", "\n")
+        String::from_utf8_lossy(&self.screen.lock().unwrap().0).replace("\r\n", "\n")
     }
 
     #[track_caller]
@@ -69,10 +142,14 @@ impl Terminal {
     }
 }
 
+fn set_size(terminal: impl std::os::fd::AsFd, ws_col: u16, ws_row: u16) {
+    tcsetwinsize(terminal, Winsize { ws_row, ws_col, ws_xpixel: 0, ws_ypixel: 0 }).unwrap();
+}
+
 impl Drop for Terminal {
     fn drop(&mut self) {
         if std::thread::panicking() {
-            eprintln!("The screen:\n{}", self.screen());
+            eprintln!("The screen:\n{}", self.picture());
         }
         let _ = self.child.kill();
         let _ = self.child.wait();

@@ -8,6 +8,7 @@ mod read;
 mod search;
 
 use clap::Subcommand;
+pub use read::{export, history};
 
 use super::Outcome;
 

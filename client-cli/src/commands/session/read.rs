@@ -2,8 +2,9 @@
 
 use clap::Args;
 use reasonix_proto::{
-    Event, Problem, SessionView,
+    Event, Problem, SessionId, SessionView,
     method::{SessionEvents, SessionGet, SessionRecall},
+    socket::Client,
 };
 
 use crate::{
@@ -62,8 +63,7 @@ impl Export {
         if self.json {
             history(&link, &view, |event| view::json(&event)).await?;
         } else {
-            out!("{}", markdown::heading(&view));
-            history(&link, &view, |event| markdown::event(&event).iter().for_each(|section| out!("{section}"))).await?;
+            Stream::Out.put(&export(&link, view.id()).await?);
         }
         Ok(Exit::Done)
     }
@@ -75,8 +75,16 @@ async fn open(target: &Target) -> Result<(Link, SessionView), Problem> {
     Ok((link, view))
 }
 
+/// A session's whole history as Markdown.
+pub async fn export(client: &Client, id: SessionId) -> Result<String, Problem> {
+    let view = client.call(SessionGet { id }).await?;
+    let mut sections = vec![markdown::heading(&view)];
+    history(client, &view, |event| sections.extend(markdown::event(&event))).await?;
+    Ok(sections.join("\n") + "\n")
+}
+
 /// Gives `each` the events that `view` was made from.
-async fn history(link: &Link, view: &SessionView, mut each: impl FnMut(Event)) -> Result<(), Problem> {
+pub async fn history(link: &Client, view: &SessionView, mut each: impl FnMut(Event)) -> Result<(), Problem> {
     let (id, last, mut after) = (view.id(), view.overview().seq, 0);
     while after < last {
         let page = link.call(SessionEvents { id, after }).await?;

@@ -158,7 +158,7 @@ impl Prompt {
         self.fixed_bytes + self.entry_bytes + self.held.iter().map(String::len).sum::<usize>()
     }
 
-    pub(crate) fn fixed_bytes(&self) -> usize {
+    pub fn fixed_bytes(&self) -> usize {
         self.fixed_bytes
     }
 
@@ -247,12 +247,22 @@ impl Prompt {
         self.close_calls();
         self.unanswered = reply.calls.iter().map(Call::mended).collect();
         self.outputs.step();
-        // Some servers fail every later request over arguments that are not JSON.
+        // Some servers fail every later request over arguments that are not JSON, or a name that no tool could have.
         let sendable = |call: &Call| {
             let mended = call.mended();
             let arguments =
                 [&call.arguments, &mended.arguments].into_iter().find(|text| parse_arguments(text).is_some());
-            Call { arguments: arguments.map_or("{}".into(), String::clone), repaired: None, ..mended }
+            Call {
+                arguments: arguments.map_or("{}".into(), String::clone),
+                name: mended
+                    .name
+                    .chars()
+                    .map(|c| if c.is_ascii_alphanumeric() || c == '-' { c } else { '_' })
+                    .take(64)
+                    .collect(),
+                repaired: None,
+                ..mended
+            }
         };
         let said = Said {
             text: reply.text.clone(),

@@ -4,7 +4,7 @@ mod files;
 mod view;
 
 use std::{
-    collections::{BTreeMap, BTreeSet, HashSet},
+    collections::{BTreeMap, BTreeSet, HashSet, VecDeque},
     path::Path,
     sync::Arc,
 };
@@ -17,8 +17,8 @@ use reasonix_proto::{
     change::{Changes, FileChange, Rewind},
     cost::Spend,
     event::{
-        CallResult, CheckResult, Fault, Finish, GoalChange, Image, NoticeKind, Origin, Outcome, Purpose, Reply, Stop,
-        TurnEnd,
+        Call, CallResult, CheckResult, Fault, Finish, GoalChange, Image, NoticeKind, Origin, Outcome, Purpose, Reply,
+        Stop, TurnEnd,
     },
     family::Account,
     model::Switch,
@@ -34,6 +34,7 @@ use crate::{
     prompt::Prompt,
     repair::repair,
     retry::Setback,
+    rewind::subject,
     stall, tally,
     window::Gauge,
     words,
@@ -99,6 +100,10 @@ pub struct Session {
     pub(crate) sent: Sent,
     pub(crate) gauge: Gauge,
     pub(crate) todos: Vec<Todo>,
+    last_action: Option<String>,
+    /// Commands that a person typed and that have not started, and the one that has.
+    pub(crate) typed: VecDeque<String>,
+    pub(crate) running_typed: Option<String>,
     /// Whether the last reply came with no cost, so that a budget cannot be kept.
     pub(crate) unmetered: bool,
     pub(crate) asleep_until: Option<Timestamp>,
@@ -149,6 +154,9 @@ impl Session {
             sent: Sent::default(),
             gauge: Gauge::default(),
             todos: Vec::new(),
+            last_action: None,
+            typed: VecDeque::new(),
+            running_typed: None,
             warnings: Vec::new(),
         })
     }
@@ -283,15 +291,19 @@ impl Session {
             EventKind::AuthorityChanged(authority) => self.authority = *authority,
             EventKind::CallFinished(result) => self.on_result(result),
             EventKind::AlarmSet { until } => self.asleep_until = Some(*until),
+            EventKind::CommandTyped { command } => self.typed.push_back(command.clone()),
             EventKind::CheckStarted { purpose, .. } => {
+                // It leaves the queue as it starts, so no crash can have it run twice.
+                self.running_typed = self.typed.pop_front_if(|_| *purpose == Purpose::Typed);
                 let started =
-                    Started { call: CallId::default(), is_command: *purpose == Purpose::Verify, planned: Vec::new() };
+                    Started { call: CallId::default(), is_command: *purpose != Purpose::Setup, planned: Vec::new() };
                 (self.started, self.blocked_by) = (Some(started), None);
             }
             EventKind::CheckFinished(result) => self.on_check(result),
             EventKind::GoalChanged(change) => self.on_goal_change(position, change, event.time),
             EventKind::StopRequested { how } => {
                 self.stop = Some(*how);
+                self.typed.clear();
                 self.request.take_if(|(request, _)| request.kind == RequestKind::Plan);
             }
             EventKind::TurnEnded(end) => {
@@ -350,6 +362,8 @@ impl Session {
         self.last_word = reply.calls.is_empty().then_some(reply.finish);
         self.call_ids.extend(reply.calls.iter().map(|call| call.id.clone()));
         self.prompt.reply(self.seq, reply);
+        let describe = |call: &Call| format!("{} {}", call.name, subject(&call.arguments)).trim_end().to_owned();
+        self.last_action = self.prompt.unanswered().front().map(describe).or(self.last_action.take());
         self.stall.step();
     }
 
@@ -357,7 +371,7 @@ impl Session {
         (self.started, self.request, self.blocked_by) = (None, None, None);
         self.step_was_whole &= result.outcome != Outcome::Unknown;
         if let Some(call) = self.prompt.answer(self.seq, result) {
-            self.stall.result(&call, result);
+            self.stall.result(&call, result, self.prompt.epoch);
             tally::count(&mut self.tally, &call, result);
         }
         let known = Arc::make_mut(&mut self.known);
@@ -380,6 +394,12 @@ impl Session {
         let known = Arc::make_mut(&mut self.known);
         known.outputs.extend(facts.full_output);
         known.last_job = facts.job.unwrap_or(known.last_job);
+        if *purpose == Purpose::Typed
+            && let Some(command) = self.running_typed.take().or_else(|| self.typed.pop_front())
+        {
+            self.prompt.hold(words::typed_command(&command, output));
+            self.goal.iter_mut().filter(|_| !facts.changes.changes.is_empty()).for_each(GoalState::files_changed);
+        }
         let Some(command) =
             self.goal.as_ref().and_then(|goal| goal.terms.verify.clone()).filter(|_| *purpose == Purpose::Verify)
         else {
@@ -401,6 +421,7 @@ impl Session {
     /// A fork is a chat at rest, with the conversation so far and nothing yet to its own account.
     fn on_fork(&mut self, time: Timestamp) {
         self.prompt.close_calls();
+        (self.typed, self.running_typed) = Default::default();
         (self.goal, self.stop, self.started, self.request, self.rewinding) = (None, None, None, None, None);
         (self.in_turn, self.ended, self.blocked_by, self.created) = (false, None, None, time);
         (self.steps, self.requests, self.spend, self.gauge.wanted) = Default::default();

@@ -29,6 +29,7 @@ impl Session {
             },
             tally,
             todos: self.todos.clone(),
+            last_action: self.last_action.clone(),
             effort: self.choice.effort.clone(),
             parent: self.origin.parent.clone(),
             children: self.family.view(),

@@ -2,7 +2,7 @@
 
 use reasonix_core::prompt::{Entry, Message, Prompt, Said, parse_arguments};
 use reasonix_proto::{
-    CallId, SessionId,
+    SessionId,
     event::{Call, Image},
 };
 use serde_json::{Value, json};
@@ -12,7 +12,7 @@ use crate::{
     config::{Model, Thinking},
     providers::{
         stream::Decoder,
-        transcript::{Format, Out, Picture, Reader, tools_field},
+        transcript::{Format, Out, Picture, Reader, plain_id, tools_field},
     },
 };
 
@@ -65,7 +65,7 @@ impl Format for Anthropic {
                     } else {
                         Value::from(blocks(output, images, reader))
                     };
-                    out.push_to_user(&json!({"type": "tool_result", "tool_use_id": id(call), "content": content, "is_error": failed}));
+                    out.push_to_user(&json!({"type": "tool_result", "tool_use_id": plain_id(call), "content": content, "is_error": failed}));
                 }
             }
         }
@@ -91,7 +91,7 @@ fn blocks(text: &str, images: &[Image], reader: &Reader) -> Vec<Value> {
 }
 
 fn content(said: &Said, reader: &Reader) -> Vec<Value> {
-    let tool_use = |call: &Call| json!({"type": "tool_use", "id": id(&call.id), "name": call.name, "input": parse_arguments(&call.arguments).unwrap_or_default()});
+    let tool_use = |call: &Call| json!({"type": "tool_use", "id": plain_id(&call.id), "name": call.name, "input": parse_arguments(&call.arguments).unwrap_or_default()});
     let mut calls = said.calls.iter().map(tool_use);
     // A signature binds thinking to all that came before it, so it cannot outlive a prune or a summary of that.
     let own = said.opaque.get(BLOCKS).and_then(Value::as_array).filter(|_| reader.made(said) && !said.uprooted);
@@ -109,12 +109,4 @@ fn content(said: &Said, reader: &Reader) -> Vec<Value> {
         content.push(text_block("(no reply)"));
     }
     content
-}
-
-/// Other providers' ids may have characters that this format refuses.
-fn id(call: &CallId) -> String {
-    call.0
-        .chars()
-        .map(|c| if c.is_ascii_alphanumeric() || "_-".contains(c) { c.into() } else { format!("-{:x}-", u32::from(c)) })
-        .collect()
 }

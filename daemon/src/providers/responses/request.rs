@@ -12,7 +12,7 @@ use crate::{
     config::Model,
     providers::{
         stream::Decoder,
-        transcript::{Format, Out, Picture, Reader, tools_field},
+        transcript::{Format, Out, Picture, Reader, plain_id, tools_field},
     },
 };
 
@@ -54,7 +54,7 @@ json!({"type": "function", "name": tool.name, "description": tool.description, "
                 Message::Assistant(said) => items(said, reader).iter().for_each(|item| out.push(item)),
                 Message::Result { call, output, images, .. } => {
                     let output = if images.is_empty() { output.as_str().into() } else { parts(output, images, reader) };
-                    out.push(&json!({"type": "function_call_output", "call_id": call, "output": output}));
+                    out.push(&json!({"type": "function_call_output", "call_id": plain_id(call), "output": output}));
                 }
             }
         }
@@ -77,7 +77,8 @@ fn parts(text: &str, images: &[Image], reader: &Reader) -> Value {
 
 fn items(said: &Said, reader: &Reader) -> Vec<Value> {
     let filled = |mut item: Value, call: &Call| {
-        (item["call_id"], item["name"], item["arguments"]) = (json!(call.id), json!(call.name), json!(call.arguments));
+        (item["call_id"], item["name"], item["arguments"]) =
+            (json!(plain_id(&call.id)), json!(call.name), json!(call.arguments));
         item
     };
     let mut calls = said.calls.iter();

@@ -1,0 +1,183 @@
+//! What each key does in a chat.
+
+use std::time::{Duration, Instant};
+
+use crossterm::event::{KeyCode, KeyEvent, KeyModifiers};
+use reasonix_proto::{
+    Problem, RequestId,
+    authority::{Request, RequestKind},
+    input::Choice,
+    method::{InboxAnswer, InboxApprove, InboxDeny, SessionInterrupt},
+};
+
+use super::{
+    app::{App, Errand, Focus, family_of},
+    composer::Typing,
+    pages::{self, Page, pager::Pager, picker::Picker, rewind::Rewind, viewer::Viewer},
+    row::DIM,
+    status::branch,
+};
+
+const DOUBLE_PRESS: Duration = Duration::from_millis(600);
+
+impl App {
+    pub fn paste(&mut self, text: &str) {
+        match self.pages.last_mut() {
+            Some(page) => page.paste(text),
+            None => {
+                self.composer.paste(text);
+                self.focus
+                    .iter_mut()
+                    .filter(|(_, focus)| *focus == Focus::Request)
+                    .for_each(|(_, focus)| *focus = Focus::Composer);
+            }
+        }
+    }
+
+    pub fn key(&mut self, key: KeyEvent, width: usize) {
+        let (is_empty, control) =
+            (self.composer.editor.text().is_empty(), key.modifiers.contains(KeyModifiers::CONTROL));
+        match (key.code, control) {
+            (KeyCode::Char('z'), true) => self.errand = Some(Errand::Suspend),
+            _ if !self.pages.is_empty() => pages::key(self, key),
+            _ if self.request_key(key) => {}
+            (KeyCode::Char('c'), true) if !is_empty => drop(self.composer.clear()),
+            (KeyCode::Char('c'), true)
+                if self.is_busy() && self.chat.view.as_ref().is_some_and(|view| view.goal().is_none()) =>
+            {
+                self.interrupt()
+            }
+            (KeyCode::Char('c' | 'd'), true) if is_empty => self.errand = Some(Errand::Leave),
+            (KeyCode::Left, _) if is_empty => {
+                match self.chat.view.as_ref().and_then(|view| view.overview().parent.as_ref()) {
+                    Some(parent) => self.open_id(parent.session),
+                    None => self.open_board(),
+                }
+            }
+            _ => match self.composer.key(key, width) {
+                Typing::Sent(text) => self.submit(text),
+                // The user's own commands may have changed.
+                Typing::Taken if is_empty && self.composer.editor.text() == "/" => self.greet(),
+                Typing::Taken => {}
+                Typing::Passed => self.other_key(key.code, control),
+            },
+        }
+        self.find_files();
+    }
+
+    fn other_key(&mut self, code: KeyCode, control: bool) {
+        match (code, control) {
+            (KeyCode::Esc, _) if self.is_busy() || self.request().is_some() => self.interrupt(),
+            (KeyCode::Esc, _) => match self
+                .last_escape
+                .replace(Instant::now())
+                .filter(|last| last.elapsed() < DOUBLE_PRESS)
+                .and(self.id())
+            {
+                Some(id) if self.composer.editor.text().is_empty() => Rewind::open(&self.daemon, id),
+                _ => {}
+            },
+            (KeyCode::Char('o'), true) => Viewer::open(self),
+            (KeyCode::Char('t'), true) => self.choose_subagent(),
+            (KeyCode::Char('g'), true) => self.errand = Some(Errand::Edit),
+            (KeyCode::BackTab, _) => self.send("/plan".into()),
+            (KeyCode::Enter, _) if self.is_lost => self.daemon.start(),
+            _ => {}
+        }
+    }
+
+    fn interrupt(&mut self) {
+        self.id().into_iter().for_each(|id| self.daemon.call(SessionInterrupt { id }, |_, _| {}));
+    }
+
+    fn choose_subagent(&mut self) {
+        let Some(view) = self.chat.view.clone().filter(|view| !view.overview().children.is_empty()) else {
+            return self.chat.transcript.note(DIM, "This session has no subagents.");
+        };
+        let top = view.overview().parent.as_ref().map_or(0, |parent| parent.depth);
+        self.daemon.work(
+            |client| family_of(client, view, true),
+            move |app, family| {
+                let option = |view| {
+                    let (label, detail) = branch(view, top);
+                    Choice { label, detail, current: false, input: format!("/resume {}", view.id()) }
+                };
+                app.pages.push(Page::Picker(Picker::new(
+                    "Subagents".into(),
+                    family.unwrap_or_default().iter().map(option).collect(),
+                )));
+            },
+        );
+    }
+
+    /// Says whether the key was for the request on screen.
+    fn request_key(&mut self, key: KeyEvent) -> bool {
+        let Some((request, (id, focus))) = self.request().cloned().zip(self.focus) else { return false };
+        let letter =
+            key.code.as_char().filter(|_| !key.modifiers.intersects(KeyModifiers::CONTROL | KeyModifiers::ALT));
+        let is_question = request.kind == RequestKind::Question;
+        let choice = letter.and_then(|digit| request.choices.get(digit.to_digit(10)?.checked_sub(1)? as usize));
+        match (focus, key.code, letter) {
+            (Focus::Request, KeyCode::Tab, _) => self.focus = Some((id, Focus::Composer)),
+            (Focus::Composer, KeyCode::Tab, _) if self.composer.below(80, 24).is_empty() => {
+                self.focus = Some((id, Focus::Request))
+            }
+            (Focus::Reply, KeyCode::Esc, _) => self.focus = Some((id, Focus::Request)),
+            (Focus::Composer | Focus::Reply, ..) => return false,
+            (.., Some(_)) if is_question => match choice {
+                Some(text) => self.answer(&request, text.clone()),
+                None => {
+                    self.focus = Some((id, Focus::Composer));
+                    return false;
+                }
+            },
+            (.., Some('y')) => self.approve(id, false),
+            (.., Some('a')) if !request.always.is_empty() => self.approve(id, true),
+            (.., Some('n')) => self.deny(id, None),
+            (.., Some('e')) => self.focus = Some((id, Focus::Reply)),
+            (.., Some('v')) => self.pages.push(Page::Pager(Pager::request(request))),
+            (.., Some(_)) | (_, KeyCode::Enter, _) => {}
+            _ => return false,
+        }
+        true
+    }
+
+    fn submit(&mut self, text: String) {
+        let is_reply = self.focus.is_some_and(|(_, focus)| focus == Focus::Reply);
+        match self.request().cloned() {
+            Some(request) if request.kind == RequestKind::Approval && is_reply => self.deny(request.id, Some(text)),
+            Some(request) if request.kind != RequestKind::Approval && (is_reply || !text.starts_with(['/', '!'])) => {
+                self.answer(&request, text)
+            }
+            _ => self.send(text),
+        }
+    }
+
+    pub fn approve(&mut self, request: RequestId, always: bool) {
+        self.answered = Some(request);
+        self.daemon.ask(InboxApprove { request, always, prefix: None }, |app, approved| {
+            let saved = approved.iter().flat_map(|approved| &approved.saved);
+            saved.for_each(|rule| app.chat.transcript.note(DIM, format!("Saved to your config: {rule}")));
+            app.after_answer(approved.err());
+        });
+    }
+
+    pub fn deny(&mut self, request: RequestId, reason: Option<String>) {
+        self.answered = Some(request);
+        self.daemon.ask(InboxDeny { request, reason }, |app, result| app.after_answer(result.err()));
+    }
+
+    fn answer(&mut self, request: &Request, text: String) {
+        self.answered = Some(request.id);
+        self.daemon.ask(InboxAnswer { request: request.id, text }, |app, result| app.after_answer(result.err()));
+    }
+
+    fn after_answer(&mut self, problem: Option<Problem>) {
+        if let Some(problem) = problem {
+            self.answered = None;
+            self.complain(&problem);
+        }
+        self.refresh();
+        self.tick();
+    }
+}

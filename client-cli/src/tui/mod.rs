@@ -1,0 +1,144 @@
+//! The terminal UI. It is a thin client: closing it stops nothing, and several can show one session.
+
+mod app;
+mod cell;
+mod composer;
+mod daemon;
+mod editor;
+mod highlight;
+mod keys;
+mod markdown;
+mod pages;
+#[cfg(unix)]
+#[path = "unix.rs"]
+mod platform;
+mod row;
+mod screen;
+mod status;
+mod transcript;
+
+use std::{
+    io::{self, IsTerminal},
+    path::PathBuf,
+    time::Duration,
+};
+
+use app::{App, Errand};
+use crossterm::event::{Event, EventStream, KeyEventKind};
+use daemon::Daemon;
+use futures_util::{FutureExt, StreamExt};
+use reasonix_proto::{Code, Problem, SessionId, socket::Places};
+use row::{DIM, Row};
+use screen::Screen;
+use tokio::time::{Instant, sleep_until};
+
+use crate::exit::Exit;
+
+/// News that comes faster than this is drawn together.
+const FRAME: Duration = Duration::from_millis(16);
+const TICK: Duration = Duration::from_millis(250);
+const TICKS_PER_LOOK: u32 = 3;
+
+/// What it opens on.
+pub enum Start {
+    New,
+    /// This workspace's last session.
+    Last,
+    Session(SessionId),
+    /// The one open goal, or the board.
+    Goals,
+}
+
+pub fn is_possible() -> bool {
+    io::stdin().is_terminal()
+        && io::stdout().is_terminal()
+        && std::env::var_os("TERM").is_none_or(|name| name != "dumb")
+}
+
+pub async fn run(start: Start, folder: PathBuf) -> Result<Exit, Problem> {
+    let usual = std::panic::take_hook();
+    std::panic::set_hook(Box::new(move |panic| {
+        screen::restore();
+        usual(panic);
+    }));
+    let (daemon, news) = Daemon::connect(Places::find()?);
+    let mut app = App::new(daemon, folder, start);
+    let failed = |error| {
+        Problem::new(
+            Code::Internal,
+            format!("cannot use this terminal: {error}"),
+            "`rx run` and `rx attach --plain` need none.",
+        )
+    };
+    let exit = drive(&mut app, news).await.map_err(failed)?;
+    app.farewell().into_iter().for_each(|words| crate::view::advise(&words));
+    Ok(exit)
+}
+
+async fn drive(app: &mut App, mut news: tokio::sync::mpsc::UnboundedReceiver<daemon::News>) -> io::Result<Exit> {
+    let mut signals = platform::Signals::catch()?;
+    let (mut screen, mut events) = (Screen::take()?, EventStream::new());
+    let (mut next_tick, mut ticks, mut next_frame, mut is_stale) = (Instant::now(), 0, Instant::now(), true);
+    loop {
+        if is_stale && Instant::now() >= next_frame {
+            draw(app, &mut screen)?;
+            (is_stale, next_frame) = (false, Instant::now() + FRAME);
+        }
+        tokio::select! {
+        biased;
+        () = signals.ending() => return Ok(Exit::Interrupted),
+        event = events.next() => {
+        // The terminal has gone.
+        let Some(Ok(event)) = event else { return Ok(Exit::Done) };
+        match event {
+        Event::Key(key) if key.kind != KeyEventKind::Release => app.key(key, screen.width()),
+        Event::Paste(text) => app.paste(&text),
+        Event::Resize(columns, rows) => screen.resize(columns, rows),
+        _ => {}
+        }
+        }
+        () = sleep_until(next_frame), if is_stale => {}
+        Some(news) = news.recv() => news(app),
+        () = sleep_until(next_tick), if app.needs_ticks() => {
+        (next_tick, ticks) = (Instant::now() + TICK, ticks + 1);
+        if ticks % TICKS_PER_LOOK == 0 {
+        app.tick();
+        }
+        }
+        }
+        is_stale = true;
+        let Some(errand) = app.errand.take() else { continue };
+        let pages = std::mem::take(&mut app.pages);
+        draw(app, &mut screen)?;
+        drop((events, screen));
+        match errand {
+            Errand::Leave => return Ok(Exit::Done),
+            Errand::Suspend => platform::suspend(),
+            Errand::Edit => match platform::edit(app.composer.editor.text()) {
+                Ok(text) => app.composer.editor.set(text.replace("\r\n", "\n").trim_end()),
+                Err(error) => {
+                    app.chat.transcript.note(DIM, format!("The editor failed, so the draft is as it was: {error}"))
+                }
+            },
+        }
+        // A Ctrl-C that was meant for the editor reached this process too.
+        tokio::task::yield_now().await;
+        let _ = signals.interrupted().now_or_never();
+        (screen, events, app.pages) = (Screen::take()?, EventStream::new(), pages);
+    }
+}
+
+fn draw(app: &mut App, screen: &mut Screen) -> io::Result<()> {
+    if let Some(page) = app.pages.last_mut() {
+        return screen.page(|area, buffer| page.draw(area, buffer, app.flash.as_deref()));
+    }
+    let (cells, width) = (&app.chat.transcript.cells, screen.width());
+    let rows = |nth: usize| {
+        let gap = nth.checked_sub(1).is_some_and(|before| cells[nth].stands_apart_from(&cells[before]));
+        gap.then(Row::default).into_iter().chain(cells[nth].rows(width, false))
+    };
+    let finished: Vec<Row> = (app.chat.printed..cells.len()).flat_map(rows).collect();
+    app.chat.printed = cells.len();
+    let (live, cursor) = app.live_rows(width, screen.height());
+    screen.inline(&finished, &live, cursor)
+}

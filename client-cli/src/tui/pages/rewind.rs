@@ -1,0 +1,146 @@
+//! The points that a session can go back to, with what going back would change.
+
+use crossterm::event::{KeyCode, KeyEvent};
+use ratatui::layout::{Constraint, Layout};
+use reasonix_proto::{
+    SessionId,
+    change::{Cause, Point, RewindReport, Scope, Target},
+    method::{SessionPoints, SessionRewind},
+};
+
+use super::{After, Frame, Page, close_on, letter, moved};
+use crate::{
+    tui::{
+        app::App,
+        daemon::Daemon,
+        row::{ALERT, BAD, BOLD, DIM, GOOD, PLAIN, Row, at_most, fit, paragraph, piece},
+    },
+    view::text::count,
+};
+
+pub struct Rewind {
+    id: SessionId,
+    points: Vec<Point>,
+    /// One past the points is the undoing of the last rewind.
+    chosen: usize,
+    scope: Scope,
+    /// What the choice would do, or why it cannot be made. `None` until the daemon has said.
+    preview: Option<Result<RewindReport, String>>,
+}
+
+impl Rewind {
+    pub fn open(daemon: &Daemon, id: SessionId) {
+        daemon.call(SessionPoints { id }, move |app, points| {
+            let chosen = points.iter().rposition(|point| point.step.is_none()).unwrap_or(0);
+            let mut page = Self { id, points, chosen, scope: Scope::Both, preview: None };
+            page.look(&app.daemon);
+            app.pages.push(Page::Rewind(page));
+        });
+    }
+
+    fn request(&self, dry_run: bool) -> SessionRewind {
+        let to = self
+            .points
+            .get(self.chosen)
+            .map_or(Target::Undo, |point| point.step.map_or(Target::Turn(point.turn), Target::Step));
+        SessionRewind { id: self.id, to, scope: if to == Target::Undo { Scope::Both } else { self.scope }, dry_run }
+    }
+
+    fn look(&mut self, daemon: &Daemon) {
+        let asked = (self.chosen, self.scope);
+        self.preview = None;
+        daemon.ask(self.request(true), move |app, report| match app.pages.last_mut() {
+            Some(Page::Rewind(page)) if (page.chosen, page.scope) == asked => {
+                page.preview = Some(report.map_err(|problem| problem.message))
+            }
+            _ => {}
+        });
+    }
+
+    pub(super) fn key(&mut self, key: KeyEvent, app: &mut App) -> After {
+        match (key.code, moved(self.chosen, self.points.len() + 1, 10, key)) {
+            (_, Some(to)) => self.chosen = to,
+            (KeyCode::Tab, _) => {
+                self.scope = match self.scope {
+                    Scope::Both => Scope::Files,
+                    Scope::Files => Scope::Chat,
+                    Scope::Chat => Scope::Both,
+                }
+            }
+            _ if letter(key) == Some('u') => self.chosen = self.points.len(),
+            // Nothing is done that has not been shown.
+            (KeyCode::Enter, _) if matches!(self.preview, Some(Ok(_))) => {
+                app.daemon.call(self.request(false), |app, report| {
+                    app.pages.clear();
+                    report.left.iter().for_each(|left| {
+                        app.chat.transcript.note(ALERT, format!("{} was left as it is: {}", left.path, left.why))
+                    });
+                });
+                return After::Stay;
+            }
+            _ => return close_on(key),
+        }
+        self.look(&app.daemon);
+        After::Stay
+    }
+
+    pub(super) fn draw(&self, frame: &mut Frame) {
+        let scope = match self.scope {
+            Scope::Both => "files and conversation",
+            Scope::Files => "files only",
+            Scope::Chat => "conversation only",
+        };
+        let body = frame.chrome(
+            &format!("Rewind {scope} to before…"),
+            &[("↑↓", "move"), ("tab", "what to rewind"), ("enter", "rewind"), ("u", "undo"), ("esc", "back")],
+        );
+        let [list, preview] = Layout::vertical([
+            Constraint::Max((self.points.len() + 1).min(usize::from(body.height) / 2) as u16),
+            Constraint::Fill(1),
+        ])
+        .areas(body);
+        frame.list(list, self.points.len() + 1, self.chosen, |nth, width| {
+            let Some(point) = self.points.get(nth) else { return fit([piece("undo the last rewind", DIM)], width) };
+            let place = point.step.map_or(format!("turn {} ", point.turn), |step| format!("  step {step} "));
+            let files =
+                if point.files.is_empty() { String::new() } else { format!("({}) ", count(point.files.len(), "file")) };
+            fit([piece(place + &files, DIM), piece(&point.label, PLAIN)], width)
+        });
+        let rows = match &self.preview {
+            None => Vec::new(),
+            Some(Err(why)) => paragraph(why, DIM, "  ", frame.width()),
+            Some(Ok(report)) => effects(report, frame.width()),
+        };
+        frame.put_below_rule(preview, at_most(rows, usize::from(preview.height).saturating_sub(1), "  ", ""));
+    }
+}
+
+fn effects(report: &RewindReport, width: usize) -> Vec<Row> {
+    let talk = if report.conversation { "the conversation and " } else { "" };
+    let mut rows = paragraph(
+        &format!("This takes {talk}{} back to {}.", count(report.restored.len(), "file"), report.to),
+        BOLD,
+        "  ",
+        width,
+    );
+    rows.extend(
+        report.left.iter().flat_map(|left| {
+            paragraph(&format!("{}: {}", left.path, left.why), ALERT.not_bold(), "  leave    ", width)
+        }),
+    );
+    rows.extend(report.restored.iter().map(|change| {
+        let verb = if change.after.is_none() { piece("  remove   ", BAD) } else { piece("  restore  ", GOOD) };
+        fit(
+            [
+                verb,
+                piece(&change.path, PLAIN),
+                piece(if change.by == Cause::DuringCommand { " (changed during a command)" } else { "" }, DIM),
+            ],
+            width,
+        )
+    }));
+    rows.extend(
+        report.cannot_undo.iter().flat_map(|effect| paragraph(&format!("It cannot undo {effect}"), DIM, "  ", width)),
+    );
+    rows
+}

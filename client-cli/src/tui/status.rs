@@ -1,0 +1,227 @@
+//! The live rows at the foot of a chat: what is in progress, the request, the composer and the status line.
+
+use reasonix_proto::{
+    SessionView, Standing,
+    authority::{Request, RequestKind},
+    money::Money,
+    review::TodoStatus,
+};
+
+use super::{
+    app::{App, Focus},
+    cell, markdown,
+    row::{self, ACCENT, ALERT, BAD, BOLD, DIM, PLAIN, Piece, Row, at_most, fit, paragraph, piece},
+};
+use crate::view::{report, text};
+
+const SPINNER: [&str; 4] = ["◐", "◓", "◑", "◒"];
+
+/// A subagent in a tree whose top is at depth `top`: its name, and how it stands.
+pub fn branch(view: &SessionView, top: u8) -> (String, String) {
+    let (overview, parent) = (view.overview(), view.overview().parent.as_ref());
+    let depth = usize::from(parent.map_or(1, |parent| parent.depth.saturating_sub(top))).saturating_sub(1);
+    let state = match view {
+        _ if overview.request.is_some() => "asking you".into(),
+        SessionView::Chat(chat) if chat.working => overview.last_action.clone().unwrap_or("thinking".into()),
+        _ if overview.turns == 0 => "waiting to start".into(),
+        _ => "at rest".into(),
+    };
+    let name = format!(
+        "{}└ {} {}",
+        "  ".repeat(depth),
+        parent.and_then(|parent| parent.profile.as_deref()).unwrap_or("subagent"),
+        overview.id
+    );
+    (name, format!("{} · {state} · {}", text::count(overview.steps, "step"), view.title()))
+}
+
+/// All that is asked, exactly as it would run.
+pub fn request_rows(request: &Request, width: usize) -> Vec<Row> {
+    let mut rows = match request.kind {
+        RequestKind::Plan => markdown::render(&request.detail, width, true),
+        _ => paragraph(&request.detail, BOLD, "  ", width),
+    };
+    rows.extend(
+        request.diff.iter().flat_map(|patch| row::diff(patch.splitn(3, '\n').last().unwrap_or(patch), "  ", width)),
+    );
+    rows.extend(
+        (1..).zip(&request.choices).flat_map(|(nth, choice)| paragraph(choice, PLAIN, &format!("  {nth}. "), width)),
+    );
+    rows.extend(request.why.iter().flat_map(|why| paragraph(&format!("Asked because {why}"), DIM, "  ", width)));
+    rows
+}
+
+impl App {
+    /// The rows, and where the cursor is among them.
+    pub fn live_rows(&self, width: usize, height: usize) -> (Vec<Row>, Option<(usize, usize)>) {
+        let focus = self.focus.filter(|_| self.request().is_some()).map(|(_, focus)| focus);
+        let (composer, (row, column)) = self.composer.rows(self.placeholder(focus), width, height);
+        let below = Some(self.composer.below(width, height))
+            .filter(|rows| !rows.is_empty())
+            .unwrap_or_else(|| self.status_line(width));
+        let room = height.saturating_sub(composer.len() + below.len() + 2);
+
+        let mut rows = match self.request().zip(focus) {
+            Some((request, focus)) => self.request_box(request, focus, width, room),
+            None => self.progress(width),
+        };
+        rows.drain(..rows.len().saturating_sub(room));
+        rows.push(Row::default());
+        let has_keys = focus == Some(Focus::Request)
+            && self.request().is_some_and(|request| request.kind != RequestKind::Question);
+        let cursor = (!has_keys).then_some((rows.len() + row, column));
+        rows.extend(composer.into_iter().chain(below));
+        (rows, cursor)
+    }
+
+    fn placeholder(&self, focus: Option<Focus>) -> &'static str {
+        match (self.request().map(|request| request.kind), focus) {
+            (Some(RequestKind::Question), _) => "Your answer",
+            (Some(RequestKind::Plan), Some(Focus::Reply | Focus::Composer)) => "What should change in the plan?",
+            (_, Some(Focus::Reply)) => "Why not, and what should it do instead?",
+            (_, Some(Focus::Request)) => "Tab to write a message",
+            _ if self.is_busy() => "Type to steer it",
+            _ if self.chat.view.is_none() => "Ask anything · / commands · @ files · ← goals",
+            _ => "",
+        }
+    }
+
+    fn request_box(&self, request: &Request, focus: Focus, width: usize, room: usize) -> Vec<Row> {
+        let (title, mut keys) = match request.kind {
+            RequestKind::Approval => (
+                "Allow this?",
+                vec![("y", "yes"), ("a", "always"), ("n", "no"), ("e", "no, and say why"), ("v", "view all")],
+            ),
+            RequestKind::Plan => {
+                ("Carry this plan out?", vec![("y", "yes"), ("e", "change it"), ("n", "no"), ("v", "view")])
+            }
+            RequestKind::Question if request.choices.is_empty() => ("A question", Vec::new()),
+            RequestKind::Question => ("A question", vec![("1-9", "choose, or type an answer")]),
+        };
+        keys.retain(|(key, _)| *key != "a" || !request.always.is_empty());
+        let keys = row::keys(
+            match focus {
+                Focus::Request => &keys,
+                Focus::Composer if request.kind == RequestKind::Question => &[],
+                Focus::Composer => &[("tab", "to answer")],
+                Focus::Reply => &[("enter", "send"), ("esc", "back")],
+            },
+            width,
+        );
+        let from =
+            (Some(request.session) != self.id()).then(|| piece(format!(" · from subagent {}", request.session), DIM));
+        let heading = fit([piece(format!("? {title}"), ALERT)].into_iter().chain(from), width);
+        // A plan is the reply just above.
+        let body = if request.kind == RequestKind::Plan { Vec::new() } else { request_rows(request, width) };
+        [vec![Row::default(), heading], at_most(body, room.saturating_sub(keys.len() + 2).max(2), "  ", " (v)"), keys]
+            .concat()
+    }
+
+    fn progress(&self, width: usize) -> Vec<Row> {
+        let (chat, transcript) = (&self.chat, &self.chat.transcript);
+        let mut rows = Vec::new();
+        if !transcript.unsettled().trim().is_empty() {
+            rows.push(Row::default());
+            rows.extend(markdown::render(transcript.unsettled(), width, false));
+        }
+        let top = chat.view.as_ref().and_then(|view| view.overview().parent.as_ref()).map_or(0, |parent| parent.depth);
+        for action in &transcript.running {
+            rows.extend(action.rows(width, false));
+            let own = chat.family.iter().skip_while(|view| Some(view.id()) != action.child).enumerate();
+            for (_, view) in own.take_while(|(nth, view)| {
+                *nth == 0 || view.overview().parent.as_ref().is_some_and(|parent| parent.depth > top + 1)
+            }) {
+                let (name, state) = branch(view, top);
+                rows.push(fit([piece(format!("  {name} "), ACCENT), piece(state, DIM)], width));
+            }
+        }
+        match chat.view.as_ref() {
+            _ if self.is_lost => rows.extend([
+                Row::default(),
+                fit([piece("The daemon is not running. Your draft is kept; Enter starts it.", BAD)], width),
+            ]),
+            Some(view) if self.is_busy() => {
+                rows.extend([Row::default(), self.activity(view, width)]);
+                let open = view.overview().todos.iter().filter(|todo| todo.status != TodoStatus::Completed);
+                rows.extend(open.take(3).map(|todo| cell::todo(todo, width)));
+            }
+            Some(SessionView::Goal(goal)) => {
+                let style = if matches!(goal.standing, Standing::Waiting(_)) { ALERT } else { BOLD };
+                rows.extend([
+                    Row::default(),
+                    fit([piece(format!("Goal {} is {}", goal.overview.id, report::state(goal)), style)], width),
+                ]);
+                let advice = match goal.standing {
+                    Standing::Completed => Some("/diff shows its changes. A message reopens it.".into()),
+                    Standing::Waiting(_) => {
+                        Some("A message sets it going again.".to_owned()).filter(|_| goal.until.is_none())
+                    }
+                    _ => None,
+                };
+                let words = [&goal.detail, &goal.hint, &advice].into_iter().flatten();
+                rows.extend(words.flat_map(|words| at_most(paragraph(words, DIM, "  ", width), 4, "  ", "")));
+            }
+            _ => {}
+        }
+        rows
+    }
+
+    fn activity(&self, view: &SessionView, width: usize) -> Row {
+        let (transcript, elapsed) =
+            (&self.chat.transcript, self.chat.busy_since.map(|since| since.elapsed()).unwrap_or_default());
+        let thought = transcript.reasoning.trim().lines().next_back().filter(|_| transcript.unsettled().is_empty());
+        let doing = transcript.chore.as_deref().unwrap_or(if thought.is_some() { "Thinking" } else { "Working" });
+        let stop = if view.goal().is_some() { "pauses" } else { "interrupts" };
+        let subagents = if self.chat.family.is_empty() { "" } else { " · ctrl-t subagents" };
+        let pieces = [
+            piece(format!("{} {doing}", SPINNER[(elapsed.as_millis() / 250) as usize % SPINNER.len()]), ACCENT),
+            piece(format!(" {}s · esc {stop}{subagents}", elapsed.as_secs()), DIM),
+            piece(thought.map(|thought| format!(" · {thought}")).unwrap_or_default(), DIM.italic()),
+        ];
+        fit(pieces, width)
+    }
+
+    fn status_line(&self, width: usize) -> Vec<Row> {
+        let dim = |text: String| piece(text, DIM);
+        let short = |model: &str| dim(model.split_once('/').map_or(model, |(_, name)| name).into());
+        let mut items: Vec<Piece> = Vec::new();
+        if let Some(view) = &self.chat.view {
+            let (overview, spend, fill) = (view.overview(), &view.overview().spend, &view.overview().context);
+            items.push(short(&format!(
+                "{}{}",
+                overview.model,
+                overview.effort.as_ref().map(|effort| format!(" {effort}")).unwrap_or_default()
+            )));
+            items.push(if overview.authority.plan {
+                piece("plan mode", ACCENT)
+            } else {
+                dim(overview.authority.permission_mode.to_string())
+            });
+            let used = fill
+                .window
+                .map_or(text::tokens(fill.tokens), |window| format!("{}%", fill.tokens * 100 / window.max(1)));
+            items.extend((overview.steps > 0).then(|| dim(format!("context {used}"))));
+            items.extend(spend.usage.and_then(report::hit_rate).map(|rate| dim(format!("cached {rate}"))));
+            let budget = view
+                .goal()
+                .and_then(|goal| goal.terms.budget)
+                .zip(spend.cost.clone())
+                .map(|(amount, cost)| format!(" of {}", Money { amount, ..cost }));
+            items.extend(spend.cost.as_ref().map(|_| dim(report::cost(spend) + &budget.unwrap_or_default())));
+        } else if let Some(welcome) = &self.welcome {
+            items.extend([
+                welcome.model.as_deref().map_or(piece("no model", BAD), short),
+                dim(welcome.permission_mode.to_string()),
+                dim(text::folder_name(&welcome.workspace)),
+            ]);
+        }
+        let others = self.waiting.iter().filter(|id| Some(**id) != self.id()).count();
+        items.extend((others > 0).then(|| {
+            piece(
+                format!("← {} {} you", text::count(others, "goal"), if others == 1 { "needs" } else { "need" }),
+                ALERT,
+            )
+        }));
+        row::flow(items.into_iter().map(|item| vec![item]), " · ", width)
+    }
+}

@@ -1,0 +1,60 @@
+//! Attaches the files that a message names with `@`.
+
+use std::path::Path;
+
+use reasonix_core::Words;
+use reasonix_proto::Problem;
+
+use crate::{
+    config::Redactor,
+    store::Blobs,
+    workspace::{Text, files, image},
+};
+
+const MAX_FILES: usize = 10;
+
+/// Text files must be in the workspace, and get `room` bytes together. An image may be anywhere.
+pub fn attach(
+    mut words: Words,
+    root: &Path,
+    mut room: usize,
+    keys: &Redactor,
+    blobs: &Blobs,
+) -> Result<Words, Problem> {
+    let mut seen = Vec::new();
+    for name in names(&words.text).take(MAX_FILES * 10) {
+        let found = [name, name.trim_end_matches([',', '.', ':', ';', '?', '!', ')'])]
+            .into_iter()
+            .find_map(|name| Some((name, root.join(name).canonicalize().ok()?)));
+        let Some((name, path)) = found.filter(|(_, path)| !seen.contains(path) && seen.len() < MAX_FILES) else {
+            continue;
+        };
+        let Ok(Some(bytes)) = files::read(&path) else { continue };
+        if image::media_type(&bytes).is_some() {
+            words.images.push(image::store(name, &bytes, blobs)?);
+        } else if let Some(text) = Text::decode(&bytes).filter(|_| path.starts_with(root)) {
+            let mut text = text.with_newlines().into_owned();
+            keys.clean(&mut text);
+            words.notes.push(match room.checked_sub(text.len()) {
+                Some(left) => {
+                    room = left;
+                    format!("The user attached {name}:\n{text}")
+                }
+                None => format!("The user named {name}, which is too long to attach. Read what you need of it."),
+            });
+        }
+        seen.push(path);
+    }
+    Ok(words)
+}
+
+/// What follows each `@` that starts a word. A name with spaces is in double quotes.
+fn names(text: &str) -> impl Iterator<Item = &str> {
+    let starts = text
+        .match_indices('@')
+        .filter(|(at, _)| text[..*at].chars().next_back().is_none_or(|before| before.is_whitespace() || before == '('));
+    starts.filter_map(|(at, _)| match text[at + 1..].strip_prefix('"') {
+        Some(quoted) => Some(quoted.split_once('"')?.0),
+        None => text[at + 1..].split(char::is_whitespace).next(),
+    })
+}

@@ -1,0 +1,139 @@
+//! What a line that a person types means, so that it means the same in every client.
+
+mod custom;
+mod mention;
+mod report;
+mod slash;
+
+use std::{path::PathBuf, sync::Arc};
+
+use reasonix_core::{Adjustment, Order, Words};
+use reasonix_proto::{
+    Environment, Problem, SessionView,
+    event::Image,
+    input::{Effect, Welcome},
+    method::{MemoryAdd, SessionInput, WorkspaceGet},
+};
+
+use super::{context, methods::words, model};
+use crate::{
+    blocking,
+    context::shelves::Shelves,
+    scheduler::{Draft, Scheduler},
+    session::Request,
+    workspace::root_for,
+};
+
+type Host = Arc<Scheduler>;
+
+/// One line of input, and where it was typed.
+struct Typed {
+    host: Host,
+    session: Option<SessionView>,
+    workspace: PathBuf,
+    env: Environment,
+    images: Vec<Image>,
+}
+
+pub async fn welcome(host: Host, WorkspaceGet { workspace, env }: WorkspaceGet) -> Result<Welcome, Problem> {
+    let (env, (workspace, config)) =
+        (env.unwrap_or_else(reasonix_proto::environment), host.config_for(workspace).await?);
+    let model = config.model(None, &env).map(|model| model.reference());
+    let warnings = model
+        .as_ref()
+        .err()
+        .map(|problem| format!("{problem}. {}", problem.hint))
+        .or(config.ignored.clone())
+        .into_iter()
+        .collect();
+    let typed = Typed { host, session: None, workspace: workspace.clone(), env, images: Vec::new() };
+    Ok(Welcome {
+        workspace,
+        model: model.ok(),
+        permission_mode: config.mode,
+        warnings,
+        commands: typed.commands().await,
+    })
+}
+
+pub async fn input(
+    host: Host,
+    SessionInput { id, workspace, text, images, env }: SessionInput,
+) -> Result<Effect, Problem> {
+    let text = words("message", text)?;
+    let (session, workspace) = match id {
+        Some(id) => host.view(id).await.map(|view| (Some(view.clone()), view.overview().workspace.clone()))?,
+        None => (None, blocking(move || root_for(&workspace)).await?),
+    };
+    let (images, env) = (model::images(&host, images).await?, env.unwrap_or_else(reasonix_proto::environment));
+    let mut typed = Typed { host, session, workspace, env, images };
+    let (name, arguments) = text.split_once(char::is_whitespace).unwrap_or((&text, ""));
+    let effect = match text.split_at_checked(1).unwrap_or_default() {
+        // A second slash makes it a path.
+        ("/", _) if !name[1..].contains('/') => typed.slash(&name[1..], arguments.trim()).await,
+        ("!", command) => {
+            typed.order(Order::Run(words("command", command.trim().into())?)).await.map(|()| Effect::default())
+        }
+        // More lines, or more marks, make it a Markdown heading.
+        ("#", note) if !note.starts_with('#') && !note.trim().contains('\n') => typed.note(note.trim()).await,
+        _ => typed.say(text.clone(), Adjustment::default()).await,
+    };
+    // A session that was made for input which then failed has nothing in it.
+    if let Some(made) = typed.session.as_ref().filter(|_| id.is_none() && effect.is_err()) {
+        let _ = typed.host.send(made.id(), Request::Remove).await;
+    }
+    effect.map(|effect| Effect { session: typed.session.filter(|view| Some(view.id()) != id), ..effect })
+}
+
+fn told(text: impl Into<String>) -> Effect {
+    Effect { text: Some(text.into()), ..Effect::default() }
+}
+
+impl Typed {
+    async fn order(&mut self, order: Order) -> Result<(), Problem> {
+        let id = match &self.session {
+            Some(view) => view.id(),
+            None => {
+                let draft = Draft { folder: self.workspace.clone(), env: Some(self.env.clone()), ..Draft::default() };
+                self.session.insert(self.host.create(draft).await?).id()
+            }
+        };
+        self.session = Some(self.host.send(id, Request::Order(order, Some(self.env.clone()))).await?);
+        Ok(())
+    }
+
+    async fn say(&mut self, text: String, adjustment: Adjustment) -> Result<Effect, Problem> {
+        let (host, (_, config)) = (self.host.clone(), self.host.config_for(self.workspace.clone()).await?);
+        let checkout = self.session.as_ref().and_then(|view| Some(view.goal()?.checkout.as_ref()?.path.clone()));
+        let (root, keys) = (checkout.unwrap_or(self.workspace.clone()), config.redactor(&self.env));
+        let cap =
+            reasonix_core::window::output_cap(self.session.as_ref().and_then(|view| view.overview().context.window));
+        let words = Words { text, images: std::mem::take(&mut self.images), notes: Vec::new() };
+        let words = blocking(move || mention::attach(words, &root, cap, &keys, &host.store.blobs)).await?;
+        // Someone is there to be asked, whichever client began the chat.
+        self.order(Order::Say(words, Adjustment { unattended: Some(false), ..adjustment }))
+            .await
+            .map(|()| Effect::default())
+    }
+
+    async fn note(&mut self, note: &str) -> Result<Effect, Problem> {
+        let add = MemoryAdd {
+            workspace: self.workspace.clone(),
+            text: note.into(),
+            name: None,
+            scope: Default::default(),
+            pinned: false,
+        };
+        let fact = context::remember(self.host.clone(), add).await?;
+        // A session that has begun has its index already.
+        if self.session.as_ref().is_some_and(|view| view.overview().steps > 0) {
+            self.order(Order::Note(format!("The user saved this to memory: {}", fact.body))).await?;
+        }
+        Ok(told(format!("Remembered as {}.", report::plain(&fact.name))))
+    }
+
+    async fn on_shelves<T: Send + 'static>(&self, look: impl FnOnce(Shelves) -> T + Send + 'static) -> T {
+        let shelves = Shelves::of(&self.host.places, &self.workspace, self.env.get("HOME").map(PathBuf::from));
+        blocking(move || look(shelves)).await
+    }
+}
