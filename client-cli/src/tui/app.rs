@@ -186,7 +186,7 @@ impl App {
             }
             if app.welcome.replace(welcome).is_none() {
                 app.daemon.call(WorkspaceHistory { workspace: app.workspace() }, |app, earlier| {
-                    drop(app.composer.history.splice(..0, earlier))
+                    app.composer.learn_history(earlier)
                 });
             }
         });
@@ -415,7 +415,7 @@ impl App {
     }
 
     fn export(&mut self, id: SessionId, path: String) {
-        let save = |client: Arc<Client>| async move {
+        let save = move |client: Arc<Client>| async move {
             let text = export(&client, id).await?;
             let failed = |error| {
                 Problem::new(

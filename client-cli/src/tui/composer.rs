@@ -18,7 +18,7 @@ pub struct Composer {
     pub editor: Editor,
     pub commands: Vec<SlashCommand>,
     /// Oldest first.
-    pub history: Vec<String>,
+    history: Vec<String>,
     /// The entry that is shown instead of the draft, and that draft.
     browsing: Option<(usize, String)>,
     search: Option<String>,
@@ -153,6 +153,21 @@ impl Composer {
         Typing::Sent(text)
     }
 
+    /// Puts what was typed in earlier sessions first. A search that is under way then looks there too.
+    pub fn learn_history(&mut self, earlier: Vec<String>) {
+        self.browsing.iter_mut().for_each(|(at, _)| *at += earlier.len());
+        self.history.splice(..0, earlier);
+        if let Some(letters) = self.search.clone().filter(|letters| !letters.is_empty()) {
+            self.find(&letters, self.history.len());
+        }
+    }
+
+    fn find(&mut self, letters: &str, before: usize) {
+        if let Some(found) = self.history[..before].iter().rposition(|entry| entry.to_lowercase().contains(letters)) {
+            self.show_entry(found);
+        }
+    }
+
     /// What it held goes into the history, so nothing typed is ever lost.
     pub fn clear(&mut self) -> String {
         let text = self.editor.take().trim_end().to_owned();
@@ -184,9 +199,7 @@ impl Composer {
             (KeyCode::Backspace, _) => drop(letters.pop()),
             (code, _) => return code == KeyCode::Enter,
         }
-        if let Some(found) = self.history[..before].iter().rposition(|entry| entry.to_lowercase().contains(&letters)) {
-            self.show_entry(found);
-        }
+        self.find(&letters, before);
         self.search = Some(letters);
         true
     }

@@ -1,6 +1,9 @@
 //! Talks to the daemon without ever holding up the screen. Each answer comes back as something for the app to do.
 
-use std::{sync::Arc, time::Duration};
+use std::{
+    sync::{Arc, Weak},
+    time::Duration,
+};
 
 use reasonix_proto::{
     Code, Problem, SessionId,
@@ -9,7 +12,7 @@ use reasonix_proto::{
     socket::{Client, Places},
 };
 use tokio::{
-    sync::{Notify, mpsc},
+    sync::{Notify, SetOnce, mpsc},
     task::AbortHandle,
 };
 
@@ -25,6 +28,8 @@ pub type News = Box<dyn FnOnce(&mut App) + Send>;
 pub struct Daemon {
     /// `None` while there is no connection.
     pub client: Option<Arc<Client>>,
+    /// What came of the first try to connect. Keys that are pressed before then wait for it.
+    first: Arc<SetOnce<Weak<Client>>>,
     news: mpsc::UnboundedSender<News>,
     /// Has a daemon that was stopped started again.
     wake: Arc<Notify>,
@@ -42,7 +47,7 @@ impl Drop for Following {
 impl Daemon {
     pub fn connect(places: Places) -> (Self, mpsc::UnboundedReceiver<News>) {
         let (news, received) = mpsc::unbounded_channel();
-        let daemon = Self { client: None, news, wake: Arc::default() };
+        let daemon = Self { client: None, first: Arc::default(), news, wake: Arc::default() };
         tokio::spawn(daemon.clone().stay_connected(places));
         (daemon, received)
     }
@@ -58,6 +63,7 @@ impl Daemon {
                     let client = Arc::new(client);
                     let shared = client.clone();
                     self.tell(move |app| app.connected(shared, &status.version));
+                    let _ = self.first.set(Arc::downgrade(&client));
                     let mut known = None;
                     while let Ok(attention) = client.call(GoalAttention { known }).await {
                         known = Some(attention.clone());
@@ -67,6 +73,7 @@ impl Daemon {
                     self.tell(App::disconnected);
                 }
                 Err(problem) => {
+                    let _ = self.first.set(Weak::new());
                     self.tell(move |app| app.complain(&problem));
                     self.wake.notified().await;
                     continue;
@@ -83,15 +90,15 @@ impl Daemon {
 
     pub fn work<T: Send + 'static, Work>(
         &self,
-        work: impl FnOnce(Arc<Client>) -> Work,
+        work: impl FnOnce(Arc<Client>) -> Work + Send + 'static,
         then: impl FnOnce(&mut App, Result<T, Problem>) + Send + 'static,
     ) where
         Work: Future<Output = Result<T, Problem>> + Send + 'static,
     {
-        let (this, work) = (self.clone(), self.client.clone().map(work));
+        let this = self.clone();
         tokio::spawn(async move {
-            let result = match work {
-                Some(work) => work.await,
+            let result = match this.client.clone().or(this.first.wait().await.upgrade()) {
+                Some(client) => work(client).await,
                 None => Err(Problem::new(Code::Unreachable, "the daemon is not there", "Try again in a moment.")),
             };
             this.tell(move |app| then(app, result));

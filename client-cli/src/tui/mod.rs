@@ -71,7 +71,7 @@ pub async fn run(start: Start, folder: PathBuf) -> Result<Exit, Problem> {
         )
     };
     let exit = drive(&mut app, news).await.map_err(failed)?;
-    app.farewell().into_iter().for_each(|words| crate::view::advise(&words));
+    app.farewell().into_iter().for_each(|words| println!("{}", crate::view::text::safe(&words)));
     Ok(exit)
 }
 

@@ -48,6 +48,9 @@ pub fn request_rows(request: &Request, width: usize) -> Vec<Row> {
         (1..).zip(&request.choices).flat_map(|(nth, choice)| paragraph(choice, PLAIN, &format!("  {nth}. "), width)),
     );
     rows.extend(request.why.iter().flat_map(|why| paragraph(&format!("Asked because {why}"), DIM, "  ", width)));
+    if !request.always.is_empty() {
+        rows.extend(paragraph(&format!("Always would save {}", request.always.join(", ")), DIM, "  ", width));
+    }
     rows
 }
 
@@ -132,7 +135,7 @@ impl App {
                 *nth == 0 || view.overview().parent.as_ref().is_some_and(|parent| parent.depth > top + 1)
             }) {
                 let (name, state) = branch(view, top);
-                rows.push(fit([piece(format!("  {name} "), ACCENT), piece(state, DIM)], width));
+                rows.push(fit([piece(format!("  {name}"), ACCENT), piece(format!(" · {state}"), DIM)], width));
             }
         }
         match chat.view.as_ref() {

@@ -26,6 +26,8 @@ pub fn snapshot(name: &str, text: &str) {
         (r"\d+K? tokens in, \d+% cached", "N tokens in, N% cached"),
         (r"\d{4}-\d\d-\d\dT[\d:.]+Z", "TIME"),
         (r"active for [\d.]+[sm]", "active for a while"),
+        (r"cached \d+%", "cached N%"),
+        (r"context \d+", "context N"),
         (r"os error \d+", "os error N"),
     ];
     insta::with_settings!({filters => filters, omit_expression => true, prepend_module_to_snapshot => false}, {

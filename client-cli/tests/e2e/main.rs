@@ -28,6 +28,8 @@ mod shell;
 mod socket;
 mod streams;
 mod subagents;
+mod terminal;
+mod typed;
 mod worktrees;
 
 use reasonix_testkit::{Home, Model, Reply, text};

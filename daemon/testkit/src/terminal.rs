@@ -12,7 +12,7 @@ use std::{
 use rustix::{
     fs::{Mode, OFlags},
     io::{FdFlags, fcntl_setfd},
-    process::{Pid, ioctl_tiocsctty, setsid},
+    process::{Pid, Signal, ioctl_tiocsctty, kill_process, setsid},
     pty,
     termios::{LocalModes, Winsize, tcgetattr, tcsetwinsize},
 };
@@ -105,6 +105,10 @@ impl Terminal {
     pub fn resize(&self, columns: u16, rows: u16) {
         self.screen.lock().unwrap().1.screen_mut().set_size(rows.try_into().unwrap(), columns.try_into().unwrap());
         set_size(&self.keyboard, columns, rows);
+    }
+
+    pub fn signal(&self, signal: Signal) {
+        kill_process(self.pid(), signal).unwrap();
     }
 
     pub fn pid(&self) -> Pid {

@@ -69,6 +69,15 @@ impl Viewer {
             .collect()
     }
 
+    fn go_to_call(&mut self, forward: bool) {
+        let is_call = |nth: &usize| matches!(self.cells[*nth], Cell::Call(_));
+        let found =
+            if forward { (self.chosen + 1..self.cells.len()).find(is_call) } else { (0..self.chosen).rfind(is_call) };
+        if let Some(to) = found {
+            (self.chosen, self.place) = (to, self.size.1 / 3);
+        }
+    }
+
     pub(super) fn key(&mut self, key: KeyEvent, app: &mut App) -> After {
         let (height, rows) = (self.size.1, self.rows(self.chosen).len() as isize);
         let by = if matches!(key.code, KeyCode::PageUp | KeyCode::PageDown) { height } else { 3 };
@@ -99,6 +108,7 @@ impl Viewer {
                     0,
                 )
             }
+            _ if matches!(letter(key), Some('p' | 'n')) => self.go_to_call(letter(key) == Some('n')),
             _ if key.code == KeyCode::Char('o') => return After::Close,
             _ => return close_on(key),
         }
@@ -108,7 +118,7 @@ impl Viewer {
     pub(super) fn draw(&mut self, frame: &mut Frame) {
         let enters = matches!(self.cells.get(self.chosen), Some(Cell::Call(action)) if action.child.is_some())
             .then_some(("→", "enter the subagent"));
-        let keys: Vec<_> = [("↑↓", "move"), ("enter", "open or close"), ("a", "all")]
+        let keys: Vec<_> = [("↑↓", "move"), ("p n", "calls"), ("enter", "open or close"), ("a", "all")]
             .into_iter()
             .chain(enters)
             .chain([("q", "back")])

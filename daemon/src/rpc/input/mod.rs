@@ -127,7 +127,8 @@ impl Typed {
         let fact = context::remember(self.host.clone(), add).await?;
         // A session that has begun has its index already.
         if self.session.as_ref().is_some_and(|view| view.overview().steps > 0) {
-            self.order(Order::Note(format!("The user saved this to memory: {}", fact.body))).await?;
+            let news = format!("The user saved this to memory, as {}: {}", fact.name, fact.body);
+            return self.order(Order::Note(news)).await.map(|()| Effect::default());
         }
         Ok(told(format!("Remembered as {}.", report::plain(&fact.name))))
     }
