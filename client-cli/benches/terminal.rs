@@ -9,15 +9,15 @@ use reasonix_testkit::{Home, Model, Terminal, read, text};
 
 const RUNS: usize = 21;
 const EVENTS: usize = 10_000;
-const CALLS_PER_STEP: usize = 20;
+const CALLS_PER_STEP: usize = 250;
 const IDLE: Duration = Duration::from_secs(10);
 
-/// From starting the process until it has written `text`.
+/// From the exec of the process until it has written `text`.
 fn time(name: &str, home: &Home, arguments: &[&str], text: &str, before: impl Fn()) {
     let once = |_| {
         before();
-        let began = Instant::now();
-        let terminal = Terminal::sized(home.command(arguments), 120, 40);
+        // The time to fork this process, which holds every request that the model got, is not the UI's.
+        let (terminal, began) = (Terminal::sized(home.command(arguments), 120, 40), Instant::now());
         while !terminal.screen().contains(text) {
             assert!(began.elapsed() < IDLE, "{text:?} never came");
             std::thread::sleep(Duration::from_micros(200));

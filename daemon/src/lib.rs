@@ -3,6 +3,7 @@
 mod config;
 mod context;
 mod gate;
+mod hooks;
 mod process;
 mod providers;
 mod rpc;

@@ -314,6 +314,8 @@ pub enum NoticeKind {
     Plan,
     /// What a person made of the plan.
     Ruling,
+    /// What a hook of the user's printed for the model.
+    Hook,
 }
 
 #[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize, JsonSchema)]

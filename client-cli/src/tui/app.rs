@@ -59,6 +59,8 @@ pub struct Chat {
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub enum Focus {
     Request,
+    /// The request, after `a`: Enter saves its rule.
+    Always,
     Composer,
     /// The composer, for the reason of a refusal or the changes to a plan.
     Reply,
@@ -398,7 +400,7 @@ impl App {
             (Some(Show::Rewind), Some(id)) => Rewind::open(&self.daemon, id),
             (Some(Show::Board), _) => self.open_board(),
             (Some(Show::Help), _) => self.chat.transcript.cells.push(Cell::Text(KEYS.into())),
-            (Some(Show::Export { path }), Some(id)) => self.export(id, path.unwrap_or(format!("session-{id}.md"))),
+            (Some(Show::Export { path }), Some(id)) => self.export(id, export_path(id, path)),
             (Some(Show::NewChat), _) => {
                 self.leave_chat();
                 self.chat.transcript.note(ACCENT, "── New chat ──");
@@ -448,6 +450,19 @@ impl App {
             ),
         };
         Some(format!("{state} `rx attach {}` comes back to it.", view.id()))
+    }
+}
+
+/// The file that was named, or else a name that is free.
+fn export_path(id: SessionId, named: Option<String>) -> String {
+    let mut names =
+        (1..).map(|nth| if nth == 1 { format!("session-{id}.md") } else { format!("session-{id}-{nth}.md") });
+    match named {
+        Some(path) => match path.strip_prefix("~/").zip(std::env::home_dir()) {
+            Some((rest, home)) => home.join(rest).display().to_string(),
+            None => path,
+        },
+        None => names.find(|name| std::fs::symlink_metadata(name).is_err()).unwrap_or_default(),
     }
 }
 

@@ -207,6 +207,7 @@ fn verb(tool: &str) -> &str {
         "bash" => "Run",
         "web_fetch" => "Fetch",
         "task" => "Subagent",
+        "run_skill" => "Skill",
         "ask" => "Ask",
         "recall" => "Recall",
         "remember" => "Remember",

@@ -79,7 +79,12 @@ impl Composer {
                 .files
                 .1
                 .iter()
-                .map(|path| Offer { label: path.clone(), detail: String::new(), text: mention(path), is_whole: false })
+                .map(|path| Offer {
+                    label: path.clone(),
+                    detail: String::new(),
+                    text: mention(path),
+                    is_whole: self.file_query() == Some(path),
+                })
                 .collect(),
             None => Vec::new(),
         }

@@ -28,7 +28,7 @@ impl App {
                 self.composer.paste(text);
                 self.focus
                     .iter_mut()
-                    .filter(|(_, focus)| *focus == Focus::Request)
+                    .filter(|(_, focus)| matches!(focus, Focus::Request | Focus::Always))
                     .for_each(|(_, focus)| *focus = Focus::Composer);
             }
         }
@@ -122,7 +122,14 @@ impl App {
             (Focus::Composer, KeyCode::Tab, _) if self.composer.below(80, 24).is_empty() => {
                 self.focus = Some((id, Focus::Request))
             }
-            (Focus::Reply, KeyCode::Esc, _) => self.focus = Some((id, Focus::Request)),
+            (Focus::Always, KeyCode::Enter, _) => self.approve(id, true),
+            // That `a` was the start of a message.
+            (Focus::Always, _, Some(_)) => {
+                self.composer.editor.insert("a");
+                self.focus = Some((id, Focus::Composer));
+                return false;
+            }
+            (Focus::Reply, KeyCode::Esc, _) | (Focus::Always, ..) => self.focus = Some((id, Focus::Request)),
             (Focus::Composer | Focus::Reply, ..) => return false,
             (.., Some(_)) if is_question => match choice {
                 Some(text) => self.answer(&request, text.clone()),
@@ -132,11 +139,16 @@ impl App {
                 }
             },
             (.., Some('y')) => self.approve(id, false),
-            (.., Some('a')) if !request.always.is_empty() => self.approve(id, true),
+            (.., Some('a')) if !request.always.is_empty() => self.focus = Some((id, Focus::Always)),
             (.., Some('n')) => self.deny(id, None),
             (.., Some('e')) => self.focus = Some((id, Focus::Reply)),
             (.., Some('v')) => self.pages.push(Page::Pager(Pager::request(request))),
-            (.., Some(_)) | (_, KeyCode::Enter, _) => {}
+            // A message is being typed, whose later letters must not answer.
+            (.., Some(_)) => {
+                self.focus = Some((id, Focus::Composer));
+                return false;
+            }
+            (_, KeyCode::Enter, _) => {}
             _ => return false,
         }
         true

@@ -38,6 +38,9 @@ pub struct Screen {
     /// The live rows as they were last painted, with their widths, and the one that the cursor is on.
     live: Vec<(String, usize)>,
     cursor_row: usize,
+    cursor_column: usize,
+    /// Whether the terminal has changed size since they were painted.
+    is_resized: bool,
     page: Vec<String>,
 }
 
@@ -60,7 +63,16 @@ impl Screen {
         terminal::enable_raw_mode()?;
         IS_TAKEN.store(true, Ordering::Relaxed);
         let has_colour = std::env::var_os("NO_COLOR").is_none_or(|value| value.is_empty());
-        let mut screen = Self { columns: 0, rows: 0, has_colour, live: Vec::new(), cursor_row: 0, page: Vec::new() };
+        let mut screen = Self {
+            columns: 0,
+            rows: 0,
+            has_colour,
+            live: Vec::new(),
+            cursor_row: 0,
+            cursor_column: 0,
+            is_resized: false,
+            page: Vec::new(),
+        };
         let (columns, rows) =
             terminal::size().ok().filter(|(columns, rows)| *columns > 0 && *rows > 0).unwrap_or((80, 24));
         screen.resize(columns, rows);
@@ -78,10 +90,8 @@ impl Screen {
 
     pub fn resize(&mut self, columns: u16, rows: u16) {
         (self.columns, self.rows) = (usize::from(columns).max(12), usize::from(rows).max(3));
-        // The terminal has wrapped the rows that no longer fit.
-        self.cursor_row =
-            self.live.iter().take(self.cursor_row).map(|(_, width)| width.div_ceil(self.columns).max(1)).sum();
-        self.live.clear();
+        self.is_resized = true;
+
         self.page.clear();
     }
 
@@ -91,6 +101,11 @@ impl Screen {
         if IS_ON_PAGE.swap(false, Ordering::Relaxed) {
             out += "\x1b[?1049l";
             self.page.clear();
+        }
+        if std::mem::take(&mut self.is_resized) {
+            // The terminal has wrapped the rows that no longer fit.
+            let above = self.live.drain(..).take(self.cursor_row).map(|(_, width)| width.div_ceil(self.columns).max(1));
+            self.cursor_row = above.sum::<usize>() + self.cursor_column / self.columns;
         }
         let hidden = live.len().saturating_sub(self.rows);
         let mut live: Vec<(String, usize)> =
@@ -110,11 +125,11 @@ impl Screen {
             .collect();
         let _ = write!(out, "\r\x1b[2K{}\x1b[J", rows.join("\r\n\x1b[2K"));
 
-        self.cursor_row = live.len() - 1;
+        (self.cursor_row, self.cursor_column) = (live.len() - 1, live[live.len() - 1].1);
         if let Some((row, column)) = cursor.and_then(|(row, column)| Some((row.checked_sub(hidden)?, column))) {
             move_rows(&mut out, self.cursor_row, row);
             let _ = write!(out, "\x1b[{}G\x1b[?25h", column + 1);
-            self.cursor_row = row;
+            (self.cursor_row, self.cursor_column) = (row, column);
         }
         self.live = live;
         put(&(out + END_FRAME))
@@ -122,6 +137,10 @@ impl Screen {
 
     /// `draw` says where the cursor goes, as a column and a row.
     pub fn page(&mut self, draw: impl FnOnce(Rect, &mut Buffer) -> Option<(u16, u16)>) -> io::Result<()> {
+        // Behind a page, a resize would move the live rows out of reach.
+        if !IS_ON_PAGE.load(Ordering::Relaxed) {
+            self.inline(&[], &[], None)?;
+        }
         let area = Rect::new(0, 0, self.width() as u16, self.rows as u16);
         let (mut buffer, mut out) = (Buffer::empty(area), String::from(BEGIN_FRAME));
         let cursor = draw(area, &mut buffer);

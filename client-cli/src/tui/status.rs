@@ -70,7 +70,7 @@ impl App {
         };
         rows.drain(..rows.len().saturating_sub(room));
         rows.push(Row::default());
-        let has_keys = focus == Some(Focus::Request)
+        let has_keys = matches!(focus, Some(Focus::Request | Focus::Always))
             && self.request().is_some_and(|request| request.kind != RequestKind::Question);
         let cursor = (!has_keys).then_some((rows.len() + row, column));
         rows.extend(composer.into_iter().chain(below));
@@ -82,6 +82,7 @@ impl App {
             (Some(RequestKind::Question), _) => "Your answer",
             (Some(RequestKind::Plan), Some(Focus::Reply | Focus::Composer)) => "What should change in the plan?",
             (_, Some(Focus::Reply)) => "Why not, and what should it do instead?",
+            (_, Some(Focus::Always)) => "",
             (_, Some(Focus::Request)) => "Tab to write a message",
             _ if self.is_busy() => "Type to steer it",
             _ if self.chat.view.is_none() => "Ask anything · / commands · @ files · ← goals",
@@ -105,6 +106,7 @@ impl App {
         let keys = row::keys(
             match focus {
                 Focus::Request => &keys,
+                Focus::Always => &[("enter", "allow it always"), ("esc", "back")],
                 Focus::Composer if request.kind == RequestKind::Question => &[],
                 Focus::Composer => &[("tab", "to answer")],
                 Focus::Reply => &[("enter", "send"), ("esc", "back")],

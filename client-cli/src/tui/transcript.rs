@@ -201,9 +201,11 @@ fn remark(event: EventKind) -> Option<(Style, String)> {
         EventKind::HostNotice { kind: NoticeKind::Attached, text, .. } => {
             (DIM, text.lines().next()?.trim_end_matches(':').replacen("The user", "You", 1))
         }
-        EventKind::HostNotice { kind: NoticeKind::Stall | NoticeKind::Lost | NoticeKind::Stale, text, .. } => {
-            (DIM, format!("To the model: {text}"))
-        }
+        EventKind::HostNotice {
+            kind: NoticeKind::Stall | NoticeKind::Lost | NoticeKind::Stale | NoticeKind::Hook,
+            text,
+            ..
+        } => (DIM, format!("To the model: {text}")),
         EventKind::HostNews { topic, .. } if topic.starts_with("instructions") => {
             (DIM, format!("The model was told of the {topic}"))
         }
@@ -239,7 +241,10 @@ fn remark(event: EventKind) -> Option<(Style, String)> {
         EventKind::ApplyStarted { changes, .. } => (GOOD, format!("Applied to {}.", count(changes.len(), "file"))),
         EventKind::DaemonRestarted { crashed } => (
             DIM,
-            format!("The daemon {}, and has picked up from here.", if crashed { "went down" } else { "was restarted" }),
+            format!(
+                "The daemon {}, and goes on from its last finished step. A reply that was cut off is asked for again.",
+                if crashed { "went down" } else { "was restarted" }
+            ),
         ),
         EventKind::TurnEnded(end) => match end.reason {
             TurnEndReason::Done => return None,

@@ -76,12 +76,17 @@ fn an_approval_shows_the_diff_and_keys_meant_for_a_draft_do_not_answer_it() {
     terminal.sees(&["Allow this?", "tab to answer"]);
     terminal.press("y");
     terminal.sees(&["› many", "Allow this?"]);
+    for message in ["stop, any day", "and now"] {
+        terminal.press(&format!("{CTRL_C}\t{message}"));
+        terminal.sees(&[&format!("› {message}"), "tab to answer"]);
+    }
     terminal.press(&format!("{CTRL_C}\t"));
+
     picture("tui_approval", &home, &terminal, &["y yes"]);
     assert_eq!(home.read("a.txt"), "one\ntwo\n");
 
-    terminal.press("y");
-    terminal.sees(&["touch b", "y yes"]);
+    terminal.press("a\r");
+    terminal.sees(&["Saved to your config", "touch b", "y yes"]);
     terminal.press("enot now\r");
     terminal.sees(&["As you wish.", "-Allow this?"]);
     assert_eq!((home.read("a.txt").as_str(), home.has("b")), ("one\n2\n", false));
@@ -164,7 +169,8 @@ fn the_rewind_picker_previews_then_rewinds_and_undoes() {
     picture("tui_rewind", &home, &terminal, &["restore  a.txt", "remove   new.txt"]);
     assert!(home.has("new.txt"));
     terminal.press("\r");
-    terminal.sees(&["Changed.", "-Rewind files"]);
+    terminal.sees(&["› change it\n  scripted", "-Rewind files"]);
+    terminal.press(CTRL_C);
     assert_eq!((home.read("a.txt").as_str(), home.has("new.txt")), ("one\n", false));
     terminal.press("/rewind\r");
     terminal.sees(&["Rewind files"]);
@@ -200,7 +206,7 @@ fn the_board_adds_approves_reviews_applies_and_pauses() {
     terminal.press(&format!("{DOWN}d"));
     terminal.sees(&["+noted"]);
     terminal.press("qAy");
-    terminal.sees(&["Applied goal 1: 1 file changed"]);
+    terminal.sees(&["Applied goal 1: 1 file changed", "1  applied", "-A apply"]);
     assert_eq!(home.read("NOTES.md"), "noted\n");
     terminal.press("atake long\r");
     terminal.sees(&["1 active", "Last action"]);

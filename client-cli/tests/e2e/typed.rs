@@ -46,7 +46,9 @@ fn every_listed_command_answers_with_and_without_a_session() {
 fn a_mistyped_command_reaches_no_model_and_a_path_is_no_command() {
     let (model, home) = echoing();
     has(typed(&home, None, "/modle")["message"].as_str().unwrap(), "/modle");
-    assert!(typed(&home, None, "/model nowhere/nothing")["code"].is_i64());
+    for line in ["/model nowhere/nothing", "/effort zzz", "/goal --budget 1 work", "/permissions all"] {
+        assert!(typed(&home, None, line)["code"].is_i64(), "{line}");
+    }
     assert_eq!((home.ok(&["session", "list", "--json"]).as_str(), model.requests().len()), ("[]", 0));
     typed(&home, None, "/etc/hosts is wrong");
     has(&model.last().task(), "/etc/hosts is wrong");

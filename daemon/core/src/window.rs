@@ -204,10 +204,11 @@ impl Session {
         }
     }
 
-    pub fn summary_request(&self, fit: &Fit) -> Prompt {
+    pub fn summary_request(&self, fit: &Fit, guidance: &str) -> Prompt {
         let (limit, most) = self.gauge.limits(fit);
         let length = (limit / 60).clamp(100, 1500);
-        let request = words::ask_for_summary(length, self.gauge.wanted.as_ref().and_then(Option::as_deref));
+        let focus = [self.gauge.wanted.clone().flatten().unwrap_or_default().as_str(), guidance].join("\n");
+        let request = words::ask_for_summary(length, Some(focus.trim()).filter(|focus| !focus.is_empty()));
         // Room is left for the summary itself.
         self.prompt.asking(request, most.saturating_sub(length * 4).max(self.prompt.fixed_bytes() + 2000))
     }
@@ -249,7 +250,9 @@ impl Session {
 
     /// Whether a count of the last request's tokens is too low for all of it to have been read.
     pub fn seems_truncated(&self, counted: u64) -> bool {
-        counted > 0 && (counted as f64) < self.gauge.asked as f64 * FEWEST_TOKENS_PER_BYTE
+        // An image may cost next to nothing.
+        let text = self.gauge.asked.saturating_sub(self.prompt.image_bytes());
+        counted > 0 && (counted as f64) < text as f64 * FEWEST_TOKENS_PER_BYTE
     }
 
     pub(crate) fn fill(&self) -> Fill {

@@ -28,6 +28,7 @@ pub struct ConfigFile {
     pub permissions: Permissions,
     pub sandbox: Sandbox,
     pub plugins: Vec<Plugin>,
+    pub skills: Skills,
     /// Only Reasonix writes it.
     config_version: Option<serde::de::IgnoredAny>,
 }
@@ -45,6 +46,15 @@ pub struct Permissions {
 #[serde(default)]
 pub struct Plugin {
     pub name: String,
+}
+
+#[derive(Debug, Clone, Default, Deserialize)]
+#[serde(default)]
+pub struct Skills {
+    pub paths: Vec<String>,
+    pub excluded_paths: Vec<String>,
+    pub disabled_skills: Vec<String>,
+    pub max_depth: Option<usize>,
 }
 
 /// Our modes, with Reasonix's names for what happens to a write that no rule matches.

@@ -2,6 +2,7 @@
 
 mod dotenv;
 mod file;
+mod hooks;
 mod model;
 mod provider;
 mod roles;
@@ -16,8 +17,10 @@ use std::{
     time::Duration,
 };
 
-pub use file::read_text;
 use file::{ConfigFile, Enforcement};
+pub use file::{Skills, read_text};
+use hooks::Hooks;
+pub use hooks::{Hook, Occasion};
 use jiff::SignedDuration;
 pub use model::{KeySource, Model};
 use provider::Provider;
@@ -62,6 +65,8 @@ pub struct Config {
     /// Says which of the project's settings are not in force for lack of trust.
     pub ignored: Option<String>,
     pub roles: Roles,
+    pub skills: Skills,
+    pub hooks: Hooks,
     /// The names of the MCP servers that the config declares.
     pub plugins: Vec<String>,
     /// Whether the user trusts the project.
@@ -98,6 +103,8 @@ impl Config {
             forbid_read: Vec::new(),
             ignored: None,
             roles: Roles::default(),
+            skills: Skills::default(),
+            hooks: Hooks::default(),
             plugins: Vec::new(),
             trusted: false,
             default_model: None,
@@ -114,6 +121,8 @@ impl Config {
             config.take_user(&ConfigFile::read(&folder.join("config.toml"))?);
             let path = folder.join(".env");
             config.dotenv.extend(dotenv::parse(&path, &read_text(&path)?)?);
+            let path = folder.join("settings.json");
+            config.hooks.take(&path, &read_text(&path)?)?;
         }
         Ok(config)
     }
@@ -121,11 +130,12 @@ impl Config {
     /// `trusted` is the fingerprint of the project's settings when the user trusted them.
     pub fn load(places: &Places, workspace: &Path, trusted: Option<&str>) -> Result<Self, Problem> {
         let mut config = Self::of_user(places)?;
-        let (project, trust) = project(workspace, trusted)?;
+        let (project, settings, trust) = project(workspace, trusted)?;
         config.tighten(&project);
         if trust.trusted {
             config.loosen(&project);
             config.take_providers(&project, true);
+            config.hooks.take(&workspace.join(trust::SETTINGS), &settings)?;
         }
         (config.ignored, config.trusted) = (trust::warning(&trust), trust.trusted);
         Ok(config)
@@ -155,6 +165,7 @@ impl Config {
         self.verify = command(&file.goal.verify, self.verify.take());
         self.setup = command(&file.goal.setup, self.setup.take());
         self.roles.take(&file.agent);
+        self.skills.paths.splice(..0, file.skills.paths.iter().cloned());
         self.plugins.extend(file.plugins.iter().map(|plugin| plugin.name.clone()));
         self.mode = file.mode().unwrap_or(self.mode);
         self.policy.allow.extend_from_slice(&file.permissions.allow);
@@ -170,6 +181,9 @@ impl Config {
         self.policy.deny.extend_from_slice(&file.permissions.deny);
         self.policy.ask.extend_from_slice(&file.permissions.ask);
         self.forbid_read.extend_from_slice(&file.sandbox.forbid_read);
+        self.skills.excluded_paths.extend_from_slice(&file.skills.excluded_paths);
+        self.skills.disabled_skills.extend_from_slice(&file.skills.disabled_skills);
+        self.skills.max_depth = file.skills.max_depth.or(self.skills.max_depth);
         self.network &= file.sandbox.network != Some(false);
         self.sandbox |= file.sandbox.bash == Some(Enforcement::Enforce);
         self.temperature = file.agent.temperature.or(self.temperature);
@@ -197,15 +211,18 @@ impl Config {
     }
 }
 
-/// One read gives both, so that what is trusted is what is used.
-fn project(workspace: &Path, trusted: Option<&str>) -> Result<(ConfigFile, Trust), Problem> {
+/// Its config, the text of its settings, and its trust. One read gives all, so that what is trusted is what is used.
+fn project(workspace: &Path, trusted: Option<&str>) -> Result<(ConfigFile, String, Trust), Problem> {
     let path = workspace.join("reasonix.toml");
     let text = read_text(&path)?;
-    Ok((ConfigFile::parse(&path, &text)?, trust::assess(workspace, &text, trusted)?))
+    let [servers, settings] = trust::PROGRAM_FILES.map(|name| read_text(&workspace.join(name)));
+    let (servers, settings) = (servers?, settings?);
+    let trust = trust::assess(workspace, &text, [&servers, &settings], trusted);
+    Ok((ConfigFile::parse(&path, &text)?, settings, trust))
 }
 
 pub fn trust_of(workspace: &Path, trusted: Option<&str>) -> Result<Trust, Problem> {
-    project(workspace, trusted).map(|(_, trust)| trust)
+    project(workspace, trusted).map(|(.., trust)| trust)
 }
 
 /// Changes whenever anything that [`Config::load`] reads does.
@@ -217,7 +234,9 @@ pub struct Stamp {
 
 impl Stamp {
     pub fn take(places: &Places, workspace: &Path, trusted: Option<String>) -> Self {
-        let user = places.config_folders().flat_map(|folder| [folder.join("config.toml"), folder.join(".env")]);
+        let user = places
+            .config_folders()
+            .flat_map(|folder| ["config.toml", ".env", "settings.json"].map(|name| folder.join(name)));
         let project = ["reasonix.toml"].into_iter().chain(trust::PROGRAM_FILES).map(|name| workspace.join(name));
         Self {
             files: user.chain(project).map(|path| fs::metadata(path).ok().as_ref().map(files::stamp)).collect(),

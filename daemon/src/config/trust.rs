@@ -2,13 +2,13 @@
 
 use std::path::Path;
 
-use reasonix_proto::{Problem, authority::Trust};
+use reasonix_proto::authority::Trust;
 use toml::{Table, Value};
 
-use super::file::read_text;
+pub const SETTINGS: &str = ".reasonix/settings.json";
 
 /// Files that name programs to start. Their whole content needs trust.
-pub const PROGRAM_FILES: [&str; 2] = [".mcp.json", ".reasonix/settings.json"];
+pub const PROGRAM_FILES: [&str; 2] = [".mcp.json", SETTINGS];
 /// Keys of `reasonix.toml` that do, whatever their value.
 const GATED: &[&str] = &[
     "default_model",
@@ -30,12 +30,14 @@ const GATED: &[&str] = &[
     "goal.setup",
     "plugins",
     "hooks",
+    "skills.paths",
     "permissions.allow",
     "sandbox.allow_write",
 ];
 
-/// `toml` is the text of the workspace's `reasonix.toml`, and `granted` the fingerprint that the user trusted.
-pub fn assess(workspace: &Path, toml: &str, granted: Option<&str>) -> Result<Trust, Problem> {
+/// `toml` is the text of the workspace's `reasonix.toml`, `programs` that of its [`PROGRAM_FILES`], and `granted`
+/// the fingerprint that the user trusted.
+pub fn assess(workspace: &Path, toml: &str, programs: [&str; 2], granted: Option<&str>) -> Trust {
     let table = Value::Table(toml.parse::<Table>().unwrap_or_default());
     let get = |key: &str| key.split('.').try_fold(&table, |value, name| value.get(name));
     let loosens =
@@ -52,15 +54,15 @@ pub fn assess(workspace: &Path, toml: &str, granted: Option<&str>) -> Result<Tru
             settings.push(format!("{key} = {}", without_keys(value.clone())));
         }
     }
-    for name in PROGRAM_FILES {
-        let text = read_text(&workspace.join(name))?.split_whitespace().collect::<Vec<_>>().join(" ");
+    for (name, text) in PROGRAM_FILES.iter().zip(programs) {
+        let text = text.split_whitespace().collect::<Vec<_>>().join(" ");
         if !text.is_empty() {
             settings.push(format!("{name} = {text}"));
             hasher.update(format!("{name} = {text}\n").as_bytes());
         }
     }
     let fingerprint = hasher.finalize().to_hex().to_string();
-    Ok(Trust { workspace: workspace.into(), trusted: granted == Some(&fingerprint), settings, fingerprint })
+    Trust { workspace: workspace.into(), trusted: granted == Some(&fingerprint), settings, fingerprint }
 }
 
 fn without_keys(value: Value) -> Value {

@@ -39,6 +39,10 @@ impl Document {
         Some(text).filter(|text| !text.is_empty())
     }
 
+    pub fn is(&self, key: &str, word: &str) -> bool {
+        self.text(key).is_some_and(|text| text.eq_ignore_ascii_case(word))
+    }
+
     pub fn render(&self) -> String {
         // JSON is YAML too, and needs no rules for quoting.
         let is_word = |text: &str| {

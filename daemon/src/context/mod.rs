@@ -1,4 +1,4 @@
-//! What a model is told besides the conversation: instructions, memory, profiles, and a look at its surroundings.
+//! What a model is told besides the conversation: instructions, memory, skills, profiles, and a look at its surroundings.
 
 pub mod environment;
 pub mod front_matter;
@@ -6,3 +6,4 @@ pub mod instructions;
 pub mod memory;
 pub mod profiles;
 pub mod shelves;
+pub mod skills;

@@ -43,7 +43,7 @@ impl Shelves {
             .flat_map(|kind| self.read(kind, may_read).into_iter().map(move |each| (kind, each)))
             .collect();
         all.sort_by_key(|(_, each)| !each.is_projects);
-        for (kind, Shelved { name, document, is_projects }) in all {
+        for (kind, Shelved { name, document, is_projects, .. }) in all {
             if let Some(profile) = read(&document, kind == "agents") {
                 found.entry(name).or_insert(Profile { is_projects, ..profile });
             }
@@ -58,10 +58,13 @@ impl Shelves {
     }
 }
 
+pub fn runs_as_subagent(skill: &Document) -> bool {
+    skill.is("runas", "subagent") || skill.is("context", "fork") || skill.text("agent").is_some()
+}
+
 /// `None` for a skill that is not run as a subagent.
 fn read(document: &Document, is_agent: bool) -> Option<Profile> {
-    let is = |key, word: &str| document.text(key).is_some_and(|text| text.eq_ignore_ascii_case(word));
-    let is_profile = is_agent || is("runas", "subagent") || is("context", "fork") || document.text("agent").is_some();
+    let is_profile = is_agent || runs_as_subagent(document);
     let names: Option<Vec<String>> = match document.fields.get("allowed-tools").or(document.fields.get("tools")) {
         Some(Value::Array(names)) => Some(names.iter().filter_map(|name| Some(name.as_str()?.into())).collect()),
         Some(Value::String(names)) if !names.trim().is_empty() => {
@@ -84,7 +87,7 @@ fn read(document: &Document, is_agent: bool) -> Option<Profile> {
         },
         model: document.text("model").filter(|model| model != "inherit"),
         effort: document.text("effort"),
-        read_only: is("read-only", "true"),
+        read_only: document.is("read-only", "true"),
         is_projects: false,
     })
 }

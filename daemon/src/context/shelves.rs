@@ -8,45 +8,92 @@ use std::{
 use reasonix_proto::socket::Places;
 
 use super::front_matter::Document;
-use crate::config::read_text;
+use crate::{
+    config::{Skills, read_text},
+    workspace,
+};
 
 const HOLDERS: [&str; 4] = [".reasonix", ".agents", ".agent", ".claude"];
 const MAX_DEPTH: usize = 3;
 
 /// Where a session looks for them.
+#[derive(Clone, PartialEq)]
 pub struct Shelves {
     root: PathBuf,
     own: Vec<PathBuf>,
+    /// More folders of skills, and those to leave out.
+    added: Vec<PathBuf>,
+    excluded: Vec<PathBuf>,
+    disabled: Vec<String>,
+    depth: usize,
 }
 
 pub struct Shelved {
     pub name: String,
+    pub file: PathBuf,
     pub document: Document,
     /// Whether a repository wrote it.
     pub is_projects: bool,
 }
 
+/// Changes whenever a skill does.
+#[derive(PartialEq)]
+pub struct Stamp(Shelves, Vec<(PathBuf, Option<u64>)>);
+
 impl Shelves {
-    pub fn of(places: &Places, root: &Path, home: Option<PathBuf>) -> Self {
-        let at_home = home.into_iter().flat_map(|home| HOLDERS.map(|holder| home.join(holder)));
-        Self { root: root.into(), own: places.config_folders().rev().map(PathBuf::from).chain(at_home).collect() }
+    pub fn of(places: &Places, root: &Path, home: Option<PathBuf>, skills: &Skills) -> Self {
+        let at_home = home.iter().flat_map(|home| HOLDERS.map(|holder| home.join(holder)));
+        let place = |path: &String| match path.strip_prefix("~/") {
+            Some(rest) => Some(home.as_ref()?.join(rest)),
+            None => Some(root.join(path)),
+        };
+        Self {
+            root: root.into(),
+            own: places.config_folders().rev().map(PathBuf::from).chain(at_home).collect(),
+            added: skills.paths.iter().filter_map(place).collect(),
+            excluded: skills.excluded_paths.iter().filter_map(place).collect(),
+            disabled: skills.disabled_skills.clone(),
+            depth: skills.max_depth.filter(|depth| *depth > 0).map_or(MAX_DEPTH, |depth| depth.min(5)),
+        }
     }
 
-    /// What is in the folders named `kind`, the one that wins first. `may_read` judges the project's files, with their links resolved.
+    /// The files in the folders named `kind`, the one that wins first: each one's name, and whether it is the project's.
+    fn find(&self, kind: &str) -> impl Iterator<Item = (String, PathBuf, bool)> {
+        let is_skill = kind == "skills";
+        let projects = HOLDERS.iter().map(move |holder| (self.root.join(holder).join(kind), true));
+        let added =
+            self.added.iter().filter(move |_| is_skill).map(|folder| (folder.clone(), folder.starts_with(&self.root)));
+        let own = self.own.iter().map(move |folder| (folder.join(kind), false));
+        let within = move |(folder, is_projects): (PathBuf, bool)| {
+            let found = files(&folder, "", if is_skill { self.depth } else { MAX_DEPTH });
+            found.into_iter().map(move |(name, file)| (name, file, is_projects))
+        };
+        let found = projects.chain(added).chain(own).flat_map(within);
+        found.filter(|(_, file, _)| !self.excluded.iter().any(|folder| file.starts_with(folder)))
+    }
+
+    pub fn stamp(&self) -> Stamp {
+        let stamp = |(_, file, _)| {
+            let stamp = fs::metadata(&file).ok().as_ref().map(workspace::files::stamp);
+            (file, stamp)
+        };
+        Stamp(self.clone(), self.find("skills").map(stamp).collect())
+    }
+
+    /// Whether a file of the project's may be read. `may_read` judges it with its links resolved.
+    pub(super) fn admits(&self, file: &Path, may_read: &dyn Fn(&Path) -> bool) -> bool {
+        file.canonicalize().is_ok_and(|real| real.starts_with(&self.root) && may_read(&real))
+    }
+
     pub fn read(&self, kind: &str, may_read: &dyn Fn(&Path) -> bool) -> Vec<Shelved> {
-        let projects = HOLDERS.iter().map(|holder| (self.root.join(holder), true));
-        let mut found = Vec::new();
-        for (folder, is_projects) in projects.chain(self.own.iter().map(|folder| (folder.clone(), false))) {
-            for (name, file) in files(&folder.join(kind), "", MAX_DEPTH) {
-                let is_allowed = !is_projects
-                    || file.canonicalize().is_ok_and(|real| real.starts_with(&self.root) && may_read(&real));
-                let document =
-                    Document::parse(&is_allowed.then(|| read_text(&file).ok()).flatten().unwrap_or_default());
-                let name = document.text("name").filter(|_| kind != "commands").unwrap_or(name);
-                found.extend((!document.body.is_empty()).then_some(Shelved { name, document, is_projects }));
-            }
-        }
-        found
+        let read = |(name, file, is_projects): (String, PathBuf, bool)| {
+            let text = (!is_projects || self.admits(&file, may_read)).then(|| read_text(&file).ok())??;
+            let document = Document::parse(&text);
+            let name = document.text("name").filter(|_| kind != "commands").unwrap_or(name);
+            let is_wanted = !document.body.is_empty() && (kind == "commands" || !self.disabled.contains(&name));
+            is_wanted.then_some(Shelved { name, file, document, is_projects })
+        };
+        self.find(kind).filter_map(read).collect()
     }
 }
 

@@ -109,15 +109,7 @@ impl Survey<'_> {
     pub fn walls(self) -> Walls {
         let mut layers = Vec::new();
         let mut add = |access, paths: &mut dyn Iterator<Item = PathBuf>| {
-            layers.extend(paths.filter_map(|path| {
-                let found = fs::metadata(&path).ok()?;
-                Some(Layer {
-                    path: resolve(&path).ok()?,
-                    access,
-                    is_folder: found.is_dir(),
-                    identity: files::identity(&found),
-                })
-            }));
+            layers.extend(paths.filter_map(|path| Layer::at(&path, access)));
         };
         let (homes, root) = (self.homes(), self.workspace);
         let configured =
@@ -161,7 +153,7 @@ impl Survey<'_> {
         add(Access::Hidden, &mut ours.chain(secret).chain(sockets).chain(configured(&self.config.forbid_read)));
 
         layers.sort();
-        let mut walls = Walls { layers: Vec::new(), temp: self.temp, network: self.config.network };
+        let mut walls = Walls { layers: Vec::new(), temp: self.temp.clone(), network: self.config.network };
         for layer in layers {
             // Of two on one path the stricter sorts last. Inside a hidden folder only the workspace shows through.
             walls.layers.pop_if(|last| last.path == layer.path);
@@ -169,6 +161,21 @@ impl Survey<'_> {
                 walls.layers.push(layer);
             }
         }
+        // The user's skills bring scripts and files, and are kept beside the keys.
+        let forbidden: Vec<PathBuf> =
+            configured(&self.config.forbid_read).filter_map(|path| resolve(&path).ok()).collect();
+        let mut skills: Vec<Layer> =
+            self.places.config_folders().filter_map(|folder| Layer::at(&folder.join("skills"), Access::Read)).collect();
+        skills.retain(|Layer { path, .. }| {
+            let is_beside_keys = walls
+                .layer_of(path)
+                .is_some_and(|layer| layer.access == Access::Hidden && Some(&*layer.path) == path.parent());
+            is_beside_keys
+                && path.ends_with("skills")
+                && !forbidden.iter().any(|other| other.starts_with(path) || path.starts_with(other))
+        });
+        walls.layers.extend(skills);
+        walls.layers.sort();
         walls
     }
 
@@ -185,6 +192,14 @@ impl Survey<'_> {
             expanded += rest;
         }
         Some(self.workspace.join(expanded))
+    }
+}
+
+impl Layer {
+    /// `None` if nothing is there.
+    fn at(path: &Path, access: Access) -> Option<Self> {
+        let found = fs::metadata(path).ok()?;
+        Some(Self { path: resolve(path).ok()?, access, is_folder: found.is_dir(), identity: files::identity(&found) })
     }
 }
 

@@ -16,7 +16,8 @@ use reasonix_proto::{
 use super::Scheduler;
 use crate::{
     blocking,
-    config::{Config, Model},
+    config::{Config, Model, Occasion},
+    hooks::Round,
     lock,
     session::{Journal, Parted, Request, check_takes_images, now, part},
     workspace,
@@ -48,9 +49,13 @@ impl Scheduler {
             self.providers.complete(&mut model).await;
         }
         (!draft.images.is_empty()).then(|| check_takes_images(&model)).transpose()?;
+        let mut warnings = config.hooks.warnings.clone();
+        if let Some(text) = &draft.text {
+            warnings.extend(screen(text, &workspace, &config, &env).await?);
+        }
         let this = self.clone();
         // All in one piece, which a client that hangs up cannot cut short.
-        let stored = blocking(move || this.store_draft(draft, workspace, &config, &model, env)).await?;
+        let stored = blocking(move || this.store_draft(draft, workspace, &config, &model, env, warnings)).await?;
         // It is on disk, so it exists whatever the answer.
         Ok(self.send(stored.id(), Request::Look(None)).await.unwrap_or(stored))
     }
@@ -88,11 +93,16 @@ impl Scheduler {
         config: &Config,
         model: &Model,
         env: Environment,
+        warnings: Vec<String>,
     ) -> Result<SessionView, Problem> {
         let unsaved_key = config.key_warning(model).filter(|_| draft.goal.is_some());
         let apart = draft.goal.as_ref().and_then(|terms| self.apart_from_predecessor(terms, &workspace));
-        let warnings =
-            unsaved_key.into_iter().chain(config.ignored.clone()).chain(apart).map(|text| EventKind::Warning { text });
+        let warnings = unsaved_key
+            .into_iter()
+            .chain(config.ignored.clone())
+            .chain(apart)
+            .chain(warnings)
+            .map(|text| EventKind::Warning { text });
         let message = draft.text.map(|mut text| {
             config.redactor(&env).clean(&mut text);
             EventKind::UserMessage { text, images: draft.images }
@@ -142,6 +152,21 @@ impl Scheduler {
         live.insert(view.id(), self.spawn(view.id(), Some(journal)));
         Ok(view)
     }
+}
+
+/// Puts a first message to the user's hooks, and gives their warnings.
+async fn screen(text: &str, workspace: &Path, config: &Config, env: &Environment) -> Result<Vec<String>, Problem> {
+    let hooks = config.hooks.due(Occasion::UserPromptSubmit, None);
+    if hooks.is_empty() {
+        return Ok(Vec::new());
+    }
+    let (mut prompt, redactor) = (text.to_owned(), config.redactor(env));
+    redactor.clean(&mut prompt);
+    let Parted { mut plain, secret, withheld } = part(env.clone(), config);
+    plain.extend(secret.into_iter().filter(|(name, _)| withheld.contains(name)));
+    let facts = serde_json::json!({"prompt": prompt, "turn": 1});
+    let heard = Round { hooks, facts, root: workspace.into(), env: plain, redactor }.run().await;
+    heard.admit().map(|()| heard.warnings)
 }
 
 /// Fills in the config's defaults, and refuses terms that could not be kept.

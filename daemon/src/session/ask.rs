@@ -54,12 +54,15 @@ impl Live {
 
     async fn ask_now(&mut self) -> Result<(), Leave> {
         let Some((model, fit)) = self.reach_model().await else { return Ok(()) };
+        if self.journal.state().prompt.system.is_empty() && !self.start_hooks().await {
+            return Ok(());
+        }
         self.brief(fit.window).await;
         loop {
             match self.journal.state().upkeep(&fit) {
                 Upkeep::Nothing => break,
                 Upkeep::Prune(reason, stubs) => self.journal.stage(self.journal.state().pruned(reason, stubs)),
-                Upkeep::Summarise => return self.summarise(&model, &fit).await,
+                Upkeep::Summarise => return self.summarise(&model, &fit, "auto").await,
                 Upkeep::Stop(why) => {
                     self.halt(WaitReason::Provider, why);
                     return Ok(());
@@ -82,26 +85,29 @@ impl Live {
             self.fail(Failure { fault: Fault::Garbled, message, hint }.into(), Some(reply.charge)).await;
             return Ok(());
         }
+        self.reasoning_hooks(&mut reply.reasoning).await;
         let state = self.journal.state();
         state.mend_calls(&mut reply);
-        if model.is_nearby() && reply.charge.usage.is_some_and(|usage| state.seems_truncated(usage.input)) {
+        let is_cut = model.is_nearby() && reply.charge.usage.is_some_and(|usage| state.seems_truncated(usage.input));
+        self.journal.stage(EventKind::ModelReplied(reply));
+        if is_cut {
             self.warn_once(format!(
 "{} counts far fewer tokens than it was sent, so its server is probably dropping part of the prompt. Raise its context length \
 (for Ollama, OLLAMA_CONTEXT_LENGTH), and set `context_window` to match",
 model.reference()
 ));
         }
-        self.journal.stage(EventKind::ModelReplied(reply));
         Ok(())
     }
 
     pub(super) async fn compact(&mut self) -> Result<(), Leave> {
         let Some((model, fit)) = self.reach_model().await else { return Ok(()) };
-        self.summarise(&model, &fit).await
+        self.summarise(&model, &fit, "manual").await
     }
 
-    async fn summarise(&mut self, model: &Model, fit: &Fit) -> Result<(), Leave> {
-        let request = self.journal.state().summary_request(fit);
+    async fn summarise(&mut self, model: &Model, fit: &Fit, trigger: &str) -> Result<(), Leave> {
+        let Some(guidance) = self.compact_hooks(trigger).await else { return Ok(()) };
+        let request = self.journal.state().summary_request(fit, &guidance);
         self.journal.stage(EventKind::SummaryAsked { bytes: request.bytes() });
         self.commit().await?;
         let body = Transcript::default().body(self.id, &request, &Reader { model, blobs: &self.host.store.blobs });

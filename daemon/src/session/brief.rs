@@ -12,6 +12,7 @@ use crate::{
         environment,
         instructions::{self, Consulted, Reader, Source},
         memory::Memory,
+        shelves, skills,
     },
     gate::Gate,
     store::content_id,
@@ -29,12 +30,20 @@ pub struct Looked {
     /// How many of the folders that the model has entered were searched for instructions, and those that have some.
     searched: usize,
     nested: Vec<String>,
+    skills: Option<shelves::Stamp>,
 }
 
 /// What holds on each topic, in the order that it is told.
 type Topics = Vec<(String, String)>;
 
 impl Looked {
+    /// The list of skills, unless it is as it was.
+    fn skills(&mut self, shelves: &shelves::Shelves, room: usize, gate: impl FnOnce() -> Gate) -> Option<String> {
+        let (stamp, gate) = (Some(shelves.stamp()), std::cell::LazyCell::new(gate));
+        (std::mem::replace(&mut self.skills, stamp) != self.skills)
+            .then(|| skills::listing(&shelves.skills(&|path| gate.shows("read_file", path)), room))
+    }
+
     /// The instructions of each folder, and warnings about them, unless they are as they were.
     fn instructions(
         &mut self,
@@ -77,12 +86,26 @@ impl Live {
         let (mut looked, host, gate) =
             (std::mem::take(&mut self.looked), self.host.clone(), self.gate(Vec::new(), false));
         let (root, known) = (state.root().to_owned(), state.known.clone());
-        let (stale, found);
-        (stale, found, self.looked) = blocking(move || {
-            (looked.files.stale(&root, &known), looked.instructions(&host.places, &root, &known.folders, gate), looked)
+        let has_skills = state
+            .origin
+            .role
+            .as_ref()
+            .and_then(|role| role.tools.as_ref())
+            .is_none_or(|tools| tools.iter().any(|tool| tool == "run_skill"));
+        let (shelves, skills_gate) = (has_skills.then(|| self.shelves()), self.gate(Vec::new(), false));
+        let (skills, stale, found);
+        (skills, stale, found, self.looked) = blocking(move || {
+            let skills = shelves.and_then(|shelves| looked.skills(&shelves, output_cap(window) / 4, skills_gate));
+            (
+                skills,
+                looked.files.stale(&root, &known),
+                looked.instructions(&host.places, &root, &known.folders, gate),
+                looked,
+            )
         })
         .await;
         let (mut topics, warnings) = found.unwrap_or_default();
+        topics.extend(skills.map(|text| ("skills".into(), text)));
         warnings.into_iter().for_each(|warning| self.warn_once(warning));
         let (state, keys) = (self.journal.state(), self.setting.redactor());
         topics.iter_mut().for_each(|(_, text)| keys.clean(text));
@@ -114,7 +137,7 @@ impl Live {
             let gate = gate();
             [
                 memory.index((cap / 6).min(4000)),
-                Some(environment::summary(&root, status.as_deref(), (cap / 12).min(1200), &|path| {
+                Some(environment::summary(&root, status.as_deref(), (cap / 12).min(1100), &|path| {
                     gate.shows("ls", path)
                 })),
             ]

@@ -36,10 +36,10 @@ impl Live {
             Ok(tool) => self.run_tool(&call, tool).await?,
             Err(refusal) => Some(refusal.into()),
         };
-        if let Some(answer) = answer {
-            self.finish(call.id, answer);
-        }
-        Ok(())
+        let Some(answer) = answer else { return Ok(()) };
+        let rounds = self.after_call_rounds(&call, &answer);
+        self.finish(call.id, answer);
+        self.run_rounds(rounds).await
     }
 
     async fn tool_for(&mut self, call: &Call) -> Result<Tool, Refusal> {
@@ -77,7 +77,7 @@ impl Live {
         caller: Caller,
     ) -> Result<Option<Answer>, Leave> {
         let cancel = self.host.stopping.child_token();
-        let (mut turn, mut nested) = (None, Vec::new());
+        let (mut turn, mut nested, mut is_screened) = (None, Vec::new(), !matches!(caller, Caller::Model));
         // What held while it waited for the lock may hold no longer, so it is judged again with the lock.
         let (context, permit) = loop {
             let (context, leave) = match self.judge(call, &tool, &cancel, nested.clone()).await {
@@ -90,6 +90,13 @@ impl Live {
                 Ok(None) => return Ok(None),
                 Err(refusal) => return Ok(Some(refusal.into())),
             };
+            if !std::mem::replace(&mut is_screened, true) {
+                match self.before_call_hooks(call).await {
+                    Ok(true) => {}
+                    Ok(false) => return Ok(None),
+                    Err(refusal) => return Ok(Some(refusal.into())),
+                }
+            }
             if turn.is_some() || !tool.may_write() || context.gate.mode == Mode::ReadOnly {
                 break (context, permit);
             }

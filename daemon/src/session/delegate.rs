@@ -13,7 +13,7 @@ use reasonix_proto::{
 use super::{Live, model::named};
 use crate::{
     blocking,
-    context::{profiles::Profile, shelves::Shelves},
+    context::profiles::Profile,
     tools::{Refusal, Tool},
 };
 
@@ -22,10 +22,7 @@ const MAX_PER_TURN: u32 = 100;
 impl Live {
     /// The profiles that this session can name.
     pub(super) async fn profiles(&self) -> BTreeMap<String, Profile> {
-        let (shelves, gate) = (
-            Shelves::of(&self.host.places, self.journal.state().root(), self.setting.home()),
-            self.gate(Vec::new(), false),
-        );
+        let (shelves, gate) = (self.shelves(), self.gate(Vec::new(), false));
         let mut profiles = blocking(move || {
             // Most workspaces have no profile of their own, and need no gate.
             let gate = std::cell::LazyCell::new(gate);
@@ -48,6 +45,9 @@ impl Live {
         let (Some(_), Tool::Task(task)) = (self.obtain(leave, call, &tool, &context).await?, &*tool) else {
             return Ok(());
         };
+        if !self.before_call_hooks(call).await? {
+            return Ok(());
+        }
         let profile = task.profile.as_deref().map(str::trim).filter(|name| !name.is_empty());
         self.start_child(Some(call.id.clone()), profile, &task.prompt).await.map_err(Refusal::mistake)
     }

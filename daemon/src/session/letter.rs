@@ -81,6 +81,7 @@ impl Live {
                 let (store, id) = (self.host.store.clone(), self.id);
                 let removed = blocking(move || store.remove(id)).await;
                 if removed.is_ok() {
+                    self.removal_hooks();
                     self.journal.feed().announce(Pulse::Removed);
                     self.host.forget(id, &mut self.mailbox, &Problem::no_session(id));
                     let _ = reply.send(Ok(self.journal.state().view()));
@@ -118,6 +119,9 @@ impl Live {
         | Order::Answer(_, Answer::Text { text } | Answer::Denied { reason: Some(text) }) = &mut order
         {
             self.setting.redactor().clean(text);
+        }
+        if let Order::Say(Words { text, .. }, _) = &order {
+            self.prompt_hooks(text).await?;
         }
         let events = self.journal.state().obey(order)?;
         self.journal.append(events).await

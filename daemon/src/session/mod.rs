@@ -7,6 +7,7 @@ mod checkout;
 mod children;
 mod delegate;
 mod goal;
+mod hook;
 mod journal;
 mod letter;
 mod model;
@@ -37,7 +38,10 @@ use tokio::{
 use tokio_util::sync::CancellationToken;
 pub use writes::events_for;
 
-use crate::{blocking, config::Config, providers::Transcript, scheduler::Scheduler, tools::Shell, workspace::Site};
+use crate::{
+    blocking, config::Config, context::shelves::Shelves, providers::Transcript, scheduler::Scheduler, tools::Shell,
+    workspace::Site,
+};
 
 /// How often a session looks for what it lacks: disk space, or a key in the config.
 const LOOK_AGAIN: Duration = Duration::from_secs(1);
@@ -64,6 +68,8 @@ pub struct Live {
     told: Option<notify::Told>,
     /// Whether the goal has been at work, or changed state, since its owner was last told.
     has_moved: bool,
+    /// The event, yet to be recorded, for which the stop hooks have run.
+    stop_told: Option<EventKind>,
 }
 
 impl Live {
@@ -87,6 +93,7 @@ impl Live {
             takes_images: false,
             told,
             has_moved: false,
+            stop_told: None,
         }
     }
 
@@ -117,6 +124,13 @@ impl Live {
         );
         match next {
             Next::Record(event) => {
+                let rounds = self.stop_rounds(&event);
+                if !rounds.is_empty() {
+                    // An order may come meanwhile, so the event is decided on again.
+                    return self.run_rounds(rounds).await;
+                }
+                self.stop_told = None;
+
                 // A goal that follows this one starts from the commit.
                 if matches!(&event, EventKind::GoalChanged(change) if change.standing.has_ended())
                     && let Err(problem) = self.commit_worktree().await
@@ -288,13 +302,22 @@ impl Live {
         self.setting.refresh(&self.host);
         let broken =
             self.setting.complaint.take().map(|problem| format!("{problem}; the last good config stays in force"));
-        broken.into_iter().chain(self.config().ignored.clone()).for_each(|text| self.warn_once(text));
+        let config = self.config();
+        broken
+            .into_iter()
+            .chain(config.ignored.clone())
+            .chain(config.hooks.warnings.clone())
+            .for_each(|text| self.warn_once(text));
     }
 
     fn warn_once(&mut self, text: String) {
         if let Some(warning) = self.journal.state().warn_once(text) {
             self.journal.stage(warning);
         }
+    }
+
+    fn shelves(&self) -> Shelves {
+        Shelves::of(&self.host.places, self.journal.state().root(), self.setting.home(), &self.config().skills)
     }
 
     fn config(&self) -> Arc<Config> {

@@ -101,7 +101,7 @@ impl Live {
         let (known, is_goal, feed) = (state.known.clone(), state.goal.is_some(), self.journal.feed().clone());
         let (env, redactor, cancel) = (self.setting.command_env(), self.setting.redactor(), cancel.clone());
         let (session, store, output_cap) = (self.id, self.host.store.clone(), state.output_cap());
-        let memory = Memory::of(&self.host.places, &state.origin.workspace);
+        let (memory, shelves) = (Memory::of(&self.host.places, &state.origin.workspace), self.shelves());
         // With no good config there are no rules to go by, and none must not mean that all is allowed.
         let config =
             self.setting.config().map_err(|problem| Refusal::forbidden(format!("the config is broken: {problem}.")))?;
@@ -126,6 +126,8 @@ impl Live {
                 session,
                 store,
                 memory,
+                shelves,
+
                 feed,
                 redactor,
                 cancel,
@@ -185,7 +187,11 @@ impl Live {
                 }
             }));
         }
-        self.journal.stage(EventKind::RequestOpened(request));
+        self.journal.stage(EventKind::RequestOpened(request.clone()));
+        // A hook may answer it, so it must be in the inbox first.
+        if self.commit().await.is_ok() {
+            self.request_hooks(call, &request);
+        }
         Ok(None)
     }
 }

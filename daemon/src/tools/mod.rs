@@ -13,6 +13,7 @@ mod page;
 mod read;
 mod recall;
 mod search;
+mod skill;
 mod write;
 
 use std::{fmt::Display, net::SocketAddr, sync::Arc, time::Duration};
@@ -34,7 +35,7 @@ use write::{Plan, Recorded};
 use crate::{
     blocking,
     config::Redactor,
-    context::memory::Memory,
+    context::{memory::Memory, shelves::Shelves},
     gate::Gate,
     store::{Feed, Store},
     workspace::Place,
@@ -61,6 +62,7 @@ pub struct Context {
     pub session: SessionId,
     pub store: Arc<Store>,
     pub memory: Memory,
+    pub shelves: Shelves,
     pub feed: Arc<Feed>,
     pub redactor: Redactor,
     pub cancel: CancellationToken,
@@ -186,6 +188,7 @@ tools! {
     "job_kill" => JobKill(bash::JobKill),
     "web_fetch" => WebFetch(WebFetch),
     "task" => Task(goal::Task),
+        "run_skill" => RunSkill(skill::RunSkill),
     "recall" => Recall(recall::Recall),
     "remember" => Remember(memory::Remember),
     "forget" => Forget(memory::Forget),
@@ -217,6 +220,7 @@ impl Tool {
             | Self::JobOutput(_)
             | Self::JobKill(_)
             | Self::Recall(_)
+            | Self::RunSkill(_)
             | Self::TodoWrite(_)
             | Self::Wait(_)
             | Self::Ask(_)
@@ -269,6 +273,7 @@ impl Tool {
             Self::JobOutput(call) => call.run(&context).await,
             Self::JobKill(call) => call.run(&context).await,
             Self::WebFetch(call) => call.run(&context).await,
+            Self::RunSkill(call) => call.run(&context).await,
             Self::TodoWrite(call) => call.run(),
             Self::Wait(call) => call.run(&context),
             Self::UpdateGoal(call) => call.run(&context),

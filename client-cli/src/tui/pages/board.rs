@@ -7,6 +7,7 @@ use reasonix_proto::{
     authority::RequestKind,
     environment,
     method::{GoalAdd, GoalApply, GoalCancel, GoalDiff, GoalList, GoalPause, GoalResume},
+    review::Worktree,
 };
 use unicode_width::UnicodeWidthStr;
 
@@ -238,7 +239,13 @@ fn keys_for(goal: Option<&Goal>) -> Vec<(&'static str, &'static str)> {
         (("v", "view"), asks),
         (("p", if is_resumable(goal) { "resume" } else { "pause" }), is_open),
         (("d", "diff"), true),
-        (("A", "apply"), goal.checkout.is_some() && goal.standing.is_settled()),
+        (
+            ("A", "apply"),
+            goal.checkout.is_some()
+                && goal.standing.is_settled()
+                && !goal.overview.changed_files.is_empty()
+                && !is_applied(goal),
+        ),
         (("x", "cancel"), is_open),
         (("a", "add"), true),
         (("q", "back"), true),
@@ -246,8 +253,14 @@ fn keys_for(goal: Option<&Goal>) -> Vec<(&'static str, &'static str)> {
     keys.into_iter().filter(|(_, holds)| *holds).map(|(key, _)| key).collect()
 }
 
+fn is_applied(goal: &Goal) -> bool {
+    let all = |worktree: &Worktree| worktree.applied == worktree.tip && worktree.tip != worktree.base;
+    goal.standing.has_ended() && goal.checkout.as_ref().is_some_and(all)
+}
+
 fn state(goal: &Goal) -> String {
     match (goal.standing, goal.verified) {
+        _ if is_applied(goal) => "applied".into(),
         (Standing::Completed, Some(true)) => "verified".into(),
         (Standing::Waiting(WaitReason::Paused), _) => "paused".into(),
         (Standing::Queued(_), _) => "queued".into(),

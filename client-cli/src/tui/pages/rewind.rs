@@ -3,9 +3,9 @@
 use crossterm::event::{KeyCode, KeyEvent};
 use ratatui::layout::{Constraint, Layout};
 use reasonix_proto::{
-    SessionId,
+    EventKind, SessionId,
     change::{Cause, Point, RewindReport, Scope, Target},
-    method::{SessionPoints, SessionRewind},
+    method::{SessionEvents, SessionPoints, SessionRewind},
 };
 
 use super::{After, Frame, Page, close_on, letter, moved};
@@ -70,8 +70,15 @@ impl Rewind {
             _ if letter(key) == Some('u') => self.chosen = self.points.len(),
             // Nothing is done that has not been shown.
             (KeyCode::Enter, _) if matches!(self.preview, Some(Ok(_))) => {
-                app.daemon.call(self.request(false), |app, report| {
+                let (id, turn) = (
+                    self.id,
+                    self.points.get(self.chosen).filter(|point| point.step.is_none()).map(|point| point.after),
+                );
+                app.daemon.call(self.request(false), move |app, report| {
                     app.pages.clear();
+                    turn.filter(|_| report.conversation)
+                        .into_iter()
+                        .for_each(|after| offer_again(&app.daemon, id, after));
                     report.left.iter().for_each(|left| {
                         app.chat.transcript.note(ALERT, format!("{} was left as it is: {}", left.path, left.why))
                     });
@@ -92,7 +99,7 @@ impl Rewind {
         };
         let body = frame.chrome(
             &format!("Rewind {scope} to before…"),
-            &[("↑↓", "move"), ("tab", "what to rewind"), ("enter", "rewind"), ("u", "undo"), ("esc", "back")],
+            &[("↑↓", "move"), ("tab", "what to rewind"), ("enter", "rewind"), ("u", "go to undo"), ("esc", "back")],
         );
         let [list, preview] = Layout::vertical([
             Constraint::Max((self.points.len() + 1).min(usize::from(body.height) / 2) as u16),
@@ -115,14 +122,27 @@ impl Rewind {
     }
 }
 
+/// Makes the message that was taken back the draft, to be changed and sent again.
+fn offer_again(daemon: &Daemon, id: SessionId, after: u64) {
+    daemon.call(SessionEvents { id, after }, |app, events| {
+        let message = events.into_iter().find_map(|event| match event.kind {
+            EventKind::UserMessage { text, .. } => Some(text),
+            _ => None,
+        });
+        message
+            .filter(|_| app.composer.editor.text().is_empty())
+            .into_iter()
+            .for_each(|text| app.composer.editor.set(&text));
+    });
+}
+
 fn effects(report: &RewindReport, width: usize) -> Vec<Row> {
-    let talk = if report.conversation { "the conversation and " } else { "" };
-    let mut rows = paragraph(
-        &format!("This takes {talk}{} back to {}.", count(report.restored.len(), "file"), report.to),
-        BOLD,
-        "  ",
-        width,
-    );
+    let what = match (report.conversation, report.restored.len()) {
+        (true, 0) => "the conversation".into(),
+        (true, files) => format!("the conversation and {}", count(files, "file")),
+        (false, files) => count(files, "file"),
+    };
+    let mut rows = paragraph(&format!("This takes {what} back to {}.", report.to), BOLD, "  ", width);
     rows.extend(
         report.left.iter().flat_map(|left| {
             paragraph(&format!("{}: {}", left.path, left.why), ALERT.not_bold(), "  leave    ", width)

@@ -153,6 +153,14 @@ impl Prompt {
         self.rewritten(self.entries.len(), MissCause::ProviderEviction);
     }
 
+    pub(crate) fn image_bytes(&self) -> usize {
+        let images = self.entries.iter().map(|entry| match &entry.message {
+            Message::User { images, .. } | Message::Result { images, .. } => images.len(),
+            Message::Assistant(_) => 0,
+        });
+        images.sum::<usize>() * IMAGE_BYTES
+    }
+
     /// Its size as it would be sent now.
     pub fn bytes(&self) -> usize {
         self.fixed_bytes + self.entry_bytes + self.held.iter().map(String::len).sum::<usize>()

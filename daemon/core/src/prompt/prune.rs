@@ -26,7 +26,7 @@ const MAX_REGRETS: u32 = 32;
 
 /// Whether a tool's calls and outputs are never pruned. They are the user's own words, a subagent's whole work, or the to-dos.
 pub(super) fn stays(tool: &str) -> bool {
-    matches!(tool, "ask" | "task" | "todo_write")
+    matches!(tool, "ask" | "task" | "todo_write" | "run_skill")
 }
 
 /// What a stub says of its output, if `text` is a stub and no more.

@@ -48,7 +48,7 @@ impl Chat {
     }
 
     fn summarise(&mut self, text: &str) {
-        let request = self.session.summary_request(&self.fit);
+        let request = self.session.summary_request(&self.fit, "");
         assert_accepted(&request);
         self.record(EventKind::SummaryAsked { bytes: request.bytes() });
         self.record(self.session.summarised(&self.fit, Reply { text: text.into(), ..Reply::default() }));

@@ -5,7 +5,10 @@ use std::collections::BTreeMap;
 use reasonix_core::{family::PLANNER, words::abridge};
 use reasonix_proto::input::SlashCommand;
 
-use crate::context::shelves::{Shelved, Shelves};
+use crate::context::{
+    shelves::{Shelved, Shelves},
+    skills::fill,
+};
 
 pub struct Custom {
     pub command: SlashCommand,
@@ -48,25 +51,13 @@ pub fn all(shelves: &Shelves) -> BTreeMap<String, Custom> {
     found
 }
 
-impl Custom {
-    /// Fills in `$ARGUMENTS`, `$1`… and `$$`, once, so that what is filled in stays as it was typed.
-    pub fn expand(&self, arguments: &str) -> String {
-        let (mut text, mut rest, mut is_used) = (String::new(), self.template.as_str(), false);
-        // A skill's `$1` is more likely part of a shell script.
-        let is_template = !self.is_skill || rest.contains("$ARGUMENTS");
-        while let Some((before, after)) = rest.split_once('$').filter(|_| is_template) {
-            let digits = after.bytes().take_while(u8::is_ascii_digit).count();
-            let (value, taken) = match after[..digits].parse::<usize>() {
-                _ if after.starts_with('$') => ("$", 1),
-                _ if after.starts_with("ARGUMENTS") => (arguments, "ARGUMENTS".len()),
-                Ok(nth @ 1..) => (arguments.split_whitespace().nth(nth - 1).unwrap_or_default(), digits),
-                _ => ("$", 0),
-            };
-            is_used |= taken > 0 && !after.starts_with('$');
-            text.extend([before, value]);
-            rest = &after[taken..];
-        }
-        text += rest;
-        if is_used || arguments.is_empty() { text } else { format!("{text}\n\nArguments: {arguments}") }
-    }
+/// The message for a command of this name, or the command itself if it lacks its task.
+pub fn expand(shelves: &Shelves, name: &str, arguments: &str) -> Option<Result<String, SlashCommand>> {
+    let Custom { command, is_skill, template } = all(shelves).remove(name)?;
+    let skills = if is_skill { shelves.skills(&|_| true) } else { BTreeMap::new() };
+    Some(match skills.iter().find(|(known, _)| known.replace(char::is_whitespace, "-") == name) {
+        Some((_, skill)) => Ok(shelves.unpack(skill, arguments, &|_| true)),
+        None if command.arguments == "TASK" && arguments.is_empty() => Err(command),
+        None => Ok(fill(&template, arguments, is_skill)),
+    })
 }

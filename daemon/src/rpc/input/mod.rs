@@ -134,7 +134,9 @@ impl Typed {
     }
 
     async fn on_shelves<T: Send + 'static>(&self, look: impl FnOnce(Shelves) -> T + Send + 'static) -> T {
-        let shelves = Shelves::of(&self.host.places, &self.workspace, self.env.get("HOME").map(PathBuf::from));
+        let skills = self.host.config_for(self.workspace.clone()).await.map(|(_, config)| config.skills);
+        let home = self.env.get("HOME").map(PathBuf::from);
+        let shelves = Shelves::of(&self.host.places, &self.workspace, home, &skills.unwrap_or_default());
         blocking(move || look(shelves)).await
     }
 }

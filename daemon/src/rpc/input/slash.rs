@@ -47,6 +47,7 @@ const MODES: [(Mode, &str); 4] = [
     (Mode::WorkspaceWrite, "Edits and runs commands in the sandbox"),
     (Mode::DangerFullAccess, "No sandbox, and no questions"),
 ];
+const RARE_EFFORTS: [&str; 4] = ["off", "none", "minimal", "xhigh"];
 const EFFORTS: [&str; 5] = ["auto", "low", "medium", "high", "max"];
 const MAX_SESSIONS: usize = 100;
 
@@ -61,6 +62,10 @@ fn choose(command: &str, title: &str, options: impl Iterator<Item = (String, Str
 }
 
 impl Typed {
+    async fn expand(&self, name: String, arguments: String) -> Option<Result<String, SlashCommand>> {
+        self.on_shelves(move |shelves| custom::expand(&shelves, &name, &arguments)).await
+    }
+
     pub(super) async fn commands(&self) -> Vec<SlashCommand> {
         let built_in = BUILT_IN.iter().map(|(name, arguments, description)| SlashCommand {
             name: name.to_string(),
@@ -90,6 +95,13 @@ impl Typed {
         };
         Ok(match (name, arguments) {
             ("goal" | "board", "") => shown(Show::Board),
+            ("goal", text) if text.trim_start_matches("--worktree").trim_start().starts_with("--") => {
+                return Err(Problem::new(
+                    Code::InvalidParams,
+                    "/goal takes only --worktree",
+                    "`rx goal add` has the other flags.",
+                ));
+            }
             ("goal", text) => self.add_goal(text).await?,
             ("plan", "") => {
                 self.adjust(Adjustment { plan: Some(!now.is_some_and(|now| now.authority.plan)), ..usual }).await?
@@ -108,6 +120,13 @@ impl Typed {
                     "Effort (not every provider has every level)",
                     EFFORTS.iter().map(|level| (level.to_string(), String::new(), *level == current)),
                 )
+            }
+            ("effort", level) if !EFFORTS.iter().chain(&RARE_EFFORTS).any(|known| *known == level) => {
+                return Err(Problem::new(
+                    Code::InvalidParams,
+                    format!("{level:?} is not an effort"),
+                    "/effort lists them.",
+                ));
             }
             ("effort", level) => self.adjust(Adjustment { effort: Some(level.into()), ..usual }).await?,
             ("permissions", "") => {
@@ -133,7 +152,14 @@ impl Typed {
                 Some(patch) => shown(Show::Diff { patch }),
                 None => told("This session has changed no file."),
             },
-            ("rewind", _) => self.id().map(|_| shown(Show::Rewind))?,
+            ("rewind", "") => self.id().map(|_| shown(Show::Rewind))?,
+            ("rewind", _) => {
+                return Err(Problem::new(
+                    Code::InvalidParams,
+                    "/rewind takes nothing",
+                    "Alone, it shows the points to choose from.",
+                ));
+            }
             ("fork", _) => {
                 self.session = Some(host.fork(self.id()?, None).await?);
                 Effect::default()
@@ -193,11 +219,9 @@ impl Typed {
             ("help", _) => {
                 Effect { show: Some(Show::Help), ..told(report::commands("Command", self.commands().await.iter())) }
             }
-            _ => match self.on_shelves(|shelves| custom::all(&shelves)).await.remove(name) {
-                Some(custom) if custom.command.arguments == "TASK" && arguments.is_empty() => {
-                    return Err(usage("TASK"));
-                }
-                Some(custom) => self.say(custom.expand(arguments), usual).await?,
+            _ => match self.expand(name.into(), arguments.into()).await {
+                Some(Err(command)) => return Err(usage(&command.arguments)),
+                Some(Ok(text)) => self.say(text, usual).await?,
                 None => {
                     return Err(Problem::new(
                         Code::NotFound,

@@ -1,0 +1,191 @@
+//! Which hooks a session runs when, and what it makes of their answers.
+
+use reasonix_core::{prompt::parse_arguments, words};
+use reasonix_proto::{
+    EventKind, Problem, Standing, WaitReason,
+    authority::{Request, RequestKind},
+    event::{Call, NoticeKind, Outcome, TurnEndReason},
+};
+use serde_json::{Value, json};
+
+use super::{Leave, Live};
+use crate::{
+    config::Occasion,
+    hooks::{Heard, Round},
+    tools::{Answer, Refusal},
+};
+
+fn about(call: &Call) -> Value {
+    json!({"toolName": call.name, "toolArgs": parse_arguments(&call.arguments)})
+}
+
+fn with(mut facts: Value, more: Value) -> Value {
+    if let (Some(facts), Value::Object(more)) = (facts.as_object_mut(), more) {
+        facts.extend(more);
+    }
+    facts
+}
+
+impl Live {
+    /// `None` if no hook is due, and then `facts` costs nothing.
+    fn round(&self, occasion: Occasion, call: Option<&Call>, facts: impl FnOnce() -> Value) -> Option<Round> {
+        let hooks = self.setting.config().ok()?.hooks.due(occasion, call.map(|call| call.name.as_str()));
+        let state = self.journal.state();
+        (!hooks.is_empty()).then(|| Round {
+            hooks,
+            facts: with(with(json!({"sessionId": self.id}), call.map(about).unwrap_or_default()), facts()),
+            root: Some(state.root()).filter(|root| root.is_dir()).unwrap_or(&state.origin.workspace).into(),
+            env: self.setting.command_env(),
+            redactor: self.setting.redactor(),
+        })
+    }
+
+    /// Takes orders meanwhile. `None` if one of them, or the daemon's end, cut it short.
+    async fn hear(&mut self, round: Option<Round>) -> Option<Heard> {
+        let Some(round) = round else { return Some(Heard::default()) };
+        let cancel = self.host.stopping.child_token();
+        let mut heard = self.attend(&cancel, cancel.run_until_cancelled(round.run())).await?;
+        heard.warnings.drain(..).for_each(|warning| self.warn_once(warning));
+        Some(heard)
+    }
+
+    /// For hooks whose answer changes nothing, and which must not hold up what they tell of.
+    fn mention(&self, round: Option<Round>) {
+        let (id, stopping) = (self.id, self.host.stopping.clone());
+        let Some(round) = round else { return };
+        self.host.errand(async move {
+            let warnings = stopping.run_until_cancelled(round.run()).await.unwrap_or_default().warnings;
+            warnings.iter().for_each(|warning| tracing::warn!(session = %id, "{warning}"));
+        });
+    }
+
+    fn is_subagent(&self) -> bool {
+        self.journal.state().origin.parent.is_some()
+    }
+
+    /// Says whether it has ended.
+    pub(super) async fn start_hooks(&mut self) -> bool {
+        let round = self.round(Occasion::SessionStart, None, || json!({"source": "startup"}));
+        let Some(Heard { outputs, .. }) = self.hear(round.filter(|_| !self.is_subagent())).await else { return false };
+        let context = |text: String| match serde_json::from_str::<Value>(&text) {
+            Ok(json @ Value::Object(_)) if json["hookSpecificOutput"].is_object() => {
+                json["hookSpecificOutput"]["additionalContext"].as_str().unwrap_or_default().into()
+            }
+            _ => text,
+        };
+        let text = outputs.into_iter().map(context).collect::<Vec<String>>().join("\n\n");
+        if !text.trim().is_empty() {
+            let text = words::abridge(&text, self.journal.state().output_cap());
+            self.journal.stage(EventKind::notice(NoticeKind::Hook, format!("From the user's start-up hook:\n{text}")));
+        }
+        true
+    }
+
+    /// It is called while a letter is being read, so it takes no orders.
+    pub(super) async fn prompt_hooks(&mut self, prompt: &str) -> Result<(), Problem> {
+        let facts = || json!({"prompt": prompt, "turn": self.journal.state().view().overview().turns + 1});
+        let round = self.round(Occasion::UserPromptSubmit, None, facts).filter(|_| !self.is_subagent());
+        let Some(round) = round else { return Ok(()) };
+        let heard = round.run().await;
+        heard.admit().map(|()| heard.warnings.into_iter().for_each(|warning| self.warn_once(warning)))
+    }
+
+    pub(super) fn request_hooks(&self, call: &Call, request: &Request) {
+        if request.kind == RequestKind::Approval {
+            self.mention(self.round(Occasion::PermissionRequest, Some(call), || json!({"subject": request.detail})));
+        }
+        let message = || json!({"message": format!("Request {} waits for you: {}", request.id, request.detail)});
+        self.mention(self.round(Occasion::Notification, None, message));
+    }
+
+    /// False if they were cut short, which leaves the call undecided.
+    pub(super) async fn before_call_hooks(&mut self, call: &Call) -> Result<bool, Refusal> {
+        match self.hear(self.round(Occasion::PreToolUse, Some(call), Value::default)).await {
+            Some(Heard { objection: Some(why), .. }) => {
+                Err(Refusal::forbidden(format!("a hook of the user's said: {why}")))
+            }
+            heard => Ok(heard.is_some()),
+        }
+    }
+
+    pub(super) fn after_call_rounds(&self, call: &Call, answer: &Answer) -> Vec<Round> {
+        let result = || {
+            let mut output = answer.output.clone();
+            self.setting.redactor().clean(&mut output);
+            output
+        };
+        let failure = || json!({"toolResult": result(), "error": result(), "isInterrupt": answer.outcome == Outcome::Interrupted});
+        let failed =
+            (answer.outcome != Outcome::Ok).then(|| self.round(Occasion::PostToolUseFailure, Some(call), failure));
+        let rounds =
+            [self.round(Occasion::PostToolUse, Some(call), || json!({"toolResult": result()})), failed.flatten()];
+        rounds.into_iter().flatten().filter(|_| answer.outcome != Outcome::Refused).collect()
+    }
+
+    /// What is staged goes to disk first, so a crash in a hook loses none of it. Once a person has stopped the work,
+    /// hooks no longer hold it up.
+    pub(super) async fn run_rounds(&mut self, rounds: Vec<Round>) -> Result<(), Leave> {
+        for round in rounds {
+            self.commit().await?;
+            match self.journal.state().is_stopping() {
+                true => self.mention(Some(round)),
+                false => drop(self.hear(Some(round)).await),
+            }
+        }
+        Ok(())
+    }
+
+    pub(super) async fn reasoning_hooks(&mut self, reasoning: &mut String) {
+        let facts = || json!({"reasoning": reasoning, "turn": self.journal.state().view().overview().turns});
+        let round = self.round(Occasion::PostLlmCall, None, facts).filter(|_| !reasoning.is_empty());
+        if let Some(output) = self.hear(round).await.and_then(|mut heard| heard.outputs.pop()) {
+            *reasoning = output;
+        }
+    }
+
+    /// What should guide the summary.
+    pub(super) async fn compact_hooks(&mut self, trigger: &str) -> Option<String> {
+        let heard = self.hear(self.round(Occasion::PreCompact, None, || json!({"trigger": trigger}))).await?;
+        Some(words::abridge(&heard.outputs.join("\n"), 2000))
+    }
+
+    /// The hooks for an event with which the work stops, unless they have been run for it.
+    pub(super) fn stop_rounds(&mut self, event: &EventKind) -> Vec<Round> {
+        let (standing, failure) = match event {
+            EventKind::TurnEnded(end) => (None, (end.reason != TurnEndReason::Done).then_some(&end.detail)),
+            EventKind::GoalChanged(change)
+                if change.standing.is_settled() && self.journal.state().awaited_request().is_none() =>
+            {
+                let is_well = matches!(change.standing, Standing::Completed | Standing::Waiting(WaitReason::Input));
+                (Some(change.standing), (!is_well).then_some(&change.detail))
+            }
+            _ => return Vec::new(),
+        };
+        if self.stop_told.replace(event.clone()).as_ref() == Some(event) {
+            return Vec::new();
+        }
+        let state = self.journal.state();
+        let facts = || json!({"lastAssistantText": state.prompt.last_words(), "turn": state.view().overview().turns});
+        if self.is_subagent() {
+            return self.round(Occasion::SubagentStop, None, facts).into_iter().collect();
+        }
+        let failed = |why| with(facts(), json!({"error": why, "isInterrupt": state.is_stopping()}));
+        let news = |standing| json!({"message": format!("Goal {} is {standing}", self.id)});
+        let rounds = [
+            self.round(Occasion::Stop, None, facts),
+            failure.and_then(|why| self.round(Occasion::StopFailure, None, || failed(why))),
+            standing.and_then(|standing| self.round(Occasion::Notification, None, || news(standing))),
+            standing.filter(|standing| standing.has_ended()).and_then(|standing| self.end_round(&standing.to_string())),
+        ];
+        rounds.into_iter().flatten().collect()
+    }
+
+    fn end_round(&self, reason: &str) -> Option<Round> {
+        self.round(Occasion::SessionEnd, None, || json!({"reason": reason})).filter(|_| !self.is_subagent())
+    }
+
+    pub(super) fn removal_hooks(&self) {
+        let has_ended = self.journal.state().goal.as_ref().is_some_and(|goal| goal.standing().has_ended());
+        self.mention(self.end_round("removed").filter(|_| !has_ended));
+    }
+}
