@@ -264,7 +264,7 @@ fn the_composer_pastes_completes_remembers_and_opens_an_editor() {
     later.press("\x12seco");
     later.sees(&["Search history: seco", "third line"]);
     terminal.press("/");
-    picture("tui_commands", &home, &terminal, &["/permissions"]);
+    picture("tui_commands", &home, &terminal, &["/permissions", AT_REST]);
     terminal.press("perm\r");
     picture("tui_picker", &home, &terminal, &["Changes nothing"]);
     terminal.press("only\r");

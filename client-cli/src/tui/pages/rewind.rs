@@ -58,6 +58,7 @@ impl Rewind {
     }
 
     pub(super) fn key(&mut self, key: KeyEvent, app: &mut App) -> After {
+        let before = (self.chosen, self.scope);
         match (key.code, moved(self.chosen, self.points.len() + 1, 10, key)) {
             (_, Some(to)) => self.chosen = to,
             (KeyCode::Tab, _) => {
@@ -87,7 +88,9 @@ impl Rewind {
             }
             _ => return close_on(key),
         }
-        self.look(&app.daemon);
+        if (self.chosen, self.scope) != before {
+            self.look(&app.daemon);
+        }
         After::Stay
     }
 
