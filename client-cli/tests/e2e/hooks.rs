@@ -169,3 +169,16 @@ fn an_interrupt_ends_a_hook_and_a_crash_in_one_repeats_no_call() {
     assert_eq!((home.read("count").as_str(), home.has("b")), ("ran\n", false));
     assert_eq!(home.events_of("1", "call_finished")[0]["outcome"], "ok");
 }
+
+#[test]
+fn a_message_during_the_stop_hook_is_answered_and_the_hook_runs_again() {
+    let (model, home) = scripted([text("One."), text("Two.")]);
+    hook(&home, json!({"Stop": [{"command": "cat >> ../heard; until [ -e ../go ]; do sleep 0.02; done"}]}));
+    let running = home.spawn(&["run", "go"]);
+    eventually("the hook runs", || home.root.join("heard").exists());
+    home.ok(&["say", "1", "one more thing"]);
+    fs::write(home.root.join("go"), "").unwrap();
+    running.finish().exits(0);
+    has(&model.last().said_by("user").concat(), "one more thing");
+    assert_eq!(heard(&home).iter().map(|input| &input["lastAssistantText"]).collect::<Vec<_>>(), ["One.", "Two."]);
+}

@@ -149,21 +149,21 @@ impl Live {
         Some(words::abridge(&heard.outputs.join("\n"), 2000))
     }
 
-    /// The hooks for an event with which the work stops, unless they have been run for it.
-    pub(super) fn stop_rounds(&mut self, event: &EventKind) -> Vec<Round> {
+    /// The hooks for an event with which the work stops. A goal that goes on by itself has not stopped.
+    pub(super) fn stop_rounds(&self, event: &EventKind) -> Vec<Round> {
         let (standing, failure) = match event {
             EventKind::TurnEnded(end) => (None, (end.reason != TurnEndReason::Done).then_some(&end.detail)),
             EventKind::GoalChanged(change)
-                if change.standing.is_settled() && self.journal.state().awaited_request().is_none() =>
+                if change.standing.is_settled()
+                    && change.until.is_none()
+                    && self.journal.state().awaited_request().is_none() =>
             {
                 let is_well = matches!(change.standing, Standing::Completed | Standing::Waiting(WaitReason::Input));
                 (Some(change.standing), (!is_well).then_some(&change.detail))
             }
             _ => return Vec::new(),
         };
-        if self.stop_told.replace(event.clone()).as_ref() == Some(event) {
-            return Vec::new();
-        }
+
         let state = self.journal.state();
         let facts = || json!({"lastAssistantText": state.prompt.last_words(), "turn": state.view().overview().turns});
         if self.is_subagent() {

@@ -68,8 +68,8 @@ pub struct Live {
     told: Option<notify::Told>,
     /// Whether the goal has been at work, or changed state, since its owner was last told.
     has_moved: bool,
-    /// The event, yet to be recorded, for which the stop hooks have run.
-    stop_told: Option<EventKind>,
+    /// Whether the last step did nothing but run the hooks for a stop that is yet to be recorded.
+    has_told_stop: bool,
 }
 
 impl Live {
@@ -93,7 +93,7 @@ impl Live {
             takes_images: false,
             told,
             has_moved: false,
-            stop_told: None,
+            has_told_stop: false,
         }
     }
 
@@ -122,14 +122,15 @@ impl Live {
                 | Next::Restore(_)
                 | Next::Apply(_)
         );
+        let has_told_stop = std::mem::take(&mut self.has_told_stop);
         match next {
             Next::Record(event) => {
-                let rounds = self.stop_rounds(&event);
+                let rounds = if has_told_stop { Vec::new() } else { self.stop_rounds(&event) };
                 if !rounds.is_empty() {
                     // An order may come meanwhile, so the event is decided on again.
+                    self.has_told_stop = true;
                     return self.run_rounds(rounds).await;
                 }
-                self.stop_told = None;
 
                 // A goal that follows this one starts from the commit.
                 if matches!(&event, EventKind::GoalChanged(change) if change.standing.has_ended())
