@@ -22,7 +22,6 @@ use super::{
     transcript::Transcript,
 };
 use crate::{
-    commands::export,
     link::version_mismatch,
     view::{report, text},
 };
@@ -400,7 +399,7 @@ impl App {
             (Some(Show::Rewind), Some(id)) => Rewind::open(&self.daemon, id),
             (Some(Show::Board), _) => self.open_board(),
             (Some(Show::Help), _) => self.chat.transcript.cells.push(Cell::Text(KEYS.into())),
-            (Some(Show::Export { path }), Some(id)) => self.export(id, export_path(id, path)),
+            (Some(Show::Export { path }), Some(id)) => self.export(id, path),
             (Some(Show::NewChat), _) => {
                 self.leave_chat();
                 self.chat.transcript.note(ACCENT, "── New chat ──");
@@ -416,27 +415,6 @@ impl App {
         self.daemon.call(GoalList {}, move |app, goals| app.pages = vec![Page::Board(Board::of(goals).at(current))]);
     }
 
-    fn export(&mut self, id: SessionId, path: String) {
-        let save = move |client: Arc<Client>| async move {
-            let text = export(&client, id).await?;
-            let failed = |error| {
-                Problem::new(
-                    Code::Storage,
-                    format!("cannot write {path}: {error}"),
-                    "Give another name, as in /export FILE.",
-                )
-            };
-            std::fs::File::create_new(&path)
-                .and_then(|mut file| std::io::Write::write_all(&mut file, text.as_bytes()))
-                .map_err(failed)?;
-            Ok(path)
-        };
-        self.daemon.work(save, |app, saved| match saved {
-            Ok(path) => app.chat.transcript.note(DIM, format!("Saved to {path}.")),
-            Err(problem) => app.complain(&problem),
-        });
-    }
-
     /// What is left on the screen on leaving.
     pub fn farewell(&self) -> Option<String> {
         let view = self.chat.view.as_ref()?;
@@ -450,19 +428,6 @@ impl App {
             ),
         };
         Some(format!("{state} `rx attach {}` comes back to it.", view.id()))
-    }
-}
-
-/// The file that was named, or else a name that is free.
-fn export_path(id: SessionId, named: Option<String>) -> String {
-    let mut names =
-        (1..).map(|nth| if nth == 1 { format!("session-{id}.md") } else { format!("session-{id}-{nth}.md") });
-    match named {
-        Some(path) => match path.strip_prefix("~/").zip(std::env::home_dir()) {
-            Some((rest, home)) => home.join(rest).display().to_string(),
-            None => path,
-        },
-        None => names.find(|name| std::fs::symlink_metadata(name).is_err()).unwrap_or_default(),
     }
 }
 

@@ -144,6 +144,10 @@ impl Action {
             _ if self.outcome.is_none() => last(LIVE_OUTPUT),
             _ if name == "!" => at_most(shown(output), TYPED_OUTPUT, MARGIN, EXPAND),
             _ if has_failed && self.exit_code.is_some() => last(SHORT_FAILURE),
+            // The rest of a refusal is advice to the model.
+            _ if self.outcome == Some(Outcome::Refused) => {
+                at_most(shown(output.split(" Do not try to ").next().unwrap_or(output)), SHORT_FAILURE, MARGIN, EXPAND)
+            }
             _ if has_failed || matches!(name, "ask" | "task") => at_most(shown(output), SHORT_FAILURE, MARGIN, EXPAND),
             _ => Vec::new(),
         });

@@ -5,6 +5,7 @@ mod cell;
 mod composer;
 mod daemon;
 mod editor;
+mod export;
 mod highlight;
 mod keys;
 mod markdown;

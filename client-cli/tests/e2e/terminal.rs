@@ -139,8 +139,12 @@ fn leaving_stops_nothing_and_coming_back_shows_what_happened() {
     latch.open();
     model.await_requests(2);
     for arguments in [&["attach", "1"][..], &["-c"]] {
-        open(&home, arguments).sees(&["› work", "a.txt", "All done."]);
+        let terminal = open(&home, arguments);
+        terminal.sees(&["› work", "a.txt", "All done."]);
+        terminal.press("/export\r");
+        terminal.sees(&["Saved to"]);
     }
+    ["session-1.md", "session-1-2.md"].iter().for_each(|name| has(&home.read(name), "All done."));
 }
 
 #[test]
