@@ -6,13 +6,16 @@ use reasonix_testkit::*;
 
 use crate::*;
 
+/// Leaves out the warning that depends on which sandbox the machine has.
+fn on_any_sandbox(printed: &str) -> String {
+    printed.split_inclusive('\n').filter(|line| !line.contains("confined by Landlock")).collect()
+}
+
 /// A command and all that it printed, as a terminal would show it.
 pub fn screen(home: &Home, env: &[(&str, &str)], arguments: &[&str]) -> String {
     let Output { code, stdout, stderr } = home.rx_with(env, arguments);
     let exit = if code == 0 { String::new() } else { format!("[exit {code}]\n") };
-    // Which sandbox the machine has is no part of what these snapshots are about.
-    let printed: String =
-        (stderr + &stdout).split_inclusive('\n').filter(|line| !line.contains("confined by Landlock")).collect();
+    let printed = on_any_sandbox(&(stderr + &stdout));
     let shown = format!("$ rx {}\n{printed}{exit}\n", arguments.join(" "));
     shown.replace(home.root.to_str().unwrap(), "ROOT")
 }
@@ -101,7 +104,7 @@ fn run_keeps_the_reply_and_the_progress_apart() {
     task.write_all(b"from\nstdin\n").and_then(|()| std::io::Seek::rewind(&mut task)).unwrap();
     let run = Running::start(home.command(&["run", "-"]).stdin(task)).finish().exits(0);
     assert_eq!(run.stdout, "The answer.\n");
-    has(&run.stderr, "First a look.\n• bash echo seen\n    seen\n    [exit 0]\nsession 1, 2 steps");
+    has(&on_any_sandbox(&run.stderr), "First a look.\n• bash echo seen\n    seen\n    [exit 0]\nsession 1, 2 steps");
     assert_eq!(model.last().said_by("user"), ["from\nstdin"]);
     assert!(is_gapless(&home.rx(&["run", "--json", "again"]).exits(0).json_lines()));
     home.rx(&["run"]).exits(2);

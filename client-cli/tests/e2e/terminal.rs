@@ -46,9 +46,9 @@ fn a_chat_shows_each_kind_of_cell_and_the_viewer_opens_them() {
         text(reply),
     ]);
     home.write("a.txt", "one\ntwo\nthree\n");
-    let terminal = open(&home, &[]);
-    picture("tui_start", &home, &terminal, &["workspace-write"]);
-    terminal.press("fix it\r");
+    // With no sandbox, the picture does not depend on which one the machine has.
+    home.configure("[permissions]\nmode = \"danger-full-access\"");
+    let terminal = chat(&home, "fix it");
     picture("tui_chat", &home, &terminal, &["test   ok", AT_REST, "-Or else"]);
     has(&terminal.screen(), "\x1b[0;32m");
 
@@ -247,7 +247,7 @@ fn the_composer_pastes_completes_remembers_and_opens_an_editor() {
     let mut command = home.command(&[]);
     command.env_remove("VISUAL").env("EDITOR", "sed -i s/draft/edited/");
     let terminal = Terminal::sized(command, 80, 30);
-    terminal.sees(&["Ask anything"]);
+    picture("tui_start", &home, &terminal, &["workspace-write"]);
     let sent = |nth: usize| {
         terminal.press("\r");
         terminal.sees(&[&format!("Reply {nth}."), AT_REST]);
