@@ -57,6 +57,13 @@ pub struct Worktree {
     pub state: WorktreeState,
 }
 
+impl Worktree {
+    /// Whether it has changes, and all of them are in the user's checkout.
+    pub fn is_applied(&self) -> bool {
+        self.applied == self.tip && self.tip != self.base
+    }
+}
+
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
 #[serde(rename_all = "snake_case")]
 pub enum WorktreeState {

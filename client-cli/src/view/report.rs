@@ -142,7 +142,7 @@ pub fn print(goal: &Goal, files: Result<Vec<FileStat>, Problem>) {
     row("cost", [format!("{}{}{}", cost(&overview.spend), of(budget), tokens(&overview.spend))]);
     let branch = goal.checkout.as_ref().map(|worktree| match worktree.state {
         WorktreeState::Discarded => ", worktree discarded".into(),
-        _ if worktree.applied == worktree.tip && worktree.tip != worktree.base => {
+        _ if worktree.is_applied() => {
             format!(", branch {}, applied", worktree.branch)
         }
         _ => format!(", branch {}", worktree.branch),

@@ -12,7 +12,6 @@ mod secrets;
 mod trust;
 
 use std::{
-    fs,
     path::{Path, PathBuf},
     time::Duration,
 };
@@ -238,9 +237,6 @@ impl Stamp {
             .config_folders()
             .flat_map(|folder| ["config.toml", ".env", "settings.json"].map(|name| folder.join(name)));
         let project = ["reasonix.toml"].into_iter().chain(trust::PROGRAM_FILES).map(|name| workspace.join(name));
-        Self {
-            files: user.chain(project).map(|path| fs::metadata(path).ok().as_ref().map(files::stamp)).collect(),
-            trusted,
-        }
+        Self { files: user.chain(project).map(|path| files::stamp_at(&path)).collect(), trusted }
     }
 }

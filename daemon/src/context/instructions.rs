@@ -2,7 +2,6 @@
 
 use std::{
     collections::HashSet,
-    fs,
     path::{Path, PathBuf},
 };
 
@@ -26,12 +25,8 @@ pub fn exist_in(folder: &Path) -> bool {
 pub struct Consulted(Vec<(PathBuf, Option<u64>)>);
 
 impl Consulted {
-    fn stamp(path: &Path) -> Option<u64> {
-        fs::metadata(path).ok().as_ref().map(files::stamp)
-    }
-
     pub fn have_changed(&self) -> bool {
-        self.0.iter().any(|(path, stamp)| Self::stamp(path) != *stamp)
+        self.0.iter().any(|(path, stamp)| files::stamp_at(path) != *stamp)
     }
 }
 
@@ -65,7 +60,7 @@ impl Reader {
     }
 
     fn file(&mut self, source: &Source, path: &Path, depth: usize) -> Option<String> {
-        self.consulted.0.push((path.into(), Consulted::stamp(path)));
+        self.consulted.0.push((path.into(), files::stamp_at(path)));
         let real = path.canonicalize().ok()?;
         if !(source.may_read)(&real) {
             self.warnings.push(format!(

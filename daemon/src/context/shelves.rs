@@ -73,8 +73,8 @@ impl Shelves {
     }
 
     pub fn stamp(&self) -> Stamp {
-        let stamp = |(_, file, _)| {
-            let stamp = fs::metadata(&file).ok().as_ref().map(workspace::files::stamp);
+        let stamp = |(_, file, _): (_, PathBuf, _)| {
+            let stamp = workspace::files::stamp_at(&file);
             (file, stamp)
         };
         Stamp(self.clone(), self.find("skills").map(stamp).collect())
@@ -99,9 +99,6 @@ impl Shelves {
 
 /// `git/ship.md` is named `git:ship`, and a folder with a `SKILL.md` by its own name.
 fn files(folder: &Path, prefix: &str, depth: usize) -> Vec<(String, PathBuf)> {
-    let mut paths: Vec<PathBuf> =
-        fs::read_dir(folder).into_iter().flatten().flatten().map(|entry| entry.path()).collect();
-    paths.sort();
     let within = |path: PathBuf| {
         let name = format!("{prefix}{}", path.file_name().unwrap_or_default().to_string_lossy());
         match (name.strip_suffix(".md"), path.join("SKILL.md")) {
@@ -111,5 +108,13 @@ fn files(folder: &Path, prefix: &str, depth: usize) -> Vec<(String, PathBuf)> {
             _ => Vec::new(),
         }
     };
-    paths.into_iter().flat_map(within).collect()
+    entries(folder).into_iter().flat_map(within).collect()
+}
+
+/// In order. A folder that cannot be read has none.
+pub(super) fn entries(folder: &Path) -> Vec<PathBuf> {
+    let mut paths: Vec<PathBuf> =
+        fs::read_dir(folder).into_iter().flatten().flatten().map(|entry| entry.path()).collect();
+    paths.sort();
+    paths
 }

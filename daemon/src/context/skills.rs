@@ -1,16 +1,12 @@
 //! Skills: instructions that are listed by their description, and loaded when they are used.
 
-use std::{
-    collections::BTreeMap,
-    fs,
-    path::{Path, PathBuf},
-};
+use std::{collections::BTreeMap, path::Path};
 
 use reasonix_core::words::abridge;
 
 use super::{
     profiles::runs_as_subagent,
-    shelves::{Shelved, Shelves},
+    shelves::{Shelved, Shelves, entries},
 };
 use crate::config::read_text;
 
@@ -38,10 +34,9 @@ impl Shelves {
         let text = fill(&document.body, arguments, true);
         let Some(folder) = file.parent().filter(|_| file.ends_with("SKILL.md")) else { return text };
         let within = |name: &str| {
-            let mut paths: Vec<PathBuf> =
-                fs::read_dir(folder.join(name)).into_iter().flatten().flatten().map(|entry| entry.path()).collect();
+            let mut paths = entries(&folder.join(name));
             paths.retain(|path| !is_projects || self.admits(path, may_read));
-            paths.sort();
+
             paths
         };
         let name = |path: &Path| path.strip_prefix(folder).unwrap_or(path).display().to_string();

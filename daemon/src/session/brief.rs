@@ -1,6 +1,6 @@
 //! Tells the model what it must know besides the conversation: all of it when the epoch starts, then only what changes.
 
-use std::{collections::BTreeMap, path::Path};
+use std::{cell::LazyCell, collections::BTreeMap, ops::Deref, path::Path};
 
 use reasonix_core::{window::output_cap, words};
 use reasonix_proto::{EventKind, authority::Mode, socket::Places};
@@ -38,8 +38,8 @@ type Topics = Vec<(String, String)>;
 
 impl Looked {
     /// The list of skills, unless it is as it was.
-    fn skills(&mut self, shelves: &shelves::Shelves, room: usize, gate: impl FnOnce() -> Gate) -> Option<String> {
-        let (stamp, gate) = (Some(shelves.stamp()), std::cell::LazyCell::new(gate));
+    fn skills(&mut self, shelves: &shelves::Shelves, room: usize, gate: &impl Deref<Target = Gate>) -> Option<String> {
+        let stamp = Some(shelves.stamp());
         (std::mem::replace(&mut self.skills, stamp) != self.skills)
             .then(|| skills::listing(&shelves.skills(&|path| gate.shows("read_file", path)), room))
     }
@@ -50,7 +50,7 @@ impl Looked {
         places: &Places,
         root: &Path,
         entered: &[String],
-        gate: impl FnOnce() -> Gate,
+        gate: &impl Deref<Target = Gate>,
     ) -> Option<(Topics, Vec<String>)> {
         let known = self.nested.len();
         self.nested.extend(
@@ -60,7 +60,7 @@ impl Looked {
         if self.nested.len() == known && self.consulted.as_ref().is_some_and(|files| !files.have_changed()) {
             return None;
         }
-        let (gate, mut reader) = (gate(), Reader::default());
+        let mut reader = Reader::default();
         let own = places
             .config_folders()
             .map(|folder| reader.read(&Source { folder, label: "the user's ", may_read: &|_| true }));
@@ -92,14 +92,15 @@ impl Live {
             .as_ref()
             .and_then(|role| role.tools.as_ref())
             .is_none_or(|tools| tools.iter().any(|tool| tool == "run_skill"));
-        let (shelves, skills_gate) = (has_skills.then(|| self.shelves()), self.gate(Vec::new(), false));
+        let shelves = has_skills.then(|| self.shelves());
         let (skills, stale, found);
         (skills, stale, found, self.looked) = blocking(move || {
-            let skills = shelves.and_then(|shelves| looked.skills(&shelves, output_cap(window) / 4, skills_gate));
+            let gate = LazyCell::new(gate);
+            let skills = shelves.and_then(|shelves| looked.skills(&shelves, output_cap(window) / 4, &gate));
             (
                 skills,
                 looked.files.stale(&root, &known),
-                looked.instructions(&host.places, &root, &known.folders, gate),
+                looked.instructions(&host.places, &root, &known.folders, &gate),
                 looked,
             )
         })

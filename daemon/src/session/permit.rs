@@ -127,7 +127,6 @@ impl Live {
                 store,
                 memory,
                 shelves,
-
                 feed,
                 redactor,
                 cancel,

@@ -183,6 +183,11 @@ pub fn stamp(file: &Metadata) -> u64 {
     crate::store::content_id(facts.map(u64::to_le_bytes).as_flattened()).0 as u64 | 2
 }
 
+/// `None` if nothing is there.
+pub fn stamp_at(path: &Path) -> Option<u64> {
+    std::fs::metadata(path).ok().as_ref().map(stamp)
+}
+
 /// Whether it changed so lately that another write could leave its times as they are.
 pub fn is_fresh(file: &Metadata) -> bool {
     // Times with no fraction are a sign of a file system that counts in seconds, or in twos.

@@ -254,8 +254,7 @@ fn keys_for(goal: Option<&Goal>) -> Vec<(&'static str, &'static str)> {
 }
 
 fn is_applied(goal: &Goal) -> bool {
-    let all = |worktree: &Worktree| worktree.applied == worktree.tip && worktree.tip != worktree.base;
-    goal.standing.has_ended() && goal.checkout.as_ref().is_some_and(all)
+    goal.standing.has_ended() && goal.checkout.as_ref().is_some_and(Worktree::is_applied)
 }
 
 fn state(goal: &Goal) -> String {
