@@ -6,8 +6,9 @@ use std::{
 };
 
 use reasonix_proto::{
-    Code, EventKind, Problem, SessionId, SessionView,
+    Code, EventKind, Problem, RequestId, SessionId, SessionView,
     authority::{Request, RequestKind},
+    form::{Form, Values},
     live::Update,
     method::{InboxAnswer, InboxApprove, InboxDeny, SessionSubscribe},
 };
@@ -17,7 +18,7 @@ use tokio::sync::mpsc;
 use crate::{
     follow::follow,
     link::Link,
-    view::{self, BOLD, Stream, request},
+    view::{self, BOLD, Stream, request, text::one_line},
 };
 
 /// A terminal with a person at it.
@@ -63,7 +64,32 @@ impl Terminal {
     }
 
     /// False if the person has left.
+    async fn fill(&mut self, link: &Link, request: RequestId, form: &Form) -> Result<bool, Problem> {
+        let Some(consent) = self.ask("Answer it? [Y/n]").await else { return Ok(false) };
+        if consent.to_lowercase().starts_with('n') {
+            return link.call(InboxDeny { request, reason: None }).await.map(|_| true);
+        }
+        let mut values = Values::new();
+        for field in &form.fields {
+            let value = loop {
+                let Some(text) = self.ask(&format!("{}:", one_line(&field.describe(), 500))).await else {
+                    return Ok(false);
+                };
+                match field.take(text.into()) {
+                    Ok(value) => break value,
+                    Err(why) => view::complain(&why, None),
+                }
+            };
+            values.extend(value.map(|value| (field.key.clone(), value)));
+        }
+        link.call(InboxAnswer { request, text: String::new(), values: Some(values) }).await.map(|_| true)
+    }
+
+    /// False if the person has left.
     async fn answer(&mut self, link: &Link, request: &Request) -> Result<bool, Problem> {
+        if let Some(form) = &request.form {
+            return self.fill(link, request.id, form).await;
+        }
         let prompt = match (request.kind, request.always.is_empty()) {
             (RequestKind::Question, _) => "Your answer:",
             (RequestKind::Plan, _) => "Carry this plan out? y = yes, n = no, or type what to change:",
@@ -78,10 +104,10 @@ impl Terminal {
             let Some(text) = self.ask(prompt).await else { return Ok(false) };
             match (request.kind, text.to_lowercase().as_str()) {
                 (_, "") => continue,
-                (RequestKind::Question, _) => drop(link.call(InboxAnswer { request: id, text }).await?),
+                (RequestKind::Question, _) => drop(link.call(InboxAnswer { request: id, text, values: None }).await?),
                 (_, "y" | "yes") => drop(approve(false).await?),
                 (RequestKind::Plan, word) if !matches!(word, "n" | "no") => {
-                    drop(link.call(InboxAnswer { request: id, text }).await?)
+                    drop(link.call(InboxAnswer { request: id, text, values: None }).await?)
                 }
                 (_, "a" | "always") => Stream::Err.put(&request::saved(&approve(true).await?)),
                 (_, word) => drop(
@@ -108,15 +134,15 @@ pub async fn follow_and_answer(
             return Ok(view);
         };
         tokio::select! {
-                    answered = terminal.answer(link, request) => match answered {
-                        Ok(false) => return Ok(view),
-        // A parent takes a moment to hear that its subagent has been answered.
-        Ok(true) if request.session != id => drop(settled_elsewhere(link, id, after).await),
-                        Err(problem) if problem.code != Code::Unreachable => view::complain(&problem.message, Some(&problem.hint)),
-                        _ => {}
-                    },
-                    _ = settled_elsewhere(link, id, after) => Stream::Err.put("\n"),
-                }
+            answered = terminal.answer(link, request) => match answered {
+                Ok(false) => return Ok(view),
+                // A parent takes a moment to hear that its subagent has been answered.
+                Ok(true) if request.session != id => drop(settled_elsewhere(link, id, after).await),
+                Err(problem) if problem.code != Code::Unreachable => view::complain(&problem.message, Some(&problem.hint)),
+                _ => {}
+            },
+            _ = settled_elsewhere(link, id, after) => Stream::Err.put("\n"),
+        }
     }
 }
 
@@ -127,6 +153,7 @@ async fn settled_elsewhere(link: &Link, id: SessionId, after: u64) -> Option<()>
             && matches!(
                 event.kind,
                 EventKind::RequestAnswered { .. }
+                    | EventKind::RequestWithdrawn { .. }
                     | EventKind::CallFinished(_)
                     | EventKind::ChildAsked { .. }
                     | EventKind::StopRequested { .. }

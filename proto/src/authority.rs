@@ -5,7 +5,10 @@ use std::{fmt, path::PathBuf, str::FromStr};
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize, de::IntoDeserializer};
 
-use crate::{CallId, RequestId, SessionId};
+use crate::{
+    CallId, RequestId, SessionId,
+    form::{Form, Values},
+};
 
 /// From the least authority to the most.
 #[derive(Debug, Clone, Copy, Default, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize, JsonSchema)]
@@ -77,11 +80,18 @@ pub struct Request {
     pub choices: Vec<String>,
     /// The rules that would allow this call for good. Empty when an `ask` rule would beat them.
     pub always: Vec<String>,
+    /// The fields to fill in, if an MCP server or an extension asks the question.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub form: Option<Box<Form>>,
 }
 
 impl Request {
     /// The commands that answer it.
     pub fn hint(&self) -> String {
+        if let Some(form) = &self.form {
+            let (session, pattern) = (self.session, form.pattern());
+            return format!("Answer with `rx say {session} \"{pattern}\"`, or decline with `rx deny {}`.", self.id);
+        }
         match self.kind {
             RequestKind::Question => format!("Answer with `rx say {} \"…\"`.", self.session),
             RequestKind::Plan => format!(
@@ -107,6 +117,7 @@ pub enum Answer {
     Approved,
     Denied { reason: Option<String> },
     Text { text: String },
+    Filled { values: Values },
 }
 
 /// The part of a workspace's own config that counts only when the user trusts it.

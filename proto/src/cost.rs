@@ -1,5 +1,7 @@
 //! What requests cost, what was saved, and why the cache missed.
 
+use std::collections::BTreeMap;
+
 use jiff::Timestamp;
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
@@ -101,6 +103,9 @@ pub struct Bill {
     /// In the daemon's zone.
     pub days: Vec<Line>,
     pub models: Vec<Line>,
+    /// The lines of `models`, for each day.
+    #[serde(default)]
+    pub day_models: BTreeMap<String, Vec<Line>>,
     /// The latest large misses, oldest first.
     pub misses: Vec<Missed>,
 }

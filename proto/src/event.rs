@@ -17,6 +17,7 @@ use crate::{
     goal::Terms,
     model::Switch,
     review::{Todo, Worktree},
+    surface::Surface,
 };
 
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize, JsonSchema)]
@@ -161,6 +162,17 @@ pub enum EventKind {
     RequestAnswered {
         request: RequestId,
         answer: Answer,
+    },
+    /// Whoever put this form to a person no longer waits for the answer.
+    RequestWithdrawn {
+        request: RequestId,
+    },
+    /// An extension shows something to people. The model never gets it.
+    SurfaceShown(Surface),
+    /// A person submitted an extension's form.
+    SurfaceClosed {
+        extension: String,
+        id: String,
     },
     /// A call waits for the workspace's write lock.
     LockAwaited {

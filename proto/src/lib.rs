@@ -6,6 +6,7 @@ pub mod context;
 pub mod cost;
 pub mod event;
 pub mod family;
+pub mod form;
 pub mod goal;
 pub mod id;
 pub mod input;
@@ -19,6 +20,7 @@ pub mod review;
 pub mod session;
 #[cfg(feature = "socket")]
 pub mod socket;
+pub mod surface;
 
 pub use event::{Event, EventKind};
 pub use goal::{Goal, QueueReason, Standing, WaitReason};

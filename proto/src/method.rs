@@ -7,15 +7,17 @@ use serde::{Deserialize, Serialize, de::DeserializeOwned};
 use serde_json::Value;
 
 use crate::{
-    Environment, Event, Goal, RequestId, SessionId, SessionView,
+    BlobId, Environment, Event, Goal, RequestId, SessionId, SessionView,
     authority::{Mode, Request, Trust},
     change::{Point, RewindReport, Scope, Target},
     context::{Fact, FactScope, Hit},
     cost::Bill,
+    form::Values,
     input::{Attention, Effect, Welcome},
-    model::{Attachment, ModelInfo},
+    model::{Attachment, ModelInfo, Preset},
     openrpc::Document,
     review::{Diff, Freed, Settlement},
+    session::BoardChanges,
 };
 
 pub trait Method: Serialize + DeserializeOwned + JsonSchema + Send + 'static {
@@ -124,12 +126,17 @@ methods! {
     /// Abandons a goal. Its changes to files stay.
     "goal.cancel": GoalCancel { pub id: SessionId } -> Goal;
 
-    /// What a goal has changed.
+    /// What a goal or a chat has changed.
+    #[derive(Default)]
     "goal.diff": GoalDiff {
         pub id: SessionId,
         /// Leave the patch out.
         #[serde(default)]
         pub files_only: bool,
+        /// Lines of context in the patch. The default is 3.
+        pub context: Option<u32>,
+        /// Only this file.
+        pub path: Option<String>,
     } -> Diff;
 
     /// Merges a worktree's changes into the user's checkout, uncommitted, or changes nothing.
@@ -171,6 +178,12 @@ methods! {
 
     /// Every chat and goal, oldest first.
     "session.list": SessionList {} -> Vec<SessionView>;
+
+    /// Answers as soon as any chat or goal has changed since the cursor.
+    "board.watch": BoardWatch { pub after: Option<String> } -> BoardChanges;
+
+    /// An image, or other content that an event names, in base 64.
+    "blob.get": BlobGet { pub id: BlobId } -> String;
 
     /// A page of stored events. An empty page is the end.
     "session.events": SessionEvents {
@@ -277,6 +290,25 @@ methods! {
         pub only: Option<String>,
     } -> Vec<ModelInfo>;
 
+    /// Saves `default_model` in the user's config, and gives it as `provider/model`.
+    "model.default": ModelDefault { pub model: String, pub env: Option<Environment> } -> String;
+    /// The providers that `provider.add` needs no address for.
+    "provider.presets": ProviderPresets {} -> Vec<Preset>;
+    /// Saves a provider in the user's config, changing one of the same name, and gives its model as `provider/model`.
+    "provider.add": ProviderAdd {
+        /// A preset's, or one of your own with a `base_url`.
+        pub name: String,
+        /// "openai", "anthropic" or "responses".
+        pub kind: Option<String>,
+        pub base_url: Option<String>,
+        pub model: Option<String>,
+        /// It goes to the user's `.env`, which only they can read.
+        pub api_key: Option<String>,
+        /// Also make it the default.
+        #[serde(default)]
+        pub default: bool,
+    } -> String;
+
     /// What is remembered for a workspace, global facts included.
     "memory.list": MemoryList { pub workspace: PathBuf } -> Vec<Fact>;
     /// Saves a fact, replacing one of the same name and scope.
@@ -310,7 +342,14 @@ methods! {
     "inbox.deny": InboxDeny { pub request: RequestId, pub reason: Option<String> } -> SessionView;
 
     /// Answers a question.
-    "inbox.answer": InboxAnswer { pub request: RequestId, pub text: String } -> SessionView;
+    "inbox.answer": InboxAnswer {
+        pub request: RequestId,
+        /// For a form, `key=value` words.
+        #[serde(default)]
+        pub text: String,
+        /// For a form, instead of `text`. A field that is left out gets its default.
+        pub values: Option<Values>,
+    } -> SessionView;
 
     /// The settings in a workspace's own config that need trust.
     "trust.get": TrustGet { pub workspace: PathBuf } -> Trust;

@@ -62,3 +62,14 @@ pub struct Attachment {
     /// PNG, JPEG, GIF or WebP, in base 64.
     pub data: String,
 }
+
+/// A provider that needs no address.
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize, JsonSchema)]
+pub struct Preset {
+    pub name: String,
+    pub base_url: String,
+    /// The variable that holds its key. Null if it needs none.
+    pub api_key_env: Option<String>,
+    /// Empty if it takes whatever its server has.
+    pub models: Vec<String>,
+}

@@ -14,6 +14,7 @@ use crate::{
     event::TurnEnd,
     family::{Child, Parent},
     review::{Tally, Todo},
+    surface::Surface,
 };
 
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize, JsonSchema)]
@@ -59,6 +60,9 @@ pub struct Overview {
     pub blocked_by: Option<SessionId>,
     /// What the host has warned of since a person last wrote.
     pub warnings: Vec<String>,
+    /// The statuses, cards and forms that its extensions have up, oldest first.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub surfaces: Vec<Surface>,
 }
 
 /// A session with no objective.
@@ -106,4 +110,14 @@ impl SessionView {
             Self::Chat(chat) => !chat.working || chat.overview.request.is_some(),
         }
     }
+}
+
+/// The sessions that have changed since a cursor.
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize, JsonSchema)]
+pub struct BoardChanges {
+    pub cursor: String,
+    pub sessions: Vec<SessionView>,
+    pub removed: Vec<SessionId>,
+    /// Whether `sessions` is all that there are, as it is for a cursor that is missing or too old.
+    pub whole: bool,
 }

@@ -149,6 +149,8 @@ async fn start(places: &Places) -> Result<Client, Problem> {
         let our_turn = daemon.is_none() && !matches!(turn.try_lock(), Err(std::fs::TryLockError::WouldBlock));
         let ended = daemon.as_mut().is_some_and(|daemon| matches!(daemon.try_wait(), Ok(Some(_))));
         if let Some(client) = find(places).await? {
+            // Under a client that stays, a daemon that has ended would otherwise still seem to exist.
+            daemon.into_iter().for_each(|mut daemon| drop(std::thread::spawn(move || daemon.wait())));
             return Ok(client);
         }
         match daemon.take_if(|_| ended) {

@@ -17,6 +17,7 @@ use super::{
     cell::Cell,
     composer::Composer,
     daemon::{Daemon, Following},
+    form::Filling,
     pages::{Page, board::Board, pager::Pager, picker::Picker, rewind::Rewind},
     row::{ACCENT, ALERT, BAD, DIM},
     transcript::Transcript,
@@ -77,6 +78,7 @@ pub struct App {
     pub focus: Option<(RequestId, Focus)>,
     /// The last one that was answered from here, which a view may still show.
     pub answered: Option<RequestId>,
+    pub filling: Filling,
     /// What a page shows at its foot until the next key.
     pub flash: Option<String>,
     pub errand: Option<Errand>,
@@ -111,6 +113,7 @@ impl App {
             last_escape,
             outbox,
             is_lost: false,
+            filling: Filling::default(),
             is_sending: false,
             start: Some(start),
             generation: 0,

@@ -6,6 +6,7 @@ use crossterm::event::{KeyCode, KeyEvent, KeyModifiers};
 use reasonix_proto::{
     Problem, RequestId,
     authority::{Request, RequestKind},
+    form::Values,
     input::Choice,
     method::{InboxAnswer, InboxApprove, InboxDeny, SessionInterrupt},
 };
@@ -113,6 +114,9 @@ impl App {
     /// Says whether the key was for the request on screen.
     fn request_key(&mut self, key: KeyEvent) -> bool {
         let Some((request, (id, focus))) = self.request().cloned().zip(self.focus) else { return false };
+        if request.form.is_some() {
+            return self.form_key(&request, key);
+        }
         let letter =
             key.code.as_char().filter(|_| !key.modifiers.intersects(KeyModifiers::CONTROL | KeyModifiers::ALT));
         let is_question = request.kind == RequestKind::Question;
@@ -132,7 +136,7 @@ impl App {
             (Focus::Reply, KeyCode::Esc, _) | (Focus::Always, ..) => self.focus = Some((id, Focus::Request)),
             (Focus::Composer | Focus::Reply, ..) => return false,
             (.., Some(_)) if is_question => match choice {
-                Some(text) => self.answer(&request, text.clone()),
+                Some(text) => self.answer(&request, text.clone(), None),
                 None => {
                     self.focus = Some((id, Focus::Composer));
                     return false;
@@ -159,7 +163,7 @@ impl App {
         match self.request().cloned() {
             Some(request) if request.kind == RequestKind::Approval && is_reply => self.deny(request.id, Some(text)),
             Some(request) if request.kind != RequestKind::Approval && (is_reply || !text.starts_with(['/', '!'])) => {
-                self.answer(&request, text)
+                self.answer(&request, text, None)
             }
             _ => self.send(text),
         }
@@ -179,9 +183,10 @@ impl App {
         self.daemon.ask(InboxDeny { request, reason }, |app, result| app.after_answer(result.err()));
     }
 
-    fn answer(&mut self, request: &Request, text: String) {
+    pub(super) fn answer(&mut self, request: &Request, text: String, values: Option<Values>) {
         self.answered = Some(request.id);
-        self.daemon.ask(InboxAnswer { request: request.id, text }, |app, result| app.after_answer(result.err()));
+        self.daemon
+            .ask(InboxAnswer { request: request.id, text, values }, |app, result| app.after_answer(result.err()));
     }
 
     fn after_answer(&mut self, problem: Option<Problem>) {

@@ -6,6 +6,7 @@ mod composer;
 mod daemon;
 mod editor;
 mod export;
+mod form;
 mod highlight;
 mod keys;
 mod markdown;

@@ -11,8 +11,9 @@ use super::{
     app::{App, Focus},
     cell, markdown,
     row::{self, ACCENT, ALERT, BAD, BOLD, DIM, PLAIN, Piece, Row, at_most, fit, paragraph, piece},
+    transcript::style_of,
 };
-use crate::view::{report, text};
+use crate::view::{report, surface, text};
 
 const SPINNER: [&str; 4] = ["◐", "◓", "◑", "◒"];
 
@@ -47,6 +48,8 @@ pub fn request_rows(request: &Request, width: usize) -> Vec<Row> {
     rows.extend(
         (1..).zip(&request.choices).flat_map(|(nth, choice)| paragraph(choice, PLAIN, &format!("  {nth}. "), width)),
     );
+    let fields = request.form.iter().flat_map(|form| &form.fields);
+    rows.extend(fields.flat_map(|field| paragraph(&field.describe(), PLAIN, "  ", width)));
     rows.extend(request.why.iter().flat_map(|why| paragraph(&format!("Asked because {why}"), DIM, "  ", width)));
     if !request.always.is_empty() {
         rows.extend(paragraph(&format!("Always would save {}", request.always.join(", ")), DIM, "  ", width));
@@ -65,6 +68,7 @@ impl App {
         let room = height.saturating_sub(composer.len() + below.len() + 2);
 
         let mut rows = match self.request().zip(focus) {
+            Some((request, _)) if request.form.is_some() => self.form_box(request, width, room),
             Some((request, focus)) => self.request_box(request, focus, width, room),
             None => self.progress(width),
         };
@@ -213,6 +217,8 @@ impl App {
                 .zip(spend.cost.clone())
                 .map(|(amount, cost)| format!(" of {}", Money { amount, ..cost }));
             items.extend(spend.cost.as_ref().map(|_| dim(report::cost(spend) + &budget.unwrap_or_default())));
+            let statuses = overview.surfaces.iter().filter(|shown| surface::is_status(shown)).map(surface::words);
+            items.extend(statuses.map(|words| piece(text::one_line(&words.heading, 60), style_of(words.severity))));
         } else if let Some(welcome) = &self.welcome {
             items.extend([
                 welcome.model.as_deref().map_or(piece("no model", BAD), short),

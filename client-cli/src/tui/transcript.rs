@@ -7,6 +7,7 @@ use reasonix_proto::{
     event::{Call, Facts, Fault, NoticeKind, Outcome, Purpose, Reply, TurnEndReason},
     live::Delta,
     model::Switch,
+    surface::Severity,
 };
 use serde_json::json;
 
@@ -15,7 +16,10 @@ use super::{
     markdown,
     row::{ACCENT, ALERT, BAD, DIM, GOOD, PLAIN},
 };
-use crate::view::text::{count, duration};
+use crate::view::{
+    surface,
+    text::{count, duration},
+};
 
 const MAX_LIVE_OUTPUT: usize = 16 << 10;
 
@@ -98,10 +102,9 @@ impl Transcript {
             }
             EventKind::CallStarted { call, sandbox, .. } => {
                 self.chore = None;
-                self.running
-                    .iter_mut()
-                    .filter(|action| action.call.id == call)
-                    .for_each(|action| action.is_unconfined = sandbox == Some(Confinement::None));
+                self.running.iter_mut().filter(|action| action.call.id == call).for_each(|action| {
+                    action.is_unconfined = sandbox == Some(Confinement::None) && action.call.name == "bash"
+                });
             }
             EventKind::ChildStarted { child, call, profile, .. } => {
                 match self.running.iter_mut().find(|action| Some(&action.call.id) == call.as_ref()) {
@@ -142,6 +145,13 @@ impl Transcript {
                 self.chore = Some(format!("Waiting for the write lock, which session {holder} holds"))
             }
             EventKind::SummaryAsked { .. } => self.chore = Some("Summarising".into()),
+            // A status has its place in the status line.
+            EventKind::SurfaceShown(shown) if !surface::is_status(&shown) => {
+                let surface::Words { severity, heading, markdown, lines } = surface::words(&shown);
+                self.note(style_of(severity), format!("▪ {heading}"));
+                self.cells.extend(markdown.map(Cell::Text));
+                self.cells.extend((!lines.is_empty()).then(|| Cell::Note(PLAIN, lines.join("\n"))));
+            }
             EventKind::TodosWritten { todos } => self.cells.push(Cell::Todos(todos)),
             EventKind::GoalClaimed { status, summary } => {
                 self.note(DIM, format!("The model says {}:", format!("{status:?}").to_lowercase()));
@@ -192,6 +202,14 @@ impl Transcript {
     }
 }
 
+pub fn style_of(severity: Severity) -> Style {
+    match severity {
+        Severity::Info => ACCENT,
+        Severity::Warn => ALERT.not_bold(),
+        Severity::Error => BAD,
+    }
+}
+
 /// The events that are a line of their own.
 fn remark(event: EventKind) -> Option<(Style, String)> {
     let with = |what: String, more: [Option<String>; 2]| {
@@ -214,6 +232,7 @@ fn remark(event: EventKind) -> Option<(Style, String)> {
         EventKind::RequestAnswered { request, answer: Answer::Approved } => {
             (DIM, format!("Request {request} was approved."))
         }
+        EventKind::RequestWithdrawn { request } => (DIM, format!("Request {request} was withdrawn.")),
         EventKind::Summarised { .. } => (DIM, "From here the model has a summary of what came before.".into()),
         EventKind::SummaryFailed { why, .. } => (BAD, format!("The summary failed, and nothing changed: {why}")),
         EventKind::ModelChanged { model, switch, .. } => match switch {

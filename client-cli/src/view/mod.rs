@@ -10,6 +10,7 @@ macro_rules! out {
 pub mod markdown;
 pub mod report;
 pub mod request;
+pub mod surface;
 pub mod table;
 pub mod text;
 pub mod transcript;

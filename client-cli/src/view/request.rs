@@ -23,6 +23,8 @@ pub fn describe(request: &Request) -> String {
             .zip(&request.choices)
             .map(|(number, choice)| format!("    {number}. {}\n", safe(choice).replace('\n', " "))),
     );
+    let fields = request.form.iter().flat_map(|form| &form.fields);
+    text.extend(fields.map(|field| format!("    {}\n", safe(&field.describe()).replace('\n', " "))));
     text.extend(
         request.why.iter().map(|why| format!("  {DIM}Asked because {}{DIM:#}\n", safe(why).replace('\n', " "))),
     );

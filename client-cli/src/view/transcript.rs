@@ -10,11 +10,12 @@ use reasonix_proto::{
     event::{Call, CallResult, CheckResult, Failure, Fault, NoticeKind, Outcome, Purpose, Reply, TurnEndReason},
     live::{Delta, Update},
     model::Switch,
+    surface::SurfaceContent,
 };
 use serde_json::Value;
 
 use super::{
-    BOLD, CYAN, DIM, RED, Stream, YELLOW, report, request, style_of,
+    BOLD, CYAN, DIM, RED, Stream, YELLOW, report, request, style_of, surface,
     text::{count, duration, one_line, safe},
 };
 
@@ -27,6 +28,7 @@ pub struct Transcript {
     /// The part of the next reply, or of the running command's output, that is on screen already.
     previewed: String,
     last_text: String,
+    status: String,
     thinking: bool,
     claimed: bool,
     mid_line: bool,
@@ -41,6 +43,7 @@ impl Transcript {
             stream,
             previewed: String::new(),
             last_text: String::new(),
+            status: String::new(),
             thinking: false,
             claimed: false,
             mid_line: false,
@@ -167,10 +170,24 @@ impl Transcript {
             EventKind::RequestAnswered { request, answer: Answer::Approved } => {
                 self.line(DIM, &format!("  {request} was approved"))
             }
+            EventKind::RequestWithdrawn { request } => self.line(DIM, &format!("  {request} was withdrawn")),
+            EventKind::SurfaceShown(shown) => {
+                // A status that only moves along would fill the screen.
+                if let SurfaceContent::Status { label, .. } = &shown.content
+                    && (std::mem::replace(&mut self.status, label.clone()) == *label || label.is_empty())
+                {
+                    return;
+                }
+                self.end_line();
+                self.stream.put(&surface::describe(shown));
+            }
             EventKind::LockAwaited { holder } => {
                 self.line(DIM, &format!("    waiting for the write lock, which session {holder} holds"))
             }
-            EventKind::CallStarted { sandbox: Some(Confinement::None), .. } => {
+            // A peer's tool always does.
+            EventKind::CallStarted { sandbox: Some(Confinement::None), .. }
+                if self.calls.front().is_some_and(|call| call.name == "bash") =>
+            {
                 self.line(YELLOW, "    running outside the sandbox")
             }
             EventKind::CheckStarted { purpose, command, sandbox } => {

@@ -106,3 +106,67 @@ fn every_method_that_is_described_is_served() {
         text.split("\"$ref\":\"#").skip(1).map(|rest| rest.split('"').next().unwrap()).collect();
     assert!(references.len() > 20 && references.iter().all(|pointer| document.pointer(pointer).is_some()));
 }
+
+#[test]
+fn the_board_sends_what_changed_since_a_cursor() {
+    let (_model, home) = scripted([text("Hello.")]);
+    home.ok(&["run", "one"]);
+    let mut socket = home.socket();
+    let ids = |changes: &Value| {
+        changes["sessions"].as_array().unwrap().iter().map(|view| view["id"].clone()).collect::<Value>()
+    };
+    let first = socket.call("board.watch", json!({}));
+    assert_eq!((&first["whole"], ids(&first)), (&json!(true), json!(["1"])));
+    home.ok(&["run", "two"]);
+    let second = socket.call("board.watch", json!({"after": first["cursor"]}));
+    assert_eq!((&second["whole"], ids(&second)), (&json!(false), json!(["2"])));
+    home.ok(&["session", "rm", "1"]);
+    let third = socket.call("board.watch", json!({"after": second["cursor"]}));
+    assert_eq!(third["removed"], json!(["1"]));
+    home.crash();
+    let again = home.socket().call("board.watch", json!({"after": third["cursor"]}));
+    assert_eq!((&again["whole"], ids(&again)), (&json!(true), json!(["2"])));
+}
+
+#[test]
+fn a_client_can_set_a_provider_up_from_nothing() {
+    use std::os::unix::fs::PermissionsExt;
+    let (model, home) = (Model::steps([text("Hello.")]), Home::bare(RX));
+    home.configure("# Mine.");
+    let mut socket = home.socket();
+    has(&socket.call("provider.presets", json!({})).to_string(), "DEEPSEEK_API_KEY");
+    let refused = socket.request("provider.add", json!({"name": "mine", "model": "m", "api_key": KEY}));
+    assert_eq!(refused["error"]["message"], "this provider has no `base_url`");
+    assert!(!home.config.join(".env").exists());
+
+    for key in ["sk-an-earlier-one", KEY] {
+        let provider = json!({"name": "mine", "base_url": model.url, "model": "m", "api_key": key, "default": true});
+        assert_eq!(socket.call("provider.add", provider), "mine/m");
+    }
+    let keys = home.config.join(".env");
+    assert_eq!(std::fs::read_to_string(&keys).unwrap(), format!("MINE_API_KEY='{KEY}'\n"));
+    assert_eq!(keys.metadata().unwrap().permissions().mode() & 0o777, 0o600);
+    assert_eq!(home.ok(&["run", "hi"]), "Hello.");
+
+    let preset = socket.call("provider.add", json!({"name": "deepseek-pro", "api_key": "sk-another-key"}));
+    assert_eq!(preset, "deepseek-pro/deepseek-v4-pro");
+    assert_eq!(socket.call("workspace.get", json!({"workspace": home.work}))["model"], "mine/m");
+    assert_eq!(socket.call("model.default", json!({"model": "deepseek-pro"})), preset);
+    assert_eq!(socket.call("workspace.get", json!({"workspace": home.work}))["model"], preset);
+    assert!(std::fs::read_to_string(home.config.join("config.toml")).unwrap().starts_with("# Mine.\n"));
+}
+
+#[test]
+fn a_diff_can_be_of_one_file_with_all_its_lines() {
+    for flags in [&[][..], &["--worktree"]] {
+        let (_model, home) = scripted([read("a*"), edit("a*", "9", "nine"), write("ab", "b"), complete()]);
+        home.write("a*", "1\n2\n3\n4\n5\n6\n7\n8\n9\n");
+        home.commit_all();
+        home.ok(&[&["goal", "add", "work"], flags].concat());
+        assert_eq!(home.settled("1"), "completed");
+        let diff = home.socket().call("goal.diff", json!({"id": "1", "path": "a*", "context": 100}));
+        assert_eq!(diff["files"].as_array().unwrap().len(), 1);
+        let patch = diff["patch"].as_str().unwrap();
+        assert!(patch.contains("@@\n 1\n") && !patch.contains("b/ab"), "{patch}");
+    }
+}

@@ -96,15 +96,25 @@ impl<Name: Ord + ToString> Lines<Name> {
 /// Adds up charges, which come oldest first.
 pub fn bill(charges: impl Iterator<Item = (SessionId, Timestamp, Charge)>, zone: &TimeZone) -> Bill {
     let (mut sessions, mut days, mut models) = (Lines(BTreeMap::new()), Lines(BTreeMap::new()), Lines(BTreeMap::new()));
-    let (mut total, mut misses) = (Spend::default(), VecDeque::new());
+    let (mut total, mut misses, mut day_models) = (Spend::default(), VecDeque::new(), BTreeMap::new());
     for (session, time, charge) in charges {
         let spend = Spend::from(&charge);
         total.add(&spend);
         sessions.add(session, &spend);
-        days.add(zone.to_datetime(time).date(), &spend);
+        let day = zone.to_datetime(time).date();
+        days.add(day, &spend);
+        day_models.entry(day).or_insert(Lines(BTreeMap::new())).add(charge.model.clone(), &spend);
         models.add(charge.model, &spend);
         misses.extend(charge.miss.map(|miss| Missed { session, time, miss }));
         misses.drain(..misses.len().saturating_sub(MAX_MISSES));
     }
-    Bill { total, sessions: sessions.finish(), days: days.finish(), models: models.finish(), misses: misses.into() }
+    let day_models = day_models.into_iter().map(|(day, models)| (day.to_string(), models.finish())).collect();
+    Bill {
+        total,
+        sessions: sessions.finish(),
+        days: days.finish(),
+        models: models.finish(),
+        day_models,
+        misses: misses.into(),
+    }
 }

@@ -129,7 +129,7 @@ pub fn decide(session: &Session, outlook: &Outlook) -> Next {
             answer(call, Outcome::NotRun, words::INCOMPLETE_CALL)
         }
         Some(call) => match &session.request {
-            None | Some((_, Some(Answer::Approved))) => Next::Run(call.clone()),
+            None | Some((_, Some(Answer::Approved | Answer::Filled { .. }))) => Next::Run(call.clone()),
             Some((_, Some(Answer::Denied { reason }))) => {
                 answer(call, Outcome::Refused, &words::denied(reason.as_deref()))
             }

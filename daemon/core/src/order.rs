@@ -117,7 +117,7 @@ impl Session {
     }
 
     fn say(&self, Words { text, images, .. }: Words) -> Result<Vec<EventKind>, Problem> {
-        let moved = match self.open_request() {
+        let moved = match self.own_request() {
             Some(request) if request.kind != RequestKind::Approval => {
                 return self.answer(request, Answer::Text { text });
             }
@@ -184,9 +184,14 @@ impl Session {
         Ok([(unanswered && moved.is_some()).then_some(notice), moved].into_iter().flatten().collect())
     }
 
+    fn own_request(&self) -> Option<&Request> {
+        self.from_peers.form.as_ref().or(self.open_request())
+    }
+
     /// The open request with this id, if it takes such an answer.
     pub fn request_for(&self, id: RequestId, answer: &Answer) -> Result<&Request, Problem> {
-        let Some(request) = self.open_request().filter(|request| request.id == id) else {
+        let Some(request) = self.from_peers.form.iter().chain(self.open_request()).find(|request| request.id == id)
+        else {
             let (code, message) = match (1..=self.requests).contains(&id.number) {
                 true => (Code::WrongState, format!("request {id} was already answered or withdrawn")),
                 false => (Code::NotFound, format!("there is no request {id}")),
@@ -194,14 +199,30 @@ impl Session {
             return Err(Problem::new(code, message, "See `rx inbox` for what still waits."));
         };
         match (request.kind, answer) {
-            (RequestKind::Question, Answer::Approved) | (RequestKind::Approval, Answer::Text { .. }) => Err(
-                Problem::new(Code::WrongState, format!("request {id} takes another kind of answer"), request.hint()),
-            ),
+            _ if request.form.is_some() => Ok(request),
+            (RequestKind::Question, Answer::Approved)
+            | (RequestKind::Approval, Answer::Text { .. })
+            | (_, Answer::Filled { .. }) => Err(Problem::new(
+                Code::WrongState,
+                format!("request {id} takes another kind of answer"),
+                request.hint(),
+            )),
             _ => Ok(request),
         }
     }
 
     fn answer(&self, request: &Request, mut answer: Answer) -> Result<Vec<EventKind>, Problem> {
+        if let Some(form) = &request.form {
+            let values = match answer {
+                Answer::Denied { .. } => return Ok(vec![EventKind::RequestAnswered { request: request.id, answer }]),
+                Answer::Approved => form.read(""),
+                Answer::Text { text } => form.read(&text),
+                Answer::Filled { values } => form.complete(values),
+            };
+            let unfit = |why| format!("that does not answer request {}: {why}", request.id);
+            let values = values.map_err(|why| Problem::new(Code::InvalidParams, unfit(why), request.hint()))?;
+            return Ok(vec![EventKind::RequestAnswered { request: request.id, answer: Answer::Filled { values } }]);
+        }
         // A number picks a choice, unless the choices are numbers themselves.
         if let Answer::Text { text } = &mut answer
             && !request.choices.contains(text)

@@ -113,6 +113,7 @@ impl Session {
                 diff: None,
                 choices: Vec::new(),
                 always: Vec::new(),
+                form: None,
             })
         })
     }
@@ -121,7 +122,9 @@ impl Session {
     pub(crate) fn rule_on_plan(&self, answer: &Answer) -> Vec<EventKind> {
         let leave = EventKind::AuthorityChanged(Authority { plan: false, ..self.authority });
         match answer {
-            Answer::Approved => vec![leave, EventKind::notice(NoticeKind::Ruling, words::PLAN_APPROVED)],
+            Answer::Approved | Answer::Filled { .. } => {
+                vec![leave, EventKind::notice(NoticeKind::Ruling, words::PLAN_APPROVED)]
+            }
             Answer::Text { text } => vec![EventKind::UserMessage { text: text.clone(), images: Vec::new() }],
             Answer::Denied { .. } if self.goal.is_some() => vec![EventKind::StopRequested { how: Stop::Cancel }],
             Answer::Denied { reason } => vec![

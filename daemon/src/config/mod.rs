@@ -23,7 +23,7 @@ pub use hooks::{Hook, Occasion};
 use jiff::SignedDuration;
 pub use model::{KeySource, Model};
 use provider::Provider;
-pub use provider::{Kind, Thinking};
+pub use provider::{Kind, Thinking, presets};
 use reasonix_core::policy::Policy;
 use reasonix_proto::{
     Environment, Problem,

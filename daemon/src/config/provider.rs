@@ -3,6 +3,7 @@
 use std::{collections::BTreeMap, num::NonZero, sync::LazyLock};
 
 use reasonix_core::price::OffPeak;
+use reasonix_proto::model::Preset;
 use reqwest::Url;
 use serde::Deserialize;
 use serde_json::{Map, Value};
@@ -17,6 +18,16 @@ pub static PRESETS: LazyLock<Vec<Provider>> = LazyLock::new(|| {
     let presets: Presets = toml::from_str(include_str!("presets.toml")).expect("the presets are valid");
     presets.providers.into_iter().map(|preset| Provider { is_preset: true, ..preset }).collect()
 });
+
+pub fn presets() -> Vec<Preset> {
+    let describe = |preset: &Provider| Preset {
+        name: preset.name.clone(),
+        base_url: preset.base_url.as_ref().map(|url| url.0.to_string()).unwrap_or_default(),
+        api_key_env: preset.api_key_env.clone(),
+        models: preset.listed().map(String::from).collect(),
+    };
+    PRESETS.iter().map(describe).collect()
+}
 
 #[derive(Debug, Clone, Default, Deserialize)]
 #[serde(default, expecting = "a table with base_url and model")]

@@ -114,13 +114,9 @@ pub async fn cancel(host: Host, GoalCancel { mut id }: GoalCancel) -> Result<Goa
     }
 }
 
-pub async fn diff(host: Host, GoalDiff { id, files_only }: GoalDiff) -> Result<Diff, Problem> {
-    let goal = of(host.view(id).await?)?;
-    changes(host, SessionView::Goal(goal.into()), !files_only).await
-}
-
 /// What a chat or a goal has changed.
-pub async fn changes(host: Host, view: SessionView, with_patch: bool) -> Result<Diff, Problem> {
+pub async fn diff(host: Host, request: GoalDiff) -> Result<Diff, Problem> {
+    let view = host.view(request.id).await?;
     let (id, workspace) = (view.id(), view.overview().workspace.clone());
     if let Some(checkout) = view.goal().and_then(|goal| goal.checkout.clone()) {
         let failed = |error| {
@@ -130,12 +126,11 @@ pub async fn changes(host: Host, view: SessionView, with_patch: bool) -> Result<
                 "Check that the repository is still there.",
             )
         };
-        return blocking(move || diff::of_worktree(&workspace, &checkout, with_patch)).await.map_err(failed);
+        return blocking(move || diff::of_worktree(&workspace, &checkout, &request)).await.map_err(failed);
     }
     let events = host.events(id).await?;
     let changed = move || {
-        Session::replay(id, &events)
-            .map(|session| diff::of_checkpoints(&session.changed, &host.store.blobs, with_patch))
+        Session::replay(id, &events).map(|session| diff::of_checkpoints(&session.changed, &host.store.blobs, &request))
     };
     Ok(blocking(changed).await.unwrap_or_default())
 }

@@ -18,7 +18,7 @@ use reasonix_proto::{
 use serde_json::Value;
 use tokio::sync::oneshot;
 
-use super::{context, goal, input, model, subscription, workspace};
+use super::{board, context, goal, input, model, subscription, workspace};
 use crate::{
     blocking, config,
     scheduler::{Draft, Scheduler},
@@ -61,6 +61,8 @@ pub fn all(scheduler: Host) -> RpcModule<Scheduler> {
     table.add(async |host: Host, SessionGet { id }| host.view(id).await);
     table.add(async |host: Host, SessionList {}| Ok(host.list(true).await));
     table.add(subscription::page);
+    table.add(board::watch);
+    table.add(model::blob);
     table.add(say);
     table.add(async |host: Host, SessionInterrupt { id }| {
         host.send(id, Request::Order(Order::Stop(Stop::Interrupt), None)).await
@@ -78,6 +80,13 @@ pub fn all(scheduler: Host) -> RpcModule<Scheduler> {
     table.add(workspace::history);
     table.add(goal::attention);
     table.add(model::list);
+    table.add(async |host: Host, ModelDefault { model, env }| {
+        blocking(move || config::save::default_model(&host.places, &model, &env.unwrap_or_default())).await
+    });
+    table.add(async |_, ProviderPresets {}| Ok(config::presets()));
+    table.add(async |host: Host, provider: ProviderAdd| {
+        blocking(move || config::save::provider(&host.places, provider)).await
+    });
     table.add(context::compact);
     table.add(context::search);
     table.add(context::recall);
@@ -99,8 +108,9 @@ pub fn all(scheduler: Host) -> RpcModule<Scheduler> {
     table.add(async |host, InboxDeny { request, reason }| {
         answer(host, request, Answer::Denied { reason: reason.and_then(|reason| words("reason", reason).ok()) }).await
     });
-    table.add(async |host, InboxAnswer { request, text }| {
-        answer(host, request, Answer::Text { text: words("answer", text)? }).await
+    table.add(async |host, InboxAnswer { request, text, values }| match values {
+        Some(values) => answer(host, request, Answer::Filled { values }).await,
+        None => answer(host, request, Answer::Text { text: words("answer", text)? }).await,
     });
     table.add(async |host: Host, TrustGet { workspace }| blocking(move || trust_of(&host, &workspace)).await);
     table.add(async |host: Host, request: TrustSet| blocking(move || set_trust(&host, request)).await);

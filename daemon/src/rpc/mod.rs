@@ -1,5 +1,6 @@
 //! The socket: JSON-RPC 2.0, one message a line, for this user only.
 
+mod board;
 mod connection;
 mod context;
 mod goal;

@@ -7,7 +7,7 @@ use reasonix_core::choice::Named;
 use reasonix_proto::{
     Code, Problem,
     event::Image,
-    method::ModelList,
+    method::{BlobGet, ModelList},
     model::{Attachment, ModelInfo, Stated, Switch, Tariff},
 };
 use tokio::task::JoinSet;
@@ -17,6 +17,8 @@ use crate::{blocking, config::Model, scheduler::Scheduler, workspace::image};
 type Host = Arc<Scheduler>;
 
 const MAX_IMAGES: usize = 20;
+/// What fits in a line of the socket, once it has grown by a third.
+const MAX_BLOB: usize = 5 << 20;
 
 pub async fn list(host: Host, ModelList { workspace, env, only }: ModelList) -> Result<Vec<ModelInfo>, Problem> {
     let (env, (_, config)) = (env.unwrap_or_else(reasonix_proto::environment), host.config_for(workspace).await?);
@@ -91,4 +93,13 @@ pub async fn images(host: &Host, attachments: Vec<Attachment>) -> Result<Vec<Ima
     } else {
         blocking(move || attachments.into_iter().map(store).collect()).await
     }
+}
+
+pub async fn blob(host: Host, BlobGet { id }: BlobGet) -> Result<String, Problem> {
+    blocking(move || match host.store.blobs.has(id).then(|| host.store.blobs.get(id)).transpose()? {
+        Some(bytes) if bytes.len() <= MAX_BLOB => Ok(BASE64_STANDARD.encode(bytes)),
+        Some(_) => Err(Problem::new(Code::Limit, format!("{id} is over {} MiB", MAX_BLOB >> 20), "It cannot be sent.")),
+        None => Err(Problem::new(Code::NotFound, format!("{id} is not stored"), "`rx gc` may have freed it.")),
+    })
+    .await
 }

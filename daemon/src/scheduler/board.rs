@@ -1,7 +1,7 @@
 //! What the daemon holds in memory about sessions: the views of live ones, and the queue.
 
 use std::{
-    collections::{BTreeMap, HashMap},
+    collections::{BTreeMap, BTreeSet, HashMap, VecDeque},
     sync::{Arc, Mutex, Weak},
 };
 
@@ -21,6 +21,26 @@ use crate::lock;
 pub struct Board {
     state: Mutex<State>,
     changed: watch::Sender<()>,
+    stirs: watch::Sender<Stirs>,
+}
+
+/// How many changes a client may fall behind before it is given the whole board again.
+const MAX_STIRS: usize = 4096;
+
+/// Whose views have lately changed in any way.
+#[derive(Default)]
+pub struct Stirs {
+    /// How many changes there have been.
+    pub count: usize,
+    latest: VecDeque<SessionId>,
+}
+
+impl Stirs {
+    /// `None` if they are no longer known.
+    pub fn since(&self, count: usize) -> Option<BTreeSet<SessionId>> {
+        let first = self.latest.len().checked_sub(self.count.checked_sub(count)?)?;
+        Some(self.latest.range(first..).copied().collect())
+    }
 }
 
 #[derive(Default)]
@@ -71,12 +91,29 @@ impl Board {
         self.changed.subscribe()
     }
 
+    pub fn stirs(&self) -> watch::Receiver<Stirs> {
+        self.stirs.subscribe()
+    }
+
+    fn stir(&self, id: SessionId) {
+        self.stirs.send_modify(|Stirs { count, latest }| {
+            latest.drain(..latest.len().saturating_sub(MAX_STIRS - 1));
+            latest.push_back(id);
+            *count += 1;
+        });
+    }
+
     /// Shows a view whose events are all on disk.
     pub fn publish(&self, view: SessionView) {
         let mut state = lock(&self.state);
-        state.storage_waits.remove(&view.id());
+        let (id, seq) = (view.id(), view.overview().seq);
+        let is_known = state.views.get(&id).is_some_and(|old| old.overview().seq == seq);
+        let was_held_up = state.storage_waits.remove(&id).is_some();
         if state.put(view) {
             self.changed.send_replace(());
+        }
+        if was_held_up || !is_known {
+            self.stir(id);
         }
     }
 
@@ -90,6 +127,7 @@ impl Board {
         if state.storage_waits.insert(id, problem.clone()).is_none() {
             tracing::warn!(session = %id, "{problem}");
             self.changed.send_replace(());
+            self.stir(id);
         }
         state.view(id)
     }
@@ -162,5 +200,6 @@ impl Board {
         state.secrets.remove(&id);
         state.queue.remove(id);
         self.changed.send_replace(());
+        self.stir(id);
     }
 }

@@ -154,6 +154,7 @@ impl Live {
             diff: None,
             choices: Vec::new(),
             always: Vec::new(),
+            form: None,
         };
         match (&**tool, leave) {
             (Tool::Ask(ask), _) => {

@@ -5,6 +5,7 @@ use std::{io, path::Path, time::Duration};
 use reasonix_core::{Changed, tally::is_test};
 use reasonix_proto::{
     change::Version,
+    method::GoalDiff,
     review::{Diff, FileStat, FileStatus, Worktree},
 };
 use similar::{ChangeTag, TextDiff};
@@ -21,11 +22,22 @@ fn stat(path: &str, (existed, exists): (bool, bool), lines: Option<(usize, usize
     FileStat { path: path.into(), status, lines, test: is_test(path), shared: false }
 }
 
-pub fn of_worktree(repository: &Path, checkout: &Worktree, with_patch: bool) -> io::Result<Diff> {
+fn has(wanted: &GoalDiff, path: &str) -> bool {
+    wanted.path.as_ref().is_none_or(|only| only == path)
+}
+
+fn context(wanted: &GoalDiff) -> usize {
+    wanted.context.unwrap_or(3).min(1 << 24) as usize
+}
+
+pub fn of_worktree(repository: &Path, checkout: &Worktree, wanted: &GoalDiff) -> io::Result<Diff> {
     let tree = worktree::snapshot(repository, checkout)?;
     let diff = |form: &[&str]| {
-        let plain = ["diff-tree", "-r", "--no-renames", "--no-ext-diff", "--no-textconv"];
-        let output = git::run(git::command(repository).args(plain).args(form).args([&checkout.base, &tree]), b"")?;
+        let plain = ["--literal-pathspecs", "diff-tree", "-r", "--no-renames", "--no-ext-diff", "--no-textconv"];
+        let output = git::run(
+            git::command(repository).args(plain).args(form).args([&checkout.base, &tree, "--"]).args(&wanted.path),
+            b"",
+        )?;
         io::Result::Ok(String::from_utf8_lossy(&output).into_owned())
     };
     let counts = diff(&["--numstat", "-z"])?;
@@ -37,14 +49,16 @@ pub fn of_worktree(repository: &Path, checkout: &Worktree, with_patch: bool) -> 
     let changes = git::changes(repository, &checkout.base, &tree)?;
     let files = changes
         .iter()
+        .filter(|change| has(wanted, &change.path))
         .map(|change| stat(&change.path, (change.old_mode != 0, change.new_mode != 0), lines_of(&change.path)))
         .collect();
-    Ok(Diff { files, patch: with_patch.then(|| diff(&["--patch", "--binary"])).transpose()? })
+    let patch = || diff(&["--patch", "--binary", &format!("--unified={}", context(wanted))]);
+    Ok(Diff { files, patch: (!wanted.files_only).then(patch).transpose()? })
 }
 
-pub fn of_checkpoints(changed: &Changed, blobs: &Blobs, with_patch: bool) -> Diff {
+pub fn of_checkpoints(changed: &Changed, blobs: &Blobs, wanted: &GoalDiff) -> Diff {
     let (mut files, mut patch) = (Vec::new(), String::new());
-    for (path, (before, after)) in &changed.kept {
+    for (path, (before, after)) in changed.kept.iter().filter(|(path, _)| has(wanted, path)) {
         let text = |side: &Option<Version>| match side {
             Some(version) => {
                 String::from_utf8(blobs.get(version.content).ok()?).ok().filter(|text| !text.contains('\0'))
@@ -65,7 +79,7 @@ pub fn of_checkpoints(changed: &Changed, blobs: &Blobs, with_patch: bool) -> Dif
             let [was, is] = [&was, &is].map(|text| text.split_inclusive('\n').collect::<Vec<_>>());
             let diff =
                 TextDiff::configure().timeout(Duration::from_secs(2)).newline_terminated(true).diff_slices(&was, &is);
-            patch += &diff.unified_diff().header(old, new).to_string();
+            patch += &diff.unified_diff().context_radius(context(wanted)).header(old, new).to_string();
             let count = |tag| diff.iter_all_changes().filter(|change| change.tag() == tag).count();
             (count(ChangeTag::Insert), count(ChangeTag::Delete))
         });
@@ -84,10 +98,10 @@ pub fn of_checkpoints(changed: &Changed, blobs: &Blobs, with_patch: bool) -> Dif
         changed
             .unkept
             .iter()
-            .filter(|path| !changed.kept.contains_key(*path))
+            .filter(|path| !changed.kept.contains_key(*path) && has(wanted, path))
             .map(|path| stat(path, (true, true), None)),
     );
-    Diff { files, patch: with_patch.then_some(patch) }
+    Diff { files, patch: (!wanted.files_only).then_some(patch) }
 }
 
 fn git_mode(version: Version) -> &'static str {

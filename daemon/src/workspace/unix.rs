@@ -206,6 +206,11 @@ pub fn write(path: &Path, bytes: &[u8]) -> io::Result<()> {
     replace(&entry, bytes, old, None)
 }
 
+/// Like [`write`], for a file that only its owner may read.
+pub fn write_private(path: &Path, bytes: &[u8]) -> io::Result<()> {
+    write_beside(&Entry::make_room_for(path)?, bytes, None, Some(0o600))
+}
+
 fn replace(entry: &Entry, bytes: &[u8], old: Option<(File, Metadata)>, mode: Option<u32>) -> io::Result<()> {
     let Some((original, metadata)) = &old else { return write_beside(entry, bytes, None, mode) };
     let in_place = || {

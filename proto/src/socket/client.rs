@@ -12,7 +12,10 @@ use jsonrpsee::core::{
     traits::ToRpcParams,
 };
 use serde::Serialize;
-use serde_json::value::{RawValue, to_raw_value};
+use serde_json::{
+    Value,
+    value::{RawValue, to_raw_value},
+};
 use tokio::io::{AsyncBufReadExt, AsyncWriteExt, BufReader, Lines, ReadHalf, WriteHalf};
 
 use super::is_our_user;
@@ -24,15 +27,21 @@ use crate::{
 /// `session.wait` lasts as long as the goal does.
 const NO_TIMEOUT: Duration = Duration::from_secs(10 * 365 * 24 * 3600);
 
+/// The bare connection, for a client that passes lines on.
+pub async fn connect(socket: &Path) -> io::Result<Stream> {
+    let stream = Stream::connect(socket.to_fs_name::<GenericFilePath>()?).await?;
+    // Requests carry the environment, keys included.
+    if !is_our_user(&stream) {
+        return Err(io::Error::new(io::ErrorKind::PermissionDenied, "another user listens there"));
+    }
+    Ok(stream)
+}
+
 pub struct Client(client::Client);
 
 impl Client {
     pub async fn connect(socket: &Path) -> io::Result<Self> {
-        let stream = Stream::connect(socket.to_fs_name::<GenericFilePath>()?).await?;
-        // Requests carry the environment, keys included.
-        if !is_our_user(&stream) {
-            return Err(io::Error::new(io::ErrorKind::PermissionDenied, "another user listens there"));
-        }
+        let stream = connect(socket).await?;
         let (reader, writer) = tokio::io::split(stream);
         let receiver = Receiver(BufReader::new(reader).lines());
         Ok(Self(ClientBuilder::new().request_timeout(NO_TIMEOUT).build_with_tokio(Sender(writer), receiver)))
@@ -40,6 +49,11 @@ impl Client {
 
     pub async fn call<M: Method>(&self, params: M) -> Result<M::Result, Problem> {
         self.0.request(M::NAME, Named::new(&params)?).await.map_err(problem)
+    }
+
+    /// For a method that is known only by its name.
+    pub async fn call_named(&self, method: &str, params: &Value) -> Result<Value, Problem> {
+        self.0.request(method, Named::new(params)?).await.map_err(problem)
     }
 
     pub async fn subscribe(&self, params: SessionSubscribe) -> Result<Updates, Problem> {

@@ -6,7 +6,7 @@ mod places;
 #[path = "unix.rs"]
 mod platform;
 
-pub use client::{Client, Updates};
+pub use client::{Client, Updates, connect};
 use jsonrpsee::types::ErrorObjectOwned;
 pub use places::Places;
 pub use platform::{create_private_dir, is_our_user};

@@ -52,7 +52,7 @@ pub struct Discard {
 
 impl Diff {
     pub async fn run(self) -> Outcome {
-        let request = GoalDiff { id: self.target.id()?, files_only: self.stat };
+        let request = GoalDiff { id: self.target.id()?, files_only: self.stat, ..GoalDiff::default() };
         let diff = Link::open().await?.call(request).await?;
         match &diff.patch {
             _ if self.format.json => view::json(&diff),

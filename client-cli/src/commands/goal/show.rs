@@ -27,7 +27,10 @@ impl Show {
         if self.format.json {
             view::json(&goal);
         } else {
-            report::print(&goal, link.call(GoalDiff { id, files_only: true }).await.map(|diff| diff.files));
+            report::print(
+                &goal,
+                link.call(GoalDiff { id, files_only: true, ..GoalDiff::default() }).await.map(|diff| diff.files),
+            );
         }
         Ok(Exit::Done)
     }

@@ -149,7 +149,7 @@ impl Board {
                 app.daemon.call(GoalResume { id, env: Some(environment()), ..GoalResume::default() }, reload)
             }
             (_, Some('p'), _) => app.daemon.call(GoalPause { id }, reload),
-            (_, Some('d'), _) => app.daemon.call(GoalDiff { id, files_only: false }, move |app, diff| {
+            (_, Some('d'), _) => app.daemon.call(GoalDiff { id, ..GoalDiff::default() }, move |app, diff| {
                 app.pages.push(Page::Pager(Pager::diff(format!("Goal {id}"), diff.patch.unwrap_or_default())));
             }),
             (_, Some('A'), _) => self.mode = Mode::Applying(id),

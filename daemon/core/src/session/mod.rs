@@ -1,6 +1,7 @@
 //! A session's state: a fold over its events.
 
 mod files;
+mod peers;
 mod view;
 
 use std::{
@@ -10,7 +11,8 @@ use std::{
 };
 
 pub use files::{Changed, Known};
-use jiff::Timestamp;
+use jiff::{SignedDuration, Timestamp};
+use peers::FromPeers;
 use reasonix_proto::{
     BlobId, CallId, Event, EventKind, RequestId, SessionId, Standing, WaitReason,
     authority::{Answer, Authority, Request, RequestKind},
@@ -96,6 +98,7 @@ pub struct Session {
     spend: Spend,
     pub choice: Choice,
     pub family: Family,
+    pub from_peers: FromPeers,
     pub(crate) planning: Planning,
     pub(crate) sent: Sent,
     pub(crate) gauge: Gauge,
@@ -150,6 +153,7 @@ impl Session {
             spend: Spend::default(),
             choice: Choice::new(Named { model: origin.model.clone(), currency: origin.currency.clone() }),
             family: Family::default(),
+            from_peers: FromPeers::default(),
             planning: Planning::default(),
             sent: Sent::default(),
             gauge: Gauge::default(),
@@ -201,8 +205,16 @@ impl Session {
         let (since, position) =
             (event.time.duration_since(self.updated), self.goal.as_ref().map(|goal| goal.position.clone()));
         (self.seq, self.updated) = (event.seq, event.time);
+        // Time that a person takes over a form is not work.
+        let since = if self.from_peers.form.is_some() { SignedDuration::ZERO } else { since };
         if let Some(goal) = &mut self.goal {
             goal.apply(event, since, self.changed != Changed::default() || self.family.errands().next().is_some());
+        }
+        if let EventKind::RequestOpened(request) = &event.kind {
+            self.requests = request.id.number;
+        }
+        if self.from_peers.apply(&event.kind) {
+            return;
         }
         let is_at_rest = self.steps == 0 && self.request.is_none() || self.goal.is_none() && !self.in_turn;
         self.planning.apply(event.seq, &event.kind, is_at_rest);
@@ -267,10 +279,7 @@ impl Session {
                     Some(Started { call: call.clone(), is_command: sandbox.is_some(), planned: planned.clone() });
                 self.blocked_by = None;
             }
-            EventKind::RequestOpened(request) => {
-                self.requests = request.id.number;
-                self.request = Some((request.clone(), None));
-            }
+            EventKind::RequestOpened(request) => self.request = Some((request.clone(), None)),
             EventKind::RequestAnswered { answer, .. } => {
                 if let Some((plan, _)) = self.request.take_if(|(request, _)| request.kind == RequestKind::Plan) {
                     if *answer == Answer::Approved {
@@ -421,7 +430,7 @@ impl Session {
     /// A fork is a chat at rest, with the conversation so far and nothing yet to its own account.
     fn on_fork(&mut self, time: Timestamp) {
         self.prompt.close_calls();
-        (self.typed, self.running_typed) = Default::default();
+        (self.typed, self.running_typed, self.from_peers) = Default::default();
         (self.goal, self.stop, self.started, self.request, self.rewinding) = (None, None, None, None, None);
         (self.in_turn, self.ended, self.blocked_by, self.created) = (false, None, None, time);
         (self.steps, self.requests, self.spend, self.gauge.wanted) = Default::default();
@@ -480,9 +489,9 @@ impl Session {
         self.request.as_ref().filter(|(_, answer)| answer.is_none()).map(|(request, _)| request)
     }
 
-    /// The same, or else what a subagent waits for.
+    /// A peer's form, or else the same, or else what a subagent waits for.
     pub fn awaited_request(&self) -> Option<&Request> {
-        self.open_request().or(self.family.request.as_ref())
+        self.from_peers.form.as_ref().or(self.open_request()).or(self.family.request.as_ref())
     }
 
     /// What a person has approved for the next call.

@@ -1,6 +1,8 @@
 //! A session as clients see it.
 
-use reasonix_proto::{Chat, Goal, SessionView, cost::Spend, family::Account, money::Money, session::Overview};
+use reasonix_proto::{
+    Chat, Goal, SessionView, Standing, WaitReason, cost::Spend, family::Account, money::Money, session::Overview,
+};
 
 use super::Session;
 
@@ -35,10 +37,11 @@ impl Session {
             children: self.family.view(),
             context: self.fill(),
             warnings: self.warnings.clone(),
+            surfaces: self.from_peers.surfaces.clone(),
         };
         let first_message = self.first_message.as_deref().unwrap_or_default();
         match &self.goal {
-            Some(goal) => SessionView::Goal(Box::new(Goal {
+            Some(goal) => SessionView::Goal(self.under_form(Goal {
                 overview,
                 objective: first_message.into(),
                 standing: goal.standing(),
@@ -60,5 +63,14 @@ impl Session {
                 ended: self.ended.clone(),
             })),
         }
+    }
+
+    /// A call that waits on a form is still in flight, so its goal has not moved. To people, it waits all the same.
+    fn under_form(&self, mut goal: Goal) -> Box<Goal> {
+        if let Some(form) = self.from_peers.form.as_ref().filter(|_| goal.standing == Standing::Active) {
+            goal.standing = Standing::Waiting(WaitReason::Input);
+            (goal.detail, goal.hint) = (Some(form.detail.clone()), Some(form.hint()));
+        }
+        Box::new(goal)
     }
 }

@@ -5,7 +5,7 @@ use reasonix_proto::{
     Code, Problem, SessionId, SessionView,
     authority::Mode,
     input::{Choice, Effect, Show, SlashCommand},
-    method::{CostGet, GoalAdd},
+    method::{CostGet, GoalAdd, GoalDiff},
 };
 
 use super::{
@@ -144,7 +144,7 @@ impl Typed {
                 })?;
                 self.adjust(Adjustment { mode: Some(mode), ..usual }).await?
             }
-            ("diff", _) => match goal::changes(host.clone(), host.view(self.id()?).await?, true)
+            ("diff", _) => match goal::diff(host, GoalDiff { id: self.id()?, ..GoalDiff::default() })
                 .await?
                 .patch
                 .filter(|patch| !patch.is_empty())

@@ -1,0 +1,84 @@
+//! Fills in a request's form, a field at a time, in the composer.
+
+use crossterm::event::{KeyCode, KeyEvent};
+use reasonix_proto::{
+    RequestId,
+    authority::Request,
+    form::{Field, shown},
+};
+use serde_json::Value;
+
+use super::{
+    app::App,
+    row::{self, ACCENT, ALERT, BAD, BOLD, DIM, PLAIN, Row, at_most, fit, paragraph, piece},
+};
+
+#[derive(Default)]
+pub struct Filling {
+    request: Option<RequestId>,
+    /// One for each field that is done.
+    answers: Vec<Option<Value>>,
+    mistake: Option<String>,
+}
+
+fn fields(request: &Request) -> &[Field] {
+    request.form.as_ref().map_or(&[], |form| &form.fields)
+}
+
+impl App {
+    /// Says whether the key was for the form.
+    pub(super) fn form_key(&mut self, request: &Request, key: KeyEvent) -> bool {
+        if self.filling.request != Some(request.id) {
+            self.filling = Filling { request: Some(request.id), ..Filling::default() };
+        }
+        let (text, fields) = (self.composer.editor.text().trim().to_owned(), fields(request));
+        let Filling { answers, mistake, .. } = &mut self.filling;
+        *mistake = None;
+        match key.code {
+            KeyCode::Esc => self.deny(request.id, None),
+            KeyCode::Up if text.is_empty() => {
+                let last = answers.pop().flatten();
+                self.composer.editor.set(&last.as_ref().map(shown).unwrap_or_default());
+            }
+            KeyCode::Enter if key.modifiers.is_empty() => {
+                match fields.get(answers.len()).map(|field| field.take(text.into())) {
+                    Some(Err(why)) => *mistake = Some(why),
+                    Some(Ok(value)) => {
+                        answers.push(value);
+                        self.composer.editor.set("");
+                    }
+                    None => {}
+                }
+                if answers.len() == fields.len() {
+                    let values = fields.iter().zip(answers.drain(..));
+                    let values = values.filter_map(|(field, value)| Some((field.key.clone(), value?))).collect();
+                    self.answer(request, String::new(), Some(values));
+                }
+            }
+            _ => return false,
+        }
+        true
+    }
+
+    pub(super) fn form_box(&self, request: &Request, width: usize, room: usize) -> Vec<Row> {
+        let fresh = Filling::default();
+        let Filling { answers, mistake, .. } =
+            if self.filling.request == Some(request.id) { &self.filling } else { &fresh };
+        let (fields, done) = (fields(request), answers.len());
+        let count = if fields.len() > 1 { format!(" · {} of {}", done + 1, fields.len()) } else { String::new() };
+        let mut rows = vec![Row::default(), fit([piece("? A form", ALERT), piece(count, DIM)], width)];
+        rows.extend(at_most(paragraph(&request.detail, BOLD, "  ", width), (room / 3).max(2), "  ", ""));
+        for (field, answer) in fields.iter().zip(answers).skip(done.saturating_sub(3)) {
+            let answer = answer.as_ref().map(shown).unwrap_or_default();
+            rows.push(fit([piece(format!("  ✓ {}: {answer}", field.key), DIM)], width));
+        }
+        rows.extend(fields.get(done).iter().flat_map(|field| paragraph(&field.describe(), ACCENT, "  ▸ ", width)));
+        rows.extend(mistake.iter().flat_map(|why| paragraph(why, BAD, "    ", width)));
+        let coming = fields.iter().skip(done + 1).take(2);
+        rows.extend(coming.map(|field| fit([piece(format!("    {}", field.describe()), PLAIN)], width)));
+        let enter = if done + 1 < fields.len() { "next" } else { "send" };
+        let keys = [("enter", enter), ("esc", "decline"), ("↑", "back")];
+        rows.extend(row::keys(&keys[..if done == 0 { 2 } else { 3 }], width));
+        rows
+    }
+}

@@ -1,0 +1,45 @@
+//! What MCP servers and extensions have put before people. It comes at any moment, so it is no step of the loop.
+
+use reasonix_proto::{
+    EventKind,
+    authority::Request,
+    surface::{Surface, SurfaceContent},
+};
+
+use crate::tally;
+
+const MAX_SURFACES: usize = 16;
+
+#[derive(Debug, Clone, Default, PartialEq)]
+pub struct FromPeers {
+    /// The form whose answer a running program waits for.
+    pub form: Option<Request>,
+    pub surfaces: Vec<Surface>,
+}
+
+impl FromPeers {
+    /// Says whether the event concerns nothing else.
+    pub(crate) fn apply(&mut self, event: &EventKind) -> bool {
+        match event {
+            EventKind::RequestOpened(request) if request.form.is_some() => self.form = Some(request.clone()),
+            EventKind::RequestAnswered { request, .. } | EventKind::RequestWithdrawn { request } => {
+                return self.form.take_if(|form| form.id == *request).is_some();
+            }
+            EventKind::SurfaceShown(surface) => {
+                self.close(&surface.extension, &surface.id);
+                match &surface.content {
+                    SurfaceContent::Notification { .. } => {}
+                    SurfaceContent::Status { label, .. } if label.is_empty() => {}
+                    _ => tally::keep(&mut self.surfaces, surface.clone(), MAX_SURFACES),
+                }
+            }
+            EventKind::SurfaceClosed { extension, id } => self.close(extension, id),
+            _ => return false,
+        }
+        true
+    }
+
+    fn close(&mut self, extension: &str, id: &str) {
+        self.surfaces.retain(|surface| surface.extension != extension || surface.id != id);
+    }
+}

@@ -1,0 +1,226 @@
+//! Questions with typed answers, which MCP servers and extensions put to a person.
+
+use schemars::JsonSchema;
+use serde::{Deserialize, Serialize};
+use serde_json::{Map, Value};
+
+/// A form's answers, by the keys of its fields.
+pub type Values = Map<String, Value>;
+
+#[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
+pub struct Form {
+    pub title: Option<String>,
+    pub message: Option<String>,
+    /// With none, it asks only for a yes.
+    pub fields: Vec<Field>,
+}
+
+#[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
+#[serde(default)]
+pub struct Field {
+    pub key: String,
+    pub kind: FieldKind,
+    pub label: Option<String>,
+    pub help: Option<String>,
+    pub options: Vec<Alternative>,
+    /// What an answer that leaves the field out gets.
+    pub default: Option<Value>,
+    pub required: bool,
+    pub minimum: Option<f64>,
+    pub maximum: Option<f64>,
+}
+
+#[derive(Debug, Clone, Copy, Default, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
+#[serde(rename_all = "snake_case")]
+pub enum FieldKind {
+    /// A string.
+    #[default]
+    Input,
+    /// A boolean.
+    Confirm,
+    Number,
+    Integer,
+    /// The `value` of one option.
+    Select,
+    /// A list of those.
+    Multiselect,
+}
+
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize, JsonSchema)]
+pub struct Alternative {
+    pub value: String,
+    pub label: String,
+}
+
+impl Form {
+    /// Takes a JSON object, `key=value` words, or the value of its only field.
+    pub fn read(&self, text: &str) -> Result<Values, String> {
+        let text = text.trim();
+        let is_key = |key: &str| self.fields.iter().any(|field| field.key == key);
+        let word_starts = text.match_indices(char::is_whitespace).map(|(at, space)| at + space.len());
+        let pairs: Vec<usize> = std::iter::once(0)
+            .chain(word_starts)
+            .filter(|at| text[*at..].split_once('=').is_some_and(|(key, _)| is_key(key)))
+            .collect();
+        let json = serde_json::from_str::<Values>(text).ok();
+        let given = match (&self.fields[..], json) {
+            ([_], Some(values)) if values.keys().all(|key| is_key(key)) => values,
+            ([] | [_, _, ..], Some(values)) => values,
+            _ if pairs.first() == Some(&0) => {
+                let ends = pairs[1..].iter().copied().chain([text.len()]);
+                let pairs = pairs.iter().zip(ends).filter_map(|(start, end)| text[*start..end].split_once('='));
+                pairs.map(|(key, value)| (key.into(), unquoted(value.trim()).into())).collect()
+            }
+            _ if text.is_empty() => Values::new(),
+            ([only], _) => Values::from_iter([(only.key.clone(), text.into())]),
+            ([], _) if yes_or_no(text) == Some(true) => Values::new(),
+            ([], _) => return Err("it takes only a yes".into()),
+            _ => return Err("it has several fields, so each answer is written key=value".into()),
+        };
+        self.complete(given)
+    }
+
+    /// Gives each value its field's type, and fills in the defaults.
+    pub fn complete(&self, mut given: Values) -> Result<Values, String> {
+        let mut values = Values::new();
+        for field in &self.fields {
+            let value = field.take(given.remove(&field.key).unwrap_or_default())?;
+            values.extend(value.map(|value| (field.key.clone(), value)));
+        }
+        given.keys().next().map_or(Ok(values), |key| Err(format!("it has no field {key:?}")))
+    }
+
+    /// The shape of an answer in words.
+    pub fn pattern(&self) -> String {
+        match &self.fields[..] {
+            [] => "yes".into(),
+            [_] => "…".into(),
+            fields => fields.iter().take(2).map(|field| format!("{}=…", field.key)).collect::<Vec<_>>().join(" "),
+        }
+    }
+}
+
+impl Field {
+    /// The value that an answer stands for. Null and an empty string are no answer.
+    pub fn take(&self, given: Value) -> Result<Option<Value>, String> {
+        if given.is_null() || given == "" {
+            let missing = self.default.is_none() && self.required;
+            return if missing { Err(format!("{} needs an answer", self.key)) } else { Ok(self.default.clone()) };
+        }
+        let text = given.as_str().map_or_else(|| given.to_string(), String::from);
+        let is_within = |number: &f64| {
+            number.is_finite()
+                && self.minimum.is_none_or(|least| *number >= least)
+                && self.maximum.is_none_or(|most| *number <= most)
+        };
+        let whole = text.trim().parse::<i64>().ok().filter(|number| is_within(&(*number as f64))).map(Value::from);
+        let value = match (self.kind, &given) {
+            (FieldKind::Multiselect, Value::Array(items)) => {
+                items.iter().map(|item| self.option(item.as_str()?)).collect()
+            }
+            (_, Value::Array(_) | Value::Object(_)) => None,
+            (FieldKind::Input, _) => Some(text.into()),
+            (FieldKind::Confirm, _) => yes_or_no(&text).map(Value::from),
+            (FieldKind::Integer, _) => whole,
+            (FieldKind::Number, _) => whole.or_else(|| text.trim().parse().ok().filter(is_within).map(Value::from)),
+            (FieldKind::Select, _) => self.option(&text),
+            (FieldKind::Multiselect, _) => match self.option(&text) {
+                Some(one) => Some(vec![one].into()),
+                None => text.split(',').map(|item| self.option(item)).collect(),
+            },
+        };
+        value.map(Some).ok_or_else(|| format!("{} takes {}", self.key, self.takes()))
+    }
+
+    /// By its value, its label or its number, in that order.
+    fn option(&self, text: &str) -> Option<Value> {
+        let (text, options) = (text.trim(), &self.options);
+        let found = (options.iter().find(|option| option.value == text))
+            .or_else(|| options.iter().find(|option| option.label.eq_ignore_ascii_case(text)))
+            .or_else(|| options.get(text.parse::<usize>().ok()?.checked_sub(1)?));
+        found.map(|option| option.value.clone().into())
+    }
+
+    fn takes(&self) -> String {
+        let options = || self.options.iter().map(|option| option.label.as_str()).collect::<Vec<_>>().join(", ");
+        let least = self.minimum.map(|least| format!(" from {least}")).unwrap_or_default();
+        let most = self.maximum.map(|most| format!(" up to {most}")).unwrap_or_default();
+        match self.kind {
+            FieldKind::Input => "text".into(),
+            FieldKind::Confirm => "yes or no".into(),
+            FieldKind::Number => format!("a number{least}{most}"),
+            FieldKind::Integer => format!("a whole number{least}{most}"),
+            FieldKind::Select => format!("one of {}", options()),
+            FieldKind::Multiselect => format!("any of {}, with commas between", options()),
+        }
+    }
+
+    /// What it asks and what it takes, in a line.
+    pub fn describe(&self) -> String {
+        let what = self.help.iter().chain(&self.label).find(|words| !words.eq_ignore_ascii_case(&self.key));
+        let need = match (&self.default, self.required) {
+            (Some(default), _) => format!("; default {}", shown(default)),
+            (None, true) => String::new(),
+            (None, false) => "; optional".into(),
+        };
+        format!("{}{} ({}{need})", self.key, what.map(|what| format!(": {what}")).unwrap_or_default(), self.takes())
+    }
+}
+
+/// A value as a person would type it.
+pub fn shown(value: &Value) -> String {
+    match value {
+        Value::String(text) => text.clone(),
+        Value::Bool(yes) => if *yes { "yes" } else { "no" }.into(),
+        Value::Array(items) => items.iter().map(shown).collect::<Vec<_>>().join(", "),
+        other => other.to_string(),
+    }
+}
+
+fn yes_or_no(text: &str) -> Option<bool> {
+    match text.trim().to_lowercase().as_str() {
+        "y" | "yes" | "true" => Some(true),
+        "n" | "no" | "false" => Some(false),
+        _ => None,
+    }
+}
+
+fn unquoted(text: &str) -> &str {
+    text.strip_prefix('"').and_then(|rest| rest.strip_suffix('"')).unwrap_or(text)
+}
+
+#[cfg(test)]
+mod tests {
+    use serde_json::json;
+
+    use super::*;
+
+    #[track_caller]
+    fn check(fields: &Value, text: &str, expected: Result<Value, &str>) {
+        let form = Form { fields: serde_json::from_value(fields.clone()).unwrap(), ..Form::default() };
+        assert_eq!(form.read(text).map(Value::Object), expected.map_err(String::from), "{text:?}");
+    }
+
+    #[test]
+    fn answers_are_read_as_people_type_them() {
+        let options = json!([{"value": "r", "label": "Red"}, {"value": "g", "label": "Green"}]);
+        let fields = json!([
+            {"key": "name", "required": true},
+            {"key": "age", "kind": "integer", "minimum": 0, "default": 30},
+            {"key": "ok", "kind": "confirm"},
+            {"key": "colours", "kind": "multiselect", "options": options},
+        ]);
+        check(&fields, "name=Ada King", Ok(json!({"name": "Ada King", "age": 30})));
+        check(&fields, "ok=y name=\"a=b\"\nage=7", Ok(json!({"name": "a=b", "age": 7, "ok": true})));
+        check(&fields, "name=é colours=green, 1", Ok(json!({"name": "é", "age": 30, "colours": ["g", "r"]})));
+        check(&fields, r#"{"name": "A", "colours": []}"#, Ok(json!({"name": "A", "age": 30, "colours": []})));
+        check(&fields, "", Err("name needs an answer"));
+        check(&fields, "name=A age=-1", Err("age takes a whole number from 0"));
+        check(&fields, "name=A colours=blue", Err("colours takes any of Red, Green, with commas between"));
+        check(&fields, r#"{"name": "A", "nick": "B"}"#, Err("it has no field \"nick\""));
+        check(&fields, "Ada", Err("it has several fields, so each answer is written key=value"));
+        check(&json!([{"key": "value"}]), r#"{"a": 1}"#, Ok(json!({"value": "{\"a\": 1}"})));
+        check(&json!([{"key": "value", "kind": "number"}]), "NaN", Err("value takes a number"));
+        check(&json!([]), "Yes", Ok(json!({})));
+    }
+}
