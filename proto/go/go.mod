@@ -1,0 +1,3 @@
+module reasonixd/extension
+
+go 1.19
