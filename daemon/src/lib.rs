@@ -4,6 +4,7 @@ mod config;
 mod context;
 mod gate;
 mod hooks;
+mod peers;
 mod process;
 mod providers;
 mod rpc;

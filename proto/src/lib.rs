@@ -15,6 +15,7 @@ pub mod method;
 pub mod model;
 pub mod money;
 pub mod openrpc;
+pub mod peer;
 pub mod problem;
 pub mod review;
 pub mod session;

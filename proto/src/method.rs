@@ -1,6 +1,6 @@
 //! The socket's methods. Each is a struct of named parameters, tied to its name and result in one table.
 
-use std::path::PathBuf;
+use std::{collections::BTreeMap, path::PathBuf};
 
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize, de::DeserializeOwned};
@@ -16,6 +16,7 @@ use crate::{
     input::{Attention, Effect, Welcome},
     model::{Attachment, ModelInfo, Preset},
     openrpc::Document,
+    peer::{Check, Login, McpServer, Transport},
     review::{Diff, Freed, Settlement},
     session::BoardChanges,
 };
@@ -271,8 +272,8 @@ methods! {
     } -> Effect;
     /// The model, mode and slash commands that a new chat in this folder would have.
     "workspace.get": WorkspaceGet { pub workspace: PathBuf, pub env: Option<Environment> } -> Welcome;
-    /// The files whose paths best match a few letters, best first.
-    "workspace.files": WorkspaceFiles { pub workspace: PathBuf, pub query: String } -> Vec<String>;
+    /// The files and MCP resources whose names best match a few letters, best first.
+    "workspace.files": WorkspaceFiles { pub workspace: PathBuf, pub query: String, pub env: Option<Environment> } -> Vec<String>;
     /// What people have lately written in this workspace, oldest first.
     "workspace.history": WorkspaceHistory { pub workspace: PathBuf } -> Vec<String>;
     /// Answers as soon as the goals that wait are others than `known`.
@@ -324,6 +325,58 @@ methods! {
     } -> Fact;
     /// Forgets a fact.
     "memory.remove": MemoryRemove { pub workspace: PathBuf, pub name: String } -> Fact;
+
+    /// The MCP servers that a workspace has, by name.
+    "mcp.list": McpList {
+        pub workspace: PathBuf,
+        pub env: Option<Environment>,
+        #[serde(default)]
+        pub check: Check,
+        /// Only this server.
+        pub name: Option<String>,
+    } -> Vec<McpServer>;
+    /// Saves a server, with a `command` or a `url`, and gives the file that it is in.
+    #[derive(Default)]
+    "mcp.add": McpAdd {
+        pub workspace: PathBuf,
+        pub name: String,
+        /// Save it in the workspace's `.mcp.json`, not in the user's config.
+        #[serde(default)]
+        pub project: bool,
+        pub transport: Option<Transport>,
+        pub command: Option<String>,
+        #[serde(default)]
+        pub args: Vec<String>,
+        /// Added to the command's environment.
+        #[serde(default)]
+        pub variables: Environment,
+        pub url: Option<String>,
+        #[serde(default)]
+        pub headers: BTreeMap<String, String>,
+        /// Let all sessions use one copy.
+        #[serde(default)]
+        pub shared: bool,
+    } -> PathBuf;
+    /// Takes a server out of the file that defines it, and gives that file.
+    "mcp.remove": McpRemove { pub workspace: PathBuf, pub name: String, pub env: Option<Environment> } -> PathBuf;
+    /// The end of what a server has logged since the daemon started.
+    "mcp.logs": McpLogs { pub workspace: PathBuf, pub name: String, pub env: Option<Environment> } -> String;
+    /// Begins an OAuth login. The client listens at `redirect_uri`.
+    "mcp.login": McpLogin {
+        pub workspace: PathBuf,
+        pub name: String,
+        pub env: Option<Environment>,
+        pub redirect_uri: String,
+    } -> Login;
+    /// Ends a login, with the address that the browser was sent back to.
+    "mcp.authorize": McpAuthorize {
+        pub workspace: PathBuf,
+        pub name: String,
+        pub env: Option<Environment>,
+        pub callback_url: String,
+    } -> McpServer;
+    /// Deletes a server's stored tokens, and says whether there were any.
+    "mcp.logout": McpLogout { pub workspace: PathBuf, pub name: String, pub env: Option<Environment> } -> bool;
 
     /// What waits for a person, across all sessions.
     "inbox.list": InboxList {} -> Vec<Request>;

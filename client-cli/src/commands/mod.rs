@@ -6,6 +6,7 @@ mod daemon;
 mod gc;
 mod goal;
 mod inbox;
+mod mcp;
 mod memory;
 mod models;
 mod rewind;
@@ -44,6 +45,7 @@ pub enum Command {
     Cost(cost::Cost),
     Memory(memory::Memory),
     Models(models::Models),
+    Mcp(mcp::Mcp),
     Trust(trust::Trust),
     Gc(gc::Gc),
     /// List, read, search, export and remove chats and goals
@@ -76,6 +78,7 @@ impl Command {
                 Self::Cost(command) => command.run().await,
                 Self::Memory(command) => command.run().await,
                 Self::Models(command) => command.run().await,
+                Self::Mcp(command) => command.run().await,
                 Self::Gc(command) => command.run().await,
                 Self::Trust(command) => command.run().await,
                 Self::Session(command) => command.run().await,

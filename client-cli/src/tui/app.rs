@@ -347,10 +347,13 @@ impl App {
             return self.composer.files = Default::default();
         };
         if self.composer.files.0.as_ref() != Some(&query) && !std::mem::replace(&mut self.is_finding_files, true) {
-            self.daemon.ask(WorkspaceFiles { workspace: self.workspace(), query: query.clone() }, |app, files| {
-                (app.composer.files, app.is_finding_files) = ((Some(query), files.unwrap_or_default()), false);
-                app.find_files();
-            });
+            self.daemon.ask(
+                WorkspaceFiles { workspace: self.workspace(), query: query.clone(), env: Some(environment()) },
+                |app, files| {
+                    (app.composer.files, app.is_finding_files) = ((Some(query), files.unwrap_or_default()), false);
+                    app.find_files();
+                },
+            );
         }
     }
 

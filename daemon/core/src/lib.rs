@@ -9,6 +9,7 @@ mod decide;
 pub mod family;
 pub mod goal;
 pub mod history;
+pub mod offer;
 mod order;
 pub mod plan;
 pub mod policy;

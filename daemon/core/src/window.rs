@@ -144,6 +144,11 @@ pub fn output_cap(window: Option<u64>) -> usize {
         .clamp(*OUTPUT_BYTES.start(), *OUTPUT_BYTES.end())
 }
 
+/// About how long a text of this many tokens is.
+pub fn bytes_of(tokens: u64) -> usize {
+    (tokens as f64 / TOKENS_PER_BYTE) as usize
+}
+
 impl Session {
     pub fn upkeep(&self, fit: &Fit) -> Upkeep {
         let (gauge, prompt) = (&self.gauge, &self.prompt);

@@ -7,7 +7,7 @@ use reasonix_proto::{Code, Problem, authority::Mode};
 use serde::Deserialize;
 use toml::Spanned;
 
-use super::provider::Provider;
+use super::{Server, provider::Provider};
 use crate::workspace::Text;
 
 const MAX_BYTES: u64 = 1 << 20;
@@ -27,7 +27,7 @@ pub struct ConfigFile {
     pub daemon: Daemon,
     pub permissions: Permissions,
     pub sandbox: Sandbox,
-    pub plugins: Vec<Plugin>,
+    pub plugins: Vec<Server>,
     pub skills: Skills,
     /// Only Reasonix writes it.
     config_version: Option<serde::de::IgnoredAny>,
@@ -40,12 +40,6 @@ pub struct Permissions {
     pub allow: Vec<Rule>,
     pub ask: Vec<Rule>,
     pub deny: Vec<Rule>,
-}
-
-#[derive(Debug, Default, Deserialize)]
-#[serde(default)]
-pub struct Plugin {
-    pub name: String,
 }
 
 #[derive(Debug, Clone, Default, Deserialize)]
@@ -130,6 +124,10 @@ pub enum Prune {
 #[derive(Debug, Default, Deserialize)]
 pub struct Tools {
     pub bash_timeout_seconds: Option<u64>,
+    pub mcp_startup_timeout_seconds: Option<u32>,
+    pub mcp_call_timeout_seconds: Option<u32>,
+    pub mcp_idle_seconds: Option<u32>,
+    pub max_schema_tokens: Option<u32>,
 }
 
 #[derive(Debug, Default, Deserialize)]

@@ -9,9 +9,11 @@ mod roles;
 mod route;
 pub mod save;
 mod secrets;
+mod servers;
 mod trust;
 
 use std::{
+    collections::BTreeMap,
     path::{Path, PathBuf},
     time::Duration,
 };
@@ -28,11 +30,13 @@ use reasonix_core::policy::Policy;
 use reasonix_proto::{
     Environment, Problem,
     authority::{Mode, Trust},
+    peer::ServerScope,
     socket::Places,
 };
 pub use roles::Roles;
 pub use route::{Route, address};
 pub use secrets::{Redactor, looks_secret};
+pub use servers::{MCP_JSON, OAuth, Patience, Server};
 
 use crate::workspace::files;
 
@@ -66,14 +70,21 @@ pub struct Config {
     pub roles: Roles,
     pub skills: Skills,
     pub hooks: Hooks,
-    /// The names of the MCP servers that the config declares.
-    pub plugins: Vec<String>,
+    /// MCP servers, by name.
+    pub servers: BTreeMap<String, Server>,
+    pub untrusted_servers: BTreeMap<String, Server>,
+    /// What is wrong with the workspace's `.mcp.json`. It costs only those servers.
+    pub server_fault: Option<Problem>,
+    pub patience: Patience,
+    /// How much of the prefix the tools of servers and extensions may take.
+    pub max_schema_tokens: u32,
     /// Whether the user trusts the project.
     pub trusted: bool,
     default_model: Option<String>,
     providers: Vec<Provider>,
     temperature: Option<f64>,
     dotenv: Environment,
+    project_dotenv: Environment,
     /// The user's config folder, for hints.
     folder: PathBuf,
 }
@@ -104,7 +115,12 @@ impl Config {
             roles: Roles::default(),
             skills: Skills::default(),
             hooks: Hooks::default(),
-            plugins: Vec::new(),
+            servers: BTreeMap::new(),
+            untrusted_servers: BTreeMap::new(),
+            server_fault: None,
+            patience: Patience::default(),
+            max_schema_tokens: 6000,
+            project_dotenv: Environment::new(),
             trusted: false,
             default_model: None,
             providers: Vec::new(),
@@ -117,7 +133,10 @@ impl Config {
     pub fn of_user(places: &Places) -> Result<Self, Problem> {
         let mut config = Self::defaults(places);
         for folder in places.config_folders() {
-            config.take_user(&ConfigFile::read(&folder.join("config.toml"))?);
+            let path = folder.join("config.toml");
+            let file = ConfigFile::read(&path)?;
+            config.take_user(&file);
+            config.take_servers(file.plugins, ServerScope::User, &path);
             let path = folder.join(".env");
             config.dotenv.extend(dotenv::parse(&path, &read_text(&path)?)?);
             let path = folder.join("settings.json");
@@ -129,15 +148,34 @@ impl Config {
     /// `trusted` is the fingerprint of the project's settings when the user trusted them.
     pub fn load(places: &Places, workspace: &Path, trusted: Option<&str>) -> Result<Self, Problem> {
         let mut config = Self::of_user(places)?;
-        let (project, settings, trust) = project(workspace, trusted)?;
+        let (project, [servers, settings], trust) = project(workspace, trusted)?;
+        (config.ignored, config.trusted) = (trust::warning(&trust), trust.trusted);
         config.tighten(&project);
         if trust.trusted {
             config.loosen(&project);
             config.take_providers(&project, true);
             config.hooks.take(&workspace.join(trust::SETTINGS), &settings)?;
+            // It is the project's own, and need not be in a form that we read.
+            let path = workspace.join(".env");
+            config.project_dotenv = read_text(&path).and_then(|text| dotenv::parse(&path, &text)).unwrap_or_default();
         }
-        (config.ignored, config.trusted) = (trust::warning(&trust), trust.trusted);
+        let path = workspace.join(MCP_JSON);
+        match servers::from_json(&path, &servers) {
+            Ok(servers) => config.take_servers(servers, ServerScope::Project, &path),
+            Err(problem) => config.server_fault = Some(problem),
+        }
+        config.take_servers(project.plugins, ServerScope::Project, &workspace.join("reasonix.toml"));
         Ok(config)
+    }
+
+    /// What people should know of it.
+    pub fn warnings(&self) -> impl Iterator<Item = String> {
+        let servers = self
+            .server_fault
+            .iter()
+            .filter(|_| self.trusted)
+            .map(|problem| format!("{problem}; its servers are left out"));
+        self.ignored.iter().chain(&self.hooks.warnings).cloned().chain(servers)
     }
 
     fn take_user(&mut self, file: &ConfigFile) {
@@ -165,7 +203,7 @@ impl Config {
         self.setup = command(&file.goal.setup, self.setup.take());
         self.roles.take(&file.agent);
         self.skills.paths.splice(..0, file.skills.paths.iter().cloned());
-        self.plugins.extend(file.plugins.iter().map(|plugin| plugin.name.clone()));
+
         self.mode = file.mode().unwrap_or(self.mode);
         self.policy.allow.extend_from_slice(&file.permissions.allow);
         self.allow_write.extend_from_slice(&file.sandbox.allow_write);
@@ -192,6 +230,15 @@ impl Config {
             .filter(|ratio| ratio.0 > 0.0)
             .map_or(self.compact_ratio, |ratio| ratio.0.clamp(0.3, 0.85));
         self.prunes_for_cost = file.agent.prune.map_or(self.prunes_for_cost, |when| when == file::Prune::Cost);
+        let (tools, Patience { startup, call, idle }) = (&file.tools, &mut self.patience);
+        for (usual, given) in [
+            (startup, tools.mcp_startup_timeout_seconds),
+            (call, tools.mcp_call_timeout_seconds),
+            (idle, tools.mcp_idle_seconds),
+        ] {
+            *usual = given.filter(|seconds| *seconds > 0).unwrap_or(*usual);
+        }
+        self.max_schema_tokens = tools.max_schema_tokens.unwrap_or(self.max_schema_tokens);
         if let Some(seconds) = file.tools.bash_timeout_seconds {
             self.bash_timeout = (seconds > 0).then(|| Duration::from_secs(seconds));
         }
@@ -210,14 +257,14 @@ impl Config {
     }
 }
 
-/// Its config, the text of its settings, and its trust. One read gives all, so that what is trusted is what is used.
-fn project(workspace: &Path, trusted: Option<&str>) -> Result<(ConfigFile, String, Trust), Problem> {
+/// Its config, the text of its program files, and its trust. One read gives all, so that what is trusted is what is used.
+fn project(workspace: &Path, trusted: Option<&str>) -> Result<(ConfigFile, [String; 2], Trust), Problem> {
     let path = workspace.join("reasonix.toml");
     let text = read_text(&path)?;
     let [servers, settings] = trust::PROGRAM_FILES.map(|name| read_text(&workspace.join(name)));
     let (servers, settings) = (servers?, settings?);
     let trust = trust::assess(workspace, &text, [&servers, &settings], trusted);
-    Ok((ConfigFile::parse(&path, &text)?, settings, trust))
+    Ok((ConfigFile::parse(&path, &text)?, [servers, settings], trust))
 }
 
 pub fn trust_of(workspace: &Path, trusted: Option<&str>) -> Result<Trust, Problem> {
@@ -236,7 +283,8 @@ impl Stamp {
         let user = places
             .config_folders()
             .flat_map(|folder| ["config.toml", ".env", "settings.json"].map(|name| folder.join(name)));
-        let project = ["reasonix.toml"].into_iter().chain(trust::PROGRAM_FILES).map(|name| workspace.join(name));
+        let project =
+            ["reasonix.toml", ".env"].into_iter().chain(trust::PROGRAM_FILES).map(|name| workspace.join(name));
         Self { files: user.chain(project).map(|path| files::stamp_at(&path)).collect(), trusted }
     }
 }

@@ -18,6 +18,10 @@ pub enum Route {
 }
 
 impl Route {
+    pub fn is_here(url: &Url) -> bool {
+        url.host_str() == Some("localhost") || address(url).is_some_and(|address| address.is_loopback())
+    }
+
     /// The way to `url` for a session with this environment. This machine is never reached through a proxy.
     pub fn to(url: &Url, env: &Environment) -> Self {
         let variable = |name: &str| {
@@ -26,9 +30,7 @@ impl Route {
                 .find_map(|name| env.get(name).filter(|value| !value.is_empty()).cloned())
         };
         match variable(&format!("{}_proxy", url.scheme())).or_else(|| variable("all_proxy")) {
-            _ if url.host_str() == Some("localhost") || address(url).is_some_and(|address| address.is_loopback()) => {
-                Self::Direct
-            }
+            _ if Self::is_here(url) => Self::Direct,
             Some(url) => Self::Proxy { url, except: variable("no_proxy").unwrap_or_default() },
             None => Self::System,
         }

@@ -67,6 +67,13 @@ impl Config {
             .chain(WELL_KNOWN_KEYS.iter().copied())
     }
 
+    /// What programs get of a client's environment: no provider key, under whatever name.
+    pub fn without_keys(&self, env: &Environment) -> Environment {
+        let (mut env, redactor) = (env.clone(), self.redactor(env));
+        env.retain(|name, value| self.key_names().all(|key| key != name) && !redactor.finds(value));
+        env
+    }
+
     /// Knows every key that this config could send, for a session with this environment.
     pub fn redactor(&self, env: &Environment) -> Redactor {
         let named = |name| [env.get(name).cloned(), std::env::var(name).ok(), self.dotenv.get(name).cloned()];

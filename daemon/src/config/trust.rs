@@ -8,7 +8,7 @@ use toml::{Table, Value};
 pub const SETTINGS: &str = ".reasonix/settings.json";
 
 /// Files that name programs to start. Their whole content needs trust.
-pub const PROGRAM_FILES: [&str; 2] = [".mcp.json", SETTINGS];
+pub const PROGRAM_FILES: [&str; 2] = [super::MCP_JSON, SETTINGS];
 /// Keys of `reasonix.toml` that do, whatever their value.
 const GATED: &[&str] = &[
     "default_model",

@@ -70,6 +70,11 @@ impl Gate {
             }
             Reach::Fetches(url) => return self.judge_fetch(url),
             Reach::Keeps(subject) => Deed::Keep { tool, subject },
+            Reach::Peer { group, subject, read_only, is_local } => {
+                // What it changes is tracked as a command's changes are.
+                sandbox = (is_local && !read_only).then_some(Confinement::None);
+                Deed::Peer { tool, group, subject, read_only }
+            }
             Reach::Nothing => Deed::Other { tool },
         };
         let leave = leave(self.policy.judge(self.mode, &deed, self.caution))?;

@@ -18,7 +18,7 @@ use reasonix_proto::{
 use serde_json::Value;
 use tokio::sync::oneshot;
 
-use super::{board, context, goal, input, model, subscription, workspace};
+use super::{board, context, goal, input, mcp, model, subscription, workspace};
 use crate::{
     blocking, config,
     scheduler::{Draft, Scheduler},
@@ -97,6 +97,20 @@ pub fn all(scheduler: Host) -> RpcModule<Scheduler> {
     table.add(context::remember);
     table.add(async |host, MemoryRemove { workspace, name }| {
         context::memory(host, workspace, move |memory| memory.forget(&name)).await
+    });
+
+    table.add(mcp::list);
+    table.add(mcp::add);
+    table.add(mcp::remove);
+    table.add(async |host, McpLogs { workspace, name, env }| {
+        Ok(mcp::server(&host, workspace, &name, env).await?.logs())
+    });
+    table.add(async |host, McpLogin { workspace, name, env, redirect_uri }| {
+        mcp::server(&host, workspace, &name, env).await?.begin_login(redirect_uri).await
+    });
+    table.add(mcp::authorize);
+    table.add(async |host, McpLogout { workspace, name, env }| {
+        Ok(mcp::server(&host, workspace, &name, env).await?.log_out().await)
     });
 
     table.add(async |host: Host, InboxList {}| {

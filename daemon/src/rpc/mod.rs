@@ -5,6 +5,7 @@ mod connection;
 mod context;
 mod goal;
 mod input;
+mod mcp;
 mod methods;
 mod model;
 mod subscription;

@@ -20,10 +20,17 @@ const MAX_MESSAGES: usize = 500;
 const MAX_MESSAGE_BYTES: usize = 16 << 10;
 
 pub async fn files(
-    _: Arc<Scheduler>,
-    WorkspaceFiles { workspace, query }: WorkspaceFiles,
+    host: Arc<Scheduler>,
+    WorkspaceFiles { workspace, query, env }: WorkspaceFiles,
 ) -> Result<Vec<String>, Problem> {
+    let servers = super::mcp::caller(&host, workspace.clone(), env).await.map(|caller| host.peers.servers.of(&caller));
     blocking(move || {
+        let mut resources = Vec::new();
+        for server in servers.unwrap_or_default() {
+            resources.extend(
+                server.listing().unwrap_or_default().resources.iter().map(|uri| format!("{}:{uri}", server.name())),
+            );
+        }
         let root = root_for(&workspace)?;
         let walk = ignore::WalkBuilder::new(&root)
             .hidden(false)
@@ -34,7 +41,7 @@ pub async fn files(
             walk.flatten().take(MAX_WALKED).filter(|entry| entry.file_type().is_some_and(|kind| !kind.is_dir()));
         let names = files.filter_map(|entry| Some(entry.path().strip_prefix(&root).ok()?.to_str()?.to_owned()));
         let pattern = Pattern::parse(&query, CaseMatching::Smart, Normalization::Smart);
-        let mut found = pattern.match_list(names, &mut Matcher::new(Config::DEFAULT.match_paths()));
+        let mut found = pattern.match_list(names.chain(resources), &mut Matcher::new(Config::DEFAULT.match_paths()));
         found.sort_by(|(a, a_score), (b, b_score)| (b_score, a.len(), a).cmp(&(a_score, b.len(), b)));
         Ok(found.into_iter().take(MAX_MATCHES).map(|(name, _)| name).collect())
     })

@@ -15,16 +15,24 @@ mod walls;
 
 use std::{ffi::OsStr, path::PathBuf};
 
-pub use platform::{Process, Sandbox, available, runner};
+pub use platform::{Piped, Process, Sandbox, available, runner, start_piped};
 use reasonix_proto::Environment;
 use serde::{Deserialize, Serialize};
 pub use walls::{Access, Survey, Walls};
 
 #[derive(Debug, Serialize, Deserialize)]
 pub struct Launch {
-    pub command: String,
+    pub program: Program,
     pub folder: PathBuf,
     pub env: Environment,
+}
+
+#[derive(Debug, Serialize, Deserialize)]
+pub enum Program {
+    /// A command line.
+    Shell(String),
+    /// A program and its arguments.
+    Exec(String, Vec<String>),
 }
 
 /// How a command's shell ended.

@@ -49,7 +49,7 @@ impl Scheduler {
             self.providers.complete(&mut model).await;
         }
         (!draft.images.is_empty()).then(|| check_takes_images(&model)).transpose()?;
-        let mut warnings = config.hooks.warnings.clone();
+        let mut warnings: Vec<String> = config.warnings().collect();
         if let Some(text) = &draft.text {
             warnings.extend(screen(text, &workspace, &config, &env).await?);
         }
@@ -97,12 +97,7 @@ impl Scheduler {
     ) -> Result<SessionView, Problem> {
         let unsaved_key = config.key_warning(model).filter(|_| draft.goal.is_some());
         let apart = draft.goal.as_ref().and_then(|terms| self.apart_from_predecessor(terms, &workspace));
-        let warnings = unsaved_key
-            .into_iter()
-            .chain(config.ignored.clone())
-            .chain(apart)
-            .chain(warnings)
-            .map(|text| EventKind::Warning { text });
+        let warnings = unsaved_key.into_iter().chain(apart).chain(warnings).map(|text| EventKind::Warning { text });
         let message = draft.text.map(|mut text| {
             config.redactor(&env).clean(&mut text);
             EventKind::UserMessage { text, images: draft.images }
@@ -162,10 +157,9 @@ async fn screen(text: &str, workspace: &Path, config: &Config, env: &Environment
     }
     let (mut prompt, redactor) = (text.to_owned(), config.redactor(env));
     redactor.clean(&mut prompt);
-    let Parted { mut plain, secret, withheld } = part(env.clone(), config);
-    plain.extend(secret.into_iter().filter(|(name, _)| withheld.contains(name)));
+
     let facts = serde_json::json!({"prompt": prompt, "turn": 1});
-    let heard = Round { hooks, facts, root: workspace.into(), env: plain, redactor }.run().await;
+    let heard = Round { hooks, facts, root: workspace.into(), env: config.without_keys(env), redactor }.run().await;
     heard.admit().map(|()| heard.warnings)
 }
 

@@ -21,6 +21,7 @@ use tokio_util::{sync::CancellationToken, task::TaskTracker};
 
 use crate::{
     blocking, lock,
+    peers::{Appeals, Peers},
     providers::Providers,
     session::{Journal, Letter, Live, Request},
     store::Store,
@@ -35,6 +36,7 @@ pub struct Scheduler {
     pub places: Places,
     pub store: Arc<Store>,
     pub providers: Providers,
+    pub peers: Peers,
     pub board: Board,
     pub stopping: CancellationToken,
     /// Being in this map is what makes a task the one writer of its session.
@@ -46,10 +48,12 @@ pub struct Scheduler {
 impl Scheduler {
     pub async fn start(places: Places, store: Store, stopping: CancellationToken) -> Arc<Self> {
         let (providers, board, live, sites, tasks) = Default::default();
+        let (peers, appeals) = Peers::new(&places, &tasks, &stopping);
         let scheduler =
-            Arc::new(Self { places, store: Arc::new(store), providers, board, stopping, live, sites, tasks });
+            Arc::new(Self { places, store: Arc::new(store), providers, peers, board, stopping, live, sites, tasks });
         scheduler.recover().await;
         tokio::spawn(scheduler.clone().keep_awake());
+        tokio::spawn(scheduler.clone().pass_on(appeals));
         tokio::spawn(scheduler.clone().collect_daily());
         scheduler
     }
@@ -63,26 +67,33 @@ impl Scheduler {
         }
     }
 
-    /// Delivers a request, loading the session if it is at rest.
-    pub async fn send(self: &Arc<Self>, id: SessionId, request: Request) -> Result<SessionView, Problem> {
-        let (reply, answer) = oneshot::channel();
-        {
-            let mut live = lock(&self.live);
-            self.refuse_if_stopping()?;
-            // Checked under the lock, or a session made just now would get a second task.
-            if !live.contains_key(&id) && self.store.log_len(id).is_none() {
-                return Err(Problem::no_session(id));
-            }
-            let mailbox = live.entry(id).or_insert_with(|| self.spawn(id, None));
-            mailbox.try_send(Letter { request, reply }).map_err(|_| {
-                Problem::new(
-                    Code::Limit,
-                    format!("session {id} has too many requests waiting"),
-                    "Try again in a moment.",
-                )
-            })?;
+    async fn pass_on(self: Arc<Self>, mut appeals: Appeals) {
+        while let Some((id, appeal)) = appeals.recv().await {
+            drop(self.post(id, Request::Appeal(appeal)));
         }
-        answer.await.unwrap_or_else(|_| self.refuse_if_stopping().and(Err(Problem::internal("the session failed"))))
+    }
+
+    /// Delivers a request, loading the session if it is at rest, and gives its answer.
+    pub async fn send(self: &Arc<Self>, id: SessionId, request: Request) -> Result<SessionView, Problem> {
+        let answer = self.post(id, request)?.await;
+        answer.unwrap_or_else(|_| self.refuse_if_stopping().and(Err(Problem::internal("the session failed"))))
+    }
+
+    fn post(
+        self: &Arc<Self>,
+        id: SessionId,
+        request: Request,
+    ) -> Result<oneshot::Receiver<Result<SessionView, Problem>>, Problem> {
+        let ((reply, answer), mut live) = (oneshot::channel(), lock(&self.live));
+        self.refuse_if_stopping()?;
+        // Checked under the lock, or a session made just now would get a second task.
+        if !live.contains_key(&id) && self.store.log_len(id).is_none() {
+            return Err(Problem::no_session(id));
+        }
+        let mailbox = live.entry(id).or_insert_with(|| self.spawn(id, None));
+        mailbox.try_send(Letter { request, reply }).map(|()| answer).map_err(|_| {
+            Problem::new(Code::Limit, format!("session {id} has too many requests waiting"), "Try again in a moment.")
+        })
     }
 
     pub async fn view(self: &Arc<Self>, id: SessionId) -> Result<SessionView, Problem> {

@@ -57,6 +57,9 @@ impl Live {
         if self.journal.state().prompt.system.is_empty() && !self.start_hooks().await {
             return Ok(());
         }
+        if !self.discover().await {
+            return Ok(());
+        }
         self.brief(fit.window).await;
         loop {
             match self.journal.state().upkeep(&fit) {

@@ -2,8 +2,8 @@
 
 use std::{cell::LazyCell, collections::BTreeMap, ops::Deref, path::Path};
 
-use reasonix_core::{window::output_cap, words};
-use reasonix_proto::{EventKind, authority::Mode, socket::Places};
+use reasonix_core::{offer, window::output_cap, words};
+use reasonix_proto::{EventKind, authority::Mode, event::ToolSpec, socket::Places};
 
 use super::{Live, now, stale};
 use crate::{
@@ -16,7 +16,6 @@ use crate::{
     },
     gate::Gate,
     store::content_id,
-    tools,
 };
 
 const INSTRUCTIONS: &str = "instructions ";
@@ -86,12 +85,7 @@ impl Live {
         let (mut looked, host, gate) =
             (std::mem::take(&mut self.looked), self.host.clone(), self.gate(Vec::new(), false));
         let (root, known) = (state.root().to_owned(), state.known.clone());
-        let has_skills = state
-            .origin
-            .role
-            .as_ref()
-            .and_then(|role| role.tools.as_ref())
-            .is_none_or(|tools| tools.iter().any(|tool| tool == "run_skill"));
+        let has_skills = self.listed_tools().is_none_or(|tools| tools.iter().any(|tool| tool == "run_skill"));
         let shelves = has_skills.then(|| self.shelves());
         let (skills, stale, found);
         (skills, stale, found, self.looked) = blocking(move || {
@@ -109,6 +103,9 @@ impl Live {
         topics.extend(skills.map(|text| ("skills".into(), text)));
         warnings.into_iter().for_each(|warning| self.warn_once(warning));
         let (state, keys) = (self.journal.state(), self.setting.redactor());
+        let first_tools = state.prompt.system.is_empty().then(|| self.tools_for_prefix(window));
+        let notes = self.added.offer.notes(first_tools.as_ref().unwrap_or(&state.prompt.tools), output_cap(window) / 8);
+        topics.push((offer::TOPIC.into(), notes));
         topics.iter_mut().for_each(|(_, text)| keys.clean(text));
         let mode = match self.rights().mode {
             _ if state.authority.plan => words::PLAN_MODE,
@@ -117,8 +114,8 @@ impl Live {
         };
         topics.push(("mode".into(), mode.into()));
         topics.push(("date".into(), words::date(self.setting.zone.to_datetime(now()).date())));
-        if state.prompt.system.is_empty() {
-            let epoch = self.epoch(window, &topics).await;
+        if let Some(tools) = first_tools {
+            let epoch = self.epoch(window, tools, &topics).await;
             self.journal.stage(epoch);
         }
         let state = self.journal.state();
@@ -129,7 +126,7 @@ impl Live {
     }
 
     /// The frozen start of the prompt.
-    async fn epoch(&self, window: Option<u64>, topics: &Topics) -> EventKind {
+    async fn epoch(&self, window: Option<u64>, tools: Vec<ToolSpec>, topics: &Topics) -> EventKind {
         let state = self.journal.state();
         let (root, memory) = (state.root().to_owned(), Memory::of(&self.host.places, &state.origin.workspace));
         let (status, gate, cap) =
@@ -155,10 +152,6 @@ impl Live {
             (!lines.is_empty()).then(|| format!("More profiles for task:{lines}")),
             state.origin.role.clone().unwrap_or_default(),
         );
-        let tools = tools::specs()
-            .into_iter()
-            .filter(|tool| role.tools.as_ref().is_none_or(|names| names.contains(&tool.name)))
-            .collect();
         let told = || topics.iter().filter(|(_, text)| !text.is_empty());
         let (instructions, rest): (Vec<_>, Vec<_>) = told().partition(|(topic, _)| topic.starts_with(INSTRUCTIONS));
         let texts =

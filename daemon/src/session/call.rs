@@ -29,9 +29,9 @@ pub enum Caller {
 }
 
 impl Live {
-    pub(super) async fn call(&mut self, call: Call) -> Result<(), Leave> {
+    pub(super) async fn call(&mut self, mut call: Call) -> Result<(), Leave> {
         self.refresh_config();
-        let answer = match self.tool_for(&call).await {
+        let answer = match self.tool_for(&mut call).await {
             Ok(task @ Tool::Task(_)) => self.delegate(&call, task).await.err().map(Answer::from),
             Ok(tool) => self.run_tool(&call, tool).await?,
             Err(refusal) => Some(refusal.into()),
@@ -42,7 +42,11 @@ impl Live {
         self.run_rounds(rounds).await
     }
 
-    async fn tool_for(&mut self, call: &Call) -> Result<Tool, Refusal> {
+    async fn tool_for(&mut self, call: &mut Call) -> Result<Tool, Refusal> {
+        if let Some(tool) = self.added_tool(call)? {
+            self.takes_images = self.known_model(None, true).await.is_ok_and(|model| model.takes_images());
+            return Ok(tool);
+        }
         let (state, mut tool) = (self.journal.state(), Tool::parse(call)?);
         if !state.prompt.tools.iter().any(|tool| tool.name == call.name) {
             return Err(Refusal::forbidden(format!("{} is not among this session's tools.", call.name)));
@@ -78,6 +82,7 @@ impl Live {
     ) -> Result<Option<Answer>, Leave> {
         let cancel = self.host.stopping.child_token();
         let (mut turn, mut nested, mut is_screened) = (None, Vec::new(), !matches!(caller, Caller::Model));
+        let mut postscript = String::new();
         // What held while it waited for the lock may hold no longer, so it is judged again with the lock.
         let (context, permit) = loop {
             let (context, leave) = match self.judge(call, &tool, &cancel, nested.clone()).await {
@@ -95,6 +100,13 @@ impl Live {
                     Ok(true) => {}
                     Ok(false) => return Ok(None),
                     Err(refusal) => return Ok(Some(refusal.into())),
+                }
+                if let Tool::Peer(peer) = &*tool {
+                    postscript = match self.connect(peer, &cancel).await {
+                        Ok(Some(note)) => note,
+                        Ok(None) => return Ok(None),
+                        Err(failure) => return Ok(Some(failure)),
+                    };
                 }
             }
             if turn.is_some() || !tool.may_write() || context.gate.mode == Mode::ReadOnly {
@@ -137,7 +149,11 @@ impl Live {
                     });
                 }
                 self.commit().await?;
-                self.attend(&cancel, tool.run(context.clone(), plan)).await
+                let (is_peer, work) = (matches!(*tool, Tool::Peer(_)), tool.run(context.clone(), plan));
+                match is_peer && turn.is_some() {
+                    true => self.attend_briefly_locked(&mut turn, &cancel, work).await,
+                    false => self.attend(&cancel, work).await,
+                }
             }
         };
         if let Some(turn) = turn {
@@ -145,6 +161,7 @@ impl Live {
             let tracked = context.sandbox.is_some() && !context.gate.holds_home;
             self.end_write(turn, tracked.then_some(&mut answer.facts.changes), &cancel).await;
         }
+        answer.output += &postscript;
         Ok(Some(answer))
     }
 

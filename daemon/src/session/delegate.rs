@@ -2,7 +2,7 @@
 
 use std::{collections::BTreeMap, sync::Arc};
 
-use reasonix_core::{family::PLANNER, words};
+use reasonix_core::{family::PLANNER, offer, words};
 use reasonix_proto::{
     CallId, EventKind, SessionId,
     authority::{Authority, Mode},
@@ -91,6 +91,7 @@ impl Live {
         if depth > config.roles.max_depth && name != Some(PLANNER) {
             return Err(format!("subagents may go only {} deep. Do this yourself.", config.roles.max_depth));
         }
+        self.look_at_peers();
         let mut profiles = self.profiles().await;
         let profile = name.map_or(Some(Profile::default()), |name| profiles.remove(name)).ok_or_else(|| {
             format!(
@@ -122,8 +123,11 @@ impl Live {
             |name: &String| name == "recall" || profile.role.tools.as_ref().is_none_or(|tools| tools.contains(name));
         let is_limited =
             profile.role.tools.is_some() || state.origin.role.as_ref().is_some_and(|role| role.tools.is_some());
-        let tools =
-            is_limited.then(|| state.prompt.tools.iter().map(|tool| tool.name.clone()).filter(is_allowed).collect());
+        let own = state.prompt.tools.iter().map(|tool| tool.name.clone()).filter(|name| !offer::is_added(name));
+        let added = self.added.offer.tools.iter().filter(|(name, tool)| {
+            profile.role.tools.as_ref().is_none_or(|list| offer::is_listed(list, name, &tool.source))
+        });
+        let tools = is_limited.then(|| own.filter(is_allowed).chain(added.map(|(name, _)| name.clone())).collect());
         let read_only = profile.read_only || self.rights().mode == Mode::ReadOnly;
         let origin = Origin {
             model: model.model,

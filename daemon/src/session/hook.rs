@@ -94,6 +94,10 @@ impl Live {
         if request.kind == RequestKind::Approval {
             self.mention(self.round(Occasion::PermissionRequest, Some(call), || json!({"subject": request.detail})));
         }
+        self.question_hooks(request);
+    }
+
+    pub(super) fn question_hooks(&self, request: &Request) {
         let message = || json!({"message": format!("Request {} waits for you: {}", request.id, request.detail)});
         self.mention(self.round(Occasion::Notification, None, message));
     }

@@ -10,7 +10,7 @@ use reasonix_proto::{
 use tokio::sync::oneshot;
 
 use super::{Leave, Live, Settle};
-use crate::{blocking, config, store::Pulse};
+use crate::{blocking, config, peers::Appeal, store::Pulse};
 
 pub struct Letter {
     pub request: Request,
@@ -34,6 +34,8 @@ pub enum Request {
     Settle(Settle, Option<oneshot::Sender<Settlement>>),
     /// A goal that built on this one was applied, and took this one's changes up to this commit along.
     AppliedWith(String),
+    /// From one of its peers.
+    Appeal(Appeal),
     Remove,
 }
 
@@ -48,6 +50,10 @@ impl Live {
             }
             Request::Look(env) => {
                 self.setting.borrow_keys(env.unwrap_or_default());
+                Ok(())
+            }
+            Request::Appeal(appeal) => {
+                self.hear_appeal(appeal);
                 Ok(())
             }
             Request::AppliedWith(commit) => self.note_applied(commit).await,
@@ -82,6 +88,7 @@ impl Live {
                 let removed = blocking(move || store.remove(id)).await;
                 if removed.is_ok() {
                     self.removal_hooks();
+                    self.host.peers.release(id);
                     self.journal.feed().announce(Pulse::Removed);
                     self.host.forget(id, &mut self.mailbox, &Problem::no_session(id));
                     let _ = reply.send(Ok(self.journal.state().view()));
@@ -124,7 +131,10 @@ impl Live {
             self.prompt_hooks(text).await?;
         }
         let events = self.journal.state().obey(order)?;
-        self.journal.append(events).await
+        let answer = self.form_answer(&events);
+        self.journal.append(events).await?;
+        answer.into_iter().for_each(|answer| self.pass_on(answer));
+        Ok(())
     }
 
     /// If the rule cannot be saved, nothing is approved either.

@@ -1,11 +1,13 @@
 //! A live session: the task that decides, does, records, and decides again.
 
+mod added;
 mod ask;
 mod brief;
 mod call;
 mod checkout;
 mod children;
 mod delegate;
+mod forms;
 mod goal;
 mod hook;
 mod journal;
@@ -63,6 +65,8 @@ pub struct Live {
     shell: Arc<Shell>,
     site: Arc<Site>,
     looked: brief::Looked,
+    added: added::Added,
+    forms: forms::Forms,
     /// Whether the model is known to.
     takes_images: bool,
     told: Option<notify::Told>,
@@ -77,7 +81,7 @@ impl Live {
         let (id, origin, shared) = (journal.state().id, journal.state().origin.clone(), host.clone());
         let site = host.site(journal.state().root());
         let setting = blocking(move || Setting::load(&shared, &origin, shared.board.secrets(id))).await;
-        let (owed, transcript, shell, looked) = Default::default();
+        let (owed, transcript, shell, looked, added, forms) = Default::default();
         let told = notify::Told::of(&journal.state().view());
         Self {
             id,
@@ -90,6 +94,8 @@ impl Live {
             shell,
             site,
             looked,
+            added,
+            forms,
             takes_images: false,
             told,
             has_moved: false,
@@ -98,6 +104,7 @@ impl Live {
     }
 
     pub async fn run(mut self) {
+        self.tend_forms();
         while !self.host.stopping.is_cancelled() {
             if let Err(Leave) = self.step().await {
                 break;
@@ -232,7 +239,11 @@ impl Live {
                 biased;
                 Some(letter) = self.mailbox.recv(), if !cancel.is_cancelled() => {
                     self.read(letter).await;
-                    if self.journal.state().is_stopping() { cancel.cancel() } else { self.show() }
+                    if self.journal.state().is_stopping() {
+                        cancel.cancel();
+                    } else if self.journal.flush().await.is_ok() {
+                        self.show();
+                    }
                 }
                 result = &mut work => return result,
             }
@@ -273,13 +284,17 @@ impl Live {
         self.shell.sandbox.release().await;
         self.commit().await?;
         // The inbox is made of live sessions' views.
-        if asks || self.shell.running() > 0 {
+        if asks || self.shell.running() > 0 || self.journal.state().from_peers.form.is_some() {
             return self.idle(sleep(LONGEST_NAP)).await;
         }
         self.end_jobs().await;
         self.commit().await?;
         if let Ok(letter) = self.mailbox.try_recv() {
             return self.read_at_rest(letter).await;
+        }
+        // A chat may go on at any moment, so its peers stay until they are idle.
+        if standing.is_some_and(Standing::has_ended) || self.journal.state().origin.parent.is_some() {
+            self.host.peers.release(self.id);
         }
         let shelved = self.journal.shelve().await;
         let retire = || self.host.board.shelve(self.id, shelved, self.setting.secret());
@@ -304,11 +319,7 @@ impl Live {
         let broken =
             self.setting.complaint.take().map(|problem| format!("{problem}; the last good config stays in force"));
         let config = self.config();
-        broken
-            .into_iter()
-            .chain(config.ignored.clone())
-            .chain(config.hooks.warnings.clone())
-            .for_each(|text| self.warn_once(text));
+        broken.into_iter().chain(config.warnings()).for_each(|text| self.warn_once(text));
     }
 
     fn warn_once(&mut self, text: String) {

@@ -4,6 +4,7 @@ use std::{
     io,
     path::{Path, PathBuf},
     sync::Arc,
+    time::Duration,
 };
 
 use reasonix_proto::{EventKind, Problem, change::Changes};
@@ -14,6 +15,8 @@ use crate::{blocking, store, tools::Context, workspace::Turn};
 
 /// Changes in one event. More go into further events.
 const CHANGES_PER_EVENT: usize = 500;
+/// How long a peer's call keeps the write lock. A slow peer, or one that asks a person, must not hold others up.
+const PEER_TURN: Duration = Duration::from_secs(2);
 
 impl Live {
     /// The write lock, and whether it had to be waited for. `None` if the work was stopped first.
@@ -82,6 +85,30 @@ impl Live {
         blocking(move || turn.end(has_jobs, &keys)).await;
     }
 
+    /// Runs a peer's call. If that takes long, it gives `turn` up, and what it changes from then on is tracked as a
+    /// background job's changes are.
+    pub(super) async fn attend_briefly_locked<T>(
+        &mut self,
+        turn: &mut Option<Arc<Turn>>,
+        cancel: &CancellationToken,
+        work: impl Future<Output = T>,
+    ) -> T {
+        let mut work = std::pin::pin!(work);
+        if let Ok(result) = self.attend(cancel, tokio::time::timeout(PEER_TURN, &mut work)).await {
+            return result;
+        }
+        let (turn, keys) = (turn.take(), self.setting.redactor());
+        let so_far = blocking(move || {
+            let changes = turn.as_ref().and_then(|turn| turn.command_changes(&keys).ok());
+            turn.iter().for_each(|turn| turn.end(true, &keys));
+            changes
+        });
+        self.record_changes(so_far.await.unwrap_or_default());
+        let result = self.attend(cancel, work).await;
+        self.record_job_changes(self.shell.running() == 0).await;
+        result
+    }
+
     /// `None` if the work was stopped meanwhile.
     async fn wait_for_room(&mut self, problem: &Problem, cancel: &CancellationToken) -> Option<()> {
         self.show_storage_wait(problem);
@@ -100,14 +127,17 @@ impl Live {
 
     /// Ends background jobs, and records what they changed.
     pub(super) async fn end_jobs(&mut self) {
-        if !self.shell.end_jobs().await {
-            return;
+        if self.shell.end_jobs().await {
+            self.record_job_changes(true).await;
         }
+    }
+
+    async fn record_job_changes(&mut self, are_over: bool) {
         let (site, id, keys) = (self.site.clone(), self.id, self.setting.redactor());
         let found = blocking(move || {
             // If another session's command has the lock, the last changes are put down to that.
             let latest = site.try_turn(id).map(|turn| turn.job_changes(&keys)).unwrap_or_default();
-            [latest, site.forget_jobs(id)].concat()
+            [latest, if are_over { site.forget_jobs(id) } else { Vec::new() }].concat()
         });
         found.await.into_iter().for_each(|changes| self.record_changes(changes));
     }

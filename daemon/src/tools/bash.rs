@@ -16,7 +16,7 @@ use super::{
 };
 use crate::{
     lock,
-    sandbox::{Access, Exit, Launch, Walls},
+    sandbox::{Access, Exit, Launch, Program, Walls},
 };
 
 /// Nobody is there to page through output or to type into an editor.
@@ -93,7 +93,8 @@ impl Bash {
             };
             env.extend(["TMPDIR", "TMP", "TEMP"].map(|name| (name.into(), temp.to_string())));
         }
-        let launch = Launch { command: self.command.clone(), folder: context.gate.workspace.root().into(), env };
+        let launch =
+            Launch { program: Program::Shell(self.command.clone()), folder: context.gate.workspace.root().into(), env };
         let job = context.shell.start(&launch, walls, limit).await.map_err(cannot("start", "the command"))?;
         let number = context.known.last_job + 1;
         let mut answer =

@@ -49,7 +49,7 @@ impl Capture {
 }
 
 /// What a terminal would be left showing: no colours, and only the last state of a progress bar.
-fn plain(bytes: &[u8]) -> String {
+pub fn plain(bytes: &[u8]) -> String {
     let text = String::from_utf8_lossy(bytes);
     let lines = text.lines().map(|line| line.trim_end_matches('\r').rsplit('\r').next().unwrap_or_default());
     // Line by line, so that an escape sequence with no end hides no more than its line.

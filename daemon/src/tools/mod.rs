@@ -10,6 +10,7 @@ mod list;
 mod memory;
 mod nearest;
 mod page;
+mod peer;
 mod read;
 mod recall;
 mod search;
@@ -18,8 +19,10 @@ mod write;
 
 use std::{fmt::Display, net::SocketAddr, sync::Arc, time::Duration};
 
+pub use capture::plain as plain_output;
 pub use fetch::{MAX_REDIRECTS, WebFetch};
 pub use jobs::Shell;
+pub use peer::{FindTools, PeerCall, UseTool};
 use reasonix_core::Known;
 use reasonix_proto::{
     CallId, Environment, EventKind, SessionId,
@@ -131,6 +134,13 @@ pub enum Reach<'a> {
     Fetches(&'a str),
     /// It changes what later sessions are told.
     Keeps(&'a str),
+    /// It is a tool of an MCP server or an extension, which `is_local` if it can reach this machine's files.
+    Peer {
+        group: &'a str,
+        subject: &'a str,
+        read_only: bool,
+        is_local: bool,
+    },
     Nothing,
 }
 
@@ -153,9 +163,10 @@ impl Context {
 macro_rules! tools {
     ($($name:literal => $variant:ident($arguments:ty),)*) => {
         /// A call whose arguments are of the right shape.
-        #[derive(Debug)]
         pub enum Tool {
             $($variant($arguments),)*
+            Peer(Box<PeerCall>),
+            FindTools(FindTools),
         }
 
         /// The same list for every session and mode, since it is part of the cached prefix.
@@ -188,7 +199,7 @@ tools! {
     "job_kill" => JobKill(bash::JobKill),
     "web_fetch" => WebFetch(WebFetch),
     "task" => Task(goal::Task),
-        "run_skill" => RunSkill(skill::RunSkill),
+    "run_skill" => RunSkill(skill::RunSkill),
     "recall" => Recall(recall::Recall),
     "remember" => Remember(memory::Remember),
     "forget" => Forget(memory::Forget),
@@ -216,7 +227,9 @@ impl Tool {
             Self::Remember(call) => Reach::Keeps(&call.description),
             Self::Forget(call) => Reach::Keeps(&call.name),
             Self::WebFetch(call) => Reach::Fetches(&call.url),
+            Self::Peer(call) => call.reach(),
             Self::Task(_)
+            | Self::FindTools(_)
             | Self::JobOutput(_)
             | Self::JobKill(_)
             | Self::Recall(_)
@@ -238,12 +251,16 @@ impl Tool {
 
     /// Whether it needs the workspace's write lock.
     pub fn may_write(&self) -> bool {
-        self.is_command() || self.writes_files()
+        self.is_command()
+            || self.writes_files()
+            || matches!(self.reach(), Reach::Peer { read_only: false, is_local: true, .. })
     }
 
     /// Whether running it twice could differ from running it once. Such a call is recorded before it starts.
     pub fn has_effects(&self) -> bool {
-        self.may_write() || matches!(self, Self::JobKill(_) | Self::Remember(_) | Self::Forget(_))
+        self.may_write()
+            || matches!(self, Self::JobKill(_))
+            || matches!(self.reach(), Reach::Keeps(_) | Reach::Peer { read_only: false, .. })
     }
 
     /// What a file tool would write. It touches nothing.
@@ -274,6 +291,8 @@ impl Tool {
             Self::JobKill(call) => call.run(&context).await,
             Self::WebFetch(call) => call.run(&context).await,
             Self::RunSkill(call) => call.run(&context).await,
+            Self::Peer(call) => call.run(&context).await,
+            Self::FindTools(call) => call.run(&context),
             Self::TodoWrite(call) => call.run(),
             Self::Wait(call) => call.run(&context),
             Self::UpdateGoal(call) => call.run(&context),
@@ -298,7 +317,7 @@ impl Tool {
     }
 }
 
-fn arguments<T: DeserializeOwned + JsonSchema>(call: &Call) -> Result<T, Refusal> {
+pub fn arguments<T: DeserializeOwned + JsonSchema>(call: &Call) -> Result<T, Refusal> {
     let mut given = reasonix_core::prompt::parse_arguments(&call.arguments).unwrap_or_default();
     // Models send null for "not given".
     given.retain(|_, value| !value.is_null());
@@ -309,7 +328,7 @@ fn arguments<T: DeserializeOwned + JsonSchema>(call: &Call) -> Result<T, Refusal
 }
 
 /// A tool's doc comment is its description, and its fields are its parameters.
-fn spec<T: JsonSchema>(name: &str) -> ToolSpec {
+pub fn spec<T: JsonSchema>(name: &str) -> ToolSpec {
     let settings = SchemaSettings::draft07().with(|settings| {
         settings.inline_subschemas = true;
         settings.meta_schema = None;

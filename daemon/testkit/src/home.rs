@@ -10,7 +10,7 @@ use rustix::process::{Pid, Signal, kill_process};
 use serde_json::{Value, json};
 use tempfile::{NamedTempFile, TempDir};
 
-use crate::{Model, Socket, eventually};
+use crate::{Model, Peer, Socket, eventually};
 
 /// The provider key that [`Home::new`] saves.
 pub const KEY: &str = "sk-test-0123456789abcdef";
@@ -136,6 +136,12 @@ impl Home {
 "[[providers]]\nname = \"{name}\"\nbase_url = \"{}\"\nmodel = \"{name}\"\nprice = {{ cache_hit = 0.1, input = 1, output = 4 }}\n{more}",
 model.url
 ));
+    }
+
+    /// Adds an MCP server. `more` is further lines of its table.
+    pub fn add_server(&self, name: &str, peer: &Peer, more: &str) {
+        let program = peer.program(&self.root.join(name), "");
+        self.configure(&format!("[[plugins]]\nname = \"{name}\"\ncommand = {program:?}\n{more}"));
     }
 
     /// Writes a file in the workspace.

@@ -68,6 +68,7 @@ struct State {
     reasoning: HashMap<String, String>,
     refusals: Vec<String>,
     pages: HashMap<String, Reply>,
+    site: Script,
     fetched: Vec<String>,
 }
 
@@ -86,6 +87,7 @@ impl Model {
             reasoning: HashMap::new(),
             refusals: Vec::new(),
             pages: HashMap::new(),
+            site: Box::new(|_| Reply::error(404, "not found")),
             fetched: Vec::new(),
         };
         let model = Self {
@@ -120,6 +122,12 @@ impl Model {
     pub fn serve(&self, path: &str, page: Reply) -> String {
         self.shared.0.lock().unwrap().pages.insert(path.into(), page);
         format!("{}{path}", self.url.trim_end_matches("/v1"))
+    }
+
+    /// Answers every other path with this script, and gives the server's origin.
+    pub fn serve_site(&self, script: impl FnMut(&Request) -> Reply + Send + 'static) -> String {
+        self.shared.0.lock().unwrap().site = Box::new(script);
+        self.url.trim_end_matches("/v1").into()
     }
 
     /// The paths that were asked for, besides the model's endpoints.
@@ -178,7 +186,7 @@ impl State {
     fn answer(&mut self, request: Request) -> Reply {
         if request.body["stream"] != true {
             self.fetched.push(request.path.clone());
-            return self.pages.get(&request.path).cloned().unwrap_or_else(|| Reply::error(404, "not found"));
+            return self.pages.get(&request.path).cloned().unwrap_or_else(|| (self.site)(&request));
         }
         let reply = match request.messages.clone().and_then(|messages| history::check(&messages, &self.reasoning)) {
             Ok(()) => (self.script)(&request),

@@ -90,6 +90,13 @@ pub enum Deed<'a> {
         tool: &'a str,
         subject: &'a str,
     },
+    /// A tool of an MCP server or an extension. `read_only` is that source's own word.
+    Peer {
+        tool: &'a str,
+        group: &'a str,
+        subject: &'a str,
+        read_only: bool,
+    },
     /// It touches nothing outside the session.
     Other {
         tool: &'a str,
@@ -184,6 +191,10 @@ impl Policy {
                 subjects.push(Subject { tools: [tool; 2], own: vec![subject.to_string()], aliases: Vec::new() });
                 always.push(tool.to_string());
             }
+            Deed::Peer { tool, group, subject, .. } => {
+                subjects.push(Subject { tools: [tool, group], own: vec![subject.to_string()], aliases: Vec::new() });
+                always.push(tool.to_string());
+            }
             Deed::Other { tool } => {
                 subjects.push(Subject { tools: [tool; 2], own: vec![String::new()], aliases: Vec::new() })
             }
@@ -207,7 +218,8 @@ impl Policy {
             Deed::Command { unconfined, .. } => unconfined.as_ref(),
             _ => None,
         };
-        if mode == Mode::ReadOnly && (unconfined.is_some() || matches!(deed, Deed::Write { .. } | Deed::Keep { .. })) {
+        let changes = matches!(deed, Deed::Write { .. } | Deed::Keep { .. } | Deed::Peer { read_only: false, .. });
+        if mode == Mode::ReadOnly && (unconfined.is_some() || changes) {
             return Verdict::Deny { why: "this session is read-only".into() };
         }
         let also_unconfined =
@@ -215,7 +227,7 @@ impl Policy {
         if let Some(rule) = caught(&self.ask) {
             return Verdict::Ask { why: also_unconfined(format!("the ask rule {rule} covers it")), always: Vec::new() };
         }
-        if matches!(deed, Deed::Read { .. } | Deed::Other { .. }) {
+        if matches!(deed, Deed::Read { .. } | Deed::Other { .. } | Deed::Peer { read_only: true, .. }) {
             return Verdict::Allow(Permit::Mode);
         }
 
@@ -258,6 +270,8 @@ impl Policy {
         }
         match (mode, asks_to_write) {
             (Mode::Ask, _) => ask("the session is in ask mode".into()),
+            // The workspace is no wall for a peer, so it does not matter what that holds.
+            _ if matches!(deed, Deed::Peer { .. }) => Verdict::Allow(Permit::Mode),
             (Mode::WorkspaceWrite | Mode::ReadOnly, Some(why)) => ask(why.into()),
             _ => Verdict::Allow(Permit::Mode),
         }

@@ -23,9 +23,9 @@ enum Pattern {
 }
 
 impl Rule {
-    /// `names` are the tool's own name and those of its groups, in lower case.
+    /// `names` are the tool's own name and those of its groups.
     pub fn matches(&self, names: &[&str], subject: &str) -> bool {
-        names.contains(&self.tool.as_str())
+        names.iter().any(|name| name.eq_ignore_ascii_case(&self.tool))
             && match &self.pattern {
                 Pattern::Any => true,
                 Pattern::Exact(text) => text == subject,
@@ -55,7 +55,8 @@ impl FromStr for Rule {
         let bad = || format!("{text:?} is not a rule: write Tool, Tool(glob) or Tool=literal");
         let trimmed = text.trim();
         let (tool, rest) = trimmed.split_at(trimmed.find(['(', '=']).unwrap_or(trimmed.len()));
-        let tool = tool.trim().to_lowercase();
+        // Claude Code writes all of a server's tools either way.
+        let tool = tool.trim().trim_end_matches("__*").to_lowercase();
         if tool.is_empty() || !tool.chars().all(|c| c.is_alphanumeric() || "_-.".contains(c)) {
             return Err(bad());
         }

@@ -296,7 +296,7 @@ impl Prompt {
         Some(call)
     }
 
-    pub(crate) fn unanswered(&self) -> &VecDeque<Call> {
+    pub fn unanswered(&self) -> &VecDeque<Call> {
         &self.unanswered
     }
 }

@@ -23,9 +23,8 @@ pub fn attach(
 ) -> Result<Words, Problem> {
     let mut seen = Vec::new();
     for name in names(&words.text).take(MAX_FILES * 10) {
-        let found = [name, name.trim_end_matches([',', '.', ':', ';', '?', '!', ')'])]
-            .into_iter()
-            .find_map(|name| Some((name, root.join(name).canonicalize().ok()?)));
+        let found =
+            [name, trimmed(name)].into_iter().find_map(|name| Some((name, root.join(name).canonicalize().ok()?)));
         let Some((name, path)) = found.filter(|(_, path)| !seen.contains(path) && seen.len() < MAX_FILES) else {
             continue;
         };
@@ -49,7 +48,7 @@ pub fn attach(
 }
 
 /// What follows each `@` that starts a word. A name with spaces is in double quotes.
-fn names(text: &str) -> impl Iterator<Item = &str> {
+pub fn names(text: &str) -> impl Iterator<Item = &str> {
     let starts = text
         .match_indices('@')
         .filter(|(at, _)| text[..*at].chars().next_back().is_none_or(|before| before.is_whitespace() || before == '('));
@@ -57,4 +56,9 @@ fn names(text: &str) -> impl Iterator<Item = &str> {
         Some(quoted) => Some(quoted.split_once('"')?.0),
         None => text[at + 1..].split(char::is_whitespace).next(),
     })
+}
+
+/// Without the punctuation of the sentence that it is in.
+pub fn trimmed(name: &str) -> &str {
+    name.trim_end_matches([',', '.', ':', ';', '?', '!', ')'])
 }

@@ -3,13 +3,14 @@
 mod custom;
 mod mention;
 mod report;
+mod servers;
 mod slash;
 
 use std::{path::PathBuf, sync::Arc};
 
 use reasonix_core::{Adjustment, Order, Words};
 use reasonix_proto::{
-    Environment, Problem, SessionView,
+    Environment, Problem, SessionId, SessionView,
     event::Image,
     input::{Effect, Welcome},
     method::{MemoryAdd, SessionInput, WorkspaceGet},
@@ -19,6 +20,7 @@ use super::{context, methods::words, model};
 use crate::{
     blocking,
     context::shelves::Shelves,
+    peers::Caller,
     scheduler::{Draft, Scheduler},
     session::Request,
     workspace::root_for,
@@ -90,26 +92,41 @@ fn told(text: impl Into<String>) -> Effect {
 }
 
 impl Typed {
+    /// Makes the session, if there is none yet.
+    async fn begin(&mut self) -> Result<SessionId, Problem> {
+        if let Some(view) = &self.session {
+            return Ok(view.id());
+        }
+        let draft = Draft { folder: self.workspace.clone(), env: Some(self.env.clone()), ..Draft::default() };
+        Ok(self.session.insert(self.host.create(draft).await?).id())
+    }
+
     async fn order(&mut self, order: Order) -> Result<(), Problem> {
-        let id = match &self.session {
-            Some(view) => view.id(),
-            None => {
-                let draft = Draft { folder: self.workspace.clone(), env: Some(self.env.clone()), ..Draft::default() };
-                self.session.insert(self.host.create(draft).await?).id()
-            }
-        };
+        let id = self.begin().await?;
         self.session = Some(self.host.send(id, Request::Order(order, Some(self.env.clone()))).await?);
         Ok(())
     }
 
-    async fn say(&mut self, text: String, adjustment: Adjustment) -> Result<Effect, Problem> {
-        let (host, (_, config)) = (self.host.clone(), self.host.config_for(self.workspace.clone()).await?);
+    async fn caller(&self) -> Result<Arc<Caller>, Problem> {
+        let (workspace, config) = self.host.config_for(self.workspace.clone()).await?;
         let checkout = self.session.as_ref().and_then(|view| Some(view.goal()?.checkout.as_ref()?.path.clone()));
-        let (root, keys) = (checkout.unwrap_or(self.workspace.clone()), config.redactor(&self.env));
+        let (session, root) = (self.session.as_ref().map(SessionView::id), checkout.unwrap_or(workspace.clone()));
+        Ok(Arc::new(Caller { session, workspace, root, config: Arc::new(config), env: self.env.clone() }))
+    }
+
+    async fn say(&mut self, text: String, adjustment: Adjustment) -> Result<Effect, Problem> {
+        let (host, caller) = (self.host.clone(), self.caller().await?);
         let cap =
             reasonix_core::window::output_cap(self.session.as_ref().and_then(|view| view.overview().context.window));
         let words = Words { text, images: std::mem::take(&mut self.images), notes: Vec::new() };
-        let words = blocking(move || mention::attach(words, &root, cap, &keys, &host.store.blobs)).await?;
+        let attach =
+            move || mention::attach(words, &caller.root, cap, &caller.config.redactor(&caller.env), &host.store.blobs);
+        let mut words = blocking(attach).await?;
+        self.attach_resources(&mut words, cap).await?;
+        self.send(words, adjustment).await
+    }
+
+    async fn send(&mut self, words: Words, adjustment: Adjustment) -> Result<Effect, Problem> {
         // Someone is there to be asked, whichever client began the chat.
         self.order(Order::Say(words, Adjustment { unattended: Some(false), ..adjustment }))
             .await

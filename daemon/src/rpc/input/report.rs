@@ -5,6 +5,7 @@ use reasonix_proto::{
     context::{Fact, Fill},
     cost::{Bill, Line},
     input::SlashCommand,
+    peer::McpServer,
 };
 
 /// Outside text, so that it is read as no markup.
@@ -82,4 +83,20 @@ pub fn context(session: &Session, Fill { tokens, window, .. }: &Fill) -> String 
         .map(|(name, bytes)| [name.into(), (tokens * bytes as u64 / prompt.bytes().max(1) as u64).to_string()]);
     let of = window.map_or(", in a window of unknown size".into(), |window| format!(" of {window}"));
     format!("The prompt has about {tokens} tokens{of}.\n\n{}", table(["Part", "Tokens"], rows))
+}
+
+pub fn servers(servers: &[McpServer]) -> String {
+    if servers.is_empty() {
+        return "There is no MCP server here. `rx mcp add` adds one.".into();
+    }
+    let row = |server: &McpServer| {
+        let has = format!(
+            "{} tools, {} prompts, {} resources",
+            server.tools.len(),
+            server.prompts.len(),
+            server.resources.len()
+        );
+        [server.name.clone(), server.state.to_string().replace('_', " "), server.detail.clone().unwrap_or(has)]
+    };
+    table(["Server", "State", ""], servers.iter().map(row))
 }

@@ -5,7 +5,8 @@ use reasonix_proto::{
     Code, Problem, SessionId, SessionView,
     authority::Mode,
     input::{Choice, Effect, Show, SlashCommand},
-    method::{CostGet, GoalAdd, GoalDiff},
+    method::{CostGet, GoalAdd, GoalDiff, McpList},
+    peer::Check,
 };
 
 use super::{
@@ -15,7 +16,7 @@ use super::{
 };
 use crate::{
     blocking,
-    rpc::{context, goal, model::wish},
+    rpc::{context, goal, mcp, model::wish},
 };
 
 const BUILT_IN: &[(&str, &str, &str)] = &[
@@ -73,7 +74,8 @@ impl Typed {
             description: description.to_string(),
         });
         let own = self.on_shelves(|shelves| custom::all(&shelves)).await.into_values().map(|custom| custom.command);
-        built_in.chain(own.filter(|command| BUILT_IN.iter().all(|(name, ..)| *name != command.name))).collect()
+        let own = own.filter(|command| BUILT_IN.iter().all(|(name, ..)| *name != command.name));
+        built_in.chain(own).chain(self.prompt_commands().await).collect()
     }
 
     fn id(&self) -> Result<SessionId, Problem> {
@@ -201,13 +203,15 @@ impl Typed {
             ("export", path) => self
                 .id()
                 .map(|_| shown(Show::Export { path: Some(path.to_owned()).filter(|path| !path.is_empty()) }))?,
-            ("mcp", _) => told(match &host.config_for(self.workspace.clone()).await?.1.plugins[..] {
-                [] => "No MCP server is connected. This version does not start any.".into(),
-                names => format!(
-                    "The config names {}, but this version does not start MCP servers.",
-                    plain(&names.join(", "))
-                ),
-            }),
+            ("mcp", _) => {
+                let all = McpList {
+                    workspace: self.workspace.clone(),
+                    env: Some(self.env.clone()),
+                    check: Check::Doubtful,
+                    name: None,
+                };
+                told(report::servers(&mcp::list(host, all).await?))
+            }
             ("skills", _) => {
                 let own = self.on_shelves(|shelves| custom::all(&shelves)).await;
                 told(report::commands(
@@ -222,13 +226,10 @@ impl Typed {
             _ => match self.expand(name.into(), arguments.into()).await {
                 Some(Err(command)) => return Err(usage(&command.arguments)),
                 Some(Ok(text)) => self.say(text, usual).await?,
-                None => {
-                    return Err(Problem::new(
-                        Code::NotFound,
-                        format!("there is no command /{name}"),
-                        "/help lists them. To send it as a message, put a space first.",
-                    ));
-                }
+                None => self.run_prompt(name, arguments).await?.ok_or_else(|| {
+                    let hint = "/help lists them. To send it as a message, put a space first.";
+                    Problem::new(Code::NotFound, format!("there is no command /{name}"), hint)
+                })?,
             },
         })
     }

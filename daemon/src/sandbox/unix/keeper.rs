@@ -18,11 +18,11 @@ use rustix::{
 };
 
 use super::tree;
-use crate::sandbox::{Exit, Launch, find_program};
+use crate::sandbox::{Exit, Launch, Program, find_program};
 
-pub fn keep(control: UnixStream, output: OwnedFd) -> ! {
+pub fn keep(control: UnixStream, streams: Vec<OwnedFd>) -> ! {
     let report = |exit: Exit| (&control).write_all(format!("{}\n", serde_json::json!(exit)).as_bytes());
-    let shell = start(&control, output).unwrap_or_else(|error| {
+    let shell = start(&control, streams).unwrap_or_else(|error| {
         let _ = report(Exit::Failed(error.to_string()));
         process::exit(1)
     });
@@ -49,7 +49,7 @@ pub fn keep(control: UnixStream, output: OwnedFd) -> ! {
     })
 }
 
-fn start(control: &UnixStream, output: OwnedFd) -> io::Result<Pid> {
+fn start(control: &UnixStream, streams: Vec<OwnedFd>) -> io::Result<Pid> {
     // The runner's link to the daemon is not ours to hold open.
     rustix::stdio::dup2_stdin(File::open("/dev/null")?)?;
     // A session of its own has no terminal, so a password prompt fails instead of waiting.
@@ -57,22 +57,32 @@ fn start(control: &UnixStream, output: OwnedFd) -> io::Result<Pid> {
     tree::adopt_orphans();
     let mut line = String::new();
     BufReader::new(control).read_line(&mut line)?;
-    let Launch { command, folder, env } = serde_json::from_str(&line)?;
+    let Launch { program, folder, env } = serde_json::from_str(&line)?;
     if !folder.is_dir() {
         return Err(io::Error::other(format!("the folder {} is gone", folder.display())));
     }
-    let shell = find_program("bash", env.get("PATH").map(AsRef::as_ref))
-        .or_else(|| find_program("bash", Some("/bin".as_ref())));
-    let child = Command::new(shell.unwrap_or(PathBuf::from("/bin/sh")))
-        .arg0("bash")
-        .args(["-c", &command])
-        .current_dir(folder)
-        .env_clear()
-        .envs(env)
-        .stdin(Stdio::null())
-        .stdout(output.try_clone()?)
-        .stderr(output)
-        .process_group(0)
-        .spawn()?;
-    Ok(Pid::from_child(&child))
+    let mut command = match program {
+        Program::Shell(line) => {
+            let shell = find_program("bash", env.get("PATH").map(AsRef::as_ref))
+                .or_else(|| find_program("bash", Some("/bin".as_ref())));
+            let mut command = Command::new(shell.unwrap_or(PathBuf::from("/bin/sh")));
+            command.arg0("bash").args(["-c", &line]);
+            command
+        }
+        Program::Exec(name, arguments) => {
+            let found = match name.contains('/') {
+                true => Some(folder.join(&name)).filter(|path| path.exists()),
+                false => find_program(&name, env.get("PATH").map(AsRef::as_ref)),
+            };
+            let mut command =
+                Command::new(found.ok_or_else(|| io::Error::other(format!("there is no program {name:?}")))?);
+            command.args(arguments);
+            command
+        }
+    };
+    let mut streams = streams.into_iter();
+    let stderr = streams.next().ok_or(io::ErrorKind::InvalidInput)?;
+    let stdout = streams.next().map_or_else(|| stderr.try_clone(), Ok)?;
+    command.stdin(streams.next().map_or_else(Stdio::null, Stdio::from)).stdout(stdout).stderr(stderr);
+    Ok(Pid::from_child(&command.current_dir(folder).env_clear().envs(env).process_group(0).spawn()?))
 }

@@ -13,7 +13,7 @@ use std::{
     io::{self, IoSlice},
     mem::MaybeUninit,
     os::{
-        fd::{AsFd, BorrowedFd},
+        fd::{AsFd, BorrowedFd, OwnedFd},
         unix::net::UnixStream as StdStream,
     },
     sync::Arc,
@@ -48,6 +48,14 @@ pub struct Process {
     pub keeper: Keeper,
 }
 
+/// A running program that is talked to.
+pub struct Piped {
+    pub stdin: pipe::Sender,
+    pub stdout: pipe::Receiver,
+    pub stderr: pipe::Receiver,
+    pub keeper: Keeper,
+}
+
 pub struct Keeper {
     reports: Lines<BufReader<OwnedReadHalf>>,
     leash: OwnedWriteHalf,
@@ -62,11 +70,16 @@ impl Sandbox {
 
     /// With no walls, the command gets an unconfined runner of its own.
     pub async fn start(&self, launch: &Launch, walls: Option<&Walls>) -> io::Result<Process> {
-        let (ours, theirs) = UnixStream::pair()?;
         let (sink, output) = pipe::pipe()?;
-        let (theirs, sink) = (theirs.into_std()?, sink.into_blocking_fd()?);
+        Ok(Process { output, keeper: self.keep(launch, walls, vec![sink.into_blocking_fd()?]).await? })
+    }
+
+    /// `streams` is the one for all output, or else stderr, stdout and stdin.
+    async fn keep(&self, launch: &Launch, walls: Option<&Walls>, streams: Vec<OwnedFd>) -> io::Result<Keeper> {
+        let (ours, theirs) = UnixStream::pair()?;
+        let theirs = theirs.into_std()?;
         theirs.set_nonblocking(false)?;
-        let handles = [theirs.as_fd(), sink.as_fd()];
+        let handles: Vec<_> = [theirs.as_fd()].into_iter().chain(streams.iter().map(AsFd::as_fd)).collect();
         let mut kept = self.runner.lock().await;
         // A command may have killed the last runner.
         let runner = match kept.as_ref().filter(|(old, link)| Some(old) == walls && hand_over(link, &handles).is_ok()) {
@@ -78,11 +91,18 @@ impl Sandbox {
                 link
             }
         };
-        drop((theirs, sink));
+        drop((theirs, streams));
         let (reports, mut leash) = ours.into_split();
         leash.write_all((serde_json::to_string(launch)? + "\n").as_bytes()).await?;
-        Ok(Process { output, keeper: Keeper { reports: BufReader::new(reports).lines(), leash, _runner: runner } })
+        Ok(Keeper { reports: BufReader::new(reports).lines(), leash, _runner: runner })
     }
+}
+
+/// Starts a program outside the sandbox. Like a command, it cannot outlive the daemon.
+pub async fn start_piped(launch: &Launch) -> io::Result<Piped> {
+    let ((stdin, input), (output, stdout), (errors, stderr)) = (pipe::pipe()?, pipe::pipe()?, pipe::pipe()?);
+    let streams = vec![errors.into_blocking_fd()?, output.into_blocking_fd()?, input.into_blocking_fd()?];
+    Ok(Piped { stdin, stdout, stderr, keeper: Sandbox::default().keep(launch, None, streams).await? })
 }
 
 impl Keeper {
@@ -97,8 +117,8 @@ impl Keeper {
     }
 }
 
-fn hand_over(link: &StdStream, handles: &[BorrowedFd; 2]) -> io::Result<()> {
-    let mut space = [MaybeUninit::uninit(); rustix::cmsg_space!(ScmRights(2))];
+fn hand_over(link: &StdStream, handles: &[BorrowedFd]) -> io::Result<()> {
+    let mut space = [MaybeUninit::uninit(); rustix::cmsg_space!(ScmRights(4))];
     let mut attached = SendAncillaryBuffer::new(&mut space);
     attached.push(SendAncillaryMessage::ScmRights(handles));
     sendmsg(link, &[IoSlice::new(b"!")], &mut attached, SendFlags::DONTWAIT)?;

@@ -41,11 +41,11 @@ pub fn serve() -> ExitCode {
     // If a command kills its keeper, what it left behind comes to us.
     tree::adopt_orphans();
     on_child_exit(libc::SIG_IGN);
-    while let Some([control, output]) = next_command() {
+    while let Some((control, streams)) = next_command() {
         // SAFETY: this process has one thread, so the child may do all that its parent could.
         if unsafe { libc::fork() } == 0 {
             on_child_exit(libc::SIG_DFL);
-            keeper::keep(control.into(), output);
+            keeper::keep(control.into(), streams);
         }
     }
     tree::end_descendants();
@@ -74,12 +74,12 @@ fn on_child_exit(action: libc::sighandler_t) {
     unsafe { libc::signal(libc::SIGCHLD, action) };
 }
 
-fn next_command() -> Option<[OwnedFd; 2]> {
-    let mut space = [MaybeUninit::uninit(); rustix::cmsg_space!(ScmRights(2))];
+fn next_command() -> Option<(OwnedFd, Vec<OwnedFd>)> {
+    let mut space = [MaybeUninit::uninit(); rustix::cmsg_space!(ScmRights(4))];
     let mut attached = RecvAncillaryBuffer::new(&mut space);
     retry_on_intr(|| recvmsg(io::stdin(), &mut [IoSliceMut::new(&mut [0])], &mut attached, RecvFlags::empty())).ok()?;
     let RecvAncillaryMessage::ScmRights(mut handles) = attached.drain().next()? else { return None };
-    let handles = [handles.next()?, handles.next()?];
-    handles.iter().try_for_each(|handle| fcntl_setfd(handle, FdFlags::CLOEXEC)).ok()?;
-    Some(handles)
+    let (control, streams): (_, Vec<_>) = (handles.next()?, handles.collect());
+    streams.iter().chain([&control]).try_for_each(|handle| fcntl_setfd(handle, FdFlags::CLOEXEC)).ok()?;
+    Some((control, streams))
 }

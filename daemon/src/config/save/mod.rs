@@ -1,8 +1,11 @@
 //! Changes the user's config, keeping its comments, layout and encoding.
 
+mod servers;
+
 use std::{path::Path, sync::Mutex};
 
 use reasonix_proto::{Code, Environment, Problem, method::ProviderAdd, socket::Places};
+pub use servers::{add_server, remove_server};
 use toml_edit::{Array, ArrayOfTables, DocumentMut, Item, Table, value};
 
 use super::{
@@ -19,16 +22,12 @@ use crate::{
 /// Two changes at once must not each write a file that lacks the other's.
 static SAVING: Mutex<()> = Mutex::new(());
 
-pub(super) fn unusable(path: &Path, cause: &str) -> Problem {
+fn unusable(path: &Path, cause: &str) -> Problem {
     Problem::new(Code::Config, format!("cannot change {}: {cause}", path.display()), "Fix that file, and try again.")
 }
 
 /// Replaces a file's text with what `change` makes of it. A new file is the user's alone if it is `private`.
-pub fn rewrite(
-    path: &Path,
-    private: bool,
-    change: impl FnOnce(&str) -> Result<String, Problem>,
-) -> Result<(), Problem> {
+fn rewrite(path: &Path, private: bool, change: impl FnOnce(&str) -> Result<String, Problem>) -> Result<(), Problem> {
     let _turn = lock(&SAVING);
     // Dotfile managers keep it behind a link.
     let real = resolve(path).map_err(|error| problem(path, error))?;
@@ -41,7 +40,7 @@ pub fn rewrite(
 }
 
 /// Nothing is saved that would turn a good config into a broken one.
-pub(super) fn edit(path: &Path, change: impl FnOnce(&mut DocumentMut) -> Result<(), Problem>) -> Result<(), Problem> {
+fn edit(path: &Path, change: impl FnOnce(&mut DocumentMut) -> Result<(), Problem>) -> Result<(), Problem> {
     rewrite(path, false, |old| {
         let mut document: DocumentMut = old.parse().map_err(|error: toml_edit::TomlError| {
             mistake(path, old, error.span().map_or(0, |span| span.start), error.message())
@@ -63,11 +62,7 @@ pub(super) fn edit(path: &Path, change: impl FnOnce(&mut DocumentMut) -> Result<
 }
 
 /// The `[[key]]` tables, however the file wrote that list.
-pub(super) fn tables<'a>(
-    document: &'a mut DocumentMut,
-    key: &str,
-    path: &Path,
-) -> Result<&'a mut ArrayOfTables, Problem> {
+fn tables<'a>(document: &'a mut DocumentMut, key: &str, path: &Path) -> Result<&'a mut ArrayOfTables, Problem> {
     let item = document.entry(key).or_insert(Item::ArrayOfTables(ArrayOfTables::new()));
     let is_empty = item.as_array().is_some_and(Array::is_empty);
     let list = if is_empty { Ok(ArrayOfTables::new()) } else { std::mem::take(item).into_array_of_tables() };
@@ -75,7 +70,7 @@ pub(super) fn tables<'a>(
     item.as_array_of_tables_mut().ok_or_else(|| unusable(path, &format!("`{key}` is not a list of tables")))
 }
 
-pub(super) fn is_named(table: &Table, name: &str) -> bool {
+fn is_named(table: &Table, name: &str) -> bool {
     table.get("name").and_then(Item::as_str) == Some(name)
 }
 

@@ -1,0 +1,91 @@
+//! MCP servers and extensions, as clients see them.
+
+use schemars::JsonSchema;
+use serde::{Deserialize, Serialize};
+
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize, JsonSchema)]
+pub struct McpServer {
+    pub name: String,
+    pub scope: ServerScope,
+    pub transport: Transport,
+    /// Its command line or URL, with variables as they are written.
+    pub target: String,
+    pub state: ServerState,
+    /// Why it cannot be used, and what to do about it.
+    pub detail: Option<String>,
+    /// How many copies of it are running, or connections to it are open.
+    pub running: usize,
+    /// As the model knows them.
+    pub tools: Vec<String>,
+    /// As slash commands, without the slash.
+    pub prompts: Vec<String>,
+    /// As `@` references, without the `@`.
+    pub resources: Vec<String>,
+}
+
+#[derive(Debug, Clone, Copy, Default, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
+#[serde(rename_all = "snake_case")]
+pub enum ServerScope {
+    #[default]
+    User,
+    Project,
+    Extension,
+}
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
+#[serde(rename_all = "snake_case")]
+pub enum Transport {
+    Stdio,
+    /// Streamable HTTP.
+    Http,
+    /// The older transport, with an event stream and a second address to post to.
+    Sse,
+}
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
+#[serde(rename_all = "snake_case")]
+pub enum ServerState {
+    /// Its tools are known, and it starts when one is called.
+    Ready,
+    /// It has never been started.
+    Unchecked,
+    Unavailable,
+    NeedsLogin,
+    Untrusted,
+    Disabled,
+}
+
+/// Which servers to start, to see whether they answer.
+#[derive(Debug, Clone, Copy, Default, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
+#[serde(rename_all = "snake_case")]
+pub enum Check {
+    #[default]
+    None,
+    /// Those that are not `ready`.
+    Doubtful,
+    All,
+}
+
+/// How far a login has come.
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize, JsonSchema)]
+#[serde(tag = "step", rename_all = "snake_case")]
+pub enum Login {
+    /// The server's config fixes the port on `localhost`. Ask again with `http://localhost:PORT/callback`.
+    UsePort { port: u16 },
+    /// A person opens this, and the address that their browser is then sent to goes to `mcp.authorize`.
+    Open { url: String },
+    /// It needs no person.
+    Done,
+}
+
+macro_rules! display_as_on_the_wire {
+    ($($name:ty),*) => {$(
+        impl std::fmt::Display for $name {
+            fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+                self.serialize(f)
+            }
+        }
+    )*};
+}
+
+display_as_on_the_wire!(ServerScope, Transport, ServerState);
