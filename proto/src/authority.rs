@@ -52,6 +52,7 @@ pub enum Permit {
     Mode,
     Rule,
     Person,
+    Extension,
 }
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]

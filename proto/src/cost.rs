@@ -37,10 +37,13 @@ pub struct Saved {
 }
 
 /// Tokens that were paid for in full although they were not new, or that began the session.
-#[derive(Debug, Clone, Copy, PartialEq, Serialize, Deserialize, JsonSchema)]
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize, JsonSchema)]
 pub struct Miss {
     pub cause: MissCause,
     pub tokens: u64,
+    /// For an `interceptor`, whose it was.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub extension: Option<String>,
 }
 
 #[derive(Debug, Clone, Copy, Default, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
@@ -52,6 +55,8 @@ pub enum MissCause {
     Summary,
     Rewind,
     ModelChange,
+    /// An extension rewrote the prompt.
+    Interceptor,
     /// The prompt only grew, so the provider had dropped it.
     ProviderEviction,
 }

@@ -169,6 +169,17 @@ pub enum EventKind {
     },
     /// An extension shows something to people. The model never gets it.
     SurfaceShown(Surface),
+    /// An extension changed or stopped what the host was about to do.
+    Intercepted {
+        extension: String,
+        /// As the Extension Protocol names it, such as `tool.before`.
+        point: String,
+        /// What it did, in a line.
+        detail: String,
+        /// For a request, the JSON of how it then differed from the log; else what the payload was before.
+        #[serde(default, skip_serializing_if = "Option::is_none")]
+        content: Option<BlobId>,
+    },
     /// A person submitted an extension's form.
     SurfaceClosed {
         extension: String,

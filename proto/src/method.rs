@@ -13,10 +13,10 @@ use crate::{
     context::{Fact, FactScope, Hit},
     cost::Bill,
     form::Values,
-    input::{Attention, Effect, Welcome},
+    input::{Attention, Effect, SlashCommand, Welcome},
     model::{Attachment, ModelInfo, Preset},
     openrpc::Document,
-    peer::{Check, Login, McpServer, Transport},
+    peer::{Check, Extension, Login, McpServer, Transport},
     review::{Diff, Freed, Settlement},
     session::BoardChanges,
 };
@@ -272,6 +272,8 @@ methods! {
     } -> Effect;
     /// The model, mode and slash commands that a new chat in this folder would have.
     "workspace.get": WorkspaceGet { pub workspace: PathBuf, pub env: Option<Environment> } -> Welcome;
+    /// The same, as soon as the commands are others than `known`, or else after ten minutes.
+    "workspace.watch": WorkspaceWatch { pub workspace: PathBuf, pub env: Option<Environment>, pub known: Vec<SlashCommand> } -> Welcome;
     /// The files and MCP resources whose names best match a few letters, best first.
     "workspace.files": WorkspaceFiles { pub workspace: PathBuf, pub query: String, pub env: Option<Environment> } -> Vec<String>;
     /// What people have lately written in this workspace, oldest first.
@@ -377,6 +379,27 @@ methods! {
     } -> McpServer;
     /// Deletes a server's stored tokens, and says whether there were any.
     "mcp.logout": McpLogout { pub workspace: PathBuf, pub name: String, pub env: Option<Environment> } -> bool;
+
+    /// The installed extensions, by name.
+    "ext.list": ExtList {} -> Vec<Extension>;
+    /// Installs the package in a folder. Its programs then run with the user's full rights, outside the sandbox.
+    "ext.install": ExtInstall {
+        /// An absolute path.
+        pub folder: PathBuf,
+        /// Use the folder where it is, and make no copy.
+        #[serde(default)]
+        pub link: bool,
+        /// Take the place of one with the same name.
+        #[serde(default)]
+        pub replace: bool,
+        /// Only say what it would be.
+        #[serde(default)]
+        pub dry_run: bool,
+    } -> Extension;
+    /// Uninstalls an extension. A linked folder stays.
+    "ext.remove": ExtRemove { pub name: String } -> Extension;
+    /// The end of what its side-cars have logged since the daemon started.
+    "ext.logs": ExtLogs { pub name: String } -> String;
 
     /// What waits for a person, across all sessions.
     "inbox.list": InboxList {} -> Vec<Request>;

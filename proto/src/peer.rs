@@ -1,5 +1,7 @@
 //! MCP servers and extensions, as clients see them.
 
+use std::{collections::BTreeMap, path::PathBuf};
+
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
@@ -76,6 +78,22 @@ pub enum Login {
     Open { url: String },
     /// It needs no person.
     Done,
+}
+
+/// A package, which may have a side-car.
+#[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
+pub struct Extension {
+    pub name: String,
+    pub version: String,
+    pub description: String,
+    pub root: PathBuf,
+    pub enabled: bool,
+    /// Why it is not in force, or why its side-car last failed to start.
+    pub problem: Option<String>,
+    /// The command lines of its side-car, hooks and MCP servers. All run outside the sandbox.
+    pub programs: Vec<String>,
+    /// Its tools, commands, models, interceptors and so on, by kind.
+    pub adds: BTreeMap<String, Vec<String>>,
 }
 
 macro_rules! display_as_on_the_wire {

@@ -62,7 +62,10 @@ fn print(bill: &Bill) {
                 plain(ago(missed.time)),
                 plain(missed.session),
                 plain(tokens(missed.miss.tokens)),
-                plain(cause(missed.miss.cause)),
+                plain(
+                    format!("{} {}", cause(missed.miss.cause), missed.miss.extension.as_deref().unwrap_or_default())
+                        .trim_end(),
+                ),
             ]
         });
         table::print(["CACHE MISS", "SESSION", "TOKENS", "CAUSE"], rows);
@@ -105,6 +108,7 @@ fn cause(cause: MissCause) -> &'static str {
         MissCause::Summary => "summary",
         MissCause::Rewind => "rewind",
         MissCause::ModelChange => "model change",
+        MissCause::Interceptor => "rewritten by the extension",
         MissCause::ProviderEviction => "provider eviction",
     }
 }

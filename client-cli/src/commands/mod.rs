@@ -3,6 +3,7 @@
 mod attach;
 mod cost;
 mod daemon;
+mod ext;
 mod gc;
 mod goal;
 mod inbox;
@@ -46,6 +47,7 @@ pub enum Command {
     Memory(memory::Memory),
     Models(models::Models),
     Mcp(mcp::Mcp),
+    Ext(ext::Ext),
     Trust(trust::Trust),
     Gc(gc::Gc),
     /// List, read, search, export and remove chats and goals
@@ -79,6 +81,7 @@ impl Command {
                 Self::Memory(command) => command.run().await,
                 Self::Models(command) => command.run().await,
                 Self::Mcp(command) => command.run().await,
+                Self::Ext(command) => command.run().await,
                 Self::Gc(command) => command.run().await,
                 Self::Trust(command) => command.run().await,
                 Self::Session(command) => command.run().await,

@@ -1,14 +1,16 @@
 //! What the terminal UI knows, and what it does with news from the daemon.
 
-use std::{path::PathBuf, sync::Arc, time::Instant};
+use std::{collections::HashSet, path::PathBuf, sync::Arc, time::Instant};
 
 use reasonix_proto::{
     Code, EventKind, Goal, Problem, RequestId, SessionId, SessionView, Standing, VERSION,
     authority::Request,
     environment,
-    input::{Effect, Show, Welcome},
+    input::{Effect, Show, SlashCommand, Welcome},
     live::Update,
-    method::{GoalList, SessionGet, SessionInput, SessionList, WorkspaceFiles, WorkspaceGet, WorkspaceHistory},
+    method::{
+        GoalList, SessionGet, SessionInput, SessionList, WorkspaceFiles, WorkspaceGet, WorkspaceHistory, WorkspaceWatch,
+    },
     socket::Client,
 };
 
@@ -92,6 +94,8 @@ pub struct App {
     /// Whether a view is on its way, and whether it is already known to be behind.
     refreshing: Option<bool>,
     is_finding_files: bool,
+    /// The workspaces whose commands the daemon is to tell of.
+    watched: HashSet<PathBuf>,
 }
 
 impl App {
@@ -119,6 +123,7 @@ impl App {
             generation: 0,
             refreshing: None,
             is_finding_files: false,
+            watched: HashSet::new(),
         }
     }
 
@@ -185,6 +190,9 @@ impl App {
     pub fn greet(&mut self) {
         self.daemon.call(WorkspaceGet { workspace: self.workspace(), env: Some(environment()) }, |app, welcome| {
             app.composer.commands.clone_from(&welcome.commands);
+            if app.watched.insert(welcome.workspace.clone()) {
+                app.watch_commands(welcome.workspace.clone(), welcome.commands.clone());
+            }
             if app.welcome.is_none() && app.chat.view.is_none() {
                 welcome.warnings.iter().for_each(|warning| app.chat.transcript.note(ALERT.not_bold(), warning));
             }
@@ -194,6 +202,22 @@ impl App {
                 });
             }
         });
+    }
+
+    fn watch_commands(&mut self, workspace: PathBuf, known: Vec<SlashCommand>) {
+        self.daemon.ask(
+            WorkspaceWatch { workspace: workspace.clone(), env: Some(environment()), known },
+            |app, welcome| {
+                // The folder of a new chat may be below its workspace.
+                match welcome.ok().filter(|welcome| app.workspace().starts_with(&welcome.workspace)) {
+                    Some(Welcome { commands, .. }) => {
+                        app.composer.commands.clone_from(&commands);
+                        app.watch_commands(workspace, commands);
+                    }
+                    None => drop(app.watched.remove(&workspace)),
+                }
+            },
+        );
     }
 
     pub fn open_id(&mut self, id: SessionId) {

@@ -57,8 +57,7 @@ impl App {
             }
             _ => match self.composer.key(key, width) {
                 Typing::Sent(text) => self.submit(text),
-                // The user's own commands may have changed.
-                Typing::Taken if is_empty && self.composer.editor.text() == "/" => self.greet(),
+
                 Typing::Taken => {}
                 Typing::Passed => self.other_key(key.code, control),
             },

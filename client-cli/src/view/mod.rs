@@ -65,6 +65,15 @@ pub fn json(value: &impl Serialize) {
     out!("{}", text::safe_json(&serde_json::to_string(value).expect("wire types are plain data")));
 }
 
+/// What a peer has logged.
+pub fn logs(text: &str, as_json: bool) {
+    match text {
+        _ if as_json => json(&text),
+        "" => out!("It has not run since the daemon started."),
+        _ => out!("{}", safe(text)),
+    }
+}
+
 pub fn complain(message: &str, hint: Option<&str>) {
     Stream::Err.put(&format!("{RED}error:{RED:#} {}\n", safe(message)));
     hint.into_iter().for_each(advise);

@@ -170,6 +170,9 @@ impl Transcript {
             EventKind::RequestAnswered { request, answer: Answer::Approved } => {
                 self.line(DIM, &format!("  {request} was approved"))
             }
+            EventKind::Intercepted { extension, detail, .. } => {
+                self.line(DIM, &one_line(&format!("the extension {extension} {detail}"), 2 * WIDTH))
+            }
             EventKind::RequestWithdrawn { request } => self.line(DIM, &format!("  {request} was withdrawn")),
             EventKind::SurfaceShown(shown) => {
                 // A status that only moves along would fill the screen.

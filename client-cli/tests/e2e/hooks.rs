@@ -143,7 +143,7 @@ fn a_repositorys_hook_runs_only_while_it_is_trusted_as_it_is() {
 #[test]
 fn a_broken_settings_file_is_an_error_and_not_an_absent_guard() {
     let (model, home) = scripted([text("Done.")]);
-    hook(&home, json!({"PreToolUse": [{"matcher": "Bash", "hooks": []}]}));
+    hook(&home, json!({"PreToolUse": [{"match": "bash", "run": "guard"}]}));
     has(&home.rx(&["run", "go"]).exits(1).stderr, "settings.json: missing field `command`");
     assert!(model.requests().is_empty());
 }
@@ -181,4 +181,34 @@ fn a_message_during_the_stop_hook_is_answered_and_the_hook_runs_again() {
     running.finish().exits(0);
     has(&model.last().said_by("user").concat(), "one more thing");
     assert_eq!(heard(&home).iter().map(|input| &input["lastAssistantText"]).collect::<Vec<_>>(), ["One.", "Two."]);
+}
+
+#[test]
+fn claude_codes_hooks_run_unchanged() {
+    let (model, home) = scripted([write("a.env", ""), bash("echo hi"), text("Done.")]);
+    let entry = |matcher: &str, command: &str| json!([{"matcher": matcher, "hooks": [{"type": "command", "command": command, "timeout": 30}]}]);
+    let settings = |hooks: Value, model: &str| json!({"model": model, "hooks": hooks}).to_string();
+    let own = json!({"PostToolUse": entry("Bash", "cat >> \"$CLAUDE_PROJECT_DIR/../heard\""), "SessionStart": entry("compact", "touch wrong")});
+    home.write("../user/.claude/settings.json", settings(own, "a"));
+    let no = json!({"hookSpecificOutput": {"permissionDecision": "deny", "permissionDecisionReason": "no env files"}});
+    let guard =
+        json!({"PreToolUse": entry("Edit|Write", &format!("grep -q '\"file_path\":\"/.*[.]env\"' && echo '{no}'"))});
+    home.write(".claude/settings.json", settings(guard.clone(), "a"));
+    has(&home.rx(&["run", "go"]).exits(0).stderr, "were ignored: .claude/settings.json");
+    assert!(home.has("a.env") && !home.has("wrong"));
+    let input = &heard(&home)[0];
+    assert_eq!(
+        [&input["hook_event_name"], &input["tool_name"], &input["tool_input"]["command"]],
+        ["PostToolUse", "Bash", "echo hi"]
+    );
+    has(input["tool_response"]["stdout"].as_str().unwrap(), "hi");
+
+    home.ok(&["trust"]);
+    home.write(".claude/settings.json", settings(guard, "b"));
+    home.ok(&["run", "go"]);
+    has(&model.results()[0], "a hook of the user's said: no env files");
+
+    home.configure("[daemon]\nclaude_hooks = false");
+    home.ok(&["run", "go"]);
+    assert_eq!(heard(&home).len(), 2);
 }

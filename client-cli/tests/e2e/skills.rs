@@ -94,3 +94,18 @@ fn a_repository_cannot_have_files_from_outside_it_sent() {
     has(&model.results()[0], "Read on.");
     assert!(!json!(model.last().messages()).to_string().contains("My secret"));
 }
+
+#[test]
+fn an_open_list_of_commands_follows_edits() {
+    let (_model, home) = scripted([text("Hi.")]);
+    let terminal = Terminal::sized(home.command(&[]), 80, 30);
+    terminal.sees(&["scripted"]);
+    terminal.press("/zz");
+    let file = home.write(".claude/commands/deep/zzz.md", "---\ndescription: Sleeps.\n---\nSleep.");
+    terminal.sees(&["/deep:zzz", "Sleeps."]);
+    fs::write(&file, "---\ndescription: Snores.\n---\nSleep.").unwrap();
+    terminal.sees(&["Snores."]);
+    home.write("../config/skills/zzskill/SKILL.md", "---\ndescription: Dreams.\n---\nDream.");
+    fs::remove_file(file).unwrap();
+    terminal.sees(&["Dreams.", "-Snores."]);
+}

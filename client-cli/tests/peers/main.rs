@@ -1,5 +1,6 @@
 //! The real `rx` with programs that other people wrote, and with the examples of our SDKs.
 
+mod sdks;
 mod servers;
 
 const RX: &str = env!("CARGO_BIN_EXE_rx");

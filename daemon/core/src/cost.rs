@@ -38,7 +38,7 @@ impl Session {
             let of = |input, cached| price.of(Usage { input, cached: Some(cached), ..Usage::default() }, time).amount;
             let discount = |tokens| of(tokens, 0) - of(tokens, tokens);
             let pruned = self.gauge.tokens(self.prompt.pruned_bytes());
-            let resent = miss.filter(|miss| miss.cause == MissCause::Prune).map_or(0, |miss| miss.tokens);
+            let resent = miss.as_ref().filter(|miss| miss.cause == MissCause::Prune).map_or(0, |miss| miss.tokens);
             // More digits would only lengthen the log.
             let round = |amount: f64| (amount * 1e9).round() / 1e9;
             Saved {
@@ -61,7 +61,8 @@ impl Session {
                 usage.input.min(*tokens),
             ),
         };
-        Some(Miss { cause, tokens: old_tokens.saturating_sub(cached) }).filter(|miss| miss.tokens >= LARGE_MISS)
+        Some(Miss { cause, tokens: old_tokens.saturating_sub(cached), extension: None })
+            .filter(|miss| miss.tokens >= LARGE_MISS)
     }
 }
 

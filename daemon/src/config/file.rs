@@ -138,6 +138,7 @@ pub struct Daemon {
     pub retention_days: Option<u16>,
     pub notify_command: Option<String>,
     pub desktop_notifications: Option<bool>,
+    pub claude_hooks: Option<bool>,
     pub unattended: Option<bool>,
 }
 

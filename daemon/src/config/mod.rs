@@ -4,6 +4,7 @@ mod dotenv;
 mod file;
 mod hooks;
 mod model;
+pub mod package;
 mod provider;
 mod roles;
 mod route;
@@ -15,15 +16,17 @@ mod trust;
 use std::{
     collections::BTreeMap,
     path::{Path, PathBuf},
+    sync::Arc,
     time::Duration,
 };
 
+use file::Skills;
+pub use file::read_text;
 use file::{ConfigFile, Enforcement};
-pub use file::{Skills, read_text};
-use hooks::Hooks;
-pub use hooks::{Hook, Occasion};
+pub use hooks::{Hook, Hooks, Occasion, claudes_name};
 use jiff::SignedDuration;
-pub use model::{KeySource, Model};
+pub use model::{KeySource, Model, currency};
+pub use package::Package;
 use provider::Provider;
 pub use provider::{Kind, Thinking, presets};
 use reasonix_core::policy::Policy;
@@ -36,7 +39,7 @@ use reasonix_proto::{
 pub use roles::Roles;
 pub use route::{Route, address};
 pub use secrets::{Redactor, looks_secret};
-pub use servers::{MCP_JSON, OAuth, Patience, Server};
+pub use servers::{MCP_JSON, OAuth, Patience, Server, expand};
 
 use crate::workspace::files;
 
@@ -75,6 +78,11 @@ pub struct Config {
     pub untrusted_servers: BTreeMap<String, Server>,
     /// What is wrong with the workspace's `.mcp.json`. It costs only those servers.
     pub server_fault: Option<Problem>,
+    /// In the order in which their interceptors are asked.
+    pub packages: Vec<Arc<Package>>,
+    package_faults: Vec<String>,
+    manifests: Vec<PathBuf>,
+    claude_hooks: bool,
     pub patience: Patience,
     /// How much of the prefix the tools of servers and extensions may take.
     pub max_schema_tokens: u32,
@@ -118,6 +126,10 @@ impl Config {
             servers: BTreeMap::new(),
             untrusted_servers: BTreeMap::new(),
             server_fault: None,
+            packages: Vec::new(),
+            package_faults: Vec::new(),
+            manifests: Vec::new(),
+            claude_hooks: true,
             patience: Patience::default(),
             max_schema_tokens: 6000,
             project_dotenv: Environment::new(),
@@ -142,18 +154,28 @@ impl Config {
             let path = folder.join("settings.json");
             config.hooks.take(&path, &read_text(&path)?)?;
         }
+        if let Some(path) = claudes_settings().filter(|_| config.claude_hooks) {
+            config.hooks.take_claudes(&path, &trust::claudes_hooks(&path));
+        }
+        config.take_packages(package::installed(places)?);
         Ok(config)
     }
 
     /// `trusted` is the fingerprint of the project's settings when the user trusted them.
     pub fn load(places: &Places, workspace: &Path, trusted: Option<&str>) -> Result<Self, Problem> {
         let mut config = Self::of_user(places)?;
-        let (project, [servers, settings], trust) = project(workspace, trusted)?;
+        let (project, [servers, settings, claudes @ ..], trust) = project(workspace, trusted)?;
         (config.ignored, config.trusted) = (trust::warning(&trust), trust.trusted);
         config.tighten(&project);
         if trust.trusted {
             config.loosen(&project);
             config.take_providers(&project, true);
+            for (path, text) in trust::PROGRAM_FILES[2..].iter().map(|name| workspace.join(name)).zip(claudes) {
+                // A workspace may be the home folder.
+                if config.claude_hooks && Some(&path) != claudes_settings().as_ref() {
+                    config.hooks.take_claudes(&path, &text);
+                }
+            }
             config.hooks.take(&workspace.join(trust::SETTINGS), &settings)?;
             // It is the project's own, and need not be in a form that we read.
             let path = workspace.join(".env");
@@ -175,7 +197,7 @@ impl Config {
             .iter()
             .filter(|_| self.trusted)
             .map(|problem| format!("{problem}; its servers are left out"));
-        self.ignored.iter().chain(&self.hooks.warnings).cloned().chain(servers)
+        self.ignored.iter().chain(&self.hooks.warnings).chain(&self.package_faults).cloned().chain(servers)
     }
 
     fn take_user(&mut self, file: &ConfigFile) {
@@ -188,6 +210,7 @@ impl Config {
         self.retention = daemon.retention_days.map_or(self.retention, days);
         self.notify_command = daemon.notify_command.clone().or(self.notify_command.take());
         self.desktop_notifications = daemon.desktop_notifications.unwrap_or(self.desktop_notifications);
+        self.claude_hooks = daemon.claude_hooks.unwrap_or(self.claude_hooks);
         self.unattended = daemon.unattended.unwrap_or(self.unattended);
         self.max_active_goals = file.daemon.max_active_goals.map_or(self.max_active_goals, usize::from);
         self.stall = file.daemon.stall_seconds.map_or(self.stall, |seconds| Duration::from_secs(seconds.get().into()));
@@ -258,13 +281,18 @@ impl Config {
 }
 
 /// Its config, the text of its program files, and its trust. One read gives all, so that what is trusted is what is used.
-fn project(workspace: &Path, trusted: Option<&str>) -> Result<(ConfigFile, [String; 2], Trust), Problem> {
+fn project(workspace: &Path, trusted: Option<&str>) -> Result<(ConfigFile, [String; 4], Trust), Problem> {
     let path = workspace.join("reasonix.toml");
     let text = read_text(&path)?;
-    let [servers, settings] = trust::PROGRAM_FILES.map(|name| read_text(&workspace.join(name)));
-    let (servers, settings) = (servers?, settings?);
-    let trust = trust::assess(workspace, &text, [&servers, &settings], trusted);
-    Ok((ConfigFile::parse(&path, &text)?, [servers, settings], trust))
+    let [servers, settings, shared, local] = trust::PROGRAM_FILES.map(|name| workspace.join(name));
+    let programs =
+        [read_text(&servers)?, read_text(&settings)?, trust::claudes_hooks(&shared), trust::claudes_hooks(&local)];
+    let trust = trust::assess(workspace, &text, &programs, trusted);
+    Ok((ConfigFile::parse(&path, &text)?, programs, trust))
+}
+
+fn claudes_settings() -> Option<PathBuf> {
+    Some(std::env::home_dir()?.join(".claude/settings.json"))
 }
 
 pub fn trust_of(workspace: &Path, trusted: Option<&str>) -> Result<Trust, Problem> {
@@ -279,12 +307,18 @@ pub struct Stamp {
 }
 
 impl Stamp {
-    pub fn take(places: &Places, workspace: &Path, trusted: Option<String>) -> Self {
-        let user = places
-            .config_folders()
-            .flat_map(|folder| ["config.toml", ".env", "settings.json"].map(|name| folder.join(name)));
+    pub fn take(places: &Places, workspace: &Path, trusted: Option<String>, last: Option<&Config>) -> Self {
+        Self { files: Self::files(places, workspace, last).map(|path| files::stamp_at(&path)).collect(), trusted }
+    }
+
+    /// Which manifests there are is known only from the `last` config.
+    pub fn files(places: &Places, workspace: &Path, last: Option<&Config>) -> impl Iterator<Item = PathBuf> {
+        let names = ["config.toml", ".env", "settings.json", package::LIST];
+        let user = places.config_folders().flat_map(move |folder| names.map(|name| folder.join(name)));
         let project =
             ["reasonix.toml", ".env"].into_iter().chain(trust::PROGRAM_FILES).map(|name| workspace.join(name));
-        Self { files: user.chain(project).map(|path| files::stamp_at(&path)).collect(), trusted }
+        user.chain(claudes_settings())
+            .chain(last.into_iter().flat_map(|config| config.manifests.clone()))
+            .chain(project)
     }
 }

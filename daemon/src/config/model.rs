@@ -56,6 +56,11 @@ impl Model {
         format!("{}/{}", self.provider, self.name)
     }
 
+    /// The name of the extension that serves it.
+    pub fn extension(&self) -> Option<&str> {
+        self.provider.strip_prefix("plugin/").filter(|_| self.kind == Kind::Extension)
+    }
+
     pub fn price(&self) -> Option<&Price> {
         self.price.as_ref().map(|price| &price.value)
     }
@@ -86,7 +91,8 @@ impl Model {
     pub fn is_nearby(&self) -> bool {
         let is_local_name =
             |host: &str| !host.contains('.') || [".local", ".lan", ".internal"].iter().any(|end| host.ends_with(end));
-        route::address(&self.url).map_or_else(|| self.url.host_str().is_some_and(is_local_name), is_private)
+        self.kind != Kind::Extension
+            && route::address(&self.url).map_or_else(|| self.url.host_str().is_some_and(is_local_name), is_private)
     }
 }
 
@@ -116,7 +122,11 @@ fn filled(value: Option<impl AsRef<str>>) -> Option<String> {
 impl Config {
     /// The model that `reference` names, or the default one, for a session with this environment.
     pub fn model(&self, reference: Option<&str>, env: &Environment) -> Result<Model, Problem> {
-        let own = self.own_providers(reference, env)?;
+        let mut own = self.own_providers(reference, env)?;
+        // Installing an extension does not make its model the default.
+        if reference.or(self.default_model.as_deref()).is_some_and(|name| name.starts_with("plugin/")) {
+            own.extend(self.extension_providers());
+        }
         let is_set_up = |preset: &Provider| preset.listed().next().is_some() && self.find_key(preset, env).is_some();
         if own.is_empty() && reference.or(self.default_model.as_deref()).is_none() && !PRESETS.iter().any(is_set_up) {
             let hint = format!(
@@ -149,6 +159,10 @@ impl Config {
         Ok(Model { key: self.key(provider, env)?, ..self.describe(provider, name, env)? })
     }
 
+    fn extension_providers(&self) -> impl Iterator<Item = Provider> {
+        self.packages.iter().filter_map(|package| Provider::of_package(package))
+    }
+
     /// The provider that the environment describes, then those of the config.
     fn own_providers(&self, reference: Option<&str>, env: &Environment) -> Result<Vec<Provider>, Problem> {
         let mut ad_hoc = provider_from(|name| filled(env.get(name)).or_else(|| filled(self.dotenv.get(name))))?;
@@ -164,7 +178,12 @@ impl Config {
     pub fn models(&self, env: &Environment) -> Result<Vec<(Model, Option<Problem>)>, Problem> {
         let own = self.own_providers(None, env)?;
         let presets = presets_beside(&own).filter(|preset| own.is_empty() || self.find_key(preset, env).is_some());
-        let all = own.iter().chain(presets).flat_map(|provider| provider.listed().map(move |name| (provider, name)));
+        let extensions: Vec<Provider> = self.extension_providers().collect();
+        let all = own
+            .iter()
+            .chain(presets)
+            .chain(&extensions)
+            .flat_map(|provider| provider.listed().map(move |name| (provider, name)));
         all.map(|(provider, name)| {
             let key = self.key(provider, env);
             Ok((Model { key: key.clone().unwrap_or_default(), ..self.describe(provider, name, env)? }, key.err()))
@@ -328,12 +347,17 @@ fn price(provider: &Provider, model: &str, kind: Kind) -> Option<Price> {
             .map_or(entry.input.0 * if kind == Kind::Anthropic { 1.25 } else { 1.0 }, |rate| rate.0),
         input: entry.input.0,
         output: entry.output.0,
-        currency: match entry.currency.as_deref().map(str::trim) {
-            None | Some("" | "$") => "USD".into(),
-            Some("¥" | "￥") => "CNY".into(),
-            Some("€") => "EUR".into(),
-            Some(code) => code.to_uppercase(),
-        },
+        currency: currency(entry.currency.as_deref().unwrap_or_default()),
         off_peak: provider.off_peak.clone(),
     })
+}
+
+/// Its ISO code.
+pub fn currency(written: &str) -> String {
+    match written.trim() {
+        "" | "$" => "USD".into(),
+        "¥" | "￥" => "CNY".into(),
+        "€" => "EUR".into(),
+        code => code.to_uppercase(),
+    }
 }

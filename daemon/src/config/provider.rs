@@ -8,7 +8,7 @@ use reqwest::Url;
 use serde::Deserialize;
 use serde_json::{Map, Value};
 
-use super::file::Rate;
+use super::{Package, file::Rate};
 
 pub static PRESETS: LazyLock<Vec<Provider>> = LazyLock::new(|| {
     #[derive(Deserialize)]
@@ -87,6 +87,9 @@ pub enum Kind {
     OpenAi,
     Anthropic,
     Responses,
+    /// Served by a side-car, so no config can name it.
+    #[serde(skip)]
+    Extension,
 }
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Deserialize)]
@@ -128,6 +131,14 @@ impl Provider {
             api_key_env: Some(key.into()),
             ..Self::default()
         }
+    }
+
+    /// The models that a package's side-car serves. Its URL only names the package.
+    pub fn of_package(package: &Package) -> Option<Self> {
+        let models: Vec<String> = package.provided("provider").map(String::from).collect();
+        let url = Url::parse(&format!("extension://{}", package.name)).ok().filter(|_| !models.is_empty())?;
+        let name = format!("plugin/{}", package.name);
+        Some(Self { name, kind: Some(Kind::Extension), base_url: Some(HttpUrl(url)), models, ..Self::default() })
     }
 
     /// Its models, the default first.
@@ -177,6 +188,7 @@ impl Provider {
             Kind::OpenAi => "chat/completions",
             Kind::Anthropic => "messages",
             Kind::Responses => "responses",
+            Kind::Extension => "",
         };
         Some((below(&self.request_url, name), below(&self.models_url, "models")))
     }

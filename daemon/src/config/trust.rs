@@ -7,8 +7,21 @@ use toml::{Table, Value};
 
 pub const SETTINGS: &str = ".reasonix/settings.json";
 
-/// Files that name programs to start. Their whole content needs trust.
-pub const PROGRAM_FILES: [&str; 2] = [super::MCP_JSON, SETTINGS];
+/// Files that name programs to start. Their whole content needs trust, except that of Claude Code's only the hooks do.
+pub const PROGRAM_FILES: [&str; 4] =
+    [super::MCP_JSON, SETTINGS, ".claude/settings.json", ".claude/settings.local.json"];
+
+/// The part of one of Claude Code's settings files that we read. It rewrites the rest by itself all the time.
+pub fn claudes_hooks(path: &Path) -> String {
+    let text = super::read_text(path).unwrap_or_default();
+    match serde_json::from_str::<serde_json::Value>(&text) {
+        Ok(settings) if settings["hooks"].as_object().is_none_or(serde_json::Map::is_empty) => String::new(),
+        Ok(settings) => serde_json::json!({"hooks": settings["hooks"]}).to_string(),
+        Err(_) if text.contains("\"hooks\"") => text,
+        Err(_) => String::new(),
+    }
+}
+
 /// Keys of `reasonix.toml` that do, whatever their value.
 const GATED: &[&str] = &[
     "default_model",
@@ -37,7 +50,7 @@ const GATED: &[&str] = &[
 
 /// `toml` is the text of the workspace's `reasonix.toml`, `programs` that of its [`PROGRAM_FILES`], and `granted`
 /// the fingerprint that the user trusted.
-pub fn assess(workspace: &Path, toml: &str, programs: [&str; 2], granted: Option<&str>) -> Trust {
+pub fn assess(workspace: &Path, toml: &str, programs: &[String; 4], granted: Option<&str>) -> Trust {
     let table = Value::Table(toml.parse::<Table>().unwrap_or_default());
     let get = |key: &str| key.split('.').try_fold(&table, |value, name| value.get(name));
     let loosens =

@@ -3,14 +3,24 @@
 use std::time::Duration;
 
 use reasonix_core::offer::Source;
-use reasonix_proto::{SessionId, authority::Answer, form::Form};
+use reasonix_proto::{SessionId, authority::Answer, form::Form, surface::Surface};
 use tokio::sync::{mpsc, oneshot, watch};
 
 pub enum Appeal {
     /// Dropping `answer` says that nobody will answer.
-    Ask { from: Source, form: Form, answer: oneshot::Sender<Answer> },
+    Ask {
+        from: Source,
+        form: Form,
+        answer: oneshot::Sender<Answer>,
+    },
     /// Some form is no longer waited for.
     Withdraw,
+    Show(Surface),
+    /// An extension has taken the values of its form.
+    Close {
+        extension: String,
+        id: String,
+    },
 }
 
 pub type Appeals = mpsc::UnboundedReceiver<(SessionId, Appeal)>;
@@ -64,6 +74,10 @@ impl Desk {
         let mut asking = Asking { desk: self, session, answer };
         self.post(session, Appeal::Ask { from, form, answer: sender });
         (&mut asking.answer).await.ok()
+    }
+
+    pub(super) async fn until_asking(&self) {
+        drop(self.open.subscribe().wait_for(|open| *open > 0).await);
     }
 
     /// A time-out that does not count the time that a person takes, and starts again after it.

@@ -3,19 +3,22 @@
 mod child;
 mod desk;
 mod diary;
+pub mod extension;
 pub mod mcp;
 mod pool;
 
 use std::{path::PathBuf, sync::Arc};
 
 pub use desk::{Appeal, Appeals, Desk};
+pub use pool::Hold;
 use reasonix_proto::{Environment, SessionId, socket::Places};
 use tokio_util::{sync::CancellationToken, task::TaskTracker};
 
-use crate::config::Config;
+use crate::config::{Config, Model};
 
 pub struct Peers {
     pub servers: Arc<mcp::Servers>,
+    pub extensions: Arc<extension::Extensions>,
 }
 
 /// Whom a peer is started for.
@@ -67,12 +70,20 @@ impl Trouble {
 impl Peers {
     pub fn new(places: &Places, tasks: &TaskTracker, stopping: &CancellationToken) -> (Self, Appeals) {
         let (desk, appeals) = Desk::new();
-        let servers = mcp::Servers::new(places.data.join("mcp"), desk, pool::Pool::new(tasks, stopping));
-        (Self { servers: Arc::new(servers) }, appeals)
+        let servers = mcp::Servers::new(places.data.join("mcp"), desk.clone(), pool::Pool::new(tasks, stopping));
+        let extensions = extension::Extensions::new(places.socket.clone(), desk, pool::Pool::new(tasks, stopping));
+        (Self { servers: Arc::new(servers), extensions: Arc::new(extensions) }, appeals)
+    }
+
+    /// The extension that serves a model.
+    pub fn serving(&self, model: &Model, caller: impl FnOnce() -> Arc<Caller>) -> Option<extension::Extension> {
+        let name = model.extension()?;
+        self.extensions.named(&caller(), name)
     }
 
     /// Stops the copies that are a session's own.
     pub fn release(&self, session: SessionId) {
         self.servers.release(session);
+        self.extensions.release(session);
     }
 }

@@ -105,6 +105,10 @@ impl<T: Instance> Pool<T> {
             slot.users.send_modify(|users| *users += 1);
             return Claim(slot.clone());
         }
+        // A session has no more use for a copy that was started another way.
+        let is_outdated =
+            |old: &Key| matches!(key.owner, Owner::Session(_)) && (old.owner, &old.peer) == (key.owner, &key.peer);
+        slots.extract_if(|old, _| is_outdated(old)).for_each(|(_, slot)| slot.retire.cancel());
         let (started, users) = (watch::Sender::new(None), watch::Sender::new(1));
         let slot = Arc::new(Slot { started, users, retire: self.stopping.child_token() });
         slots.insert(key.clone(), slot.clone());

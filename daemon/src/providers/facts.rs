@@ -17,10 +17,10 @@ const MAX_BYTES: usize = 16 << 20;
 #[derive(Debug, Clone, Default)]
 pub struct Facts {
     pub window: Option<u64>,
-    vision: Option<bool>,
-    price: Option<Price>,
-    most_output: Option<u64>,
-    thinks_adaptively: bool,
+    pub vision: Option<bool>,
+    pub price: Option<Price>,
+    pub most_output: Option<u64>,
+    pub thinks_adaptively: bool,
 }
 
 impl Facts {

@@ -52,7 +52,7 @@ fn setback(fault: Fault, message: String, hint: impl Into<String>) -> Setback {
 
 /// The server, without the path or login that its URL may have.
 fn server(model: &Model) -> String {
-    model.url.origin().ascii_serialization()
+    model.extension().map_or_else(|| model.url.origin().ascii_serialization(), |name| format!("the extension {name}"))
 }
 
 pub fn stalled(model: &Model, limit: Duration) -> Setback {

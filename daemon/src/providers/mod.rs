@@ -3,6 +3,7 @@
 mod anthropic;
 mod chat;
 pub mod clients;
+pub mod extension;
 mod facts;
 mod fault;
 mod lane;
@@ -34,6 +35,7 @@ pub use transcript::{Reader, Transcript};
 use crate::{
     config::{Kind, Model},
     lock,
+    peers::extension::Extension,
 };
 
 const MAX_ERROR_BODY: usize = 64 << 10;
@@ -55,8 +57,11 @@ pub struct Providers {
 }
 
 impl Providers {
-    /// Adds what the server states of a model to what the config does.
-    pub async fn complete(&self, model: &mut Model) {
+    /// Adds what the server states of a model to what the config does. `extension` is the one that serves it, if any does.
+    pub async fn complete(&self, model: &mut Model, extension: Option<Extension>) {
+        if let Some(extension) = extension {
+            return extension::complete(model, &extension).await;
+        }
         let known = lock(&self.facts).entry(format!("{} {}", model.name, model.models_url)).or_default().clone();
         let mut known = known.lock().await;
         if known.as_ref().is_none_or(|(_, lapses, _)| *lapses <= Instant::now())
@@ -85,7 +90,7 @@ impl Providers {
     /// Waits for its turn with the provider, then sends it.
     pub async fn ask(
         &self,
-        model: &Model,
+        (model, extension): (&Model, Option<Extension>),
         body: Vec<u8>,
         (urgency, stall): (Urgency, Duration),
         preview: impl FnMut(Delta),
@@ -93,7 +98,10 @@ impl Providers {
         let lane = lock(&self.lanes).entry(format!("{} {}", model.provider, model.url)).or_default().clone();
         let _slot = lane.enter(model.max_concurrent, urgency).await;
         let sent = Instant::now();
-        let result = self.send(model, body, stall, preview).await;
+        let result = match extension {
+            Some(extension) => extension::send(model, &extension, &body, stall, preview).await,
+            None => self.send(model, body, stall, preview).await,
+        };
         match &result {
             Ok(_) => lane.succeeded(sent),
             Err(setback) if setback.failure.fault == Fault::Transient => {

@@ -110,6 +110,15 @@ impl Stream {
 
     pub fn feed(&mut self, bytes: &[u8], preview: &mut impl FnMut(Delta)) -> Result<(), Broken> {
         self.events.feed(bytes).iter().try_for_each(|payload| self.payload(payload))?;
+        self.show(preview)
+    }
+
+    /// For events that do not come as server-sent ones.
+    pub fn take(&mut self, event: &Value, preview: &mut impl FnMut(Delta)) -> Result<(), Broken> {
+        self.event(event).and_then(|()| self.show(preview))
+    }
+
+    fn show(&mut self, preview: &mut impl FnMut(Delta)) -> Result<(), Broken> {
         self.draft.previews.drain(..).for_each(preview);
         let too_long = self.size() > MAX_REPLY || self.events.pending() > 2 * MAX_REPLY;
         if too_long { Err(Broken::TooLong) } else { Ok(()) }

@@ -5,7 +5,7 @@ use reasonix_core::prompt::{Entry, Message, Prompt, Said};
 use reasonix_proto::{CallId, SessionId, event::Image};
 use serde_json::Value;
 
-use super::{anthropic::Anthropic, chat::Chat, responses::Responses, stream::Decoder};
+use super::{anthropic::Anthropic, chat::Chat, extension::SideCar, responses::Responses, stream::Decoder};
 use crate::{
     config::{Kind, Model},
     store::{Blobs, content_id},
@@ -27,6 +27,7 @@ pub fn format(kind: Kind) -> &'static dyn Format {
         Kind::OpenAi => &Chat,
         Kind::Anthropic => &Anthropic,
         Kind::Responses => &Responses,
+        Kind::Extension => &SideCar,
     }
 }
 

@@ -22,12 +22,6 @@ use crate::{
 
 type Host = Arc<Scheduler>;
 
-/// A client in a folder, with no session.
-pub async fn caller(host: &Host, folder: PathBuf, env: Option<Environment>) -> Result<Arc<Caller>, Problem> {
-    let ((workspace, config), env) = (host.config_for(folder).await?, env.unwrap_or_else(reasonix_proto::environment));
-    Ok(Arc::new(Caller { session: None, root: workspace.clone(), workspace, config: Arc::new(config), env }))
-}
-
 /// Each with whether it is trusted.
 fn written(caller: &Caller) -> impl Iterator<Item = (&config::Server, bool)> {
     let config = &caller.config;
@@ -49,7 +43,7 @@ fn named<'a>(caller: &'a Caller, name: &str) -> Result<(&'a config::Server, bool
 
 /// One that may be started.
 pub async fn server(host: &Host, folder: PathBuf, name: &str, env: Option<Environment>) -> Result<Server, Problem> {
-    let caller = caller(host, folder, env).await?;
+    let caller = host.caller(folder, env).await?;
     match named(&caller, name)? {
         (written, true) => Ok(host.peers.servers.one(written, &caller)),
         _ => Err(Problem::new(
@@ -61,7 +55,7 @@ pub async fn server(host: &Host, folder: PathBuf, name: &str, env: Option<Enviro
 }
 
 pub async fn list(host: Host, McpList { workspace, env, check, name }: McpList) -> Result<Vec<McpServer>, Problem> {
-    let caller = caller(&host, workspace, env).await?;
+    let caller = host.caller(workspace, env).await?;
     let wanted = match name {
         Some(name) => vec![named(&caller, &name)?],
         None => caller.config.server_fault.clone().map_or_else(|| Ok(written(&caller).collect()), Err)?,
@@ -131,7 +125,7 @@ fn keeping_trust(
 }
 
 pub async fn add(host: Host, request: McpAdd) -> Result<PathBuf, Problem> {
-    let caller = caller(&host, request.workspace.clone(), None).await?;
+    let caller = host.caller(request.workspace.clone(), None).await?;
     let (scope, file) = match request.project {
         true => (ServerScope::Project, caller.workspace.join(MCP_JSON)),
         false => (ServerScope::User, host.places.config.join("config.toml")),
@@ -151,7 +145,7 @@ pub async fn add(host: Host, request: McpAdd) -> Result<PathBuf, Problem> {
 }
 
 pub async fn remove(host: Host, McpRemove { workspace, name, env }: McpRemove) -> Result<PathBuf, Problem> {
-    let caller = caller(&host, workspace, env).await?;
+    let caller = host.caller(workspace, env).await?;
     let (written, is_trusted) = named(&caller, &name)?;
     let file = written.file.clone();
     let hint = match written.scope {

@@ -18,7 +18,7 @@ use reasonix_proto::{
 use serde_json::Value;
 use tokio::sync::oneshot;
 
-use super::{board, context, goal, input, mcp, model, subscription, workspace};
+use super::{board, context, ext, goal, input, mcp, model, subscription, workspace};
 use crate::{
     blocking, config,
     scheduler::{Draft, Scheduler},
@@ -76,6 +76,7 @@ pub fn all(scheduler: Host) -> RpcModule<Scheduler> {
 
     table.add(input::input);
     table.add(input::welcome);
+    table.add(input::watch);
     table.add(workspace::files);
     table.add(workspace::history);
     table.add(goal::attention);
@@ -99,6 +100,10 @@ pub fn all(scheduler: Host) -> RpcModule<Scheduler> {
         context::memory(host, workspace, move |memory| memory.forget(&name)).await
     });
 
+    table.add(ext::list);
+    table.add(ext::install);
+    table.add(ext::remove);
+    table.add(ext::logs);
     table.add(mcp::list);
     table.add(mcp::add);
     table.add(mcp::remove);

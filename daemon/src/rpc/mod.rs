@@ -3,6 +3,7 @@
 mod board;
 mod connection;
 mod context;
+mod ext;
 mod goal;
 mod input;
 mod mcp;

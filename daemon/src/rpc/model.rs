@@ -21,10 +21,11 @@ const MAX_IMAGES: usize = 20;
 const MAX_BLOB: usize = 5 << 20;
 
 pub async fn list(host: Host, ModelList { workspace, env, only }: ModelList) -> Result<Vec<ModelInfo>, Problem> {
-    let (env, (_, config)) = (env.unwrap_or_else(reasonix_proto::environment), host.config_for(workspace).await?);
+    let caller = host.caller(workspace, env).await?;
+    let (config, env) = (&caller.config, &caller.env);
     let models = match only {
-        None => config.models(&env)?,
-        Some(only) => match (config.model(Some(&only), &env), config.model(Some(&format!("{only}/*")), &env)) {
+        None => config.models(env)?,
+        Some(only) => match (config.model(Some(&only), env), config.model(Some(&format!("{only}/*")), env)) {
             (Ok(model), _) => vec![(model, None)],
             (Err(problem), Err(_)) => return Err(problem),
             (_, Ok(any)) => {
@@ -32,12 +33,13 @@ pub async fn list(host: Host, ModelList { workspace, env, only }: ModelList) -> 
             }
         },
     };
-    let (default, mut asked) = (config.model(None, &env).ok().map(|model| model.reference()), JoinSet::new());
+    let (default, mut asked) = (config.model(None, env).ok().map(|model| model.reference()), JoinSet::new());
     for (nth, (mut model, problem)) in models.into_iter().enumerate() {
         let (host, default) = (host.clone(), default == Some(model.reference()));
+        let extension = host.peers.serving(&model, || caller.clone());
         asked.spawn(async move {
             if problem.is_none() && !(model.window.is_some() && model.vision.is_some() && model.price.is_some()) {
-                host.providers.complete(&mut model).await;
+                host.providers.complete(&mut model, extension).await;
             }
             (nth, describe(model, default, problem))
         });

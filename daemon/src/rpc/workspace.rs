@@ -23,7 +23,7 @@ pub async fn files(
     host: Arc<Scheduler>,
     WorkspaceFiles { workspace, query, env }: WorkspaceFiles,
 ) -> Result<Vec<String>, Problem> {
-    let servers = super::mcp::caller(&host, workspace.clone(), env).await.map(|caller| host.peers.servers.of(&caller));
+    let servers = host.caller(workspace.clone(), env).await.map(|caller| host.peers.servers.of(&caller));
     blocking(move || {
         let mut resources = Vec::new();
         for server in servers.unwrap_or_default() {

@@ -162,16 +162,21 @@ impl Survey<'_> {
             }
         }
         // The user's skills bring scripts and files, and are kept beside the keys.
+        const SHELVES: [&str; 2] = ["skills", "plugins"];
         let forbidden: Vec<PathBuf> =
             configured(&self.config.forbid_read).filter_map(|path| resolve(&path).ok()).collect();
-        let mut skills: Vec<Layer> =
-            self.places.config_folders().filter_map(|folder| Layer::at(&folder.join("skills"), Access::Read)).collect();
+        let mut skills: Vec<Layer> = self
+            .places
+            .config_folders()
+            .flat_map(|folder| SHELVES.map(|name| Layer::at(&folder.join(name), Access::Read)))
+            .flatten()
+            .collect();
         skills.retain(|Layer { path, .. }| {
             let is_beside_keys = walls
                 .layer_of(path)
                 .is_some_and(|layer| layer.access == Access::Hidden && Some(&*layer.path) == path.parent());
             is_beside_keys
-                && path.ends_with("skills")
+                && SHELVES.iter().any(|name| path.ends_with(name))
                 && !forbidden.iter().any(|other| other.starts_with(path) || path.starts_with(other))
         });
         walls.layers.extend(skills);

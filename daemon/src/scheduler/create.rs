@@ -16,10 +16,10 @@ use reasonix_proto::{
 use super::Scheduler;
 use crate::{
     blocking,
-    config::{Config, Model, Occasion},
-    hooks::Round,
+    config::{Config, Model},
     lock,
-    session::{Journal, Parted, Request, check_takes_images, now, part},
+    peers::Caller,
+    session::{Journal, Parted, Request, check_takes_images, now, part, screen_message},
     workspace,
 };
 
@@ -41,23 +41,34 @@ pub struct Draft {
 impl Scheduler {
     pub async fn create(self: &Arc<Self>, mut draft: Draft) -> Result<SessionView, Problem> {
         self.refuse_if_stopping()?;
-        let env = draft.env.take().unwrap_or_else(reasonix_proto::environment);
-        let (workspace, config) = self.config_for(draft.folder.clone()).await?;
-        let mut model = config.model(draft.model.as_deref(), &env)?;
+        let caller = self.caller(draft.folder.clone(), draft.env.take()).await?;
+        let mut model = caller.config.model(draft.model.as_deref(), &caller.env)?;
         let has_budget = draft.goal.as_ref().is_some_and(|terms| terms.budget.is_some());
-        if has_budget && model.price.is_none() || !draft.images.is_empty() && model.vision.is_none() {
-            self.providers.complete(&mut model).await;
+        let extension = self.peers.serving(&model, || caller.clone());
+        if extension.is_some()
+            || has_budget && model.price.is_none()
+            || !draft.images.is_empty() && model.vision.is_none()
+        {
+            self.providers.complete(&mut model, extension).await;
         }
         (!draft.images.is_empty()).then(|| check_takes_images(&model)).transpose()?;
-        let mut warnings: Vec<String> = config.warnings().collect();
-        if let Some(text) = &draft.text {
-            warnings.extend(screen(text, &workspace, &config, &env).await?);
+        let mut remarks: Vec<_> = caller.config.warnings().map(|text| EventKind::Warning { text }).collect();
+        if let Some(text) = &mut draft.text {
+            caller.config.redactor(&caller.env).clean(text);
+            remarks.extend(screen_message(self, &caller, text, 1).await?);
         }
         let this = self.clone();
         // All in one piece, which a client that hangs up cannot cut short.
-        let stored = blocking(move || this.store_draft(draft, workspace, &config, &model, env, warnings)).await?;
+        let stored = blocking(move || this.store_draft(draft, &caller, &model, remarks)).await?;
         // It is on disk, so it exists whatever the answer.
         Ok(self.send(stored.id(), Request::Look(None)).await.unwrap_or(stored))
+    }
+
+    /// A client in a folder, with no session.
+    pub async fn caller(self: &Arc<Self>, folder: PathBuf, env: Option<Environment>) -> Result<Arc<Caller>, Problem> {
+        let ((workspace, config), env) =
+            (self.config_for(folder).await?, env.unwrap_or_else(reasonix_proto::environment));
+        Ok(Arc::new(Caller { session: None, root: workspace.clone(), workspace, config: Arc::new(config), env }))
     }
 
     /// The workspace of a client in `folder`, and the config in force there.
@@ -89,19 +100,15 @@ impl Scheduler {
     fn store_draft(
         self: &Arc<Self>,
         draft: Draft,
-        workspace: PathBuf,
-        config: &Config,
+        caller: &Caller,
         model: &Model,
-        env: Environment,
-        warnings: Vec<String>,
+        remarks: Vec<EventKind>,
     ) -> Result<SessionView, Problem> {
+        let (workspace, config) = (caller.workspace.clone(), &*caller.config);
         let unsaved_key = config.key_warning(model).filter(|_| draft.goal.is_some());
         let apart = draft.goal.as_ref().and_then(|terms| self.apart_from_predecessor(terms, &workspace));
-        let warnings = unsaved_key.into_iter().chain(apart).chain(warnings).map(|text| EventKind::Warning { text });
-        let message = draft.text.map(|mut text| {
-            config.redactor(&env).clean(&mut text);
-            EventKind::UserMessage { text, images: draft.images }
-        });
+        let warnings = unsaved_key.into_iter().chain(apart).map(|text| EventKind::Warning { text }).chain(remarks);
+        let message = draft.text.map(|text| EventKind::UserMessage { text, images: draft.images });
         let goal = draft.goal.map(|terms| complete(terms, config, model, &workspace)).transpose()?;
         let briefing = goal.as_ref().map(|terms| EventKind::notice(NoticeKind::Briefing, words::briefing(terms)));
         let effort = draft
@@ -110,7 +117,7 @@ impl Scheduler {
             .map(|effort| EventKind::EffortChanged { effort: Some(effort) });
         let unattended = draft.unattended.unwrap_or(config.unattended && goal.is_some());
 
-        let Parted { plain, secret, withheld } = part(env, config);
+        let Parted { plain, secret, withheld } = part(caller.env.clone(), config);
         let origin = Origin {
             workspace,
             worktree: None,
@@ -147,20 +154,6 @@ impl Scheduler {
         live.insert(view.id(), self.spawn(view.id(), Some(journal)));
         Ok(view)
     }
-}
-
-/// Puts a first message to the user's hooks, and gives their warnings.
-async fn screen(text: &str, workspace: &Path, config: &Config, env: &Environment) -> Result<Vec<String>, Problem> {
-    let hooks = config.hooks.due(Occasion::UserPromptSubmit, None);
-    if hooks.is_empty() {
-        return Ok(Vec::new());
-    }
-    let (mut prompt, redactor) = (text.to_owned(), config.redactor(env));
-    redactor.clean(&mut prompt);
-
-    let facts = serde_json::json!({"prompt": prompt, "turn": 1});
-    let heard = Round { hooks, facts, root: workspace.into(), env: config.without_keys(env), redactor }.run().await;
-    heard.admit().map(|()| heard.warnings)
 }
 
 /// Fills in the config's defaults, and refuses terms that could not be kept.

@@ -11,13 +11,14 @@ use reasonix_core::{
 use reasonix_proto::event::{Call, ToolSpec};
 use tokio_util::sync::CancellationToken;
 
-use super::Live;
+use super::{Live, intercept::Halted};
 use crate::{
+    config::Config,
     peers::{
         Caller,
         mcp::{Listing, Server},
     },
-    tools::{self, Answer, FindTools, PeerCall, Refusal, Tool, UseTool},
+    tools::{self, Answer, FindTools, PeerCall, Refusal, Target, Tool, UseTool},
 };
 
 type Listed = (Source, Arc<Listing>);
@@ -27,6 +28,7 @@ pub struct Added {
     pub offer: Arc<Offer>,
     /// What the offer was made from.
     listings: Vec<Listed>,
+    config: Option<Arc<Config>>,
     servers: Vec<Server>,
     /// Which copy of each peer had the last call.
     copies: HashMap<Source, u64>,
@@ -58,30 +60,38 @@ impl Live {
         let listings: Vec<_> =
             self.added.servers.iter().filter_map(|server| Some((server.source(), server.listing()?))).collect();
         let is_same = |(a, b): (&Listed, &Listed)| a.0 == b.0 && Arc::ptr_eq(&a.1, &b.1);
-        if listings.len() != self.added.listings.len() || !listings.iter().zip(&self.added.listings).all(is_same) {
+        let config = self.config();
+        let has_new_config = self.added.config.replace(config.clone()).is_none_or(|old| !Arc::ptr_eq(&old, &config));
+        if has_new_config
+            || listings.len() != self.added.listings.len()
+            || !listings.iter().zip(&self.added.listings).all(is_same)
+        {
             let sources = listings
                 .iter()
                 .map(|(source, listing)| (source.clone(), &listing.tools[..], listing.instructions.as_deref()));
-            let mut offer = Offer::of(sources);
+            let packaged = config.packages.iter().filter_map(|package| {
+                Some((Source::Extension(package.name.clone()), &package.runtime.as_ref()?.tools[..], None))
+            });
+            let mut offer = Offer::of(sources.chain(packaged));
             self.listed_tools().into_iter().for_each(|list| offer.limit_to(list));
             (self.added.offer, self.added.listings) = (Arc::new(offer), listings);
         }
     }
 
-    /// Before a request: learns the tools of servers that have never been asked. False if the work was stopped first.
-    pub(super) async fn discover(&mut self) -> bool {
+    /// Before a request: learns the tools of servers that have never been asked.
+    pub(super) async fn discover(&mut self) -> Result<(), Halted> {
         self.look_at_peers();
         let (servers, is_first) = (self.added.servers.clone(), self.journal.state().prompt.system.is_empty());
         if servers.is_empty() {
-            return true;
+            return Ok(());
         }
-        if is_first && self.commit().await.is_err() {
-            return false;
+        if is_first {
+            self.commit().await.or(Err(Halted))?;
         }
         let (cancel, all) =
             (self.host.stopping.child_token(), join_all(servers.iter().map(|server| server.discover(is_first))));
         if self.attend(&cancel, cancel.run_until_cancelled(all)).await.is_none() || cancel.is_cancelled() {
-            return false;
+            return Err(Halted);
         }
         for server in servers.iter().filter(|server| server.listing().is_none()) {
             if let Some((what, hint)) = server.trouble().map(|trouble| server.explain(&trouble)) {
@@ -91,7 +101,7 @@ impl Live {
         if is_first {
             self.look_at_peers();
         }
-        true
+        Ok(())
     }
 
     /// The tools of an epoch, for a model with this window.
@@ -126,9 +136,15 @@ impl Live {
         };
         let unknown = || Refusal::mistake(format!("there is no tool {name:?} now. {}", offer.search(&name, 0)));
         let (tool, arguments) = (offer.find(name.trim()).ok_or_else(unknown)?, arguments.unwrap_or_default());
-        let server = self.added.servers.iter().find(|server| server.source() == tool.source).ok_or_else(unknown)?;
+        let target = match &tool.source {
+            Source::Server(_) => {
+                self.added.servers.iter().find(|server| server.source() == tool.source).cloned().map(Target::server)
+            }
+            Source::Extension(name) => self.host.peers.extensions.named(&self.caller(), name).map(Target::extension),
+        };
+        let target = target.ok_or_else(unknown)?;
         (call.name, call.arguments) = (tool.spec.name.clone(), serde_json::json!(arguments).to_string());
-        Ok(Some(Tool::Peer(PeerCall::new(tool.clone(), arguments, server.clone()).into())))
+        Ok(Some(Tool::Peer(PeerCall::new(tool.clone(), arguments, target).into())))
     }
 
     /// Starts a call's peer, before any lock is taken. Gives what the model must be told with the result, or `None`

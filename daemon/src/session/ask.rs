@@ -14,11 +14,14 @@ use reasonix_proto::{
     money::Usage,
 };
 
-use super::{Leave, Live, now};
+use super::{Leave, Live, intercept::Halted, now};
 use crate::{
     config::{KeySource, Model},
-    providers::{Reader, Setback, Transcript, Urgency},
+    providers::{Setback, Urgency},
 };
+
+const SEEMS_CUT: &str = "counts far fewer tokens than it was sent, so its server is probably dropping part of the prompt. \
+Raise its context length (for Ollama, OLLAMA_CONTEXT_LENGTH), and set `context_window` to match";
 
 impl Live {
     /// The model for the next request. If there is none, that attempt has failed.
@@ -52,15 +55,22 @@ impl Live {
         Ok(())
     }
 
+    async fn get_ready(&mut self, window: Option<u64>) -> Result<(), Halted> {
+        self.discover().await?;
+        self.open_extensions().await?;
+        self.brief(window).await?;
+        self.announce_turn().await
+    }
+
     async fn ask_now(&mut self) -> Result<(), Leave> {
         let Some((model, fit)) = self.reach_model().await else { return Ok(()) };
         if self.journal.state().prompt.system.is_empty() && !self.start_hooks().await {
             return Ok(());
         }
-        if !self.discover().await {
+        self.has_asked = true;
+        if self.get_ready(fit.window).await.is_err() {
             return Ok(());
         }
-        self.brief(fit.window).await;
         loop {
             match self.journal.state().upkeep(&fit) {
                 Upkeep::Nothing => break,
@@ -75,11 +85,7 @@ impl Live {
         self.journal.stage(EventKind::ModelAsked { step: self.journal.state().steps + 1, window: fit.window });
         self.commit().await?;
 
-        let body = self.transcript.body(
-            self.id,
-            &self.journal.state().prompt,
-            &Reader { model: &model, blobs: &self.host.store.blobs },
-        );
+        let Ok(body) = self.request_body(&model, None).await else { return Ok(()) };
         let Some(mut reply) = self.exchange(&model, body, true).await else { return Ok(()) };
         if reply.calls.is_empty() && leaks_markup(&reply.text) {
             let message = format!("{} wrote a tool call as text", model.reference());
@@ -88,17 +94,17 @@ impl Live {
             self.fail(Failure { fault: Fault::Garbled, message, hint }.into(), Some(reply.charge)).await;
             return Ok(());
         }
+        if self.review_reply(&model, &mut reply).await.is_err() {
+            return Ok(());
+        }
         self.reasoning_hooks(&mut reply.reasoning).await;
+        self.show_extensions("message", &reply.text, "");
         let state = self.journal.state();
         state.mend_calls(&mut reply);
         let is_cut = model.is_nearby() && reply.charge.usage.is_some_and(|usage| state.seems_truncated(usage.input));
         self.journal.stage(EventKind::ModelReplied(reply));
         if is_cut {
-            self.warn_once(format!(
-"{} counts far fewer tokens than it was sent, so its server is probably dropping part of the prompt. Raise its context length \
-(for Ollama, OLLAMA_CONTEXT_LENGTH), and set `context_window` to match",
-model.reference()
-));
+            self.warn_once(format!("{} {SEEMS_CUT}", model.reference()));
         }
         Ok(())
     }
@@ -110,11 +116,14 @@ model.reference()
 
     async fn summarise(&mut self, model: &Model, fit: &Fit, trigger: &str) -> Result<(), Leave> {
         let Some(guidance) = self.compact_hooks(trigger).await else { return Ok(()) };
-        let request = self.journal.state().summary_request(fit, &guidance);
+        let ask = |this: &Self, guidance: &str| this.journal.state().summary_request(fit, guidance);
+        let Ok(request) = self.prepare_summary(model, guidance, ask).await else { return Ok(()) };
         self.journal.stage(EventKind::SummaryAsked { bytes: request.bytes() });
         self.commit().await?;
-        let body = Transcript::default().body(self.id, &request, &Reader { model, blobs: &self.host.store.blobs });
-        if let Some(reply) = self.exchange(model, body, false).await {
+        let Ok(body) = self.request_body(model, Some(&request)).await else { return Ok(()) };
+        if let Some(mut reply) = self.exchange(model, body, false).await
+            && self.review_summary(&mut reply).await.is_ok()
+        {
             let event = self.journal.state().summarised(fit, reply);
             if matches!(&event, EventKind::Summarised { text, .. } if text.contains(words::CUT_SHORT)) {
                 self.warn_once("a message of yours is too long for the model's window, so the model has only its start and its end, and must recall the rest".into());
@@ -129,11 +138,8 @@ model.reference()
         self.commit().await?;
         let (mut needs_plan, mut charge, sent) = (false, None, now());
         if let Ok(model) = self.known_model(None, false).await {
-            let body = Transcript::default().body(
-                self.id,
-                &self.journal.state().triage_request(),
-                &Reader { model: &model, blobs: &self.host.store.blobs },
-            );
+            let request = self.journal.state().triage_request();
+            let Ok(body) = self.request_body(&model, Some(&request)).await else { return Ok(()) };
             let Some(result) = self.send(&model, body, false).await else { return Ok(()) };
             if let Ok(reply) = result {
                 needs_plan = plan::needs_plan(&reply.text);
@@ -166,13 +172,15 @@ model.reference()
 
     /// Prices a request, and puts it in the ledger.
     fn charge(&self, model: &Model, usage: Option<Usage>, sent: Timestamp) -> Charge {
-        let charge = self.journal.state().charge(model.reference(), model.price(), usage, sent);
+        let mut charge = self.journal.state().charge(model.reference(), model.price(), usage, sent);
+        self.blame_miss(&mut charge);
         self.host.store.ledger.spend(self.id, charge.clone());
         charge
     }
 
     async fn send(&mut self, model: &Model, body: Vec<u8>, is_shown: bool) -> Option<Result<Reply, Setback>> {
         let (host, feed) = (self.host.clone(), self.journal.feed().clone());
+        let extension = host.peers.serving(model, || self.caller());
         let is_for_goal = self.journal.state().goal.is_some() || self.root_goal().is_some();
         let terms = (if is_for_goal { Urgency::Background } else { Urgency::Interactive }, self.config().stall);
         let (cancel, preview) = (host.stopping.child_token(), |delta| {
@@ -180,10 +188,11 @@ model.reference()
                 feed.preview(delta)
             }
         });
-        self.attend(&cancel, cancel.run_until_cancelled(host.providers.ask(model, body, terms, preview))).await
+        self.attend(&cancel, cancel.run_until_cancelled(host.providers.ask((model, extension), body, terms, preview)))
+            .await
     }
 
-    async fn fail(&mut self, Setback { mut failure, retry_after, .. }: Setback, charge: Option<Charge>) {
+    pub(super) async fn fail(&mut self, Setback { mut failure, retry_after, .. }: Setback, charge: Option<Charge>) {
         self.setting.redactor().clean(&mut failure.message);
         tracing::warn!(session = %self.id, "{}", failure.message);
         let event = self.journal.state().failed(failure, retry_after, charge, now());

@@ -3,9 +3,9 @@
 use std::{cell::LazyCell, collections::BTreeMap, ops::Deref, path::Path};
 
 use reasonix_core::{offer, window::output_cap, words};
-use reasonix_proto::{EventKind, authority::Mode, event::ToolSpec, socket::Places};
+use reasonix_proto::{BlobId, EventKind, authority::Mode, socket::Places};
 
-use super::{Live, now, stale};
+use super::{Live, intercept::Halted, now, stale};
 use crate::{
     blocking,
     context::{
@@ -80,7 +80,7 @@ impl Looked {
 }
 
 impl Live {
-    pub(super) async fn brief(&mut self, window: Option<u64>) {
+    pub(super) async fn brief(&mut self, window: Option<u64>) -> Result<(), Halted> {
         let state = self.journal.state();
         let (mut looked, host, gate) =
             (std::mem::take(&mut self.looked), self.host.clone(), self.gate(Vec::new(), false));
@@ -115,18 +115,21 @@ impl Live {
         topics.push(("mode".into(), mode.into()));
         topics.push(("date".into(), words::date(self.setting.zone.to_datetime(now()).date())));
         if let Some(tools) = first_tools {
-            let epoch = self.epoch(window, tools, &topics).await;
-            self.journal.stage(epoch);
+            let (system, told) = self.system_text(window, &topics).await;
+            // If it goes no further, all must be read again.
+            let system = self.build_system(system).await.inspect_err(|_| self.looked = Looked::default())?;
+            self.journal.stage(EventKind::EpochStarted { system, tools, topics: told });
         }
         let state = self.journal.state();
         let news = topics.into_iter().filter_map(|(topic, text)| state.tell(topic, content_id(text.as_bytes()), text));
         let notices: Vec<EventKind> =
             news.chain(state.tell_lost(&self.setting.lost())).chain(state.tell_stale(stale)).collect();
         notices.into_iter().for_each(|notice| self.journal.stage(notice));
+        Ok(())
     }
 
-    /// The frozen start of the prompt.
-    async fn epoch(&self, window: Option<u64>, tools: Vec<ToolSpec>, topics: &Topics) -> EventKind {
+    /// The frozen start of the prompt, and a digest of what it says on each topic.
+    async fn system_text(&self, window: Option<u64>, topics: &Topics) -> (String, BTreeMap<String, BlobId>) {
         let state = self.journal.state();
         let (root, memory) = (state.root().to_owned(), Memory::of(&self.host.places, &state.origin.workspace));
         let (status, gate, cap) =
@@ -170,7 +173,6 @@ impl Live {
         ];
         let mut system = parts.concat().join("\n\n");
         self.setting.redactor().clean(&mut system);
-        let topics: BTreeMap<_, _> = told().map(|(topic, text)| (topic.clone(), content_id(text.as_bytes()))).collect();
-        EventKind::EpochStarted { system, tools, topics }
+        (system, told().map(|(topic, text)| (topic.clone(), content_id(text.as_bytes()))).collect())
     }
 }

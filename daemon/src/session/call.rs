@@ -3,12 +3,12 @@
 use std::sync::Arc;
 
 use reasonix_proto::{
-    CallId, EventKind,
+    EventKind,
     authority::{Confinement, Mode, Permit},
     event::{Call, CallResult, Outcome, Purpose},
 };
 
-use super::{Leave, Live};
+use super::{Leave, Live, intercept::Halted};
 use crate::{
     blocking, gate,
     tools::{Answer, MAX_REDIRECTS, Refusal, Tool, WebFetch},
@@ -31,14 +31,25 @@ pub enum Caller {
 impl Live {
     pub(super) async fn call(&mut self, mut call: Call) -> Result<(), Leave> {
         self.refresh_config();
-        let answer = match self.tool_for(&mut call).await {
+        let (mut tool, mut postscript) = (self.tool_for(&mut call).await, String::new());
+        if tool.is_ok() {
+            match self.before_tool(&mut call).await {
+                Ok(Ok(None)) => {}
+                Ok(Ok(Some(change))) => (tool, postscript) = (self.tool_for(&mut call).await, change),
+                Ok(Err(refusal)) => tool = Err(refusal),
+                Err(Halted) => return Ok(()),
+            }
+        }
+        let answer = match tool {
             Ok(task @ Tool::Task(_)) => self.delegate(&call, task).await.err().map(Answer::from),
             Ok(tool) => self.run_tool(&call, tool).await?,
             Err(refusal) => Some(refusal.into()),
         };
-        let Some(answer) = answer else { return Ok(()) };
+        let Some(mut answer) = answer else { return Ok(()) };
+        self.after_tool(&call, &mut answer).await;
+        answer.output += &postscript;
         let rounds = self.after_call_rounds(&call, &answer);
-        self.finish(call.id, answer);
+        self.finish(call, answer);
         self.run_rounds(rounds).await
     }
 
@@ -82,13 +93,16 @@ impl Live {
     ) -> Result<Option<Answer>, Leave> {
         let cancel = self.host.stopping.child_token();
         let (mut turn, mut nested, mut is_screened) = (None, Vec::new(), !matches!(caller, Caller::Model));
-        let mut postscript = String::new();
+        // Extensions have no say in a command that the user wrote.
+        let (mut postscript, mut is_overruled) = (String::new(), is_screened.then_some(false));
         // What held while it waited for the lock may hold no longer, so it is judged again with the lock.
         let (context, permit) = loop {
-            let (context, leave) = match self.judge(call, &tool, &cancel, nested.clone()).await {
-                Ok(judged) => judged,
-                Err(refusal) => return Ok(Some(refusal.into())),
-            };
+            let (context, leave) =
+                match self.judge_with_extensions(call, &tool, &cancel, &nested, &mut is_overruled).await {
+                    Ok(Ok(judged)) => judged,
+                    Ok(Err(refusal)) => return Ok(Some(refusal.into())),
+                    Err(Halted) => return Ok(None),
+                };
             let leave = if matches!(caller, Caller::Model) { leave } else { gate::Leave::Given(Permit::Person) };
             let permit = match self.obtain(leave, call, &tool, &context).await {
                 Ok(Some(permit)) => permit,
@@ -165,8 +179,9 @@ impl Live {
         Ok(Some(answer))
     }
 
-    fn finish(&mut self, call: CallId, Answer { outcome, mut output, facts, event, .. }: Answer) {
+    fn finish(&mut self, Call { id: call, name, .. }: Call, Answer { outcome, mut output, facts, event, .. }: Answer) {
         self.setting.redactor().clean(&mut output);
+        self.show_extensions("tool_result", &output, &name);
         if let Some(event) = event.filter(|_| outcome == Outcome::Ok) {
             self.journal.stage(*event);
         }

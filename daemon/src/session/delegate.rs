@@ -41,7 +41,9 @@ impl Live {
     /// With no refusal, the subagent is on its way, or a person has been asked.
     pub(super) async fn delegate(&mut self, call: &Call, tool: Tool) -> Result<(), Refusal> {
         let tool = Arc::new(tool);
-        let (context, leave) = self.judge(call, &tool, &self.host.stopping.child_token(), Vec::new()).await?;
+        let cancel = self.host.stopping.child_token();
+        let Ok(judged) = self.judge_with_extensions(call, &tool, &cancel, &[], &mut None).await else { return Ok(()) };
+        let (context, leave) = judged?;
         let (Some(_), Tool::Task(task)) = (self.obtain(leave, call, &tool, &context).await?, &*tool) else {
             return Ok(());
         };

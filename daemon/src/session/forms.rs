@@ -1,4 +1,4 @@
-//! Puts peers' forms to a person, one at a time, and takes the answers back.
+//! Shows people what peers send them, puts their forms to a person one at a time, and takes the answers back.
 
 use std::collections::VecDeque;
 
@@ -33,6 +33,9 @@ impl Live {
             }
             Appeal::Ask { from, form, answer } => self.forms.queued.push_back((from, form, answer)),
             Appeal::Withdraw => {}
+            Appeal::Show(surface) if self.journal.state().from_peers.surfaces.contains(&surface) => {}
+            Appeal::Show(surface) => self.journal.stage(EventKind::SurfaceShown(surface)),
+            Appeal::Close { extension, id } => self.journal.stage(EventKind::SurfaceClosed { extension, id }),
         }
         self.tend_forms();
     }

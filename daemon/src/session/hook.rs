@@ -2,7 +2,7 @@
 
 use reasonix_core::{prompt::parse_arguments, words};
 use reasonix_proto::{
-    EventKind, Problem, Standing, WaitReason,
+    EventKind, Standing, WaitReason,
     authority::{Request, RequestKind},
     event::{Call, NoticeKind, Outcome, TurnEndReason},
 };
@@ -50,7 +50,7 @@ impl Live {
     }
 
     /// For hooks whose answer changes nothing, and which must not hold up what they tell of.
-    fn mention(&self, round: Option<Round>) {
+    pub(super) fn mention(&self, round: Option<Round>) {
         let (id, stopping) = (self.id, self.host.stopping.clone());
         let Some(round) = round else { return };
         self.host.errand(async move {
@@ -59,7 +59,7 @@ impl Live {
         });
     }
 
-    fn is_subagent(&self) -> bool {
+    pub(super) fn is_subagent(&self) -> bool {
         self.journal.state().origin.parent.is_some()
     }
 
@@ -79,15 +79,6 @@ impl Live {
             self.journal.stage(EventKind::notice(NoticeKind::Hook, format!("From the user's start-up hook:\n{text}")));
         }
         true
-    }
-
-    /// It is called while a letter is being read, so it takes no orders.
-    pub(super) async fn prompt_hooks(&mut self, prompt: &str) -> Result<(), Problem> {
-        let facts = || json!({"prompt": prompt, "turn": self.journal.state().view().overview().turns + 1});
-        let round = self.round(Occasion::UserPromptSubmit, None, facts).filter(|_| !self.is_subagent());
-        let Some(round) = round else { return Ok(()) };
-        let heard = round.run().await;
-        heard.admit().map(|()| heard.warnings.into_iter().for_each(|warning| self.warn_once(warning)))
     }
 
     pub(super) fn request_hooks(&self, call: &Call, request: &Request) {
@@ -140,7 +131,7 @@ impl Live {
     }
 
     pub(super) async fn reasoning_hooks(&mut self, reasoning: &mut String) {
-        let facts = || json!({"reasoning": reasoning, "turn": self.journal.state().view().overview().turns});
+        let facts = || json!({"reasoning": reasoning, "turn": self.journal.state().turns()});
         let round = self.round(Occasion::PostLlmCall, None, facts).filter(|_| !reasoning.is_empty());
         if let Some(output) = self.hear(round).await.and_then(|mut heard| heard.outputs.pop()) {
             *reasoning = output;
@@ -169,7 +160,7 @@ impl Live {
         };
 
         let state = self.journal.state();
-        let facts = || json!({"lastAssistantText": state.prompt.last_words(), "turn": state.view().overview().turns});
+        let facts = || json!({"lastAssistantText": state.prompt.last_words(), "turn": state.turns()});
         if self.is_subagent() {
             return self.round(Occasion::SubagentStop, None, facts).into_iter().collect();
         }

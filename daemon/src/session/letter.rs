@@ -9,7 +9,7 @@ use reasonix_proto::{
 };
 use tokio::sync::oneshot;
 
-use super::{Leave, Live, Settle};
+use super::{Leave, Live, Settle, screen_message};
 use crate::{blocking, config, peers::Appeal, store::Pulse};
 
 pub struct Letter {
@@ -127,10 +127,13 @@ impl Live {
         {
             self.setting.redactor().clean(text);
         }
-        if let Order::Say(Words { text, .. }, _) = &order {
-            self.prompt_hooks(text).await?;
-        }
-        let events = self.journal.state().obey(order)?;
+        let remarks = match &mut order {
+            Order::Say(Words { text, .. }, _) if !self.is_subagent() => {
+                screen_message(&self.host, &self.caller(), text, self.journal.state().turns() + 1).await?
+            }
+            _ => Vec::new(),
+        };
+        let events = [self.journal.state().obey(order)?, remarks].concat();
         let answer = self.form_answer(&events);
         self.journal.append(events).await?;
         answer.into_iter().for_each(|answer| self.pass_on(answer));

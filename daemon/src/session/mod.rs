@@ -10,12 +10,14 @@ mod delegate;
 mod forms;
 mod goal;
 mod hook;
+mod intercept;
 mod journal;
 mod letter;
 mod model;
 mod notify;
 mod permit;
 mod rewind;
+mod screen;
 mod setting;
 mod stale;
 mod writes;
@@ -32,6 +34,7 @@ use reasonix_core::{
     goal::{Trigger, Why},
 };
 use reasonix_proto::{EventKind, Problem, SessionId, SessionView, Standing, WaitReason, event::Purpose};
+pub use screen::screen_message;
 pub use setting::{Parted, Setting, part, zone_of};
 use tokio::{
     sync::{mpsc, oneshot},
@@ -67,6 +70,7 @@ pub struct Live {
     looked: brief::Looked,
     added: added::Added,
     forms: forms::Forms,
+    extended: intercept::Extended,
     /// Whether the model is known to.
     takes_images: bool,
     told: Option<notify::Told>,
@@ -74,6 +78,8 @@ pub struct Live {
     has_moved: bool,
     /// Whether the last step did nothing but run the hooks for a stop that is yet to be recorded.
     has_told_stop: bool,
+    /// Whether it has been on its way to the model since it was loaded.
+    has_asked: bool,
 }
 
 impl Live {
@@ -81,7 +87,7 @@ impl Live {
         let (id, origin, shared) = (journal.state().id, journal.state().origin.clone(), host.clone());
         let site = host.site(journal.state().root());
         let setting = blocking(move || Setting::load(&shared, &origin, shared.board.secrets(id))).await;
-        let (owed, transcript, shell, looked, added, forms) = Default::default();
+        let (owed, transcript, shell, looked, added, forms, extended) = Default::default();
         let told = notify::Told::of(&journal.state().view());
         Self {
             id,
@@ -96,10 +102,12 @@ impl Live {
             looked,
             added,
             forms,
+            extended,
             takes_images: false,
             told,
             has_moved: false,
             has_told_stop: false,
+            has_asked: false,
         }
     }
 
@@ -288,12 +296,18 @@ impl Live {
             return self.idle(sleep(LONGEST_NAP)).await;
         }
         self.end_jobs().await;
+        // A chat may go on at any moment, so its peers stay until they are idle.
+        let is_over = standing.is_some_and(Standing::has_ended) || self.is_subagent();
+        // An order may have come meanwhile.
+        if self.close_extensions(is_over).await {
+            return Ok(());
+        }
         self.commit().await?;
         if let Ok(letter) = self.mailbox.try_recv() {
             return self.read_at_rest(letter).await;
         }
-        // A chat may go on at any moment, so its peers stay until they are idle.
-        if standing.is_some_and(Standing::has_ended) || self.journal.state().origin.parent.is_some() {
+        // A person may still use an ended goal's peers, and those then stop when idle.
+        if is_over && self.has_asked {
             self.host.peers.release(self.id);
         }
         let shelved = self.journal.shelve().await;
@@ -309,6 +323,7 @@ impl Live {
 
     fn halt(&mut self, reason: WaitReason, why: Why) {
         if let Some(event) = self.journal.state().halt(reason, why) {
+            self.stop_rounds(&event).into_iter().for_each(|round| self.mention(Some(round)));
             self.journal.stage(event);
         }
     }
@@ -329,7 +344,7 @@ impl Live {
     }
 
     fn shelves(&self) -> Shelves {
-        Shelves::of(&self.host.places, self.journal.state().root(), self.setting.home(), &self.config().skills)
+        Shelves::of(&self.host.places, self.journal.state().root(), self.setting.home(), &self.config())
     }
 
     fn config(&self) -> Arc<Config> {

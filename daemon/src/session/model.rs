@@ -41,8 +41,13 @@ impl Live {
         let (state, mut model) = (self.journal.state(), self.model(reference)?);
         let lacks_images = model.vision.is_none() && (in_full || state.prompt.has_images);
         let lacks_price = model.price.is_none() && (in_full || state.choice.current().currency.is_some());
-        if model.window.is_none() || model.kind == Kind::Anthropic || lacks_images || lacks_price {
-            self.host.providers.complete(&mut model).await;
+        if model.window.is_none()
+            || matches!(model.kind, Kind::Anthropic | Kind::Extension)
+            || lacks_images
+            || lacks_price
+        {
+            let extension = self.host.peers.serving(&model, || self.caller());
+            self.host.providers.complete(&mut model, extension).await;
         }
         Ok(model)
     }

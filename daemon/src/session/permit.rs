@@ -10,7 +10,7 @@ use reasonix_proto::{
 };
 use tokio_util::sync::CancellationToken;
 
-use super::Live;
+use super::{Live, intercept::Halted};
 use crate::{
     blocking,
     context::memory::Memory,
@@ -19,6 +19,8 @@ use crate::{
     tools::{Context, Refusal, Tool},
     workspace::Workspace,
 };
+
+type Judged = Result<(Arc<Context>, gate::Leave), Refusal>;
 
 /// What a session may do just now.
 pub struct Rights {
@@ -88,13 +90,39 @@ impl Live {
         }
     }
 
-    pub(super) async fn judge(
+    /// `is_overruled` is whether an extension has let the call through, once they have been asked.
+    pub(super) async fn judge_with_extensions(
+        &mut self,
+        call: &Call,
+        tool: &Arc<Tool>,
+        cancel: &CancellationToken,
+        nested: &[PathBuf],
+        is_overruled: &mut Option<bool>,
+    ) -> Result<Judged, Halted> {
+        let judged = self.judge(call, tool, cancel, nested.into(), *is_overruled == Some(true)).await;
+        let is_allowed = match &judged {
+            _ if is_overruled.is_some() => return Ok(judged),
+            Ok((_, gate::Leave::Given(_))) => true,
+            Ok(_) => self.journal.state().approved().is_some(),
+            Err(refusal) if refusal.is_forbidden() => false,
+            Err(_) => return Ok(judged),
+        };
+        Ok(match self.rule_on(call, tool, is_allowed).await?.map(|overrules| *is_overruled.insert(overrules)) {
+            Ok(true) => self.judge(call, tool, cancel, nested.into(), true).await,
+            Ok(false) => judged,
+            Err(refusal) => Err(refusal),
+        })
+    }
+
+    /// A call that `is_overruled` passes every rule. The walls, and a session that may only read, still hold.
+    async fn judge(
         &self,
         call: &Call,
         tool: &Arc<Tool>,
         cancel: &CancellationToken,
         nested: Vec<PathBuf>,
-    ) -> Result<(Arc<Context>, gate::Leave), Refusal> {
+        is_overruled: bool,
+    ) -> Judged {
         let state = self.journal.state();
         let (gate, tool, call, shell) =
             (self.gate(nested, tool.is_command()), tool.clone(), call.clone(), self.shell.clone());
@@ -107,8 +135,12 @@ impl Live {
             self.setting.config().map_err(|problem| Refusal::forbidden(format!("the config is broken: {problem}.")))?;
         let (bash_timeout, takes_images) = (config.bash_timeout, self.takes_images);
         blocking(move || {
-            let gate = gate();
-            let gate::Pass { places, sandbox, addresses, leave } = gate.judge(&call.name, &tool.reach())?;
+            let mut gate = gate();
+            let policy = is_overruled.then(|| std::mem::take(&mut gate.policy));
+            let gate::Pass { places, sandbox, addresses, mut leave } = gate.judge(&call.name, &tool.reach())?;
+            if let Some(policy) = policy {
+                (gate.policy, leave) = (policy, gate::Leave::Given(Permit::Extension));
+            }
 
             let context = Context {
                 call: call.id,

@@ -59,7 +59,7 @@ impl Setting {
             tracing::warn!("{problem}; commands get the daemon's PATH and HOME");
             ["PATH", "HOME"].iter().filter_map(|name| Some((name.to_string(), std::env::var(name).ok()?))).collect()
         });
-        let stamp = Stamp::take(&host.places, &origin.workspace, host.store.ledger.trusted(&origin.workspace));
+        let stamp = Stamp::take(&host.places, &origin.workspace, host.store.ledger.trusted(&origin.workspace), None);
         Self {
             config: Config::load(&host.places, &origin.workspace, stamp.trusted.as_deref()).map(Arc::new),
             stamp,
@@ -74,7 +74,12 @@ impl Setting {
 
     /// Takes up changes to the config files. A broken file leaves the last good config in force.
     pub fn refresh(&mut self, host: &Scheduler) {
-        let stamp = Stamp::take(&host.places, &self.workspace, host.store.ledger.trusted(&self.workspace));
+        let stamp = Stamp::take(
+            &host.places,
+            &self.workspace,
+            host.store.ledger.trusted(&self.workspace),
+            self.config.as_deref().ok(),
+        );
         if stamp != self.stamp {
             self.stamp = stamp;
             match Config::load(&host.places, &self.workspace, self.stamp.trusted.as_deref()).map(Arc::new) {

@@ -22,7 +22,7 @@ use std::{fmt::Display, net::SocketAddr, sync::Arc, time::Duration};
 pub use capture::plain as plain_output;
 pub use fetch::{MAX_REDIRECTS, WebFetch};
 pub use jobs::Shell;
-pub use peer::{FindTools, PeerCall, UseTool};
+pub use peer::{FindTools, PeerCall, Target, UseTool};
 use reasonix_core::Known;
 use reasonix_proto::{
     CallId, Environment, EventKind, SessionId,
@@ -104,6 +104,10 @@ pub struct Refusal {
 impl Refusal {
     pub fn mistake(words: impl Display) -> Self {
         Self { outcome: Outcome::Error, words: format!("Error: {words}") }
+    }
+
+    pub fn is_forbidden(&self) -> bool {
+        self.outcome == Outcome::Refused
     }
 
     pub fn forbidden(words: String) -> Self {

@@ -2,7 +2,7 @@
 
 use std::sync::{Arc, OnceLock};
 
-use reasonix_core::offer::{Offer, Offered};
+use reasonix_core::offer::{Offer, Offered, Source};
 use reasonix_proto::{event::Outcome, live::Delta};
 use schemars::JsonSchema;
 use serde::Deserialize;
@@ -12,8 +12,9 @@ use super::{Answer, Context, Reach, Refusal, recall::shorten};
 use crate::{
     blocking,
     peers::{
-        Trouble, TroubleKind, Yield,
-        mcp::{Connection, Hold, Server},
+        Hold, Trouble, TroubleKind, Yield,
+        extension::{Extension, Sidecar},
+        mcp::{Connection, Server},
     },
     workspace::image,
 };
@@ -44,71 +45,103 @@ impl FindTools {
     }
 }
 
+/// A peer, and the copy of it that has been reached.
+pub enum Target {
+    Server(Server, OnceLock<Hold<Connection>>),
+    Extension(Extension, OnceLock<Hold<Sidecar>>),
+}
+
+impl Target {
+    pub fn server(server: Server) -> Self {
+        Self::Server(server, OnceLock::new())
+    }
+
+    pub fn extension(extension: Extension) -> Self {
+        Self::Extension(extension, OnceLock::new())
+    }
+}
+
 pub struct PeerCall {
     tool: Offered,
     group: String,
     arguments: Map<String, Value>,
-    server: Server,
-    reached: OnceLock<Hold<Connection>>,
+    target: Target,
 }
 
 impl PeerCall {
-    pub fn new(tool: Offered, arguments: Map<String, Value>, server: Server) -> Self {
-        Self { group: tool.source.group(), tool, arguments, server, reached: OnceLock::new() }
+    pub fn new(tool: Offered, arguments: Map<String, Value>, target: Target) -> Self {
+        Self { group: tool.source.group(), tool, arguments, target }
     }
 
     pub fn reach(&self) -> Reach<'_> {
         let subject =
             ["command", "file_path", "path", "pattern"].iter().find_map(|key| self.arguments.get(*key)?.as_str());
+        let is_local = !matches!(&self.target, Target::Server(server, _) if !server.is_local());
         Reach::Peer {
             group: &self.group,
             subject: subject.unwrap_or_default(),
             read_only: self.tool.read_only,
-            is_local: self.server.is_local(),
+            is_local,
         }
     }
 
-    pub fn source(&self) -> &reasonix_core::offer::Source {
+    pub fn source(&self) -> &Source {
         &self.tool.source
     }
 
     /// Starts the peer if need be, and says which copy of it this is.
     pub async fn connect(&self) -> Result<u64, Answer> {
-        let connection = self
-            .server
-            .connect()
-            .await
-            .map_err(|trouble| self.failure(&trouble, Outcome::Error, "The call was not made."))?;
-        Ok(self.reached.get_or_init(|| connection).serial)
+        let serial = match &self.target {
+            Target::Server(server, reached) => server.connect().await.map(|copy| reached.get_or_init(|| copy).serial),
+            Target::Extension(extension, reached) => {
+                extension.connect().await.map(|copy| reached.get_or_init(|| copy).serial())
+            }
+        };
+        serial.map_err(|trouble| self.failure(&trouble, Outcome::Error, "The call was not made."))
     }
 
     fn failure(&self, trouble: &Trouble, outcome: Outcome, then: &str) -> Answer {
-        let (what, hint) = self.server.explain(trouble);
-        let then = match trouble.kind {
-            TroubleKind::Login(_) => format!("Only the user can do that: {hint}"),
+        let then = match (&trouble.kind, &self.target) {
+            (TroubleKind::Login(_), Target::Server(server, _)) => {
+                format!("Only the user can do that: {}", server.explain(trouble).1)
+            }
             _ => then.into(),
         };
-        Answer::new(outcome, format!("Error: {}. {then}", what.trim_end_matches('.')).trim_end())
+        Answer::new(
+            outcome,
+            format!("Error: {} {}. {then}", self.source(), trouble.why.trim_end_matches('.')).trim_end(),
+        )
+    }
+
+    /// Also says whether the peer has ended.
+    async fn call(&self, context: &Context) -> (Result<Yield, Trouble>, bool) {
+        const CONNECTED: &str = "a call is connected before it is run";
+        let (name, arguments) = (&self.tool.own_name, self.arguments.clone());
+        match &self.target {
+            Target::Server(server, reached) => {
+                let (connection, feed, call) =
+                    (reached.get().expect(CONNECTED), context.feed.clone(), context.call.clone());
+                let progress = Arc::new(move |text| feed.preview(Delta::OutputDelta { call: call.clone(), text }));
+                (connection.call(server, name, arguments, progress).await, connection.has_ended())
+            }
+            Target::Extension(_, reached) => {
+                let sidecar = reached.get().expect(CONNECTED);
+                (sidecar.call(name, arguments).await, sidecar.has_ended())
+            }
+        }
     }
 
     pub async fn run(&self, context: &Arc<Context>) -> Result<Answer, Refusal> {
-        let connection = self.reached.get().expect("a call is connected before it is run");
-        let (feed, call) = (context.feed.clone(), context.call.clone());
-        let progress = Arc::new(move |text| feed.preview(Delta::OutputDelta { call: call.clone(), text }));
-        let work = connection.call(&self.server, &self.tool.own_name, self.arguments.clone(), progress);
         let unsure = if self.tool.read_only { "" } else { "It may have done part of it." };
-        Ok(match context.cancel.run_until_cancelled(work).await {
-            Some(Ok(given)) => answer(context, given, &self.tool.own_name).await,
-            Some(Err(trouble)) if trouble.kind == TroubleKind::Slow => {
+        Ok(match context.cancel.run_until_cancelled(Box::pin(self.call(context))).await {
+            Some((Ok(given), _)) => answer(context, given, &self.tool.own_name).await,
+            Some((Err(trouble), _)) if trouble.kind == TroubleKind::Slow => {
                 self.failure(&trouble, Outcome::TimedOut, unsure)
             }
-            Some(Err(trouble)) => {
-                self.failure(&trouble, Outcome::Error, if connection.has_ended() { unsure } else { "" })
+            Some((Err(trouble), has_ended)) => {
+                self.failure(&trouble, Outcome::Error, if has_ended { unsure } else { "" })
             }
-            None => Answer::new(
-                Outcome::Interrupted,
-                format!("Interrupted, and {} was told to stop. {unsure}", self.tool.source).trim_end(),
-            ),
+            None => Answer::new(Outcome::Interrupted, format!("Interrupted. {unsure}").trim_end()),
         })
     }
 }

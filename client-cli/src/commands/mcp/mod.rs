@@ -83,12 +83,7 @@ impl Mcp {
                 let file = link.call(McpRemove { workspace, name: name.clone(), env }).await?;
                 tell(serde_json::json!(file), format!("Removed {} from {}.", safe(&name), path(&file)));
             }
-            Command::Logs { name } => {
-                let logs = link.call(McpLogs { workspace, name, env }).await?;
-                let words =
-                    if logs.is_empty() { "It has not run since the daemon started.".into() } else { safe(&logs) };
-                tell(logs.into(), words);
-            }
+            Command::Logs { name } => view::logs(&link.call(McpLogs { workspace, name, env }).await?, self.json),
             Command::Login(login) => login.run(&link, self.json).await?,
             Command::Logout { name } => {
                 let had_tokens = link.call(McpLogout { workspace, name: name.clone(), env }).await?;

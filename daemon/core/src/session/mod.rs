@@ -456,6 +456,10 @@ impl Session {
         account
     }
 
+    pub fn turns(&self) -> u32 {
+        self.turns
+    }
+
     /// The folder that it works in.
     pub fn root(&self) -> &Path {
         self.origin.worktree.as_ref().unwrap_or(&self.origin.workspace)

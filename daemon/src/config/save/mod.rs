@@ -5,7 +5,7 @@ mod servers;
 use std::{path::Path, sync::Mutex};
 
 use reasonix_proto::{Code, Environment, Problem, method::ProviderAdd, socket::Places};
-pub use servers::{add_server, remove_server};
+pub use servers::{add_server, edit_json, remove_server};
 use toml_edit::{Array, ArrayOfTables, DocumentMut, Item, Table, value};
 
 use super::{

@@ -10,7 +10,7 @@ mod sse;
 
 use std::{
     collections::HashMap,
-    path::PathBuf,
+    path::{Path, PathBuf},
     sync::{Arc, Mutex},
     time::Duration,
 };
@@ -24,9 +24,8 @@ use reasonix_proto::{
 };
 use tokio::time::{Instant, timeout};
 
-pub use super::pool::Hold;
 use super::{
-    Caller, Desk, Trouble, TroubleKind,
+    Caller, Desk, Hold, Trouble, TroubleKind,
     diary::Diary,
     pool::{Claim, Key, Owner, Pool},
 };
@@ -85,6 +84,11 @@ impl Servers {
     pub(super) fn new(folder: PathBuf, desk: Desk, pool: Pool<Connection>) -> Self {
         let logins = oauth::Logins::new(folder.join("logins"));
         Self { folder, desk, pool, records: Mutex::default(), clients: Clients::default(), logins }
+    }
+
+    /// Where their lists are cached.
+    pub fn folder(&self) -> &Path {
+        &self.folder
     }
 
     pub(super) fn release(&self, session: SessionId) {

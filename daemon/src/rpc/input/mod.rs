@@ -1,10 +1,12 @@
 //! What a line that a person types means, so that it means the same in every client.
 
 mod custom;
+mod extensions;
 mod mention;
 mod report;
 mod servers;
 mod slash;
+mod watch;
 
 use std::{path::PathBuf, sync::Arc};
 
@@ -16,9 +18,12 @@ use reasonix_proto::{
     method::{MemoryAdd, SessionInput, WorkspaceGet},
 };
 
+pub use watch::watch;
+
 use super::{context, methods::words, model};
 use crate::{
     blocking,
+    config::Config,
     context::shelves::Shelves,
     peers::Caller,
     scheduler::{Draft, Scheduler},
@@ -151,9 +156,13 @@ impl Typed {
     }
 
     async fn on_shelves<T: Send + 'static>(&self, look: impl FnOnce(Shelves) -> T + Send + 'static) -> T {
-        let skills = self.host.config_for(self.workspace.clone()).await.map(|(_, config)| config.skills);
+        let config = self
+            .host
+            .config_for(self.workspace.clone())
+            .await
+            .map_or_else(|_| Config::defaults(&self.host.places), |(_, config)| config);
         let home = self.env.get("HOME").map(PathBuf::from);
-        let shelves = Shelves::of(&self.host.places, &self.workspace, home, &skills.unwrap_or_default());
+        let shelves = Shelves::of(&self.host.places, &self.workspace, home, &config);
         blocking(move || look(shelves)).await
     }
 }

@@ -75,7 +75,7 @@ impl Typed {
         });
         let own = self.on_shelves(|shelves| custom::all(&shelves)).await.into_values().map(|custom| custom.command);
         let own = own.filter(|command| BUILT_IN.iter().all(|(name, ..)| *name != command.name));
-        built_in.chain(own).chain(self.prompt_commands().await).collect()
+        built_in.chain(own).chain(self.action_commands().await).chain(self.prompt_commands().await).collect()
     }
 
     fn id(&self) -> Result<SessionId, Problem> {
@@ -226,12 +226,18 @@ impl Typed {
             _ => match self.expand(name.into(), arguments.into()).await {
                 Some(Err(command)) => return Err(usage(&command.arguments)),
                 Some(Ok(text)) => self.say(text, usual).await?,
-                None => self.run_prompt(name, arguments).await?.ok_or_else(|| {
-                    let hint = "/help lists them. To send it as a message, put a space first.";
-                    Problem::new(Code::NotFound, format!("there is no command /{name}"), hint)
-                })?,
+                None => self.ask_peers(name, arguments).await?,
             },
         })
+    }
+
+    async fn ask_peers(&mut self, name: &str, arguments: &str) -> Result<Effect, Problem> {
+        let effect = match self.run_action(name, arguments).await? {
+            None => self.run_prompt(name, arguments).await?,
+            effect => effect,
+        };
+        let hint = "/help lists them. To send it as a message, put a space first.";
+        effect.ok_or_else(|| Problem::new(Code::NotFound, format!("there is no command /{name}"), hint))
     }
 
     async fn add_goal(&self, text: &str) -> Result<Effect, Problem> {

@@ -1,5 +1,7 @@
 //! Runs the user's hooks. They are the user's own programs, so they run outside the sandbox.
 
+mod claude;
+
 use std::{
     fs::File,
     io::{self, Seek, Write},
@@ -53,8 +55,13 @@ impl Round {
         for hook in &self.hooks {
             let (blocks, words) = match self.run_one(hook).await {
                 Ok(Some((status, [output, _]))) if status.success() => {
-                    heard.outputs.extend((!output.is_empty()).then_some(output));
-                    continue;
+                    match hook.is_claudes.then(|| claude::objection(&output)).flatten() {
+                        Some(why) => (true, why),
+                        None => {
+                            heard.outputs.extend((!output.is_empty()).then_some(output));
+                            continue;
+                        }
+                    }
                 }
                 Ok(Some((status, outputs))) => {
                     let words = outputs.into_iter().rfind(|text| !text.is_empty());
@@ -85,11 +92,12 @@ impl Round {
             ("cwd".into(), self.root.to_string_lossy().into()),
         ]);
         input.retain(|_, value| !value.is_null() && *value != "" && *value != false);
+        let input = if hook.is_claudes { claude::input(input, &self.root) } else { input };
         let [mut stdin, stdout, stderr] = [tempfile::tempfile()?, tempfile::tempfile()?, tempfile::tempfile()?];
         stdin.write_all(format!("{}\n", Value::Object(input)).as_bytes()).and_then(|()| stdin.rewind())?;
         let mut command = Command::new("/bin/sh");
         command.args(["-c", &hook.command]).current_dir(self.root.join(&hook.cwd)).process_group(0);
-        command.env_clear().envs(&self.env).envs(&hook.env);
+        command.env_clear().envs(&self.env).env("CLAUDE_PROJECT_DIR", &self.root).envs(&hook.env);
         let mut group = Group(command.stdin(stdin).stdout(stdout.try_clone()?).stderr(stderr.try_clone()?).spawn()?);
         let Ok(status) = tokio::time::timeout(hook.timeout, group.0.wait()).await else { return Ok(None) };
         Ok(Some((status?, [self.text_of(&stdout)?, self.text_of(&stderr)?])))

@@ -1,0 +1,96 @@
+//! `rx ext install`.
+
+use std::{
+    path::{Path, PathBuf},
+    process::Command,
+};
+
+use clap::Args;
+use reasonix_proto::{Code, Problem, method::ExtInstall};
+
+use super::describe;
+use crate::{
+    ask::Terminal,
+    commands::{Outcome, folder},
+    exit::Exit,
+    link::Link,
+    view::{self, Stream, YELLOW, text::safe},
+};
+
+/// Install a package from a folder or a git URL. It runs with full trust, outside the sandbox
+#[derive(Args)]
+pub struct Install {
+    #[arg(value_name = "FOLDER | URL")]
+    source: String,
+    /// Use the folder where it is, so that changes to it take effect
+    #[arg(long)]
+    link: bool,
+    /// Take the place of one with the same name
+    #[arg(long)]
+    replace: bool,
+    /// Do not ask
+    #[arg(long, short)]
+    yes: bool,
+    /// Only show what it is
+    #[arg(long)]
+    dry_run: bool,
+}
+
+/// With the user's own git, and so their own logins.
+fn clone(url: &str, into: &Path) -> Result<PathBuf, Problem> {
+    let url = url
+        .strip_prefix("git:")
+        .filter(|rest| !rest.starts_with("//"))
+        .map_or(url.into(), |rest| format!("https://{rest}"));
+    let status = Command::new("git").args(["clone", "--quiet", "--depth", "1", "--", &url]).arg(into).status();
+    let failure = || {
+        Problem::new(
+            Code::NotFound,
+            format!("git could not clone {url}"),
+            "Check the URL, or clone it yourself and give the folder.",
+        )
+    };
+    status.ok().filter(|status| status.success()).map(|_| into.into()).ok_or_else(failure)
+}
+
+impl Install {
+    pub async fn run(self, json: bool) -> Outcome {
+        let Self { source, link, replace, yes, dry_run } = self;
+        let (daemon, scratch) = (Link::open().await?, tempfile::tempdir().map_err(Problem::internal)?);
+        let is_url = !Path::new(&source).exists()
+            && (source.contains("://") || source.starts_with("git:") || source.starts_with("git@"));
+        let folder = match is_url {
+            true if link => {
+                return Err(Problem::new(
+                    Code::InvalidParams,
+                    "only a folder can be linked",
+                    "Clone it yourself, or leave --link out.",
+                ));
+            }
+            true => clone(&source, scratch.path())?,
+            false => folder()?.join(&source),
+        };
+        let found = daemon.call(ExtInstall { folder: folder.clone(), link, replace, dry_run: true }).await?;
+        let programs: String =
+            found.programs.iter().map(|program| format!("\n  {}", safe(program).replace('\n', " ⏎ "))).collect();
+        let runs = if programs.is_empty() {
+            "This one has no program, only text for the model.".into()
+        } else {
+            format!("This one runs:{programs}")
+        };
+        Stream::Err.put(&format!(
+            "{}\n\n{YELLOW}An extension runs with full trust, outside the sandbox.{YELLOW:#} It can read your files, keys and sessions, and overrule your permissions. {runs}\n",
+            describe(&found)
+        ));
+        if !dry_run && !yes && !Terminal::confirm("Install it?").await {
+            Stream::Err.put("Nothing was installed.\n");
+            return Ok(Exit::Failed);
+        }
+        match daemon.call(ExtInstall { folder, link, replace, dry_run }).await? {
+            extension if json => view::json(&extension),
+            _ if dry_run => {}
+            extension => out!("Installed {}. Running sessions have it from their next step.", safe(&extension.name)),
+        }
+        Ok(Exit::Done)
+    }
+}
