@@ -3,6 +3,7 @@
 mod attach;
 mod cost;
 mod daemon;
+mod desktop;
 mod ext;
 mod gc;
 mod goal;
@@ -15,6 +16,7 @@ mod run;
 mod say;
 mod session;
 mod trust;
+mod web;
 
 use std::path::{Path, PathBuf};
 
@@ -50,6 +52,8 @@ pub enum Command {
     Ext(ext::Ext),
     Trust(trust::Trust),
     Gc(gc::Gc),
+    Web(web::Web),
+    Desktop(desktop::Desktop),
     /// List, read, search, export and remove chats and goals
     #[command(subcommand)]
     Session(session::Command),
@@ -83,6 +87,8 @@ impl Command {
                 Self::Mcp(command) => command.run().await,
                 Self::Ext(command) => command.run().await,
                 Self::Gc(command) => command.run().await,
+                Self::Web(command) => command.run().await,
+                Self::Desktop(command) => command.run().await,
                 Self::Trust(command) => command.run().await,
                 Self::Session(command) => command.run().await,
                 Self::Daemon(command) => command.run().await,

@@ -1,0 +1,20 @@
+// The one error type: what went wrong, and what to do next.
+
+import type { ProblemKind } from "./protocol.ts";
+
+export class Problem extends Error {
+  override readonly name = "Problem";
+
+  constructor(
+    readonly kind: ProblemKind,
+    message: string,
+    readonly hint: string,
+  ) {
+    super(message);
+  }
+
+  static from(error: unknown): Problem {
+    if (error instanceof Problem) return error;
+    return new Problem("internal", error instanceof Error ? error.message : String(error), "");
+  }
+}

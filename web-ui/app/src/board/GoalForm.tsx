@@ -1,0 +1,189 @@
+// Adds a goal. What is typed is kept until the daemon has stored the goal.
+
+import type { Mode } from "@reasonix/client";
+import type { ReactNode } from "react";
+import { learn, useDaemon, useKnown } from "../daemon/daemon.ts";
+import { type Params, useAsk, useOrder } from "../daemon/requests.ts";
+import { useWorkspace, WorkspaceField } from "../shell/workspace.tsx";
+import { FormDialog } from "../ui/Dialog.tsx";
+import { Checkbox, given, givenNumber, type Options, Select, TextArea, TextField } from "../ui/fields.tsx";
+import { useStored } from "../ui/stored.ts";
+import { tell } from "../ui/toasts.ts";
+import { hasEnded, standing, titleOf } from "../words/standing.ts";
+import { capital, oneLine } from "../words/text.ts";
+
+type Start = "now" | "at" | "after" | "off_peak";
+
+const BLANK = {
+  objective: "",
+  verify: "",
+  budget: "",
+  start: "now" as Start,
+  at: "",
+  after: "",
+  every: "",
+  worktree: false,
+  setup: "",
+  model: "",
+  mode: "" as Mode | "",
+  steps: "",
+  time: "",
+  priority: "",
+  plan: false,
+  unattended: false,
+};
+type Draft = typeof BLANK;
+
+const STARTS: Options<Start> = [
+  ["now", "Now"],
+  ["at", "At a time"],
+  ["after", "After another goal"],
+  ["off_peak", "When prices are off-peak"],
+];
+const MODES: Options<Draft["mode"]> = [
+  ["", "As configured"],
+  ["read-only", "read-only"],
+  ["ask", "ask"],
+  ["workspace-write", "workspace-write"],
+  ["danger-full-access", "danger-full-access"],
+];
+
+function paramsOf(draft: Draft, workspace: string): Params<"goal.add"> {
+  return {
+    objective: draft.objective.trim(),
+    workspace,
+    verify: given(draft.verify),
+    budget: givenNumber(draft.budget),
+    at: draft.start === "at" ? given(draft.at) : undefined,
+    after: draft.start === "after" ? given(draft.after) : undefined,
+    off_peak: draft.start === "off_peak",
+    every: given(draft.every),
+    worktree: draft.worktree,
+    setup: draft.worktree ? given(draft.setup) : undefined,
+    model: given(draft.model),
+    permission_mode: draft.mode || undefined,
+    max_steps: givenNumber(draft.steps),
+    max_time: given(draft.time),
+    priority: givenNumber(draft.priority),
+    plan: draft.plan,
+    unattended: draft.unattended,
+  };
+}
+
+export function GoalForm({ onClose }: { onClose: () => void }): ReactNode {
+  const daemon = useDaemon();
+  const [workspace] = useWorkspace();
+  const [kept, keep] = useStored<Partial<Draft>>("goal-form", BLANK);
+  const draft = { ...BLANK, ...kept };
+  const models = useAsk("model.list", { workspace }).data ?? [];
+  const open = [...useKnown((known) => known.sessions).values()].filter(
+    (view) => view.kind === "goal" && !hasEnded(view),
+  );
+  const add = useOrder("goal.add", {
+    showsError: true,
+    done: (goal) => {
+      learn(daemon, { ...goal, kind: "goal" });
+      keep({ ...BLANK, worktree: draft.worktree });
+      const more = [goal.detail, ...goal.warnings].flatMap((note) => (note ? [capital(note)] : [])).join("\n");
+      tell({
+        text: `Goal ${goal.id} is ${standing(goal)}`,
+        more,
+        link: { label: "Open", page: `/sessions/${goal.id}` },
+      });
+      onClose();
+    },
+  });
+  const bind = <Key extends keyof Draft>(key: Key): { value: Draft[Key]; onChange: (value: Draft[Key]) => void } => ({
+    value: draft[key],
+    onChange: (value) => keep({ ...draft, [key]: value }),
+  });
+  const currency = models.find((one) => (draft.model ? one.model === draft.model : one.default))?.price?.value.currency;
+  const hasMore = [draft.model, draft.mode, draft.steps, draft.time, draft.priority, draft.plan, draft.unattended].some(
+    Boolean,
+  );
+
+  return (
+    <FormDialog
+      title="New goal"
+      action="Add goal"
+      order={add}
+      onClose={onClose}
+      onSubmit={() => add.mutate(paramsOf(draft, workspace))}
+    >
+      <TextArea
+        label="Objective"
+        data-autofocus
+        required
+        placeholder="What should be true when it is done?"
+        {...bind("objective")}
+      />
+      <WorkspaceField />
+      <div className="fields">
+        <TextField
+          label="Check"
+          placeholder="cargo test"
+          help="It must pass before the goal completes."
+          {...bind("verify")}
+        />
+        <TextField
+          label="Budget"
+          type="number"
+          min={0}
+          step="any"
+          placeholder="No cap"
+          help={`In ${currency ?? "the currency of the model's price"}.`}
+          {...bind("budget")}
+        />
+      </div>
+      <div className="fields">
+        <Select label="Start" options={STARTS} {...bind("start")} />
+        {draft.start === "at" && (
+          <TextField label="Time" required placeholder="23:30, tomorrow 9:00, +2h" {...bind("at")} />
+        )}
+        {draft.start === "after" && (
+          <Select
+            label="After"
+            required
+            options={[
+              ["", "Choose…"],
+              ...open.map((goal) => [goal.id, `${goal.id}: ${oneLine(titleOf(goal), 50)}`] as const),
+            ]}
+            {...bind("after")}
+          />
+        )}
+        <TextField label="Repeat every" placeholder="Never, or such as 1d" {...bind("every")} />
+      </div>
+      <Checkbox
+        label="Work in a worktree"
+        help="Your files stay as they are until you apply its changes."
+        {...bind("worktree")}
+      />
+      {draft.worktree && <TextField label="Set-up command" placeholder="Optional, such as npm ci" {...bind("setup")} />}
+      <details ref={(element) => void (element && hasMore && (element.open = true))}>
+        <summary>More options</summary>
+        <div className="stack">
+          <div className="fields">
+            <TextField
+              label="Model"
+              placeholder="The default"
+              suggestions={models.map(({ model }) => model)}
+              {...bind("model")}
+            />
+            <Select label="Permissions" options={MODES} {...bind("mode")} />
+          </div>
+          <div className="fields">
+            <TextField label="Most steps" type="number" min={1} placeholder="1000" {...bind("steps")} />
+            <TextField label="Most time" placeholder="Such as 2h" {...bind("time")} />
+            <TextField label="Priority" type="number" placeholder="0" {...bind("priority")} />
+          </div>
+          <Checkbox label="Plan first" help="It only reads, until you approve its plan." {...bind("plan")} />
+          <Checkbox
+            label="Unattended"
+            help="It refuses what would need approval, and goes on."
+            {...bind("unattended")}
+          />
+        </div>
+      </details>
+    </FormDialog>
+  );
+}

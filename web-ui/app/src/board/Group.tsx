@@ -1,0 +1,69 @@
+// A titled list of sessions, a row each.
+
+import type { SessionView } from "@reasonix/client";
+import { memo, type ReactNode, useState } from "react";
+import { Link } from "wouter";
+import { ResumeButton } from "../session/Resume.tsx";
+import { Ago } from "../ui/Ago.tsx";
+import { PhaseIcon } from "../ui/PhaseIcon.tsx";
+import { cost } from "../words/money.ts";
+import { isAtWork, pageOf, phaseOf, stateOf, titleOf } from "../words/standing.ts";
+import { count, lastName, oneLine } from "../words/text.ts";
+import "./board.css";
+
+const PAGE = 25;
+
+export function Group({ title, views }: { title: string; views: SessionView[] }): ReactNode {
+  const [most, setMost] = useState(PAGE);
+  return (
+    <section className="group" aria-label={title}>
+      <h2>
+        {title} <span className="count">{views.length}</span>
+      </h2>
+      <ul>
+        {views.slice(0, most).map((view) => (
+          <Row key={view.id} view={view} />
+        ))}
+      </ul>
+      {views.length > most && (
+        <button type="button" className="more" data-row onClick={() => setMost(most + 4 * PAGE)}>
+          Show more ({views.length - most})
+        </button>
+      )}
+    </section>
+  );
+}
+
+const Row = memo(function Row({ view }: { view: SessionView }): ReactNode {
+  const goal = view.kind === "goal" ? view : undefined;
+  const claim = goal?.summary && `The model says: ${goal.summary}`;
+  const news = (isAtWork(view) ? view.last_action : (goal?.detail ?? claim)) ?? "";
+  const label = goal?.state === "completed" ? stateOf(view).replace("completed, ", "") : goal?.reason;
+  return (
+    <li className="row">
+      <Link href={pageOf(view)} data-row>
+        <PhaseIcon phase={phaseOf(view)} />
+        <span className="id">{view.id}</span>
+        <span className="what">
+          <span className="clip title">{titleOf(view)}</span>
+          <span className="clip dim">{oneLine(news)}</span>
+        </span>
+      </Link>
+      <div className="meta">
+        {goal?.state === "waiting" && !goal.request && <ResumeButton goal={goal} />}
+        {label && (
+          <span className={`badge ${goal?.state === "waiting" ? "warn" : goal?.verified ? "good" : ""}`}>{label}</span>
+        )}
+        <span className="badge clip" title={view.workspace}>
+          {lastName(view.workspace)}
+        </span>
+        <span className="figure">{view.changed_files.length > 0 && count(view.changed_files.length, "file")}</span>
+        <span className="figure wide-only">{view.steps > 0 && count(view.steps, "step")}</span>
+        <span className="figure">{!!view.requests && cost(view)}</span>
+        <span className="figure">
+          <Ago time={view.updated} />
+        </span>
+      </div>
+    </li>
+  );
+});

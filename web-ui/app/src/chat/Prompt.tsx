@@ -1,0 +1,127 @@
+// The composer of one session, or of a chat to come, and what the daemon answers to a typed line.
+
+import type { Attachment, Effect, SessionView, Show } from "@reasonix/client";
+import { Check, Square, X } from "lucide-react";
+import { type ReactNode, useState } from "react";
+import { learn, useDaemon } from "../daemon/daemon.ts";
+import { useAsk, useOrder } from "../daemon/requests.ts";
+import { Markdown } from "../ui/Markdown.tsx";
+import { ProblemNote } from "../ui/Notes.tsx";
+import { Picker } from "../ui/Picker.tsx";
+import { isAtWork } from "../words/standing.ts";
+import { oneLine, tokens } from "../words/text.ts";
+import { Composer } from "./Composer.tsx";
+import { Surfaces } from "./Surfaces.tsx";
+
+type Choice = Extract<Show, { kind: "choice" }>;
+
+interface Props {
+  view?: SessionView;
+  workspace: string;
+  /** The line led to another session. */
+  onSession: (id: string) => void;
+  /** The line asks for something that is drawn outside the chat. */
+  onShow: (show: Exclude<Show, Choice>) => void;
+}
+
+export function Prompt({ view, workspace, onSession, onShow }: Props): ReactNode {
+  const daemon = useDaemon();
+  const welcome = useAsk("workspace.get", { workspace }).data;
+  const input = useOrder("session.input", { showsError: true });
+  const interrupt = useOrder("session.interrupt");
+  const [choice, setChoice] = useState<Choice>();
+
+  const act = ({ session, show }: Effect): true => {
+    if (session) {
+      learn(daemon, session);
+      onSession(session.id);
+    }
+    if (show?.kind === "choice") setChoice(show);
+    else if (show) onShow(show);
+    return true;
+  };
+  const send = (text: string, images: Attachment[] = []): Promise<boolean> =>
+    input.mutateAsync({ id: view?.id, workspace, text, images }).then(act, () => false);
+  const setting = (command: string, what: string, value: string): ReactNode => (
+    <button type="button" className="chip clip" title={what} onClick={() => void send(command)}>
+      {oneLine(value, 60)}
+    </button>
+  );
+
+  return (
+    <>
+      <div className="docked">
+        <Surfaces surfaces={view?.surfaces ?? []} isSending={input.isPending} onInput={(line) => void send(line)} />
+      </div>
+      {input.error && <ProblemNote problem={input.error} />}
+      {input.data?.text && (
+        <section className="told" aria-label="Answer">
+          <div tabIndex={0}>
+            <Markdown text={input.data.text} />
+          </div>
+          <button type="button" className="icon" aria-label="Dismiss" onClick={input.reset}>
+            <X />
+          </button>
+        </section>
+      )}
+      <Composer
+        draft={view?.id ?? "new"}
+        workspace={workspace}
+        placeholder={placeholderFor(view)}
+        takesFocus={view?.kind !== "goal"}
+        isSending={input.isPending}
+        onSend={send}
+        settings={
+          <>
+            {setting("/model", "Change the model", (view ?? welcome)?.model ?? "No model")}
+            {setting("/permissions", "Change what runs without asking", (view ?? welcome)?.permission_mode ?? "…")}
+            {view?.effort && setting("/effort", "Change how hard the model thinks", view.effort)}
+            {view?.plan && setting("/plan", "Leave plan mode", "plan mode")}
+            {view && view.context.tokens > 0 && setting("/context", "Show what fills the prompt", fillOf(view))}
+          </>
+        }
+        tools={
+          view &&
+          isAtWork(view) && (
+            <button
+              type="button"
+              className="button square"
+              title={view.kind === "goal" ? "Stop, and pause the goal" : "Interrupt"}
+              onClick={() => interrupt.mutate({ id: view.id })}
+            >
+              <Square />
+            </button>
+          )
+        }
+      />
+      {choice && (
+        <Picker
+          title={choice.title}
+          placeholder="Filter…"
+          onClose={() => setChoice(undefined)}
+          picks={choice.options.map(({ label, detail, current, input: line }) => ({
+            key: line,
+            label: oneLine(label),
+            words: detail,
+            before: <Check role="img" aria-label="Current" visibility={current ? undefined : "hidden"} />,
+            after: oneLine(detail),
+            run: () => void send(line),
+          }))}
+        />
+      )}
+    </>
+  );
+}
+
+function placeholderFor(view: SessionView | undefined): string {
+  if (view?.request?.kind === "question") return "Your answer";
+  if (view?.request?.kind === "plan") return "What should change in the plan?";
+  if (view && (isAtWork(view) || view.request)) return "Type to steer it";
+  if (view?.kind === "goal" && view.state === "completed") return "A message reopens it";
+  if (view?.kind === "goal" && view.state === "waiting") return "A message sets it going again";
+  return "Ask anything · / commands · @ files";
+}
+
+function fillOf({ context }: SessionView): string {
+  return `context ${context.window ? `${Math.floor((context.tokens * 100) / context.window)}%` : tokens(context.tokens)}`;
+}

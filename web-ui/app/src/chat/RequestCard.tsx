@@ -1,0 +1,146 @@
+// What a person is asked, exactly as it would run, and the ways to answer.
+
+import type { Request, RequestKind } from "@reasonix/client";
+import { type KeyboardEvent, type ReactNode, useState } from "react";
+import { useOrder } from "../daemon/requests.ts";
+import { isTyping } from "../ui/actions.ts";
+import { Code, Patch } from "../ui/Code.tsx";
+import { Keys } from "../ui/Keys.tsx";
+import { Markdown } from "../ui/Markdown.tsx";
+import { Hint } from "../ui/Notes.tsx";
+import { PhaseIcon } from "../ui/PhaseIcon.tsx";
+import { useStored } from "../ui/stored.ts";
+import { tell } from "../ui/toasts.ts";
+import { safe } from "../words/text.ts";
+import { FormView } from "./FormView.tsx";
+import "./request.css";
+
+const WORDS: Record<RequestKind, { title: string; prompt: string; send: string }> = {
+  approval: { title: "Allow this?", prompt: "Why not, and what should it do instead?", send: "Deny with this reason" },
+  plan: { title: "Carry this plan out?", prompt: "What should change in the plan?", send: "Send" },
+  question: { title: "A question", prompt: "Your answer", send: "Answer" },
+};
+
+interface Choice {
+  key?: string;
+  label: string;
+  isMain?: boolean;
+  run: () => void;
+}
+
+/** Give it the request's id as its key: what was begun for one request must never answer the next. */
+export function RequestCard({ request, source }: { request: Request; source?: ReactNode }): ReactNode {
+  const { id, kind } = request;
+  const [text, setText] = useStored(`answer:${id}`, "");
+  const [step, setStep] = useState<"words" | "always" | undefined>(text ? "words" : undefined);
+  const done = (): void => setText("");
+  const approve = useOrder("inbox.approve", {
+    done: ({ saved }) => {
+      done();
+      if (saved.length > 0) tell({ text: `Saved to your config: ${saved.join(", ")}` });
+    },
+  });
+  const [deny, answer] = [useOrder("inbox.deny", { done }), useOrder("inbox.answer", { done })];
+  const isSent = [approve, deny, answer].some((order) => order.isPending || order.isSuccess);
+
+  const yes = { key: "y", label: "Approve", isMain: true, run: () => approve.mutate({ request: id }) };
+  const no = (label: string): Choice => ({ key: "n", label, run: () => deny.mutate({ request: id }) });
+  const words = (label: string): Choice => ({ key: "e", label, run: () => setStep("words") });
+  const always = request.always.length > 0 ? [{ key: "a", label: "Always…", run: () => setStep("always") }] : [];
+  const offers = request.choices.map((choice, nth) => ({
+    key: nth < 9 ? String(nth + 1) : undefined,
+    label: safe(choice),
+    run: () => answer.mutate({ request: id, text: choice }),
+  }));
+  const choices: Choice[] = {
+    approval: [yes, ...always, no("Deny"), words("Deny, and say why…")],
+    plan: [yes, words("Change it…"), no("Refuse")],
+    question: [...offers, no("Decline")],
+  }[kind];
+
+  const onKeyDown = (event: KeyboardEvent): void => {
+    const isPlain = !(event.ctrlKey || event.metaKey || event.altKey || event.repeat || isTyping(event.target));
+    const choice = isPlain && !isSent && choices.find(({ key }) => key === event.key);
+    if (choice) {
+      event.preventDefault();
+      choice.run();
+    }
+  };
+  const send = (): void => {
+    if (kind === "approval") deny.mutate({ request: id, reason: text });
+    else answer.mutate({ request: id, text });
+  };
+  const buttons = choices.map(({ key, label, isMain, run }, nth) => (
+    <button key={nth} type="button" className={`button ${isMain ? "primary" : ""}`} onClick={run}>
+      {label}
+      {key && <Keys keys={key} />}
+    </button>
+  ));
+
+  return (
+    <article className="request-card" aria-label={`${kind} ${id}`} tabIndex={0} data-row onKeyDown={onKeyDown}>
+      <header>
+        <PhaseIcon phase="waiting" />
+        <strong>{WORDS[kind].title}</strong>
+        {source}
+      </header>
+      {kind === "approval" ? (
+        <Code code={request.detail} language={request.diff ? "" : "bash"} />
+      ) : (
+        <div className="asked" tabIndex={0}>
+          {request.form ? <p className="verbatim">{safe(request.detail)}</p> : <Markdown text={request.detail} />}
+        </div>
+      )}
+      {request.diff && <Patch text={request.diff} />}
+      {request.why && (
+        <small>
+          Asked because <Hint text={request.why} />
+        </small>
+      )}
+      <fieldset disabled={isSent}>
+        {request.form ? (
+          <FormView form={request.form} onSubmit={(values) => answer.mutate({ request: id, values })}>
+            {buttons}
+          </FormView>
+        ) : (
+          <div className="buttons">{buttons}</div>
+        )}
+        {step === "always" && (
+          <div className="buttons">
+            <span>
+              Always would save <code>{safe(request.always.join(", "))}</code>
+            </span>
+            <button
+              type="button"
+              className="button"
+              autoFocus
+              onClick={() => approve.mutate({ request: id, always: true })}
+            >
+              Allow it always
+            </button>
+          </div>
+        )}
+        {(step === "words" || (kind === "question" && !request.form)) && (
+          <form
+            className="buttons"
+            onSubmit={(event) => {
+              event.preventDefault();
+              send();
+            }}
+          >
+            <input
+              aria-label={WORDS[kind].prompt}
+              placeholder={WORDS[kind].prompt}
+              autoFocus={kind !== "question"}
+              value={text}
+              onChange={(event) => setText(event.target.value)}
+            />
+            <button className="button" disabled={!text.trim()}>
+              {WORDS[kind].send}
+            </button>
+          </form>
+        )}
+      </fieldset>
+    </article>
+  );
+}

@@ -1,0 +1,17 @@
+// Calendar days, named as the bill names them.
+
+export function dayOf(time: number): string {
+  const date = new Date(time);
+  return new Date(time - date.getTimezoneOffset() * 60_000).toISOString().slice(0, 10);
+}
+
+/** The `length` days that end with `last`, oldest first. */
+export function daysUpTo(last: string, length: number): string[] {
+  return Array.from({ length }, (_, nth) =>
+    new Date(Date.parse(last) - (length - 1 - nth) * 86_400_000).toISOString().slice(0, 10),
+  );
+}
+
+export function shortDay(day: string): string {
+  return new Date(day).toLocaleDateString(undefined, { month: "short", day: "numeric", timeZone: "UTC" });
+}

@@ -1,0 +1,175 @@
+// The scrolling diff of all files. It draws only the rows in sight, and keeps the present file's heading on top.
+
+import {
+  type ReactNode,
+  type Ref,
+  useCallback,
+  useEffect,
+  useImperativeHandle,
+  useMemo,
+  useRef,
+  useState,
+} from "react";
+import { Virtualizer, type VirtualizerHandle } from "virtua";
+import { useDaemon } from "../daemon/daemon.ts";
+import { complain } from "../ui/toasts.ts";
+import { safe } from "../words/text.ts";
+import { CommentBox } from "./CommentBox.tsx";
+import { type Anchor, type Comments, keyOf } from "./comments.ts";
+import { FileHeading, LineView } from "./DiffRows.tsx";
+import { type FileDiff, filesOf, type Hunk } from "./patch.ts";
+import { type Layout, type Row, rowsOf } from "./rows.ts";
+
+export interface DiffHandle {
+  show: (path: string) => void;
+}
+
+interface Props {
+  ref: Ref<DiffHandle>;
+  session: string;
+  files: FileDiff[];
+  layout: Layout;
+  viewed: Record<string, number>;
+  comments: Comments;
+  /** The file to open at. */
+  first: string;
+  onToggleViewed: (file: FileDiff) => void;
+  /** The reader has scrolled to this file. */
+  onReach: (path: string) => void;
+}
+
+const LINE_PX = 20;
+const WHOLE_FILE = 1_000_000;
+
+/** A file's whole text holds only for the patch that it was asked for with. */
+const versionOf = ({ digest, path }: FileDiff): string => `${digest} ${path}`;
+
+export function DiffView(props: Props): ReactNode {
+  const { ref, session, files, layout, viewed, comments, first, onToggleViewed, onReach } = props;
+  const { link } = useDaemon();
+  const [editing, setEditing] = useState<Anchor>();
+  const [whole, setWhole] = useState<Partial<Record<string, Hunk[]>>>({});
+  const [pinned, setPinned] = useState<string>();
+  const list = useRef<VirtualizerHandle>(null);
+  const isSteered = useRef(false);
+
+  const rows = useMemo(() => {
+    const shown = files.map((file) => ({ ...file, hunks: whole[versionOf(file)] ?? file.hunks }));
+    const commented = editing ? [...comments.all, editing] : comments.all;
+    return rowsOf(shown, layout, ({ path, digest }) => viewed[path] === digest, commented);
+  }, [files, whole, layout, viewed, comments.all, editing]);
+
+  const show = (path: string): void => {
+    isSteered.current = true;
+    list.current?.scrollToIndex(
+      Math.max(
+        0,
+        rows.findIndex(({ file }) => file.path === path),
+      ),
+    );
+  };
+  useImperativeHandle(ref, () => ({ show }));
+  const [start] = useState(() => rows.findIndex(({ file }) => file.path === first));
+  useEffect(() => {
+    isSteered.current = start > 0;
+    if (start > 0) list.current?.scrollToIndex(start);
+  }, [start]);
+
+  const onScroll = (offset: number): void => {
+    const top = rows[list.current?.findItemIndex(offset + 1) ?? 0];
+    setPinned(top?.kind === "end" || offset <= 0 ? undefined : top?.file.path);
+    // A short file at the end cannot reach the top, and is still the one that was asked for.
+    if (top && !isSteered.current) onReach(top.file.path);
+  };
+  const toggleWhole = (file: FileDiff): void => {
+    const put = (hunks?: Hunk[]): void => setWhole((old) => ({ ...old, [versionOf(file)]: hunks }));
+    if (whole[versionOf(file)]) put();
+    else
+      link
+        .call("goal.diff", { id: session, path: file.path, context: WHOLE_FILE })
+        .then((diff) => put(filesOf(diff)[0]?.hunks), complain);
+  };
+  const heading = (file: FileDiff): ReactNode => (
+    <FileHeading
+      file={file}
+      isViewed={viewed[file.path] === file.digest}
+      isWhole={!!whole[versionOf(file)]}
+      onToggleWhole={() => toggleWhole(file)}
+      onToggleViewed={() => {
+        if (file.path === pinned) show(file.path);
+        onToggleViewed(file);
+      }}
+    />
+  );
+  const opener = useRef<HTMLElement>(null);
+  const edit = useCallback((anchor: Anchor, from: HTMLElement) => {
+    opener.current = from;
+    setEditing(anchor);
+  }, []);
+
+  const draw = (row: Row): ReactNode => {
+    switch (row.kind) {
+      case "file":
+        return heading(row.file);
+      case "end":
+        return null;
+      case "remark":
+      case "heading":
+        return safe(row.text);
+      case "single":
+        return <LineView path={row.file.path} hunk={row.hunk} line={row.line} onComment={edit} />;
+      case "pair":
+        return (
+          <>
+            <LineView path={row.file.path} hunk={row.hunk} line={row.left} side="old" onComment={edit} />
+            <LineView path={row.file.path} hunk={row.hunk} line={row.right} side="new" onComment={edit} />
+          </>
+        );
+      case "comment":
+        return (
+          <CommentBox
+            anchor={row.anchor}
+            text={comments.all.find((comment) => keyOf(comment) === keyOf(row.anchor))?.text ?? ""}
+            isEditing={!!editing && keyOf(editing) === keyOf(row.anchor)}
+            onChange={(text) => comments.put(row.anchor, text)}
+            onEdit={() => setEditing(row.anchor)}
+            onDone={() => {
+              setEditing(undefined);
+              opener.current?.focus({ preventScroll: true });
+            }}
+          />
+        );
+    }
+  };
+  const pinnedFile = files.find(({ path }) => path === pinned);
+  const editor = editing ? rows.findIndex((row) => row.kind === "comment" && keyOf(row.anchor) === keyOf(editing)) : -1;
+  const steerByHand = (): void => void (isSteered.current = false);
+
+  return (
+    <div
+      className="diff-scroller"
+      role="region"
+      aria-label="Diff"
+      tabIndex={0}
+      onWheel={steerByHand}
+      onPointerDown={steerByHand}
+      onKeyDown={steerByHand}
+    >
+      <div className="pinned">{pinnedFile && <div className="diff-row file">{heading(pinnedFile)}</div>}</div>
+      <Virtualizer
+        ref={list}
+        data={rows}
+        itemSize={LINE_PX}
+        bufferSize={400}
+        keepMounted={editor < 0 ? [] : [editor]}
+        onScroll={onScroll}
+      >
+        {(row) => (
+          <div key={row.key} className={`diff-row ${row.kind}`}>
+            {draw(row)}
+          </div>
+        )}
+      </Virtualizer>
+    </div>
+  );
+}

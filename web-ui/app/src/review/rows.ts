@@ -1,0 +1,57 @@
+// Lays the files of a diff out as one list of rows, so that only those in sight need drawing.
+
+import { type Anchor, anchorOf, keyOf } from "./comments.ts";
+import type { FileDiff, Hunk, Line } from "./patch.ts";
+
+export type Layout = "unified" | "split";
+
+type Content =
+  | { kind: "file" | "end" }
+  | { kind: "remark" | "heading"; text: string }
+  | { kind: "single"; hunk: Hunk; line: Line }
+  | { kind: "pair"; hunk: Hunk; left?: Line; right?: Line }
+  | { kind: "comment"; anchor: Anchor };
+
+export type Row = Content & { key: string; file: FileDiff };
+
+/** `commented` has the places that get a comment's row below them. */
+export function rowsOf(
+  files: FileDiff[],
+  layout: Layout,
+  isClosed: (file: FileDiff) => boolean,
+  commented: Anchor[],
+): Row[] {
+  const keys = new Set(commented.map(keyOf));
+  const paths = new Set(commented.map(({ path }) => path));
+  const rows: Row[] = [];
+  for (const file of files) {
+    const add = (key: string, content: Content): void =>
+      void rows.push({ ...content, file, key: `${key} ${file.path}` });
+    const addLines = (content: Content, lines: (Line | undefined)[]): void => {
+      add(`${layout} ${lines.map((line) => `${line?.old ?? ""}/${line?.new ?? ""}`).join()}`, content);
+      if (!paths.has(file.path)) return;
+      for (const line of new Set(lines)) {
+        const anchor = line && anchorOf(file.path, line);
+        if (anchor && keys.has(keyOf(anchor)))
+          add(`comment ${anchor.side} ${anchor.line}`, { kind: "comment", anchor });
+      }
+    };
+    add("file", { kind: "file" });
+    if (!isClosed(file)) {
+      if (file.note) add("note", { kind: "remark", text: file.note });
+      for (const hunk of file.hunks) {
+        add(hunk.heading, { kind: "heading", text: hunk.heading });
+        for (const line of hunk.lines) {
+          // A new or deleted file has only one side.
+          if (layout === "unified" || file.status !== "changed") addLines({ kind: "single", hunk, line }, [line]);
+          else if (line.mark !== "+" || !line.twin) {
+            const [left, right] = line.mark === "+" ? [undefined, line] : [line, line.mark === " " ? line : line.twin];
+            addLines({ kind: "pair", hunk, left, right }, [left, right]);
+          }
+        }
+      }
+    }
+    add("end", { kind: "end" });
+  }
+  return rows;
+}

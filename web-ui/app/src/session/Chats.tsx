@@ -1,0 +1,87 @@
+// The chats of every workspace, and a search of all history.
+
+import type { Hit } from "@reasonix/client";
+import { MessageCircle, Plus, SearchX } from "lucide-react";
+import { type ReactNode, useEffect, useState } from "react";
+import { Link, useSearchParams } from "wouter";
+import { Group } from "../board/Group.tsx";
+import { useKnown } from "../daemon/daemon.ts";
+import { useAsk } from "../daemon/requests.ts";
+import { Ago } from "../ui/Ago.tsx";
+import { Filter } from "../ui/Filter.tsx";
+import { Answered, Empty } from "../ui/Notes.tsx";
+import { Page, Sheet } from "../ui/Page.tsx";
+import { latestFirst, nameOf, titleOf } from "../words/standing.ts";
+import { oneLine } from "../words/text.ts";
+
+/** A search reads every log, so it waits for a pause in the typing. */
+const PAUSE_MS = 250;
+
+export function Chats(): ReactNode {
+  const sessions = useKnown((known) => known.sessions);
+  const chats = latestFirst(sessions.values()).filter((view) => view.kind === "chat" && !view.parent && view.turns > 0);
+  const query = useSearchParams()[0].get("q")?.trim();
+  return (
+    <Page
+      title="Chats"
+      tools={
+        <>
+          <Filter label="Search all history" />
+          <Link className="button primary" href="/new">
+            <Plus /> New chat
+          </Link>
+        </>
+      }
+    >
+      <Sheet>
+        {query ? (
+          <Search query={query} />
+        ) : chats.length > 0 ? (
+          <Group title="Latest first" views={chats} />
+        ) : (
+          <Empty icon={MessageCircle} title="No chats yet">
+            <p>Those that you begin here and in the terminal are listed together.</p>
+          </Empty>
+        )}
+      </Sheet>
+    </Page>
+  );
+}
+
+function Search({ query }: { query: string }): ReactNode {
+  const [settled, setSettled] = useState(query);
+  useEffect(() => {
+    const timer = setTimeout(() => setSettled(query), PAUSE_MS);
+    return () => clearTimeout(timer);
+  }, [query]);
+  const hits = useAsk("session.search", { query: settled, limit: 100 }, { keepsLast: true });
+  return (
+    <Answered to={hits}>
+      {(found) =>
+        found.length === 0 ? (
+          <Empty icon={SearchX} title="No message or output has all those words" />
+        ) : (
+          <ul>
+            {found.map((hit) => (
+              <Found key={`${hit.session}.${hit.seq}`} hit={hit} />
+            ))}
+          </ul>
+        )
+      }
+    </Answered>
+  );
+}
+
+function Found({ hit }: { hit: Hit }): ReactNode {
+  const view = useKnown(({ sessions }) => sessions.get(hit.session));
+  return (
+    <li>
+      <Link className="hit" data-row href={`/sessions/${hit.session}?event=${hit.seq}`}>
+        <span className="clip">{oneLine(hit.excerpt)}</span>
+        <small className="clip">
+          {view && `${nameOf(view)}: ${oneLine(titleOf(view), 60)}`} · {hit.source} · <Ago time={hit.time} />
+        </small>
+      </Link>
+    </li>
+  );
+}

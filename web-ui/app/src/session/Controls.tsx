@@ -1,0 +1,108 @@
+// What can be done to a session as a whole: in its menu, in the palette, and by key.
+
+import type { SessionView } from "@reasonix/client";
+import { Ellipsis, Pause } from "lucide-react";
+import { type ReactNode, useState } from "react";
+import { useLocation } from "wouter";
+import { learn, useDaemon } from "../daemon/daemon.ts";
+import { useOrder } from "../daemon/requests.ts";
+import { type Action, useActions } from "../ui/actions.ts";
+import { copy } from "../ui/Code.tsx";
+import { FormDialog } from "../ui/Dialog.tsx";
+import { pickOf, Picker } from "../ui/Picker.tsx";
+import { tell } from "../ui/toasts.ts";
+import { hasEnded, isAtWork, nameOf } from "../words/standing.ts";
+import { ResumeDialog } from "./Resume.tsx";
+
+interface Props {
+  view: SessionView;
+  onRewind: () => void;
+  onExport: () => void;
+}
+
+export function Controls({ view, onRewind, onExport }: Props): ReactNode {
+  const [daemon, [, navigate]] = [useDaemon(), useLocation()];
+  const [dialog, setDialog] = useState<"menu" | "cancel" | "remove" | "resume">();
+  const close = (): void => setDialog(undefined);
+  const interrupt = useOrder("session.interrupt");
+  const resume = useOrder("goal.resume");
+  const cancel = useOrder("goal.cancel", { done: close, showsError: true });
+  const remove = useOrder("session.remove", { done: () => navigate(goal ? "/" : "/chats"), showsError: true });
+  const fork = useOrder("session.fork", {
+    done: (made) => {
+      learn(daemon, made);
+      navigate(`/sessions/${made.id}`);
+    },
+  });
+  const { id } = view;
+  const goal = view.kind === "goal" ? view : undefined;
+  const name = nameOf(view).toLowerCase();
+  const canStop = isAtWork(view) || goal?.state === "queued";
+  const canResume = goal?.state === "waiting" && !goal.request;
+  const stop = { name: goal ? "Pause" : "Interrupt", keys: "p", run: () => interrupt.mutate({ id }) };
+  const copyLink = (): void => void copy(location.href).then((isDone) => isDone && tell({ text: "Copied the link" }));
+
+  const possible: (Action | false | undefined)[] = [
+    canStop && stop,
+    canResume && {
+      name: "Resume",
+      keys: "p",
+      run: () => (goal.reason === "budget" ? setDialog("resume") : resume.mutate({ id })),
+    },
+    canResume && { name: "Resume with new bounds…", run: () => setDialog("resume") },
+    { name: "Rewind…", keys: "r", run: onRewind },
+    { name: "Fork into a new chat", run: () => fork.mutate({ id }) },
+    { name: "Export as Markdown", run: onExport },
+    { name: "Copy the link", run: copyLink },
+    goal && !hasEnded(goal) && { name: "Cancel the goal…", run: () => setDialog("cancel") },
+    { name: `Remove ${name}…`, run: () => setDialog("remove") },
+  ];
+  const actions = possible.filter((action) => !!action);
+  useActions(actions);
+
+  return (
+    <>
+      {canStop && (
+        <button type="button" className="button" onClick={stop.run}>
+          <Pause /> {stop.name}
+        </button>
+      )}
+      <button type="button" className="icon" aria-label="More" aria-haspopup="dialog" onClick={() => setDialog("menu")}>
+        <Ellipsis />
+      </button>
+      {dialog === "menu" && (
+        <Picker title={nameOf(view)} placeholder="Filter…" picks={actions.map(pickOf)} onClose={close} />
+      )}
+      {dialog === "resume" && goal && <ResumeDialog goal={goal} onClose={close} />}
+      {dialog === "cancel" && (
+        <FormDialog
+          title={`Cancel ${name}?`}
+          action="Cancel the goal"
+          isDestructive
+          order={cancel}
+          onClose={close}
+          onSubmit={() => cancel.mutate({ id })}
+        >
+          <p>
+            It is abandoned, and cannot be resumed. Its changes to files stay.{goal?.every && " It no longer repeats."}
+          </p>
+        </FormDialog>
+      )}
+      {dialog === "remove" && (
+        <FormDialog
+          title={`Remove ${name}?`}
+          action="Remove"
+          isDestructive
+          order={remove}
+          onClose={close}
+          onSubmit={() => remove.mutate({ id })}
+        >
+          <p>
+            Its history is deleted for good{goal?.checkout && ", with its worktree and its branch"}. Your own files stay
+            as they are.
+          </p>
+        </FormDialog>
+      )}
+    </>
+  );
+}

@@ -1,0 +1,101 @@
+// A session's transcript, with what it waits for and its composer below.
+
+import type { SessionView } from "@reasonix/client";
+import { ChevronLeft, ChevronRight } from "lucide-react";
+import { type ReactNode, useCallback, useMemo, useState } from "react";
+import { Link, useSearchParams } from "wouter";
+import { Prompt } from "../chat/Prompt.tsx";
+import { RequestCard } from "../chat/RequestCard.tsx";
+import type { Transcript } from "../chat/transcript.ts";
+import { TranscriptView } from "../chat/TranscriptView.tsx";
+import { versionsOf } from "../chat/versions.ts";
+import { Loading } from "../ui/Notes.tsx";
+import { isAtWork } from "../words/standing.ts";
+import { Standing } from "./Standing.tsx";
+import { usePlaces } from "./usePlaces.ts";
+
+interface Props {
+  view: SessionView;
+  transcript?: Transcript;
+  onRewind: (before: { seq?: number }) => void;
+  onExport: (name?: string | null) => void;
+}
+
+export function Conversation({ view, transcript, onRewind, onExport }: Props): ReactNode {
+  const places = usePlaces({ id: view.id, onRewind: () => onRewind({}), onExport });
+  const target = Number(useSearchParams()[0].get("event")) || undefined;
+  const { request } = view;
+  return (
+    <div className="conversation">
+      {transcript ? (
+        <Versions key={target} view={view} transcript={transcript} target={target} onRewind={onRewind} />
+      ) : (
+        <Loading />
+      )}
+      <div className="dock">
+        <div className="docked">
+          {request ? (
+            <RequestCard
+              key={request.id}
+              request={request}
+              source={
+                request.session !== view.id && (
+                  <Link href={`/sessions/${request.session}`}>from subagent {request.session}</Link>
+                )
+              }
+            />
+          ) : (
+            <Standing view={view} />
+          )}
+        </div>
+        <Prompt view={view} workspace={view.workspace} {...places} />
+      </div>
+    </div>
+  );
+}
+
+function Versions(props: Pick<Props, "view" | "onRewind"> & { transcript: Transcript; target?: number }): ReactNode {
+  const { view, transcript, target, onRewind } = props;
+  const versions = useMemo(() => versionsOf(transcript.landmarks), [transcript.landmarks]);
+  const last = versions.length - 1;
+  // A choice holds until the versions change, since a rewind should show what it made.
+  const [choice, choose] = useState({ of: last, nth: target ? versions.findLastIndex((has) => has(target)) : last });
+  const nth = choice.of === last && choice.nth >= 0 ? choice.nth : last;
+  const version = versions[nth];
+  const entries = useMemo(() => transcript.entries.filter(({ seq }) => version?.(seq)), [transcript.entries, version]);
+  const rewind = useCallback((seq: number) => onRewind({ seq }), [onRewind]);
+  const step = (by: number, label: string, icon: ReactNode): ReactNode => (
+    <button
+      type="button"
+      className="icon"
+      aria-label={label}
+      disabled={!versions[nth + by]}
+      onClick={() => choose({ of: last, nth: nth + by })}
+    >
+      {icon}
+    </button>
+  );
+  return (
+    <>
+      {last > 0 && (
+        <div className="versions">
+          {step(-1, "Earlier version", <ChevronLeft />)}
+          <span role="status">
+            Version {nth + 1} of {last + 1}
+            {nth < last && ", which the model no longer has"}
+          </span>
+          {step(1, "Later version", <ChevronRight />)}
+        </div>
+      )}
+      <TranscriptView
+        key={nth}
+        session={view.id}
+        entries={entries}
+        live={nth === last ? transcript.live : undefined}
+        isAtWork={nth === last && isAtWork(view)}
+        target={target && version?.(target) ? target : undefined}
+        onRewind={nth === last ? rewind : undefined}
+      />
+    </>
+  );
+}

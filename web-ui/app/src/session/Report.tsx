@@ -1,0 +1,99 @@
+// A session's report, which keeps what the model says apart from what the host saw.
+
+import type { CommandRun, FileStat, Goal, SessionView } from "@reasonix/client";
+import type { ReactNode } from "react";
+import { endingOf } from "../chat/RunView.tsx";
+import { Todos } from "../chat/Todos.tsx";
+import { Markdown } from "../ui/Markdown.tsx";
+import { cost, money, traffic } from "../words/money.ts";
+import { count, duration, oneLine } from "../words/text.ts";
+
+/** Left out if it has nothing to say. */
+export function Fact({ label, children }: { label: string; children: ReactNode }): ReactNode {
+  const isEmpty = !children || (Array.isArray(children) && !children.flat().some(Boolean));
+  return (
+    !isEmpty && (
+      <div>
+        <dt>{label}</dt>
+        <dd>{children}</dd>
+      </div>
+    )
+  );
+}
+
+export function Report({ view, files }: { view: SessionView; files?: FileStat[] }): ReactNode {
+  const goal = view.kind === "goal" ? view : undefined;
+  const doubts = (calls: string[]): ReactNode[] =>
+    calls.map((call, nth) => (
+      <p key={nth} className="warn">
+        {oneLine(call, 400)}
+      </p>
+    ));
+  const budget = goal?.budget != null && view.cost && ` of ${money({ ...view.cost, amount: goal.budget })}`;
+  const changed = files?.length ?? view.changed_files.length;
+  return (
+    <>
+      {(goal ?? view.todos.length > 0) && (
+        <section className="panel" aria-label="The model says">
+          <h2>The model says</h2>
+          {goal?.summary ? <Markdown text={goal.summary} /> : goal && <p className="dim">No claim yet.</p>}
+          {view.todos.length > 0 && <Todos todos={view.todos} />}
+        </section>
+      )}
+      <section className="panel" aria-label="The host saw">
+        <h2>The host saw</h2>
+        <dl className="facts">
+          <Fact label="Check">{goal && <Check goal={goal} />}</Fact>
+          <Fact label="Changed">{changed > 0 ? count(changed, "file") : "no files"}</Fact>
+          <Fact label="Tests">{doubts(tampered(files ?? [], goal?.verify ?? ""))}</Fact>
+          <Fact label="Commands">
+            {view.commands_run > 0 && `${view.commands_run} run, ${view.commands_failed} failed`}
+            {view.commands.slice(-3).map((run, nth) => (
+              <Command key={nth} run={run} />
+            ))}
+          </Fact>
+          <Fact label="Refused">{doubts(view.refused)}</Fact>
+          <Fact label="Unknown">{doubts(view.unknown)}</Fact>
+          <Fact label="Work">
+            {goal ? `${view.steps} of ${goal.max_steps ?? "?"} steps` : count(view.steps, "step")}
+            {goal && `, active for ${duration(goal.active_seconds)}`}
+            {goal?.max_seconds && ` of ${duration(goal.max_seconds)}`}
+          </Fact>
+          <Fact label="Cost">
+            {view.requests ? cost(view) : "nothing yet"}
+            {budget}
+            {view.usage && <p className="dim">{traffic(view.usage)}</p>}
+          </Fact>
+          <Fact label="Warning">{doubts(view.warnings)}</Fact>
+        </dl>
+      </section>
+    </>
+  );
+}
+
+function Check({ goal }: { goal: Goal }): ReactNode {
+  if (!goal.check) return goal.verify ? `not run yet: ${oneLine(goal.verify)}` : "none was given";
+  return (
+    <>
+      <Command run={goal.check} />
+      {goal.verified == null && <p className="warn">files have changed since</p>}
+    </>
+  );
+}
+
+function Command({ run }: { run: CommandRun }): ReactNode {
+  const ending = run.outcome === "ok" && run.exit_code == null ? "background" : endingOf(run);
+  return (
+    <p>
+      <span className={run.outcome === "ok" ? "good" : "bad"}>{ending}</span> <code>{oneLine(run.command, 120)}</code>
+    </p>
+  );
+}
+
+/** A check that passes says less if the goal changed what it runs. */
+function tampered(files: FileStat[], check: string): string[] {
+  const named = check.split(/[\s"';&|()]+/).map((word) => word.replace(/^\.\//, ""));
+  return files
+    .filter(({ test, path, status }) => status !== "added" && (test || named.includes(path)))
+    .map(({ status, path }) => `it ${status} ${path}`);
+}

@@ -1,0 +1,135 @@
+// Chooses a point to go back to, shows what that would do, and does it.
+
+import type { Point, RewindReport, Scope, SessionView, Target } from "@reasonix/client";
+import { type ReactNode, useState } from "react";
+import { useLocation } from "wouter";
+import { draftKey } from "../chat/Composer.tsx";
+import type { Transcript } from "../chat/transcript.ts";
+import { learn, useDaemon } from "../daemon/daemon.ts";
+import { useAsk, useOrder } from "../daemon/requests.ts";
+import { FormDialog } from "../ui/Dialog.tsx";
+import { type Options, Segments, Select } from "../ui/fields.tsx";
+import { Answered, Warning } from "../ui/Notes.tsx";
+import { useStored } from "../ui/stored.ts";
+import { tell } from "../ui/toasts.ts";
+import { count, oneLine } from "../words/text.ts";
+
+interface Props {
+  view: SessionView;
+  transcript?: Transcript;
+  /** The message to begin at. The default is the last one. */
+  seq?: number;
+  onClose: () => void;
+}
+
+const UNDO = "undo";
+const SCOPES: Options<Scope> = [
+  ["both", "Files and conversation"],
+  ["files", "Files"],
+  ["chat", "Conversation"],
+];
+
+const nameOf = ({ turn, step }: Point): string => (step == null ? `Turn ${turn}` : `Step ${step}`);
+
+export function RewindDialog({ view, transcript, seq = Infinity, onClose }: Props): ReactNode {
+  const [daemon, [, navigate]] = [useDaemon(), useLocation()];
+  const { id } = view;
+  const points = useAsk("session.points", { id }, { version: view.seq }).data ?? [];
+  const [chosen, choose] = useState<string>();
+  const [scope, setScope] = useState<Scope>("both");
+  const [draft, setDraft] = useStored(draftKey(id), "");
+
+  const messageOf = (turn: Point): { seq: number; text: string } | undefined =>
+    transcript?.entries.filter((entry) => entry.kind === "message").find((entry) => entry.time === turn.time);
+  const point = chosen
+    ? points.find((one) => nameOf(one) === chosen)
+    : points.findLast((one) => one.step == null && (seq === Infinity || messageOf(one)?.seq === seq));
+  const to: Target | undefined =
+    chosen === UNDO ? UNDO : point && (point.step == null ? { turn: point.turn } : { step: point.step });
+  const order = to && { id, to, scope: to === UNDO ? "both" : scope };
+  const preview = useAsk("session.rewind", order && { ...order, dry_run: true }, { version: view.seq });
+  const rewind = useOrder("session.rewind", {
+    showsError: true,
+    done: (report) => {
+      // A goal keeps its objective, so that one is not to be written again.
+      const isGone = report.conversation && point && point.step == null && (view.kind === "chat" || point.turn > 1);
+      if (isGone && !draft) setDraft(messageOf(point)?.text ?? "");
+      tell({ text: `Took ${extentOf(report)} back to ${report.to}` });
+      onClose();
+    },
+  });
+  const fork = useOrder("session.fork", {
+    showsError: true,
+    done: (made) => {
+      learn(daemon, made);
+      navigate(`/sessions/${made.id}`);
+    },
+  });
+  const canUndo = transcript?.landmarks.some(({ type }) => type === "rewind_started");
+  const options = points.toReversed().map((one) => [nameOf(one), `${nameOf(one)}: ${oneLine(one.label, 70)}`] as const);
+
+  return (
+    <FormDialog
+      title="Rewind"
+      action="Rewind"
+      order={fork.error ? fork : rewind}
+      isBlocked={!preview.isSuccess}
+      onClose={onClose}
+      onSubmit={() => order && rewind.mutate(order)}
+      others={
+        point && (
+          <button type="button" className="button" onClick={() => fork.mutate({ id, before: to })}>
+            Fork from here
+          </button>
+        )
+      }
+    >
+      <Select
+        label="Go back to before"
+        data-autofocus
+        value={chosen ?? (point ? nameOf(point) : "")}
+        options={[
+          ...(to ? [] : [["", "Choose…"] as const]),
+          ...(canUndo ? [[UNDO, "The last rewind (undo it)"] as const] : []),
+          ...options,
+        ]}
+        onChange={choose}
+      />
+      {to !== UNDO && <Segments label="What goes back" options={SCOPES} value={scope} onChange={setScope} />}
+      {to && <Answered to={preview}>{(report) => <Preview report={report} />}</Answered>}
+    </FormDialog>
+  );
+}
+
+function extentOf({ conversation, restored }: RewindReport): string {
+  const parts = [conversation && "the conversation", restored.length > 0 && count(restored.length, "file")];
+  return parts.filter(Boolean).join(" and ") || "nothing";
+}
+
+function Preview({ report }: { report: RewindReport }): ReactNode {
+  const row = (verb: string, what: string, why?: string): ReactNode => (
+    <div key={verb + what}>
+      <dt>{verb}</dt>
+      <dd>
+        <code>{oneLine(what)}</code> <span className="dim">{why}</span>
+      </dd>
+    </div>
+  );
+  return (
+    <>
+      {report.warnings.map((warning) => (
+        <Warning key={warning} text={warning} />
+      ))}
+      <p>
+        This would take {extentOf(report)} back to {report.to}. It can be undone.
+      </p>
+      <dl className="facts">
+        {report.restored.map(({ path, after, by }) =>
+          row(after ? "Restore" : "Remove", path, by === "during_command" ? "changed during a command" : undefined),
+        )}
+        {report.left.map(({ path, why }) => row("Left", path, oneLine(why)))}
+        {[...new Set(report.cannot_undo)].map((effect) => row("Cannot undo", effect))}
+      </dl>
+    </>
+  );
+}

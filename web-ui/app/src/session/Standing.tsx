@@ -1,0 +1,47 @@
+// The line above the composer: what the session is doing, or why it has stopped and what to do about it.
+
+import type { SessionView } from "@reasonix/client";
+import type { ReactNode } from "react";
+import { Link } from "wouter";
+import { Hint } from "../ui/Notes.tsx";
+import { PhaseIcon } from "../ui/PhaseIcon.tsx";
+import { isAtWork, nameOf, phaseOf, stateOf } from "../words/standing.ts";
+import { capital, moment, oneLine, safe } from "../words/text.ts";
+import { ResumeButton } from "./Resume.tsx";
+
+export function Standing({ view }: { view: SessionView }): ReactNode {
+  const phase = phaseOf(view);
+  if (isAtWork(view)) {
+    const lock = view.blocked_by && `waiting for the write lock, which session ${view.blocked_by} holds`;
+    return (
+      <p className="activity">
+        <PhaseIcon phase="active" />
+        <span>{view.context.compacting ? "Summarising" : "Working"}</span>
+        <span className="clip dim">{oneLine(lock ?? view.last_action ?? "")}</span>
+      </p>
+    );
+  }
+  const stop = view.kind === "goal" ? view : view.ended;
+  if (!stop || (view.kind === "chat" && !stop.detail)) return null;
+  return (
+    <div className={`note standing ${phase === "waiting" || view.kind === "chat" ? "warn" : ""}`}>
+      <PhaseIcon phase={view.kind === "chat" ? "waiting" : phase} />
+      <p>
+        <strong>{view.kind === "goal" ? `${nameOf(view)} is ${stateOf(view)}` : "The turn failed"}</strong>
+        {stop.detail && <span className="verbatim">{safe(capital(stop.detail))}</span>}
+        {stop.until && <span>It goes on at {moment(stop.until)}.</span>}
+        {stop.hint && phase !== "paused" && (
+          <small>
+            <Hint text={stop.hint} />
+          </small>
+        )}
+      </p>
+      {view.kind === "goal" && view.state === "waiting" && <ResumeButton goal={view} />}
+      {phase === "review" && (
+        <Link className="button primary" href={`/sessions/${view.id}/review`}>
+          Review
+        </Link>
+      )}
+    </div>
+  );
+}

@@ -1,0 +1,93 @@
+// Saves a provider: a preset or a server of one's own, with its key and model. The key is never kept in the browser.
+
+import { type ReactNode, useState } from "react";
+import { useAsk, useOrder } from "../daemon/requests.ts";
+import { FormDialog } from "../ui/Dialog.tsx";
+import { Checkbox, given, type Options, Select, TextField } from "../ui/fields.tsx";
+import { tell } from "../ui/toasts.ts";
+
+const OWN = "";
+const KINDS: Options<string> = [
+  ["openai", "Chat completions"],
+  ["anthropic", "Anthropic's Messages"],
+  ["responses", "OpenAI's Responses"],
+];
+const BLANK = { name: "", url: "", kind: "openai", key: "", model: "" };
+
+export function ProviderForm({ workspace, onClose }: { workspace: string; onClose: () => void }): ReactNode {
+  const presets = useAsk("provider.presets", {}).data ?? [];
+  const [chosen, choose] = useState<string>();
+  const [draft, setDraft] = useState(BLANK);
+  const [isDefault, setDefault] = useState(true);
+  const preset = chosen === undefined ? presets[0] : presets.find(({ name }) => name === chosen);
+  const asksServer = preset && preset.models.length === 0 && !preset.api_key_env;
+  const served = useAsk("model.list", asksServer ? { workspace, only: preset.name } : undefined).data;
+  const models = served?.map(({ model }) => model.slice(model.indexOf("/") + 1)) ?? preset?.models ?? [];
+  const add = useOrder("provider.add", {
+    showsError: true,
+    done: (model) => {
+      tell({ text: `Saved ${model}${isDefault ? " as the default model" : ""}` });
+      onClose();
+    },
+  });
+  const bind = (key: keyof typeof BLANK): { value: string; onChange: (value: string) => void } => ({
+    value: draft[key],
+    onChange: (value) => setDraft({ ...draft, [key]: value }),
+  });
+  const save = (): void =>
+    add.mutate({
+      name: preset?.name ?? draft.name,
+      kind: preset ? undefined : draft.kind,
+      base_url: given(draft.url),
+      api_key: given(draft.key),
+      model: given(draft.model) ?? models[0],
+      default: isDefault,
+    });
+
+  return (
+    <FormDialog title="Add a provider" action="Save" order={add} onClose={onClose} onSubmit={save}>
+      <Select
+        label="Provider"
+        data-autofocus
+        options={[...presets.map(({ name }) => [name, name] as const), [OWN, "Another server…"]]}
+        value={preset?.name ?? OWN}
+        onChange={(name) => {
+          choose(name);
+          // One provider's key must never be saved for another.
+          setDraft(BLANK);
+        }}
+      />
+      {!preset && (
+        <div className="fields">
+          <TextField label="Name" required placeholder="local" {...bind("name")} />
+          <Select label="It speaks" options={KINDS} {...bind("kind")} />
+        </div>
+      )}
+      {!preset?.api_key_env && (
+        <TextField
+          label="Address"
+          type="url"
+          required={!preset}
+          placeholder={preset?.base_url ?? "http://localhost:8080/v1"}
+          {...bind("url")}
+        />
+      )}
+      <TextField
+        label="Key"
+        type="password"
+        placeholder={preset?.api_key_env ? `Leave it empty to use ${preset.api_key_env}` : "If the server needs one"}
+        help="It is saved in the .env of your config folder, which only you can read."
+        {...bind("key")}
+      />
+      <TextField
+        label="Model"
+        required={models.length === 0}
+        placeholder={models[0] ?? "As the server names it"}
+        help={served?.length === 0 ? "That server lists no models. Check that it is running." : undefined}
+        suggestions={models}
+        {...bind("model")}
+      />
+      <Checkbox label="Make it the default" value={isDefault} onChange={setDefault} />
+    </FormDialog>
+  );
+}

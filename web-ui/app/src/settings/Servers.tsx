@@ -1,0 +1,120 @@
+// The MCP servers of a workspace: their state, what they offer, and their logs.
+
+import type { McpServer, ServerState } from "@reasonix/client";
+import { type ReactNode, useState } from "react";
+import { useAsk, useOrder } from "../daemon/requests.ts";
+import { Code } from "../ui/Code.tsx";
+import { Dialog, FormDialog } from "../ui/Dialog.tsx";
+import { Answered, Hint } from "../ui/Notes.tsx";
+import { capital, count, oneLine, plainOutput, safe, spaced } from "../words/text.ts";
+import { Items, Section } from "./Section.tsx";
+import { ServerForm } from "./ServerForm.tsx";
+
+const TONES: Partial<Record<ServerState, string>> = {
+  ready: "good",
+  unavailable: "bad",
+  needs_login: "warn",
+  untrusted: "warn",
+};
+
+export function Servers({ workspace }: { workspace: string }): ReactNode {
+  const servers = useAsk("mcp.list", { workspace });
+  return (
+    <Section
+      title="MCP servers"
+      about="Their tools are offered to the model, and run without a prompt."
+      adds="Add a server"
+      form={(close) => <ServerForm workspace={workspace} onClose={close} />}
+    >
+      <Answered to={servers}>
+        {(all) => (
+          <Items none="No MCP server is configured.">
+            {all.map((server) => (
+              <Server key={server.name} workspace={workspace} server={server} />
+            ))}
+          </Items>
+        )}
+      </Answered>
+    </Section>
+  );
+}
+
+function Server({ workspace, server }: { workspace: string; server: McpServer }): ReactNode {
+  const [dialog, setDialog] = useState<"logs" | "remove">();
+  const close = (): void => setDialog(undefined);
+  const [it, name] = [{ workspace, name: server.name }, oneLine(server.name)];
+  const check = useOrder("mcp.list");
+  const remove = useOrder("mcp.remove", { showsError: true, done: close });
+  const logs = useAsk("mcp.logs", dialog === "logs" ? it : undefined);
+  const offers = { tool: server.tools, prompt: server.prompts, resource: server.resources };
+  return (
+    <li>
+      <header>
+        <h3 className="clip">{name}</h3>
+        <span className={`badge ${TONES[server.state] ?? ""}`}>
+          {check.isPending ? "checking…" : spaced(server.state)}
+        </span>
+        <button
+          type="button"
+          className="button"
+          disabled={check.isPending}
+          onClick={() => check.mutate({ ...it, check: "all" })}
+        >
+          Check
+        </button>
+        <button type="button" className="button" onClick={() => setDialog("logs")}>
+          Logs
+        </button>
+        {server.scope !== "extension" && (
+          <button type="button" className="button" onClick={() => setDialog("remove")}>
+            Remove
+          </button>
+        )}
+      </header>
+      <small>
+        {server.scope} · {server.transport} · <code>{oneLine(server.target, 400)}</code>
+      </small>
+      {server.detail && (
+        <p className="warn verbatim">
+          <Hint text={capital(server.detail)} />
+        </p>
+      )}
+      {Object.entries(offers).map(
+        ([noun, names]) =>
+          names.length > 0 && (
+            <details key={noun}>
+              <summary>{count(names.length, noun)}</summary>
+              <code className="verbatim">{safe(names.join("\n"))}</code>
+            </details>
+          ),
+      )}
+      {dialog === "logs" && (
+        <Dialog title={`Logs of ${name}`} look="wide" onClose={close}>
+          <div className="dialog-body">
+            <Answered to={logs}>
+              {(text) =>
+                text ? (
+                  <Code code={plainOutput(text)} />
+                ) : (
+                  <p className="dim">It has logged nothing since the daemon started.</p>
+                )
+              }
+            </Answered>
+          </div>
+        </Dialog>
+      )}
+      {dialog === "remove" && (
+        <FormDialog
+          title={`Remove ${name}?`}
+          action="Remove"
+          isDestructive
+          order={remove}
+          onClose={close}
+          onSubmit={() => remove.mutate(it)}
+        >
+          <p>It is taken out of the file that defines it.</p>
+        </FormDialog>
+      )}
+    </li>
+  );
+}

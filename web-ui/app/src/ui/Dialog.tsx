@@ -1,0 +1,93 @@
+// A modal dialog, and the form that most of them hold. The browser traps the focus and gives it back.
+
+import type { Problem } from "@reasonix/client";
+import { X } from "lucide-react";
+import { type KeyboardEvent, type ReactNode, useLayoutEffect, useRef } from "react";
+import { ProblemNote } from "./Notes.tsx";
+
+interface Props {
+  title: string;
+  onClose: () => void;
+  children: ReactNode;
+  /** A bare one has no heading. */
+  look?: "wide" | "bare";
+}
+
+export function Dialog({ title, onClose, children, look }: Props): ReactNode {
+  const ref = useRef<HTMLDialogElement>(null);
+  useLayoutEffect(() => {
+    const dialog = ref.current;
+    dialog?.showModal();
+    dialog?.querySelector<HTMLElement>("[data-autofocus]")?.focus();
+    return () => dialog?.close();
+  }, []);
+  return (
+    <dialog
+      ref={ref}
+      className={look}
+      aria-label={title}
+      onCancel={(event) => event.target === ref.current && onClose()}
+      onMouseDown={(event) => event.target === ref.current && onClose()}
+    >
+      {look !== "bare" && (
+        <header>
+          <h2>{title}</h2>
+          <button type="button" className="icon" aria-label="Close" onClick={onClose}>
+            <X />
+          </button>
+        </header>
+      )}
+      {children}
+    </dialog>
+  );
+}
+
+interface FormProps extends Props {
+  /** The words on the button. */
+  action: string;
+  onSubmit: () => void;
+  order: { isPending: boolean; error: Problem | null };
+  isBlocked?: boolean;
+  isDestructive?: boolean;
+  /** Further buttons. */
+  others?: ReactNode;
+}
+
+export function FormDialog(props: FormProps): ReactNode {
+  const { action, onSubmit, order, isBlocked, isDestructive, others, children, ...dialog } = props;
+  const isOff = order.isPending || isBlocked;
+  return (
+    <Dialog {...dialog}>
+      <form
+        onKeyDown={submitOnModEnter}
+        onSubmit={(event) => {
+          event.preventDefault();
+          if (!isOff) onSubmit();
+        }}
+      >
+        <div className="dialog-body">{children}</div>
+        {order.error && <ProblemNote problem={order.error} />}
+        <footer>
+          {others}
+          <button type="button" className="button" onClick={dialog.onClose}>
+            Close
+          </button>
+          <button
+            className={`button ${isDestructive ? "danger" : "primary"}`}
+            disabled={isOff}
+            data-autofocus={isDestructive ? undefined : true}
+          >
+            {action}
+          </button>
+        </footer>
+      </form>
+    </Dialog>
+  );
+}
+
+export function submitOnModEnter(event: KeyboardEvent<HTMLFormElement>): void {
+  if (event.key === "Enter" && (event.ctrlKey || event.metaKey)) {
+    event.preventDefault();
+    event.currentTarget.requestSubmit();
+  }
+}

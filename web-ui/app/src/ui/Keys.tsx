@@ -1,0 +1,15 @@
+// Shows a shortcut as key caps.
+
+import type { ReactNode } from "react";
+
+const MOD = /Mac|iPhone|iPad/.test(navigator.userAgent) ? "⌘" : "Ctrl";
+
+export function Keys({ keys, isSpoken }: { keys: string; isSpoken?: boolean }): ReactNode {
+  return (
+    <span className="keys" aria-hidden={!isSpoken}>
+      {keys.split(/[ +]/).map((key, nth) => (
+        <kbd key={nth}>{key === "mod" ? MOD : key}</kbd>
+      ))}
+    </span>
+  );
+}

@@ -1,0 +1,57 @@
+//! Builds the app for embedding. Where that cannot be done, it records why, and the rest of `rx` still builds.
+
+use std::{
+    env,
+    fs::{self, File},
+    io::ErrorKind,
+    path::{Path, PathBuf},
+    process::Command,
+};
+
+const SOURCES: [&str; 7] = [
+    "app/index.html",
+    "app/package.json",
+    "app/package-lock.json",
+    "app/public",
+    "app/src",
+    "app/vite.config.ts",
+    "../proto/typescript/src",
+];
+
+fn main() {
+    SOURCES.iter().for_each(|path| println!("cargo::rerun-if-changed={path}"));
+    println!("cargo::rerun-if-env-changed=NPM");
+    let built = PathBuf::from(env::var_os("OUT_DIR").expect("cargo sets it")).join("app");
+    if let Err(why) = build(&built) {
+        println!("cargo::warning=`rx web` will have no app: {why}");
+        println!("cargo::rustc-env=WHY_NO_APP={why}");
+        // Half an app, or last build's, is worse than none.
+        let _ = fs::remove_dir_all(&built);
+        fs::create_dir(&built).expect("OUT_DIR is writable");
+    }
+}
+
+fn build(into: &Path) -> Result<(), String> {
+    // Builds of several profiles share one node_modules.
+    let turn = File::open("build.rs").map_err(|error| error.to_string())?;
+    turn.lock().map_err(|error| error.to_string())?;
+    let changed = |path| fs::metadata(path).and_then(|file| file.modified()).ok();
+    if changed("app/node_modules/.package-lock.json") < changed("app/package-lock.json") {
+        npm(&["ci", "--omit=dev"])?;
+    }
+    npm(&["run", "build", "--", "--outDir", &into.to_string_lossy()])
+}
+
+fn npm(arguments: &[&str]) -> Result<(), String> {
+    let program = env::var_os("NPM").unwrap_or(if cfg!(windows) { "npm.cmd" } else { "npm" }.into());
+    let output = match Command::new(program).args(arguments).current_dir("app").output() {
+        Ok(output) => output,
+        Err(error) if error.kind() == ErrorKind::NotFound => return Err("npm was not found".into()),
+        Err(error) => return Err(format!("npm did not start: {error}")),
+    };
+    if output.status.success() {
+        return Ok(());
+    }
+    String::from_utf8_lossy(&output.stderr).lines().take(20).for_each(|line| println!("cargo::warning={line}"));
+    Err(format!("`npm {}` failed in web-ui/app", arguments[..2].join(" ")))
+}

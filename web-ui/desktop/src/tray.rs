@@ -1,0 +1,80 @@
+//! The tray icon, which counts what needs a person.
+
+use std::{error::Error, panic, sync::Arc};
+
+use serde::Deserialize;
+use tray_icon::{
+    Icon, TrayIcon, TrayIconBuilder,
+    menu::{Menu, MenuEvent, MenuItem, PredefinedMenuItem},
+};
+
+use crate::{Mailbox, News};
+
+/// The page counts and draws, so that the tray, the title and the board always agree.
+#[derive(Deserialize)]
+pub struct Attention {
+    count: u32,
+    /// The count in words.
+    words: String,
+    /// A square icon with the count on it, as RGBA.
+    pub pixels: Vec<u8>,
+    pub side: u32,
+}
+
+/// `None` on a desktop that has no tray library.
+pub struct Tray(Option<(TrayIcon, MenuItem)>);
+
+impl Tray {
+    pub fn new(mailbox: Mailbox) -> Self {
+        MenuEvent::set_event_handler(Some(Arc::new(move |event: MenuEvent| {
+            let _ = mailbox.send_event(match event.id.as_ref() {
+                "quit" => News::Quit,
+                "board" => News::Show(Some("/".into())),
+                _ => News::Show(None),
+            });
+        })));
+        // libappindicator is loaded at run time, and its absence is a panic.
+        let made = panic::catch_unwind(|| build().map_err(|error| error.to_string()));
+        let made = made.unwrap_or(Err("its library is not installed".into()));
+        Self(made.inspect_err(|why| eprintln!("warning: there is no tray icon: {why}")).ok())
+    }
+
+    pub fn count(&self, Attention { count, words, pixels, side }: Attention) {
+        let Some((icon, status)) = &self.0 else { return };
+        let _ = icon.set_icon(Icon::from_rgba(pixels, side, side).ok());
+        let _ = icon.set_tooltip(Some(&words));
+        icon.set_title(Some(if count > 0 { count.to_string() } else { String::new() }));
+        status.set_text(words);
+    }
+
+    pub fn is_shown(&self) -> bool {
+        self.0.is_some() && has_host()
+    }
+}
+
+fn build() -> Result<(TrayIcon, MenuItem), Box<dyn Error>> {
+    let status = MenuItem::with_id("board", "Connecting…", true, None);
+    let menu = Menu::with_items(&[
+        &status,
+        &PredefinedMenuItem::separator(),
+        &MenuItem::with_id("show", "Show reasonixd", true, None),
+        &MenuItem::with_id("quit", "Quit (goals go on)", true, None),
+    ])?;
+    Ok((TrayIconBuilder::new().with_id("reasonixd").with_menu(Box::new(menu)).build()?, status))
+}
+
+/// Some desktops, such as plain GNOME, show no tray.
+#[cfg(target_os = "linux")]
+fn has_host() -> bool {
+    let ask = || -> Result<(bool,), dbus::Error> {
+        let bus = dbus::blocking::Connection::new_session()?;
+        let names = bus.with_proxy("org.freedesktop.DBus", "/", std::time::Duration::from_secs(2));
+        names.method_call("org.freedesktop.DBus", "NameHasOwner", ("org.kde.StatusNotifierWatcher",))
+    };
+    ask().is_ok_and(|(has_owner,)| has_owner)
+}
+
+#[cfg(not(target_os = "linux"))]
+fn has_host() -> bool {
+    true
+}
