@@ -88,7 +88,7 @@ export function Composer({
     if (sends && completion.isWhole) void send(completion.text);
   };
 
-  const onKeyDown = (event: KeyboardEvent): void => {
+  const onKeyDown = (event: KeyboardEvent<HTMLTextAreaElement>): void => {
     const completion = completions[at];
     const step = { ArrowUp: -1, ArrowDown: 1 }[event.key];
     const recalled = text ? history.lastIndexOf(text) : history.length;
@@ -97,7 +97,7 @@ export function Composer({
     else if (completion && (event.key === "Tab" || event.key === "Enter")) take(completion, event.key === "Enter");
     else if (completion && event.key === "Escape") setChosen("dismissed");
     else if (event.key === "Enter" && (hasKeyboard() || event.ctrlKey || event.metaKey)) void send(text);
-    else if (step && recalled >= 0 && recalled + step >= 0 && caret === text.length) {
+    else if (step && recalled >= 0 && recalled + step >= 0 && event.currentTarget.selectionStart === text.length) {
       setChosen("dismissed");
       put(history[recalled + step] ?? "");
     } else return;

@@ -89,7 +89,7 @@ export function Prompt({ view, workspace, onSession, onShow }: Props): ReactNode
               title={view.kind === "goal" ? "Stop, and pause the goal" : "Interrupt"}
               onClick={() => interrupt.mutate({ id: view.id })}
             >
-              <Square />
+              <Square fill="currentColor" />
             </button>
           )
         }

@@ -94,7 +94,7 @@ function Changes({ view, files }: { view: SessionView; files: FileDiff[] }): Rea
           {view.kind === "goal" && files.length > 0 && <Settle goal={view} unsent={comments.all.length} />}
         </div>
       </div>
-      <div className={`review ${showsSide ? "shows-side" : ""}`}>
+      <div className={`review-panes ${showsSide ? "shows-side" : ""}`}>
         <aside aria-label="Files and report" tabIndex={0}>
           <FileTree files={files} current={current} viewed={viewed} comments={comments.all} onOpen={open} />
           <Report view={view} files={files} />

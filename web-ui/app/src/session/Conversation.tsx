@@ -58,9 +58,10 @@ function Versions(props: Pick<Props, "view" | "onRewind"> & { transcript: Transc
   const { view, transcript, target, onRewind } = props;
   const versions = useMemo(() => versionsOf(transcript.landmarks), [transcript.landmarks]);
   const last = versions.length - 1;
-  // A choice holds until the versions change, since a rewind should show what it made.
-  const [choice, choose] = useState({ of: last, nth: target ? versions.findLastIndex((has) => has(target)) : last });
-  const nth = choice.of === last && choice.nth >= 0 ? choice.nth : last;
+  // A choice holds until the next rewind, which should show what it made.
+  const rewinds = transcript.landmarks.filter(({ type }) => type === "rewind_started").length;
+  const [choice, choose] = useState({ rewinds, nth: target ? versions.findLastIndex((has) => has(target)) : last });
+  const nth = choice.rewinds === rewinds && choice.nth >= 0 ? choice.nth : last;
   const version = versions[nth];
   const entries = useMemo(() => transcript.entries.filter(({ seq }) => version?.(seq)), [transcript.entries, version]);
   const rewind = useCallback((seq: number) => onRewind({ seq }), [onRewind]);
@@ -70,7 +71,7 @@ function Versions(props: Pick<Props, "view" | "onRewind"> & { transcript: Transc
       className="icon"
       aria-label={label}
       disabled={!versions[nth + by]}
-      onClick={() => choose({ of: last, nth: nth + by })}
+      onClick={() => choose({ rewinds, nth: nth + by })}
     >
       {icon}
     </button>
