@@ -37,7 +37,9 @@ fn build(into: &Path) -> Result<(), String> {
     turn.lock().map_err(|error| error.to_string())?;
     let changed = |path| fs::metadata(path).and_then(|file| file.modified()).ok();
     if changed("app/node_modules/.package-lock.json") < changed("app/package-lock.json") {
-        npm(&["ci", "--omit=dev"])?;
+        // Whoever works on the app keeps their tools, and nobody else has to fetch them.
+        let has_tools = Path::new("app/node_modules/typescript").exists();
+        npm(&["ci", if has_tools { "--include=dev" } else { "--omit=dev" }])?;
     }
     npm(&["run", "build", "--", "--outDir", &into.to_string_lossy()])
 }

@@ -14,8 +14,12 @@ use serde_json::{Value, json};
 
 const RX: &str = env!("CARGO_BIN_EXE_rx");
 const PAGE: &str = "<title>the app</title>";
-const UPGRADE: [&str; 4] =
-    ["Connection: Upgrade", "Upgrade: websocket", "Sec-WebSocket-Version: 13", "Sec-WebSocket-Key: AAAAAAAAAAAAAAAAAAAAAA=="];
+const UPGRADE: [&str; 4] = [
+    "Connection: Upgrade",
+    "Upgrade: websocket",
+    "Sec-WebSocket-Version: 13",
+    "Sec-WebSocket-Key: AAAAAAAAAAAAAAAAAAAAAA==",
+];
 
 fn with_app(home: &Home, arguments: &[&str]) -> Command {
     let app = home.root.join("app");
@@ -142,7 +146,8 @@ fn only_its_own_signed_in_page_can_list_sessions_or_start_a_turn() {
             assert!(answer.body().contains("rx web"));
         }
     }
-    let preflight = web.ask("OPTIONS /socket", &["Origin: http://other.test", "Access-Control-Request-Method: GET"], b"");
+    let preflight =
+        web.ask("OPTIONS /socket", &["Origin: http://other.test", "Access-Control-Request-Method: GET"], b"");
     assert_eq!((preflight.status, preflight.header("access-control-allow-origin")), (403, ""));
 
     // The same calls from its own page get through, and find that none of those did.
@@ -222,7 +227,7 @@ fn what_keeps_them_from_starting_is_said() {
     let taken = TcpListener::bind("127.0.0.1:0").unwrap();
     let port = taken.local_addr().unwrap().port().to_string();
     assert!(complaint(&mut with_app(&home, &["web", "--port", &port])).contains("Choose another with --port"));
-    assert!(complaint(&mut with_app(&home, &["web", "--port", "0", "7"])).contains("there is no session 7"));
+    assert!(complaint(&mut with_app(&home, &["web", "--port", "0", "7"])).contains("there is no goal or session 7"));
     assert!(complaint(home.command(&["web"]).env("REASONIX_WEB_APP", &home.work)).contains("has no index.html"));
     let missing = complaint(with_app(&home, &["desktop"]).env("PATH", &home.work));
     assert!(missing.contains("is not installed") && missing.contains("cargo install --locked --path web-ui/desktop"));

@@ -6,7 +6,7 @@ import { defineConfig } from "eslint/config";
 import typescript from "typescript-eslint";
 
 export default defineConfig(
-  { ignores: ["**/dist", "**/test-results", "**/eslint.config.js"] },
+  { ignores: ["**/dist", "**/test-results", "**/eslint.config.js", "**/protocol.ts"] },
   js.configs.recommended,
   typescript.configs.strictTypeChecked,
   {

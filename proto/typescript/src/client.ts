@@ -62,7 +62,7 @@ export class Client {
 
   call<Name extends keyof Methods>(method: Name, params: Methods[Name]["params"]): Promise<Methods[Name]["result"]> {
     return new Promise((resolve, reject) => {
-      this.#send(method, params, { resolve: resolve as Pending["resolve"], reject });
+      this.#send(method, params, { resolve, reject });
     });
   }
 

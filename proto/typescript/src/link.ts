@@ -94,16 +94,16 @@ export class Link {
 
   /** Returns when the connection has ended. */
   async #hold(client: Client): Promise<void> {
-    if (this.#isClosed) return client.close();
     let hasAnswered = true;
     const pulse = setInterval(() => {
-      if (!hasAnswered) return client.close();
+      if (!hasAnswered) client.close();
       hasAnswered = false;
       const answered = (): void => void (hasAnswered = true);
       client.call("daemon.status", {}).then(answered, answered);
     }, PULSE_MS);
     this.#client = client;
-    this.#become({ is: "up" });
+    if (this.#isClosed) client.close();
+    else this.#become({ is: "up" });
     await client.closed;
     this.#client = undefined;
     clearInterval(pulse);

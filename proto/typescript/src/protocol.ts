@@ -444,12 +444,15 @@ export interface Methods {
     result: Welcome;
   };
   /**
-   * The files whose paths best match a few letters, best first.
+   * The files and MCP resources whose names best match a few letters, best first.
    */
   "workspace.files": {
     params: {
       workspace: string;
       query: string;
+      env?: {
+        [k: string]: string;
+      } | null;
     };
     result: string[];
   };
@@ -578,6 +581,121 @@ export interface Methods {
       name: string;
     };
     result: Fact;
+  };
+  /**
+   * The MCP servers that a workspace has, by name.
+   */
+  "mcp.list": {
+    params: {
+      workspace: string;
+      env?: {
+        [k: string]: string;
+      } | null;
+      check?: Check;
+      /**
+       * Only this server.
+       */
+      name?: string | null;
+    };
+    result: McpServer[];
+  };
+  /**
+   * Saves a server, with a `command` or a `url`, and gives the file that it is in.
+   */
+  "mcp.add": {
+    params: {
+      workspace: string;
+      name: string;
+      /**
+       * Save it in the workspace's `.mcp.json`, not in the user's config.
+       */
+      project?: boolean;
+      transport?: Transport | null;
+      command?: string | null;
+      args?: string[];
+      /**
+       * Added to the command's environment.
+       */
+      variables?: {
+        [k: string]: string;
+      };
+      url?: string | null;
+      headers?: {
+        [k: string]: string;
+      };
+      /**
+       * Let all sessions use one copy.
+       */
+      shared?: boolean;
+    };
+    result: string;
+  };
+  /**
+   * Takes a server out of the file that defines it, and gives that file.
+   */
+  "mcp.remove": {
+    params: {
+      workspace: string;
+      name: string;
+      env?: {
+        [k: string]: string;
+      } | null;
+    };
+    result: string;
+  };
+  /**
+   * The end of what a server has logged since the daemon started.
+   */
+  "mcp.logs": {
+    params: {
+      workspace: string;
+      name: string;
+      env?: {
+        [k: string]: string;
+      } | null;
+    };
+    result: string;
+  };
+  /**
+   * Begins an OAuth login. The client listens at `redirect_uri`.
+   */
+  "mcp.login": {
+    params: {
+      workspace: string;
+      name: string;
+      env?: {
+        [k: string]: string;
+      } | null;
+      redirect_uri: string;
+    };
+    result: Login;
+  };
+  /**
+   * Ends a login, with the address that the browser was sent back to.
+   */
+  "mcp.authorize": {
+    params: {
+      workspace: string;
+      name: string;
+      env?: {
+        [k: string]: string;
+      } | null;
+      callback_url: string;
+    };
+    result: McpServer;
+  };
+  /**
+   * Deletes a server's stored tokens, and says whether there were any.
+   */
+  "mcp.logout": {
+    params: {
+      workspace: string;
+      name: string;
+      env?: {
+        [k: string]: string;
+      } | null;
+    };
+    result: boolean;
   };
   /**
    * What waits for a person, across all sessions.
@@ -2439,6 +2557,64 @@ export interface Fact {
 }
 
 export type FactScope = "project" | "global";
+
+/**
+ * Which servers to start, to see whether they answer.
+ */
+export type Check = ("none" | "all") | "doubtful";
+
+export interface McpServer {
+  name: string;
+  scope: ServerScope;
+  transport: Transport;
+  /**
+   * Its command line or URL, with variables as they are written.
+   */
+  target: string;
+  state: ServerState;
+  /**
+   * Why it cannot be used, and what to do about it.
+   */
+  detail?: string | null;
+  /**
+   * How many copies of it are running, or connections to it are open.
+   */
+  running: number;
+  /**
+   * As the model knows them.
+   */
+  tools: string[];
+  /**
+   * As slash commands, without the slash.
+   */
+  prompts: string[];
+  /**
+   * As `@` references, without the `@`.
+   */
+  resources: string[];
+}
+
+export type ServerScope = "user" | "project" | "extension";
+
+export type Transport = "stdio" | "http" | "sse";
+
+export type ServerState = ("unavailable" | "needs_login" | "untrusted" | "disabled") | "ready" | "unchecked";
+
+/**
+ * How far a login has come.
+ */
+export type Login =
+  | {
+      step: "use_port";
+      port: number;
+    }
+  | {
+      step: "open";
+      url: string;
+    }
+  | {
+      step: "done";
+    };
 
 export interface Approved {
   session: SessionView;

@@ -118,7 +118,11 @@ test("a rewind restores files, keeps the old version, and can be undone", async 
   await expect(transcript.locator(".entry.reply")).toHaveText(["Wrote one."]);
 });
 
-test("to-dos and subagents are shown, and a subagent's request is answered from its parent", async ({ home, page, open }) => {
+test("to-dos and subagents are shown, and a subagent's request is answered from its parent", async ({
+  home,
+  page,
+  open,
+}) => {
   home.configure(`[permissions]\nask = ["Bash(touch:*)"]`);
   home.model.script("Leave a mark", [bash("touch mark"), { text: "Marked." }]);
   const todos = call("todo_write", { todos: [{ content: "Hand it over", status: "in_progress" }] });
@@ -133,8 +137,15 @@ test("to-dos and subagents are shown, and a subagent's request is answered from 
   await expect(region(page, "Transcript")).toContainText("answered");
 });
 
-test("a long transcript opens at its end, draws only what is in sight, and a search leads into it", async ({ home, page, open }) => {
-  const steps = Array.from({ length: 150 }, (_, nth): Reply => ({ ...call("glob", { pattern: `p${nth}` }), text: `Note-${nth}.` }));
+test("a long transcript opens at its end, draws only what is in sight, and a search leads into it", async ({
+  home,
+  page,
+  open,
+}) => {
+  const steps = Array.from({ length: 150 }, (_, nth): Reply => ({
+    ...call("glob", { pattern: `p${nth}` }),
+    text: `Note-${nth}.`,
+  }));
   home.model.script("Ramble", [...steps, { text: "The end." }]);
   await home.rx("run", "Ramble");
   await open("/sessions/1");

@@ -4,7 +4,11 @@ import { end } from "./kit/home.ts";
 import { bash, complete, Latch } from "./kit/model.ts";
 import { button, composer, expect, region, say, test } from "./kit/test.ts";
 
-test("after a crash it goes on from its cursor, with each event once and the draft kept", async ({ home, page, open }) => {
+test("after a crash it goes on from its cursor, with each event once and the draft kept", async ({
+  home,
+  page,
+  open,
+}) => {
   const cursors: number[] = [];
   page.on("websocket", (socket) =>
     socket.on("framesent", ({ payload }) => {
@@ -13,7 +17,10 @@ test("after a crash it goes on from its cursor, with each event once and the dra
     }),
   );
   const crashed = new Latch();
-  await home.add("Count", [{ ...bash("true"), text: "First." }, { ...complete(), text: "Second.", until: crashed.opened }]);
+  await home.add("Count", [
+    { ...bash("true"), text: "First." },
+    { ...complete(), text: "Second.", until: crashed.opened },
+  ]);
   await open("/sessions/1");
   const transcript = region(page, "Transcript");
   await expect(transcript).toContainText("exit 0");

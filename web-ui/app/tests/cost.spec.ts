@@ -15,12 +15,16 @@ test("spend is charted by day and model, and each prune and miss is explained", 
   const today = Object.values(bill.day_models ?? {}).at(-1) ?? [];
   expect(today.length).toBeGreaterThan(0);
   for (const { name, cost } of today) {
-    await expect(page.getByRole("figure").getByRole("status")).toContainText(`${name} $${cost?.amount.toFixed(4) ?? ""}`);
+    await expect(page.getByRole("figure").getByRole("status")).toContainText(
+      `${name} $${cost?.amount.toFixed(4) ?? ""}`,
+    );
   }
 
   await page.getByRole("table", { name: "By session" }).getByRole("link", { name: "Read a lot" }).click();
   const rows = page.getByRole("table", { name: "Prunes and misses" }).getByRole("row");
-  await expect(rows.filter({ hasText: "Missed" })).toHaveCount(bill.misses.filter(({ session }) => session === "1").length);
+  await expect(rows.filter({ hasText: "Missed" })).toHaveCount(
+    bill.misses.filter(({ session }) => session === "1").length,
+  );
   await expect(rows.filter({ hasText: "(prune)" })).not.toHaveCount(0);
   await page.getByRole("img", { name: "Prompt tokens by step" }).press("ArrowRight");
   await expect(page.getByRole("figure").getByRole("status")).toContainText(/Step 1.*From the cache 0.*first request/);

@@ -178,5 +178,8 @@ test("a notification tells of a request, once, to a person who is elsewhere", as
   await home.rx("approve", "2.1");
   await expect
     .poll(() => shown)
-    .toEqual(["notification: Goal 2 is asking you: Tag it\ntouch tag", "notification: Goal 2 is completed, not verified: Tag it"]);
+    .toEqual([
+      "notification: Goal 2 is asking you: Tag it\ntouch tag",
+      "notification: Goal 2 is completed, not verified: Tag it",
+    ]);
 });

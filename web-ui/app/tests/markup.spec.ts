@@ -2,17 +2,10 @@
 // The fixture fails a test whose page runs a script, breaks the content policy or fetches from elsewhere.
 
 import { join } from "node:path";
-import type { Locator, Page } from "@playwright/test";
+import type { Page } from "@playwright/test";
+import { markup, shows } from "./kit/looks.ts";
 import { bash, call, complete, edit, write } from "./kit/model.ts";
 import { button, composer, expect, region, say, test } from "./kit/test.ts";
-
-/** It has no slash or quote, so that it can also name a file. */
-const markup = (place: string): string => `<img src=x onerror=alert(1) class=planted>${place}`;
-
-async function shows(within: Locator, ...places: string[]): Promise<void> {
-  for (const place of places) await expect(within).toContainText(markup(place));
-  await expect(within.page().locator(".planted")).toHaveCount(0);
-}
 
 async function unfold(page: Page): Promise<void> {
   const closed = region(page, "Transcript").getByRole("button", { expanded: false });
@@ -26,8 +19,14 @@ test("in a goal, wherever it is shown", async ({ home, page, open }) => {
   home.model.script(markup("task"), [{ text: markup("answer") }]);
   const replies = [
     { ...call("todo_write", { todos: [{ content: markup("todo"), status: "pending" }] }), thought: markup("thought") },
-    { ...bash(`echo '${markup("output")}' | tr t T; false # ${markup("command")}`), text: `${markup("block")}\n\nand ${markup("inline")}` },
-    { ...edit(markup("file"), markup("old"), markup("new")), text: `\`\`\`html\n${markup("code")}\n\`\`\`\n\n| a |\n|---|\n| ${markup("cell")} |` },
+    {
+      ...bash(`echo '${markup("output")}' | tr t T; false # ${markup("command")}`),
+      text: `${markup("block")}\n\nand ${markup("inline")}`,
+    },
+    {
+      ...edit(markup("file"), markup("old"), markup("new")),
+      text: `\`\`\`html\n${markup("code")}\n\`\`\`\n\n| a |\n|---|\n| ${markup("cell")} |`,
+    },
     write(`${markup("folder")}/page.html`, markup("content")),
     call(markup("tool"), { path: markup("argument") }),
     call("task", { prompt: markup("task") }),
@@ -88,7 +87,11 @@ test("in what a person is asked", async ({ home, page, open }) => {
   const asks = ["--worktree", "--permission-mode", "ask"];
   await home.settle("Command", [bash(`touch '${markup("command")}' \u202e\x1b[2J`)], ...asks);
   await home.settle("Edit", [write(markup("path"), markup("diff"))], ...asks);
-  await home.settle("Question", [call("ask", { question: markup("question"), choices: [markup("choice"), "no"] })], ...asks);
+  await home.settle(
+    "Question",
+    [call("ask", { question: markup("question"), choices: [markup("choice"), "no"] })],
+    ...asks,
+  );
   await home.settle("Plan", [{ text: markup("plan") }], "--worktree", "--plan");
   await open();
   await shows(region(page, "Inbox"), "command", "path", "diff", "question", "choice", "plan");

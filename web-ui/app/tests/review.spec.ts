@@ -3,11 +3,21 @@
 import { bash, complete, edit, write } from "./kit/model.ts";
 import { button, confirm, expect, region, test } from "./kit/test.ts";
 
-const numbered = (length: number): string => Array.from({ length }, (_, nth) => `let v${nth + 1} = ${nth + 1};\n`).join("");
+const numbered = (length: number): string =>
+  Array.from({ length }, (_, nth) => `let v${nth + 1} = ${nth + 1};\n`).join("");
 
 for (const flags of [["--worktree"], []]) {
-  test(`odd files are shown for what they are ${flags.length > 0 ? "in a worktree" : "in place"}`, async ({ home, page, open }) => {
-    home.commit({ "gone.txt": "-- bye\n", "run.sh": "true\n", "dos.txt": "a\r\nb\r\n", "logo.bin": Uint8Array.of(0, 1) });
+  test(`odd files are shown for what they are ${flags.length > 0 ? "in a worktree" : "in place"}`, async ({
+    home,
+    page,
+    open,
+  }) => {
+    home.commit({
+      "gone.txt": "-- bye\n",
+      "run.sh": "true\n",
+      "dos.txt": "a\r\nb\r\n",
+      "logo.bin": Uint8Array.of(0, 1),
+    });
     const changes = [
       bash("rm gone.txt; chmod +x run.sh; printf '\\0\\2' > logo.bin; printf 'a\\r\\nc\\r\\n' > dos.txt; touch empty"),
       write('é "b/ x.txt', "diff --git a/x b/x\n@@ -1 +1 @@\n++ last"),
@@ -38,7 +48,11 @@ for (const flags of [["--worktree"], []]) {
 
 test("a diff is highlighted, goes side by side, opens out, and is marked as viewed", async ({ home, page, open }) => {
   home.commit({ "a.rs": numbered(20), "a_test.rs": "old\n" });
-  await home.settle("Change", [edit("a.rs", "v10 = 10", "v10 = 99"), edit("a_test.rs", "old", "new"), complete()], "--worktree");
+  await home.settle(
+    "Change",
+    [edit("a.rs", "v10 = 10", "v10 = 99"), edit("a_test.rs", "old", "new"), complete()],
+    "--worktree",
+  );
   await open("/sessions/1/review");
   const diff = region(page, "Diff");
   await expect(diff.locator(".added .hljs-keyword")).toHaveText("let");
@@ -46,7 +60,10 @@ test("a diff is highlighted, goes side by side, opens out, and is marked as view
   await expect(region(page, "The host saw")).toContainText("it changed a_test.rs");
 
   await page.keyboard.press("s");
-  await expect(diff.locator(".pair", { hasText: "v10" }).locator("code")).toHaveText(["let v10 = 10;", "let v10 = 99;"]);
+  await expect(diff.locator(".pair", { hasText: "v10" }).locator("code")).toHaveText([
+    "let v10 = 10;",
+    "let v10 = 99;",
+  ]);
   await expect(diff).not.toContainText("v20");
   await button(page, "Show the whole file").first().click();
   await expect(diff).toContainText("v20");
@@ -66,7 +83,11 @@ test("a diff is highlighted, goes side by side, opens out, and is marked as view
 
 test("a diff of 5,000 lines draws only what is in sight, and a link leads to a file", async ({ home, page, open }) => {
   home.commit({ "keep.txt": "" });
-  await home.settle("Generate", [write("a.js", numbered(5000)), write("b.js", numbered(100)), complete()], "--worktree");
+  await home.settle(
+    "Generate",
+    [write("a.js", numbered(5000)), write("b.js", numbered(100)), complete()],
+    "--worktree",
+  );
   await open("/sessions/1/review");
   await expect(button(page, "Comment on a.js:1")).toBeInViewport();
   expect(await page.locator(".diff-row").count()).toBeLessThan(150);

@@ -1,35 +1,8 @@
 // Every view, in both themes and at phone width: axe finds no serious fault, and nothing overflows.
-// A picture of each is left in test-results.
 
-import { AxeBuilder } from "@axe-core/playwright";
-import type { Page } from "@playwright/test";
+import { inspect } from "./kit/looks.ts";
 import { morning } from "./kit/morning.ts";
 import { button, composer, expect, region, test } from "./kit/test.ts";
-
-const LOOKS = [
-  { name: "light", colorScheme: "light", width: 1360, height: 850 },
-  { name: "dark", colorScheme: "dark", width: 1360, height: 850 },
-  { name: "phone", colorScheme: "light", width: 390, height: 800 },
-] as const;
-
-async function inspect(page: Page, view: string): Promise<void> {
-  for (const { name, colorScheme, width, height } of LOOKS) {
-    await page.emulateMedia({ colorScheme, reducedMotion: "reduce" });
-    await page.setViewportSize({ width, height });
-    await expect(page.getByText("Loading…")).toHaveCount(0);
-    // The legacy mode spares a second page for each run.
-    const { violations } = await new AxeBuilder({ page }).setLegacyMode().options({ resultTypes: ["violations"] }).analyze();
-    const serious = violations.filter(({ impact }) => impact === "serious" || impact === "critical");
-    const faults = serious.flatMap(({ id, nodes }) => nodes.map(({ html, failureSummary }) => `${id}: ${html} ${failureSummary ?? ""}`));
-    expect.soft(faults, `${view}, ${name}`).toEqual([]);
-    const overflowing = await page
-      .locator("html, main, .sheet, .page-head, .dialog-body, .transcript-scroller, .diff-scroller")
-      .evaluateAll((all) => all.filter((one) => one.scrollWidth > one.clientWidth).map((one) => one.className || one.tagName));
-    expect.soft(overflowing, `${view}, ${name}`).toEqual([]);
-    await page.screenshot({ path: test.info().outputPath(`${view}-${name}.png`) });
-  }
-  await page.setViewportSize(LOOKS[0]);
-}
 
 test("the board, sessions and reviews", async ({ home, page, open }) => {
   const goals = await morning(home);

@@ -1,7 +1,7 @@
 // Adds a goal. What is typed is kept until the daemon has stored the goal.
 
 import type { Mode } from "@reasonix/client";
-import type { ReactNode } from "react";
+import { type ReactNode, useState } from "react";
 import { learn, useDaemon, useKnown } from "../daemon/daemon.ts";
 import { type Params, useAsk, useOrder } from "../daemon/requests.ts";
 import { useWorkspace, WorkspaceField } from "../shell/workspace.tsx";
@@ -98,8 +98,9 @@ export function GoalForm({ onClose }: { onClose: () => void }): ReactNode {
     onChange: (value) => keep({ ...draft, [key]: value }),
   });
   const currency = models.find((one) => (draft.model ? one.model === draft.model : one.default))?.price?.value.currency;
-  const hasMore = [draft.model, draft.mode, draft.steps, draft.time, draft.priority, draft.plan, draft.unattended].some(
-    Boolean,
+  // What a kept draft has there must not be hidden.
+  const [beganWithMore] = useState(
+    [draft.model, draft.mode, draft.steps, draft.time, draft.priority, draft.plan, draft.unattended].some(Boolean),
   );
 
   return (
@@ -159,7 +160,7 @@ export function GoalForm({ onClose }: { onClose: () => void }): ReactNode {
         {...bind("worktree")}
       />
       {draft.worktree && <TextField label="Set-up command" placeholder="Optional, such as npm ci" {...bind("setup")} />}
-      <details ref={(element) => void (element && hasMore && (element.open = true))}>
+      <details open={beganWithMore}>
         <summary>More options</summary>
         <div className="stack">
           <div className="fields">

@@ -31,6 +31,8 @@ interface Choice {
 /** Give it the request's id as its key: what was begun for one request must never answer the next. */
 export function RequestCard({ request, source }: { request: Request; source?: ReactNode }): ReactNode {
   const { id, kind } = request;
+  // Blank lines can push the rest of a command out of sight.
+  const lines = request.detail.trimEnd().split("\n").length;
   const [text, setText] = useStored(`answer:${id}`, "");
   const [step, setStep] = useState<"words" | "always" | undefined>(text ? "words" : undefined);
   const done = (): void => setText("");
@@ -71,7 +73,13 @@ export function RequestCard({ request, source }: { request: Request; source?: Re
     else answer.mutate({ request: id, text });
   };
   const buttons = choices.map(({ key, label, isMain, run }, nth) => (
-    <button key={nth} type="button" className={`button ${isMain ? "primary" : ""}`} onClick={run}>
+    // The second half of a double click may land on the next request, which nobody has read.
+    <button
+      key={nth}
+      type="button"
+      className={`button ${isMain ? "primary" : ""}`}
+      onClick={({ detail }) => detail < 2 && run()}
+    >
       {label}
       {key && <Keys keys={key} />}
     </button>
@@ -83,6 +91,7 @@ export function RequestCard({ request, source }: { request: Request; source?: Re
         <PhaseIcon phase="waiting" />
         <strong>{WORDS[kind].title}</strong>
         {source}
+        {kind === "approval" && lines > 1 && <span className="badge warn">{lines} lines</span>}
       </header>
       {kind === "approval" ? (
         <Code code={request.detail} language={request.diff ? "" : "bash"} />

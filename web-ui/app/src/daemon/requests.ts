@@ -49,7 +49,7 @@ export function useAsk<Name extends keyof Methods>(
     queryFn: () => link.call(method, params as Params<Name>),
     enabled: params !== undefined,
     gcTime: 10_000,
-    placeholderData: (last, query) => (keepsLast || query?.queryKey[0] === question ? (last as never) : undefined),
+    placeholderData: (last, query) => (keepsLast || query?.queryKey[0] === question ? last : undefined),
   });
 }
 

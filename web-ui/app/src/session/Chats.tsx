@@ -63,7 +63,7 @@ function Search({ query }: { query: string }): ReactNode {
         ) : (
           <ul>
             {found.map((hit) => (
-              <Found key={`${hit.session}.${hit.seq}`} hit={hit} />
+              <Found key={`${hit.session}.${hit.seq}`} hit={hit} query={settled} />
             ))}
           </ul>
         )
@@ -72,12 +72,14 @@ function Search({ query }: { query: string }): ReactNode {
   );
 }
 
-function Found({ hit }: { hit: Hit }): ReactNode {
+function Found({ hit, query }: { hit: Hit; query: string }): ReactNode {
+  const words = query.split(/\s+/).map((word) => word.replace(/[\\^$.*+?()[\]{}|]/g, "\\$&"));
+  const parts = oneLine(hit.excerpt).split(new RegExp(`(${words.join("|")})`, "i"));
   const view = useKnown(({ sessions }) => sessions.get(hit.session));
   return (
     <li>
       <Link className="hit" data-row href={`/sessions/${hit.session}?event=${hit.seq}`}>
-        <span className="clip">{oneLine(hit.excerpt)}</span>
+        <span className="clip">{parts.map((part, nth) => (nth % 2 ? <mark key={nth}>{part}</mark> : part))}</span>
         <small className="clip">
           {view && `${nameOf(view)}: ${oneLine(titleOf(view), 60)}`} · {hit.source} · <Ago time={hit.time} />
         </small>

@@ -13,6 +13,7 @@ import { Answered, Warning } from "../ui/Notes.tsx";
 import { useStored } from "../ui/stored.ts";
 import { tell } from "../ui/toasts.ts";
 import { count, oneLine } from "../words/text.ts";
+import { Fact } from "./Report.tsx";
 
 interface Props {
   view: SessionView;
@@ -107,11 +108,11 @@ function extentOf({ conversation, restored }: RewindReport): string {
 }
 
 function Preview({ report }: { report: RewindReport }): ReactNode {
-  const row = (verb: string, what: string, why?: string): ReactNode => (
-    <div key={verb + what}>
+  const row = (verb: string, path: string, why?: string): ReactNode => (
+    <div key={verb + path}>
       <dt>{verb}</dt>
       <dd>
-        <code>{oneLine(what)}</code> <span className="dim">{why}</span>
+        <code>{oneLine(path)}</code> <span className="dim">{why}</span>
       </dd>
     </div>
   );
@@ -128,7 +129,11 @@ function Preview({ report }: { report: RewindReport }): ReactNode {
           row(after ? "Restore" : "Remove", path, by === "during_command" ? "changed during a command" : undefined),
         )}
         {report.left.map(({ path, why }) => row("Left", path, oneLine(why)))}
-        {[...new Set(report.cannot_undo)].map((effect) => row("Cannot undo", effect))}
+        <Fact label="Cannot undo">
+          {report.cannot_undo.map((effect, nth) => (
+            <p key={nth}>{oneLine(effect)}</p>
+          ))}
+        </Fact>
       </dl>
     </>
   );

@@ -17,19 +17,15 @@ export function Models({ workspace }: { workspace: string }): ReactNode {
       adds="Add a provider"
       form={(close) => <ProviderForm workspace={workspace} onClose={close} />}
     >
-      {models.error?.kind === "config" && !models.error.message.includes(", line ") ? (
-        <Items none={capital(models.error.message)}>{[]}</Items>
-      ) : (
-        <Answered to={models}>
-          {(all) => (
-            <Items none="No model is set up yet.">
-              {all.map((info) => (
-                <Model key={info.model} info={info} />
-              ))}
-            </Items>
-          )}
-        </Answered>
-      )}
+      <Answered to={models}>
+        {(all) => (
+          <Items none="No model is set up yet.">
+            {all.map((info) => (
+              <Model key={info.model} info={info} />
+            ))}
+          </Items>
+        )}
+      </Answered>
     </Section>
   );
 }

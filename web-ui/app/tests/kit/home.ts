@@ -54,7 +54,8 @@ export class Home {
   /** Makes the workspace a repository that has these files. */
   commit(files: Record<string, string | Uint8Array>): void {
     for (const [name, content] of Object.entries(files)) this.write(name, content);
-    const git = (...words: string[]): unknown => execFileSync("git", words, { cwd: this.work, env: this.env, stdio: "pipe" });
+    const git = (...words: string[]): unknown =>
+      execFileSync("git", words, { cwd: this.work, env: this.env, stdio: "pipe" });
     git("init");
     git("add", ".");
     git("-c", "user.name=test", "-c", "user.email=test@example.com", "commit", "-m", "Begin");

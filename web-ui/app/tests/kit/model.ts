@@ -82,7 +82,9 @@ export class Model {
     for (const word of reply.text?.split(/(?<= )/) ?? []) send({ content: word });
     await reply.until;
     reply.calls?.forEach(([name, given], index) =>
-      send({ tool_calls: [{ index, id: `call-${++this.#calls}`, function: { name, arguments: JSON.stringify(given) } }] }),
+      send({
+        tool_calls: [{ index, id: `call-${++this.#calls}`, function: { name, arguments: JSON.stringify(given) } }],
+      }),
     );
     send({}, "stop", this.#usage(task, [tools, ...messages]));
     response.end("data: [DONE]\n\n");
@@ -93,7 +95,10 @@ export class Model {
     const [parts, earlier] = [prompt.map((part) => JSON.stringify(part)), this.#cached.get(task) ?? []];
     this.#cached.set(task, parts);
     const size = (some: string[]): number => Math.floor(some.join("").length / 4);
-    const shared = parts.slice(0, [...parts, "end"].findIndex((part, nth) => part !== earlier[nth]));
+    const shared = parts.slice(
+      0,
+      [...parts, "end"].findIndex((part, nth) => part !== earlier[nth]),
+    );
     return { prompt_tokens: size(parts), prompt_cache_hit_tokens: size(shared), completion_tokens: 120 };
   }
 }

@@ -67,7 +67,10 @@ export async function morning(home: Home): Promise<Morning> {
     "test.sh": "grep -q millis src/auth/token.rs || { echo 'FAILED token_expires'; exit 1; }\n",
   });
   const audit = Array.from({ length: 44 }, (_, nth) => bash(`seq ${1000 * nth} ${1000 * nth + 700}`));
-  const long = await home.settle("Audit the dependencies for unused features", [...audit, complete("Three features were unused.")]);
+  const long = await home.settle("Audit the dependencies for unused features", [
+    ...audit,
+    complete("Three features were unused."),
+  ]);
   const review = await home.settle(
     "Fix the token expiry check",
     [

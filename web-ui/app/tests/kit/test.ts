@@ -45,8 +45,10 @@ export const test = base.extend<Fixtures>({
 export { expect };
 
 export const region = (page: Page, name: string): Locator => page.getByRole("region", { name, exact: true });
-export const button = (within: Page | Locator, name: string): Locator => within.getByRole("button", { name, exact: true });
-export const tab = (page: Page, name: string): Locator => page.getByRole("navigation", { name: "Sections" }).getByRole("link", { name });
+export const button = (within: Page | Locator, name: string): Locator =>
+  within.getByRole("button", { name, exact: true });
+export const tab = (page: Page, name: string): Locator =>
+  page.getByRole("navigation", { name: "Sections" }).getByRole("link", { name });
 export const composer = (page: Page): Locator => page.getByRole("textbox", { name: "Message" });
 
 export async function say(page: Page, text: string): Promise<void> {
