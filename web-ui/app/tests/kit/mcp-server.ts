@@ -1,13 +1,6 @@
 // An MCP server on stdio, whose one tool puts a form to a person and returns the answer. Its argument is the question.
 
-import { createInterface } from "node:readline";
-
-interface Incoming {
-  id?: number | string;
-  method?: string;
-  params?: { protocolVersion?: string };
-  result?: unknown;
-}
+import { type Incoming, incoming, send } from "./stdio.ts";
 
 const message = process.argv[2];
 const properties = {
@@ -16,12 +9,10 @@ const properties = {
   size: { type: "string", enum: ["small", "large"] },
   agrees: { type: "boolean" },
 };
-const send = (line: object): void => console.log(JSON.stringify({ jsonrpc: "2.0", ...line }));
 let call: Incoming["id"];
 
 console.error(`started with ${process.env.GREETING ?? "nothing"}`);
-for await (const line of createInterface(process.stdin)) {
-  const { id, method, params, result } = JSON.parse(line) as Incoming;
+for await (const { id, method, params, result } of incoming()) {
   if (method === "initialize") {
     const serverInfo = { name: "forms", version: "1" };
     send({ id, result: { protocolVersion: params?.protocolVersion, capabilities: { tools: {} }, serverInfo } });
