@@ -122,7 +122,7 @@ impl Terminal {
 
 /// Like [`follow`], but with a terminal it answers requests and goes on.
 pub async fn follow_and_answer(
-    link: &mut Link,
+    link: &Link,
     id: SessionId,
     mut after: u64,
     mut terminal: Option<Terminal>,
@@ -147,7 +147,8 @@ pub async fn follow_and_answer(
 }
 
 async fn settled_elsewhere(link: &Link, id: SessionId, after: u64) -> Option<()> {
-    let mut updates = link.subscribe(SessionSubscribe { id, after }).await.ok()?;
+    let client = link.client();
+    let mut updates = client.subscribe(SessionSubscribe { id, after }).await.ok()?;
     loop {
         if let Ok(Update::Stored(event)) = serde_json::from_str(updates.next().await?.get())
             && matches!(

@@ -1,7 +1,7 @@
 //! Follows a session until it settles, across dropped connections and restarts.
 
 use reasonix_proto::{
-    Code, Problem, SessionId, SessionView, environment,
+    Code, Problem, SessionId, SessionView,
     live::Update,
     method::{SessionSubscribe, SessionWait},
     socket::Client,
@@ -9,35 +9,55 @@ use reasonix_proto::{
 use serde_json::value::RawValue;
 
 use crate::link::Link;
+use crate::link::aim::environment;
 
 /// Gives `show` each update after seq `after`, once, both parsed and as the daemon wrote it, and moves `after` along.
 pub async fn follow(
-    link: &mut Link,
+    link: &Link,
     id: SessionId,
     after: &mut u64,
     mut show: impl FnMut(&Update, &RawValue),
 ) -> Result<SessionView, Problem> {
-    link.persist(async |client: &Client| {
-        let mut updates = client.subscribe(SessionSubscribe { id, after: *after }).await?;
-        let mut wait = std::pin::pin!(client.call(SessionWait { id, env: Some(environment()) }));
-        let mut settled: Option<SessionView> = None;
-        loop {
-            if let Some(view) = settled.take_if(|view| view.overview().seq <= *after) {
-                return Ok(view);
-            }
-            tokio::select! {
-                biased;
-                view = &mut wait, if settled.is_none() => settled = Some(view?),
-                raw = updates.next() => {
-                    let raw = raw.ok_or_else(|| Problem::new(Code::Unreachable, "the daemon went away", "Attach again."))?;
-                    let update = serde_json::from_str(raw.get()).unwrap_or(Update::Live(reasonix_proto::live::Delta::Unknown));
-                    *after = seq_of(&raw).unwrap_or(*after);
-                    show(&update, &raw);
-                }
+    loop {
+        let now = link.connection();
+        match until_settled(&now.client, id, after, &mut show).await {
+            Err(problem) => link.recover(&now, problem).await?,
+            view => return view,
+        }
+    }
+}
+
+async fn until_settled(
+    client: &Client,
+    id: SessionId,
+    after: &mut u64,
+    show: &mut impl FnMut(&Update, &RawValue),
+) -> Result<SessionView, Problem> {
+    let mut updates = client.subscribe(SessionSubscribe { id, after: *after }).await?;
+    let mut wait = std::pin::pin!(client.call(SessionWait { id, env: environment() }));
+    let mut settled: Option<SessionView> = None;
+    loop {
+        if let Some(view) = settled.take_if(|view| view.overview().seq <= *after) {
+            return Ok(view);
+        }
+        tokio::select! {
+            biased;
+            view = &mut wait, if settled.is_none() => settled = Some(view?),
+            raw = updates.next() => {
+                let raw = raw.ok_or_else(cut_off)?;
+                *after = seq_of(&raw).unwrap_or(*after);
+                show(&parse(&raw), &raw);
             }
         }
-    })
-    .await
+    }
+}
+
+pub fn cut_off() -> Problem {
+    Problem::new(Code::Unreachable, "the daemon went away", "Attach again.")
+}
+
+pub fn parse(raw: &RawValue) -> Update {
+    serde_json::from_str(raw.get()).unwrap_or(Update::Live(reasonix_proto::live::Delta::Unknown))
 }
 
 /// An event that this version cannot read still moves the cursor.

@@ -2,6 +2,7 @@
 
 #[macro_use]
 mod view;
+mod acp;
 mod ask;
 mod commands;
 mod exit;
@@ -11,9 +12,10 @@ mod tui;
 
 use std::process::ExitCode;
 
-use clap::{CommandFactory, Parser};
+use clap::{CommandFactory, Parser, error::ErrorKind};
 use commands::Command;
 use exit::Exit;
+use link::aim;
 use reasonix_proto::Problem;
 
 /// A coding agent that you can leave working.
@@ -21,13 +23,15 @@ use reasonix_proto::Problem;
 /// Goals run in a background daemon, which starts by itself. They go on when you close the
 /// terminal, and pick up where they were after a crash.
 #[derive(Parser)]
-#[command(name = "rx", version, max_term_width = 100, args_conflicts_with_subcommands = true, after_help = AFTER_HELP)]
+#[command(name = "rx", version, max_term_width = 100, after_help = AFTER_HELP)]
 struct Arguments {
     /// Open this workspace's last session, not a new chat
     #[arg(short = 'c', long = "continue")]
     resumes: bool,
     #[command(subcommand)]
     command: Option<Command>,
+    #[command(flatten)]
+    aim: aim::Aim,
 }
 
 const AFTER_HELP: &str = "\
@@ -40,8 +44,12 @@ Start here:
 Exit codes: 0 done, 1 failed, 2 bad usage, 3 waiting for you, 130 interrupted.";
 
 fn main() -> ExitCode {
-    let Arguments { resumes, command } = Arguments::parse();
-    if command.as_ref().is_some_and(Command::is_daemon_run) {
+    let Arguments { resumes, command, aim } = Arguments::parse();
+    if resumes && command.is_some() {
+        Arguments::command().error(ErrorKind::ArgumentConflict, "--continue opens a chat, and takes no command").exit();
+    }
+    aim.take();
+    if command.as_ref().is_some_and(Command::is_daemon_run) && aim::host().is_none() {
         return reasonixd::run();
     }
     if command.is_none() && !tui::is_possible() {
@@ -50,9 +58,15 @@ fn main() -> ExitCode {
         return Exit::Usage.into();
     }
     let work = async {
-        match command {
-            Some(command) => command.run().await,
-            None => tui::run(if resumes { tui::Start::Last } else { tui::Start::New }, commands::folder()?).await,
+        match (command, aim::host()) {
+            (Some(command), Some(host)) if command.is_about_the_machine() => {
+                link::name_host();
+                host.hand_over().await.map(ExitCode::from)
+            }
+            (Some(command), _) => command.run().await.map(ExitCode::from),
+            (None, _) => {
+                tui::run(if resumes { tui::Start::Last } else { tui::Start::New }, None).await.map(ExitCode::from)
+            }
         }
     };
     let runtime = tokio::runtime::Builder::new_current_thread().enable_all().build().map_err(Problem::internal);
@@ -64,7 +78,6 @@ fn main() -> ExitCode {
     });
     exit.unwrap_or_else(|problem| {
         view::complain(&problem.message, Some(&problem.hint));
-        Exit::of_problem(&problem)
+        Exit::of_problem(&problem).into()
     })
-    .into()
 }

@@ -98,6 +98,12 @@ impl TryFrom<String> for RequestId {
 #[serde(transparent)]
 pub struct CallId(pub String);
 
+impl fmt::Display for CallId {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.write_str(&self.0)
+    }
+}
+
 /// Names stored content: the first 128 bits of its BLAKE3 hash, in hex.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Hash, Serialize, Deserialize, JsonSchema)]
 #[serde(into = "String", try_from = "String")]

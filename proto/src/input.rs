@@ -28,6 +28,13 @@ pub struct SlashCommand {
     pub description: String,
 }
 
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize, JsonSchema)]
+pub struct Excerpt {
+    /// Where it is from, such as "src/a.rs#L3:9".
+    pub name: String,
+    pub text: String,
+}
+
 /// What came of a line of input.
 #[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
 pub struct Effect {

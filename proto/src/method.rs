@@ -2,6 +2,7 @@
 
 use std::{collections::BTreeMap, path::PathBuf};
 
+use jiff::Timestamp;
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize, de::DeserializeOwned};
 use serde_json::Value;
@@ -13,7 +14,7 @@ use crate::{
     context::{Fact, FactScope, Hit},
     cost::Bill,
     form::Values,
-    input::{Attention, Effect, SlashCommand, Welcome},
+    input::{Attention, Effect, Excerpt, SlashCommand, Welcome},
     model::{Attachment, ModelInfo, Preset},
     openrpc::Document,
     peer::{Check, Extension, Login, McpServer, Transport},
@@ -21,10 +22,23 @@ use crate::{
     session::BoardChanges,
 };
 
-pub trait Method: Serialize + DeserializeOwned + JsonSchema + Send + 'static {
+pub trait Method: Serialize + DeserializeOwned + JsonSchema + Send + Sync + 'static {
     const NAME: &'static str;
+    const ACCESS: Access;
     type Result: Serialize + DeserializeOwned + JsonSchema + Clone + Send + 'static;
 }
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub enum Access {
+    /// A repeat of the call does no harm.
+    Reads,
+    /// The method also takes [`ONCE`].
+    Changes,
+}
+
+/// The parameter that makes a call safe to repeat: for as long as the daemon runs, it answers a key that it knows
+/// as it did the first time.
+pub const ONCE: &str = "once";
 
 /// The notification that `session.subscribe` leads to.
 pub const EVENT: &str = "session.event";
@@ -33,7 +47,7 @@ pub const EVENT: &str = "session.event";
 pub const MAX_REQUEST: usize = 8 << 20;
 
 macro_rules! methods {
-    ($($(#[$meta:meta])* $name:literal: $params:ident $fields:tt -> $result:ty;)*) => {
+    ($($(#[$meta:meta])* $access:ident $name:literal: $params:ident $fields:tt -> $result:ty;)*) => {
         $(
             $(#[$meta])*
             #[derive(Debug, Clone, Serialize, Deserialize, JsonSchema)]
@@ -42,6 +56,7 @@ macro_rules! methods {
 
             impl Method for $params {
                 const NAME: &'static str = $name;
+                const ACCESS: Access = Access::$access;
                 type Result = $result;
             }
         )*
@@ -54,17 +69,20 @@ macro_rules! methods {
 
 methods! {
     /// This document.
-    "rpc.discover": Discover {} -> Value;
+    Reads "rpc.discover": Discover {} -> Value;
 
     /// The daemon's process, version and socket.
-    "daemon.status": DaemonStatus {} -> Status;
+    Reads "daemon.status": DaemonStatus {} -> Status;
 
     /// Stops the daemon. Work in progress resumes at its next start.
-    "daemon.stop": DaemonStop {} -> Status;
+    Changes "daemon.stop": DaemonStop {} -> Status;
+
+    /// The machines that the user's config names as `hosts`.
+    Reads "host.list": HostList {} -> Vec<String>;
 
     /// Stores a goal and queues it.
     #[derive(Default)]
-    "goal.add": GoalAdd {
+    Changes "goal.add": GoalAdd {
         pub objective: String,
         /// An absolute path. The workspace is its git top level, else the folder itself.
         pub workspace: PathBuf,
@@ -101,17 +119,17 @@ methods! {
     } -> Goal;
 
     /// One goal.
-    "goal.get": GoalGet { pub id: SessionId } -> Goal;
+    Reads "goal.get": GoalGet { pub id: SessionId } -> Goal;
 
     /// The goals of every workspace, oldest first.
-    "goal.list": GoalList {} -> Vec<Goal>;
+    Reads "goal.list": GoalList {} -> Vec<Goal>;
 
     /// Stops a goal where it is, until it is resumed.
-    "goal.pause": GoalPause { pub id: SessionId } -> Goal;
+    Changes "goal.pause": GoalPause { pub id: SessionId } -> Goal;
 
     /// Lets a waiting goal go on.
     #[derive(Default)]
-    "goal.resume": GoalResume {
+    Changes "goal.resume": GoalResume {
         pub id: SessionId,
         /// Replaces the goal's keys and secret-looking variables.
         pub env: Option<Environment>,
@@ -125,11 +143,11 @@ methods! {
     } -> Goal;
 
     /// Abandons a goal. Its changes to files stay.
-    "goal.cancel": GoalCancel { pub id: SessionId } -> Goal;
+    Changes "goal.cancel": GoalCancel { pub id: SessionId } -> Goal;
 
     /// What a goal or a chat has changed.
     #[derive(Default)]
-    "goal.diff": GoalDiff {
+    Reads "goal.diff": GoalDiff {
         pub id: SessionId,
         /// Leave the patch out.
         #[serde(default)]
@@ -141,20 +159,20 @@ methods! {
     } -> Diff;
 
     /// Merges a worktree's changes into the user's checkout, uncommitted, or changes nothing.
-    "goal.apply": GoalApply { pub id: SessionId } -> Settlement;
+    Changes "goal.apply": GoalApply { pub id: SessionId } -> Settlement;
 
     /// Drops a goal's changes, abandoning it if it has not ended.
-    "goal.discard": GoalDiscard { pub id: SessionId } -> Settlement;
+    Changes "goal.discard": GoalDiscard { pub id: SessionId } -> Settlement;
 
     /// Frees old blobs and spent worktrees.
-    "store.gc": StoreGc {
+    Changes "store.gc": StoreGc {
         /// Such as "7d" or "0". The default is the config's `retention_days`.
         pub older_than: Option<String>,
     } -> Freed;
 
     /// Starts a chat.
     #[derive(Default)]
-    "session.create": SessionCreate {
+    Changes "session.create": SessionCreate {
         /// An absolute path. The workspace is its git top level, else the folder itself.
         pub workspace: PathBuf,
         /// The first message, which starts a turn.
@@ -175,19 +193,19 @@ methods! {
     } -> SessionView;
 
     /// One chat or goal.
-    "session.get": SessionGet { pub id: SessionId } -> SessionView;
+    Reads "session.get": SessionGet { pub id: SessionId } -> SessionView;
 
     /// Every chat and goal, oldest first.
-    "session.list": SessionList {} -> Vec<SessionView>;
+    Reads "session.list": SessionList {} -> Vec<SessionView>;
 
     /// Answers as soon as any chat or goal has changed since the cursor.
-    "board.watch": BoardWatch { pub after: Option<String> } -> BoardChanges;
+    Reads "board.watch": BoardWatch { pub after: Option<String> } -> BoardChanges;
 
     /// An image, or other content that an event names, in base 64.
-    "blob.get": BlobGet { pub id: BlobId } -> String;
+    Reads "blob.get": BlobGet { pub id: BlobId } -> String;
 
     /// A page of stored events. An empty page is the end.
-    "session.events": SessionEvents {
+    Reads "session.events": SessionEvents {
         pub id: SessionId,
         /// A seq; 0 for all.
         #[serde(default)]
@@ -196,7 +214,7 @@ methods! {
 
     /// Starts a chat's turn, steers running work, or resumes or reopens a goal.
     #[derive(Default)]
-    "session.say": SessionSay {
+    Changes "session.say": SessionSay {
         pub id: SessionId,
         pub text: String,
         /// Replaces the session's keys and secret-looking variables.
@@ -216,20 +234,20 @@ methods! {
     } -> SessionView;
 
     /// Ends a chat's turn, or pauses a goal.
-    "session.interrupt": SessionInterrupt { pub id: SessionId } -> SessionView;
+    Changes "session.interrupt": SessionInterrupt { pub id: SessionId } -> SessionView;
 
     /// Answers when a goal waits or has ended, or a chat's turn is over.
-    "session.wait": SessionWait {
+    Reads "session.wait": SessionWait {
         pub id: SessionId,
         /// Supplies the keys and secret-looking variables that a restart cost the session.
         pub env: Option<Environment>,
     } -> SessionView;
 
     /// The turns and steps that a session can go back to.
-    "session.points": SessionPoints { pub id: SessionId } -> Vec<Point>;
+    Reads "session.points": SessionPoints { pub id: SessionId } -> Vec<Point>;
 
     /// Takes a session that is not at work back to before a point.
-    "session.rewind": SessionRewind {
+    Changes "session.rewind": SessionRewind {
         pub id: SessionId,
         #[serde(default)]
         pub to: Target,
@@ -241,14 +259,14 @@ methods! {
     } -> RewindReport;
 
     /// Starts a chat that shares a session's history.
-    "session.fork": SessionFork {
+    Changes "session.fork": SessionFork {
         pub id: SessionId,
         /// Leave out what came from this point on.
         pub before: Option<Target>,
     } -> SessionView;
 
     /// Replaces the older part of a conversation with a summary, and answers when that is done.
-    "session.compact": SessionCompact {
+    Changes "session.compact": SessionCompact {
         pub id: SessionId,
         /// What the summary should dwell on.
         pub focus: Option<String>,
@@ -256,36 +274,46 @@ methods! {
         pub env: Option<Environment>,
     } -> SessionView;
     /// The latest events that have every word of a query, in one session or in all.
-    "session.search": SessionSearch { pub query: String, pub id: Option<SessionId>, pub limit: Option<usize> } -> Vec<Hit>;
+    Reads "session.search": SessionSearch { pub query: String, pub id: Option<SessionId>, pub limit: Option<usize> } -> Vec<Hit>;
     /// The whole text of one event.
-    "session.recall": SessionRecall { pub id: SessionId, pub seq: u64 } -> String;
+    Reads "session.recall": SessionRecall { pub id: SessionId, pub seq: u64 } -> String;
 
     /// Acts on what a person typed: a message with its `@file`s, a `/command`, a `!command` or a `#note`.
-    "session.input": SessionInput {
+    Changes "session.input": SessionInput {
         /// Null before there is a session. One is made if the input needs it.
         pub id: Option<SessionId>,
         pub workspace: PathBuf,
         pub text: String,
         #[serde(default)]
         pub images: Vec<Attachment>,
+        /// Text that goes with a message, such as an editor's selection.
+        #[serde(default)]
+        pub excerpts: Vec<Excerpt>,
         pub env: Option<Environment>,
     } -> Effect;
+    /// Gives a session and its subagents a client's own MCP servers, in place of any that were lent before. They
+    /// are never stored, so a restart of the daemon loses them.
+    Changes "session.lend": SessionLend {
+        pub id: SessionId,
+        /// As under `mcpServers` in a `.mcp.json`.
+        pub servers: BTreeMap<String, Value>,
+    } -> SessionView;
     /// The model, mode and slash commands that a new chat in this folder would have.
-    "workspace.get": WorkspaceGet { pub workspace: PathBuf, pub env: Option<Environment> } -> Welcome;
+    Reads "workspace.get": WorkspaceGet { pub workspace: PathBuf, pub env: Option<Environment> } -> Welcome;
     /// The same, as soon as the commands are others than `known`, or else after ten minutes.
-    "workspace.watch": WorkspaceWatch { pub workspace: PathBuf, pub env: Option<Environment>, pub known: Vec<SlashCommand> } -> Welcome;
+    Reads "workspace.watch": WorkspaceWatch { pub workspace: PathBuf, pub env: Option<Environment>, pub known: Vec<SlashCommand> } -> Welcome;
     /// The files and MCP resources whose names best match a few letters, best first.
-    "workspace.files": WorkspaceFiles { pub workspace: PathBuf, pub query: String, pub env: Option<Environment> } -> Vec<String>;
+    Reads "workspace.files": WorkspaceFiles { pub workspace: PathBuf, pub query: String, pub env: Option<Environment> } -> Vec<String>;
     /// What people have lately written in this workspace, oldest first.
-    "workspace.history": WorkspaceHistory { pub workspace: PathBuf } -> Vec<String>;
+    Reads "workspace.history": WorkspaceHistory { pub workspace: PathBuf } -> Vec<String>;
     /// Answers as soon as the goals that wait are others than `known`.
-    "goal.attention": GoalAttention { pub known: Option<Attention> } -> Attention;
+    Reads "goal.attention": GoalAttention { pub known: Option<Attention> } -> Attention;
 
     /// The bill of one session and its subagents, or of all sessions there have been.
-    "cost.get": CostGet { pub id: Option<SessionId> } -> Bill;
+    Reads "cost.get": CostGet { pub id: Option<SessionId> } -> Bill;
 
     /// The configured models, with what the config and their servers state of them.
-    "model.list": ModelList {
+    Reads "model.list": ModelList {
         pub workspace: PathBuf,
         /// For keys and proxies. The default is the daemon's.
         pub env: Option<Environment>,
@@ -294,11 +322,11 @@ methods! {
     } -> Vec<ModelInfo>;
 
     /// Saves `default_model` in the user's config, and gives it as `provider/model`.
-    "model.default": ModelDefault { pub model: String, pub env: Option<Environment> } -> String;
+    Changes "model.default": ModelDefault { pub model: String, pub env: Option<Environment> } -> String;
     /// The providers that `provider.add` needs no address for.
-    "provider.presets": ProviderPresets {} -> Vec<Preset>;
+    Reads "provider.presets": ProviderPresets {} -> Vec<Preset>;
     /// Saves a provider in the user's config, changing one of the same name, and gives its model as `provider/model`.
-    "provider.add": ProviderAdd {
+    Changes "provider.add": ProviderAdd {
         /// A preset's, or one of your own with a `base_url`.
         pub name: String,
         /// "openai", "anthropic" or "responses".
@@ -313,9 +341,9 @@ methods! {
     } -> String;
 
     /// What is remembered for a workspace, global facts included.
-    "memory.list": MemoryList { pub workspace: PathBuf } -> Vec<Fact>;
+    Reads "memory.list": MemoryList { pub workspace: PathBuf } -> Vec<Fact>;
     /// Saves a fact, replacing one of the same name and scope.
-    "memory.add": MemoryAdd {
+    Changes "memory.add": MemoryAdd {
         pub workspace: PathBuf,
         pub text: String,
         /// The default comes from the text.
@@ -326,10 +354,10 @@ methods! {
         pub pinned: bool,
     } -> Fact;
     /// Forgets a fact.
-    "memory.remove": MemoryRemove { pub workspace: PathBuf, pub name: String } -> Fact;
+    Changes "memory.remove": MemoryRemove { pub workspace: PathBuf, pub name: String } -> Fact;
 
     /// The MCP servers that a workspace has, by name.
-    "mcp.list": McpList {
+    Reads "mcp.list": McpList {
         pub workspace: PathBuf,
         pub env: Option<Environment>,
         #[serde(default)]
@@ -339,7 +367,7 @@ methods! {
     } -> Vec<McpServer>;
     /// Saves a server, with a `command` or a `url`, and gives the file that it is in.
     #[derive(Default)]
-    "mcp.add": McpAdd {
+    Changes "mcp.add": McpAdd {
         pub workspace: PathBuf,
         pub name: String,
         /// Save it in the workspace's `.mcp.json`, not in the user's config.
@@ -360,30 +388,30 @@ methods! {
         pub shared: bool,
     } -> PathBuf;
     /// Takes a server out of the file that defines it, and gives that file.
-    "mcp.remove": McpRemove { pub workspace: PathBuf, pub name: String, pub env: Option<Environment> } -> PathBuf;
+    Changes "mcp.remove": McpRemove { pub workspace: PathBuf, pub name: String, pub env: Option<Environment> } -> PathBuf;
     /// The end of what a server has logged since the daemon started.
-    "mcp.logs": McpLogs { pub workspace: PathBuf, pub name: String, pub env: Option<Environment> } -> String;
+    Reads "mcp.logs": McpLogs { pub workspace: PathBuf, pub name: String, pub env: Option<Environment> } -> String;
     /// Begins an OAuth login. The client listens at `redirect_uri`.
-    "mcp.login": McpLogin {
+    Changes "mcp.login": McpLogin {
         pub workspace: PathBuf,
         pub name: String,
         pub env: Option<Environment>,
         pub redirect_uri: String,
     } -> Login;
     /// Ends a login, with the address that the browser was sent back to.
-    "mcp.authorize": McpAuthorize {
+    Changes "mcp.authorize": McpAuthorize {
         pub workspace: PathBuf,
         pub name: String,
         pub env: Option<Environment>,
         pub callback_url: String,
     } -> McpServer;
     /// Deletes a server's stored tokens, and says whether there were any.
-    "mcp.logout": McpLogout { pub workspace: PathBuf, pub name: String, pub env: Option<Environment> } -> bool;
+    Changes "mcp.logout": McpLogout { pub workspace: PathBuf, pub name: String, pub env: Option<Environment> } -> bool;
 
     /// The installed extensions, by name.
-    "ext.list": ExtList {} -> Vec<Extension>;
+    Reads "ext.list": ExtList {} -> Vec<Extension>;
     /// Installs the package in a folder. Its programs then run with the user's full rights, outside the sandbox.
-    "ext.install": ExtInstall {
+    Changes "ext.install": ExtInstall {
         /// An absolute path.
         pub folder: PathBuf,
         /// Use the folder where it is, and make no copy.
@@ -397,15 +425,15 @@ methods! {
         pub dry_run: bool,
     } -> Extension;
     /// Uninstalls an extension. A linked folder stays.
-    "ext.remove": ExtRemove { pub name: String } -> Extension;
+    Changes "ext.remove": ExtRemove { pub name: String } -> Extension;
     /// The end of what its side-cars have logged since the daemon started.
-    "ext.logs": ExtLogs { pub name: String } -> String;
+    Reads "ext.logs": ExtLogs { pub name: String } -> String;
 
     /// What waits for a person, across all sessions.
-    "inbox.list": InboxList {} -> Vec<Request>;
+    Reads "inbox.list": InboxList {} -> Vec<Request>;
 
     /// Lets a call run. The first answer to a request wins.
-    "inbox.approve": InboxApprove {
+    Changes "inbox.approve": InboxApprove {
         pub request: RequestId,
         /// Also save a rule for this exact call in the user's config.
         #[serde(default)]
@@ -415,10 +443,10 @@ methods! {
     } -> Approved;
 
     /// Refuses a call, or declines a question. The model is told the reason.
-    "inbox.deny": InboxDeny { pub request: RequestId, pub reason: Option<String> } -> SessionView;
+    Changes "inbox.deny": InboxDeny { pub request: RequestId, pub reason: Option<String> } -> SessionView;
 
     /// Answers a question.
-    "inbox.answer": InboxAnswer {
+    Changes "inbox.answer": InboxAnswer {
         pub request: RequestId,
         /// For a form, `key=value` words.
         #[serde(default)]
@@ -428,17 +456,17 @@ methods! {
     } -> SessionView;
 
     /// The settings in a workspace's own config that need trust.
-    "trust.get": TrustGet { pub workspace: PathBuf } -> Trust;
+    Reads "trust.get": TrustGet { pub workspace: PathBuf } -> Trust;
 
     /// Trusts those settings as they were shown, or with a null `fingerprint` takes trust back.
-    "trust.set": TrustSet { pub workspace: PathBuf, pub fingerprint: Option<String> } -> Trust;
+    Changes "trust.set": TrustSet { pub workspace: PathBuf, pub fingerprint: Option<String> } -> Trust;
 
     /// Deletes a session that is not at work.
-    "session.remove": SessionRemove { pub id: SessionId } -> SessionView;
+    Changes "session.remove": SessionRemove { pub id: SessionId } -> SessionView;
 
     /// Sends the stored events after a cursor, then live ones, as `session.event` notifications with
     /// no gap and no repeat. The result is the subscription's id.
-    "session.subscribe": SessionSubscribe {
+    Reads "session.subscribe": SessionSubscribe {
         pub id: SessionId,
         /// A seq; 0 for all.
         #[serde(default)]
@@ -446,7 +474,7 @@ methods! {
     } -> u64;
 
     /// Ends a subscription.
-    "session.unsubscribe": SessionUnsubscribe { pub subscription: u64 } -> bool;
+    Reads "session.unsubscribe": SessionUnsubscribe { pub subscription: u64 } -> bool;
 }
 
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize, JsonSchema)]
@@ -454,6 +482,8 @@ pub struct Status {
     pub pid: u32,
     pub version: String,
     pub socket: PathBuf,
+    /// Tells this run of the daemon from others.
+    pub started: Option<Timestamp>,
 }
 
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize, JsonSchema)]

@@ -32,6 +32,8 @@ pub enum ServerScope {
     User,
     Project,
     Extension,
+    /// An editor lent it to one session.
+    Client,
 }
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]

@@ -1,10 +1,6 @@
 //! Joins one WebSocket to one connection to the daemon: a message for each line.
 
-use std::{
-    collections::HashSet,
-    path::PathBuf,
-    sync::{Arc, LazyLock},
-};
+use std::{path::PathBuf, sync::Arc};
 
 use axum::{
     extract::{
@@ -14,14 +10,9 @@ use axum::{
     response::Response,
 };
 use futures_util::{SinkExt, StreamExt, future::BoxFuture};
-use reasonix_proto::{Environment, Problem, VERSION, method::MAX_REQUEST, openrpc};
+use reasonix_proto::{Environment, Problem, VERSION, method::MAX_REQUEST, openrpc, socket::Pipe};
 use serde_json::{Value, json};
-use tokio::io::{AsyncBufReadExt, AsyncRead, AsyncWrite, AsyncWriteExt, BufReader};
-
-/// Carries the daemon's protocol.
-pub trait Pipe: AsyncRead + AsyncWrite + Send + Unpin {}
-
-impl<T: AsyncRead + AsyncWrite + Send + Unpin> Pipe for T {}
+use tokio::io::{AsyncBufReadExt, AsyncWriteExt, BufReader};
 
 /// Connects to the daemon. The argument says whether to start one that a person has stopped.
 pub type Dial = Box<dyn Fn(bool) -> BoxFuture<'static, Result<Box<dyn Pipe>, Problem>> + Send + Sync>;
@@ -29,20 +20,13 @@ pub type Dial = Box<dyn Fn(bool) -> BoxFuture<'static, Result<Box<dyn Pipe>, Pro
 /// The daemon that the app is shown, and what a browser cannot know to tell it.
 pub struct Daemon {
     pub dial: Dial,
+    /// The machine that it is on, if that is another.
+    pub host: Option<String>,
     /// The folder that forms start with.
     pub folder: PathBuf,
     /// For commands and keys. It never goes to the browser. With none, the daemon uses its own.
     pub env: Option<Environment>,
 }
-
-static TAKE_ENV: LazyLock<HashSet<String>> = LazyLock::new(|| {
-    let has_env = |method: &&Value| {
-        method["params"].as_array().is_some_and(|params| params.iter().any(|param| param["name"] == "env"))
-    };
-    let document = openrpc::document();
-    let methods = document["methods"].as_array().into_iter().flatten();
-    methods.filter(has_env).filter_map(|method| Some(method["name"].as_str()?.into())).collect()
-});
 
 pub async fn upgrade(
     State(daemon): State<Arc<Daemon>>,
@@ -54,9 +38,9 @@ pub async fn upgrade(
         // The first message says whether the daemon is there, which a refused upgrade could not tell a page.
         let pipe = (daemon.dial)(starts).await;
         let greeting = match &pipe {
-            Ok(_) => json!({"version": VERSION, "folder": daemon.folder.to_string_lossy()}),
+            Ok(_) => json!({"version": VERSION, "folder": daemon.folder.to_string_lossy(), "host": daemon.host}),
             Err(Problem { code, message, hint }) => {
-                json!({"problem": {"kind": code.name(), "message": message, "hint": hint}})
+                json!({"problem": {"kind": code.name(), "message": message, "hint": hint}, "host": daemon.host})
             }
         };
         match (browser.send(Message::text(greeting.to_string())).await, pipe) {
@@ -97,7 +81,7 @@ async fn relay(browser: WebSocket, pipe: Box<dyn Pipe>, env: Option<&Environment
 /// The request on one line, with the environment if its method takes one. The daemon judges the rest.
 fn line_for(request: &str, env: Option<&Environment>) -> String {
     let Ok(mut request) = serde_json::from_str::<Value>(request) else { return request.replace('\n', " ") + "\n" };
-    if request["method"].as_str().is_some_and(|method| TAKE_ENV.contains(method))
+    if request["method"].as_str().is_some_and(openrpc::takes_env)
         && let Some((Value::Object(params), env)) = request.get_mut("params").zip(env)
     {
         params.insert("env".into(), json!(env));

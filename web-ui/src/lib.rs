@@ -13,7 +13,7 @@ use std::{
 
 use app::App;
 use axum::{Router, middleware, routing::get, serve::ListenerExt};
-pub use bridge::{Daemon, Dial, Pipe};
+pub use bridge::{Daemon, Dial};
 use guard::Guard;
 pub use origin::Origin;
 use reasonix_proto::{Code, Problem};

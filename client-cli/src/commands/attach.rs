@@ -8,7 +8,7 @@ use reasonix_proto::{
 };
 use serde_json::value::RawValue;
 
-use super::{Outcome, folder};
+use super::Outcome;
 use crate::{
     ask::{Terminal, follow_and_answer},
     exit::Exit,
@@ -39,23 +39,23 @@ impl Attach {
 
     pub async fn run(self) -> Outcome {
         let given = self.id.as_ref().map(|id| id.parse()).transpose()?;
-        let mut link = Link::open().await?;
+        let link = Link::open().await?;
         if self.opens_ui() {
             // An id that is wrong is an error like any other, not an empty chat.
             if let Some(id) = given {
                 link.call(SessionGet { id }).await?;
             }
-            return tui::run(given.map_or(Start::Goals, Start::Session), folder()?).await;
+            return tui::run(given.map_or(Start::Goals, Start::Session), Some(link.connection())).await;
         }
         let id = match given {
             Some(id) => id,
             None => choose(link.call(GoalList {}).await?)?,
         };
-        watch(&mut link, id, self.json, None).await
+        watch(&link, id, self.json, None).await
     }
 }
 
-pub async fn watch(link: &mut Link, id: SessionId, json: bool, terminal: Option<Terminal>) -> Outcome {
+pub async fn watch(link: &Link, id: SessionId, json: bool, terminal: Option<Terminal>) -> Outcome {
     let mut transcript = Transcript::new(Stream::Out);
     let show = |update: &Update, raw: &RawValue| if json { print_json(raw) } else { transcript.update(update) };
     let view = follow_and_answer(link, id, 0, terminal.filter(|_| !json), show).await?;

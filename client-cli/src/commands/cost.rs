@@ -52,7 +52,7 @@ fn print(bill: &Bill) {
     for (title, lines) in [("SESSION", &bill.sessions), ("DAY", &bill.days), ("MODEL", &bill.models)] {
         out!("");
         let header = [title, "REQUESTS", "IN", "CACHED", "OUT", "COST", "CACHE SAVED", "PRUNING SAVED"];
-        table::print(header, latest(lines).iter().map(row));
+        table::print(&header, latest(lines).iter().map(row));
         note_left_out(lines.len());
     }
     if !bill.misses.is_empty() {
@@ -68,7 +68,7 @@ fn print(bill: &Bill) {
                 ),
             ]
         });
-        table::print(["CACHE MISS", "SESSION", "TOKENS", "CAUSE"], rows);
+        table::print(&["CACHE MISS", "SESSION", "TOKENS", "CAUSE"], rows);
         note_left_out(bill.misses.len());
     }
 }

@@ -17,7 +17,7 @@ use tokio::time::{sleep, timeout};
 use super::{Format, Outcome};
 use crate::{
     exit::Exit,
-    link::{self, platform},
+    link::{self, Connection, Machine, Prompts, Start, platform},
     view::{self, Stream, text},
 };
 
@@ -51,22 +51,21 @@ pub enum Command {
 impl Command {
     pub async fn run(self) -> Outcome {
         let places = Places::find()?;
+        let start = async || Machine::Local(places.clone()).dial(Start::Always, Prompts::Allowed).await;
         match self {
-            Self::Start(format) => show(&link::reach(&places).await?.1, format),
+            Self::Start(format) => show(&start().await?.status, format),
             Self::Stop => {
                 out!("{}", if stop(&places).await? { "stopped" } else { "no daemon is running" });
                 Ok(Exit::Done)
             }
             Self::Restart(format) => {
                 stop(&places).await?;
-                show(&link::reach(&places).await?.1, format)
+                show(&start().await?.status, format)
             }
             Self::Status(format) => {
                 let hint = "Start it with `rx daemon start`; any command that needs it does so too.";
-                let client = link::find(&places)
-                    .await?
-                    .ok_or_else(|| Problem::new(Code::Unreachable, "no daemon is running", hint))?;
-                show(&link::status(&client).await?, format)
+                let none = || Problem::new(Code::Unreachable, "no daemon is running", hint);
+                show(&find(&places).await?.ok_or_else(none)?.status, format)
             }
             Self::Logs { lines, follow, format } => logs(&places, lines, follow, format).await,
             Self::Run => unreachable!("main hands this to the daemon before a runtime starts"),
@@ -91,13 +90,16 @@ fn show(status: &Status, format: Format) -> Outcome {
     Ok(Exit::Done)
 }
 
+async fn find(places: &Places) -> Result<Option<Connection>, Problem> {
+    match Machine::Local(places.clone()).dial(Start::Never, Prompts::Allowed).await {
+        Err(problem) if problem.code == Code::Stopping => Ok(None),
+        line => Ok(Some(line?.into())),
+    }
+}
+
 /// Returns once it is gone, saying whether there was one.
 async fn stop(places: &Places) -> Result<bool, Problem> {
-    let Some(client) = link::find(places).await? else { return Ok(false) };
-    let status = match link::status(&client).await {
-        Err(problem) if problem.code == Code::Unreachable => return Ok(false),
-        status => status?,
-    };
+    let Some(Connection { client, status }) = find(places).await? else { return Ok(false) };
     // Whatever another version makes of the request, it knows the signal.
     if client.call(DaemonStop {}).await.is_err_and(|problem| problem.code != Code::Unreachable) {
         platform::terminate(status.pid);

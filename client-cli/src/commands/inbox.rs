@@ -49,8 +49,10 @@ impl Inbox {
     pub async fn run(self) -> Outcome {
         let link = Link::open().await?;
         let requests = link.call(InboxList {}).await?;
-        let mut shown: Vec<String> =
-            requests.iter().map(|each| format!("{}  {DIM}{}{DIM:#}", request::describe(each), each.hint())).collect();
+        let mut shown: Vec<String> = requests
+            .iter()
+            .map(|each| format!("{}  {DIM}{}{DIM:#}", request::describe(each), view::text::hint(&each.hint())))
+            .collect();
         let is_stuck = |goal: &Goal| matches!(goal.standing, Standing::Waiting(_)) && goal.overview.request.is_none();
         shown.extend(link.call(GoalList {}).await?.iter().filter(|goal| is_stuck(goal)).map(report::status));
         match shown.is_empty() {

@@ -116,5 +116,5 @@ fn list(facts: &[Fact]) {
         );
         [plain(one_line(&fact.name, 100)), plain(scope), plain(fact.saved), plain(&fact.description)]
     };
-    table::print(["NAME", "SCOPE", "SAVED", "DESCRIPTION"], facts.iter().map(row));
+    table::print(&["NAME", "SCOPE", "SAVED", "DESCRIPTION"], facts.iter().map(row));
 }

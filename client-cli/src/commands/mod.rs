@@ -12,6 +12,7 @@ mod mcp;
 mod memory;
 mod models;
 mod rewind;
+mod rpc;
 mod run;
 mod say;
 mod session;
@@ -29,7 +30,7 @@ use reasonix_proto::{Code, Problem, SessionId, authority::Mode, method::MAX_REQU
 pub use session::{export, history};
 use tokio::io::AsyncReadExt;
 
-use crate::{exit::Exit, view::Stream};
+use crate::{exit::Exit, link::aim::folder, view::Stream};
 
 type Outcome = Result<Exit, Problem>;
 
@@ -54,6 +55,9 @@ pub enum Command {
     Gc(gc::Gc),
     Web(web::Web),
     Desktop(desktop::Desktop),
+    /// Speak the Agent Client Protocol on stdin and stdout, for Zed, JetBrains, Neovim and Emacs
+    Acp,
+    Rpc(rpc::Rpc),
     /// List, read, search, export and remove chats and goals
     #[command(subcommand)]
     Session(session::Command),
@@ -65,6 +69,11 @@ pub enum Command {
 impl Command {
     pub fn is_daemon_run(&self) -> bool {
         matches!(self, Self::Daemon(daemon::Command::Run))
+    }
+
+    /// Whether it works on a machine's own files and processes, and not only through its daemon.
+    pub fn is_about_the_machine(&self) -> bool {
+        matches!(self, Self::Daemon(_) | Self::Ext(_))
     }
 
     pub async fn run(self) -> Outcome {
@@ -89,6 +98,8 @@ impl Command {
                 Self::Gc(command) => command.run().await,
                 Self::Web(command) => command.run().await,
                 Self::Desktop(command) => command.run().await,
+                Self::Acp => crate::acp::serve().await,
+                Self::Rpc(command) => command.run().await,
                 Self::Trust(command) => command.run().await,
                 Self::Session(command) => command.run().await,
                 Self::Daemon(command) => command.run().await,
@@ -185,10 +196,4 @@ async fn text(words: Vec<String>) -> Result<String, Problem> {
     read.map_err(|error| unreadable(error.to_string()))?;
     let text = String::from_utf8(bytes).map_err(|error| unreadable(error.to_string()))?;
     Ok(text.trim_start_matches('\u{feff}').trim_end().into())
-}
-
-pub fn folder() -> Result<PathBuf, Problem> {
-    std::env::current_dir().map_err(|error| {
-        Problem::new(Code::NotFound, format!("cannot tell the current folder: {error}"), "Change to one that exists.")
-    })
 }

@@ -2,12 +2,12 @@
 
 use clap::Args;
 use reasonix_proto::{
-    environment,
     method::ModelList,
     model::{ModelInfo, Stated, Tariff},
 };
 
 use super::{Format, Outcome, folder};
+use crate::link::aim::environment;
 use crate::{
     exit::Exit,
     link::Link,
@@ -32,16 +32,14 @@ pub struct Models {
 
 impl Models {
     pub async fn run(self) -> Outcome {
-        let models = Link::open()
-            .await?
-            .call(ModelList { workspace: folder()?, env: Some(environment()), only: self.only })
-            .await?;
+        let models =
+            Link::open().await?.call(ModelList { workspace: folder()?, env: environment(), only: self.only }).await?;
         if self.format.json {
             view::json(&models);
         } else if models.is_empty() {
             out!("That server lists no models. Check that it is running.");
         } else {
-            table::print(["MODEL", "WINDOW", "PER MILLION: HIT/IN/OUT", "IMAGES", ""], models.iter().map(row));
+            table::print(&["MODEL", "WINDOW", "PER MILLION: HIT/IN/OUT", "IMAGES", ""], models.iter().map(row));
             models.iter().filter_map(|model| model.problem.as_deref()).for_each(view::warn);
         }
         Ok(Exit::Done)

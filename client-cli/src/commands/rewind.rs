@@ -107,7 +107,7 @@ fn list(points: &[Point]) {
             Some(step) => [plain(""), plain(step), plain(files), plain(&point.label)],
         }
     };
-    table::print(["TURN", "STEP", "CHANGED", "WHAT"], points.iter().map(row));
+    table::print(&["TURN", "STEP", "CHANGED", "WHAT"], points.iter().map(row));
 }
 
 fn print(report: &RewindReport, is_plan: bool) {

@@ -4,7 +4,6 @@ use clap::Args;
 use reasonix_proto::{
     EventKind, SessionId, SessionView,
     authority::RequestKind,
-    environment,
     event::TurnEndReason,
     live::{Delta, Update},
     method::{SessionCreate, SessionGet, SessionInterrupt, SessionSay},
@@ -13,6 +12,7 @@ use serde_json::value::RawValue;
 use tokio::signal::ctrl_c;
 
 use super::{Extras, Outcome, Permissions, attach, folder, text};
+use crate::link::aim::environment;
 use crate::{
     ask::{Terminal, follow_and_answer},
     exit::Exit,
@@ -53,7 +53,7 @@ impl Run {
     pub async fn run(self) -> Outcome {
         let json = self.json;
         let terminal = Terminal::find(self.task == ["-"]).filter(|_| !json);
-        let (mut link, id, after) = tokio::select! {
+        let (link, id, after) = tokio::select! {
             biased;
             Ok(()) = ctrl_c() => return Ok(Exit::Interrupted),
             begun = self.begin(terminal.is_none()) => begun?,
@@ -65,7 +65,7 @@ impl Run {
             biased;
             // A second Ctrl-C leaves without waiting for the turn to end.
             Ok(()) = interrupt_on_ctrl_c(id) => return Ok(Exit::Interrupted),
-            view = follow_and_answer(&mut link, id, after, terminal, show) => view?,
+            view = follow_and_answer(&link, id, after, terminal, show) => view?,
         };
         progress.finish(&view, json);
         Ok(Exit::of_session(&view))
@@ -73,7 +73,7 @@ impl Run {
 
     /// Starts the turn, and returns the seq that it comes after.
     async fn begin(self, unattended: bool) -> Result<(Link, SessionId, u64), reasonix_proto::Problem> {
-        let (text, env) = (text(self.task).await?, Some(environment()));
+        let (text, env) = (text(self.task).await?, environment());
         let session: Option<SessionId> = self.session.map(|id| id.parse()).transpose()?;
         let (permission_mode, unattended) = (self.permissions.permission_mode, Some(unattended));
         let (images, Extras { effort, plan, .. }, model) = (self.extras.images()?, self.extras, self.model);

@@ -1,9 +1,10 @@
 //! `rx say`.
 
 use clap::Args;
-use reasonix_proto::{SessionView, environment, method::SessionSay};
+use reasonix_proto::{SessionView, method::SessionSay};
 
 use super::{Extras, Format, Outcome, Target, text};
+use crate::link::aim::environment;
 use crate::{
     exit::Exit,
     link::Link,
@@ -39,7 +40,7 @@ impl Say {
         let say = SessionSay {
             id,
             text,
-            env: Some(environment()),
+            env: environment(),
             model: self.model,
             keep_model: self.keep,
             effort,
@@ -53,7 +54,9 @@ impl Say {
                 out!("Kept for when it goes on.\n{}", report::status(&goal))
             }
             SessionView::Goal(goal) => out!("{}", report::status(&goal)),
-            SessionView::Chat(_) => out!("session {id} is at work; `rx attach {id}` shows it"),
+            SessionView::Chat(_) => {
+                out!("{}", view::text::hint(&format!("session {id} is at work; `rx attach {id}` shows it")))
+            }
         }
         Ok(Exit::Done)
     }

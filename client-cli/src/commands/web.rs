@@ -1,17 +1,13 @@
 //! `rx web`.
 
 use clap::Args;
-use reasonix_proto::{
-    Code, Problem, environment,
-    method::SessionGet,
-    socket::{self, Places},
-};
-use reasonix_web::{Daemon, Origin, Pipe, Port, Server};
+use reasonix_proto::{Problem, method::SessionGet};
+use reasonix_web::{Daemon, Origin, Port, Server};
 
 use super::{Outcome, folder};
 use crate::{
     exit::Exit,
-    link::{self, Link},
+    link::{Host, Link, Machine, Prompts, Start, aim},
     view::{self, Stream},
 };
 
@@ -67,21 +63,12 @@ impl Page {
     }
 }
 
-/// This machine's daemon, as `rx` in this folder would use it.
+/// The daemon as `rx` in this folder would use it.
 pub fn daemon() -> Result<Daemon, Problem> {
-    let places = Places::find()?;
-    let dial = Box::new(move |starts| Box::pin(dial(places.clone(), starts)) as _);
-    Ok(Daemon { dial, folder: folder()?, env: Some(environment()) })
-}
-
-async fn dial(places: Places, starts: bool) -> Result<Box<dyn Pipe>, Problem> {
-    // Only a crash leaves the socket behind. A daemon that a person stopped stays so until they want it.
-    if !starts && !places.socket.exists() {
-        return Err(Problem::new(Code::Stopping, "the daemon is stopped", "Goals go on when it starts again."));
-    }
-    link::reach(&places).await?;
-    let pipe = socket::connect(&places.socket).await.map_err(|error| {
-        Problem::new(Code::Unreachable, format!("cannot connect to the daemon: {error}"), "See `rx daemon logs`.")
-    })?;
-    Ok(Box::new(pipe))
+    let machine = Machine::aimed_at()?;
+    let dial = Box::new(move |starts| {
+        let (machine, when) = (machine.clone(), if starts { Start::Always } else { Start::AfterCrash });
+        Box::pin(async move { Ok(machine.dial(when, Prompts::Allowed).await?.pipe) }) as _
+    });
+    Ok(Daemon { dial, host: aim::host().map(Host::to_string), folder: folder()?, env: aim::environment() })
 }

@@ -1,103 +1,183 @@
-//! The connection to the daemon, which is started when none runs.
+//! The connection to the daemon, here or on another machine, which comes back by itself.
 
+pub mod aim;
+mod local;
+mod machine;
 #[cfg(unix)]
 #[path = "unix.rs"]
 pub mod platform;
+mod ssh;
 
 use std::{
-    fs::File,
-    io::{self, ErrorKind, Read},
-    ops::Deref,
-    process::{Child, Command, Stdio},
+    sync::{Arc, Mutex, PoisonError},
     time::{Duration, Instant},
 };
 
+pub use machine::{Line, Machine, Start};
 use reasonix_proto::{
     Code, Problem, VERSION,
-    method::{DaemonStatus, Status},
-    socket::{Client, Places, create_private_dir},
+    method::{Access, Method, Status},
+    socket::Client,
 };
+pub use ssh::{Host, Prompts};
 use tokio::time::sleep;
 
-use crate::view;
+use crate::view::{self, DIM, Stream};
 
-const START_TIMEOUT: Duration = Duration::from_secs(30);
 /// How long a daemon that was stopped gets to come back, in case it is being restarted.
 const RESTART_WINDOW: Duration = Duration::from_secs(5);
+/// How long a single request waits for a dropped link. What follows a session waits for as long as it takes.
+const DROP_WINDOW: Duration = Duration::from_secs(120);
+const LONGEST_PAUSE: Duration = Duration::from_secs(5);
 
-pub struct Link {
-    client: Client,
-    places: Places,
+/// Where a link may speak.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum Voice {
+    /// On stderr, and `ssh` on the terminal.
+    Aloud,
+    Silent,
 }
 
-impl Deref for Link {
-    type Target = Client;
+pub struct Link {
+    machine: Machine,
+    voice: Voice,
+    now: Mutex<Connection>,
+    /// Held by whoever is making the next connection.
+    mending: tokio::sync::Mutex<()>,
+}
 
-    fn deref(&self) -> &Client {
-        &self.client
+#[derive(Clone)]
+pub struct Connection {
+    pub client: Arc<Client>,
+    pub status: Status,
+}
+
+impl From<Line> for Connection {
+    fn from(Line { pipe, status }: Line) -> Self {
+        Self { client: Arc::new(Client::over(pipe)), status }
     }
 }
 
 impl Link {
     pub async fn open() -> Result<Self, Problem> {
-        let places = Places::find()?;
-        let (client, status) = reach(&places).await?;
-        if status.version != VERSION {
-            view::warn(&version_mismatch(&status.version));
+        let machine = Machine::aimed_at()?;
+        let line = machine.dial(Start::Always, Prompts::Allowed).await?;
+        name_host();
+        if line.status.version != VERSION {
+            view::warn(&version_mismatch(&line.status.version));
         }
-        Ok(Self { client, places })
+        Ok(Self::over(machine, line.into(), Voice::Aloud))
+    }
+
+    pub fn over(machine: Machine, connection: Connection, voice: Voice) -> Self {
+        Self { machine, voice, now: Mutex::new(connection), mending: Default::default() }
+    }
+
+    pub fn connection(&self) -> Connection {
+        self.now.lock().unwrap_or_else(PoisonError::into_inner).clone()
+    }
+
+    pub fn client(&self) -> Arc<Client> {
+        self.connection().client
+    }
+
+    /// A request whose link to another machine drops is sent again, and takes effect once.
+    pub async fn call<M: Method>(&self, params: M) -> Result<M::Result, Problem> {
+        let mut now = self.connection();
+        if !now.client.is_open() {
+            now = self.reconnect(&now, Start::Always, DROP_WINDOW).await?;
+        }
+        let Machine::Remote(host) = &self.machine else { return now.client.call_once(&params, None).await };
+        let once = (M::ACCESS == Access::Changes).then(|| format!("{:032x}", fastrand::u128(..)));
+        let in_doubt = |why: &str| {
+            let message = format!("the link to {host} dropped and {why}, so this may or may not have been done");
+            Problem::new(Code::Unreachable, message, "Look with `rx session list` before you try again.")
+        };
+        loop {
+            match now.client.call_once(&params, once.as_deref()).await {
+                Err(problem) if problem.code == Code::Unreachable => {}
+                result => return result,
+            }
+            now = match (self.reconnect(&now, Start::AfterCrash, DROP_WINDOW).await, &once) {
+                (Ok(next), Some(_)) if next.status.started != now.status.started => {
+                    return Err(in_doubt("its daemon has restarted"));
+                }
+                (Err(_), Some(_)) => return Err(in_doubt("has not come back")),
+                (next, _) => next?,
+            };
+        }
     }
 
     /// Runs a request that is safe to repeat, until it gets through. A daemon that crashes is started
     /// again; one that a person stopped is not.
-    pub async fn persist<T>(
-        &mut self,
-        mut request: impl AsyncFnMut(&Client) -> Result<T, Problem>,
+    pub async fn persist<T, Work: Future<Output = Result<T, Problem>>>(
+        &self,
+        mut request: impl FnMut(Arc<Client>) -> Work,
     ) -> Result<T, Problem> {
         loop {
-            match request(&self.client).await {
-                Err(problem) if matches!(problem.code, Code::Unreachable | Code::Stopping) => {
-                    self.reconnect(problem).await?
-                }
+            let now = self.connection();
+            match request(now.client.clone()).await {
+                Err(problem) => self.recover(&now, problem).await?,
                 result => return result,
             }
         }
     }
 
-    async fn reconnect(&mut self, problem: Problem) -> Result<(), Problem> {
-        if problem.code == Code::Stopping {
-            self.client.closed().await;
+    /// Returns when what failed on this connection may be tried again, or else with why not.
+    pub async fn recover(&self, used: &Connection, problem: Problem) -> Result<(), Problem> {
+        match problem.code {
+            Code::Stopping => used.client.closed().await,
+            Code::Unreachable => sleep(Duration::from_millis(10)).await,
+            _ => return Err(problem),
         }
-        let began = Instant::now();
-        self.client = loop {
-            sleep(Duration::from_millis(50)).await;
-            match find(&self.places).await? {
-                Some(client) => break client,
-                // Only a crash leaves the socket behind.
-                None if self.places.socket.exists() => break start(&self.places).await?,
-                None if began.elapsed() > RESTART_WINDOW => return Err(problem),
-                None => {}
+        // A subscriber that fell behind is dropped by a connection that is still good.
+        if used.client.is_open() {
+            Ok(())
+        } else {
+            self.reconnect(used, Start::AfterCrash, Duration::MAX).await.map(drop)
+        }
+    }
+
+    async fn reconnect(&self, broken: &Connection, when: Start, patience: Duration) -> Result<Connection, Problem> {
+        let _turn = self.mending.lock().await;
+        let now = self.connection();
+        if !Arc::ptr_eq(&now.client, &broken.client) {
+            return Ok(now);
+        }
+        let (host, prompts) = match (&self.machine, self.voice) {
+            (Machine::Remote(host), Voice::Aloud) => (Some(host), Prompts::Allowed),
+            _ => (None, Prompts::Forbidden),
+        };
+        host.iter().for_each(|host| view::warn(&format!("{}. Reconnecting…", dropped(host))));
+        let (began, is_remote) = (Instant::now(), matches!(self.machine, Machine::Remote(_)));
+        let next: Connection = loop {
+            sleep((began.elapsed() / 4).clamp(Duration::from_millis(50), LONGEST_PAUSE)).await;
+            match self.machine.dial(when, prompts).await {
+                Ok(line) => break line.into(),
+                Err(problem) if problem.code == Code::Stopping && began.elapsed() < RESTART_WINDOW => {}
+                Err(problem) if problem.code == Code::Unreachable && is_remote && began.elapsed() < patience => {}
+                Err(problem) => return Err(problem),
             }
         };
-        Ok(())
+        host.iter().for_each(|host| Stream::Err.put(&format!("{DIM}the link to {host} is back{DIM:#}\n")));
+        *self.now.lock().unwrap_or_else(PoisonError::into_inner) = next.clone();
+        Ok(next)
     }
 }
 
-/// A daemon that answers, started if need be.
-pub async fn reach(places: &Places) -> Result<(Client, Status), Problem> {
-    // One that is on its way out still takes the connection.
-    if let Some(client) = find(places).await? {
-        match status(&client).await {
-            Err(problem) if problem.code == Code::Unreachable => sleep(Duration::from_millis(20)).await,
-            result => return Ok((client, result?)),
-        }
-    }
-    let client = start(places).await?;
-    status(&client).await.map(|status| (client, status))
+/// Says, once, that what follows is about another machine.
+pub fn name_host() {
+    static SAID: std::sync::Once = std::sync::Once::new();
+    SAID.call_once(|| aim::host().iter().for_each(|host| Stream::Err.put(&format!("{DIM}on {host}{DIM:#}\n"))));
 }
 
-pub async fn status(client: &Client) -> Result<Status, Problem> {
-    tokio::time::timeout(START_TIMEOUT, client.call(DaemonStatus {})).await.map_err(|_| no_answer())?
+pub fn dropped(host: &Host) -> String {
+    format!("the link to {host} dropped. Its work goes on")
+}
+
+pub fn stopped() -> Problem {
+    let hint = "Its work resumes when it next starts, as it does for any `rx` command.";
+    Problem::new(Code::Stopping, "the daemon was stopped", hint)
 }
 
 pub fn no_answer() -> Problem {
@@ -106,82 +186,9 @@ pub fn no_answer() -> Problem {
 }
 
 pub fn version_mismatch(running: &str) -> String {
-    format!("the daemon is version {running} and rx is {VERSION}. `rx daemon restart` replaces it, and no work is lost")
-}
-
-/// The running daemon, if there is one.
-pub async fn find(places: &Places) -> Result<Option<Client>, Problem> {
-    loop {
-        match Client::connect(&places.socket).await {
-            Ok(client) => return Ok(Some(client)),
-            Err(error) => match error.kind() {
-                ErrorKind::NotFound
-                | ErrorKind::NotADirectory
-                | ErrorKind::ConnectionRefused
-                | ErrorKind::ConnectionReset => {
-                    return Ok(None);
-                }
-                // Its backlog is full.
-                ErrorKind::WouldBlock => sleep(Duration::from_millis(10)).await,
-                _ => {
-                    let message = format!("cannot connect to {}: {error}", places.socket.display());
-                    return Err(Problem::new(
-                        Code::Unreachable,
-                        message,
-                        "Each user needs a REASONIX_HOME of their own.",
-                    ));
-                }
-            },
-        }
-    }
-}
-
-async fn start(places: &Places) -> Result<Client, Problem> {
-    let failed = |error: io::Error| {
-        let message = format!("cannot start the daemon in {}: {error}", places.data.display());
-        Problem::new(Code::Unreachable, message, "Fix that folder, or set REASONIX_HOME to one that you can write to.")
+    let remedy = match aim::host() {
+        Some(host) => format!("Once {host} has this version, `rx daemon restart` replaces it"),
+        None => "`rx daemon restart` replaces it".into(),
     };
-    create_private_dir(&places.data).map_err(failed)?;
-    // The daemon's own lock is what makes it the only one. This one spares racing clients from each starting a loser.
-    let turn = File::create(places.data.join("start.lock")).map_err(failed)?;
-    let (began, mut daemon) = (Instant::now(), None::<Child>);
-    while began.elapsed() < START_TIMEOUT {
-        let our_turn = daemon.is_none() && !matches!(turn.try_lock(), Err(std::fs::TryLockError::WouldBlock));
-        let ended = daemon.as_mut().is_some_and(|daemon| matches!(daemon.try_wait(), Ok(Some(_))));
-        if let Some(client) = find(places).await? {
-            // Under a client that stays, a daemon that has ended would otherwise still seem to exist.
-            daemon.into_iter().for_each(|mut daemon| drop(std::thread::spawn(move || daemon.wait())));
-            return Ok(client);
-        }
-        match daemon.take_if(|_| ended) {
-            Some(daemon) => return Err(last_words(daemon)),
-            None if our_turn => daemon = Some(spawn(places).map_err(failed)?),
-            None => {}
-        }
-        sleep(Duration::from_millis(2).max(began.elapsed() / 50)).await;
-    }
-    let message = format!("the daemon did not answer within {} s", START_TIMEOUT.as_secs());
-    Err(Problem::new(Code::Unreachable, message, "See `rx daemon logs`, or watch it start with `rx daemon run`."))
-}
-
-fn spawn(places: &Places) -> io::Result<Child> {
-    let mut command = Command::new(std::env::current_exe()?);
-    command.args(["daemon", "run"]).envs(places.home.iter().map(|home| ("REASONIX_HOME", home)));
-    // The daemon does not stay in this folder.
-    command.envs(
-        ["SSL_CERT_FILE", "SSL_CERT_DIR"]
-            .into_iter()
-            .filter_map(|name| Some((name, std::path::absolute(std::env::var_os(name)?).ok()?))),
-    );
-    command.stdin(Stdio::null()).stdout(Stdio::null()).stderr(Stdio::piped());
-    platform::detach(&mut command);
-    command.spawn()
-}
-
-fn last_words(daemon: Child) -> Problem {
-    let mut said = String::new();
-    let _ = daemon.stderr.map(|mut stderr| stderr.read_to_string(&mut said));
-    let line = |label| said.lines().find_map(|line| line.strip_prefix(label));
-    let message = line("error: ").unwrap_or("the daemon ended as it started");
-    Problem::new(Code::Unreachable, message, line("hint: ").unwrap_or("See `rx daemon logs`."))
+    format!("the daemon is version {running} and rx is {VERSION}. {remedy}, and no work is lost")
 }

@@ -1,8 +1,9 @@
-//! Starts and signals the daemon on Unix.
+//! Starts and signals the daemon and `ssh` on Unix.
 #![allow(unsafe_code)]
 
 use std::{os::unix::process::CommandExt, process::Command};
 
+use rustix::event::{PollFd, PollFlags, Timespec, poll};
 use rustix::process::{Pid, Signal, kill_process, setsid, test_kill_process};
 
 /// Leaves the daemon nothing of this client's: not its terminal, its folder or its open files.
@@ -19,6 +20,24 @@ pub fn detach(command: &mut Command) {
     };
     // SAFETY: between fork and exec, `leave` makes only system calls.
     unsafe { command.arg0("reasonixd").current_dir("/").pre_exec(leave) };
+}
+
+/// A Ctrl-C is for `rx`, which may need the link to pass it on.
+pub fn ignore_interrupts(command: &mut Command) {
+    // SAFETY: `signal` may be called between fork and exec, and no handler is installed.
+    unsafe {
+        command.pre_exec(|| {
+            libc::signal(libc::SIGINT, libc::SIG_IGN);
+            Ok(())
+        })
+    };
+}
+
+/// Whether nobody reads this process's output any more.
+pub fn has_lost_reader() -> bool {
+    let stdout = std::io::stdout();
+    let mut watched = [PollFd::new(&stdout, PollFlags::empty())];
+    poll(&mut watched, Some(&Timespec::default())).is_ok_and(|ready| ready > 0)
 }
 
 pub fn terminate(pid: u32) {

@@ -5,7 +5,6 @@ use std::{collections::HashSet, path::PathBuf, sync::Arc, time::Instant};
 use reasonix_proto::{
     Code, EventKind, Goal, Problem, RequestId, SessionId, SessionView, Standing, VERSION,
     authority::Request,
-    environment,
     input::{Effect, Show, SlashCommand, Welcome},
     live::Update,
     method::{
@@ -18,14 +17,15 @@ use super::{
     Start,
     cell::Cell,
     composer::Composer,
-    daemon::{Daemon, Following},
+    daemon::{Daemon, Following, Loss},
     form::Filling,
     pages::{Page, board::Board, pager::Pager, picker::Picker, rewind::Rewind},
     row::{ACCENT, ALERT, BAD, DIM},
     transcript::Transcript,
 };
+use crate::link::aim::environment;
 use crate::{
-    link::version_mismatch,
+    link::{Connection, version_mismatch},
     view::{report, text},
 };
 
@@ -85,7 +85,7 @@ pub struct App {
     pub flash: Option<String>,
     pub errand: Option<Errand>,
     pub last_escape: Option<Instant>,
-    pub is_lost: bool,
+    pub lost: Option<Loss>,
     /// Inputs that are yet to be sent, the first of them perhaps on its way.
     outbox: Vec<String>,
     is_sending: bool,
@@ -116,7 +116,7 @@ impl App {
             errand,
             last_escape,
             outbox,
-            is_lost: false,
+            lost: None,
             filling: Filling::default(),
             is_sending: false,
             start: Some(start),
@@ -146,7 +146,7 @@ impl App {
             SessionView::Chat(chat) => chat.working && self.request().is_none(),
         };
         let runs_typed = self.chat.transcript.running.iter().any(|action| action.call.name == "!");
-        self.daemon.client.is_some()
+        self.daemon.connection.is_some()
             && (runs_typed
                 || self.chat.view.as_ref().is_some_and(|view| is_working(view) || view.overview().context.compacting))
     }
@@ -155,16 +155,16 @@ impl App {
         let mut letters = problem.message.chars();
         let message: String = letters.next().into_iter().flat_map(char::to_uppercase).chain(letters).collect();
         match self.pages.is_empty() {
-            true => self.chat.transcript.note(BAD, format!("{message}. {}", problem.hint)),
-            false => self.flash = Some(format!("{message}. {}", problem.hint)),
+            true => self.chat.transcript.note(BAD, format!("{message}. {}", text::hint(&problem.hint))),
+            false => self.flash = Some(format!("{message}. {}", text::hint(&problem.hint))),
         }
     }
 
-    pub fn connected(&mut self, client: Arc<Client>, version: &str) {
-        (self.daemon.client, self.is_lost, self.refreshing) = (Some(client), false, None);
-        if version != VERSION {
-            self.chat.transcript.note(ALERT, version_mismatch(version));
+    pub fn connected(&mut self, connection: Connection) {
+        if connection.status.version != VERSION {
+            self.chat.transcript.note(ALERT, text::hint(&version_mismatch(&connection.status.version)));
         }
+        (self.daemon.connection, self.lost, self.refreshing) = (Some(connection), None, None);
         self.follow();
         self.refresh();
         match self.start.take() {
@@ -177,8 +177,8 @@ impl App {
         self.send_next();
     }
 
-    pub fn disconnected(&mut self) {
-        (self.daemon.client, self.chat.following, self.is_lost) = (None, None, true);
+    pub fn disconnected(&mut self, loss: Loss) {
+        (self.daemon.connection, self.chat.following, self.lost) = (None, None, Some(loss));
     }
 
     pub fn attend(&mut self, waiting: Vec<SessionId>) {
@@ -188,8 +188,12 @@ impl App {
 
     /// Learns the workspace's commands, and the first time also its model and its history.
     pub fn greet(&mut self) {
-        self.daemon.call(WorkspaceGet { workspace: self.workspace(), env: Some(environment()) }, |app, welcome| {
+        self.daemon.call(WorkspaceGet { workspace: self.workspace(), env: environment() }, |app, welcome| {
             app.composer.commands.clone_from(&welcome.commands);
+            // The folder that it was started in may be below its workspace, or be relative.
+            if app.chat.view.is_none() {
+                app.folder.clone_from(&welcome.workspace);
+            }
             if app.watched.insert(welcome.workspace.clone()) {
                 app.watch_commands(welcome.workspace.clone(), welcome.commands.clone());
             }
@@ -205,19 +209,15 @@ impl App {
     }
 
     fn watch_commands(&mut self, workspace: PathBuf, known: Vec<SlashCommand>) {
-        self.daemon.ask(
-            WorkspaceWatch { workspace: workspace.clone(), env: Some(environment()), known },
-            |app, welcome| {
-                // The folder of a new chat may be below its workspace.
-                match welcome.ok().filter(|welcome| app.workspace().starts_with(&welcome.workspace)) {
-                    Some(Welcome { commands, .. }) => {
-                        app.composer.commands.clone_from(&commands);
-                        app.watch_commands(workspace, commands);
-                    }
-                    None => drop(app.watched.remove(&workspace)),
+        self.daemon.ask(WorkspaceWatch { workspace: workspace.clone(), env: environment(), known }, |app, welcome| {
+            match welcome.ok().filter(|welcome| app.workspace() == welcome.workspace) {
+                Some(Welcome { commands, .. }) => {
+                    app.composer.commands.clone_from(&commands);
+                    app.watch_commands(workspace, commands);
                 }
-            },
-        );
+                None => drop(app.watched.remove(&workspace)),
+            }
+        });
     }
 
     pub fn open_id(&mut self, id: SessionId) {
@@ -313,7 +313,7 @@ impl App {
     }
 
     pub fn refresh(&mut self) {
-        let Some(id) = self.id().filter(|_| self.daemon.client.is_some()) else { return };
+        let Some(id) = self.id().filter(|_| self.daemon.connection.is_some()) else { return };
         if self.refreshing.replace(self.refreshing.is_some()).is_some() {
             return;
         }
@@ -372,7 +372,7 @@ impl App {
         };
         if self.composer.files.0.as_ref() != Some(&query) && !std::mem::replace(&mut self.is_finding_files, true) {
             self.daemon.ask(
-                WorkspaceFiles { workspace: self.workspace(), query: query.clone(), env: Some(environment()) },
+                WorkspaceFiles { workspace: self.workspace(), query: query.clone(), env: environment() },
                 |app, files| {
                     (app.composer.files, app.is_finding_files) = ((Some(query), files.unwrap_or_default()), false);
                     app.find_files();
@@ -384,14 +384,14 @@ impl App {
     /// Inputs go one at a time, so that two which are typed quickly do not each begin a session.
     pub fn send(&mut self, text: String) {
         self.outbox.push(text);
-        if self.is_lost {
+        if self.lost.is_some() {
             self.daemon.start();
         }
         self.send_next();
     }
 
     fn send_next(&mut self) {
-        if self.outbox.is_empty() || self.daemon.client.is_none() || std::mem::replace(&mut self.is_sending, true) {
+        if self.outbox.is_empty() || self.daemon.connection.is_none() || std::mem::replace(&mut self.is_sending, true) {
             return;
         }
         let text = self.outbox.remove(0);
@@ -400,7 +400,8 @@ impl App {
             workspace: self.folder.clone(),
             text: text.clone(),
             images: Vec::new(),
-            env: Some(environment()),
+            excerpts: Vec::new(),
+            env: environment(),
         };
         self.daemon.ask(input, move |app, effect| {
             app.is_sending = false;

@@ -81,7 +81,7 @@ impl App {
             (KeyCode::Char('t'), true) => self.choose_subagent(),
             (KeyCode::Char('g'), true) => self.errand = Some(Errand::Edit),
             (KeyCode::BackTab, _) => self.send("/plan".into()),
-            (KeyCode::Enter, _) if self.is_lost => self.daemon.start(),
+            (KeyCode::Enter, _) if self.lost.is_some() => self.daemon.start(),
             _ => {}
         }
     }

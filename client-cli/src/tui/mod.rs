@@ -21,7 +21,6 @@ mod transcript;
 
 use std::{
     io::{self, IsTerminal},
-    path::PathBuf,
     time::Duration,
 };
 
@@ -29,12 +28,15 @@ use app::{App, Errand};
 use crossterm::event::{Event, EventStream, KeyEventKind};
 use daemon::Daemon;
 use futures_util::{FutureExt, StreamExt};
-use reasonix_proto::{Code, Problem, SessionId, socket::Places};
+use reasonix_proto::{Code, Problem, SessionId};
 use row::{DIM, Row};
 use screen::Screen;
 use tokio::time::{Instant, sleep_until};
 
-use crate::exit::Exit;
+use crate::{
+    exit::Exit,
+    link::{self, Connection, Machine, Prompts, aim},
+};
 
 /// News that comes faster than this is drawn together.
 const FRAME: Duration = Duration::from_millis(16);
@@ -57,13 +59,19 @@ pub fn is_possible() -> bool {
         && std::env::var_os("TERM").is_none_or(|name| name != "dumb")
 }
 
-pub async fn run(start: Start, folder: PathBuf) -> Result<Exit, Problem> {
+pub async fn run(start: Start, connection: Option<Connection>) -> Result<Exit, Problem> {
+    let (machine, folder) = (Machine::aimed_at()?, aim::folder()?);
+    let connection = match (connection, &machine) {
+        // Before the terminal is taken, since ssh may have something to ask on it.
+        (None, Machine::Remote(_)) => Some(machine.dial(link::Start::Always, Prompts::Allowed).await?.into()),
+        (connection, _) => connection,
+    };
     let usual = std::panic::take_hook();
     std::panic::set_hook(Box::new(move |panic| {
         screen::restore();
         usual(panic);
     }));
-    let (daemon, news) = Daemon::connect(Places::find()?);
+    let (daemon, news) = Daemon::connect(machine, connection);
     let mut app = App::new(daemon, folder, start);
     let failed = |error| {
         Problem::new(
@@ -73,7 +81,7 @@ pub async fn run(start: Start, folder: PathBuf) -> Result<Exit, Problem> {
         )
     };
     let exit = drive(&mut app, news).await.map_err(failed)?;
-    app.farewell().into_iter().for_each(|words| println!("{}", crate::view::text::safe(&words)));
+    app.farewell().into_iter().for_each(|words| println!("{}", crate::view::text::hint(&words)));
     Ok(exit)
 }
 
@@ -131,8 +139,10 @@ async fn drive(app: &mut App, mut news: tokio::sync::mpsc::UnboundedReceiver<dae
 }
 
 fn draw(app: &mut App, screen: &mut Screen) -> io::Result<()> {
+    let loss = (app.lost == Some(daemon::Loss::Link)).then(|| app.loss());
     if let Some(page) = app.pages.last_mut() {
-        return screen.page(|area, buffer| page.draw(area, buffer, app.flash.as_deref()));
+        return screen
+            .page(|area, buffer| page.draw(area, buffer, loss.as_ref().or(app.flash.as_ref()).map(String::as_str)));
     }
     let (cells, width) = (&app.chat.transcript.cells, screen.width());
     let rows = |nth: usize| {

@@ -9,11 +9,16 @@ use reasonix_proto::{
 
 use super::{
     app::{App, Focus},
-    cell, markdown,
-    row::{self, ACCENT, ALERT, BAD, BOLD, DIM, PLAIN, Piece, Row, at_most, fit, paragraph, piece},
+    cell,
+    daemon::Loss,
+    markdown,
+    row::{self, ACCENT, ALERT, BAD, BOLD, DIM, PLAIN, Row, at_most, fit, paragraph, piece},
     transcript::style_of,
 };
-use crate::view::{report, surface, text};
+use crate::{
+    link::aim,
+    view::{report, surface, text},
+};
 
 const SPINNER: [&str; 4] = ["◐", "◓", "◑", "◒"];
 
@@ -126,6 +131,13 @@ impl App {
             .concat()
     }
 
+    pub fn loss(&self) -> String {
+        match (self.lost, aim::host()) {
+            (Some(Loss::Link), Some(host)) => format!("The link to {host} dropped. Its work goes on. Reconnecting…"),
+            _ => "The daemon is not running. Your draft is kept; Enter starts it.".into(),
+        }
+    }
+
     fn progress(&self, width: usize) -> Vec<Row> {
         let (chat, transcript) = (&self.chat, &self.chat.transcript);
         let mut rows = Vec::new();
@@ -145,10 +157,7 @@ impl App {
             }
         }
         match chat.view.as_ref() {
-            _ if self.is_lost => rows.extend([
-                Row::default(),
-                fit([piece("The daemon is not running. Your draft is kept; Enter starts it.", BAD)], width),
-            ]),
+            _ if self.lost.is_some() => rows.extend([Row::default(), fit([piece(self.loss(), BAD)], width)]),
             Some(view) if self.is_busy() => {
                 rows.extend([Row::default(), self.activity(view, width)]);
                 let open = view.overview().todos.iter().filter(|todo| todo.status != TodoStatus::Completed);
@@ -167,7 +176,8 @@ impl App {
                     }
                     _ => None,
                 };
-                let words = [&goal.detail, &goal.hint, &advice].into_iter().flatten();
+                let hint = goal.hint.as_deref().map(text::hint);
+                let words = [&goal.detail, &hint, &advice].into_iter().flatten();
                 rows.extend(words.flat_map(|words| at_most(paragraph(words, DIM, "  ", width), 4, "  ", "")));
             }
             _ => {}
@@ -193,7 +203,7 @@ impl App {
     fn status_line(&self, width: usize) -> Vec<Row> {
         let dim = |text: String| piece(text, DIM);
         let short = |model: &str| dim(model.split_once('/').map_or(model, |(_, name)| name).into());
-        let mut items: Vec<Piece> = Vec::new();
+        let mut items = Vec::from_iter(aim::host().map(|host| piece(format!("on {host}"), ACCENT)));
         if let Some(view) = &self.chat.view {
             let (overview, spend, fill) = (view.overview(), &view.overview().spend, &view.overview().context);
             items.push(short(&format!(

@@ -53,8 +53,12 @@ pub fn event(event: &Event) -> Option<String> {
     })
 }
 
-fn fenced(text: &str) -> String {
+pub fn fenced(text: &str) -> String {
+    fenced_as("text", text)
+}
+
+pub fn fenced_as(language: &str, text: &str) -> String {
     let longest_run = text.split(|c| c != '`').map(str::len).max().unwrap_or(0);
     let fence = "`".repeat(longest_run.max(2) + 1);
-    format!("{fence}text\n{}\n{fence}\n", safe(text.trim_end()))
+    format!("{fence}{language}\n{}\n{fence}\n", safe(text.trim_end()))
 }

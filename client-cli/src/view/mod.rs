@@ -81,12 +81,12 @@ pub fn complain(message: &str, hint: Option<&str>) {
 
 pub fn advise(hint: &str) {
     if !hint.is_empty() {
-        Stream::Err.put(&format!("{CYAN}hint:{CYAN:#} {}\n", safe(hint)));
+        Stream::Err.put(&format!("{CYAN}hint:{CYAN:#} {}\n", text::hint(hint)));
     }
 }
 
 pub fn warn(message: &str) {
-    Stream::Err.put(&format!("{YELLOW}warning:{YELLOW:#} {}\n", safe(message)));
+    Stream::Err.put(&format!("{YELLOW}warning:{YELLOW:#} {}\n", text::hint(message)));
 }
 
 /// Yellow is for what needs a person.

@@ -14,6 +14,7 @@ use super::{
     BOLD, DIM, GREEN, RED, YELLOW, style_of,
     text::{self, count, duration, one_line, safe},
 };
+use crate::link::{Host, aim};
 
 /// What fits beside a row's label on a narrow screen.
 const WIDTH: usize = 66;
@@ -28,19 +29,28 @@ pub fn state(goal: &Goal) -> String {
 
 /// Its state in one line, with the next step on another if it needs a person.
 pub fn status(goal: &Goal) -> String {
-    let style = style_of(goal.standing);
-    let mut line = format!("goal {}: {style}{}{style:#}", goal.overview.id, state(goal));
+    status_on(aim::host(), goal)
+}
+
+fn status_on(host: Option<&Host>, goal: &Goal) -> String {
+    let (style, place) = (style_of(goal.standing), host.map(|host| format!(" on {host}")).unwrap_or_default());
+    let mut line = format!("goal {}{place}: {style}{}{style:#}", goal.overview.id, state(goal));
     line.extend(goal.detail.iter().map(|detail| format!(": {}", at_most(lines_of(detail), 8).join("\n  "))));
     line.extend(
         goal.overview.blocked_by.map(|holder| format!(": waiting for the write lock, which session {holder} holds")),
     );
-    line.extend(goal.hint.clone().or_else(|| review_hint(goal)).map(|hint| format!("\n  {DIM}{}{DIM:#}", safe(&hint))));
+    line.extend(
+        goal.hint
+            .clone()
+            .or_else(|| review_hint(goal))
+            .map(|hint| format!("\n  {DIM}{}{DIM:#}", text::hint_for(host, &hint))),
+    );
     line
 }
 
 /// The same, if it is for a person to act.
-pub fn need(goal: &Goal) -> Option<String> {
-    (matches!(goal.standing, Standing::Waiting(_)) || review_hint(goal).is_some()).then(|| status(goal))
+pub fn need(host: Option<&Host>, goal: &Goal) -> Option<String> {
+    (matches!(goal.standing, Standing::Waiting(_)) || review_hint(goal).is_some()).then(|| status_on(host, goal))
 }
 
 fn review_hint(goal: &Goal) -> Option<String> {

@@ -12,10 +12,11 @@ pub fn plain(text: impl ToString) -> Cell {
 }
 
 /// The last column is outside text, and is cut to fit the terminal.
-pub fn print<const COLUMNS: usize>(header: [&str; COLUMNS], rows: impl Iterator<Item = [Cell; COLUMNS]>) {
-    let rows: Vec<_> = [header.map(|title| (DIM, title.to_owned()))].into_iter().chain(rows).collect();
+pub fn print(header: &[&str], rows: impl Iterator<Item = impl Into<Vec<Cell>>>) {
+    let (last, header) = (header.len() - 1, header.iter().map(|title| (DIM, title.to_string())).collect());
+    let rows: Vec<Vec<Cell>> = [header].into_iter().chain(rows.map(Into::into)).collect();
     let widths: Vec<usize> =
-        (0..COLUMNS - 1).map(|column| rows.iter().map(|row| row[column].1.width() + 2).max().unwrap_or(0)).collect();
+        (0..last).map(|column| rows.iter().map(|row| row[column].1.width() + 2).max().unwrap_or(0)).collect();
     let terminal = terminal_size::terminal_size_of(std::io::stdout()).map(|(width, _)| usize::from(width.0));
     let room = terminal.map_or(100, |width| width.saturating_sub(widths.iter().sum()).max(20));
     let mut table = String::new();
@@ -23,7 +24,7 @@ pub fn print<const COLUMNS: usize>(header: [&str; COLUMNS], rows: impl Iterator<
         for ((style, text), width) in row.iter().zip(&widths) {
             table += &format!("{style}{text}{style:#}{}", " ".repeat(width - text.width()));
         }
-        let (style, text) = &row[COLUMNS - 1];
+        let (style, text) = &row[last];
         table += &format!("{style}{}{style:#}\n", one_line(text, room));
     }
     super::Stream::Out.put(&table);

@@ -5,6 +5,8 @@ use std::path::Path;
 use jiff::{SignedDuration, Timestamp};
 use unicode_width::{UnicodeWidthChar, UnicodeWidthStr};
 
+use crate::link::{Host, aim};
+
 fn is_harmful(c: char) -> bool {
     // The second kind reorders the text around it, and so can disguise a command.
     (c.is_control() && c != '\n' && c != '\t') || matches!(c, '\u{202a}'..='\u{202e}' | '\u{2066}'..='\u{2069}')
@@ -40,11 +42,31 @@ pub fn one_line(text: &str, width: usize) -> String {
     line.chars().take_while(fits).chain(['…']).collect()
 }
 
+/// A path on the daemon's machine.
 pub fn path(path: &Path) -> String {
     let under_home =
         std::env::home_dir().filter(|home| home.parent().is_some()).and_then(|home| path.strip_prefix(home).ok());
-    let shown = under_home.map_or_else(|| path.to_owned(), |rest| Path::new("~").join(rest));
-    safe(&shown.to_string_lossy()).replace('\n', "␊")
+    let shown = match (aim::host(), under_home) {
+        (Some(host), _) => format!("{host}:{}", path.display()),
+        (None, Some(rest)) => Path::new("~").join(rest).display().to_string(),
+        (None, None) => path.display().to_string(),
+    };
+    safe(&shown).replace('\n', "␊")
+}
+
+/// Safe, with the commands that it quotes aimed at the daemon's machine: an id means something else on this one.
+pub fn hint(text: &str) -> String {
+    hint_for(aim::host(), text)
+}
+
+pub fn hint_for(host: Option<&Host>, text: &str) -> String {
+    let mut text = safe(text);
+    if let Some(dir) = aim::dir().map(|dir| safe(&shell_words::quote(&dir.to_string_lossy()))) {
+        for command in ["trust", "mcp", "memory", "run", "goal add"] {
+            text = text.replace(&format!("`rx {command}"), &format!("`rx --dir {dir} {command}"));
+        }
+    }
+    host.map_or(text.clone(), |host| text.replace("`rx ", &format!("`rx --host {host} ")))
 }
 
 pub fn folder_name(path: &Path) -> String {

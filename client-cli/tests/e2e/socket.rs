@@ -170,3 +170,30 @@ fn a_diff_can_be_of_one_file_with_all_its_lines() {
         assert!(patch.contains("@@\n 1\n") && !patch.contains("b/ab"), "{patch}");
     }
 }
+
+#[test]
+fn a_call_that_is_repeated_with_its_key_has_one_effect() {
+    let (_model, home) = scripted([complete()]);
+    let add =
+        |key: &str| home.socket().call("goal.add", json!({"objective": "go", "workspace": home.work, "once": key}));
+    let (first, again, other) = (add("a"), add("a"), add("b"));
+    assert_eq!((&first, &other["id"]), (&again, &json!("2")));
+}
+
+#[test]
+fn rx_rpc_answers_all_that_it_was_sent_with_its_own_folder_and_environment() {
+    let (model, home) = scripted([bash("echo $FLAVOUR"), complete()]);
+    home.ok(&["daemon", "start"]);
+    let add = json!({"jsonrpc": "2.0", "id": 1, "method": "goal.add", "params": {"objective": "go", "workspace": "."}});
+    let input =
+        home.write("requests", format!("not JSON\n\n{}\n{add}", json!({"jsonrpc": "2.0", "method": "goal.list"})));
+    let mut rpc = home.command(&["rpc"]);
+    let answers = Running::start(rpc.env("FLAVOUR", "mint").stdin(std::fs::File::open(input).unwrap()))
+        .finish()
+        .exits(0)
+        .json_lines();
+    assert_eq!(answers.len(), 2);
+    assert!(answers.iter().any(|answer| answer["result"]["workspace"] == json!(home.work)), "{answers:?}");
+    assert_eq!(home.settled("1"), "completed");
+    has(&model.results()[0], "mint");
+}

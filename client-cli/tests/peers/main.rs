@@ -1,7 +1,10 @@
 //! The real `rx` with programs that other people wrote, and with the examples of our SDKs.
 
+mod acp;
+mod remote;
 mod sdks;
 mod servers;
+mod sshd;
 
 const RX: &str = env!("CARGO_BIN_EXE_rx");
 

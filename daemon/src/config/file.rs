@@ -139,6 +139,8 @@ pub struct Daemon {
     pub notify_command: Option<String>,
     pub desktop_notifications: Option<bool>,
     pub claude_hooks: Option<bool>,
+    #[serde(default)]
+    pub hosts: Vec<String>,
     pub unattended: Option<bool>,
 }
 

@@ -39,7 +39,7 @@ use reasonix_proto::{
 pub use roles::Roles;
 pub use route::{Route, address};
 pub use secrets::{Redactor, looks_secret};
-pub use servers::{MCP_JSON, OAuth, Patience, Server, expand};
+pub use servers::{Lent, MCP_JSON, OAuth, Patience, Server, expand};
 
 use crate::workspace::files;
 
@@ -57,6 +57,8 @@ pub struct Config {
     pub retention: Option<SignedDuration>,
     pub notify_command: Option<String>,
     pub desktop_notifications: bool,
+    /// The machines of `rx goal list --all-hosts`.
+    pub hosts: Vec<String>,
     /// Defaults for goals.
     pub verify: Option<String>,
     pub setup: Option<String>,
@@ -110,6 +112,7 @@ impl Config {
             retention: Some(SignedDuration::from_hours(30 * 24)),
             notify_command: None,
             desktop_notifications: true,
+            hosts: Vec::new(),
             verify: None,
             setup: None,
             unattended: false,
@@ -205,6 +208,7 @@ impl Config {
         self.loosen(file);
         self.take_providers(file, false);
         let daemon = &file.daemon;
+        self.hosts.extend_from_slice(&daemon.hosts);
         self.daily_budget = daemon.daily_budget.map(|amount| amount.0).or(self.daily_budget);
         let days = |days: u16| (days > 0).then(|| SignedDuration::from_hours(24 * i64::from(days)));
         self.retention = daemon.retention_days.map_or(self.retention, days);

@@ -1,5 +1,6 @@
 //! MCP servers, as `[[plugins]]` and `.mcp.json` declare them.
 
+use std::sync::Arc;
 use std::{
     collections::BTreeMap,
     path::{Path, PathBuf},
@@ -15,6 +16,8 @@ use serde::{Deserialize, Serialize};
 use super::{Config, looks_secret};
 
 pub const MCP_JSON: &str = ".mcp.json";
+
+pub type Lent = Arc<[Server]>;
 
 #[derive(Debug, Clone, Default, Serialize, Deserialize)]
 #[serde(default, expecting = "a table with a command or a url")]
@@ -82,6 +85,10 @@ fn seconds(own: u32, usual: u32) -> Duration {
 }
 
 impl Server {
+    pub fn named(self, name: String) -> Self {
+        Self { name, ..self }
+    }
+
     pub fn is_enabled(&self) -> bool {
         !self.disabled && self.auto_start != Some(false)
     }
@@ -178,7 +185,7 @@ pub fn from_json(path: &Path, text: &str) -> Result<Vec<Server>, Problem> {
         let hint = r#"Fix that file. A server is written {"mcpServers": {"NAME": {"command": "…", "args": []}}}."#;
         Problem::new(Code::Config, format!("{}: {error}", path.display()), hint)
     })?;
-    Ok(servers.into_iter().map(|(name, server)| Server { name, ..server }).collect())
+    Ok(servers.into_iter().map(|(name, server)| server.named(name)).collect())
 }
 
 impl Config {
@@ -192,6 +199,16 @@ impl Config {
         into.extend(
             servers.into_iter().map(|server| (server.name.clone(), Server { scope, file: file.into(), ..server })),
         );
+    }
+
+    /// With the servers that a client has lent to a session.
+    pub fn with_lent(mut self, lent: Option<&Lent>) -> Self {
+        self.take_servers(
+            lent.into_iter().flat_map(|servers| servers.iter().cloned()),
+            ServerScope::Client,
+            Path::new(""),
+        );
+        self
     }
 
     /// For `${NAME}`. A workspace's `.env` counts only once it is trusted, as it could send a key elsewhere.

@@ -12,6 +12,7 @@ use reasonix_proto::{
     method::{McpAdd, McpAuthorize, McpList, McpRemove},
     peer::{Check, McpServer, ServerScope, ServerState},
 };
+use reasonix_proto::{SessionView, method::SessionLend};
 
 use crate::{
     blocking,
@@ -175,4 +176,17 @@ pub async fn authorize(
     server(&host, workspace.clone(), &name, env.clone()).await?.end_login(callback_url.trim()).await?;
     let listed = list(host, McpList { workspace, env, check: Check::All, name: Some(name) }).await?;
     listed.into_iter().next().ok_or_else(|| Problem::internal("a server was not listed"))
+}
+
+pub async fn lend(host: Host, SessionLend { id, servers }: SessionLend) -> Result<SessionView, Problem> {
+    let read = |(name, written): (String, serde_json::Value)| {
+        let server = serde_json::from_value(written).map(|server: config::Server| server.named(name.clone()));
+        let faultless =
+            server.map_err(|error| error.to_string()).and_then(|server| server.fault().map_or(Ok(server), Err));
+        let hint = "Write it as in a .mcp.json.";
+        faultless.map_err(|why| Problem::new(Code::InvalidParams, format!("the server {name:?} is wrong: {why}"), hint))
+    };
+    let (servers, view) = (servers.into_iter().map(read).collect::<Result<_, _>>()?, host.view(id).await?);
+    host.board.lend_servers(id, servers);
+    Ok(view)
 }

@@ -3,10 +3,7 @@
 use std::sync::Arc;
 
 use jiff::SignedDuration;
-use jsonrpsee::{
-    RpcModule,
-    types::{ErrorObjectOwned, Params},
-};
+use jsonrpsee::RpcModule;
 use reasonix_core::{Adjustment, Order, Words, rewind, schedule};
 use reasonix_proto::{
     Code, Problem, RequestId, SessionView, VERSION,
@@ -15,12 +12,12 @@ use reasonix_proto::{
     event::Stop,
     method::*,
 };
-use serde_json::Value;
 use tokio::sync::oneshot;
 
-use super::{board, context, ext, goal, input, mcp, model, subscription, workspace};
+use super::{board, context, ext, goal, input, mcp, model, subscription, table::Table, workspace};
 use crate::{
-    blocking, config,
+    blocking,
+    config::{self, Config},
     scheduler::{Draft, Scheduler},
     session::{Request, Settle},
     workspace::root_for,
@@ -32,7 +29,7 @@ type Host = Arc<Scheduler>;
 const MAX_TEXT: usize = 4 << 20;
 
 pub fn all(scheduler: Host) -> RpcModule<Scheduler> {
-    let mut table = Table(RpcModule::from_arc(scheduler));
+    let mut table = Table(RpcModule::from_arc(scheduler), Arc::default());
     table.add(async |_, Discover {}| Ok(reasonix_proto::openrpc::document()));
     table.add(async |host, DaemonStatus {}| Ok(status(&host)));
     table.add(async |host: Host, DaemonStop {}| {
@@ -40,6 +37,7 @@ pub fn all(scheduler: Host) -> RpcModule<Scheduler> {
         Ok(status(&host))
     });
 
+    table.add(async |host: Host, HostList {}| blocking(move || Ok(Config::of_user(&host.places)?.hosts)).await);
     table.add(async |host: Host, StoreGc { older_than }| {
         let age =
             |text: String| if matches!(text.as_str(), "0" | "0s" | "0d") { Ok(0) } else { schedule::seconds(&text) };
@@ -106,6 +104,7 @@ pub fn all(scheduler: Host) -> RpcModule<Scheduler> {
     table.add(ext::logs);
     table.add(mcp::list);
     table.add(mcp::add);
+    table.add(mcp::lend);
     table.add(mcp::remove);
     table.add(async |host, McpLogs { workspace, name, env }| {
         Ok(mcp::server(&host, workspace, &name, env).await?.logs())
@@ -134,7 +133,7 @@ pub fn all(scheduler: Host) -> RpcModule<Scheduler> {
     table.add(async |host: Host, TrustGet { workspace }| blocking(move || trust_of(&host, &workspace)).await);
     table.add(async |host: Host, request: TrustSet| blocking(move || set_trust(&host, request)).await);
 
-    let Table(mut module) = table;
+    let Table(mut module, _) = table;
     let subscribe = |params, pending, host, _| subscription::serve(params, pending, host);
     module
         .register_subscription(SessionSubscribe::NAME, EVENT, SessionUnsubscribe::NAME, subscribe)
@@ -142,36 +141,13 @@ pub fn all(scheduler: Host) -> RpcModule<Scheduler> {
     module
 }
 
-struct Table(RpcModule<Scheduler>);
-
-impl Table {
-    fn add<M: Method, Answer>(&mut self, handler: impl Fn(Host, M) -> Answer + Copy + Send + Sync + 'static)
-    where
-        Answer: Future<Output = Result<M::Result, Problem>> + Send,
-    {
-        let call = move |params: Params<'static>, host, _| async move {
-            Ok::<_, ErrorObjectOwned>(handler(host, parse(&params)?).await?)
-        };
-        self.0.register_async_method(M::NAME, call).expect("names are unique");
-    }
-}
-
-pub fn parse<M: Method>(params: &Params) -> Result<M, Problem> {
-    let wrong = |cause: String| {
-        let hint = "Give named parameters, as rpc.discover describes them.";
-        Problem::new(Code::InvalidParams, format!("wrong parameters for {}: {cause}", M::NAME), hint)
-    };
-    let named = match params.parse().map_err(|error: ErrorObjectOwned| wrong(error.message().into()))? {
-        Value::Object(named) => named,
-        Value::Null => Default::default(),
-        Value::Array(none) if none.is_empty() => Default::default(),
-        _ => return Err(wrong("they are not an object".into())),
-    };
-    serde_json::from_value(named.into()).map_err(|error| wrong(error.to_string()))
-}
-
 fn status(host: &Scheduler) -> Status {
-    Status { pid: std::process::id(), version: VERSION.into(), socket: host.places.socket.clone() }
+    Status {
+        pid: std::process::id(),
+        version: VERSION.into(),
+        socket: host.places.socket.clone(),
+        started: Some(host.started),
+    }
 }
 
 async fn create(host: Host, chat: SessionCreate) -> Result<SessionView, Problem> {

@@ -9,7 +9,9 @@ mod input;
 mod mcp;
 mod methods;
 mod model;
+mod once;
 mod subscription;
+mod table;
 mod workspace;
 
 use std::{fs, io, path::Path, sync::Arc, time::Duration};

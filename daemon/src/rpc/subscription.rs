@@ -10,7 +10,7 @@ use reasonix_proto::{
 use serde_json::value::{RawValue, to_raw_value};
 use tokio::sync::broadcast::error::RecvError;
 
-use super::methods::parse;
+use super::table::parse;
 use crate::{
     blocking,
     scheduler::Scheduler,

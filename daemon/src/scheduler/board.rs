@@ -15,7 +15,7 @@ use reasonix_proto::{
 };
 use tokio::sync::watch;
 
-use crate::lock;
+use crate::{config::Lent, lock};
 
 #[derive(Default)]
 pub struct Board {
@@ -52,6 +52,8 @@ struct State {
     queue: Queue,
     /// Secret variables of open goals that are not live.
     secrets: HashMap<SessionId, Environment>,
+    /// MCP servers that clients have lent.
+    lent: HashMap<SessionId, Lent>,
     purses: HashMap<SessionId, Weak<Purse>>,
 }
 
@@ -177,6 +179,22 @@ impl Board {
         lock(&self.state).secrets.insert(id, secrets);
     }
 
+    pub fn lend_servers(&self, id: SessionId, servers: Lent) {
+        let lent = &mut lock(&self.state).lent;
+        if servers.is_empty() {
+            lent.remove(&id)
+        } else {
+            lent.insert(id, servers)
+        };
+    }
+
+    /// A subagent has those of the session that it works for.
+    pub fn lent_servers(&self, id: SessionId) -> Option<Lent> {
+        let state = lock(&self.state);
+        let parent = |id: &SessionId| Some(state.views.get(id)?.overview().parent.as_ref()?.session);
+        std::iter::successors(Some(id), parent).find_map(|id| state.lent.get(&id).cloned())
+    }
+
     pub fn secrets(&self, id: SessionId) -> Environment {
         lock(&self.state).secrets.get(&id).cloned().unwrap_or_default()
     }
@@ -198,6 +216,7 @@ impl Board {
         state.views.remove(&id);
         state.storage_waits.remove(&id);
         state.secrets.remove(&id);
+        state.lent.remove(&id);
         state.queue.remove(id);
         self.changed.send_replace(());
         self.stir(id);

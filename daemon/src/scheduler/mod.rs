@@ -39,6 +39,7 @@ pub struct Scheduler {
     pub peers: Peers,
     pub board: Board,
     pub stopping: CancellationToken,
+    pub started: jiff::Timestamp,
     /// Being in this map is what makes a task the one writer of its session.
     live: Mutex<HashMap<SessionId, mpsc::Sender<Letter>>>,
     sites: Sites,
@@ -49,8 +50,9 @@ impl Scheduler {
     pub async fn start(places: Places, store: Store, stopping: CancellationToken) -> Arc<Self> {
         let (providers, board, live, sites, tasks) = Default::default();
         let (peers, appeals) = Peers::new(&places, &tasks, &stopping);
+        let (store, started) = (Arc::new(store), jiff::Timestamp::now());
         let scheduler =
-            Arc::new(Self { places, store: Arc::new(store), providers, peers, board, stopping, live, sites, tasks });
+            Arc::new(Self { places, store, started, providers, peers, board, stopping, live, sites, tasks });
         scheduler.recover().await;
         tokio::spawn(scheduler.clone().keep_awake());
         tokio::spawn(scheduler.clone().pass_on(appeals));

@@ -57,7 +57,7 @@ impl Scheduler {
         let state = journal.state();
         state.lost_writes().iter().for_each(|write| files::discard_draft(&state.root().join(&write.path)));
         if state.lost_a_command() && state.authority.permission_mode != Mode::ReadOnly {
-            let keys = Setting::load(self, &state.origin, Environment::new()).redactor();
+            let keys = Setting::load(self, state.id, &state.origin, Environment::new()).redactor();
             let events = self.site(state.root()).changes_since_crash(&keys).map_or_else(
                 |problem| {
                     vec![EventKind::Warning {

@@ -86,7 +86,7 @@ impl Live {
     pub async fn new(host: Arc<Scheduler>, journal: Journal, mailbox: mpsc::Receiver<Letter>) -> Self {
         let (id, origin, shared) = (journal.state().id, journal.state().origin.clone(), host.clone());
         let site = host.site(journal.state().root());
-        let setting = blocking(move || Setting::load(&shared, &origin, shared.board.secrets(id))).await;
+        let setting = blocking(move || Setting::load(&shared, id, &origin, shared.board.secrets(id))).await;
         let (owed, transcript, shell, looked, added, forms, extended) = Default::default();
         let told = notify::Told::of(&journal.state().view());
         Self {

@@ -3,14 +3,15 @@
 use std::{path::PathBuf, sync::Arc};
 
 use jiff::tz::TimeZone;
-use reasonix_proto::{Environment, Problem, event::Origin};
+use reasonix_proto::{Environment, Problem, SessionId, event::Origin};
 
 use crate::{
-    config::{Config, Redactor, Stamp, looks_secret},
+    config::{Config, Lent, Redactor, Stamp, looks_secret},
     scheduler::Scheduler,
 };
 
 pub struct Setting {
+    session: SessionId,
     workspace: PathBuf,
     /// The part of the environment that is stored.
     plain: Environment,
@@ -19,6 +20,7 @@ pub struct Setting {
     withheld: Vec<String>,
     pub zone: TimeZone,
     stamp: Stamp,
+    lent: Option<Lent>,
     /// The last good config, or why there has been none.
     config: Result<Arc<Config>, Problem>,
     /// What is wrong with the config files now, if nobody has been told yet.
@@ -49,7 +51,7 @@ pub fn zone_of(env: &Environment) -> TimeZone {
 }
 
 impl Setting {
-    pub fn load(host: &Scheduler, origin: &Origin, secret: Environment) -> Self {
+    pub fn load(host: &Scheduler, session: SessionId, origin: &Origin, secret: Environment) -> Self {
         let stored = host
             .store
             .blobs
@@ -60,8 +62,12 @@ impl Setting {
             ["PATH", "HOME"].iter().filter_map(|name| Some((name.to_string(), std::env::var(name).ok()?))).collect()
         });
         let stamp = Stamp::take(&host.places, &origin.workspace, host.store.ledger.trusted(&origin.workspace), None);
+        let (lent, config) =
+            (host.board.lent_servers(session), Config::load(&host.places, &origin.workspace, stamp.trusted.as_deref()));
         Self {
-            config: Config::load(&host.places, &origin.workspace, stamp.trusted.as_deref()).map(Arc::new),
+            config: config.map(|config| Arc::new(config.with_lent(lent.as_ref()))),
+            session,
+            lent,
             stamp,
             workspace: origin.workspace.clone(),
             withheld: origin.withheld.clone(),
@@ -80,9 +86,11 @@ impl Setting {
             host.store.ledger.trusted(&self.workspace),
             self.config.as_deref().ok(),
         );
-        if stamp != self.stamp {
-            self.stamp = stamp;
-            match Config::load(&host.places, &self.workspace, self.stamp.trusted.as_deref()).map(Arc::new) {
+        let lent = host.board.lent_servers(self.session);
+        if stamp != self.stamp || lent.as_ref().map(Arc::as_ptr) != self.lent.as_ref().map(Arc::as_ptr) {
+            (self.stamp, self.lent) = (stamp, lent);
+            let loaded = Config::load(&host.places, &self.workspace, self.stamp.trusted.as_deref());
+            match loaded.map(|config| Arc::new(config.with_lent(self.lent.as_ref()))) {
                 Err(problem) if self.config.is_ok() => self.complaint = Some(problem),
                 loaded => self.config = loaded,
             }

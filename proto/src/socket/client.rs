@@ -16,7 +16,7 @@ use serde_json::{
     Value,
     value::{RawValue, to_raw_value},
 };
-use tokio::io::{AsyncBufReadExt, AsyncWriteExt, BufReader, Lines, ReadHalf, WriteHalf};
+use tokio::io::{AsyncBufReadExt, AsyncRead, AsyncWrite, AsyncWriteExt, BufReader, Lines, ReadHalf, WriteHalf};
 
 use super::is_our_user;
 use crate::{
@@ -26,6 +26,11 @@ use crate::{
 
 /// `session.wait` lasts as long as the goal does.
 const NO_TIMEOUT: Duration = Duration::from_secs(10 * 365 * 24 * 3600);
+
+/// Carries the daemon's protocol.
+pub trait Pipe: AsyncRead + AsyncWrite + Send + Unpin {}
+
+impl<T: AsyncRead + AsyncWrite + Send + Unpin> Pipe for T {}
 
 /// The bare connection, for a client that passes lines on.
 pub async fn connect(socket: &Path) -> io::Result<Stream> {
@@ -41,14 +46,30 @@ pub struct Client(client::Client);
 
 impl Client {
     pub async fn connect(socket: &Path) -> io::Result<Self> {
-        let stream = connect(socket).await?;
-        let (reader, writer) = tokio::io::split(stream);
+        Ok(Self::over(Box::new(connect(socket).await?)))
+    }
+
+    pub fn over(pipe: Box<dyn Pipe>) -> Self {
+        let (reader, writer) = tokio::io::split(pipe);
         let receiver = Receiver(BufReader::new(reader).lines());
-        Ok(Self(ClientBuilder::new().request_timeout(NO_TIMEOUT).build_with_tokio(Sender(writer), receiver)))
+        Self(ClientBuilder::new().request_timeout(NO_TIMEOUT).build_with_tokio(Sender(writer), receiver))
     }
 
     pub async fn call<M: Method>(&self, params: M) -> Result<M::Result, Problem> {
         self.0.request(M::NAME, Named::new(&params)?).await.map_err(problem)
+    }
+
+    /// With a key for [`crate::method::ONCE`], if it is given one.
+    pub async fn call_once<M: Method>(&self, params: &M, once: Option<&str>) -> Result<M::Result, Problem> {
+        #[derive(Serialize)]
+        struct Keyed<'a, M> {
+            #[serde(flatten)]
+            params: &'a M,
+            #[serde(skip_serializing_if = "Option::is_none")]
+            once: Option<&'a str>,
+        }
+        let params = Named::new(&Keyed { params, once })?;
+        self.0.request(M::NAME, params).await.map_err(problem)
     }
 
     /// For a method that is known only by its name.
@@ -59,6 +80,10 @@ impl Client {
     pub async fn subscribe(&self, params: SessionSubscribe) -> Result<Updates, Problem> {
         let subscription = self.0.subscribe(SessionSubscribe::NAME, Named::new(&params)?, SessionUnsubscribe::NAME);
         subscription.await.map(Updates).map_err(problem)
+    }
+
+    pub fn is_open(&self) -> bool {
+        self.0.is_connected()
     }
 
     /// Returns when the daemon has closed the connection.
@@ -114,7 +139,7 @@ impl ToRpcParams for Named {
     }
 }
 
-struct Sender(WriteHalf<Stream>);
+struct Sender(WriteHalf<Box<dyn Pipe>>);
 
 impl client::TransportSenderT for Sender {
     type Error = io::Error;
@@ -125,7 +150,7 @@ impl client::TransportSenderT for Sender {
     }
 }
 
-struct Receiver(Lines<BufReader<ReadHalf<Stream>>>);
+struct Receiver(Lines<BufReader<ReadHalf<Box<dyn Pipe>>>>);
 
 impl client::TransportReceiverT for Receiver {
     type Error = io::Error;

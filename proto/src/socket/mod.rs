@@ -6,10 +6,10 @@ mod places;
 #[path = "unix.rs"]
 mod platform;
 
-pub use client::{Client, Updates, connect};
+pub use client::{Client, Pipe, Updates, connect};
 use jsonrpsee::types::ErrorObjectOwned;
 pub use places::Places;
-pub use platform::{create_private_dir, is_our_user};
+pub use platform::{create_private_dir, is_our_user, widened_path};
 use serde_json::{Value, json};
 
 use crate::{Code, Problem};

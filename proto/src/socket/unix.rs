@@ -1,5 +1,6 @@
-//! Keeps the socket to one user on Unix: folder modes and peer credentials.
+//! What is particular to Unix: keeping the socket to one user, and that user's shell.
 
+use std::{collections::HashSet, env, process::Stdio, time::Duration};
 use std::{
     fs::{self, DirBuilder, Permissions},
     io,
@@ -9,6 +10,11 @@ use std::{
 
 use interprocess::local_socket::{tokio::Stream, traits::StreamCommon};
 use rustix::process::geteuid;
+use tokio::{
+    io::{AsyncBufReadExt, AsyncReadExt, BufReader},
+    process::Command,
+    time::timeout,
+};
 
 /// `sun_path` holds 104 bytes on macOS, the least of any platform.
 const LONGEST_SOCKET_PATH: usize = 100;
@@ -40,4 +46,27 @@ pub fn create_private_dir(path: &Path) -> io::Result<()> {
 /// Whether the process at the other end runs as this user.
 pub fn is_our_user(stream: &Stream) -> bool {
     stream.peer_creds().is_ok_and(|peer| peer.euid() == Some(geteuid().as_raw()))
+}
+
+/// This process's `PATH`, with that of the user's login shell before it. A service and a command under `ssh` start with
+/// a bare one.
+pub async fn widened_path() -> Option<String> {
+    const MARK: &str = "the path is ";
+    let mut shell = Command::new(env::var_os("SHELL").unwrap_or("/bin/sh".into()));
+    // Interactive, since version managers add themselves only to such a shell. `sh` says it alike under fish.
+    shell.args(["-i", "-l", "-c", &format!("/bin/sh -c 'echo; echo \"{MARK}$PATH\"'")]);
+    shell.stdin(Stdio::null()).stdout(Stdio::piped()).stderr(Stdio::null()).process_group(0).kill_on_drop(true);
+    let mut shell = shell.spawn().ok()?;
+    let mut lines = BufReader::new(shell.stdout.take()?.take(1 << 20)).split(b'\n');
+    let said = async {
+        loop {
+            if let Some(path) = lines.next_segment().await.ok()??.strip_prefix(MARK.as_bytes()) {
+                return String::from_utf8(path.into()).ok();
+            }
+        }
+    };
+    let (login, own) = (timeout(Duration::from_secs(5), said).await.ok()??, env::var("PATH").unwrap_or_default());
+    let mut seen = HashSet::new();
+    let folders = login.split(':').chain(own.split(':')).filter(|folder| !folder.is_empty() && seen.insert(*folder));
+    Some(folders.collect::<Vec<_>>().join(":"))
 }

@@ -1,8 +1,9 @@
 //! `rx goal add`.
 
 use clap::Args;
-use reasonix_proto::{Standing, environment, method::GoalAdd};
+use reasonix_proto::{Standing, method::GoalAdd};
 
+use crate::link::aim::environment;
 use crate::{
     ask::Terminal,
     commands::{Extras, Format, Outcome, Permissions, attach, folder, text},
@@ -72,7 +73,7 @@ impl Add {
         let request = GoalAdd {
             objective: text(self.text).await?,
             workspace: folder()?,
-            env: Some(environment()),
+            env: environment(),
             model: self.model,
             images: self.extras.images()?,
             effort: self.extras.effort,
@@ -91,7 +92,7 @@ impl Add {
             off_peak: Some(self.when.off_peak),
             priority: self.when.priority,
         };
-        let mut link = Link::open().await?;
+        let link = Link::open().await?;
         let goal = link.call(request).await?;
         let id = goal.overview.id;
         if self.format.json {
@@ -100,7 +101,7 @@ impl Add {
             out!("{id}")
         }
         if self.attach {
-            return attach::watch(&mut link, id, self.format.json, Terminal::find(false)).await;
+            return attach::watch(&link, id, self.format.json, Terminal::find(false)).await;
         }
         goal.overview.warnings.iter().for_each(|warning| view::warn(warning));
         if goal.standing != Standing::Active {

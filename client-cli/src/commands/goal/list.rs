@@ -3,18 +3,26 @@
 use std::{io::Write, time::Duration};
 
 use clap::Args;
-use reasonix_proto::{Goal, method::GoalList, socket::Client};
+use futures_util::future::join_all;
+use reasonix_proto::{
+    Code, Goal, Problem,
+    method::{GoalList, HostList},
+};
+use serde_json::{Value, json};
+use tokio::time::timeout;
 
 use crate::{
     commands::{Format, Outcome},
     exit::Exit,
-    link::Link,
+    link::{Connection, Host, Link, Prompts, Start, aim},
     view::{
-        self, Stream, report, style_of,
-        table::{self, plain},
+        self, RED, Stream, report, style_of,
+        table::{self, Cell, plain},
         text,
     },
 };
+
+const HOST_TIMEOUT: Duration = Duration::from_secs(20);
 
 /// List the goals of every workspace
 #[derive(Args)]
@@ -22,51 +30,124 @@ pub struct List {
     /// Keep the list up to date until Ctrl-C
     #[arg(long)]
     watch: bool,
+    /// Also list those of the machines that the config names as `hosts`
+    #[arg(long)]
+    all_hosts: bool,
     #[command(flatten)]
     format: Format,
 }
 
+/// One machine's goals, or why they are unknown.
+#[derive(PartialEq)]
+struct Listing {
+    host: Option<Host>,
+    goals: Result<Vec<Goal>, Problem>,
+}
+
 impl List {
     pub async fn run(self) -> Outcome {
-        let (mut link, mut shown) = (Link::open().await?, None);
+        if self.all_hosts && aim::host().is_some() {
+            return Err(Problem::new(Code::InvalidParams, "--all-hosts does not go with --host", "Leave one out."));
+        }
+        let (link, mut shown) = (Link::open().await?, None);
+        let mut others = if self.all_hosts { hosts(&link).await? } else { Vec::new() };
         // The ages on a screen move even when no goal does.
         let redraws = self.watch && !self.format.json && Stream::Out.is_terminal();
         loop {
-            let goals = link.persist(async |client: &Client| client.call(GoalList {}).await).await?;
+            let goals = link.persist(async |client| client.call(GoalList {}).await).await?;
+            let mut listings = vec![Listing { host: aim::host().cloned(), goals: Ok(goals) }];
+            listings.extend(join_all(others.iter_mut().map(|(host, connection)| ask(host, connection))).await);
             if redraws {
                 // Not through `Stream`, which would take it for a style.
                 let _ = std::io::stdout().write_all(b"\x1b[H\x1b[J");
             }
-            if redraws || shown.as_ref() != Some(&goals) {
-                if self.format.json { view::json(&goals) } else { print(&goals) }
+            if redraws || shown.as_ref() != Some(&listings) {
+                let names_hosts = self.all_hosts || aim::host().is_some();
+                match (self.format.json, &listings[0].goals) {
+                    (true, Ok(goals)) if !names_hosts => view::json(goals),
+                    (true, _) => view::json(&listings.iter().flat_map(Listing::json).collect::<Vec<_>>()),
+                    (false, _) => print(&listings, names_hosts),
+                }
             }
             if !self.watch {
                 return Ok(Exit::Done);
             }
-            shown = Some(goals);
+            shown = Some(listings);
             tokio::time::sleep(Duration::from_secs(1)).await;
         }
     }
 }
 
-pub fn print(goals: &[Goal]) {
-    if goals.is_empty() {
-        return out!("No goals yet. Add one with `rx goal add \"…\"`.");
+async fn hosts(link: &Link) -> Result<Vec<(Host, Option<Connection>)>, Problem> {
+    let names = link.call(HostList {}).await?;
+    if names.is_empty() {
+        view::warn(r#"the config names no host. Add `hosts = ["box"]` under [daemon]"#);
     }
-    let row = |goal: &Goal| {
-        let overview = &goal.overview;
-        [
-            plain(overview.id),
-            (style_of(goal.standing), report::state(goal)),
-            plain(overview.steps),
-            plain(report::cost(&overview.spend)),
-            plain(text::ago(overview.updated)),
-            plain(text::folder_name(&overview.workspace)),
-            plain(&goal.objective),
-        ]
+    let wrong = |name: &str, hint| Problem::new(Code::Config, format!("{name:?} in `hosts` is not a host"), hint);
+    names.iter().map(|name| Ok((name.parse().map_err(|hint| wrong(name, hint))?, None))).collect()
+}
+
+async fn ask(host: &Host, kept: &mut Option<Connection>) -> Listing {
+    let goals = async {
+        let connection = match kept.take() {
+            Some(connection) => connection,
+            // Several cannot ask for passwords at once.
+            None => host.dial(Start::Always, Prompts::Forbidden).await?.into(),
+        };
+        let goals = connection.client.call(GoalList {}).await?;
+        *kept = Some(connection);
+        Ok(goals)
     };
-    table::print(["ID", "STATE", "STEPS", "COST", "UPDATED", "WORKSPACE", "OBJECTIVE"], goals.iter().map(row));
-    let needs: Vec<String> = goals.iter().filter_map(report::need).collect();
+    let late = |_| Err(Problem::new(Code::Unreachable, format!("{host} did not answer in time"), "Try again."));
+    Listing { host: Some(host.clone()), goals: timeout(HOST_TIMEOUT, goals).await.unwrap_or_else(late) }
+}
+
+impl Listing {
+    fn json(&self) -> Vec<Value> {
+        let mut entries = match &self.goals {
+            Ok(goals) => goals.iter().map(|goal| json!(goal)).collect(),
+            Err(problem) => vec![json!({"unreachable": problem.message})],
+        };
+        entries.iter_mut().for_each(|entry| entry["host"] = json!(self.host.as_ref().map(Host::to_string)));
+        entries
+    }
+
+    fn rows(&self) -> Vec<Vec<Cell>> {
+        let host = plain(self.host.as_ref().map_or("(here)".into(), Host::to_string));
+        let row = |goal: &Goal| {
+            let overview = &goal.overview;
+            vec![
+                host.clone(),
+                plain(overview.id),
+                (style_of(goal.standing), report::state(goal)),
+                plain(overview.steps),
+                plain(report::cost(&overview.spend)),
+                plain(text::ago(overview.updated)),
+                plain(text::folder_name(&overview.workspace)),
+                plain(&goal.objective),
+            ]
+        };
+        match &self.goals {
+            Ok(goals) => goals.iter().map(row).collect(),
+            Err(problem) => {
+                let start = [host.clone(), plain("-"), (RED, "unreachable".into())];
+                vec![[&start[..], &vec![plain("-"); 4], &[plain(&problem.message)]].concat()]
+            }
+        }
+    }
+}
+
+fn print(listings: &[Listing], names_hosts: bool) {
+    let (rows, skipped) = (listings.iter().flat_map(Listing::rows).collect::<Vec<_>>(), usize::from(!names_hosts));
+    if rows.is_empty() {
+        return out!("{}", text::hint("No goals yet. Add one with `rx goal add \"…\"`."));
+    }
+    let header = ["HOST", "ID", "STATE", "STEPS", "COST", "UPDATED", "WORKSPACE", "OBJECTIVE"];
+    table::print(&header[skipped..], rows.iter().map(|row| &row[skipped..]));
+    let needs = listings.iter().flat_map(|Listing { host, goals }| {
+        goals.iter().flatten().filter_map(|goal| report::need(host.as_ref(), goal))
+    });
+    let needs: Vec<String> = needs.collect();
     if !needs.is_empty() {
         out!("\n{}", needs.join("\n"));
     }

@@ -87,7 +87,7 @@ impl Discard {
         let undo = if done.files.is_empty() {
             String::new()
         } else {
-            format!(" `rx rewind {id} --undo` brings these changes back:")
+            view::text::hint(&format!(" `rx rewind {id} --undo` brings these changes back:"))
         };
         let extent = if done.left.is_empty() { "" } else { ", in part" };
         print(&done, &format!("Discarded goal {id}{extent}.{undo}"), self.format)

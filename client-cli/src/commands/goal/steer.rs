@@ -2,10 +2,11 @@
 
 use clap::Args;
 use reasonix_proto::{
-    Goal, environment,
+    Goal,
     method::{GoalCancel, GoalPause, GoalResume, Method},
 };
 
+use crate::link::aim::environment;
 use crate::{
     commands::{Format, Outcome, Permissions, Target},
     exit::Exit,
@@ -58,7 +59,7 @@ impl Resume {
         steer(
             GoalResume {
                 id: self.target.id()?,
-                env: Some(environment()),
+                env: environment(),
                 permission_mode: self.permissions.permission_mode,
                 model: self.model,
                 max_steps: self.budgets.max_steps,

@@ -1,16 +1,17 @@
 //! `rx goal wait`.
 
-use std::time::Duration;
+use std::{sync::Arc, time::Duration};
 
 use clap::Args;
 use reasonix_proto::{
-    Code, Problem, SessionView, environment,
+    Code, Problem, SessionView,
     method::{GoalGet, SessionWait},
     socket::Client,
 };
 
 use tokio::time::timeout;
 
+use crate::link::aim::environment;
 use crate::{
     commands::{Format, Outcome, Target},
     exit::Exit,
@@ -38,9 +39,9 @@ impl Wait {
     pub async fn run(self) -> Outcome {
         let id = self.target.id()?;
         let wait = async {
-            let settle = async |client: &Client| {
+            let settle = async |client: Arc<Client>| {
                 client.call(GoalGet { id }).await?;
-                client.call(SessionWait { id, env: Some(environment()) }).await
+                client.call(SessionWait { id, env: environment() }).await
             };
             Link::open().await?.persist(settle).await
         };

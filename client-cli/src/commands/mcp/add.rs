@@ -7,12 +7,13 @@ use clap::{
     builder::{PossibleValuesParser, TypedValueParser},
 };
 use reasonix_proto::{
-    Problem, environment,
+    Problem,
     method::{McpAdd, McpList},
     peer::{Check, Transport},
 };
 
 use super::summary;
+use crate::link::aim::environment;
 use crate::{
     commands::folder,
     link::Link,
@@ -80,9 +81,7 @@ impl Add {
         if !json {
             out!("Added {name} to {}.", path(&file));
         }
-        for server in
-            link.call(McpList { workspace, env: Some(environment()), check: Check::All, name: Some(name) }).await?
-        {
+        for server in link.call(McpList { workspace, env: environment(), check: Check::All, name: Some(name) }).await? {
             match server.detail {
                 _ if json => view::json(&server),
                 Some(_) => view::warn(&summary(&server)),

@@ -4,7 +4,7 @@ use std::{io, net::Ipv4Addr, process::Stdio, time::Duration};
 
 use clap::Args;
 use reasonix_proto::{
-    Code, Problem, environment,
+    Code, Problem,
     method::{McpAuthorize, McpList, McpLogin},
     peer::{self, Check},
 };
@@ -15,6 +15,7 @@ use tokio::{
 };
 
 use super::summary;
+use crate::link::aim::environment;
 use crate::{
     commands::folder,
     link::Link,
@@ -34,7 +35,7 @@ pub struct Login {
 
 impl Login {
     pub async fn run(self, link: &Link, json: bool) -> Result<(), Problem> {
-        let (workspace, name, env) = (folder()?, self.name, Some(environment()));
+        let (workspace, name, env) = (folder()?, self.name, environment());
         let (mut host, mut port) = ("127.0.0.1", 0);
         let server = loop {
             let failed = |error: io::Error| {

@@ -5,12 +5,12 @@ mod login;
 
 use clap::{Args, Subcommand};
 use reasonix_proto::{
-    environment,
     method::{McpList, McpLogout, McpLogs, McpRemove},
     peer::{Check, McpServer, ServerState},
 };
 
 use super::{Outcome, folder};
+use crate::link::aim::environment;
 use crate::{
     exit::Exit,
     link::Link,
@@ -64,7 +64,7 @@ enum Command {
 
 impl Mcp {
     pub async fn run(self) -> Outcome {
-        let (link, workspace, env) = (Link::open().await?, folder()?, Some(environment()));
+        let (link, workspace, env) = (Link::open().await?, folder()?, environment());
         let tell =
             |answer: serde_json::Value, words: String| if self.json { view::json(&answer) } else { out!("{words}") };
         match self.command.unwrap_or(Command::List { name: None, refresh: false }) {
@@ -128,7 +128,7 @@ fn list(servers: &[McpServer]) {
             plain(&server.target),
         ]
     };
-    table::print(["NAME", "STATE", "TOOLS", "SCOPE", "TYPE", "TARGET"], servers.iter().map(row));
+    table::print(&["NAME", "STATE", "TOOLS", "SCOPE", "TYPE", "TARGET"], servers.iter().map(row));
     for server in servers.iter().filter(|server| server.detail.is_some()) {
         out!("\n{BOLD}{}{BOLD:#}: {}", one_line(&server.name, 40), summary(server));
     }

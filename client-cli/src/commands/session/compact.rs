@@ -1,11 +1,9 @@
 //! `rx session compact`.
 
 use clap::Args;
-use reasonix_proto::{
-    environment,
-    method::{SessionCompact, SessionGet},
-};
+use reasonix_proto::method::{SessionCompact, SessionGet};
 
+use crate::link::aim::environment;
 use crate::{
     commands::{Format, Outcome, Target},
     exit::Exit,
@@ -31,8 +29,7 @@ impl Compact {
     pub async fn run(self) -> Outcome {
         let (id, link) = (self.target.id()?, Link::open().await?);
         let before = link.call(SessionGet { id }).await?;
-        let after =
-            link.call(SessionCompact { id, focus: Some(self.focus.join(" ")), env: Some(environment()) }).await?;
+        let after = link.call(SessionCompact { id, focus: Some(self.focus.join(" ")), env: environment() }).await?;
         if self.format.json {
             view::json(&after);
         } else {

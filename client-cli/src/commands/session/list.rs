@@ -54,7 +54,7 @@ impl List {
         } else if sessions.is_empty() {
             out!("No sessions yet. Start one with `rx run \"…\"` or `rx goal add \"…\"`.");
         } else {
-            table::print(["ID", "KIND", "STEPS", "COST", "UPDATED", "WORKSPACE", "TITLE"], sessions.iter().map(row));
+            table::print(&["ID", "KIND", "STEPS", "COST", "UPDATED", "WORKSPACE", "TITLE"], sessions.iter().map(row));
         }
         Ok(Exit::Done)
     }

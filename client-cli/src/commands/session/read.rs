@@ -44,13 +44,13 @@ impl Show {
             out!("{}", view::text::safe(&link.call(SessionRecall { id: view.id(), seq }).await?));
         } else if self.json {
             let mut events = Vec::new();
-            history(&link, &view, |event| events.push(event)).await?;
+            history(&link.client(), &view, |event| events.push(event)).await?;
             let mut whole = serde_json::json!(view);
             whole["events"] = serde_json::json!(events);
             view::json(&whole);
         } else {
             let mut transcript = Transcript::new(Stream::Out);
-            history(&link, &view, |event| transcript.event(&event)).await?;
+            history(&link.client(), &view, |event| transcript.event(&event)).await?;
             attach::print_ending(&view);
         }
         Ok(Exit::Done)
@@ -61,9 +61,9 @@ impl Export {
     pub async fn run(self) -> Outcome {
         let (link, view) = open(&self.target).await?;
         if self.json {
-            history(&link, &view, |event| view::json(&event)).await?;
+            history(&link.client(), &view, |event| view::json(&event)).await?;
         } else {
-            Stream::Out.put(&export(&link, view.id()).await?);
+            Stream::Out.put(&export(&link.client(), view.id()).await?);
         }
         Ok(Exit::Done)
     }

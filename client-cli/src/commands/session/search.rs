@@ -46,7 +46,7 @@ impl Search {
                 let rows = hits.iter().map(|hit| {
                     [plain(hit.session), plain(hit.seq), plain(ago(hit.time)), plain(&hit.source), plain(&hit.excerpt)]
                 });
-                table::print(["SESSION", "EVENT", "WHEN", "FROM", "TEXT"], rows);
+                table::print(&["SESSION", "EVENT", "WHEN", "FROM", "TEXT"], rows);
                 view::advise(&format!("`rx session show {} --event {}` prints one in full.", first.session, first.seq));
             }
         }

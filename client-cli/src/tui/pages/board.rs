@@ -5,13 +5,13 @@ use ratatui::layout::{Constraint, Layout};
 use reasonix_proto::{
     Goal, SessionId, SessionView, Standing, WaitReason,
     authority::RequestKind,
-    environment,
     method::{GoalAdd, GoalApply, GoalCancel, GoalDiff, GoalList, GoalPause, GoalResume},
     review::Worktree,
 };
 use unicode_width::UnicodeWidthStr;
 
 use super::{After, Frame, Page, close_on, letter, moved, pager::Pager};
+use crate::link::aim::environment;
 use crate::{
     tui::{
         app::App,
@@ -98,7 +98,7 @@ impl Board {
                 let add = GoalAdd {
                     objective,
                     workspace: app.folder.clone(),
-                    env: Some(environment()),
+                    env: environment(),
                     worktree: Some(worktree),
                     ..GoalAdd::default()
                 };
@@ -146,7 +146,7 @@ impl Board {
             (_, Some('n'), Some(request)) => app.deny(request.id, None),
             (_, Some('v'), Some(request)) => app.pages.push(Page::Pager(Pager::request(request.clone()))),
             (_, Some('p'), _) if is_resumable(goal) => {
-                app.daemon.call(GoalResume { id, env: Some(environment()), ..GoalResume::default() }, reload)
+                app.daemon.call(GoalResume { id, env: environment(), ..GoalResume::default() }, reload)
             }
             (_, Some('p'), _) => app.daemon.call(GoalPause { id }, reload),
             (_, Some('d'), _) => app.daemon.call(GoalDiff { id, ..GoalDiff::default() }, move |app, diff| {

@@ -113,7 +113,8 @@ impl Frame<'_> {
         let [top, body, bottom] =
             Layout::vertical([Constraint::Length(2), Constraint::Fill(1), Constraint::Length(foot.len() as u16 + 1)])
                 .areas(self.area);
-        self.put(top, vec![fit([piece(format!(" {title}"), BOLD)], self.width())]);
+        let host = crate::link::aim::host().map(|host| piece(format!(" {host} ·"), row::ACCENT));
+        self.put(top, vec![fit(host.into_iter().chain([piece(format!(" {title}"), BOLD)]), self.width())]);
         self.put_below_rule(bottom, foot);
         body
     }

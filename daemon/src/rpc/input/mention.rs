@@ -1,9 +1,9 @@
-//! Attaches the files that a message names with `@`.
+//! Attaches the files that a message names with `@`, and the excerpts that came with it.
 
 use std::path::Path;
 
 use reasonix_core::Words;
-use reasonix_proto::Problem;
+use reasonix_proto::{Problem, input::Excerpt};
 
 use crate::{
     config::Redactor,
@@ -16,11 +16,23 @@ const MAX_FILES: usize = 10;
 /// Text files must be in the workspace, and get `room` bytes together. An image may be anywhere.
 pub fn attach(
     mut words: Words,
+    excerpts: Vec<Excerpt>,
     root: &Path,
     mut room: usize,
     keys: &Redactor,
     blobs: &Blobs,
 ) -> Result<Words, Problem> {
+    let mut note = |name: &str, mut text: String| {
+        keys.clean(&mut text);
+        words.notes.push(match room.checked_sub(text.len()) {
+            Some(left) => {
+                room = left;
+                format!("The user attached {name}:\n{text}")
+            }
+            None => format!("The user named {name}, which is too long to attach. Read what you need of it."),
+        });
+    };
+    excerpts.into_iter().for_each(|Excerpt { name, text }| note(&name, text));
     let mut seen = Vec::new();
     for name in names(&words.text).take(MAX_FILES * 10) {
         let found =
@@ -32,15 +44,7 @@ pub fn attach(
         if image::media_type(&bytes).is_some() {
             words.images.push(image::store(name, &bytes, blobs)?);
         } else if let Some(text) = Text::decode(&bytes).filter(|_| path.starts_with(root)) {
-            let mut text = text.with_newlines().into_owned();
-            keys.clean(&mut text);
-            words.notes.push(match room.checked_sub(text.len()) {
-                Some(left) => {
-                    room = left;
-                    format!("The user attached {name}:\n{text}")
-                }
-                None => format!("The user named {name}, which is too long to attach. Read what you need of it."),
-            });
+            note(name, text.with_newlines().into_owned());
         }
         seen.push(path);
     }

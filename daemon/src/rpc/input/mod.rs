@@ -14,7 +14,7 @@ use reasonix_core::{Adjustment, Order, Words};
 use reasonix_proto::{
     Environment, Problem, SessionId, SessionView,
     event::Image,
-    input::{Effect, Welcome},
+    input::{Effect, Excerpt, Welcome},
     method::{MemoryAdd, SessionInput, WorkspaceGet},
 };
 
@@ -40,6 +40,7 @@ struct Typed {
     workspace: PathBuf,
     env: Environment,
     images: Vec<Image>,
+    excerpts: Vec<Excerpt>,
 }
 
 pub async fn welcome(host: Host, WorkspaceGet { workspace, env }: WorkspaceGet) -> Result<Welcome, Problem> {
@@ -53,7 +54,8 @@ pub async fn welcome(host: Host, WorkspaceGet { workspace, env }: WorkspaceGet) 
         .or(config.ignored.clone())
         .into_iter()
         .collect();
-    let typed = Typed { host, session: None, workspace: workspace.clone(), env, images: Vec::new() };
+    let typed =
+        Typed { host, session: None, workspace: workspace.clone(), env, images: Vec::new(), excerpts: Vec::new() };
     Ok(Welcome {
         workspace,
         model: model.ok(),
@@ -65,7 +67,7 @@ pub async fn welcome(host: Host, WorkspaceGet { workspace, env }: WorkspaceGet) 
 
 pub async fn input(
     host: Host,
-    SessionInput { id, workspace, text, images, env }: SessionInput,
+    SessionInput { id, workspace, text, images, excerpts, env }: SessionInput,
 ) -> Result<Effect, Problem> {
     let text = words("message", text)?;
     let (session, workspace) = match id {
@@ -73,7 +75,7 @@ pub async fn input(
         None => (None, blocking(move || root_for(&workspace)).await?),
     };
     let (images, env) = (model::images(&host, images).await?, env.unwrap_or_else(reasonix_proto::environment));
-    let mut typed = Typed { host, session, workspace, env, images };
+    let mut typed = Typed { host, session, workspace, env, images, excerpts };
     let (name, arguments) = text.split_once(char::is_whitespace).unwrap_or((&text, ""));
     let effect = match text.split_at_checked(1).unwrap_or_default() {
         // A second slash makes it a path.
@@ -116,6 +118,7 @@ impl Typed {
         let (workspace, config) = self.host.config_for(self.workspace.clone()).await?;
         let checkout = self.session.as_ref().and_then(|view| Some(view.goal()?.checkout.as_ref()?.path.clone()));
         let (session, root) = (self.session.as_ref().map(SessionView::id), checkout.unwrap_or(workspace.clone()));
+        let config = config.with_lent(session.and_then(|id| self.host.board.lent_servers(id)).as_ref());
         Ok(Arc::new(Caller { session, workspace, root, config: Arc::new(config), env: self.env.clone() }))
     }
 
@@ -124,8 +127,10 @@ impl Typed {
         let cap =
             reasonix_core::window::output_cap(self.session.as_ref().and_then(|view| view.overview().context.window));
         let words = Words { text, images: std::mem::take(&mut self.images), notes: Vec::new() };
-        let attach =
-            move || mention::attach(words, &caller.root, cap, &caller.config.redactor(&caller.env), &host.store.blobs);
+        let excerpts = std::mem::take(&mut self.excerpts);
+        let attach = move || {
+            mention::attach(words, excerpts, &caller.root, cap, &caller.config.redactor(&caller.env), &host.store.blobs)
+        };
         let mut words = blocking(attach).await?;
         self.attach_resources(&mut words, cap).await?;
         self.send(words, adjustment).await

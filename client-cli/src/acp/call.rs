@@ -1,0 +1,81 @@
+//! A call and its result, as an editor draws them.
+
+use std::path::Path;
+
+use agent_client_protocol::v1::schema::{self as acp, ToolKind};
+use base64::{Engine, prelude::BASE64_STANDARD};
+use reasonix_proto::{
+    change::{Cause, FileChange, Version},
+    event::{Call, Facts, Outcome, Purpose},
+    method::BlobGet,
+};
+use serde_json::Value;
+
+use super::thread::Thread;
+use crate::view::{markdown::fenced, text::one_line, transcript::subject};
+
+const MAX_DIFFS: usize = 20;
+const TITLE: usize = 200;
+
+pub fn announce(call: &Call, root: &Path) -> acp::ToolCall {
+    let arguments: Value = serde_json::from_str(&call.arguments).unwrap_or_default();
+    let kind = match call.name.as_str() {
+        "read_file" | "ls" | "job_output" => ToolKind::Read,
+        "write_file" | "edit_file" | "multi_edit" => ToolKind::Edit,
+        "move_file" => ToolKind::Move,
+        "grep" | "glob" | "recall" => ToolKind::Search,
+        "bash" | "job_kill" => ToolKind::Execute,
+        "web_fetch" => ToolKind::Fetch,
+        "task" | "todo_write" | "update_goal" => ToolKind::Think,
+        _ => ToolKind::Other,
+    };
+    let title = if call.name == "bash" { subject(call) } else { format!("{} {}", call.name, subject(call)) };
+    let line = arguments["offset"].as_u64().and_then(|line| u32::try_from(line).ok());
+    let paths = ["path", "destination_path"].iter().filter_map(|key| arguments[key].as_str());
+    let locations =
+        paths.filter(|_| kind != ToolKind::Other).map(|path| acp::ToolCallLocation::new(root.join(path)).line(line));
+    acp::ToolCall::new(call.id.to_string(), one_line(&title, TITLE))
+        .kind(kind)
+        .locations(locations.collect())
+        .raw_input(arguments)
+}
+
+pub fn check(id: String, purpose: Purpose, command: &str) -> acp::ToolCall {
+    let what = match purpose {
+        Purpose::Verify => "The host checks",
+        Purpose::Setup => "The host sets up",
+        Purpose::Typed => "You ran",
+    };
+    acp::ToolCall::new(id, one_line(&format!("{what}: {command}"), TITLE))
+        .kind(ToolKind::Execute)
+        .status(acp::ToolCallStatus::InProgress)
+}
+
+pub fn output(text: &str) -> acp::ToolCallContent {
+    fenced(&anstream::adapter::strip_str(text).to_string()).into()
+}
+
+/// Diffs are of what the host saw change, not of what the model asked for.
+pub async fn result(thread: &Thread, outcome: Outcome, text: &str, facts: &Facts) -> acp::ToolCallUpdateFields {
+    let mut content = Vec::new();
+    for change in facts.changes.changes.iter().take(MAX_DIFFS) {
+        content.extend(diff(thread, change).await.map(acp::ToolCallContent::Diff));
+    }
+    if content.is_empty() || facts.changes.changes.iter().any(|change| change.by != Cause::Tool) {
+        content.insert(0, output(text));
+    }
+    let status = if outcome == Outcome::Ok { acp::ToolCallStatus::Completed } else { acp::ToolCallStatus::Failed };
+    acp::ToolCallUpdateFields::new().status(status).content(content)
+}
+
+/// `None` for a file that is not text, or whose content is no longer stored.
+async fn diff(thread: &Thread, change: &FileChange) -> Option<acp::Diff> {
+    let (before, after) = (text_of(thread, change.before).await?, text_of(thread, change.after).await?);
+    Some(acp::Diff::new(thread.root.join(&change.path), after.unwrap_or_default()).old_text(before))
+}
+
+async fn text_of(thread: &Thread, version: Option<Version>) -> Option<Option<String>> {
+    let Some(version) = version else { return Some(None) };
+    let encoded = thread.link.call(BlobGet { id: version.content }).await.ok()?;
+    String::from_utf8(BASE64_STANDARD.decode(encoded).ok()?).ok().map(Some)
+}

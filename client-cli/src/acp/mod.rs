@@ -1,0 +1,235 @@
+//! `rx acp`: the Agent Client Protocol, for editors. It translates, and decides nothing.
+
+mod call;
+mod content;
+mod follower;
+mod options;
+mod permission;
+mod thread;
+
+use std::{
+    collections::HashMap,
+    path::PathBuf,
+    sync::{Arc, Mutex, MutexGuard, PoisonError},
+};
+
+use agent_client_protocol::{
+    Agent, Client, Error, JsonRpcResponse, Stdio, on_receive_notification, on_receive_request,
+    schema::ProtocolVersion,
+    v1::{ConnectionTo, Responder, schema as acp},
+};
+use reasonix_proto::{
+    Code, Problem, SessionId, SessionView, VERSION,
+    method::{SessionCreate, SessionGet, SessionList, WorkspaceGet},
+};
+use thread::Thread;
+
+use crate::{
+    exit::Exit,
+    link::{Link, aim},
+    view::{self, text},
+};
+
+/// How many sessions a page of `session/list` has.
+const PAGE: usize = 100;
+
+type Editor = ConnectionTo<Client>;
+
+/// The sessions that the editor has open.
+struct Threads {
+    link: Arc<Link>,
+    open: Mutex<HashMap<SessionId, Arc<Thread>>>,
+}
+
+/// Handlers return at once and answer from a task, since the next message is not read until they do.
+pub async fn serve() -> Result<Exit, Problem> {
+    let threads = Arc::new(Threads { link: Arc::new(Link::open().await?), open: Mutex::default() });
+    let served = Agent
+        .v1()
+        .name("rx")
+        .on_receive_request(
+            async |_: acp::InitializeRequest, answer, _| answer.respond(greeting()),
+            on_receive_request!(),
+        )
+        .on_receive_request(
+            async |request: acp::NewSessionRequest, answer, editor| {
+                tokio::spawn(threads.clone().create(request, answer, editor));
+                Ok(())
+            },
+            on_receive_request!(),
+        )
+        .on_receive_request(
+            async |request: acp::LoadSessionRequest, answer, editor| {
+                tokio::spawn(threads.clone().load(request, answer, editor));
+                Ok(())
+            },
+            on_receive_request!(),
+        )
+        .on_receive_request(
+            async |request: acp::ListSessionsRequest, answer, _| later(answer, threads.clone().list(request)),
+            on_receive_request!(),
+        )
+        .on_receive_request(
+            async |request: acp::PromptRequest, answer, _| {
+                let turn = threads.find(&request.session_id).map(|thread| thread.prompt(request.prompt));
+                later(answer, async { turn?.await.map(acp::PromptResponse::new) })
+            },
+            on_receive_request!(),
+        )
+        .on_receive_request(
+            async |request: acp::SetSessionModeRequest, answer, _| {
+                let thread = threads.find(&request.session_id);
+                later(answer, async move {
+                    thread?.set(options::MODE, &request.mode_id.0).await.map(|_| acp::SetSessionModeResponse::new())
+                })
+            },
+            on_receive_request!(),
+        )
+        .on_receive_request(
+            async |request: acp::SetSessionConfigOptionRequest, answer, _| {
+                let thread = threads.find(&request.session_id);
+                let value = request.value.as_value_id().map(ToString::to_string).unwrap_or_default();
+                later(answer, async move {
+                    thread?.set(&request.config_id.0, &value).await.map(acp::SetSessionConfigOptionResponse::new)
+                })
+            },
+            on_receive_request!(),
+        )
+        .on_receive_notification(
+            async |cancel: acp::CancelNotification, _| {
+                threads.find(&cancel.session_id).into_iter().for_each(Thread::cancel);
+                Ok(())
+            },
+            on_receive_notification!(),
+        )
+        .connect_to(Stdio::new())
+        .await;
+    let left: Vec<_> = lock(&threads.open).drain().map(|(_, thread)| thread).collect();
+    let tidy = futures_util::future::join_all(left.iter().map(|thread| thread.leave()));
+    let _ = tokio::time::timeout(std::time::Duration::from_secs(2), tidy).await;
+    // An editor may leave without waiting for our last words.
+    served.err().into_iter().for_each(|error| view::warn(&format!("the link to the editor closed: {error}")));
+    Ok(Exit::Done)
+}
+
+fn greeting() -> acp::InitializeResponse {
+    let capabilities = acp::AgentCapabilities::new()
+        .load_session(true)
+        .prompt_capabilities(acp::PromptCapabilities::new().image(true).embedded_context(true))
+        .mcp_capabilities(acp::McpCapabilities::new().http(true).sse(true))
+        .session_capabilities(acp::SessionCapabilities::new().list(acp::SessionListCapabilities::new()));
+    let title = aim::host().map_or("reasonixd".into(), |host| format!("reasonixd on {host}"));
+    acp::InitializeResponse::new(ProtocolVersion::V1)
+        .agent_capabilities(capabilities)
+        .agent_info(acp::Implementation::new("reasonixd", VERSION).title(title))
+}
+
+fn later<T: JsonRpcResponse>(
+    answer: Responder<T>,
+    work: impl Future<Output = Result<T, Problem>> + Send + 'static,
+) -> Result<(), Error> {
+    tokio::spawn(async { answer.respond_with_result(work.await.map_err(error)) });
+    Ok(())
+}
+
+fn error(Problem { code, message, hint }: Problem) -> Error {
+    let code = match code {
+        Code::InvalidParams | Code::Limit => acp::ErrorCode::InvalidParams,
+        Code::NotFound => acp::ErrorCode::ResourceNotFound,
+        _ => acp::ErrorCode::InternalError,
+    };
+    Error::new(code, format!("{message}. {}", text::hint(&hint)).trim_end())
+}
+
+fn lock<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
+    mutex.lock().unwrap_or_else(PoisonError::into_inner)
+}
+
+/// The editor's folder means nothing on another machine.
+fn workspace(of_editor: PathBuf) -> Result<PathBuf, Problem> {
+    if aim::dir().is_some() { aim::folder() } else { Ok(of_editor) }
+}
+
+impl Threads {
+    fn find(&self, id: &acp::SessionId) -> Result<Arc<Thread>, Problem> {
+        let closed = || Problem::new(Code::NotFound, format!("session {id} is not open"), "Load it first.");
+        lock(&self.open).get(&id.0.parse()?).cloned().ok_or_else(closed)
+    }
+
+    async fn open(
+        &self,
+        view: SessionView,
+        servers: &[acp::McpServer],
+        editor: Editor,
+    ) -> Result<Arc<Thread>, Problem> {
+        let thread = Thread::open(self.link.clone(), editor, view, servers).await?;
+        lock(&self.open).insert(thread.id, thread.clone()).into_iter().for_each(|earlier| earlier.stop_following());
+        Ok(thread)
+    }
+
+    async fn create(
+        self: Arc<Self>,
+        request: acp::NewSessionRequest,
+        answer: Responder<acp::NewSessionResponse>,
+        editor: Editor,
+    ) {
+        let opened = async {
+            let create =
+                SessionCreate { workspace: workspace(request.cwd)?, env: aim::environment(), ..Default::default() };
+            let thread = self.open(self.link.call(create).await?, &request.mcp_servers, editor).await?;
+            Ok((thread.options().await?, thread))
+        };
+        match opened.await {
+            Ok(((modes, options), thread)) => {
+                let _ = answer
+                    .respond(acp::NewSessionResponse::new(thread.id.to_string()).modes(modes).config_options(options));
+                // An editor drops what it is told of a session that it does not yet know.
+                thread.resume();
+            }
+            Err(problem) => drop(answer.respond_with_error(error(problem))),
+        }
+    }
+
+    async fn load(
+        self: Arc<Self>,
+        request: acp::LoadSessionRequest,
+        answer: Responder<acp::LoadSessionResponse>,
+        editor: Editor,
+    ) {
+        let opened = async {
+            let view = self.link.call(SessionGet { id: request.session_id.0.parse()? }).await?;
+            let (past, thread) = (view.overview().seq, self.open(view, &request.mcp_servers, editor).await?);
+            thread.replay(past).await?;
+            Ok((thread.options().await?, thread))
+        };
+        match opened.await {
+            Ok(((modes, options), thread)) => {
+                let _ = answer.respond(acp::LoadSessionResponse::new().modes(modes).config_options(options));
+                thread.resume();
+            }
+            Err(problem) => drop(answer.respond_with_error(error(problem))),
+        }
+    }
+
+    async fn list(self: Arc<Self>, request: acp::ListSessionsRequest) -> Result<acp::ListSessionsResponse, Problem> {
+        let mut sessions = self.link.call(SessionList {}).await?;
+        sessions
+            .retain(|view| view.overview().parent.is_none() && (view.overview().turns > 0 || view.goal().is_some()));
+        if let Some(folder) = request.cwd.clone() {
+            let root = self.link.call(WorkspaceGet { workspace: workspace(folder)?, env: None }).await?.workspace;
+            sessions.retain(|view| view.overview().workspace == root);
+        }
+        sessions.sort_by_key(|view| std::cmp::Reverse(view.overview().updated));
+        let wrong = |_| Problem::new(Code::InvalidParams, "that is not a cursor", "Give the last page's `nextCursor`.");
+        let first: usize = request.cursor.as_deref().map_or(Ok(0), str::parse).map_err(wrong)?;
+        let describe = |view: &SessionView| {
+            let kind = view.goal().map(|goal| format!("[goal, {}] ", goal.standing)).unwrap_or_default();
+            acp::SessionInfo::new(view.id().to_string(), request.cwd.as_ref().unwrap_or(&view.overview().workspace))
+                .title(kind + &text::one_line(view.title(), 100))
+                .updated_at(view.overview().updated.to_string())
+        };
+        let next = Some(first.saturating_add(PAGE)).filter(|next| *next < sessions.len()).map(|next| next.to_string());
+        Ok(acp::ListSessionsResponse::new(sessions.iter().skip(first).take(PAGE).map(describe).collect())
+            .next_cursor(next))
+    }
+}

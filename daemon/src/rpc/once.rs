@@ -1,0 +1,63 @@
+//! Remembers the answers to calls that came with a key, so that a repeat after a dropped link has no second effect.
+
+use std::{
+    collections::VecDeque,
+    sync::{Arc, Mutex},
+};
+
+use futures_util::future::BoxFuture;
+use reasonix_proto::{Code, Problem};
+use serde_json::value::RawValue;
+use tokio::sync::SetOnce;
+
+use crate::lock;
+
+const MAX_KEYS: usize = 1024;
+const MAX_KEY_BYTES: usize = 128;
+const MAX_ANSWER_BYTES: usize = 32 << 10;
+
+type Answer = Result<Box<RawValue>, Problem>;
+
+#[derive(Default)]
+pub struct Answers(Mutex<VecDeque<(&'static str, String, Arc<SetOnce<Answer>>)>>);
+
+impl Answers {
+    /// Does `work`, unless a call of this method with this key has come before.
+    pub async fn once(&self, method: &'static str, key: String, work: BoxFuture<'static, Answer>) -> Answer {
+        if key.len() > MAX_KEY_BYTES {
+            let message = format!("`once` is over {MAX_KEY_BYTES} bytes");
+            return Err(Problem::new(Code::InvalidParams, message, "Use a shorter key, such as a UUID."));
+        }
+        let (kept, is_repeat) = self.place_for(method, key);
+        if is_repeat {
+            return kept.wait().await.clone();
+        }
+        // In a task of its own, as its caller may hang up, and with another around that, as it may panic.
+        let whole = tokio::spawn(async move {
+            let answer = tokio::spawn(work).await.unwrap_or_else(|panic| Err(Problem::internal(panic)));
+            let _ = kept.set(match &answer {
+                Ok(large) if large.get().len() > MAX_ANSWER_BYTES => Err(Problem::new(
+                    Code::WrongState,
+                    "this was done the first time, and its answer was too long to keep",
+                    "`rx session list` shows how things stand.",
+                )),
+                answer => answer.clone(),
+            });
+            answer
+        });
+        whole.await.map_err(Problem::internal)?
+    }
+
+    fn place_for(&self, method: &'static str, key: String) -> (Arc<SetOnce<Answer>>, bool) {
+        let mut known = lock(&self.0);
+        if let Some((.., kept)) = known.iter().find(|known| known.0 == method && known.1 == key) {
+            return (kept.clone(), true);
+        }
+        if known.len() == MAX_KEYS {
+            known.pop_front();
+        }
+        let kept = Arc::new(SetOnce::new());
+        known.push_back((method, key, kept.clone()));
+        (kept, false)
+    }
+}
