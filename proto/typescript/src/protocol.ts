@@ -444,6 +444,19 @@ export interface Methods {
     result: Welcome;
   };
   /**
+   * The same, as soon as the commands are others than `known`, or else after ten minutes.
+   */
+  "workspace.watch": {
+    params: {
+      workspace: string;
+      env?: {
+        [k: string]: string;
+      } | null;
+      known: SlashCommand[];
+    };
+    result: Welcome;
+  };
+  /**
    * The files and MCP resources whose names best match a few letters, best first.
    */
   "workspace.files": {
@@ -696,6 +709,55 @@ export interface Methods {
       } | null;
     };
     result: boolean;
+  };
+  /**
+   * The installed extensions, by name.
+   */
+  "ext.list": {
+    params: Record<string, never>;
+    result: Extension[];
+  };
+  /**
+   * Installs the package in a folder. Its programs then run with the user's full rights, outside the sandbox.
+   */
+  "ext.install": {
+    params: {
+      /**
+       * An absolute path.
+       */
+      folder: string;
+      /**
+       * Use the folder where it is, and make no copy.
+       */
+      link?: boolean;
+      /**
+       * Take the place of one with the same name.
+       */
+      replace?: boolean;
+      /**
+       * Only say what it would be.
+       */
+      dry_run?: boolean;
+    };
+    result: Extension;
+  };
+  /**
+   * Uninstalls an extension. A linked folder stays.
+   */
+  "ext.remove": {
+    params: {
+      name: string;
+    };
+    result: Extension;
+  };
+  /**
+   * The end of what its side-cars have logged since the daemon started.
+   */
+  "ext.logs": {
+    params: {
+      name: string;
+    };
+    result: string;
   };
   /**
    * What waits for a person, across all sessions.
@@ -1686,6 +1748,22 @@ export type Event = {
       type: "surface_shown";
     })
   | {
+      type: "intercepted";
+      extension: string;
+      /**
+       * As the Extension Protocol names it, such as `tool.before`.
+       */
+      point: string;
+      /**
+       * What it did, in a line.
+       */
+      detail: string;
+      /**
+       * For a request, the JSON of how it then differed from the log; else what the payload was before.
+       */
+      content?: BlobId | null;
+    }
+  | {
       type: "surface_closed";
       extension: string;
       id: string;
@@ -1893,9 +1971,14 @@ export interface Stub {
 export interface Miss {
   cause: MissCause;
   tokens: number;
+  /**
+   * For an `interceptor`, whose it was.
+   */
+  extension?: string | null;
 }
 
-export type MissCause = ("first_request" | "prune" | "summary" | "rewind" | "model_change") | "provider_eviction";
+export type MissCause =
+  ("first_request" | "prune" | "summary" | "rewind" | "model_change") | "interceptor" | "provider_eviction";
 
 /**
  * One request's part of the bill.
@@ -2041,7 +2124,7 @@ export interface Account {
 /**
  * Why a call may run.
  */
-export type Permit = "mode" | "rule" | "person";
+export type Permit = "mode" | "rule" | "person" | "extension";
 
 export type Confinement = "bubblewrap" | "landlock" | "seatbelt" | "none";
 
@@ -2464,6 +2547,10 @@ export interface Missed {
   time: string;
   cause: MissCause;
   tokens: number;
+  /**
+   * For an `interceptor`, whose it was.
+   */
+  extension?: string | null;
 }
 
 export interface ModelInfo {
@@ -2615,6 +2702,31 @@ export type Login =
   | {
       step: "done";
     };
+
+/**
+ * A package, which may have a side-car.
+ */
+export interface Extension {
+  name: string;
+  version: string;
+  description: string;
+  root: string;
+  enabled: boolean;
+  /**
+   * Why it is not in force, or why its side-car last failed to start.
+   */
+  problem?: string | null;
+  /**
+   * The command lines of its side-car, hooks and MCP servers. All run outside the sandbox.
+   */
+  programs: string[];
+  /**
+   * Its tools, commands, models, interceptors and so on, by kind.
+   */
+  adds: {
+    [k: string]: string[];
+  };
+}
 
 export interface Approved {
   session: SessionView;

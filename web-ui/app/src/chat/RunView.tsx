@@ -38,7 +38,12 @@ const ICONS: Partial<Record<string, LucideIcon>> = {
   task: Bot,
 };
 const PURPOSES: Record<Purpose, string> = { verify: "The host checks", setup: "The host sets up", typed: "You ran" };
-const PERMITS: Record<Permit, string> = { mode: "the permission mode", rule: "a rule", person: "you" };
+const PERMITS: Record<Permit, string> = {
+  mode: "the permission mode",
+  rule: "a rule",
+  person: "you",
+  extension: "an extension",
+};
 const TAIL_LINES = 8;
 
 export function endingOf({ outcome, exit_code }: Omit<CommandRun, "command">): string {

@@ -16,7 +16,8 @@ export function useCompletions(workspace: string, text: string, caret: number): 
   const [before, after] = [text.slice(0, caret), text.slice(caret)];
   const command = /^\/([^\s/]*)$/.exec(text)?.[1];
   const file = /(?:^|\s)@([^\s"]*)$/.exec(before)?.[1];
-  const welcome = useAsk("workspace.get", { workspace });
+  // Asked again as a command is begun, since their files may have been edited.
+  const welcome = useAsk("workspace.get", { workspace }, { version: command === undefined ? undefined : "begun" });
   const files = useAsk("workspace.files", file === undefined ? undefined : { workspace, query: file }, {
     keepsLast: true,
   });

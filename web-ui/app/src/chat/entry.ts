@@ -137,6 +137,8 @@ export function remarkOn(event: Event): Omit<Remark, "kind"> | undefined {
         text: `from ${event.extension}: ${[event.title, event.body].filter(Boolean).join(": ")}`,
         tone: TONES[event.severity],
       };
+    case "intercepted":
+      return { text: `the extension ${event.extension} ${event.detail}` };
     case "warning":
       return { text: `warning: ${event.text}`, tone: "warn" };
     default:

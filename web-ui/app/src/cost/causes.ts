@@ -1,7 +1,7 @@
 // Why the cache missed, and why the prompt was pruned.
 
 import type { Miss, MissCause, PruneReason } from "@reasonix/client";
-import { spaced, tokens } from "../words/text.ts";
+import { oneLine, spaced, tokens } from "../words/text.ts";
 
 const CAUSES: Record<MissCause, string> = {
   first_request: "Nothing was cached yet.",
@@ -9,6 +9,7 @@ const CAUSES: Record<MissCause, string> = {
   summary: "A summary took the place of the earlier conversation.",
   rewind: "The conversation went back, so the prompt was no longer the cached one.",
   model_change: "Another model has another cache.",
+  interceptor: "An extension rewrote the prompt.",
   provider_eviction: "The prompt had only grown, so the provider had dropped it.",
 };
 
@@ -18,5 +19,6 @@ export const PRUNE_REASONS: Record<PruneReason, string> = {
 };
 
 export function explainMiss(miss: Miss): string {
-  return `Missed ${tokens(miss.tokens)} tokens (${spaced(miss.cause)}). ${CAUSES[miss.cause]}`;
+  const cause = [spaced(miss.cause), oneLine(miss.extension ?? "", 64)].join(" ").trim();
+  return `Missed ${tokens(miss.tokens)} tokens (${cause}). ${CAUSES[miss.cause]}`;
 }

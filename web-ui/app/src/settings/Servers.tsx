@@ -3,10 +3,10 @@
 import type { McpServer, ServerState } from "@reasonix/client";
 import { type ReactNode, useState } from "react";
 import { useAsk, useOrder } from "../daemon/requests.ts";
-import { Code } from "../ui/Code.tsx";
-import { Dialog, FormDialog } from "../ui/Dialog.tsx";
+import { FormDialog } from "../ui/Dialog.tsx";
 import { Answered, Hint } from "../ui/Notes.tsx";
-import { capital, count, oneLine, plainOutput, safe, spaced } from "../words/text.ts";
+import { capital, count, oneLine, safe, spaced } from "../words/text.ts";
+import { Logs } from "./Logs.tsx";
 import { Items, Section } from "./Section.tsx";
 import { ServerForm } from "./ServerForm.tsx";
 
@@ -88,21 +88,7 @@ function Server({ workspace, server }: { workspace: string; server: McpServer })
             </details>
           ),
       )}
-      {dialog === "logs" && (
-        <Dialog title={`Logs of ${name}`} look="wide" onClose={close}>
-          <div className="dialog-body">
-            <Answered to={logs}>
-              {(text) =>
-                text ? (
-                  <Code code={plainOutput(text)} />
-                ) : (
-                  <p className="dim">It has logged nothing since the daemon started.</p>
-                )
-              }
-            </Answered>
-          </div>
-        </Dialog>
-      )}
+      {dialog === "logs" && <Logs of={name} logs={logs} onClose={close} />}
       {dialog === "remove" && (
         <FormDialog
           title={`Remove ${name}?`}

@@ -4,6 +4,7 @@ import type { ReactNode } from "react";
 import { Redirect } from "wouter";
 import { useWorkspace, WorkspaceField } from "../shell/workspace.tsx";
 import { Page, Sheet, Tab } from "../ui/Page.tsx";
+import { Extensions } from "./Extensions.tsx";
 import { General } from "./General.tsx";
 import { Memory } from "./Memory.tsx";
 import { Models } from "./Models.tsx";
@@ -13,9 +14,10 @@ import "./settings.css";
 
 const TABS = [
   { tab: "models", name: "Models", View: Models },
-  { tab: "mcp", name: "MCP servers", View: Servers },
+  { tab: "mcp", name: "MCP", View: Servers },
+  { tab: "extensions", name: "Extensions", View: Extensions, isGlobal: true },
   { tab: "memory", name: "Memory", View: Memory },
-  { tab: "general", name: "General", View: General },
+  { tab: "general", name: "General", View: General, isGlobal: true },
 ];
 
 export function Settings({ tab }: { tab?: string }): ReactNode {
@@ -33,7 +35,7 @@ export function Settings({ tab }: { tab?: string }): ReactNode {
       ))}
     >
       <Sheet look="column narrow">
-        {open.View !== General && (
+        {!open.isGlobal && (
           <>
             <WorkspaceField />
             <Trust workspace={workspace} />
