@@ -32,7 +32,7 @@ impl Terminal {
     pub fn find(stdin_is_taken: bool) -> Option<Self> {
         let source: Box<dyn Read + Send> = match io::stdin().is_terminal() {
             true => Box::new(io::stdin()),
-            false => Box::new(stdin_is_taken.then(|| File::open("/dev/tty"))?.ok()?),
+            false => Box::new(stdin_is_taken.then(|| File::open(crate::link::platform::TERMINAL))?.ok()?),
         };
         Stream::Err.is_terminal().then_some(Self { source: Some(source), lines: None })
     }

@@ -8,6 +8,7 @@ mod commands;
 mod exit;
 mod follow;
 mod link;
+mod service;
 mod tui;
 
 use std::process::ExitCode;
@@ -36,7 +37,7 @@ struct Arguments {
 
 const AFTER_HELP: &str = "\
 Start here:
-  export DEEPSEEK_API_KEY=…     or REASONIX_BASE_URL and REASONIX_MODEL for a local server
+  rx setup                      choose a model
   rx                            chat in this folder
   rx goal add \"refactor auth\"   queue work in this folder
   rx attach                     watch it; leave whenever you like

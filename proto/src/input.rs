@@ -13,6 +13,9 @@ pub struct Welcome {
     pub workspace: PathBuf,
     /// What a new chat would use. Null if there is none.
     pub model: Option<String>,
+    /// Whether no provider at all is set up.
+    #[serde(default)]
+    pub needs_setup: bool,
     pub permission_mode: Mode,
     /// Why there is no model, and what is ignored for lack of trust.
     pub warnings: Vec<String>,

@@ -8,6 +8,7 @@ pub mod event;
 pub mod family;
 pub mod form;
 pub mod goal;
+pub mod health;
 pub mod id;
 pub mod input;
 pub mod live;
@@ -37,7 +38,16 @@ pub type Environment = std::collections::BTreeMap<String, String>;
 
 /// This process's environment, less the variables that are not UTF-8.
 pub fn environment() -> Environment {
-    std::env::vars_os()
-        .filter_map(|(name, value)| Some((name.into_string().ok()?, value.into_string().ok()?)))
-        .collect()
+    let all =
+        std::env::vars_os().filter_map(|(name, value)| Some((name.into_string().ok()?, value.into_string().ok()?)));
+    as_on_unix(all.collect())
+}
+
+/// Windows ignores the case of names, and calls the home folder otherwise.
+pub fn as_on_unix(env: Environment) -> Environment {
+    if !cfg!(windows) {
+        return env;
+    }
+    let env: Environment = env.into_iter().map(|(name, value)| (name.to_uppercase(), value)).collect();
+    env.get("USERPROFILE").map(|home| ("HOME".into(), home.clone())).into_iter().chain(env).collect()
 }

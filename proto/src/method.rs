@@ -14,6 +14,7 @@ use crate::{
     context::{Fact, FactScope, Hit},
     cost::Bill,
     form::Values,
+    health::{Finding, Setting},
     input::{Attention, Effect, Excerpt, SlashCommand, Welcome},
     model::{Attachment, ModelInfo, Preset},
     openrpc::Document,
@@ -169,6 +170,21 @@ methods! {
         /// Such as "7d" or "0". The default is the config's `retention_days`.
         pub older_than: Option<String>,
     } -> Freed;
+
+    /// Reads every log again, and makes the catalogue anew from them. Gives the number of sessions.
+    Changes "store.rebuild": StoreRebuild {} -> usize;
+
+    /// Checks the config, key, provider, sandbox, git, store and MCP servers, as they are for a workspace.
+    Reads "workspace.check": WorkspaceCheck {
+        pub workspace: PathBuf,
+        pub env: Option<Environment>,
+        /// Send the model no request, and start no server.
+        #[serde(default)]
+        pub offline: bool,
+    } -> Vec<Finding>;
+
+    /// Each value of the config that is in force in a workspace, and its source.
+    Reads "config.get": ConfigGet { pub workspace: PathBuf, pub env: Option<Environment> } -> Vec<Setting>;
 
     /// Starts a chat.
     #[derive(Default)]
@@ -326,6 +342,7 @@ methods! {
     /// The providers that `provider.add` needs no address for.
     Reads "provider.presets": ProviderPresets {} -> Vec<Preset>;
     /// Saves a provider in the user's config, changing one of the same name, and gives its model as `provider/model`.
+    #[derive(Default)]
     Changes "provider.add": ProviderAdd {
         /// A preset's, or one of your own with a `base_url`.
         pub name: String,
@@ -333,12 +350,31 @@ methods! {
         pub kind: Option<String>,
         pub base_url: Option<String>,
         pub model: Option<String>,
-        /// It goes to the user's `.env`, which only they can read.
+        /// It goes to the OS keyring, or where there is none to the user's `.env`, which only they can read.
         pub api_key: Option<String>,
         /// Also make it the default.
         #[serde(default)]
         pub default: bool,
+        /// Save the key in `.env` even where there is a keyring.
+        #[serde(default)]
+        pub no_keyring: bool,
+        /// Starts its server: a program and its arguments.
+        pub command: Option<Vec<String>>,
+        pub context_window: Option<u64>,
+        /// Save nothing unless its model answers a request.
+        #[serde(default)]
+        pub check: bool,
+        /// For that request's proxy.
+        pub env: Option<Environment>,
     } -> String;
+    /// The models that the server of a provider has. The provider need not be saved.
+    Reads "provider.models": ProviderModels {
+        pub name: String,
+        pub kind: Option<String>,
+        pub base_url: Option<String>,
+        pub api_key: Option<String>,
+        pub env: Option<Environment>,
+    } -> Vec<String>;
 
     /// What is remembered for a workspace, global facts included.
     Reads "memory.list": MemoryList { pub workspace: PathBuf } -> Vec<Fact>;

@@ -90,7 +90,7 @@ fn show(status: &Status, format: Format) -> Outcome {
     Ok(Exit::Done)
 }
 
-async fn find(places: &Places) -> Result<Option<Connection>, Problem> {
+pub async fn find(places: &Places) -> Result<Option<Connection>, Problem> {
     match Machine::Local(places.clone()).dial(Start::Never, Prompts::Allowed).await {
         Err(problem) if problem.code == Code::Stopping => Ok(None),
         line => Ok(Some(line?.into())),
@@ -98,7 +98,7 @@ async fn find(places: &Places) -> Result<Option<Connection>, Problem> {
 }
 
 /// Returns once it is gone, saying whether there was one.
-async fn stop(places: &Places) -> Result<bool, Problem> {
+pub async fn stop(places: &Places) -> Result<bool, Problem> {
     let Some(Connection { client, status }) = find(places).await? else { return Ok(false) };
     // Whatever another version makes of the request, it knows the signal.
     if client.call(DaemonStop {}).await.is_err_and(|problem| problem.code != Code::Unreachable) {
@@ -108,9 +108,9 @@ async fn stop(places: &Places) -> Result<bool, Problem> {
         let hint = format!("End it with `kill -9 {}`; no stored work is lost.", status.pid);
         Problem::new(Code::Unreachable, "the daemon did not stop", hint)
     })?;
-    // It closes its connections a moment before it exits, and may stay a zombie for long after.
+    // It closes its connections a moment before it lets go of the home.
     let closed = Instant::now();
-    while platform::exists(status.pid) && closed.elapsed() < Duration::from_millis(200) {
+    while link::is_running(places) && closed.elapsed() < STOP_TIMEOUT / 10 {
         sleep(Duration::from_millis(2)).await;
     }
     Ok(true)

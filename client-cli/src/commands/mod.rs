@@ -1,13 +1,16 @@
 //! The commands, a file each, and the arguments that they share.
 
 mod attach;
+mod config;
 mod cost;
 mod daemon;
 mod desktop;
+mod doctor;
 mod ext;
 mod gc;
 mod goal;
 mod inbox;
+mod manual;
 mod mcp;
 mod memory;
 mod models;
@@ -15,7 +18,9 @@ mod rewind;
 mod rpc;
 mod run;
 mod say;
+mod service;
 mod session;
+mod setup;
 mod trust;
 mod web;
 
@@ -28,6 +33,7 @@ use clap::{
 };
 use reasonix_proto::{Code, Problem, SessionId, authority::Mode, method::MAX_REQUEST, model::Attachment};
 pub use session::{export, history};
+pub use setup::Setup;
 use tokio::io::AsyncReadExt;
 
 use crate::{exit::Exit, link::aim::folder, view::Stream};
@@ -61,6 +67,15 @@ pub enum Command {
     /// List, read, search, export and remove chats and goals
     #[command(subcommand)]
     Session(session::Command),
+    Setup(Setup),
+    Doctor(doctor::Doctor),
+    Config(config::Config),
+    /// Run the daemon as a user service, so that goals resume after a reboot
+    #[command(subcommand)]
+    Service(service::Command),
+    Completions(manual::Completions),
+    /// Print the man page
+    Man,
     /// Start, stop and inspect the background daemon
     #[command(subcommand)]
     Daemon(daemon::Command),
@@ -73,7 +88,10 @@ impl Command {
 
     /// Whether it works on a machine's own files and processes, and not only through its daemon.
     pub fn is_about_the_machine(&self) -> bool {
-        matches!(self, Self::Daemon(_) | Self::Ext(_))
+        matches!(
+            self,
+            Self::Daemon(_) | Self::Ext(_) | Self::Service(_) | Self::Setup(_) | Self::Doctor(_) | Self::Config(_)
+        )
     }
 
     pub async fn run(self) -> Outcome {
@@ -102,6 +120,12 @@ impl Command {
                 Self::Rpc(command) => command.run().await,
                 Self::Trust(command) => command.run().await,
                 Self::Session(command) => command.run().await,
+                Self::Setup(command) => command.run().await,
+                Self::Doctor(command) => command.run().await,
+                Self::Config(command) => command.run().await,
+                Self::Service(command) => command.run().await,
+                Self::Completions(command) => command.run(),
+                Self::Man => manual::man(),
                 Self::Daemon(command) => command.run().await,
             }
         };

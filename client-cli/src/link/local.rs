@@ -1,7 +1,7 @@
 //! Finds this machine's daemon, and starts it when none runs.
 
 use std::{
-    fs::File,
+    fs::{self, File, TryLockError},
     io::{self, ErrorKind, Read},
     process::{Child, Command, Stdio},
     time::{Duration, Instant},
@@ -14,10 +14,21 @@ use reasonix_proto::{
 use tokio::time::{sleep, timeout};
 
 use super::{Line, Start, platform};
+use crate::{service::Service, view};
 
 const START_TIMEOUT: Duration = Duration::from_secs(30);
 
 pub async fn dial(places: &Places, when: Start) -> Result<Line, Problem> {
+    let has_stopped = || fs::metadata(places.lock_file()).is_ok_and(|lock| lock.len() == 0) && !is_running(places);
+    let stays_down = || match when {
+        Start::Always => false,
+        Start::AfterCrash => has_stopped() || !places.lock_file().exists(),
+        Start::Never => !is_running(places),
+    };
+    // To connect to a service's socket is to start its daemon.
+    if stays_down() {
+        return Err(super::stopped());
+    }
     // One that is on its way out still takes the connection.
     if let Some(pipe) = find(places).await? {
         match greet(pipe).await? {
@@ -25,14 +36,19 @@ pub async fn dial(places: &Places, when: Start) -> Result<Line, Problem> {
             None => sleep(Duration::from_millis(20)).await,
         }
     }
-    match when {
-        Start::Always => {}
-        // Only a crash leaves the socket behind.
-        Start::AfterCrash if places.socket.exists() => {}
-        Start::AfterCrash | Start::Never => return Err(super::stopped()),
+    if when == Start::Never || stays_down() {
+        return Err(super::stopped());
+    }
+    // It is starting or stopping, and only its end will tell which.
+    if when == Start::AfterCrash && is_running(places) {
+        return Err(super::stopped());
     }
     let ended = || Problem::new(Code::Unreachable, "the daemon ended as it started", "See `rx daemon logs`.");
     greet(start(places).await?).await?.ok_or_else(ended)
+}
+
+pub fn is_running(places: &Places) -> bool {
+    File::open(places.lock_file()).is_ok_and(|lock| matches!(lock.try_lock_shared(), Err(TryLockError::WouldBlock)))
 }
 
 async fn greet(pipe: Box<dyn Pipe>) -> Result<Option<Line>, Problem> {
@@ -74,9 +90,15 @@ async fn start(places: &Places) -> Result<Box<dyn Pipe>, Problem> {
     create_private_dir(&places.data).map_err(failed)?;
     // The daemon's own lock is what makes it the only one. This one spares racing clients from each starting a loser.
     let turn = File::create(places.data.join("start.lock")).map_err(failed)?;
+    let service = Service::of(places);
+    let by_service = service.is_installed()
+        && service
+            .start()
+            .inspect_err(|problem| view::warn(&format!("{problem}; the daemon starts without its service")))
+            .is_ok();
     let (began, mut daemon) = (Instant::now(), None::<Child>);
     while began.elapsed() < START_TIMEOUT {
-        let our_turn = daemon.is_none() && !matches!(turn.try_lock(), Err(std::fs::TryLockError::WouldBlock));
+        let our_turn = !by_service && daemon.is_none() && !matches!(turn.try_lock(), Err(TryLockError::WouldBlock));
         let ended = daemon.as_mut().is_some_and(|daemon| matches!(daemon.try_wait(), Ok(Some(_))));
         if let Some(pipe) = find(places).await? {
             // Under a client that stays, a daemon that has ended would otherwise still seem to exist.
@@ -104,8 +126,7 @@ fn spawn(places: &Places) -> io::Result<Child> {
             .filter_map(|name| Some((name, std::path::absolute(std::env::var_os(name)?).ok()?))),
     );
     command.stdin(Stdio::null()).stdout(Stdio::null()).stderr(Stdio::piped());
-    platform::detach(&mut command);
-    command.spawn()
+    platform::spawn_detached(&mut command)
 }
 
 fn last_words(daemon: Child) -> Problem {

@@ -3,8 +3,8 @@
 pub mod aim;
 mod local;
 mod machine;
-#[cfg(unix)]
-#[path = "unix.rs"]
+#[cfg_attr(unix, path = "unix.rs")]
+#[cfg_attr(windows, path = "windows.rs")]
 pub mod platform;
 mod ssh;
 
@@ -13,6 +13,7 @@ use std::{
     time::{Duration, Instant},
 };
 
+pub use local::is_running;
 pub use machine::{Line, Machine, Start};
 use reasonix_proto::{
     Code, Problem, VERSION,

@@ -1,13 +1,17 @@
 //! Starts and signals the daemon and `ssh` on Unix.
 #![allow(unsafe_code)]
 
-use std::{os::unix::process::CommandExt, process::Command};
+use std::{
+    io,
+    os::unix::process::CommandExt,
+    process::{Child, Command},
+};
 
 use rustix::event::{PollFd, PollFlags, Timespec, poll};
-use rustix::process::{Pid, Signal, kill_process, setsid, test_kill_process};
+use rustix::process::{Pid, Signal, kill_process, setsid};
 
 /// Leaves the daemon nothing of this client's: not its terminal, its folder or its open files.
-pub fn detach(command: &mut Command) {
+pub fn spawn_detached(command: &mut Command) -> io::Result<Child> {
     let leave = || {
         setsid()?;
         // A pipe that our own caller left open would keep that caller waiting for as long as the daemon lives.
@@ -19,7 +23,7 @@ pub fn detach(command: &mut Command) {
         Ok(())
     };
     // SAFETY: between fork and exec, `leave` makes only system calls.
-    unsafe { command.arg0("reasonixd").current_dir("/").pre_exec(leave) };
+    unsafe { command.arg0("reasonixd").current_dir("/").pre_exec(leave) }.spawn()
 }
 
 /// A Ctrl-C is for `rx`, which may need the link to pass it on.
@@ -35,19 +39,23 @@ pub fn ignore_interrupts(command: &mut Command) {
 
 /// Whether nobody reads this process's output any more.
 pub fn has_lost_reader() -> bool {
-    let stdout = std::io::stdout();
+    let stdout = io::stdout();
     let mut watched = [PollFd::new(&stdout, PollFlags::empty())];
     poll(&mut watched, Some(&Timespec::default())).is_ok_and(|ready| ready > 0)
+}
+
+/// The keyboard, when stdin is something else.
+pub const TERMINAL: &str = "/dev/tty";
+
+/// As the service manager knows this user.
+pub fn user() -> String {
+    rustix::process::getuid().as_raw().to_string()
 }
 
 pub fn terminate(pid: u32) {
     if let Some(pid) = known(pid) {
         let _ = kill_process(pid, Signal::TERM);
     }
-}
-
-pub fn exists(pid: u32) -> bool {
-    known(pid).is_some_and(|pid| test_kill_process(pid).is_ok())
 }
 
 fn known(pid: u32) -> Option<Pid> {

@@ -37,6 +37,7 @@ const KEYS: &str = include_str!("keys.md");
 /// What needs the terminal itself.
 pub enum Errand {
     Leave,
+    SetUp,
     Suspend,
     Edit,
 }
@@ -86,10 +87,13 @@ pub struct App {
     pub errand: Option<Errand>,
     pub last_escape: Option<Instant>,
     pub lost: Option<Loss>,
+    /// Whether it has left for `rx setup`.
+    pub needs_setup: bool,
     /// Inputs that are yet to be sent, the first of them perhaps on its way.
     outbox: Vec<String>,
     is_sending: bool,
     start: Option<Start>,
+    is_new_chat: bool,
     generation: u32,
     /// Whether a view is on its way, and whether it is already known to be behind.
     refreshing: Option<bool>,
@@ -117,8 +121,10 @@ impl App {
             last_escape,
             outbox,
             lost: None,
+            needs_setup: false,
             filling: Filling::default(),
             is_sending: false,
+            is_new_chat: matches!(start, Start::New),
             start: Some(start),
             generation: 0,
             refreshing: None,
@@ -198,6 +204,10 @@ impl App {
                 app.watch_commands(welcome.workspace.clone(), welcome.commands.clone());
             }
             if app.welcome.is_none() && app.chat.view.is_none() {
+                if welcome.needs_setup && app.is_new_chat && crate::link::aim::host().is_none() {
+                    app.errand = Some(Errand::SetUp);
+                    return;
+                }
                 welcome.warnings.iter().for_each(|warning| app.chat.transcript.note(ALERT.not_bold(), warning));
             }
             if app.welcome.replace(welcome).is_none() {

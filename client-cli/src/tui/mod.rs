@@ -11,8 +11,8 @@ mod highlight;
 mod keys;
 mod markdown;
 mod pages;
-#[cfg(unix)]
-#[path = "unix.rs"]
+#[cfg_attr(unix, path = "unix.rs")]
+#[cfg_attr(windows, path = "windows.rs")]
 mod platform;
 mod row;
 mod screen;
@@ -20,6 +20,7 @@ mod status;
 mod transcript;
 
 use std::{
+    fs,
     io::{self, IsTerminal},
     time::Duration,
 };
@@ -81,6 +82,10 @@ pub async fn run(start: Start, connection: Option<Connection>) -> Result<Exit, P
         )
     };
     let exit = drive(&mut app, news).await.map_err(failed)?;
+    if app.needs_setup {
+        crate::commands::Setup::default().run().await?;
+        return Box::pin(run(Start::New, None)).await;
+    }
     app.farewell().into_iter().for_each(|words| println!("{}", crate::view::text::hint(&words)));
     Ok(exit)
 }
@@ -123,8 +128,12 @@ async fn drive(app: &mut App, mut news: tokio::sync::mpsc::UnboundedReceiver<dae
         drop((events, screen));
         match errand {
             Errand::Leave => return Ok(Exit::Done),
+            Errand::SetUp => {
+                app.needs_setup = true;
+                return Ok(Exit::Done);
+            }
             Errand::Suspend => platform::suspend(),
-            Errand::Edit => match platform::edit(app.composer.editor.text()) {
+            Errand::Edit => match edit(app.composer.editor.text()) {
                 Ok(text) => app.composer.editor.set(text.replace("\r\n", "\n").trim_end()),
                 Err(error) => {
                     app.chat.transcript.note(DIM, format!("The editor failed, so the draft is as it was: {error}"))
@@ -136,6 +145,16 @@ async fn drive(app: &mut App, mut news: tokio::sync::mpsc::UnboundedReceiver<dae
         let _ = signals.interrupted().now_or_never();
         (screen, events, app.pages) = (Screen::take()?, EventStream::new(), pages);
     }
+}
+
+fn edit(text: &str) -> io::Result<String> {
+    let file = tempfile::Builder::new().prefix("rx-").suffix(".md").tempfile()?.into_temp_path();
+    fs::write(&file, text)?;
+    let editor = ["VISUAL", "EDITOR"]
+        .iter()
+        .find_map(|name| std::env::var(name).ok().filter(|editor| !editor.trim().is_empty()));
+    let status = platform::open_in(editor.as_deref(), &file).status()?;
+    if status.success() { fs::read_to_string(&file) } else { Err(io::Error::other(status.to_string())) }
 }
 
 fn draw(app: &mut App, screen: &mut Screen) -> io::Result<()> {

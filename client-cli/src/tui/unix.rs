@@ -1,6 +1,6 @@
 //! Signals, suspending, and the user's editor, on Unix.
 
-use std::{fs, io, process::Command};
+use std::{io, path::Path, process::Command};
 
 use rustix::process::{Signal, kill_current_process_group};
 use tokio::signal::unix::{self, SignalKind, signal};
@@ -38,14 +38,9 @@ pub fn suspend() {
     let _ = kill_current_process_group(Signal::TSTP);
 }
 
-pub fn edit(text: &str) -> io::Result<String> {
-    let file = tempfile::Builder::new().prefix("rx-").suffix(".md").tempfile()?;
-    fs::write(&file, text)?;
-    let editor = ["VISUAL", "EDITOR"]
-        .iter()
-        .find_map(|name| std::env::var(name).ok().filter(|editor| !editor.trim().is_empty()));
-    // The variable may have arguments, as in `code --wait`. The file's name is never part of the script.
-    let script = format!("{} \"$1\"", editor.as_deref().unwrap_or("vi"));
-    let status = Command::new("/bin/sh").args(["-c", &script, "sh"]).arg(file.path()).status()?;
-    if status.success() { fs::read_to_string(&file) } else { Err(io::Error::other(status.to_string())) }
+/// `editor` may have arguments, as in `code --wait`. The file's name is never part of the script.
+pub fn open_in(editor: Option<&str>, file: &Path) -> Command {
+    let mut command = Command::new("/bin/sh");
+    command.args(["-c", &format!("{} \"$1\"", editor.unwrap_or("vi")), "sh"]).arg(file);
+    command
 }

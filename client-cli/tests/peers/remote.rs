@@ -1,6 +1,6 @@
 //! `rx --host`, through a real `ssh` and `sshd`.
 
-use std::{fs, os::unix::fs::PermissionsExt, process::Command};
+use std::{fs, process::Command};
 
 use reasonix_testkit::*;
 use rustix::process::Signal;
@@ -47,12 +47,6 @@ impl Pair {
     fn rx(&self, arguments: &[&str]) -> Output {
         self.spawn(arguments).finish()
     }
-}
-
-fn script(path: &std::path::Path, text: &str) {
-    fs::create_dir_all(path.parent().unwrap()).unwrap();
-    fs::write(path, format!("#!/bin/sh\n{text}\n")).unwrap();
-    fs::set_permissions(path, fs::Permissions::from_mode(0o755)).unwrap();
 }
 
 #[test]

@@ -165,6 +165,18 @@ impl TryFrom<f64> for Rate {
 }
 
 impl ConfigFile {
+    /// The keys in a file that nothing reads, and whether Reasonix wrote it.
+    pub fn unknown_keys(text: &str) -> (Vec<String>, bool) {
+        let mut unknown = Vec::new();
+        let note = |path: serde_ignored::Path| {
+            let path = path.to_string();
+            unknown.push(path.split('.').filter(|part| !part.starts_with(['?', '$'])).collect::<Vec<_>>().join("."));
+        };
+        let file: Option<Self> =
+            toml::Deserializer::parse(text).ok().and_then(|parsed| serde_ignored::deserialize(parsed, note).ok());
+        (unknown, file.is_some_and(|file| file.config_version.is_some()))
+    }
+
     /// A file that is not there is an empty one.
     pub fn read(path: &Path) -> Result<Self, Problem> {
         Self::parse(path, &read_text(path)?)

@@ -3,6 +3,7 @@
 mod dotenv;
 mod file;
 mod hooks;
+pub mod keyring;
 mod model;
 pub mod package;
 mod provider;
@@ -11,6 +12,7 @@ mod route;
 pub mod save;
 mod secrets;
 mod servers;
+mod shown;
 mod trust;
 
 use std::{
@@ -25,7 +27,7 @@ pub use file::read_text;
 use file::{ConfigFile, Enforcement};
 pub use hooks::{Hook, Hooks, Occasion, claudes_name};
 use jiff::SignedDuration;
-pub use model::{KeySource, Model, currency};
+pub use model::{KeySource, Model, Serve, currency};
 pub use package::Package;
 use provider::Provider;
 pub use provider::{Kind, Thinking, presets};
@@ -40,8 +42,9 @@ pub use roles::Roles;
 pub use route::{Route, address};
 pub use secrets::{Redactor, looks_secret};
 pub use servers::{Lent, MCP_JSON, OAuth, Patience, Server, expand};
+pub use shown::{settings, unknown_keys};
 
-use crate::workspace::files;
+use crate::workspace::stamp_at;
 
 #[derive(Debug, Clone)]
 pub struct Config {
@@ -94,9 +97,13 @@ pub struct Config {
     providers: Vec<Provider>,
     temperature: Option<f64>,
     dotenv: Environment,
+    /// The file that each of those is from.
+    dotenv_files: BTreeMap<String, PathBuf>,
     project_dotenv: Environment,
     /// The user's config folder, for hints.
     folder: PathBuf,
+    /// What the keyring knows this home as.
+    vault: String,
 }
 
 impl Config {
@@ -141,7 +148,9 @@ impl Config {
             providers: Vec::new(),
             temperature: None,
             dotenv: Environment::new(),
+            dotenv_files: BTreeMap::new(),
             folder: places.config.clone(),
+            vault: places.name(),
         }
     }
 
@@ -153,7 +162,10 @@ impl Config {
             config.take_user(&file);
             config.take_servers(file.plugins, ServerScope::User, &path);
             let path = folder.join(".env");
-            config.dotenv.extend(dotenv::parse(&path, &read_text(&path)?)?);
+            for (name, value) in dotenv::parse(&path, &read_text(&path)?)? {
+                config.dotenv_files.insert(name.clone(), path.clone());
+                config.dotenv.insert(name, value);
+            }
             let path = folder.join("settings.json");
             config.hooks.take(&path, &read_text(&path)?)?;
         }
@@ -312,7 +324,7 @@ pub struct Stamp {
 
 impl Stamp {
     pub fn take(places: &Places, workspace: &Path, trusted: Option<String>, last: Option<&Config>) -> Self {
-        Self { files: Self::files(places, workspace, last).map(|path| files::stamp_at(&path)).collect(), trusted }
+        Self { files: Self::files(places, workspace, last).map(|path| stamp_at(&path)).collect(), trusted }
     }
 
     /// Which manifests there are is known only from the `last` config.

@@ -1,6 +1,6 @@
 //! Resolves a model reference to an endpoint, a key and a price.
 
-use std::{collections::BTreeMap, fmt, path::PathBuf};
+use std::{collections::BTreeMap, fmt, num::NonZero, path::PathBuf, sync::Arc, time::Duration};
 
 use reasonix_core::{policy::is_private, price::Price};
 use reasonix_proto::{
@@ -11,10 +11,11 @@ use reqwest::Url;
 use serde_json::{Map, Value};
 
 use super::{
-    Config, Route,
-    provider::{HttpUrl, Kind, PRESETS, Provider, Thinking},
+    Config, Route, keyring,
+    provider::{HttpUrl, Kind, PRESETS, Provider, Thinking, Words},
     route,
 };
+use crate::sandbox::{Launch, Program};
 
 /// The provider that `REASONIX_BASE_URL` and `REASONIX_MODEL` describe.
 const FROM_ENVIRONMENT: &str = "env";
@@ -49,6 +50,15 @@ pub struct Model {
     pub strong: Option<String>,
     pub headers: BTreeMap<String, String>,
     pub extra_body: Map<String, Value>,
+    pub serve: Option<Serve>,
+}
+
+/// How to start a model's server.
+#[derive(Clone)]
+pub struct Serve {
+    pub launch: Arc<Launch>,
+    pub startup: Duration,
+    pub idle: Duration,
 }
 
 impl Model {
@@ -101,6 +111,9 @@ pub enum KeySource {
     Client(String),
     Daemon(String),
     DotEnv(String, PathBuf),
+    Keyring(String),
+    /// It is being tried, and is not saved.
+    Given,
     Config,
 }
 
@@ -110,6 +123,8 @@ impl fmt::Display for KeySource {
             Self::Client(name) => write!(f, "{name} in your environment"),
             Self::Daemon(name) => write!(f, "{name} in the environment that the daemon was started with"),
             Self::DotEnv(name, path) => write!(f, "{name} in {}", path.display()),
+            Self::Keyring(name) => write!(f, "{name} in the OS keyring"),
+            Self::Given => f.write_str("what you entered"),
             Self::Config => f.write_str("`api_key` in the config"),
         }
     }
@@ -127,10 +142,9 @@ impl Config {
         if reference.or(self.default_model.as_deref()).is_some_and(|name| name.starts_with("plugin/")) {
             own.extend(self.extension_providers());
         }
-        let is_set_up = |preset: &Provider| preset.listed().next().is_some() && self.find_key(preset, env).is_some();
-        if own.is_empty() && reference.or(self.default_model.as_deref()).is_none() && !PRESETS.iter().any(is_set_up) {
+        if reference.is_none() && self.needs_setup(env) {
             let hint = format!(
-                "Set DEEPSEEK_API_KEY, or REASONIX_BASE_URL and REASONIX_MODEL for a local server, or add a [provider] to {}.",
+                "Run `rx setup`. Or set DEEPSEEK_API_KEY, or REASONIX_BASE_URL and REASONIX_MODEL for a local server, or add a [provider] to {}.",
                 self.folder.join("config.toml").display()
             );
             let ignored = self.ignored.iter().map(|ignored| format!("; {ignored}")).collect::<String>();
@@ -157,6 +171,14 @@ impl Config {
             }
         })?;
         Ok(Model { key: self.key(provider, env)?, ..self.describe(provider, name, env)? })
+    }
+
+    /// Whether no provider at all is set up.
+    pub fn needs_setup(&self, env: &Environment) -> bool {
+        let is_set_up = |preset: &Provider| preset.listed().next().is_some() && self.find_key(preset, env).is_some();
+        self.default_model.is_none()
+            && self.own_providers(None, env).is_ok_and(|own| own.is_empty())
+            && !PRESETS.iter().any(is_set_up)
     }
 
     fn extension_providers(&self) -> impl Iterator<Item = Provider> {
@@ -238,19 +260,44 @@ impl Config {
             strong: provider.strong_model.clone(),
             headers: provider.headers.clone(),
             extra_body: provider.extra_body.clone(),
+            serve: provider.command.as_ref().and_then(|command| self.serve(command, provider, env)),
             url,
             models_url,
         })
+    }
+
+    /// It runs unconfined, so not in a workspace, whose files the model may have written.
+    fn serve(&self, command: &Words, provider: &Provider, env: &Environment) -> Option<Serve> {
+        let home = std::env::home_dir().filter(|home| home.is_dir()).unwrap_or_else(std::env::temp_dir);
+        let expand = |word: &String| {
+            word.strip_prefix("~/").map_or(word.clone(), |rest| home.join(rest).to_string_lossy().into())
+        };
+        let program = match command {
+            Words::Line(line) => Program::Shell(filled(Some(line))?),
+            Words::Each(words) => Program::Exec(expand(words.first()?), words[1..].iter().map(expand).collect()),
+        };
+        let seconds = |given: Option<NonZero<u32>>| Duration::from_secs(given.map_or(600, NonZero::get).into());
+        let launch = Arc::new(Launch { program, folder: home, env: self.without_keys(env) });
+        Some(Serve { launch, startup: seconds(provider.startup_timeout_seconds), idle: seconds(provider.idle_seconds) })
     }
 
     fn find_key(&self, provider: &Provider, env: &Environment) -> Option<(String, KeySource)> {
         let found = filled(provider.api_key_env.as_ref()).as_ref().and_then(|name| {
             let client = filled(env.get(name)).zip(Some(KeySource::Client(name.clone())));
             let daemon = || filled(std::env::var(name).ok()).zip(Some(KeySource::Daemon(name.clone())));
-            let saved = || filled(self.dotenv.get(name)).zip(Some(KeySource::DotEnv(name.clone(), self.dotenv_path())));
+            let saved = || {
+                filled(self.dotenv.get(name))
+                    .zip(self.dotenv_files.get(name).map(|file| KeySource::DotEnv(name.clone(), file.clone())))
+            };
             client.or_else(daemon).or_else(saved)
         });
-        found.or(filled(provider.api_key.as_ref()).zip(Some(KeySource::Config)))
+        // `rx setup` writes an entry for each provider whose key it saves, so no preset costs a look in the keyring.
+        let kept = || {
+            let name =
+                filled(provider.api_key_env.as_ref()).filter(|name| !provider.is_preset && name != OPTIONAL_KEY)?;
+            keyring::get(&self.vault, &name).zip(Some(KeySource::Keyring(name)))
+        };
+        found.or(filled(provider.api_key.as_ref()).zip(Some(KeySource::Config))).or_else(kept)
     }
 
     fn key(&self, provider: &Provider, env: &Environment) -> Result<Option<(String, KeySource)>, Problem> {
@@ -263,7 +310,7 @@ impl Config {
             (None, Some(name)) if name != OPTIONAL_KEY => Err(Problem::new(
                 Code::Config,
                 format!("provider {} has no key: {name} is not set", provider.name),
-                format!("Export {name}, or add the line {name}=… to {}.", self.dotenv_path().display()),
+                format!("Run `rx setup`, export {name}, or add the line {name}=… to {}.", self.dotenv_path().display()),
             )),
             (key, _) => Ok(key),
         }
@@ -272,10 +319,10 @@ impl Config {
     /// Why this model's key would be gone after a restart, and how to keep it.
     pub fn key_warning(&self, model: &Model) -> Option<String> {
         let (_, KeySource::Client(name) | KeySource::Daemon(name)) = model.key.as_ref()? else { return None };
-        filled(self.dotenv.get(name)).is_none().then(|| {
+        (filled(self.dotenv.get(name)).is_none() && keyring::get(&self.vault, name).is_none()).then(|| {
             let path = self.dotenv_path();
             format!(
-                "{name} is not saved, so after a restart the goal may wait for it. To save it, add {name}=… to {}",
+                "{name} is not saved, so after a restart the goal may wait for it. To save it, run `rx setup`, or add {name}=… to {}",
                 path.display()
             )
         })

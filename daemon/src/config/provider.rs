@@ -64,11 +64,22 @@ pub struct Provider {
     pub proxy: Option<HttpUrl>,
     pub no_proxy: bool,
     pub max_concurrent: Option<NonZero<usize>>,
+    /// Starts its server.
+    pub command: Option<Words>,
+    pub startup_timeout_seconds: Option<NonZero<u32>>,
+    pub idle_seconds: Option<NonZero<u32>>,
     #[serde(skip)]
     pub is_preset: bool,
     /// What it leaves open of a model, this states.
     #[serde(skip)]
     pub built_on: Option<&'static Provider>,
+}
+
+#[derive(Debug, Clone, Deserialize)]
+#[serde(untagged, expecting = "a command line, or a list of a program and its arguments")]
+pub enum Words {
+    Line(String),
+    Each(Vec<String>),
 }
 
 #[derive(Debug, Clone, Default, Deserialize)]

@@ -78,7 +78,13 @@ impl Config {
     pub fn redactor(&self, env: &Environment) -> Redactor {
         let named = |name| [env.get(name).cloned(), std::env::var(name).ok(), self.dotenv.get(name).cloned()];
         let inline = self.providers.iter().map(|provider| provider.api_key.clone());
-        let keys = self.key_names().flat_map(named).chain(inline).flatten().map(|key| key.trim().to_owned());
+        let keys = self
+            .key_names()
+            .flat_map(named)
+            .chain(inline)
+            .flatten()
+            .chain(super::keyring::known())
+            .map(|key| key.trim().to_owned());
         // Local servers take a placeholder such as `ollama`, which is also a word in people's code.
         let is_real = |key: &String| key.len() >= 11 || (key.len() >= 8 && key.contains(|c: char| c.is_ascii_digit()));
         let mut keys: Vec<String> = keys.filter(is_real).collect();

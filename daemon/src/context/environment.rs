@@ -42,6 +42,7 @@ pub fn summary(root: &Path, status: Option<&str>, room: usize, shows: &dyn Fn(&P
         format!("Workspace: {}", root.display()),
         format!("Platform: {} {}", std::env::consts::OS, std::env::consts::ARCH),
     ];
+    lines.extend(crate::sandbox::other_shell().map(|shell| format!("Shell: {shell}, also for the bash tool")));
     let found = BUILD_FILES.iter().filter(|(name, _)| root.join(name).is_file());
     let tools: Vec<String> = found.map(|(name, tool)| format!("{tool} ({name})")).collect();
     lines.extend((!tools.is_empty()).then(|| format!("Build: {}", tools.join(", "))));

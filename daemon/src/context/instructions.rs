@@ -8,7 +8,8 @@ use std::{
 use reasonix_core::words::abridge;
 use reasonix_proto::BlobId;
 
-use crate::{config::read_text, store::content_id, workspace::files};
+use crate::workspace::stamp_at;
+use crate::{config::read_text, store::content_id};
 
 const NAMES: [&str; 6] =
     ["REASONIX.md", "AGENTS.md", "CLAUDE.md", "REASONIX.local.md", "AGENTS.local.md", "CLAUDE.local.md"];
@@ -26,7 +27,7 @@ pub struct Consulted(Vec<(PathBuf, Option<u64>)>);
 
 impl Consulted {
     pub fn have_changed(&self) -> bool {
-        self.0.iter().any(|(path, stamp)| files::stamp_at(path) != *stamp)
+        self.0.iter().any(|(path, stamp)| stamp_at(path) != *stamp)
     }
 }
 
@@ -60,8 +61,8 @@ impl Reader {
     }
 
     fn file(&mut self, source: &Source, path: &Path, depth: usize) -> Option<String> {
-        self.consulted.0.push((path.into(), files::stamp_at(path)));
-        let real = path.canonicalize().ok()?;
+        self.consulted.0.push((path.into(), stamp_at(path)));
+        let real = dunce::canonicalize(path).ok()?;
         if !(source.may_read)(&real) {
             self.warnings.push(format!(
                 "{} was left out of the instructions: it leads to a file that they may not use",
@@ -101,8 +102,8 @@ impl Reader {
     fn import(&mut self, from: &Path, name: &str, depth: usize) -> Option<PathBuf> {
         let folder = from.parent()?;
         let path = folder.join(name);
-        let is_inside = |real: &PathBuf| folder.canonicalize().is_ok_and(|folder| real.starts_with(folder));
-        let fault = match path.canonicalize() {
+        let is_inside = |real: &PathBuf| dunce::canonicalize(folder).is_ok_and(|folder| real.starts_with(folder));
+        let fault = match dunce::canonicalize(&path) {
             _ if name.starts_with(['/', '~']) => "its path is not relative",
             // It may be no import at all, but a handle or a decorator.
             Err(_) => {

@@ -103,7 +103,7 @@ impl Shelves {
 
     pub fn stamp(&self) -> Stamp {
         let stamp = |(_, file, _): (_, PathBuf, _)| {
-            let stamp = workspace::files::stamp_at(&file);
+            let stamp = workspace::stamp_at(&file);
             (file, stamp)
         };
         Stamp(self.clone(), self.find("skills").map(stamp).collect())
@@ -111,7 +111,7 @@ impl Shelves {
 
     /// Whether a file of the project's may be read. `may_read` judges it with its links resolved.
     pub(super) fn admits(&self, file: &Path, may_read: &dyn Fn(&Path) -> bool) -> bool {
-        file.canonicalize().is_ok_and(|real| self.is_in_project(&real) && may_read(&real))
+        dunce::canonicalize(file).is_ok_and(|real| self.is_in_project(&real) && may_read(&real))
     }
 
     pub fn read(&self, kind: &str, may_read: &dyn Fn(&Path) -> bool) -> Vec<Shelved> {

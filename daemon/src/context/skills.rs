@@ -40,8 +40,10 @@ impl Shelves {
             paths
         };
         let name = |path: &Path| path.strip_prefix(folder).unwrap_or(path).display().to_string();
-        let mut rest =
-            format!("\n\nThis skill's files are in {}.", folder.canonicalize().unwrap_or(folder.into()).display());
+        let mut rest = format!(
+            "\n\nThis skill's files are in {}.",
+            dunce::canonicalize(folder).unwrap_or(folder.into()).display()
+        );
         let scripts: Vec<String> = within("scripts").iter().take(MAX_SCRIPTS).map(|path| name(path)).collect();
         if !scripts.is_empty() {
             rest += &format!(" It has {}.", scripts.join(", "));

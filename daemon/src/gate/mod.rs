@@ -11,9 +11,9 @@ use reqwest::Url;
 
 use crate::{
     config::address,
-    sandbox::{Access, Walls},
+    sandbox::{Access, Walls, other_shell},
     tools::{Reach, Refusal},
-    workspace::{Place, Workspace, resolve},
+    workspace::{Place, Workspace, resolve, slashed},
 };
 
 /// All that decides one call.
@@ -77,7 +77,15 @@ impl Gate {
             }
             Reach::Nothing => Deed::Other { tool },
         };
-        let leave = leave(self.policy.judge(self.mode, &deed, self.caution))?;
+        let leave = match (leave(self.policy.judge(self.mode, &deed, self.caution))?, reach, other_shell()) {
+            // Rules are held against the line as bash would read it.
+            (Leave::Given(Permit::Rule), Reach::Runs { line, .. }, Some(shell))
+                if line.contains(|c| "'\"`^%$@#(){}\\".contains(c)) =>
+            {
+                Leave::Needed { why: format!("no rule can tell how {shell} would read it"), always: Vec::new() }
+            }
+            (leave, ..) => leave,
+        };
         for place in &mut places {
             match reach {
                 Reach::Reads(_) => place.real = self.readable(&place.real).ok_or_else(|| hidden(place))?,
@@ -198,7 +206,7 @@ fn leave(verdict: Verdict) -> Result<Leave, Refusal> {
 }
 
 fn names(place: &Place, aliases: Vec<String>) -> File {
-    File { absolute: place.real.to_string_lossy().into(), relative: place.name.clone(), aliases }
+    File { absolute: slashed(&place.real), relative: place.name.clone(), aliases }
 }
 
 fn hidden(place: &Place) -> Refusal {

@@ -5,18 +5,19 @@ mod claude;
 use std::{
     fs::File,
     io::{self, Seek, Write},
-    os::unix::fs::FileExt,
     path::PathBuf,
     process::ExitStatus,
 };
 
 use reasonix_core::words::abridge;
 use reasonix_proto::{Code, Environment, Problem};
-use rustix::process::{Pid, Signal, kill_process_group};
 use serde_json::Value;
-use tokio::process::{Child, Command};
 
-use crate::config::{Hook, Redactor};
+use crate::{
+    config::{Hook, Redactor},
+    sandbox::{Group, script},
+    workspace::files,
+};
 
 const MAX_OUTPUT_BYTES: usize = 64 << 10;
 const BLOCKS: i32 = 2;
@@ -95,30 +96,18 @@ impl Round {
         let input = if hook.is_claudes { claude::input(input, &self.root) } else { input };
         let [mut stdin, stdout, stderr] = [tempfile::tempfile()?, tempfile::tempfile()?, tempfile::tempfile()?];
         stdin.write_all(format!("{}\n", Value::Object(input)).as_bytes()).and_then(|()| stdin.rewind())?;
-        let mut command = Command::new("/bin/sh");
-        command.args(["-c", &hook.command]).current_dir(self.root.join(&hook.cwd)).process_group(0);
-        command.env_clear().envs(&self.env).env("CLAUDE_PROJECT_DIR", &self.root).envs(&hook.env);
-        let mut group = Group(command.stdin(stdin).stdout(stdout.try_clone()?).stderr(stderr.try_clone()?).spawn()?);
-        let Ok(status) = tokio::time::timeout(hook.timeout, group.0.wait()).await else { return Ok(None) };
+        let mut command = script(&hook.command, &self.env);
+        command.current_dir(self.root.join(&hook.cwd)).env("CLAUDE_PROJECT_DIR", &self.root).envs(&hook.env);
+        let mut group = Group::start(command.stdin(stdin).stdout(stdout.try_clone()?).stderr(stderr.try_clone()?))?;
+        let Ok(status) = tokio::time::timeout(hook.timeout, group.leader.wait()).await else { return Ok(None) };
         Ok(Some((status?, [self.text_of(&stdout)?, self.text_of(&stderr)?])))
     }
 
     fn text_of(&self, file: &File) -> io::Result<String> {
         let mut bytes = vec![0; MAX_OUTPUT_BYTES];
-        let length = file.read_at(&mut bytes, 0)?;
+        let length = files::read_start(file, &mut bytes)?;
         let mut text = String::from_utf8_lossy(&bytes[..length]).trim().to_owned();
         self.redactor.clean(&mut text);
         Ok(text)
-    }
-}
-
-/// Dropping it before it has ended kills it, with what it started.
-struct Group(Child);
-
-impl Drop for Group {
-    fn drop(&mut self) {
-        if let Some(leader) = self.0.id().and_then(|id| Pid::from_raw(id.try_into().ok()?)) {
-            let _ = kill_process_group(leader, Signal::KILL);
-        }
     }
 }

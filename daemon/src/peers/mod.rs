@@ -9,8 +9,10 @@ mod pool;
 
 use std::{path::PathBuf, sync::Arc};
 
+pub use child::Child;
 pub use desk::{Appeal, Appeals, Desk};
-pub use pool::Hold;
+pub use diary::Diary;
+pub use pool::{Hold, Instance, Key, Owner, Pool};
 use reasonix_proto::{Environment, SessionId, socket::Places};
 use tokio_util::{sync::CancellationToken, task::TaskTracker};
 
@@ -58,11 +60,11 @@ pub enum TroubleKind {
 }
 
 impl Trouble {
-    fn failed(why: impl Into<String>) -> Self {
+    pub fn failed(why: impl Into<String>) -> Self {
         Self { kind: TroubleKind::Failed, why: why.into() }
     }
 
-    fn slow(what: &str, limit: std::time::Duration) -> Self {
+    pub fn slow(what: &str, limit: std::time::Duration) -> Self {
         Self { kind: TroubleKind::Slow, why: format!("did not {what} within {} s", limit.as_secs_f64()) }
     }
 }
@@ -70,8 +72,8 @@ impl Trouble {
 impl Peers {
     pub fn new(places: &Places, tasks: &TaskTracker, stopping: &CancellationToken) -> (Self, Appeals) {
         let (desk, appeals) = Desk::new();
-        let servers = mcp::Servers::new(places.data.join("mcp"), desk.clone(), pool::Pool::new(tasks, stopping));
-        let extensions = extension::Extensions::new(places.socket.clone(), desk, pool::Pool::new(tasks, stopping));
+        let servers = mcp::Servers::new(places.data.join("mcp"), desk.clone(), Pool::new(tasks, stopping));
+        let extensions = extension::Extensions::new(places.socket.clone(), desk, Pool::new(tasks, stopping));
         (Self { servers: Arc::new(servers), extensions: Arc::new(extensions) }, appeals)
     }
 

@@ -1,8 +1,8 @@
 //! The daemon as a process: one per home, from its start to a clean stop.
 
 mod logging;
-#[cfg(unix)]
-#[path = "unix.rs"]
+#[cfg_attr(unix, path = "unix.rs")]
+#[cfg_attr(windows, path = "windows.rs")]
 mod platform;
 
 use std::{
@@ -12,13 +12,14 @@ use std::{
     time::{Duration, Instant},
 };
 
+pub use platform::ends_at_logout;
 use reasonix_proto::{
     Code, Problem, VERSION,
     socket::{Client, Places, create_private_dir},
 };
 use tokio_util::sync::CancellationToken;
 
-use crate::{rpc, sandbox, scheduler::Scheduler, store::Store};
+use crate::{config::keyring, rpc, sandbox, scheduler::Scheduler, store::Store};
 
 /// How long sessions get to record where they stopped.
 const STOP_GRACE: Duration = Duration::from_secs(5);
@@ -29,11 +30,14 @@ pub fn run() -> ExitCode {
     if sandbox::runner::is_this_process() {
         return sandbox::runner::serve();
     }
-    platform::prepare();
+    if keyring::is_this_process() {
+        return keyring::serve();
+    }
+    let given = platform::prepare();
     let workers = std::thread::available_parallelism().map_or(2, usize::from).clamp(2, 4);
     let runtime = tokio::runtime::Builder::new_multi_thread().worker_threads(workers).enable_all().build();
     let result = runtime.map_err(Problem::internal).and_then(|runtime| {
-        let result = runtime.block_on(serve());
+        let result = runtime.block_on(serve(given));
         runtime.shutdown_background();
         result
     });
@@ -43,7 +47,13 @@ pub fn run() -> ExitCode {
     ExitCode::FAILURE
 }
 
-async fn serve() -> Result<(), Problem> {
+/// On Linux it still leads to the running program after an upgrade has replaced its file.
+pub fn own_program() -> io::Result<std::path::PathBuf> {
+    if cfg!(target_os = "linux") { Ok("/proc/self/exe".into()) } else { std::env::current_exe() }
+}
+
+/// `given` is what a service manager has handed over.
+async fn serve(given: platform::Given) -> Result<(), Problem> {
     let places = Places::find()?;
     create_private_dir(&places.data).map_err(|error| {
         let hint = "Fix that folder, or set REASONIX_HOME to one that you can write to.";
@@ -51,28 +61,38 @@ async fn serve() -> Result<(), Problem> {
     })?;
     Store::check_format(&places.data)?;
     // Held until the process ends, so that a next daemon never meets this one's open files.
-    std::mem::forget(take_lock(&places).await?);
+    let lock = &*Box::leak(Box::new(take_lock(&places, given.has_socket()).await?));
+    let served = serve_alone(places, given).await;
+    let _ = lock.set_len(0);
+    // Lets last answers, such as the one to `daemon.stop`, reach their clients.
+    tokio::time::sleep(Duration::from_millis(20)).await;
+    served
+}
+
+async fn serve_alone(places: Places, given: platform::Given) -> Result<(), Problem> {
     logging::start(places.log_file());
 
     let stopping = CancellationToken::new();
     platform::stop_on_signals(stopping.clone()).map_err(Problem::internal)?;
     let store = Store::open(&places.data)?;
     tracing::info!(version = VERSION, pid = std::process::id(), after_crash = store.crashed, "started");
-    let listener = rpc::listen(&places.socket)?;
+    let listener = platform::listen(&places.socket, given).map_err(|error| {
+        let message = format!("cannot listen on {}: {error}", places.socket.display());
+        Problem::new(Code::Storage, message, "Fix that folder, or set REASONIX_HOME to one on a local disk.")
+    })?;
     let scheduler = Scheduler::start(places, store, stopping.clone()).await;
 
+    platform::announce_readiness();
     stopping.run_until_cancelled(rpc::serve(listener, scheduler.clone())).await;
     match tokio::time::timeout(STOP_GRACE, scheduler.stop()).await {
         Ok(()) => tracing::info!("stopped"),
         Err(_) => tracing::warn!("stopped with sessions still at work; they recover at the next start"),
     }
-    // Lets last answers, such as the one to `daemon.stop`, reach their clients.
-    tokio::time::sleep(Duration::from_millis(20)).await;
     Ok(())
 }
 
 /// Becomes this home's one daemon. A holder that does not answer is starting or stopping, so wait for it.
-async fn take_lock(places: &Places) -> Result<File, Problem> {
+async fn take_lock(places: &Places, has_socket: bool) -> Result<File, Problem> {
     let path = places.lock_file();
     let failed = |error| crate::store::problem(&path, error);
     let file = File::options().create(true).write(true).truncate(false).open(&path).map_err(failed)?;
@@ -80,14 +100,14 @@ async fn take_lock(places: &Places) -> Result<File, Problem> {
     loop {
         match file.try_lock() {
             Ok(()) => {
-                // For people, should the socket ever fail them. A full disk must not stop the start.
+                // A full disk must not stop the start.
                 let _ = file.set_len(0).and_then(|()| writeln!(&file, "{}", std::process::id()));
                 return Ok(file);
             }
             Err(TryLockError::Error(error)) => return Err(failed(error)),
             Err(TryLockError::WouldBlock) => {}
         }
-        if Client::connect(&places.socket).await.is_ok() || Instant::now() > deadline {
+        if !has_socket && Client::connect(&places.socket).await.is_ok() || Instant::now() > deadline {
             let pid = std::fs::read_to_string(&path).unwrap_or_default();
             let message = format!("a daemon is already running for {}", places.data.display());
             let hint =

@@ -1,12 +1,37 @@
-//! Signals and process settings on Unix.
+//! Signals, process settings, the socket and the service manager on Unix.
+#![allow(unsafe_code)]
 
-use std::io;
+use std::{
+    env, fs, io,
+    os::{fd::OwnedFd, unix::fs::PermissionsExt},
+    path::Path,
+};
 
+use interprocess::{
+    local_socket::{GenericFilePath, ListenerOptions, ToFsName, tokio::Listener},
+    os::unix::uds_local_socket::tokio::Listener as UnixListener,
+};
+use listenfd::ListenFd;
+use reasonix_proto::socket::{create_private_dir, widened_path};
 use rustix::process::{Resource, Rlimit, getrlimit, setrlimit};
+use sd_notify::NotifyState;
 use tokio::signal::unix::{SignalKind, signal};
 use tokio_util::sync::CancellationToken;
 
-pub fn prepare() {
+/// The service files set it.
+const SERVICE: &str = "REASONIX_SERVICE";
+
+/// The socket, if systemd has made it.
+pub struct Given(Option<OwnedFd>);
+
+impl Given {
+    pub fn has_socket(&self) -> bool {
+        self.0.is_some()
+    }
+}
+
+/// Call it before any thread is started.
+pub fn prepare() -> Given {
     // `rx daemon run` should show in `ps` as what it is.
     #[cfg(target_os = "linux")]
     let _ = rustix::thread::set_name(c"reasonixd");
@@ -15,6 +40,59 @@ pub fn prepare() {
     let wanted = limit.maximum.map_or(10_240, |most| most.min(10_240));
     if limit.current.is_some_and(|current| current < wanted) {
         let _ = setrlimit(Resource::Nofile, Rlimit { current: Some(wanted), ..limit });
+    }
+    let socket = ListenFd::from_env().take_unix_listener(0).ok().flatten();
+    if socket.is_some() || env::var_os(SERVICE).is_some() {
+        let runtime = tokio::runtime::Builder::new_current_thread().enable_all().build();
+        if let Some(path) = runtime.ok().and_then(|runtime| runtime.block_on(widened_path())) {
+            // SAFETY: there is no other thread to read the environment.
+            unsafe { env::set_var("PATH", path) };
+        }
+    }
+    Given(socket.map(OwnedFd::from))
+}
+
+/// Call it only with the home's lock held: a socket that is there is then a dead daemon's.
+pub fn listen(socket: &Path, Given(given): Given) -> io::Result<Listener> {
+    if let Some(given) = given {
+        return Ok(UnixListener::try_from(given)?.into());
+    }
+    create_private_dir(socket.parent().unwrap_or(socket))?;
+    let _ = fs::remove_file(socket);
+    let listener = ListenerOptions::new().name(socket.to_fs_name::<GenericFilePath>()?).create_tokio()?;
+    fs::set_permissions(socket, fs::Permissions::from_mode(0o600))?;
+    Ok(listener)
+}
+
+pub fn announce_readiness() {
+    let _ = sd_notify::notify(&[NotifyState::Ready]);
+}
+
+/// The remedy, if logging out would stop this daemon.
+pub fn ends_at_logout() -> Option<&'static str> {
+    let is_service = env::var_os(SERVICE).is_some();
+    if cfg!(target_os = "macos") {
+        return is_service.then_some("Lock the screen instead");
+    }
+    // Without these, it is in no session of logind's.
+    let user = env::var_os("XDG_RUNTIME_DIR").and(env::var_os("USER"))?;
+    let drop_ins = fs::read_dir("/etc/systemd/logind.conf.d").into_iter().flatten().flatten().map(|entry| entry.path());
+    let files =
+        ["/etc/systemd/logind.conf".into()].into_iter().chain(drop_ins.collect::<std::collections::BTreeSet<_>>());
+    let logind: Vec<String> = files.filter_map(|file| fs::read_to_string(file).ok()).collect();
+    let group = fs::read_to_string("/proc/self/cgroup").unwrap_or_default();
+    remedy(is_service, &group, &logind.join("\n"), Path::new("/var/lib/systemd/linger").join(user).exists())
+}
+
+/// The user's own manager, which also has the terminals of most desktops, ends with their last session unless they
+/// linger. A session's processes end only if logind is set to kill them.
+fn remedy(is_service: bool, group: &str, logind: &str, lingers: bool) -> Option<&'static str> {
+    let kills = logind.lines().filter_map(|line| line.trim().strip_prefix("KillUserProcesses=")).next_back();
+    if is_service || group.contains("/user@") {
+        (!lingers).then_some("`loginctl enable-linger` keeps it running")
+    } else {
+        (group.contains("/session-") && matches!(kills, Some("yes" | "true" | "on" | "1")))
+            .then_some("`rx service install` and `loginctl enable-linger` keep it running")
     }
 }
 
@@ -29,4 +107,22 @@ pub fn stop_on_signals(stopping: CancellationToken) -> io::Result<()> {
         });
     }
     Ok(())
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn only_some_logouts_end_it() {
+        let (terminal, ssh) =
+            ("0::/user.slice/user-1000.slice/user@1000.service/app.slice/a.scope", "0::/user.slice/session-4.scope");
+        let ends = |group, logind, lingers| remedy(false, group, logind, lingers).is_some();
+        assert!(ends(terminal, "", false) && !ends(terminal, "", true));
+        assert!(ends(ssh, "KillUserProcesses=yes", true));
+        assert!(
+            !ends(ssh, "#KillUserProcesses=yes", false)
+                && !ends(ssh, "KillUserProcesses=yes\nKillUserProcesses=no", false)
+        );
+    }
 }

@@ -8,6 +8,7 @@ mod facts;
 mod fault;
 mod lane;
 mod responses;
+mod served;
 mod sse;
 mod stream;
 mod transcript;
@@ -23,6 +24,8 @@ use facts::Facts;
 pub use fault::Setback;
 use lane::Lane;
 pub use lane::Urgency;
+use reasonix_core::prompt::Prompt;
+use reasonix_proto::{Code, Problem, SessionId};
 use reasonix_proto::{
     event::{Fault, Reply},
     live::Delta,
@@ -30,12 +33,14 @@ use reasonix_proto::{
 use reqwest::{RequestBuilder, Response, header};
 use stream::Stream;
 use tokio::time::{Instant, timeout, timeout_at};
+use tokio_util::{sync::CancellationToken, task::TaskTracker};
 pub use transcript::{Reader, Transcript};
 
 use crate::{
     config::{Kind, Model},
     lock,
-    peers::extension::Extension,
+    peers::{Pool, extension::Extension},
+    store::Blobs,
 };
 
 const MAX_ERROR_BODY: usize = 64 << 10;
@@ -47,8 +52,8 @@ const FIRST_RETRY: Duration = Duration::from_secs(2);
 type Known = Arc<tokio::sync::Mutex<Option<(Facts, Instant, Duration)>>>;
 
 /// What all sessions share of providers.
-#[derive(Default)]
 pub struct Providers {
+    served: Pool<served::Server>,
     clients: Clients,
     /// By a provider's name and address.
     lanes: Mutex<HashMap<String, Arc<Lane>>>,
@@ -57,6 +62,25 @@ pub struct Providers {
 }
 
 impl Providers {
+    pub fn new(tasks: &TaskTracker, stopping: &CancellationToken) -> Self {
+        let (clients, lanes, facts) = Default::default();
+        Self { served: Pool::new(tasks, stopping), clients, lanes, facts }
+    }
+
+    /// Proves a model with one short request.
+    pub async fn prove(&self, (model, extension): (&Model, Option<Extension>), blobs: &Blobs) -> Result<(), Problem> {
+        let body = Transcript::default().body(
+            SessionId(0),
+            &Prompt::lone("Answer in one word.", "Say OK.".into()),
+            &Reader { model, blobs },
+        );
+        let reply = self.ask((model, extension), body, (Urgency::Interactive, Duration::from_secs(120)), drop).await;
+        reply.map(drop).map_err(|Setback { mut failure, .. }| {
+            model.key.iter().for_each(|(key, _)| failure.message = failure.message.replace(key, "[provider key]"));
+            Problem::new(Code::Provider, failure.message, failure.hint)
+        })
+    }
+
     /// Adds what the server states of a model to what the config does. `extension` is the one that serves it, if any does.
     pub async fn complete(&self, model: &mut Model, extension: Option<Extension>) {
         if let Some(extension) = extension {
@@ -67,6 +91,7 @@ impl Providers {
         if known.as_ref().is_none_or(|(_, lapses, _)| *lapses <= Instant::now())
             && let Ok(client) = self.clients.to(&model.url, &model.route)
         {
+            let _server = if model.window.is_none() { self.serve(model).await.ok() } else { None };
             let facts = facts::ask(&client, model).await;
             let lasts = if facts.window.is_some() {
                 FACTS_LAST
@@ -97,6 +122,7 @@ impl Providers {
     ) -> Result<Reply, Setback> {
         let lane = lock(&self.lanes).entry(format!("{} {}", model.provider, model.url)).or_default().clone();
         let _slot = lane.enter(model.max_concurrent, urgency).await;
+        let server = self.serve(model).await?;
         let sent = Instant::now();
         let result = match extension {
             Some(extension) => extension::send(model, &extension, &body, stall, preview).await,
@@ -105,6 +131,7 @@ impl Providers {
         match &result {
             Ok(_) => lane.succeeded(sent),
             Err(setback) if setback.failure.fault == Fault::Transient => {
+                server.iter().for_each(|server| server.doubt());
                 lane.failed(sent, setback.retry_after.map(|asked| asked.try_into().unwrap_or_default()))
             }
             Err(_) => {}

@@ -14,7 +14,7 @@ use reasonix_proto::{
 };
 use tokio::sync::oneshot;
 
-use super::{board, context, ext, goal, input, mcp, model, subscription, table::Table, workspace};
+use super::{board, context, ext, goal, health, input, mcp, model, subscription, table::Table, workspace};
 use crate::{
     blocking,
     config::{self, Config},
@@ -83,8 +83,13 @@ pub fn all(scheduler: Host) -> RpcModule<Scheduler> {
         blocking(move || config::save::default_model(&host.places, &model, &env.unwrap_or_default())).await
     });
     table.add(async |_, ProviderPresets {}| Ok(config::presets()));
-    table.add(async |host: Host, provider: ProviderAdd| {
-        blocking(move || config::save::provider(&host.places, provider)).await
+    table.add(model::add_provider);
+    table.add(model::of_provider);
+    table.add(health::check);
+    table.add(health::settings);
+    table.add(async |host: Host, StoreRebuild {}| {
+        host.clone().check_catalogue(true).await;
+        Ok(host.store.sessions().len())
     });
     table.add(context::compact);
     table.add(context::search);

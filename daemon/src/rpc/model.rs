@@ -1,4 +1,4 @@
-//! `model.list`, and the parameters that name a model or carry images.
+//! The methods for models and providers, and the parameters that name a model or carry images.
 
 use std::sync::Arc;
 
@@ -7,12 +7,17 @@ use reasonix_core::choice::Named;
 use reasonix_proto::{
     Code, Problem,
     event::Image,
-    method::{BlobGet, ModelList},
+    method::{BlobGet, ModelList, ProviderAdd, ProviderModels},
     model::{Attachment, ModelInfo, Stated, Switch, Tariff},
 };
 use tokio::task::JoinSet;
 
-use crate::{blocking, config::Model, scheduler::Scheduler, workspace::image};
+use crate::{
+    blocking,
+    config::{KeySource, Model, save},
+    scheduler::Scheduler,
+    workspace::image,
+};
 
 type Host = Arc<Scheduler>;
 
@@ -72,6 +77,27 @@ fn describe(model: Model, default: bool, problem: Option<Problem>) -> ModelInfo 
         images: model.vision,
         problem: problem.map(|problem| problem.message),
     }
+}
+
+async fn trial(host: &Host, provider: &ProviderAdd) -> Result<Model, Problem> {
+    let (places, provider) = (host.places.clone(), provider.clone());
+    blocking(move || save::trial(&places, &provider)).await
+}
+
+pub async fn add_provider(host: Host, provider: ProviderAdd) -> Result<String, Problem> {
+    if provider.check {
+        let mut model = trial(&host, &provider).await?;
+        // A refusal would name a variable that the key is not yet in.
+        model.key.iter_mut().filter(|_| provider.api_key.is_some()).for_each(|(_, source)| *source = KeySource::Given);
+        host.providers.prove((&model, None), &host.store.blobs).await?;
+    }
+    blocking(move || save::provider(&host.places, &provider)).await
+}
+
+pub async fn of_provider(host: Host, asked: ProviderModels) -> Result<Vec<String>, Problem> {
+    let ProviderModels { name, kind, base_url, api_key, env } = asked;
+    let any = ProviderAdd { name, kind, base_url, api_key, env, model: Some("*".into()), ..ProviderAdd::default() };
+    Ok(host.providers.names(&trial(&host, &any).await?).await)
 }
 
 /// A change of model as a person names it. The session resolves it.

@@ -39,7 +39,7 @@ pub async fn files(
             .build();
         let files =
             walk.flatten().take(MAX_WALKED).filter(|entry| entry.file_type().is_some_and(|kind| !kind.is_dir()));
-        let names = files.filter_map(|entry| Some(entry.path().strip_prefix(&root).ok()?.to_str()?.to_owned()));
+        let names = files.filter_map(|entry| entry.path().strip_prefix(&root).ok().map(crate::workspace::slashed));
         let pattern = Pattern::parse(&query, CaseMatching::Smart, Normalization::Smart);
         let mut found = pattern.match_list(names.chain(resources), &mut Matcher::new(Config::DEFAULT.match_paths()));
         found.sort_by(|(a, a_score), (b, b_score)| (b_score, a.len(), a).cmp(&(a_score, b.len(), b)));

@@ -8,14 +8,18 @@
 //! included, the keeper ends every process that the command started.
 
 pub mod caches;
-#[cfg(unix)]
-#[path = "unix/mod.rs"]
+#[cfg_attr(unix, path = "unix/mod.rs")]
+#[cfg_attr(windows, path = "windows.rs")]
 mod platform;
 mod walls;
 
-use std::{ffi::OsStr, path::PathBuf};
+use std::{
+    ffi::OsStr,
+    io,
+    path::{Path, PathBuf},
+};
 
-pub use platform::{Piped, Process, Sandbox, available, runner, start_piped};
+pub use platform::{Group, Piped, Process, Sandbox, available, other_shell, runner, script, start_piped};
 use reasonix_proto::Environment;
 use serde::{Deserialize, Serialize};
 pub use walls::{Access, Survey, Walls};
@@ -47,5 +51,18 @@ pub enum Exit {
 /// Looks only in absolute folders, since a relative one would be the workspace's to fill.
 pub fn find_program(name: &str, path: Option<&OsStr>) -> Option<PathBuf> {
     let folders = std::env::split_paths(path?).filter(|folder| folder.is_absolute());
-    folders.map(|folder| folder.join(name)).find(|program| program.is_file())
+    let in_folder =
+        |folder: PathBuf| platform::ENDINGS.iter().map(move |ending| folder.join(format!("{name}{ending}")));
+    folders.flat_map(in_folder).find(|program| program.is_file())
+}
+
+/// The program that a launch names: a path from its folder, or a name on its `PATH`.
+fn locate(name: &str, folder: &Path, env: &Environment) -> io::Result<PathBuf> {
+    let found = match name.contains(std::path::is_separator) {
+        true => {
+            platform::ENDINGS.iter().map(|ending| folder.join(format!("{name}{ending}"))).find(|path| path.exists())
+        }
+        false => find_program(name, env.get("PATH").map(AsRef::as_ref)),
+    };
+    found.ok_or_else(|| io::Error::other(format!("there is no program {name:?}")))
 }

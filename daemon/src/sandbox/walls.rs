@@ -97,7 +97,7 @@ impl Survey<'_> {
     /// The session's home folder and the daemon's.
     fn homes(&self) -> Vec<PathBuf> {
         let homes = self.env.get("HOME").map(PathBuf::from).into_iter().chain(std::env::home_dir());
-        let mut homes: Vec<PathBuf> = homes.filter_map(|home| home.canonicalize().ok()).collect();
+        let mut homes: Vec<PathBuf> = homes.filter_map(|home| dunce::canonicalize(home).ok()).collect();
         homes.dedup();
         homes
     }

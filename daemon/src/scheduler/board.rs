@@ -93,6 +93,11 @@ impl Board {
         self.changed.subscribe()
     }
 
+    /// Has whatever waits for a change look again.
+    pub fn nudge(&self) {
+        self.changed.send_replace(());
+    }
+
     pub fn stirs(&self) -> watch::Receiver<Stirs> {
         self.stirs.subscribe()
     }

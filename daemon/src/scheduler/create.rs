@@ -67,7 +67,7 @@ impl Scheduler {
     /// A client in a folder, with no session.
     pub async fn caller(self: &Arc<Self>, folder: PathBuf, env: Option<Environment>) -> Result<Arc<Caller>, Problem> {
         let ((workspace, config), env) =
-            (self.config_for(folder).await?, env.unwrap_or_else(reasonix_proto::environment));
+            (self.config_for(folder).await?, env.map_or_else(reasonix_proto::environment, reasonix_proto::as_on_unix));
         Ok(Arc::new(Caller { session: None, root: workspace.clone(), workspace, config: Arc::new(config), env }))
     }
 
@@ -107,7 +107,11 @@ impl Scheduler {
         let (workspace, config) = (caller.workspace.clone(), &*caller.config);
         let unsaved_key = config.key_warning(model).filter(|_| draft.goal.is_some());
         let apart = draft.goal.as_ref().and_then(|terms| self.apart_from_predecessor(terms, &workspace));
-        let warnings = unsaved_key.into_iter().chain(apart).map(|text| EventKind::Warning { text }).chain(remarks);
+        let logout = draft.goal.as_ref().and_then(|_| crate::process::ends_at_logout());
+        let logout = logout
+            .map(|remedy| format!("logging out stops the daemon, and the goal waits for its next start. {remedy}"));
+        let warnings =
+            unsaved_key.into_iter().chain(logout).chain(apart).map(|text| EventKind::Warning { text }).chain(remarks);
         let message = draft.text.map(|text| EventKind::UserMessage { text, images: draft.images });
         let goal = draft.goal.map(|terms| complete(terms, config, model, &workspace)).transpose()?;
         let briefing = goal.as_ref().map(|terms| EventKind::notice(NoticeKind::Briefing, words::briefing(terms)));

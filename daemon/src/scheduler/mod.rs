@@ -6,6 +6,7 @@ mod create;
 mod fork;
 mod gc;
 mod recover;
+mod reload;
 
 use std::{
     collections::{BTreeMap, HashMap},
@@ -48,7 +49,8 @@ pub struct Scheduler {
 
 impl Scheduler {
     pub async fn start(places: Places, store: Store, stopping: CancellationToken) -> Arc<Self> {
-        let (providers, board, live, sites, tasks) = Default::default();
+        let (board, live, sites, tasks) = Default::default();
+        let providers = Providers::new(&tasks, &stopping);
         let (peers, appeals) = Peers::new(&places, &tasks, &stopping);
         let (store, started) = (Arc::new(store), jiff::Timestamp::now());
         let scheduler =
@@ -56,6 +58,7 @@ impl Scheduler {
         scheduler.recover().await;
         tokio::spawn(scheduler.clone().keep_awake());
         tokio::spawn(scheduler.clone().pass_on(appeals));
+        tokio::spawn(scheduler.clone().follow_config());
         tokio::spawn(scheduler.clone().collect_daily());
         scheduler
     }

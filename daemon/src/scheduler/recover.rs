@@ -16,9 +16,9 @@ impl Scheduler {
         let this = self.clone();
         blocking(move || this.resume_marked()).await;
         if !self.store.catalogue.is_complete() {
-            self.clone().check_catalogue().await;
+            self.clone().check_catalogue(false).await;
         } else if self.store.crashed {
-            self.tasks.spawn(self.clone().check_catalogue());
+            self.tasks.spawn(self.clone().check_catalogue(false));
         }
     }
 
@@ -70,8 +70,8 @@ impl Scheduler {
         }
     }
 
-    /// Re-reads each log that the catalogue lacks or is behind on.
-    async fn check_catalogue(self: Arc<Self>) {
+    /// Re-reads each log that the catalogue lacks or is behind on, or with `all` every one.
+    pub async fn check_catalogue(self: Arc<Self>, all: bool) {
         let this = self.clone();
         let stale = blocking(move || {
             let catalogue = &this.store.catalogue;
@@ -82,7 +82,7 @@ impl Scheduler {
                 this.board.remove(id);
             }
             let mut ids = this.store.sessions();
-            ids.retain(|id| this.catalogued(*id).is_none());
+            ids.retain(|id| all || this.catalogued(*id).is_none());
             ids
         })
         .await;

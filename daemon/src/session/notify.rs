@@ -7,7 +7,7 @@ use serde_json::json;
 use tokio::{io::AsyncWriteExt, process::Command};
 
 use super::Live;
-use crate::sandbox::find_program;
+use crate::sandbox::{find_program, script};
 
 const PATIENCE: Duration = Duration::from_secs(30);
 
@@ -42,9 +42,7 @@ impl Live {
                 .map(|key| (key.to_owned(), whole[key].clone()))
                 .into_iter()
                 .collect();
-            let mut command = Command::new("/bin/sh");
-            command.args(["-c", line]);
-            self.host.errand(deliver(command, env.clone(), format!("{}\n", json!(news))));
+            self.host.errand(deliver(script(line, &env), env.clone(), format!("{}\n", json!(news))));
         }
         let by_a_person = goal.standing == Standing::Waiting(WaitReason::Paused)
             || self.journal.state().goal.as_ref().is_some_and(|goal| goal.cancelled);
@@ -61,6 +59,12 @@ fn desktop(goal: &Goal, env: &Environment) -> Option<Command> {
         |text: &String| text.chars().map(|c| if c.is_control() { ' ' } else { c }).take(200).collect::<String>();
     let body = [&goal.objective].into_iter().chain(&goal.detail).map(short).collect::<Vec<_>>().join("\n");
     let find = |name| find_program(name, std::env::var_os("PATH").as_deref()).map(Command::new);
+    let find = |name| {
+        find(name).map(|mut command| {
+            command.env_clear().envs(env);
+            command
+        })
+    };
     if cfg!(target_os = "macos") {
         let mut command = find("osascript")?;
         command.args([
@@ -88,14 +92,7 @@ fn desktop(goal: &Goal, env: &Environment) -> Option<Command> {
 /// It runs unconfined, so not in the workspace, whose files the model may have written.
 async fn deliver(mut command: Command, env: Environment, input: String) {
     let home = env.get("HOME").map_or("/", String::as_str);
-    command
-        .current_dir(home)
-        .env_clear()
-        .envs(&env)
-        .stdin(Stdio::piped())
-        .stdout(Stdio::null())
-        .stderr(Stdio::null())
-        .kill_on_drop(true);
+    command.current_dir(home).stdin(Stdio::piped()).stdout(Stdio::null()).stderr(Stdio::null()).kill_on_drop(true);
     let run = async {
         let mut child = command.spawn()?;
         if let Some(mut stdin) = child.stdin.take() {

@@ -106,7 +106,7 @@ impl Batch {
                 0 => return Ok(()),
                 #[cfg(target_os = "linux")]
                 MANY.. => rustix::fs::syncfs(File::open(&blobs.folder)?)?,
-                _ => drafts.values().try_for_each(|draft| File::open(draft)?.sync_data())?,
+                _ => drafts.values().try_for_each(|draft| File::options().write(true).open(draft)?.sync_data())?,
             }
             drafts.into_iter().try_for_each(|(id, draft)| draft.persist(blobs.path(id)))?;
             sync_folder(&blobs.folder)

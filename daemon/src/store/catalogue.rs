@@ -101,7 +101,7 @@ impl Catalogue {
     /// sled's own flush does not reach the drive.
     pub fn sync(&self) -> io::Result<()> {
         self.db.flush()?;
-        File::open(self.folder.join("db"))?.sync_all()
+        File::options().write(true).open(self.folder.join("db"))?.sync_all()
     }
 }
 

@@ -55,7 +55,11 @@ impl Totals {
     }
 }
 
-pub struct Ledger(Mutex<Book>);
+pub struct Ledger {
+    book: Mutex<Book>,
+    /// What could not be read of it.
+    pub damage: Option<String>,
+}
 
 struct Book {
     log: Log,
@@ -73,32 +77,33 @@ impl Book {
 
 impl Ledger {
     pub fn open(path: PathBuf) -> Result<Self, Problem> {
-        let mut totals = Totals::default();
+        let (mut totals, mut lost) = (Totals::default(), None);
         let log = if path.exists() {
             let (log, damage) = Log::open(path, |record| totals.apply(record))?;
             if damage.torn > 0 || !damage.unreadable.is_empty() {
                 tracing::warn!(?damage, "the ledger has damaged records");
+                lost = Some(format!("{} has {} damaged lines", log.path().display(), damage.unreadable.len().max(1)));
             }
             log
         } else {
             Log::create(path, Vec::new(), b"")?
         };
-        Ok(Self(Mutex::new(Book { log, totals })))
+        Ok(Self { book: Mutex::new(Book { log, totals }), damage: lost })
     }
 
     /// The fingerprint of the workspace's settings when the user trusted them.
     pub fn trusted(&self, workspace: &Path) -> Option<String> {
-        lock(&self.0).totals.trusted.get(workspace).cloned().flatten()
+        lock(&self.book).totals.trusted.get(workspace).cloned().flatten()
     }
 
     pub fn set_trust(&self, workspace: PathBuf, fingerprint: Option<String>) -> Result<(), Problem> {
-        lock(&self.0).record(Record::Trust { workspace, fingerprint })
+        lock(&self.book).record(Record::Trust { workspace, fingerprint })
     }
 
     /// It is not synced, which would cost every step a third sync: a power cut may lose the last few
     /// seconds of the day's total. The money counts even if it cannot be written.
     pub fn spend(&self, session: SessionId, charge: Charge) {
-        let mut book = lock(&self.0);
+        let mut book = lock(&self.book);
         let record = Record::Spent { session, time: crate::session::now(), charge };
         if let Err(error) = book.log.append_unsynced(format!("{}\n", serde_json::json!(record)).as_bytes()) {
             tracing::warn!(%error, "cannot record what was spent");
@@ -108,7 +113,7 @@ impl Ledger {
 
     /// Every request there has been, oldest first.
     pub fn charges(&self) -> Result<impl Iterator<Item = (SessionId, Timestamp, Charge)>, Problem> {
-        let path = lock(&self.0).log.path().to_owned();
+        let path = lock(&self.book).log.path().to_owned();
         let lines = BufReader::new(File::open(&path).map_err(|error| problem(&path, error))?).split(b'\n');
         Ok(lines.map_while(Result::ok).filter_map(|line| match serde_json::from_slice(&line).ok()? {
             Record::Spent { session, time, charge } => Some((session, time, charge)),
@@ -117,13 +122,13 @@ impl Ledger {
     }
 
     pub fn spent_today(&self, currency: &str) -> Money {
-        let today = lock(&self.0).totals.spent.get(currency).copied().filter(|(day, _)| *day == Zoned::now().date());
+        let today = lock(&self.book).totals.spent.get(currency).copied().filter(|(day, _)| *day == Zoned::now().date());
         Money { amount: today.map_or(0.0, |(_, total)| total), currency: currency.into() }
     }
 
     /// `taken` guards against a ledger that has lost records.
     pub fn next_id(&self, taken: impl Fn(SessionId) -> bool) -> Result<SessionId, Problem> {
-        let mut book = lock(&self.0);
+        let mut book = lock(&self.book);
         let mut id = SessionId(book.totals.last_id + 1);
         while taken(id) {
             id.0 += 1;

@@ -2,7 +2,7 @@
 
 use std::{
     fs::File,
-    io::{self, BufRead, BufReader, Read, Write},
+    io::{self, BufRead, BufReader, Read, Seek, SeekFrom, Write},
     path::{Path, PathBuf},
 };
 
@@ -44,7 +44,7 @@ impl Log {
     pub fn create(path: PathBuf, shares: Vec<u64>, lines: &[u8]) -> Result<Self, Problem> {
         let header = serde_json::to_vec(&Header { format: FORMAT.into(), shares }).map_err(Problem::internal)?;
         let content = [&header[..], b"\n", lines].concat();
-        let file = write_whole(&path, &content).and_then(|()| File::options().append(true).open(&path));
+        let file = write_whole(&path, &content).and_then(|()| File::options().write(true).open(&path));
         Ok(Self { file: file.map_err(|error| problem(&path, error))?, len: content.len() as u64, ragged: false, path })
     }
 
@@ -55,7 +55,7 @@ impl Log {
             for line in inherit::open(&path, &shares)?.split(b'\n') {
                 serde_json::from_slice(&line?).into_iter().for_each(&mut each);
             }
-            let file = File::options().read(true).append(true).open(&path)?;
+            let file = File::options().read(true).write(true).open(&path)?;
             let mut reader = BufReader::with_capacity(64 << 10, &file);
             let (mut line, mut damage) = (Vec::new(), Damage::default());
             let mut len = reader.skip_until(b'\n')? as u64;
@@ -103,6 +103,8 @@ impl Log {
         if self.ragged {
             self.file.set_len(self.len)?;
         }
+        // Not opened for appending, as Windows could not then shorten it.
+        self.file.seek(SeekFrom::Start(self.len))?;
         let result = self.file.write_all(lines).and_then(|()| sync(&self.file));
         self.ragged = result.is_err() && self.file.set_len(self.len).is_err();
         result.map(|()| self.len += lines.len() as u64)

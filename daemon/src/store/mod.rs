@@ -22,6 +22,8 @@ pub use ledger::Ledger;
 pub use log::Log;
 use reasonix_proto::{Code, Event, Problem, SessionId};
 
+use crate::workspace::files::sync_folder;
+
 /// Space set aside so that a session can still record a call's result when the disk fills.
 const RESERVE_BYTES: usize = 1 << 20;
 
@@ -104,6 +106,22 @@ impl Store {
             lines.enumerate().try_for_each(|(nth, line)| line.map(|line| each(nth, &line)))
         };
         read().map_err(|error| problem(&path, error))
+    }
+
+    /// What cannot be read in the logs, a line for each log.
+    pub fn damage(&self) -> Vec<String> {
+        let of_session = |id| {
+            let (mut bad, mut unended) = (0, false);
+            let read = self.each_line(id, |_, line| {
+                // The last line may be one that is being written.
+                bad += usize::from(unended);
+                unended = !line.starts_with(b"{\"format\"") && serde_json::from_slice::<Event>(line).is_err();
+            });
+            bad += usize::from(unended && !self.marker(id).exists());
+            let lines = (bad > 0).then(|| format!("{} has {bad} damaged lines", self.log_path(id).display()));
+            read.err().map(|problem| problem.message).or(lines)
+        };
+        self.ledger.damage.iter().cloned().chain(self.sessions().into_iter().filter_map(of_session)).collect()
     }
 
     pub fn worktree_folder(&self, id: SessionId) -> PathBuf {
@@ -221,10 +239,6 @@ fn write_whole(path: &Path, bytes: &[u8]) -> io::Result<()> {
 
 fn sync_parent(path: &Path) -> io::Result<()> {
     sync_folder(path.parent().unwrap_or(path))
-}
-
-fn sync_folder(path: &Path) -> io::Result<()> {
-    File::open(path)?.sync_all()
 }
 
 pub fn is_full(error: &io::Error) -> bool {

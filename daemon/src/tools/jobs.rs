@@ -11,7 +11,6 @@ use std::{
 
 use reasonix_proto::Environment;
 use tokio::{
-    io::AsyncReadExt,
     sync::watch,
     time::{Instant, sleep, sleep_until, timeout},
 };
@@ -143,9 +142,8 @@ async fn tend(
             }
             report = keeper.report() => {
                 // What was written before the exit is in the pipe by now, and belongs ahead of it.
-                // This read goes to the kernel: tokio may not have heard yet that there is any.
                 for _ in 0..16 {
-                    let Ok(read @ 1..) = rustix::io::read(&output, &mut buffer[..]) else { break };
+                    let read @ 1.. = output.read_what_is_there(&mut buffer) else { break };
                     lock(&capture).push(&buffer[..read]);
                 }
                 let Some(exit) = report else { break };
@@ -153,7 +151,6 @@ async fn tend(
                 status.send_modify(|status| status.exit = Some(exit));
             }
             read = output.read(&mut buffer), if open => {
-                let read = read.unwrap_or(0);
                 open = read > 0;
                 lock(&capture).push(&buffer[..read]);
                 total += read as u64;

@@ -15,6 +15,7 @@ use schemars::JsonSchema;
 use serde::Deserialize;
 
 use super::{Answer, Context, Refusal, cannot, refuse};
+use crate::workspace::missing_folders;
 use crate::{
     store::content_id,
     workspace::{MAX_FILE_BYTES, Place, Text, files},
@@ -163,7 +164,7 @@ impl Plan {
         let mut note = |place: &Place, sides: Option<(Option<Version>, Option<Version>)>| match sides {
             Some((before, after)) if before == after => {}
             Some((before, after)) => {
-                let new_folders = files::missing_folders(&place.real);
+                let new_folders = missing_folders(&place.real);
                 changes.changes.push(FileChange {
                     path: place.name.clone(),
                     before,

@@ -20,7 +20,9 @@ const NO_PROGRAMS: &[&str] = &[
 pub fn command(folder: &Path) -> Command {
     let program = find_program("git", std::env::var_os("PATH").as_deref()).unwrap_or("/usr/bin/git".into());
     let mut command = Command::new(program);
-    let kept = ["HOME", "PATH", "XDG_CONFIG_HOME"].into_iter().filter_map(|name| Some((name, std::env::var_os(name)?)));
+    let kept = ["HOME", "PATH", "XDG_CONFIG_HOME", "USERPROFILE", "SYSTEMROOT"]
+        .into_iter()
+        .filter_map(|name| Some((name, std::env::var_os(name)?)));
     command.current_dir(folder).env_clear().envs(kept).envs([("GIT_NO_LAZY_FETCH", "1"), ("GIT_OPTIONAL_LOCKS", "0")]);
     command.args(NO_PROGRAMS.iter().flat_map(|setting| ["-c", setting]));
     command

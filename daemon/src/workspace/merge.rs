@@ -53,8 +53,7 @@ pub fn plan(
     let goes = |path: &Path| {
         path.strip_prefix(root)
             .ok()
-            .and_then(Path::to_str)
-            .and_then(|name| files.get(name))
+            .and_then(|name| files.get(&super::slashed(name)))
             .is_some_and(|(_, after)| after.is_none())
     };
     let is_blocked = |name: &&String| {

@@ -1,8 +1,8 @@
 //! A session's folder, and the files in it.
 
 pub mod diff;
-#[cfg(unix)]
-#[path = "unix.rs"]
+#[cfg_attr(unix, path = "unix.rs")]
+#[cfg_attr(windows, path = "windows.rs")]
 pub mod files;
 pub mod git;
 pub mod image;
@@ -14,16 +14,15 @@ mod tracker;
 pub mod worktree;
 
 use std::{
-    fs, io,
+    io,
     path::{Component, Path, PathBuf},
 };
 
+pub use files::resolve;
 use reasonix_proto::{Code, Problem};
 pub use site::{Site, Sites, Turn};
 pub use text::Text;
 pub use tracker::MAX_FILE_BYTES;
-
-const MAX_LINKS: u32 = 40;
 
 #[derive(Debug, Clone)]
 pub struct Workspace {
@@ -49,7 +48,7 @@ pub fn root_for(folder: &Path) -> Result<PathBuf, Problem> {
     if !folder.is_absolute() {
         return Err(bad("is not an absolute path"));
     }
-    let real = folder.canonicalize().map_err(|error| bad(&format!("cannot be used: {error}")))?;
+    let real = dunce::canonicalize(folder).map_err(|error| bad(&format!("cannot be used: {error}")))?;
     if !real.is_dir() || real.to_str().is_none() {
         return Err(bad("is not a folder with a UTF-8 name"));
     }
@@ -95,8 +94,8 @@ impl Workspace {
     }
 
     pub fn place(&self, real: PathBuf) -> Place {
-        let name = real.strip_prefix(&self.root).unwrap_or(&real).to_string_lossy();
-        Place { name: if name.is_empty() { ".".into() } else { name.into() }, real }
+        let name = slashed(real.strip_prefix(&self.root).unwrap_or(&real));
+        Place { name: if name.is_empty() { ".".into() } else { name }, real }
     }
 
     fn absolute(&self, path: &str) -> PathBuf {
@@ -107,25 +106,17 @@ impl Workspace {
     }
 }
 
-/// Like `canonicalize`, for a path whose end may not exist yet.
-pub fn resolve(path: &Path) -> io::Result<PathBuf> {
-    fn walk(mut real: PathBuf, path: &Path, links: &mut u32) -> io::Result<PathBuf> {
-        for part in path.components() {
-            match part {
-                Component::CurDir => {}
-                Component::ParentDir => drop(real.pop()),
-                _ => real.push(part),
-            }
-            if let Ok(target) = fs::read_link(&real) {
-                *links += 1;
-                if *links > MAX_LINKS {
-                    return Err(io::Error::other("its links go round in a circle"));
-                }
-                real.pop();
-                real = walk(real, &target, links)?;
-            }
-        }
-        Ok(real)
-    }
-    walk(PathBuf::new(), path, &mut 0)
+/// A path as the model, git and rules write it.
+pub fn slashed(path: &Path) -> String {
+    path.to_string_lossy().replace(std::path::MAIN_SEPARATOR, "/")
+}
+
+/// How many folders a write to `path` would have to make.
+pub fn missing_folders(path: &Path) -> usize {
+    path.ancestors().skip(1).take_while(|folder| !folder.exists()).count()
+}
+
+/// `None` if nothing is there.
+pub fn stamp_at(path: &Path) -> Option<u64> {
+    std::fs::metadata(path).ok().as_ref().map(files::stamp)
 }

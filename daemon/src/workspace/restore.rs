@@ -6,6 +6,7 @@ use reasonix_proto::change::{FileChange, Left, Rewound, Version};
 
 use super::files;
 use crate::store::{Blobs, content_id};
+use crate::workspace::missing_folders;
 
 /// A path's version now, with its content.
 pub fn current(root: &Path, path: &str) -> Result<Option<(Version, Vec<u8>)>, String> {
@@ -42,7 +43,7 @@ fn one(root: &Path, blobs: &Blobs, change: &mut FileChange) -> Result<(), String
         Some(_) if now == change.after => Ok(()),
         Some(version) => {
             let bytes = blobs.get(version.content).map_err(|_| "its old content is no longer stored")?;
-            change.new_folders = files::missing_folders(&path);
+            change.new_folders = missing_folders(&path);
             files::put(&path, &bytes, version)
         }
     }

@@ -9,9 +9,9 @@ use std::{
     io::{self, ErrorKind, Read, Write},
     os::{
         fd::OwnedFd,
-        unix::fs::{MetadataExt, PermissionsExt, fchown},
+        unix::fs::{FileExt, MetadataExt, PermissionsExt, fchown},
     },
-    path::Path,
+    path::{Component, Path, PathBuf},
 };
 
 use reasonix_proto::change::Version;
@@ -22,6 +22,7 @@ use rustix::{
 
 /// The largest file that is read whole.
 pub const MAX_BYTES: u64 = 64 << 20;
+const MAX_LINKS: u32 = 40;
 
 #[cfg(target_os = "linux")]
 const TRAVERSE: OFlags = OFlags::PATH;
@@ -155,11 +156,6 @@ pub fn remove_empty_folders(path: &Path, count: usize) {
     let _ = path.ancestors().skip(1).take(count).try_for_each(|folder| unlink(folder, AtFlags::REMOVEDIR).map(drop));
 }
 
-/// How many folders a write to `path` would have to make.
-pub fn missing_folders(path: &Path) -> usize {
-    path.ancestors().skip(1).take_while(|folder| !folder.exists()).count()
-}
-
 pub fn mode(path: &Path) -> Option<u32> {
     Some(path.symlink_metadata().ok()?.mode())
 }
@@ -181,11 +177,6 @@ pub fn stamp(file: &Metadata) -> u64 {
         file.ctime_nsec() as u64,
     ];
     crate::store::content_id(facts.map(u64::to_le_bytes).as_flattened()).0 as u64 | 2
-}
-
-/// `None` if nothing is there.
-pub fn stamp_at(path: &Path) -> Option<u64> {
-    std::fs::metadata(path).ok().as_ref().map(stamp)
 }
 
 /// Whether it changed so lately that another write could leave its times as they are.
@@ -261,7 +252,6 @@ fn write_beside(entry: &Entry, bytes: &[u8], old: Option<&(File, Metadata)>, mod
 
 /// Not atomic, so the space is claimed first: a full disk then leaves the old content whole.
 fn write_in_place(entry: &Entry, bytes: &[u8]) -> io::Result<()> {
-    use std::os::unix::fs::FileExt;
     let (file, metadata) = entry.open(OFlags::WRONLY)?;
     let (over, beyond) = bytes.split_at(bytes.len().min(metadata.len() as usize));
     file.write_all_at(beyond, metadata.len()).inspect_err(|_| drop(file.set_len(metadata.len())))?;
@@ -295,4 +285,40 @@ pub fn rename(from: &Path, to: &Path) -> io::Result<()> {
         result => result,
     }?;
     to.sync()
+}
+
+/// Leaves the file's position alone, which another process may share.
+pub fn read_start(file: &File, buffer: &mut [u8]) -> io::Result<usize> {
+    file.read_at(buffer, 0)
+}
+
+pub fn sync_folder(path: &Path) -> io::Result<()> {
+    File::open(path)?.sync_all()
+}
+
+pub fn copy_link(from: &Path, to: &Path) -> io::Result<()> {
+    std::os::unix::fs::symlink(std::fs::read_link(from)?, to)
+}
+
+/// Like `canonicalize`, for a path whose end may not exist yet.
+pub fn resolve(path: &Path) -> io::Result<PathBuf> {
+    fn walk(mut real: PathBuf, path: &Path, links: &mut u32) -> io::Result<PathBuf> {
+        for part in path.components() {
+            match part {
+                Component::CurDir => {}
+                Component::ParentDir => drop(real.pop()),
+                _ => real.push(part),
+            }
+            if let Ok(target) = std::fs::read_link(&real) {
+                *links += 1;
+                if *links > MAX_LINKS {
+                    return Err(io::Error::other("its links go round in a circle"));
+                }
+                real.pop();
+                real = walk(real, &target, links)?;
+            }
+        }
+        Ok(real)
+    }
+    walk(PathBuf::new(), path, &mut 0)
 }

@@ -113,7 +113,13 @@ fn files_in(root: &Path, nested: &str) -> Vec<u8> {
     walk.hidden(false).ignore(false).parents(false).filter_entry(|entry| entry.file_name() != ".git");
     let files = walk.build().flatten().filter(|entry| entry.file_type().is_some_and(|kind| !kind.is_dir()));
     let name = |entry: ignore::DirEntry| {
-        Some([entry.path().strip_prefix(root).ok()?.as_os_str().as_encoded_bytes(), b"\0"].concat())
+        let bytes = entry.path().strip_prefix(root).ok()?.as_os_str().as_encoded_bytes().iter();
+        Some(
+            bytes
+                .map(|byte| if std::path::is_separator(char::from(*byte)) { b'/' } else { *byte })
+                .chain([0])
+                .collect::<Vec<_>>(),
+        )
     };
     files.filter_map(name).flatten().collect()
 }

@@ -2,13 +2,15 @@
 
 mod client;
 mod places;
-#[cfg(unix)]
-#[path = "unix.rs"]
+#[cfg_attr(unix, path = "unix.rs")]
+#[cfg_attr(windows, path = "windows.rs")]
 mod platform;
 
 pub use client::{Client, Pipe, Updates, connect};
 use jsonrpsee::types::ErrorObjectOwned;
 pub use places::Places;
+#[cfg(windows)]
+pub use platform::only_our_user;
 pub use platform::{create_private_dir, is_our_user, widened_path};
 use serde_json::{Value, json};
 

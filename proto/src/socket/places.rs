@@ -63,7 +63,13 @@ impl Places {
         self.data.join("reasonixd.log")
     }
 
-    /// The file that a running daemon keeps locked.
+    /// Tells this home from the user's others, in the name of a service or of a keyring's entries.
+    pub fn name(&self) -> String {
+        let digest = |home: &PathBuf| blake3::hash(home.as_os_str().as_encoded_bytes()).to_hex()[..8].to_owned();
+        self.home.as_ref().map_or("reasonixd".into(), |home| format!("reasonixd-{}", digest(home)))
+    }
+
+    /// The file that a running daemon keeps locked. It has its pid, and only a crash leaves that behind.
     pub fn lock_file(&self) -> PathBuf {
         self.data.join("reasonixd.lock")
     }
@@ -71,7 +77,7 @@ impl Places {
 
 /// Resolves links in the part that exists, so that two spellings of one home find one socket.
 fn real_path(path: &Path) -> PathBuf {
-    path.canonicalize().unwrap_or_else(|_| match (path.parent(), path.file_name()) {
+    dunce::canonicalize(path).unwrap_or_else(|_| match (path.parent(), path.file_name()) {
         (Some(parent), Some(name)) => real_path(parent).join(name),
         _ => path.to_owned(),
     })

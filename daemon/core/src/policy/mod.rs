@@ -156,7 +156,12 @@ impl<'a> Subject<'a> {
     }
 
     fn caught_by<'r>(&self, rules: &'r [Rule]) -> Option<&'r Rule> {
-        rules.iter().find(|rule| self.own.iter().chain(&self.aliases).any(|text| rule.matches(&self.tools, text)))
+        // There `SECRETS/key` is the file `secrets/key`, and `GIT` is `git`.
+        let is_case_blind = cfg!(any(windows, target_os = "macos"));
+        let catches = |rule: &Rule, text: &String| {
+            rule.matches(&self.tools, text) || is_case_blind && rule.matches_in_any_case(&self.tools, text)
+        };
+        rules.iter().find(|rule| self.own.iter().chain(&self.aliases).any(|text| catches(rule, text)))
     }
 
     fn allowed_by(&self, rules: &[Rule], tools: &[&str]) -> bool {

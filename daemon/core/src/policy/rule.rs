@@ -37,6 +37,10 @@ impl Rule {
             }
     }
 
+    pub fn matches_in_any_case(&self, names: &[&str], subject: &str) -> bool {
+        self.text.to_lowercase().parse().is_ok_and(|lower: Self| lower.matches(names, &subject.to_lowercase()))
+    }
+
     /// Whether it covers a whole command line without looking at its parts.
     pub fn covers_line(&self, names: &[&str], line: &str) -> bool {
         match &self.pattern {

@@ -113,7 +113,7 @@ impl Prompt {
     }
 
     /// One question, with no tools and no past.
-    pub(crate) fn lone(system: &str, text: String) -> Self {
+    pub fn lone(system: &str, text: String) -> Self {
         let mut prompt = Self { system: system.into(), held: vec![text], ..Self::default() };
         prompt.release(0);
         prompt

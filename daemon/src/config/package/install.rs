@@ -30,7 +30,7 @@ pub fn install(
 ) -> Result<Installed, Problem> {
     let _turn = lock(&INSTALLING);
     let refuse = |why: String, hint: &str| Problem::new(Code::Config, format!("cannot install it: {why}"), hint);
-    let source = folder.canonicalize().ok().filter(|source| source.is_dir() && folder.is_absolute());
+    let source = dunce::canonicalize(&folder).ok().filter(|source| source.is_dir() && folder.is_absolute());
     let source = source
         .ok_or_else(|| refuse(format!("{} is not a folder", folder.display()), "Give the folder of a package."))?;
     let package =
@@ -53,7 +53,7 @@ pub fn install(
     if dry_run {
         return Ok(Installed { name, root: source, enabled: true, list, package: Ok(Arc::new(package)) });
     }
-    let is_copied = !link && copy.canonicalize().ok().as_ref() != Some(&source);
+    let is_copied = !link && dunce::canonicalize(&copy).ok().as_ref() != Some(&source);
     if is_copied {
         put_copy(&source, &copy, program).map_err(|error| problem(&copy, error))?;
     }
@@ -69,7 +69,7 @@ pub fn install(
 fn put_copy(source: &Path, place: &Path, program: Option<&Path>) -> io::Result<()> {
     let folder = place.parent().unwrap_or(place);
     fs::create_dir_all(folder)?;
-    let (scratch, own) = (tempfile::tempdir_in(folder)?, folder.canonicalize()?);
+    let (scratch, own) = (tempfile::tempdir_in(folder)?, dunce::canonicalize(folder)?);
     let (new, program) = (scratch.path().join("new"), program.map(Path::to_owned));
     let is_wanted = move |entry: &ignore::DirEntry| {
         let is_cache = entry.file_name() == ".git" || entry.path().join("CACHEDIR.TAG").exists();
@@ -80,8 +80,7 @@ fn put_copy(source: &Path, place: &Path, program: Option<&Path>) -> io::Result<(
         let (from, to) = (entry.path(), new.join(entry.path().strip_prefix(source).map_err(io::Error::other)?));
         match entry.file_type() {
             Some(kind) if kind.is_dir() => fs::create_dir_all(to)?,
-            #[cfg(unix)]
-            Some(kind) if kind.is_symlink() => std::os::unix::fs::symlink(fs::read_link(from)?, to)?,
+            Some(kind) if kind.is_symlink() => crate::workspace::files::copy_link(from, &to)?,
             _ if from.is_file() => drop(fs::copy(from, to)?),
             _ => {}
         }

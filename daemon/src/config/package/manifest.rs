@@ -266,7 +266,7 @@ impl Manifest {
 }
 
 fn inside(root: &Path, path: &str) -> Result<PathBuf, String> {
-    let real = root.join(path).canonicalize().map_err(|error| format!("{path:?}: {error}"))?;
-    let is_inside = Path::new(path).is_relative() && root.canonicalize().is_ok_and(|root| real.starts_with(root));
+    let real = dunce::canonicalize(root.join(path)).map_err(|error| format!("{path:?}: {error}"))?;
+    let is_inside = Path::new(path).is_relative() && dunce::canonicalize(root).is_ok_and(|root| real.starts_with(root));
     if is_inside { Ok(real) } else { Err(format!("{path:?} is outside the package")) }
 }

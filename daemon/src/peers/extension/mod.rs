@@ -31,6 +31,7 @@ use super::{
     diary::Diary,
     pool::{Key, Owner, Pool},
 };
+use crate::workspace::stamp_at;
 use crate::{
     config::{
         looks_secret,
@@ -38,7 +39,6 @@ use crate::{
     },
     lock,
     store::content_id,
-    workspace::files,
 };
 
 /// How long an optional side-car that would not start is passed over.
@@ -98,7 +98,7 @@ impl Extensions {
         let one = |package: &Arc<Package>| {
             let runtime = package.runtime.as_ref()?;
             // A program that has been built again starts again.
-            let build = serde_json::json!([runtime, package.provides, files::stamp_at(Path::new(&runtime.command))]);
+            let build = serde_json::json!([runtime, package.provides, stamp_at(Path::new(&runtime.command))]);
             let (digest, record) = (content_id(build.to_string().as_bytes()).to_string(), self.record(&package.name));
             let mut latest = lock(&record.latest);
             if latest.digest != digest {

@@ -36,7 +36,7 @@ pub fn attach(
     let mut seen = Vec::new();
     for name in names(&words.text).take(MAX_FILES * 10) {
         let found =
-            [name, trimmed(name)].into_iter().find_map(|name| Some((name, root.join(name).canonicalize().ok()?)));
+            [name, trimmed(name)].into_iter().find_map(|name| Some((name, dunce::canonicalize(root.join(name)).ok()?)));
         let Some((name, path)) = found.filter(|(_, path)| !seen.contains(path) && seen.len() < MAX_FILES) else {
             continue;
         };

@@ -54,11 +54,13 @@ pub async fn welcome(host: Host, WorkspaceGet { workspace, env }: WorkspaceGet) 
         .or(config.ignored.clone())
         .into_iter()
         .collect();
+    let needs_setup = config.needs_setup(&env);
     let typed =
         Typed { host, session: None, workspace: workspace.clone(), env, images: Vec::new(), excerpts: Vec::new() };
     Ok(Welcome {
         workspace,
         model: model.ok(),
+        needs_setup,
         permission_mode: config.mode,
         warnings,
         commands: typed.commands().await,

@@ -18,7 +18,7 @@ use rustix::{
 };
 
 use super::tree;
-use crate::sandbox::{Exit, Launch, Program, find_program};
+use crate::sandbox::{Exit, Launch, Program, find_program, locate};
 
 pub fn keep(control: UnixStream, streams: Vec<OwnedFd>) -> ! {
     let report = |exit: Exit| (&control).write_all(format!("{}\n", serde_json::json!(exit)).as_bytes());
@@ -70,12 +70,7 @@ fn start(control: &UnixStream, streams: Vec<OwnedFd>) -> io::Result<Pid> {
             command
         }
         Program::Exec(name, arguments) => {
-            let found = match name.contains('/') {
-                true => Some(folder.join(&name)).filter(|path| path.exists()),
-                false => find_program(&name, env.get("PATH").map(AsRef::as_ref)),
-            };
-            let mut command =
-                Command::new(found.ok_or_else(|| io::Error::other(format!("there is no program {name:?}")))?);
+            let mut command = Command::new(locate(&name, &folder, &env)?);
             command.args(arguments);
             command
         }

@@ -31,8 +31,7 @@ pub fn available() -> Confinement {
 
 /// Returns the link to a runner that is confined and ready.
 pub async fn start_runner(walls: Option<&Walls>) -> io::Result<StdStream> {
-    // This link still leads to the running program after an upgrade has replaced its file.
-    let program = if cfg!(target_os = "linux") { "/proc/self/exe".into() } else { std::env::current_exe()? };
+    let program = crate::process::own_program()?;
     let (mut role, mut stdout) = (runner::Role::Plain, Stdio::null());
     let mut command = Command::new(&program);
     command.arg0("reasonixd-runner");

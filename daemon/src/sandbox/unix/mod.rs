@@ -1,6 +1,7 @@
 //! The daemon's end of the runner, on Unix.
 
 mod bubblewrap;
+mod group;
 mod keeper;
 #[cfg(target_os = "linux")]
 mod landlock;
@@ -21,7 +22,7 @@ use std::{
 
 use rustix::net::{SendAncillaryBuffer, SendAncillaryMessage, SendFlags, sendmsg};
 use tokio::{
-    io::{AsyncBufReadExt, AsyncWriteExt, BufReader, Lines},
+    io::{AsyncBufReadExt, AsyncReadExt, AsyncWriteExt, BufReader, Lines},
     net::{
         UnixStream,
         unix::{OwnedReadHalf, OwnedWriteHalf, pipe},
@@ -30,7 +31,16 @@ use tokio::{
 };
 
 use super::{Exit, Launch, Walls};
+pub use group::{Group, script};
 pub use launch::available;
+
+/// What a program's name may need at its end.
+pub(super) const ENDINGS: &[&str] = &[""];
+
+/// The name of the shell that commands get, if that is not bash.
+pub fn other_shell() -> Option<&'static str> {
+    None
+}
 
 /// A session's runner, started with its first command and again whenever its walls change.
 #[derive(Default)]
@@ -43,9 +53,22 @@ type Link = Arc<StdStream>;
 
 /// A running command. Dropping it ends its whole process tree.
 pub struct Process {
-    /// Its stdout and stderr, as one stream.
-    pub output: pipe::Receiver,
+    pub output: Output,
     pub keeper: Keeper,
+}
+
+/// A command's stdout and stderr, as one stream. A read gives 0 at its end.
+pub struct Output(pipe::Receiver);
+
+impl Output {
+    pub async fn read(&mut self, buffer: &mut [u8]) -> usize {
+        self.0.read(buffer).await.unwrap_or(0)
+    }
+
+    /// Asks the kernel, since tokio may not have heard yet that there is any.
+    pub fn read_what_is_there(&mut self, buffer: &mut [u8]) -> usize {
+        rustix::io::read(&self.0, buffer).unwrap_or(0)
+    }
 }
 
 /// A running program that is talked to.
@@ -71,7 +94,7 @@ impl Sandbox {
     /// With no walls, the command gets an unconfined runner of its own.
     pub async fn start(&self, launch: &Launch, walls: Option<&Walls>) -> io::Result<Process> {
         let (sink, output) = pipe::pipe()?;
-        Ok(Process { output, keeper: self.keep(launch, walls, vec![sink.into_blocking_fd()?]).await? })
+        Ok(Process { output: Output(output), keeper: self.keep(launch, walls, vec![sink.into_blocking_fd()?]).await? })
     }
 
     /// `streams` is the one for all output, or else stderr, stdout and stdin.

@@ -1,0 +1,83 @@
+//! `rx doctor`.
+
+use clap::Args;
+use reasonix_proto::{
+    Problem, VERSION,
+    health::{Finding, Health},
+    method::{StoreRebuild, WorkspaceCheck},
+    socket::Places,
+};
+
+use super::{Format, Outcome, folder, service};
+use crate::{
+    exit::Exit,
+    link::{Link, Machine, Prompts, Start, Voice, aim::environment},
+    view::{
+        self, DIM, GREEN, RED, YELLOW,
+        text::{count, safe},
+    },
+};
+
+/// Check the config, key, provider, sandbox, git, store, service and MCP servers
+///
+/// It sends the model one short request, and starts each MCP server. It exits with 1 if a check fails.
+#[derive(Args)]
+pub struct Doctor {
+    /// Send no request, and start no server
+    #[arg(long)]
+    offline: bool,
+    /// First make the catalogue anew from the logs
+    #[arg(long)]
+    rebuild: bool,
+    #[command(flatten)]
+    format: Format,
+}
+
+impl Doctor {
+    pub async fn run(self) -> Outcome {
+        let (places, mut findings) = (Places::find()?, Vec::new());
+        if let Err(problem) = self.ask_daemon(&places, &mut findings).await {
+            findings.push(Finding::of("daemon", Err(problem)));
+        }
+        findings.push(service::finding(&places));
+        if self.format.json {
+            view::json(&findings)
+        } else {
+            findings.iter().for_each(print)
+        }
+        Ok(if findings.iter().any(|finding| finding.status == Health::Failed) { Exit::Failed } else { Exit::Done })
+    }
+
+    async fn ask_daemon(&self, places: &Places, findings: &mut Vec<Finding>) -> Result<(), Problem> {
+        let machine = Machine::Local(places.clone());
+        let line = machine.dial(Start::Always, Prompts::Allowed).await?;
+        let running = format!("version {}, pid {}", line.status.version, line.status.pid);
+        findings.push(match line.status.version == VERSION {
+            true => Finding::ok("daemon", running),
+            false => Finding::warning(
+                "daemon",
+                format!("{running}, while rx is {VERSION}"),
+                "Run `rx daemon restart`. No work is lost.",
+            ),
+        });
+        let link = Link::over(machine, line.into(), Voice::Aloud);
+        if self.rebuild {
+            let sessions = count(link.call(StoreRebuild {}).await?, "session");
+            findings.push(Finding::ok("store", format!("the catalogue of {sessions} was made anew")));
+        }
+        findings.extend(
+            link.call(WorkspaceCheck { workspace: folder()?, env: environment(), offline: self.offline }).await?,
+        );
+        Ok(())
+    }
+}
+
+pub fn print(Finding { topic, status, detail, remedy }: &Finding) {
+    let (style, mark) = match status {
+        Health::Ok => (GREEN, "ok"),
+        Health::Warning => (YELLOW, "warn"),
+        Health::Failed => (RED, "FAIL"),
+    };
+    out!("{style}{mark:<5}{style:#}{:<9}{}", safe(topic), safe(detail));
+    remedy.iter().for_each(|remedy| out!("{:14}{DIM}{}{DIM:#}", "", safe(remedy)));
+}

@@ -1,0 +1,102 @@
+//! `rx service`.
+
+use clap::Subcommand;
+use reasonix_proto::{
+    Code, Problem,
+    health::{Finding, Health},
+    socket::{Places, create_private_dir},
+};
+use serde_json::json;
+
+use super::{Format, Outcome, daemon, doctor};
+use crate::{
+    exit::Exit,
+    link::{self, Link},
+    service::Service,
+    view::{self, text},
+};
+
+const LINGERING: &str = "It runs while you are logged in. To start it at boot and keep it after you log out, \
+    let your services linger: `loginctl enable-linger`.";
+
+#[derive(Subcommand)]
+pub enum Command {
+    /// Install and start it: a systemd unit, a LaunchAgent, or a task at log-on
+    Install,
+    /// Stop and remove it. Stored work stays, and `rx` goes back to starting the daemon itself
+    Uninstall,
+    /// Say whether it is installed and in order. Exits with 1 if not
+    Status(Format),
+}
+
+impl Command {
+    pub async fn run(self) -> Outcome {
+        let places = Places::find()?;
+        let service = Service::of(&places);
+        match self {
+            Self::Install => install().await?,
+            Self::Uninstall if !service.is_installed() => out!("No service is installed."),
+            Self::Uninstall => {
+                daemon::stop(&places).await?;
+                service.uninstall()?;
+                out!("Removed the service. Open goals resume with your next `rx` command.");
+            }
+            Self::Status(format) => {
+                let (finding, installed) = (finding(&places), service.is_installed());
+                let (running, enabled) = (link::is_running(&places), installed && finding.status != Health::Failed);
+                match format.json {
+                    true => view::json(&json!({
+                        "installed": installed, "enabled": enabled, "running": running, "manager": service.manager,
+                        "files": service.files.iter().map(|(path, _)| path).collect::<Vec<_>>(),
+                    })),
+                    false => doctor::print(&finding),
+                }
+                return Ok(if enabled { Exit::Done } else { Exit::Failed });
+            }
+        }
+        Ok(Exit::Done)
+    }
+}
+
+pub async fn install() -> Result<(), Problem> {
+    let places = Places::find()?;
+    let service = Service::of(&places);
+    create_private_dir(&places.data).map_err(|error| {
+        Problem::new(Code::Storage, format!("cannot use {}: {error}", places.data.display()), "Fix that folder.")
+    })?;
+    let was_running = daemon::stop(&places).await?;
+    if service.is_installed() {
+        service.uninstall()?;
+    }
+    let installed = service.install();
+    // Work that was under way goes on either way.
+    if installed.is_ok() || was_running {
+        Link::open().await?;
+    }
+    installed?;
+    service.files.iter().for_each(|(path, _)| out!("Wrote {}", text::path(path)));
+    out!("The daemon now runs under {}. It has saved keys, and not those that a shell exports.", service.manager);
+    if cfg!(target_os = "linux") {
+        out!("{LINGERING}");
+    }
+    Ok(())
+}
+
+pub fn finding(places: &Places) -> Finding {
+    let (service, remedy) = (Service::of(places), "Run `rx service install`.");
+    if !service.is_installed() {
+        return Finding::warning(
+            "service",
+            "it is not installed, so after a reboot goals wait for your next `rx` command",
+            remedy,
+        );
+    }
+    let state = if link::is_running(places) { "running" } else { "not running" };
+    match service.check_enabled() {
+        Err(problem) => Finding::failed("service", problem.message, remedy),
+        Ok(()) if !service.is_current() => {
+            Finding::warning("service", "it was installed by another rx, or its files were changed", remedy)
+        }
+        Ok(()) => Finding::ok("service", format!("enabled under {}, and {state}", service.manager)),
+    }
+}

@@ -1,0 +1,133 @@
+//! `rx setup`, and servers that the daemon starts.
+
+use std::{fs, os::unix::fs::PermissionsExt};
+
+use reasonix_testkit::*;
+use serde_json::json;
+
+use crate::*;
+
+fn with_key(home: &Home, key: &str, arguments: &[&str]) -> Output {
+    let key = fs::File::open(home.write("key", format!("{key}\r\n"))).unwrap();
+    Running::start(home.command(&[&["setup", "--key-stdin"], arguments].concat()).stdin(key)).finish()
+}
+
+fn guarded() -> Model {
+    Model::with(|request| match request.headers.get("authorization").is_some_and(|sent| sent.ends_with(KEY)) {
+        true => text("OK"),
+        false => Reply::error(401, "bad key"),
+    })
+}
+
+#[test]
+fn flags_prove_a_key_before_they_save_it() {
+    let (model, home) = (guarded(), Home::bare(RX));
+    has(&home.rx(&["setup"]).exits(2).stderr, "--provider");
+    has(&home.rx(&["setup", "--provider", "nope"]).exits(2).stderr, "deepseek-flash");
+    let url = format!("{}/", model.url);
+    let flags = ["--base-url", &url, "--model", "m"];
+    has(&with_key(&home, "sk-wrong-0123456789", &flags).exits(1).stderr, "nothing was saved");
+    assert!(!home.config.join("config.toml").exists() && !home.config.join(".env").exists());
+
+    has(&with_key(&home, KEY, &flags).exits(0).stdout, "not in a keyring");
+    assert_eq!(home.config.join(".env").metadata().unwrap().permissions().mode() & 0o777, 0o600);
+    assert_eq!((model.requests().len(), home.ok(&["run", "hi"]).as_str()), (2, "OK"));
+}
+
+#[test]
+fn rx_with_no_provider_asks_for_one_and_goes_on_to_the_chat() {
+    let (model, home) = (guarded(), Home::bare(RX));
+    let terminal = Terminal::start(home.command(&[]));
+    let answers = [
+        ("Where is the model?", "custom"),
+        ("Its address", &model.url),
+        ("Its key", KEY),
+        ("The model's name", "m"),
+        ("Install the user service", "n"),
+    ];
+    for (question, answer) in answers {
+        terminal.sees(&[question]);
+        terminal.press(&format!("{answer}\r"));
+    }
+    terminal.sees(&["It answered", "workspace-write"]);
+    terminal.press("hello\r");
+    terminal.sees(&["OK", "cached"]);
+    assert!(!terminal.scrollback().contains(KEY));
+}
+
+#[test]
+fn a_running_server_is_found_with_its_models() {
+    let (model, home) = (Model::steps([text("OK")]), Home::bare(RX));
+    let empty = Model::steps([]);
+    model.serve("/v1/models", Reply::page("application/json", json!({"data": [{"id": "small"}, {"id": "large"}]})));
+    // Every preset is moved to a server of the test's own.
+    for (name, url) in
+        [("ollama", &empty.url), ("llama.cpp", &empty.url), ("vllm", &model.url), ("lmstudio", &empty.url)]
+    {
+        home.configure(&format!(
+            "[[providers]]\nname = \"{name}\"\npreset = \"{name}\"\nbase_url = \"{url}\"\nmodel = \"old\""
+        ));
+    }
+    let mut terminal = Terminal::start(home.command(&["setup"]));
+    for (question, answer) in
+        [("Where is the model?", "running"), ("Which model?", "2"), ("Install the user service", "n")]
+    {
+        terminal.sees(&[question]);
+        terminal.press(&format!("{answer}\r"));
+    }
+    assert_eq!(terminal.exit_code(), Some(0));
+    assert_eq!(home.rx(&["config", "default_model", "--json"]).json()[0]["value"], "vllm/large");
+}
+
+#[test]
+fn a_providers_command_is_started_on_demand_and_stopped_when_idle() {
+    let (home, sleeper) = (Home::bare(RX), Sleeper::unique());
+    let up = home.root.join("up");
+    let (model, started) = (Model::with(|_| text("Served.")), up.clone());
+    model.serve_site(move |_| {
+        if started.exists() { Reply::page("application/json", "{}") } else { Reply::error(503, "loading") }
+    });
+    home.add_provider(
+        "m",
+        &model,
+        &format!("idle_seconds = 1\ncontext_window = 9000\ncommand = \"echo >>{}; {sleeper}\"", up.display()),
+    );
+    home.add_provider(
+        "broken",
+        &model,
+        "context_window = 9000\ncommand = [\"sh\", \"-c\", \"echo error: no weights >&2; exit 7\"]",
+    );
+    has(&home.rx(&["run", "--model", "broken", "hi"]).exits(1).stderr, "exited with code 7, saying: error: no weights");
+    home.ok(&["models"]);
+    assert!(!up.exists());
+    for _ in 0..2 {
+        assert_eq!(home.ok(&["run", "hi"]), "Served.");
+        eventually("it has stopped", || !sleeper.is_running());
+        fs::remove_file(&up).unwrap();
+    }
+}
+
+#[test]
+fn a_local_model_is_downloaded_checked_and_given_to_llama_server() {
+    const DIGEST: &str = "9a129038d9a00aed0cf6a7ea059ca50a813449061ab87848cf1a13eafdf33b2c";
+    let (hub, home) = (Model::steps([]), Home::bare(RX));
+    let address = hub.serve_site(|request| {
+        let content = if request.path.ends_with("good.gguf") { "weights" } else { "rubbish" };
+        Reply { headers: vec![("x-linked-etag", DIGEST.into())], ..Reply::page("", content) }
+    });
+    let setup = |file: &str| {
+        let (path, gguf) = (home.work.join("bin"), format!("own/repo/{file}"));
+        home.rx_with(
+            &[("HF_ENDPOINT", &address), ("PATH", path.to_str().unwrap())],
+            &["setup", "--local", "--no-check", "--gguf", &gguf],
+        )
+    };
+    has(&setup("good.gguf").exits(1).stderr, "llama-server is not on the PATH");
+    let server = home.write("bin/llama-server", "");
+    has(&setup("bad.gguf").exits(1).stderr, "checksum is wrong");
+    has(&setup("../../x.gguf").exits(2).stderr, "OWNER/REPOSITORY/FILE");
+    has(&setup("good.gguf").exits(0).stderr, "100%");
+    let file = home.data().join("models/own/repo/good.gguf");
+    assert_eq!(fs::read_to_string(&file).unwrap(), "weights");
+    has(&fs::read_to_string(home.config.join("config.toml")).unwrap(), &format!("[{server:?}, \"--model\", {file:?}"));
+}
