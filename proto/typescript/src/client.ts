@@ -60,6 +60,10 @@ export class Client {
     return client;
   }
 
+  get isOpen(): boolean {
+    return this.#wire !== undefined;
+  }
+
   call<Name extends keyof Methods>(method: Name, params: Methods[Name]["params"]): Promise<Methods[Name]["result"]> {
     return new Promise((resolve, reject) => {
       this.#send(method, params, { resolve, reject });

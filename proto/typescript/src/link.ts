@@ -2,7 +2,7 @@
 
 import { Client, type Dial, type Subscriber } from "./client.ts";
 import { Problem } from "./problem.ts";
-import type { Methods } from "./protocol.ts";
+import { type Methods, TAKES_ONCE } from "./protocol.ts";
 
 export type LinkState = { is: "connecting" } | { is: "up" } | { is: "down"; problem: Problem };
 
@@ -10,24 +10,82 @@ const FIRST_RETRY_MS = 100;
 const LONGEST_RETRY_MS = 2000;
 /** A link that a sleeping phone or a tunnel has dropped gives no sign, so it is asked for one. */
 const PULSE_MS = 20_000;
+/** Later than this, an order would take effect when nobody expects it. */
+const REPEAT_WITHIN_MS = 60_000;
 
-const isPassing = ({ kind }: Problem): boolean => kind === "unreachable" || kind === "stopping";
+const uncertain = (): Problem =>
+  new Problem(
+    "unreachable",
+    "the connection broke, so this may or may not have taken effect",
+    "Check, before you try again.",
+  );
+
+/** Not `randomUUID`, which a page that came over plain HTTP lacks. */
+const randomKey = (): string => crypto.getRandomValues(new Uint32Array(4)).join("-");
+
+interface Connection {
+  client: Client;
+  /** Tells one run of the daemon from another. A version that lacks it takes no `once`. */
+  started?: string | null;
+}
 
 export class Link {
   state: LinkState = { is: "connecting" };
   readonly #listeners = new Set<(state: LinkState) => void>();
-  #client: Client | undefined;
+  #connection: Connection | undefined;
   #isClosed = false;
   #wake: (() => void) | undefined;
 
+  /** Keeps trying until it is closed. After a problem that does not pass by itself, it waits for `retry`. */
   constructor(dial: Dial) {
     void this.#stayConnected(dial);
   }
 
-  /** Fails at once while the link is down. Nothing is ever sent twice. */
-  call<Name extends keyof Methods>(method: Name, params: Methods[Name]["params"]): Promise<Methods[Name]["result"]> {
-    const down = (): Problem => new Problem("unreachable", "the daemon is not there", "Try again when it is back.");
-    return this.#client?.call(method, params) ?? Promise.reject(down());
+  /** Waits for the first connection, and fails if that does. */
+  static async open(dial: Dial): Promise<Link> {
+    const link = new Link(dial);
+    const state = await link.settled();
+    if (state.is !== "down") return link;
+    link.close();
+    throw state.problem;
+  }
+
+  /** Waits until it is up or down. */
+  async settled(): Promise<LinkState> {
+    while (this.state.is === "connecting") {
+      await new Promise<void>((resolve) => {
+        const stop = this.listen(() => {
+          stop();
+          resolve();
+        });
+      });
+    }
+    return this.state;
+  }
+
+  /**
+   * Fails at once while the link is down. A call that changes something takes effect once: if the connection breaks
+   * under it, it is repeated with the same key, but only to the run of the daemon that may have seen that key.
+   */
+  async call<Name extends keyof Methods>(
+    method: Name,
+    params: Methods[Name]["params"],
+  ): Promise<Methods[Name]["result"]> {
+    if (!this.#connection) throw new Problem("unreachable", "the daemon is not there", "Try again when it is back.");
+    let { client } = this.#connection;
+    const { started } = this.#connection;
+    if (!started || !TAKES_ONCE.has(method)) return client.call(method, params);
+    const keyed = Object.assign({ once: randomKey() }, params);
+    for (let deadline: number | undefined; ;) {
+      try {
+        return await client.call(method, keyed);
+      } catch (error) {
+        if (client.isOpen || Problem.from(error).kind !== "unreachable") throw error;
+        const next = await this.#nextConnection((deadline ??= Date.now() + REPEAT_WITHIN_MS));
+        if (next?.started !== started) throw uncertain();
+        client = next.client;
+      }
+    }
   }
 
   /** Tells `listener` of each change of state. Returns what ends that. */
@@ -39,7 +97,7 @@ export class Link {
   /** Runs `start` now if the link is up, and again each time that it comes up. */
   whenUp(start: (client: Client) => void): () => void {
     const run = (): void => {
-      if (this.#client) start(this.#client);
+      if (this.#connection) start(this.#connection.client);
     };
     run();
     return this.listen(run);
@@ -55,7 +113,7 @@ export class Link {
           subscriber.update(update);
         },
         ended: (problem) => {
-          if (!isPassing(problem)) subscriber.ended(problem);
+          if (!problem.isPassing) subscriber.ended(problem);
         },
       });
     });
@@ -72,7 +130,7 @@ export class Link {
 
   close(): void {
     this.#isClosed = true;
-    this.#client?.close();
+    this.#connection?.client.close();
     this.retry();
   }
 
@@ -85,11 +143,20 @@ export class Link {
       } catch (error) {
         this.#become({ is: "down", problem: Problem.from(error) });
       }
-      await new Promise<void>((resolve) => {
-        this.#wake = resolve;
-        setTimeout(resolve, wait);
-      });
+      await this.#rest(wait);
     }
+    this.#become({ is: "down", problem: new Problem("stopping", "the link is closed", "") });
+  }
+
+  async #rest(ms: number): Promise<void> {
+    if (this.#isClosed) return;
+    let timer: ReturnType<typeof setTimeout> | undefined;
+    await new Promise<void>((resolve) => {
+      this.#wake = resolve;
+      // To repeat a refused login would only get the user locked out.
+      if (this.state.is !== "down" || this.state.problem.isPassing) timer = setTimeout(resolve, ms);
+    });
+    clearTimeout(timer);
   }
 
   /** Returns when the connection has ended. */
@@ -101,12 +168,34 @@ export class Link {
       const answered = (): void => void (hasAnswered = true);
       client.call("daemon.status", {}).then(answered, answered);
     }, PULSE_MS);
-    this.#client = client;
-    if (this.#isClosed) client.close();
-    else this.#become({ is: "up" });
-    await client.closed;
-    this.#client = undefined;
-    clearInterval(pulse);
+    try {
+      const { started } = await client.call("daemon.status", {});
+      if (this.#isClosed) return;
+      this.#connection = { client, started };
+      this.#become({ is: "up" });
+      await client.closed;
+    } finally {
+      this.#connection = undefined;
+      clearInterval(pulse);
+      client.close();
+    }
+  }
+
+  /** Gives none if the daemon is known to have stopped, or the deadline passes. */
+  #nextConnection(deadline: number): Promise<Connection | undefined> {
+    return new Promise((resolve) => {
+      const end = (connection?: Connection): void => {
+        stop();
+        clearTimeout(timer);
+        // A machine that slept may connect before its timers fire.
+        resolve(Date.now() < deadline ? connection : undefined);
+      };
+      const timer = setTimeout(() => end(), deadline - Date.now());
+      const stop = this.listen((state) => {
+        if (state.is === "up") end(this.#connection);
+        else if (state.is === "down" && state.problem.kind === "stopping") end();
+      });
+    });
   }
 
   #become(state: LinkState): void {

@@ -13,6 +13,11 @@ export class Problem extends Error {
     super(message);
   }
 
+  /** Whether it is that the daemon is away, and so may end with nothing mended. */
+  get isPassing(): boolean {
+    return this.kind === "unreachable" || this.kind === "stopping";
+  }
+
   static from(error: unknown): Problem {
     if (error instanceof Problem) return error;
     return new Problem("internal", error instanceof Error ? error.message : String(error), "");

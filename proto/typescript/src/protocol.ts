@@ -1,5 +1,61 @@
 // The daemon's methods and types. `npm run generate` writes this file from `rpc.discover`.
 
+export const TAKES_ENV: ReadonlySet<string> = new Set<keyof Methods>([
+  "goal.add",
+  "goal.resume",
+  "session.create",
+  "session.say",
+  "session.wait",
+  "session.compact",
+  "session.input",
+  "workspace.get",
+  "workspace.watch",
+  "workspace.files",
+  "model.list",
+  "model.default",
+  "mcp.list",
+  "mcp.remove",
+  "mcp.logs",
+  "mcp.login",
+  "mcp.authorize",
+  "mcp.logout",
+]);
+
+export const TAKES_ONCE: ReadonlySet<string> = new Set<keyof Methods>([
+  "daemon.stop",
+  "goal.add",
+  "goal.pause",
+  "goal.resume",
+  "goal.cancel",
+  "goal.apply",
+  "goal.discard",
+  "store.gc",
+  "session.create",
+  "session.say",
+  "session.interrupt",
+  "session.rewind",
+  "session.fork",
+  "session.compact",
+  "session.input",
+  "session.lend",
+  "model.default",
+  "provider.add",
+  "memory.add",
+  "memory.remove",
+  "mcp.add",
+  "mcp.remove",
+  "mcp.login",
+  "mcp.authorize",
+  "mcp.logout",
+  "ext.install",
+  "ext.remove",
+  "inbox.approve",
+  "inbox.deny",
+  "inbox.answer",
+  "trust.set",
+  "session.remove",
+]);
+
 export interface Methods {
   /**
    * This document.
@@ -19,8 +75,20 @@ export interface Methods {
    * Stops the daemon. Work in progress resumes at its next start.
    */
   "daemon.stop": {
-    params: Record<string, never>;
+    params: {
+      /**
+       * A key of your own. A repeat of it gets the first answer, for as long as the daemon runs.
+       */
+      once?: string | null;
+    };
     result: Status;
+  };
+  /**
+   * The machines that the user's config names as `hosts`.
+   */
+  "host.list": {
+    params: Record<string, never>;
+    result: string[];
   };
   /**
    * Stores a goal and queues it.
@@ -82,6 +150,10 @@ export interface Methods {
        * A command that prepares the worktree.
        */
       setup?: string | null;
+      /**
+       * A key of your own. A repeat of it gets the first answer, for as long as the daemon runs.
+       */
+      once?: string | null;
     };
     result: Goal;
   };
@@ -107,6 +179,10 @@ export interface Methods {
   "goal.pause": {
     params: {
       id: SessionId;
+      /**
+       * A key of your own. A repeat of it gets the first answer, for as long as the daemon runs.
+       */
+      once?: string | null;
     };
     result: Goal;
   };
@@ -133,6 +209,10 @@ export interface Methods {
       max_steps?: number | null;
       budget?: number | null;
       max_time?: string | null;
+      /**
+       * A key of your own. A repeat of it gets the first answer, for as long as the daemon runs.
+       */
+      once?: string | null;
     };
     result: Goal;
   };
@@ -142,6 +222,10 @@ export interface Methods {
   "goal.cancel": {
     params: {
       id: SessionId;
+      /**
+       * A key of your own. A repeat of it gets the first answer, for as long as the daemon runs.
+       */
+      once?: string | null;
     };
     result: Goal;
   };
@@ -172,6 +256,10 @@ export interface Methods {
   "goal.apply": {
     params: {
       id: SessionId;
+      /**
+       * A key of your own. A repeat of it gets the first answer, for as long as the daemon runs.
+       */
+      once?: string | null;
     };
     result: Settlement;
   };
@@ -181,6 +269,10 @@ export interface Methods {
   "goal.discard": {
     params: {
       id: SessionId;
+      /**
+       * A key of your own. A repeat of it gets the first answer, for as long as the daemon runs.
+       */
+      once?: string | null;
     };
     result: Settlement;
   };
@@ -193,6 +285,10 @@ export interface Methods {
        * Such as "7d" or "0". The default is the config's `retention_days`.
        */
       older_than?: string | null;
+      /**
+       * A key of your own. A repeat of it gets the first answer, for as long as the daemon runs.
+       */
+      once?: string | null;
     };
     result: Freed;
   };
@@ -230,6 +326,10 @@ export interface Methods {
        * Refuse what would need approval, and go on.
        */
       unattended?: boolean | null;
+      /**
+       * A key of your own. A repeat of it gets the first answer, for as long as the daemon runs.
+       */
+      once?: string | null;
     };
     result: SessionView;
   };
@@ -309,6 +409,10 @@ export interface Methods {
        * Enters or leaves plan mode.
        */
       plan?: boolean | null;
+      /**
+       * A key of your own. A repeat of it gets the first answer, for as long as the daemon runs.
+       */
+      once?: string | null;
     };
     result: SessionView;
   };
@@ -318,6 +422,10 @@ export interface Methods {
   "session.interrupt": {
     params: {
       id: SessionId;
+      /**
+       * A key of your own. A repeat of it gets the first answer, for as long as the daemon runs.
+       */
+      once?: string | null;
     };
     result: SessionView;
   };
@@ -357,6 +465,10 @@ export interface Methods {
        * Only report what it would do.
        */
       dry_run?: boolean;
+      /**
+       * A key of your own. A repeat of it gets the first answer, for as long as the daemon runs.
+       */
+      once?: string | null;
     };
     result: RewindReport;
   };
@@ -370,6 +482,10 @@ export interface Methods {
        * Leave out what came from this point on.
        */
       before?: Target | null;
+      /**
+       * A key of your own. A repeat of it gets the first answer, for as long as the daemon runs.
+       */
+      once?: string | null;
     };
     result: SessionView;
   };
@@ -389,6 +505,10 @@ export interface Methods {
       env?: {
         [k: string]: string;
       } | null;
+      /**
+       * A key of your own. A repeat of it gets the first answer, for as long as the daemon runs.
+       */
+      once?: string | null;
     };
     result: SessionView;
   };
@@ -425,11 +545,39 @@ export interface Methods {
       workspace: string;
       text: string;
       images?: Attachment[];
+      /**
+       * Text that goes with a message, such as an editor's selection.
+       */
+      excerpts?: Excerpt[];
       env?: {
         [k: string]: string;
       } | null;
+      /**
+       * A key of your own. A repeat of it gets the first answer, for as long as the daemon runs.
+       */
+      once?: string | null;
     };
     result: Effect;
+  };
+  /**
+   * Gives a session and its subagents a client's own MCP servers, in place of any that were lent before. They
+   * are never stored, so a restart of the daemon loses them.
+   */
+  "session.lend": {
+    params: {
+      id: SessionId;
+      /**
+       * As under `mcpServers` in a `.mcp.json`.
+       */
+      servers: {
+        [k: string]: unknown;
+      };
+      /**
+       * A key of your own. A repeat of it gets the first answer, for as long as the daemon runs.
+       */
+      once?: string | null;
+    };
+    result: SessionView;
   };
   /**
    * The model, mode and slash commands that a new chat in this folder would have.
@@ -524,6 +672,10 @@ export interface Methods {
       env?: {
         [k: string]: string;
       } | null;
+      /**
+       * A key of your own. A repeat of it gets the first answer, for as long as the daemon runs.
+       */
+      once?: string | null;
     };
     result: string;
   };
@@ -557,6 +709,10 @@ export interface Methods {
        * Also make it the default.
        */
       default?: boolean;
+      /**
+       * A key of your own. A repeat of it gets the first answer, for as long as the daemon runs.
+       */
+      once?: string | null;
     };
     result: string;
   };
@@ -582,6 +738,10 @@ export interface Methods {
       name?: string | null;
       scope?: FactScope;
       pinned?: boolean;
+      /**
+       * A key of your own. A repeat of it gets the first answer, for as long as the daemon runs.
+       */
+      once?: string | null;
     };
     result: Fact;
   };
@@ -592,6 +752,10 @@ export interface Methods {
     params: {
       workspace: string;
       name: string;
+      /**
+       * A key of your own. A repeat of it gets the first answer, for as long as the daemon runs.
+       */
+      once?: string | null;
     };
     result: Fact;
   };
@@ -640,6 +804,10 @@ export interface Methods {
        * Let all sessions use one copy.
        */
       shared?: boolean;
+      /**
+       * A key of your own. A repeat of it gets the first answer, for as long as the daemon runs.
+       */
+      once?: string | null;
     };
     result: string;
   };
@@ -653,6 +821,10 @@ export interface Methods {
       env?: {
         [k: string]: string;
       } | null;
+      /**
+       * A key of your own. A repeat of it gets the first answer, for as long as the daemon runs.
+       */
+      once?: string | null;
     };
     result: string;
   };
@@ -680,6 +852,10 @@ export interface Methods {
         [k: string]: string;
       } | null;
       redirect_uri: string;
+      /**
+       * A key of your own. A repeat of it gets the first answer, for as long as the daemon runs.
+       */
+      once?: string | null;
     };
     result: Login;
   };
@@ -694,6 +870,10 @@ export interface Methods {
         [k: string]: string;
       } | null;
       callback_url: string;
+      /**
+       * A key of your own. A repeat of it gets the first answer, for as long as the daemon runs.
+       */
+      once?: string | null;
     };
     result: McpServer;
   };
@@ -707,6 +887,10 @@ export interface Methods {
       env?: {
         [k: string]: string;
       } | null;
+      /**
+       * A key of your own. A repeat of it gets the first answer, for as long as the daemon runs.
+       */
+      once?: string | null;
     };
     result: boolean;
   };
@@ -738,6 +922,10 @@ export interface Methods {
        * Only say what it would be.
        */
       dry_run?: boolean;
+      /**
+       * A key of your own. A repeat of it gets the first answer, for as long as the daemon runs.
+       */
+      once?: string | null;
     };
     result: Extension;
   };
@@ -747,6 +935,10 @@ export interface Methods {
   "ext.remove": {
     params: {
       name: string;
+      /**
+       * A key of your own. A repeat of it gets the first answer, for as long as the daemon runs.
+       */
+      once?: string | null;
     };
     result: Extension;
   };
@@ -780,6 +972,10 @@ export interface Methods {
        * Save a rule for commands that start with these words instead.
        */
       prefix?: string | null;
+      /**
+       * A key of your own. A repeat of it gets the first answer, for as long as the daemon runs.
+       */
+      once?: string | null;
     };
     result: Approved;
   };
@@ -790,6 +986,10 @@ export interface Methods {
     params: {
       request: RequestId;
       reason?: string | null;
+      /**
+       * A key of your own. A repeat of it gets the first answer, for as long as the daemon runs.
+       */
+      once?: string | null;
     };
     result: SessionView;
   };
@@ -809,6 +1009,10 @@ export interface Methods {
       values?: {
         [k: string]: unknown;
       } | null;
+      /**
+       * A key of your own. A repeat of it gets the first answer, for as long as the daemon runs.
+       */
+      once?: string | null;
     };
     result: SessionView;
   };
@@ -828,6 +1032,10 @@ export interface Methods {
     params: {
       workspace: string;
       fingerprint?: string | null;
+      /**
+       * A key of your own. A repeat of it gets the first answer, for as long as the daemon runs.
+       */
+      once?: string | null;
     };
     result: Trust;
   };
@@ -837,6 +1045,10 @@ export interface Methods {
   "session.remove": {
     params: {
       id: SessionId;
+      /**
+       * A key of your own. A repeat of it gets the first answer, for as long as the daemon runs.
+       */
+      once?: string | null;
     };
     result: SessionView;
   };
@@ -886,6 +1098,10 @@ export interface Status {
   pid: number;
   version: string;
   socket: string;
+  /**
+   * Tells this run of the daemon from others.
+   */
+  started?: string | null;
 }
 
 /**
@@ -2388,6 +2604,14 @@ export interface Hit {
   excerpt: string;
 }
 
+export interface Excerpt {
+  /**
+   * Where it is from, such as "src/a.rs#L3:9".
+   */
+  name: string;
+  text: string;
+}
+
 /**
  * What came of a line of input.
  */
@@ -2681,7 +2905,7 @@ export interface McpServer {
   resources: string[];
 }
 
-export type ServerScope = "user" | "project" | "extension";
+export type ServerScope = ("user" | "project" | "extension") | "client";
 
 export type Transport = "stdio" | "http" | "sse";
 

@@ -9,7 +9,7 @@ import { promisify } from "node:util";
 import type { Goal, Status } from "@reasonix/client";
 import type { Model, Reply } from "./model.ts";
 
-const RX = process.env.RX ?? join(import.meta.dirname, "../../../../target/debug/rx");
+export const RX = process.env.RX ?? join(import.meta.dirname, "../../../../target/debug/rx");
 
 export class Home {
   /** Not in /tmp, which the sandbox replaces. */
@@ -23,6 +23,8 @@ export class Home {
     REASONIX_HOME: this.config,
     REASONIX_WEB_APP: process.env.REASONIX_WEB_APP,
   };
+  /** The flags that aim `rx web` at a machine. */
+  aim: string[] = [];
   readonly #started: ChildProcess[] = [];
 
   constructor(readonly model: Model) {
@@ -98,7 +100,7 @@ export class Home {
   }
 
   async serve(port = "0"): Promise<{ address: URL; server: ChildProcess }> {
-    const server = this.start(["web", "--no-open", "--port", port]);
+    const server = this.start([...this.aim, "web", "--no-open", "--port", port]);
     return { address: new URL(await firstLine(server)), server };
   }
 
