@@ -44,14 +44,14 @@ test("a daemon that a person stopped stays so, and a message to it is kept", asy
   await say(page, "one");
   await expect(region(page, "Transcript")).toContainText("You said: one");
   await home.rx("daemon", "stop");
-  await expect(page.getByText("The daemon is stopped")).toBeVisible();
+  await expect(page.getByText("The daemon was stopped")).toBeVisible();
   await composer(page).fill("two");
   await composer(page).press("Enter");
   await expect(page.getByText("The daemon is not there")).toBeVisible();
   await expect(home.status()).rejects.toThrow("no daemon is running");
 
   await button(page, "Start it").click();
-  await expect(page.getByText("The daemon is stopped")).toBeHidden();
+  await expect(page.getByText("The daemon was stopped")).toBeHidden();
   await expect(page.getByText("Reconnecting")).toBeHidden();
   await composer(page).press("Enter");
   await expect(region(page, "Transcript").locator(".entry.reply")).toHaveText(["You said: one", "You said: two"]);

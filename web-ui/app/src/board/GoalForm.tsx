@@ -2,7 +2,8 @@
 
 import type { Mode } from "@reasonix/client";
 import { type ReactNode, useState } from "react";
-import { learn, useDaemon, useKnown } from "../daemon/daemon.ts";
+import { useDaemon, useKnown } from "../daemon/daemon.ts";
+import { learn } from "../daemon/mirror.ts";
 import { type Params, useAsk, useOrder } from "../daemon/requests.ts";
 import { useWorkspace, WorkspaceField } from "../shell/workspace.tsx";
 import { FormDialog } from "../ui/Dialog.tsx";

@@ -3,7 +3,9 @@
 import type { Attachment, Effect, SessionView, Show } from "@reasonix/client";
 import { Check, Square, X } from "lucide-react";
 import { type ReactNode, useState } from "react";
-import { learn, useDaemon } from "../daemon/daemon.ts";
+import { useDaemon } from "../daemon/daemon.ts";
+import { aimed } from "../daemon/host.ts";
+import { learn } from "../daemon/mirror.ts";
 import { useAsk, useOrder } from "../daemon/requests.ts";
 import { Markdown } from "../ui/Markdown.tsx";
 import { ProblemNote } from "../ui/Notes.tsx";
@@ -57,7 +59,7 @@ export function Prompt({ view, workspace, onSession, onShow }: Props): ReactNode
       {input.data?.text && (
         <section className="told" aria-label="Answer">
           <div tabIndex={0}>
-            <Markdown text={input.data.text} />
+            <Markdown text={aimed(input.data.text)} />
           </div>
           <button type="button" className="icon" aria-label="Dismiss" onClick={input.reset}>
             <X />

@@ -1,9 +1,12 @@
 // The transport in a browser: the WebSocket that `rx web` joins to the daemon.
 
-import { type Dial, Problem, type ProblemKind } from "@reasonix/client";
+import { type Dial, Problem } from "@reasonix/client";
+import { useHost } from "./host.ts";
 
 /** The bridge's first message. Every later one is a line of the daemon's. */
-type Greeting = { folder: string } | { problem: { kind: ProblemKind; message: string; hint: string } };
+type Greeting = { host: string | null } & (
+  { folder: string } | { problem: Pick<Problem, "kind" | "message" | "hint"> }
+);
 
 const KEY = "socket-key";
 
@@ -35,6 +38,7 @@ export class Bridge {
       socket.onclose = () => void whyRefused().then(reject);
       socket.onmessage = ({ data }: MessageEvent<string>) => {
         const greeting = JSON.parse(data) as Greeting;
+        useHost.setState({ host: greeting.host });
         if ("problem" in greeting) {
           socket.onclose = null;
           reject(new Problem(greeting.problem.kind, greeting.problem.message, greeting.problem.hint));

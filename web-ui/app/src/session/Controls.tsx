@@ -4,8 +4,10 @@ import type { SessionView } from "@reasonix/client";
 import { Ellipsis, Pause } from "lucide-react";
 import { type ReactNode, useState } from "react";
 import { useLocation } from "wouter";
-import { learn, useDaemon } from "../daemon/daemon.ts";
+import { useDaemon } from "../daemon/daemon.ts";
+import { learn } from "../daemon/mirror.ts";
 import { useOrder } from "../daemon/requests.ts";
+import { isEditor } from "../panel/editor.ts";
 import { type Action, useActions } from "../ui/actions.ts";
 import { copy } from "../ui/Code.tsx";
 import { FormDialog } from "../ui/Dialog.tsx";
@@ -53,7 +55,7 @@ export function Controls({ view, onRewind, onExport }: Props): ReactNode {
     { name: "Rewind…", keys: "r", run: onRewind },
     { name: "Fork into a new chat", run: () => fork.mutate({ id }) },
     { name: "Export as Markdown", run: onExport },
-    { name: "Copy the link", run: copyLink },
+    !isEditor && { name: "Copy the link", run: copyLink },
     goal && !hasEnded(goal) && { name: "Cancel the goal…", run: () => setDialog("cancel") },
     { name: `Remove ${name}…`, run: () => setDialog("remove") },
   ];

@@ -3,11 +3,13 @@
 import type { SessionView } from "@reasonix/client";
 import type { Entry } from "../chat/entry.ts";
 import type { Transcript } from "../chat/transcript.ts";
+import { isEditor, tellEditor } from "../panel/editor.ts";
 import { nameOf, titleOf } from "../words/standing.ts";
-import { lastName, spaced } from "../words/text.ts";
+import { fenced, lastName, spaced } from "../words/text.ts";
 
 export function exportSession(view: SessionView, { entries }: Transcript, name?: string | null): void {
   const text = [`# ${nameOf(view)}: ${titleOf(view)}`, ...entries.flatMap(sectionsOf)].join("\n\n");
+  if (isEditor) return tellEditor({ type: "export", text });
   const link = document.createElement("a");
   link.href = URL.createObjectURL(new Blob([text, "\n"], { type: "text/markdown" }));
   link.download = name ? lastName(name) : `session-${view.id}.md`;
@@ -40,11 +42,4 @@ function sectionsOf(entry: Entry): string[] {
     case "todos":
       return [];
   }
-}
-
-/** The fence is longer than any in the text, so that the text cannot close it. */
-function fenced(text: string): string {
-  const longest = (text.match(/`+/g) ?? []).reduce((most, run) => Math.max(most, run.length), 2);
-  const fence = "`".repeat(longest + 1);
-  return `${fence}\n${text.trimEnd()}\n${fence}`;
 }

@@ -65,7 +65,7 @@ function Server({ workspace, server }: { workspace: string; server: McpServer })
         <button type="button" className="button" onClick={() => setDialog("logs")}>
           Logs
         </button>
-        {server.scope !== "extension" && (
+        {!["extension", "client"].includes(server.scope) && (
           <button type="button" className="button" onClick={() => setDialog("remove")}>
             Remove
           </button>

@@ -1,7 +1,7 @@
-// The frame of the app: navigation, the page for the address, and what floats above it.
+// The whole app: navigation, the page for the address, the palette and the form for a goal.
 
-import { SearchX, TriangleAlert } from "lucide-react";
-import { Component, type ReactNode, useEffect } from "react";
+import { SearchX } from "lucide-react";
+import type { ReactNode } from "react";
 import { Link, Route, Switch, useLocation } from "wouter";
 import { Board } from "../board/Board.tsx";
 import { GoalForm } from "../board/GoalForm.tsx";
@@ -12,27 +12,23 @@ import { Chats } from "../session/Chats.tsx";
 import { NewChat } from "../session/NewChat.tsx";
 import { SessionPage } from "../session/SessionPage.tsx";
 import { Settings } from "../settings/Settings.tsx";
-import { listenForKeys, moveFocus, useActions } from "../ui/actions.ts";
-import { Empty, Loading } from "../ui/Notes.tsx";
+import { useActions } from "../ui/actions.ts";
+import { Empty } from "../ui/Notes.tsx";
 import { Page } from "../ui/Page.tsx";
 import { useBadge } from "./badge.ts";
-import { Connection } from "./Connection.tsx";
-import { KeysDialog } from "./KeysDialog.tsx";
+import { Frame } from "./Frame.tsx";
 import { openOverlay, useOverlay } from "./overlay.ts";
 import { Palette } from "./Palette.tsx";
 import { Sidebar } from "./Sidebar.tsx";
 import { useAppliedTheme } from "./theme.ts";
-import { Toasts } from "./Toasts.tsx";
 import { FolderContext } from "./workspace.tsx";
-import "./shell.css";
 
 const close = (): void => openOverlay(undefined);
 
 export function App({ bridge }: { bridge: Bridge }): ReactNode {
-  const [location, navigate] = useLocation();
+  const [, navigate] = useLocation();
   const isLoaded = useKnown((known) => known.isLoaded);
   const overlay = useOverlay((state) => state.open);
-  useEffect(() => listenForKeys(), []);
   useBadge();
   useActions([
     { name: "New goal", keys: "c", run: () => openOverlay("goal") },
@@ -42,16 +38,7 @@ export function App({ bridge }: { bridge: Bridge }): ReactNode {
     { name: "Go to cost", keys: "g c", run: () => navigate("/cost") },
     { name: "Go to settings", keys: "g s", run: () => navigate("/settings") },
     { name: "Switch between light and dark", run: useAppliedTheme() },
-    { name: "Show the keys", keys: "?", run: () => openOverlay("keys") },
     { name: "Open the command palette", keys: "mod+k", isKeyOnly: true, run: () => openOverlay("palette") },
-    { name: "Next row", keys: "j", isKeyOnly: true, run: () => moveFocus(1) },
-    { name: "Previous row", keys: "k", isKeyOnly: true, run: () => moveFocus(-1) },
-    {
-      name: "Go to the request that waits",
-      keys: "i",
-      isKeyOnly: true,
-      run: () => document.querySelector<HTMLElement>(".request-card")?.focus(),
-    },
   ]);
   return (
     <FolderContext value={bridge.folder}>
@@ -59,20 +46,13 @@ export function App({ bridge }: { bridge: Bridge }): ReactNode {
         Skip to the content
       </a>
       <Sidebar />
-      <main id="main" tabIndex={-1}>
-        <Connection bridge={bridge} />
-        <Fence page={location}>{isLoaded ? <Pages /> : <Waiting />}</Fence>
-      </main>
+      <Frame onStart={() => bridge.startDaemon()}>
+        <Pages />
+      </Frame>
       {overlay === "palette" && <Palette onClose={close} />}
       {overlay === "goal" && isLoaded && <GoalForm onClose={close} />}
-      {overlay === "keys" && <KeysDialog onClose={close} />}
-      <Toasts />
     </FolderContext>
   );
-}
-
-function Waiting(): ReactNode {
-  return useKnown(({ link }) => link.is) !== "down" && <Loading />;
 }
 
 function Pages(): ReactNode {
@@ -91,32 +71,4 @@ function Pages(): ReactNode {
       </Page>
     </Switch>
   );
-}
-
-interface Fenced {
-  page: string;
-  error?: string;
-}
-
-/** A page that cannot be drawn leaves the way to the others. */
-class Fence extends Component<{ page: string; children: ReactNode }, Fenced> {
-  override state: Fenced = { page: this.props.page };
-
-  static getDerivedStateFromError(error: unknown): Partial<Fenced> {
-    return { error: String(error) };
-  }
-
-  static getDerivedStateFromProps({ page }: Fenced, state: Fenced): Fenced {
-    return page === state.page ? state : { page, error: undefined };
-  }
-
-  override render(): ReactNode {
-    if (this.state.error === undefined) return this.props.children;
-    return (
-      <Empty icon={TriangleAlert} title="This page could not be drawn">
-        <p>{this.state.error}</p>
-        <p>No work is lost. If the daemon is of another version, run rx daemon restart, then reload.</p>
-      </Empty>
-    );
-  }
 }

@@ -2,6 +2,7 @@
 
 import { useEffect } from "react";
 import { useKnown } from "../daemon/daemon.ts";
+import { useHost } from "../daemon/host.ts";
 import { useTitle } from "../ui/Page.tsx";
 import { needsYou } from "../words/standing.ts";
 import { isDesktop, tellDesktop } from "./desktop.ts";
@@ -13,11 +14,11 @@ export function useAttention(): number {
 }
 
 export function useBadge(): void {
-  const [count, { title }] = [useAttention(), useTitle()];
+  const [count, { host }, { title }] = [useAttention(), useHost(), useTitle()];
   const isDown = useKnown(({ link }) => link.is === "down");
   useEffect(() => {
-    document.title = `${count > 0 ? `(${count}) ` : ""}${title && `${title} · `}reasonixd`;
-  }, [count, title]);
+    document.title = `${count > 0 ? `(${count}) ` : ""}${[host, title, "reasonixd"].filter(Boolean).join(" · ")}`;
+  }, [count, host, title]);
   useEffect(() => {
     const pen = drawIcon(count, isDown);
     if (!pen) return;

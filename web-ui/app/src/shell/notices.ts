@@ -2,50 +2,25 @@
 
 import type { SessionView } from "@reasonix/client";
 import { navigate } from "wouter/use-browser-location";
-import type { Daemon } from "../daemon/daemon.ts";
+import { useHost } from "../daemon/host.ts";
+import { type Daemon, onChange } from "../daemon/mirror.ts";
 import { stored } from "../ui/stored.ts";
-import { hasEnded, nameOf, needsYou, pageOf, stateOf, titleOf } from "../words/standing.ts";
+import { type News, newsSince } from "../words/news.ts";
+import { pageOf, titleOf } from "../words/standing.ts";
 import { oneLine } from "../words/text.ts";
 import { isDesktop, tellDesktop } from "./desktop.ts";
 
 export const NOTIFIES = "notifies";
 
-export function announceChanges({ known }: Daemon): void {
-  known.subscribe(({ sessions }, before) => {
-    if (!before.isLoaded || sessions === before.sessions) return;
-    for (const view of sessions.values()) {
-      const old = before.sessions.get(view.id);
-      const news = view === old ? undefined : newsOf(view);
-      if (news && news.key !== (old && newsOf(old)?.key)) notify(view, news);
-    }
+export function announceChanges(daemon: Daemon): void {
+  onChange(daemon, (view, old) => {
+    const news = newsSince(view, old);
+    if (news) notify(view, news);
   });
 }
 
-interface News {
-  /** The same for as long as there is nothing new to tell. */
-  key: string;
-  title: string;
-  detail?: string | null;
-}
-
-function newsOf(view: SessionView): News | undefined {
-  if (view.parent) return undefined;
-  const name = nameOf(view);
-  if (view.request) return { key: view.request.id, title: `${name} is asking you`, detail: view.request.detail };
-  if (view.kind === "chat") {
-    if (!view.ended || view.ended.reason === "interrupted") return undefined;
-    const how = view.ended.reason === "done" ? "answered" : "stopped";
-    return { key: `turn ${view.turns}`, title: `${name} has ${how}`, detail: view.ended.detail };
-  }
-  if (!hasEnded(view) && !needsYou(view)) return undefined;
-  return {
-    key: `${view.state} ${view.reason ?? ""} ${view.turns}`,
-    title: `${name} is ${stateOf(view)}`,
-    detail: view.detail,
-  };
-}
-
-function notify(view: SessionView, { key, title, detail }: News): void {
+function notify(view: SessionView, { key, detail, ...news }: News): void {
+  const title = [useHost.getState().host, news.title].filter(Boolean).join(" · ");
   const isWatched = document.hasFocus() && [`/`, `/sessions/${view.id}`].includes(location.pathname);
   if (isWatched || !stored(NOTIFIES, isDesktop)) return;
   const [body, page] = [[oneLine(titleOf(view), 80), oneLine(detail ?? "", 160)].join("\n").trim(), pageOf(view)];

@@ -4,11 +4,12 @@ import type { Problem } from "@reasonix/client";
 import type { UseQueryResult } from "@tanstack/react-query";
 import { CircleAlert, type LucideIcon } from "lucide-react";
 import type { ReactNode } from "react";
+import { aimed } from "../daemon/host.ts";
 import { capital, safe } from "../words/text.ts";
 
 /** The host's words, in which backticks mark a command. */
 export function Hint({ text }: { text: string }): ReactNode {
-  return safe(text)
+  return aimed(safe(text))
     .split(/`([^`\n]+)`/)
     .map((part, nth) => (nth % 2 ? <code key={nth}>{part}</code> : part));
 }

@@ -22,8 +22,10 @@ export function phaseOf(view: SessionView): Phase {
   return awaitsReview(view) ? "review" : view.reason === "paused" ? "paused" : view.state;
 }
 
+/** The first paragraph, since an objective may go on to quote code. */
 export function titleOf(view: SessionView): string {
-  return oneLine(view.kind === "goal" ? view.objective : view.title) || "New chat";
+  const [first = ""] = (view.kind === "goal" ? view.objective : view.title).trim().split(/\n\s*\n/, 1);
+  return oneLine(first) || "New chat";
 }
 
 export function nameOf(view: SessionView): string {

@@ -58,3 +58,14 @@ export function duration(seconds: number): string {
 export function moment(time: string): string {
   return new Date(time).toLocaleString(undefined, { dateStyle: "medium", timeStyle: "short" });
 }
+
+/** The fence is longer than any in the text, so that the text cannot close it. */
+export function fenced(text: string): string {
+  const longest = (text.match(/`+/g) ?? []).reduce((most, run) => Math.max(most, run.length), 2);
+  const fence = "`".repeat(longest + 1);
+  return `${fence}\n${text.trimEnd()}\n${fence}`;
+}
+
+export function sentenceOf({ message, hint }: { message: string; hint: string }): string {
+  return `${capital(message).replace(/\.$/, "")}. ${hint}`.trim();
+}

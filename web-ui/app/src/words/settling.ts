@@ -1,0 +1,48 @@
+// When a goal's changes can be applied or discarded, what that would do, and what it did.
+
+import type { Goal, Settlement } from "@reasonix/client";
+import { hasEnded, isUnapplied } from "./standing.ts";
+import { capital, count } from "./text.ts";
+
+export interface Settled {
+  text: string;
+  more: string;
+  isBad: boolean;
+}
+
+export const UNCHECKED = "No check has passed on these changes.";
+
+export function isStopped({ state }: Goal): boolean {
+  return state !== "active" && state !== "queued";
+}
+
+/** Until it ends, a goal may have changes that the host has yet to commit. */
+export function hasMoreToApply(goal: Goal): boolean {
+  return !!goal.checkout && (isUnapplied(goal) || !hasEnded(goal));
+}
+
+export function whatApplyDoes(goal: Goal): string {
+  return `Its changes are merged into \`${goal.workspace}\`, uncommitted. Your own work stays, and on a conflict nothing is changed.`;
+}
+
+export function whatDiscardDoes(goal: Goal): string {
+  const files = goal.checkout
+    ? "Its worktree and its branch are removed for good."
+    : "The files that it changed go back to what they were. Undoing the rewind brings the changes back.";
+  return hasEnded(goal) ? files : `${files} The goal is abandoned.`;
+}
+
+export function applied({ id }: Goal, done: Settlement): Settled {
+  if (done.files.length === 0) return settled(`Goal ${id} has nothing more to apply`, done);
+  const others = done.with.map((earlier) => `, with goal ${earlier}`).join("");
+  return settled(`Applied goal ${id}${others}: ${count(done.files.length, "file")} changed, not committed`, done);
+}
+
+export function discarded({ id }: Goal, done: Settlement): Settled {
+  return settled(`Discarded goal ${id}${done.left.length > 0 ? ", in part" : ""}`, done);
+}
+
+function settled(text: string, { left, warnings }: Settlement): Settled {
+  const more = [...warnings.map(capital), ...left.map(({ path, why }) => `${path} was left as it is: ${why}`)];
+  return { text, more: more.join("\n"), isBad: left.length > 0 };
+}
