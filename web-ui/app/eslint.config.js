@@ -1,4 +1,4 @@
-// Lints the app, its tests and the socket client, from the repository's root.
+// Lints the app, its tests, the editor extension and the socket client, from the repository's root.
 
 import js from "@eslint/js";
 import hooks from "eslint-plugin-react-hooks";
@@ -12,7 +12,12 @@ export default defineConfig(
   {
     languageOptions: {
       parserOptions: {
-        project: ["./tsconfig.json", "./tests/tsconfig.json", "../../proto/typescript/tsconfig.json"],
+        project: [
+          "./tsconfig.json",
+          "./tests/tsconfig.json",
+          "../vscode/tsconfig.json",
+          "../../proto/typescript/tsconfig.json",
+        ],
         tsconfigRootDir: import.meta.dirname,
       },
     },

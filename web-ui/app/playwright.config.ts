@@ -18,11 +18,16 @@ export default defineConfig({
     actionTimeout: 30_000,
     viewport: { width: 1360, height: 850 },
     locale: "en-US",
-    launchOptions: { executablePath: process.env.CHROMIUM ?? onPath.find((path) => existsSync(path)) ?? "chromium" },
+    launchOptions: {
+      executablePath: process.env.CHROMIUM ?? onPath.find((path) => existsSync(path)) ?? "chromium",
+      // The editor would otherwise look for its makers' servers.
+      args: ["--host-resolver-rules=MAP * ~NOTFOUND, EXCLUDE 127.0.0.1"],
+    },
     screenshot: "only-on-failure",
   },
   projects: [
-    { name: "web", testMatch: "*.spec.ts", testIgnore: "desktop.spec.ts" },
+    { name: "web", testMatch: "*.spec.ts", testIgnore: ["desktop.spec.ts", "vscode.spec.ts"] },
+    { name: "vscode", testMatch: "vscode.spec.ts" },
     { name: "desktop", testMatch: "desktop.spec.ts" },
     { name: "bench", testMatch: "*.bench.ts" },
   ],
