@@ -8,7 +8,7 @@ import { markup } from "./kit/looks.ts";
 import { bash, call, complete, edit, Latch, write } from "./kit/model.ts";
 import { button, expect } from "./kit/test.ts";
 
-const PRICE = "export function price(cents) {\n  return cents * 2;\n}\n";
+const PRICE = "pub fn price(cents: u64) -> u64 {\n  return cents * 2;\n}\n";
 
 test("add a goal, approve, restart the daemon, open its diff, apply, and discard another", async ({
   home,
@@ -16,12 +16,12 @@ test("add a goal, approve, restart the daemon, open its diff, apply, and discard
   editor,
 }) => {
   home.configure(`[permissions]\nask = ["Bash(echo:*)"]`);
-  home.commit({ "price.js": PRICE, "old.txt": "old\n" });
+  home.commit({ "price.rs": PRICE, "old.txt": "old\n" });
   home.env.EDITORS_WORD = "from-the-editor";
   const restarted = new Latch();
   home.model.script("Raise the price", [
     bash("echo $EDITORS_WORD >note.txt; rm old.txt"),
-    { ...edit("price.js", "* 2", "* 3"), text: "The factor is **three** now.", until: restarted.opened },
+    { ...edit("price.rs", "* 2", "* 3"), text: "The factor is **three** now.", until: restarted.opened },
     complete("It is raised."),
   ]);
   await editor.open();
@@ -34,7 +34,7 @@ test("add a goal, approve, restart the daemon, open its diff, apply, and discard
   await editor.choose(">reasonixd: Add Goal…");
   await editor.answer("What should be true", "Raise the price");
   await editor.answer("In a worktree");
-  await editor.answer("must pass", "grep -q 3 price.js");
+  await editor.answer("must pass", "grep -q 3 price.rs");
   const approval = editor.notice("asks to be allowed: echo $EDITORS_WORD");
   await expect(editor.count).toHaveText("rx: 1 needs you");
   await expect(approval).toBeInViewport({ ratio: 1 });
@@ -58,42 +58,42 @@ test("add a goal, approve, restart the daemon, open its diff, apply, and discard
   await expect(diffs.locator(".editor.modified")).toContainText(["from-the-editor", "cents * 3"]);
   await expect(diffs).toContainText("old.txt");
   await editor.photograph("changes");
-  await Promise.all([page.waitForEvent("load"), editor.choose(">Developer: Reload Window")]);
+  await editor.reload();
   await expect(transcript).toContainText("It is raised.");
   await expect(diffs).toContainText("cents * 3");
-  expect(home.read("price.js")).toBe(PRICE);
+  expect(home.read("price.rs")).toBe(PRICE);
   await button(page.locator(".editor-actions"), "Apply Changes…").click();
   await editor.photograph("apply");
   await button(editor.dialog, "Apply").click();
   await expect(editor.notice("Applied goal 1: 3 files changed")).toBeVisible();
-  expect(home.read("price.js")).toContain("* 3");
+  expect(home.read("price.rs")).toContain("* 3");
   await expect(button(page.locator(".editor-actions"), "Apply Changes…")).toBeHidden();
 
-  await home.settle("Try a rebate", [write("rebate.js", "const rebate = 5;\n"), complete()], "--worktree");
+  await home.settle("Try a rebate", [write("rebate.rs", "const REBATE: u64 = 5;\n"), complete()], "--worktree");
   await expect(editor.row("Try a rebate")).toContainText("completed");
   await editor.row("Try a rebate").locator(".monaco-tl-twistie").click();
-  await editor.row("rebate.js").click();
-  await expect(page.locator(".editor.modified").filter({ hasText: "const rebate = 5;" })).toBeVisible();
+  await editor.row("rebate.rs").click();
+  await expect(page.locator(".editor.modified").filter({ hasText: "const REBATE: u64 = 5;" })).toBeVisible();
   await editor.photograph("file");
   await button(page.locator(".editor-actions"), "Discard Changes…").click();
   await button(editor.dialog, "Discard").click();
-  await expect(page.getByRole("tab", { name: "rebate.js" })).toBeHidden();
+  await expect(page.getByRole("tab", { name: "rebate.rs" })).toBeHidden();
   expect((await home.goal("2")).checkout?.state).toBe("discarded");
-  expect(existsSync(join(home.work, "rebate.js"))).toBe(false);
+  expect(existsSync(join(home.work, "rebate.rs"))).toBe(false);
 });
 
 test("goals from a selection and a diagnostic, and a warning about unsaved edits", async ({ home, page, editor }) => {
-  home.commit({ "price.js": PRICE, "shop.json": '{ "open": yes }\n' });
+  home.commit({ "price.rs": PRICE, "shop.json": '{ "open": yes }\n' });
   const typed = new Latch();
   home.model.script("Triple it", [
-    edit("price.js", "* 2", "* 3"),
-    { ...edit("price.js", "* 3", "* 4"), until: typed.opened },
+    edit("price.rs", "* 2", "* 3"),
+    { ...edit("price.rs", "* 3", "* 4"), until: typed.opened },
     complete(),
   ]);
   home.model.script("Fix: Value expected", [write("shop.json", '{ "open": true }\n'), complete()]);
   await editor.open({ theme: "Default Dark Modern" });
 
-  await editor.choose("price.js");
+  await editor.choose("price.rs");
   const code = page.locator(".editor-instance .view-lines");
   await code.getByText("return").click({ clickCount: 3 });
   await editor.choose(">reasonixd: Add Goal from Selection…");
@@ -101,15 +101,15 @@ test("goals from a selection and a diagnostic, and a warning about unsaved edits
   await editor.answer("In this folder", "In this folder");
   await editor.answer("must pass");
   await expect(code).toContainText("cents * 3");
-  expect((await home.goal("1")).objective).toBe("Triple it\n\nIn price.js, line 2:\n```\n  return cents * 2;\n```");
+  expect((await home.goal("1")).objective).toBe("Triple it\n\nIn price.rs, line 2:\n```\n  return cents * 2;\n```");
   await expect(editor.notice("unsaved edits")).toBeHidden();
 
-  await code.getByText("export").click();
+  await code.getByText("pub").click();
   await page.keyboard.press("End");
   await page.keyboard.type(" // mine");
   await expect(page.locator(".tab.dirty")).toBeVisible();
   typed.open();
-  await button(editor.notice("Goal 1 changed price.js, in which you have unsaved edits."), "Compare").click();
+  await button(editor.notice("Goal 1 changed price.rs, in which you have unsaved edits."), "Compare").click();
   await expect(page.locator(".editor.original")).toContainText("cents * 4");
   await expect(page.locator(".editor.modified")).toContainText("// mine");
 

@@ -118,9 +118,13 @@ export class Panel implements Disposable {
     // One that has been hung up says no more, since a page that loads afresh uses its number again.
     let opened: Wire | undefined;
     const pass = (message: ToPanel): unknown => this.#wires.get(wire) === opened && this.#send(message);
+    const waiting: string[] = [];
     try {
       opened = await this.#connection.dial({
-        line: (text) => pass({ type: "line", wire, text }),
+        line: (text) => {
+          // A long history is thousands of lines, and each message crosses two processes.
+          if (waiting.push(text) === 1) queueMicrotask(() => pass({ type: "lines", wire, texts: waiting.splice(0) }));
+        },
         closed: () => pass({ type: "closed", wire }),
       });
       this.#wires.set(wire, opened);

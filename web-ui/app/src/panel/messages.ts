@@ -17,6 +17,6 @@ export type ToEditor =
 export type ToPanel =
   | (OfWire & { type: "opened"; folder: string })
   | (OfWire & { type: "refused"; problem: Pick<Problem, "kind" | "message" | "hint"> })
-  | (OfWire & ({ type: "closed" } | { type: "line"; text: string }))
+  | (OfWire & ({ type: "closed" } | { type: "lines"; texts: string[] }))
   | { type: "up" }
   | { type: "show"; page: string };

@@ -24,8 +24,8 @@ export class Relay {
           case "refused":
             stop();
             return reject(new Problem(message.problem.kind, message.problem.message, message.problem.hint));
-          case "line":
-            return peer.line(message.text);
+          case "lines":
+            return message.texts.forEach((text) => peer.line(text));
           case "closed":
             return peer.closed();
         }

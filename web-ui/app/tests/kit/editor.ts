@@ -14,6 +14,7 @@ const NODE = join(PREFIX, "bin/node");
 // Its own wrapper script joins the arguments.
 const ENTRY = join(PREFIX, "share/code-server/out/node/entry.js");
 const VSIX = join(import.meta.dirname, "../../../vscode/reasonixd.vsix");
+const START_MS = 120_000;
 const SETTINGS = {
   "chat.disableAIFeatures": true,
   "files.autoSave": "off",
@@ -62,7 +63,13 @@ export class Editor {
         .on("close", () => reject(new Error("code-server ended before it listened")));
     });
     await this.page.goto(`${address}/?folder=${this.home.work}`);
-    await expect(this.count).toBeVisible({ timeout: 120_000 });
+    await expect(this.count).toBeVisible({ timeout: START_MS });
+  }
+
+  /** Waits for the chat, which is the last part to come back. */
+  async reload(): Promise<void> {
+    await Promise.all([this.page.waitForEvent("load"), this.choose(">Developer: Reload Window")]);
+    await expect(this.panel.getByRole("heading", { level: 1 })).toBeVisible({ timeout: START_MS });
   }
 
   /** Types into the list or box that is open, and takes that. */
