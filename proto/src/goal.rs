@@ -6,6 +6,7 @@ use jiff::Timestamp;
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
+use crate::review::WorktreeState;
 use crate::{SessionId, review::Worktree, session::Overview};
 
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize, JsonSchema)]
@@ -37,6 +38,19 @@ pub struct Goal {
     pub holds_lease: bool,
     #[serde(flatten)]
     pub terms: Terms,
+}
+
+impl Goal {
+    /// Whether it has ended with changes in its worktree that are neither applied nor discarded.
+    pub fn awaits_review(&self) -> bool {
+        let unapplied =
+            |worktree: &Worktree| worktree.applied != worktree.tip && worktree.state != WorktreeState::Discarded;
+        self.standing.has_ended() && self.checkout.as_ref().is_some_and(unapplied)
+    }
+
+    pub fn is_pending(&self) -> bool {
+        !self.standing.has_ended() || self.awaits_review()
+    }
 }
 
 /// The bounds that a goal works within.

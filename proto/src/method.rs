@@ -123,7 +123,11 @@ methods! {
     Reads "goal.get": GoalGet { pub id: SessionId } -> Goal;
 
     /// The goals of every workspace, oldest first.
-    Reads "goal.list": GoalList {} -> Vec<Goal>;
+    #[derive(Default)]
+    Reads "goal.list": GoalList {
+        /// Only this many latest goals, and any that is open or has a worktree to apply.
+        pub latest: Option<usize>,
+    } -> Vec<Goal>;
 
     /// Stops a goal where it is, until it is resumed.
     Changes "goal.pause": GoalPause { pub id: SessionId } -> Goal;

@@ -233,7 +233,7 @@ impl Thread {
                     .map(|one| format!("{} {}  {}", if one.current { "•" } else { " " }, one.input, one.detail))
                     .collect(),
             ),
-            Some(Show::Board) => match &self.link.call(GoalList {}).await?[..] {
+            Some(Show::Board) => match &self.link.call(GoalList::default()).await?[..] {
                 [] => "There are no goals. `/goal TEXT` adds one.".into(),
                 goals => lines(
                     goals

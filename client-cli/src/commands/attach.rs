@@ -49,7 +49,7 @@ impl Attach {
         }
         let id = match given {
             Some(id) => id,
-            None => choose(link.call(GoalList {}).await?)?,
+            None => choose(link.call(GoalList::default()).await?)?,
         };
         watch(&link, id, self.json, None).await
     }

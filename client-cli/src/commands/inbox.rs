@@ -54,7 +54,9 @@ impl Inbox {
             .map(|each| format!("{}  {DIM}{}{DIM:#}", request::describe(each), view::text::hint(&each.hint())))
             .collect();
         let is_stuck = |goal: &Goal| matches!(goal.standing, Standing::Waiting(_)) && goal.overview.request.is_none();
-        shown.extend(link.call(GoalList {}).await?.iter().filter(|goal| is_stuck(goal)).map(report::status));
+        shown.extend(
+            link.call(GoalList { latest: Some(0) }).await?.iter().filter(|goal| is_stuck(goal)).map(report::status),
+        );
         match shown.is_empty() {
             _ if self.format.json => view::json(&requests),
             true => out!("Nothing waits for you."),

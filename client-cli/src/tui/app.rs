@@ -176,7 +176,7 @@ impl App {
         match self.start.take() {
             Some(Start::Session(id)) => self.open_id(id),
             Some(Start::Last) => self.open_last(),
-            Some(Start::Goals) => self.daemon.call(GoalList {}, Self::open_goals),
+            Some(Start::Goals) => self.daemon.call(GoalList::default(), Self::open_goals),
             Some(Start::New) | None => {}
         }
         self.greet();
@@ -453,7 +453,8 @@ impl App {
 
     pub fn open_board(&mut self) {
         let current = self.id();
-        self.daemon.call(GoalList {}, move |app, goals| app.pages = vec![Page::Board(Board::of(goals).at(current))]);
+        self.daemon
+            .call(GoalList::default(), move |app, goals| app.pages = vec![Page::Board(Board::of(goals).at(current))]);
     }
 
     /// What is left on the screen on leaving.

@@ -7,7 +7,7 @@ use reasonix_proto::{
     event::Outcome,
     family::Child,
     money::{Money, Usage},
-    review::{CommandRun, FileStat, FileStatus, Todo, TodoStatus, Worktree, WorktreeState},
+    review::{CommandRun, FileStat, FileStatus, Todo, TodoStatus, WorktreeState},
 };
 
 use super::{
@@ -54,9 +54,7 @@ pub fn need(host: Option<&Host>, goal: &Goal) -> Option<String> {
 }
 
 fn review_hint(goal: &Goal) -> Option<String> {
-    let unapplied =
-        |worktree: &Worktree| worktree.applied != worktree.tip && worktree.state != WorktreeState::Discarded;
-    (goal.standing.has_ended() && goal.checkout.as_ref().is_some_and(unapplied)).then(|| {
+    goal.awaits_review().then(|| {
         format!(
             "Review it with `rx goal diff {0}`, then `rx goal apply {0}` or `rx goal discard {0}`.",
             goal.overview.id

@@ -90,11 +90,11 @@ fn racing_clients_get_one_daemon_even_over_a_dead_socket() {
     let (_model, home) = scripted([complete()]);
     home.crash();
     assert!(home.data().join("reasonixd.sock").exists());
-    let racers: Vec<Running> = (0..12).map(|_| home.spawn(&["goal", "add", "race"])).collect();
+    let racers: Vec<Running> = (0..50).map(|_| home.spawn(&["goal", "add", "race"])).collect();
     let mut ids: Vec<u32> =
         racers.into_iter().map(|racer| racer.finish().exits(0).stdout.trim().parse().unwrap()).collect();
     ids.sort();
-    assert_eq!(ids, Vec::from_iter(1..=12));
+    assert_eq!(ids, Vec::from_iter(1..=50));
     assert_eq!(home.ok(&["daemon", "logs"]).matches("started").count(), 2);
     has(&home.rx(&["daemon", "run"]).exits(1).stderr, "already running");
 }

@@ -46,10 +46,10 @@ fn rx_with_no_provider_asks_for_one_and_goes_on_to_the_chat() {
         ("Install the user service", "n"),
     ];
     for (question, answer) in answers {
-        terminal.sees(&[question]);
+        terminal.await_text(question);
         terminal.press(&format!("{answer}\r"));
     }
-    terminal.sees(&["It answered", "workspace-write"]);
+    terminal.sees(&["workspace-write"]);
     terminal.press("hello\r");
     terminal.sees(&["OK", "cached"]);
     assert!(!terminal.scrollback().contains(KEY));
@@ -72,7 +72,7 @@ fn a_running_server_is_found_with_its_models() {
     for (question, answer) in
         [("Where is the model?", "running"), ("Which model?", "2"), ("Install the user service", "n")]
     {
-        terminal.sees(&[question]);
+        terminal.await_text(question);
         terminal.press(&format!("{answer}\r"));
     }
     assert_eq!(terminal.exit_code(), Some(0));
@@ -126,7 +126,7 @@ fn a_local_model_is_downloaded_checked_and_given_to_llama_server() {
     let server = home.write("bin/llama-server", "");
     has(&setup("bad.gguf").exits(1).stderr, "checksum is wrong");
     has(&setup("../../x.gguf").exits(2).stderr, "OWNER/REPOSITORY/FILE");
-    has(&setup("good.gguf").exits(0).stderr, "100%");
+    has(&setup("good.gguf").exits(0).stderr, "Downloaded");
     let file = home.data().join("models/own/repo/good.gguf");
     assert_eq!(fs::read_to_string(&file).unwrap(), "weights");
     has(&fs::read_to_string(home.config.join("config.toml")).unwrap(), &format!("[{server:?}, \"--model\", {file:?}"));

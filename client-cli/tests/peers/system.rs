@@ -129,3 +129,60 @@ fn someone_with_reasonixs_config_needs_no_set_up() {
     has(&doctor.exits(0).stdout, &format!("DEEPSEEK_API_KEY in {}/.reasonix/.env", home.user.display()));
     assert_eq!((home.read("greeting"), fs::read_to_string(path).unwrap()), ("hi\n".into(), written));
 }
+
+#[test]
+fn a_disk_that_is_really_full_holds_a_goal_up_until_there_is_room() {
+    let model = Model::steps([
+        bash("until [ -e full ]; do sleep 0.02; done; seq 30000 | tee -a numbers"),
+        write("b", "b"),
+        complete(),
+    ]);
+    let home = Home::new(RX, &model);
+    fs::create_dir(home.data()).unwrap();
+    // The small disk exists only in this script's own namespace, so all is done there.
+    let story = r#"set -e
+        mount -t tmpfs -o size=8m tmpfs "$REASONIX_HOME/daemon"
+        trap '"$0" daemon stop' EXIT
+        "$0" goal add fill
+        until grep -q call_started "$REASONIX_HOME/daemon/sessions/1.jsonl"; do sleep 0.02; done
+        cat /dev/zero >"$REASONIX_HOME/daemon/filler" || touch full
+        "$0" goal wait 1 || true
+        rm "$REASONIX_HOME/daemon/filler"
+        until "$0" goal wait 1 >/dev/null; do sleep 0.1; done
+        "$0" goal wait 1"#;
+    let told = Running::start(&mut home.program("unshare", &["--map-root-user", "--mount", "sh", "-c", story, RX]))
+        .finish()
+        .exits(0);
+    ["waiting (storage)", "completed"].iter().for_each(|part| has(&told.stdout, part));
+    assert_eq!(home.read("numbers").lines().count(), 30_000);
+}
+
+#[test]
+fn a_clock_that_jumps_holds_no_goal_up() {
+    let (latch, home) = (Latch::default(), Home::bare(RX));
+    let busy = Reply { headers: vec![("Retry-After", "2".into())], ..Reply::error(503, "busy") };
+    let model = Model::attempts([busy, bash("true").held_by(&latch), complete()]);
+    home.add_provider("m", &model, "");
+    let (clock, library) = (
+        home.write("../clock", "+0"),
+        format!("/usr/lib/{}-linux-gnu/faketime/libfaketimeMT.so.1", std::env::consts::ARCH),
+    );
+    assert!(fs::exists(&library).unwrap(), "install faketime");
+    let faked = [
+        ("LD_PRELOAD", &*library),
+        ("FAKETIME_TIMESTAMP_FILE", clock.to_str().unwrap()),
+        ("FAKETIME_NO_CACHE", "1"),
+        ("DONT_FAKE_MONOTONIC", "1"),
+    ];
+    home.rx_with(&faked, &["daemon", "start"]).exits(0);
+    home.ok(&["goal", "add", "go"]);
+    home.watch("1").until("type", "model_failed");
+    fs::write(&clock, "-400d").unwrap();
+    model.await_requests(2);
+    fs::write(&clock, "+400d").unwrap();
+    latch.open();
+    assert_eq!(home.settled("1"), "completed");
+    let years: std::collections::BTreeSet<_> =
+        home.events("1").iter().map(|event| event["time"].as_str().unwrap()[..4].to_owned()).collect();
+    assert_eq!(years.len(), 3, "{years:?}");
+}

@@ -40,6 +40,8 @@ fn assignment(line: &str) -> Result<(&str, &str), &'static str> {
 
 #[cfg(test)]
 mod tests {
+    use proptest::{prelude::*, test_runner::RngSeed};
+
     use super::*;
 
     fn check(text: &str, expected: Result<&str, &str>) {
@@ -59,5 +61,15 @@ mod tests {
         check("A=1\nsk-secret", Err(".env, line 2: expected NAME=value"));
         check("KEY=\"a", Err(".env, line 1: the quote is not closed"));
         check("KEY=“a”", Err(".env, line 1: the value is in curly quotes; use straight ones"));
+    }
+
+    proptest! {
+        #![proptest_config(ProptestConfig { rng_seed: RngSeed::Fixed(1), failure_persistence: None, ..Default::default() })]
+
+        #[test]
+        fn any_text_is_read_or_refused_and_a_quoted_value_is_kept(noise in "[A-Z =#'\"\\\\\n$é]{0,30}", value in "[a-z #\"$=é]{0,20}") {
+            let _ = parse(Path::new(".env"), &noise);
+            prop_assert_eq!(&parse(Path::new(".env"), &format!("export A='{value}' # remark")).unwrap()["A"], &value);
+        }
     }
 }

@@ -47,7 +47,10 @@ pub fn all(scheduler: Host) -> RpcModule<Scheduler> {
 
     table.add(goal::add);
     table.add(async |host: Host, GoalGet { id }| goal::of(host.view(id).await?));
-    table.add(async |host: Host, GoalList {}| host.list(false).await.into_iter().map(goal::of).collect());
+    table.add(async |host: Host, GoalList { latest }| match latest {
+        Some(count) => host.latest_goals(count).await.into_iter().map(goal::of).collect(),
+        None => host.list(false).await.into_iter().map(goal::of).collect(),
+    });
     table.add(async |host, GoalPause { id }| goal::order(host, id, Order::Stop(Stop::Interrupt), None).await);
     table.add(goal::resume);
     table.add(goal::cancel);

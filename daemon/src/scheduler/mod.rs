@@ -16,7 +16,7 @@ use std::{
 
 use board::Board;
 pub use create::Draft;
-use reasonix_proto::{Code, Environment, Event, EventKind, Problem, SessionId, SessionView, socket::Places};
+use reasonix_proto::{Code, Environment, Event, EventKind, Goal, Problem, SessionId, SessionView, socket::Places};
 use tokio::sync::{mpsc, oneshot};
 use tokio_util::{sync::CancellationToken, task::TaskTracker};
 
@@ -147,6 +147,21 @@ impl Scheduler {
             let catalogue = &this.store.catalogue;
             let all = catalogue.goals().chain(chats.then(|| catalogue.chats()).into_iter().flatten()).chain(live);
             all.map(|view| (view.id(), view)).collect::<BTreeMap<_, _>>().into_values().collect()
+        })
+        .await
+    }
+
+    /// The last `count` goals and those that are not done with, in order of id. It reads no others.
+    pub async fn latest_goals(self: &Arc<Self>, count: usize) -> Vec<SessionView> {
+        let this = self.clone();
+        blocking(move || {
+            let (live, catalogue) =
+                (this.board.views().into_iter().filter(|view| view.goal().is_some()), &this.store.catalogue);
+            let all = catalogue.goals().take(count).chain(catalogue.pending_goals()).chain(live);
+            let all: BTreeMap<_, _> = all.map(|view| (view.id(), view)).collect();
+            let older = all.len().saturating_sub(count);
+            let stays = |(nth, view): &(usize, SessionView)| *nth >= older || view.goal().is_some_and(Goal::is_pending);
+            all.into_values().enumerate().filter(stays).map(|(_, view)| view).collect()
         })
         .await
     }

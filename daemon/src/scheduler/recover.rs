@@ -23,7 +23,7 @@ impl Scheduler {
     }
 
     fn resume_marked(self: &Arc<Self>) {
-        self.store.catalogue.open_goals().for_each(|view| self.board.enrol(&view));
+        self.store.catalogue.pending_goals().for_each(|view| self.board.enrol(&view));
         let mut journals = Vec::new();
         for id in self.store.marked() {
             match Journal::open(&self.store, id) {

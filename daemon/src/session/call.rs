@@ -30,6 +30,8 @@ pub enum Caller {
 
 impl Live {
     pub(super) async fn call(&mut self, mut call: Call) -> Result<(), Leave> {
+        // Only a debug build has this way for a test to make one session panic.
+        debug_assert!(std::env::var("REASONIX_PANIC_ON").ok().is_none_or(|words| !call.arguments.contains(&words)));
         self.refresh_config();
         let (mut tool, mut postscript) = (self.tool_for(&mut call).await, String::new());
         if tool.is_ok() {
@@ -67,6 +69,8 @@ impl Live {
             Tool::WebFetch(fetch) => {
                 state.approved().into_iter().for_each(|approved| fetch.url.clone_from(&approved.detail))
             }
+            // Nobody is asked about one that could not run anyway.
+            Tool::Bash(bash) => bash.check_length()?,
             Tool::ReadFile(read) if image::is_named_as_one(&read.path) => {
                 self.takes_images = self.known_model(None, true).await.is_ok_and(|model| model.takes_images());
             }

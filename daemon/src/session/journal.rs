@@ -1,6 +1,9 @@
 //! A session's one writer: its state, its log, and the events that are in the first but not yet the second.
 
-use std::sync::{Arc, Mutex};
+use std::{
+    sync::{Arc, Mutex},
+    time::Instant,
+};
 
 use jiff::{RoundMode, Timestamp, TimestampRound, Unit};
 use reasonix_core::Session;
@@ -16,6 +19,8 @@ pub struct Journal {
     /// Lines applied to `state` that are not on disk. Nothing may be shown or done until they are.
     staged: Vec<u8>,
     disk: Arc<Disk>,
+    /// When it was loaded, or last had an event.
+    stirred: Instant,
 }
 
 struct Disk {
@@ -39,6 +44,7 @@ impl Journal {
         Ok(Self {
             state,
             staged: Vec::new(),
+            stirred: Instant::now(),
             disk: Arc::new(Disk { id, store: store.clone(), feed, log: Mutex::new((log, true)) }),
         })
     }
@@ -75,7 +81,7 @@ impl Journal {
         })?;
         feed.announce(Pulse::Stored(log.len()));
         let disk = Arc::new(Disk { id, store: store.clone(), feed, log: Mutex::new((log, false)) });
-        let mut journal = Self { state, staged: Vec::new(), disk };
+        let mut journal = Self { state, staged: Vec::new(), disk, stirred: Instant::now() };
         let torn = (damage.torn > 0).then(|| {
             format!(
                 "the log ended in a torn record after event {}; its {} bytes were set aside",
@@ -95,6 +101,11 @@ impl Journal {
         &self.state
     }
 
+    /// The time, which a clock that is set back does not take back: a wait of a second would otherwise last as long.
+    pub fn now(&self) -> Timestamp {
+        now().max(self.state.updated.checked_add(self.stirred.elapsed()).unwrap_or(self.state.updated))
+    }
+
     pub fn feed(&self) -> &Arc<Feed> {
         &self.disk.feed
     }
@@ -104,6 +115,7 @@ impl Journal {
         let (events, lines) = number(self.state.seq, vec![event]);
         self.staged.extend(lines);
         self.state.apply(&events[0]);
+        self.stirred = Instant::now();
     }
 
     /// On failure the events stay staged, to be flushed when there is room.
@@ -123,6 +135,7 @@ impl Journal {
             let (disk, (events, lines)) = (self.disk.clone(), number(self.state.seq, events));
             blocking(move || disk.append(&lines)).await?;
             events.iter().for_each(|event| self.state.apply(event));
+            self.stirred = Instant::now();
         }
         Ok(())
     }

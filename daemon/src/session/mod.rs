@@ -192,7 +192,7 @@ impl Live {
             (None, off_peak) => off_peak.and_then(|_| self.root_goal()).map(|goal| goal.overview.model),
         };
         Outlook {
-            now: now().to_zoned(self.setting.zone.clone()),
+            now: self.journal.now().to_zoned(self.setting.zone.clone()),
             off_peak: hours_of.and_then(|model| self.model(Some(&model)).ok()?.price?.value.off_peak),
             today: cap.map(|(cap, currency)| (self.host.store.ledger.spent_today(&currency), cap)),
             has_planner: self.has_planner(),
@@ -270,7 +270,8 @@ impl Live {
 
     async fn sleep_until(&mut self, time: Timestamp) -> Result<(), Leave> {
         self.commit().await?;
-        self.idle(sleep(time.duration_since(now()).try_into().unwrap_or(Duration::ZERO).min(LONGEST_NAP))).await
+        self.idle(sleep(time.duration_since(self.journal.now()).try_into().unwrap_or(Duration::ZERO).min(LONGEST_NAP)))
+            .await
     }
 
     /// With nothing to do, a session leaves memory, unless it has a request open, jobs to keep or a key to look for.

@@ -15,6 +15,7 @@ use tempfile::{NamedTempFile, TempPath};
 use super::{problem, sync_folder};
 
 /// Past this many files, one sync of the whole file system is quicker than one for each.
+#[cfg(target_os = "linux")]
 const MANY: usize = 64;
 
 pub fn content_id(bytes: &[u8]) -> BlobId {
@@ -55,7 +56,7 @@ impl Blobs {
     /// Asking counts as a use, since the asker is about to name it in a log.
     pub fn has(&self, id: BlobId) -> bool {
         let _unswept = self.sweeping.read();
-        File::open(self.path(id)).and_then(|file| file.set_modified(SystemTime::now())).is_ok()
+        File::options().write(true).open(self.path(id)).and_then(|file| file.set_modified(SystemTime::now())).is_ok()
     }
 
     /// Removes what is neither wanted nor used since `since`, and returns the files and bytes freed.

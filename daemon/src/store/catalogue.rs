@@ -23,7 +23,7 @@ pub struct Catalogue {
     folder: PathBuf,
     goals: sled::Tree,
     chats: sled::Tree,
-    /// Ids of the goals that have not ended.
+    /// Ids of the goals that have not ended, or have a worktree to apply.
     open: sled::Tree,
 }
 
@@ -66,7 +66,7 @@ impl Catalogue {
             let value = serde_json::to_vec(entry).map_err(io::Error::from)?;
             let Some(goal) = entry.view.goal() else { return self.chats.insert(key, value) };
             self.goals.insert(key, value)?;
-            if goal.standing.has_ended() { self.open.remove(key) } else { self.open.insert(key, &[]) }
+            if goal.is_pending() { self.open.insert(key, &[]) } else { self.open.remove(key) }
         })
     }
 
@@ -85,15 +85,16 @@ impl Catalogue {
         [&self.goals, &self.chats].iter().find_map(|tree| serde_json::from_slice(&tree.get(key(id)).ok()??).ok())
     }
 
+    /// The latest comes first.
     pub fn goals(&self) -> impl Iterator<Item = SessionView> {
-        views(&self.goals)
+        views(self.goals.iter().values().rev())
     }
 
     pub fn chats(&self) -> impl Iterator<Item = SessionView> {
-        views(&self.chats)
+        views(self.chats.iter().values())
     }
 
-    pub fn open_goals(&self) -> impl Iterator<Item = SessionView> {
+    pub fn pending_goals(&self) -> impl Iterator<Item = SessionView> {
         let ids = self.open.iter().keys().map_while(Result::ok);
         ids.filter_map(|id| Some(self.get(SessionId(u64::from_be_bytes(id.as_ref().try_into().ok()?)))?.view))
     }
@@ -109,7 +110,9 @@ fn key(id: SessionId) -> [u8; 8] {
     id.0.to_be_bytes()
 }
 
-fn views(tree: &sled::Tree) -> impl Iterator<Item = SessionView> + use<> {
-    let values = tree.iter().values().map_while(Result::ok);
-    values.filter_map(|value| serde_json::from_slice::<Entry>(&value).ok()).map(|entry| entry.view)
+fn views(values: impl Iterator<Item = sled::Result<sled::IVec>>) -> impl Iterator<Item = SessionView> {
+    values
+        .map_while(Result::ok)
+        .filter_map(|value| serde_json::from_slice::<Entry>(&value).ok())
+        .map(|entry| entry.view)
 }

@@ -144,3 +144,29 @@ pub fn header(path: &Path) -> Result<Header, Problem> {
         )),
     }
 }
+
+#[cfg(test)]
+mod tests {
+    use proptest::{prelude::*, test_runner::RngSeed};
+
+    use super::*;
+
+    proptest! {
+        #![proptest_config(ProptestConfig { rng_seed: RngSeed::Fixed(1), failure_persistence: None, ..Default::default() })]
+
+        #[test]
+        fn damage_costs_only_the_lines_that_it_is_in(damage in prop::collection::vec((0..200usize, any::<u8>()), 0..5), cut in 0..20usize) {
+            let folder = tempfile::tempdir().unwrap();
+            let (path, whole) = (folder.path().join("log"), (100..140).map(|n| format!("[{n}]\n")).collect::<String>().into_bytes());
+            let mut lines = whole[..whole.len() - cut].to_vec();
+            damage.iter().for_each(|(at, byte)| lines[*at] = *byte);
+            Log::create(path.clone(), Vec::new(), &lines).unwrap();
+            Log::open(path.clone(), |_: [u32; 1]| {}).unwrap().0.append(b"[7]\n").unwrap();
+            let mut read = Vec::new();
+            Log::open(path, |[number]: [u32; 1]| read.push(number)).unwrap();
+            prop_assert_eq!(read.last(), Some(&7));
+            let is_spared = |nth: &usize| damage.iter().all(|(at, _)| !(nth * 6..=nth * 6 + 6).contains(&(at + 1)));
+            prop_assert!((0..lines.len() / 6).filter(is_spared).all(|nth| read.contains(&(100 + nth as u32))));
+        }
+    }
+}

@@ -72,11 +72,16 @@ fn seconds(given: Option<f64>) -> Option<Duration> {
 }
 
 impl Bash {
-    pub async fn run(&self, context: &Context) -> Result<Answer, Refusal> {
-        let background = self.run_in_background == Some(true);
+    pub fn check_length(&self) -> Result<(), Refusal> {
         if self.command.len() > MAX_COMMAND_BYTES {
             return refuse("the command is too long to run. Put it in a file with write_file, and run that.");
         }
+        Ok(())
+    }
+
+    pub async fn run(&self, context: &Context) -> Result<Answer, Refusal> {
+        let background = self.run_in_background == Some(true);
+        self.check_length()?;
         let has_room = context.shell.running() < MAX_JOBS;
         if background && !has_room {
             return refuse(format!("{MAX_JOBS} jobs are running already. Stop one with job_kill."));

@@ -16,13 +16,14 @@ use crate::{
     exit::Exit,
     link::{Connection, Host, Link, Prompts, Start, aim},
     view::{
-        self, RED, Stream, report, style_of,
+        self, DIM, RED, Stream, report, style_of,
         table::{self, Cell, plain},
         text,
     },
 };
 
 const HOST_TIMEOUT: Duration = Duration::from_secs(20);
+const LATEST: usize = 20;
 
 /// List the goals of every workspace
 #[derive(Args)]
@@ -30,6 +31,9 @@ pub struct List {
     /// Keep the list up to date until Ctrl-C
     #[arg(long)]
     watch: bool,
+    /// Also list goals that ended before the latest 20 were added, as --json always does
+    #[arg(long)]
+    all: bool,
     /// Also list those of the machines that the config names as `hosts`
     #[arg(long)]
     all_hosts: bool,
@@ -51,12 +55,15 @@ impl List {
         }
         let (link, mut shown) = (Link::open().await?, None);
         let mut others = if self.all_hosts { hosts(&link).await? } else { Vec::new() };
+        // One more than is shown, to learn whether there are more.
+        let latest = (!self.all && !self.format.json).then_some(LATEST + 1);
         // The ages on a screen move even when no goal does.
         let redraws = self.watch && !self.format.json && Stream::Out.is_terminal();
         loop {
-            let goals = link.persist(async |client| client.call(GoalList {}).await).await?;
+            let goals = link.persist(async |client| client.call(GoalList { latest }).await).await?;
             let mut listings = vec![Listing { host: aim::host().cloned(), goals: Ok(goals) }];
-            listings.extend(join_all(others.iter_mut().map(|(host, connection)| ask(host, connection))).await);
+            listings.extend(join_all(others.iter_mut().map(|(host, connection)| ask(host, connection, latest))).await);
+            let is_cut = latest.is_some() && listings.iter_mut().map(Listing::drop_the_spare).max() == Some(true);
             if redraws {
                 // Not through `Stream`, which would take it for a style.
                 let _ = std::io::stdout().write_all(b"\x1b[H\x1b[J");
@@ -66,7 +73,7 @@ impl List {
                 match (self.format.json, &listings[0].goals) {
                     (true, Ok(goals)) if !names_hosts => view::json(goals),
                     (true, _) => view::json(&listings.iter().flat_map(Listing::json).collect::<Vec<_>>()),
-                    (false, _) => print(&listings, names_hosts),
+                    (false, _) => print(&listings, names_hosts, is_cut),
                 }
             }
             if !self.watch {
@@ -87,14 +94,14 @@ async fn hosts(link: &Link) -> Result<Vec<(Host, Option<Connection>)>, Problem> 
     names.iter().map(|name| Ok((name.parse().map_err(|hint| wrong(name, hint))?, None))).collect()
 }
 
-async fn ask(host: &Host, kept: &mut Option<Connection>) -> Listing {
+async fn ask(host: &Host, kept: &mut Option<Connection>, latest: Option<usize>) -> Listing {
     let goals = async {
         let connection = match kept.take() {
             Some(connection) => connection,
             // Several cannot ask for passwords at once.
             None => host.dial(Start::Always, Prompts::Forbidden).await?.into(),
         };
-        let goals = connection.client.call(GoalList {}).await?;
+        let goals = connection.client.call(GoalList { latest }).await?;
         *kept = Some(connection);
         Ok(goals)
     };
@@ -103,6 +110,16 @@ async fn ask(host: &Host, kept: &mut Option<Connection>) -> Listing {
 }
 
 impl Listing {
+    /// Says whether it may lack any goal.
+    fn drop_the_spare(&mut self) -> bool {
+        let Ok(goals) = &mut self.goals else { return false };
+        let Some(spare) = goals.len().checked_sub(LATEST + 1) else { return false };
+        if goals[spare].standing.has_ended() && report::need(None, &goals[spare]).is_none() {
+            goals.remove(spare);
+        }
+        true
+    }
+
     fn json(&self) -> Vec<Value> {
         let mut entries = match &self.goals {
             Ok(goals) => goals.iter().map(|goal| json!(goal)).collect(),
@@ -137,13 +154,16 @@ impl Listing {
     }
 }
 
-fn print(listings: &[Listing], names_hosts: bool) {
+fn print(listings: &[Listing], names_hosts: bool, is_cut: bool) {
     let (rows, skipped) = (listings.iter().flat_map(Listing::rows).collect::<Vec<_>>(), usize::from(!names_hosts));
     if rows.is_empty() {
         return out!("{}", text::hint("No goals yet. Add one with `rx goal add \"…\"`."));
     }
     let header = ["HOST", "ID", "STATE", "STEPS", "COST", "UPDATED", "WORKSPACE", "OBJECTIVE"];
     table::print(&header[skipped..], rows.iter().map(|row| &row[skipped..]));
+    if is_cut {
+        out!("{DIM}{}{DIM:#}", text::hint("`rx goal list --all` also has older goals that have ended."));
+    }
     let needs = listings.iter().flat_map(|Listing { host, goals }| {
         goals.iter().flatten().filter_map(|goal| report::need(host.as_ref(), goal))
     });

@@ -63,7 +63,7 @@ impl Board {
     }
 
     pub fn load(daemon: &Daemon) {
-        daemon.ask(GoalList {}, |app, goals| {
+        daemon.ask(GoalList::default(), |app, goals| {
             if let (Some(Page::Board(board)), Ok(goals)) = (app.pages.first_mut(), goals) {
                 let id = board.goals.get(board.chosen).map(|goal| goal.overview.id);
                 board.goals = goals.into_iter().rev().collect();

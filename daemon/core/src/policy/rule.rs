@@ -109,3 +109,30 @@ fn glob_matches(glob: &str, subject: &str) -> bool {
     }
     glob[g..].iter().all(|byte| *byte == b'*')
 }
+
+#[cfg(test)]
+mod tests {
+    use proptest::{prelude::*, test_runner::RngSeed};
+
+    use super::*;
+
+    proptest! {
+        #![proptest_config(ProptestConfig { rng_seed: RngSeed::Fixed(1), failure_persistence: None, ..Default::default() })]
+
+        #[test]
+        fn any_text_is_a_rule_or_an_error(text in "(Bash|Edit|é)?[(=]?[a *?:/.)é]{0,12}", subject in "[a /.é]{0,12}") {
+            if let Ok(rule) = text.parse::<Rule>() {
+                rule.covers_line(&["bash"], &subject);
+                prop_assert!(!rule.matches(&["edit"], &subject) || rule.matches_in_any_case(&["edit"], &subject.to_uppercase()));
+                prop_assert_eq!(rule.to_string().parse(), Ok(rule));
+            }
+        }
+
+        #[test]
+        fn a_glob_matches_whatever_its_stars_are_filled_with(parts in prop::collection::vec(("[ab]{0,3}", "[ab*é]{0,3}"), 1..5)) {
+            let glob: String = parts.iter().map(|(plain, _)| format!("{plain}*")).collect();
+            let subject: String = parts.iter().map(|(plain, filling)| format!("{plain}{filling}")).collect();
+            prop_assert!(glob_matches(&glob, &subject) && !glob_matches(&(glob + "c"), &subject));
+        }
+    }
+}

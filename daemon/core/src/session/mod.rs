@@ -90,7 +90,7 @@ pub struct Session {
     call_ids: HashSet<CallId>,
     first_message: Option<String>,
     created: Timestamp,
-    updated: Timestamp,
+    pub updated: Timestamp,
     turns: u32,
     pub(crate) ended: Option<TurnEnd>,
     tally: Tally,
