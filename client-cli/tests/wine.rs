@@ -8,6 +8,7 @@ use serde_json::json;
 /// Wine 8 lacks the one function of this library that std calls.
 const RANDOMNESS: &str = "char SystemFunction036(void *, unsigned);
 int ProcessPrng(void *bytes, unsigned count) { return SystemFunction036(bytes, count); }";
+const NAP: &str = "void Sleep(unsigned); int main(void) { Sleep(300000); }";
 
 fn on_drive(path: &Path) -> String {
     format!("Z:{}", path.display()).replace('/', "\\")
@@ -25,17 +26,18 @@ fn goals_run_survive_a_crash_and_keep_to_their_walls() {
             .and(write("a.txt:stream", "x"))
             .and(write(".GIT\\config", "x")),
         ("files", 2) => bash("echo from cmd>said.txt & exit 3"),
-        ("jobs", 0) => {
-            call("bash", json!({"command": "cmd /c for /l %n in (1,0,2) do @rem timed", "timeout_seconds": 2}))
-        }
-        ("jobs", 1) => bash("cmd /c for /l %n in (1,0,2) do @rem crashed"),
+        ("jobs", 0) => call("bash", json!({"command": "cmd /c nap timed", "timeout_seconds": 5})),
+        ("jobs", 1) => bash("cmd /c nap crashed"),
         _ => complete(),
     });
     let tools = Home::bare("true");
-    let (source, wrapper) = (tools.write("random.c", RANDOMNESS), tools.work.join("rx"));
-    Running::start(tools.program("x86_64-w64-mingw32-gcc", &["-shared", "-o", "bcryptprimitives.dll"]).arg(source))
-        .finish()
-        .exits(0);
+    for (source, arguments) in [(RANDOMNESS, &["-shared", "-o", "bcryptprimitives.dll"][..]), (NAP, &["-o", "nap.exe"])]
+    {
+        Running::start(tools.program("x86_64-w64-mingw32-gcc", arguments).arg(tools.write("source.c", source)))
+            .finish()
+            .exits(0);
+    }
+    let wrapper = tools.work.join("rx");
     let (rx, folder) = (std::env::var("WINDOWS_RX").expect("WINDOWS_RX names rx.exe"), tools.work.display());
     let wine = format!(
         "env WINEPREFIX={folder}/prefix WINEPATH={folder} WINEDEBUG=-all WINEDLLOVERRIDES=mscoree,mshtml= REASONIX_SHELL=cmd wine"
@@ -79,11 +81,11 @@ fn goals_run_survive_a_crash_and_keep_to_their_walls() {
             fs::read_dir("/proc").unwrap().flatten().filter_map(|entry| fs::read(entry.path().join("cmdline")).ok());
         lines
             .map(|line| String::from_utf8_lossy(&line).replace('\0', " "))
-            .any(|line| line.contains(&format!("@rem {mark}")))
+            .any(|line| line.starts_with(&format!("nap {mark}")))
     };
     home.ok(&["goal", "add", "jobs", "--permission-mode", "danger-full-access"]);
-    eventually("the second command runs", || runs("crashed"));
-    assert!(!runs("timed"));
+    eventually("the first command runs", || runs("timed"));
+    eventually("only the second command runs", || runs("crashed") && !runs("timed"));
     Running::start(&mut tools.program("sh", &["-c", &format!("{wine} taskkill /F /PID {}", status["pid"])]))
         .finish()
         .exits(0);
