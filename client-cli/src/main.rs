@@ -45,6 +45,9 @@ Start here:
 Exit codes: 0 done, 1 failed, 2 bad usage, 3 waiting for you, 130 interrupted.";
 
 fn main() -> ExitCode {
+    if let Some(exit) = reasonixd::help() {
+        return exit;
+    }
     let Arguments { resumes, command, aim } = Arguments::parse();
     if resumes && command.is_some() {
         Arguments::command().error(ErrorKind::ArgumentConflict, "--continue opens a chat, and takes no command").exit();

@@ -15,7 +15,7 @@ mod store;
 mod tools;
 mod workspace;
 
-pub use process::run;
+pub use process::{help, run};
 
 /// Runs file work off the async threads. A panic in it is the caller's.
 async fn blocking<T: Send + 'static>(work: impl FnOnce() -> T + Send + 'static) -> T {

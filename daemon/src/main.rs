@@ -12,6 +12,9 @@ use clap::Parser;
 struct Arguments {}
 
 fn main() -> ExitCode {
+    if let Some(exit) = reasonixd::help() {
+        return exit;
+    }
     let Arguments {} = Arguments::parse();
     reasonixd::run()
 }

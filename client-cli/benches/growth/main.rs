@@ -38,6 +38,7 @@ fn goal(home: &Home, name: &str, steps: usize, think: u64) -> Value {
 }
 
 fn finish(socket: &mut Socket, added: &Value) {
+    socket.stream.set_read_timeout(None).unwrap();
     let goal = socket.call("session.wait", json!({"id": added["id"]}));
     assert_eq!(goal["state"], "completed", "{goal}");
 }

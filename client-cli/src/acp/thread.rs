@@ -159,13 +159,14 @@ impl Thread {
         let input = content::input(self.input(String::new()), blocks, &self.root)?;
         // The daemon may have been stopped or restarted since the last prompt.
         self.lend().await?;
-        *lock(&self.expects_echo) = !input.text.starts_with(['/', '!', '#']);
+        *lock(&self.expects_echo) = true;
         let before = self.link.call(SessionGet { id: self.id }).await?;
         let effect = self.link.call(input).await.inspect_err(|_| *lock(&self.expects_echo) = false)?;
         if lock(&self.tasks).first().is_none_or(AbortHandle::is_finished) {
             self.resume();
         }
         if effect != Effect::default() {
+            self.take_echo();
             self.show(effect).await?;
             return Ok(acp::StopReason::EndTurn);
         }

@@ -33,7 +33,6 @@ use clap::{
 };
 use reasonix_proto::{Code, Problem, SessionId, authority::Mode, method::MAX_REQUEST, model::Attachment};
 pub use session::{export, history};
-pub use setup::Setup;
 use tokio::io::AsyncReadExt;
 
 use crate::{exit::Exit, link::aim::folder, view::Stream};
@@ -67,7 +66,7 @@ pub enum Command {
     /// List, read, search, export and remove chats and goals
     #[command(subcommand)]
     Session(session::Command),
-    Setup(Setup),
+    Setup(setup::Setup),
     Doctor(doctor::Doctor),
     Config(config::Config),
     /// Run the daemon as a user service, so that goals resume after a reboot
@@ -98,6 +97,7 @@ impl Command {
         // `rx run` passes Ctrl-C on to its turn. Any other command just leaves, and the work goes on.
         let leaves_on_ctrl_c =
             !matches!(self, Self::Run(_)) && !matches!(&self, Self::Attach(attach) if attach.opens_ui());
+        let leaves_work = !matches!(self, Self::Setup(_));
         let work = async {
             match self {
                 Self::Run(command) => command.run().await,
@@ -132,7 +132,7 @@ impl Command {
         tokio::select! {
             biased;
             Ok(()) = tokio::signal::ctrl_c(), if leaves_on_ctrl_c => {
-                if Stream::Err.is_terminal() {
+                if leaves_work && Stream::Err.is_terminal() {
                     Stream::Err.put("\nLeft. Any work goes on; `rx goal list` shows it.\n");
                 }
                 Ok(Exit::Interrupted)

@@ -61,6 +61,7 @@ impl Command {
 pub async fn install() -> Result<(), Problem> {
     let places = Places::find()?;
     let service = Service::of(&places);
+    service.check_manager()?;
     create_private_dir(&places.data).map_err(|error| {
         Problem::new(Code::Storage, format!("cannot use {}: {error}", places.data.display()), "Fix that folder.")
     })?;
@@ -94,9 +95,7 @@ pub fn finding(places: &Places) -> Finding {
     let state = if link::is_running(places) { "running" } else { "not running" };
     match service.check_enabled() {
         Err(problem) => Finding::failed("service", problem.message, remedy),
-        Ok(()) if !service.is_current() => {
-            Finding::warning("service", "it was installed by another rx, or its files were changed", remedy)
-        }
+        Ok(()) if !service.is_current() => Finding::warning("service", "it runs another rx than this one", remedy),
         Ok(()) => Finding::ok("service", format!("enabled under {}, and {state}", service.manager)),
     }
 }

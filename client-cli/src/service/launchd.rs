@@ -20,6 +20,7 @@ pub(super) fn service(Wanted { places, program, env }: &Wanted) -> Service {
         manager: "launchd",
         enable: vec![words(["launchctl", "bootstrap", &domain, &path.to_string_lossy()])],
         disable: vec![words(["launchctl", "bootout", &target])],
+        probe: words(["launchctl", "print", &domain]),
         start: words(["launchctl", "kickstart", &target]),
         ask: words(["launchctl", "print", &target]),
         files: vec![(path, agent.into())],

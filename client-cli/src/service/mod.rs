@@ -28,6 +28,8 @@ pub struct Service {
     start: Words,
     /// It succeeds if the manager will start the service.
     ask: Words,
+    /// It succeeds if there is a manager to talk to.
+    probe: Words,
 }
 
 /// What a service is to run.
@@ -61,9 +63,18 @@ impl Service {
         self.files[0].0.exists()
     }
 
-    /// Whether its files are what this `rx` would write.
+    /// Whether it runs this `rx`, and not another.
     pub fn is_current(&self) -> bool {
-        self.files.iter().all(|(path, content)| fs::read(path).is_ok_and(|found| found == *content))
+        let names_it = |content: &[u8]| {
+            // A task's file is UTF-16, and each file escapes the line in its own way.
+            let text = String::from_utf8_lossy(content).replace('\0', "");
+            text.lines().find(|line| line.contains("/rx") || line.contains("rx.exe")).map(String::from)
+        };
+        fs::read(&self.files[0].0).is_ok_and(|found| names_it(&found) == names_it(&self.files[0].1))
+    }
+
+    pub fn check_manager(&self) -> Result<(), Problem> {
+        run(&self.probe)
     }
 
     pub fn check_enabled(&self) -> Result<(), Problem> {

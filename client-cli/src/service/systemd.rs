@@ -31,6 +31,7 @@ pub(super) fn service(Wanted { places, program, env }: &Wanted) -> Service {
             words(["systemctl", "--user", "enable", "--now", &socket, &service]),
         ],
         disable: vec![words(["systemctl", "--user", "disable", "--now", &socket, &service])],
+        probe: words(["systemctl", "--user", "daemon-reload"]),
         start: words(["systemctl", "--user", "start", &service]),
         ask: words(["systemctl", "--user", "is-enabled", &service]),
     }

@@ -28,6 +28,7 @@ pub(super) fn service(Wanted { places, program, env }: &Wanted) -> Service {
         manager: "the task scheduler",
         enable: vec![words(["schtasks", "/Create", "/F", "/TN", &name, "/XML", &path.to_string_lossy()])],
         disable: vec![words(["schtasks", "/Delete", "/F", "/TN", &name])],
+        probe: words(["schtasks", "/?"]),
         start,
         ask: words(["schtasks", "/Query", "/TN", &name]),
         files: vec![(path, [0xfeff].into_iter().chain(task.encode_utf16()).flat_map(u16::to_le_bytes).collect())],

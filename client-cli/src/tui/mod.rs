@@ -34,6 +34,7 @@ use row::{DIM, Row};
 use screen::Screen;
 use tokio::time::{Instant, sleep_until};
 
+use crate::commands::Command;
 use crate::{
     exit::Exit,
     link::{self, Connection, Machine, Prompts, aim},
@@ -83,8 +84,10 @@ pub async fn run(start: Start, connection: Option<Connection>) -> Result<Exit, P
     };
     let exit = drive(&mut app, news).await.map_err(failed)?;
     if app.needs_setup {
-        crate::commands::Setup::default().run().await?;
-        return Box::pin(run(Start::New, None)).await;
+        return match Box::pin(Command::Setup(Default::default()).run()).await? {
+            Exit::Done => Box::pin(run(Start::New, None)).await,
+            exit => Ok(exit),
+        };
     }
     app.farewell().into_iter().for_each(|words| println!("{}", crate::view::text::hint(&words)));
     Ok(exit)

@@ -35,6 +35,29 @@ fn flags_prove_a_key_before_they_save_it() {
 }
 
 #[test]
+fn a_key_never_follows_a_provider_to_another_server_and_is_not_hidden_in_silence() {
+    let (first, other, home) = (guarded(), Model::steps([text("OK")]), Home::bare(RX));
+    with_key(&home, KEY, &["--base-url", &first.url, "--model", "m"]).exits(0);
+    home.ok(&["setup", "--base-url", &other.url, "--model", "m"]);
+    home.rx_with(
+        &[("OPENAI_API_KEY", KEY)],
+        &["setup", "--provider", "openai", "--kind", "openai", "--base-url", &other.url, "--model", "m"],
+    )
+    .exits(0);
+    home.rx_with(&[("OPENAI_API_KEY", KEY)], &["run", "hi"]).exits(0);
+    assert!(other.requests().iter().all(|request| !request.headers.contains_key("authorization")));
+
+    has(&with_key(&home, "", &["--base-url", &first.url]).exits(2).stderr, "no key on stdin");
+    first.serve("/v1/models", Reply::error(401, "bad key"));
+    has(&with_key(&home, "sk-wrong-0123456789", &["--base-url", &first.url]).exits(1).stderr, "401");
+    home.rx_with(&[("CUSTOM_API_KEY", "sk-old-0123456789")], &["daemon", "restart"]).exits(0);
+    has(
+        &with_key(&home, KEY, &["--base-url", &first.url, "--model", "m"]).exits(0).stderr,
+        "comes before the saved key",
+    );
+}
+
+#[test]
 fn rx_with_no_provider_asks_for_one_and_goes_on_to_the_chat() {
     let (model, home) = (guarded(), Home::bare(RX));
     let terminal = Terminal::start(home.command(&[]));

@@ -166,12 +166,13 @@ fn a_prompt_a_permission_a_cancel_and_a_reload() {
     };
     assert!(has_diff(&editor));
 
-    editor.write("now wait");
+    editor.write("/bin/sleep now");
     eventually("it sleeps", || sleeper.is_running());
     editor.send(json!({"notify": "session/cancel", "params": {"sessionId": "1"}}));
     assert_eq!(editor.next("result"), ended("cancelled"));
     assert_eq!(editor.of("tool_call_update").last().unwrap()["status"], "failed");
     eventually("the command is gone", || !sleeper.is_running());
+    assert!(editor.of("user_message_chunk").is_empty());
     editor.close();
 
     home.ok(&["daemon", "restart"]);
@@ -182,7 +183,7 @@ fn a_prompt_a_permission_a_cancel_and_a_reload() {
     let editor = Editor::loading(&home, "1");
     assert_eq!(
         [editor.text("user_message_chunk"), editor.text("agent_message_chunk")],
-        ["fix itnow wait", "All dóne."]
+        ["fix it/bin/sleep now", "All dóne."]
     );
     assert!(has_diff(&editor));
 }

@@ -77,10 +77,10 @@ fn the_installed_units_are_sound_and_clients_start_the_daemon_through_them() {
     rx(&["goal", "list"]).exits(0);
     assert_eq!(home.read("orders"), format!("--user start {}\n", units[0].file_name().unwrap().display()));
 
-    rx(&["service", "uninstall"]).exits(0);
-    assert!(units.iter().all(|unit| !unit.exists()));
     script(&home.work.join("bin/systemctl"), "echo Failed to connect to bus >&2; exit 1");
     has(&rx(&["service", "install"]).exits(1).stderr, "Failed to connect to bus");
+    assert!(units.iter().all(|unit| unit.exists()));
+    rx(&["service", "uninstall"]).exits(0);
     assert!(units.iter().all(|unit| !unit.exists()));
 }
 

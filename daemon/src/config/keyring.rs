@@ -68,12 +68,7 @@ fn run(errand: Errand) -> Option<String> {
         return None;
     }
     let mut command = Command::new(crate::process::own_program().ok()?);
-    command
-        .args(env::args_os().skip(1))
-        .env(ROLE, "1")
-        .stdin(Stdio::piped())
-        .stdout(Stdio::piped())
-        .stderr(Stdio::null());
+    command.env(ROLE, "1").stdin(Stdio::piped()).stdout(Stdio::piped()).stderr(Stdio::null());
     tokio::task::block_in_place(|| {
         let mut helper = command.spawn().ok()?;
         let _ = serde_json::to_writer(helper.stdin.take()?, &errand);

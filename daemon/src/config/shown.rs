@@ -10,6 +10,7 @@ use reasonix_proto::{
 use serde_json::{Value, json};
 
 use super::{Config, file::ConfigFile, read_text};
+use crate::sandbox::Program;
 
 const DEFAULT: &str = "default";
 
@@ -110,7 +111,18 @@ pub fn settings(
         let file = users.iter().rev().chain(project).find(defines).map(|(_, path)| path.as_str());
         let source = file.unwrap_or(if model.provider == "env" { "REASONIX_BASE_URL" } else { DEFAULT }).to_owned();
         let address = format!("{}{}", model.url.origin().ascii_serialization(), model.url.path());
-        all.push(Setting { key: format!("providers.{}.url", model.provider), value: address.into(), source });
+        let command = model.serve.map(|serve| match &serve.launch.program {
+            Program::Shell(line) => json!(line),
+            Program::Exec(name, arguments) => json!([std::slice::from_ref(name), arguments].concat()),
+        });
+        let stated = [("url", Some(address.into())), ("command", command)]
+            .into_iter()
+            .filter_map(|(name, value)| Some((name, value?)));
+        all.extend(stated.map(|(name, value)| Setting {
+            key: format!("providers.{}.{name}", model.provider),
+            value,
+            source: source.clone(),
+        }));
         let (value, source) = match (model.key, problem) {
             (Some((_, source)), _) => ("set", source.to_string()),
             (None, Some(problem)) => ("missing", problem.message),

@@ -41,6 +41,13 @@ pub fn prepare() -> Given {
     if limit.current.is_some_and(|current| current < wanted) {
         let _ = setrlimit(Resource::Nofile, Rlimit { current: Some(wanted), ..limit });
     }
+    // An arena for each thread, and a threshold that rises, would each keep what a busy hour once took.
+    #[cfg(target_env = "gnu")]
+    // SAFETY: it only sets two numbers, before any other thread could be allocating.
+    unsafe {
+        libc::mallopt(libc::M_ARENA_MAX, 1);
+        libc::mallopt(libc::M_MMAP_THRESHOLD, 512 << 10);
+    }
     let socket = ListenFd::from_env().take_unix_listener(0).ok().flatten();
     if socket.is_some() || env::var_os(SERVICE).is_some() {
         let runtime = tokio::runtime::Builder::new_current_thread().enable_all().build();
@@ -62,6 +69,15 @@ pub fn listen(socket: &Path, Given(given): Given) -> io::Result<Listener> {
     let listener = ListenerOptions::new().name(socket.to_fs_name::<GenericFilePath>()?).create_tokio()?;
     fs::set_permissions(socket, fs::Permissions::from_mode(0o600))?;
     Ok(listener)
+}
+
+/// Gives the system what has been freed in the middle of the heap.
+pub fn release_memory() {
+    #[cfg(target_env = "gnu")]
+    // SAFETY: it may be called at any time, and touches nothing that is in use.
+    unsafe {
+        libc::malloc_trim(0);
+    }
 }
 
 pub fn announce_readiness() {

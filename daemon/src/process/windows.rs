@@ -29,6 +29,9 @@ pub fn listen(pipe: &Path, _: Given) -> io::Result<Listener> {
     ListenerOptions::new().name(pipe.to_fs_name::<GenericFilePath>()?).security_descriptor(rules).create_tokio()
 }
 
+/// The heap does that by itself here.
+pub fn release_memory() {}
+
 pub fn announce_readiness() {}
 
 /// The remedy, since logging out always stops it.

@@ -30,7 +30,7 @@ use reasonix_proto::{
     event::{Fault, Reply},
     live::Delta,
 };
-use reqwest::{RequestBuilder, Response, header};
+use reqwest::{RequestBuilder, Response, StatusCode, header};
 use stream::Stream;
 use tokio::time::{Instant, timeout, timeout_at};
 use tokio_util::{sync::CancellationToken, task::TaskTracker};
@@ -103,6 +103,24 @@ impl Providers {
             *known = Some((old.filter(|old| old.window.is_some()).unwrap_or(facts), Instant::now() + lasts, lasts));
         }
         known.iter().for_each(|(facts, ..)| facts.complete(model));
+    }
+
+    /// Says so if its server cannot be reached, or refuses its key. It costs no tokens.
+    pub async fn knock(&self, model: &Model) -> Result<(), Problem> {
+        let ask = async || {
+            authorised(self.clients.to(&model.url, &model.route)?.get(model.models_url.clone()), model)
+                .timeout(Duration::from_secs(10))
+                .send()
+                .await
+        };
+        let setback = match ask().await {
+            Err(error) => fault::of_transport(model, &error),
+            Ok(answer) if answer.status() == StatusCode::UNAUTHORIZED => {
+                fault::of_response(model, answer.status(), answer.headers(), b"")
+            }
+            Ok(_) => return Ok(()),
+        };
+        Err(Problem::new(Code::Provider, setback.failure.message, setback.failure.hint))
     }
 
     pub async fn names(&self, model: &Model) -> Vec<String> {

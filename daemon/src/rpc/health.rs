@@ -119,9 +119,11 @@ async fn servers(host: &Host, caller: &Caller, offline: bool) -> Vec<Finding> {
     let (workspace, env) = (caller.workspace.clone(), Some(caller.env.clone()));
     let all = McpList { workspace, env, check: if offline { Check::None } else { Check::All }, name: None };
     let describe = |McpServer { name, state, detail, tools, .. }| match (state, detail) {
-        (ServerState::Unavailable | ServerState::NeedsLogin, why) => {
-            Finding::failed("mcp", format!("{name}: {}", why.unwrap_or_default()), format!("See `rx mcp logs {name}`."))
-        }
+        (ServerState::Unavailable | ServerState::NeedsLogin, why) => Finding::failed(
+            "mcp",
+            format!("{name}: {}", why.unwrap_or_default()),
+            "Mend it, or take it out with `rx mcp remove`.",
+        ),
         (_, Some(why)) => Finding::warning("mcp", format!("{name}: {why}"), "See `rx mcp list`."),
         (_, None) => Finding::ok("mcp", format!("{name} has {} tools", tools.len())),
     };
@@ -149,7 +151,7 @@ fn store(host: &Host) -> Vec<Finding> {
         true => {
             Finding::failed("store", format!("the disk of {folder} is full"), "Free some space there, as with `rx gc`.")
         }
-        false => Finding::ok("store", format!("{} sessions in {folder}", store.sessions().len())),
+        false => Finding::ok("store", format!("{folder}; sessions: {}", store.sessions().len())),
     };
     let remedy = "The other records are read as usual. `rx doctor --rebuild` makes the catalogue anew from them.";
     let damage = store.damage().into_iter().take(MAX_DAMAGED).map(|damage| Finding::warning("store", damage, remedy));

@@ -80,15 +80,16 @@ fn describe(model: Model, default: bool, problem: Option<Problem>) -> ModelInfo 
 }
 
 async fn trial(host: &Host, provider: &ProviderAdd) -> Result<Model, Problem> {
-    let (places, provider) = (host.places.clone(), provider.clone());
-    blocking(move || save::trial(&places, &provider)).await
+    let (places, has_key, provider) = (host.places.clone(), provider.api_key.is_some(), provider.clone());
+    let mut model = blocking(move || save::trial(&places, &provider)).await?;
+    // A refusal would name a variable that the key is not yet in.
+    model.key.iter_mut().filter(|_| has_key).for_each(|(_, source)| *source = KeySource::Given);
+    Ok(model)
 }
 
 pub async fn add_provider(host: Host, provider: ProviderAdd) -> Result<String, Problem> {
     if provider.check {
-        let mut model = trial(&host, &provider).await?;
-        // A refusal would name a variable that the key is not yet in.
-        model.key.iter_mut().filter(|_| provider.api_key.is_some()).for_each(|(_, source)| *source = KeySource::Given);
+        let model = trial(&host, &provider).await?;
         host.providers.prove((&model, None), &host.store.blobs).await?;
     }
     blocking(move || save::provider(&host.places, &provider)).await
@@ -97,7 +98,11 @@ pub async fn add_provider(host: Host, provider: ProviderAdd) -> Result<String, P
 pub async fn of_provider(host: Host, asked: ProviderModels) -> Result<Vec<String>, Problem> {
     let ProviderModels { name, kind, base_url, api_key, env } = asked;
     let any = ProviderAdd { name, kind, base_url, api_key, env, model: Some("*".into()), ..ProviderAdd::default() };
-    Ok(host.providers.names(&trial(&host, &any).await?).await)
+    let model = trial(&host, &any).await?;
+    match host.providers.names(&model).await {
+        none if none.is_empty() => host.providers.knock(&model).await.map(|()| none),
+        names => Ok(names),
+    }
 }
 
 /// A change of model as a person names it. The session resolves it.

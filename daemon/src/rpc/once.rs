@@ -19,7 +19,13 @@ const MAX_ANSWER_BYTES: usize = 32 << 10;
 type Answer = Result<Box<RawValue>, Problem>;
 
 #[derive(Default)]
-pub struct Answers(Mutex<VecDeque<(&'static str, String, Arc<SetOnce<Answer>>)>>);
+pub struct Answers(Mutex<VecDeque<Known>>);
+
+struct Known {
+    method: &'static str,
+    key: String,
+    answer: Arc<SetOnce<Answer>>,
+}
 
 impl Answers {
     /// Does `work`, unless a call of this method with this key has come before.
@@ -50,14 +56,14 @@ impl Answers {
 
     fn place_for(&self, method: &'static str, key: String) -> (Arc<SetOnce<Answer>>, bool) {
         let mut known = lock(&self.0);
-        if let Some((.., kept)) = known.iter().find(|known| known.0 == method && known.1 == key) {
-            return (kept.clone(), true);
+        if let Some(first) = known.iter().find(|known| known.method == method && known.key == key) {
+            return (first.answer.clone(), true);
         }
         if known.len() == MAX_KEYS {
             known.pop_front();
         }
         let kept = Arc::new(SetOnce::new());
-        known.push_back((method, key, kept.clone()));
+        known.push_back(Known { method, key, answer: kept.clone() });
         (kept, false)
     }
 }

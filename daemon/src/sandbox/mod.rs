@@ -64,5 +64,6 @@ fn locate(name: &str, folder: &Path, env: &Environment) -> io::Result<PathBuf> {
         }
         false => find_program(name, env.get("PATH").map(AsRef::as_ref)),
     };
-    found.ok_or_else(|| io::Error::other(format!("there is no program {name:?}")))
+    let remark = if name.contains(' ') { "; arguments go in a list of their own" } else { "" };
+    found.ok_or_else(|| io::Error::other(format!("there is no program {name:?}{remark}")))
 }

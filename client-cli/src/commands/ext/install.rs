@@ -55,7 +55,10 @@ fn clone(url: &str, into: &Path) -> Result<PathBuf, Problem> {
 
 impl Install {
     pub async fn run(self, json: bool) -> Outcome {
-        let Self { source, link, replace, yes, dry_run } = self;
+        let Self { mut source, link, replace, yes, dry_run } = self;
+        if source.starts_with("~/") {
+            source = crate::link::aim::absolute(Path::new(&source))?.to_string_lossy().into();
+        }
         let (daemon, scratch) = (Link::open().await?, tempfile::tempdir().map_err(Problem::internal)?);
         let is_url = !Path::new(&source).exists()
             && (source.contains("://") || source.starts_with("git:") || source.starts_with("git@"));

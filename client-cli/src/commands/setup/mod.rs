@@ -97,7 +97,7 @@ impl Setup {
     }
 
     async fn save(&self, link: &Link, provider: ProviderAdd) -> Result<(), Problem> {
-        let (key, has_key) = (format!("providers.{}.key", provider.name), provider.api_key.is_some());
+        let (key, given) = (format!("providers.{}.key", provider.name), provider.api_key.clone());
         if !self.no_check {
             out!("Asking the model for one word…");
         }
@@ -116,11 +116,15 @@ impl Setup {
         out!("{}{} is the default model.", if self.no_check { "" } else { "It answered. " }, safe(&model));
         let dotenv = Places::find()?.config.join(".env");
         let settings = link.call(ConfigGet { workspace: folder()?, env: environment() }).await.unwrap_or_default();
-        let Some(source) = settings.iter().find(|setting| has_key && setting.key == key).map(|setting| &setting.source)
+        let Some(source) =
+            settings.iter().find(|setting| given.is_some() && setting.key == key).map(|setting| &setting.source)
         else {
             return Ok(());
         };
         let variable = source.split(' ').next().unwrap_or_default();
+        if source.contains("environment") && std::env::var(variable).ok() != given {
+            view::warn(&format!("{source} comes before the saved key. Unset it, and run `rx daemon restart`"));
+        }
         match std::fs::read(&dotenv)
             .is_ok_and(|lines| String::from_utf8_lossy(&lines).contains(&format!("{variable}='")))
         {

@@ -16,15 +16,21 @@ fn left() -> Problem {
 
 async fn read(prompt: &str, how: fn() -> io::Result<Option<String>>) -> Result<String, Problem> {
     Stream::Err.put(&format!("{BOLD}{prompt}{BOLD:#} "));
-    let answer = tokio::select! {
-        answer = tokio::task::spawn_blocking(how) => answer.ok().and_then(Result::ok).flatten(),
-        _ = tokio::signal::ctrl_c() => None,
-    };
+    let answer = tokio::task::spawn_blocking(how).await.ok().and_then(Result::ok).flatten();
     answer.map(|text| text.trim().into()).ok_or_else(left)
 }
 
-pub async fn line(prompt: &str) -> Result<String, Problem> {
+async fn line(prompt: &str) -> Result<String, Problem> {
     read(prompt, || io::stdin().lines().next().transpose()).await
+}
+
+/// Asks until the answer will do.
+pub async fn line_that(will_do: impl Fn(&str) -> bool, prompt: &str) -> Result<String, Problem> {
+    loop {
+        if let Some(answer) = Some(line(prompt).await?).filter(|answer| will_do(answer)) {
+            return Ok(answer);
+        }
+    }
 }
 
 /// Raw mode is on before the prompt is shown, so that nothing which is pasted at once is echoed.

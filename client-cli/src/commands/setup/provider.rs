@@ -41,6 +41,13 @@ pub async fn of_flags(link: &Link, flags: &Setup) -> Result<ProviderAdd, Problem
         // A preset's key goes to no other address unasked.
         false => preset.filter(|_| flags.base_url.is_none()).and_then(exported),
     };
+    if api_key.as_deref() == Some("") {
+        return Err(Problem::new(
+            Code::InvalidParams,
+            "there is no key on stdin",
+            "Pipe it in, or leave --key-stdin out.",
+        ));
+    }
     let (kind, base_url, model) = (flags.kind.clone(), flags.base_url.clone(), flags.model.clone());
     let mut provider =
         ProviderAdd { kind, base_url, model, api_key, ..named(preset.map_or(name, |preset| &preset.name)) };
@@ -48,11 +55,8 @@ pub async fn of_flags(link: &Link, flags: &Setup) -> Result<ProviderAdd, Problem
         let mut all = models(link, &provider).await?;
         if all.len() != 1 {
             all.truncate(MAX_LISTED);
-            let has = if all.is_empty() {
-                "Its server lists none; is it running?".into()
-            } else {
-                format!("It has {}.", all.join(", "))
-            };
+            let has =
+                if all.is_empty() { "Its server lists none.".into() } else { format!("It has {}.", all.join(", ")) };
             return Err(Problem::new(Code::InvalidParams, "which model?", format!("Name one with --model. {has}")));
         }
         provider.model = all.pop();
@@ -91,7 +95,8 @@ pub async fn ask(link: &Link) -> Result<ProviderAdd, Problem> {
         (None, 0) => return running(link, &nearby).await,
         (None, 1) => return local::prepare(None, None, true).await,
         (None, _) => {
-            let base_url = Some(prompt::line("Its address, such as http://localhost:8080/v1:").await?);
+            let is_address = |text: &str| Url::parse(text).is_ok_and(|url| url.scheme().starts_with("http"));
+            let base_url = Some(prompt::line_that(is_address, "Its address, such as http://localhost:8080/v1:").await?);
             let key = prompt::secret("Its key (not shown, or Enter for none):").await?;
             ProviderAdd { base_url, api_key: Some(key).filter(|key| !key.is_empty()), ..named(OTHER) }
         }
@@ -102,7 +107,7 @@ pub async fn ask(link: &Link) -> Result<ProviderAdd, Problem> {
             let options: Vec<_> = all.iter().map(|name| (name.clone(), String::new())).collect();
             all[prompt::choose("Which model?", &options).await?].clone()
         }
-        _ => prompt::line("The model's name:").await?,
+        _ => prompt::line_that(|name| !name.is_empty(), "The model's name:").await?,
     });
     Ok(provider)
 }

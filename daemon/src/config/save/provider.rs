@@ -3,6 +3,7 @@
 use std::path::Path;
 
 use reasonix_proto::{Code, Environment, Problem, method::ProviderAdd, socket::Places};
+use reqwest::Url;
 use toml_edit::{Array, DocumentMut, Item, Table, value};
 
 use super::{edit, edited, is_named, rewrite, tables};
@@ -35,8 +36,24 @@ fn write(document: &mut DocumentMut, path: &Path, provider: &ProviderAdd) -> Res
     }
     let table = providers.iter_mut().find(|table| is_named(table, name)).expect("it was just added");
     let (preset, base_url) = (PRESETS.iter().find(|preset| preset.name == name), given(&provider.base_url));
-    let known =
-        table.get("api_key_env").and_then(Item::as_str).or(preset.and_then(|preset| preset.api_key_env.as_deref()));
+    let origin = |url: &str| Url::parse(url).ok().map(|url| url.origin());
+    let was = table
+        .get("base_url")
+        .and_then(Item::as_str)
+        .or(preset.and_then(|preset| Some(preset.base_url.as_ref()?.0.as_str())));
+    // What was meant for one server never goes to another.
+    let has_moved = base_url.is_some_and(|url| origin(url) != was.and_then(origin));
+    if has_moved {
+        table.retain(|field, _| {
+            !["api_key", "api_key_env", "headers", "command", "request_url", "models_url"].contains(&field)
+        });
+    }
+    let hides_presets_key = has_moved && preset.is_some_and(|preset| preset.api_key_env.is_some());
+    let known = table
+        .get("api_key_env")
+        .and_then(Item::as_str)
+        .filter(|name| !name.is_empty())
+        .or(preset.and_then(|preset| preset.api_key_env.as_deref()));
     let made_up = || format!("{}_API_KEY", name.to_uppercase().replace(|c: char| !c.is_ascii_alphanumeric(), "_"));
     let variable = known.map_or_else(made_up, String::from);
     let fields = [
@@ -44,7 +61,7 @@ fn write(document: &mut DocumentMut, path: &Path, provider: &ProviderAdd) -> Res
         ("kind", given(&provider.kind).map(value)),
         ("base_url", base_url.map(value)),
         (if table.contains_key("models") { "default" } else { "model" }, model.map(value)),
-        ("api_key_env", key.map(|_| value(&variable))),
+        ("api_key_env", key.map(|_| value(&variable)).or(hides_presets_key.then(|| value("")))),
         ("context_window", provider.context_window.and_then(|tokens| i64::try_from(tokens).ok()).map(value)),
         ("command", provider.command.as_ref().map(|words| value(Array::from_iter(words)))),
     ];

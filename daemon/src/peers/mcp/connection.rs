@@ -124,11 +124,12 @@ impl Connection {
             Transport::Stdio => {
                 let mut env = caller.config.without_keys(&caller.env);
                 env.extend(config.env.clone());
-                let name = match (config.command.strip_prefix("~/"), env.get("HOME")) {
+                let at_home = |word: &String| match (word.strip_prefix("~/"), env.get("HOME")) {
                     (Some(rest), Some(home)) => format!("{home}/{rest}"),
-                    _ => config.command.clone(),
+                    _ => word.clone(),
                 };
-                let launch = Launch { program: Program::Exec(name, config.args.clone()), folder: root.clone(), env };
+                let program = Program::Exec(at_home(&config.command), config.args.iter().map(at_home).collect());
+                let launch = Launch { program, folder: root.clone(), env };
                 let (process, stdout, stdin) =
                     Child::start(&launch, server.record.diary.clone(), ended.clone()).await.map_err(early)?;
                 child = Some(process);

@@ -54,7 +54,6 @@ pub async fn start_runner(walls: Option<&Walls>) -> io::Result<StdStream> {
     }
     let (ours, theirs) = StdStream::pair()?;
     let child = command
-        .args(std::env::args_os().skip(1))
         .env_clear()
         .envs(std::env::var_os("HOME").map(|home| ("HOME", home)))
         .env(runner::ROLE, serde_json::to_string(&role)?)

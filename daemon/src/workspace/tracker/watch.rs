@@ -51,7 +51,8 @@ impl Watch {
             .with_follow_symlinks(false)
             .with_event_kinds(EventKindMask::CORE | EventKindMask::ACCESS_CLOSE);
         let mut watcher = cfg!(target_os = "linux").then(|| RecommendedWatcher::new(handler, config))?.ok()?;
-        fs::create_dir_all(&bell).ok()?;
+        let _ = fs::remove_dir_all(&bell);
+        fs::create_dir_all(&bell).and_then(|()| fs::write(bell.join("0"), "")).ok()?;
         watcher.watch(&bell, RecursiveMode::NonRecursive).ok()?;
         Some(Self { watcher, news, bell, rings: 0 })
     }
@@ -64,12 +65,13 @@ impl Watch {
 
     /// Every path touched since the last call, or `None` if some were missed.
     pub fn drain(&mut self) -> Option<BTreeSet<PathBuf>> {
-        self.rings += 1;
-        let ring = self.bell.join(self.rings.to_string());
-        let rung = fs::File::create(&ring).and_then(|_| fs::remove_file(&ring)).is_ok();
+        // A rename, since making a file costs ext4 a search among those that were lately deleted.
+        let name = |ring: u64| self.bell.join(ring.to_string());
+        let rung = fs::rename(name(self.rings), name(self.rings + 1)).is_ok();
+        self.rings += u64::from(rung);
         let unheard = |news: &mut News| rung && !news.overflowed && news.heard < self.rings;
         let (mut news, _) = self.news.1.wait_timeout_while(lock(&self.news.0), Duration::from_secs(1), unheard).ok()?;
         let (touched, overflowed) = (std::mem::take(&mut news.touched), std::mem::take(&mut news.overflowed));
-        (!overflowed && news.heard == self.rings).then_some(touched)
+        (rung && !overflowed && news.heard == self.rings).then_some(touched)
     }
 }
