@@ -232,6 +232,9 @@ fn remark(event: EventKind) -> Option<(Style, String)> {
         EventKind::RequestAnswered { request, answer: Answer::Approved } => {
             (DIM, format!("Request {request} was approved."))
         }
+        EventKind::RequestAnswered { request, answer: Answer::Filled { values } } => {
+            (DIM, format!("Form {request} was answered: {}", serde_json::json!(values)))
+        }
         EventKind::Intercepted { extension, detail, .. } => (DIM, format!("The extension {extension} {detail}")),
         EventKind::RequestWithdrawn { request } => (DIM, format!("Request {request} was withdrawn.")),
         EventKind::Summarised { .. } => (DIM, "From here the model has a summary of what came before.".into()),

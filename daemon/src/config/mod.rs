@@ -3,6 +3,7 @@
 mod dotenv;
 mod file;
 mod hooks;
+mod key;
 pub mod keyring;
 mod model;
 pub mod package;
@@ -27,7 +28,8 @@ pub use file::read_text;
 use file::{ConfigFile, Enforcement};
 pub use hooks::{Hook, Hooks, Occasion, claudes_name};
 use jiff::SignedDuration;
-pub use model::{KeySource, Model, Serve, currency};
+pub use key::KeySource;
+pub use model::{Model, Serve, currency};
 pub use package::Package;
 use provider::Provider;
 pub use provider::{Kind, Thinking, presets};

@@ -175,9 +175,13 @@ impl Live {
             }
         };
         if let Some(turn) = turn {
-            // A background job's changes are found later, with those of any other job.
-            let tracked = context.sandbox.is_some() && !context.gate.holds_home;
-            self.end_write(turn, tracked.then_some(&mut answer.facts.changes), &cancel).await;
+            match context.sandbox {
+                None => self.end_edit(turn, &answer.facts.changes).await,
+                // A background job's changes are found later, with those of any other job.
+                Some(_) => {
+                    self.end_write(turn, (!context.gate.holds_home).then_some(&mut answer.facts.changes), &cancel).await
+                }
+            }
         }
         answer.output += &postscript;
         Ok(Some(answer))

@@ -65,7 +65,13 @@ impl Live {
         }
     }
 
-    /// With `into`, it was a command, and what it changed goes there.
+    /// A job may have changed other files while a file tool wrote its `own`, as a watcher that it sets off does.
+    pub(super) async fn end_edit(&mut self, turn: Arc<Turn>, own: &Changes) {
+        let (keys, own) = (self.setting.redactor(), own.clone());
+        blocking(move || turn.credit_jobs(&keys, &own)).await;
+    }
+
+    /// After a command. What it changed goes `into` this, if that is tracked.
     pub(super) async fn end_write(&mut self, turn: Arc<Turn>, into: Option<&mut Changes>, cancel: &CancellationToken) {
         let keys = self.setting.redactor();
         if let Some(into) = into {

@@ -1,7 +1,7 @@
 //! What the sessions in one workspace share: its write lock and its change tracker.
 
 use std::{
-    collections::HashMap,
+    collections::{HashMap, HashSet},
     io,
     path::{Path, PathBuf},
     sync::{Arc, Mutex, Weak},
@@ -115,13 +115,21 @@ impl Site {
 impl Turn {
     /// Before any write: what this session's background jobs have changed since it last asked.
     pub fn job_changes(&self, keys: &Redactor) -> Vec<Changes> {
-        let Tracking { tracker: Some(Ok(tracker)), jobs } = &mut *lock(&self.site.tracking) else { return Vec::new() };
+        self.credit_jobs(keys, &Changes::default());
+        lock(&self.site.tracking).jobs.get_mut(&self.session).map(std::mem::take).unwrap_or_default()
+    }
+
+    /// Puts down to the jobs that are running all that has changed, but for the files of this turn's `own` write.
+    pub fn credit_jobs(&self, keys: &Redactor, own: &Changes) {
+        let Tracking { tracker: Some(Ok(tracker)), jobs } = &mut *lock(&self.site.tracking) else { return };
         if !jobs.is_empty() {
-            let found = tracker.changes(keys).unwrap_or_default();
-            let _ = tracker.absorb(keys);
+            let own: HashSet<&String> = own.changes.iter().map(|change| &change.path).chain(&own.unkept).collect();
+            let mut found = tracker.take_changes(keys);
+            found.changes.retain(|change| !own.contains(&change.path));
+            found.unkept.retain(|path| !own.contains(path));
+            found.ignored.retain(|path| !own.contains(path));
             jobs.values_mut().filter(|_| found != Changes::default()).for_each(|waiting| waiting.push(found.clone()));
         }
-        jobs.get_mut(&self.session).map(std::mem::take).unwrap_or_default()
     }
 
     /// Takes the baseline for a command, and returns the repositories inside the workspace.
@@ -156,7 +164,7 @@ impl Turn {
         }
     }
 
-    /// After any write: keeps what it changed from being put down to anyone's jobs.
+    /// After a command or a rewind: keeps what it changed from being put down to anyone's jobs.
     pub fn end(&self, has_jobs: bool, keys: &Redactor) {
         let Tracking { tracker, jobs } = &mut *lock(&self.site.tracking);
         if has_jobs {

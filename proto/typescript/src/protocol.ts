@@ -3,6 +3,8 @@
 export const TAKES_ENV: ReadonlySet<string> = new Set<keyof Methods>([
   "goal.add",
   "goal.resume",
+  "workspace.check",
+  "config.get",
   "session.create",
   "session.say",
   "session.wait",
@@ -13,6 +15,8 @@ export const TAKES_ENV: ReadonlySet<string> = new Set<keyof Methods>([
   "workspace.files",
   "model.list",
   "model.default",
+  "provider.add",
+  "provider.models",
   "mcp.list",
   "mcp.remove",
   "mcp.logs",
@@ -30,6 +34,7 @@ export const TAKES_ONCE: ReadonlySet<string> = new Set<keyof Methods>([
   "goal.apply",
   "goal.discard",
   "store.gc",
+  "store.rebuild",
   "session.create",
   "session.say",
   "session.interrupt",
@@ -170,7 +175,12 @@ export interface Methods {
    * The goals of every workspace, oldest first.
    */
   "goal.list": {
-    params: Record<string, never>;
+    params: {
+      /**
+       * Only this many latest goals, and any that is open or has a worktree to apply.
+       */
+      latest?: number | null;
+    };
     result: Goal[];
   };
   /**
@@ -291,6 +301,46 @@ export interface Methods {
       once?: string | null;
     };
     result: Freed;
+  };
+  /**
+   * Reads every log again, and makes the catalogue anew from them. Gives the number of sessions.
+   */
+  "store.rebuild": {
+    params: {
+      /**
+       * A key of your own. A repeat of it gets the first answer, for as long as the daemon runs.
+       */
+      once?: string | null;
+    };
+    result: number;
+  };
+  /**
+   * Checks the config, key, provider, sandbox, git, store and MCP servers, as they are for a workspace.
+   */
+  "workspace.check": {
+    params: {
+      workspace: string;
+      env?: {
+        [k: string]: string;
+      } | null;
+      /**
+       * Send the model no request, and start no server.
+       */
+      offline?: boolean;
+    };
+    result: Finding[];
+  };
+  /**
+   * Each value of the config that is in force in a workspace, and its source.
+   */
+  "config.get": {
+    params: {
+      workspace: string;
+      env?: {
+        [k: string]: string;
+      } | null;
+    };
+    result: Setting[];
   };
   /**
    * Starts a chat.
@@ -702,7 +752,7 @@ export interface Methods {
       base_url?: string | null;
       model?: string | null;
       /**
-       * It goes to the user's `.env`, which only they can read.
+       * It goes to the OS keyring, or where there is none to the user's `.env`, which only they can read.
        */
       api_key?: string | null;
       /**
@@ -710,11 +760,45 @@ export interface Methods {
        */
       default?: boolean;
       /**
+       * Save the key in `.env` even where there is a keyring.
+       */
+      no_keyring?: boolean;
+      /**
+       * Starts its server: a program and its arguments.
+       */
+      command?: string[] | null;
+      context_window?: number | null;
+      /**
+       * Save nothing unless its model answers a request.
+       */
+      check?: boolean;
+      /**
+       * For that request's proxy.
+       */
+      env?: {
+        [k: string]: string;
+      } | null;
+      /**
        * A key of your own. A repeat of it gets the first answer, for as long as the daemon runs.
        */
       once?: string | null;
     };
     result: string;
+  };
+  /**
+   * The models that the server of a provider has. The provider need not be saved.
+   */
+  "provider.models": {
+    params: {
+      name: string;
+      kind?: string | null;
+      base_url?: string | null;
+      api_key?: string | null;
+      env?: {
+        [k: string]: string;
+      } | null;
+    };
+    result: string[];
   };
   /**
    * What is remembered for a workspace, global facts included.
@@ -1651,6 +1735,35 @@ export interface Freed {
    * Goals whose worktrees stay, because they have work that is not applied.
    */
   unapplied: SessionId[];
+}
+
+export interface Finding {
+  /**
+   * Such as "config" or "sandbox".
+   */
+  topic: string;
+  status: Health;
+  detail: string;
+  remedy?: string | null;
+}
+
+export type Health = "ok" | "warning" | "failed";
+
+/**
+ * One value of the config that is in force.
+ */
+export interface Setting {
+  key: string;
+  /**
+   * Never a key or another secret.
+   */
+  value: {
+    [k: string]: unknown;
+  };
+  /**
+   * The files that it comes from, "default", or where a key was found.
+   */
+  source: string;
 }
 
 export type SessionView =
@@ -2679,6 +2792,10 @@ export interface Welcome {
    * What a new chat would use. Null if there is none.
    */
   model?: string | null;
+  /**
+   * Whether no provider at all is set up.
+   */
+  needs_setup?: boolean;
   permission_mode: Mode;
   /**
    * Why there is no model, and what is ignored for lack of trust.

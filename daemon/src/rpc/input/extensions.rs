@@ -60,7 +60,9 @@ impl Typed {
             return Ok(None);
         };
         let said = match values {
-            Some(values) => extension.submit(id, values).await,
+            Some(values) => {
+                extension.submit(id, values).await.map(|said| if said.is_empty() { "Sent.".into() } else { said })
+            }
             None => extension.act(id, arguments(typed)).await,
         };
         let said = said.map_err(|trouble| {

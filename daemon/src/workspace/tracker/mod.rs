@@ -73,6 +73,17 @@ impl Tracker {
     /// Makes the workspace as it is now the baseline.
     pub fn absorb(&mut self, keys: &Redactor) -> io::Result<()> {
         self.listen();
+        self.absorb_what_was_heard(keys)
+    }
+
+    /// [`Self::changes`], which then join the baseline. What is touched meanwhile is left for the next look.
+    pub fn take_changes(&mut self, keys: &Redactor) -> Changes {
+        let found = self.changes(keys).unwrap_or_default();
+        let _ = self.absorb_what_was_heard(keys);
+        found
+    }
+
+    fn absorb_what_was_heard(&mut self, keys: &Redactor) -> io::Result<()> {
         if self.touched.as_ref().is_none_or(|touched| touched.iter().any(|path| path.ends_with(".gitignore"))) {
             self.touched = None;
             self.tree.forget_rules();
