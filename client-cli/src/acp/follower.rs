@@ -68,7 +68,7 @@ impl Follower {
         let mut updates = client.subscribe(SessionSubscribe { id, after }).await?;
         if !self.is_replay {
             let view = client.call(SessionGet { id }).await?;
-            view.overview().request.iter().filter(|_| view.overview().seq == after).for_each(|open| self.ask(open));
+            view.overview().request.iter().for_each(|open| self.ask(open));
         }
         while after < last {
             let raw = updates.next().await.ok_or_else(cut_off)?;

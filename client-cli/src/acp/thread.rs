@@ -157,10 +157,10 @@ impl Thread {
         cancelled: &SetOnce<()>,
     ) -> Result<acp::StopReason, Problem> {
         let input = content::input(self.input(String::new()), blocks, &self.root)?;
+        let before = self.link.call(SessionGet { id: self.id }).await?;
         // The daemon may have been stopped or restarted since the last prompt.
         self.lend().await?;
         *lock(&self.expects_echo) = true;
-        let before = self.link.call(SessionGet { id: self.id }).await?;
         let effect = self.link.call(input).await.inspect_err(|_| *lock(&self.expects_echo) = false)?;
         if lock(&self.tasks).first().is_none_or(AbortHandle::is_finished) {
             self.resume();

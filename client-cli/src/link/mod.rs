@@ -88,7 +88,15 @@ impl Link {
         if !now.client.is_open() {
             now = self.reconnect(&now, Start::Always, DROP_WINDOW).await?;
         }
-        let Machine::Remote(host) = &self.machine else { return now.client.call_once(&params, None).await };
+        let Machine::Remote(host) = &self.machine else {
+            return match now.client.call_once(&params, None).await {
+                // The daemon may have died a moment before it was asked.
+                Err(problem) if problem.code == Code::Unreachable && M::ACCESS == Access::Reads => {
+                    self.reconnect(&now, Start::AfterCrash, DROP_WINDOW).await?.client.call_once(&params, None).await
+                }
+                result => result,
+            };
+        };
         let once = (M::ACCESS == Access::Changes).then(|| format!("{:032x}", fastrand::u128(..)));
         let in_doubt = |why: &str| {
             let message = format!("the link to {host} dropped and {why}, so this may or may not have been done");

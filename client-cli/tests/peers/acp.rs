@@ -17,6 +17,7 @@ struct Editor {
     node: Child,
     lines: mpsc::Receiver<Value>,
     updates: Vec<Value>,
+    early: Vec<Value>,
     session: Value,
 }
 
@@ -29,7 +30,7 @@ impl Editor {
         std::thread::spawn(move || {
             output.lines().try_for_each(|line| sender.send(serde_json::from_str(&line.unwrap()).unwrap()))
         });
-        let mut editor = Self { node, lines, updates: Vec::new(), session: Value::Null };
+        let mut editor = Self { node, lines, updates: Vec::new(), early: Vec::new(), session: Value::Null };
         let greeting = editor.call("initialize", json!({"protocolVersion": 1, "clientCapabilities": {}}));
         assert_eq!(greeting["agentCapabilities"]["loadSession"], true);
         editor
@@ -53,17 +54,21 @@ impl Editor {
         writeln!(self.node.stdin.as_ref().unwrap(), "{line}").unwrap();
     }
 
-    /// The next line of this kind. Updates are kept on the way.
+    /// The next line of this kind. Updates are kept on the way, and other lines wait their turn.
     #[track_caller]
     fn next(&mut self, kind: &str) -> Value {
         loop {
-            let line =
-                self.lines.recv_timeout(PATIENCE).unwrap_or_else(|_| panic!("no {kind} after {:#?}", self.updates));
-            self.updates.extend(line.get("update").cloned());
-            if let Some(found) = line.get(kind) {
-                return found.clone();
+            if let Some(nth) = self.early.iter().position(|line| line.get(kind).is_some()) {
+                return self.early.remove(nth)[kind].take();
             }
-            assert!(line.get("result").is_none(), "{line} came before any {kind}");
+            let line = self.lines.recv_timeout(PATIENCE).unwrap_or_else(|_| panic!("no {kind}, but {:?}", self.early));
+            match line.get("update") {
+                Some(update) => self.updates.push(update.clone()),
+                None => self.early.push(line),
+            }
+            if kind == "update" {
+                return Value::Null;
+            }
         }
     }
 

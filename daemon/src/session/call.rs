@@ -69,8 +69,6 @@ impl Live {
             Tool::WebFetch(fetch) => {
                 state.approved().into_iter().for_each(|approved| fetch.url.clone_from(&approved.detail))
             }
-            // Nobody is asked about one that could not run anyway.
-            Tool::Bash(bash) => bash.check_length()?,
             Tool::ReadFile(read) if image::is_named_as_one(&read.path) => {
                 self.takes_images = self.known_model(None, true).await.is_ok_and(|model| model.takes_images());
             }
@@ -80,6 +78,12 @@ impl Live {
     }
 
     async fn run_tool(&mut self, call: &Call, tool: Tool) -> Result<Option<Answer>, Leave> {
+        // Nobody is asked about a command that could not run anyway.
+        if let Tool::Bash(bash) = &tool
+            && let Err(refusal) = bash.check_length()
+        {
+            return Ok(Some(refusal.into()));
+        }
         let mut answer = self.pass_gate(call, Arc::new(tool), Caller::Model).await?;
         for _ in 0..MAX_REDIRECTS {
             let Some(url) = answer.as_mut().and_then(|answer| answer.redirect.take()) else { break };
