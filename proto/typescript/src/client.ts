@@ -98,11 +98,13 @@ export class Client {
     const wire = this.#wire;
     this.#wire = undefined;
     wire?.close();
-    for (const { reject } of this.#pending.values()) reject(broken());
-    for (const { ended } of this.#subscribers.values()) ended(broken());
+    // Forgotten before they are told, since one that hears of the end may close the client too.
+    const [pending, subscribers] = [[...this.#pending.values()], [...this.#subscribers.values()]];
     this.#pending.clear();
     this.#subscribers.clear();
     this.#markClosed();
+    for (const { reject } of pending) reject(broken());
+    for (const subscriber of subscribers) subscriber.ended(broken());
   }
 
   #send(method: string, params: unknown, pending: Pending): void {

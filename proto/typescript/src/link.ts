@@ -75,7 +75,7 @@ export class Link {
     let { client } = this.#connection;
     const { started } = this.#connection;
     if (!started || !TAKES_ONCE.has(method)) return client.call(method, params);
-    const keyed = Object.assign({ once: randomKey() }, params);
+    const keyed = Object.assign({}, params, { once: (params as { once?: string | null }).once ?? randomKey() });
     for (let deadline: number | undefined; ;) {
       try {
         return await client.call(method, keyed);
@@ -103,7 +103,7 @@ export class Link {
     return this.listen(run);
   }
 
-  /** Gives each update after the seq `after` once, across dropped connections and restarts. */
+  /** Gives each update after the seq `after` once, across dropped connections and restarts. Nothing follows `ended`. */
   follow(id: string, after: number, subscriber: Subscriber): () => void {
     let unsubscribe: (() => void) | undefined;
     const stopResuming = this.whenUp((client) => {
@@ -113,7 +113,9 @@ export class Link {
           subscriber.update(update);
         },
         ended: (problem) => {
-          if (!problem.isPassing) subscriber.ended(problem);
+          if (problem.isPassing) return;
+          stopResuming();
+          subscriber.ended(problem);
         },
       });
     });
@@ -200,6 +202,7 @@ export class Link {
 
   #become(state: LinkState): void {
     this.state = state;
-    for (const listener of [...this.#listeners]) listener(state);
+    // One listener may add or end another.
+    for (const listener of [...this.#listeners]) if (this.#listeners.has(listener)) listener(state);
   }
 }

@@ -4,6 +4,7 @@ import { execFile, type ExecFileException } from "node:child_process";
 import { once } from "node:events";
 import { createConnection } from "node:net";
 import { homedir } from "node:os";
+import { basename, resolve } from "node:path";
 import { promisify } from "node:util";
 import type { Dial } from "./client.ts";
 import { Problem } from "./problem.ts";
@@ -48,8 +49,9 @@ export class LocalDaemon {
 /** Gives the socket's path. */
 async function start(rx: string, env: NodeJS.ProcessEnv): Promise<string> {
   try {
-    // Not in this process's folder: Windows would look for `rx` there first.
-    const { stdout } = await promisify(execFile)(rx, ["daemon", "start", "--json"], {
+    // Not in this process's folder: Windows would look for `rx` there first. A relative path still starts there.
+    const program = basename(rx) === rx ? rx : resolve(rx);
+    const { stdout } = await promisify(execFile)(program, ["daemon", "start", "--json"], {
       env,
       cwd: homedir(),
       windowsHide: true,
