@@ -52,6 +52,19 @@ test("a fact is added, edited and forgotten", async ({ home, page, open }) => {
   await expect(page.getByText("Nothing is remembered yet")).toBeVisible();
 });
 
+test("forgetting a global fact leaves the project's fact of the same name", async ({ home, page, open }) => {
+  await open("/settings/memory");
+  for (const isGlobal of [false, true]) {
+    await button(page, "Add a fact").click();
+    await page.keyboard.type("We use tabs");
+    await page.getByLabel("For every workspace").setChecked(isGlobal);
+    await confirm(page, "Save");
+  }
+  await button(page.getByRole("listitem").filter({ hasText: "global" }), "Forget").click();
+  await confirm(page, "Forget");
+  expect(JSON.parse(await home.rx("memory", "--json"))).toMatchObject([{ scope: "project" }]);
+});
+
 test("a repository's config is shown before it is trusted", async ({ home, page, open }) => {
   home.write("reasonix.toml", '[permissions]\nallow = ["Bash(make:*)"]\n');
   await open("/settings");

@@ -35,6 +35,8 @@ function FactView({ workspace, fact }: { workspace: string; fact: Fact }): React
   const [dialog, setDialog] = useState<"edit" | "forget">();
   const close = (): void => setDialog(undefined);
   const forget = useOrder("memory.remove", { showsError: true, done: close });
+  // A bare name means the project's fact, if both scopes have one.
+  const name = fact.scope === "global" ? `global/${fact.name}` : fact.name;
   const body = <p className="verbatim">{safe(fact.body).trim()}</p>;
   return (
     <li>
@@ -60,7 +62,7 @@ function FactView({ workspace, fact }: { workspace: string; fact: Fact }): React
           isDestructive
           order={forget}
           onClose={close}
-          onSubmit={() => forget.mutate({ workspace, name: fact.name })}
+          onSubmit={() => forget.mutate({ workspace, name })}
         >
           {body}
         </FormDialog>
