@@ -20,7 +20,8 @@ export function ProviderForm({ workspace, onClose }: { workspace: string; onClos
   const [draft, setDraft] = useState(BLANK);
   const [isDefault, setDefault] = useState(true);
   const preset = chosen === undefined ? presets[0] : presets.find(({ name }) => name === chosen);
-  const asksServer = preset && preset.models.length === 0 && !preset.api_key_env;
+  // The list is that of the preset's own address, and says nothing of another server.
+  const asksServer = preset && preset.models.length === 0 && !preset.api_key_env && !given(draft.url);
   const served = useAsk("model.list", asksServer ? { workspace, only: preset.name } : undefined).data;
   const models = served?.map(({ model }) => model.slice(model.indexOf("/") + 1)) ?? preset?.models ?? [];
   const add = useOrder("provider.add", {
@@ -76,7 +77,7 @@ export function ProviderForm({ workspace, onClose }: { workspace: string; onClos
         label="Key"
         type="password"
         placeholder={preset?.api_key_env ? `Leave it empty to use ${preset.api_key_env}` : "If the server needs one"}
-        help="It is saved in the .env of your config folder, which only you can read."
+        help="It is saved in the OS keyring, or else in the .env of your config folder, which only you can read."
         {...bind("key")}
       />
       <TextField
