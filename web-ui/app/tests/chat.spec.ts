@@ -84,6 +84,34 @@ test("the composer takes commands, files, images and earlier messages", async ({
   expect(readFileSync(await (await download).path(), "utf8")).toContain('## You\n\nRead @"src/my notes.txt"');
 });
 
+test("the arrows get past a repeated message, and an input method's Enter and Alt's letters do nothing", async ({
+  home,
+  page,
+  open,
+}) => {
+  await home.rx("run", "first");
+  for (const text of ["again", "other", "again"]) await home.rx("run", "--session", "1", text);
+  await open("/sessions/1");
+  await expect(async () => {
+    await composer(page).press("ArrowUp");
+    expect(await composer(page).inputValue()).toBe("again");
+  }).toPass();
+  for (const text of ["other", "first"]) {
+    await composer(page).press("ArrowUp");
+    await expect(composer(page)).toHaveValue(text);
+  }
+
+  const isLeftAlone = await composer(page).evaluate((field) =>
+    // eslint-disable-next-line @typescript-eslint/no-deprecated
+    field.dispatchEvent(new KeyboardEvent("keydown", { key: "Enter", keyCode: 229, bubbles: true, cancelable: true })),
+  );
+  expect(isLeftAlone).toBe(true);
+
+  await page.getByRole("main").press("Alt+r");
+  await page.keyboard.press("?");
+  await expect(page.getByRole("dialog")).toHaveAccessibleName("Keys");
+});
+
 test("a rewind restores files, keeps the old version, and can be undone", async ({ home, page, open }) => {
   home.model.script("First", [write("a", "one"), { text: "Wrote one." }, write("a", "two"), { text: "Wrote two." }]);
   await home.rx("run", "First");

@@ -26,6 +26,8 @@ interface Props {
   tools?: ReactNode;
 }
 
+const COMPOSING = 229;
+
 export const draftKey = (draft: string): string => `draft:${draft}`;
 
 /** On a phone, Enter is the only way to a new line, and a focused field covers half the page. */
@@ -48,7 +50,9 @@ export function Composer({
   const field = useRef<HTMLTextAreaElement>(null);
   const picker = useRef<HTMLInputElement>(null);
   const list = useId();
-  const history = useAsk("workspace.history", { workspace }).data ?? [];
+  const written = useAsk("workspace.history", { workspace }).data ?? [];
+  // The text is what tells where the arrows have got to, so each is there once, at its latest place.
+  const history = [...new Set(written.toReversed())].reverse();
   const possible = useCompletions(workspace, text, caret);
   const completions = chosen === "dismissed" ? [] : possible;
   const at = Math.min(Number(chosen), completions.length - 1);
@@ -92,7 +96,9 @@ export function Composer({
     const completion = completions[at];
     const step = { ArrowUp: -1, ArrowDown: 1 }[event.key];
     const recalled = text ? history.lastIndexOf(text) : history.length;
-    if (event.nativeEvent.isComposing || event.shiftKey || event.altKey) return;
+    // In WebKit, the Enter that ends an input method's composition is known only by its code.
+    // eslint-disable-next-line @typescript-eslint/no-deprecated
+    if (event.nativeEvent.isComposing || event.keyCode === COMPOSING || event.shiftKey || event.altKey) return;
     if (completion && step) setChosen((at + step + completions.length) % completions.length);
     else if (completion && (event.key === "Tab" || event.key === "Enter")) take(completion, event.key === "Enter");
     else if (completion && event.key === "Escape") setChosen("dismissed");

@@ -40,6 +40,8 @@ export function listenForKeys(): () => void {
   const press = (event: KeyboardEvent): void => {
     const hasMod = event.ctrlKey !== event.metaKey && !event.altKey;
     if (event.defaultPrevented || event.isComposing || document.querySelector("dialog[open]")) return;
+    // Alt with a letter is the browser's. With another key it is how some layouts type a bracket.
+    if (event.altKey && /^[a-z]$/i.test(event.key)) return;
     if (!hasMod && isTyping(event.target)) {
       if (event.key === "Escape") document.querySelector("main")?.focus();
       return;
