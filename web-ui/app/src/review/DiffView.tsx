@@ -39,6 +39,8 @@ interface Props {
 }
 
 const LINE_PX = 20;
+/** The margin above the list, in review.css. */
+const MARGIN_PX = 14;
 const WHOLE_FILE = 1_000_000;
 
 /** A file's whole text holds only for the patch that it was asked for with. */
@@ -160,6 +162,7 @@ export function DiffView(props: Props): ReactNode {
         ref={list}
         data={rows}
         itemSize={LINE_PX}
+        startMargin={MARGIN_PX}
         bufferSize={400}
         keepMounted={editor < 0 ? [] : [editor]}
         onScroll={onScroll}
