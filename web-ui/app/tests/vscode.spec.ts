@@ -139,6 +139,21 @@ test("goals from a selection and a diagnostic, and a warning about unsaved edits
   await editor.photograph("unsaved-dark");
 });
 
+test("a selection is named from the git top level, when a folder below it is open", async ({ home, page, editor }) => {
+  home.commit({ "till/price.rs": PRICE });
+  home.work = join(home.work, "till");
+  home.model.script("Triple it", [complete()]);
+  await editor.open();
+  await editor.choose("price.rs");
+  await page.locator(".editor-instance .view-lines").getByText("return").click({ clickCount: 3 });
+  await editor.choose(">reasonixd: Add Goal from Selection…");
+  await editor.answer("What should be true", "Triple it");
+  await editor.answer("In this folder", "In this folder");
+  await editor.answer("must pass");
+  await expect(editor.notice("Goal 1 is completed")).toBeVisible();
+  expect((await home.goal("1")).objective).toContain("In till/price.rs, line 2:");
+});
+
 test("a missing rx is explained, a chat works, outside text stays text, and a stopped daemon stays so", async ({
   home,
   page,

@@ -1,6 +1,6 @@
 // Adds a goal: from nothing, from a selection, or from a diagnostic.
 
-import { dirname } from "node:path";
+import { dirname, join, relative, sep } from "node:path";
 import { Problem } from "@reasonix/client";
 import {
   CodeAction,
@@ -18,6 +18,7 @@ import {
 import type { Daemon } from "../../app/src/daemon/mirror.ts";
 import { standing } from "../../app/src/words/standing.ts";
 import { capital, fenced, oneLine } from "../../app/src/words/text.ts";
+import { real } from "./folders.ts";
 import { inert, notify } from "./messages.ts";
 
 interface Adding {
@@ -53,7 +54,7 @@ export async function addGoal({ daemon, kept }: Adding, subject?: Subject): Prom
   const folder = await folderFor(subject?.document);
   if (folder === undefined) return;
   // Read now, since the document may change while the questions are open.
-  const quoted = subject ? [quote(subject)] : [];
+  const quoted = subject && quote(subject);
   const draft = { ...kept.get<Draft>("draft") };
   const step = (nth: number): object => ({ title: `Add Goal (${nth}/3)`, ignoreFocusOut: true });
 
@@ -79,9 +80,9 @@ export async function addGoal({ daemon, kept }: Adding, subject?: Subject): Prom
   });
   if (verify === undefined) return;
 
-  const objective = [words.trim(), ...quoted].join("\n\n");
+  const about = quoted ? `\n\nIn ${await pathFor(daemon, folder, subject.document)}, ${quoted}` : "";
   const goal = await daemon.link.call("goal.add", {
-    objective,
+    objective: words.trim() + about,
     workspace: folder,
     worktree,
     verify: verify.trim() || undefined,
@@ -133,11 +134,18 @@ async function folderFor(document: TextDocument | undefined): Promise<string | u
   return (others.length > 0 ? await window.showWorkspaceFolderPick() : only)?.uri.fsPath;
 }
 
+/** A goal works at the git top level, which may be above the folder that is open. */
+async function pathFor({ link }: Daemon, folder: string, { uri }: TextDocument): Promise<string> {
+  if (uri.scheme !== "file") return workspace.asRelativePath(uri, false);
+  const { workspace: top } = await link.call("workspace.get", { workspace: folder });
+  return relative(top, join(real(folder), relative(folder, uri.fsPath))).replaceAll(sep, "/");
+}
+
 function quote({ document, range, diagnostic }: Subject): string {
   // A selection of whole lines ends at the start of the next.
   const [first, last] = [range.start.line + 1, range.end.line + (range.end.character > 0 ? 1 : 0)];
   const lines = last > first ? `lines ${first} to ${last}` : `line ${first}`;
-  const place = `In ${workspace.asRelativePath(document.uri, false)}, ${lines}${document.isDirty ? " (not saved yet)" : ""}:`;
+  const place = `${lines}${document.isDirty ? " (not saved yet)" : ""}:`;
   const report = diagnostic ? [`${diagnostic.source ?? "The editor"} reports:`, fenced(diagnostic.message)] : [];
   return [place, fenced(document.getText(range)), ...report].join("\n");
 }

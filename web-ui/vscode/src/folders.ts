@@ -5,7 +5,7 @@ import { isAbsolute, relative, resolve, sep } from "node:path";
 import type { SessionView } from "@reasonix/client";
 import { type TextDocument, workspace } from "vscode";
 
-function real(path: string): string {
+export function real(path: string): string {
   try {
     return realpathSync.native(path);
   } catch {
