@@ -6,8 +6,8 @@
 // serving: the handshake declares what has a handler at that moment, and the host refuses what
 // reasonix-plugin.json does not list as well.
 //
-// Handlers run concurrently. Their context ends when the host stops waiting or shuts down, and a
-// panic in one fails only its own request.
+// Handlers run concurrently. Their context ends at their request's time-out, when their stream is
+// cancelled, or at shutdown. A panic in one fails only its own request.
 package extension
 
 import (

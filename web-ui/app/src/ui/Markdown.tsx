@@ -89,7 +89,7 @@ function table({ header, rows }: Tokens.Table): ReactNode {
 }
 
 /** A link to the web or to mail. Any other address is not followed. */
-export function Outside({ address, children }: { address: string; children: ReactNode }): ReactNode {
+function Outside({ address, children }: { address: string; children: ReactNode }): ReactNode {
   return /^(https?:\/\/|mailto:)/i.test(address) ? (
     <a href={address} title={address} target="_blank" rel="noopener noreferrer">
       {children}
