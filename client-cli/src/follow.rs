@@ -1,15 +1,14 @@
 //! Follows a session until it settles, across dropped connections and restarts.
 
 use reasonix_proto::{
-    Code, Problem, SessionId, SessionView,
+    Code, Event, Problem, SessionId, SessionView,
     live::Update,
-    method::{SessionSubscribe, SessionWait},
+    method::{Method, SessionEvents, SessionSubscribe, SessionWait},
     socket::Client,
 };
-use serde_json::value::RawValue;
+use serde_json::{Value, json, value::RawValue};
 
-use crate::link::Link;
-use crate::link::aim::environment;
+use crate::link::{Link, aim::environment};
 
 /// Gives `show` each update after seq `after`, once, both parsed and as the daemon wrote it, and moves `after` along.
 pub async fn follow(
@@ -67,4 +66,24 @@ pub fn seq_of(raw: &RawValue) -> Option<u64> {
         seq: u64,
     }
     serde_json::from_str::<Numbered>(raw.get()).ok().map(|event| event.seq)
+}
+
+/// Gives `each` the events that `view` was made from, but for any that this version cannot read.
+pub async fn history(client: &Client, view: &SessionView, mut each: impl FnMut(Event)) -> Result<(), Problem> {
+    raw_history(client, view, |event| serde_json::from_value(event).into_iter().for_each(&mut each)).await
+}
+
+/// All of them, as the daemon has them, even if it is of a later version.
+pub async fn raw_history(client: &Client, view: &SessionView, mut each: impl FnMut(Value)) -> Result<(), Problem> {
+    let (id, last, mut after) = (view.id(), view.overview().seq, 0);
+    let seq = |event: &Value| event["seq"].as_u64().unwrap_or(last);
+    while after < last {
+        let Value::Array(page) = client.call_named(SessionEvents::NAME, &json!(SessionEvents { id, after })).await?
+        else {
+            break;
+        };
+        after = page.last().map_or(last, seq);
+        page.into_iter().filter(|event| seq(event) <= last).for_each(&mut each);
+    }
+    Ok(())
 }

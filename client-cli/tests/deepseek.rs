@@ -6,9 +6,9 @@ use serde_json::json;
 fn home_for(model: &Model, name: &str) -> Home {
     let home = Home::bare(env!("CARGO_BIN_EXE_rx"));
     home.configure(&format!(
-"[provider]\nbase_url = \"{}\"\nmodel = \"{name}\"\nreasoning_protocol = \"deepseek\"\nprice = {{ cache_hit = 0.1, input = 0.3, output = 1 }}",
-model.url
-));
+        "[provider]\nbase_url = \"{}\"\nmodel = \"{name}\"\nreasoning_protocol = \"deepseek\"\nprice = {{ cache_hit = 0.1, input = 0.3, output = 1 }}",
+        model.url
+    ));
     home
 }
 

@@ -1,6 +1,6 @@
 //! What a session may do by itself, and what it puts to a person.
 
-use std::{fmt, path::PathBuf, str::FromStr};
+use std::{path::PathBuf, str::FromStr};
 
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize, de::IntoDeserializer};
@@ -21,11 +21,7 @@ pub enum Mode {
     DangerFullAccess,
 }
 
-impl fmt::Display for Mode {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        self.serialize(f)
-    }
-}
+display_as_on_the_wire!(Mode);
 
 impl FromStr for Mode {
     type Err = serde::de::value::Error;

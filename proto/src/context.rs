@@ -6,7 +6,7 @@ use jiff::{Timestamp, civil::Date};
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
-use crate::SessionId;
+use crate::{Code, Problem, SessionId};
 
 #[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
 pub struct Fill {
@@ -48,6 +48,36 @@ pub struct Fact {
     /// Whether it is always sent in full.
     pub pinned: bool,
     pub path: PathBuf,
+}
+
+impl Fact {
+    /// What a name that was typed is saved under. It is safe as a file's, in any script.
+    pub fn plain_name(text: &str) -> String {
+        let words = text.split(|c: char| !c.is_alphanumeric() && !"_+#".contains(c)).filter(|word| !word.is_empty());
+        let name = words.collect::<Vec<_>>().join("-").to_lowercase();
+        // Where case does not tell files apart, `memory.md` is the index.
+        if name.is_empty() || name == "memory" { "fact".into() } else { name }
+    }
+
+    /// A name or a ref without its folders, and its scope if it states one.
+    pub fn split_reference(text: &str) -> (Option<FactScope>, &str) {
+        let name = text.trim().trim_start_matches("memory/").trim_end_matches(".md");
+        name.strip_prefix("global/").map_or((None, name), |name| (Some(FactScope::Global), name))
+    }
+
+    /// The one that a name or a ref means. An earlier one wins.
+    pub fn find(facts: Vec<Self>, text: &str) -> Result<Self, Problem> {
+        let (scope, name) = Self::split_reference(text);
+        let named =
+            |name: &str| facts.iter().find(|fact| fact.name == name && scope.is_none_or(|scope| fact.scope == scope));
+        named(name).or_else(|| named(&Self::plain_name(name))).cloned().ok_or_else(|| {
+            Problem::new(
+                Code::NotFound,
+                format!("no fact is named {:?}", text.trim()),
+                "See `rx memory list` for the names.",
+            )
+        })
+    }
 }
 
 #[derive(Debug, Clone, Copy, Default, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize, JsonSchema)]

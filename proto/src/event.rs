@@ -7,6 +7,7 @@ use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 use serde_json::{Map, Value};
 
+pub use crate::call::{Call, Repair};
 use crate::{
     BlobId, CallId, RequestId, SessionId, Standing,
     authority::{Answer, Authority, Confinement, Permit, Request},
@@ -367,38 +368,6 @@ pub enum Finish {
     Filtered,
 }
 
-#[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
-pub struct Call {
-    pub id: CallId,
-    pub name: String,
-    /// As the model wrote them: JSON text, unless it was cut short.
-    pub arguments: String,
-    /// The call that is run instead, if the host mended its syntax.
-    #[serde(default, skip_serializing_if = "Option::is_none")]
-    pub repaired: Option<Repair>,
-    /// What the provider needs back, in its own terms.
-    #[serde(default, skip_serializing_if = "Map::is_empty")]
-    pub opaque: Map<String, Value>,
-}
-
-#[derive(Debug, Clone, PartialEq, Serialize, Deserialize, JsonSchema)]
-pub struct Repair {
-    pub name: String,
-    pub arguments: String,
-    /// Each fault, in words.
-    pub faults: Vec<String>,
-}
-
-impl Call {
-    /// As it is run.
-    pub fn mended(&self) -> Self {
-        match self.repaired.clone() {
-            Some(Repair { name, arguments, .. }) => Self { name, arguments, ..self.clone() },
-            None => self.clone(),
-        }
-    }
-}
-
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize, JsonSchema)]
 pub struct Failure {
     pub fault: Fault,
@@ -554,3 +523,5 @@ pub enum TurnEndReason {
     /// The disk is full. This one is never stored, and the turn goes on when there is room.
     Storage,
 }
+
+display_as_on_the_wire!(Outcome, ClaimedStatus);

@@ -80,6 +80,11 @@ impl Form {
         self.complete(given)
     }
 
+    /// Whether a line is a no to a form that asks only for a yes.
+    pub fn is_declined_by(&self, text: &str) -> bool {
+        self.fields.is_empty() && yes_or_no(text) == Some(false)
+    }
+
     /// Gives each value its field's type, and fills in the defaults.
     pub fn complete(&self, mut given: Values) -> Result<Values, String> {
         let mut values = Values::new();

@@ -6,8 +6,11 @@ use jiff::Timestamp;
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
-use crate::review::WorktreeState;
-use crate::{SessionId, review::Worktree, session::Overview};
+use crate::{
+    SessionId,
+    review::{Worktree, WorktreeState},
+    session::Overview,
+};
 
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize, JsonSchema)]
 pub struct Goal {

@@ -129,24 +129,3 @@ impl TryFrom<String> for BlobId {
         number.map(Self).ok_or_else(|| Problem::new(Code::InvalidParams, "not a blob id", "Give all 32 hex digits."))
     }
 }
-
-impl Problem {
-    pub fn no_session(id: impl fmt::Display) -> Self {
-        let hint = "See `rx goal list` or `rx session list` for the ids.";
-        Self::new(Code::NotFound, format!("there is no goal or session {id}"), hint)
-    }
-
-    pub fn unpriced(model: &str) -> Self {
-        let hint = "Give its provider a `price` in the config, or bound the goal with --max-steps or --max-time.";
-        Self::new(
-            Code::Config,
-            format!("a budget cannot be kept, because the price of {model} is unknown, or in another currency"),
-            hint,
-        )
-    }
-
-    pub fn not_a_goal(id: SessionId) -> Self {
-        let hint = format!("See `rx session show {id}`, or `rx goal list` for the goals.");
-        Self::new(Code::NotFound, format!("session {id} is a chat, not a goal"), hint)
-    }
-}

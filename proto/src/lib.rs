@@ -1,6 +1,17 @@
 //! What the daemon and its clients agree on: events, methods, errors, and how to reach the socket.
 
+macro_rules! display_as_on_the_wire {
+    ($($name:ty),*) => {$(
+        impl std::fmt::Display for $name {
+            fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+                self.serialize(f)
+            }
+        }
+    )*};
+}
+
 pub mod authority;
+mod call;
 pub mod change;
 pub mod context;
 pub mod cost;

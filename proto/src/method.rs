@@ -16,7 +16,7 @@ use crate::{
     form::Values,
     health::{Finding, Setting},
     input::{Attention, Effect, Excerpt, SlashCommand, Welcome},
-    model::{Attachment, ModelInfo, Preset},
+    model::{AddedProvider, Attachment, ModelInfo, Preset},
     openrpc::Document,
     peer::{Check, Extension, Login, McpServer, Transport},
     review::{Diff, Freed, Settlement},
@@ -161,6 +161,9 @@ methods! {
         pub context: Option<u32>,
         /// Only this file.
         pub path: Option<String>,
+        /// Give each file that is not UTF-8 text as a binary patch, so that `git apply` takes all of it.
+        #[serde(default)]
+        pub exact: bool,
     } -> Diff;
 
     /// Merges a worktree's changes into the user's checkout, uncommitted, or changes nothing.
@@ -345,7 +348,7 @@ methods! {
     Changes "model.default": ModelDefault { pub model: String, pub env: Option<Environment> } -> String;
     /// The providers that `provider.add` needs no address for.
     Reads "provider.presets": ProviderPresets {} -> Vec<Preset>;
-    /// Saves a provider in the user's config, changing one of the same name, and gives its model as `provider/model`.
+    /// Saves a provider in the user's config, changing one of the same name.
     #[derive(Default)]
     Changes "provider.add": ProviderAdd {
         /// A preset's, or one of your own with a `base_url`.
@@ -370,7 +373,7 @@ methods! {
         pub check: bool,
         /// For that request's proxy.
         pub env: Option<Environment>,
-    } -> String;
+    } -> AddedProvider;
     /// The models that the server of a provider has. The provider need not be saved.
     Reads "provider.models": ProviderModels {
         pub name: String,
@@ -388,12 +391,14 @@ methods! {
         pub text: String,
         /// The default comes from the text.
         pub name: Option<String>,
+        /// Its line in the index. The default is the start of the text.
+        pub description: Option<String>,
         #[serde(default)]
         pub scope: FactScope,
         #[serde(default)]
         pub pinned: bool,
     } -> Fact;
-    /// Forgets a fact.
+    /// Forgets a fact. If both scopes have the name, it means the project's, and `global/NAME` the other.
     Changes "memory.remove": MemoryRemove { pub workspace: PathBuf, pub name: String } -> Fact;
 
     /// The MCP servers that a workspace has, by name.

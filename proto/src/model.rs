@@ -1,5 +1,7 @@
 //! Models as clients see them: what is known of each, and how a session changes between them.
 
+use std::path::PathBuf;
+
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
@@ -73,3 +75,16 @@ pub struct Preset {
     /// Empty if it takes whatever its server has.
     pub models: Vec<String>,
 }
+
+/// A provider that has been saved.
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize, JsonSchema)]
+pub struct AddedProvider {
+    /// As `provider/model`.
+    pub model: String,
+    /// Where its key is in plain text. Null if the key went to the keyring, or none was given.
+    pub key_file: Option<PathBuf>,
+    /// Another key that comes before the saved one, as in "X_API_KEY in your environment".
+    pub key_hidden_by: Option<String>,
+}
+
+display_as_on_the_wire!(Source);

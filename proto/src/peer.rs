@@ -98,14 +98,4 @@ pub struct Extension {
     pub adds: BTreeMap<String, Vec<String>>,
 }
 
-macro_rules! display_as_on_the_wire {
-    ($($name:ty),*) => {$(
-        impl std::fmt::Display for $name {
-            fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
-                self.serialize(f)
-            }
-        }
-    )*};
-}
-
 display_as_on_the_wire!(ServerScope, Transport, ServerState);

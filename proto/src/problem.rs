@@ -1,5 +1,9 @@
 //! The one error type that people see: what went wrong, and what to do next.
 
+use std::fmt;
+
+use crate::SessionId;
+
 /// An error with a stable code and the next step.
 #[derive(Debug, Clone, PartialEq, Eq, thiserror::Error)]
 #[error("{message}")]
@@ -10,11 +14,30 @@ pub struct Problem {
 }
 
 impl Problem {
+    pub fn no_session(id: impl fmt::Display) -> Self {
+        let hint = "See `rx goal list` or `rx session list` for the ids.";
+        Self::new(Code::NotFound, format!("there is no goal or session {id}"), hint)
+    }
+
+    pub fn unpriced(model: &str) -> Self {
+        let hint = "Give its provider a `price` in the config, or bound the goal with --max-steps or --max-time.";
+        Self::new(
+            Code::Config,
+            format!("a budget cannot be kept, because the price of {model} is unknown, or in another currency"),
+            hint,
+        )
+    }
+
+    pub fn not_a_goal(id: SessionId) -> Self {
+        let hint = format!("See `rx session show {id}`, or `rx goal list` for the goals.");
+        Self::new(Code::NotFound, format!("session {id} is a chat, not a goal"), hint)
+    }
+
     pub fn new(code: Code, message: impl Into<String>, hint: impl Into<String>) -> Self {
         Self { code, message: message.into(), hint: hint.into() }
     }
 
-    pub fn internal(cause: impl std::fmt::Display) -> Self {
+    pub fn internal(cause: impl fmt::Display) -> Self {
         Self::new(Code::Internal, cause.to_string(), "See `rx daemon logs` for more.")
     }
 }

@@ -79,7 +79,7 @@ pub enum WorktreeState {
 #[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
 pub struct Diff {
     pub files: Vec<FileStat>,
-    /// As `git apply` takes it. Null when only the files were asked for.
+    /// In git's form. Null when only the files were asked for.
     pub patch: Option<String>,
 }
 

@@ -16,8 +16,8 @@ use reasonix_testkit::{Home, Socket};
 use serde_json::{Value, json};
 
 const FILES: usize = 10;
-/// Long enough for idle threads to end.
-const REST: Duration = Duration::from_secs(15);
+/// Twice this is long enough for idle threads to end, and for idle connections to the model to close.
+const REST: Duration = Duration::from_secs(95);
 
 fn home(model: &Model) -> Home {
     let home = Home::bare(std::env::var("RX").unwrap_or(env!("CARGO_BIN_EXE_rx").into()));
@@ -98,9 +98,14 @@ fn archive(model: &Model) {
         let added = socket.call("goal.add", goal(&home, &format!("old{count}"), 3, 0));
         finish(&mut socket, &added);
         home.ok(&["daemon", "stop"]);
+        let ledger = home.data().join("ledger.jsonl");
+        let mut records = fs::read_to_string(&ledger).unwrap();
+        let first = records.split_once('\n').unwrap().1.to_owned();
         for id in 2..=count {
             fs::copy(home.log("1"), home.log(&id.to_string())).unwrap();
+            records += &first.replace("\"1\"", &format!("\"{id}\""));
         }
+        fs::write(ledger, records).unwrap();
         assert_eq!(home.socket().call("store.rebuild", json!({})), count);
         let round = |_| {
             home.ok(&["daemon", "stop"]);

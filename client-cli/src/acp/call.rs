@@ -12,7 +12,7 @@ use reasonix_proto::{
 use serde_json::Value;
 
 use super::thread::Thread;
-use crate::view::{markdown::fenced, text::one_line, transcript::subject};
+use crate::view::{markdown::fenced, text::one_line};
 
 const MAX_DIFFS: usize = 20;
 const TITLE: usize = 200;
@@ -29,7 +29,7 @@ pub fn announce(call: &Call, root: &Path) -> acp::ToolCall {
         "task" | "todo_write" | "update_goal" => ToolKind::Think,
         _ => ToolKind::Other,
     };
-    let title = if call.name == "bash" { subject(call) } else { format!("{} {}", call.name, subject(call)) };
+    let title = if call.name == "bash" { call.subject() } else { format!("{} {}", call.name, call.subject()) };
     let line = arguments["offset"].as_u64().and_then(|line| u32::try_from(line).ok());
     let paths = ["path", "destination_path"].iter().filter_map(|key| arguments[key].as_str());
     let locations =

@@ -8,7 +8,7 @@ use std::{
 
 use agent_client_protocol::v1::schema as acp;
 use reasonix_proto::{
-    Code, Problem, SessionId, SessionView,
+    Code, Event, EventKind, Problem, SessionId, SessionView,
     authority::RequestKind,
     event::TurnEndReason,
     input::{Effect, Show},
@@ -22,6 +22,7 @@ use tokio::{
 
 use super::{Editor, content, follower::Follower, lock};
 use crate::{
+    follow::history,
     link::{Link, aim},
     view::{markdown, report, text},
 };
@@ -111,8 +112,17 @@ impl Thread {
     /// Work goes on. A chat in which nothing was said is removed, and one at rest gives the editor's servers back.
     pub async fn leave(&self) -> Result<(), Problem> {
         let (id, client) = (self.id, self.link.client());
-        match client.call(SessionGet { id }).await? {
-            SessionView::Chat(chat) if chat.overview.turns == 0 => client.call(SessionRemove { id }).await.map(drop),
+        let view = client.call(SessionGet { id }).await?;
+        // A rewind takes the count of turns back, and can still be undone.
+        let mut was_used = view.overview().turns > 0;
+        if !was_used {
+            let note = |event: Event| {
+                was_used |= matches!(event.kind, EventKind::UserMessage { .. } | EventKind::CommandTyped { .. })
+            };
+            history(&client, &view, note).await?;
+        }
+        match view {
+            SessionView::Chat(_) if !was_used => client.call(SessionRemove { id }).await.map(drop),
             SessionView::Chat(chat) if !chat.working => {
                 client.call(SessionLend { id, servers: BTreeMap::new() }).await.map(drop)
             }

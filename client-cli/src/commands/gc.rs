@@ -38,10 +38,8 @@ impl Gc {
         );
         if !freed.unapplied.is_empty() {
             let ids: Vec<String> = freed.unapplied.iter().map(SessionId::to_string).collect();
-            out!(
-                "Kept the worktrees of goals that are not applied: {}. `rx goal discard ID` drops one.",
-                ids.join(", ")
-            );
+            let advice = view::text::hint("`rx goal discard ID` drops one.");
+            out!("Kept the worktrees of goals that are not applied: {}. {advice}", ids.join(", "));
         }
         Ok(Exit::Done)
     }

@@ -83,7 +83,8 @@ impl Approve {
 impl Deny {
     pub async fn run(self) -> Outcome {
         let request = self.request.try_into()?;
-        let view = Link::open().await?.call(InboxDeny { request, reason: Some(self.reason.join(" ")) }).await?;
+        let reason = Some(super::text(self.reason).await?);
+        let view = Link::open().await?.call(InboxDeny { request, reason }).await?;
         if self.format.json {
             view::json(&view)
         } else {

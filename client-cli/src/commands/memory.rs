@@ -2,7 +2,6 @@
 
 use clap::{Args, Subcommand};
 use reasonix_proto::{
-    Code, Problem,
     context::{Fact, FactScope},
     method::{MemoryAdd, MemoryList, MemoryRemove},
 };
@@ -53,7 +52,7 @@ enum Command {
         pin: bool,
     },
     /// Forget a fact
-    #[command(visible_alias = "forget")]
+    #[command(visible_aliases = ["remove", "forget"])]
     Rm { name: String },
 }
 
@@ -72,20 +71,22 @@ impl Memory {
             }
             Command::Show { name } => {
                 let facts = link.call(MemoryList { workspace }).await?;
-                let fact = facts.into_iter().find(|fact| fact.name == name).ok_or_else(|| {
-                    Problem::new(
-                        Code::NotFound,
-                        format!("no fact is named {name:?}"),
-                        "See `rx memory list` for the names.",
-                    )
-                })?;
+                let fact = Fact::find(facts, &name)?;
                 let said = format!("{}\n\n{DIM}saved {} in {}{DIM:#}", safe(&fact.body), fact.saved, path(&fact.path));
                 (fact, said)
             }
             Command::Add { text: words, name, global, pin } => {
                 let scope = if global { FactScope::Global } else { FactScope::Project };
-                let fact =
-                    link.call(MemoryAdd { workspace, text: text(words).await?, name, scope, pinned: pin }).await?;
+                let fact = link
+                    .call(MemoryAdd {
+                        workspace,
+                        text: text(words).await?,
+                        name,
+                        description: None,
+                        scope,
+                        pinned: pin,
+                    })
+                    .await?;
                 let said = format!("Saved as {}.", safe(&fact.name));
                 (fact, said)
             }
@@ -106,7 +107,7 @@ impl Memory {
 
 fn list(facts: &[Fact]) {
     if facts.is_empty() {
-        return out!("Nothing is remembered here. Save a fact with `rx memory add \"…\"`.");
+        return out!("{}", view::text::hint("Nothing is remembered here. Save a fact with `rx memory add \"…\"`."));
     }
     let row = |fact: &Fact| {
         let scope = format!(

@@ -32,7 +32,6 @@ use clap::{
     builder::{PossibleValuesParser, TypedValueParser},
 };
 use reasonix_proto::{Code, Problem, SessionId, authority::Mode, method::MAX_REQUEST, model::Attachment};
-pub use session::{export, history};
 use tokio::io::AsyncReadExt;
 
 use crate::{exit::Exit, link::aim::folder, view::Stream};

@@ -7,10 +7,9 @@ use reasonix_proto::{
 };
 
 use super::{Format, Outcome, folder};
-use crate::link::aim::environment;
 use crate::{
     exit::Exit,
-    link::Link,
+    link::{Link, aim::environment},
     view::{
         self, DIM,
         table::{self, Cell, plain},
@@ -48,9 +47,7 @@ impl Models {
 
 fn row(model: &ModelInfo) -> [Cell; 5] {
     fn fact<T>(fact: &Option<Stated<T>>, show: impl Fn(&T) -> String) -> Cell {
-        fact.as_ref().map_or((DIM, "unknown".into()), |fact| {
-            plain(format!("{} ({})", show(&fact.value), format!("{:?}", fact.source).to_lowercase()))
-        })
+        fact.as_ref().map_or((DIM, "unknown".into()), |fact| plain(format!("{} ({})", show(&fact.value), fact.source)))
     }
     let price = |Tariff { cache_hit, input, output, currency, .. }: &Tariff| {
         let short = |rate: &f64| ((rate * 1e4).round() / 1e4).to_string();

@@ -112,12 +112,7 @@ fn list(points: &[Point]) {
 
 fn print(report: &RewindReport, is_plan: bool) {
     report.warnings.iter().for_each(|warning| view::warn(warning));
-    let what = match (report.conversation, report.restored.len()) {
-        (false, 0) => "nothing".into(),
-        (true, 0) => "the conversation".into(),
-        (false, files) => count(files, "file"),
-        (true, files) => format!("the conversation and {}", count(files, "file")),
-    };
+    let what = view::report::rewound(report);
     out!("{} {what} back to {}.", if is_plan { "This would take" } else { "Took" }, report.to);
     for change in &report.restored {
         let verb = if change.after.is_none() { "remove " } else { "restore" };

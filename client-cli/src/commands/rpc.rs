@@ -1,16 +1,22 @@
 //! `rx rpc`.
 
-use std::{cell::Cell, io, path::Path, time::Duration};
+use std::{
+    cell::{Cell, RefCell},
+    collections::HashMap,
+    io,
+    path::Path,
+    time::Duration,
+};
 
 use clap::Args;
 use reasonix_proto::{
     Code, Environment, Problem,
-    method::{MAX_REQUEST, Method, SessionSubscribe},
+    method::{MAX_REQUEST, Method, SessionSubscribe, SessionUnsubscribe},
     openrpc,
     socket::widened_path,
 };
 use serde::{Deserialize, de::IgnoredAny};
-use serde_json::{Value, json};
+use serde_json::{Value, json, value::RawValue};
 use tokio::{
     io::{AsyncBufReadExt, AsyncRead, AsyncReadExt, AsyncWrite, AsyncWriteExt, BufReader, BufWriter},
     sync::{Notify, OnceCell},
@@ -38,9 +44,27 @@ pub struct Rpc {
 struct Relay {
     /// Requests that are yet to be answered.
     owed: Cell<usize>,
-    has_subscribed: Cell<bool>,
+    /// The ids of requests that begin or end a subscription, each with what its success adds to their count.
+    changes: RefCell<HashMap<String, isize>>,
+    subscriptions: Cell<isize>,
     answered: Notify,
     env: OnceCell<Option<Environment>>,
+}
+
+/// As much of a line from the daemon as says what is still to come.
+#[derive(Default, Deserialize)]
+#[serde(default)]
+struct Message {
+    id: Value,
+    result: Option<Box<RawValue>>,
+    method: Option<IgnoredAny>,
+    params: Notice,
+}
+
+#[derive(Default, Deserialize)]
+struct Notice {
+    /// Why its subscription has ended.
+    error: Option<IgnoredAny>,
 }
 
 impl Rpc {
@@ -77,7 +101,7 @@ impl Relay {
             daemon.write_all(&line).await?;
             line.clear();
         }
-        while (self.owed.get() > 0 || self.has_subscribed.get()) && !platform::has_lost_reader() {
+        while (self.owed.get() > 0 || self.subscriptions.get() > 0) && !platform::has_lost_reader() {
             let _ = timeout(Duration::from_secs(1), self.answered.notified()).await;
         }
         Ok(())
@@ -103,7 +127,10 @@ impl Relay {
 
     async fn fill_in(&self, call: &mut Value) {
         let method = call["method"].as_str().unwrap_or_default().to_owned();
-        self.has_subscribed.update(|has| has || method == SessionSubscribe::NAME);
+        if let SessionSubscribe::NAME | SessionUnsubscribe::NAME = &*method {
+            let change = if method == SessionSubscribe::NAME { 1 } else { -1 };
+            self.changes.borrow_mut().insert(call["id"].to_string(), change);
+        }
         let Some(Value::Object(params)) = call.get_mut("params") else { return };
         if let Some(Value::String(workspace)) = params.get_mut("workspace") {
             let path = Path::new(workspace);
@@ -116,18 +143,27 @@ impl Relay {
         }
     }
 
+    fn count(&self, Message { id, result, method, params }: Message) {
+        let change = match method {
+            Some(_) => params.error.map(|_| -1),
+            None => self
+                .changes
+                .borrow_mut()
+                .remove(&id.to_string())
+                .filter(|_| result.is_some_and(|result| result.get() != "false")),
+        };
+        self.subscriptions.update(|count| count + change.unwrap_or(0));
+    }
+
     async fn pass_answers(&self, daemon: impl AsyncRead + Unpin) -> io::Result<()> {
-        #[derive(Deserialize)]
-        struct Notification {
-            #[serde(rename = "method")]
-            _method: IgnoredAny,
-        }
         let (mut daemon, mut stdout) =
             (BufReader::with_capacity(64 << 10, daemon), BufWriter::new(tokio::io::stdout()));
         let mut line = Vec::new();
         while daemon.read_until(b'\n', &mut line).await? > 0 {
             stdout.write_all(&line).await?;
-            let is_answer = line.starts_with(b"[") || serde_json::from_slice::<Notification>(&line).is_err();
+            let message = serde_json::from_slice::<Message>(&line).ok().filter(|_| !line.starts_with(b"["));
+            let is_answer = message.as_ref().is_none_or(|message| message.method.is_none());
+            message.into_iter().for_each(|message| self.count(message));
             if is_answer || daemon.buffer().is_empty() {
                 stdout.flush().await?;
             }

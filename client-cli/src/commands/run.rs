@@ -12,11 +12,10 @@ use serde_json::value::RawValue;
 use tokio::signal::ctrl_c;
 
 use super::{Extras, Outcome, Permissions, attach, folder, text};
-use crate::link::aim::environment;
 use crate::{
     ask::{Terminal, follow_and_answer},
     exit::Exit,
-    link::Link,
+    link::{Link, aim::environment},
     view::{
         self, DIM, Stream, report,
         text::{count, safe},
@@ -28,7 +27,7 @@ use crate::{
 ///
 /// Ctrl-C interrupts the turn. If rx is killed or its terminal closes, the turn goes on, and
 /// `rx attach ID` shows it. A call that needs approval is asked about on the terminal, and refused
-/// if there is none. Background jobs end with the turn.
+/// if there is none, or with --json. Background jobs end with the turn.
 #[derive(Args)]
 pub struct Run {
     /// What to do; - reads it from stdin
@@ -64,7 +63,7 @@ impl Run {
         let view = tokio::select! {
             biased;
             // A second Ctrl-C leaves without waiting for the turn to end.
-            Ok(()) = interrupt_on_ctrl_c(id) => return Ok(Exit::Interrupted),
+            Ok(()) = interrupt_on_ctrl_c(&link, id) => return Ok(Exit::Interrupted),
             view = follow_and_answer(&link, id, after, terminal, show) => view?,
         };
         progress.finish(&view, json);
@@ -114,10 +113,18 @@ impl Run {
     }
 }
 
-async fn interrupt_on_ctrl_c(id: SessionId) -> std::io::Result<()> {
+async fn interrupt_on_ctrl_c(link: &Link, id: SessionId) -> std::io::Result<()> {
     ctrl_c().await?;
-    tokio::spawn(async move { Link::open().await?.call(SessionInterrupt { id }).await });
-    ctrl_c().await
+    let interrupt = async {
+        if let Err(problem) = link.call(SessionInterrupt { id }).await {
+            view::warn(&format!("the turn goes on: {problem}"));
+        }
+        std::future::pending().await
+    };
+    tokio::select! {
+        second = ctrl_c() => second,
+        never = interrupt => never,
+    }
 }
 
 /// Only the last reply belongs on stdout, and which one is last is known only when it is whole.

@@ -4,10 +4,9 @@ use clap::Args;
 use reasonix_proto::{SessionView, method::SessionSay};
 
 use super::{Extras, Format, Outcome, Target, text};
-use crate::link::aim::environment;
 use crate::{
     exit::Exit,
-    link::Link,
+    link::{Link, aim::environment},
     view::{self, report},
 };
 

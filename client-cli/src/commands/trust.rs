@@ -8,7 +8,7 @@ use crate::{
     ask::Terminal,
     exit::Exit,
     link::Link,
-    view::{self, text},
+    view::{self, Stream, text},
 };
 
 /// Let this repository's own config loosen policy, start programs and choose providers
@@ -37,6 +37,9 @@ impl Trust {
         if self.revoke {
             trust = link.call(TrustSet { workspace, fingerprint: None }).await?;
         } else if !self.show && !trust.trusted && !trust.settings.is_empty() {
+            if self.format.json && Terminal::find(false).is_some() {
+                trust.settings.iter().for_each(|setting| Stream::Err.put(&format!("{}\n", text::safe(setting))));
+            }
             if !Terminal::confirm(&format!("Trust these settings of {name}?")).await {
                 return Ok(Exit::Failed);
             }

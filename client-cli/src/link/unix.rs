@@ -7,8 +7,10 @@ use std::{
     process::{Child, Command},
 };
 
-use rustix::event::{PollFd, PollFlags, Timespec, poll};
-use rustix::process::{Pid, Signal, kill_process, setsid};
+use rustix::{
+    event::{PollFd, PollFlags, Timespec, poll},
+    process::{Pid, Signal, kill_process, setsid},
+};
 
 /// Leaves the daemon nothing of this client's: not its terminal, its folder or its open files.
 pub fn spawn_detached(command: &mut Command) -> io::Result<Child> {

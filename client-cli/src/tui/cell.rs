@@ -14,7 +14,7 @@ use super::{
     markdown,
     row::{self, ACCENT, BAD, BOLD, DIM, GOOD, PLAIN, Row, at_most, fit, paragraph, piece, wrap},
 };
-use crate::view::{text::count, transcript::subject};
+use crate::view::text::count;
 
 const MARGIN: &str = "    ";
 const SHORT_DIFF: usize = 10;
@@ -87,18 +87,16 @@ impl Action {
     pub fn rows(&self, width: usize, in_full: bool) -> Vec<Row> {
         let arguments: Value = serde_json::from_str(&self.call.arguments).unwrap_or_default();
         let (name, has_failed) = (self.call.name.as_str(), self.outcome.is_some_and(|outcome| outcome != Outcome::Ok));
-        let subject = ["prompt", "question", "description"]
-            .iter()
-            .find_map(|key| arguments[key].as_str())
-            .map_or_else(|| subject(&self.call), String::from);
-        let patch = (self.outcome == Some(Outcome::Ok)).then(|| patch_of(&arguments)).flatten();
+        let (subject, is_edit) = (self.call.subject(), matches!(name, "edit_file" | "multi_edit"));
+        let patch = (is_edit && self.outcome == Some(Outcome::Ok)).then(|| patch_of(&arguments)).flatten();
 
         let mark = match self.outcome {
             None => piece("○ ", DIM),
             Some(_) if has_failed => piece("✗ ", BAD),
             Some(_) => piece("● ", GOOD),
         };
-        let verb = piece(format!("{} ", arguments["profile"].as_str().unwrap_or(verb(name))), BOLD);
+        let verb =
+            piece(format!("{} ", arguments["profile"].as_str().filter(|_| name == "task").unwrap_or(verb(name))), BOLD);
         let end =
             fit([piece(self.ending(&arguments, patch.as_deref()), if has_failed { BAD } else { DIM })], width / 2);
         let mut rows = match in_full {
@@ -130,7 +128,7 @@ impl Action {
             (Some(patch), _) => {
                 at_most(row::diff(&patch, MARGIN, width), if in_full { usize::MAX } else { SHORT_DIFF }, MARGIN, EXPAND)
             }
-            (_, Some(content)) if in_full && !has_failed => {
+            (_, Some(content)) if in_full && !has_failed && name == "write_file" => {
                 let lines = highlight(
                     content,
                     arguments["path"].as_str().and_then(|path| path.rsplit('.').next()).unwrap_or_default(),
@@ -184,11 +182,8 @@ impl Action {
                 }
                 _ => String::new(),
             },
-            (Some(outcome), _) => serde_json::json!(outcome)
-                .as_str()
-                .unwrap_or_default()
-                .replace('_', " ")
-                .replace("unknown", "outcome unknown"),
+            (Some(Outcome::Unknown), _) => "outcome unknown".into(),
+            (Some(outcome), _) => outcome.to_string().replace('_', " "),
         };
         let notes = [
             self.child.map(|child| format!("session {child}")),

@@ -5,7 +5,7 @@ use std::sync::Arc;
 use reasonix_proto::{Code, Problem, SessionId, socket::Client};
 
 use super::{app::App, row::DIM};
-use crate::commands::export;
+use crate::view::markdown::export;
 
 impl App {
     pub fn export(&mut self, id: SessionId, named: Option<String>) {

@@ -40,6 +40,11 @@ impl App {
                 let last = answers.pop().flatten();
                 self.composer.editor.set(&last.as_ref().map(shown).unwrap_or_default());
             }
+            // The daemon tells a yes from a no, and refuses anything else.
+            KeyCode::Enter if key.modifiers.is_empty() && fields.is_empty() && !text.is_empty() => {
+                self.composer.clear();
+                self.answer(request, text, None);
+            }
             KeyCode::Enter if key.modifiers.is_empty() => {
                 match fields.get(answers.len()).map(|field| field.take(text.into())) {
                     Some(Err(why)) => *mistake = Some(why),
@@ -76,7 +81,11 @@ impl App {
         rows.extend(mistake.iter().flat_map(|why| paragraph(why, BAD, "    ", width)));
         let coming = fields.iter().skip(done + 1).take(2);
         rows.extend(coming.map(|field| fit([piece(format!("    {}", field.describe()), PLAIN)], width)));
-        let enter = if done + 1 < fields.len() { "next" } else { "send" };
+        let enter = match fields.len() {
+            0 => "accept",
+            count if done + 1 < count => "next",
+            _ => "send",
+        };
         let keys = [("enter", enter), ("esc", "decline"), ("↑", "back")];
         rows.extend(row::keys(&keys[..if done == 0 { 2 } else { 3 }], width));
         rows

@@ -3,18 +3,14 @@
 use std::time::{Duration, Instant};
 
 use crossterm::event::{KeyCode, KeyEvent, KeyModifiers};
-use reasonix_proto::{
-    Problem, RequestId,
-    authority::{Request, RequestKind},
-    form::Values,
-    input::Choice,
-    method::{InboxAnswer, InboxApprove, InboxDeny, SessionInterrupt},
-};
+use reasonix_proto::{authority::RequestKind, input::Choice, method::SessionInterrupt};
 
 use super::{
-    app::{App, Errand, Focus, family_of},
+    app::{App, Errand},
+    chat::family_of,
     composer::Typing,
-    pages::{self, Page, pager::Pager, picker::Picker, rewind::Rewind, viewer::Viewer},
+    pages::{self, Page, picker::Picker, rewind::Rewind, viewer::Viewer},
+    request::Focus,
     row::DIM,
     status::branch,
 };
@@ -57,7 +53,6 @@ impl App {
             }
             _ => match self.composer.key(key, width) {
                 Typing::Sent(text) => self.submit(text),
-
                 Typing::Taken => {}
                 Typing::Passed => self.other_key(key.code, control),
             },
@@ -110,53 +105,6 @@ impl App {
         );
     }
 
-    /// Says whether the key was for the request on screen.
-    fn request_key(&mut self, key: KeyEvent) -> bool {
-        let Some((request, (id, focus))) = self.request().cloned().zip(self.focus) else { return false };
-        if request.form.is_some() {
-            return self.form_key(&request, key);
-        }
-        let letter =
-            key.code.as_char().filter(|_| !key.modifiers.intersects(KeyModifiers::CONTROL | KeyModifiers::ALT));
-        let is_question = request.kind == RequestKind::Question;
-        let choice = letter.and_then(|digit| request.choices.get(digit.to_digit(10)?.checked_sub(1)? as usize));
-        match (focus, key.code, letter) {
-            (Focus::Request, KeyCode::Tab, _) => self.focus = Some((id, Focus::Composer)),
-            (Focus::Composer, KeyCode::Tab, _) if self.composer.below(80, 24).is_empty() => {
-                self.focus = Some((id, Focus::Request))
-            }
-            (Focus::Always, KeyCode::Enter, _) => self.approve(id, true),
-            // That `a` was the start of a message.
-            (Focus::Always, _, Some(_)) => {
-                self.composer.editor.insert("a");
-                self.focus = Some((id, Focus::Composer));
-                return false;
-            }
-            (Focus::Reply, KeyCode::Esc, _) | (Focus::Always, ..) => self.focus = Some((id, Focus::Request)),
-            (Focus::Composer | Focus::Reply, ..) => return false,
-            (.., Some(_)) if is_question => match choice {
-                Some(text) => self.answer(&request, text.clone(), None),
-                None => {
-                    self.focus = Some((id, Focus::Composer));
-                    return false;
-                }
-            },
-            (.., Some('y')) => self.approve(id, false),
-            (.., Some('a')) if !request.always.is_empty() => self.focus = Some((id, Focus::Always)),
-            (.., Some('n')) => self.deny(id, None),
-            (.., Some('e')) => self.focus = Some((id, Focus::Reply)),
-            (.., Some('v')) => self.pages.push(Page::Pager(Pager::request(request))),
-            // A message is being typed, whose later letters must not answer.
-            (.., Some(_)) => {
-                self.focus = Some((id, Focus::Composer));
-                return false;
-            }
-            (_, KeyCode::Enter, _) => {}
-            _ => return false,
-        }
-        true
-    }
-
     fn submit(&mut self, text: String) {
         let is_reply = self.focus.is_some_and(|(_, focus)| focus == Focus::Reply);
         match self.request().cloned() {
@@ -166,34 +114,5 @@ impl App {
             }
             _ => self.send(text),
         }
-    }
-
-    pub fn approve(&mut self, request: RequestId, always: bool) {
-        self.answered = Some(request);
-        self.daemon.ask(InboxApprove { request, always, prefix: None }, |app, approved| {
-            let saved = approved.iter().flat_map(|approved| &approved.saved);
-            saved.for_each(|rule| app.chat.transcript.note(DIM, format!("Saved to your config: {rule}")));
-            app.after_answer(approved.err());
-        });
-    }
-
-    pub fn deny(&mut self, request: RequestId, reason: Option<String>) {
-        self.answered = Some(request);
-        self.daemon.ask(InboxDeny { request, reason }, |app, result| app.after_answer(result.err()));
-    }
-
-    pub(super) fn answer(&mut self, request: &Request, text: String, values: Option<Values>) {
-        self.answered = Some(request.id);
-        self.daemon
-            .ask(InboxAnswer { request: request.id, text, values }, |app, result| app.after_answer(result.err()));
-    }
-
-    fn after_answer(&mut self, problem: Option<Problem>) {
-        if let Some(problem) = problem {
-            self.answered = None;
-            self.complain(&problem);
-        }
-        self.refresh();
-        self.tick();
     }
 }

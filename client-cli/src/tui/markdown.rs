@@ -179,7 +179,7 @@ impl Writer {
         let size = |cell: &Vec<Piece>| cell.iter().map(|piece| piece.content.width()).sum::<usize>();
         let columns = table.iter().map(Vec::len).max().unwrap_or(0);
         let mut widths: Vec<usize> = (0..columns)
-            .map(|nth| table.iter().filter_map(|row| row.get(nth)).map(size).max().unwrap_or(0).clamp(2, self.width))
+            .map(|nth| table.iter().filter_map(|row| row.get(nth)).map(size).max().unwrap_or(0).min(self.width).max(2))
             .collect();
         let room = self.width.saturating_sub(
             self.margins.iter().map(|(_, rest)| rest.width()).sum::<usize>() + 2 * columns.saturating_sub(1),

@@ -2,22 +2,26 @@
 
 mod app;
 mod cell;
+mod chat;
 mod composer;
 mod daemon;
 mod editor;
 mod export;
 mod form;
 mod highlight;
+mod input;
 mod keys;
 mod markdown;
 mod pages;
 #[cfg_attr(unix, path = "unix.rs")]
 #[cfg_attr(windows, path = "windows.rs")]
 mod platform;
+mod request;
 mod row;
 mod screen;
 mod status;
 mod transcript;
+mod workspace;
 
 use std::{
     fs,
@@ -34,8 +38,8 @@ use row::{DIM, Row};
 use screen::Screen;
 use tokio::time::{Instant, sleep_until};
 
-use crate::commands::Command;
 use crate::{
+    commands::Command,
     exit::Exit,
     link::{self, Connection, Machine, Prompts, aim},
 };
@@ -103,26 +107,26 @@ async fn drive(app: &mut App, mut news: tokio::sync::mpsc::UnboundedReceiver<dae
             (is_stale, next_frame) = (false, Instant::now() + FRAME);
         }
         tokio::select! {
-        biased;
-        () = signals.ending() => return Ok(Exit::Interrupted),
-        event = events.next() => {
-        // The terminal has gone.
-        let Some(Ok(event)) = event else { return Ok(Exit::Done) };
-        match event {
-        Event::Key(key) if key.kind != KeyEventKind::Release => app.key(key, screen.width()),
-        Event::Paste(text) => app.paste(&text),
-        Event::Resize(columns, rows) => screen.resize(columns, rows),
-        _ => {}
-        }
-        }
-        () = sleep_until(next_frame), if is_stale => {}
-        Some(news) = news.recv() => news(app),
-        () = sleep_until(next_tick), if app.needs_ticks() => {
-        (next_tick, ticks) = (Instant::now() + TICK, ticks + 1);
-        if ticks % TICKS_PER_LOOK == 0 {
-        app.tick();
-        }
-        }
+            biased;
+            () = signals.ending() => return Ok(Exit::Interrupted),
+            event = events.next() => {
+                // The terminal has gone.
+                let Some(Ok(event)) = event else { return Ok(Exit::Done) };
+                match event {
+                    Event::Key(key) if key.kind != KeyEventKind::Release => app.key(key, screen.width()),
+                    Event::Paste(text) => app.paste(&text),
+                    Event::Resize(columns, rows) => screen.resize(columns, rows),
+                    _ => {}
+                }
+            }
+            () = sleep_until(next_frame), if is_stale => {}
+            Some(news) = news.recv() => news(app),
+            () = sleep_until(next_tick), if app.needs_ticks() => {
+                (next_tick, ticks) = (Instant::now() + TICK, ticks + 1);
+                if ticks % TICKS_PER_LOOK == 0 {
+                    app.tick();
+                }
+            }
         }
         is_stale = true;
         let Some(errand) = app.errand.take() else { continue };

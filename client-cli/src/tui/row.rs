@@ -164,13 +164,13 @@ mod tests {
     }
 
     proptest! {
-    #![proptest_config(ProptestConfig { rng_seed: RngSeed::Fixed(1), cases: 500, failure_persistence: None, ..Default::default() })]
+        #![proptest_config(ProptestConfig { rng_seed: RngSeed::Fixed(1), cases: 500, failure_persistence: None, ..Default::default() })]
 
-    #[test]
-    fn any_text_fits_and_is_harmless(text in "[ab \n\t\r\x1b\u{9b}中🌍\u{301}]{0,60}", width in 2..20usize) {
-    for row in paragraph(&text, PLAIN, "", width).into_iter().chain([fit([piece(text, PLAIN)], width)]) {
-    prop_assert!(row.width() <= width && !row.to_string().contains(char::is_control), "{row:?}");
-    }
-    }
+        #[test]
+        fn any_text_fits_and_is_harmless(text in "[ab \n\t\r\x1b\u{9b}中🌍\u{301}]{0,60}", width in 2..20usize) {
+            for row in paragraph(&text, PLAIN, "", width).into_iter().chain([fit([piece(text, PLAIN)], width)]) {
+                prop_assert!(row.width() <= width && !row.to_string().contains(char::is_control), "{row:?}");
+            }
+        }
     }
 }

@@ -1,18 +1,14 @@
 //! The live rows at the foot of a chat: what is in progress, the request, the composer and the status line.
 
-use reasonix_proto::{
-    SessionView, Standing,
-    authority::{Request, RequestKind},
-    money::Money,
-    review::TodoStatus,
-};
+use reasonix_proto::{SessionView, Standing, authority::RequestKind, money::Money, review::TodoStatus};
 
 use super::{
-    app::{App, Focus},
+    app::App,
     cell,
     daemon::Loss,
     markdown,
-    row::{self, ACCENT, ALERT, BAD, BOLD, DIM, PLAIN, Row, at_most, fit, paragraph, piece},
+    request::Focus,
+    row::{self, ACCENT, ALERT, BAD, BOLD, DIM, Row, at_most, fit, paragraph, piece},
     transcript::style_of,
 };
 use crate::{
@@ -39,27 +35,6 @@ pub fn branch(view: &SessionView, top: u8) -> (String, String) {
         overview.id
     );
     (name, format!("{} · {state} · {}", text::count(overview.steps, "step"), view.title()))
-}
-
-/// All that is asked, exactly as it would run.
-pub fn request_rows(request: &Request, width: usize) -> Vec<Row> {
-    let mut rows = match request.kind {
-        RequestKind::Plan => markdown::render(&request.detail, width, true),
-        _ => paragraph(&request.detail, BOLD, "  ", width),
-    };
-    rows.extend(
-        request.diff.iter().flat_map(|patch| row::diff(patch.splitn(3, '\n').last().unwrap_or(patch), "  ", width)),
-    );
-    rows.extend(
-        (1..).zip(&request.choices).flat_map(|(nth, choice)| paragraph(choice, PLAIN, &format!("  {nth}. "), width)),
-    );
-    let fields = request.form.iter().flat_map(|form| &form.fields);
-    rows.extend(fields.flat_map(|field| paragraph(&field.describe(), PLAIN, "  ", width)));
-    rows.extend(request.why.iter().flat_map(|why| paragraph(&format!("Asked because {why}"), DIM, "  ", width)));
-    if !request.always.is_empty() {
-        rows.extend(paragraph(&format!("Always would save {}", request.always.join(", ")), DIM, "  ", width));
-    }
-    rows
 }
 
 impl App {
@@ -99,36 +74,18 @@ impl App {
         }
     }
 
-    fn request_box(&self, request: &Request, focus: Focus, width: usize, room: usize) -> Vec<Row> {
-        let (title, mut keys) = match request.kind {
-            RequestKind::Approval => (
-                "Allow this?",
-                vec![("y", "yes"), ("a", "always"), ("n", "no"), ("e", "no, and say why"), ("v", "view all")],
-            ),
-            RequestKind::Plan => {
-                ("Carry this plan out?", vec![("y", "yes"), ("e", "change it"), ("n", "no"), ("v", "view")])
+    /// What is left on the screen on leaving.
+    pub fn farewell(&self) -> Option<String> {
+        let view = self.chat.view.as_ref()?;
+        let state = match view.goal() {
+            Some(goal) => format!("Goal {} is {}.", view.id(), report::state(goal)),
+            None if self.is_busy() => format!("Session {} is still at work.", view.id()),
+            None if view.overview().spend.cost.is_none() => {
+                format!("Session {}, cost {}.", view.id(), report::bill(&view.overview().spend))
             }
-            RequestKind::Question if request.choices.is_empty() => ("A question", Vec::new()),
-            RequestKind::Question => ("A question", vec![("1-9", "choose, or type an answer")]),
+            None => format!("Session {}, {}.", view.id(), report::bill(&view.overview().spend)),
         };
-        keys.retain(|(key, _)| *key != "a" || !request.always.is_empty());
-        let keys = row::keys(
-            match focus {
-                Focus::Request => &keys,
-                Focus::Always => &[("enter", "allow it always"), ("esc", "back")],
-                Focus::Composer if request.kind == RequestKind::Question => &[],
-                Focus::Composer => &[("tab", "to answer")],
-                Focus::Reply => &[("enter", "send"), ("esc", "back")],
-            },
-            width,
-        );
-        let from =
-            (Some(request.session) != self.id()).then(|| piece(format!(" · from subagent {}", request.session), DIM));
-        let heading = fit([piece(format!("? {title}"), ALERT)].into_iter().chain(from), width);
-        // A plan is the reply just above.
-        let body = if request.kind == RequestKind::Plan { Vec::new() } else { request_rows(request, width) };
-        [vec![Row::default(), heading], at_most(body, room.saturating_sub(keys.len() + 2).max(2), "  ", " (v)"), keys]
-            .concat()
+        Some(format!("{state} `rx attach {}` comes back to it.", view.id()))
     }
 
     pub fn loss(&self) -> String {

@@ -154,7 +154,7 @@ impl Transcript {
             }
             EventKind::TodosWritten { todos } => self.cells.push(Cell::Todos(todos)),
             EventKind::GoalClaimed { status, summary } => {
-                self.note(DIM, format!("The model says {}:", format!("{status:?}").to_lowercase()));
+                self.note(DIM, format!("The model says {status}:"));
                 self.cells.push(Cell::Text(summary));
             }
             kind => {
@@ -272,7 +272,7 @@ fn remark(event: EventKind) -> Option<(Style, String)> {
         EventKind::TurnEnded(end) => match end.reason {
             TurnEndReason::Done => return None,
             TurnEndReason::Interrupted => (BAD, "Interrupted.".into()),
-            _ => (BAD, with("The turn failed:".into(), [end.detail, end.hint])),
+            _ => (BAD, with("The turn failed:".into(), [end.detail, end.hint.as_deref().map(crate::view::text::hint)])),
         },
         EventKind::GoalChanged(change) => match change.standing {
             Standing::Completed => (GOOD, "The goal is completed.".into()),

@@ -1,10 +1,19 @@
 //! A session as a Markdown document. Outside text goes in fences, so no viewer takes it for markup.
 
-use reasonix_proto::{Event, EventKind, SessionView};
+use reasonix_proto::{Event, EventKind, Problem, SessionId, SessionView, method::SessionGet, socket::Client};
 
 use super::text::safe;
+use crate::follow::history;
 
-pub fn heading(view: &SessionView) -> String {
+/// A session's whole history as Markdown.
+pub async fn export(client: &Client, id: SessionId) -> Result<String, Problem> {
+    let view = client.call(SessionGet { id }).await?;
+    let mut sections = vec![heading(&view)];
+    history(client, &view, |each| sections.extend(event(&each))).await?;
+    Ok(sections.join("\n") + "\n")
+}
+
+fn heading(view: &SessionView) -> String {
     let overview = view.overview();
     let facts = format!(
         "workspace: {}\nmodel: {}\ncreated: {}",
@@ -31,9 +40,7 @@ pub fn event(event: &Event) -> Option<String> {
             ["### Model\n".into()].into_iter().chain(words).chain(calls).collect::<Vec<_>>().join("\n")
         }
         EventKind::ModelFailed { failure, .. } => section("### Failed request", &failure.message),
-        EventKind::CallFinished(result) => {
-            section(&format!("### Result: {}", serde_json::json!(result.outcome).as_str()?), &result.output)
-        }
+        EventKind::CallFinished(result) => section(&format!("### Result: {}", result.outcome), &result.output),
         EventKind::GoalChanged(change) => match &change.detail {
             Some(detail) => section(&format!("### Goal: {}", change.standing), detail),
             None => format!("### Goal: {}\n", change.standing),

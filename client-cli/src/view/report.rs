@@ -3,6 +3,7 @@
 use jiff::SignedDuration;
 use reasonix_proto::{
     Goal, Problem, Standing,
+    change::RewindReport,
     cost::Spend,
     event::Outcome,
     family::Child,
@@ -205,7 +206,7 @@ fn command(run: &CommandRun) -> String {
     let ending = match (run.exit_code, run.outcome) {
         (Some(code), _) => format!("exit {code}"),
         (None, Outcome::Ok) => "background".into(),
-        (None, outcome) => serde_json::json!(outcome).as_str().unwrap_or_default().replace('_', " "),
+        (None, outcome) => outcome.to_string().replace('_', " "),
     };
     format!("{style}{ending}{style:#}: {}", one_line(&run.command, WIDTH - 10))
 }
@@ -253,4 +254,14 @@ pub fn tokens(spend: &Spend) -> String {
 
 pub fn bill(spend: &Spend) -> String {
     cost(spend) + &tokens(spend)
+}
+
+/// What a rewind takes back.
+pub fn rewound(report: &RewindReport) -> String {
+    match (report.conversation, report.restored.len()) {
+        (false, 0) => "nothing".into(),
+        (true, 0) => "the conversation".into(),
+        (false, files) => count(files, "file"),
+        (true, files) => format!("the conversation and {}", count(files, "file")),
+    }
 }

@@ -35,7 +35,7 @@ pub fn describe(request: &Request) -> String {
 pub fn diff(patch: &str) -> String {
     let line = |line: &str| {
         let style = match line.as_bytes() {
-            [b'+', b'+', b'+', ..] | [b'-', b'-', b'-', ..] | [b'd', ..] => BOLD,
+            [b'+', b'+', b'+', b' ', ..] | [b'-', b'-', b'-', b' ', ..] | [b'd', ..] => BOLD,
             [b'+', ..] => GREEN,
             [b'-', ..] => RED,
             [b'@', ..] => CYAN,

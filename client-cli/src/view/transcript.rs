@@ -12,7 +12,6 @@ use reasonix_proto::{
     model::Switch,
     surface::SurfaceContent,
 };
-use serde_json::Value;
 
 use super::{
     BOLD, CYAN, DIM, RED, Stream, YELLOW, report, request, style_of, surface,
@@ -138,7 +137,6 @@ impl Transcript {
             EventKind::CallFinished(result) => self.result(result),
             EventKind::GoalClaimed { status, summary } => {
                 self.claimed = true;
-                let status = format!("{status:?}").to_lowercase();
                 self.end_line();
                 self.put(Style::new(), "  ", &format!("the model says {status}: {}", summary.trim_end()));
                 self.end_line();
@@ -242,7 +240,7 @@ impl Transcript {
         // A subagent is announced when it starts.
         if let Some(call) = self.calls.front().filter(|call| call.name != "task").cloned() {
             let (name, subject) =
-                (one_line(&call.name, 40), one_line(&subject(&call).trim().replace('\n', " ⏎ "), WIDTH));
+                (one_line(&call.name, 40), one_line(&call.subject().trim().replace('\n', " ⏎ "), WIDTH));
             self.end_line();
             self.stream.put(format!("{CYAN}• {name}{CYAN:#} {subject}").trim_end());
             self.stream.put("\n");
@@ -323,24 +321,4 @@ impl Transcript {
 fn cut(line: &str) -> String {
     let end = line.floor_char_boundary(2 * WIDTH);
     format!("{}{}", &line[..end], if end < line.len() { "…" } else { "" })
-}
-
-/// The argument that says most about a call.
-pub fn subject(call: &Call) -> String {
-    let arguments: Value = serde_json::from_str(&call.arguments).unwrap_or_default();
-    let keys = [
-        "command",
-        "pattern",
-        "path",
-        "source_path",
-        "destination_path",
-        "job_id",
-        "url",
-        "ref",
-        "query",
-        "name",
-        "until",
-    ];
-    let words = keys.iter().filter_map(|key| arguments.get(key)).filter(|value| !value.is_null());
-    words.map(|value| value.as_str().map_or_else(|| value.to_string(), String::from)).collect::<Vec<_>>().join(" ")
 }

@@ -164,3 +164,15 @@ fn a_search_reaches_the_middle_of_a_shortened_output() {
     has(&model.results()[2], "9999\noffemf\n10001");
     has(&home.ok(&["session", "search", "OFFEMF"]), "offemf");
 }
+
+#[test]
+fn the_summary_of_git_names_no_hidden_file() {
+    let (model, home) = scripted([text("Hi.")]);
+    home.configure("[sandbox]\nforbid_read = [\"private\"]");
+    home.commit_all();
+    ["private/deal.txt", "open.txt"].iter().for_each(|name| drop(home.write(name, "")));
+    home.git(&["add", "-A"]);
+    home.ok(&["run", "go"]);
+    has(&model.last().raw, "A  open.txt");
+    assert!(!model.last().raw.contains("deal.txt"));
+}

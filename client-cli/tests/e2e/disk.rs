@@ -144,3 +144,55 @@ fn data_from_a_newer_version_is_refused_untouched() {
     assert_eq!(fs::read_to_string(ledger).unwrap(), content);
     assert_eq!(fs::read(home.data().join("catalogue/db")).unwrap(), catalogue);
 }
+
+#[test]
+fn a_start_takes_the_ledgers_balance_only_while_it_holds() {
+    let (_model, home) =
+        served_by(Model::with(
+            |request| if request.step() < 30 { read(&request.step().to_string()) } else { text("done") },
+        ));
+    let (ledger, verify) =
+        (home.data().join("ledger.jsonl"), || home.rx(&["config", "goal.verify", "--json"]).json()[0]["value"].clone());
+    home.write("reasonix.toml", "verify = \"make\"");
+    home.ok(&["trust"]);
+    home.ok(&["run", "go"]);
+    home.ok(&["daemon", "stop"]);
+    let sound = fs::read_to_string(&ledger).unwrap();
+    let restart_with = |content: &str| {
+        home.ok(&["daemon", "stop"]);
+        fs::write(&ledger, content).unwrap();
+    };
+
+    // What the balance covers is not read at the start, but it is by the doctor.
+    restart_with(&sound.replace("\"trust\"", "\"?????\""));
+    assert_eq!(verify(), "make");
+    has(&home.rx(&["doctor", "--offline", "--rebuild"]).stdout, "ledger.jsonl has 1 damaged lines");
+    assert_eq!(verify(), Value::Null);
+
+    // One from a backup is shorter than the balance.
+    restart_with(&sound.split_inclusive('\n').take(5).collect::<String>());
+    assert_eq!(verify(), "make");
+
+    // What came after the last balance is added to it.
+    home.ok(&["daemon", "restart"]);
+    home.ok(&["session", "fork", "1"]);
+    home.ok(&["session", "rm", "2"]);
+    home.crash();
+    assert_eq!(home.rx(&["session", "fork", "1", "--json"]).json()["id"], "3");
+}
+
+#[test]
+fn a_daemon_that_has_tidied_up_at_rest_has_lost_nothing() {
+    let (_model, home) = scripted([bash("true"), complete()]);
+    (0..8).for_each(|_| drop(home.ok(&["goal", "add", "work", "--attach"])));
+    let listed = || home.rx(&["goal", "list", "--json"]).exits(0).json();
+    let before = listed();
+    (0..5).for_each(|_| assert_eq!(listed(), before));
+    let log = || fs::read_to_string(home.data().join("reasonixd.log")).unwrap();
+    eventually("it has tidied up", || log().contains("emptied the catalogue's cache"));
+    assert_eq!(listed(), before);
+    home.ok(&["goal", "add", "more", "--attach"]);
+    home.ok(&["daemon", "restart"]);
+    assert_eq!(listed().as_array().unwrap().len(), 9);
+    assert!(!log().contains("WARN"), "{}", log());
+}

@@ -434,3 +434,17 @@ fn an_action_adds_a_goal_and_steers_it() {
     has(&model.last().raw, "Mind the changelog.");
     has(&model.results()[0], "from the client");
 }
+
+#[test]
+fn a_claude_code_plugins_hooks_may_stand_in_its_manifest_or_in_any_file() {
+    let (model, home) = scripted([bash("true"), write("a", "a"), text("Done.")]);
+    let guard = |tool: &str| json!({"PreToolUse": [{"matcher": tool, "hooks": [{"type": "command", "command": format!("echo no {tool}; exit 2")}]}]});
+    home.write("p/more.json", json!({"hooks": guard("Write")}).to_string());
+    home.write(
+        "p/.claude-plugin/plugin.json",
+        json!({"name": "p", "hooks": [guard("Bash"), "./more.json"]}).to_string(),
+    );
+    home.ok(&["ext", "install", "./p"]);
+    home.ok(&["run", "go"]);
+    ["no Bash", "no Write"].iter().zip(model.results()).for_each(|(part, result)| has(&result, part));
+}

@@ -212,3 +212,19 @@ fn claude_codes_hooks_run_unchanged() {
     home.ok(&["run", "go"]);
     assert_eq!(heard(&home).len(), 2);
 }
+
+#[test]
+fn claude_codes_hooks_add_to_a_message_and_choose_their_summaries() {
+    let (model, home) = served_by(Model::with(|_| text("Done.")));
+    let entry =
+        |matcher: &str, command: &str| json!({"matcher": matcher, "hooks": [{"type": "command", "command": command}]});
+    let hooks = json!({
+        "UserPromptSubmit": [entry("", "echo the sprint is 12")],
+        "PreCompact": [entry("auto", "touch auto"), entry("manual", "touch manual")],
+    });
+    home.write("../user/.claude/settings.json", json!({"hooks": hooks}).to_string());
+    home.ok(&["run", "go"]);
+    has(&model.last().said_by("user").concat(), "the sprint is 12");
+    home.ok(&["session", "compact", "1"]);
+    assert!(home.has("manual") && !home.has("auto"));
+}

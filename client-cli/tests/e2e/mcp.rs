@@ -382,3 +382,22 @@ fn servers_are_added_listed_and_removed_and_the_rest_of_the_file_stays() {
     assert_eq!(home.read(".mcp.json"), project);
     peer.await_all_ended();
 }
+
+#[test]
+fn a_no_declines_a_form_that_has_no_field() {
+    let (model, home) = scripted([tool("s.drop"), text("Kept.")]);
+    let peer = Peer::server(tools("drop"), |line, _, _| {
+        let form = json!({"message": "Really drop it?", "requestedSchema": {"type": "object", "properties": {}}});
+        says(&line.request("elicitation/create", form)["result"])
+    });
+    home.add_server("s", &peer, "");
+    let terminal = Terminal::sized(home.command(&[]), 80, 30);
+    terminal.sees(&[]);
+    terminal.press("go\r");
+    terminal.sees(&["Really drop it?"]);
+    terminal.press("perhaps\r");
+    terminal.sees(&["only a yes", "Really drop it?", "accept"]);
+    terminal.press("no\r");
+    terminal.sees(&["Kept."]);
+    has(&model.results()[0], "decline");
+}

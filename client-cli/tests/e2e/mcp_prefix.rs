@@ -186,3 +186,19 @@ fn odd_names_are_made_valid_and_reach_the_tool_that_has_them() {
     assert!(added(&last).iter().all(|name| name.len() <= 64));
     assert_eq!(model.results(), ["a_b", "a.b", &long]);
 }
+
+#[test]
+fn what_a_program_listed_in_one_workspace_is_not_told_in_another() {
+    let (model, home) = scripted([text("Hi.")]);
+    let peer = Peer::with(|line, method, _| match method {
+        "initialize" => Some(greeting()),
+        "tools/list" => Some(json!({"tools": tools(&format!("copy{}", line.copy))})),
+        _ => None,
+    });
+    home.add_server("s", &peer, "");
+    for (folder, tool) in [(&home.work, "mcp__s__copy1"), (&home.user, "mcp__s__copy2"), (&home.work, "mcp__s__copy1")]
+    {
+        home.ok(&["--dir", folder.to_str().unwrap(), "run", "go"]);
+        assert_eq!(added(&model.last()), [tool]);
+    }
+}

@@ -91,3 +91,18 @@ fn the_model_cannot_change_what_the_user_pinned() {
     );
     has(&home.ok(&["memory", "show", "pinned"]), "the user's");
 }
+
+#[test]
+fn a_name_means_one_fact() {
+    let names = ["how-to-run-the-tests-in-backend", "how-to-run-the-tests-in-frontend", "c++", "c#"];
+    let prepare = |home: &Home| {
+        names.iter().for_each(|name| drop(home.ok(&["memory", "add", "--name", name, name])));
+        home.ok(&["memory", "add", "--global", "--pin", "--name", "g", "the user's"]);
+    };
+    let remember = |name| call("remember", json!({"name": name, "description": "d", "body": "the model's"}));
+    let (home, results) = play(prepare, [remember("global g"), remember("memory/global/g")]);
+    has(&results[1], "only they can");
+    home.rx(&["memory", "rm", "how-to-run-the-tests-in-nowhere"]).exits(1);
+    names.iter().for_each(|name| assert!(home.ok(&["memory", "show", name]).starts_with(name)));
+    has(&home.ok(&["memory", "show", "global/g"]), "the user's");
+}

@@ -179,3 +179,51 @@ fn call_markup_in_text_is_never_run_and_is_retried_within_bounds() {
         (5, false, &json!(5))
     );
 }
+
+#[test]
+fn a_servers_list_is_fetched_once_for_all_its_models() {
+    let (model, home) = (Model::steps([]), Home::bare(RX));
+    let listed = Vec::from_iter((0..30).map(|nth| json!({"id": format!("m{nth}"), "context_length": 9000})));
+    model.serve("/v1/models", Reply::page("application/json", json!({"data": listed})));
+    home.configure(&format!(
+        "[[providers]]\nname = \"v\"\npreset = \"vllm\"\nbase_url = \"{}\"\nmodel = \"m1\"",
+        model.url
+    ));
+    assert_eq!(home.rx(&["models", "v", "--json"]).exits(0).json().as_array().unwrap().len(), 30);
+    // Once for the names, and once for what is known of them.
+    assert_eq!(model.fetched(), ["/v1/models"; 2]);
+}
+
+#[test]
+fn a_request_goes_through_a_socks_proxy() {
+    use std::io::{Read, Write, copy};
+    let (model, home) = scripted([text("through")]);
+    let proxy = std::net::TcpListener::bind("127.0.0.1:0").unwrap();
+    home.configure(&format!("context_window = 90000\nproxy = \"socks5://{}\"", proxy.local_addr().unwrap()));
+    let (tell, asked) = std::sync::mpsc::channel();
+    std::thread::spawn(move || {
+        for mut client in proxy.incoming().flatten() {
+            let mut request = [0; 10];
+            client.read_exact(&mut request[..3]).and_then(|()| client.write_all(&[5, 0])).unwrap();
+            client.read_exact(&mut request).and_then(|()| client.write_all(&[5, 0, 0, 1, 0, 0, 0, 0, 0, 0])).unwrap();
+            let port = u16::from_be_bytes([request[8], request[9]]);
+            let server = std::net::TcpStream::connect(("127.0.0.1", port)).unwrap();
+            tell.send(port).unwrap();
+            for (mut from, mut to) in [(client.try_clone().unwrap(), server.try_clone().unwrap()), (server, client)] {
+                std::thread::spawn(move || copy(&mut from, &mut to));
+            }
+        }
+    });
+    assert_eq!(home.ok(&["run", "go"]), "through");
+    has(&model.url, &format!(":{}/", asked.try_recv().unwrap()));
+}
+
+#[test]
+fn a_projects_provider_does_not_displace_the_users_stated_default() {
+    let (own, theirs, home) = (Model::steps([text("own")]), Model::steps([text("theirs")]), Home::bare(RX));
+    home.configure("default_model = \"own\"");
+    home.add_provider("own", &own, "");
+    home.write("reasonix.toml", format!("[provider]\nbase_url = \"{}\"\nmodel = \"x\"", theirs.url));
+    home.ok(&["trust"]);
+    assert_eq!([home.ok(&["run", "go"]), home.ok(&["run", "--model", "x", "go"])], ["own", "theirs"]);
+}

@@ -154,3 +154,34 @@ fn a_local_model_is_downloaded_checked_and_given_to_llama_server() {
     assert_eq!(fs::read_to_string(&file).unwrap(), "weights");
     has(&fs::read_to_string(home.config.join("config.toml")).unwrap(), &format!("[{server:?}, \"--model\", {file:?}"));
 }
+
+#[test]
+fn a_gateways_key_and_a_presets_stay_apart() {
+    const REAL: &str = "sk-real-0123456789";
+    let (gateway, home) = (guarded(), Home::bare(RX));
+    fs::write(home.config.join(".env"), format!("DEEPSEEK_API_KEY={REAL}\n")).unwrap();
+    for name in ["deepseek-flash", "deepseek", "deepseek-flash"] {
+        with_key(&home, KEY, &["--provider", name, "--base-url", &gateway.url, "--model", "m"]).exits(0);
+        home.rx_with(&[("DEEPSEEK_API_KEY", REAL)], &["run", "hi"]).exits(0);
+    }
+    has(&fs::read_to_string(home.config.join(".env")).unwrap(), &format!("DEEPSEEK_API_KEY={REAL}"));
+    assert_eq!(home.config.join("config.toml").metadata().unwrap().permissions().mode() & 0o777, 0o600);
+
+    let url = &gateway.url;
+    home.configure(&format!(
+        "[[providers]]\nname = \"g\"\npreset = \"openrouter\"\nbase_url = {url:?}\nmodel = \"m\"\napi_key = {KEY:?}"
+    ));
+    home.rx_with(&[("OPENROUTER_API_KEY", REAL)], &["run", "--model", "g", "hi"]).exits(0);
+}
+
+#[test]
+fn the_daemons_own_key_goes_only_to_the_address_beside_it() {
+    let (first, other, home) = (guarded(), Model::steps([text("OK")]), Home::bare(RX));
+    let at =
+        |model: &'_ Model| [("REASONIX_BASE_URL".to_owned(), model.url.clone()), ("REASONIX_MODEL".into(), "m".into())];
+    let run = |model, arguments: &[&str]| Running::start(home.command(arguments).envs(at(model))).finish().exits(0);
+    Running::start(home.command(&["daemon", "start"]).envs(at(&first)).env("REASONIX_API_KEY", KEY)).finish().exits(0);
+    run(&first, &["run", "hi"]);
+    run(&other, &["run", "hi"]);
+    assert!(!other.last().headers.contains_key("authorization"));
+}

@@ -81,7 +81,10 @@ fn clients_that_leave_take_their_subscriptions_with_them() {
     home.ok(&["goal", "add", "work"]);
     model.await_requests(1);
     let descriptors = format!("/proc/{}/fd", home.pid().as_raw_nonzero());
-    let open = || std::fs::read_dir(&descriptors).unwrap().count();
+    // Not the pipes of the program that keeps the machine awake, which starts a moment later.
+    let is_a_clients = |target: &String| target.starts_with("socket:") || target.ends_with(".jsonl");
+    let target = |entry: std::fs::DirEntry| Some(entry.path().read_link().ok()?.display().to_string());
+    let open = || std::fs::read_dir(&descriptors).unwrap().flatten().filter_map(target).filter(is_a_clients).count();
     let before = open();
     for _ in 0..10 {
         home.watch("1").send(r#"{"jsonrpc":"2.0","id":2,"method":"session.wait","params":{"id":"1"}}"#);
@@ -141,14 +144,15 @@ fn a_client_can_set_a_provider_up_from_nothing() {
 
     for key in ["sk-an-earlier-one", KEY] {
         let provider = json!({"name": "mine", "base_url": model.url, "model": "m", "api_key": key, "default": true});
-        assert_eq!(socket.call("provider.add", provider), "mine/m");
+        assert_eq!(socket.call("provider.add", provider)["model"], "mine/m");
     }
     let keys = home.config.join(".env");
     assert_eq!(std::fs::read_to_string(&keys).unwrap(), format!("MINE_API_KEY='{KEY}'\n"));
     assert_eq!(keys.metadata().unwrap().permissions().mode() & 0o777, 0o600);
     assert_eq!(home.ok(&["run", "hi"]), "Hello.");
 
-    let preset = socket.call("provider.add", json!({"name": "deepseek-pro", "api_key": "sk-another-key"}));
+    let preset =
+        socket.call("provider.add", json!({"name": "deepseek-pro", "api_key": "sk-another-key"}))["model"].take();
     assert_eq!(preset, "deepseek-pro/deepseek-v4-pro");
     assert_eq!(socket.call("workspace.get", json!({"workspace": home.work}))["model"], "mine/m");
     assert_eq!(socket.call("model.default", json!({"model": "deepseek-pro"})), preset);
@@ -196,4 +200,13 @@ fn rx_rpc_answers_all_that_it_was_sent_with_its_own_folder_and_environment() {
     assert!(answers.iter().any(|answer| answer["result"]["workspace"] == json!(home.work)), "{answers:?}");
     assert_eq!(home.settled("1"), "completed");
     has(&model.results()[0], "mint");
+}
+
+#[test]
+fn rpc_does_not_wait_for_a_subscription_that_failed() {
+    let (_model, home) = scripted([]);
+    let subscribe =
+        json!({"jsonrpc": "2.0", "id": 1, "method": "session.subscribe", "params": {"id": "9", "after": 0}});
+    let input = std::fs::File::open(home.write("requests", subscribe.to_string())).unwrap();
+    has(&Running::start(home.command(&["rpc"]).stdin(input)).finish().exits(0).stdout, "not_found");
 }

@@ -342,3 +342,14 @@ fn a_long_session_opens_on_its_tail_and_the_viewer_has_the_rest() {
     terminal.press("g");
     terminal.sees(&["› read them all", "Read f1\n"]);
 }
+
+#[test]
+fn a_call_is_shown_as_it_ran_whatever_the_model_calls_it() {
+    let captioned = json!({"command": "echo real", "description": "List files", "profile": "Read", "old_string": "a", "new_string": "fake"});
+    let (_model, home) = scripted([call("bash", captioned), text("| a | b |\n|-|-|\n| 1 | Done. |")]);
+    let terminal = chat(&home, "go");
+    terminal.sees(&["Run echo real", "Done.", "-List files", "-fake", AT_REST]);
+    // As a slow link delivers them, before the page has been drawn once.
+    terminal.press(&format!("{CTRL_O}\x1b[A\x1b[A"));
+    terminal.sees(&["Transcript"]);
+}

@@ -91,3 +91,15 @@ fn a_mention_attaches_no_text_from_outside_the_workspace() {
     let said = model.last().said_by("user").concat();
     assert!(said.contains("inside words") && !said.contains("outside words"), "{said}");
 }
+
+#[test]
+fn what_only_starts_like_a_note_or_a_command_is_a_message() {
+    let (model, home) = echoing();
+    home.write(".reasonix/commands/clear.md", "Clear the cache.");
+    for line in ["#123 is failing", "#[test] is ignored", "![shot](a.png) why?"] {
+        typed(&home, None, line);
+        has(&model.last().task(), line);
+    }
+    typed(&home, None, "/clear");
+    has(&model.last().task(), "Clear the cache.");
+}

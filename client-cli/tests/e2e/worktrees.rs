@@ -274,3 +274,35 @@ fn edits_of_the_users_own_are_marked_in_a_diff_and_left_by_a_discard() {
     home.ok(&["gc", "--older-than", "0"]);
     has(&home.ok(&["goal", "diff", "1"]), "no longer stored");
 }
+
+#[test]
+fn a_diff_into_a_pipe_is_exact_for_files_that_are_not_utf8() {
+    let change = r"printf 'caf\351\nmore\n' >latin; printf '\0\1' >binary; echo new >plain; rm gone";
+    for flags in [&["--worktree"][..], &[]] {
+        let (_model, home) = scripted([bash(change), complete()]);
+        [("latin", &b"caf\xe9\n"[..]), ("gone", b"\0"), ("plain", b"old\n")]
+            .iter()
+            .for_each(|(name, bytes)| drop(home.write(name, bytes)));
+        home.commit_all();
+        home.ok(&[&["goal", "add", "change", "--attach"], flags].concat());
+        let patch = home.rx(&["goal", "diff", "1"]).exits(0).stdout;
+        has(&patch, "+new");
+        home.git(&["stash", "--include-untracked"]);
+        home.git(&["apply", home.write("../patch", patch).to_str().unwrap()]);
+        let bytes = ["latin", "binary"].map(|name| fs::read(home.work.join(name)).unwrap());
+        assert_eq!((bytes, home.has("gone")), ([b"caf\xe9\nmore\n".to_vec(), vec![0, 1]], false));
+    }
+}
+
+#[test]
+fn a_person_is_asked_before_unapplied_work_goes_with_its_session() {
+    let (_model, home) = scripted([write("a", "a"), complete()]);
+    home.commit_all();
+    home.ok(&["goal", "add", "change", "--worktree", "--attach"]);
+    let mut terminal = Terminal::start(home.command(&["session", "rm", "1"]));
+    terminal.await_text("not applied");
+    terminal.type_line("n");
+    assert_eq!(terminal.exit_code(), Some(1));
+    home.ok(&["goal", "apply", "1"]);
+    assert!(home.has("a"));
+}

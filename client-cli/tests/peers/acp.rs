@@ -294,3 +294,15 @@ fn a_refusal_a_question_and_a_failure_are_each_told() {
     has(editor.prompt("8080")["error"]["message"].as_str().unwrap(), "no such thing");
     has(&model.results()[1], "8080");
 }
+
+#[test]
+fn a_chat_that_was_rewound_to_its_start_outlives_the_editor() {
+    let model = Model::steps([write("work.txt", "work"), text("Done.")]);
+    let home = Home::new(RX, &model);
+    let (mut editor, _) = Editor::in_new_session(&home, json!([]));
+    editor.prompt("go");
+    home.ok(&["rewind", "1"]);
+    editor.close();
+    home.ok(&["rewind", "1", "--undo"]);
+    assert_eq!(home.read("work.txt"), "work");
+}

@@ -108,6 +108,11 @@ fn a_key_goes_to_the_keyring_and_is_there_after_a_restart() {
     assert_eq!(home.ok(&["run", &format!("is {KEY} my key?")]), "OK");
     has(&model.last().headers["authorization"], KEY);
     assert!(home.stored_with(KEY).is_empty());
+
+    // One key serves both of DeepSeek's presets.
+    let mut setup = home.command(&["setup", "--provider", "deepseek-flash", "--no-check", "--key-stdin"]);
+    Running::start(setup.envs(env).stdin(fs::File::open(home.work.join("key")).unwrap())).finish().exits(0);
+    has(&home.ok(&["config", "providers.deepseek-pro.key"]), "set");
 }
 
 #[test]

@@ -215,6 +215,9 @@ impl Session {
         if let Some(form) = &request.form {
             let values = match answer {
                 Answer::Denied { .. } => return Ok(vec![EventKind::RequestAnswered { request: request.id, answer }]),
+                Answer::Text { text } if form.is_declined_by(&text) => {
+                    return self.answer(request, Answer::Denied { reason: None });
+                }
                 Answer::Approved => form.read(""),
                 Answer::Text { text } => form.read(&text),
                 Answer::Filled { values } => form.complete(values),

@@ -192,14 +192,14 @@ mod tests {
     }
 
     proptest! {
-    #![proptest_config(ProptestConfig { rng_seed: RngSeed::Fixed(1), cases: 300, failure_persistence: None, ..Default::default() })]
+        #![proptest_config(ProptestConfig { rng_seed: RngSeed::Fixed(1), cases: 300, failure_persistence: None, ..Default::default() })]
 
-    #[test]
-    fn no_call_that_was_cut_short_is_completed(path in "[a,}\\]\"\\\\` é]{0,12}", form in 0..3) {
-    let whole = json!({"file": path, "edits": [{"old_str": path}]}).to_string();
-    let whole = [format!("```\n{whole}\n```"), json!(whole).to_string(), whole][form as usize].clone();
-    prop_assert!(mend("Read_file", &whole).is_some());
-    prop_assert!(whole.char_indices().all(|(end, _)| mend("Read_file", &whole[..end]).is_none()));
-    }
+        #[test]
+        fn no_call_that_was_cut_short_is_completed(path in "[a,}\\]\"\\\\` é]{0,12}", form in 0..3) {
+            let whole = json!({"file": path, "edits": [{"old_str": path}]}).to_string();
+            let whole = [format!("```\n{whole}\n```"), json!(whole).to_string(), whole][form as usize].clone();
+            prop_assert!(mend("Read_file", &whole).is_some());
+            prop_assert!(whole.char_indices().all(|(end, _)| mend("Read_file", &whole[..end]).is_none()));
+        }
     }
 }

@@ -12,8 +12,6 @@ use reasonix_proto::{
     event::Call,
 };
 
-use crate::prompt::parse_arguments;
-
 const CHANGED_SINCE: &str = "someone else has changed it since";
 
 #[derive(Debug, Clone, PartialEq)]
@@ -58,13 +56,14 @@ pub fn made_by(event: &Event) -> &[FileChange] {
     }
 }
 
-/// The first line of a call's main argument.
-pub fn subject(arguments: &str) -> String {
-    let arguments = parse_arguments(arguments).unwrap_or_default();
-    let main = ["command", "path", "source_path", "pattern", "question", "url", "prompt"]
-        .iter()
-        .find_map(|key| arguments.get(*key)?.as_str());
-    start_of(main.unwrap_or_default())
+/// The first line of a call's subject.
+pub(crate) fn subject(call: &Call) -> String {
+    start_of(&call.subject())
+}
+
+/// A call in a line.
+pub(crate) fn describe(call: &Call) -> String {
+    format!("{} {}", call.name, subject(call)).trim_end().into()
 }
 
 pub(crate) fn start_of(text: &str) -> String {
@@ -88,12 +87,7 @@ pub fn points(events: &[Event]) -> Vec<Point> {
             EventKind::ModelAsked { .. } => asked = previous,
             EventKind::ModelReplied(reply) => {
                 (step, open_calls) = (step + 1, reply.calls.len());
-                let calls: Vec<String> = reply
-                    .calls
-                    .iter()
-                    .map(Call::mended)
-                    .map(|call| format!("{} {}", call.name, subject(&call.arguments)))
-                    .collect();
+                let calls: Vec<String> = reply.calls.iter().map(Call::mended).map(|call| describe(&call)).collect();
                 add(
                     turn,
                     Some(step),
@@ -233,8 +227,7 @@ fn out_of_reach(events: &[Event]) -> Vec<String> {
             EventKind::CallStarted { call, sandbox: Some(sandbox), .. } => {
                 ran_commands = true;
                 let call = calls.iter().find(|known| known.id == *call).filter(|_| *sandbox == Confinement::None);
-                found
-                    .extend(call.map(|call| format!("ran outside the sandbox: {}", subject(&call.mended().arguments))));
+                found.extend(call.map(|call| format!("ran outside the sandbox: {}", subject(&call.mended()))));
             }
             _ => {}
         }

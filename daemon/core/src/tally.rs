@@ -5,21 +5,20 @@ use reasonix_proto::{
     review::{CommandRun, Tally},
 };
 
-use crate::rewind::subject;
+use crate::rewind::{describe, subject};
 
 const KEPT_COMMANDS: usize = 5;
 const KEPT_TROUBLES: usize = 20;
 
 pub(crate) fn count(tally: &mut Tally, call: &Call, result: &CallResult) {
-    let described = || format!("{} {}", call.name, subject(&call.arguments)).trim_end().to_owned();
     match result.outcome {
-        Outcome::Refused => keep(&mut tally.refused, described(), KEPT_TROUBLES),
-        Outcome::Unknown => keep(&mut tally.unknown, described(), KEPT_TROUBLES),
+        Outcome::Refused => keep(&mut tally.refused, describe(call), KEPT_TROUBLES),
+        Outcome::Unknown => keep(&mut tally.unknown, describe(call), KEPT_TROUBLES),
         Outcome::NotRun => {}
         outcome if call.name == "bash" => {
             tally.commands_run += 1;
             tally.commands_failed += u32::from(outcome != Outcome::Ok);
-            let run = CommandRun { command: subject(&call.arguments), outcome, exit_code: result.facts.exit_code };
+            let run = CommandRun { command: subject(call), outcome, exit_code: result.facts.exit_code };
             keep(&mut tally.commands, run, KEPT_COMMANDS);
         }
         _ => {}

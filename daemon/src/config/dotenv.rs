@@ -9,31 +9,55 @@ use reasonix_proto::{Environment, Problem};
 use super::file::mistake;
 
 pub fn parse(path: &Path, text: &str) -> Result<Environment, Problem> {
-    let (mut variables, mut offset) = (Environment::new(), 0);
-    for line in text.split_inclusive('\n') {
-        let content = line.trim();
-        if !content.is_empty() && !content.starts_with('#') {
-            let (name, value) = assignment(content).map_err(|cause| mistake(path, text, offset, cause))?;
-            variables.insert(name.into(), value.into());
-        }
-        offset += line.len();
-    }
-    Ok(variables)
+    entries(text).map(|(offset, entry)| entry.map_err(|cause| mistake(path, text, offset, cause))).collect()
 }
 
-fn assignment(line: &str) -> Result<(&str, &str), &'static str> {
-    let line = line.strip_prefix("export").filter(|rest| rest.starts_with([' ', '\t'])).unwrap_or(line);
-    let (name, value) = line.split_once('=').ok_or("expected NAME=value")?;
-    let (name, value) = (name.trim(), value.trim());
+/// Passes over the lines that it cannot read.
+pub fn skim(text: &str) -> Environment {
+    entries(text).filter_map(|(_, entry)| entry.ok()).collect()
+}
+
+/// Each with where it begins.
+fn entries(text: &str) -> impl Iterator<Item = (usize, Result<(String, String), &'static str>)> {
+    let mut rest = text;
+    std::iter::from_fn(move || {
+        rest = rest.trim_start();
+        while rest.starts_with('#') {
+            rest = line_of(rest).1.trim_start();
+        }
+        let (offset, entry) = (text.len() - rest.len(), (!rest.is_empty()).then(|| assignment(rest))?);
+        rest = entry.map_or(line_of(rest).1, |(.., after)| after);
+        Some((offset, entry.map(|(name, value, _)| (name.into(), value.into()))))
+    })
+}
+
+fn line_of(text: &str) -> (&str, &str) {
+    text.split_once('\n').unwrap_or((text, ""))
+}
+
+/// The name and the value that `text` begins with, and the lines that follow.
+fn assignment(text: &str) -> Result<(&str, &str, &str), &'static str> {
+    let text = text.strip_prefix("export").filter(|rest| rest.starts_with([' ', '\t'])).unwrap_or(text);
+    let (name, _) = line_of(text).0.split_once('=').ok_or("expected NAME=value")?;
+    let (name, value) =
+        (name.trim(), text[name.len() + 1..].trim_start_matches(|c: char| c != '\n' && c.is_whitespace()));
     if name.is_empty() || !name.chars().all(|c| c.is_ascii_alphanumeric() || "_.-".contains(c)) {
         return Err("a name may have only letters, digits and `_`");
     }
     match value.chars().next() {
-        Some(quote @ ('"' | '\'')) => Ok((name, value[1..].split_once(quote).ok_or("the quote is not closed")?.0)),
+        Some(quote @ ('"' | '\'')) => {
+            // With more words after it, a quote on a later line is that of another value.
+            let ends_it = |(value, more): &(&str, &str)| {
+                !value.contains('\n') || line_of(more).0.trim().chars().next().is_none_or(|c| c == '#')
+            };
+            let (value, more) = value[1..].split_once(quote).filter(ends_it).ok_or("the quote is not closed")?;
+            Ok((name, value, line_of(more).1))
+        }
         Some('“' | '‘' | '”' | '’') => Err("the value is in curly quotes; use straight ones"),
         _ => {
+            let (value, after) = line_of(value);
             let comment = value.match_indices('#').find(|(at, _)| value[..*at].ends_with([' ', '\t']));
-            Ok((name, comment.map_or(value, |(at, _)| value[..at].trim_end())))
+            Ok((name, comment.map_or(value, |(at, _)| &value[..at]).trim_end(), after))
         }
     }
 }
@@ -60,6 +84,10 @@ mod tests {
         check("KEY=a\nKEY=b", Ok("b"));
         check("A=1\nsk-secret", Err(".env, line 2: expected NAME=value"));
         check("KEY=\"a", Err(".env, line 1: the quote is not closed"));
+        check("KEY=\"a\nB=c\n\" # pem\nD=", Ok("a\nB=c\n"));
+        check("KEY=\nB=c", Ok(""));
+        check("\nKEY=\"a\nB=\"c\"", Err(".env, line 2: the quote is not closed"));
+        assert_eq!(Vec::from_iter(skim("A='open\nsource other\nB='b'").into_keys()), ["B"]);
         check("KEY=“a”", Err(".env, line 1: the value is in curly quotes; use straight ones"));
     }
 

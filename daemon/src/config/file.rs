@@ -4,7 +4,7 @@ use std::{collections::BTreeMap, fs, io::ErrorKind, num::NonZero, path::Path};
 
 use reasonix_core::policy::Rule;
 use reasonix_proto::{Code, Problem, authority::Mode};
-use serde::Deserialize;
+use serde::{Deserialize, de::DeserializeOwned};
 use toml::Spanned;
 
 use super::{Server, provider::Provider};
@@ -48,7 +48,15 @@ pub struct Skills {
     pub paths: Vec<String>,
     pub excluded_paths: Vec<String>,
     pub disabled_skills: Vec<String>,
-    pub max_depth: Option<usize>,
+    pub(super) max_depth: Option<usize>,
+}
+
+impl Skills {
+    pub const USUAL_DEPTH: usize = 3;
+
+    pub fn depth(&self) -> usize {
+        self.max_depth.filter(|depth| *depth > 0).map_or(Self::USUAL_DEPTH, |depth| depth.min(5))
+    }
 }
 
 /// Our modes, with Reasonix's names for what happens to a write that no rule matches.
@@ -183,7 +191,12 @@ impl ConfigFile {
     }
 
     pub fn parse(path: &Path, text: &str) -> Result<Self, Problem> {
-        let at = |offset: usize, cause: &str| mistake(path, text, offset, cause);
+        Self::from_text(text).map_err(|(offset, cause)| mistake(path, text, offset, &cause))
+    }
+
+    /// An error has the place of the mistake, in bytes.
+    pub fn from_text(text: &str) -> Result<Self, (usize, String)> {
+        let at = |offset: usize, cause: &str| (offset, cause.to_owned());
         // Only the message is used: toml's own rendering quotes the line, which may hold a key.
         let mut file: Self =
             toml::from_str(text).map_err(|error| at(error.span().map_or(0, |span| span.start), error.message()))?;
@@ -251,16 +264,30 @@ pub fn read_text(path: &Path) -> Result<String, Problem> {
 
 pub fn mistake(path: &Path, text: &str, offset: usize, cause: &str) -> Problem {
     let line = 1 + text.bytes().take(offset).filter(|byte| *byte == b'\n').count();
-    // serde speaks of Rust's types.
+    let message = format!("{}, line {line}: {}", path.display(), in_plain_words(cause));
+    Problem::new(Code::Config, message, "Fix that line and try again.")
+}
+
+/// serde speaks of Rust's types.
+pub fn in_plain_words(cause: &str) -> String {
     let plain = [
         ("a nonzero usize", "a number above 0"),
         ("a nonzero u32", "a number above 0"),
+        ("expected u8", "expected a whole number from 0 to 255"),
+        ("expected u16", "expected a whole number from 0 to 65535"),
+        ("expected u32", "expected a whole number"),
+        ("expected usize", "expected a whole number"),
+        ("expected i64", "expected a whole number"),
         ("u64", "a whole number"),
         ("f64", "a number"),
         ("map, expected a sequence", "one table, expected a list; write [[name]] with two brackets"),
         ("a sequence", "a list"),
         ("\n", "; "),
     ];
-    let cause = plain.iter().fold(cause.trim().to_owned(), |cause, (rust, words)| cause.replace(rust, words));
-    Problem::new(Code::Config, format!("{}, line {line}: {cause}", path.display()), "Fix that line and try again.")
+    plain.iter().fold(cause.trim().to_owned(), |cause, (rust, words)| cause.replace(rust, words))
+}
+
+/// Reads a file that people write, in which nothing at all is an empty object.
+pub fn json_object<T: DeserializeOwned>(text: &str) -> serde_json::Result<T> {
+    serde_json::from_str(if text.trim().is_empty() { "{}" } else { text })
 }

@@ -7,7 +7,7 @@ use grep_regex::RegexMatcher;
 use reasonix_proto::{Code, Environment, Problem};
 use serde::{Deserialize, Serialize};
 
-use super::Package;
+use super::{Package, file::json_object};
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
 pub enum Occasion {
@@ -91,11 +91,10 @@ impl TryFrom<Written> for Entry {
 }
 
 pub fn parse(path: &Path, text: &str) -> Result<Declared, Problem> {
-    let settings: Settings =
-        serde_json::from_str(if text.trim().is_empty() { "{}" } else { text }).map_err(|error| {
-            let hint = r#"Fix that file. A hook is written {"hooks": {"PreToolUse": [{"command": "…"}]}}."#;
-            Problem::new(Code::Config, format!("{}: {error}", path.display()), hint)
-        })?;
+    let settings: Settings = json_object(text).map_err(|error| {
+        let hint = r#"Fix that file. A hook is written {"hooks": {"PreToolUse": [{"command": "…"}]}}."#;
+        Problem::new(Code::Config, format!("{}: {error}", path.display()), hint)
+    })?;
     Ok(settings.hooks.unwrap_or_default())
 }
 
@@ -119,7 +118,7 @@ pub fn claudes_name(tool: &str) -> &str {
 }
 
 impl Hook {
-    fn matches(&self, name: &str) -> bool {
+    pub fn matches(&self, name: &str) -> bool {
         let is_match = |name: &str| self.tools.as_ref().is_none_or(|tools| tools.is_match(name.as_bytes()) == Ok(true));
         // A guard on edits is a guard on every kind of them.
         let other = match name {
@@ -156,8 +155,9 @@ impl Hooks {
                 let is_claudes = inner.is_some();
                 for written in inner.unwrap_or(vec![entry]) {
                     match (Written { pattern: pattern.clone(), ..written }).into_hook(occasion, is_claudes, package) {
-                        // Only the start of a session is an occasion here.
+                        // Claude Code's other reasons for these never come up here.
                         Ok(hook) if is_claudes && occasion == Occasion::SessionStart && !hook.matches("startup") => {}
+                        Ok(hook) if is_claudes && occasion == Occasion::SessionEnd && !hook.matches("other") => {}
                         Ok(hook) => hooks.push(hook),
                         Err(why) => self.warnings.push(format!("{}: {why}, so its hook never runs", path.display())),
                     }

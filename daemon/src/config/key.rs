@@ -6,7 +6,7 @@ use reasonix_proto::{Code, Environment, Problem};
 
 use super::{
     Config, Model, keyring,
-    model::{OPTIONAL_KEY, filled},
+    model::{BASE_URL, OPTIONAL_KEY, filled},
     provider::Provider,
 };
 
@@ -36,19 +36,25 @@ impl fmt::Display for KeySource {
 
 impl Config {
     pub(super) fn find_key(&self, provider: &Provider, env: &Environment) -> Option<(String, KeySource)> {
-        let found = filled(provider.api_key_env.as_ref()).as_ref().and_then(|name| {
+        let name = filled(provider.api_key_env.as_ref());
+        let found = name.as_ref().and_then(|name| {
+            // A key that stands beside one address is not for another.
+            let fits = |url: Option<String>| name != OPTIONAL_KEY || filled(url).is_none_or(|url| provider.is_at(&url));
             let client = filled(env.get(name)).zip(Some(KeySource::Client(name.clone())));
-            let daemon = || filled(std::env::var(name).ok()).zip(Some(KeySource::Daemon(name.clone())));
+            let daemon = || {
+                let key = filled(std::env::var(name).ok()).filter(|_| fits(std::env::var(BASE_URL).ok()));
+                key.zip(Some(KeySource::Daemon(name.clone())))
+            };
             let saved = || {
-                filled(self.dotenv.get(name))
-                    .zip(self.dotenv_files.get(name).map(|file| KeySource::DotEnv(name.clone(), file.clone())))
+                let key = filled(self.dotenv.get(name)).filter(|_| fits(self.dotenv.get(BASE_URL).cloned()));
+                key.zip(self.dotenv_files.get(name).map(|file| KeySource::DotEnv(name.clone(), file.clone())))
             };
             client.or_else(daemon).or_else(saved)
         });
-        // `rx setup` writes an entry for each provider whose key it saves, so no preset costs a look in the keyring.
+        // `rx setup` writes an entry for each key that it saves, so no other name costs a look in the keyring.
         let kept = || {
-            let name =
-                filled(provider.api_key_env.as_ref()).filter(|name| !provider.is_preset && name != OPTIONAL_KEY)?;
+            let may_be_saved = !provider.is_preset || self.providers.iter().any(|own| own.api_key_env == name);
+            let name = name.filter(|name| may_be_saved && name != OPTIONAL_KEY)?;
             keyring::get(&self.vault, &name).zip(Some(KeySource::Keyring(name)))
         };
         found.or(filled(provider.api_key.as_ref()).zip(Some(KeySource::Config))).or_else(kept)

@@ -15,6 +15,7 @@ mod secrets;
 mod servers;
 mod shown;
 mod trust;
+mod variables;
 
 use std::{
     collections::BTreeMap,
@@ -23,16 +24,15 @@ use std::{
     time::Duration,
 };
 
-use file::Skills;
-pub use file::read_text;
 use file::{ConfigFile, Enforcement};
+pub use file::{Skills, read_text};
 pub use hooks::{Hook, Hooks, Occasion, claudes_name};
 use jiff::SignedDuration;
 pub use key::KeySource;
-pub use model::{Model, Serve, currency};
+pub use model::{BASE_URL, Model, Serve, currency};
 pub use package::Package;
 use provider::Provider;
-pub use provider::{Kind, Thinking, presets};
+pub use provider::{HttpUrl, Kind, Thinking, presets};
 use reasonix_core::policy::Policy;
 use reasonix_proto::{
     Environment, Problem,
@@ -43,8 +43,9 @@ use reasonix_proto::{
 pub use roles::Roles;
 pub use route::{Route, address};
 pub use secrets::{Redactor, looks_secret};
-pub use servers::{Lent, MCP_JSON, OAuth, Patience, Server, expand};
+pub use servers::{Lent, MCP_JSON, OAuth, Patience, Server};
 pub use shown::{settings, unknown_keys};
+pub use variables::{expand, expand_fully, from_home};
 
 use crate::workspace::stamp_at;
 
@@ -96,6 +97,8 @@ pub struct Config {
     /// Whether the user trusts the project.
     pub trusted: bool,
     default_model: Option<String>,
+    /// Whether a file names it, so that it is more than the first provider.
+    default_is_stated: bool,
     providers: Vec<Provider>,
     temperature: Option<f64>,
     dotenv: Environment,
@@ -147,6 +150,7 @@ impl Config {
             project_dotenv: Environment::new(),
             trusted: false,
             default_model: None,
+            default_is_stated: false,
             providers: Vec::new(),
             temperature: None,
             dotenv: Environment::new(),
@@ -195,8 +199,7 @@ impl Config {
             }
             config.hooks.take(&workspace.join(trust::SETTINGS), &settings)?;
             // It is the project's own, and need not be in a form that we read.
-            let path = workspace.join(".env");
-            config.project_dotenv = read_text(&path).and_then(|text| dotenv::parse(&path, &text)).unwrap_or_default();
+            config.project_dotenv = dotenv::skim(&read_text(&workspace.join(".env")).unwrap_or_default());
         }
         let path = workspace.join(MCP_JSON);
         match servers::from_json(&path, &servers) {
@@ -285,13 +288,15 @@ impl Config {
         }
     }
 
-    /// Puts a file's providers first. Where a name is in both, `yields` keeps the earlier entry.
+    /// Puts a file's providers first. Where a name is in both, `yields` keeps the earlier entry, as it does a stated default.
     fn take_providers(&mut self, file: &ConfigFile, yields: bool) {
         let known = |provider: &&Provider| yields && self.providers.iter().any(|ours| ours.name == provider.name);
         let mut providers: Vec<Provider> = file.providers().filter(|provider| !known(provider)).cloned().collect();
-        if let Some(first) = providers.first().filter(|_| file.default_model.is_none()) {
+        let is_stated = file.default_model.is_some() || yields && self.default_is_stated;
+        if let Some(first) = providers.first().filter(|_| !is_stated) {
             self.default_model = Some(first.name.clone());
         }
+        self.default_is_stated = is_stated || self.default_is_stated && providers.is_empty();
         self.providers.retain(|ours| providers.iter().all(|theirs| theirs.name != ours.name));
         providers.append(&mut self.providers);
         self.providers = providers;

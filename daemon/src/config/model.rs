@@ -11,14 +11,15 @@ use reqwest::Url;
 use serde_json::{Map, Value};
 
 use super::{
-    Config, KeySource, Route,
-    provider::{HttpUrl, Kind, PRESETS, Provider, Thinking, Words},
+    Config, KeySource, Route, from_home,
+    provider::{HttpUrl, Kind, PRESETS, Provider, ProxyUrl, Thinking, Words},
     route,
 };
 use crate::sandbox::{Launch, Program};
 
 /// The provider that `REASONIX_BASE_URL` and `REASONIX_MODEL` describe.
 const FROM_ENVIRONMENT: &str = "env";
+pub const BASE_URL: &str = "REASONIX_BASE_URL";
 pub(super) const OPTIONAL_KEY: &str = "REASONIX_API_KEY";
 const DEFAULT_CONCURRENCY: usize = 64;
 
@@ -203,7 +204,7 @@ impl Config {
             kind,
             route: match &provider.proxy {
                 _ if provider.no_proxy => Route::Direct,
-                Some(HttpUrl(proxy)) => Route::Proxy { url: proxy.to_string(), except: String::new() },
+                Some(ProxyUrl(proxy)) => Route::Proxy { url: proxy.to_string(), except: String::new() },
                 None => Route::to(&url, env),
             },
             max_concurrent: provider.max_concurrent.map_or(DEFAULT_CONCURRENCY, usize::from),
@@ -245,9 +246,7 @@ impl Config {
     /// It runs unconfined, so not in a workspace, whose files the model may have written.
     fn serve(&self, command: &Words, provider: &Provider, env: &Environment) -> Option<Serve> {
         let home = std::env::home_dir().filter(|home| home.is_dir()).unwrap_or_else(std::env::temp_dir);
-        let expand = |word: &String| {
-            word.strip_prefix("~/").map_or(word.clone(), |rest| home.join(rest).to_string_lossy().into())
-        };
+        let expand = |word: &String| from_home(word, Some(&home));
         let program = match command {
             Words::Line(line) => Program::Shell(filled(Some(line))?),
             Words::Each(words) => Program::Exec(expand(words.first()?), words[1..].iter().map(expand).collect()),
@@ -259,7 +258,7 @@ impl Config {
 }
 
 fn provider_from(variable: impl Fn(&str) -> Option<String>) -> Result<Option<Provider>, Problem> {
-    let Some(url) = variable("REASONIX_BASE_URL") else { return Ok(None) };
+    let Some(url) = variable(BASE_URL) else { return Ok(None) };
     let url = HttpUrl::try_from(url).map_err(|cause| {
         Problem::new(Code::Config, format!("REASONIX_BASE_URL is {cause}"), "Set it like http://localhost:11434/v1.")
     })?;

@@ -61,7 +61,7 @@ pub struct Provider {
     pub off_peak: Option<OffPeak>,
     pub headers: BTreeMap<String, String>,
     pub extra_body: Map<String, Value>,
-    pub proxy: Option<HttpUrl>,
+    pub proxy: Option<ProxyUrl>,
     pub no_proxy: bool,
     pub max_concurrent: Option<NonZero<usize>>,
     /// Starts its server.
@@ -133,7 +133,26 @@ impl TryFrom<String> for HttpUrl {
     }
 }
 
+#[derive(Debug, Clone, Deserialize)]
+#[serde(try_from = "String")]
+pub struct ProxyUrl(pub Url);
+
+impl TryFrom<String> for ProxyUrl {
+    type Error = &'static str;
+
+    fn try_from(text: String) -> Result<Self, Self::Error> {
+        let url =
+            Url::parse(text.trim()).ok().filter(|url| matches!(url.scheme(), "http" | "https" | "socks5" | "socks5h"));
+        url.map(Self).ok_or("not a URL that starts with http://, https://, socks5:// or socks5h://")
+    }
+}
+
 impl Provider {
+    /// Whether `url` is on its server.
+    pub fn is_at(&self, url: &str) -> bool {
+        self.base_url.as_ref().zip(Url::parse(url).ok()).is_some_and(|(ours, other)| ours.0.origin() == other.origin())
+    }
+
     pub fn new(name: &str, base_url: HttpUrl, model: String, key: &str) -> Self {
         Self {
             name: name.into(),
@@ -173,7 +192,7 @@ impl Provider {
         self.built_on = Some(preset);
         self.kind = self.kind.or(preset.kind);
         self.base_url = self.base_url.take().or(preset.base_url.clone());
-        self.api_key_env = self.api_key_env.take().or(preset.api_key_env.clone());
+        self.api_key_env = self.api_key_env.take().or(preset.api_key_env.clone().filter(|_| self.api_key.is_none()));
         self.strong_model = self.strong_model.take().or(preset.strong_model.clone());
         self.max_concurrent = self.max_concurrent.or(preset.max_concurrent);
         if self.listed().next().is_none() {

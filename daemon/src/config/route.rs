@@ -24,17 +24,26 @@ impl Route {
 
     /// The way to `url` for a session with this environment. This machine is never reached through a proxy.
     pub fn to(url: &Url, env: &Environment) -> Self {
-        let variable = |name: &str| {
-            [name.to_lowercase(), name.to_uppercase()]
-                .iter()
-                .find_map(|name| env.get(name).filter(|value| !value.is_empty()).cloned())
+        let proxy = |variable: Lookup| {
+            either_case(&format!("{}_proxy", url.scheme()), variable).or_else(|| either_case("all_proxy", variable))
         };
-        match variable(&format!("{}_proxy", url.scheme())).or_else(|| variable("all_proxy")) {
+        let (sessions, daemons): (Lookup, Lookup) = (&|name| env.get(name).cloned(), &|name| std::env::var(name).ok());
+        match (proxy(sessions), either_case("no_proxy", sessions)) {
             _ if Self::is_here(url) => Self::Direct,
-            Some(url) => Self::Proxy { url, except: variable("no_proxy").unwrap_or_default() },
-            None => Self::System,
+            (Some(url), except) => Self::Proxy { url, except: except.unwrap_or_default() },
+            (None, Some(except)) => proxy(daemons).map_or(Self::System, |url| {
+                let except = either_case("no_proxy", daemons).map_or(except.clone(), |more| format!("{except},{more}"));
+                Self::Proxy { url, except }
+            }),
+            (None, None) => Self::System,
         }
     }
+}
+
+type Lookup<'a> = &'a dyn Fn(&str) -> Option<String>;
+
+fn either_case(name: &str, variable: Lookup) -> Option<String> {
+    [name.to_lowercase(), name.to_uppercase()].iter().find_map(|name| variable(name).filter(|value| !value.is_empty()))
 }
 
 pub fn address(url: &Url) -> Option<IpAddr> {

@@ -1,9 +1,9 @@
 //! MCP servers, as `[[plugins]]` and `.mcp.json` declare them.
 
-use std::sync::Arc;
 use std::{
     collections::BTreeMap,
     path::{Path, PathBuf},
+    sync::Arc,
     time::Duration,
 };
 
@@ -13,7 +13,7 @@ use reasonix_proto::{
 };
 use serde::{Deserialize, Serialize};
 
-use super::{Config, looks_secret};
+use super::{Config, expand, looks_secret};
 
 pub const MCP_JSON: &str = ".mcp.json";
 
@@ -155,21 +155,6 @@ impl Server {
     }
 }
 
-/// Fills in `${NAME}` and `${NAME:-fallback}`.
-pub fn expand(text: &str, variable: &mut dyn FnMut(&str) -> Option<String>) -> String {
-    let (mut filled, mut rest) = (String::new(), text);
-    while let Some((before, inner, after)) = rest
-        .split_once("${")
-        .and_then(|(before, more)| more.split_once('}').map(|(inner, after)| (before, inner, after)))
-    {
-        let (name, fallback) = inner.split_once(":-").unwrap_or((inner, ""));
-        filled += before;
-        filled += &variable(name).filter(|value| !value.is_empty()).unwrap_or(fallback.into());
-        rest = after;
-    }
-    filled + rest
-}
-
 /// The servers in the text of a `.mcp.json`.
 pub fn from_json(path: &Path, text: &str) -> Result<Vec<Server>, Problem> {
     #[derive(Deserialize)]
@@ -217,16 +202,5 @@ impl Config {
         (env.get(name).cloned().filter(filled))
             .or_else(|| std::env::var(name).ok().filter(filled))
             .or_else(|| self.project_dotenv.get(name).or(self.dotenv.get(name)).cloned())
-    }
-}
-
-#[cfg(test)]
-mod tests {
-    use super::*;
-
-    #[test]
-    fn only_braced_variables_are_filled_in() {
-        let variable = &mut |name: &str| (name != "UNSET").then(|| name.replace("EMPTY", "").replace('A', "${B}"));
-        assert_eq!(expand("$A ${A} ${UNSET}|${UNSET:-x:-y} ${EMPTY:-z} ${open", variable), "$A ${B} |x:-y z ${open");
     }
 }

@@ -55,7 +55,7 @@ fn values(config: &Config) -> Vec<(&'static str, Value)> {
         ("skills.paths", json!(skills.paths)),
         ("skills.excluded_paths", json!(skills.excluded_paths)),
         ("skills.disabled_skills", json!(skills.disabled_skills)),
-        ("skills.max_depth", json!(skills.max_depth)),
+        ("skills.max_depth", json!(skills.depth())),
         ("daemon.max_active_goals", json!(config.max_active_goals)),
         ("daemon.stall_seconds", json!(config.stall.as_secs())),
         ("daemon.daily_budget", json!(config.daily_budget)),
@@ -147,7 +147,12 @@ pub fn settings(
 
 pub fn unknown_keys(places: &Places, workspace: &Path) -> Vec<Finding> {
     let of_file = |path: PathBuf| {
-        let (keys, is_reasonixs) = ConfigFile::unknown_keys(&read_text(&path).ok()?);
+        let text = read_text(&path).ok()?;
+        let (mut keys, is_reasonixs) = ConfigFile::unknown_keys(&text);
+        if path.ends_with("reasonix.toml") && text.parse::<toml::Table>().is_ok_and(|file| file.contains_key("daemon"))
+        {
+            keys.push("daemon (it is read only from your own config)".into());
+        }
         let detail = format!("{} has keys that are ignored: {}", path.display(), keys.join(", "));
         (!keys.is_empty()).then(|| match is_reasonixs {
             true => Finding::ok("config", detail),

@@ -42,7 +42,6 @@ const GATED: &[&str] = &[
     "goal.verify",
     "goal.setup",
     "plugins",
-    "hooks",
     "skills.paths",
     "permissions.allow",
     "sandbox.allow_write",

@@ -47,7 +47,10 @@ pub fn summary(root: &Path, status: Option<&str>, room: usize, shows: &dyn Fn(&P
     let tools: Vec<String> = found.map(|(name, tool)| format!("{tool} ({name})")).collect();
     lines.extend((!tools.is_empty()).then(|| format!("Build: {}", tools.join(", "))));
     if let Some((branch, changes)) = status.and_then(|status| status.strip_prefix("## ")?.split_once('\n')) {
-        let changes: Vec<String> = changes.lines().map(|line| line.trim().into()).collect();
+        let is_shown = |line: &&str| {
+            line.get(3..).unwrap_or_default().split(" -> ").all(|name| shows(&root.join(name.trim_matches('"'))))
+        };
+        let changes: Vec<String> = changes.lines().filter(is_shown).map(|line| line.trim().into()).collect();
         let state = if changes.is_empty() { "clean".into() } else { listed(&changes, room / 4) };
         lines.push(format!("Git: {branch}; {state}"));
     }

@@ -1,9 +1,12 @@
 //! Markdown files that open with YAML between `---` lines.
 
 use serde_json::{Map, Value};
-use yaml_rust2::{Yaml, YamlLoader};
+use yaml_rust2::{
+    Yaml, YamlLoader,
+    scanner::{Scanner, TokenType},
+};
 
-/// The parser recurses, and expands aliases. Real front matter is a few lines.
+/// The parser recurses, and a few aliases would expand to gigabytes. Real front matter is a few lines.
 const MAX_YAML_BYTES: usize = 16 << 10;
 const MAX_DEPTH: usize = 4;
 
@@ -57,7 +60,7 @@ impl Document {
 fn strictly(head: &str) -> Option<Map<String, Value>> {
     let is_tame = head.len() <= MAX_YAML_BYTES
         && head.matches(['[', '{', '?']).count() + head.matches("- ").count() < 200
-        && head.matches('&').count() < 4;
+        && !Scanner::new(head.chars()).any(|token| matches!(token.1, TokenType::Alias(_)));
     match json(YamlLoader::load_from_str(is_tame.then_some(head)?).ok()?.pop()?, 0) {
         Value::Object(fields) => Some(fields),
         _ => None,
@@ -97,16 +100,18 @@ mod tests {
         assert_eq!(description("---\ndescription: Use when: a [b\n---").as_deref(), Some("Use when: a [b"));
         assert_eq!(Document::parse("---\nno end").body, "---\nno end");
         assert_eq!(Document::parse("---\na: 1\n---\nx\n---\ny").body, "x\n---\ny");
+        let aliased = Document::parse("---\ndescription: Kept\na: &a [x, x]\nb: [*a, *a]\n---");
+        assert_eq!(["description", "b"].map(|key| aliased.text(key).unwrap()), ["Kept", "[*a, *a]"]);
     }
 
     proptest! {
-    #![proptest_config(ProptestConfig { rng_seed: RngSeed::Fixed(1), cases: 500, failure_persistence: None, ..Default::default() })]
+        #![proptest_config(ProptestConfig { rng_seed: RngSeed::Fixed(1), cases: 500, failure_persistence: None, ..Default::default() })]
 
-    #[test]
-    fn what_is_written_is_read_back(value in "[-a-z:#'\"\\\\ \n{\\[é中*]{0,30}") {
-    Document::parse(&format!("---\n{value}\n---"));
-    let document = Document { fields: [("key".to_owned(), value.into())].into_iter().collect(), body: "body".into() };
-    prop_assert_eq!(Document::parse(&document.render()), document);
-    }
+        #[test]
+        fn what_is_written_is_read_back(value in "[-a-z:#'\"\\\\ \n{\\[é中*]{0,30}") {
+            Document::parse(&format!("---\n{value}\n---"));
+            let document = Document { fields: [("key".to_owned(), value.into())].into_iter().collect(), body: "body".into() };
+            prop_assert_eq!(Document::parse(&document.render()), document);
+        }
     }
 }

@@ -8,8 +8,7 @@ use std::{
 use reasonix_core::words::abridge;
 use reasonix_proto::BlobId;
 
-use crate::workspace::stamp_at;
-use crate::{config::read_text, store::content_id};
+use crate::{config::read_text, store::content_id, workspace::stamp_at};
 
 const NAMES: [&str; 6] =
     ["REASONIX.md", "AGENTS.md", "CLAUDE.md", "REASONIX.local.md", "AGENTS.local.md", "CLAUDE.local.md"];

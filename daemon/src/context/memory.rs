@@ -26,7 +26,8 @@ use crate::{
 
 const INDEX: &str = "MEMORY.md";
 const MAX_FACT_BYTES: usize = 16 << 10;
-const MAX_NAME_CHARS: usize = 48;
+const MAX_NAME_BYTES: usize = 200;
+const MADE_UP_NAME_CHARS: usize = 48;
 const DESCRIPTION_BYTES: usize = 160;
 /// Marks a file of ours that only hides one in Reasonix's folder, which is never written.
 const FORGOTTEN: &str = "forgotten";
@@ -46,6 +47,22 @@ pub struct Note {
     pub body: String,
     pub scope: FactScope,
     pub pinned: bool,
+}
+
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum Author {
+    Person,
+    Model,
+}
+
+impl Author {
+    fn may_change(self, fact: &Fact) -> Result<(), Problem> {
+        if fact.pinned && self == Self::Model {
+            let message = format!("the user pinned {}, and only they can change it", reference(fact));
+            return Err(Problem::new(Code::WrongState, message, "Leave it as it is."));
+        }
+        Ok(())
+    }
 }
 
 impl Memory {
@@ -89,20 +106,16 @@ impl Memory {
     }
 
     pub fn find(&self, name: &str) -> Result<Fact, Problem> {
-        let name = name.trim().trim_start_matches("memory/").trim_end_matches(".md");
-        let is_it = |fact: &Fact| {
-            fact.name == name
-                || fact.name == slug(name)
-                || fact.scope == FactScope::Global
-                    && name.strip_prefix("global/").is_some_and(|name| name == fact.name || slug(name) == fact.name)
-        };
-        self.facts().into_iter().find(is_it).ok_or_else(|| {
-            Problem::new(Code::NotFound, format!("no fact is named {name:?}"), "See `rx memory list` for the names.")
-        })
+        Fact::find(self.facts(), name)
     }
 
     /// A fact of the same name is replaced, and keeps the fields that are not ours. A name that is made up is a new one.
-    pub fn save(&self, Note { name, description, body, scope, pinned }: Note) -> Result<Fact, Problem> {
+    /// Gives the new fact, and the old one.
+    pub fn save(
+        &self,
+        Note { name, description, body, scope, pinned }: Note,
+        by: Author,
+    ) -> Result<(Fact, Option<Fact>), Problem> {
         let (_turn, folder, body) = (lock(&WRITING), self.own_folder(scope), body.trim().to_owned());
         if body.is_empty() || body.len() > MAX_FACT_BYTES {
             let message = format!("a fact must have some text, and at most {} KiB", MAX_FACT_BYTES >> 10);
@@ -113,14 +126,20 @@ impl Memory {
         let known = |name: &str| facts.iter().find(|fact| fact.scope == scope && fact.name == name);
         let name = match name {
             Some(name) if known(&name).is_some() => name,
-            Some(name) => slug(&name),
+            Some(name) if name.len() > MAX_NAME_BYTES => {
+                let message = format!("a fact's name may have {MAX_NAME_BYTES} bytes");
+                return Err(Problem::new(Code::InvalidParams, message, "Give a shorter one."));
+            }
+            Some(name) => Fact::plain_name(&name),
             None => {
-                let base = slug(&description);
+                let words: Vec<String> = Fact::plain_name(&description).split('-').take(6).map(String::from).collect();
+                let base = Fact::plain_name(&words.join("-").chars().take(MADE_UP_NAME_CHARS).collect::<String>());
                 let mut names = [base.clone()].into_iter().chain((2..).map(|nth| format!("{base}-{nth}")));
                 names.find(|name| known(name).is_none_or(|fact| fact.body == body)).unwrap_or_default()
             }
         };
-        let mut fields = known(&name)
+        let old = known(&name).map(|old| by.may_change(old).map(|()| old.clone())).transpose()?;
+        let mut fields = (old.as_ref())
             .and_then(|fact| read_text(&fact.path).ok())
             .map(|text| Document::parse(&text).fields)
             .unwrap_or_default();
@@ -132,11 +151,12 @@ impl Memory {
         fields.shift_remove("expires_at");
         let path = folder.join(format!("{name}.md"));
         self.write(scope, &path, Some(Document { fields, body }))?;
-        load(&name, scope, &path).ok_or_else(|| Problem::internal("the fact cannot be read back"))
+        Ok((load(&name, scope, &path).ok_or_else(|| Problem::internal("the fact cannot be read back"))?, old))
     }
 
-    pub fn forget(&self, name: &str) -> Result<Fact, Problem> {
+    pub fn forget(&self, name: &str, by: Author) -> Result<Fact, Problem> {
         let (_turn, fact) = (lock(&WRITING), self.find(name)?);
+        by.may_change(&fact)?;
         let file = format!("{}.md", fact.name);
         let path = self.own_folder(fact.scope).join(&file);
         let is_inherited =
@@ -214,13 +234,4 @@ fn load(name: &str, scope: FactScope, path: &Path) -> Option<Fact> {
 
 fn one_line(text: &str) -> String {
     abridge(&text.split_whitespace().collect::<Vec<_>>().join(" "), DESCRIPTION_BYTES)
-}
-
-/// A name that is safe as a file's, in any script.
-fn slug(text: &str) -> String {
-    let words: Vec<&str> =
-        text.split(|c: char| !c.is_alphanumeric() && c != '_').filter(|word| !word.is_empty()).take(6).collect();
-    let name: String = words.join("-").to_lowercase().chars().take(MAX_NAME_CHARS).collect();
-    // Where case does not tell files apart, `memory.md` is the index.
-    if name.is_empty() || name == "memory" { "fact".into() } else { name }
 }

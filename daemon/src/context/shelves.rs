@@ -9,12 +9,11 @@ use reasonix_proto::socket::Places;
 
 use super::front_matter::Document;
 use crate::{
-    config::{Config, Package, read_text},
+    config::{Config, Package, Skills, from_home, read_text},
     workspace,
 };
 
 const HOLDERS: [&str; 4] = [".reasonix", ".agents", ".agent", ".claude"];
-const MAX_DEPTH: usize = 3;
 
 /// Where a session looks for them.
 #[derive(Clone, Default, PartialEq)]
@@ -46,25 +45,22 @@ impl Shelves {
     pub fn of(places: &Places, root: &Path, home: Option<PathBuf>, config: &Config) -> Self {
         let skills = &config.skills;
         let at_home = home.iter().flat_map(|home| HOLDERS.map(|holder| home.join(holder)));
-        let place = |path: &String| match path.strip_prefix("~/") {
-            Some(rest) => Some(home.as_ref()?.join(rest)),
-            None => Some(root.join(path)),
-        };
+        let place = |path: &String| root.join(from_home(path, home.as_deref()));
         Self {
             root: Some(root.into()),
             own: places.config_folders().rev().map(PathBuf::from).chain(at_home).collect(),
-            added: skills.paths.iter().filter_map(place).collect(),
-            excluded: skills.excluded_paths.iter().filter_map(place).collect(),
+            added: skills.paths.iter().map(place).collect(),
+            excluded: skills.excluded_paths.iter().map(place).collect(),
             disabled: skills.disabled_skills.clone(),
             packaged: config.packages.iter().flat_map(|package| Self::of_package(package).packaged).collect(),
-            depth: skills.max_depth.filter(|depth| *depth > 0).map_or(MAX_DEPTH, |depth| depth.min(5)),
+            depth: skills.depth(),
         }
     }
 
     /// Only what one package has.
     pub fn of_package(package: &Package) -> Self {
         let packaged = package.shelves.iter().map(|(kind, path)| (format!("{}:", package.name), *kind, path.clone()));
-        Self { packaged: packaged.collect(), depth: MAX_DEPTH, ..Self::default() }
+        Self { packaged: packaged.collect(), depth: Skills::USUAL_DEPTH, ..Self::default() }
     }
 
     fn is_in_project(&self, path: &Path) -> bool {
@@ -80,7 +76,7 @@ impl Shelves {
             self.added.iter().filter(move |_| is_skill).map(|folder| (folder.clone(), self.is_in_project(folder)));
         let own = self.own.iter().map(move |folder| (folder.join(kind), false));
         let within = move |(folder, is_projects): (PathBuf, bool)| {
-            let found = files(&folder, "", if is_skill { self.depth } else { MAX_DEPTH });
+            let found = files(&folder, "", if is_skill { self.depth } else { Skills::USUAL_DEPTH });
             found.into_iter().map(move |(name, file)| (name, file, is_projects))
         };
         let packaged =

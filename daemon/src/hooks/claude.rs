@@ -30,6 +30,16 @@ pub fn input(ours: Map<String, Value>, root: &Path) -> Map<String, Value> {
     ours.into_iter().map(rename).collect()
 }
 
+/// What a hook that has printed this wants the model to know.
+pub fn context_in(output: String) -> String {
+    match serde_json::from_str::<Value>(&output) {
+        Ok(json @ Value::Object(_)) if json["hookSpecificOutput"].is_object() => {
+            json["hookSpecificOutput"]["additionalContext"].as_str().unwrap_or_default().into()
+        }
+        _ => output,
+    }
+}
+
 /// The reason, if what it printed on passing is a no. One that wants a person asked is a no too.
 pub fn objection(output: &str) -> Option<String> {
     let answer: Value = serde_json::from_str(output).ok()?;

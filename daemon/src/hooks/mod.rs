@@ -9,12 +9,13 @@ use std::{
     process::ExitStatus,
 };
 
+pub use claude::context_in;
 use reasonix_core::words::abridge;
 use reasonix_proto::{Code, Environment, Problem};
 use serde_json::Value;
 
 use crate::{
-    config::{Hook, Redactor},
+    config::{Hook, Occasion, Redactor},
     sandbox::{Group, script},
     workspace::files,
 };
@@ -58,6 +59,8 @@ impl Round {
                 Ok(Some((status, [output, _]))) if status.success() => {
                     match hook.is_claudes.then(|| claude::objection(&output)).flatten() {
                         Some(why) => (true, why),
+                        // Reasonix's own hooks at this event print for people.
+                        None if hook.occasion == Occasion::UserPromptSubmit && !hook.is_claudes => continue,
                         None => {
                             heard.outputs.extend((!output.is_empty()).then_some(output));
                             continue;

@@ -12,19 +12,17 @@ use std::{
     time::{Duration, Instant},
 };
 
-pub use platform::ends_at_logout;
+pub use platform::{ends_at_logout, release_memory};
 use reasonix_proto::{
     Code, Problem, VERSION,
     socket::{Client, Places, create_private_dir},
 };
-use tokio::sync::watch;
 use tokio_util::sync::CancellationToken;
 
 use crate::{config::keyring, rpc, sandbox, scheduler::Scheduler, store::Store};
 
 /// How long sessions get to record where they stopped.
 const STOP_GRACE: Duration = Duration::from_secs(5);
-const AT_REST: Duration = Duration::from_secs(3);
 
 /// Does the job of this process if the daemon has started it as a helper. Call it first thing, before any thread is
 /// started or memory is taken: there is a runner for each session, and it forks.
@@ -85,22 +83,12 @@ async fn serve_alone(places: Places, given: platform::Given) -> Result<(), Probl
     let scheduler = Scheduler::start(places, store, stopping.clone()).await;
 
     platform::announce_readiness();
-    tokio::spawn(release_memory_at_rest(scheduler.board.stirs()));
     stopping.run_until_cancelled(rpc::serve(listener, scheduler.clone())).await;
     match tokio::time::timeout(STOP_GRACE, scheduler.stop()).await {
         Ok(()) => tracing::info!("stopped"),
         Err(_) => tracing::warn!("stopped with sessions still at work; they recover at the next start"),
     }
     Ok(())
-}
-
-async fn release_memory_at_rest<T>(mut stirs: watch::Receiver<T>) {
-    while stirs.changed().await.is_ok() {
-        while let Ok(Ok(())) = tokio::time::timeout(AT_REST, stirs.changed()).await {
-            tokio::time::sleep(AT_REST).await;
-        }
-        platform::release_memory();
-    }
 }
 
 /// Becomes this home's one daemon. A holder that does not answer is starting or stopping, so wait for it.

@@ -1,14 +1,22 @@
 //! Asks a server what it knows of a model. What it does not state stays unknown.
 
-use std::time::Duration;
+use std::{
+    collections::HashMap,
+    sync::{Arc, Mutex},
+    time::Duration,
+};
 
 use reasonix_core::price::Price;
 use reasonix_proto::model::{Source, Stated};
 use reqwest::{Client, Method, Url};
 use serde_json::{Value, json};
+use tokio::sync::OnceCell;
 
 use super::{authorised, body_of};
-use crate::config::{Kind, Model, Thinking};
+use crate::{
+    config::{Kind, Model, Thinking},
+    lock,
+};
 
 const PATIENCE: Duration = Duration::from_secs(3);
 /// OpenRouter lists hundreds of models, at length.
@@ -46,6 +54,19 @@ async fn fetch(client: &Client, model: &Model, url: Url, body: Option<Value>) ->
     }
 }
 
+/// What servers have answered in one round of questions, so that a list is fetched once for all its models.
+#[derive(Default)]
+pub struct Pages(Mutex<HashMap<(String, Url), Page>>);
+
+type Page = Arc<OnceCell<Arc<Value>>>;
+
+impl Pages {
+    async fn get(&self, client: &Client, model: &Model, url: Url) -> Arc<Value> {
+        let page = lock(&self.0).entry((model.provider.clone(), url.clone())).or_default().clone();
+        page.get_or_init(async || Arc::new(fetch(client, model, url, None).await)).await.clone()
+    }
+}
+
 fn entry(list: &Value, is_it: impl Fn(&Value) -> bool) -> &Value {
     list.as_array().into_iter().flatten().find(|entry| is_it(entry)).unwrap_or(&Value::Null)
 }
@@ -65,16 +86,16 @@ pub async fn names(client: &Client, model: &Model) -> Vec<String> {
         .collect()
 }
 
-pub async fn ask(client: &Client, model: &Model) -> Facts {
+pub async fn ask(client: &Client, model: &Model, pages: &Pages) -> Facts {
     let mut url = model.models_url.clone();
     if model.kind == Kind::Anthropic
         && let Ok(mut path) = url.path_segments_mut()
     {
         path.push(&model.name);
     }
-    let listing = fetch(client, model, url, None).await;
+    let listing = &*pages.get(client, model, url).await;
     let own =
-        if listing["data"].is_array() { entry(&listing["data"], |entry| entry["id"] == *model.name) } else { &listing };
+        if listing["data"].is_array() { entry(&listing["data"], |entry| entry["id"] == *model.name) } else { listing };
     let rate = |name: &str| {
         own["pricing"][name]
             .as_str()?
@@ -101,7 +122,7 @@ pub async fn ask(client: &Client, model: &Model) -> Facts {
         thinks_adaptively: own["capabilities"]["thinking"]["types"]["adaptive"]["supported"] == true,
     };
     if facts.window.is_none() && model.is_nearby() {
-        (facts.window, facts.vision) = local(client, model)
+        (facts.window, facts.vision) = local(client, model, pages)
             .await
             .map_or((None, facts.vision), |(window, vision)| (window, vision.or(facts.vision)));
     }
@@ -110,11 +131,12 @@ pub async fn ask(client: &Client, model: &Model) -> Facts {
 }
 
 /// The window and image support, from the endpoints of llama.cpp, Ollama or LM Studio.
-async fn local(client: &Client, model: &Model) -> Option<(Option<u64>, Option<bool>)> {
+async fn local(client: &Client, model: &Model, pages: &Pages) -> Option<(Option<u64>, Option<bool>)> {
     let base = model.models_url.as_str().trim_end_matches("/models").trim_end_matches("/v1");
-    let get = async |path: &str, body| match format!("{base}/{path}").parse() {
-        Ok(url) => fetch(client, model, url, body).await,
-        Err(_) => Value::Null,
+    let get = async |path: &str, body: Option<Value>| match format!("{base}/{path}").parse() {
+        Ok(url) if body.is_none() => pages.get(client, model, url).await,
+        Ok(url) => fetch(client, model, url, body).await.into(),
+        Err(_) => Arc::default(),
     };
     let (llama, ollama, studio) = tokio::join!(get("props", None), get("api/ps", None), get("api/v1/models", None));
     let is_it = |entry: &Value| {

@@ -1,6 +1,6 @@
 //! Turns whatever went wrong into a failure that says what to do about it.
 
-use std::{error::Error, time::Duration};
+use std::time::Duration;
 
 use jiff::{SignedDuration, Timestamp, fmt::rfc2822::DateTimeParser};
 use reasonix_proto::{
@@ -61,9 +61,7 @@ pub fn stalled(model: &Model, limit: Duration) -> Setback {
 }
 
 pub fn of_transport(model: &Model, error: &reqwest::Error) -> Setback {
-    let causes = std::iter::successors(Some(error as &dyn Error), |error| (*error).source());
-    let cause = causes.last().map(ToString::to_string).unwrap_or_default();
-    let server = server(model);
+    let (cause, server) = (crate::root_cause(error), server(model));
     if error.is_builder() {
         let hint = match std::env::var("SSL_CERT_FILE") {
             Ok(file) if cause.contains("certificate") => {

@@ -21,12 +21,13 @@ use std::{
 
 use clients::Clients;
 use facts::Facts;
+pub use facts::Pages;
 pub use fault::Setback;
 use lane::Lane;
 pub use lane::Urgency;
 use reasonix_core::prompt::Prompt;
-use reasonix_proto::{Code, Problem, SessionId};
 use reasonix_proto::{
+    Code, Problem, SessionId,
     event::{Fault, Reply},
     live::Delta,
 };
@@ -82,7 +83,7 @@ impl Providers {
     }
 
     /// Adds what the server states of a model to what the config does. `extension` is the one that serves it, if any does.
-    pub async fn complete(&self, model: &mut Model, extension: Option<Extension>) {
+    pub async fn complete(&self, model: &mut Model, extension: Option<Extension>, pages: &Pages) {
         if let Some(extension) = extension {
             return extension::complete(model, &extension).await;
         }
@@ -92,7 +93,7 @@ impl Providers {
             && let Ok(client) = self.clients.to(&model.url, &model.route)
         {
             let _server = if model.window.is_none() { self.serve(model).await.ok() } else { None };
-            let facts = facts::ask(&client, model).await;
+            let facts = facts::ask(&client, model, pages).await;
             let lasts = if facts.window.is_some() {
                 FACTS_LAST
             } else {

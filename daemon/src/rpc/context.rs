@@ -1,6 +1,6 @@
 //! The methods for summaries, history, cost and memory.
 
-use std::{collections::HashSet, path::Path, sync::Arc};
+use std::{collections::HashSet, path::Path};
 
 use jiff::tz::TimeZone;
 use reasonix_core::{Order, cost, history::Query};
@@ -8,19 +8,17 @@ use reasonix_proto::{
     Code, EventKind, Problem, SessionView,
     context::{Fact, Hit},
     cost::Bill,
-    method::{CostGet, MemoryAdd, SessionCompact, SessionRecall, SessionSearch},
+    method::{CostGet, MemoryAdd, MemoryRemove, SessionCompact, SessionRecall, SessionSearch},
 };
 
+use super::Host;
 use crate::{
     blocking,
     config::Config,
-    context::memory::{Memory, Note},
-    scheduler::Scheduler,
+    context::memory::{Author, Memory, Note},
     session::Request,
     workspace::root_for,
 };
-
-type Host = Arc<Scheduler>;
 
 const DEFAULT_HITS: usize = 30;
 const MAX_HITS: usize = 1000;
@@ -108,9 +106,16 @@ pub async fn memory<T: Send + 'static>(
 
 pub async fn remember(
     host: Host,
-    MemoryAdd { workspace, mut text, name, scope, pinned }: MemoryAdd,
+    MemoryAdd { workspace, mut text, name, mut description, scope, pinned }: MemoryAdd,
 ) -> Result<Fact, Problem> {
-    Config::of_user(&host.places)?.redactor(&Default::default()).clean(&mut text);
-    memory(host, workspace, move |memory| memory.save(Note { name, description: None, body: text, scope, pinned }))
-        .await
+    let keys = Config::of_user(&host.places)?.redactor(&Default::default());
+    description.iter_mut().chain([&mut text]).for_each(|words| keys.clean(words));
+    memory(host, workspace, move |memory| {
+        memory.save(Note { name, description, body: text, scope, pinned }, Author::Person).map(|(fact, _)| fact)
+    })
+    .await
+}
+
+pub async fn forget(host: Host, MemoryRemove { workspace, name }: MemoryRemove) -> Result<Fact, Problem> {
+    memory(host, workspace, move |memory| memory.forget(&name, Author::Person)).await
 }

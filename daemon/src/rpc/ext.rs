@@ -1,6 +1,6 @@
 //! The methods for extensions.
 
-use std::{collections::BTreeMap, sync::Arc};
+use std::collections::BTreeMap;
 
 use reasonix_core::offer::Source;
 use reasonix_proto::{
@@ -9,6 +9,7 @@ use reasonix_proto::{
     peer::Extension,
 };
 
+use super::Host;
 use crate::{
     blocking,
     config::{
@@ -18,8 +19,6 @@ use crate::{
     context::shelves::Shelves,
     scheduler::Scheduler,
 };
-
-type Host = Arc<Scheduler>;
 
 pub async fn list(host: Host, ExtList {}: ExtList) -> Result<Vec<Extension>, Problem> {
     blocking(move || {

@@ -1,7 +1,5 @@
 //! The `goal.*` methods that are more than a line.
 
-use std::sync::Arc;
-
 use reasonix_core::{Adjustment, Order, Session, schedule};
 use reasonix_proto::{
     Code, Environment, Goal, Problem, SessionId, SessionView,
@@ -13,15 +11,16 @@ use reasonix_proto::{
 };
 use tokio::sync::oneshot;
 
-use super::{methods::words, model};
+use super::{
+    Host,
+    params::{self, words},
+};
 use crate::{
     blocking,
-    scheduler::{Draft, Scheduler},
+    scheduler::Draft,
     session::{Request, Settle, now, zone_of},
     workspace::diff,
 };
-
-type Host = Arc<Scheduler>;
 
 pub fn of(view: SessionView) -> Result<Goal, Problem> {
     match view {
@@ -77,7 +76,7 @@ pub async fn add(host: Host, goal: GoalAdd) -> Result<Goal, Problem> {
             env: Some(env),
             model: goal.model,
             effort: goal.effort,
-            images: model::images(&host, goal.images).await?,
+            images: params::images(&host, goal.images).await?,
             plan: goal.plan,
             mode,
             unattended: goal.unattended,
@@ -94,7 +93,7 @@ pub async fn order(host: Host, id: SessionId, order: Order, env: Option<Environm
 pub async fn resume(host: Host, resume: GoalResume) -> Result<Goal, Problem> {
     let adjustment = Adjustment {
         mode: resume.permission_mode,
-        model: model::wish(resume.model, true),
+        model: params::wish(resume.model, true),
         ..limits(resume.max_steps, resume.budget, resume.max_time)?
     };
     order(host, resume.id, Order::Resume(adjustment), resume.env).await

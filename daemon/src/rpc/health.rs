@@ -10,17 +10,14 @@ use reasonix_proto::{
     peer::{Check, McpServer, ServerState},
 };
 
-use super::mcp;
+use super::{Host, mcp};
 use crate::{
     blocking, config,
     peers::Caller,
     process::ends_at_logout,
     sandbox::{self, Exit, Launch, Program, Sandbox, Survey},
-    scheduler::Scheduler,
     workspace::git,
 };
-
-type Host = Arc<Scheduler>;
 
 const MAX_DAMAGED: usize = 10;
 
@@ -59,7 +56,11 @@ async fn model(host: &Host, caller: &Arc<Caller>, offline: bool) -> Vec<Finding>
     let model = match caller.config.model(None, &caller.env) {
         Ok(model) => model,
         Err(problem) => {
-            return vec![Finding::of(if problem.message.contains(" key") { "key" } else { "provider" }, Err(problem))];
+            let lacks_key = caller
+                .config
+                .models(&caller.env)
+                .is_ok_and(|all| all.iter().any(|(_, lack)| lack.as_ref() == Some(&problem)));
+            return vec![Finding::of(if lacks_key { "key" } else { "provider" }, Err(problem))];
         }
     };
     let key = match (&model.key, caller.config.key_warning(&model)) {

@@ -8,20 +8,18 @@ use std::{
 use futures_util::future::join_all;
 use reasonix_core::offer::Offer;
 use reasonix_proto::{
-    Code, Environment, Problem,
-    method::{McpAdd, McpAuthorize, McpList, McpRemove},
+    Code, Environment, Problem, SessionView,
+    method::{McpAdd, McpAuthorize, McpList, McpRemove, SessionLend},
     peer::{Check, McpServer, ServerScope, ServerState},
 };
-use reasonix_proto::{SessionView, method::SessionLend};
 
+use super::Host;
 use crate::{
     blocking,
     config::{self, MCP_JSON, save},
     peers::{Caller, TroubleKind, mcp::Server},
     scheduler::Scheduler,
 };
-
-type Host = Arc<Scheduler>;
 
 /// Each with whether it is trusted.
 fn written(caller: &Caller) -> impl Iterator<Item = (&config::Server, bool)> {
@@ -89,7 +87,7 @@ async fn describe(
             } else {
                 ServerState::Unavailable
             };
-            (state, Some(format!("It {}. {}", trouble.why.trim_end_matches('.'), server.explain(trouble).1)))
+            (state, Some(format!("It {}. {}", trouble.why.trim_end_matches('.'), server.explain(trouble).hint)))
         }
         None if listing.is_some() => (ServerState::Ready, None),
         None => (ServerState::Unchecked, None),

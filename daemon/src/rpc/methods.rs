@@ -1,32 +1,27 @@
-//! Each method: checks its parameters, and passes it to the scheduler.
+//! Each method, with what serves it.
 
 use std::sync::Arc;
 
 use jiff::SignedDuration;
 use jsonrpsee::RpcModule;
-use reasonix_core::{Adjustment, Order, Words, rewind, schedule};
-use reasonix_proto::{
-    Code, Problem, RequestId, SessionView, VERSION,
-    authority::{Answer, Trust},
-    change::RewindReport,
-    event::Stop,
-    method::*,
-};
-use tokio::sync::oneshot;
+use reasonix_core::{Order, rewind, schedule};
+use reasonix_proto::{SessionView, VERSION, authority::Answer, event::Stop, method::*};
 
-use super::{board, context, ext, goal, health, input, mcp, model, subscription, table::Table, workspace};
+use super::{
+    Host,
+    authority::{answer, approve, set_trust, trust_of},
+    board, context, ext, goal, health, input, mcp, model,
+    params::words,
+    session, subscription,
+    table::Table,
+    workspace,
+};
 use crate::{
     blocking,
     config::{self, Config},
-    scheduler::{Draft, Scheduler},
+    scheduler::Scheduler,
     session::{Request, Settle},
-    workspace::root_for,
 };
-
-type Host = Arc<Scheduler>;
-
-/// The longest message or objective, in bytes: more than any model's window.
-const MAX_TEXT: usize = 4 << 20;
 
 pub fn all(scheduler: Host) -> RpcModule<Scheduler> {
     let mut table = Table(RpcModule::from_arc(scheduler), Arc::default());
@@ -58,13 +53,13 @@ pub fn all(scheduler: Host) -> RpcModule<Scheduler> {
     table.add(async |host, GoalApply { id }| goal::settle(host, id, Settle::Apply).await);
     table.add(async |host, GoalDiscard { id }| goal::settle(host, id, Settle::Discard).await);
 
-    table.add(create);
+    table.add(session::create);
     table.add(async |host: Host, SessionGet { id }| host.view(id).await);
     table.add(async |host: Host, SessionList {}| Ok(host.list(true).await));
     table.add(subscription::page);
     table.add(board::watch);
     table.add(model::blob);
-    table.add(say);
+    table.add(session::say);
     table.add(async |host: Host, SessionInterrupt { id }| {
         host.send(id, Request::Order(Order::Stop(Stop::Interrupt), None)).await
     });
@@ -72,7 +67,7 @@ pub fn all(scheduler: Host) -> RpcModule<Scheduler> {
     table.add(async |host: Host, SessionRemove { id }| host.send(id, Request::Remove).await);
 
     table.add(async |host: Host, SessionPoints { id }| Ok(rewind::points(&host.events(id).await?)));
-    table.add(rewind_session);
+    table.add(session::rewind);
     table.add(async |host: Host, SessionFork { id, before }| host.fork(id, before).await);
 
     table.add(input::input);
@@ -92,7 +87,7 @@ pub fn all(scheduler: Host) -> RpcModule<Scheduler> {
     table.add(health::settings);
     table.add(async |host: Host, StoreRebuild {}| {
         host.clone().check_catalogue(true).await;
-        Ok(host.store.sessions().len())
+        blocking(move || host.store.ledger.recount().map(|()| host.store.sessions().len())).await
     });
     table.add(context::compact);
     table.add(context::search);
@@ -102,9 +97,7 @@ pub fn all(scheduler: Host) -> RpcModule<Scheduler> {
         context::memory(host, workspace, |memory| Ok(memory.facts())).await
     });
     table.add(context::remember);
-    table.add(async |host, MemoryRemove { workspace, name }| {
-        context::memory(host, workspace, move |memory| memory.forget(&name)).await
-    });
+    table.add(context::forget);
 
     table.add(ext::list);
     table.add(ext::install);
@@ -156,71 +149,4 @@ fn status(host: &Scheduler) -> Status {
         socket: host.places.socket.clone(),
         started: Some(host.started),
     }
-}
-
-async fn create(host: Host, chat: SessionCreate) -> Result<SessionView, Problem> {
-    let SessionCreate { workspace: folder, text, env, model, effort, images, plan, permission_mode: mode, unattended } =
-        chat;
-    let (text, images) = (text.map(|text| words("message", text)).transpose()?, model::images(&host, images).await?);
-    host.create(Draft { folder, text, env, model, effort, images, plan, mode, unattended, goal: None }).await
-}
-
-async fn say(host: Host, say: SessionSay) -> Result<SessionView, Problem> {
-    let SessionSay { id, text, env, permission_mode: mode, unattended, model, keep_model, effort, images, plan } = say;
-    let adjustment =
-        Adjustment { mode, unattended, plan, effort, model: model::wish(model, keep_model), ..Adjustment::default() };
-    let words = Words { text: words("message", text)?, images: model::images(&host, images).await?, notes: Vec::new() };
-    host.send(id, Request::Order(Order::Say(words, adjustment), env)).await
-}
-
-async fn rewind_session(
-    host: Host,
-    SessionRewind { id, to, scope, dry_run }: SessionRewind,
-) -> Result<RewindReport, Problem> {
-    let (report, done) = oneshot::channel();
-    host.send(id, Request::Rewind { target: to, scope, dry_run, report }).await?;
-    done.await.map_err(Problem::internal)
-}
-
-async fn answer(host: Host, request: RequestId, answer: Answer) -> Result<SessionView, Problem> {
-    host.send(request.session, Request::Order(Order::Answer(request, answer), None)).await
-}
-
-async fn approve(host: Host, InboxApprove { request, always, prefix }: InboxApprove) -> Result<Approved, Problem> {
-    if !always && prefix.is_none() {
-        return Ok(Approved { session: answer(host, request, Answer::Approved).await?, saved: Vec::new() });
-    }
-    let (sender, saved) = oneshot::channel();
-    let session = host.send(request.session, Request::ApproveAlways(request, prefix, sender)).await?;
-    Ok(Approved { session, saved: saved.await.unwrap_or_default() })
-}
-
-fn trust_of(host: &Scheduler, folder: &std::path::Path) -> Result<Trust, Problem> {
-    let workspace = root_for(folder)?;
-    config::trust_of(&workspace, host.store.ledger.trusted(&workspace).as_deref())
-}
-
-fn set_trust(host: &Scheduler, TrustSet { workspace, fingerprint }: TrustSet) -> Result<Trust, Problem> {
-    let now = trust_of(host, &workspace)?;
-    if fingerprint.as_ref().is_some_and(|shown| *shown != now.fingerprint) {
-        return Err(Problem::new(
-            Code::WrongState,
-            "the settings changed after they were shown",
-            "Run `rx trust` again.",
-        ));
-    }
-    let trusted = fingerprint.is_some();
-    host.store.ledger.set_trust(now.workspace.clone(), fingerprint)?;
-    Ok(Trust { trusted, ..now })
-}
-
-pub fn words(what: &str, text: String) -> Result<String, Problem> {
-    if text.trim().is_empty() {
-        return Err(Problem::new(Code::InvalidParams, format!("the {what} is empty"), "Say what you want done."));
-    }
-    if text.len() > MAX_TEXT {
-        let message = format!("the {what} is over {} MiB", MAX_TEXT >> 20);
-        return Err(Problem::new(Code::Limit, message, "Put long text in a file, and name the file instead."));
-    }
-    Ok(text)
 }

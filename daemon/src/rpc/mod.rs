@@ -1,5 +1,6 @@
 //! The socket: JSON-RPC 2.0, one message a line, for this user only.
 
+mod authority;
 mod board;
 mod connection;
 mod context;
@@ -11,6 +12,8 @@ mod mcp;
 mod methods;
 mod model;
 mod once;
+mod params;
+mod session;
 mod subscription;
 mod table;
 mod workspace;
@@ -23,12 +26,18 @@ use reasonix_proto::socket::is_our_user;
 
 use crate::scheduler::Scheduler;
 
+type Host = Arc<Scheduler>;
+
 pub async fn serve(listener: Listener, scheduler: Arc<Scheduler>) {
-    let methods: Methods = methods::all(scheduler).into();
+    let methods: Methods = methods::all(scheduler.clone()).into();
     for number in 0.. {
         match listener.accept().await {
             Ok(stream) if is_our_user(&stream) => {
-                tokio::spawn(connection::serve(stream, ConnectionId(number), methods.clone()));
+                let (methods, scheduler) = (methods.clone(), scheduler.clone());
+                tokio::spawn(async move {
+                    connection::serve(stream, ConnectionId(number), methods).await;
+                    scheduler.untidy.notify_one();
+                });
             }
             Ok(_) => tracing::warn!("refused a connection from another user"),
             Err(error) => {

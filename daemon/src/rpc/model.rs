@@ -1,27 +1,22 @@
-//! The methods for models and providers, and the parameters that name a model or carry images.
+//! The methods for models, providers and images.
 
 use std::sync::Arc;
 
 use base64::{Engine, prelude::BASE64_STANDARD};
-use reasonix_core::choice::Named;
 use reasonix_proto::{
     Code, Problem,
-    event::Image,
     method::{BlobGet, ModelList, ProviderAdd, ProviderModels},
-    model::{Attachment, ModelInfo, Stated, Switch, Tariff},
+    model::{AddedProvider, ModelInfo, Stated, Tariff},
 };
 use tokio::task::JoinSet;
 
+use super::Host;
 use crate::{
     blocking,
     config::{KeySource, Model, save},
-    scheduler::Scheduler,
-    workspace::image,
+    providers::Pages,
 };
 
-type Host = Arc<Scheduler>;
-
-const MAX_IMAGES: usize = 20;
 /// What fits in a line of the socket, once it has grown by a third.
 const MAX_BLOB: usize = 5 << 20;
 
@@ -31,20 +26,27 @@ pub async fn list(host: Host, ModelList { workspace, env, only }: ModelList) -> 
     let models = match only {
         None => config.models(env)?,
         Some(only) => match (config.model(Some(&only), env), config.model(Some(&format!("{only}/*")), env)) {
-            (Ok(model), _) => vec![(model, None)],
-            (Err(problem), Err(_)) => return Err(problem),
-            (_, Ok(any)) => {
-                host.providers.names(&any).await.into_iter().map(|name| (Model { name, ..any.clone() }, None)).collect()
-            }
+            (named, Err(_)) => vec![(named?, None)],
+            (named, Ok(any)) => match host.providers.names(&any).await {
+                names if names.is_empty() => Vec::from_iter(named.map(|model| (model, None))),
+                names => {
+                    // One that the config describes keeps what is said of it.
+                    let one = |name| {
+                        config.model(Some(&format!("{only}/{name}")), env).unwrap_or(Model { name, ..any.clone() })
+                    };
+                    names.into_iter().map(|name| (one(name), None)).collect()
+                }
+            },
         },
     };
     let (default, mut asked) = (config.model(None, env).ok().map(|model| model.reference()), JoinSet::new());
+    let pages = Arc::<Pages>::default();
     for (nth, (mut model, problem)) in models.into_iter().enumerate() {
-        let (host, default) = (host.clone(), default == Some(model.reference()));
+        let (host, pages, default) = (host.clone(), pages.clone(), default == Some(model.reference()));
         let extension = host.peers.serving(&model, || caller.clone());
         asked.spawn(async move {
             if problem.is_none() && !(model.window.is_some() && model.vision.is_some() && model.price.is_some()) {
-                host.providers.complete(&mut model, extension).await;
+                host.providers.complete(&mut model, extension, &pages).await;
             }
             (nth, describe(model, default, problem))
         });
@@ -87,7 +89,7 @@ async fn trial(host: &Host, provider: &ProviderAdd) -> Result<Model, Problem> {
     Ok(model)
 }
 
-pub async fn add_provider(host: Host, provider: ProviderAdd) -> Result<String, Problem> {
+pub async fn add_provider(host: Host, provider: ProviderAdd) -> Result<AddedProvider, Problem> {
     if provider.check {
         let model = trial(&host, &provider).await?;
         host.providers.prove((&model, None), &host.store.blobs).await?;
@@ -102,29 +104,6 @@ pub async fn of_provider(host: Host, asked: ProviderModels) -> Result<Vec<String
     match host.providers.names(&model).await {
         none if none.is_empty() => host.providers.knock(&model).await.map(|()| none),
         names => Ok(names),
-    }
-}
-
-/// A change of model as a person names it. The session resolves it.
-pub fn wish(model: Option<String>, is_lasting: bool) -> Option<(Named, Switch)> {
-    model.map(|model| (Named { model, currency: None }, if is_lasting { Switch::Session } else { Switch::Turn }))
-}
-
-pub async fn images(host: &Host, attachments: Vec<Attachment>) -> Result<Vec<Image>, Problem> {
-    if attachments.len() > MAX_IMAGES {
-        return Err(Problem::new(Code::Limit, format!("a message may have {MAX_IMAGES} images"), "Send fewer."));
-    }
-    let blobs = host.store.blobs.clone();
-    let store = move |Attachment { name, data }| {
-        let bytes = BASE64_STANDARD
-            .decode(data)
-            .map_err(|_| Problem::new(Code::InvalidParams, format!("{name} is not in base 64"), "Encode it so."))?;
-        image::store(&name, &bytes, &blobs)
-    };
-    if attachments.is_empty() {
-        Ok(Vec::new())
-    } else {
-        blocking(move || attachments.into_iter().map(store).collect()).await
     }
 }
 

@@ -16,10 +16,8 @@ use serde_json::{
     value::{RawValue, to_raw_value},
 };
 
-use super::once::Answers;
+use super::{Host, once::Answers};
 use crate::scheduler::Scheduler;
-
-type Host = Arc<Scheduler>;
 
 pub struct Table(pub RpcModule<Scheduler>, pub Arc<Answers>);
 

@@ -9,7 +9,7 @@ use reasonix_proto::{Environment, authority::Mode, socket::Places};
 use serde::{Deserialize, Serialize};
 
 use crate::{
-    config::Config,
+    config::{Config, expand_fully},
     workspace::{files, resolve},
 };
 
@@ -187,16 +187,7 @@ impl Survey<'_> {
     /// Fills in `${NAME}`, `${NAME:-fallback}` and `~`. A variable with no value drops the path, which could otherwise become `/`.
     fn expand(&self, path: &str) -> Option<PathBuf> {
         let path = path.trim().strip_prefix('~').map_or(path.trim().into(), |rest| format!("${{HOME}}{rest}"));
-        let mut pieces = path.split("${");
-        let mut expanded = pieces.next()?.to_owned();
-        for piece in pieces {
-            let (inside, rest) = piece.split_once('}')?;
-            let (name, fallback) =
-                inside.split_once(":-").map_or((inside, None), |(name, fallback)| (name, Some(fallback)));
-            expanded += self.env.get(name).map(String::as_str).filter(|value| !value.is_empty()).or(fallback)?;
-            expanded += rest;
-        }
-        Some(self.workspace.join(expanded))
+        Some(self.workspace.join(expand_fully(&path, &mut |name| self.env.get(name).cloned())?))
     }
 }
 

@@ -17,7 +17,6 @@ use super::Scheduler;
 use crate::{
     blocking,
     config::{Config, Model},
-    lock,
     peers::Caller,
     session::{Journal, Parted, Request, check_takes_images, now, part, screen_message},
     workspace,
@@ -49,7 +48,7 @@ impl Scheduler {
             || has_budget && model.price.is_none()
             || !draft.images.is_empty() && model.vision.is_none()
         {
-            self.providers.complete(&mut model, extension).await;
+            self.providers.complete(&mut model, extension, &Default::default()).await;
         }
         (!draft.images.is_empty()).then(|| check_takes_images(&model)).transpose()?;
         let mut remarks: Vec<_> = caller.config.warnings().map(|text| EventKind::Warning { text }).collect();
@@ -144,19 +143,13 @@ impl Scheduler {
         events: Vec<EventKind>,
         secret: Environment,
     ) -> Result<SessionView, Problem> {
-        // Held throughout, or a client that guesses the id could start a second writer.
-        let mut live = lock(&self.live);
-        let journal = Journal::create(&self.store, |id| {
+        self.bring_to_life(|id| {
             if origin.goal.as_ref().is_some_and(|terms| terms.worktree) {
                 origin.worktree = Some(self.store.worktree_folder(id));
             }
-            [EventKind::SessionCreated(origin.into())].into_iter().chain(events).collect()
-        })?;
-        let view = journal.state().view();
-        self.board.lend_secrets(view.id(), secret);
-        self.board.publish(view.clone());
-        live.insert(view.id(), self.spawn(view.id(), Some(journal)));
-        Ok(view)
+            let events = [EventKind::SessionCreated(origin.into())].into_iter().chain(events).collect();
+            Journal::create(&self.store, id, events).inspect(|_| self.board.lend_secrets(id, secret))
+        })
     }
 }
 

@@ -7,7 +7,7 @@ use reasonix_proto::{Problem, SessionId, SessionView, change::Target};
 
 use super::Scheduler;
 use crate::{
-    blocking, lock,
+    blocking,
     session::{Journal, Request},
 };
 
@@ -18,13 +18,7 @@ impl Scheduler {
             before.map(|target| locate(from, &events, target, false)).transpose()?.map_or(u64::MAX, |(seq, _)| seq);
         let last = events.iter().map(|event| event.seq).take_while(|seq| *seq <= last).last().unwrap_or(0);
         let this = self.clone();
-        let id = blocking(move || {
-            let mut live = lock(&this.live);
-            let journal = Journal::fork(&this.store, from, last)?;
-            let id = journal.state().id;
-            live.insert(id, this.spawn(id, Some(journal)));
-            Ok::<_, Problem>(id)
-        });
-        self.send(id.await?, Request::Look(None)).await
+        let fork = blocking(move || this.bring_to_life(|id| Journal::fork(&this.store, id, from, last))).await?;
+        self.send(fork.id(), Request::Look(None)).await
     }
 }

@@ -24,6 +24,7 @@ impl Scheduler {
             if let Err(problem) = self.collect(None, false).await {
                 tracing::warn!("cannot free old data: {problem}");
             }
+            self.untidy.notify_one();
         }
     }
 
@@ -74,6 +75,7 @@ impl Scheduler {
                     let _ = fs::remove_dir_all(store.temp_folder(id));
                 }
             }
+            this.peers.servers.sweep();
             for index in this.sites.prune_baselines(store) {
                 wanted.extend(ids_in(&fs::read(&index).map_err(|error| problem(&index, error))?));
             }

@@ -7,6 +7,7 @@ mod fork;
 mod gc;
 mod recover;
 mod reload;
+mod rest;
 
 use std::{
     collections::{BTreeMap, HashMap},
@@ -17,7 +18,7 @@ use std::{
 use board::Board;
 pub use create::Draft;
 use reasonix_proto::{Code, Environment, Event, EventKind, Goal, Problem, SessionId, SessionView, socket::Places};
-use tokio::sync::{mpsc, oneshot};
+use tokio::sync::{Notify, mpsc, oneshot};
 use tokio_util::{sync::CancellationToken, task::TaskTracker};
 
 use crate::{
@@ -41,6 +42,8 @@ pub struct Scheduler {
     pub board: Board,
     pub stopping: CancellationToken,
     pub started: jiff::Timestamp,
+    /// Rung after work that no session shows, and that may have taken memory.
+    pub untidy: Notify,
     /// Being in this map is what makes a task the one writer of its session.
     live: Mutex<HashMap<SessionId, mpsc::Sender<Letter>>>,
     sites: Sites,
@@ -49,17 +52,18 @@ pub struct Scheduler {
 
 impl Scheduler {
     pub async fn start(places: Places, store: Store, stopping: CancellationToken) -> Arc<Self> {
-        let (board, live, sites, tasks) = Default::default();
+        let (board, untidy, live, sites, tasks) = Default::default();
         let providers = Providers::new(&tasks, &stopping);
         let (peers, appeals) = Peers::new(&places, &tasks, &stopping);
         let (store, started) = (Arc::new(store), jiff::Timestamp::now());
         let scheduler =
-            Arc::new(Self { places, store, started, providers, peers, board, stopping, live, sites, tasks });
+            Arc::new(Self { places, store, started, providers, peers, board, stopping, untidy, live, sites, tasks });
         scheduler.recover().await;
         tokio::spawn(scheduler.clone().keep_awake());
         tokio::spawn(scheduler.clone().pass_on(appeals));
         tokio::spawn(scheduler.clone().follow_config());
         tokio::spawn(scheduler.clone().collect_daily());
+        scheduler.tasks.spawn(scheduler.clone().tidy_at_rest());
         scheduler
     }
 
@@ -144,8 +148,7 @@ impl Scheduler {
         blocking(move || {
             // Live views are taken first: one that goes meanwhile is in the catalogue by then.
             let live = this.board.views().into_iter().filter(|view| chats || view.goal().is_some());
-            let catalogue = &this.store.catalogue;
-            let all = catalogue.goals().chain(chats.then(|| catalogue.chats()).into_iter().flatten()).chain(live);
+            let all = this.store.catalogue.all(chats).into_iter().chain(live);
             all.map(|view| (view.id(), view)).collect::<BTreeMap<_, _>>().into_values().collect()
         })
         .await
@@ -157,11 +160,21 @@ impl Scheduler {
         blocking(move || {
             let (live, catalogue) =
                 (this.board.views().into_iter().filter(|view| view.goal().is_some()), &this.store.catalogue);
-            let all = catalogue.goals().take(count).chain(catalogue.pending_goals()).chain(live);
+            let all = catalogue.goals(SessionId(0), count).into_iter().chain(catalogue.pending_goals()).chain(live);
             let all: BTreeMap<_, _> = all.map(|view| (view.id(), view)).collect();
             let older = all.len().saturating_sub(count);
             let stays = |(nth, view): &(usize, SessionView)| *nth >= older || view.goal().is_some_and(Goal::is_pending);
             all.into_values().enumerate().filter(stays).map(|(_, view)| view).collect()
+        })
+        .await
+    }
+
+    /// The next run of a repeating goal, if it has been made. It reads no goal that is older.
+    pub async fn run_after(self: &Arc<Self>, id: SessionId) -> Option<SessionView> {
+        let this = self.clone();
+        blocking(move || {
+            let mut later = this.board.views().into_iter().chain(this.store.catalogue.goals(id, usize::MAX));
+            later.find(|view| view.goal().is_some_and(|goal| goal.terms.follows == Some(id)))
         })
         .await
     }
@@ -219,6 +232,21 @@ impl Scheduler {
         while let Ok(letter) = mailbox.try_recv() {
             let _ = letter.reply.send(Err(why.clone()));
         }
+    }
+
+    /// Gives a new session its id, has `store` write its log, and starts its task.
+    fn bring_to_life(
+        self: &Arc<Self>,
+        store: impl FnOnce(SessionId) -> Result<Journal, Problem>,
+    ) -> Result<SessionView, Problem> {
+        let (id, (sender, mut mailbox)) = (self.store.next_id()?, mpsc::channel(MAILBOX));
+        // The mailbox comes before the log, or a client that guesses the id could start a second writer.
+        lock(&self.live).insert(id, sender);
+        let journal = store(id).inspect_err(|_| self.forget(id, &mut mailbox, &Problem::no_session(id)))?;
+        let view = journal.state().view();
+        self.board.publish(view.clone());
+        self.tasks.spawn(self.clone().supervise(id, Some(journal), mailbox));
+        Ok(view)
     }
 
     /// Starts a session's task. The caller puts the returned mailbox in `live`.

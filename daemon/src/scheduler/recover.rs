@@ -23,7 +23,7 @@ impl Scheduler {
     }
 
     fn resume_marked(self: &Arc<Self>) {
-        self.store.catalogue.pending_goals().for_each(|view| self.board.enrol(&view));
+        self.store.catalogue.pending_goals().iter().for_each(|view| self.board.enrol(view));
         let mut journals = Vec::new();
         for id in self.store.marked() {
             match Journal::open(&self.store, id) {
@@ -75,9 +75,7 @@ impl Scheduler {
         let this = self.clone();
         let stale = blocking(move || {
             let catalogue = &this.store.catalogue;
-            let listed: Vec<_> =
-                catalogue.goals().chain(catalogue.chats()).map(|view: SessionView| view.id()).collect();
-            for id in listed.into_iter().filter(|id| this.store.log_len(*id).is_none()) {
+            for id in catalogue.all(true).iter().map(SessionView::id).filter(|id| this.store.log_len(*id).is_none()) {
                 catalogue.remove(id);
                 this.board.remove(id);
             }

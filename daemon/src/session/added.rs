@@ -8,7 +8,10 @@ use reasonix_core::{
     prompt::parse_arguments,
     window::bytes_of,
 };
-use reasonix_proto::event::{Call, ToolSpec};
+use reasonix_proto::{
+    Problem,
+    event::{Call, ToolSpec},
+};
 use tokio_util::sync::CancellationToken;
 
 use super::{Live, intercept::Halted};
@@ -94,7 +97,8 @@ impl Live {
             return Err(Halted);
         }
         for server in servers.iter().filter(|server| server.listing().is_none()) {
-            if let Some((what, hint)) = server.trouble().map(|trouble| server.explain(&trouble)) {
+            if let Some(Problem { message: what, hint, .. }) = server.trouble().map(|trouble| server.explain(&trouble))
+            {
                 self.warn_once(format!("{what}, so its tools are unavailable. {hint}"));
             }
         }

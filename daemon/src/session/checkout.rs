@@ -91,7 +91,7 @@ impl Live {
     /// Whether the folder that the session works in has been removed under it.
     pub(super) fn has_lost_its_folder(&self) -> bool {
         let state = self.journal.state();
-        !if state.origin.worktree.is_some() { state.root().join(".git").exists() } else { state.root().is_dir() }
+        if state.origin.worktree.is_some() { !state.root().join(".git").exists() } else { !state.root().is_dir() }
     }
 
     pub(super) fn stop_for_lost_folder(&mut self) {

@@ -74,12 +74,7 @@ impl Live {
         }
         let state = self.journal.state();
         // A crash may have come between making it and noting so.
-        let made = self
-            .host
-            .list(false)
-            .await
-            .into_iter()
-            .find(|view| view.goal().is_some_and(|goal| goal.terms.follows == Some(self.id)));
+        let made = self.host.run_after(self.id).await;
         let draft = Draft {
             folder: state.origin.workspace.clone(),
             text: Some(state.view().title().into()),

@@ -11,7 +11,7 @@ use serde_json::{Value, json};
 use super::{Leave, Live};
 use crate::{
     config::Occasion,
-    hooks::{Heard, Round},
+    hooks::{Heard, Round, context_in},
     tools::{Answer, Refusal},
 };
 
@@ -67,13 +67,7 @@ impl Live {
     pub(super) async fn start_hooks(&mut self) -> bool {
         let round = self.round(Occasion::SessionStart, None, || json!({"source": "startup"}));
         let Some(Heard { outputs, .. }) = self.hear(round.filter(|_| !self.is_subagent())).await else { return false };
-        let context = |text: String| match serde_json::from_str::<Value>(&text) {
-            Ok(json @ Value::Object(_)) if json["hookSpecificOutput"].is_object() => {
-                json["hookSpecificOutput"]["additionalContext"].as_str().unwrap_or_default().into()
-            }
-            _ => text,
-        };
-        let text = outputs.into_iter().map(context).collect::<Vec<String>>().join("\n\n");
+        let text = outputs.into_iter().map(context_in).collect::<Vec<_>>().join("\n\n");
         if !text.trim().is_empty() {
             let text = words::abridge(&text, self.journal.state().output_cap());
             self.journal.stage(EventKind::notice(NoticeKind::Hook, format!("From the user's start-up hook:\n{text}")));
@@ -140,7 +134,9 @@ impl Live {
 
     /// What should guide the summary.
     pub(super) async fn compact_hooks(&mut self, trigger: &str) -> Option<String> {
-        let heard = self.hear(self.round(Occasion::PreCompact, None, || json!({"trigger": trigger}))).await?;
+        let mut round = self.round(Occasion::PreCompact, None, || json!({"trigger": trigger}));
+        round.iter_mut().for_each(|round| round.hooks.retain(|hook| !hook.is_claudes || hook.matches(trigger)));
+        let heard = self.hear(round).await?;
         Some(words::abridge(&heard.outputs.join("\n"), 2000))
     }
 

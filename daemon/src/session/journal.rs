@@ -32,10 +32,9 @@ struct Disk {
 }
 
 impl Journal {
-    /// `events` gets the new id, and begins with `session_created`.
-    pub fn create(store: &Arc<Store>, events: impl FnOnce(SessionId) -> Vec<EventKind>) -> Result<Self, Problem> {
-        let id = store.ledger.next_id(|id| store.log_len(id).is_some())?;
-        let (events, lines) = number(0, events(id));
+    /// `events` begins with `session_created`.
+    pub fn create(store: &Arc<Store>, id: SessionId, events: Vec<EventKind>) -> Result<Self, Problem> {
+        let (events, lines) = number(0, events);
         let mut state = Session::begin(id, &events[0]).expect("the first event creates the session");
         events[1..].iter().for_each(|event| state.apply(event));
         store.mark(id)?;
@@ -50,8 +49,7 @@ impl Journal {
     }
 
     /// A new session that shares the events of `from` up to `last`.
-    pub fn fork(store: &Arc<Store>, from: SessionId, last: u64) -> Result<Self, Problem> {
-        let id = store.ledger.next_id(|id| store.log_len(id).is_some())?;
+    pub fn fork(store: &Arc<Store>, id: SessionId, from: SessionId, last: u64) -> Result<Self, Problem> {
         store.mark(id)?;
         store.fork_log(from, last, id, &number(last, vec![EventKind::Forked { from }]).1)?;
         Self::open(store, id)

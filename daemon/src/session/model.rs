@@ -47,7 +47,7 @@ impl Live {
             || lacks_price
         {
             let extension = self.host.peers.serving(&model, || self.caller());
-            self.host.providers.complete(&mut model, extension).await;
+            self.host.providers.complete(&mut model, extension, &Default::default()).await;
         }
         Ok(model)
     }

@@ -58,12 +58,10 @@ fn desktop(goal: &Goal, env: &Environment) -> Option<Command> {
     let short =
         |text: &String| text.chars().map(|c| if c.is_control() { ' ' } else { c }).take(200).collect::<String>();
     let body = [&goal.objective].into_iter().chain(&goal.detail).map(short).collect::<Vec<_>>().join("\n");
-    let find = |name| find_program(name, std::env::var_os("PATH").as_deref()).map(Command::new);
     let find = |name| {
-        find(name).map(|mut command| {
-            command.env_clear().envs(env);
-            command
-        })
+        let mut command = Command::new(find_program(name, std::env::var_os("PATH").as_deref())?);
+        command.env_clear().envs(env);
+        Some(command)
     };
     if cfg!(target_os = "macos") {
         let mut command = find("osascript")?;

@@ -2,16 +2,19 @@
 
 use std::sync::Arc;
 
+use reasonix_core::words::abridge;
 use reasonix_extension::point::{InputReceive, Point};
-use reasonix_proto::{Code, EventKind, Problem};
+use reasonix_proto::{Code, EventKind, Problem, event::NoticeKind};
 use serde_json::json;
 
 use crate::{
     config::Occasion,
-    hooks::Round,
+    hooks::{Round, context_in},
     peers::{Caller, extension::Chain},
     scheduler::Scheduler,
 };
+
+const MAX_NOTE_BYTES: usize = 10_000;
 
 /// Gives the events that follow the message. A session's first has no session yet.
 pub async fn screen_message(
@@ -52,6 +55,10 @@ pub async fn screen_message(
                 .await;
         heard.admit()?;
         warnings.extend(heard.warnings);
+        let notes = heard.outputs.into_iter().map(context_in).filter(|note| !note.trim().is_empty());
+        events.extend(notes.map(|note| {
+            EventKind::notice(NoticeKind::Hook, format!("From the user's hook:\n{}", abridge(&note, MAX_NOTE_BYTES)))
+        }));
     }
     Ok(events.into_iter().chain(warnings.into_iter().map(|text| EventKind::Warning { text })).collect())
 }

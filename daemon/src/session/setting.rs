@@ -6,7 +6,7 @@ use jiff::tz::TimeZone;
 use reasonix_proto::{Environment, Problem, SessionId, event::Origin};
 
 use crate::{
-    config::{Config, Lent, Redactor, Stamp, looks_secret},
+    config::{BASE_URL, Config, Lent, Redactor, Stamp, looks_secret},
     scheduler::Scheduler,
 };
 
@@ -151,8 +151,7 @@ impl Setting {
 
     /// Takes another server address for a session that cannot reach its own. It lasts until a restart.
     pub fn redirect(&mut self, env: &Environment) {
-        let name = "REASONIX_BASE_URL";
-        self.secret.extend(env.get(name).map(|url| (name.into(), url.clone())));
+        self.secret.extend(env.get(BASE_URL).map(|url| (BASE_URL.into(), url.clone())));
     }
 
     /// Drops a key that was refused, so that it no longer hides a better one in the config.

@@ -6,10 +6,22 @@ use std::{
     fs::{self, File},
     io,
     path::{Path, PathBuf},
+    sync::{
+        PoisonError, RwLock,
+        atomic::{AtomicUsize, Ordering},
+    },
+    time::{Duration, Instant},
 };
 
 use reasonix_proto::{Problem, SessionId, SessionView};
 use serde::{Deserialize, Serialize};
+
+use super::ledger::Balance;
+
+/// How many entries may pass through sled's cache before it is worth emptying.
+const MAX_TOUCHED: usize = 32;
+/// sled's threads may hold its lock for a moment after it is closed.
+const LOCK_WAIT: Duration = Duration::from_secs(2);
 
 #[derive(Debug, Serialize, Deserialize)]
 pub struct Entry {
@@ -19,100 +31,155 @@ pub struct Entry {
 }
 
 pub struct Catalogue {
-    db: sled::Db,
     folder: PathBuf,
+    /// `None` if it could not be opened again.
+    trees: RwLock<Option<Trees>>,
+    /// Entries read or written since it was opened.
+    touched: AtomicUsize,
+}
+
+struct Trees {
+    db: sled::Db,
     goals: sled::Tree,
     chats: sled::Tree,
     /// Ids of the goals that have not ended, or have a worktree to apply.
     open: sled::Tree,
 }
 
-impl Catalogue {
-    pub fn open(folder: PathBuf) -> Result<Self, Problem> {
-        let on_disk = || Self::with(sled::Config::new().path(&folder), &folder);
-        on_disk()
+impl Trees {
+    /// What cannot be opened within `patience` is begun anew.
+    fn open(folder: &Path, patience: Duration) -> sled::Result<Self> {
+        let (on_disk, began) = (|| Self::with(sled::Config::new().path(folder)), Instant::now());
+        let mut opened = on_disk();
+        while opened.is_err() && began.elapsed() < patience {
+            std::thread::sleep(Duration::from_millis(10));
+            opened = on_disk();
+        }
+        opened
             .or_else(|error| {
                 tracing::warn!(%error, "rebuilding the catalogue");
-                let _ = fs::remove_dir_all(&folder);
+                let _ = fs::remove_dir_all(folder);
                 on_disk()
             })
             // sled cannot open on a full disk, and people need `rx session rm` most just then.
             .or_else(|_| {
-                let _ = fs::remove_dir_all(&folder);
-                Self::with(sled::Config::new().temporary(true), &folder)
+                let _ = fs::remove_dir_all(folder);
+                Self::with(sled::Config::new().temporary(true))
             })
-            .map_err(|error| super::problem(&folder, error.into()))
     }
 
-    fn with(config: sled::Config, folder: &Path) -> sled::Result<Self> {
+    fn with(config: sled::Config) -> sled::Result<Self> {
         let db = config.cache_capacity(1 << 20).segment_size(1 << 18).flush_every_ms(None).open()?;
-        let (goals, chats, open) = (db.open_tree("goals")?, db.open_tree("chats")?, db.open_tree("open")?);
-        Ok(Self { db, folder: folder.into(), goals, chats, open })
+        Ok(Self { goals: db.open_tree("goals")?, chats: db.open_tree("chats")?, open: db.open_tree("open")?, db })
+    }
+}
+
+impl Catalogue {
+    pub fn open(folder: PathBuf) -> Result<Self, Problem> {
+        let trees = Trees::open(&folder, Duration::ZERO).map_err(|error| super::problem(&folder, error.into()))?;
+        Ok(Self { folder, trees: RwLock::new(Some(trees)), touched: AtomicUsize::new(0) })
+    }
+
+    pub fn is_swollen(&self) -> bool {
+        self.touched.load(Ordering::Relaxed) > MAX_TOUCHED
+    }
+
+    /// Empties sled's cache, which only closing it does: it has 256 shards, and each evicts once in 64 uses.
+    /// Afterwards the catalogue may no longer be complete.
+    pub fn reopen(&self) {
+        let mut trees = self.trees.write().unwrap_or_else(PoisonError::into_inner);
+        *trees = None;
+        *trees = Trees::open(&self.folder, LOCK_WAIT).ok();
+        self.touched.store(0, Ordering::Relaxed);
+        tracing::info!("emptied the catalogue's cache");
+    }
+
+    fn read<T: Default>(&self, look: impl FnOnce(&Trees) -> T) -> T {
+        self.trees.read().unwrap_or_else(PoisonError::into_inner).as_ref().map(look).unwrap_or_default()
+    }
+
+    fn write<T>(&self, change: impl FnOnce(&Trees) -> sled::Result<T>) -> bool {
+        self.touched.fetch_add(1, Ordering::Relaxed);
+        self.read(|trees| {
+            let result = change(trees).and_then(|_| trees.db.flush());
+            result.inspect_err(|error| tracing::warn!(%error, "cannot update the catalogue")).is_ok()
+        })
     }
 
     /// Whether it has ever been filled from all the logs.
     pub fn is_complete(&self) -> bool {
-        self.db.contains_key("complete").unwrap_or(false)
+        self.read(|trees| trees.db.contains_key("complete").unwrap_or(false))
     }
 
     pub fn set_complete(&self) {
-        self.write(|| self.db.insert("complete", &[]));
+        self.write(|trees| trees.db.insert("complete", &[]));
+    }
+
+    pub(super) fn balance(&self) -> Option<Balance> {
+        self.read(|trees| serde_json::from_slice(&trees.db.get("balance").ok()??).ok())
+    }
+
+    pub(super) fn set_balance(&self, balance: &Balance) {
+        self.write(|trees| trees.db.insert("balance", serde_json::to_vec(balance).map_err(io::Error::from)?));
     }
 
     /// Says whether the entry was stored.
     pub fn put(&self, entry: &Entry) -> bool {
         let key = key(entry.view.id());
-        self.write(|| {
+        self.write(|Trees { goals, chats, open, .. }| {
             let value = serde_json::to_vec(entry).map_err(io::Error::from)?;
-            let Some(goal) = entry.view.goal() else { return self.chats.insert(key, value) };
-            self.goals.insert(key, value)?;
-            if goal.is_pending() { self.open.insert(key, &[]) } else { self.open.remove(key) }
+            let Some(goal) = entry.view.goal() else { return chats.insert(key, value) };
+            goals.insert(key, value)?;
+            if goal.is_pending() { open.insert(key, &[]) } else { open.remove(key) }
         })
     }
 
     pub fn remove(&self, id: SessionId) {
-        self.write(|| {
-            [&self.goals, &self.chats, &self.open].iter().try_for_each(|tree| tree.remove(key(id)).map(drop))
+        self.write(|Trees { goals, chats, open, .. }| {
+            [goals, chats, open].iter().try_for_each(|tree| tree.remove(key(id)).map(drop))
         });
     }
 
-    fn write<T>(&self, change: impl FnOnce() -> sled::Result<T>) -> bool {
-        let result = change().and_then(|_| self.db.flush());
-        result.inspect_err(|error| tracing::warn!(%error, "cannot update the catalogue")).is_ok()
-    }
-
     pub fn get(&self, id: SessionId) -> Option<Entry> {
-        [&self.goals, &self.chats].iter().find_map(|tree| serde_json::from_slice(&tree.get(key(id)).ok()??).ok())
+        self.read(|trees| [&trees.goals, &trees.chats].iter().find_map(|tree| self.parse(&tree.get(key(id)).ok()??)))
     }
 
-    /// The latest comes first.
-    pub fn goals(&self) -> impl Iterator<Item = SessionView> {
-        views(self.goals.iter().values().rev())
+    /// The latest `count`, of those from `first` on.
+    pub fn goals(&self, first: SessionId, count: usize) -> Vec<SessionView> {
+        self.read(|trees| self.views(trees.goals.range(key(first)..).values().rev().take(count)))
     }
 
-    pub fn chats(&self) -> impl Iterator<Item = SessionView> {
-        views(self.chats.iter().values())
+    /// Every goal, and with `chats` every session.
+    pub fn all(&self, chats: bool) -> Vec<SessionView> {
+        self.read(|trees| {
+            let chosen = [&trees.goals].into_iter().chain(chats.then_some(&trees.chats));
+            self.views(chosen.flat_map(|tree| tree.iter().values()))
+        })
     }
 
-    pub fn pending_goals(&self) -> impl Iterator<Item = SessionView> {
-        let ids = self.open.iter().keys().map_while(Result::ok);
-        ids.filter_map(|id| Some(self.get(SessionId(u64::from_be_bytes(id.as_ref().try_into().ok()?)))?.view))
+    pub fn pending_goals(&self) -> Vec<SessionView> {
+        self.read(|trees| {
+            let ids = trees.open.iter().keys().map_while(Result::ok);
+            self.views(ids.filter_map(|id| trees.goals.get(id).transpose()))
+        })
+    }
+
+    fn views(&self, values: impl Iterator<Item = sled::Result<sled::IVec>>) -> Vec<SessionView> {
+        values.map_while(Result::ok).filter_map(|value| Some(self.parse(&value)?.view)).collect()
+    }
+
+    fn parse(&self, value: &[u8]) -> Option<Entry> {
+        self.touched.fetch_add(1, Ordering::Relaxed);
+        serde_json::from_slice(value).ok()
     }
 
     /// sled's own flush does not reach the drive.
     pub fn sync(&self) -> io::Result<()> {
-        self.db.flush()?;
+        self.read(|trees| Some(trees.db.flush())).transpose()?;
         File::options().write(true).open(self.folder.join("db"))?.sync_all()
     }
 }
 
 fn key(id: SessionId) -> [u8; 8] {
     id.0.to_be_bytes()
-}
-
-fn views(values: impl Iterator<Item = sled::Result<sled::IVec>>) -> impl Iterator<Item = SessionView> {
-    values
-        .map_while(Result::ok)
-        .filter_map(|value| serde_json::from_slice::<Entry>(&value).ok())
-        .map(|entry| entry.view)
 }

@@ -3,19 +3,21 @@
 use std::{
     collections::HashMap,
     fs::File,
-    io::{BufRead, BufReader},
+    io::{BufRead, BufReader, Read, Seek, SeekFrom},
     path::{Path, PathBuf},
     sync::Mutex,
 };
 
 use jiff::{Timestamp, Zoned, civil::Date, tz::TimeZone};
-use reasonix_proto::{Problem, SessionId, cost::Charge, money::Money};
+use reasonix_proto::{BlobId, Problem, SessionId, cost::Charge, money::Money};
 use serde::{Deserialize, Serialize};
 
-use super::{Log, problem};
+use super::{Log, content_id, problem};
 use crate::lock;
 
 pub const FILE: &str = "ledger.jsonl";
+/// How much of the ledger's end a balance is checked against.
+const TAIL_BYTES: u64 = 4096;
 
 #[derive(Serialize, Deserialize)]
 #[serde(tag = "type", rename_all = "snake_case")]
@@ -33,7 +35,7 @@ enum Record {
     Trust { workspace: PathBuf, fingerprint: Option<String> },
 }
 
-#[derive(Default)]
+#[derive(Clone, Default, Serialize, Deserialize)]
 struct Totals {
     last_id: u64,
     /// For each currency, the last day with spending, and how much.
@@ -55,40 +57,90 @@ impl Totals {
     }
 }
 
+/// What the first `len` bytes add up to. The catalogue keeps one, so that a start-up reads only what follows.
+#[derive(Default, Serialize, Deserialize)]
+pub struct Balance {
+    len: u64,
+    /// Tells a ledger that has since been cut short, edited or replaced.
+    tail: Option<BlobId>,
+    totals: Totals,
+}
+
+fn tail_of(path: &Path, len: u64) -> Option<BlobId> {
+    let (mut file, mut tail) = (File::open(path).ok()?, vec![0; len.min(TAIL_BYTES) as usize]);
+    file.seek(SeekFrom::Start(len.saturating_sub(TAIL_BYTES))).and_then(|_| file.read_exact(&mut tail)).ok()?;
+    Some(content_id(&tail))
+}
+
 pub struct Ledger {
+    path: PathBuf,
     book: Mutex<Book>,
-    /// What could not be read of it.
-    pub damage: Option<String>,
+    /// For syncs that must not hold the book, which every step of every session needs.
+    file: File,
+    was_torn: bool,
 }
 
 struct Book {
     log: Log,
     totals: Totals,
+    /// The length that the last balance was taken at.
+    balanced: u64,
 }
 
-impl Book {
-    fn record(&mut self, record: Record) -> Result<(), Problem> {
-        let line = serde_json::to_string(&record).map_err(Problem::internal)? + "\n";
-        self.log.append(line.as_bytes()).map_err(|error| problem(self.log.path(), error))?;
-        self.totals.apply(record);
-        Ok(())
-    }
+fn line_of(record: &Record) -> Vec<u8> {
+    format!("{}\n", serde_json::json!(record)).into_bytes()
 }
 
 impl Ledger {
-    pub fn open(path: PathBuf) -> Result<Self, Problem> {
-        let (mut totals, mut lost) = (Totals::default(), None);
-        let log = if path.exists() {
-            let (log, damage) = Log::open(path, |record| totals.apply(record))?;
-            if damage.torn > 0 || !damage.unreadable.is_empty() {
-                tracing::warn!(?damage, "the ledger has damaged records");
-                lost = Some(format!("{} has {} damaged lines", log.path().display(), damage.unreadable.len().max(1)));
-            }
-            log
-        } else {
-            Log::create(path, Vec::new(), b"")?
+    pub fn open(path: PathBuf, balance: Option<Balance>) -> Result<Self, Problem> {
+        let Balance { len: balanced, mut totals, .. } = balance
+            .filter(|balance| balance.tail.is_some() && balance.tail == tail_of(&path, balance.len))
+            .unwrap_or_default();
+        let (log, damage) = match path.exists() {
+            true => Log::open_after(path.clone(), balanced, |record| totals.apply(record))?,
+            false => (Log::create(path.clone(), Vec::new(), b"")?, Default::default()),
         };
-        Ok(Self { book: Mutex::new(Book { log, totals }), damage: lost })
+        if damage.torn > 0 || !damage.unreadable.is_empty() {
+            tracing::warn!(torn_bytes = damage.torn, lines = damage.unreadable.len(), "the ledger has damaged records");
+        }
+        let file = File::options().write(true).open(&path).map_err(|error| problem(&path, error))?;
+        Ok(Self { book: Mutex::new(Book { log, totals, balanced }), path, file, was_torn: damage.torn > 0 })
+    }
+
+    /// A new balance, unless the last one still holds.
+    pub(super) fn strike_balance(&self) -> Option<Balance> {
+        let Book { log, totals, balanced } = &mut *lock(&self.book);
+        let len = log.len();
+        (std::mem::replace(balanced, len) != len).then(|| Balance {
+            len,
+            tail: tail_of(&self.path, len),
+            totals: totals.clone(),
+        })
+    }
+
+    /// Adds it all up again.
+    pub fn recount(&self) -> Result<(), Problem> {
+        let (mut book, mut totals) = (lock(&self.book), Totals::default());
+        self.records(book.log.len())?.flatten().for_each(|record| totals.apply(record));
+        (book.totals, book.balanced) = (totals, 0);
+        Ok(())
+    }
+
+    /// What cannot be read of it.
+    pub fn damage(&self) -> Option<String> {
+        let len = lock(&self.book).log.len();
+        match self.records(len).map(|records| records.filter(Option::is_none).count() + usize::from(self.was_torn)) {
+            Ok(0) => None,
+            Ok(count) => Some(format!("{} has {count} damaged lines", self.path.display())),
+            Err(problem) => Some(problem.message),
+        }
+    }
+
+    /// `None` stands for a damaged line.
+    fn records(&self, len: u64) -> Result<impl Iterator<Item = Option<Record>> + use<>, Problem> {
+        let file = File::open(&self.path).map_err(|error| problem(&self.path, error))?;
+        let lines = BufReader::new(file.take(len)).split(b'\n').skip(1);
+        Ok(lines.map_while(Result::ok).map(|line| serde_json::from_slice(&line).ok()))
     }
 
     /// The fingerprint of the workspace's settings when the user trusted them.
@@ -97,7 +149,10 @@ impl Ledger {
     }
 
     pub fn set_trust(&self, workspace: PathBuf, fingerprint: Option<String>) -> Result<(), Problem> {
-        lock(&self.book).record(Record::Trust { workspace, fingerprint })
+        let (record, mut book) = (Record::Trust { workspace, fingerprint }, lock(&self.book));
+        book.log.append(&line_of(&record)).map_err(|error| problem(&self.path, error))?;
+        book.totals.apply(record);
+        Ok(())
     }
 
     /// It is not synced, which would cost every step a third sync: a power cut may lose the last few
@@ -105,7 +160,7 @@ impl Ledger {
     pub fn spend(&self, session: SessionId, charge: Charge) {
         let mut book = lock(&self.book);
         let record = Record::Spent { session, time: crate::session::now(), charge };
-        if let Err(error) = book.log.append_unsynced(format!("{}\n", serde_json::json!(record)).as_bytes()) {
+        if let Err(error) = book.log.append_unsynced(&line_of(&record)) {
             tracing::warn!(%error, "cannot record what was spent");
         }
         book.totals.apply(record);
@@ -113,9 +168,8 @@ impl Ledger {
 
     /// Every request there has been, oldest first.
     pub fn charges(&self) -> Result<impl Iterator<Item = (SessionId, Timestamp, Charge)>, Problem> {
-        let path = lock(&self.book).log.path().to_owned();
-        let lines = BufReader::new(File::open(&path).map_err(|error| problem(&path, error))?).split(b'\n');
-        Ok(lines.map_while(Result::ok).filter_map(|line| match serde_json::from_slice(&line).ok()? {
+        let len = lock(&self.book).log.len();
+        Ok(self.records(len)?.filter_map(|record| match record? {
             Record::Spent { session, time, charge } => Some((session, time, charge)),
             _ => None,
         }))
@@ -133,7 +187,9 @@ impl Ledger {
         while taken(id) {
             id.0 += 1;
         }
-        book.record(Record::IdGiven { id })?;
-        Ok(id)
+        book.log.append_unsynced(&line_of(&Record::IdGiven { id })).map_err(|error| problem(&self.path, error))?;
+        book.totals.last_id = id.0;
+        drop(book);
+        self.file.sync_data().map(|()| id).map_err(|error| problem(&self.path, error))
     }
 }

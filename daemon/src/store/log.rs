@@ -49,7 +49,16 @@ impl Log {
     }
 
     /// Opens it for appending, and gives `each` its records in order.
-    pub fn open<T: DeserializeOwned>(path: PathBuf, mut each: impl FnMut(T)) -> Result<(Self, Damage), Problem> {
+    pub fn open<T: DeserializeOwned>(path: PathBuf, each: impl FnMut(T)) -> Result<(Self, Damage), Problem> {
+        Self::open_after(path, 0, each)
+    }
+
+    /// Passes over the whole lines that make up the first `skipped` bytes. Damaged lines are numbered from there.
+    pub fn open_after<T: DeserializeOwned>(
+        path: PathBuf,
+        skipped: u64,
+        mut each: impl FnMut(T),
+    ) -> Result<(Self, Damage), Problem> {
         let shares = header(&path)?.shares;
         let mut read = || {
             for line in inherit::open(&path, &shares)?.split(b'\n') {
@@ -58,7 +67,10 @@ impl Log {
             let file = File::options().read(true).write(true).open(&path)?;
             let mut reader = BufReader::with_capacity(64 << 10, &file);
             let (mut line, mut damage) = (Vec::new(), Damage::default());
-            let mut len = reader.skip_until(b'\n')? as u64;
+            let mut len = match skipped {
+                0 => reader.skip_until(b'\n')? as u64,
+                _ => reader.seek(SeekFrom::Start(skipped))?,
+            };
             for number in 2.. {
                 line.clear();
                 reader.read_until(b'\n', &mut line)?;

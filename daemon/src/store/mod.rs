@@ -54,10 +54,11 @@ impl Store {
         let crashed = running.exists();
         File::create(&running).and_then(|_| sync_folder(root)).map_err(failed)?;
         let has_reserve = fs::metadata(root.join("reserve")).is_ok_and(|file| file.len() == RESERVE_BYTES as u64);
+        let catalogue = Catalogue::open(root.join("catalogue"))?;
         let store = Self {
-            ledger: Ledger::open(root.join(ledger::FILE))?,
+            ledger: Ledger::open(root.join(ledger::FILE), catalogue.balance())?,
             blobs: Blobs::new(root.join("blobs")),
-            catalogue: Catalogue::open(root.join("catalogue"))?,
+            catalogue,
             feeds: Feeds::default(),
             crashed,
             reserve_spent: AtomicBool::new(!has_reserve),
@@ -71,8 +72,21 @@ impl Store {
 
     /// Notes a clean stop, so that the next start can trust the catalogue.
     pub fn close(&self) -> io::Result<()> {
+        self.keep_balance();
         self.catalogue.sync()?;
         fs::remove_file(self.root.join("running"))
+    }
+
+    /// Spares the next start-up the ledger so far.
+    pub fn keep_balance(&self) {
+        if let Some(balance) = self.ledger.strike_balance() {
+            self.catalogue.set_balance(&balance);
+        }
+    }
+
+    /// An id that no session has had.
+    pub fn next_id(&self) -> Result<SessionId, Problem> {
+        self.ledger.next_id(|id| self.log_len(id).is_some())
     }
 
     pub fn log_path(&self, id: SessionId) -> PathBuf {
@@ -121,7 +135,7 @@ impl Store {
             let lines = (bad > 0).then(|| format!("{} has {bad} damaged lines", self.log_path(id).display()));
             read.err().map(|problem| problem.message).or(lines)
         };
-        self.ledger.damage.iter().cloned().chain(self.sessions().into_iter().filter_map(of_session)).collect()
+        self.ledger.damage().into_iter().chain(self.sessions().into_iter().filter_map(of_session)).collect()
     }
 
     pub fn worktree_folder(&self, id: SessionId) -> PathBuf {

@@ -37,10 +37,7 @@ impl WebFetch {
     }
 
     async fn fetch(&self, context: &Context) -> Result<Answer, Refusal> {
-        let failed = |error: reqwest::Error| {
-            let causes = std::iter::successors(Some(&error as &dyn std::error::Error), |error| (*error).source());
-            cannot("fetch", &self.url)(causes.last().map(ToString::to_string).unwrap_or_default())
-        };
+        let failed = |error: reqwest::Error| cannot("fetch", &self.url)(crate::root_cause(&error));
         let mut url: Url = self.url.trim().parse().map_err(cannot("use", "the URL"))?;
         let mut client = clients::builder(&Route::to(&url, &context.env)).map_err(failed)?;
         // What was judged is what is reached, whatever the name resolves to by now.

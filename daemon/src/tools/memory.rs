@@ -1,11 +1,14 @@
 //! `remember` and `forget`.
 
-use reasonix_proto::context::{Fact, FactScope};
+use reasonix_proto::{
+    Code, Problem,
+    context::{Fact, FactScope},
+};
 use schemars::JsonSchema;
 use serde::Deserialize;
 
 use super::{Answer, Context, Refusal, cannot};
-use crate::context::memory::{Note, reference};
+use crate::context::memory::{Author, Note, reference};
 
 /// Save one lasting fact for later sessions, such as a user's preference. Not what the code or git already says.
 #[derive(Debug, Deserialize, JsonSchema)]
@@ -36,22 +39,15 @@ impl Remember {
             context.redactor.clean(&mut text);
             text
         });
-        let name =
-            self.name.as_ref().map(|name| name.trim_start_matches("memory/").trim_start_matches("global/").to_owned());
+        let (scope, name) = Fact::split_reference(self.name.as_deref().unwrap_or_default());
         let note = Note {
-            name: name.filter(|name| !name.is_empty()),
+            name: (!name.is_empty()).then(|| name.into()),
             description: Some(description),
             body,
-            scope: self.scope.unwrap_or_default(),
+            scope: self.scope.or(scope).unwrap_or_default(),
             pinned: false,
         };
-        let named = note
-            .name
-            .as_ref()
-            .map(|name| format!("{}{name}", if note.scope == FactScope::Global { "global/" } else { "" }));
-        let old = named.and_then(|name| context.memory.find(&name).ok()).filter(|old| old.scope == note.scope);
-        old.iter().try_for_each(check_unpinned)?;
-        let fact = context.memory.save(note).map_err(cannot("save", "the fact"))?;
+        let (fact, old) = context.memory.save(note, Author::Model).map_err(refusal("save", "the fact"))?;
         let old = old.map(|old| format!(" It replaces: {}", old.body)).unwrap_or_default();
         Ok(Answer::ok(format!("Saved as {}.{old}", reference(&fact))))
     }
@@ -59,17 +55,15 @@ impl Remember {
 
 impl Forget {
     pub fn run(&self, context: &Context) -> Result<Answer, Refusal> {
-        context.memory.find(&self.name).iter().try_for_each(check_unpinned)?;
-        let fact = context.memory.forget(&self.name).map_err(cannot("forget", "it"))?;
+        let fact = context.memory.forget(&self.name, Author::Model).map_err(refusal("forget", "it"))?;
         // The history keeps what was lost, should this have been a mistake.
         Ok(Answer::ok(format!("Forgot {}, which said: {}", reference(&fact), fact.body)))
     }
 }
 
-fn check_unpinned(fact: &Fact) -> Result<(), Refusal> {
-    if fact.pinned {
-        Err(Refusal::forbidden(format!("the user pinned {}, and only they can change it.", reference(fact))))
-    } else {
-        Ok(())
+fn refusal(verb: &str, name: &str) -> impl FnOnce(Problem) -> Refusal {
+    move |problem| match problem.code {
+        Code::WrongState => Refusal::forbidden(format!("{problem}.")),
+        _ => cannot(verb, name)(problem),
     }
 }

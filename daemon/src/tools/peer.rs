@@ -103,7 +103,7 @@ impl PeerCall {
     fn failure(&self, trouble: &Trouble, outcome: Outcome, then: &str) -> Answer {
         let then = match (&trouble.kind, &self.target) {
             (TroubleKind::Login(_), Target::Server(server, _)) => {
-                format!("Only the user can do that: {}", server.explain(trouble).1)
+                format!("Only the user can do that: {}", server.explain(trouble).hint)
             }
             _ => then.into(),
         };

@@ -15,10 +15,9 @@ use schemars::JsonSchema;
 use serde::Deserialize;
 
 use super::{Answer, Context, Refusal, cannot, refuse};
-use crate::workspace::missing_folders;
 use crate::{
     store::content_id,
-    workspace::{MAX_FILE_BYTES, Place, Text, files},
+    workspace::{MAX_FILE_BYTES, Place, Text, files, missing_folders},
 };
 
 /// A larger folder is moved with a command, whose changes are found another way.

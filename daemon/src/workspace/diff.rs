@@ -1,6 +1,6 @@
 //! A goal's changes as a patch: from its checkpoints, or from git if it has a worktree.
 
-use std::{io, path::Path, time::Duration};
+use std::{collections::HashMap, fs, io, path::Path, process::Command, time::Duration};
 
 use reasonix_core::{Changed, tally::is_test};
 use reasonix_proto::{
@@ -32,28 +32,75 @@ fn context(wanted: &GoalDiff) -> usize {
 
 pub fn of_worktree(repository: &Path, checkout: &Worktree, wanted: &GoalDiff) -> io::Result<Diff> {
     let tree = worktree::snapshot(repository, checkout)?;
-    let diff = |form: &[&str]| {
+    let diff = |mut git: Command, form: &[&str]| {
         let plain = ["--literal-pathspecs", "diff-tree", "-r", "--no-renames", "--no-ext-diff", "--no-textconv"];
-        let output = git::run(
-            git::command(repository).args(plain).args(form).args([&checkout.base, &tree, "--"]).args(&wanted.path),
-            b"",
-        )?;
-        io::Result::Ok(String::from_utf8_lossy(&output).into_owned())
+        git::run(git.args(plain).args(form).args([&checkout.base, &tree, "--"]).args(&wanted.path), b"")
     };
-    let counts = diff(&["--numstat", "-z"])?;
-    let lines_of = |path: &str| {
-        let mut fields =
-            counts.split('\0').map(|line| line.splitn(3, '\t')).find(|fields| fields.clone().nth(2) == Some(path))?;
-        fields.next()?.parse().ok().zip(fields.next()?.parse().ok())
-    };
+    let counts = diff(git::command(repository), &["--numstat", "-z"])?;
+    let counts = String::from_utf8_lossy(&counts);
+    // A binary file has dashes for numbers.
+    let lines: HashMap<&str, (usize, usize)> = (counts.split('\0'))
+        .filter_map(|line| {
+            let mut fields = line.splitn(3, '\t');
+            let numbers = (fields.next()?.parse().ok()?, fields.next()?.parse().ok()?);
+            Some((fields.next()?, numbers))
+        })
+        .collect();
     let changes = git::changes(repository, &checkout.base, &tree)?;
     let files = changes
         .iter()
         .filter(|change| has(wanted, &change.path))
-        .map(|change| stat(&change.path, (change.old_mode != 0, change.new_mode != 0), lines_of(&change.path)))
+        .map(|change| {
+            stat(&change.path, (change.old_mode != 0, change.new_mode != 0), lines.get(&*change.path).copied())
+        })
         .collect();
-    let patch = || diff(&["--patch", "--binary", &format!("--unified={}", context(wanted))]);
+    let patch = || {
+        let form = ["--patch", "--binary", &format!("--unified={}", context(wanted))];
+        let text = diff(git::command(repository), &form)?;
+        if !wanted.exact || str::from_utf8(&text).is_ok() {
+            return io::Result::Ok(String::from_utf8_lossy(&text).into_owned());
+        }
+        let binary = diff(seeing_no_text(repository), &form)?;
+        let better = |(text, binary)| str::from_utf8(text).map_or_else(|_| String::from_utf8_lossy(binary), Into::into);
+        Ok(sections(&text).into_iter().zip(sections(&binary)).map(better).collect())
+    };
     Ok(Diff { files, patch: (!wanted.files_only).then(patch).transpose()? })
+}
+
+/// Git, taking every file for a binary one.
+fn seeing_no_text(folder: &Path) -> Command {
+    let mut git = git::command(folder);
+    git.args(["-c", "diff.default.binary=true"]);
+    git
+}
+
+/// The part of a patch for each file.
+fn sections(mut patch: &[u8]) -> Vec<&[u8]> {
+    const NEXT: &[u8] = b"\ndiff --git ";
+    let mut all = Vec::new();
+    while let Some(end) = patch.windows(NEXT.len()).position(|part| part == NEXT) {
+        all.extend(patch.split_off(..=end));
+    }
+    all.push(patch);
+    all
+}
+
+/// From its `index` line on. `None` if a side is no longer stored.
+fn binary_patch(sides: [&Option<Version>; 2], blobs: &Blobs) -> Option<String> {
+    let scratch = tempfile::tempdir().ok()?;
+    let mut git = seeing_no_text(scratch.path());
+    git.args(["diff", "--no-index", "--binary", "--no-color", "--no-ext-diff", "--no-textconv"]);
+    for (side, name) in sides.into_iter().zip(["old", "new"]) {
+        if let Some(version) = side {
+            fs::write(scratch.path().join(name), blobs.get(version.content).ok()?).ok()?;
+        }
+        git.arg(side.map_or("/dev/null", |_| name));
+    }
+    // Its status says only that they differ.
+    let patch = String::from_utf8(git.output().ok()?.stdout).ok()?;
+    let Some((_, rest)) = patch.split_once("\nindex ") else { return Some(String::new()) };
+    let (ids, hunks) = rest.split_once('\n')?;
+    Some(format!("index {}\n{hunks}", ids.split(' ').next()?))
 }
 
 pub fn of_checkpoints(changed: &Changed, blobs: &Blobs, wanted: &GoalDiff) -> Diff {
@@ -84,10 +131,12 @@ pub fn of_checkpoints(changed: &Changed, blobs: &Blobs, wanted: &GoalDiff) -> Di
             (count(ChangeTag::Insert), count(ChangeTag::Delete))
         });
         if lines.is_none() {
-            patch += &match before.iter().chain(after).all(|version| blobs.has(version.content)) {
-                true => format!("Binary files {old} and {new} differ\n"),
-                false => format!("The contents of {old} and {new} are no longer stored\n"),
-            };
+            let exact = (wanted.exact && !wanted.files_only).then(|| binary_patch([before, after], blobs)).flatten();
+            patch +=
+                &exact.unwrap_or_else(|| match before.iter().chain(after).all(|version| blobs.has(version.content)) {
+                    true => format!("Binary files {old} and {new} differ\n"),
+                    false => format!("The contents of {old} and {new} are no longer stored\n"),
+                });
         }
         files.push(FileStat {
             shared: changed.shared.contains(path),

@@ -99,10 +99,7 @@ impl Workspace {
     }
 
     fn absolute(&self, path: &str) -> PathBuf {
-        match (path.strip_prefix("~/"), &self.home) {
-            (Some(rest), Some(home)) => home.join(rest),
-            _ => self.root.join(path),
-        }
+        self.root.join(crate::config::from_home(path, self.home.as_deref()))
     }
 }
 

@@ -4,9 +4,8 @@ use std::path::{Path, PathBuf};
 
 use reasonix_proto::change::{FileChange, Left, Rewound, Version};
 
-use super::files;
+use super::{files, missing_folders};
 use crate::store::{Blobs, content_id};
-use crate::workspace::missing_folders;
 
 /// A path's version now, with its content.
 pub fn current(root: &Path, path: &str) -> Result<Option<(Version, Vec<u8>)>, String> {

@@ -133,9 +133,9 @@ impl Home {
     /// Adds a provider that has a price, and one model of its own name. `more` is further lines of its table.
     pub fn add_provider(&self, name: &str, model: &Model, more: &str) {
         self.configure(&format!(
-"[[providers]]\nname = \"{name}\"\nbase_url = \"{}\"\nmodel = \"{name}\"\nprice = {{ cache_hit = 0.1, input = 1, output = 4 }}\n{more}",
-model.url
-));
+            "[[providers]]\nname = \"{name}\"\nbase_url = \"{}\"\nmodel = \"{name}\"\nprice = {{ cache_hit = 0.1, input = 1, output = 4 }}\n{more}",
+            model.url
+        ));
     }
 
     /// Adds an MCP server. `more` is further lines of its table.

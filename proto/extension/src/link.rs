@@ -28,6 +28,7 @@ const RETRYABLE: &[&str] = &[
     "provider_failed",
     "provider_interrupted",
     "stream_gap",
+    "cleanup_failed",
 ];
 
 #[derive(Debug, Clone, PartialEq, Eq)]

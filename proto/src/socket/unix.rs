@@ -1,11 +1,14 @@
 //! What is particular to Unix: keeping the socket to one user, and that user's shell.
 
-use std::{collections::HashSet, env, process::Stdio, time::Duration};
 use std::{
+    collections::HashSet,
+    env,
     fs::{self, DirBuilder, Permissions},
     io,
     os::unix::fs::{DirBuilderExt, MetadataExt, PermissionsExt},
     path::{Path, PathBuf},
+    process::Stdio,
+    time::Duration,
 };
 
 use interprocess::local_socket::{tokio::Stream, traits::StreamCommon};

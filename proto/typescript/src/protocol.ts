@@ -257,6 +257,10 @@ export interface Methods {
        * Only this file.
        */
       path?: string | null;
+      /**
+       * Give each file that is not UTF-8 text as a binary patch, so that `git apply` takes all of it.
+       */
+      exact?: boolean;
     };
     result: Diff;
   };
@@ -737,7 +741,7 @@ export interface Methods {
     result: Preset[];
   };
   /**
-   * Saves a provider in the user's config, changing one of the same name, and gives its model as `provider/model`.
+   * Saves a provider in the user's config, changing one of the same name.
    */
   "provider.add": {
     params: {
@@ -783,7 +787,7 @@ export interface Methods {
        */
       once?: string | null;
     };
-    result: string;
+    result: AddedProvider;
   };
   /**
    * The models that the server of a provider has. The provider need not be saved.
@@ -820,6 +824,10 @@ export interface Methods {
        * The default comes from the text.
        */
       name?: string | null;
+      /**
+       * Its line in the index. The default is the start of the text.
+       */
+      description?: string | null;
       scope?: FactScope;
       pinned?: boolean;
       /**
@@ -830,7 +838,7 @@ export interface Methods {
     result: Fact;
   };
   /**
-   * Forgets a fact.
+   * Forgets a fact. If both scopes have the name, it means the project's, and `global/NAME` the other.
    */
   "memory.remove": {
     params: {
@@ -1673,7 +1681,7 @@ export type WorktreeState = "ready" | "fresh" | "removed" | "discarded";
 export interface Diff {
   files: FileStat[];
   /**
-   * As `git apply` takes it. Null when only the files were asked for.
+   * In git's form. Null when only the files were asked for.
    */
   patch?: string | null;
 }
@@ -2966,6 +2974,24 @@ export interface Preset {
    * Empty if it takes whatever its server has.
    */
   models: string[];
+}
+
+/**
+ * A provider that has been saved.
+ */
+export interface AddedProvider {
+  /**
+   * As `provider/model`.
+   */
+  model: string;
+  /**
+   * Where its key is in plain text. Null if the key went to the keyring, or none was given.
+   */
+  key_file?: string | null;
+  /**
+   * Another key that comes before the saved one, as in "X_API_KEY in your environment".
+   */
+  key_hidden_by?: string | null;
 }
 
 /**

@@ -1,6 +1,6 @@
 //! `rx ext new`. The SDK is copied in, so that the result builds with nothing of ours to download.
 
-use std::{fs, io, path::Path};
+use std::{fs, io};
 
 use clap::{Args, ValueEnum};
 use reasonix_proto::{Code, Problem};
@@ -98,10 +98,11 @@ impl New {
                 "Use small letters, digits, `_` and `-`, and start with a letter.",
             ));
         }
+        let folder = crate::link::aim::dir().map_or(name.into(), |dir| dir.join(name));
         let write = || {
-            fs::create_dir(name)?;
+            fs::create_dir(&folder)?;
             for (place, text) in self.language.files() {
-                let path = Path::new(name).join(place);
+                let path = folder.join(place);
                 fs::create_dir_all(path.parent().unwrap_or(&path))?;
                 fs::write(path, if place.starts_with("sdk/") { text.into() } else { text.replace("minimal", name) })?;
             }
@@ -112,7 +113,7 @@ impl New {
         })?;
         out!(
             "Made {0}, with the tool count_words. To try it:\n\n  cd {0}\n  {1}\n  rx ext install --link .",
-            safe(name),
+            safe(&folder.to_string_lossy()),
             self.language.build()
         );
         Ok(())

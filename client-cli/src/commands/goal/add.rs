@@ -3,12 +3,11 @@
 use clap::Args;
 use reasonix_proto::{Standing, method::GoalAdd};
 
-use crate::link::aim::environment;
 use crate::{
     ask::Terminal,
     commands::{Extras, Format, Outcome, Permissions, attach, folder, text},
     exit::Exit,
-    link::Link,
+    link::{Link, aim::environment},
     view::{self, Stream, report},
 };
 

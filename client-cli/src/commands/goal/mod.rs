@@ -59,11 +59,7 @@ struct Budgets {
 }
 
 fn amount(text: &str) -> Result<f64, &'static str> {
-    let amount = text
-        .trim()
-        .trim_start_matches(['$', '¥', '€'])
-        .parse()
-        .ok()
-        .filter(|amount: &f64| *amount > 0.0 && amount.is_finite());
-    amount.ok_or("give an amount above 0, such as 0.50. A shell takes $5 for a variable, so leave the $ out")
+    let amount =
+        text.trim().trim_start_matches('$').parse().ok().filter(|amount: &f64| *amount > 0.0 && amount.is_finite());
+    amount.ok_or("give an amount above 0, such as 0.50, in the currency of the model's price. A shell takes $5 for a variable, so leave the $ out")
 }

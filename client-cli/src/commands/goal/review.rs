@@ -52,7 +52,8 @@ pub struct Discard {
 
 impl Diff {
     pub async fn run(self) -> Outcome {
-        let request = GoalDiff { id: self.target.id()?, files_only: self.stat, ..GoalDiff::default() };
+        let exact = !self.format.json && !Stream::Out.is_terminal();
+        let request = GoalDiff { id: self.target.id()?, files_only: self.stat, exact, ..GoalDiff::default() };
         let diff = Link::open().await?.call(request).await?;
         match &diff.patch {
             _ if self.format.json => view::json(&diff),

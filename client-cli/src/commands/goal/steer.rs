@@ -6,11 +6,10 @@ use reasonix_proto::{
     method::{GoalCancel, GoalPause, GoalResume, Method},
 };
 
-use crate::link::aim::environment;
 use crate::{
     commands::{Format, Outcome, Permissions, Target},
     exit::Exit,
-    link::Link,
+    link::{Link, aim::environment},
     view::{self, report},
 };
 

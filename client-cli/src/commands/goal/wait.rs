@@ -8,14 +8,12 @@ use reasonix_proto::{
     method::{GoalGet, SessionWait},
     socket::Client,
 };
-
 use tokio::time::timeout;
 
-use crate::link::aim::environment;
 use crate::{
     commands::{Format, Outcome, Target},
     exit::Exit,
-    link::{self, Link},
+    link::{self, Link, aim::environment},
     view::{self, report},
 };
 

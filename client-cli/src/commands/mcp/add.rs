@@ -1,7 +1,5 @@
 //! `rx mcp add`.
 
-use std::path::Path;
-
 use clap::{
     Args,
     builder::{PossibleValuesParser, TypedValueParser},
@@ -13,10 +11,12 @@ use reasonix_proto::{
 };
 
 use super::summary;
-use crate::link::aim::environment;
 use crate::{
     commands::folder,
-    link::Link,
+    link::{
+        Link,
+        aim::{self, environment},
+    },
     view::{self, text::path},
 };
 
@@ -60,11 +60,9 @@ impl Add {
         let is_url =
             target.is_empty() && transport.map_or(first.contains("://"), |transport| transport != Transport::Stdio);
         // The user's own servers start in whatever workspace uses them.
-        let is_here = !project && first.contains('/') && Path::new(&first).exists();
-        let command = std::path::absolute(&first)
-            .ok()
-            .filter(|_| is_here)
-            .map_or(first.clone(), |path| path.to_string_lossy().into());
+        let own = (!project && first.contains('/') && aim::host().is_none()).then(|| workspace.join(&first));
+        let command = own.filter(|path| path.exists()).and_then(|path| aim::absolute(&path).ok());
+        let command = command.map_or(first.clone(), |path| path.to_string_lossy().into());
         let request = McpAdd {
             workspace: workspace.clone(),
             name: name.clone(),

@@ -15,10 +15,9 @@ use tokio::{
 };
 
 use super::summary;
-use crate::link::aim::environment;
 use crate::{
     commands::folder,
-    link::Link,
+    link::{Link, aim::environment},
     view::{self, DIM, Stream, text::safe},
 };
 

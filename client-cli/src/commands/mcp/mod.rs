@@ -10,10 +10,9 @@ use reasonix_proto::{
 };
 
 use super::{Outcome, folder};
-use crate::link::aim::environment;
 use crate::{
     exit::Exit,
-    link::Link,
+    link::{Link, aim::environment},
     view::{
         self, BOLD, DIM, GREEN, RED, YELLOW,
         table::{self, plain},
@@ -73,7 +72,10 @@ impl Mcp {
                 let servers = link.call(McpList { workspace, env, check, name }).await?;
                 match &servers[..] {
                     _ if self.json => view::json(&servers),
-                    [] => out!("There is no MCP server here. Add one with `rx mcp add NAME -- COMMAND…`."),
+                    [] => out!(
+                        "{}",
+                        view::text::hint("There is no MCP server here. Add one with `rx mcp add NAME -- COMMAND…`.")
+                    ),
                     [server] if is_one => show(server),
                     servers => list(servers),
                 }

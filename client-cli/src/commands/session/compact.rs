@@ -3,11 +3,10 @@
 use clap::Args;
 use reasonix_proto::method::{SessionCompact, SessionGet};
 
-use crate::link::aim::environment;
 use crate::{
     commands::{Format, Outcome, Target},
     exit::Exit,
-    link::Link,
+    link::{Link, aim::environment},
     view::{self, text::tokens},
 };
 
@@ -29,7 +28,8 @@ impl Compact {
     pub async fn run(self) -> Outcome {
         let (id, link) = (self.target.id()?, Link::open().await?);
         let before = link.call(SessionGet { id }).await?;
-        let after = link.call(SessionCompact { id, focus: Some(self.focus.join(" ")), env: environment() }).await?;
+        let focus = Some(crate::commands::text(self.focus).await?);
+        let after = link.call(SessionCompact { id, focus, env: environment() }).await?;
         if self.format.json {
             view::json(&after);
         } else {

@@ -1,13 +1,17 @@
 //! `rx session interrupt` and `rm`.
 
 use clap::Args;
-use reasonix_proto::method::{SessionInterrupt, SessionRemove};
+use reasonix_proto::{
+    Goal,
+    method::{SessionGet, SessionInterrupt, SessionRemove},
+};
 
 use crate::{
-    commands::{Outcome, Target},
+    ask::Terminal,
+    commands::{Format, Outcome, Target},
     exit::Exit,
     link::Link,
-    view::report,
+    view::{self, report},
 };
 
 /// End a chat's running turn, or pause a goal
@@ -15,9 +19,13 @@ use crate::{
 pub struct Interrupt {
     #[command(flatten)]
     target: Target,
+    #[command(flatten)]
+    format: Format,
 }
 
-/// Delete a session's history for good. Your files are not touched
+/// Delete a session's history for good, with a goal's worktree and branch
+///
+/// Your own files are not touched. On a terminal, it asks before it drops work that is not applied.
 #[derive(Args)]
 pub struct Remove {
     #[command(flatten)]
@@ -28,15 +36,25 @@ impl Interrupt {
     pub async fn run(self) -> Outcome {
         let id = self.target.id()?;
         let view = Link::open().await?.call(SessionInterrupt { id }).await?;
-        out!("{}", view.goal().map_or(format!("session {id} is at rest"), report::status));
+        match self.format.json {
+            true => view::json(&view),
+            false => out!("{}", view.goal().map_or(format!("session {id} is at rest"), report::status)),
+        }
         Ok(Exit::Done)
     }
 }
 
 impl Remove {
     pub async fn run(self) -> Outcome {
-        let id = self.target.id()?;
-        Link::open().await?.call(SessionRemove { id }).await?;
+        let (id, link) = (self.target.id()?, Link::open().await?);
+        let is_unapplied =
+            link.call(SessionGet { id }).await.is_ok_and(|view| view.goal().is_some_and(Goal::awaits_review));
+        if is_unapplied
+            && !Terminal::confirm(&format!("Goal {id} has changes that are not applied. Drop them too?")).await
+        {
+            return Ok(Exit::Failed);
+        }
+        link.call(SessionRemove { id }).await?;
         out!("removed session {id}");
         Ok(Exit::Done)
     }

@@ -52,7 +52,7 @@ impl List {
         if self.format.json {
             view::json(&sessions);
         } else if sessions.is_empty() {
-            out!("No sessions yet. Start one with `rx run \"…\"` or `rx goal add \"…\"`.");
+            out!("{}", text::hint("No sessions yet. Start one with `rx run \"…\"` or `rx goal add \"…\"`."));
         } else {
             table::print(&["ID", "KIND", "STEPS", "COST", "UPDATED", "WORKSPACE", "TITLE"], sessions.iter().map(row));
         }

@@ -8,7 +8,6 @@ mod read;
 mod search;
 
 use clap::Subcommand;
-pub use read::{export, history};
 
 use super::Outcome;
 
@@ -22,6 +21,7 @@ pub enum Command {
     Compact(compact::Compact),
     Fork(fork::Fork),
     Interrupt(end::Interrupt),
+    #[command(visible_alias = "remove")]
     Rm(end::Remove),
 }
 

@@ -2,14 +2,14 @@
 
 use clap::Args;
 use reasonix_proto::{
-    Event, Problem, SessionId, SessionView,
-    method::{SessionEvents, SessionGet, SessionRecall},
-    socket::Client,
+    Problem, SessionView,
+    method::{SessionGet, SessionRecall},
 };
 
 use crate::{
     commands::{Outcome, Target, attach},
     exit::Exit,
+    follow::{history, raw_history},
     link::Link,
     view::{self, Stream, markdown, transcript::Transcript},
 };
@@ -44,7 +44,7 @@ impl Show {
             out!("{}", view::text::safe(&link.call(SessionRecall { id: view.id(), seq }).await?));
         } else if self.json {
             let mut events = Vec::new();
-            history(&link.client(), &view, |event| events.push(event)).await?;
+            raw_history(&link.client(), &view, |event| events.push(event)).await?;
             let mut whole = serde_json::json!(view);
             whole["events"] = serde_json::json!(events);
             view::json(&whole);
@@ -61,9 +61,9 @@ impl Export {
     pub async fn run(self) -> Outcome {
         let (link, view) = open(&self.target).await?;
         if self.json {
-            history(&link.client(), &view, |event| view::json(&event)).await?;
+            raw_history(&link.client(), &view, |event| view::json(&event)).await?;
         } else {
-            Stream::Out.put(&export(&link.client(), view.id()).await?);
+            Stream::Out.put(&markdown::export(&link.client(), view.id()).await?);
         }
         Ok(Exit::Done)
     }
@@ -73,23 +73,4 @@ async fn open(target: &Target) -> Result<(Link, SessionView), Problem> {
     let (id, link) = (target.id()?, Link::open().await?);
     let view = link.call(SessionGet { id }).await?;
     Ok((link, view))
-}
-
-/// A session's whole history as Markdown.
-pub async fn export(client: &Client, id: SessionId) -> Result<String, Problem> {
-    let view = client.call(SessionGet { id }).await?;
-    let mut sections = vec![markdown::heading(&view)];
-    history(client, &view, |event| sections.extend(markdown::event(&event))).await?;
-    Ok(sections.join("\n") + "\n")
-}
-
-/// Gives `each` the events that `view` was made from.
-pub async fn history(link: &Client, view: &SessionView, mut each: impl FnMut(Event)) -> Result<(), Problem> {
-    let (id, last, mut after) = (view.id(), view.overview().seq, 0);
-    while after < last {
-        let page = link.call(SessionEvents { id, after }).await?;
-        after = page.last().map_or(last, |event| event.seq);
-        page.into_iter().filter(|event| event.seq <= last).for_each(&mut each);
-    }
-    Ok(())
 }

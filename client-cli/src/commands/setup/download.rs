@@ -77,7 +77,9 @@ async fn fill(url: &str, draft: &Path) -> Result<(), Failure> {
         progress.show(done, true);
     }
     file.sync_all()?;
-    if digest.is_some() && digest != Some(hash(&mut file)?) {
+    if digest.is_none() {
+        crate::view::warn("the server states no checksum, so the download is not checked");
+    } else if digest != Some(hash(&mut file)?) {
         drop(file);
         fs::remove_file(draft)?;
         return Err("its checksum is wrong, so it was deleted".into());

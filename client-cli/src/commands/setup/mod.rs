@@ -8,13 +8,9 @@ mod provider;
 use std::io::IsTerminal;
 
 use clap::Args;
-use reasonix_proto::{
-    Code, Problem,
-    method::{ConfigGet, ProviderAdd},
-    socket::Places,
-};
+use reasonix_proto::{Code, Problem, method::ProviderAdd, model::AddedProvider, socket::Places};
 
-use super::{Outcome, folder, service};
+use super::{Outcome, service};
 use crate::{
     exit::Exit,
     link::{Link, aim::environment},
@@ -97,7 +93,7 @@ impl Setup {
     }
 
     async fn save(&self, link: &Link, provider: ProviderAdd) -> Result<(), Problem> {
-        let (key, given) = (format!("providers.{}.key", provider.name), provider.api_key.clone());
+        let has_key = provider.api_key.is_some();
         if !self.no_check {
             out!("Asking the model for one word…");
         }
@@ -109,30 +105,21 @@ impl Setup {
             ..provider
         };
         let unsaved = |problem: Problem| Problem { message: format!("{problem}; nothing was saved"), ..problem };
-        let model = link
+        let AddedProvider { model, key_file, key_hidden_by } = link
             .call(provider)
             .await
             .map_err(|problem| if problem.code == Code::Provider { unsaved(problem) } else { problem })?;
         out!("{}{} is the default model.", if self.no_check { "" } else { "It answered. " }, safe(&model));
-        let dotenv = Places::find()?.config.join(".env");
-        let settings = link.call(ConfigGet { workspace: folder()?, env: environment() }).await.unwrap_or_default();
-        let Some(source) =
-            settings.iter().find(|setting| given.is_some() && setting.key == key).map(|setting| &setting.source)
-        else {
-            return Ok(());
-        };
-        let variable = source.split(' ').next().unwrap_or_default();
-        if source.contains("environment") && std::env::var(variable).ok() != given {
+        if let Some(source) = key_hidden_by {
             view::warn(&format!("{source} comes before the saved key. Unset it, and run `rx daemon restart`"));
         }
-        match std::fs::read(&dotenv)
-            .is_ok_and(|lines| String::from_utf8_lossy(&lines).contains(&format!("{variable}='")))
-        {
-            true => out!(
+        match key_file {
+            Some(file) => out!(
                 "The key is not in a keyring: it is plain text in {}, which only you can read.",
-                view::text::path(&dotenv)
+                view::text::path(&file)
             ),
-            false => out!("The key is in the OS keyring."),
+            None if has_key => out!("The key is in the OS keyring."),
+            None => {}
         }
         Ok(())
     }

@@ -11,14 +11,14 @@ use reasonix_proto::{
 use unicode_width::UnicodeWidthStr;
 
 use super::{After, Frame, Page, close_on, letter, moved, pager::Pager};
-use crate::link::aim::environment;
 use crate::{
+    link::aim::environment,
     tui::{
         app::App,
         daemon::Daemon,
         editor::Editor,
+        request::request_rows,
         row::{ACCENT, ALERT, BOLD, DIM, GOOD, PLAIN, Row, at_most, fit, paragraph, piece},
-        status::request_rows,
     },
     view::{report, text},
 };

@@ -39,7 +39,7 @@ fn close_on(key: KeyEvent) -> After {
 }
 
 /// A key as a letter, if no modifier but Shift is held.
-fn letter(key: KeyEvent) -> Option<char> {
+pub fn letter(key: KeyEvent) -> Option<char> {
     key.code.as_char().filter(|_| !key.modifiers.intersects(KeyModifiers::CONTROL | KeyModifiers::ALT))
 }
 

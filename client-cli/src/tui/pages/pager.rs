@@ -5,8 +5,8 @@ use reasonix_proto::authority::Request;
 
 use super::{After, Frame, close_on, letter, moved};
 use crate::tui::{
+    request::request_rows,
     row::{self, Row},
-    status::request_rows,
 };
 
 pub struct Pager {

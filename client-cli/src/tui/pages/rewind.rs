@@ -84,6 +84,7 @@ impl Rewind {
                         app.chat.transcript.note(ALERT, format!("{} was left as it is: {}", left.path, left.why))
                     });
                 });
+                self.preview = None;
                 return After::Stay;
             }
             _ => return close_on(key),
@@ -140,11 +141,7 @@ fn offer_again(daemon: &Daemon, id: SessionId, after: u64) {
 }
 
 fn effects(report: &RewindReport, width: usize) -> Vec<Row> {
-    let what = match (report.conversation, report.restored.len()) {
-        (true, 0) => "the conversation".into(),
-        (true, files) => format!("the conversation and {}", count(files, "file")),
-        (false, files) => count(files, "file"),
-    };
+    let what = crate::view::report::rewound(report);
     let mut rows = paragraph(&format!("This takes {what} back to {}.", report.to), BOLD, "  ", width);
     rows.extend(
         report.left.iter().flat_map(|left| {

@@ -7,7 +7,7 @@ use reasonix_proto::method::SessionGet;
 
 use super::{After, Frame, Page, close_on, letter, moved};
 use crate::{
-    commands::history,
+    follow::history,
     tui::{
         app::App,
         cell::Cell,

@@ -88,7 +88,7 @@ fn lines(entries: &[Entry], stubs: &HashMap<u64, String>) -> Option<String> {
             None if output.len() < prune::SMALLEST_BYTES && images.is_empty() => (reply, output.as_str()),
             None => return None,
         };
-        lines += &match subject(&call.arguments) {
+        lines += &match subject(call) {
             subject if subject.len() > 2 && output.contains(&subject) && call.name != "bash" => {
                 format!("\n{seq} {output}")
             }

@@ -186,42 +186,42 @@ enum Move {
 fn moves() -> impl Strategy<Value = Vec<Move>> {
     let call = (prop::sample::select(&["read_file", "edit_file", "bash"][..]), 0..30u8, 0..5000usize);
     let one = prop_oneof![
-    40 => prop::collection::vec(call, 1..4).prop_map(Move::Step),
-    3 => (0..300usize).prop_map(Move::Say),
-    2 => (0..3u8).prop_map(Move::News),
-    1 => any::<bool>().prop_map(Move::Compact),
-    1 => (1..300u32).prop_map(Move::Rewind),
-    1 => Just(Move::Restart),
+        40 => prop::collection::vec(call, 1..4).prop_map(Move::Step),
+        3 => (0..300usize).prop_map(Move::Say),
+        2 => (0..3u8).prop_map(Move::News),
+        1 => any::<bool>().prop_map(Move::Compact),
+        1 => (1..300u32).prop_map(Move::Rewind),
+        1 => Just(Move::Restart),
     ];
     prop::collection::vec(one, 0..300)
 }
 
 proptest! {
-#![proptest_config(ProptestConfig { rng_seed: RngSeed::Fixed(5), cases: 32, failure_persistence: None, ..Default::default() })]
+    #![proptest_config(ProptestConfig { rng_seed: RngSeed::Fixed(5), cases: 32, failure_persistence: None, ..Default::default() })]
 
-#[test]
-fn any_history_grows_is_accepted_and_can_be_recalled(moves in moves(), window in prop::option::of(8000..60_000u64), miss in 2.0..60.0) {
-let mut chat = Chat::new(Fit { window, rates: Some(Rates { hit: 1.0, miss }), ..PRICED });
-for next in moves {
-match next {
-Move::Step(calls) => _ = chat.step(&calls.into_iter().map(|(name, file, size)| (name, json!({"path": file.to_string()}), size)).collect::<Vec<_>>()),
-Move::Say(size) => chat.say(&"w".repeat(size + 1)),
-Move::News(nth) => chat.session.tell("date".into(), BlobId(nth.into()), nth.to_string()).into_iter().for_each(|news| chat.record(news)),
-Move::Compact(works) if chat.session.prompt.has_reply() => chat.summarise(if works { "so far" } else { "" }),
-Move::Compact(_) => {}
-Move::Rewind(step) => if let Ok((seq, to)) = rewind::locate(SessionId(1), &chat.log, Target::Step(step), false) {
-chat.record(EventKind::RewindStarted(Rewind { to, conversation: Some(seq), undoes: None, changes: Vec::new() }));
-chat.session = Session::replay(SessionId(1), &chat.log).unwrap();
-},
-Move::Restart => {
-let stored: Vec<Event> = serde_json::from_str(&serde_json::to_string(&chat.log).unwrap()).unwrap();
-assert_eq!(Session::replay(SessionId(1), &stored).as_ref(), Some(&chat.session));
-}
-}
-}
-chat.ask();
-assert!(window.is_none_or(|window| chat.session.fill().tokens <= window));
-chat.assert_recallable();
+    #[test]
+    fn any_history_grows_is_accepted_and_can_be_recalled(moves in moves(), window in prop::option::of(8000..60_000u64), miss in 2.0..60.0) {
+        let mut chat = Chat::new(Fit { window, rates: Some(Rates { hit: 1.0, miss }), ..PRICED });
+        for next in moves {
+            match next {
+                Move::Step(calls) => _ = chat.step(&calls.into_iter().map(|(name, file, size)| (name, json!({"path": file.to_string()}), size)).collect::<Vec<_>>()),
+                Move::Say(size) => chat.say(&"w".repeat(size + 1)),
+                Move::News(nth) => chat.session.tell("date".into(), BlobId(nth.into()), nth.to_string()).into_iter().for_each(|news| chat.record(news)),
+                Move::Compact(works) if chat.session.prompt.has_reply() => chat.summarise(if works { "so far" } else { "" }),
+                Move::Compact(_) => {}
+                Move::Rewind(step) => if let Ok((seq, to)) = rewind::locate(SessionId(1), &chat.log, Target::Step(step), false) {
+                    chat.record(EventKind::RewindStarted(Rewind { to, conversation: Some(seq), undoes: None, changes: Vec::new() }));
+                    chat.session = Session::replay(SessionId(1), &chat.log).unwrap();
+                },
+                Move::Restart => {
+                    let stored: Vec<Event> = serde_json::from_str(&serde_json::to_string(&chat.log).unwrap()).unwrap();
+                    assert_eq!(Session::replay(SessionId(1), &stored).as_ref(), Some(&chat.session));
+                }
+            }
+        }
+        chat.ask();
+        assert!(window.is_none_or(|window| chat.session.fill().tokens <= window));
+        chat.assert_recallable();
     }
 }
 

@@ -154,13 +154,38 @@ fn foreign(root: &Path, text: &str) -> Result<Manifest, String> {
         Err(_) => Paths::None,
     };
     let within = |name: &str| read_text(&root.join(name)).map(|text| (root.join(name), text));
-    let hooks = within("hooks/hooks.json").and_then(|(path, text)| hooks::parse(&path, &text));
-    let servers = within(servers::MCP_JSON).and_then(|(path, text)| {
+    // Besides the usual file, a key may name others, or hold what they would.
+    let sources = |key: &str, usual: &str| {
+        let given = about[key].as_array().map_or(std::slice::from_ref(&about[key]), Vec::as_slice);
+        let mut all = vec![within(usual).map_err(|problem| problem.message)?];
+        for source in given.iter().filter(|source| !source.is_null()) {
+            all.push(
+                match source
+                    .as_str()
+                    .map(|path| inside(root, path).map(|_| path.trim_start_matches("./")))
+                    .transpose()?
+                {
+                    Some(path) if path == usual => continue,
+                    Some(path) => within(path).map_err(|problem| problem.message)?,
+                    None if source[key].is_object() => (key.into(), source.to_string()),
+                    None => (key.into(), serde_json::json!({key: source}).to_string()),
+                },
+            );
+        }
+        Ok::<_, String>(all)
+    };
+    let (mut hooks, mut mcp_servers) = (hooks::Declared::new(), BTreeMap::new());
+    for (path, text) in sources("hooks", "hooks/hooks.json")? {
+        let declared = hooks::parse(&path, &text).map_err(|problem| problem.message)?;
+        declared.into_iter().for_each(|(event, entries)| hooks.entry(event).or_default().extend(entries));
+    }
+    for (path, text) in sources("mcpServers", servers::MCP_JSON)? {
         // A plugin's file may leave the outer key out.
-        servers::from_json(&path, &text)
-            .or_else(|problem| servers::from_json(&path, &format!(r#"{{"mcpServers": {text}}}"#)).or(Err(problem)))
-    });
-    let servers = servers.map_err(|problem| problem.message)?.into_iter().map(|server| (server.name.clone(), server));
+        let found = servers::from_json(&path, &text).or_else(|problem| {
+            servers::from_json(&path, &format!(r#"{{"mcpServers": {text}}}"#)).or(Err(problem.message))
+        })?;
+        mcp_servers.extend(found.into_iter().map(|server| (server.name.clone(), server)));
+    }
     Ok(Manifest {
         api_version: API_VERSION.into(),
         name: field("name"),
@@ -170,11 +195,10 @@ fn foreign(root: &Path, text: &str) -> Result<Manifest, String> {
             skills: folder("skills"),
             agents: folder("agents"),
             commands: folder("commands"),
-            mcp_servers: serde_json::from_value(about["mcpServers"].clone()).unwrap_or_default(),
             ..Contributes::default()
         },
-        hooks: hooks.map_err(|problem| problem.message)?,
-        mcp_servers: servers.collect(),
+        hooks,
+        mcp_servers,
         ..Manifest::default()
     })
 }

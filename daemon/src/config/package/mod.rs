@@ -13,7 +13,7 @@ pub use manifest::{Capability, Runtime};
 use reasonix_proto::{Code, Problem, peer::ServerScope, socket::Places};
 use serde::Deserialize;
 
-use super::{Config, Server, hooks, read_text};
+use super::{Config, Server, file::json_object, hooks, read_text};
 
 /// The list of packages, in a config folder. Only a package that is on it ever runs.
 pub const LIST: &str = "plugin-packages.json";
@@ -129,10 +129,9 @@ pub fn installed(places: &Places) -> Result<Vec<Installed>, Problem> {
     for folder in places.config_folders() {
         let list = folder.join(LIST);
         let text = read_text(&list)?;
-        let List { plugins } =
-            serde_json::from_str(if text.trim().is_empty() { "{}" } else { &text }).map_err(|error| {
-                Problem::new(Code::Config, format!("{}: {error}", list.display()), "Fix or remove that file.")
-            })?;
+        let List { plugins } = json_object(&text).map_err(|error| {
+            Problem::new(Code::Config, format!("{}: {error}", list.display()), "Fix or remove that file.")
+        })?;
         for Entry { name, root, enabled } in plugins.unwrap_or_default() {
             let root = folder.join(root);
             let package = Package::read(&root).map(|package| Arc::new(Package { name: name.clone(), ..package }));

@@ -7,12 +7,14 @@ use std::{path::Path, sync::Mutex};
 
 pub use provider::{provider, trial};
 use reasonix_proto::{Code, Environment, Problem, socket::Places};
-pub use servers::{add_server, edit_json, remove_server};
+use serde::Serialize;
+use serde_json::{Map, Value, ser::PrettyFormatter};
+pub use servers::{add_server, remove_server};
 use toml_edit::{Array, ArrayOfTables, DocumentMut, Item, Table, value};
 
 use super::{
     Config,
-    file::{ConfigFile, mistake},
+    file::{ConfigFile, in_plain_words, json_object, mistake},
 };
 use crate::{
     lock,
@@ -42,7 +44,8 @@ fn rewrite(path: &Path, private: bool, change: impl FnOnce(&str) -> Result<Strin
 
 /// Nothing is saved that would turn a good config into a broken one.
 fn edit(path: &Path, change: impl FnOnce(&mut DocumentMut) -> Result<(), Problem>) -> Result<(), Problem> {
-    rewrite(path, false, |old| edited(path, old, change))
+    // It may come to hold a token.
+    rewrite(path, !path.exists(), |old| edited(path, old, change))
 }
 
 fn edited(
@@ -58,14 +61,29 @@ fn edited(
     change(&mut document)?;
     let gap = if heading.is_empty() || heading.ends_with('\n') { "" } else { "\n" };
     let new = format!("{heading}{gap}{document}");
-    match ConfigFile::parse(path, &new) {
-        Err(problem) if ConfigFile::parse(path, old).is_ok() => {
-            let cause = problem.message.split_once(", line ").and_then(|(_, rest)| rest.split_once(": "));
-            let cause = cause.map_or(problem.message.as_str(), |(_, cause)| cause);
-            Err(Problem::new(Code::InvalidParams, cause, "Nothing was saved."))
+    match ConfigFile::from_text(&new) {
+        Err((_, cause)) if ConfigFile::from_text(old).is_ok() => {
+            Err(Problem::new(Code::InvalidParams, in_plain_words(&cause), "Nothing was saved."))
         }
         _ => Ok(new),
     }
+}
+
+/// Changes a JSON object, keeping the order of its keys and its indent.
+pub fn edit_json(
+    file: &Path,
+    change: impl FnOnce(&mut Map<String, Value>) -> Result<(), Problem>,
+) -> Result<(), Problem> {
+    rewrite(file, false, |old| {
+        let mut all = json_object(old).map_err(|error| unusable(file, &error.to_string()))?;
+        change(&mut all)?;
+        let indent = old.lines().nth(1).map(|line| &line[..line.len() - line.trim_start().len()]);
+        let format =
+            PrettyFormatter::with_indent(indent.filter(|indent| !indent.is_empty()).unwrap_or("  ").as_bytes());
+        let mut bytes = Vec::new();
+        all.serialize(&mut serde_json::Serializer::with_formatter(&mut bytes, format)).map_err(Problem::internal)?;
+        Ok(String::from_utf8_lossy(&bytes).into_owned() + "\n")
+    })
 }
 
 /// The `[[key]]` tables, however the file wrote that list.

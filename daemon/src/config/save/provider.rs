@@ -1,8 +1,8 @@
 //! Saves a provider and its key, or tries one out without saving it.
 
-use std::path::Path;
+use std::path::{Path, PathBuf};
 
-use reasonix_proto::{Code, Environment, Problem, method::ProviderAdd, socket::Places};
+use reasonix_proto::{Code, Problem, method::ProviderAdd, model::AddedProvider, socket::Places};
 use reqwest::Url;
 use toml_edit::{Array, DocumentMut, Item, Table, value};
 
@@ -48,14 +48,25 @@ fn write(document: &mut DocumentMut, path: &Path, provider: &ProviderAdd) -> Res
             !["api_key", "api_key_env", "headers", "command", "request_url", "models_url"].contains(&field)
         });
     }
-    let hides_presets_key = has_moved && preset.is_some_and(|preset| preset.api_key_env.is_some());
-    let known = table
-        .get("api_key_env")
-        .and_then(Item::as_str)
-        .filter(|name| !name.is_empty())
-        .or(preset.and_then(|preset| preset.api_key_env.as_deref()));
-    let made_up = || format!("{}_API_KEY", name.to_uppercase().replace(|c: char| !c.is_ascii_alphanumeric(), "_"));
-    let variable = known.map_or_else(made_up, String::from);
+    let address = base_url.or(table.get("base_url").and_then(Item::as_str));
+    let is_anothers = |variable: &str| {
+        PRESETS.iter().any(|preset| {
+            preset.api_key_env.as_deref() == Some(variable) && address.is_some_and(|url| !preset.is_at(url))
+        })
+    };
+    let presets = preset.and_then(|preset| preset.api_key_env.as_deref());
+    let hides_presets_key = has_moved && presets.is_some_and(is_anothers);
+    let variable_of =
+        |words: &str| format!("{}_API_KEY", words.to_uppercase().replace(|c: char| !c.is_ascii_alphanumeric(), "_"));
+    let usual = presets.map_or_else(|| variable_of(name), String::from);
+    let variable = match table.get("api_key_env").and_then(Item::as_str).filter(|name| !name.is_empty()) {
+        Some(stated) => stated.into(),
+        None if is_anothers(&usual) => {
+            let url = address.and_then(|url| Url::parse(url).ok());
+            variable_of(&format!("{name} {}", url.as_ref().and_then(Url::host_str).unwrap_or("own")))
+        }
+        None => usual,
+    };
     let fields = [
         ("preset", preset.filter(|_| base_url.is_some()).map(|preset| value(&preset.name))),
         ("kind", given(&provider.kind).map(value)),
@@ -85,20 +96,24 @@ pub fn trial(places: &Places, provider: &ProviderAdd) -> Result<Model, Problem> 
     config.model(Some(&written.reference), &env)
 }
 
-pub fn provider(places: &Places, provider: &ProviderAdd) -> Result<String, Problem> {
+pub fn provider(places: &Places, provider: &ProviderAdd) -> Result<AddedProvider, Problem> {
     let (path, mut written) = (places.config.join("config.toml"), Written::default());
     edit(&path, |document| write(document, &path, provider).map(|done| written = done))?;
     let Written { reference, variable } = written;
-    if let Some(key) = given(&provider.api_key) {
-        save_key(places, &variable, key, !provider.no_keyring)?;
-    }
-    let models = Config::of_user(places)?.models(&Environment::new())?;
+    let key = given(&provider.api_key);
+    let key_file = key.map(|key| save_key(places, &variable, key, !provider.no_keyring)).transpose()?.flatten();
+    let models = Config::of_user(places)?.models(&provider.env.clone().unwrap_or_default())?;
     let is_it =
         |full: &String| *full == reference || full.strip_prefix(&reference).is_some_and(|rest| rest.starts_with('/'));
-    Ok(models.iter().map(|(model, _)| model.reference()).find(is_it).unwrap_or(reference))
+    let model = models.into_iter().map(|(model, _)| model).find(|model| is_it(&model.reference()));
+    let in_force = model.as_ref().and_then(|model| model.key.as_ref());
+    let key_hidden_by =
+        in_force.filter(|(found, _)| key.is_some_and(|key| key != found)).map(|(_, source)| source.to_string());
+    Ok(AddedProvider { model: model.map_or(reference, |model| model.reference()), key_file, key_hidden_by })
 }
 
-fn save_key(places: &Places, variable: &str, key: &str, prefers_keyring: bool) -> Result<(), Problem> {
+/// Gives the file, unless the keyring has taken it.
+fn save_key(places: &Places, variable: &str, key: &str, prefers_keyring: bool) -> Result<Option<PathBuf>, Problem> {
     let sets_it = |line: &str| {
         line.split_once('=').is_some_and(|(name, _)| name.split_whitespace().next_back() == Some(variable))
             && !line.trim_start().starts_with('#')
@@ -109,10 +124,12 @@ fn save_key(places: &Places, variable: &str, key: &str, prefers_keyring: bool) -
         && !places.inherited_config.as_deref().is_some_and(is_in)
         && keyring::set(&places.name(), variable, key);
     if is_kept && !is_in(&places.config) {
-        return Ok(());
+        return Ok(None);
     }
-    rewrite(&places.config.join(".env"), true, |old| {
+    let path = places.config.join(".env");
+    rewrite(&path, true, |old| {
         let others: String = old.lines().filter(|line| !sets_it(line)).map(|line| format!("{line}\n")).collect();
         Ok(if is_kept { others } else { format!("{others}{variable}='{key}'\n") })
-    })
+    })?;
+    Ok((!is_kept).then_some(path))
 }

@@ -3,33 +3,14 @@
 use std::path::Path;
 
 use reasonix_proto::{Code, Problem, method::McpAdd, peer::Transport};
-use serde::Serialize;
-use serde_json::{Map, Value, json, ser::PrettyFormatter};
+use serde_json::{Map, Value, json};
 use toml_edit::{Array, InlineTable, Table, value};
 
-use super::{edit, is_named, rewrite, tables, unusable};
+use super::{edit, edit_json, is_named, tables, unusable};
 use crate::config::{Server, provider::HttpUrl};
 
 fn is_json(file: &Path) -> bool {
     file.extension().is_some_and(|end| end == "json")
-}
-
-/// Changes a JSON object, keeping the order of its keys and its indent.
-pub fn edit_json(
-    file: &Path,
-    change: impl FnOnce(&mut Map<String, Value>) -> Result<(), Problem>,
-) -> Result<(), Problem> {
-    rewrite(file, false, |old| {
-        let mut all = serde_json::from_str(if old.trim().is_empty() { "{}" } else { old })
-            .map_err(|error| unusable(file, &error.to_string()))?;
-        change(&mut all)?;
-        let indent = old.lines().nth(1).map(|line| &line[..line.len() - line.trim_start().len()]);
-        let format =
-            PrettyFormatter::with_indent(indent.filter(|indent| !indent.is_empty()).unwrap_or("  ").as_bytes());
-        let mut bytes = Vec::new();
-        all.serialize(&mut serde_json::Serializer::with_formatter(&mut bytes, format)).map_err(Problem::internal)?;
-        Ok(String::from_utf8_lossy(&bytes).into_owned() + "\n")
-    })
 }
 
 fn edit_servers(file: &Path, change: impl FnOnce(&mut Map<String, Value>)) -> Result<(), Problem> {

@@ -99,7 +99,7 @@ impl Chain {
                     Verdict::Blocked { by, why: format!("must be asked at {}, and {}", P::NAME, trouble.why) }
                 }
                 Err(trouble) => {
-                    let (what, hint) = extension.explain(&trouble);
+                    let reasonix_proto::Problem { message: what, hint, .. } = extension.explain(&trouble);
                     ruling.warnings.push(format!("{what}, so it was passed over at {}. {hint}", P::NAME));
                     continue;
                 }

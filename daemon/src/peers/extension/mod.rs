@@ -18,7 +18,7 @@ pub use chain::{Chain, Ruling, Verdict};
 use reasonix_core::offer::Source;
 use reasonix_extension::wire::{Accepted, ActionCall, Descriptor, Submission};
 use reasonix_proto::{
-    SessionId,
+    Code, Problem, SessionId,
     form::Values,
     surface::{Severity, Surface, SurfaceContent},
 };
@@ -31,14 +31,11 @@ use super::{
     diary::Diary,
     pool::{Key, Owner, Pool},
 };
-use crate::workspace::stamp_at;
 use crate::{
-    config::{
-        looks_secret,
-        package::{Package, Runtime},
-    },
+    config::package::{Package, Runtime},
     lock,
     store::content_id,
+    workspace::stamp_at,
 };
 
 /// How long an optional side-car that would not start is passed over.
@@ -151,8 +148,12 @@ impl Extension {
     }
 
     /// A trouble in full, with what a person can do about it.
-    pub fn explain(&self, trouble: &Trouble) -> (String, String) {
-        (format!("{} {}", self.source(), trouble.why), format!("See `rx ext logs {}`.", self.name()))
+    pub fn explain(&self, trouble: &Trouble) -> Problem {
+        Problem::new(
+            Code::Provider,
+            format!("{} {}", self.source(), trouble.why),
+            format!("See `rx ext logs {}`.", self.name()),
+        )
     }
 
     /// Each action's id, and its label if a copy has stated one.
@@ -166,10 +167,6 @@ impl Extension {
         let start = || {
             let this = self.clone();
             async move {
-                let Caller { env, config, .. } = &*this.caller;
-                let secrets =
-                    env.iter().filter(|(name, value)| looks_secret(name, value)).map(|(_, value)| value.clone());
-                this.record.diary.keep_out(config.redactor(env), secrets);
                 let started = Sidecar::start(&this)
                     .await
                     .map_err(|trouble| Trouble { why: this.record.diary.clean(trouble.why), ..trouble });

@@ -121,6 +121,9 @@ impl Shared {
         let client =
             Client::connect(&self.extension.all.socket).await.map_err(|error| Error::new("internal", error))?;
         let answer = client.call_named(&method, &params.into()).await;
-        answer.map_err(|problem| Error::new("invalid_params", format!("{problem}. {}", problem.hint)))
+        // The protocol's reasons are a closed set.
+        answer.map_err(|problem| {
+            Error::new("invalid_params", format!("{}: {problem}. {}", problem.code.name(), problem.hint))
+        })
     }
 }

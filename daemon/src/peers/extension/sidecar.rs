@@ -21,7 +21,7 @@ use tokio_util::sync::CancellationToken;
 
 use super::{Extension, content::Contents, serve, stream::Streams};
 use crate::{
-    config::{expand, package::Package},
+    config::{expand, looks_secret, package::Package},
     lock,
     peers::{Desk, Trouble, Yield, child::Child, pool::Instance},
     sandbox::{Launch, Program},
@@ -121,8 +121,16 @@ impl Sidecar {
             generation: GENERATION.fetch_add(1, Ordering::Relaxed),
             ..Session::default()
         };
-        let fill = |text: &String| expand(&package.fill(text), &mut |name| caller.config.variable(name, &caller.env));
-        let own = runtime.env.iter().map(|(name, value)| (name.clone(), fill(value)));
+        let mut secrets = Vec::new();
+        let mut variable = |name: &str| {
+            caller
+                .config
+                .variable(name, &caller.env)
+                .inspect(|value| secrets.extend(looks_secret(name, value).then(|| value.clone())))
+        };
+        let own = Vec::from_iter(
+            runtime.env.iter().map(|(name, value)| (name.clone(), expand(&package.fill(value), &mut variable))),
+        );
         let launch = Launch {
             program: Program::Exec(
                 runtime.command.clone(),
@@ -132,6 +140,10 @@ impl Sidecar {
             env: caller.env.clone().into_iter().chain(own).chain(package.variables()).collect(),
         };
         let (diary, ended) = (&extension.record.diary, CancellationToken::new());
+        secrets.extend(
+            launch.env.iter().filter(|(name, value)| looks_secret(name, value)).map(|(_, value)| value.clone()),
+        );
+        diary.keep_out(caller.config.redactor(&caller.env), secrets);
         diary.note(&caller.session.map_or("starting".into(), |id| format!("starting for session {id}")));
         let (child, stdout, stdin) = Child::start(&launch, diary.clone(), ended.clone()).await?;
         let (link, mut incoming) = Link::start(stdout, stdin);

@@ -39,6 +39,7 @@ pub(super) struct Client {
     pub source: Source,
     pub root: PathBuf,
     pub record: Arc<Record>,
+    pub cache: Arc<super::listing::Cache>,
     pub desk: Desk,
     pub listing: Mutex<Arc<Listing>>,
     /// Held while the listing is being asked for.
@@ -53,7 +54,7 @@ impl Client {
         let listing = Listing::ask(peer).await?;
         // What a call has changed is true only of this copy.
         let is_fresh = lock(&self.attending).is_none();
-        let listing = if is_fresh { self.record.cache.put(listing).await } else { Arc::new(listing) };
+        let listing = if is_fresh { self.cache.put(listing).await } else { Arc::new(listing) };
         *lock(&self.listing) = listing;
         Ok(())
     }

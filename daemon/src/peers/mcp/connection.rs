@@ -3,6 +3,7 @@
 use std::{
     collections::HashMap,
     error::Error,
+    path::Path,
     sync::{Arc, Mutex},
     time::Duration,
 };
@@ -28,7 +29,7 @@ use super::{
     content, sse,
 };
 use crate::{
-    config::Route,
+    config::{HttpUrl, Route, from_home},
     lock,
     peers::{Trouble, TroubleKind, Yield, child::Child, pool::Instance},
     sandbox::{Launch, Program},
@@ -65,10 +66,8 @@ impl Instance for Connection {
     }
 }
 
-/// The deepest cause says most.
 fn cause(error: &(dyn Error + 'static)) -> String {
-    let deepest = std::iter::successors(Some(error), |error| (*error).source()).last().unwrap_or(error);
-    abridge(&deepest.to_string(), 500)
+    abridge(&crate::root_cause(error), 500)
 }
 
 fn needs_login(challenge: Option<&str>) -> Trouble {
@@ -114,6 +113,7 @@ impl Connection {
             source: server.source(),
             root: root.clone(),
             record: server.record.clone(),
+            cache: server.cache.clone(),
             desk: server.all.desk.for_one_peer(),
             listing: Mutex::default(),
             asking: tokio::sync::Mutex::default(),
@@ -124,10 +124,7 @@ impl Connection {
             Transport::Stdio => {
                 let mut env = caller.config.without_keys(&caller.env);
                 env.extend(config.env.clone());
-                let at_home = |word: &String| match (word.strip_prefix("~/"), env.get("HOME")) {
-                    (Some(rest), Some(home)) => format!("{home}/{rest}"),
-                    _ => word.clone(),
-                };
+                let at_home = |word: &String| from_home(word, env.get("HOME").map(Path::new));
                 let program = Program::Exec(at_home(&config.command), config.args.iter().map(at_home).collect());
                 let launch = Launch { program, folder: root.clone(), env };
                 let (process, stdout, stdin) =
@@ -251,7 +248,7 @@ impl Connection {
 }
 
 fn address(server: &Server) -> Result<(Url, HashMap<HeaderName, HeaderValue>), String> {
-    let url = Url::parse(server.config.url.trim()).ok().filter(|url| matches!(url.scheme(), "http" | "https"));
+    let url = HttpUrl::try_from(server.config.url.clone()).ok().map(|url| url.0);
     let header = |(name, value): (&String, &String)| {
         name.parse()
             .ok()

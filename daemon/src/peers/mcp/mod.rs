@@ -10,6 +10,7 @@ mod sse;
 
 use std::{
     collections::HashMap,
+    fs::{self, DirEntry},
     path::{Path, PathBuf},
     sync::{Arc, Mutex},
     time::Duration,
@@ -19,7 +20,7 @@ pub use connection::Connection;
 pub use listing::{Listing, Prompt};
 use reasonix_core::offer::Source;
 use reasonix_proto::{
-    Problem, SessionId,
+    Code, Problem, SessionId,
     peer::{Login, ServerScope, Transport},
 };
 use tokio::time::{Instant, timeout};
@@ -41,12 +42,15 @@ use crate::{
 const RETRY: Duration = Duration::from_secs(300);
 /// A start that has timed out goes on for this many times as long, as the first `npx` must download.
 const OVERTIME: u32 = 10;
+const UNUSED: Duration = Duration::from_secs(30 * 24 * 3600);
 
 pub struct Servers {
     folder: PathBuf,
     desk: Desk,
     pool: Pool<Connection>,
     records: Mutex<HashMap<String, Arc<Record>>>,
+    /// By the name of their file.
+    caches: Mutex<HashMap<String, Arc<listing::Cache>>>,
     clients: Clients,
     logins: oauth::Logins,
 }
@@ -54,7 +58,8 @@ pub struct Servers {
 /// What all copies of a server share.
 struct Record {
     id: String,
-    cache: listing::Cache,
+    /// Whether a client has lent it, perhaps with a token that is new each time.
+    is_lent: bool,
     diary: Diary,
     /// What went wrong since it last started well, and when.
     trouble: Mutex<Option<(Trouble, Instant)>>,
@@ -77,13 +82,22 @@ pub struct Server {
     caller: Arc<Caller>,
     key: Key,
     record: Arc<Record>,
+    cache: Arc<listing::Cache>,
     all: Arc<Servers>,
 }
 
 impl Servers {
     pub(super) fn new(folder: PathBuf, desk: Desk, pool: Pool<Connection>) -> Self {
         let logins = oauth::Logins::new(folder.join("logins"));
-        Self { folder, desk, pool, records: Mutex::default(), clients: Clients::default(), logins }
+        Self {
+            folder,
+            desk,
+            pool,
+            records: Mutex::default(),
+            caches: Mutex::default(),
+            clients: Clients::default(),
+            logins,
+        }
     }
 
     /// Where their lists are cached.
@@ -93,6 +107,24 @@ impl Servers {
 
     pub(super) fn release(&self, session: SessionId) {
         self.pool.retire(|key| key.owner == Owner::Session(session));
+    }
+
+    /// Lets go of what nobody uses now, but for the logs of configured servers.
+    pub fn tidy(&self) {
+        lock(&self.caches).retain(|_, cache| Arc::strong_count(cache) > 1);
+        lock(&self.records).retain(|_, record| !record.is_lent || Arc::strong_count(record) > 1);
+    }
+
+    /// Removes the lists that have long been unused. One that is in use is written anew each day.
+    pub fn sweep(&self) {
+        let is_old = |entry: &DirEntry| {
+            entry
+                .metadata()
+                .and_then(|file| file.modified())
+                .is_ok_and(|saved| saved.elapsed().is_ok_and(|age| age > UNUSED))
+        };
+        let entries = fs::read_dir(&self.folder).into_iter().flatten().flatten();
+        entries.filter(is_old).for_each(|entry| drop(fs::remove_file(entry.path())));
     }
 
     /// Those that are in force.
@@ -112,13 +144,19 @@ impl Servers {
             session => session.map_or(Owner::Nobody, Owner::Session),
         };
         let key = Key { owner, peer: id.clone(), digest: digest(serde_json::json!(config)) };
-        let fresh = || {
-            let cache = listing::Cache::new(self.folder.join(format!("{id}.json")));
-            Arc::new(Record { id: id.clone(), cache, diary: Diary::default(), trouble: Mutex::default() })
-        };
+        // A program lists what it finds in its folder.
+        let listed_in =
+            (config.transport() == Transport::Stdio && !config.shared).then(|| caller.workspace.to_string_lossy());
+        let file = format!("{}.json", digest(serde_json::json!([id, listed_in])));
+        let cache = lock(&self.caches)
+            .entry(file)
+            .or_insert_with_key(|file| Arc::new(listing::Cache::new(self.folder.join(file))))
+            .clone();
+        let is_lent = config.scope == ServerScope::Client;
+        let fresh = || Arc::new(Record { id: id.clone(), is_lent, diary: Diary::default(), trouble: Mutex::default() });
         let record = lock(&self.records).entry(id.clone()).or_insert_with(fresh).clone();
         record.diary.keep_out(caller.config.redactor(&caller.env), secrets);
-        Server { config: Arc::new(config), caller: caller.clone(), key, record, all: self.clone() }
+        Server { config: Arc::new(config), caller: caller.clone(), key, record, cache, all: self.clone() }
     }
 }
 
@@ -138,7 +176,7 @@ impl Server {
 
     /// What the caller's own copy has, or else what it had when it last started.
     pub fn listing(&self) -> Option<Arc<Listing>> {
-        self.all.pool.running(&self.key).map(|connection| connection.listing()).or_else(|| self.record.cache.get())
+        self.all.pool.running(&self.key).map(|connection| connection.listing()).or_else(|| self.cache.get())
     }
 
     pub fn trouble(&self) -> Option<Trouble> {
@@ -146,12 +184,12 @@ impl Server {
     }
 
     /// A trouble in full, with what a person can do about it.
-    pub fn explain(&self, trouble: &Trouble) -> (String, String) {
+    pub fn explain(&self, trouble: &Trouble) -> Problem {
         let hint = match trouble.kind {
             TroubleKind::Login(_) => format!("Run `rx mcp login {}`.", self.name()),
             _ => format!("See `rx mcp logs {}`.", self.name()),
         };
-        (format!("{} {}", self.source(), trouble.why), hint)
+        Problem::new(Code::Provider, format!("{} {}", self.source(), trouble.why), hint)
     }
 
     pub fn running(&self) -> usize {
@@ -195,7 +233,7 @@ impl Server {
         match self.listing() {
             None if is_first && !was_slow => drop(self.connect().await),
             None if is_first || is_due => drop(self.claim()),
-            Some(_) if is_first && self.record.cache.is_old() => drop(self.claim()),
+            Some(_) if is_first && self.cache.is_old() => drop(self.claim()),
             _ => {}
         }
     }

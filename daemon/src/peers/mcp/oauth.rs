@@ -173,10 +173,7 @@ impl Logins {
         };
         let challenge = match refusal {
             Some(Trouble { kind: TroubleKind::Login(challenge), .. }) if !oauth.client_credentials => challenge,
-            Some(trouble) => {
-                let (message, hint) = server.explain(&trouble);
-                return Err(Problem::new(Code::Config, message, hint));
-            }
+            Some(trouble) => return Err(Problem { code: Code::Config, ..server.explain(&trouble) }),
             None if oauth.client_credentials => return Ok(Login::Done),
             None => None,
         };

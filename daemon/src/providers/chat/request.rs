@@ -91,10 +91,11 @@ fn assistant(said: &Said, reader: &Reader) -> Value {
     }
     if !said.calls.is_empty() {
         let calls = said.calls.iter().map(|call| {
-let mut sent = json!({"id": call.id, "type": "function", "function": {"name": call.name, "arguments": call.arguments}});
-call.opaque.iter().filter(|_| is_own).for_each(|(key, value)| sent[key] = value.clone());
-sent
-});
+            let function = json!({"name": call.name, "arguments": call.arguments});
+            let mut sent = json!({"id": call.id, "type": "function", "function": function});
+            call.opaque.iter().filter(|_| is_own).for_each(|(key, value)| sent[key] = value.clone());
+            sent
+        });
         message["tool_calls"] = calls.collect();
     }
     if let Some(details) = said.opaque.get(DETAILS).filter(|_| is_own) {

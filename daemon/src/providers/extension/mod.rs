@@ -95,7 +95,7 @@ pub async fn send(
 ) -> Result<Reply, Setback> {
     // The protocol has it that a side-car which is gone is not tried again, nor another model in its place.
     let lost = |trouble: Trouble| {
-        let (message, hint) = extension.explain(&trouble);
+        let reasonix_proto::Problem { message, hint, .. } = extension.explain(&trouble);
         Setback::from(Failure { fault: Fault::Fatal, message, hint })
     };
     let setback = |broken| match broken {

@@ -21,11 +21,11 @@ pub struct Responses;
 impl Format for Responses {
     fn settings(&self, model: &Model, session: SessionId) -> Value {
         let mut settings = json!({
-        "model": model.name,
-        "stream": true,
-        "store": false,
-        "include": ["reasoning.encrypted_content"],
-        "prompt_cache_key": format!("reasonixd-{session}"),
+            "model": model.name,
+            "stream": true,
+            "store": false,
+            "include": ["reasoning.encrypted_content"],
+            "prompt_cache_key": format!("reasonixd-{session}"),
         });
         if let Some(tokens) = model.max_output_tokens {
             settings["max_output_tokens"] = tokens.into();
@@ -40,8 +40,14 @@ impl Format for Responses {
 
     fn opening(&self, prompt: &Prompt) -> String {
         let tools = prompt.tools.iter().map(|tool| {
-json!({"type": "function", "name": tool.name, "description": tool.description, "parameters": tool.parameters, "strict": false})
-});
+            json!({
+                "type": "function",
+                "name": tool.name,
+                "description": tool.description,
+                "parameters": tool.parameters,
+                "strict": false,
+            })
+        });
         format!(r#"{}"instructions":{},"input":["#, tools_field(tools), json!(prompt.system))
     }
 

@@ -65,10 +65,7 @@ impl Typed {
             }
             None => extension.act(id, arguments(typed)).await,
         };
-        let said = said.map_err(|trouble| {
-            let (message, hint) = extension.explain(&trouble);
-            Problem::new(Code::Provider, message, hint)
-        })?;
+        let said = said.map_err(|trouble| extension.explain(&trouble))?;
         let text = (!said.is_empty()).then(|| said.lines().map(plain).collect::<Vec<_>>().join("  \n"));
         Ok(Some(Effect { text, ..Effect::default() }))
     }

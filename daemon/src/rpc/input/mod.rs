@@ -17,21 +17,16 @@ use reasonix_proto::{
     input::{Effect, Excerpt, Welcome},
     method::{MemoryAdd, SessionInput, WorkspaceGet},
 };
-
 pub use watch::watch;
 
-use super::{context, methods::words, model};
+use super::{
+    Host, context,
+    params::{self, words},
+};
 use crate::{
-    blocking,
-    config::Config,
-    context::shelves::Shelves,
-    peers::Caller,
-    scheduler::{Draft, Scheduler},
-    session::Request,
+    blocking, config::Config, context::shelves::Shelves, peers::Caller, scheduler::Draft, session::Request,
     workspace::root_for,
 };
-
-type Host = Arc<Scheduler>;
 
 /// One line of input, and where it was typed.
 struct Typed {
@@ -76,17 +71,20 @@ pub async fn input(
         Some(id) => host.view(id).await.map(|view| (Some(view.clone()), view.overview().workspace.clone()))?,
         None => (None, blocking(move || root_for(&workspace)).await?),
     };
-    let (images, env) = (model::images(&host, images).await?, env.unwrap_or_else(reasonix_proto::environment));
+    let (images, env) = (params::images(&host, images).await?, env.unwrap_or_else(reasonix_proto::environment));
     let mut typed = Typed { host, session, workspace, env, images, excerpts };
     let (name, arguments) = text.split_once(char::is_whitespace).unwrap_or((&text, ""));
     let effect = match text.split_at_checked(1).unwrap_or_default() {
         // A second slash makes it a path.
         ("/", _) if !name[1..].contains('/') => typed.slash(&name[1..], arguments.trim()).await,
-        ("!", command) => {
+        // With a bracket, it is a Markdown image.
+        ("!", command) if !command.starts_with('[') || command.starts_with("[ ") || command.starts_with("[[ ") => {
             typed.order(Order::Run(words("command", command.trim().into())?)).await.map(|()| Effect::default())
         }
-        // More lines, or more marks, make it a Markdown heading.
-        ("#", note) if !note.starts_with('#') && !note.trim().contains('\n') => typed.note(note.trim()).await,
+        // A heading with its text, `#123` and `#[test]` are messages.
+        ("#", note) if note.starts_with(|c: char| c.is_alphabetic() || c == ' ') && !note.trim().contains('\n') => {
+            typed.note(note.trim()).await
+        }
         _ => typed.say(text.clone(), Adjustment::default()).await,
     };
     // A session that was made for input which then failed has nothing in it.
@@ -150,6 +148,7 @@ impl Typed {
             workspace: self.workspace.clone(),
             text: note.into(),
             name: None,
+            description: None,
             scope: Default::default(),
             pinned: false,
         };

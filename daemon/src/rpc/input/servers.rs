@@ -10,18 +10,13 @@ use reasonix_proto::{
 use super::{Typed, mention};
 use crate::{
     peers::{
-        Trouble, Yield,
+        Yield,
         mcp::{Prompt, Server},
     },
     workspace::image,
 };
 
 const MAX_RESOURCES: usize = 10;
-
-fn problem(server: &Server, trouble: &Trouble) -> Problem {
-    let (message, hint) = server.explain(trouble);
-    Problem::new(Code::Provider, message, hint)
-}
 
 fn command(server: &Server, prompt: &Prompt) -> SlashCommand {
     let argument = |(name, required): &(String, bool)| {
@@ -89,7 +84,7 @@ impl Typed {
         else {
             return Ok(None);
         };
-        let connection = server.connect().await.map_err(|trouble| problem(&server, &trouble))?;
+        let connection = server.connect().await.map_err(|trouble| server.explain(&trouble))?;
         let listing = server.listing().unwrap_or_default();
         let Some(prompt) = listing.prompts.iter().find(|prompt| command(&server, prompt).name == name) else {
             return Ok(None);
@@ -102,9 +97,9 @@ impl Typed {
             )
         })?;
         let given =
-            connection.prompt(&server, &prompt.name, arguments).await.map_err(|trouble| problem(&server, &trouble))?;
+            connection.prompt(&server, &prompt.name, arguments).await.map_err(|trouble| server.explain(&trouble))?;
         let mut words = Words { text: String::new(), images: std::mem::take(&mut self.images), notes: Vec::new() };
-        words.text = crate::rpc::methods::words("prompt", self.keep_images(given, name, &mut words).await?)?;
+        words.text = crate::rpc::params::words("prompt", self.keep_images(given, name, &mut words).await?)?;
         // An `@` in a server's words is not the user's wish to attach anything.
         self.send(words, Adjustment::default()).await.map(Some)
     }
@@ -118,7 +113,7 @@ impl Typed {
         for (name, uri) in names.iter().take(MAX_RESOURCES).filter_map(|name| name.split_once(':')) {
             let Some(server) = self.server(|server| server.name() == name && !uri.is_empty()).await? else { continue };
             let read = async { server.connect().await?.resource(&server, uri).await };
-            let given = read.await.map_err(|trouble| problem(&server, &trouble))?;
+            let given = read.await.map_err(|trouble| server.explain(&trouble))?;
             let text = self.keep_images(given, uri, words).await?;
             words.notes.push(format!("The user attached {uri} from {}:\n{}", server.source(), abridge(&text, room)));
         }

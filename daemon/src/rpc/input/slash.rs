@@ -5,7 +5,7 @@ use reasonix_proto::{
     Code, Problem, SessionId, SessionView,
     authority::Mode,
     input::{Choice, Effect, Show, SlashCommand},
-    method::{CostGet, GoalAdd, GoalDiff, McpList},
+    method::{CostGet, GoalAdd, GoalDiff, McpList, MemoryRemove},
     peer::Check,
 };
 
@@ -16,7 +16,7 @@ use super::{
 };
 use crate::{
     blocking,
-    rpc::{context, goal, mcp, model::wish},
+    rpc::{context, goal, mcp, params::wish},
 };
 
 const BUILT_IN: &[(&str, &str, &str)] = &[
@@ -96,7 +96,7 @@ impl Typed {
             Problem::new(Code::InvalidParams, format!("/{name} needs more to go on"), format!("Write /{name} {form}."))
         };
         Ok(match (name, arguments) {
-            ("goal" | "board", "") => shown(Show::Board),
+            ("goal", "") => shown(Show::Board),
             ("goal", text) if text.trim_start_matches("--worktree").trim_start().starts_with("--") => {
                 return Err(Problem::new(
                     Code::InvalidParams,
@@ -190,11 +190,12 @@ impl Typed {
                     .strip_prefix("forget ")
                     .ok_or_else(|| usage("forget NAME, or start a line with # to save a fact"))?
                     .to_owned();
-                let fact = context::memory(host, self.workspace.clone(), move |memory| memory.forget(&fact)).await?;
+                let fact =
+                    context::forget(host, MemoryRemove { workspace: self.workspace.clone(), name: fact }).await?;
                 told(format!("Forgot: {}", plain(&fact.body)))
             }
             ("init", _) => self.say(INIT.into(), usual).await?,
-            ("new" | "clear", _) => shown(Show::NewChat),
+            ("new", _) => shown(Show::NewChat),
             ("resume", "") => self.choose_session().await,
             ("resume", id) => {
                 self.session = Some(host.view(id.parse()?).await?);
@@ -216,16 +217,20 @@ impl Typed {
                 let own = self.on_shelves(|shelves| custom::all(&shelves)).await;
                 told(report::commands(
                     "Skill",
-                    own.values().filter(|custom| custom.is_skill).map(|custom| &custom.command),
+                    own.values().filter(|custom| custom.kind != custom::Kind::Command).map(|custom| &custom.command),
                 ))
             }
-            ("detach" | "exit" | "quit", _) => shown(Show::Detach),
+            ("detach", _) => shown(Show::Detach),
             ("help", _) => {
                 Effect { show: Some(Show::Help), ..told(report::commands("Command", self.commands().await.iter())) }
             }
             _ => match self.expand(name.into(), arguments.into()).await {
                 Some(Err(command)) => return Err(usage(&command.arguments)),
                 Some(Ok(text)) => self.say(text, usual).await?,
+                // What other agents call ours, unless the user has one of that name.
+                None if name == "board" => shown(Show::Board),
+                None if name == "clear" => shown(Show::NewChat),
+                None if matches!(name, "exit" | "quit") => shown(Show::Detach),
                 None => self.ask_peers(name, arguments).await?,
             },
         })

@@ -20,6 +20,8 @@ use std::{
     sync::Arc,
 };
 
+pub use group::{Group, script};
+pub use launch::available;
 use rustix::net::{SendAncillaryBuffer, SendAncillaryMessage, SendFlags, sendmsg};
 use tokio::{
     io::{AsyncBufReadExt, AsyncReadExt, AsyncWriteExt, BufReader, Lines},
@@ -31,8 +33,6 @@ use tokio::{
 };
 
 use super::{Exit, Launch, Walls};
-pub use group::{Group, script};
-pub use launch::available;
 
 /// What a program's name may need at its end.
 pub(super) const ENDINGS: &[&str] = &[""];

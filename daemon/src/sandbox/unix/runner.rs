@@ -12,7 +12,6 @@ use rustix::{
     io::{FdFlags, fcntl_setfd, retry_on_intr},
     net::{RecvAncillaryBuffer, RecvAncillaryMessage, RecvFlags, recvmsg},
 };
-
 use serde::{Deserialize, Serialize};
 
 use super::{keeper, tree};

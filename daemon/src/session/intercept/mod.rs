@@ -8,7 +8,7 @@ use reasonix_extension::point::{
     AgentBeforeStart, FrontendEvent, Point, SessionEnd, SessionLoad, SessionSave, SessionStart,
 };
 use reasonix_proto::{
-    EventKind,
+    EventKind, Problem,
     event::{Failure, Fault},
 };
 use serde_json::json;
@@ -123,11 +123,11 @@ impl Live {
                 .ok_or(Halted)?;
             for (extension, trouble) in eager.iter().zip(troubles) {
                 match trouble.map(|trouble| extension.explain(&trouble)) {
-                    Some((what, _)) if extension.runtime().required => {
+                    Some(Problem { message: what, .. }) if extension.runtime().required => {
                         self.fail_for(what, extension.name()).await;
                         return Err(Halted);
                     }
-                    Some((what, hint)) => self.warn_once(format!("{what}. {hint}")),
+                    Some(problem) => self.warn_once(format!("{problem}. {}", problem.hint)),
                     None => {}
                 }
             }

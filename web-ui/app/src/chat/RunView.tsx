@@ -107,7 +107,7 @@ function Asked({ run }: { run: Run }): ReactNode {
     return <Code code={content.trimEnd()} language={languageOf(String(path))} />;
   }
   const patch = (Array.isArray(edits) ? edits : [given]).map(patchOf).filter(Boolean).join("@@\n");
-  if (patch) return <Patch text={patch} />;
+  if (patch && ["edit_file", "multi_edit"].includes(run.name)) return <Patch text={patch} />;
   return <Code code={Object.keys(given).length > 0 ? JSON.stringify(given, null, 2) : run.arguments} language="json" />;
 }
 

@@ -75,6 +75,9 @@ function FactForm({ workspace, fact, onClose }: { workspace: string; fact?: Fact
   const [text, setText] = useState(fact?.body ?? "");
   const [isGlobal, setGlobal] = useState(fact?.scope === "global");
   const [pinned, setPinned] = useState(fact?.pinned ?? false);
+  // A description that was only the start of the text follows the text.
+  const isOwn = fact && !fact.body.replace(/\s+/g, " ").startsWith(fact.description.slice(0, 60));
+  const description = isOwn ? fact.description : undefined;
   const add = useOrder("memory.add", { showsError: true, done: onClose });
   return (
     <FormDialog
@@ -82,7 +85,9 @@ function FactForm({ workspace, fact, onClose }: { workspace: string; fact?: Fact
       action="Save"
       order={add}
       onClose={onClose}
-      onSubmit={() => add.mutate({ workspace, text, name: fact?.name, scope: isGlobal ? "global" : "project", pinned })}
+      onSubmit={() =>
+        add.mutate({ workspace, text, name: fact?.name, description, scope: isGlobal ? "global" : "project", pinned })
+      }
     >
       <TextArea label="Fact" required data-autofocus rows={5} value={text} onChange={setText} />
       {!fact && <Checkbox label="For every workspace" value={isGlobal} onChange={setGlobal} />}

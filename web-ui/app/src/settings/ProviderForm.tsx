@@ -26,7 +26,7 @@ export function ProviderForm({ workspace, onClose }: { workspace: string; onClos
   const models = served?.map(({ model }) => model.slice(model.indexOf("/") + 1)) ?? preset?.models ?? [];
   const add = useOrder("provider.add", {
     showsError: true,
-    done: (model) => {
+    done: ({ model }) => {
       tell({ text: `Saved ${model}${isDefault ? " as the default model" : ""}` });
       onClose();
     },

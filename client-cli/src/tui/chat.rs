@@ -1,0 +1,203 @@
+//! The session on screen: opens it, follows its events, and keeps its view up to date.
+
+use std::{sync::Arc, time::Instant};
+
+use reasonix_proto::{
+    Code, EventKind, Goal, Problem, SessionId, SessionView,
+    live::Update,
+    method::{SessionGet, SessionList, WorkspaceGet},
+    socket::Client,
+};
+
+use super::{
+    app::App,
+    cell::Cell,
+    daemon::Following,
+    pages::{Page, board::Board},
+    request::Focus,
+    row::{ACCENT, BAD, DIM},
+    transcript::Transcript,
+};
+use crate::view::text;
+
+/// How many of a session's last events are shown on opening it. Ctrl-O has the rest.
+const TAIL: u64 = 150;
+const MAX_CELLS: usize = 2000;
+
+#[derive(Default)]
+pub struct Chat {
+    /// `None` until a new chat has had its first input.
+    pub view: Option<SessionView>,
+    pub transcript: Transcript,
+    /// How many cells are in the scrollback.
+    pub printed: usize,
+    /// Whether the transcript lacks earlier events.
+    pub is_partial: bool,
+    seq: u64,
+    pub following: Option<Following>,
+    /// Its subagents that are awaited, and theirs.
+    pub family: Vec<SessionView>,
+    pub busy_since: Option<Instant>,
+}
+
+/// Whether a view is on its way.
+#[derive(Default, PartialEq)]
+pub enum Refresh {
+    #[default]
+    None,
+    Asked,
+    /// One is, and is already known to be behind.
+    Behind,
+}
+
+impl App {
+    pub fn open_id(&mut self, id: SessionId) {
+        self.daemon.call(SessionGet { id }, Self::open);
+    }
+
+    pub fn open_last(&mut self) {
+        let workspace = self.workspace();
+        let find = |client: Arc<Client>| async move {
+            let (root, mut sessions) = (
+                client.call(WorkspaceGet { workspace, env: None }).await?.workspace,
+                client.call(SessionList {}).await?,
+            );
+            sessions.retain(|view| view.overview().workspace == root && view.overview().parent.is_none());
+            Ok(sessions.into_iter().max_by_key(|view| view.overview().updated))
+        };
+        self.daemon.work(find, |app, found| match found {
+            Ok(Some(view)) => app.open(view),
+            Ok(None) => app.chat.transcript.note(DIM, "There is no earlier session here, so this is a new one."),
+            Err(problem) => app.complain(&problem),
+        });
+    }
+
+    /// The one goal that has not ended, or else the board.
+    pub fn open_goals(&mut self, goals: Vec<Goal>) {
+        match goals.iter().filter(|goal| !goal.standing.has_ended() || goals.len() == 1).collect::<Vec<_>>()[..] {
+            [only] => self.open(SessionView::Goal(only.clone().into())),
+            _ => self.pages.push(Page::Board(Board::of(goals))),
+        }
+    }
+
+    pub fn open(&mut self, view: SessionView) {
+        self.pages.clear();
+        if self.id() == Some(view.id()) {
+            return;
+        }
+        let overview = view.overview();
+        let seq = overview.seq.saturating_sub(TAIL);
+        let kind = overview
+            .parent
+            .as_ref()
+            .map_or(if view.goal().is_some() { "Goal".into() } else { "Session".into() }, |parent| {
+                format!("Subagent of {}, session", parent.session)
+            });
+        let heading = format!("── {kind} {} · {} ──", overview.id, text::path(&overview.workspace));
+        let is_other = self.chat.view.is_some() || overview.steps > 0 || view.goal().is_some();
+        self.leave_chat();
+        self.chat.transcript.cells.extend(is_other.then_some(Cell::Note(ACCENT, heading)));
+        if seq > 0 {
+            self.chat
+                .transcript
+                .note(DIM, format!("{} … (ctrl-o has what came before)", text::one_line(view.title(), 100)));
+        }
+        (self.chat.seq, self.chat.is_partial) = (seq, seq > 0);
+        self.take_view(view);
+        self.follow();
+        self.greet();
+    }
+
+    /// What has not reached the scrollback yet still does.
+    pub fn leave_chat(&mut self) {
+        let Chat { mut transcript, printed, .. } = std::mem::take(&mut self.chat);
+        self.chat.transcript.cells = transcript.cells.split_off(printed.saturating_sub(1));
+        (self.chat.printed, self.focus) = (printed.min(1), None);
+    }
+
+    pub fn follow(&mut self) {
+        self.generation += 1;
+        self.chat.following = self.id().and_then(|id| self.daemon.follow(id, self.chat.seq, self.generation));
+    }
+
+    pub fn update(&mut self, generation: u32, update: Update) {
+        match update {
+            _ if generation != self.generation => {}
+            Update::Live(delta) => self.chat.transcript.preview(delta),
+            Update::Stored(event) => {
+                self.chat.seq = event.seq;
+                if let EventKind::RequestAnswered { request, .. } = event.kind
+                    && self.request().is_some_and(|open| open.id == request)
+                {
+                    self.answered = Some(request);
+                }
+                self.chat.transcript.event(*event);
+                if self.chat.view.as_ref().is_some_and(|view| view.overview().seq < self.chat.seq) {
+                    self.refresh();
+                }
+            }
+        }
+        if self.chat.printed > 2 * MAX_CELLS {
+            self.chat.transcript.cells.drain(..MAX_CELLS);
+            (self.chat.printed, self.chat.is_partial) = (self.chat.printed - MAX_CELLS, true);
+        }
+    }
+
+    pub fn refresh(&mut self) {
+        let Some(id) = self.id().filter(|_| self.daemon.connection.is_some()) else { return };
+        if self.refresh != Refresh::None {
+            self.refresh = Refresh::Behind;
+            return;
+        }
+        self.refresh = Refresh::Asked;
+        self.daemon.ask(SessionGet { id }, move |app, view| {
+            let mut is_behind = std::mem::take(&mut app.refresh) == Refresh::Behind;
+            match view {
+                _ if app.id() != Some(id) => {}
+                Ok(view) => {
+                    // Events are shown a moment before the view that includes them.
+                    is_behind |= view.overview().seq < app.chat.seq;
+                    app.take_view(view);
+                }
+                Err(problem) if problem.code == Code::NotFound => {
+                    app.leave_chat();
+                    app.chat.transcript.note(BAD, format!("Session {id} was removed. This is a new chat."));
+                }
+                Err(_) => is_behind = false,
+            }
+            if is_behind {
+                app.refresh();
+            }
+        });
+    }
+
+    fn take_view(&mut self, view: SessionView) {
+        self.chat.view = Some(view);
+        // Keys that were meant for a draft must not answer a request that has just come.
+        let fresh = if self.composer.editor.text().is_empty() { Focus::Request } else { Focus::Composer };
+        self.focus =
+            self.request().map(|request| self.focus.filter(|(id, _)| *id == request.id).unwrap_or((request.id, fresh)));
+        self.chat.busy_since = self.is_busy().then(|| self.chat.busy_since.unwrap_or_else(Instant::now));
+    }
+}
+
+/// A session's subagents and theirs, each after its parent. Unless `all`, only those that are awaited.
+pub async fn family_of(client: Arc<Client>, top: SessionView, all: bool) -> Result<Vec<SessionView>, Problem> {
+    let below = |view: &SessionView| {
+        view.overview()
+            .children
+            .iter()
+            .rev()
+            .filter(|child| all || child.awaited)
+            .map(|child| child.id)
+            .collect::<Vec<_>>()
+    };
+    let (mut family, mut unvisited) = (Vec::new(), below(&top));
+    while let Some(id) = unvisited.pop() {
+        if let Ok(view) = client.call(SessionGet { id }).await {
+            unvisited.extend(below(&view));
+            family.push(view);
+        }
+    }
+    Ok(family)
+}

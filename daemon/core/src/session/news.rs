@@ -1,0 +1,35 @@
+//! What the host has to tell the model or a person, unless it has been told already.
+
+use reasonix_proto::{BlobId, EventKind, event::NoticeKind};
+
+use super::Session;
+use crate::words;
+
+impl Session {
+    /// A warning, unless it has been given since a person last wrote.
+    pub fn warn_once(&self, text: String) -> Option<EventKind> {
+        (!self.warnings.contains(&text)).then_some(EventKind::Warning { text })
+    }
+
+    /// The news that `text` now holds on a topic, unless the model knows. An empty one says that nothing does.
+    pub fn tell(&self, topic: String, digest: BlobId, text: String) -> Option<EventKind> {
+        let told = self.prompt.told(&topic);
+        let is_news = told.map_or(!text.is_empty(), |told| told != digest);
+        is_news.then(|| EventKind::HostNews { text: words::news(&topic, text, told.is_some()), topic, digest })
+    }
+
+    /// The notice that these files have changed since the model read them.
+    pub fn tell_stale(&self, files: Vec<String>) -> Option<EventKind> {
+        (!files.is_empty()).then(|| EventKind::HostNotice {
+            kind: NoticeKind::Stale,
+            text: words::stale_files(&files),
+            files,
+        })
+    }
+
+    /// The notice that commands no longer get these variables, unless the model knows.
+    pub fn tell_lost(&self, names: &[&str]) -> Option<EventKind> {
+        let text = words::lost_variables(names);
+        (!names.is_empty() && text != self.told_lost).then(|| EventKind::notice(NoticeKind::Lost, text))
+    }
+}

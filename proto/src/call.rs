@@ -1,0 +1,63 @@
+//! A tool call, as the model made it.
+
+use schemars::JsonSchema;
+use serde::{Deserialize, Serialize};
+use serde_json::{Map, Value};
+
+use crate::CallId;
+
+#[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
+pub struct Call {
+    pub id: CallId,
+    pub name: String,
+    /// As the model wrote them: JSON text, unless it was cut short.
+    pub arguments: String,
+    /// The call that is run instead, if the host mended its syntax.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub repaired: Option<Repair>,
+    /// What the provider needs back, in its own terms.
+    #[serde(default, skip_serializing_if = "Map::is_empty")]
+    pub opaque: Map<String, Value>,
+}
+
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize, JsonSchema)]
+pub struct Repair {
+    pub name: String,
+    pub arguments: String,
+    /// Each fault, in words.
+    pub faults: Vec<String>,
+}
+
+impl Call {
+    /// As it is run.
+    pub fn mended(&self) -> Self {
+        match self.repaired.clone() {
+            Some(Repair { name, arguments, .. }) => Self { name, arguments, ..self.clone() },
+            None => self.clone(),
+        }
+    }
+
+    /// The arguments that say most about it. One that its tool does not take is never among them, so a model cannot
+    /// caption a call as another.
+    pub fn subject(&self) -> String {
+        let keys: &[&str] = match self.name.as_str() {
+            "bash" => &["command"],
+            "read_file" | "write_file" | "edit_file" | "multi_edit" | "ls" => &["path"],
+            "move_file" => &["source_path", "destination_path"],
+            "glob" | "grep" => &["pattern", "path"],
+            "job_output" | "job_kill" => &["job_id"],
+            "web_fetch" => &["url"],
+            "task" => &["prompt"],
+            "ask" => &["question"],
+            "recall" => &["ref", "query"],
+            "remember" => &["description"],
+            "forget" | "run_skill" => &["name"],
+            "wait" => &["until"],
+            "todo_write" | "update_goal" => &[],
+            _ => &["command", "pattern", "path", "url", "query", "name"],
+        };
+        let arguments: Value = serde_json::from_str(&self.arguments).unwrap_or_default();
+        let words = keys.iter().filter_map(|key| arguments.get(key)).filter(|value| !value.is_null());
+        words.map(|value| value.as_str().map_or_else(|| value.to_string(), String::from)).collect::<Vec<_>>().join(" ")
+    }
+}
