@@ -26,7 +26,7 @@ fn millis(mut times: Vec<Duration>) -> [f64; 2] {
 
 fn main() {
     let model = Model::steps((0..=COMMANDS).map(|nth| bash(command(nth))).chain([text("done")]).collect::<Vec<_>>());
-    let home = Home::new(env!("CARGO_BIN_EXE_rx"), &model);
+    let home = Home::new(std::env::var("RX").unwrap_or(env!("CARGO_BIN_EXE_rx").into()), &model);
     (0..FILES).for_each(|nth| drop(home.write(&name(nth), format!("// file {nth}\n").repeat(100))));
     home.git(&["init", "-q"]);
     home.git(&["config", "gc.auto", "0"]);

@@ -46,7 +46,7 @@ fn main() {
     };
     let model =
         Model::steps((0..EVENTS).step_by(CALLS_PER_STEP).map(step).chain([text("The end.")]).collect::<Vec<_>>());
-    let home = Home::new(env!("CARGO_BIN_EXE_rx"), &model);
+    let home = Home::new(std::env::var("RX").unwrap_or(env!("CARGO_BIN_EXE_rx").into()), &model);
     (0..EVENTS).for_each(|nth| drop(home.write(&format!("f{nth}"), format!("line of file {nth}\n").repeat(5))));
     home.ok(&["run", "read them all"]);
     let events = home.events("1").len();
