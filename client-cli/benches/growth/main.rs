@@ -144,8 +144,14 @@ fn soak(model: &Model) {
     };
     work(0, 0..1);
     rest("after one goal");
-    thread::scope(|scope| (1..=4).for_each(|lane| drop(scope.spawn(move || work(lane, 0..125)))));
-    rest("after 100,000 steps");
+    for (goals, when) in [(0..25, "after 20,000 steps"), (25..125, "after 100,000 steps")] {
+        thread::scope(|scope| {
+            for (lane, goals) in (1..=4).zip(std::iter::repeat(goals)) {
+                scope.spawn(move || work(lane, goals));
+            }
+        });
+        rest(when);
+    }
 }
 
 fn main() {
