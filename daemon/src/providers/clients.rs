@@ -8,6 +8,8 @@ use reqwest::{Client, ClientBuilder, NoProxy, Proxy, Url, redirect};
 use crate::{config::Route, lock};
 
 const MAX_POOLS: usize = 16;
+/// How long a connection is kept for the next request.
+pub const IDLE: Duration = Duration::from_secs(60);
 
 #[derive(Default)]
 pub struct Clients(Mutex<HashMap<(Route, bool), Client>>);
@@ -34,6 +36,7 @@ pub fn builder(route: &Route) -> reqwest::Result<ClientBuilder> {
         // A redirect would turn a POST into a GET, or take custom headers to another host.
         .redirect(redirect::Policy::none())
         .connect_timeout(Duration::from_secs(20))
+        .pool_idle_timeout(IDLE)
         // Finds a link that died in silence, as after a suspend.
         .tcp_keepalive(Duration::from_secs(30));
     Ok(match route {

@@ -2,45 +2,62 @@
 
 use std::{sync::Arc, time::Duration};
 
-use tokio::time::{sleep, timeout};
+use tokio::{
+    sync::watch::Receiver,
+    time::{sleep, timeout},
+};
 
-use super::Scheduler;
-use crate::{blocking, process::release_memory};
+use super::{Scheduler, board::Stirs};
+use crate::{blocking, process::release_memory, providers::clients::IDLE};
 
 const AT_REST: Duration = Duration::from_secs(3);
-/// A client that keeps listing goals must not have the catalogue reopened each time.
-const BETWEEN_REOPENINGS: Duration = Duration::from_secs(60);
+/// tokio keeps an idle thread for 10 s, and each holds on to some of what it has freed.
+const THREADS_GONE: Duration = Duration::from_secs(12);
+/// A pool looks for its idle connections only that often.
+const CONNECTIONS_GONE: Duration = IDLE.saturating_mul(2);
 
 impl Scheduler {
     pub(super) async fn tidy_at_rest(self: Arc<Self>) {
-        let (mut stirs, mut pause) = (self.board.stirs(), Duration::ZERO);
-        loop {
-            let at_rest = async {
-                sleep(pause).await;
-                tokio::select! {
-                    _ = stirs.changed() => {}
-                    () = self.untidy.notified() => {}
-                }
-                while timeout(AT_REST, stirs.changed()).await.is_ok() {
-                    sleep(AT_REST).await;
-                }
-            };
-            if self.stopping.run_until_cancelled(at_rest).await.is_none() {
-                return;
-            }
-            let store = self.store.clone();
-            let has_reopened = blocking(move || {
-                store.keep_balance();
-                let reopens = store.catalogue.is_swollen() && !store.is_nearly_full();
-                reopens.then(|| store.catalogue.reopen()).is_some()
-            })
-            .await;
-            if has_reopened && !self.store.catalogue.is_complete() {
-                self.clone().check_catalogue(false).await;
-            }
-            self.peers.servers.tidy();
-            release_memory();
-            pause = if has_reopened { BETWEEN_REOPENINGS } else { Duration::ZERO };
+        let mut stirs = self.board.stirs();
+        while self.tidy(&mut stirs).await.is_some() {}
+    }
+
+    /// Does more the longer the rest lasts, and returns when there is work again. `None` if the daemon stops.
+    async fn tidy(self: &Arc<Self>, stirs: &mut Receiver<Stirs>) -> Option<()> {
+        while !self.stays_quiet(stirs, AT_REST).await? {
+            self.stopping.run_until_cancelled(sleep(AT_REST)).await?;
+        }
+        release_memory();
+        if !self.stays_quiet(stirs, THREADS_GONE).await? {
+            return Some(());
+        }
+        self.empty_caches().await;
+        release_memory();
+        if !self.stays_quiet(stirs, CONNECTIONS_GONE).await? {
+            return Some(());
+        }
+        release_memory();
+        tokio::select! {
+            _ = stirs.changed() => Some(()),
+            () = self.untidy.notified() => Some(()),
+            () = self.stopping.cancelled() => None,
+        }
+    }
+
+    async fn stays_quiet(&self, stirs: &mut Receiver<Stirs>, time: Duration) -> Option<bool> {
+        Some(self.stopping.run_until_cancelled(timeout(time, stirs.changed())).await?.is_err())
+    }
+
+    async fn empty_caches(self: &Arc<Self>) {
+        self.peers.servers.tidy();
+        let store = self.store.clone();
+        let has_reopened = blocking(move || {
+            store.keep_balance();
+            let reopens = store.catalogue.is_swollen() && !store.is_nearly_full();
+            reopens.then(|| store.catalogue.reopen()).is_some()
+        });
+        if has_reopened.await && !self.store.catalogue.is_complete() {
+            self.clone().check_catalogue(false).await;
         }
     }
 }
