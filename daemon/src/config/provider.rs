@@ -128,7 +128,7 @@ impl TryFrom<String> for HttpUrl {
     type Error = &'static str;
 
     fn try_from(text: String) -> Result<Self, Self::Error> {
-        let url = Url::parse(text.trim()).ok().filter(|url| matches!(url.scheme(), "http" | "https"));
+        let url = url_with(&["http", "https"], &text);
         url.map(Self).ok_or("not a URL that starts with http:// or https://")
     }
 }
@@ -141,10 +141,13 @@ impl TryFrom<String> for ProxyUrl {
     type Error = &'static str;
 
     fn try_from(text: String) -> Result<Self, Self::Error> {
-        let url =
-            Url::parse(text.trim()).ok().filter(|url| matches!(url.scheme(), "http" | "https" | "socks5" | "socks5h"));
+        let url = url_with(&["http", "https", "socks5", "socks5h"], &text);
         url.map(Self).ok_or("not a URL that starts with http://, https://, socks5:// or socks5h://")
     }
+}
+
+fn url_with(schemes: &[&str], text: &str) -> Option<Url> {
+    Url::parse(text.trim()).ok().filter(|url| schemes.contains(&url.scheme()))
 }
 
 impl Provider {

@@ -125,9 +125,7 @@ impl Cache {
     }
 
     pub fn is_old(&self) -> bool {
-        fs::metadata(&self.file)
-            .and_then(|file| file.modified())
-            .is_ok_and(|saved| saved.elapsed().is_ok_and(|age| age > LASTS))
+        is_older(fs::metadata(&self.file), LASTS)
     }
 
     /// Gives the one that is held already if it is the same, so that nobody takes it for news.
@@ -139,4 +137,8 @@ impl Cache {
         }
         lock(self.held()).insert(known.unwrap_or_else(|| Arc::new(listing))).clone()
     }
+}
+
+pub fn is_older(file: std::io::Result<fs::Metadata>, than: Duration) -> bool {
+    file.and_then(|file| file.modified()).is_ok_and(|saved| saved.elapsed().is_ok_and(|age| age > than))
 }

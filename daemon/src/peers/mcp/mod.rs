@@ -117,12 +117,7 @@ impl Servers {
 
     /// Removes the lists that have long been unused. One that is in use is written anew each day.
     pub fn sweep(&self) {
-        let is_old = |entry: &DirEntry| {
-            entry
-                .metadata()
-                .and_then(|file| file.modified())
-                .is_ok_and(|saved| saved.elapsed().is_ok_and(|age| age > UNUSED))
-        };
+        let is_old = |entry: &DirEntry| listing::is_older(entry.metadata(), UNUSED);
         let entries = fs::read_dir(&self.folder).into_iter().flatten().flatten();
         entries.filter(is_old).for_each(|entry| drop(fs::remove_file(entry.path())));
     }
