@@ -1,8 +1,10 @@
 //! The daemon's diagnostic log: two files of bounded size.
 
 use std::{
-    fs::{self, File},
-    io::{self, IsTerminal, Write},
+    fs,
+    fs::File,
+    io,
+    io::{IsTerminal, Write},
     path::PathBuf,
     sync::Mutex,
 };

@@ -7,19 +7,22 @@ mod platform;
 
 use std::{
     fs::{File, TryLockError},
-    io::{self, Write},
+    io,
+    io::Write,
     process::ExitCode,
     time::{Duration, Instant},
 };
 
 pub use platform::{ends_at_logout, release_memory};
+use reasonix_config::keyring;
 use reasonix_proto::{
     Code, Problem, VERSION,
     socket::{Client, Places, create_private_dir},
 };
+use reasonix_store::Store;
 use tokio_util::sync::CancellationToken;
 
-use crate::{config::keyring, rpc, sandbox, scheduler::Scheduler, store::Store};
+use crate::{rpc, scheduler::Scheduler};
 
 /// How long sessions get to record where they stopped.
 const STOP_GRACE: Duration = Duration::from_secs(5);
@@ -27,7 +30,7 @@ const STOP_GRACE: Duration = Duration::from_secs(5);
 /// Does the job of this process if the daemon has started it as a helper. Call it first thing, before any thread is
 /// started or memory is taken: there is a runner for each session, and it forks.
 pub fn help() -> Option<ExitCode> {
-    let runner = sandbox::runner::is_this_process().then(sandbox::runner::serve);
+    let runner = reasonix_sandbox::runner::is_this_process().then(reasonix_sandbox::runner::serve);
     runner.or_else(|| keyring::is_this_process().then(keyring::serve))
 }
 
@@ -45,11 +48,6 @@ pub fn run() -> ExitCode {
     // Whoever started us may be gone.
     let _ = writeln!(io::stderr(), "error: {message}\nhint: {hint}");
     ExitCode::FAILURE
-}
-
-/// On Linux it still leads to the running program after an upgrade has replaced its file.
-pub fn own_program() -> io::Result<std::path::PathBuf> {
-    if cfg!(target_os = "linux") { Ok("/proc/self/exe".into()) } else { std::env::current_exe() }
 }
 
 /// `given` is what a service manager has handed over.
@@ -94,7 +92,7 @@ async fn serve_alone(places: Places, given: platform::Given) -> Result<(), Probl
 /// Becomes this home's one daemon. A holder that does not answer is starting or stopping, so wait for it.
 async fn take_lock(places: &Places, has_socket: bool) -> Result<File, Problem> {
     let path = places.lock_file();
-    let failed = |error| crate::store::problem(&path, error);
+    let failed = |error| reasonix_base::errors::problem(&path, error);
     let file = File::options().create(true).write(true).truncate(false).open(&path).map_err(failed)?;
     let deadline = Instant::now() + STOP_GRACE * 2;
     loop {

@@ -71,39 +71,13 @@ pub fn listen(socket: &Path, Given(given): Given) -> io::Result<Listener> {
     Ok(listener)
 }
 
-/// Gives the system what has been freed in the middle of the heap, and lets go of the code that has been run.
+/// Gives the system what has been freed in the middle of the heap.
 pub fn release_memory() {
-    #[cfg(target_os = "linux")]
-    if let (Ok(smaps), Ok(program)) = (fs::read_to_string("/proc/self/smaps"), fs::read_link("/proc/self/exe")) {
-        for range in unchanged_mappings(&smaps, &program.to_string_lossy()) {
-            // SAFETY: our own program is never unmapped, and these pages are just as its file has them, so a later use
-            // maps the same bytes again.
-            unsafe { libc::madvise(range.start as *mut _, range.len(), libc::MADV_DONTNEED) };
-        }
-    }
     #[cfg(target_env = "gnu")]
     // SAFETY: it may be called at any time, and touches nothing that is in use.
     unsafe {
         libc::malloc_trim(0);
     }
-}
-
-/// Where `file` is mapped for reading, and neither the loader nor a debugger has written.
-#[cfg(target_os = "linux")]
-fn unchanged_mappings(smaps: &str, file: &str) -> Vec<std::ops::Range<usize>> {
-    let (mut found, mut mapping) = (Vec::new(), None);
-    let address = |hex| usize::from_str_radix(hex, 16).ok();
-    for line in smaps.lines() {
-        match line.split_whitespace().collect::<Vec<_>>()[..] {
-            [range, "r--p" | "r-xp", ..] if line.strip_suffix(file).is_some_and(|head| head.ends_with(' ')) => {
-                mapping = range.split_once('-').and_then(|(start, end)| Some(address(start)?..address(end)?));
-            }
-            ["Anonymous:" | "Swap:", size, _] if size != "0" => mapping = None,
-            ["VmFlags:", ..] => found.extend(mapping.take()),
-            _ => {}
-        }
-    }
-    found
 }
 
 pub fn announce_readiness() {
@@ -154,25 +128,6 @@ pub fn stop_on_signals(stopping: CancellationToken) -> io::Result<()> {
 #[cfg(test)]
 mod tests {
     use super::*;
-
-    #[test]
-    #[cfg(target_os = "linux")]
-    fn only_pages_that_a_file_can_give_back_are_let_go() {
-        let ours = "/my programs/rx (deleted)";
-        let mapping = |head, file, anonymous, swap| {
-            format!("{head} 0 fe:00 7    {file}\nAnonymous: {anonymous} kB\nSwap: {swap} kB\nVmFlags: rd\n")
-        };
-        let smaps = [
-            mapping("1000-2000 r-xp", ours, 0, 0),
-            mapping("2000-3000 r--p", ours, 4, 0),
-            mapping("3000-4000 r--p", ours, 0, 4),
-            mapping("4000-5000 rw-p", ours, 0, 0),
-            mapping("5000-6000 r-xp", "/lib/libc.so", 0, 0),
-            mapping("6000-7000 r-xp", "", 0, 0),
-            mapping("7000-a000 r--p", ours, 0, 0),
-        ];
-        assert_eq!(unchanged_mappings(&smaps.concat(), ours), [0x1000..0x2000, 0x7000..0xa000]);
-    }
 
     #[test]
     fn only_some_logouts_end_it() {

@@ -6,10 +6,10 @@ use reasonix_proto::{
     authority::{Answer, Trust},
     method::{Approved, InboxApprove, TrustSet},
 };
+use reasonix_workspace::root_for;
 use tokio::sync::oneshot;
 
-use super::Host;
-use crate::{config, scheduler::Scheduler, session::Request, workspace::root_for};
+use crate::{rpc::Host, scheduler::Scheduler, session::Request};
 
 pub async fn answer(host: Host, request: RequestId, answer: Answer) -> Result<SessionView, Problem> {
     host.send(request.session, Request::Order(Order::Answer(request, answer), None)).await
@@ -26,7 +26,7 @@ pub async fn approve(host: Host, InboxApprove { request, always, prefix }: Inbox
 
 pub fn trust_of(host: &Scheduler, folder: &std::path::Path) -> Result<Trust, Problem> {
     let workspace = root_for(folder)?;
-    config::trust_of(&workspace, host.store.ledger.trusted(&workspace).as_deref())
+    reasonix_config::trust_of(&workspace, host.store.ledger.trusted(&workspace).as_deref())
 }
 
 pub fn set_trust(host: &Scheduler, TrustSet { workspace, fingerprint }: TrustSet) -> Result<Trust, Problem> {

@@ -2,9 +2,10 @@
 
 use std::sync::{Arc, LazyLock};
 
+use reasonix_base::blocking;
 use reasonix_proto::{Problem, method::BoardWatch, session::BoardChanges};
 
-use crate::{blocking, scheduler::Scheduler};
+use crate::scheduler::Scheduler;
 
 /// Tells this daemon's cursors from those of an earlier one.
 static RUN: LazyLock<String> = LazyLock::new(|| format!("{:x}.", fastrand::u64(..)));

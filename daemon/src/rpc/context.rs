@@ -3,6 +3,9 @@
 use std::{collections::HashSet, path::Path};
 
 use jiff::tz::TimeZone;
+use reasonix_base::blocking;
+use reasonix_config::Config;
+use reasonix_context::memory::{Author, Memory, Note};
 use reasonix_core::{Order, cost, history::Query};
 use reasonix_proto::{
     Code, EventKind, Problem, SessionView,
@@ -10,15 +13,9 @@ use reasonix_proto::{
     cost::Bill,
     method::{CostGet, MemoryAdd, MemoryRemove, SessionCompact, SessionRecall, SessionSearch},
 };
+use reasonix_workspace::root_for;
 
-use super::Host;
-use crate::{
-    blocking,
-    config::Config,
-    context::memory::{Author, Memory, Note},
-    session::Request,
-    workspace::root_for,
-};
+use crate::{rpc::Host, session::Request};
 
 const DEFAULT_HITS: usize = 30;
 const MAX_HITS: usize = 1000;

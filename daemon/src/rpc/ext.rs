@@ -2,6 +2,12 @@
 
 use std::collections::BTreeMap;
 
+use reasonix_base::blocking;
+use reasonix_config::{
+    Hooks, package,
+    package::{Installed, Package},
+};
+use reasonix_context::shelves::Shelves;
 use reasonix_core::offer::Source;
 use reasonix_proto::{
     Problem,
@@ -9,16 +15,7 @@ use reasonix_proto::{
     peer::Extension,
 };
 
-use super::Host;
-use crate::{
-    blocking,
-    config::{
-        Hooks,
-        package::{self, Installed, Package},
-    },
-    context::shelves::Shelves,
-    scheduler::Scheduler,
-};
+use crate::{rpc::Host, scheduler::Scheduler};
 
 pub async fn list(host: Host, ExtList {}: ExtList) -> Result<Vec<Extension>, Problem> {
     blocking(move || {

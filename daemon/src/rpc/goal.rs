@@ -1,5 +1,9 @@
 //! The `goal.*` methods that are more than a line.
 
+use reasonix_base::{
+    blocking,
+    clock::{now, zone_of},
+};
 use reasonix_core::{Adjustment, Order, Session, schedule};
 use reasonix_proto::{
     Code, Environment, Goal, Problem, SessionId, SessionView,
@@ -9,17 +13,13 @@ use reasonix_proto::{
     method::{GoalAdd, GoalAttention, GoalCancel, GoalDiff, GoalResume},
     review::{Diff, Settlement},
 };
+use reasonix_workspace::diff;
 use tokio::sync::oneshot;
 
-use super::{
-    Host,
-    params::{self, words},
-};
 use crate::{
-    blocking,
+    rpc::{Host, params, params::words},
     scheduler::Draft,
-    session::{Request, Settle, now, zone_of},
-    workspace::diff,
+    session::{Request, Settle},
 };
 
 pub fn of(view: SessionView) -> Result<Goal, Problem> {

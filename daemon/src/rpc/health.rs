@@ -2,6 +2,8 @@
 
 use std::sync::Arc;
 
+use reasonix_base::blocking;
+use reasonix_peers::Caller;
 use reasonix_proto::{
     Environment, Problem,
     authority::{Confinement, Mode},
@@ -9,21 +11,19 @@ use reasonix_proto::{
     method::{ConfigGet, McpList, WorkspaceCheck},
     peer::{Check, McpServer, ServerState},
 };
+use reasonix_sandbox::{Exit, Launch, Program, Sandbox, Survey};
+use reasonix_workspace::git;
 
-use super::{Host, mcp};
 use crate::{
-    blocking, config,
-    peers::Caller,
     process::ends_at_logout,
-    sandbox::{self, Exit, Launch, Program, Sandbox, Survey},
-    workspace::git,
+    rpc::{Host, mcp},
 };
 
 const MAX_DAMAGED: usize = 10;
 
 pub async fn settings(host: Host, ConfigGet { workspace, env }: ConfigGet) -> Result<Vec<Setting>, Problem> {
     let caller = host.caller(workspace, env).await?;
-    blocking(move || config::settings(&host.places, &caller.workspace, &caller.config, &caller.env)).await
+    blocking(move || reasonix_config::settings(&host.places, &caller.workspace, &caller.config, &caller.env)).await
 }
 
 pub async fn check(
@@ -49,7 +49,7 @@ fn files(host: &Host, caller: &Caller) -> Vec<Finding> {
         .config
         .warnings()
         .map(|warning| Finding::warning("config", warning, "`rx config` shows what is in force."));
-    [read].into_iter().chain(warnings).chain(config::unknown_keys(&host.places, &caller.workspace)).collect()
+    [read].into_iter().chain(warnings).chain(reasonix_config::unknown_keys(&host.places, &caller.workspace)).collect()
 }
 
 async fn model(host: &Host, caller: &Arc<Caller>, offline: bool) -> Vec<Finding> {
@@ -85,8 +85,8 @@ async fn model(host: &Host, caller: &Arc<Caller>, offline: bool) -> Vec<Finding>
 
 async fn sandbox(host: &Host, caller: &Caller) -> Finding {
     let install = "Install bubblewrap, allow user namespaces, and run `rx daemon restart`.";
-    let name = match sandbox::available() {
-        _ if !caller.config.sandbox => {
+    let name = match reasonix_sandbox::available() {
+        _ if !caller.config.sandbox.is_enabled => {
             return Finding::warning("sandbox", "it is turned off", "Remove `bash = \"off\"` under [sandbox].");
         }
         Confinement::None => {
@@ -106,7 +106,17 @@ async fn sandbox(host: &Host, caller: &Caller) -> Finding {
 
 async fn run_confined(host: &Host, Caller { config, env, workspace, .. }: &Caller) -> Result<(), String> {
     let (places, temp) = (&host.places, host.places.data.join("tmp/check"));
-    let walls = Survey { places, config, env, workspace, mode: Mode::ReadOnly, temp, caches: &[], nested: &[] }.walls();
+    let walls = Survey {
+        places,
+        settings: &config.sandbox,
+        env,
+        workspace,
+        mode: Mode::ReadOnly,
+        temp,
+        caches: &[],
+        nested: &[],
+    }
+    .walls();
     let launch =
         Launch { program: Program::Shell("exit 0".into()), folder: workspace.clone(), env: Environment::new() };
     let mut process = Sandbox::default().start(&launch, Some(&walls)).await.map_err(|error| error.to_string())?;

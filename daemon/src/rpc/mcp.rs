@@ -6,23 +6,20 @@ use std::{
 };
 
 use futures_util::future::join_all;
+use reasonix_base::blocking;
+use reasonix_config::{MCP_JSON, save};
 use reasonix_core::offer::Offer;
+use reasonix_peers::{Caller, TroubleKind, mcp::Server};
 use reasonix_proto::{
     Code, Environment, Problem, SessionView,
     method::{McpAdd, McpAuthorize, McpList, McpRemove, SessionLend},
     peer::{Check, McpServer, ServerScope, ServerState},
 };
 
-use super::Host;
-use crate::{
-    blocking,
-    config::{self, MCP_JSON, save},
-    peers::{Caller, TroubleKind, mcp::Server},
-    scheduler::Scheduler,
-};
+use crate::{rpc::Host, scheduler::Scheduler};
 
 /// Each with whether it is trusted.
-fn written(caller: &Caller) -> impl Iterator<Item = (&config::Server, bool)> {
+fn written(caller: &Caller) -> impl Iterator<Item = (&reasonix_config::Server, bool)> {
     let config = &caller.config;
     config
         .servers
@@ -31,7 +28,7 @@ fn written(caller: &Caller) -> impl Iterator<Item = (&config::Server, bool)> {
         .chain(config.untrusted_servers.values().map(|server| (server, false)))
 }
 
-fn named<'a>(caller: &'a Caller, name: &str) -> Result<(&'a config::Server, bool), Problem> {
+fn named<'a>(caller: &'a Caller, name: &str) -> Result<(&'a reasonix_config::Server, bool), Problem> {
     written(caller).find(|(server, _)| server.name == name).ok_or_else(|| {
         let unknown = || {
             Problem::new(Code::NotFound, format!("there is no MCP server {name:?}"), "See `rx mcp list` for the names.")
@@ -66,7 +63,7 @@ pub async fn list(host: Host, McpList { workspace, env, check, name }: McpList) 
 async fn describe(
     host: &Host,
     caller: &Arc<Caller>,
-    written: &config::Server,
+    written: &reasonix_config::Server,
     is_trusted: bool,
     check: Check,
 ) -> McpServer {
@@ -113,7 +110,7 @@ fn keeping_trust(
     workspace: &Path,
     change: impl FnOnce() -> Result<(), Problem>,
 ) -> Result<(), Problem> {
-    let trust = || config::trust_of(workspace, host.store.ledger.trusted(workspace).as_deref());
+    let trust = || reasonix_config::trust_of(workspace, host.store.ledger.trusted(workspace).as_deref());
     let before = trust()?;
     change()?;
     let after = trust()?;
@@ -130,7 +127,7 @@ pub async fn add(host: Host, request: McpAdd) -> Result<PathBuf, Problem> {
         false => (ServerScope::User, host.places.config.join("config.toml")),
     };
     // A user's server may be hidden by the project's, so that scope is looked at alone.
-    let user = config::Config::of_user(&host.places)?;
+    let user = reasonix_config::Config::of_user(&host.places)?;
     let taken = written(&caller).map(|(server, _)| server).chain(user.servers.values());
     if let Some(old) = taken.into_iter().find(|server| server.name == request.name && server.scope == scope) {
         let hint = format!("Choose another name, or first run `rx mcp remove {}`.", old.name);
@@ -178,7 +175,7 @@ pub async fn authorize(
 
 pub async fn lend(host: Host, SessionLend { id, servers }: SessionLend) -> Result<SessionView, Problem> {
     let read = |(name, written): (String, serde_json::Value)| {
-        let server = serde_json::from_value(written).map(|server: config::Server| server.named(name.clone()));
+        let server = serde_json::from_value(written).map(|server: reasonix_config::Server| server.named(name.clone()));
         let faultless =
             server.map_err(|error| error.to_string()).and_then(|server| server.fault().map_or(Ok(server), Err));
         let hint = "Write it as in a .mcp.json.";

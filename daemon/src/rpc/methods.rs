@@ -4,21 +4,21 @@ use std::sync::Arc;
 
 use jiff::SignedDuration;
 use jsonrpsee::RpcModule;
+use reasonix_base::blocking;
+use reasonix_config::Config;
 use reasonix_core::{Order, rewind, schedule};
 use reasonix_proto::{SessionView, VERSION, authority::Answer, event::Stop, method::*};
 
-use super::{
-    Host,
-    authority::{answer, approve, set_trust, trust_of},
-    board, context, ext, goal, health, input, mcp, model,
-    params::words,
-    session, subscription,
-    table::Table,
-    workspace,
-};
 use crate::{
-    blocking,
-    config::{self, Config},
+    rpc::{
+        Host,
+        authority::{answer, approve, set_trust, trust_of},
+        board, context, ext, goal, health, input, mcp, model,
+        params::words,
+        session, subscription,
+        table::Table,
+        workspace,
+    },
     scheduler::Scheduler,
     session::{Request, Settle},
 };
@@ -78,9 +78,9 @@ pub fn all(scheduler: Host) -> RpcModule<Scheduler> {
     table.add(goal::attention);
     table.add(model::list);
     table.add(async |host: Host, ModelDefault { model, env }| {
-        blocking(move || config::save::default_model(&host.places, &model, &env.unwrap_or_default())).await
+        blocking(move || reasonix_config::save::default_model(&host.places, &model, &env.unwrap_or_default())).await
     });
-    table.add(async |_, ProviderPresets {}| Ok(config::presets()));
+    table.add(async |_, ProviderPresets {}| Ok(reasonix_config::presets()));
     table.add(model::add_provider);
     table.add(model::of_provider);
     table.add(health::check);

@@ -3,19 +3,17 @@
 use std::sync::Arc;
 
 use base64::{Engine, prelude::BASE64_STANDARD};
+use reasonix_base::blocking;
+use reasonix_config::{KeySource, Model, save};
 use reasonix_proto::{
     Code, Problem,
     method::{BlobGet, ModelList, ProviderAdd, ProviderModels},
     model::{AddedProvider, ModelInfo, Stated, Tariff},
 };
+use reasonix_providers::Pages;
 use tokio::task::JoinSet;
 
-use super::Host;
-use crate::{
-    blocking,
-    config::{KeySource, Model, save},
-    providers::Pages,
-};
+use crate::rpc::Host;
 
 /// What fits in a line of the socket, once it has grown by a third.
 const MAX_BLOB: usize = 5 << 20;

@@ -6,11 +6,10 @@ use std::{
 };
 
 use futures_util::future::BoxFuture;
+use reasonix_base::lock;
 use reasonix_proto::{Code, Problem};
 use serde_json::value::RawValue;
 use tokio::sync::SetOnce;
-
-use crate::lock;
 
 const MAX_KEYS: usize = 1024;
 const MAX_KEY_BYTES: usize = 128;

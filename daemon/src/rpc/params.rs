@@ -1,15 +1,16 @@
 //! Checks the parameters that several methods take.
 
 use base64::{Engine, prelude::BASE64_STANDARD};
+use reasonix_base::blocking;
 use reasonix_core::choice::Named;
 use reasonix_proto::{
     Code, Problem,
     event::Image,
     model::{Attachment, Switch},
 };
+use reasonix_workspace::image;
 
-use super::Host;
-use crate::{blocking, workspace::image};
+use crate::rpc::Host;
 
 /// The longest message or objective, in bytes: more than any model's window.
 const MAX_TEXT: usize = 4 << 20;

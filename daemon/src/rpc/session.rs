@@ -8,11 +8,11 @@ use reasonix_proto::{
 };
 use tokio::sync::oneshot;
 
-use super::{
-    Host,
-    params::{self, words},
+use crate::{
+    rpc::{Host, params, params::words},
+    scheduler::Draft,
+    session::Request,
 };
-use crate::{scheduler::Draft, session::Request};
 
 pub async fn create(host: Host, chat: SessionCreate) -> Result<SessionView, Problem> {
     let SessionCreate { workspace: folder, text, env, model, effort, images, plan, permission_mode: mode, unattended } =

@@ -3,19 +3,16 @@
 use std::sync::Arc;
 
 use jsonrpsee::{PendingSubscriptionSink, SubscriptionSink, core::SubscriptionResult, types::Params};
+use reasonix_base::blocking;
 use reasonix_proto::{
     Event, Problem, SessionId,
     method::{SessionEvents, SessionSubscribe},
 };
+use reasonix_store::{Cursor, Feed, Pulse};
 use serde_json::value::{RawValue, to_raw_value};
 use tokio::sync::broadcast::error::RecvError;
 
-use super::table::parse;
-use crate::{
-    blocking,
-    scheduler::Scheduler,
-    store::{Cursor, Feed, Pulse},
-};
+use crate::{rpc::table::parse, scheduler::Scheduler};
 
 async fn open(scheduler: &Arc<Scheduler>, id: SessionId, after: u64) -> Result<(Arc<Feed>, Cursor), Problem> {
     // A log that changed while the session was at rest is read, and its damage reported, first.

@@ -16,8 +16,10 @@ use serde_json::{
     value::{RawValue, to_raw_value},
 };
 
-use super::{Host, once::Answers};
-use crate::scheduler::Scheduler;
+use crate::{
+    rpc::{Host, once::Answers},
+    scheduler::Scheduler,
+};
 
 pub struct Table(pub RpcModule<Scheduler>, pub Arc<Answers>);
 

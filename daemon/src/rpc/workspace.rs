@@ -6,12 +6,14 @@ use nucleo_matcher::{
     Config, Matcher,
     pattern::{CaseMatching, Normalization, Pattern},
 };
+use reasonix_base::blocking;
 use reasonix_proto::{
     Event, EventKind, Problem,
     method::{WorkspaceFiles, WorkspaceHistory},
 };
+use reasonix_workspace::root_for;
 
-use crate::{blocking, scheduler::Scheduler, workspace::root_for};
+use crate::scheduler::Scheduler;
 
 const MAX_WALKED: usize = 100_000;
 const MAX_MATCHES: usize = 50;
@@ -39,7 +41,7 @@ pub async fn files(
             .build();
         let files =
             walk.flatten().take(MAX_WALKED).filter(|entry| entry.file_type().is_some_and(|kind| !kind.is_dir()));
-        let names = files.filter_map(|entry| entry.path().strip_prefix(&root).ok().map(crate::workspace::slashed));
+        let names = files.filter_map(|entry| entry.path().strip_prefix(&root).ok().map(reasonix_base::paths::slashed));
         let pattern = Pattern::parse(&query, CaseMatching::Smart, Normalization::Smart);
         let mut found = pattern.match_list(names.chain(resources), &mut Matcher::new(Config::DEFAULT.match_paths()));
         found.sort_by(|(a, a_score), (b, b_score)| (b_score, a.len(), a).cmp(&(a_score, b.len(), b)));

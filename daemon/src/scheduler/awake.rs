@@ -2,10 +2,10 @@
 
 use std::{process::Stdio, sync::Arc, time::Duration};
 
+use reasonix_base::programs::find_program;
 use tokio::process::{Child, Command};
 
-use super::Scheduler;
-use crate::sandbox::find_program;
+use crate::scheduler::Scheduler;
 
 /// Each holds off sleep for as long as `cat` runs, and `cat` ends when its input closes, even if we are killed.
 const INHIBITORS: [(&str, &[&str]); 2] = [

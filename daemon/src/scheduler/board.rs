@@ -5,6 +5,8 @@ use std::{
     sync::{Arc, Mutex, Weak},
 };
 
+use reasonix_base::lock;
+use reasonix_config::Lent;
 use reasonix_core::{
     goal::{Trigger, Why},
     queue::Queue,
@@ -14,8 +16,6 @@ use reasonix_proto::{
     event::{TurnEnd, TurnEndReason},
 };
 use tokio::sync::watch;
-
-use crate::{config::Lent, lock};
 
 #[derive(Default)]
 pub struct Board {

@@ -5,7 +5,10 @@ use std::{
     sync::Arc,
 };
 
+use reasonix_base::{blocking, clock::now};
+use reasonix_config::{Config, Model};
 use reasonix_core::words;
+use reasonix_peers::Caller;
 use reasonix_proto::{
     Code, Environment, EventKind, Problem, SessionView,
     authority::{Authority, Mode},
@@ -13,13 +16,9 @@ use reasonix_proto::{
     goal::Terms,
 };
 
-use super::Scheduler;
 use crate::{
-    blocking,
-    config::{Config, Model},
-    peers::Caller,
-    session::{Journal, Parted, Request, check_takes_images, now, part, screen_message},
-    workspace,
+    scheduler::Scheduler,
+    session::{Journal, Parted, Request, check_takes_images, part, screen_message},
 };
 
 /// A session that is asked for.
@@ -74,7 +73,7 @@ impl Scheduler {
     pub async fn config_for(self: &Arc<Self>, folder: PathBuf) -> Result<(PathBuf, Config), Problem> {
         let this = self.clone();
         blocking(move || {
-            let workspace = workspace::root_for(&folder)?;
+            let workspace = reasonix_workspace::root_for(&folder)?;
             Config::load(&this.places, &workspace, this.store.ledger.trusted(&workspace).as_deref())
                 .map(|config| (workspace, config))
         })
@@ -163,7 +162,7 @@ fn complete(terms: Terms, config: &Config, model: &Model, workspace: &Path) -> R
         return Err(Problem::new(Code::Config, format!("{} has no off-peak hours", model.reference()), hint));
     }
     if terms.worktree {
-        workspace::worktree::head(workspace)?;
+        reasonix_workspace::worktree::head(workspace)?;
     } else if terms.setup.is_some() {
         return Err(Problem::new(Code::InvalidParams, "a set-up command prepares a worktree", "Add --worktree."));
     }

@@ -2,12 +2,12 @@
 
 use std::sync::Arc;
 
+use reasonix_base::blocking;
 use reasonix_core::rewind::locate;
 use reasonix_proto::{Problem, SessionId, SessionView, change::Target};
 
-use super::Scheduler;
 use crate::{
-    blocking,
+    scheduler::Scheduler,
     session::{Journal, Request},
 };
 

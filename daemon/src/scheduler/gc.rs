@@ -3,17 +3,16 @@
 use std::{collections::HashSet, fs, sync::Arc, time::Duration};
 
 use jiff::{SignedDuration, Timestamp};
+use reasonix_base::{blocking, errors::problem};
+use reasonix_config::Config;
 use reasonix_proto::{
     BlobId, Problem, SessionView,
     review::{Freed, WorktreeState},
 };
 
-use super::Scheduler;
 use crate::{
-    blocking,
-    config::Config,
+    scheduler::Scheduler,
     session::{Request, Settle},
-    store::problem,
 };
 
 impl Scheduler {

@@ -17,18 +17,16 @@ use std::{
 
 use board::Board;
 pub use create::Draft;
+use reasonix_base::{blocking, lock};
+use reasonix_peers::{Appeals, Peers};
 use reasonix_proto::{Code, Environment, Event, EventKind, Goal, Problem, SessionId, SessionView, socket::Places};
+use reasonix_providers::Providers;
+use reasonix_store::Store;
+use reasonix_workspace::{Site, Sites};
 use tokio::sync::{Notify, mpsc, oneshot};
 use tokio_util::{sync::CancellationToken, task::TaskTracker};
 
-use crate::{
-    blocking, lock,
-    peers::{Appeals, Peers},
-    providers::Providers,
-    session::{Journal, Letter, Live, Request},
-    store::Store,
-    workspace::{Site, Sites},
-};
+use crate::session::{Journal, Letter, Live, Request};
 
 const MAILBOX: usize = 1024;
 /// The core stalls a session after five crashes. This is for one that panics even when stalled.

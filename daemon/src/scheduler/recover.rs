@@ -2,13 +2,12 @@
 
 use std::sync::Arc;
 
+use reasonix_base::{blocking, files, lock};
 use reasonix_proto::{Code, Environment, EventKind, SessionView, authority::Mode};
 
-use super::Scheduler;
 use crate::{
-    blocking, lock,
+    scheduler::Scheduler,
     session::{Journal, Request, Setting, events_for},
-    workspace::files,
 };
 
 impl Scheduler {

@@ -3,10 +3,11 @@
 use std::{sync::Arc, time::Duration};
 
 use notify::{Event, EventKindMask, RecommendedWatcher, RecursiveMode, Watcher};
+use reasonix_base::blocking;
+use reasonix_config::Config;
 use tokio::sync::Notify;
 
-use super::Scheduler;
-use crate::{blocking, config::Config};
+use crate::scheduler::Scheduler;
 
 /// An editor saves in several steps.
 const SETTLE: Duration = Duration::from_millis(100);

@@ -2,13 +2,17 @@
 
 use std::{sync::Arc, time::Duration};
 
+use reasonix_base::blocking;
+use reasonix_network::clients::IDLE;
 use tokio::{
     sync::watch::Receiver,
     time::{sleep, timeout},
 };
 
-use super::{Scheduler, board::Stirs};
-use crate::{blocking, process::release_memory, providers::clients::IDLE};
+use crate::{
+    process::release_memory,
+    scheduler::{Scheduler, board::Stirs},
+};
 
 const AT_REST: Duration = Duration::from_secs(3);
 /// tokio keeps an idle thread for 10 s, and each holds on to some of what it has freed.
@@ -51,13 +55,6 @@ impl Scheduler {
     async fn empty_caches(self: &Arc<Self>) {
         self.peers.servers.tidy();
         let store = self.store.clone();
-        let has_reopened = blocking(move || {
-            store.keep_balance();
-            let reopens = store.catalogue.is_swollen() && !store.is_nearly_full();
-            reopens.then(|| store.catalogue.reopen()).is_some()
-        });
-        if has_reopened.await && !self.store.catalogue.is_complete() {
-            self.clone().check_catalogue(false).await;
-        }
+        blocking(move || store.keep_balance()).await;
     }
 }

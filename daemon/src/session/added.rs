@@ -3,26 +3,25 @@
 use std::{collections::HashMap, sync::Arc};
 
 use futures_util::future::join_all;
+use reasonix_config::Config;
 use reasonix_core::{
-    offer::{self, Offer, Source, USE_TOOL},
+    offer,
+    offer::{Offer, Source, USE_TOOL},
     prompt::parse_arguments,
     window::bytes_of,
+};
+use reasonix_peers::{
+    Caller,
+    mcp::{Listing, Server},
 };
 use reasonix_proto::{
     Problem,
     event::{Call, ToolSpec},
 };
+use reasonix_tools::{Answer, FindTools, PeerCall, Refusal, Target, Tool, UseTool};
 use tokio_util::sync::CancellationToken;
 
-use super::{Live, intercept::Halted};
-use crate::{
-    config::Config,
-    peers::{
-        Caller,
-        mcp::{Listing, Server},
-    },
-    tools::{self, Answer, FindTools, PeerCall, Refusal, Target, Tool, UseTool},
-};
+use crate::session::{Live, intercept::Halted};
 
 type Listed = (Source, Arc<Listing>);
 
@@ -110,13 +109,13 @@ impl Live {
 
     /// The tools of an epoch, for a model with this window.
     pub(super) fn tools_for_prefix(&self, window: Option<u64>) -> Vec<ToolSpec> {
-        let mut specs = tools::specs();
+        let mut specs = reasonix_tools::specs();
         specs.retain(|tool| self.listed_tools().is_none_or(|names| names.contains(&tool.name)));
         let tokens = u64::from(self.config().max_schema_tokens).min(window.map_or(u64::MAX, |window| window / 8));
         let added = self.added.offer.for_prefix(bytes_of(tokens));
         // A server's list may change at any time, and the prefix may not.
         if added.len() < self.added.offer.tools.len() || !self.added.servers.is_empty() {
-            specs.push(tools::spec::<UseTool>(USE_TOOL));
+            specs.push(reasonix_tools::spec::<UseTool>(USE_TOOL));
         }
         [specs, added].concat()
     }
@@ -131,7 +130,7 @@ impl Live {
         let offer = self.added.offer.clone();
         let (name, arguments) = match call.name == USE_TOOL {
             false => (call.name.clone(), parse_arguments(&call.arguments)),
-            true => match tools::arguments(call)? {
+            true => match reasonix_tools::arguments(call)? {
                 UseTool { name: Some(name), arguments, .. } if !name.trim().is_empty() => (name, arguments),
                 UseTool { query, .. } => {
                     return Ok(Some(Tool::FindTools(FindTools { offer, query: query.unwrap_or_default() })));

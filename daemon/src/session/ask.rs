@@ -1,6 +1,8 @@
 //! One attempt at one model request, with the pruning or summary that must come first.
 
 use jiff::Timestamp;
+use reasonix_base::clock::now;
+use reasonix_config::{KeySource, Model};
 use reasonix_core::{
     Next, cost, decide, plan,
     repair::leaks_markup,
@@ -13,12 +15,9 @@ use reasonix_proto::{
     event::{Failure, Fault, Reply},
     money::Usage,
 };
+use reasonix_providers::{Setback, Urgency};
 
-use super::{Leave, Live, intercept::Halted, now};
-use crate::{
-    config::{KeySource, Model},
-    providers::{Setback, Urgency},
-};
+use crate::session::{Leave, Live, intercept::Halted};
 
 const SEEMS_CUT: &str = "counts far fewer tokens than it was sent, so its server is probably dropping part of the prompt. \
 Raise its context length (for Ollama, OLLAMA_CONTEXT_LENGTH), and set `context_window` to match";

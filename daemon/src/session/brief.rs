@@ -2,21 +2,18 @@
 
 use std::{cell::LazyCell, collections::BTreeMap, ops::Deref, path::Path};
 
+use reasonix_base::{blocking, clock::now, content_id};
+use reasonix_context::{
+    environment, instructions,
+    instructions::{Consulted, Reader, Source},
+    memory::Memory,
+    shelves, skills,
+};
 use reasonix_core::{offer, window::output_cap, words};
 use reasonix_proto::{BlobId, EventKind, authority::Mode, socket::Places};
+use reasonix_tools::gate::Gate;
 
-use super::{Live, intercept::Halted, now, stale};
-use crate::{
-    blocking,
-    context::{
-        environment,
-        instructions::{self, Consulted, Reader, Source},
-        memory::Memory,
-        shelves, skills,
-    },
-    gate::Gate,
-    store::content_id,
-};
+use crate::session::{Live, intercept::Halted, stale};
 
 const INSTRUCTIONS: &str = "instructions ";
 

@@ -2,18 +2,16 @@
 
 use std::sync::Arc;
 
+use reasonix_base::blocking;
 use reasonix_proto::{
     EventKind,
     authority::{Confinement, Mode, Permit},
     event::{Call, CallResult, Outcome, Purpose},
 };
+use reasonix_tools::{Answer, MAX_REDIRECTS, Refusal, Tool, WebFetch, gate};
+use reasonix_workspace::image;
 
-use super::{Leave, Live, intercept::Halted};
-use crate::{
-    blocking, gate,
-    tools::{Answer, MAX_REDIRECTS, Refusal, Tool, WebFetch},
-    workspace::image,
-};
+use crate::session::{Leave, Live, intercept::Halted};
 
 const LANDLOCK_GAPS: &str = "bubblewrap is missing or cannot run here, so commands are confined by Landlock, which does not \
 stop them from writing to .git or reasonix.toml, changing file modes, or listing hidden folders, and which gives them no Unix sockets or pseudo-terminals. Install bubblewrap to close that gap";

@@ -2,6 +2,7 @@
 
 use std::{io, path::PathBuf};
 
+use reasonix_base::blocking;
 use reasonix_core::{
     Order,
     goal::{Trigger, Why},
@@ -12,12 +13,9 @@ use reasonix_proto::{
     event::Stop,
     review::{Settlement, Worktree, WorktreeState},
 };
+use reasonix_workspace::{Turn, merge, worktree};
 
-use super::{Leave, Live, Request};
-use crate::{
-    blocking,
-    workspace::{Turn, merge, worktree},
-};
+use crate::session::{Leave, Live, Request};
 
 /// What a person, or `rx gc`, wants done with a goal's changes.
 pub enum Settle {
@@ -78,7 +76,7 @@ impl Live {
                     format!("the disk is full: {problem}"),
                     "Free some space.",
                 ));
-                return self.idle(tokio::time::sleep(super::LOOK_AGAIN * 5)).await;
+                return self.idle(tokio::time::sleep(crate::session::LOOK_AGAIN * 5)).await;
             }
             Err(problem) => {
                 let hint = format!("Fix that, then run `rx goal resume {id}`.");
@@ -250,7 +248,7 @@ impl Live {
         });
         let turn = match turn {
             Ok(turn) => turn,
-            Err(busy) => tokio::time::timeout(super::LONGEST_NAP, site.turn(id)).await.map_err(|_| busy)?,
+            Err(busy) => tokio::time::timeout(crate::session::LONGEST_NAP, site.turn(id)).await.map_err(|_| busy)?,
         };
         let all = earlier.iter().map(|(_, worktree)| worktree).chain([&own]);
         let ranges: Vec<(String, String)> =

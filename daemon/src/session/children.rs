@@ -1,5 +1,6 @@
 //! Looks after a session's subagents: sets them going, stops them, shares its budget with them, and takes their answers.
 
+use reasonix_base::{blocking, clock::now};
 use reasonix_core::{
     Adjustment, Allowance, Order, Session,
     family::Errand,
@@ -16,8 +17,7 @@ use reasonix_proto::{
 };
 use tokio::{sync::OwnedMutexGuard, task::JoinSet};
 
-use super::{LOOK_AGAIN, Leave, Live, Request, now};
-use crate::blocking;
+use crate::session::{LOOK_AGAIN, Leave, Live, Request};
 
 /// What a request is reckoned to cost, before it is made, includes a reply of this length.
 const LONG_REPLY_TOKENS: u64 = 16_000;

@@ -2,6 +2,8 @@
 
 use std::{collections::BTreeMap, sync::Arc};
 
+use reasonix_base::blocking;
+use reasonix_context::profiles::Profile;
 use reasonix_core::{family::PLANNER, offer, words};
 use reasonix_proto::{
     CallId, EventKind, SessionId,
@@ -9,13 +11,9 @@ use reasonix_proto::{
     event::{Call, NoticeKind, Origin},
     family::{Parent, Role},
 };
+use reasonix_tools::{Refusal, Tool};
 
-use super::{Live, model::named};
-use crate::{
-    blocking,
-    context::profiles::Profile,
-    tools::{Refusal, Tool},
-};
+use crate::session::{Live, model::named};
 
 const MAX_PER_TURN: u32 = 100;
 

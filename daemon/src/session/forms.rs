@@ -3,6 +3,7 @@
 use std::collections::VecDeque;
 
 use reasonix_core::{offer::Source, words::abridge};
+use reasonix_peers::Appeal;
 use reasonix_proto::{
     EventKind,
     authority::{Answer, Request, RequestKind},
@@ -10,8 +11,7 @@ use reasonix_proto::{
 };
 use tokio::sync::oneshot;
 
-use super::Live;
-use crate::peers::Appeal;
+use crate::session::Live;
 
 const MAX_FORM_BYTES: usize = 256 << 10;
 

@@ -2,6 +2,7 @@
 
 use std::{sync::Arc, time::Duration};
 
+use reasonix_base::clock::now;
 use reasonix_core::goal::Trigger;
 use reasonix_proto::{
     EventKind, SessionView,
@@ -9,10 +10,13 @@ use reasonix_proto::{
     event::{Call, CheckResult, Purpose},
     goal::Terms,
 };
+use reasonix_tools::Tool;
 use serde_json::json;
 
-use super::{LONGEST_NAP, Leave, Live, call::Caller, now};
-use crate::{scheduler::Draft, tools::Tool};
+use crate::{
+    scheduler::Draft,
+    session::{LONGEST_NAP, Leave, Live, call::Caller},
+};
 
 /// For a check or a set-up command, which may well build a whole project.
 const CHECK_SECONDS: u32 = 1800;

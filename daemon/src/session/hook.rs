@@ -1,19 +1,17 @@
 //! Which hooks a session runs when, and what it makes of their answers.
 
+use reasonix_config::Occasion;
 use reasonix_core::{prompt::parse_arguments, words};
+use reasonix_peers::hooks::{Heard, Round, context_in};
 use reasonix_proto::{
     EventKind, Standing, WaitReason,
     authority::{Request, RequestKind},
     event::{Call, NoticeKind, Outcome, TurnEndReason},
 };
+use reasonix_tools::{Answer, Refusal};
 use serde_json::{Value, json};
 
-use super::{Leave, Live};
-use crate::{
-    config::Occasion,
-    hooks::{Heard, Round, context_in},
-    tools::{Answer, Refusal},
-};
+use crate::session::{Leave, Live};
 
 fn about(call: &Call) -> Value {
     json!({"toolName": call.name, "toolArgs": parse_arguments(&call.arguments)})

@@ -5,14 +5,11 @@ use std::{
     time::Instant,
 };
 
-use jiff::{RoundMode, Timestamp, TimestampRound, Unit};
+use jiff::Timestamp;
+use reasonix_base::{blocking, clock::now, lock};
 use reasonix_core::Session;
 use reasonix_proto::{Code, Event, EventKind, Problem, SessionId};
-
-use crate::{
-    blocking, lock,
-    store::{Entry, Feed, Log, Pulse, Store},
-};
+use reasonix_store::{Entry, Feed, Log, Pulse, Store};
 
 pub struct Journal {
     state: Session,
@@ -165,12 +162,6 @@ impl Disk {
         self.feed.announce(Pulse::Stored(log.len()));
         Ok(())
     }
-}
-
-/// The time, to the millisecond that logs keep.
-pub fn now() -> Timestamp {
-    let now = Timestamp::now();
-    now.round(TimestampRound::new().smallest(Unit::Millisecond).mode(RoundMode::Floor)).unwrap_or(now)
 }
 
 fn number(after: u64, kinds: Vec<EventKind>) -> (Vec<Event>, Vec<u8>) {

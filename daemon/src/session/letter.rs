@@ -1,16 +1,18 @@
 //! What clients send a session, and what it does about each.
 
+use reasonix_base::blocking;
 use reasonix_core::{Order, Words, policy::widen};
+use reasonix_peers::Appeal;
 use reasonix_proto::{
     Code, Environment, Problem, RequestId, SessionView,
     authority::Answer,
     change::{RewindReport, Scope, Target},
     review::{Settlement, WorktreeState},
 };
+use reasonix_store::Pulse;
 use tokio::sync::oneshot;
 
-use super::{Leave, Live, Settle, screen_message};
-use crate::{blocking, config, peers::Appeal, store::Pulse};
+use crate::session::{Leave, Live, Settle, screen_message};
 
 pub struct Letter {
     pub request: Request,
@@ -156,7 +158,7 @@ impl Live {
         };
         let (path, saving) = (self.host.places.config.join("config.toml"), rules.clone());
         if !rules.is_empty() {
-            blocking(move || config::save::allow(&path, &saving)).await?;
+            blocking(move || reasonix_config::save::allow(&path, &saving)).await?;
         }
         self.obey(Order::Answer(id, Answer::Approved), None).await.map(|()| rules)
     }

@@ -26,16 +26,22 @@ use std::{sync::Arc, time::Duration};
 
 pub use checkout::Settle;
 use jiff::Timestamp;
-pub use journal::{Journal, now};
+pub use journal::Journal;
 pub use letter::{Letter, Request};
 pub use model::check_takes_images;
+use reasonix_base::blocking;
+use reasonix_config::Config;
+use reasonix_context::shelves::Shelves;
 use reasonix_core::{
     Next, Outlook, decide,
     goal::{Trigger, Why},
 };
 use reasonix_proto::{EventKind, Problem, SessionId, SessionView, Standing, WaitReason, event::Purpose};
+use reasonix_providers::Transcript;
+use reasonix_tools::Shell;
+use reasonix_workspace::Site;
 pub use screen::screen_message;
-pub use setting::{Parted, Setting, part, zone_of};
+pub use setting::{Parted, Setting, part};
 use tokio::{
     sync::{mpsc, oneshot},
     time::sleep,
@@ -43,10 +49,7 @@ use tokio::{
 use tokio_util::sync::CancellationToken;
 pub use writes::events_for;
 
-use crate::{
-    blocking, config::Config, context::shelves::Shelves, providers::Transcript, scheduler::Scheduler, tools::Shell,
-    workspace::Site,
-};
+use crate::scheduler::Scheduler;
 
 /// How often a session looks for what it lacks: disk space, or a key in the config.
 const LOOK_AGAIN: Duration = Duration::from_secs(1);

@@ -1,10 +1,11 @@
 //! The model that a session's next request goes to: finding it, changing it, and falling back from it.
 
+use reasonix_base::clock::now;
+use reasonix_config::{Kind, Model};
 use reasonix_core::{Adjustment, choice::Named};
 use reasonix_proto::{Code, EventKind, Problem, model::Switch};
 
-use super::{Live, now};
-use crate::config::{Kind, Model};
+use crate::session::Live;
 
 /// Names the planner's model, or else the one that the provider offers as its strongest.
 const STRONG: &str = "pro";

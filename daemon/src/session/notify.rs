@@ -2,12 +2,13 @@
 
 use std::{process::Stdio, time::Duration};
 
+use reasonix_base::programs::find_program;
 use reasonix_proto::{Environment, Goal, SessionView, Standing, WaitReason};
+use reasonix_sandbox::script;
 use serde_json::json;
 use tokio::{io::AsyncWriteExt, process::Command};
 
-use super::Live;
-use crate::sandbox::{find_program, script};
+use crate::session::Live;
 
 const PATIENCE: Duration = Duration::from_secs(30);
 

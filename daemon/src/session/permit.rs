@@ -2,23 +2,20 @@
 
 use std::{path::PathBuf, sync::Arc};
 
+use reasonix_base::blocking;
+use reasonix_context::memory::Memory;
 use reasonix_proto::{
     EventKind,
     authority::{Authority, Confinement, Mode, Permit, Request, RequestKind},
     event::Call,
     family::Parent,
 };
+use reasonix_sandbox::Survey;
+use reasonix_tools::{Context, Refusal, Tool, gate, gate::Gate};
+use reasonix_workspace::Workspace;
 use tokio_util::sync::CancellationToken;
 
-use super::{Live, intercept::Halted};
-use crate::{
-    blocking,
-    context::memory::Memory,
-    gate::{self, Gate},
-    sandbox::{self, Survey},
-    tools::{Context, Refusal, Tool},
-    workspace::Workspace,
-};
+use crate::session::{Live, intercept::Halted};
 
 type Judged = Result<(Arc<Context>, gate::Leave), Refusal>;
 
@@ -64,7 +61,7 @@ impl Live {
             let temp = host.store.temp_folder(id);
             let survey = Survey {
                 places: &host.places,
-                config: &config,
+                settings: &config.sandbox,
                 env: &env,
                 workspace: &root,
                 mode,
@@ -73,7 +70,7 @@ impl Live {
                 nested: &nested,
             };
             let (holds_home, walls) = (survey.holds_home(), survey.walls());
-            let sandbox = if config.sandbox { sandbox::available() } else { Confinement::None };
+            let sandbox = if config.sandbox.is_enabled { reasonix_sandbox::available() } else { Confinement::None };
             let caution = match mode {
                 Mode::ReadOnly => asks.then_some("the session is in ask mode"),
                 _ => holds_home.then_some("the workspace contains the home folder"),

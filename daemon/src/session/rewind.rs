@@ -2,17 +2,15 @@
 
 use std::path::PathBuf;
 
+use reasonix_base::blocking;
 use reasonix_core::rewind::{Plan, plan};
 use reasonix_proto::{
     Code, EventKind, Problem,
     change::{FileChange, Left, Rewind, RewindReport, Rewound, Scope, Target},
 };
+use reasonix_workspace::{Turn, restore};
 
-use super::{Leave, Live};
-use crate::{
-    blocking,
-    workspace::{Turn, restore},
-};
+use crate::session::{Leave, Live};
 
 impl Live {
     pub(super) async fn rewind(

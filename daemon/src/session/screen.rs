@@ -2,17 +2,18 @@
 
 use std::sync::Arc;
 
+use reasonix_config::Occasion;
 use reasonix_core::words::abridge;
 use reasonix_extension::point::{InputReceive, Point};
+use reasonix_peers::{
+    Caller,
+    extension::Chain,
+    hooks::{Round, context_in},
+};
 use reasonix_proto::{Code, EventKind, Problem, event::NoticeKind};
 use serde_json::json;
 
-use crate::{
-    config::Occasion,
-    hooks::{Round, context_in},
-    peers::{Caller, extension::Chain},
-    scheduler::Scheduler,
-};
+use crate::scheduler::Scheduler;
 
 const MAX_NOTE_BYTES: usize = 10_000;
 

@@ -3,12 +3,11 @@
 use std::{path::PathBuf, sync::Arc};
 
 use jiff::tz::TimeZone;
+use reasonix_base::{Redactor, clock::zone_of};
+use reasonix_config::{BASE_URL, Config, Lent, Stamp, looks_secret};
 use reasonix_proto::{Environment, Problem, SessionId, event::Origin};
 
-use crate::{
-    config::{BASE_URL, Config, Lent, Redactor, Stamp, looks_secret},
-    scheduler::Scheduler,
-};
+use crate::scheduler::Scheduler;
 
 pub struct Setting {
     session: SessionId,
@@ -42,12 +41,6 @@ pub fn part(env: Environment, config: &Config) -> Parted {
         env.into_iter().partition(|(name, value)| is_key(name, value) || looks_secret(name, value));
     let withheld = secret.iter().filter(|(name, value)| !is_key(name, value)).map(|(name, _)| name.clone()).collect();
     Parted { plain, secret, withheld }
-}
-
-/// The time zone of a client with this environment.
-pub fn zone_of(env: &Environment) -> TimeZone {
-    let named = |name: &String| TimeZone::get(name.trim_start_matches(':')).or_else(|_| TimeZone::posix(name)).ok();
-    env.get("TZ").and_then(named).unwrap_or_else(TimeZone::system)
 }
 
 impl Setting {

@@ -2,10 +2,9 @@
 
 use std::{collections::HashMap, fs, path::Path};
 
+use reasonix_base::{content_id, files};
 use reasonix_core::Known;
 use reasonix_proto::BlobId;
-
-use crate::{store::content_id, workspace::files};
 
 /// For each file, the stamp that it had when it was last found to hold that content. It saves reading them all at each step.
 #[derive(Default)]

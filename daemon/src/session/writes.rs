@@ -7,11 +7,16 @@ use std::{
     time::Duration,
 };
 
+use reasonix_base::{
+    blocking,
+    errors::{is_full, problem},
+};
 use reasonix_proto::{EventKind, Problem, change::Changes};
+use reasonix_tools::Context;
+use reasonix_workspace::Turn;
 use tokio_util::sync::CancellationToken;
 
-use super::{LOOK_AGAIN, Leave, Live};
-use crate::{blocking, store, tools::Context, workspace::Turn};
+use crate::session::{LOOK_AGAIN, Leave, Live};
 
 /// Changes in one event. More go into further events.
 const CHANGES_PER_EVENT: usize = 500;
@@ -52,8 +57,8 @@ impl Live {
             by_jobs.into_iter().for_each(|changes| self.record_changes(changes));
             match nested {
                 Ok(nested) => return Some(nested),
-                Err(error) if store::is_full(&error) => {
-                    self.wait_for_room(&store::problem(&self.host.store.baselines(), error), &context.cancel).await?
+                Err(error) if is_full(&error) => {
+                    self.wait_for_room(&problem(&self.host.store.baselines(), error), &context.cancel).await?
                 }
                 Err(why) => {
                     self.warn_once(format!(

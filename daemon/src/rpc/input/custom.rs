@@ -2,13 +2,12 @@
 
 use std::collections::BTreeMap;
 
-use reasonix_core::{family::PLANNER, words::abridge};
-use reasonix_proto::input::SlashCommand;
-
-use crate::context::{
+use reasonix_context::{
     shelves::{Shelved, Shelves},
     skills::fill,
 };
+use reasonix_core::{family::PLANNER, words::abridge};
+use reasonix_proto::input::SlashCommand;
 
 pub struct Custom {
     pub command: SlashCommand,

@@ -3,6 +3,7 @@
 use std::collections::BTreeMap;
 
 use reasonix_core::{Adjustment, Order};
+use reasonix_peers::extension::Extension;
 use reasonix_proto::{
     Code, Problem,
     input::{Effect, SlashCommand},
@@ -10,7 +11,6 @@ use reasonix_proto::{
 };
 
 use super::{Typed, report::plain};
-use crate::peers::extension::Extension;
 
 impl Typed {
     async fn extensions(&self) -> Result<Vec<Extension>, Problem> {

@@ -2,14 +2,11 @@
 
 use std::path::Path;
 
+use reasonix_base::{Redactor, files};
 use reasonix_core::Words;
 use reasonix_proto::{Problem, input::Excerpt};
-
-use crate::{
-    config::Redactor,
-    store::Blobs,
-    workspace::{Text, files, image},
-};
+use reasonix_store::Blobs;
+use reasonix_workspace::{Text, image};
 
 const MAX_FILES: usize = 10;
 

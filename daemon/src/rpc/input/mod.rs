@@ -10,22 +10,24 @@ mod watch;
 
 use std::{path::PathBuf, sync::Arc};
 
+use reasonix_base::blocking;
+use reasonix_config::Config;
+use reasonix_context::shelves::Shelves;
 use reasonix_core::{Adjustment, Order, Words};
+use reasonix_peers::Caller;
 use reasonix_proto::{
     Environment, Problem, SessionId, SessionView,
     event::Image,
     input::{Effect, Excerpt, Welcome},
     method::{MemoryAdd, SessionInput, WorkspaceGet},
 };
+use reasonix_workspace::root_for;
 pub use watch::watch;
 
-use super::{
-    Host, context,
-    params::{self, words},
-};
 use crate::{
-    blocking, config::Config, context::shelves::Shelves, peers::Caller, scheduler::Draft, session::Request,
-    workspace::root_for,
+    rpc::{Host, context, params, params::words},
+    scheduler::Draft,
+    session::Request,
 };
 
 /// One line of input, and where it was typed.

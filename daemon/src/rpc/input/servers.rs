@@ -1,20 +1,18 @@
 //! What a person can type of MCP servers: their prompts as commands, and their resources after `@`.
 
 use reasonix_core::{Adjustment, Words, words::abridge};
+use reasonix_peers::{
+    Yield,
+    mcp::{Prompt, Server},
+};
 use reasonix_proto::{
     Code, Problem,
     form::{Field, Form, Values},
     input::{Effect, SlashCommand},
 };
+use reasonix_workspace::image;
 
 use super::{Typed, mention};
-use crate::{
-    peers::{
-        Yield,
-        mcp::{Prompt, Server},
-    },
-    workspace::image,
-};
 
 const MAX_RESOURCES: usize = 10;
 
@@ -130,7 +128,7 @@ impl Typed {
         let (blobs, name) = (self.host.store.blobs.clone(), name.to_owned());
         let store =
             move || images.iter().map(|bytes| image::store(&name, bytes, &blobs)).collect::<Result<Vec<_>, _>>();
-        words.images.extend(crate::blocking(store).await?);
+        words.images.extend(reasonix_base::blocking(store).await?);
         self.caller().await?.config.redactor(&self.env).clean(&mut text);
         Ok(text)
     }

@@ -1,5 +1,6 @@
 //! The slash commands.
 
+use reasonix_base::blocking;
 use reasonix_core::{Adjustment, Order, Session, words::INIT};
 use reasonix_proto::{
     Code, Problem, SessionId, SessionView,
@@ -9,15 +10,8 @@ use reasonix_proto::{
     peer::Check,
 };
 
-use super::{
-    Typed, custom,
-    report::{self, plain},
-    told,
-};
-use crate::{
-    blocking,
-    rpc::{context, goal, mcp, params::wish},
-};
+use super::{Typed, custom, report, report::plain, told};
+use crate::rpc::{context, goal, mcp, params::wish};
 
 const BUILT_IN: &[(&str, &str, &str)] = &[
     ("goal", "[--worktree] [TEXT]", "Queue work that goes on by itself, or show the goals"),

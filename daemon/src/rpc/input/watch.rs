@@ -7,6 +7,9 @@ use std::{
 };
 
 use notify::{Config, Event, EventKindMask, RecommendedWatcher, RecursiveMode, Watcher};
+use reasonix_base::blocking;
+use reasonix_config::Stamp;
+use reasonix_context::shelves::Shelves;
 use reasonix_proto::{
     Code, Problem,
     input::Welcome,
@@ -18,7 +21,6 @@ use tokio::{
 };
 
 use super::{Host, welcome};
-use crate::{blocking, config::Stamp, context::shelves::Shelves};
 
 /// A client that has lost interest holds a watcher no longer than this.
 const LONGEST: Duration = Duration::from_secs(600);

@@ -2,13 +2,11 @@
 
 use reasonix_core::{prompt::parse_arguments, words::abridge};
 use reasonix_extension::point::{PermissionDecision, ToolAfter, ToolBefore};
+use reasonix_peers::extension::Verdict;
 use reasonix_proto::event::{Call, Outcome};
+use reasonix_tools::{Answer, Refusal, Tool};
 
 use super::{Halted, Live, any};
-use crate::{
-    peers::extension::Verdict,
-    tools::{Answer, Refusal, Tool},
-};
 
 impl Live {
     /// It comes before the gate, so that what is judged is what runs. Gives what the model must be told of a change.

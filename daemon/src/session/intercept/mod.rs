@@ -4,20 +4,18 @@ mod call;
 mod request;
 
 use futures_util::future::join_all;
+use reasonix_base::blocking;
 use reasonix_extension::point::{
     AgentBeforeStart, FrontendEvent, Point, SessionEnd, SessionLoad, SessionSave, SessionStart,
 };
+use reasonix_peers::extension::{Chain, Extension, Ruling, Verdict};
 use reasonix_proto::{
     EventKind, Problem,
     event::{Failure, Fault},
 };
 use serde_json::json;
 
-use super::Live;
-use crate::{
-    blocking,
-    peers::extension::{Chain, Extension, Ruling, Verdict},
-};
+use crate::session::Live;
 
 #[derive(Default)]
 pub struct Extended {

@@ -1,25 +1,24 @@
 //! The points on the way to the model and back.
 
+use reasonix_base::content_id;
+use reasonix_config::Model;
 use reasonix_core::prompt::Prompt;
 use reasonix_extension::{
     point::{
         CompactionComplete, CompactionPrepare, ContextPrepare, ProviderRequest, ProviderResponse, SystemPromptBuild,
     },
-    wire::{self, Request, ToolSchema},
+    wire,
+    wire::{Request, ToolSchema},
 };
 use reasonix_proto::{
     BlobId, EventKind,
     cost::{Charge, MissCause},
     event::{Failure, Fault, Reply, ToolSpec},
 };
+use reasonix_providers::{Reader, Transcript, extension::prompt};
 use serde_json::json;
 
 use super::{Halted, Live, any};
-use crate::{
-    config::Model,
-    providers::{Reader, Transcript, extension::prompt},
-    store::content_id,
-};
 
 /// The last request, while there are interceptors that could change one.
 #[derive(Default)]

@@ -1,0 +1,28 @@
+//! Turns errors of the system and of libraries into words for people.
+
+use std::{
+    io::{self, ErrorKind},
+    path::Path,
+};
+
+use reasonix_proto::{Code, Problem};
+
+/// The deepest cause says most.
+pub fn root_cause(error: &(dyn std::error::Error + 'static)) -> String {
+    std::iter::successors(Some(error), |error| (*error).source()).last().unwrap_or(error).to_string()
+}
+
+pub fn is_full(error: &io::Error) -> bool {
+    matches!(error.kind(), ErrorKind::StorageFull | ErrorKind::QuotaExceeded | ErrorKind::FileTooLarge)
+}
+
+/// The error for a file of ours that could not be read or written.
+pub fn problem(path: &Path, error: io::Error) -> Problem {
+    let path = path.display();
+    match is_full(&error) {
+        true => {
+            Problem::new(Code::Storage, format!("the disk is full: cannot write to {path}"), "Free some space there.")
+        }
+        false => Problem::new(Code::Storage, format!("cannot use {path}: {error}"), "Check that file and its disk."),
+    }
+}

@@ -1,0 +1,53 @@
+//! Keeps provider keys out of text.
+
+use std::cmp::Reverse;
+
+/// Replaces provider keys wherever they turn up.
+#[derive(Clone, Default)]
+pub struct Redactor {
+    keys: Vec<String>,
+}
+
+impl Redactor {
+    /// The longest key is replaced first, so that a key which contains another goes whole.
+    pub fn new(keys: impl IntoIterator<Item = String>) -> Self {
+        let mut keys: Vec<String> = keys.into_iter().collect();
+        keys.sort_by(|a, b| (Reverse(a.len()), a).cmp(&(Reverse(b.len()), b)));
+        keys.dedup();
+        Self { keys }
+    }
+
+    pub fn finds(&self, text: &str) -> bool {
+        self.keys.iter().any(|key| text.contains(key))
+    }
+
+    pub fn finds_in_bytes(&self, bytes: &[u8]) -> bool {
+        !self.keys.is_empty() && bytes.utf8_chunks().any(|chunk| self.finds(chunk.valid()))
+    }
+
+    pub fn clean(&self, text: &mut String) {
+        for key in &self.keys {
+            if text.contains(key) {
+                *text = text.replace(key, "[provider key]");
+            }
+        }
+    }
+
+    /// How much of a text that is still arriving can be shown, since its end may be the start of a key.
+    pub fn safe_len(&self, text: &str) -> usize {
+        let begun = |key: &String| (1..key.len()).rev().find(|len| text.as_bytes().ends_with(&key.as_bytes()[..*len]));
+        text.floor_char_boundary(text.len() - self.keys.iter().filter_map(begun).max().unwrap_or(0))
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn the_start_of_a_key_is_held_back() {
+        let redactor = Redactor { keys: vec!["sk-0123456789".into()] };
+        assert_eq!(redactor.safe_len("key is sk-012"), "key is ".len());
+        assert_eq!(redactor.safe_len("no key"), "no key".len());
+    }
+}

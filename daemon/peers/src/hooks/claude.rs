@@ -1,0 +1,51 @@
+//! What a hook that was written for Claude Code reads, and how it says no.
+
+use std::path::Path;
+
+use reasonix_config::claudes_name;
+use serde_json::{Map, Value, json};
+
+pub fn input(ours: Map<String, Value>, root: &Path) -> Map<String, Value> {
+    let tool = ours.get("toolName").and_then(Value::as_str).unwrap_or_default().to_owned();
+    let rename = |(key, mut value): (String, Value)| {
+        let key = match key.as_str() {
+            "event" => "hook_event_name",
+            "sessionId" => "session_id",
+            "lastAssistantText" => "last_assistant_message",
+            "isInterrupt" => "is_interrupt",
+            "toolName" => return ("tool_name".into(), claudes_name(&tool).into()),
+            "toolResult" if tool == "bash" => return ("tool_response".into(), json!({"stdout": value, "stderr": ""})),
+            "toolResult" => "tool_response",
+            "toolArgs" => {
+                if let Some(path) = value["path"].as_str().map(|path| root.join(path)) {
+                    value["file_path"] = path.to_string_lossy().into();
+                }
+                "tool_input"
+            }
+            other => other,
+        };
+        (key.into(), value)
+    };
+    ours.into_iter().map(rename).collect()
+}
+
+/// What a hook that has printed this wants the model to know.
+pub fn context_in(output: String) -> String {
+    match serde_json::from_str::<Value>(&output) {
+        Ok(json @ Value::Object(_)) if json["hookSpecificOutput"].is_object() => {
+            json["hookSpecificOutput"]["additionalContext"].as_str().unwrap_or_default().into()
+        }
+        _ => output,
+    }
+}
+
+/// The reason, if what it printed on passing is a no. One that wants a person asked is a no too.
+pub fn objection(output: &str) -> Option<String> {
+    let answer: Value = serde_json::from_str(output).ok()?;
+    let specific = &answer["hookSpecificOutput"];
+    let objects = answer["decision"] == "block"
+        || answer["continue"] == false
+        || matches!(specific["permissionDecision"].as_str(), Some("deny" | "ask"));
+    let reasons = [&specific["permissionDecisionReason"], &answer["reason"], &answer["stopReason"]];
+    objects.then(|| reasons.into_iter().find_map(Value::as_str).unwrap_or("no").into())
+}

@@ -1,0 +1,91 @@
+//! The programs that add to the daemon: MCP servers and extensions. They run outside the sandbox.
+
+mod child;
+mod desk;
+mod diary;
+pub mod extension;
+pub mod hooks;
+pub mod mcp;
+mod pool;
+
+use std::{path::PathBuf, sync::Arc};
+
+pub use child::Child;
+pub use desk::{Appeal, Appeals, Desk};
+pub use diary::Diary;
+pub use pool::{Hold, Instance, Key, Owner, Pool};
+use reasonix_config::{Config, Model};
+use reasonix_proto::{Environment, SessionId, socket::Places};
+use tokio_util::{sync::CancellationToken, task::TaskTracker};
+
+pub struct Peers {
+    pub servers: Arc<mcp::Servers>,
+    pub extensions: Arc<extension::Extensions>,
+}
+
+/// Whom a peer is started for.
+pub struct Caller {
+    /// `None` for a look at what the peer has, after which it stops.
+    pub session: Option<SessionId>,
+    pub workspace: PathBuf,
+    /// The folder that it works in.
+    pub root: PathBuf,
+    pub config: Arc<Config>,
+    /// Keys included.
+    pub env: Environment,
+}
+
+/// What a tool gave.
+#[derive(Default)]
+pub struct Yield {
+    pub text: String,
+    pub images: Vec<Vec<u8>>,
+    pub failed: bool,
+}
+
+/// Why a peer gave nothing.
+#[derive(Debug, Clone)]
+pub struct Trouble {
+    pub kind: TroubleKind,
+    /// Follows the peer's name, as in "did not answer within 2 s".
+    pub why: String,
+}
+
+#[derive(Debug, Clone, PartialEq, Eq)]
+pub enum TroubleKind {
+    Failed,
+    Slow,
+    /// With the server's challenge, if it gave one.
+    Login(Option<String>),
+}
+
+impl Trouble {
+    pub fn failed(why: impl Into<String>) -> Self {
+        Self { kind: TroubleKind::Failed, why: why.into() }
+    }
+
+    pub fn slow(what: &str, limit: std::time::Duration) -> Self {
+        Self { kind: TroubleKind::Slow, why: format!("did not {what} within {} s", limit.as_secs_f64()) }
+    }
+}
+
+impl Peers {
+    pub fn new(places: &Places, tasks: &TaskTracker, stopping: &CancellationToken) -> (Self, Appeals) {
+        let (desk, appeals) = Desk::new();
+        let servers = mcp::Servers::new(places.data.join("mcp"), desk.clone(), Pool::new(tasks, stopping));
+        let extensions = extension::Extensions::new(places.socket.clone(), desk, Pool::new(tasks, stopping));
+        (Self { servers: Arc::new(servers), extensions: Arc::new(extensions) }, appeals)
+    }
+
+    /// The extension that serves a model.
+    pub fn serving(&self, model: &Model, caller: impl FnOnce() -> Arc<Caller>) -> Option<extension::Extension> {
+        let name = model.extension()?;
+        self.extensions.named(&caller(), name)
+    }
+
+    /// Stops the copies that are a session's own.
+    pub fn release(&self, session: SessionId) {
+        self.servers.release(session);
+        self.extensions.release(session);
+    }
+}

@@ -1,0 +1,50 @@
+//! Turns what a server sends into text and images.
+
+use base64::{Engine, prelude::BASE64_STANDARD};
+use reasonix_workspace::image;
+use serde_json::Value;
+
+use crate::Yield;
+
+pub fn of_tool(result: &Value) -> Yield {
+    let mut given = of_blocks(result["content"].as_array().into_iter().flatten());
+    // A server that sends both is meant to send the same in each.
+    if let Some(structured) = result.get("structuredContent").filter(|_| given.text.is_empty()) {
+        given.text = structured.to_string();
+    }
+    Yield { failed: result["isError"] == true, ..given }
+}
+
+pub fn of_prompt(result: &Value) -> Yield {
+    of_blocks(result["messages"].as_array().into_iter().flatten().map(|message| &message["content"]))
+}
+
+pub fn of_resource(result: &Value) -> Yield {
+    of_blocks(result["contents"].as_array().into_iter().flatten())
+}
+
+fn of_blocks<'a>(blocks: impl Iterator<Item = &'a Value>) -> Yield {
+    let (mut texts, mut images) = (Vec::new(), Vec::new());
+    for outer in blocks {
+        let block = outer.get("resource").unwrap_or(outer);
+        let field = |key: &str| block[key].as_str().unwrap_or_default();
+        texts.extend(outer.get("resource").map(|_| format!("[The resource {}]", field("uri"))));
+        let bytes = block.get("data").or(block.get("blob")).and_then(Value::as_str);
+        match bytes.map(|data| BASE64_STANDARD.decode(data).unwrap_or_default()) {
+            Some(bytes) if image::media_type(&bytes).is_some() => images.push(bytes),
+            Some(bytes) => texts.push(match String::from_utf8(bytes) {
+                Ok(text) if !text.is_empty() && !text.contains('\0') => text,
+                _ => format!("[Data of the type {:?}, which cannot be shown]", field("mimeType")),
+            }),
+            None if block["type"] == "resource_link" => {
+                texts.push(
+                    format!("[A link to the resource {}] {} {}", field("uri"), field("name"), field("description"))
+                        .trim_end()
+                        .into(),
+                );
+            }
+            None => texts.push(field("text").into()),
+        }
+    }
+    Yield { text: texts.join("\n"), images, failed: false }
+}

@@ -1,0 +1,40 @@
+//! Walls as a Seatbelt profile, for macOS. Of two rules that match, the later wins.
+
+use std::ffi::OsString;
+
+use crate::{Access, Walls};
+
+pub const PROGRAM: &str = "/usr/bin/sandbox-exec";
+
+const BASE: &str = r#"(version 1)
+(allow default)
+(deny file-write*)
+(allow file-write* (literal "/dev/null") (literal "/dev/zero") (literal "/dev/dtracehelper") (literal "/dev/ptmx") (subpath "/dev/fd"))
+(deny signal)
+(allow signal (target same-sandbox))
+(deny appleevent-send lsopen job-creation)
+(deny mach-lookup (global-name "com.apple.SecurityServer") (global-name "com.apple.pasteboard.1"))
+(deny network*)
+"#;
+const NETWORK: &str = r#"(allow network-bind network-inbound (local ip))
+(allow network-outbound (remote ip) (literal "/private/var/run/mDNSResponder"))
+"#;
+
+/// Paths go in as parameters, so none is ever read as part of the profile.
+pub fn arguments(walls: &Walls) -> Vec<OsString> {
+    let (mut profile, mut arguments) = (format!("{BASE}{}", if walls.network { NETWORK } else { "" }), Vec::new());
+    let layers = walls.layers.iter().map(|layer| (&layer.path, layer.access)).chain([(&walls.temp, Access::Cache)]);
+    for (nth, (path, access)) in layers.enumerate() {
+        let place = format!("(subpath (param \"P{nth}\"))");
+        profile += &match access {
+            Access::Work | Access::Cache => format!("(allow file-read-data file-write* {place})\n"),
+            Access::Read => format!("(allow file-read-data {place})\n(deny file-write* {place})\n"),
+            Access::Hidden => format!("(deny file-read-data file-write* {place})\n"),
+        };
+        let mut definition = OsString::from(format!("P{nth}="));
+        definition.push(path);
+        arguments.extend(["-D".into(), definition]);
+    }
+    arguments.extend(["-p".into(), profile.into()]);
+    arguments
+}

@@ -1,0 +1,258 @@
+//! Commands on Windows. There is no sandbox, and a job object does a keeper's work: it ends with its last handle.
+#![allow(unsafe_code)]
+
+use std::{
+    env,
+    fs::File,
+    io,
+    io::Read,
+    os::windows::io::{AsRawHandle, FromRawHandle, OwnedHandle},
+    path::PathBuf,
+    process::Stdio,
+    ptr::{null, null_mut},
+    sync::LazyLock,
+    time::Duration,
+};
+
+use base64::{Engine, prelude::BASE64_STANDARD};
+use reasonix_base::programs::find_program;
+use reasonix_proto::{Environment, authority::Confinement};
+use tokio::{
+    process::{Child, ChildStderr, ChildStdin, ChildStdout, Command},
+    time::sleep,
+};
+use windows_sys::Win32::{
+    Foundation::HANDLE,
+    System::{
+        JobObjects::{
+            AssignProcessToJobObject, CreateJobObjectW, JOB_OBJECT_LIMIT_KILL_ON_JOB_CLOSE,
+            JOBOBJECT_BASIC_PROCESS_ID_LIST, JOBOBJECT_EXTENDED_LIMIT_INFORMATION, JobObjectBasicProcessIdList,
+            JobObjectExtendedLimitInformation, QueryInformationJobObject, SetInformationJobObject, TerminateJobObject,
+        },
+        Pipes::{CreatePipe, PeekNamedPipe},
+        Threading::{CREATE_NO_WINDOW, CREATE_SUSPENDED},
+    },
+};
+
+use crate::{Exit, Launch, Program, Walls, locate};
+
+/// Neither an anonymous pipe nor a job can be awaited.
+const LOOK_AGAIN: Duration = Duration::from_millis(15);
+const PIPE_BYTES: u32 = 1 << 20;
+
+#[link(name = "ntdll")]
+unsafe extern "system" {
+    /// `std` gives no handle to a child's first thread.
+    fn NtResumeProcess(process: HANDLE) -> i32;
+}
+
+pub mod runner {
+    pub fn is_this_process() -> bool {
+        false
+    }
+
+    pub fn serve() -> std::process::ExitCode {
+        unreachable!("no process is a runner here")
+    }
+}
+
+pub fn available() -> Confinement {
+    Confinement::None
+}
+
+fn checked(succeeded: i32) -> io::Result<()> {
+    if succeeded == 0 { Err(io::Error::last_os_error()) } else { Ok(()) }
+}
+
+/// `REASONIX_SHELL`, else Git's bash, else PowerShell. The `bash` on the `PATH` is usually the door to WSL.
+static SHELL: LazyLock<PathBuf> = LazyLock::new(|| {
+    let find = |name: &str| find_program(name, env::var_os("PATH").as_deref());
+    let named = env::var("REASONIX_SHELL").ok().map(|name| find(&name).unwrap_or(name.into()));
+    let gits = || find("git")?.ancestors().map(|folder| folder.join(r"bin\bash.exe")).find(|bash| bash.is_file());
+    named.or_else(gits).or_else(|| find("pwsh")).or_else(|| find("powershell")).unwrap_or("cmd.exe".into())
+});
+
+/// The name of the shell that commands get, if that is not bash.
+pub fn other_shell() -> Option<&'static str> {
+    match SHELL.file_stem()?.to_string_lossy().to_lowercase().as_str() {
+        "cmd" => Some("cmd"),
+        "pwsh" | "powershell" => Some("PowerShell"),
+        _ => None,
+    }
+}
+
+/// With this environment and no other. Each shell splits its arguments in its own way, so none is given quotes to undo.
+pub fn script(line: &str, env: &Environment) -> Command {
+    let mut command = Command::new(&*SHELL);
+    command.env_clear().envs(env).creation_flags(CREATE_NO_WINDOW);
+    match other_shell() {
+        None => command.args(["-c", r#"eval "$REASONIX_COMMAND""#]).env("REASONIX_COMMAND", line),
+        Some("cmd") => command.raw_arg(format!("/d /s /c \"{line}\"")),
+        Some(_) => {
+            let script = format!(
+                "$ProgressPreference = 'SilentlyContinue'; [Console]::OutputEncoding = [Text.UTF8Encoding]::new()\n\
+                 {line}\nif (-not $?) {{ exit $(if ($LASTEXITCODE) {{ $LASTEXITCODE }} else {{ 1 }}) }}"
+            );
+            let encoded = BASE64_STANDARD.encode(script.encode_utf16().flat_map(u16::to_le_bytes).collect::<Vec<_>>());
+            command.args(["-NoProfile", "-NonInteractive", "-OutputFormat", "Text", "-EncodedCommand", &encoded])
+        }
+    };
+    command
+}
+
+/// Dropping it ends its leader and all that it started, and so does the daemon's death.
+pub struct Group {
+    pub leader: Child,
+    job: OwnedHandle,
+}
+
+impl Group {
+    pub fn start(command: &mut Command) -> io::Result<Self> {
+        let mut limits = JOBOBJECT_EXTENDED_LIMIT_INFORMATION::default();
+        limits.BasicLimitInformation.LimitFlags = JOB_OBJECT_LIMIT_KILL_ON_JOB_CLOSE;
+        // Suspended, so that it starts nothing before it is in the job.
+        let leader = command.creation_flags(CREATE_SUSPENDED | CREATE_NO_WINDOW).kill_on_drop(true).spawn()?;
+        let process = leader.raw_handle().ok_or(io::ErrorKind::NotFound)?;
+        // SAFETY: the job's handle is checked before it is owned, `leader` keeps `process` open, and `limits` is of the
+        // size that is given.
+        unsafe {
+            let job = CreateJobObjectW(null(), null());
+            checked((!job.is_null()).into())?;
+            let (job, size) = (OwnedHandle::from_raw_handle(job), size_of_val(&limits) as u32);
+            checked(SetInformationJobObject(
+                job.as_raw_handle(),
+                JobObjectExtendedLimitInformation,
+                (&raw const limits).cast(),
+                size,
+            ))?;
+            checked(AssignProcessToJobObject(job.as_raw_handle(), process))?;
+            checked((NtResumeProcess(process) >= 0).into())?;
+            Ok(Self { leader, job })
+        }
+    }
+
+    fn is_empty(&self) -> bool {
+        let mut list = JOBOBJECT_BASIC_PROCESS_ID_LIST::default();
+        let (job, size) = (self.job.as_raw_handle(), size_of_val(&list) as u32);
+        // SAFETY: `list` is of the size that is given. With too many processes for it, the call fails.
+        let listed = unsafe {
+            QueryInformationJobObject(job, JobObjectBasicProcessIdList, (&raw mut list).cast(), size, null_mut())
+        };
+        listed != 0 && list.NumberOfProcessIdsInList == 0
+    }
+}
+
+#[derive(Default)]
+pub struct Sandbox {}
+
+/// A running command. Dropping it ends its whole process tree.
+pub struct Process {
+    pub output: Output,
+    pub keeper: Keeper,
+}
+
+/// A running program that is talked to.
+pub struct Piped {
+    pub stdin: ChildStdin,
+    pub stdout: ChildStdout,
+    pub stderr: ChildStderr,
+    pub keeper: Keeper,
+}
+
+pub struct Keeper {
+    group: Group,
+    has_reported: bool,
+    is_killed: bool,
+}
+
+impl Sandbox {
+    pub async fn release(&self) {}
+
+    pub async fn start(&self, launch: &Launch, walls: Option<&Walls>) -> io::Result<Process> {
+        if walls.is_some() {
+            return Err(io::Error::other("this machine has no sandbox"));
+        }
+        let (mut source, mut sink) = (null_mut(), null_mut());
+        // SAFETY: the handles are owned only once the call has made them.
+        let (source, sink) = unsafe {
+            checked(CreatePipe(&mut source, &mut sink, null(), PIPE_BYTES))?;
+            (File::from_raw_handle(source), File::from_raw_handle(sink))
+        };
+        let keeper = Keeper::start(command(launch)?.stdin(Stdio::null()).stdout(sink.try_clone()?).stderr(sink))?;
+        Ok(Process { output: Output(source), keeper })
+    }
+}
+
+pub async fn start_piped(launch: &Launch) -> io::Result<Piped> {
+    let mut keeper =
+        Keeper::start(command(launch)?.stdin(Stdio::piped()).stdout(Stdio::piped()).stderr(Stdio::piped()))?;
+    let leader = &mut keeper.group.leader;
+    match (leader.stdin.take(), leader.stdout.take(), leader.stderr.take()) {
+        (Some(stdin), Some(stdout), Some(stderr)) => Ok(Piped { stdin, stdout, stderr, keeper }),
+        _ => Err(io::ErrorKind::BrokenPipe.into()),
+    }
+}
+
+fn command(Launch { program, folder, env }: &Launch) -> io::Result<Command> {
+    let mut command = match program {
+        Program::Shell(line) => script(line, env),
+        Program::Exec(name, arguments) => {
+            let mut command = Command::new(locate(name, folder, env)?);
+            command.args(arguments).env_clear().envs(env);
+            command
+        }
+    };
+    command.current_dir(folder);
+    Ok(command)
+}
+
+impl Keeper {
+    fn start(command: &mut Command) -> io::Result<Self> {
+        Ok(Self { group: Group::start(command)?, has_reported: false, is_killed: false })
+    }
+
+    /// How the shell ended, then `None` once every process that it started is gone too.
+    pub async fn report(&mut self) -> Option<Exit> {
+        let status = self.group.leader.wait().await.ok()?;
+        if !std::mem::replace(&mut self.has_reported, true) {
+            return Some(status.code().filter(|_| !self.is_killed).map_or(Exit::Signal(9), Exit::Code));
+        }
+        while !self.group.is_empty() {
+            sleep(LOOK_AGAIN).await;
+        }
+        None
+    }
+
+    /// Starts ending the process tree.
+    pub async fn kill(&mut self) {
+        self.is_killed = true;
+        // SAFETY: the handle is open for as long as `self` lives.
+        unsafe { TerminateJobObject(self.group.job.as_raw_handle(), 1) };
+    }
+}
+
+/// A command's stdout and stderr, as one stream. A read gives 0 at its end.
+pub struct Output(File);
+
+impl Output {
+    pub async fn read(&mut self, buffer: &mut [u8]) -> usize {
+        while self.waiting() == Some(0) {
+            sleep(LOOK_AGAIN).await;
+        }
+        tokio::task::yield_now().await;
+        self.read_what_is_there(buffer)
+    }
+
+    pub fn read_what_is_there(&mut self, buffer: &mut [u8]) -> usize {
+        if self.waiting().is_some_and(|bytes| bytes > 0) { self.0.read(buffer).unwrap_or(0) } else { 0 }
+    }
+
+    /// `None` once the pipe is closed.
+    fn waiting(&self) -> Option<u32> {
+        let mut bytes = 0;
+        // SAFETY: it is given no buffer, and writes only the count.
+        checked(unsafe { PeekNamedPipe(self.0.as_raw_handle(), null_mut(), 0, null_mut(), &mut bytes, null_mut()) })
+            .ok()?;
+        Some(bytes)
+    }
+}

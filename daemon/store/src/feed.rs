@@ -1,0 +1,130 @@
+//! How readers follow a session's log.
+//!
+//! Stored events are always read from the file, each reader at its own pace. The writer only
+//! announces how far the file is on disk, so a slow reader costs it nothing and misses nothing.
+
+use std::{
+    collections::HashMap,
+    fs::File,
+    io,
+    io::{BufRead, BufReader, Read, Seek, SeekFrom},
+    path::Path,
+    sync::{
+        Arc, Mutex, Weak,
+        atomic::{AtomicU64, Ordering},
+    },
+};
+
+use reasonix_base::lock;
+use reasonix_proto::{Problem, SessionId, live::Delta};
+use serde_json::value::RawValue;
+use tokio::sync::broadcast;
+
+use crate::{inherit, inherit::seq_of};
+
+/// A reader that falls further behind than this loses deltas, never events.
+const BACKLOG: usize = 256;
+const PAGE_BYTES: usize = 256 << 10;
+
+#[derive(Clone)]
+pub enum Pulse {
+    /// The log is on disk up to this size.
+    Stored(u64),
+    /// A delta that follows the first `after` bytes of the log.
+    Live {
+        delta: Arc<Delta>,
+        after: u64,
+    },
+    Removed,
+}
+
+pub struct Feed {
+    stored: AtomicU64,
+    pulses: broadcast::Sender<Pulse>,
+}
+
+impl Feed {
+    pub fn stored(&self) -> u64 {
+        self.stored.load(Ordering::Acquire)
+    }
+
+    pub fn listen(&self) -> broadcast::Receiver<Pulse> {
+        self.pulses.subscribe()
+    }
+
+    pub fn announce(&self, pulse: Pulse) {
+        if let Pulse::Stored(len) = pulse {
+            self.stored.store(len, Ordering::Release);
+        }
+        // Nobody may be listening.
+        let _ = self.pulses.send(pulse);
+    }
+
+    pub fn preview(&self, delta: Delta) {
+        self.announce(Pulse::Live { delta: Arc::new(delta), after: self.stored() });
+    }
+}
+
+/// The feeds of sessions that have a writer or a reader.
+#[derive(Default)]
+pub struct Feeds(Mutex<HashMap<SessionId, Weak<Feed>>>);
+
+impl Feeds {
+    /// A writer holds the feed while it writes, so `log_len` is only asked when the file is still.
+    pub fn of(&self, id: SessionId, log_len: impl FnOnce() -> Option<u64>) -> Result<Arc<Feed>, Problem> {
+        let mut feeds = lock(&self.0);
+        if let Some(feed) = feeds.get(&id).and_then(Weak::upgrade) {
+            return Ok(feed);
+        }
+        let stored = AtomicU64::new(log_len().ok_or_else(|| Problem::no_session(id))?);
+        let feed = Arc::new(Feed { stored, pulses: broadcast::Sender::new(BACKLOG) });
+        feeds.retain(|_, feed| feed.strong_count() > 0);
+        feeds.insert(id, Arc::downgrade(&feed));
+        Ok(feed)
+    }
+}
+
+/// A reader's place in a log.
+pub struct Cursor {
+    /// What a fork shares with its ancestors, which comes first.
+    shared: Box<dyn BufRead + Send>,
+    file: File,
+    offset: u64,
+    after: u64,
+}
+
+impl Cursor {
+    pub fn open(path: &Path, after: u64) -> Result<Self, Problem> {
+        let shares = crate::log::header(path)?.shares;
+        let open = || Ok(Self { shared: inherit::open(path, &shares)?, file: File::open(path)?, offset: 0, after });
+        open().map_err(|error| reasonix_base::errors::problem(path, error))
+    }
+
+    /// The next events within the first `len` bytes, as they were written. Empty when there are no more.
+    pub fn page(&mut self, len: u64) -> io::Result<Vec<Box<RawValue>>> {
+        self.file.seek(SeekFrom::Start(self.offset))?;
+        let mut own = BufReader::new((&self.file).take(len.saturating_sub(self.offset)));
+        let (mut page, mut bytes, mut line) = (Vec::new(), 0, Vec::new());
+        while bytes < PAGE_BYTES {
+            line.clear();
+            if self.shared.read_until(b'\n', &mut line)? == 0 {
+                own.read_until(b'\n', &mut line)?;
+                if !line.ends_with(b"\n") {
+                    break;
+                }
+                self.offset += line.len() as u64;
+            }
+            if seq_of(&line).is_some_and(|seq| seq > self.after)
+                && let Ok(event) = serde_json::from_slice(&line)
+            {
+                bytes += line.len();
+                page.push(event);
+            }
+        }
+        Ok(page)
+    }
+
+    pub fn offset(&self) -> u64 {
+        self.offset
+    }
+}

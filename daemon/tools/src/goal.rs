@@ -1,0 +1,86 @@
+//! `update_goal`, `todo_write`, `ask`, `wait` and `task`: calls that touch only the session. The core decides what follows.
+
+use reasonix_base::clock::{now, zone_of};
+use reasonix_core::schedule;
+use reasonix_proto::{EventKind, event::ClaimedStatus, review::Todo};
+use schemars::JsonSchema;
+use serde::Deserialize;
+
+use crate::{Answer, Context, Refusal, refuse};
+
+const MAX_TODOS: usize = 50;
+
+/// Ask the user a question and wait for the answer.
+#[derive(Debug, Deserialize, JsonSchema)]
+pub struct Ask {
+    pub question: String,
+    /// Answers to pick from.
+    pub choices: Option<Vec<String>>,
+}
+
+/// Report on a goal: completed once it is done and checked, waiting to ask a person, abandoned if it
+/// cannot be done, active to note progress.
+#[derive(Debug, Deserialize, JsonSchema)]
+pub struct UpdateGoal {
+    status: ClaimedStatus,
+    /// What you did and how you checked it; for waiting, your question.
+    #[serde(default)]
+    #[schemars(!default)]
+    summary: String,
+}
+
+impl UpdateGoal {
+    pub fn run(&self, context: &Context) -> Result<Answer, Refusal> {
+        if !context.is_goal {
+            return Ok(Answer::ok("This session is a chat and has no goal. To finish, reply without a tool call."));
+        }
+        let claim = EventKind::GoalClaimed { status: self.status, summary: self.summary.clone() };
+        Ok(Answer { event: Some(Box::new(claim)), ..Answer::ok("Recorded.") })
+    }
+}
+
+/// Replace your to-do list, which the user sees. Use it for work of many steps.
+#[derive(Debug, Deserialize, JsonSchema)]
+pub struct TodoWrite {
+    todos: Vec<Todo>,
+}
+
+impl TodoWrite {
+    pub fn run(&self) -> Result<Answer, Refusal> {
+        if self.todos.len() > MAX_TODOS || self.todos.iter().any(|todo| todo.content.len() > 500) {
+            return refuse(format!("give at most {MAX_TODOS} to-dos, each of a line."));
+        }
+        Ok(Answer {
+            event: Some(Box::new(EventKind::TodosWritten { todos: self.todos.clone() })),
+            ..Answer::ok("Recorded.")
+        })
+    }
+}
+
+/// Do nothing, at no cost, until a time. To wait for a job, use job_output.
+#[derive(Debug, Deserialize, JsonSchema)]
+pub struct Wait {
+    /// Such as +10m, 23:30 or tomorrow 9:00.
+    until: String,
+}
+
+impl Wait {
+    pub fn run(&self, context: &Context) -> Result<Answer, Refusal> {
+        let now = now().to_zoned(zone_of(&context.env));
+        let until = schedule::moment(&self.until, &now)
+            .map_err(|problem| Refusal::mistake(format!("{problem}. {}", problem.hint)))?;
+        let output = format!(
+            "Your next step comes at {}, or sooner if a person writes.",
+            schedule::local(until, now.time_zone())
+        );
+        Ok(Answer { event: Some(Box::new(EventKind::AlarmSet { until })), ..Answer::ok(output) })
+    }
+}
+
+/// Give a job to a subagent, which starts with nothing but your prompt and returns only its answer. Calls in one reply run at once.
+#[derive(Debug, Deserialize, JsonSchema)]
+pub struct Task {
+    pub prompt: String,
+    /// explore and review are read-only.
+    pub profile: Option<String>,
+}

@@ -1,0 +1,69 @@
+//! `remember` and `forget`.
+
+use reasonix_context::memory::{Author, Note, reference};
+use reasonix_proto::{
+    Code, Problem,
+    context::{Fact, FactScope},
+};
+use schemars::JsonSchema;
+use serde::Deserialize;
+
+use crate::{Answer, Context, Refusal, cannot};
+
+/// Save one lasting fact for later sessions, such as a user's preference. Not what the code or git already says.
+#[derive(Debug, Deserialize, JsonSchema)]
+pub struct Remember {
+    /// One line.
+    #[serde(default)]
+    #[schemars(!default)]
+    pub description: String,
+    #[serde(default)]
+    #[schemars(!default)]
+    body: String,
+    /// To replace a fact.
+    name: Option<String>,
+    scope: Option<FactScope>,
+}
+
+/// Delete a saved fact that is wrong.
+#[derive(Debug, Deserialize, JsonSchema)]
+pub struct Forget {
+    pub name: String,
+}
+
+impl Remember {
+    pub fn run(&self, context: &Context) -> Result<Answer, Refusal> {
+        let body = if self.body.trim().is_empty() { &self.description } else { &self.body };
+        let [description, body] = [&self.description, body].map(|text| {
+            let mut text = text.clone();
+            context.redactor.clean(&mut text);
+            text
+        });
+        let (scope, name) = Fact::split_reference(self.name.as_deref().unwrap_or_default());
+        let note = Note {
+            name: (!name.is_empty()).then(|| name.into()),
+            description: Some(description),
+            body,
+            scope: self.scope.or(scope).unwrap_or_default(),
+            pinned: false,
+        };
+        let (fact, old) = context.memory.save(note, Author::Model).map_err(refusal("save", "the fact"))?;
+        let old = old.map(|old| format!(" It replaces: {}", old.body)).unwrap_or_default();
+        Ok(Answer::ok(format!("Saved as {}.{old}", reference(&fact))))
+    }
+}
+
+impl Forget {
+    pub fn run(&self, context: &Context) -> Result<Answer, Refusal> {
+        let fact = context.memory.forget(&self.name, Author::Model).map_err(refusal("forget", "it"))?;
+        // The history keeps what was lost, should this have been a mistake.
+        Ok(Answer::ok(format!("Forgot {}, which said: {}", reference(&fact), fact.body)))
+    }
+}
+
+fn refusal(verb: &str, name: &str) -> impl FnOnce(Problem) -> Refusal {
+    move |problem| match problem.code {
+        Code::WrongState => Refusal::forbidden(format!("{problem}.")),
+        _ => cannot(verb, name)(problem),
+    }
+}

@@ -1,0 +1,38 @@
+//! `run_skill`.
+
+use std::{path::Path, sync::Arc};
+
+use reasonix_base::blocking;
+use schemars::JsonSchema;
+use serde::Deserialize;
+
+use crate::{Answer, Context, Refusal, recall::shorten, refuse};
+
+/// Load a listed skill that fits the task.
+#[derive(Debug, Clone, Deserialize, JsonSchema)]
+pub struct RunSkill {
+    name: String,
+    arguments: Option<String>,
+}
+
+impl RunSkill {
+    pub async fn run(&self, context: &Arc<Context>) -> Result<Answer, Refusal> {
+        let (call, shared) = (self.clone(), context.clone());
+        let text = blocking(move || call.load(&shared)).await?;
+        let (text, whole) = shorten(context, text, 0.9).await;
+        let mut answer = Answer::ok(text);
+        answer.facts.full_output = whole;
+        Ok(answer)
+    }
+
+    fn load(&self, context: &Context) -> Result<String, Refusal> {
+        let may_read = |path: &Path| context.gate.shows("read_file", path);
+        let mut skills = context.shelves.skills(&may_read);
+        skills.retain(|_, skill| !skill.is_manual);
+        let Some(skill) = skills.get(self.name.trim().trim_start_matches('/')) else {
+            let names: Vec<&str> = skills.keys().map(String::as_str).collect();
+            return refuse(format!("there is no such skill for you to load. The skills are [{}].", names.join(", ")));
+        };
+        Ok(context.shelves.unpack(skill, self.arguments.as_deref().unwrap_or_default(), &may_read))
+    }
+}
