@@ -32,6 +32,7 @@ impl Exit {
                 Some(TurnEndReason::Interrupted) => Self::Interrupted,
                 Some(TurnEndReason::Storage) => Self::Waiting,
                 Some(TurnEndReason::Stalled | TurnEndReason::Provider | TurnEndReason::Budget) => Self::Failed,
+                Some(TurnEndReason::Unrecognised) => Self::Failed,
             },
         }
     }

@@ -1,33 +1,25 @@
 //! What a session may do by itself, and what it puts to a person.
 
-use std::{path::PathBuf, str::FromStr};
+use std::path::PathBuf;
 
 use schemars::JsonSchema;
-use serde::{Deserialize, Serialize, de::IntoDeserializer};
+use serde::{Deserialize, Serialize};
 
 use crate::{
     CallId, RequestId, SessionId,
     form::{Form, Values},
+    growing::growing_enum,
 };
 
-/// From the least authority to the most.
-#[derive(Debug, Clone, Copy, Default, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize, JsonSchema)]
-#[serde(rename_all = "kebab-case")]
-pub enum Mode {
-    ReadOnly,
-    Ask,
-    #[default]
-    WorkspaceWrite,
-    DangerFullAccess,
-}
-
-display_as_on_the_wire!(Mode);
-
-impl FromStr for Mode {
-    type Err = serde::de::value::Error;
-
-    fn from_str(name: &str) -> Result<Self, Self::Err> {
-        Self::deserialize(name.into_deserializer())
+growing_enum! {
+    /// From the least authority to the most.
+    #[derive(Default, PartialOrd, Ord)]
+    pub enum Mode as "kebab-case" {
+        ReadOnly,
+        Ask,
+        #[default]
+        WorkspaceWrite,
+        DangerFullAccess,
     }
 }
 
@@ -51,13 +43,13 @@ pub enum Permit {
     Extension,
 }
 
-#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
-#[serde(rename_all = "snake_case")]
-pub enum Confinement {
-    Bubblewrap,
-    Landlock,
-    Seatbelt,
-    None,
+growing_enum! {
+    pub enum Confinement as "snake_case" {
+        Bubblewrap,
+        Landlock,
+        Seatbelt,
+        None,
+    }
 }
 
 /// An item of the inbox.
@@ -96,16 +88,17 @@ impl Request {
                 self.id, self.session
             ),
             RequestKind::Approval => format!("Run `rx approve {0}` or `rx deny {0} [REASON]`.", self.id),
+            RequestKind::Unrecognised => "Upgrade rx to answer it.".into(),
         }
     }
 }
 
-#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
-#[serde(rename_all = "snake_case")]
-pub enum RequestKind {
-    Approval,
-    Question,
-    Plan,
+growing_enum! {
+    pub enum RequestKind as "snake_case" {
+        Approval,
+        Question,
+        Plan,
+    }
 }
 
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize, JsonSchema)]

@@ -4,7 +4,7 @@ use jiff::Timestamp;
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
-use crate::BlobId;
+use crate::{BlobId, growing::growing_enum};
 
 /// A file at one moment. A symbolic link's content is its target.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
@@ -39,13 +39,13 @@ fn is_zero(count: &usize) -> bool {
     *count == 0
 }
 
-#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
-#[serde(rename_all = "snake_case")]
-pub enum Cause {
-    Tool,
-    /// It changed while a command ran, so it may be a person's own save.
-    DuringCommand,
-    Rewind,
+growing_enum! {
+    pub enum Cause as "snake_case" {
+        Tool,
+        /// It changed while a command ran, so it may be a person's own save.
+        DuringCommand,
+        Rewind,
+    }
 }
 
 #[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize, JsonSchema)]

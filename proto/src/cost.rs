@@ -8,6 +8,7 @@ use serde::{Deserialize, Serialize};
 
 use crate::{
     SessionId,
+    growing::growing_enum,
     money::{Money, Usage},
 };
 
@@ -46,19 +47,20 @@ pub struct Miss {
     pub extension: Option<String>,
 }
 
-#[derive(Debug, Clone, Copy, Default, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
-#[serde(rename_all = "snake_case")]
-pub enum MissCause {
-    #[default]
-    FirstRequest,
-    Prune,
-    Summary,
-    Rewind,
-    ModelChange,
-    /// An extension rewrote the prompt.
-    Interceptor,
-    /// The prompt only grew, so the provider had dropped it.
-    ProviderEviction,
+growing_enum! {
+    #[derive(Default)]
+    pub enum MissCause as "snake_case" {
+        #[default]
+        FirstRequest,
+        Prune,
+        Summary,
+        Rewind,
+        ModelChange,
+        /// An extension rewrote the prompt.
+        Interceptor,
+        /// The prompt only grew, so the provider had dropped it.
+        ProviderEviction,
+    }
 }
 
 /// A sum of charges.

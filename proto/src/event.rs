@@ -14,10 +14,11 @@ use crate::{
     change::{Changes, FileChange, Left, Rewind, Rewound},
     context::{PruneReason, Stub},
     cost::Charge,
-    family::{Account, Parent, Role},
+    family::{Account, Parent, Role, SubagentRole},
     goal::Terms,
+    growing::growing_enum,
     model::Switch,
-    review::{Todo, Worktree},
+    review::{Todo, Worktree, WorktreeState},
     surface::Surface,
 };
 
@@ -127,6 +128,8 @@ pub enum EventKind {
     ChildStarted {
         child: SessionId,
         call: Option<CallId>,
+        #[serde(default)]
+        role: SubagentRole,
         profile: Option<String>,
         prompt: String,
         turn: u32,
@@ -231,6 +234,20 @@ pub enum EventKind {
         next: SessionId,
     },
     WorktreeChanged(Worktree),
+    /// The host has committed a worktree's files because its goal is about to end, or says why it could not.
+    WorktreeCommitFinished {
+        failure: Option<String>,
+    },
+    /// The worktree's folder is about to be removed, which takes it to this state.
+    WorktreeRemovalStarted {
+        state: WorktreeState,
+    },
+    /// The worktree could not be removed, and is in the state that it was in.
+    WorktreeRemovalFailed {
+        why: String,
+    },
+    /// The user's hooks have been told that the work is about to stop.
+    StopHooksFinished,
     /// The goal's changes up to `commit` are going into the user's checkout. What they replace is already stored.
     ApplyStarted {
         commit: String,
@@ -255,10 +272,6 @@ pub enum EventKind {
     Warning {
         text: String,
     },
-    /// A type from a later version.
-    #[serde(other)]
-    #[schemars(skip)]
-    Unknown,
 }
 
 impl EventKind {
@@ -446,19 +459,19 @@ pub struct Facts {
     pub changes: Changes,
 }
 
-#[derive(Debug, Clone, Copy, PartialEq, Eq, Hash, Serialize, Deserialize, JsonSchema)]
-#[serde(rename_all = "snake_case")]
-pub enum Outcome {
-    Ok,
-    /// It ran and failed, or its arguments were wrong.
-    Error,
-    /// Policy or a person would not have it.
-    Refused,
-    TimedOut,
-    Interrupted,
-    NotRun,
-    /// It started, and its end was never recorded.
-    Unknown,
+growing_enum! {
+    pub enum Outcome as "snake_case" {
+        Ok,
+        /// It ran and failed, or its arguments were wrong.
+        Error,
+        /// Policy or a person would not have it.
+        Refused,
+        TimedOut,
+        Interrupted,
+        NotRun,
+        /// It started, and its end was never recorded.
+        Unknown,
+    }
 }
 
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize, JsonSchema)]
@@ -469,13 +482,13 @@ pub struct Seen {
     pub content: Option<BlobId>,
 }
 
-#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
-#[serde(rename_all = "snake_case")]
-pub enum ClaimedStatus {
-    Active,
-    Waiting,
-    Completed,
-    Abandoned,
+growing_enum! {
+    pub enum ClaimedStatus as "snake_case" {
+        Active,
+        Waiting,
+        Completed,
+        Abandoned,
+    }
 }
 
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize, JsonSchema)]
@@ -511,17 +524,15 @@ pub struct TurnEnd {
     pub until: Option<Timestamp>,
 }
 
-#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
-#[serde(rename_all = "snake_case")]
-pub enum TurnEndReason {
-    Done,
-    Interrupted,
-    Stalled,
-    Provider,
-    /// The day's money is spent, or the budget of the goal that a subagent works for.
-    Budget,
-    /// The disk is full. This one is never stored, and the turn goes on when there is room.
-    Storage,
+growing_enum! {
+    pub enum TurnEndReason as "snake_case" {
+        Done,
+        Interrupted,
+        Stalled,
+        Provider,
+        /// The day's money is spent, or the budget of the goal that a subagent works for.
+        Budget,
+        /// The disk is full. This one is never stored, and the turn goes on when there is room.
+        Storage,
+    }
 }
-
-display_as_on_the_wire!(Outcome, ClaimedStatus);

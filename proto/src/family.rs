@@ -3,7 +3,19 @@
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
-use crate::{SessionId, cost::Spend, review::Tally};
+use crate::{SessionId, cost::Spend, growing::growing_enum, review::Tally};
+
+growing_enum! {
+    /// What a subagent is there for.
+    #[derive(Default)]
+    pub enum SubagentRole as "snake_case" {
+        /// It does one job that the model gave it.
+        #[default]
+        Worker,
+        /// It makes plans for its parent, which keeps one planner and asks it again and again.
+        Planner,
+    }
+}
 
 /// Whose subagent a session is.
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize, JsonSchema)]
@@ -13,6 +25,8 @@ pub struct Parent {
     pub root: SessionId,
     /// 1 for a child of that one.
     pub depth: u8,
+    #[serde(default)]
+    pub role: SubagentRole,
     pub profile: Option<String>,
     pub read_only: bool,
 }
@@ -41,6 +55,8 @@ pub struct Account {
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize, JsonSchema)]
 pub struct Child {
     pub id: SessionId,
+    #[serde(default)]
+    pub role: SubagentRole,
     pub profile: Option<String>,
     /// The start of what it was last asked.
     pub task: String,

@@ -4,6 +4,8 @@ use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 use serde_json::{Map, Value};
 
+use crate::growing::growing_enum;
+
 /// A form's answers, by the keys of its fields.
 pub type Values = Map<String, Value>;
 
@@ -30,20 +32,21 @@ pub struct Field {
     pub maximum: Option<f64>,
 }
 
-#[derive(Debug, Clone, Copy, Default, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
-#[serde(rename_all = "snake_case")]
-pub enum FieldKind {
-    /// A string.
-    #[default]
-    Input,
-    /// A boolean.
-    Confirm,
-    Number,
-    Integer,
-    /// The `value` of one option.
-    Select,
-    /// A list of those.
-    Multiselect,
+growing_enum! {
+    #[derive(Default)]
+    pub enum FieldKind as "snake_case" {
+        /// A string.
+        #[default]
+        Input,
+        /// A boolean.
+        Confirm,
+        Number,
+        Integer,
+        /// The `value` of one option.
+        Select,
+        /// A list of those.
+        Multiselect,
+    }
 }
 
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize, JsonSchema)]
@@ -124,7 +127,7 @@ impl Field {
                 items.iter().map(|item| self.option(item.as_str()?)).collect()
             }
             (_, Value::Array(_) | Value::Object(_)) => None,
-            (FieldKind::Input, _) => Some(text.into()),
+            (FieldKind::Input | FieldKind::Unrecognised, _) => Some(text.into()),
             (FieldKind::Confirm, _) => yes_or_no(&text).map(Value::from),
             (FieldKind::Integer, _) => whole,
             (FieldKind::Number, _) => whole.or_else(|| text.trim().parse().ok().filter(is_within).map(Value::from)),
@@ -151,7 +154,7 @@ impl Field {
         let least = self.minimum.map(|least| format!(" from {least}")).unwrap_or_default();
         let most = self.maximum.map(|most| format!(" up to {most}")).unwrap_or_default();
         match self.kind {
-            FieldKind::Input => "text".into(),
+            FieldKind::Input | FieldKind::Unrecognised => "text".into(),
             FieldKind::Confirm => "yes or no".into(),
             FieldKind::Number => format!("a number{least}{most}"),
             FieldKind::Integer => format!("a whole number{least}{most}"),

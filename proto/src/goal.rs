@@ -4,11 +4,12 @@ use std::fmt;
 
 use jiff::Timestamp;
 use schemars::JsonSchema;
-use serde::{Deserialize, Serialize};
+use serde::{Deserialize, Serialize, de::value::StringDeserializer};
 
 use crate::{
     SessionId,
-    review::{Worktree, WorktreeState},
+    growing::{UnrecognisedValue, growing_enum},
+    review::Worktree,
     session::Overview,
 };
 
@@ -44,15 +45,9 @@ pub struct Goal {
 }
 
 impl Goal {
-    /// Whether it has ended with changes in its worktree that are neither applied nor discarded.
-    pub fn awaits_review(&self) -> bool {
-        let unapplied =
-            |worktree: &Worktree| worktree.applied != worktree.tip && worktree.state != WorktreeState::Discarded;
-        self.standing.has_ended() && self.checkout.as_ref().is_some_and(unapplied)
-    }
-
+    /// Whether it is still open, or has ended and still needs a person.
     pub fn is_pending(&self) -> bool {
-        !self.standing.has_ended() || self.awaits_review()
+        !self.standing.has_ended() || self.overview.attention.is_some()
     }
 }
 
@@ -103,13 +98,16 @@ impl Default for Terms {
 
 /// A goal's state with its reason. On the wire it is the two keys `state` and `reason`.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
-#[serde(into = "StateAndReason", try_from = "StateAndReason")]
+#[serde(into = "StateAndReason", try_from = "StateAndReason<String>")]
+#[schemars(try_from = "StateAndReason")]
 pub enum Standing {
     Queued(QueueReason),
     Active,
     Waiting(WaitReason),
     Completed,
     Abandoned,
+    /// A state from a later version. Only code that shows things ever meets it.
+    Unrecognised,
 }
 
 impl Standing {
@@ -123,44 +121,56 @@ impl Standing {
     }
 }
 
-#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
-#[serde(rename_all = "snake_case")]
-pub enum QueueReason {
-    Slot,
-    Workspace,
-    After,
-    Time,
+growing_enum! {
+    pub enum QueueReason as "snake_case" {
+        Slot,
+        Workspace,
+        After,
+        Time,
+    }
 }
 
-#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
-#[serde(rename_all = "snake_case")]
-pub enum WaitReason {
-    Input,
-    Approval,
-    Paused,
-    Budget,
-    Stalled,
-    Provider,
-    Storage,
+growing_enum! {
+    pub enum WaitReason as "snake_case" {
+        Input,
+        Approval,
+        Paused,
+        Budget,
+        Stalled,
+        Provider,
+        Storage,
+        /// A later version of the daemon has written to it. This reason is never stored.
+        Upgrade,
+    }
 }
 
+/// A goal's state, and why it is queued or waiting.
+// A reason is read as a string, since only the state says which enum it belongs to.
 #[derive(Serialize, Deserialize, JsonSchema)]
-struct StateAndReason {
+#[schemars(rename = "StateAndReason")]
+struct StateAndReason<R = Reason> {
     state: State,
-    reason: Option<Reason>,
+    reason: Option<R>,
 }
 
-#[derive(Serialize, Deserialize, JsonSchema)]
-#[serde(rename_all = "snake_case")]
-enum State {
-    Queued,
-    Active,
-    Waiting,
-    Completed,
-    Abandoned,
+growing_enum! {
+    /// A goal's state without its reason.
+    pub enum State as "snake_case" {
+        /// It has yet to be let in.
+        Queued,
+        /// It is at work.
+        Active,
+        /// It cannot go on just now.
+        Waiting,
+        /// The model has claimed that it is done, and its check, if it has one, has passed.
+        Completed,
+        /// A person cancelled it, or the model gave up.
+        Abandoned,
+    }
 }
 
-#[derive(Serialize, Deserialize, JsonSchema)]
+/// Why a goal is queued or waiting.
+#[derive(Serialize, JsonSchema)]
 #[serde(untagged)]
 enum Reason {
     Queued(QueueReason),
@@ -175,33 +185,38 @@ impl From<Standing> for StateAndReason {
             Standing::Waiting(reason) => (State::Waiting, Some(Reason::Waiting(reason))),
             Standing::Completed => (State::Completed, None),
             Standing::Abandoned => (State::Abandoned, None),
+            Standing::Unrecognised => (State::Unrecognised, None),
         };
         Self { state, reason }
     }
 }
 
-impl TryFrom<StateAndReason> for Standing {
-    type Error = &'static str;
+impl TryFrom<StateAndReason<String>> for Standing {
+    type Error = serde::de::value::Error;
 
-    fn try_from(wire: StateAndReason) -> Result<Self, Self::Error> {
-        match (wire.state, wire.reason) {
-            (State::Queued, Some(Reason::Queued(reason))) => Ok(Self::Queued(reason)),
-            (State::Active, None) => Ok(Self::Active),
-            (State::Waiting, Some(Reason::Waiting(reason))) => Ok(Self::Waiting(reason)),
-            (State::Completed, None) => Ok(Self::Completed),
-            (State::Abandoned, None) => Ok(Self::Abandoned),
-            _ => Err("the reason does not belong to the state"),
+    fn try_from(StateAndReason { state, reason }: StateAndReason<String>) -> Result<Self, Self::Error> {
+        let standing = match state {
+            State::Queued => return reason.unwrap_or_default().parse().map(Self::Queued),
+            State::Waiting => return reason.unwrap_or_default().parse().map(Self::Waiting),
+            State::Active => Self::Active,
+            State::Completed => Self::Completed,
+            State::Abandoned => Self::Abandoned,
+            State::Unrecognised => Self::Unrecognised,
+        };
+        // This version knows no reason for these states, so any that is given is a later version's.
+        if let Some(reason) = reason {
+            UnrecognisedValue::deserialize(StringDeserializer::<Self::Error>::new(reason))?;
         }
+        Ok(standing)
     }
 }
 
 impl fmt::Display for Standing {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        let StateAndReason { state, reason } = (*self).into();
-        state.serialize(&mut *f)?;
-        let Some(reason) = reason else { return Ok(()) };
-        f.write_str(" (")?;
-        reason.serialize(&mut *f)?;
-        f.write_str(")")
+        match self {
+            Self::Queued(reason) => write!(f, "queued ({reason})"),
+            Self::Waiting(reason) => write!(f, "waiting ({reason})"),
+            _ => StateAndReason::from(*self).state.fmt(f),
+        }
     }
 }

@@ -4,7 +4,7 @@ use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
-use crate::Problem;
+use crate::{Problem, growing::growing_enum};
 
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize, JsonSchema)]
 pub struct Finding {
@@ -15,12 +15,12 @@ pub struct Finding {
     pub remedy: Option<String>,
 }
 
-#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
-#[serde(rename_all = "snake_case")]
-pub enum Health {
-    Ok,
-    Warning,
-    Failed,
+growing_enum! {
+    pub enum Health as "snake_case" {
+        Ok,
+        Warning,
+        Failed,
+    }
 }
 
 impl Finding {

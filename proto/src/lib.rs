@@ -1,15 +1,6 @@
 //! What the daemon and its clients agree on: events, methods, errors, and how to reach the socket.
 
-macro_rules! display_as_on_the_wire {
-    ($($name:ty),*) => {$(
-        impl std::fmt::Display for $name {
-            fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
-                self.serialize(f)
-            }
-        }
-    )*};
-}
-
+pub mod attention;
 pub mod authority;
 mod call;
 pub mod change;
@@ -19,6 +10,7 @@ pub mod event;
 pub mod family;
 pub mod form;
 pub mod goal;
+pub mod growing;
 pub mod health;
 pub mod id;
 pub mod input;

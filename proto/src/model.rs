@@ -5,6 +5,8 @@ use std::path::PathBuf;
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
+use crate::growing::growing_enum;
+
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize, JsonSchema)]
 pub struct ModelInfo {
     /// As `provider/model`.
@@ -25,12 +27,12 @@ pub struct Stated<T> {
     pub source: Source,
 }
 
-#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
-#[serde(rename_all = "snake_case")]
-pub enum Source {
-    Config,
-    Preset,
-    Server,
+growing_enum! {
+    pub enum Source as "snake_case" {
+        Config,
+        Preset,
+        Server,
+    }
 }
 
 /// Per million tokens, at peak hours.
@@ -86,5 +88,3 @@ pub struct AddedProvider {
     /// Another key that comes before the saved one, as in "X_API_KEY in your environment".
     pub key_hidden_by: Option<String>,
 }
-
-display_as_on_the_wire!(Source);

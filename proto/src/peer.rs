@@ -5,6 +5,8 @@ use std::{collections::BTreeMap, path::PathBuf};
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
+use crate::growing::growing_enum;
+
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize, JsonSchema)]
 pub struct McpServer {
     pub name: String,
@@ -25,38 +27,39 @@ pub struct McpServer {
     pub resources: Vec<String>,
 }
 
-#[derive(Debug, Clone, Copy, Default, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
-#[serde(rename_all = "snake_case")]
-pub enum ServerScope {
-    #[default]
-    User,
-    Project,
-    Extension,
-    /// An editor lent it to one session.
-    Client,
+growing_enum! {
+    #[derive(Default)]
+    pub enum ServerScope as "snake_case" {
+        #[default]
+        User,
+        Project,
+        Extension,
+        /// An editor lent it to one session.
+        Client,
+    }
 }
 
-#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
-#[serde(rename_all = "snake_case")]
-pub enum Transport {
-    Stdio,
-    /// Streamable HTTP.
-    Http,
-    /// The older transport, with an event stream and a second address to post to.
-    Sse,
+growing_enum! {
+    pub enum Transport as "snake_case" {
+        Stdio,
+        /// Streamable HTTP.
+        Http,
+        /// The older transport, with an event stream and a second address to post to.
+        Sse,
+    }
 }
 
-#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
-#[serde(rename_all = "snake_case")]
-pub enum ServerState {
-    /// Its tools are known, and it starts when one is called.
-    Ready,
-    /// It has never been started.
-    Unchecked,
-    Unavailable,
-    NeedsLogin,
-    Untrusted,
-    Disabled,
+growing_enum! {
+    pub enum ServerState as "snake_case" {
+        /// Its tools are known, and it starts when one is called.
+        Ready,
+        /// It has never been started.
+        Unchecked,
+        Unavailable,
+        NeedsLogin,
+        Untrusted,
+        Disabled,
+    }
 }
 
 /// Which servers to start, to see whether they answer.
@@ -97,5 +100,3 @@ pub struct Extension {
     /// Its tools, commands, models, interceptors and so on, by kind.
     pub adds: BTreeMap<String, Vec<String>>,
 }
-
-display_as_on_the_wire!(ServerScope, Transport, ServerState);

@@ -5,7 +5,7 @@ use std::path::PathBuf;
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
-use crate::{SessionId, change::Left, event::Outcome};
+use crate::{SessionId, change::Left, event::Outcome, growing::growing_enum};
 
 /// What the host saw of a session's calls. Each list keeps its latest entries.
 #[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
@@ -34,12 +34,12 @@ pub struct Todo {
     pub status: TodoStatus,
 }
 
-#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
-#[serde(rename_all = "snake_case")]
-pub enum TodoStatus {
-    Pending,
-    InProgress,
-    Completed,
+growing_enum! {
+    pub enum TodoStatus as "snake_case" {
+        Pending,
+        InProgress,
+        Completed,
+    }
 }
 
 /// A goal's own checkout. The commits are the host's.
@@ -58,22 +58,27 @@ pub struct Worktree {
 }
 
 impl Worktree {
+    /// Whether it has commits that are neither in the user's checkout nor discarded.
+    pub fn has_unapplied_changes(&self) -> bool {
+        self.applied != self.tip && self.state != WorktreeState::Discarded
+    }
+
     /// Whether it has changes, and all of them are in the user's checkout.
     pub fn is_applied(&self) -> bool {
         self.applied == self.tip && self.tip != self.base
     }
 }
 
-#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
-#[serde(rename_all = "snake_case")]
-pub enum WorktreeState {
-    /// Its set-up command has yet to pass.
-    Fresh,
-    Ready,
-    /// The folder was freed. The branch stays, and reopening the goal checks it out again.
-    Removed,
-    /// The folder and the branch are gone.
-    Discarded,
+growing_enum! {
+    pub enum WorktreeState as "snake_case" {
+        /// Its set-up command has yet to pass.
+        Fresh,
+        Ready,
+        /// The folder was freed. The branch stays, and reopening the goal checks it out again.
+        Removed,
+        /// The folder and the branch are gone.
+        Discarded,
+    }
 }
 
 #[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
@@ -95,12 +100,12 @@ pub struct FileStat {
     pub shared: bool,
 }
 
-#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
-#[serde(rename_all = "snake_case")]
-pub enum FileStatus {
-    Added,
-    Changed,
-    Deleted,
+growing_enum! {
+    pub enum FileStatus as "snake_case" {
+        Added,
+        Changed,
+        Deleted,
+    }
 }
 
 /// What `apply` or `discard` did to the user's checkout.

@@ -8,6 +8,7 @@ use serde::{Deserialize, Serialize};
 
 use crate::{
     Goal, SessionId,
+    attention::{AttentionReason, SessionAction},
     authority::{Authority, Request},
     context::Fill,
     cost::Spend,
@@ -56,6 +57,11 @@ pub struct Overview {
     pub children: Vec<Child>,
     /// What it, or a subagent of its, waits for a person to answer.
     pub request: Option<Request>,
+    /// Why it needs a person; null if it does not. A subagent needs one only through its parent.
+    pub attention: Option<AttentionReason>,
+    /// What a person can do to it now.
+    #[serde(default)]
+    pub actions: Vec<SessionAction>,
     /// The session whose write lock it waits for.
     pub blocked_by: Option<SessionId>,
     /// What the host has warned of since a person last wrote.

@@ -3,7 +3,7 @@
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
-use crate::form::Form;
+use crate::{form::Form, growing::growing_enum};
 
 /// A later one with the same `extension` and `id` takes its place.
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize, JsonSchema)]
@@ -43,15 +43,20 @@ pub enum SurfaceContent {
         form: Form,
         input: String,
     },
+    /// A kind from a later version. Only code that shows things ever meets it.
+    #[serde(untagged)]
+    #[schemars(skip)]
+    Unrecognised(crate::growing::UnrecognisedValue),
 }
 
-#[derive(Debug, Clone, Copy, Default, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
-#[serde(rename_all = "snake_case")]
-pub enum Severity {
-    #[default]
-    Info,
-    Warn,
-    Error,
+growing_enum! {
+    #[derive(Default)]
+    pub enum Severity as "snake_case" {
+        #[default]
+        Info,
+        Warn,
+        Error,
+    }
 }
 
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize, JsonSchema)]

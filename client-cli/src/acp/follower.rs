@@ -213,6 +213,7 @@ fn entry(Todo { content, status }: Todo) -> acp::PlanEntry {
         TodoStatus::Pending => acp::PlanEntryStatus::Pending,
         TodoStatus::InProgress => acp::PlanEntryStatus::InProgress,
         TodoStatus::Completed => acp::PlanEntryStatus::Completed,
+        TodoStatus::Unrecognised => acp::PlanEntryStatus::Pending,
     };
     acp::PlanEntry::new(content, acp::PlanEntryPriority::Medium, status)
 }

@@ -110,5 +110,6 @@ fn cause(cause: MissCause) -> &'static str {
         MissCause::ModelChange => "model change",
         MissCause::Interceptor => "rewritten by the extension",
         MissCause::ProviderEviction => "provider eviction",
+        MissCause::Unrecognised => "unknown",
     }
 }

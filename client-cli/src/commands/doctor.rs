@@ -77,6 +77,7 @@ pub fn print(Finding { topic, status, detail, remedy }: &Finding) {
         Health::Ok => (GREEN, "ok"),
         Health::Warning => (YELLOW, "warn"),
         Health::Failed => (RED, "FAIL"),
+        Health::Unrecognised => (YELLOW, "unknown"),
     };
     out!("{style}{mark:<5}{style:#}{:<9}{}", safe(topic), safe(detail));
     remedy.iter().for_each(|remedy| out!("{:14}{DIM}{}{DIM:#}", "", safe(remedy)));

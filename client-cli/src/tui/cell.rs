@@ -79,6 +79,7 @@ pub fn todo(todo: &Todo, width: usize) -> Row {
         TodoStatus::Pending => ("  □ ", PLAIN),
         TodoStatus::InProgress => ("  ▸ ", ACCENT),
         TodoStatus::Completed => ("  ✓ ", DIM),
+        TodoStatus::Unrecognised => ("  ? ", PLAIN),
     };
     fit([piece(mark, style), piece(&todo.content, style)], width)
 }

@@ -59,6 +59,7 @@ impl App {
             }
             RequestKind::Question if request.choices.is_empty() => ("A question", Vec::new()),
             RequestKind::Question => ("A question", vec![("1-9", "choose, or type an answer")]),
+            RequestKind::Unrecognised => ("An unknown request", Vec::new()),
         };
         keys.retain(|(key, _)| *key != "a" || !request.always.is_empty());
         let keys = row::keys(

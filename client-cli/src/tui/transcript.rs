@@ -207,6 +207,7 @@ pub fn style_of(severity: Severity) -> Style {
         Severity::Info => ACCENT,
         Severity::Warn => ALERT.not_bold(),
         Severity::Error => BAD,
+        Severity::Unrecognised => ACCENT,
     }
 }
 

@@ -96,5 +96,6 @@ pub fn style_of(standing: Standing) -> Style {
         Standing::Active => CYAN,
         Standing::Waiting(_) => YELLOW.bold(),
         Standing::Completed => GREEN,
+        Standing::Unrecognised => YELLOW,
     }
 }

@@ -3,6 +3,7 @@
 use jiff::SignedDuration;
 use reasonix_proto::{
     Goal, Problem, Standing,
+    attention::AttentionReason,
     change::RewindReport,
     cost::Spend,
     event::Outcome,
@@ -12,8 +13,8 @@ use reasonix_proto::{
 };
 
 use super::{
-    BOLD, DIM, GREEN, RED, YELLOW, style_of,
-    text::{self, count, duration, one_line, safe},
+    BOLD, DIM, GREEN, RED, YELLOW, style_of, text,
+    text::{count, duration, one_line, safe},
 };
 use crate::link::{Host, aim};
 
@@ -55,7 +56,7 @@ pub fn need(host: Option<&Host>, goal: &Goal) -> Option<String> {
 }
 
 fn review_hint(goal: &Goal) -> Option<String> {
-    goal.awaits_review().then(|| {
+    (goal.overview.attention == Some(AttentionReason::Review)).then(|| {
         format!(
             "Review it with `rx goal diff {0}`, then `rx goal apply {0}` or `rx goal discard {0}`.",
             goal.overview.id
@@ -188,6 +189,7 @@ pub fn file(file: &FileStat) -> String {
         FileStatus::Deleted => " (deleted)",
         FileStatus::Changed if file.shared => " (with someone else's edits)",
         FileStatus::Changed => "",
+        FileStatus::Unrecognised => " (unknown)",
     };
     format!("{}{note}{lines}", one_line(&file.path, WIDTH))
 }
@@ -197,6 +199,7 @@ pub fn todo(todo: &Todo) -> String {
         TodoStatus::Pending => ' ',
         TodoStatus::InProgress => '>',
         TodoStatus::Completed => 'x',
+        TodoStatus::Unrecognised => '?',
     };
     format!("[{mark}] {}", one_line(&todo.content, WIDTH))
 }

@@ -9,6 +9,7 @@ pub fn describe(request: &Request) -> String {
         RequestKind::Approval => ("approval", BOLD),
         RequestKind::Question => ("question", BOLD),
         RequestKind::Plan => ("plan", anstyle::Style::new()),
+        RequestKind::Unrecognised => ("unknown request", BOLD),
     };
     let mut text = format!("{YELLOW}{kind} {}{YELLOW:#}\n", request.id);
     text.extend(safe(&request.detail).lines().map(|line| format!("    {style}{line}{style:#}\n")));

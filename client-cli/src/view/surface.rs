@@ -34,6 +34,7 @@ pub fn words(Surface { extension, id, content }: &Surface) -> Words {
             let lines = form.message.iter().cloned().chain(fields).chain([format!("→ {input} {}", form.pattern())]);
             (Severity::Info, form.title.as_ref().unwrap_or(id).clone(), None, lines.collect())
         }
+        SurfaceContent::Unrecognised(_) => (Severity::Unrecognised, "unknown".into(), None, Vec::new()),
     };
     Words { severity, heading: format!("{extension}: {title}"), markdown, lines }
 }
@@ -49,6 +50,7 @@ pub fn describe(surface: &Surface) -> String {
         Severity::Info => CYAN,
         Severity::Warn => YELLOW,
         Severity::Error => RED,
+        Severity::Unrecognised => YELLOW,
     };
     let body = safe(&markdown.into_iter().chain(lines).collect::<Vec<_>>().join("\n"));
     let body: String = body.lines().map(|line| format!("    {line}\n")).collect();

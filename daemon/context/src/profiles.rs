@@ -2,8 +2,8 @@
 
 use std::{collections::BTreeMap, path::Path};
 
-use reasonix_core::{family::PLANNER, words};
-use reasonix_proto::family::Role;
+use reasonix_core::words;
+use reasonix_proto::family::{Role, SubagentRole};
 use serde::Deserialize;
 use serde_json::Value;
 
@@ -26,7 +26,9 @@ const TOOL_NAMES: &[(&str, &[&str])] = &[
 #[derive(Debug, Clone, Default)]
 pub struct Profile {
     pub description: String,
-    pub role: Role,
+    pub role: SubagentRole,
+    /// What takes the place of the usual system text and tools.
+    pub overrides: Role,
     pub model: Option<String>,
     pub effort: Option<String>,
     pub read_only: bool,
@@ -49,8 +51,8 @@ impl Shelves {
             }
         }
         for (name, profile) in built_in() {
-            // The planner is the host's own, and is always read-only.
-            if name == PLANNER || !found.contains_key(&name) {
+            // No file can take the place of a profile that the host itself relies on.
+            if profile.role != SubagentRole::Worker || !found.contains_key(&name) {
                 found.insert(name, profile);
             }
         }
@@ -81,7 +83,8 @@ fn read(document: &Document, is_agent: bool) -> Option<Profile> {
     };
     (is_profile && !document.body.is_empty()).then(|| Profile {
         description: words::abridge(&document.text("description").unwrap_or_default(), 200),
-        role: Role {
+        role: SubagentRole::Worker,
+        overrides: Role {
             system: Some(document.body.clone()),
             tools: names.map(|names| names.iter().flat_map(ours).collect()),
         },
@@ -97,10 +100,12 @@ fn built_in() -> impl Iterator<Item = (String, Profile)> {
     struct BuiltIn {
         description: String,
         text: String,
+        #[serde(default)]
+        role: SubagentRole,
     }
     let all: BTreeMap<String, BuiltIn> = toml::from_str(include_str!("profiles.toml")).expect("the profiles are valid");
-    all.into_iter().map(|(name, BuiltIn { description, text })| {
-        let role = Role { system: Some(format!("{}\n{text}", words::SYSTEM)), tools: None };
-        (name, Profile { description, role, read_only: true, ..Profile::default() })
+    all.into_iter().map(|(name, BuiltIn { description, text, role })| {
+        let overrides = Role { system: Some(format!("{}\n{text}", words::SYSTEM)), tools: None };
+        (name, Profile { description, role, overrides, read_only: true, ..Profile::default() })
     })
 }

@@ -314,7 +314,7 @@ fn act_on_claim(session: &Session, goal: &GoalState, claim: ClaimedStatus) -> Ne
             _ => shift(goal, Trigger::Complete, Why::default()),
         },
         ClaimedStatus::Abandoned => shift(goal, Trigger::GiveUp, Why::detail("the model gave up")),
-        ClaimedStatus::Waiting | ClaimedStatus::Active => {
+        ClaimedStatus::Waiting | ClaimedStatus::Active | ClaimedStatus::Unrecognised => {
             shift(goal, Trigger::Block(WaitReason::Input), Why::new(summary, again(session, "Answer with")))
         }
     }

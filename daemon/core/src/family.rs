@@ -6,12 +6,11 @@ use reasonix_proto::{
     CallId, Chat, EventKind, SessionId,
     authority::Request,
     event::{CallResult, Facts, NoticeKind, Outcome, TurnEndReason},
-    family::{Account, Child},
+    family::{Account, Child, SubagentRole},
 };
 
 use crate::{Session, tally, words};
 
-pub const PLANNER: &str = "planner";
 /// How many a view lists.
 const MAX_LISTED: usize = 50;
 
@@ -26,6 +25,7 @@ pub struct Family {
 
 #[derive(Debug, Clone, Default, PartialEq)]
 struct Member {
+    role: SubagentRole,
     profile: Option<String>,
     task: String,
     errand: Option<Errand>,
@@ -65,7 +65,7 @@ impl Family {
 
     /// The planner's session, which is kept so that its prefix stays cached, and whether it is free.
     pub fn planner(&self) -> Option<(SessionId, bool)> {
-        let mut planners = self.members.iter().filter(|(_, member)| member.profile.as_deref() == Some(PLANNER));
+        let mut planners = self.members.iter().filter(|(_, member)| member.role == SubagentRole::Planner);
         planners.next_back().map(|(id, member)| (*id, member.errand.is_none()))
     }
 
@@ -76,10 +76,10 @@ impl Family {
     pub(crate) fn apply(&mut self, event: &EventKind) {
         match event {
             EventKind::UserMessage { .. } => self.started = 0,
-            EventKind::ChildStarted { child, call, profile, prompt, turn } => {
+            EventKind::ChildStarted { child, call, role, profile, prompt, turn } => {
                 let member = self.members.entry(*child).or_default();
                 let (call, counted) = (call.clone(), member.counted.seq);
-                (member.profile, member.task) = (profile.clone(), crate::rewind::start_of(prompt));
+                (member.role, member.profile, member.task) = (*role, profile.clone(), crate::rewind::start_of(prompt));
                 member.errand = Some(Errand {
                     child: *child,
                     call,
@@ -130,6 +130,7 @@ impl Family {
         };
         let child = |(_, (id, member)): (usize, (&SessionId, &Member))| Child {
             id: *id,
+            role: member.role,
             profile: member.profile.clone(),
             task: member.task.clone(),
             awaited: member.errand.is_some(),
@@ -148,7 +149,7 @@ impl Session {
         // A goal can wait for what a chat cannot, and can do without its planner.
         let will_pass = end.is_some_and(|end| {
             end.reason == TurnEndReason::Budget
-                || end.until.is_some() && self.family.members[&errand.child].profile.as_deref() != Some(PLANNER)
+                || end.until.is_some() && self.family.members[&errand.child].role != SubagentRole::Planner
         }) && self.goal.is_some();
         let suspended = !is_done && (self.is_stopping() || will_pass && child.is_some());
         let account = child.map(|chat| &chat.overview).map_or_else(

@@ -175,7 +175,7 @@ impl GoalState {
         self.holds_lease = match change.standing {
             Standing::Active => true,
             Standing::Waiting(WaitReason::Paused) | Standing::Completed | Standing::Abandoned => false,
-            Standing::Queued(_) | Standing::Waiting(_) => self.holds_lease && has_changes,
+            Standing::Queued(_) | Standing::Waiting(_) | Standing::Unrecognised => self.holds_lease && has_changes,
         };
         match (from, change.standing) {
             (_, Standing::Active) => self.began = self.began.or(Some(time)),

@@ -6,7 +6,7 @@ use reasonix_proto::{
     event::{NoticeKind, Outcome, Purpose, Stop, TurnEnd, TurnEndReason},
 };
 
-use crate::{Next, Outlook, Session, family::PLANNER, prompt::Prompt, words};
+use crate::{Next, Outlook, Session, prompt::Prompt, words};
 
 /// Failed checks in a row, whatever changed in between, before the planner is asked again.
 const FAILURES_PER_PLAN: u32 = 3;
@@ -41,7 +41,7 @@ impl Planning {
             EventKind::Triaged { needs_plan, .. } => self.due = if *needs_plan { Due::Plan } else { Due::Nothing },
             EventKind::ModelAsked { .. } => self.due = Due::Nothing,
             EventKind::HostNotice { kind: NoticeKind::Plan, .. } => (self.due, self.failures) = (Due::Nothing, 0),
-            EventKind::ChildStarted { profile: Some(profile), .. } if profile == PLANNER => {
+            EventKind::ChildStarted { role: reasonix_proto::family::SubagentRole::Planner, .. } => {
                 (self.heard, self.failures) = (seq, 0)
             }
             EventKind::CheckFinished(check)

@@ -4,17 +4,18 @@ use std::{collections::BTreeMap, sync::Arc};
 
 use reasonix_base::blocking;
 use reasonix_context::profiles::Profile;
-use reasonix_core::{family::PLANNER, offer, words};
+use reasonix_core::{offer, words};
 use reasonix_proto::{
     CallId, EventKind, SessionId,
     authority::{Authority, Mode},
     event::{Call, NoticeKind, Origin},
-    family::{Parent, Role},
+    family::{Parent, Role, SubagentRole},
 };
 use reasonix_tools::{Refusal, Tool};
 
 use crate::session::{Live, model::named};
 
+const PLANNER: &str = "planner";
 const MAX_PER_TURN: u32 = 100;
 
 impl Live {
@@ -80,7 +81,14 @@ impl Live {
         };
         let prompt =
             if profile == Some(PLANNER) { self.journal.state().for_planner(prompt, turn == 1) } else { prompt.into() };
-        self.journal.stage(EventKind::ChildStarted { child, call, profile: profile.map(String::from), prompt, turn });
+        self.journal.stage(EventKind::ChildStarted {
+            child,
+            call,
+            role: if profile == Some(PLANNER) { SubagentRole::Planner } else { SubagentRole::Worker },
+            profile: profile.map(String::from),
+            prompt,
+            turn,
+        });
         Ok(())
     }
 
@@ -119,13 +127,14 @@ impl Live {
             .or(profile.effort.as_ref())
             .or(roles.subagent_effort.as_ref().filter(|_| name != Some(PLANNER)));
 
-        let is_allowed =
-            |name: &String| name == "recall" || profile.role.tools.as_ref().is_none_or(|tools| tools.contains(name));
+        let is_allowed = |name: &String| {
+            name == "recall" || profile.overrides.tools.as_ref().is_none_or(|tools| tools.contains(name))
+        };
         let is_limited =
-            profile.role.tools.is_some() || state.origin.role.as_ref().is_some_and(|role| role.tools.is_some());
+            profile.overrides.tools.is_some() || state.origin.role.as_ref().is_some_and(|role| role.tools.is_some());
         let own = state.prompt.tools.iter().map(|tool| tool.name.clone()).filter(|name| !offer::is_added(name));
         let added = self.added.offer.tools.iter().filter(|(name, tool)| {
-            profile.role.tools.as_ref().is_none_or(|list| offer::is_listed(list, name, &tool.source))
+            profile.overrides.tools.as_ref().is_none_or(|list| offer::is_listed(list, name, &tool.source))
         });
         let tools = is_limited.then(|| own.filter(is_allowed).chain(added.map(|(name, _)| name.clone())).collect());
         let read_only = profile.read_only || self.rights().mode == Mode::ReadOnly;
@@ -139,10 +148,11 @@ impl Live {
                 session: self.id,
                 root: above.map_or(self.id, |parent| parent.root),
                 depth,
+                role: profile.role,
                 profile: name.map(String::from),
                 read_only,
             }),
-            role: Some(Role { system: profile.role.system.clone(), tools }),
+            role: Some(Role { system: profile.overrides.system.clone(), tools }),
             ..state.origin.clone()
         };
         let events = Vec::from_iter(effort.map(|effort| EventKind::EffortChanged { effort: Some(effort.clone()) }));

@@ -103,6 +103,7 @@ fn state(server: &McpServer) -> table::Cell {
         ServerState::Unavailable => RED,
         ServerState::NeedsLogin | ServerState::Untrusted => YELLOW,
         ServerState::Unchecked | ServerState::Disabled => DIM,
+        ServerState::Unrecognised => YELLOW,
     };
     (style, server.state.to_string().replace('_', " "))
 }

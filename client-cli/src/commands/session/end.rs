@@ -2,7 +2,7 @@
 
 use clap::Args;
 use reasonix_proto::{
-    Goal,
+    attention::AttentionReason,
     method::{SessionGet, SessionInterrupt, SessionRemove},
 };
 
@@ -11,7 +11,8 @@ use crate::{
     commands::{Format, Outcome, Target},
     exit::Exit,
     link::Link,
-    view::{self, report},
+    view,
+    view::report,
 };
 
 /// End a chat's running turn, or pause a goal
@@ -47,8 +48,10 @@ impl Interrupt {
 impl Remove {
     pub async fn run(self) -> Outcome {
         let (id, link) = (self.target.id()?, Link::open().await?);
-        let is_unapplied =
-            link.call(SessionGet { id }).await.is_ok_and(|view| view.goal().is_some_and(Goal::awaits_review));
+        let is_unapplied = link
+            .call(SessionGet { id })
+            .await
+            .is_ok_and(|view| view.goal().is_some_and(|goal| goal.overview.attention == Some(AttentionReason::Review)));
         if is_unapplied
             && !Terminal::confirm(&format!("Goal {id} has changes that are not applied. Drop them too?")).await
         {

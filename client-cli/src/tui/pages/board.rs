@@ -274,6 +274,7 @@ fn row(goal: &Goal, columns: [usize; 4], width: usize) -> Row {
         Standing::Waiting(WaitReason::Paused) | Standing::Queued(_) | Standing::Abandoned => DIM,
         Standing::Waiting(_) => ALERT,
         Standing::Completed => GOOD,
+        Standing::Unrecognised => DIM,
     };
     let overview = &goal.overview;
     let mut pieces = vec![

@@ -1,6 +1,7 @@
 //! A session's state, and what can be asked of it.
 
 mod apply;
+mod attention;
 mod files;
 mod news;
 mod peers;

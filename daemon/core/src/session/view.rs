@@ -24,6 +24,8 @@ impl Session {
             changed_files: self.changed.paths().into_iter().collect(),
             authority: self.authority,
             request: self.awaited_request().cloned(),
+            attention: self.attention(),
+            actions: self.open_actions(),
             blocked_by: self.blocked_by,
             spend: Spend {
                 cost: spend.cost.clone().or(nothing_yet.map(|currency| Money { amount: 0.0, currency })),

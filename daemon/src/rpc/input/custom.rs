@@ -6,8 +6,8 @@ use reasonix_context::{
     shelves::{Shelved, Shelves},
     skills::fill,
 };
-use reasonix_core::{family::PLANNER, words::abridge};
-use reasonix_proto::input::SlashCommand;
+use reasonix_core::words::abridge;
+use reasonix_proto::{family::SubagentRole, input::SlashCommand};
 
 pub struct Custom {
     pub command: SlashCommand,
@@ -49,7 +49,7 @@ pub fn all(shelves: &Shelves) -> BTreeMap<String, Custom> {
             add(name, hint, &description, kind, document.body);
         }
     }
-    for (name, profile) in profiles.into_iter().filter(|(name, _)| name != PLANNER) {
+    for (name, profile) in profiles.into_iter().filter(|(_, profile)| profile.role == SubagentRole::Worker) {
         let template =
             format!("Give this to a subagent with the profile {name:?}, and tell me its answer:\n$ARGUMENTS");
         add(name, "TASK".into(), &format!("Subagent: {}", profile.description), Kind::Profile, template);
