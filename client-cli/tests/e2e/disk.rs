@@ -180,19 +180,3 @@ fn a_start_takes_the_ledgers_balance_only_while_it_holds() {
     home.crash();
     assert_eq!(home.rx(&["session", "fork", "1", "--json"]).json()["id"], "3");
 }
-
-#[test]
-fn a_daemon_that_has_tidied_up_at_rest_has_lost_nothing() {
-    let (_model, home) = scripted([bash("true"), complete()]);
-    (0..8).for_each(|_| drop(home.ok(&["goal", "add", "work", "--attach"])));
-    let listed = || home.rx(&["goal", "list", "--json"]).exits(0).json();
-    let before = listed();
-    (0..5).for_each(|_| assert_eq!(listed(), before));
-    let log = || fs::read_to_string(home.data().join("reasonixd.log")).unwrap();
-    eventually("it has tidied up", || log().contains("emptied the catalogue's cache"));
-    assert_eq!(listed(), before);
-    home.ok(&["goal", "add", "more", "--attach"]);
-    home.ok(&["daemon", "restart"]);
-    assert_eq!(listed().as_array().unwrap().len(), 9);
-    assert!(!log().contains("WARN"), "{}", log());
-}

@@ -12,14 +12,14 @@ pub fn root_cause(error: &(dyn std::error::Error + 'static)) -> String {
     std::iter::successors(Some(error), |error| (*error).source()).last().unwrap_or(error).to_string()
 }
 
-pub fn is_full(error: &io::Error) -> bool {
+pub fn is_disk_full(error: &io::Error) -> bool {
     matches!(error.kind(), ErrorKind::StorageFull | ErrorKind::QuotaExceeded | ErrorKind::FileTooLarge)
 }
 
 /// The error for a file of ours that could not be read or written.
-pub fn problem(path: &Path, error: io::Error) -> Problem {
+pub fn storage_problem(path: &Path, error: io::Error) -> Problem {
     let path = path.display();
-    match is_full(&error) {
+    match is_disk_full(&error) {
         true => {
             Problem::new(Code::Storage, format!("the disk is full: cannot write to {path}"), "Free some space there.")
         }

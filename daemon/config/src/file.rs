@@ -4,11 +4,11 @@ use std::{collections::BTreeMap, fs, io::ErrorKind, num::NonZero, path::Path};
 
 use reasonix_core::policy::Rule;
 use reasonix_proto::{Code, Problem, authority::Mode};
-use reasonix_workspace::Text;
+use reasonix_workspace::SourceText;
 use serde::{Deserialize, de::DeserializeOwned};
 use toml::Spanned;
 
-use crate::{Server, provider::Provider};
+use crate::{McpServerConfig, provider::ProviderConfig};
 
 const MAX_BYTES: u64 = 1 << 20;
 
@@ -20,15 +20,15 @@ pub struct ConfigFile {
     planner_model: Option<String>,
     verify: Option<String>,
     pub goal: Goal,
-    provider: Option<Spanned<Provider>>,
-    providers: Vec<Spanned<Provider>>,
+    provider: Option<Spanned<ProviderConfig>>,
+    providers: Vec<Spanned<ProviderConfig>>,
     pub agent: Agent,
     pub tools: Tools,
     pub daemon: Daemon,
     pub permissions: Permissions,
     pub sandbox: Sandbox,
-    pub plugins: Vec<Server>,
-    pub skills: Skills,
+    pub plugins: Vec<McpServerConfig>,
+    pub skills: SkillSettings,
     /// Only Reasonix writes it.
     config_version: Option<serde::de::IgnoredAny>,
 }
@@ -44,14 +44,14 @@ pub struct Permissions {
 
 #[derive(Debug, Clone, Default, Deserialize)]
 #[serde(default)]
-pub struct Skills {
+pub struct SkillSettings {
     pub paths: Vec<String>,
     pub excluded_paths: Vec<String>,
     pub disabled_skills: Vec<String>,
     pub(super) max_depth: Option<usize>,
 }
 
-impl Skills {
+impl SkillSettings {
     pub const USUAL_DEPTH: usize = 3;
 
     pub fn depth(&self) -> usize {
@@ -242,7 +242,7 @@ impl ConfigFile {
         })
     }
 
-    pub fn providers(&self) -> impl Iterator<Item = &Provider> {
+    pub fn providers(&self) -> impl Iterator<Item = &ProviderConfig> {
         self.providers.iter().map(Spanned::get_ref)
     }
 }
@@ -259,7 +259,7 @@ pub fn read_text(path: &Path) -> Result<String, Problem> {
         Ok(file) if !file.is_file() || file.len() > MAX_BYTES => return Err(unreadable("not a file of at most 1 MiB")),
         _ => fs::read(path).map_err(|error| unreadable(&error.to_string()))?,
     };
-    Ok(Text::decode(&bytes).ok_or_else(|| unreadable("it is not text"))?.with_newlines().into_owned())
+    Ok(SourceText::decode(&bytes).ok_or_else(|| unreadable("it is not text"))?.with_newlines().into_owned())
 }
 
 pub fn mistake(path: &Path, text: &str, offset: usize, cause: &str) -> Problem {

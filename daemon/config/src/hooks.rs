@@ -10,7 +10,7 @@ use serde::{Deserialize, Serialize};
 use crate::{Package, file::json_object};
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
-pub enum Occasion {
+pub enum HookEvent {
     SessionStart,
     UserPromptSubmit,
     PermissionRequest,
@@ -27,7 +27,7 @@ pub enum Occasion {
     SessionEnd,
 }
 
-impl Occasion {
+impl HookEvent {
     /// Whether a hook can refuse what is about to happen.
     pub fn can_block(self) -> bool {
         matches!(self, Self::PreToolUse | Self::UserPromptSubmit)
@@ -36,7 +36,7 @@ impl Occasion {
 
 #[derive(Debug, Clone)]
 pub struct Hook {
-    pub occasion: Occasion,
+    pub occasion: HookEvent,
     pub command: String,
     pub timeout: Duration,
     pub cwd: String,
@@ -146,7 +146,7 @@ impl Hooks {
     pub fn add(&mut self, path: &Path, declared: Declared, package: Option<&Package>) {
         let mut hooks = Vec::new();
         for (name, entries) in declared {
-            let Ok(occasion) = serde_json::from_value::<Occasion>(name.as_str().into()) else {
+            let Ok(occasion) = serde_json::from_value::<HookEvent>(name.as_str().into()) else {
                 self.warnings.push(format!("{}: there is no event {name:?}, so its hooks never run", path.display()));
                 continue;
             };
@@ -156,8 +156,8 @@ impl Hooks {
                 for written in inner.unwrap_or(vec![entry]) {
                     match (Written { pattern: pattern.clone(), ..written }).into_hook(occasion, is_claudes, package) {
                         // Claude Code's other reasons for these never come up here.
-                        Ok(hook) if is_claudes && occasion == Occasion::SessionStart && !hook.matches("startup") => {}
-                        Ok(hook) if is_claudes && occasion == Occasion::SessionEnd && !hook.matches("other") => {}
+                        Ok(hook) if is_claudes && occasion == HookEvent::SessionStart && !hook.matches("startup") => {}
+                        Ok(hook) if is_claudes && occasion == HookEvent::SessionEnd && !hook.matches("other") => {}
                         Ok(hook) => hooks.push(hook),
                         Err(why) => self.warnings.push(format!("{}: {why}, so its hook never runs", path.display())),
                     }
@@ -167,7 +167,7 @@ impl Hooks {
         self.all.splice(..0, hooks);
     }
 
-    pub fn due(&self, occasion: Occasion, tool: Option<&str>) -> Vec<Hook> {
+    pub fn due(&self, occasion: HookEvent, tool: Option<&str>) -> Vec<Hook> {
         self.all
             .iter()
             .filter(|hook| hook.occasion == occasion && tool.is_none_or(|name| hook.matches(name)))
@@ -181,13 +181,13 @@ impl Hooks {
 }
 
 impl Written {
-    fn into_hook(self, occasion: Occasion, is_claudes: bool, package: Option<&Package>) -> Result<Hook, String> {
+    fn into_hook(self, occasion: HookEvent, is_claudes: bool, package: Option<&Package>) -> Result<Hook, String> {
         let Self { command, args, pattern, timeout, cwd, env, .. } = self;
         let mut command = command.ok_or(format!("an entry for {occasion:?} has no `command`"))?;
         let tools = (!matches!(pattern.as_str(), "" | "*")).then(|| RegexMatcher::new(&format!("^(?:{pattern})$")));
         let (unit, usual) = match occasion {
             _ if is_claudes => (1.0, 60.0),
-            Occasion::PreToolUse | Occasion::UserPromptSubmit | Occasion::PermissionRequest => (0.001, 5.0),
+            HookEvent::PreToolUse | HookEvent::UserPromptSubmit | HookEvent::PermissionRequest => (0.001, 5.0),
             _ => (0.001, 30.0),
         };
         let quoted = |word: &str| format!("'{}'", word.replace('\'', r"'\''"));

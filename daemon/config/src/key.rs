@@ -5,9 +5,9 @@ use std::{fmt, path::PathBuf};
 use reasonix_proto::{Code, Environment, Problem};
 
 use crate::{
-    Config, Model, keyring,
+    Config, ResolvedModel, keyring,
     model::{BASE_URL, OPTIONAL_KEY, filled},
-    provider::Provider,
+    provider::ProviderConfig,
 };
 
 #[derive(Debug, Clone, PartialEq, Eq)]
@@ -35,7 +35,7 @@ impl fmt::Display for KeySource {
 }
 
 impl Config {
-    pub(super) fn find_key(&self, provider: &Provider, env: &Environment) -> Option<(String, KeySource)> {
+    pub(super) fn find_key(&self, provider: &ProviderConfig, env: &Environment) -> Option<(String, KeySource)> {
         let name = filled(provider.api_key_env.as_ref());
         let found = name.as_ref().and_then(|name| {
             // A key that stands beside one address is not for another.
@@ -60,7 +60,11 @@ impl Config {
         found.or(filled(provider.api_key.as_ref()).zip(Some(KeySource::Config))).or_else(kept)
     }
 
-    pub(super) fn key(&self, provider: &Provider, env: &Environment) -> Result<Option<(String, KeySource)>, Problem> {
+    pub(super) fn key(
+        &self,
+        provider: &ProviderConfig,
+        env: &Environment,
+    ) -> Result<Option<(String, KeySource)>, Problem> {
         match (self.find_key(provider, env), filled(provider.api_key_env.as_ref())) {
             (Some((key, source)), _) if !key.bytes().all(|byte| byte.is_ascii_graphic()) => Err(Problem::new(
                 Code::Config,
@@ -77,7 +81,7 @@ impl Config {
     }
 
     /// Why this model's key would be gone after a restart, and how to keep it.
-    pub fn key_warning(&self, model: &Model) -> Option<String> {
+    pub fn key_warning(&self, model: &ResolvedModel) -> Option<String> {
         let (_, KeySource::Client(name) | KeySource::Daemon(name)) = model.key.as_ref()? else { return None };
         (filled(self.dotenv.get(name)).is_none() && keyring::get(&self.vault, name).is_none()).then(|| {
             let path = self.dotenv_path();

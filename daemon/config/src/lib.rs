@@ -23,14 +23,14 @@ use std::{
 };
 
 use file::{ConfigFile, Enforcement};
-pub use file::{Skills, read_text};
-pub use hooks::{Hook, Hooks, Occasion, claudes_name};
+pub use file::{SkillSettings, read_text};
+pub use hooks::{Hook, HookEvent, Hooks, claudes_name};
 use jiff::SignedDuration;
 pub use key::KeySource;
-pub use model::{BASE_URL, Model, Serve, currency};
+pub use model::{BASE_URL, ResolvedModel, ServerLaunch, currency};
 pub use package::Package;
-use provider::Provider;
-pub use provider::{HttpUrl, Kind, Thinking, presets};
+use provider::ProviderConfig;
+pub use provider::{HttpUrl, Thinking, WireFormatKind, presets};
 use reasonix_base::paths::stamp_at;
 use reasonix_core::policy::Policy;
 use reasonix_proto::{
@@ -40,9 +40,9 @@ use reasonix_proto::{
     socket::Places,
 };
 use reasonix_sandbox::SandboxSettings;
-pub use roles::Roles;
+pub use roles::ModelRoles;
 pub use secrets::looks_secret;
-pub use servers::{Lent, MCP_JSON, OAuth, Patience, Server};
+pub use servers::{LentServers, MCP_JSON, McpServerConfig, McpTimeouts, OAuthConfig};
 pub use shown::{settings, unknown_keys};
 
 #[derive(Debug, Clone)]
@@ -70,12 +70,12 @@ pub struct Config {
     pub sandbox: SandboxSettings,
     /// Says which of the project's settings are not in force for lack of trust.
     pub ignored: Option<String>,
-    pub roles: Roles,
-    pub skills: Skills,
+    pub roles: ModelRoles,
+    pub skills: SkillSettings,
     pub hooks: Hooks,
     /// MCP servers, by name.
-    pub servers: BTreeMap<String, Server>,
-    pub untrusted_servers: BTreeMap<String, Server>,
+    pub servers: BTreeMap<String, McpServerConfig>,
+    pub untrusted_servers: BTreeMap<String, McpServerConfig>,
     /// What is wrong with the workspace's `.mcp.json`. It costs only those servers.
     pub server_fault: Option<Problem>,
     /// In the order in which their interceptors are asked.
@@ -83,7 +83,7 @@ pub struct Config {
     package_faults: Vec<String>,
     manifests: Vec<PathBuf>,
     claude_hooks: bool,
-    pub patience: Patience,
+    pub patience: McpTimeouts,
     /// How much of the prefix the tools of servers and extensions may take.
     pub max_schema_tokens: u32,
     /// Whether the user trusts the project.
@@ -91,7 +91,7 @@ pub struct Config {
     default_model: Option<String>,
     /// Whether a file names it, so that it is more than the first provider.
     default_is_stated: bool,
-    providers: Vec<Provider>,
+    providers: Vec<ProviderConfig>,
     temperature: Option<f64>,
     dotenv: Environment,
     /// The file that each of those is from.
@@ -124,8 +124,8 @@ impl Config {
             policy: Policy::default(),
             sandbox: SandboxSettings::default(),
             ignored: None,
-            roles: Roles::default(),
-            skills: Skills::default(),
+            roles: ModelRoles::default(),
+            skills: SkillSettings::default(),
             hooks: Hooks::default(),
             servers: BTreeMap::new(),
             untrusted_servers: BTreeMap::new(),
@@ -134,7 +134,7 @@ impl Config {
             package_faults: Vec::new(),
             manifests: Vec::new(),
             claude_hooks: true,
-            patience: Patience::default(),
+            patience: McpTimeouts::default(),
             max_schema_tokens: 6000,
             project_dotenv: Environment::new(),
             trusted: false,
@@ -264,7 +264,7 @@ impl Config {
             .filter(|ratio| ratio.0 > 0.0)
             .map_or(self.compact_ratio, |ratio| ratio.0.clamp(0.3, 0.85));
         self.prunes_for_cost = file.agent.prune.map_or(self.prunes_for_cost, |when| when == file::Prune::Cost);
-        let (tools, Patience { startup, call, idle }) = (&file.tools, &mut self.patience);
+        let (tools, McpTimeouts { startup, call, idle }) = (&file.tools, &mut self.patience);
         for (usual, given) in [
             (startup, tools.mcp_startup_timeout_seconds),
             (call, tools.mcp_call_timeout_seconds),
@@ -280,8 +280,9 @@ impl Config {
 
     /// Puts a file's providers first. Where a name is in both, `yields` keeps the earlier entry, as it does a stated default.
     fn take_providers(&mut self, file: &ConfigFile, yields: bool) {
-        let known = |provider: &&Provider| yields && self.providers.iter().any(|ours| ours.name == provider.name);
-        let mut providers: Vec<Provider> = file.providers().filter(|provider| !known(provider)).cloned().collect();
+        let known = |provider: &&ProviderConfig| yields && self.providers.iter().any(|ours| ours.name == provider.name);
+        let mut providers: Vec<ProviderConfig> =
+            file.providers().filter(|provider| !known(provider)).cloned().collect();
         let is_stated = file.default_model.is_some() || yields && self.default_is_stated;
         if let Some(first) = providers.first().filter(|_| !is_stated) {
             self.default_model = Some(first.name.clone());
@@ -314,12 +315,12 @@ pub fn trust_of(workspace: &Path, trusted: Option<&str>) -> Result<Trust, Proble
 
 /// Changes whenever anything that [`Config::load`] reads does.
 #[derive(Debug, Default, PartialEq, Eq)]
-pub struct Stamp {
+pub struct ConfigStamp {
     files: Vec<Option<u64>>,
     pub trusted: Option<String>,
 }
 
-impl Stamp {
+impl ConfigStamp {
     pub fn take(places: &Places, workspace: &Path, trusted: Option<String>, last: Option<&Config>) -> Self {
         Self { files: Self::files(places, workspace, last).map(|path| stamp_at(&path)).collect(), trusted }
     }

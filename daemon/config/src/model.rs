@@ -4,18 +4,18 @@ use std::{collections::BTreeMap, num::NonZero, sync::Arc, time::Duration};
 
 use reasonix_base::paths::from_home;
 use reasonix_core::{policy::is_private, price::Price};
-use reasonix_network::Route;
+use reasonix_network::ProxyRoute;
 use reasonix_proto::{
     Code, Environment, Problem,
     model::{Source, Stated},
 };
-use reasonix_sandbox::{Launch, Program};
+use reasonix_sandbox::{LaunchRequest, Program};
 use reqwest::Url;
 use serde_json::{Map, Value};
 
 use crate::{
     Config, KeySource,
-    provider::{HttpUrl, Kind, PRESETS, Provider, ProxyUrl, Thinking, Words},
+    provider::{HttpUrl, PRESETS, ProviderConfig, ProxyUrl, Thinking, WireFormatKind, Words},
 };
 
 /// The provider that `REASONIX_BASE_URL` and `REASONIX_MODEL` describe.
@@ -26,13 +26,13 @@ const DEFAULT_CONCURRENCY: usize = 64;
 
 /// All that a request needs to know of a model. It has no `Debug`, since it holds a key.
 #[derive(Clone)]
-pub struct Model {
+pub struct ResolvedModel {
     pub provider: String,
     pub name: String,
-    pub kind: Kind,
+    pub kind: WireFormatKind,
     pub url: Url,
     pub models_url: Url,
-    pub route: Route,
+    pub route: ProxyRoute,
     pub max_concurrent: usize,
     pub key: Option<(String, KeySource)>,
     pub bearer: bool,
@@ -52,25 +52,25 @@ pub struct Model {
     pub strong: Option<String>,
     pub headers: BTreeMap<String, String>,
     pub extra_body: Map<String, Value>,
-    pub serve: Option<Serve>,
+    pub serve: Option<ServerLaunch>,
 }
 
 /// How to start a model's server.
 #[derive(Clone)]
-pub struct Serve {
-    pub launch: Arc<Launch>,
+pub struct ServerLaunch {
+    pub launch: Arc<LaunchRequest>,
     pub startup: Duration,
     pub idle: Duration,
 }
 
-impl Model {
+impl ResolvedModel {
     pub fn reference(&self) -> String {
         format!("{}/{}", self.provider, self.name)
     }
 
     /// The name of the extension that serves it.
     pub fn extension(&self) -> Option<&str> {
-        self.provider.strip_prefix("plugin/").filter(|_| self.kind == Kind::Extension)
+        self.provider.strip_prefix("plugin/").filter(|_| self.kind == WireFormatKind::Extension)
     }
 
     pub fn price(&self) -> Option<&Price> {
@@ -96,14 +96,14 @@ impl Model {
                 .map_or(8192, |most| most.min(32_000))
                 .min(self.window().map_or(u64::MAX, |window| window / 4))
         };
-        self.max_output_tokens.or((self.kind == Kind::Anthropic).then(needed)).unwrap_or(0)
+        self.max_output_tokens.or((self.kind == WireFormatKind::Anthropic).then(needed)).unwrap_or(0)
     }
 
     /// Whether it is served from this machine or its network.
     pub fn is_nearby(&self) -> bool {
         let is_local_name =
             |host: &str| !host.contains('.') || [".local", ".lan", ".internal"].iter().any(|end| host.ends_with(end));
-        self.kind != Kind::Extension
+        self.kind != WireFormatKind::Extension
             && reasonix_network::address(&self.url)
                 .map_or_else(|| self.url.host_str().is_some_and(is_local_name), is_private)
     }
@@ -115,7 +115,7 @@ pub(super) fn filled(value: Option<impl AsRef<str>>) -> Option<String> {
 
 impl Config {
     /// The model that `reference` names, or the default one, for a session with this environment.
-    pub fn model(&self, reference: Option<&str>, env: &Environment) -> Result<Model, Problem> {
+    pub fn model(&self, reference: Option<&str>, env: &Environment) -> Result<ResolvedModel, Problem> {
         let mut own = self.own_providers(reference, env)?;
         // Installing an extension does not make its model the default.
         if reference.or(self.default_model.as_deref()).is_some_and(|name| name.starts_with("plugin/")) {
@@ -129,7 +129,7 @@ impl Config {
             let ignored = self.ignored.iter().map(|ignored| format!("; {ignored}")).collect::<String>();
             return Err(Problem::new(Code::Config, format!("no model provider is set up{ignored}"), hint));
         }
-        let providers: Vec<&Provider> = own.iter().chain(presets_beside(&own)).collect();
+        let providers: Vec<&ProviderConfig> = own.iter().chain(presets_beside(&own)).collect();
         let is_ad_hoc = own.first().is_some_and(|first| first.name == FROM_ENVIRONMENT);
         let wanted = reference.or(self.default_model.as_deref().filter(|_| !is_ad_hoc));
         let (provider, name) = find(&providers, wanted).ok_or_else(|| {
@@ -149,23 +149,24 @@ impl Config {
                 ),
             }
         })?;
-        Ok(Model { key: self.key(provider, env)?, ..self.describe(provider, name, env)? })
+        Ok(ResolvedModel { key: self.key(provider, env)?, ..self.describe(provider, name, env)? })
     }
 
     /// Whether no provider at all is set up.
     pub fn needs_setup(&self, env: &Environment) -> bool {
-        let is_set_up = |preset: &Provider| preset.listed().next().is_some() && self.find_key(preset, env).is_some();
+        let is_set_up =
+            |preset: &ProviderConfig| preset.listed().next().is_some() && self.find_key(preset, env).is_some();
         self.default_model.is_none()
             && self.own_providers(None, env).is_ok_and(|own| own.is_empty())
             && !PRESETS.iter().any(is_set_up)
     }
 
-    fn extension_providers(&self) -> impl Iterator<Item = Provider> {
-        self.packages.iter().filter_map(|package| Provider::of_package(package))
+    fn extension_providers(&self) -> impl Iterator<Item = ProviderConfig> {
+        self.packages.iter().filter_map(|package| ProviderConfig::of_package(package))
     }
 
     /// The provider that the environment describes, then those of the config.
-    fn own_providers(&self, reference: Option<&str>, env: &Environment) -> Result<Vec<Provider>, Problem> {
+    fn own_providers(&self, reference: Option<&str>, env: &Environment) -> Result<Vec<ProviderConfig>, Problem> {
         let mut ad_hoc = provider_from(|name| filled(env.get(name)).or_else(|| filled(self.dotenv.get(name))))?;
         let is_unconfigured =
             || self.providers.is_empty() && PRESETS.iter().take(1).all(|default| self.find_key(default, env).is_none());
@@ -176,10 +177,10 @@ impl Config {
     }
 
     /// Each model that is configured, with what keeps it from being used. A preset is there if it has its key, or nothing else is.
-    pub fn models(&self, env: &Environment) -> Result<Vec<(Model, Option<Problem>)>, Problem> {
+    pub fn models(&self, env: &Environment) -> Result<Vec<(ResolvedModel, Option<Problem>)>, Problem> {
         let own = self.own_providers(None, env)?;
         let presets = presets_beside(&own).filter(|preset| own.is_empty() || self.find_key(preset, env).is_some());
-        let extensions: Vec<Provider> = self.extension_providers().collect();
+        let extensions: Vec<ProviderConfig> = self.extension_providers().collect();
         let all = own
             .iter()
             .chain(presets)
@@ -187,27 +188,30 @@ impl Config {
             .flat_map(|provider| provider.listed().map(move |name| (provider, name)));
         all.map(|(provider, name)| {
             let key = self.key(provider, env);
-            Ok((Model { key: key.clone().unwrap_or_default(), ..self.describe(provider, name, env)? }, key.err()))
+            Ok((
+                ResolvedModel { key: key.clone().unwrap_or_default(), ..self.describe(provider, name, env)? },
+                key.err(),
+            ))
         })
         .collect()
     }
 
     /// Without its key.
-    fn describe(&self, provider: &Provider, name: &str, env: &Environment) -> Result<Model, Problem> {
+    fn describe(&self, provider: &ProviderConfig, name: &str, env: &Environment) -> Result<ResolvedModel, Problem> {
         let (url, models_url) = provider.endpoints().ok_or_else(|| {
             Problem::new(Code::Config, format!("provider {} has no URL", provider.name), "Give it a `base_url`.")
         })?;
         let (kind, overrides) =
             (provider.kind.unwrap_or_default(), provider.model_overrides.get(name).cloned().unwrap_or_default());
         let protocol = overrides.reasoning_protocol.or(provider.reasoning_protocol.clone());
-        Ok(Model {
+        Ok(ResolvedModel {
             provider: provider.name.clone(),
             name: name.into(),
             kind,
             route: match &provider.proxy {
-                _ if provider.no_proxy => Route::Direct,
-                Some(ProxyUrl(proxy)) => Route::Proxy { url: proxy.to_string(), except: String::new() },
-                None => Route::to(&url, env),
+                _ if provider.no_proxy => ProxyRoute::Direct,
+                Some(ProxyUrl(proxy)) => ProxyRoute::Proxy { url: proxy.to_string(), except: String::new() },
+                None => ProxyRoute::to(&url, env),
             },
             max_concurrent: provider.max_concurrent.map_or(DEFAULT_CONCURRENCY, usize::from),
             key: None,
@@ -246,7 +250,7 @@ impl Config {
     }
 
     /// It runs unconfined, so not in a workspace, whose files the model may have written.
-    fn serve(&self, command: &Words, provider: &Provider, env: &Environment) -> Option<Serve> {
+    fn serve(&self, command: &Words, provider: &ProviderConfig, env: &Environment) -> Option<ServerLaunch> {
         let home = std::env::home_dir().filter(|home| home.is_dir()).unwrap_or_else(std::env::temp_dir);
         let expand = |word: &String| from_home(word, Some(&home));
         let program = match command {
@@ -254,12 +258,16 @@ impl Config {
             Words::Each(words) => Program::Exec(expand(words.first()?), words[1..].iter().map(expand).collect()),
         };
         let seconds = |given: Option<NonZero<u32>>| Duration::from_secs(given.map_or(600, NonZero::get).into());
-        let launch = Arc::new(Launch { program, folder: home, env: self.without_keys(env) });
-        Some(Serve { launch, startup: seconds(provider.startup_timeout_seconds), idle: seconds(provider.idle_seconds) })
+        let launch = Arc::new(LaunchRequest { program, folder: home, env: self.without_keys(env) });
+        Some(ServerLaunch {
+            launch,
+            startup: seconds(provider.startup_timeout_seconds),
+            idle: seconds(provider.idle_seconds),
+        })
     }
 }
 
-fn provider_from(variable: impl Fn(&str) -> Option<String>) -> Result<Option<Provider>, Problem> {
+fn provider_from(variable: impl Fn(&str) -> Option<String>) -> Result<Option<ProviderConfig>, Problem> {
     let Some(url) = variable(BASE_URL) else { return Ok(None) };
     let url = HttpUrl::try_from(url).map_err(|cause| {
         Problem::new(Code::Config, format!("REASONIX_BASE_URL is {cause}"), "Set it like http://localhost:11434/v1.")
@@ -268,21 +276,21 @@ fn provider_from(variable: impl Fn(&str) -> Option<String>) -> Result<Option<Pro
         let hint = "Set REASONIX_MODEL to the name that the server knows the model by.";
         Problem::new(Code::Config, "REASONIX_BASE_URL is set, but REASONIX_MODEL is not", hint)
     })?;
-    Ok(Some(Provider::new(FROM_ENVIRONMENT, url, model, OPTIONAL_KEY)))
+    Ok(Some(ProviderConfig::new(FROM_ENVIRONMENT, url, model, OPTIONAL_KEY)))
 }
 
-fn presets_beside(own: &[Provider]) -> impl Iterator<Item = &Provider> {
+fn presets_beside(own: &[ProviderConfig]) -> impl Iterator<Item = &ProviderConfig> {
     PRESETS.iter().filter(|preset| own.iter().all(|provider| provider.name != preset.name))
 }
 
 /// Tries a reference as `provider/model`, as a provider's name, as a model's, then as any model of a preset.
-fn find<'a>(providers: &[&'a Provider], reference: Option<&'a str>) -> Option<(&'a Provider, &'a str)> {
+fn find<'a>(providers: &[&'a ProviderConfig], reference: Option<&'a str>) -> Option<(&'a ProviderConfig, &'a str)> {
     let mut all = providers.iter().flat_map(|provider| provider.listed().map(move |model| (*provider, model)));
     let Some(reference) = reference else { return all.next() };
-    let within = |provider: &Provider| {
+    let within = |provider: &ProviderConfig| {
         reference.strip_prefix(provider.name.as_str())?.strip_prefix('/').filter(|model| !model.is_empty())
     };
-    let takes_any = |provider: &&&Provider| {
+    let takes_any = |provider: &&&ProviderConfig| {
         provider
             .built_on
             .or(provider.is_preset.then_some(provider))
@@ -301,7 +309,7 @@ fn find<'a>(providers: &[&'a Provider], reference: Option<&'a str>) -> Option<(&
 }
 
 /// A fact from the provider, or else from its preset if that has this model.
-fn stated<T>(provider: &Provider, model: &str, fact: impl Fn(&Provider) -> Option<T>) -> Option<Stated<T>> {
+fn stated<T>(provider: &ProviderConfig, model: &str, fact: impl Fn(&ProviderConfig) -> Option<T>) -> Option<Stated<T>> {
     let preset = provider.built_on.filter(|preset| preset.listed().any(|listed| listed == model));
     [provider].into_iter().chain(preset).find_map(|provider| {
         Some(Stated {
@@ -311,13 +319,13 @@ fn stated<T>(provider: &Provider, model: &str, fact: impl Fn(&Provider) -> Optio
     })
 }
 
-fn price(provider: &Provider, model: &str, kind: Kind) -> Option<Price> {
+fn price(provider: &ProviderConfig, model: &str, kind: WireFormatKind) -> Option<Price> {
     let entry = provider.prices.get(model).or(provider.price.as_ref())?;
     Some(Price {
         cache_hit: entry.cache_hit.unwrap_or(entry.input).0,
         cache_write: entry
             .cache_write
-            .map_or(entry.input.0 * if kind == Kind::Anthropic { 1.25 } else { 1.0 }, |rate| rate.0),
+            .map_or(entry.input.0 * if kind == WireFormatKind::Anthropic { 1.25 } else { 1.0 }, |rate| rate.0),
         input: entry.input.0,
         output: entry.output.0,
         currency: currency(entry.currency.as_deref().unwrap_or_default()),

@@ -10,17 +10,17 @@ use serde_json::{Map, Value};
 
 use crate::{Package, file::Rate};
 
-pub static PRESETS: LazyLock<Vec<Provider>> = LazyLock::new(|| {
+pub static PRESETS: LazyLock<Vec<ProviderConfig>> = LazyLock::new(|| {
     #[derive(Deserialize)]
     struct Presets {
-        providers: Vec<Provider>,
+        providers: Vec<ProviderConfig>,
     }
     let presets: Presets = toml::from_str(include_str!("presets.toml")).expect("the presets are valid");
-    presets.providers.into_iter().map(|preset| Provider { is_preset: true, ..preset }).collect()
+    presets.providers.into_iter().map(|preset| ProviderConfig { is_preset: true, ..preset }).collect()
 });
 
 pub fn presets() -> Vec<Preset> {
-    let describe = |preset: &Provider| Preset {
+    let describe = |preset: &ProviderConfig| Preset {
         name: preset.name.clone(),
         base_url: preset.base_url.as_ref().map(|url| url.0.to_string()).unwrap_or_default(),
         api_key_env: preset.api_key_env.clone(),
@@ -31,10 +31,10 @@ pub fn presets() -> Vec<Preset> {
 
 #[derive(Debug, Clone, Default, Deserialize)]
 #[serde(default, expecting = "a table with base_url and model")]
-pub struct Provider {
+pub struct ProviderConfig {
     pub name: String,
     preset: Option<String>,
-    pub kind: Option<Kind>,
+    pub kind: Option<WireFormatKind>,
     pub base_url: Option<HttpUrl>,
     #[serde(alias = "chat_url")]
     pub request_url: Option<HttpUrl>,
@@ -72,7 +72,7 @@ pub struct Provider {
     pub is_preset: bool,
     /// What it leaves open of a model, this states.
     #[serde(skip)]
-    pub built_on: Option<&'static Provider>,
+    pub built_on: Option<&'static ProviderConfig>,
 }
 
 #[derive(Debug, Clone, Deserialize)]
@@ -93,7 +93,7 @@ pub struct Overrides {
 
 #[derive(Debug, Clone, Copy, Default, PartialEq, Eq, Deserialize)]
 #[serde(rename_all = "lowercase")]
-pub enum Kind {
+pub enum WireFormatKind {
     #[default]
     OpenAi,
     Anthropic,
@@ -150,7 +150,7 @@ fn url_with(schemes: &[&str], text: &str) -> Option<Url> {
     Url::parse(text.trim()).ok().filter(|url| schemes.contains(&url.scheme()))
 }
 
-impl Provider {
+impl ProviderConfig {
     /// Whether `url` is on its server.
     pub fn is_at(&self, url: &str) -> bool {
         self.base_url.as_ref().zip(Url::parse(url).ok()).is_some_and(|(ours, other)| ours.0.origin() == other.origin())
@@ -171,7 +171,13 @@ impl Provider {
         let models: Vec<String> = package.provided("provider").map(String::from).collect();
         let url = Url::parse(&format!("extension://{}", package.name)).ok().filter(|_| !models.is_empty())?;
         let name = format!("plugin/{}", package.name);
-        Some(Self { name, kind: Some(Kind::Extension), base_url: Some(HttpUrl(url)), models, ..Self::default() })
+        Some(Self {
+            name,
+            kind: Some(WireFormatKind::Extension),
+            base_url: Some(HttpUrl(url)),
+            models,
+            ..Self::default()
+        })
     }
 
     /// Its models, the default first.
@@ -211,17 +217,21 @@ impl Provider {
         let base = ["/chat/completions", "/messages", "/responses"]
             .iter()
             .fold(given.path().trim_end_matches('/'), |path, end| path.trim_end_matches(end));
-        let base = if kind == Kind::Anthropic { format!("{}/v1", base.trim_end_matches("/v1")) } else { base.into() };
+        let base = if kind == WireFormatKind::Anthropic {
+            format!("{}/v1", base.trim_end_matches("/v1"))
+        } else {
+            base.into()
+        };
         let below = |exact: &Option<HttpUrl>, name: &str| {
             let mut url = given.clone();
             url.set_path(&format!("{base}/{name}"));
             exact.clone().map_or(url, |exact| exact.0)
         };
         let name = match kind {
-            Kind::OpenAi => "chat/completions",
-            Kind::Anthropic => "messages",
-            Kind::Responses => "responses",
-            Kind::Extension => "",
+            WireFormatKind::OpenAi => "chat/completions",
+            WireFormatKind::Anthropic => "messages",
+            WireFormatKind::Responses => "responses",
+            WireFormatKind::Extension => "",
         };
         Some((below(&self.request_url, name), below(&self.models_url, "models")))
     }

@@ -5,7 +5,7 @@ use std::collections::BTreeMap;
 use crate::file::Agent;
 
 #[derive(Debug, Clone)]
-pub struct Roles {
+pub struct ModelRoles {
     pub fallback: Option<String>,
     pub planner: Option<String>,
     pub auto_plan: bool,
@@ -19,7 +19,7 @@ pub struct Roles {
     pub max_concurrency: u8,
 }
 
-impl Default for Roles {
+impl Default for ModelRoles {
     fn default() -> Self {
         let (fallback, planner, subagent_model, subagent_effort, subagent_models, subagent_efforts) =
             Default::default();
@@ -37,7 +37,7 @@ impl Default for Roles {
     }
 }
 
-impl Roles {
+impl ModelRoles {
     pub(super) fn take(&mut self, agent: &Agent) {
         let names = [
             (&mut self.fallback, &agent.fallback_model),

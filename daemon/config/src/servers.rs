@@ -18,11 +18,11 @@ use crate::{Config, looks_secret};
 
 pub const MCP_JSON: &str = ".mcp.json";
 
-pub type Lent = Arc<[Server]>;
+pub type LentServers = Arc<[McpServerConfig]>;
 
 #[derive(Debug, Clone, Default, Serialize, Deserialize)]
 #[serde(default, expecting = "a table with a command or a url")]
-pub struct Server {
+pub struct McpServerConfig {
     pub name: String,
     #[serde(rename = "type", alias = "transport")]
     kind: String,
@@ -31,7 +31,7 @@ pub struct Server {
     pub env: Environment,
     pub url: String,
     pub headers: BTreeMap<String, String>,
-    pub oauth: OAuth,
+    pub oauth: OAuthConfig,
     auto_start: Option<bool>,
     disabled: bool,
     /// Whether all sessions use one copy.
@@ -49,7 +49,7 @@ pub struct Server {
 
 #[derive(Debug, Clone, Default, Serialize, Deserialize)]
 #[serde(default)]
-pub struct OAuth {
+pub struct OAuthConfig {
     #[serde(alias = "clientId")]
     pub client_id: Option<String>,
     #[serde(alias = "clientSecret")]
@@ -69,13 +69,13 @@ pub struct OAuth {
 
 /// The time-outs of a server that states none.
 #[derive(Debug, Clone, Copy)]
-pub struct Patience {
+pub struct McpTimeouts {
     pub startup: u32,
     pub call: u32,
     pub idle: u32,
 }
 
-impl Default for Patience {
+impl Default for McpTimeouts {
     fn default() -> Self {
         Self { startup: 30, call: 300, idle: 600 }
     }
@@ -85,7 +85,7 @@ fn seconds(own: u32, usual: u32) -> Duration {
     Duration::from_secs(if own > 0 { own } else { usual }.into())
 }
 
-impl Server {
+impl McpServerConfig {
     pub fn named(self, name: String) -> Self {
         Self { name, ..self }
     }
@@ -94,15 +94,15 @@ impl Server {
         !self.disabled && self.auto_start != Some(false)
     }
 
-    pub fn startup_timeout(&self, usual: Patience) -> Duration {
+    pub fn startup_timeout(&self, usual: McpTimeouts) -> Duration {
         seconds(self.startup_timeout_seconds, usual.startup)
     }
 
-    pub fn call_timeout(&self, tool: &str, usual: Patience) -> Duration {
+    pub fn call_timeout(&self, tool: &str, usual: McpTimeouts) -> Duration {
         seconds(self.tool_timeout_seconds.get(tool).copied().unwrap_or(self.call_timeout_seconds), usual.call)
     }
 
-    pub fn idle_timeout(&self, usual: Patience) -> Duration {
+    pub fn idle_timeout(&self, usual: McpTimeouts) -> Duration {
         seconds(self.idle_seconds, usual.idle)
     }
 
@@ -142,7 +142,7 @@ impl Server {
     pub fn expanded(&self, variable: &dyn Fn(&str) -> Option<String>) -> (Self, Vec<String>) {
         let (mut server, mut secrets) = (self.clone(), Vec::new());
         let Self { command, args, env, url, headers, oauth, .. } = &mut server;
-        let OAuth { client_id, client_secret, private_key, .. } = oauth;
+        let OAuthConfig { client_id, client_secret, private_key, .. } = oauth;
         let plain =
             [command, url].into_iter().chain(args).chain([client_id, client_secret, private_key].into_iter().flatten());
         for text in plain.chain(env.values_mut()).chain(headers.values_mut()) {
@@ -157,12 +157,12 @@ impl Server {
 }
 
 /// The servers in the text of a `.mcp.json`.
-pub fn from_json(path: &Path, text: &str) -> Result<Vec<Server>, Problem> {
+pub fn from_json(path: &Path, text: &str) -> Result<Vec<McpServerConfig>, Problem> {
     #[derive(Deserialize)]
     #[serde(expecting = "an object with `mcpServers`")]
     struct File {
         #[serde(rename = "mcpServers", alias = "servers")]
-        servers: BTreeMap<String, Server>,
+        servers: BTreeMap<String, McpServerConfig>,
     }
     if text.split_whitespace().collect::<String>().trim_matches(['{', '}']).is_empty() {
         return Ok(Vec::new());
@@ -176,19 +176,26 @@ pub fn from_json(path: &Path, text: &str) -> Result<Vec<Server>, Problem> {
 
 impl Config {
     /// They replace those of the same names.
-    pub(super) fn take_servers(&mut self, servers: impl IntoIterator<Item = Server>, scope: ServerScope, file: &Path) {
+    pub(super) fn take_servers(
+        &mut self,
+        servers: impl IntoIterator<Item = McpServerConfig>,
+        scope: ServerScope,
+        file: &Path,
+    ) {
         let into = if scope == ServerScope::Project && !self.trusted {
             &mut self.untrusted_servers
         } else {
             &mut self.servers
         };
         into.extend(
-            servers.into_iter().map(|server| (server.name.clone(), Server { scope, file: file.into(), ..server })),
+            servers
+                .into_iter()
+                .map(|server| (server.name.clone(), McpServerConfig { scope, file: file.into(), ..server })),
         );
     }
 
     /// With the servers that a client has lent to a session.
-    pub fn with_lent(mut self, lent: Option<&Lent>) -> Self {
+    pub fn with_lent(mut self, lent: Option<&LentServers>) -> Self {
         self.take_servers(
             lent.into_iter().flat_map(|servers| servers.iter().cloned()),
             ServerScope::Client,

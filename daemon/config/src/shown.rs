@@ -137,7 +137,7 @@ pub fn settings(
             value,
         });
     }
-    let server = |server: &crate::Server| Setting {
+    let server = |server: &crate::McpServerConfig| Setting {
         key: format!("plugins.{}", server.name),
         value: json!(server.transport()),
         source: server.file.display().to_string(),

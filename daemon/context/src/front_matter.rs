@@ -11,13 +11,13 @@ const MAX_YAML_BYTES: usize = 16 << 10;
 const MAX_DEPTH: usize = 4;
 
 #[derive(Debug, Default, PartialEq)]
-pub struct Document {
+pub struct FrontMatterDocument {
     /// By lower-case key.
     pub fields: Map<String, Value>,
     pub body: String,
 }
 
-impl Document {
+impl FrontMatterDocument {
     /// Any text is a document, if only one with no fields.
     pub fn parse(text: &str) -> Self {
         let mut lines = text.split_inclusive('\n');
@@ -95,12 +95,12 @@ mod tests {
 
     #[test]
     fn front_matter_is_read_as_people_write_it() {
-        let description = |text| Document::parse(text).text("description");
+        let description = |text| FrontMatterDocument::parse(text).text("description");
         assert_eq!(description("---\nDescription: >\n  two\n  lines\n---\nbody").as_deref(), Some("two lines"));
         assert_eq!(description("---\ndescription: Use when: a [b\n---").as_deref(), Some("Use when: a [b"));
-        assert_eq!(Document::parse("---\nno end").body, "---\nno end");
-        assert_eq!(Document::parse("---\na: 1\n---\nx\n---\ny").body, "x\n---\ny");
-        let aliased = Document::parse("---\ndescription: Kept\na: &a [x, x]\nb: [*a, *a]\n---");
+        assert_eq!(FrontMatterDocument::parse("---\nno end").body, "---\nno end");
+        assert_eq!(FrontMatterDocument::parse("---\na: 1\n---\nx\n---\ny").body, "x\n---\ny");
+        let aliased = FrontMatterDocument::parse("---\ndescription: Kept\na: &a [x, x]\nb: [*a, *a]\n---");
         assert_eq!(["description", "b"].map(|key| aliased.text(key).unwrap()), ["Kept", "[*a, *a]"]);
     }
 
@@ -109,9 +109,9 @@ mod tests {
 
         #[test]
         fn what_is_written_is_read_back(value in "[-a-z:#'\"\\\\ \n{\\[é中*]{0,30}") {
-            Document::parse(&format!("---\n{value}\n---"));
-            let document = Document { fields: [("key".to_owned(), value.into())].into_iter().collect(), body: "body".into() };
-            prop_assert_eq!(Document::parse(&document.render()), document);
+            FrontMatterDocument::parse(&format!("---\n{value}\n---"));
+            let document = FrontMatterDocument { fields: [("key".to_owned(), value.into())].into_iter().collect(), body: "body".into() };
+            prop_assert_eq!(FrontMatterDocument::parse(&document.render()), document);
         }
     }
 }

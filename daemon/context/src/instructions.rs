@@ -7,7 +7,7 @@ use std::{
 
 use reasonix_base::{content_id, paths::stamp_at};
 use reasonix_config::read_text;
-use reasonix_core::words::abridge;
+use reasonix_core::host_text::abridge;
 use reasonix_proto::BlobId;
 
 const NAMES: [&str; 6] =
@@ -22,17 +22,17 @@ pub fn exist_in(folder: &Path) -> bool {
 
 /// The files that were looked for, as they were then.
 #[derive(Default)]
-pub struct Consulted(Vec<(PathBuf, Option<u64>)>);
+pub struct InstructionStamps(Vec<(PathBuf, Option<u64>)>);
 
-impl Consulted {
+impl InstructionStamps {
     pub fn have_changed(&self) -> bool {
         self.0.iter().any(|(path, stamp)| stamp_at(path) != *stamp)
     }
 }
 
 #[derive(Default)]
-pub struct Reader {
-    pub consulted: Consulted,
+pub struct InstructionReader {
+    pub consulted: InstructionStamps,
     pub warnings: Vec<String>,
     /// Identical contents load once.
     loaded: HashSet<BlobId>,
@@ -40,7 +40,7 @@ pub struct Reader {
 }
 
 /// A folder that may have instructions.
-pub struct Source<'a> {
+pub struct InstructionFolder<'a> {
     pub folder: &'a Path,
     /// What goes before a file's name when the model is told of it.
     pub label: &'a str,
@@ -48,9 +48,9 @@ pub struct Source<'a> {
     pub may_read: &'a dyn Fn(&Path) -> bool,
 }
 
-impl Reader {
+impl InstructionReader {
     /// Empty if the folder has none.
-    pub fn read(&mut self, source: &Source) -> String {
+    pub fn read(&mut self, source: &InstructionFolder) -> String {
         self.room = MAX_BYTES;
         let section = |name: &&str| {
             let text = self.file(source, &source.folder.join(name), 0)?;
@@ -59,7 +59,7 @@ impl Reader {
         NAMES.iter().filter_map(section).collect::<Vec<_>>().join("\n\n")
     }
 
-    fn file(&mut self, source: &Source, path: &Path, depth: usize) -> Option<String> {
+    fn file(&mut self, source: &InstructionFolder, path: &Path, depth: usize) -> Option<String> {
         self.consulted.0.push((path.into(), stamp_at(path)));
         let real = dunce::canonicalize(path).ok()?;
         if !(source.may_read)(&real) {

@@ -8,9 +8,9 @@ use std::{
 };
 
 use jiff::{Timestamp, Zoned, civil::Date, tz::TimeZone};
-use reasonix_base::{errors::problem, files, files::resolve, lock};
+use reasonix_base::{errors::storage_problem, files, files::resolve, lock};
 use reasonix_config::read_text;
-use reasonix_core::words::abridge;
+use reasonix_core::host_text::abridge;
 use reasonix_proto::{
     Code, Problem,
     context::{Fact, FactScope},
@@ -18,7 +18,7 @@ use reasonix_proto::{
 };
 use serde_json::json;
 
-use crate::front_matter::Document;
+use crate::front_matter::FrontMatterDocument;
 
 const INDEX: &str = "MEMORY.md";
 const MAX_FACT_BYTES: usize = 16 << 10;
@@ -30,14 +30,14 @@ const FORGOTTEN: &str = "forgotten";
 
 static WRITING: Mutex<()> = Mutex::new(());
 
-pub struct Memory {
+pub struct MemoryStore {
     /// The config folders. The last is ours, and wins.
     homes: Vec<PathBuf>,
     project: String,
 }
 
 /// A fact to save.
-pub struct Note {
+pub struct NewFact {
     pub name: Option<String>,
     pub description: Option<String>,
     pub body: String,
@@ -46,12 +46,12 @@ pub struct Note {
 }
 
 #[derive(Clone, Copy, PartialEq, Eq)]
-pub enum Author {
+pub enum FactAuthor {
     Person,
     Model,
 }
 
-impl Author {
+impl FactAuthor {
     fn may_change(self, fact: &Fact) -> Result<(), Problem> {
         if fact.pinned && self == Self::Model {
             let message = format!("the user pinned {}, and only they can change it", reference(fact));
@@ -61,7 +61,7 @@ impl Author {
     }
 }
 
-impl Memory {
+impl MemoryStore {
     pub fn of(places: &Places, workspace: &Path) -> Self {
         let mut project = workspace.to_string_lossy().replace(['/', '\\', ':'], "-");
         // A file's name has at most 255 bytes.
@@ -109,8 +109,8 @@ impl Memory {
     /// Gives the new fact, and the old one.
     pub fn save(
         &self,
-        Note { name, description, body, scope, pinned }: Note,
-        by: Author,
+        NewFact { name, description, body, scope, pinned }: NewFact,
+        by: FactAuthor,
     ) -> Result<(Fact, Option<Fact>), Problem> {
         let (_turn, folder, body) = (lock(&WRITING), self.own_folder(scope), body.trim().to_owned());
         if body.is_empty() || body.len() > MAX_FACT_BYTES {
@@ -137,7 +137,7 @@ impl Memory {
         let old = known(&name).map(|old| by.may_change(old).map(|()| old.clone())).transpose()?;
         let mut fields = (old.as_ref())
             .and_then(|fact| read_text(&fact.path).ok())
-            .map(|text| Document::parse(&text).fields)
+            .map(|text| FrontMatterDocument::parse(&text).fields)
             .unwrap_or_default();
         let ours = [("name", json!(name)), ("description", json!(description)), ("saved", json!(Zoned::now().date()))];
         fields.extend(ours.map(|(key, value)| (key.to_owned(), value)));
@@ -146,18 +146,18 @@ impl Memory {
         fields.insert("activation".into(), if pinned { "pinned" } else { "relevant" }.into());
         fields.shift_remove("expires_at");
         let path = folder.join(format!("{name}.md"));
-        self.write(scope, &path, Some(Document { fields, body }))?;
+        self.write(scope, &path, Some(FrontMatterDocument { fields, body }))?;
         Ok((load(&name, scope, &path).ok_or_else(|| Problem::internal("the fact cannot be read back"))?, old))
     }
 
-    pub fn forget(&self, name: &str, by: Author) -> Result<Fact, Problem> {
+    pub fn forget(&self, name: &str, by: FactAuthor) -> Result<Fact, Problem> {
         let (_turn, fact) = (lock(&WRITING), self.find(name)?);
         by.may_change(&fact)?;
         let file = format!("{}.md", fact.name);
         let path = self.own_folder(fact.scope).join(&file);
         let is_inherited =
             self.folders(fact.scope).map(|folder| folder.join(&file)).any(|other| other != path && other.exists());
-        let cover = is_inherited.then(|| Document {
+        let cover = is_inherited.then(|| FrontMatterDocument {
             fields: [(FORGOTTEN.to_owned(), true.into())].into_iter().collect(),
             body: String::new(),
         });
@@ -165,11 +165,11 @@ impl Memory {
     }
 
     /// Writes or removes a file, and brings its folder's index up to date.
-    fn write(&self, scope: FactScope, path: &Path, content: Option<Document>) -> Result<(), Problem> {
+    fn write(&self, scope: FactScope, path: &Path, content: Option<FrontMatterDocument>) -> Result<(), Problem> {
         let put = |path: &Path, text: String| files::write(&resolve(path)?, text.as_bytes());
         content
             .map_or_else(|| fs::remove_file(path), |content| put(path, content.render()))
-            .map_err(|error| problem(path, error))?;
+            .map_err(|error| storage_problem(path, error))?;
         let facts = self.facts().into_iter().filter(|fact| fact.scope == scope);
         let lines: String = facts.map(|fact| format!("- [{0}]({0}.md): {1}\n", fact.name, fact.description)).collect();
         // It is derived, and nothing of ours reads it.
@@ -207,7 +207,7 @@ pub fn reference(fact: &Fact) -> String {
 
 /// `None` for one that is forgotten, has expired, or is not text.
 fn load(name: &str, scope: FactScope, path: &Path) -> Option<Fact> {
-    let document = Document::parse(&read_text(path).ok()?);
+    let document = FrontMatterDocument::parse(&read_text(path).ok()?);
     let date = |key| document.text(key)?.get(..10)?.parse::<Date>().ok();
     let modified = || {
         Some(TimeZone::system().to_datetime(Timestamp::try_from(path.metadata().ok()?.modified().ok()?).ok()?).date())

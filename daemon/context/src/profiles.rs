@@ -2,14 +2,14 @@
 
 use std::{collections::BTreeMap, path::Path};
 
-use reasonix_core::words;
+use reasonix_core::host_text;
 use reasonix_proto::family::{Role, SubagentRole};
 use serde::Deserialize;
 use serde_json::Value;
 
 use crate::{
-    front_matter::Document,
-    shelves::{Shelved, Shelves},
+    front_matter::FrontMatterDocument,
+    shelves::{ResourceDirs, ResourceFile},
 };
 
 /// Other agents' names for our tools, in lower case.
@@ -36,7 +36,7 @@ pub struct Profile {
     pub is_projects: bool,
 }
 
-impl Shelves {
+impl ResourceDirs {
     /// By name.
     pub fn profiles(&self, may_read: &dyn Fn(&Path) -> bool) -> BTreeMap<String, Profile> {
         let mut found = BTreeMap::new();
@@ -45,7 +45,7 @@ impl Shelves {
             .flat_map(|kind| self.read(kind, may_read).into_iter().map(move |each| (kind, each)))
             .collect();
         all.sort_by_key(|(_, each)| !each.is_projects);
-        for (kind, Shelved { name, document, is_projects, .. }) in all {
+        for (kind, ResourceFile { name, document, is_projects, .. }) in all {
             if let Some(profile) = read(&document, kind == "agents") {
                 found.entry(name).or_insert(Profile { is_projects, ..profile });
             }
@@ -60,12 +60,12 @@ impl Shelves {
     }
 }
 
-pub fn runs_as_subagent(skill: &Document) -> bool {
+pub fn runs_as_subagent(skill: &FrontMatterDocument) -> bool {
     skill.is("runas", "subagent") || skill.is("context", "fork") || skill.text("agent").is_some()
 }
 
 /// `None` for a skill that is not run as a subagent.
-fn read(document: &Document, is_agent: bool) -> Option<Profile> {
+fn read(document: &FrontMatterDocument, is_agent: bool) -> Option<Profile> {
     let is_profile = is_agent || runs_as_subagent(document);
     let names: Option<Vec<String>> = match document.fields.get("allowed-tools").or(document.fields.get("tools")) {
         Some(Value::Array(names)) => Some(names.iter().filter_map(|name| Some(name.as_str()?.into())).collect()),
@@ -82,7 +82,7 @@ fn read(document: &Document, is_agent: bool) -> Option<Profile> {
         }
     };
     (is_profile && !document.body.is_empty()).then(|| Profile {
-        description: words::abridge(&document.text("description").unwrap_or_default(), 200),
+        description: host_text::abridge(&document.text("description").unwrap_or_default(), 200),
         role: SubagentRole::Worker,
         overrides: Role {
             system: Some(document.body.clone()),
@@ -105,7 +105,7 @@ fn built_in() -> impl Iterator<Item = (String, Profile)> {
     }
     let all: BTreeMap<String, BuiltIn> = toml::from_str(include_str!("profiles.toml")).expect("the profiles are valid");
     all.into_iter().map(|(name, BuiltIn { description, text, role })| {
-        let overrides = Role { system: Some(format!("{}\n{text}", words::SYSTEM)), tools: None };
+        let overrides = Role { system: Some(format!("{}\n{text}", host_text::SYSTEM)), tools: None };
         (name, Profile { description, role, overrides, read_only: true, ..Profile::default() })
     })
 }

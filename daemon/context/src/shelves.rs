@@ -6,16 +6,16 @@ use std::{
 };
 
 use reasonix_base::paths::{from_home, stamp_at};
-use reasonix_config::{Config, Package, Skills, read_text};
+use reasonix_config::{Config, Package, SkillSettings, read_text};
 use reasonix_proto::socket::Places;
 
-use crate::front_matter::Document;
+use crate::front_matter::FrontMatterDocument;
 
 const HOLDERS: [&str; 4] = [".reasonix", ".agents", ".agent", ".claude"];
 
 /// Where a session looks for them.
 #[derive(Clone, Default, PartialEq)]
-pub struct Shelves {
+pub struct ResourceDirs {
     root: Option<PathBuf>,
     own: Vec<PathBuf>,
     /// More folders of skills, and those to leave out.
@@ -27,19 +27,19 @@ pub struct Shelves {
     depth: usize,
 }
 
-pub struct Shelved {
+pub struct ResourceFile {
     pub name: String,
     pub file: PathBuf,
-    pub document: Document,
+    pub document: FrontMatterDocument,
     /// Whether a repository wrote it.
     pub is_projects: bool,
 }
 
 /// Changes whenever a skill does.
 #[derive(PartialEq)]
-pub struct Stamp(Shelves, Vec<(PathBuf, Option<u64>)>);
+pub struct ResourceStamp(ResourceDirs, Vec<(PathBuf, Option<u64>)>);
 
-impl Shelves {
+impl ResourceDirs {
     pub fn of(places: &Places, root: &Path, home: Option<PathBuf>, config: &Config) -> Self {
         let skills = &config.skills;
         let at_home = home.iter().flat_map(|home| HOLDERS.map(|holder| home.join(holder)));
@@ -58,7 +58,7 @@ impl Shelves {
     /// Only what one package has.
     pub fn of_package(package: &Package) -> Self {
         let packaged = package.shelves.iter().map(|(kind, path)| (format!("{}:", package.name), *kind, path.clone()));
-        Self { packaged: packaged.collect(), depth: Skills::USUAL_DEPTH, ..Self::default() }
+        Self { packaged: packaged.collect(), depth: SkillSettings::USUAL_DEPTH, ..Self::default() }
     }
 
     fn is_in_project(&self, path: &Path) -> bool {
@@ -74,7 +74,7 @@ impl Shelves {
             self.added.iter().filter(move |_| is_skill).map(|folder| (folder.clone(), self.is_in_project(folder)));
         let own = self.own.iter().map(move |folder| (folder.join(kind), false));
         let within = move |(folder, is_projects): (PathBuf, bool)| {
-            let found = files(&folder, "", if is_skill { self.depth } else { Skills::USUAL_DEPTH });
+            let found = files(&folder, "", if is_skill { self.depth } else { SkillSettings::USUAL_DEPTH });
             found.into_iter().map(move |(name, file)| (name, file, is_projects))
         };
         let packaged =
@@ -95,12 +95,12 @@ impl Shelves {
         usual.chain(self.added.iter().cloned()).chain(self.packaged.iter().map(|(.., path)| path.clone()))
     }
 
-    pub fn stamp(&self) -> Stamp {
+    pub fn stamp(&self) -> ResourceStamp {
         let stamp = |(_, file, _): (_, PathBuf, _)| {
             let stamp = stamp_at(&file);
             (file, stamp)
         };
-        Stamp(self.clone(), self.find("skills").map(stamp).collect())
+        ResourceStamp(self.clone(), self.find("skills").map(stamp).collect())
     }
 
     /// Whether a file of the project's may be read. `may_read` judges it with its links resolved.
@@ -108,16 +108,16 @@ impl Shelves {
         dunce::canonicalize(file).is_ok_and(|real| self.is_in_project(&real) && may_read(&real))
     }
 
-    pub fn read(&self, kind: &str, may_read: &dyn Fn(&Path) -> bool) -> Vec<Shelved> {
+    pub fn read(&self, kind: &str, may_read: &dyn Fn(&Path) -> bool) -> Vec<ResourceFile> {
         let read = |(name, file, is_projects): (String, PathBuf, bool)| {
             let text = (!is_projects || self.admits(&file, may_read)).then(|| read_text(&file).ok())??;
-            let document = Document::parse(&text);
+            let document = FrontMatterDocument::parse(&text);
             let prefix =
                 self.packaged.iter().find(|(.., path)| file.starts_with(path)).map_or("", |(prefix, ..)| prefix);
             let name =
                 document.text("name").filter(|_| kind != "commands").map_or(name, |own| format!("{prefix}{own}"));
             let is_wanted = !document.body.is_empty() && (kind == "commands" || !self.disabled.contains(&name));
-            is_wanted.then_some(Shelved { name, file, document, is_projects })
+            is_wanted.then_some(ResourceFile { name, file, document, is_projects })
         };
         self.find(kind).filter_map(read).collect()
     }

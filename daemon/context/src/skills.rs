@@ -3,11 +3,11 @@
 use std::{collections::BTreeMap, path::Path};
 
 use reasonix_config::read_text;
-use reasonix_core::words::abridge;
+use reasonix_core::host_text::abridge;
 
 use crate::{
     profiles::runs_as_subagent,
-    shelves::{Shelved, Shelves, entries},
+    shelves::{ResourceDirs, ResourceFile, entries},
 };
 
 const MAX_SCRIPTS: usize = 50;
@@ -16,10 +16,10 @@ pub struct Skill {
     pub description: String,
     /// Whether only a person may call for it.
     pub is_manual: bool,
-    shelved: Shelved,
+    shelved: ResourceFile,
 }
 
-impl Shelves {
+impl ResourceDirs {
     /// By name. Those that run as subagents are profiles instead.
     pub fn skills(&self, may_read: &dyn Fn(&Path) -> bool) -> BTreeMap<String, Skill> {
         let mut found = BTreeMap::new();
@@ -30,7 +30,7 @@ impl Shelves {
 
     /// All that a model needs to follow a skill: its text, its references, and where its other files are.
     pub fn unpack(&self, skill: &Skill, arguments: &str, may_read: &dyn Fn(&Path) -> bool) -> String {
-        let Shelved { document, file, is_projects, .. } = &skill.shelved;
+        let ResourceFile { document, file, is_projects, .. } = &skill.shelved;
         let text = fill(&document.body, arguments, true);
         let Some(folder) = file.parent().filter(|_| file.ends_with("SKILL.md")) else { return text };
         let within = |name: &str| {
@@ -55,8 +55,8 @@ impl Shelves {
     }
 }
 
-impl From<Shelved> for Skill {
-    fn from(shelved: Shelved) -> Self {
+impl From<ResourceFile> for Skill {
+    fn from(shelved: ResourceFile) -> Self {
         let document = &shelved.document;
         let description = document.text("description").unwrap_or_default();
         Self {

@@ -17,13 +17,13 @@ const MAX_MISSES: usize = 1000;
 
 /// What each model was last sent, and so may have in its cache.
 #[derive(Debug, Clone, Default, PartialEq)]
-pub(crate) struct Sent {
+pub(crate) struct SentPrompts {
     last_model: String,
     /// The epoch, and the prompt's tokens.
     by_model: HashMap<String, (u32, u64)>,
 }
 
-impl Sent {
+impl SentPrompts {
     pub fn note(&mut self, charge: &Charge, epoch: u32) {
         self.last_model.clone_from(&charge.model);
         self.by_model.insert(charge.model.clone(), (epoch, charge.usage.map_or(0, |usage| usage.input)));
@@ -37,7 +37,7 @@ impl Session {
         let saved = price.zip(usage).filter(|(_, usage)| usage.cached.is_some()).map(|(price, usage)| {
             let of = |input, cached| price.of(Usage { input, cached: Some(cached), ..Usage::default() }, time).amount;
             let discount = |tokens| of(tokens, 0) - of(tokens, tokens);
-            let pruned = self.gauge.tokens(self.prompt.pruned_bytes());
+            let pruned = self.context_usage.tokens(self.prompt.pruned_bytes());
             let resent = miss.as_ref().filter(|miss| miss.cause == MissCause::Prune).map_or(0, |miss| miss.tokens);
             // More digits would only lengthen the log.
             let round = |amount: f64| (amount * 1e9).round() / 1e9;
@@ -57,7 +57,7 @@ impl Session {
             Some(_) if self.sent.last_model != model => (MissCause::ModelChange, usage.input),
             Some((epoch, _)) if *epoch != self.prompt.epoch => (self.prompt.cause, usage.input),
             Some((_, tokens)) => (
-                if self.gauge.summarising { MissCause::Summary } else { MissCause::ProviderEviction },
+                if self.context_usage.summarising { MissCause::Summary } else { MissCause::ProviderEviction },
                 usage.input.min(*tokens),
             ),
         };
@@ -72,9 +72,9 @@ pub fn aside(model: String, price: Option<&Price>, usage: Option<Usage>, time: T
 }
 
 /// Lines by name, and within a name by currency.
-struct Lines<Name>(BTreeMap<Name, Vec<Spend>>);
+struct SpendByName<Name>(BTreeMap<Name, Vec<Spend>>);
 
-impl<Name: Ord + ToString> Lines<Name> {
+impl<Name: Ord + ToString> SpendByName<Name> {
     fn add(&mut self, name: Name, spend: &Spend) {
         let lines = self.0.entry(name).or_default();
         let goes_with = |line: &&mut Spend| {
@@ -96,7 +96,8 @@ impl<Name: Ord + ToString> Lines<Name> {
 
 /// Adds up charges, which come oldest first.
 pub fn bill(charges: impl Iterator<Item = (SessionId, Timestamp, Charge)>, zone: &TimeZone) -> Bill {
-    let (mut sessions, mut days, mut models) = (Lines(BTreeMap::new()), Lines(BTreeMap::new()), Lines(BTreeMap::new()));
+    let (mut sessions, mut days, mut models) =
+        (SpendByName(BTreeMap::new()), SpendByName(BTreeMap::new()), SpendByName(BTreeMap::new()));
     let (mut total, mut misses, mut day_models) = (Spend::default(), VecDeque::new(), BTreeMap::new());
     for (session, time, charge) in charges {
         let spend = Spend::from(&charge);
@@ -104,7 +105,7 @@ pub fn bill(charges: impl Iterator<Item = (SessionId, Timestamp, Charge)>, zone:
         sessions.add(session, &spend);
         let day = zone.to_datetime(time).date();
         days.add(day, &spend);
-        day_models.entry(day).or_insert(Lines(BTreeMap::new())).add(charge.model.clone(), &spend);
+        day_models.entry(day).or_insert(SpendByName(BTreeMap::new())).add(charge.model.clone(), &spend);
         models.add(charge.model, &spend);
         misses.extend(charge.miss.map(|miss| Missed { session, time, miss }));
         misses.drain(..misses.len().saturating_sub(MAX_MISSES));

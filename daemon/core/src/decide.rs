@@ -14,13 +14,13 @@ use reasonix_proto::{
 };
 
 use crate::{
-    Outlook, Session,
-    goal::{GoalState, Trigger, Why},
+    DecisionInputs, Session,
+    goal::{Explanation, GoalState, GoalTrigger},
+    host_text,
     prompt::parse_arguments,
     retry::LONGEST_DELAY,
     schedule,
-    stall::Verdict,
-    words,
+    stall::StallVerdict,
 };
 
 /// Crashes in a row, with no step finished, before a session is suspected of causing them.
@@ -28,7 +28,7 @@ const MAX_CRASHES: u32 = 5;
 const MAX_FAILED_CHECKS: u32 = 5;
 
 #[derive(Debug, Clone, PartialEq)]
-pub enum Next {
+pub enum NextStep {
     /// Append this event and decide again.
     Record(EventKind),
     /// Ask the queue whether the goal may start.
@@ -62,24 +62,29 @@ pub enum Next {
 }
 
 /// Call it only when nothing is in flight: a call that has started and has no result is taken as lost.
-pub fn decide(session: &Session, outlook: &Outlook) -> Next {
+pub fn decide(session: &Session, outlook: &DecisionInputs) -> NextStep {
     if let Some((_, changes)) = session.goal.as_ref().and_then(|goal| goal.applying.as_ref()) {
-        return Next::Apply(changes.clone());
+        return NextStep::Apply(changes.clone());
     }
     if let Some(rewind) = &session.rewinding {
-        return Next::Restore(rewind.clone());
+        return NextStep::Restore(rewind.clone());
     }
     let call = session.prompt.unanswered().front();
     if let Some((call, started)) = call.zip(session.started.as_ref()).filter(|(call, started)| call.id == started.call)
     {
         // What it meant to write may have been written, so a rewind must know of it.
         let facts = Facts { changes: started.planned.clone().into(), ..Facts::default() };
-        let (call, output) = (call.id.clone(), words::UNKNOWN_OUTCOME.into());
-        return Next::Record(EventKind::CallFinished(CallResult { call, outcome: Outcome::Unknown, output, facts }));
+        let (call, output) = (call.id.clone(), host_text::UNKNOWN_OUTCOME.into());
+        return NextStep::Record(EventKind::CallFinished(CallResult {
+            call,
+            outcome: Outcome::Unknown,
+            output,
+            facts,
+        }));
     }
     if session.running_typed.is_some() {
-        let (purpose, output) = (Purpose::Typed, words::UNKNOWN_OUTCOME.into());
-        return Next::Record(EventKind::CheckFinished(CheckResult {
+        let (purpose, output) = (Purpose::Typed, host_text::UNKNOWN_OUTCOME.into());
+        return NextStep::Record(EventKind::CheckFinished(CheckResult {
             purpose,
             outcome: Outcome::Unknown,
             output,
@@ -89,103 +94,107 @@ pub fn decide(session: &Session, outlook: &Outlook) -> Next {
     if let Some(stop) = session.stop {
         // A paused goal keeps its subagents' calls open, and they go on when it does.
         let keeps_calls =
-            stop == Stop::Interrupt && session.goal.is_some() && session.family.errands().next().is_some();
+            stop == Stop::Interrupt && session.goal.is_some() && session.subagents.errands().next().is_some();
         return match call.filter(|_| !keeps_calls) {
-            _ if session.family.is_at_work() => Next::Attend,
-            Some(call) if session.family.has_errand_for(&call.id) => {
-                answer(call, Outcome::Interrupted, &words::subagent_stopped("a person interrupted the work"))
+            _ if session.subagents.is_at_work() => NextStep::Attend,
+            Some(call) if session.subagents.has_errand_for(&call.id) => {
+                answer(call, Outcome::Interrupted, &host_text::subagent_stopped("a person interrupted the work"))
             }
-            Some(call) => answer(call, Outcome::NotRun, words::NOT_RUN),
+            Some(call) => answer(call, Outcome::NotRun, host_text::NOT_RUN),
             None => stopped(session, stop),
         };
     }
     if let Some(command) =
         session.typed.front().filter(|_| call.is_none() || !session.is_working() || session.open_request().is_some())
     {
-        return Next::Check(Purpose::Typed, command.clone());
+        return NextStep::Check(Purpose::Typed, command.clone());
     }
-    if session.gauge.wanted.is_some() && call.is_none() {
+    if session.context_usage.wanted.is_some() && call.is_none() {
         return compact(session, outlook);
     }
     if !session.is_working() {
-        return session.goal.as_ref().map_or(Next::Rest, |goal| idle(session, goal, outlook));
+        return session.goal.as_ref().map_or(NextStep::Rest, |goal| idle(session, goal, outlook));
     }
     if session.crashes >= MAX_CRASHES {
         let detail = format!("the daemon went down {MAX_CRASHES} times in a row before a step could finish");
-        return halt(session, WaitReason::Stalled, Why::new(detail, again(session, "See `rx daemon logs`, then")));
+        return halt(
+            session,
+            WaitReason::Stalled,
+            Explanation::new(detail, again(session, "See `rx daemon logs`, then")),
+        );
     }
     if let Some(next) = session.goal.as_ref().filter(|goal| goal.terms.worktree).and_then(|goal| prepare(session, goal))
     {
         return next;
     }
-    if let Some(request) = session.family.request.as_ref().filter(|_| session.goal.is_some()) {
+    if let Some(request) = session.subagents.request.as_ref().filter(|_| session.goal.is_some()) {
         return await_person(session, request);
     }
     // Subagents that are asked for in a row all start before any is waited for.
-    let mut calls = session.prompt.unanswered().iter().filter(|call| !session.family.has_errand_for(&call.id));
-    let has_errands = session.family.errands().next().is_some();
+    let mut calls = session.prompt.unanswered().iter().filter(|call| !session.subagents.has_errand_for(&call.id));
+    let has_errands = session.subagents.errands().next().is_some();
     match calls.next().filter(|call| !has_errands || call.name == "task") {
         Some(call) if parse_arguments(&call.arguments).is_none() => {
-            answer(call, Outcome::NotRun, words::INCOMPLETE_CALL)
+            answer(call, Outcome::NotRun, host_text::INCOMPLETE_CALL)
         }
         Some(call) => match &session.request {
-            None | Some((_, Some(Answer::Approved | Answer::Filled { .. }))) => Next::Run(call.clone()),
+            None | Some((_, Some(Answer::Approved | Answer::Filled { .. }))) => NextStep::Run(call.clone()),
             Some((_, Some(Answer::Denied { reason }))) => {
-                answer(call, Outcome::Refused, &words::denied(reason.as_deref()))
+                answer(call, Outcome::Refused, &host_text::denied(reason.as_deref()))
             }
             Some((_, Some(Answer::Text { text }))) => answer(call, Outcome::Ok, text),
             Some((request, None)) => await_person(session, request),
         },
-        None if session.family.is_at_work() => Next::Attend,
-        None if has_errands => held_back(session, outlook).unwrap_or(Next::Attend),
+        None if session.subagents.is_at_work() => NextStep::Attend,
+        None if has_errands => held_back(session, outlook).unwrap_or(NextStep::Attend),
         None => {
             session.open_request().map_or_else(|| between_steps(session, outlook), |plan| await_person(session, plan))
         }
     }
 }
 
-fn compact(session: &Session, outlook: &Outlook) -> Next {
-    let fail = |why: &str| Next::Record(EventKind::SummaryFailed { why: why.into(), charge: None });
+fn compact(session: &Session, outlook: &DecisionInputs) -> NextStep {
+    let fail = |why: &str| NextStep::Record(EventKind::SummaryFailed { why: why.into(), charge: None });
     let spent = session
         .goal
         .as_ref()
         .and_then(|goal| session.allowance(&goal.terms).spent_money())
         .or_else(|| session.spent_day(outlook));
-    match (session.setback.as_ref().map(|setback| (setback.retry_at, &setback.failure)), spent) {
+    match (session.retry.as_ref().map(|setback| (setback.retry_at, &setback.failure)), spent) {
         (_, Some(why)) => fail(&why.detail.unwrap_or_default()),
         (Some((None, failure)), _) => fail(&failure.message),
-        (Some((Some(time), _)), _) if is_ahead(time, outlook.now.timestamp()) => Next::Sleep(time),
-        _ => Next::Compact,
+        (Some((Some(time), _)), _) if is_ahead(time, outlook.now.timestamp()) => NextStep::Sleep(time),
+        _ => NextStep::Compact,
     }
 }
 
 /// `None` once the worktree is ready.
-fn prepare(session: &Session, goal: &GoalState) -> Option<Next> {
+fn prepare(session: &Session, goal: &GoalState) -> Option<NextStep> {
     Some(match (goal.checkout.as_ref().map(|worktree| worktree.state), &goal.terms.setup, &goal.set_up) {
         (Some(WorktreeState::Ready), ..) => return None,
-        (Some(WorktreeState::Fresh), Some(command), None) => Next::Check(Purpose::Setup, command.clone()),
+        (Some(WorktreeState::Fresh), Some(command), None) => NextStep::Check(Purpose::Setup, command.clone()),
         (Some(WorktreeState::Fresh), Some(command), Some(Err(output))) => {
             let end: Vec<&str> = output.lines().skip(output.lines().count().saturating_sub(5)).collect();
             let hint = format!("Fix the cause, then run `rx goal resume {}`.", session.id);
             halt(
                 session,
                 WaitReason::Stalled,
-                Why::new(format!("its set-up command, `{command}`, failed:\n{}", end.join("\n")), hint),
+                Explanation::new(format!("its set-up command, `{command}`, failed:\n{}", end.join("\n")), hint),
             )
         }
-        _ => Next::Prepare,
+        _ => NextStep::Prepare,
     })
 }
 
-fn await_person(session: &Session, request: &Request) -> Next {
+fn await_person(session: &Session, request: &Request) -> NextStep {
     let reason = if request.kind == RequestKind::Question { WaitReason::Input } else { WaitReason::Approval };
     let detail =
         if request.kind == RequestKind::Plan { &format!("its plan:\n{}", request.detail) } else { &request.detail };
-    let why = Why::new(detail, request.hint());
-    session.goal.as_ref().map_or(Next::Rest, |goal| shift(goal, Trigger::Block(reason), why))
+    let why = Explanation::new(detail, request.hint());
+    session.goal.as_ref().map_or(NextStep::Rest, |goal| shift(goal, GoalTrigger::Block(reason), why))
 }
 
-fn between_steps(session: &Session, outlook: &Outlook) -> Next {
+fn between_steps(session: &Session, outlook: &DecisionInputs) -> NextStep {
     let now = outlook.now.timestamp();
     // A claim made without a person's latest words is put to the model again.
     if let Some(goal) = &session.goal
@@ -193,9 +202,9 @@ fn between_steps(session: &Session, outlook: &Outlook) -> Next {
     {
         return act_on_claim(session, goal, claim);
     }
-    if let Some(setback) = session.setback.as_ref().filter(|setback| !setback.reported) {
+    if let Some(setback) = session.retry.as_ref().filter(|setback| !setback.reported) {
         match setback.retry_at {
-            Some(time) if is_ahead(time, now) => return Next::Sleep(time),
+            Some(time) if is_ahead(time, now) => return NextStep::Sleep(time),
             Some(_) => {}
             None => {
                 let (until, Failure { message, hint, fault }) = (setback.next_probe(now), &setback.failure);
@@ -209,7 +218,7 @@ fn between_steps(session: &Session, outlook: &Outlook) -> Next {
                 return halt(
                     session,
                     WaitReason::Provider,
-                    Why { until, ..Why::new(message, format!("{hint}{then}")) },
+                    Explanation { until, ..Explanation::new(message, format!("{hint}{then}")) },
                 );
             }
         }
@@ -218,12 +227,13 @@ fn between_steps(session: &Session, outlook: &Outlook) -> Next {
     if last_word == Some(Finish::Stop)
         && let Some(plan) = session.propose(None)
     {
-        return Next::Record(plan);
+        return NextStep::Record(plan);
     }
     match (last_word, &session.goal) {
-        (Some(Finish::Stop), None) => return end_turn(TurnEndReason::Done, Why::default()),
+        (Some(Finish::Stop), None) => return end_turn(TurnEndReason::Done, Explanation::default()),
         (Some(Finish::Filtered), _) => {
-            let why = Why::new("the provider's content filter cut the reply off", again(session, "Reword it with"));
+            let why =
+                Explanation::new("the provider's content filter cut the reply off", again(session, "Reword it with"));
             return halt(session, WaitReason::Provider, why);
         }
         _ => {}
@@ -232,24 +242,24 @@ fn between_steps(session: &Session, outlook: &Outlook) -> Next {
         return next;
     }
     match (session.stall.verdict(), last_word) {
-        (Verdict::Stop, _) => {
+        (StallVerdict::Stop, _) => {
             let detail = match session.last_word {
                 Some(_) => "the model keeps answering with words alone",
                 None => "the model keeps making the same calls and getting the same results",
             };
-            halt(session, WaitReason::Stalled, Why::new(detail, again(session, "Point it another way with")))
+            halt(session, WaitReason::Stalled, Explanation::new(detail, again(session, "Point it another way with")))
         }
-        (Verdict::Warn, _) => notice(NoticeKind::Stall, words::STALL),
-        (Verdict::Going, Some(Finish::Length)) => notice(NoticeKind::CutOff, words::CUT_OFF),
-        (Verdict::Going, Some(_)) => notice(NoticeKind::Reminder, words::REMINDER),
-        (Verdict::Going, None) => Next::Ask,
+        (StallVerdict::Warn, _) => notice(NoticeKind::Stall, host_text::STALL),
+        (StallVerdict::Going, Some(Finish::Length)) => notice(NoticeKind::CutOff, host_text::CUT_OFF),
+        (StallVerdict::Going, Some(_)) => notice(NoticeKind::Reminder, host_text::REMINDER),
+        (StallVerdict::Going, None) => NextStep::Ask,
     }
 }
 
 /// Checked before each request, so a budget is overshot by one at most.
-fn held_back(session: &Session, outlook: &Outlook) -> Option<Next> {
+fn held_back(session: &Session, outlook: &DecisionInputs) -> Option<NextStep> {
     let Some(goal) = &session.goal else {
-        let asleep = session.not_before(outlook).and_then(|why| why.until).map(Next::Sleep);
+        let asleep = session.not_before(outlook).and_then(|why| why.until).map(NextStep::Sleep);
         return asleep.or_else(|| {
             Some(end_turn(
                 TurnEndReason::Budget,
@@ -259,18 +269,22 @@ fn held_back(session: &Session, outlook: &Outlook) -> Option<Next> {
     };
     if goal.failed_checks >= MAX_FAILED_CHECKS {
         let detail = format!("its check failed {MAX_FAILED_CHECKS} times in a row with no file changed");
-        return Some(halt(session, WaitReason::Stalled, Why::new(detail, again(session, "Point it another way with"))));
+        return Some(halt(
+            session,
+            WaitReason::Stalled,
+            Explanation::new(detail, again(session, "Point it another way with")),
+        ));
     }
     let unmetered = (session.unmetered && goal.terms.budget.is_some()).then(|| {
         let hint = format!(
             "`rx goal resume {}` allows one more step. Without --budget, a goal need not stop for this.",
             session.id
         );
-        Why::new("the provider reported no usage, so the budget cannot be kept", hint)
+        Explanation::new("the provider reported no usage, so the budget cannot be kept", hint)
     });
     match session.spent_budget(&goal.terms).or(unmetered).or_else(|| session.spent_day(outlook)) {
         Some(why) => Some(halt(session, WaitReason::Budget, why)),
-        None => session.not_before(outlook).map(|why| shift(goal, Trigger::Hold(QueueReason::Time), why)),
+        None => session.not_before(outlook).map(|why| shift(goal, GoalTrigger::Hold(QueueReason::Time), why)),
     }
 }
 
@@ -279,75 +293,77 @@ fn is_ahead(time: Timestamp, now: Timestamp) -> bool {
     time > now && time.duration_since(now) <= LONGEST_DELAY * 2
 }
 
-fn idle(session: &Session, goal: &GoalState, outlook: &Outlook) -> Next {
+fn idle(session: &Session, goal: &GoalState, outlook: &DecisionInputs) -> NextStep {
     let now = outlook.now.timestamp();
     match (goal.standing(), goal.position.until) {
-        (Standing::Queued(_), _) => Next::Queue,
-        (Standing::Waiting(_), _) if session.family.request.is_some() => Next::Attend,
-        (Standing::Waiting(WaitReason::Budget), Some(time)) if time > now => Next::Sleep(time),
-        (Standing::Waiting(_), Some(time)) if is_ahead(time, now) => Next::Sleep(time),
-        (Standing::Waiting(_), Some(_)) => shift(goal, Trigger::Resume, Why::default()),
+        (Standing::Queued(_), _) => NextStep::Queue,
+        (Standing::Waiting(_), _) if session.subagents.request.is_some() => NextStep::Attend,
+        (Standing::Waiting(WaitReason::Budget), Some(time)) if time > now => NextStep::Sleep(time),
+        (Standing::Waiting(_), Some(time)) if is_ahead(time, now) => NextStep::Sleep(time),
+        (Standing::Waiting(_), Some(_)) => shift(goal, GoalTrigger::Resume, Explanation::default()),
         (Standing::Completed | Standing::Abandoned, _) => {
-            next_run(session, goal, outlook).map_or(Next::Rest, Next::Repeat)
+            next_run(session, goal, outlook).map_or(NextStep::Rest, NextStep::Repeat)
         }
-        _ => Next::Rest,
+        _ => NextStep::Rest,
     }
 }
 
 /// It is due at the first time after this run began, so runs that were missed are made up for once.
-fn next_run(session: &Session, goal: &GoalState, outlook: &Outlook) -> Option<Terms> {
+fn next_run(session: &Session, goal: &GoalState, outlook: &DecisionInputs) -> Option<Terms> {
     let terms = session.origin.goal.as_ref().filter(|_| goal.next_run.is_none() && !goal.cancelled)?;
     let (first, every) = (terms.first_at.or(terms.at)?, schedule::period(terms.every.as_ref()?).ok()?);
     let at = schedule::next_run(first, every, goal.began?, outlook.now.time_zone())?;
     Some(Terms { at: Some(at), first_at: Some(first), follows: Some(session.id), after: None, ..terms.clone() })
 }
 
-fn act_on_claim(session: &Session, goal: &GoalState, claim: ClaimedStatus) -> Next {
+fn act_on_claim(session: &Session, goal: &GoalState, claim: ClaimedStatus) -> NextStep {
     let summary = goal.summary.clone().unwrap_or_default();
     match claim {
         ClaimedStatus::Completed if session.authority.plan => session
             .propose(Some(&summary))
             .or_else(|| session.propose(Some("(The model gave no plan.)")))
-            .map_or(Next::Rest, Next::Record),
+            .map_or(NextStep::Rest, NextStep::Record),
         ClaimedStatus::Completed => match &goal.terms.verify {
-            Some(command) if goal.verified != Some(true) => Next::Check(Purpose::Verify, command.clone()),
-            _ => shift(goal, Trigger::Complete, Why::default()),
+            Some(command) if goal.verified != Some(true) => NextStep::Check(Purpose::Verify, command.clone()),
+            _ => shift(goal, GoalTrigger::Complete, Explanation::default()),
         },
-        ClaimedStatus::Abandoned => shift(goal, Trigger::GiveUp, Why::detail("the model gave up")),
+        ClaimedStatus::Abandoned => shift(goal, GoalTrigger::GiveUp, Explanation::detail("the model gave up")),
         ClaimedStatus::Waiting | ClaimedStatus::Active | ClaimedStatus::Unrecognised => {
-            shift(goal, Trigger::Block(WaitReason::Input), Why::new(summary, again(session, "Answer with")))
+            shift(goal, GoalTrigger::Block(WaitReason::Input), Explanation::new(summary, again(session, "Answer with")))
         }
     }
 }
 
-fn stopped(session: &Session, stop: Stop) -> Next {
+fn stopped(session: &Session, stop: Stop) -> NextStep {
     match (&session.goal, stop) {
-        (None, _) => end_turn(TurnEndReason::Interrupted, Why::default()),
+        (None, _) => end_turn(TurnEndReason::Interrupted, Explanation::default()),
         (Some(goal), Stop::Cancel) if session.authority.plan && session.requests > 0 => {
-            shift(goal, Trigger::Cancel, Why::detail("its plan was not approved"))
+            shift(goal, GoalTrigger::Cancel, Explanation::detail("its plan was not approved"))
         }
-        (Some(goal), Stop::Cancel) => shift(goal, Trigger::Cancel, Why::detail("cancelled by a person")),
-        (Some(goal), Stop::Interrupt) => {
-            shift(goal, Trigger::Pause, Why::new("paused by a person", format!("Run `rx goal resume {}`.", session.id)))
-        }
+        (Some(goal), Stop::Cancel) => shift(goal, GoalTrigger::Cancel, Explanation::detail("cancelled by a person")),
+        (Some(goal), Stop::Interrupt) => shift(
+            goal,
+            GoalTrigger::Pause,
+            Explanation::new("paused by a person", format!("Run `rx goal resume {}`.", session.id)),
+        ),
     }
 }
 
 impl Session {
     /// The event that stops work which the host finds cannot go on.
-    pub fn halt(&self, reason: WaitReason, why: Why) -> Option<EventKind> {
-        if let Next::Record(event) = halt(self, reason, why) { Some(event) } else { None }
+    pub fn halt(&self, reason: WaitReason, why: Explanation) -> Option<EventKind> {
+        if let NextStep::Record(event) = halt(self, reason, why) { Some(event) } else { None }
     }
 }
 
 /// Stops work that cannot go on: a goal waits, and a chat's turn ends.
-fn halt(session: &Session, reason: WaitReason, why: Why) -> Next {
+fn halt(session: &Session, reason: WaitReason, why: Explanation) -> NextStep {
     match (&session.goal, reason) {
-        (Some(goal), _) => shift(goal, Trigger::Block(reason), why),
+        (Some(goal), _) => shift(goal, GoalTrigger::Block(reason), why),
         (None, WaitReason::Provider) => end_turn(TurnEndReason::Provider, why),
         (None, _) => end_turn(
             TurnEndReason::Stalled,
-            Why { detail: why.detail.map(|detail| format!("stalled: {detail}")), ..why },
+            Explanation { detail: why.detail.map(|detail| format!("stalled: {detail}")), ..why },
         ),
     }
 }
@@ -358,19 +374,19 @@ fn again(session: &Session, lead: &str) -> String {
     format!("{lead} `{command} {} \"…\"`.", session.id)
 }
 
-fn shift(goal: &GoalState, trigger: Trigger, why: Why) -> Next {
-    goal.shift(trigger, why).map_or(Next::Rest, Next::Record)
+fn shift(goal: &GoalState, trigger: GoalTrigger, why: Explanation) -> NextStep {
+    goal.shift(trigger, why).map_or(NextStep::Rest, NextStep::Record)
 }
 
-fn end_turn(reason: TurnEndReason, Why { detail, hint, until }: Why) -> Next {
-    Next::Record(EventKind::TurnEnded(TurnEnd { reason, detail, hint, until }))
+fn end_turn(reason: TurnEndReason, Explanation { detail, hint, until }: Explanation) -> NextStep {
+    NextStep::Record(EventKind::TurnEnded(TurnEnd { reason, detail, hint, until }))
 }
 
-fn notice(kind: NoticeKind, text: &str) -> Next {
-    Next::Record(EventKind::notice(kind, text))
+fn notice(kind: NoticeKind, text: &str) -> NextStep {
+    NextStep::Record(EventKind::notice(kind, text))
 }
 
-fn answer(call: &Call, outcome: Outcome, output: &str) -> Next {
+fn answer(call: &Call, outcome: Outcome, output: &str) -> NextStep {
     let result = CallResult { call: call.id.clone(), outcome, output: output.into(), facts: Facts::default() };
-    Next::Record(EventKind::CallFinished(result))
+    NextStep::Record(EventKind::CallFinished(result))
 }

@@ -11,7 +11,7 @@ use reasonix_proto::{
 
 /// What asks a goal to move.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
-pub enum Trigger {
+pub enum GoalTrigger {
     /// The queue lets it run.
     Admit,
     /// The queue holds it back.
@@ -32,18 +32,22 @@ pub enum Trigger {
 /// Where `trigger` takes a goal, or `None` if it cannot happen there.
 ///
 /// Every way back to work leads through the queue, which may have given the goal's place away.
-pub fn transition(from: Standing, trigger: Trigger) -> Option<Standing> {
+pub fn transition(from: Standing, trigger: GoalTrigger) -> Option<Standing> {
     use Standing::{Abandoned, Active, Completed, Queued, Waiting};
     Some(match (from, trigger) {
-        (Queued(_), Trigger::Admit) => Active,
-        (Queued(_), Trigger::Hold(reason)) | (Active, Trigger::Hold(reason @ QueueReason::Time)) => Queued(reason),
-        (Queued(_) | Active, Trigger::Block(reason)) => Waiting(reason),
-        (Active, Trigger::Complete) => Completed,
-        (Active, Trigger::GiveUp) => Abandoned,
-        (Queued(_) | Active | Waiting(_), Trigger::Pause) => Waiting(WaitReason::Paused),
-        (Queued(_) | Active | Waiting(_), Trigger::Cancel) => Abandoned,
-        (Queued(_) | Active, Trigger::Resume | Trigger::Message) => from,
-        (Waiting(_), Trigger::Resume | Trigger::Message) | (Completed, Trigger::Message) => Queued(QueueReason::Slot),
+        (Queued(_), GoalTrigger::Admit) => Active,
+        (Queued(_), GoalTrigger::Hold(reason)) | (Active, GoalTrigger::Hold(reason @ QueueReason::Time)) => {
+            Queued(reason)
+        }
+        (Queued(_) | Active, GoalTrigger::Block(reason)) => Waiting(reason),
+        (Active, GoalTrigger::Complete) => Completed,
+        (Active, GoalTrigger::GiveUp) => Abandoned,
+        (Queued(_) | Active | Waiting(_), GoalTrigger::Pause) => Waiting(WaitReason::Paused),
+        (Queued(_) | Active | Waiting(_), GoalTrigger::Cancel) => Abandoned,
+        (Queued(_) | Active, GoalTrigger::Resume | GoalTrigger::Message) => from,
+        (Waiting(_), GoalTrigger::Resume | GoalTrigger::Message) | (Completed, GoalTrigger::Message) => {
+            Queued(QueueReason::Slot)
+        }
         _ => return None,
     })
 }
@@ -79,13 +83,13 @@ pub struct GoalState {
 
 /// The words that go with a change of state.
 #[derive(Debug, Clone, Default, PartialEq)]
-pub struct Why {
+pub struct Explanation {
     pub detail: Option<String>,
     pub hint: Option<String>,
     pub until: Option<Timestamp>,
 }
 
-impl Why {
+impl Explanation {
     pub fn new(detail: impl Into<String>, hint: impl Into<String>) -> Self {
         Self { hint: Some(hint.into()), ..Self::detail(detail) }
     }
@@ -193,7 +197,7 @@ impl GoalState {
     }
 
     /// The event that moves this goal, or `None` if the move is illegal or changes nothing.
-    pub fn shift(&self, trigger: Trigger, Why { detail, hint, until }: Why) -> Option<EventKind> {
+    pub fn shift(&self, trigger: GoalTrigger, Explanation { detail, hint, until }: Explanation) -> Option<EventKind> {
         let change = GoalChange { standing: transition(self.standing(), trigger)?, detail, hint, until };
         (change != self.position).then_some(EventKind::GoalChanged(change))
     }

@@ -48,7 +48,7 @@ pub fn passage(event: &EventKind) -> Option<Passage<'_>> {
 }
 
 /// Words that must all occur, in any case. They may be parts of longer ones, since many scripts have no spaces.
-pub struct Query(Vec<String>);
+pub struct SearchQuery(Vec<String>);
 
 fn fold(text: &str) -> String {
     if text.is_ascii() {
@@ -58,7 +58,7 @@ fn fold(text: &str) -> String {
     }
 }
 
-impl Query {
+impl SearchQuery {
     /// `None` if it has no words.
     pub fn new(text: &str) -> Option<Self> {
         Some(Self(fold(text).split_whitespace().map(String::from).collect())).filter(|query| !query.0.is_empty())
@@ -84,7 +84,7 @@ mod tests {
 
     #[test]
     fn any_script_and_any_case_is_found() {
-        let find = |query, text| Query::new(query).unwrap().excerpt(text);
+        let find = |query, text| SearchQuery::new(query).unwrap().excerpt(text);
         assert_eq!(find("缓存", "first\n修复了缓存失效的问题").as_deref(), Some("修复了缓存失效的问题"));
         assert_eq!(find("CAFÉ abc", "cafe\u{301} ＡＢＣ").as_deref(), Some("cafe\u{301} ＡＢＣ"));
         assert!(find("ΟΔΟΣ", "οδος").is_some() && find("ошибка", "ОШИБКА").is_some());

@@ -3,14 +3,12 @@
 //! The daemon's loop is: [`decide`], do it, append what happened, [`Session::apply`].
 
 mod bounds;
-pub mod choice;
 pub mod cost;
 mod decide;
-pub mod family;
 pub mod goal;
 pub mod history;
-pub mod offer;
-mod order;
+pub mod host_text;
+pub mod model_choice;
 pub mod plan;
 pub mod policy;
 pub mod price;
@@ -22,13 +20,15 @@ pub mod rewind;
 pub mod schedule;
 mod session;
 mod stall;
+pub mod subagents;
 pub mod tally;
 #[cfg(test)]
 mod tests;
+pub mod tool_catalog;
+mod user_command;
 pub mod window;
-pub mod words;
 
-pub use bounds::{Allowance, Outlook};
-pub use decide::{Next, decide};
-pub use order::{Adjustment, Order, Words};
-pub use session::{Changed, Known, Session};
+pub use bounds::{DecisionInputs, GoalAllowance};
+pub use decide::{NextStep, decide};
+pub use session::{ChangedFiles, SeenByModel, Session};
+pub use user_command::{Adjustment, UserCommand, UserMessage};

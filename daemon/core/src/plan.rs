@@ -6,7 +6,7 @@ use reasonix_proto::{
     event::{NoticeKind, Outcome, Purpose, Stop, TurnEnd, TurnEndReason},
 };
 
-use crate::{Next, Outlook, Session, prompt::Prompt, words};
+use crate::{DecisionInputs, NextStep, Session, host_text, prompt::Prompt};
 
 /// Failed checks in a row, whatever changed in between, before the planner is asked again.
 const FAILURES_PER_PLAN: u32 = 3;
@@ -16,7 +16,7 @@ const MAX_NAMED_FILES: usize = 30;
 
 #[derive(Debug, Clone, Default, PartialEq)]
 pub(crate) struct Planning {
-    due: Due,
+    due: PlanNeed,
     failures: u32,
     last_failure: String,
     /// The planner has had a person's words up to this event.
@@ -24,7 +24,7 @@ pub(crate) struct Planning {
 }
 
 #[derive(Debug, Clone, Copy, Default, PartialEq)]
-enum Due {
+enum PlanNeed {
     #[default]
     Nothing,
     /// A person has set a task, and nothing has been done about it.
@@ -37,10 +37,12 @@ impl Planning {
     /// `is_at_rest` says whether a message now would be a new task, and not a word on one in hand.
     pub fn apply(&mut self, seq: u64, event: &EventKind, is_at_rest: bool) {
         match event {
-            EventKind::UserMessage { .. } if is_at_rest => self.due = Due::Task,
-            EventKind::Triaged { needs_plan, .. } => self.due = if *needs_plan { Due::Plan } else { Due::Nothing },
-            EventKind::ModelAsked { .. } => self.due = Due::Nothing,
-            EventKind::HostNotice { kind: NoticeKind::Plan, .. } => (self.due, self.failures) = (Due::Nothing, 0),
+            EventKind::UserMessage { .. } if is_at_rest => self.due = PlanNeed::Task,
+            EventKind::Triaged { needs_plan, .. } => {
+                self.due = if *needs_plan { PlanNeed::Plan } else { PlanNeed::Nothing }
+            }
+            EventKind::ModelAsked { .. } => self.due = PlanNeed::Nothing,
+            EventKind::HostNotice { kind: NoticeKind::Plan, .. } => (self.due, self.failures) = (PlanNeed::Nothing, 0),
             EventKind::ChildStarted { role: reasonix_proto::family::SubagentRole::Planner, .. } => {
                 (self.heard, self.failures) = (seq, 0)
             }
@@ -48,7 +50,7 @@ impl Planning {
                 if check.purpose == Purpose::Verify && check.outcome != Outcome::Interrupted =>
             {
                 self.failures = if check.outcome == Outcome::Ok { 0 } else { self.failures + 1 };
-                self.last_failure = words::abridge(&check.output, REPORT_BYTES);
+                self.last_failure = host_text::abridge(&check.output, REPORT_BYTES);
             }
             _ => {}
         }
@@ -57,26 +59,30 @@ impl Planning {
 
 impl Session {
     /// What planning must come before the next request.
-    pub(crate) fn plan_first(&self, outlook: &Outlook) -> Option<Next> {
+    pub(crate) fn plan_first(&self, outlook: &DecisionInputs) -> Option<NextStep> {
         let Planning { due, failures, last_failure, .. } = &self.planning;
         match due {
             _ if self.origin.parent.is_some() => None,
-            Due::Task
+            PlanNeed::Task
                 if outlook.auto_plan && !self.authority.plan && (outlook.has_planner || !self.authority.unattended) =>
             {
-                Some(Next::Triage)
+                Some(NextStep::Triage)
             }
-            Due::Task if outlook.has_planner && (self.steps == 0 || self.authority.plan) => {
-                Some(Next::Consult(words::PLAN_THIS.into()))
+            PlanNeed::Task if outlook.has_planner && (self.steps == 0 || self.authority.plan) => {
+                Some(NextStep::Consult(host_text::PLAN_THIS.into()))
             }
-            Due::Plan if outlook.has_planner => Some(Next::Consult(words::PLAN_THIS.into())),
-            Due::Plan if !self.authority.plan && !self.authority.unattended => {
-                Some(Next::Record(EventKind::AuthorityChanged(Authority { plan: true, ..self.authority })))
+            PlanNeed::Plan if outlook.has_planner => Some(NextStep::Consult(host_text::PLAN_THIS.into())),
+            PlanNeed::Plan if !self.authority.plan && !self.authority.unattended => {
+                Some(NextStep::Record(EventKind::AuthorityChanged(Authority { plan: true, ..self.authority })))
             }
             _ if outlook.has_planner && *failures >= FAILURES_PER_PLAN => {
                 let goal = self.goal.as_ref()?;
-                let claim = words::abridge(goal.summary.as_deref().unwrap_or_default(), REPORT_BYTES);
-                Some(Next::Consult(words::check_keeps_failing(goal.terms.verify.as_deref()?, &claim, last_failure)))
+                let claim = host_text::abridge(goal.summary.as_deref().unwrap_or_default(), REPORT_BYTES);
+                Some(NextStep::Consult(host_text::check_keeps_failing(
+                    goal.terms.verify.as_deref()?,
+                    &claim,
+                    last_failure,
+                )))
             }
             _ => None,
         }
@@ -87,15 +93,15 @@ impl Session {
         let said = self.prompt.words_after(if is_new { 0 } else { self.planning.heard }).map(String::from);
         let files: Vec<String> = self.changed.paths().into_iter().collect();
         let parts = said
-            .chain(words::changed_files(&files, MAX_NAMED_FILES))
-            .chain([words::abridge(question, REPORT_BYTES * 3)]);
+            .chain(host_text::changed_files(&files, MAX_NAMED_FILES))
+            .chain([host_text::abridge(question, REPORT_BYTES * 3)]);
         parts.collect::<Vec<_>>().join("\n\n")
     }
 
     pub fn triage_request(&self) -> Prompt {
         Prompt::lone(
-            words::TRIAGE,
-            words::abridge(self.prompt.words_after(0).last().unwrap_or_default(), REPORT_BYTES * 2),
+            host_text::TRIAGE,
+            host_text::abridge(self.prompt.words_after(0).last().unwrap_or_default(), REPORT_BYTES * 2),
         )
     }
 
@@ -123,12 +129,12 @@ impl Session {
         let leave = EventKind::AuthorityChanged(Authority { plan: false, ..self.authority });
         match answer {
             Answer::Approved | Answer::Filled { .. } => {
-                vec![leave, EventKind::notice(NoticeKind::Ruling, words::PLAN_APPROVED)]
+                vec![leave, EventKind::notice(NoticeKind::Ruling, host_text::PLAN_APPROVED)]
             }
             Answer::Text { text } => vec![EventKind::UserMessage { text: text.clone(), images: Vec::new() }],
             Answer::Denied { .. } if self.goal.is_some() => vec![EventKind::StopRequested { how: Stop::Cancel }],
             Answer::Denied { reason } => vec![
-                EventKind::notice(NoticeKind::Ruling, words::plan_refused(reason.as_deref())),
+                EventKind::notice(NoticeKind::Ruling, host_text::plan_refused(reason.as_deref())),
                 EventKind::TurnEnded(TurnEnd { reason: TurnEndReason::Done, detail: None, hint: None, until: None }),
             ],
         }

@@ -6,7 +6,7 @@ use jiff::{Timestamp, tz::Offset};
 use reasonix_proto::money::{Money, Usage};
 use serde::Deserialize;
 
-use crate::prompt::Rates;
+use crate::prompt::CacheRates;
 
 /// Per million tokens.
 #[derive(Debug, Clone, PartialEq)]
@@ -23,14 +23,14 @@ pub struct Price {
 #[derive(Debug, Clone, PartialEq, Deserialize)]
 pub struct OffPeak {
     pub factor: f64,
-    pub peak_utc: Vec<Peak>,
+    pub peak_utc: Vec<PeakHours>,
 }
 
 impl Price {
     /// `None` unless it says what a cache hit saves.
-    pub fn rates(&self) -> Option<Rates> {
+    pub fn rates(&self) -> Option<CacheRates> {
         (self.cache_hit > 0.0 && self.cache_hit < self.input)
-            .then_some(Rates { hit: self.cache_hit, miss: self.cache_write.max(self.input) })
+            .then_some(CacheRates { hit: self.cache_hit, miss: self.cache_write.max(self.input) })
     }
 
     /// Tokens that the provider did not report as cached are charged as misses.
@@ -67,13 +67,13 @@ impl OffPeak {
 /// Hours that recur weekly, written as `Mon-Fri 01:00-04:00`. With no days it is every day.
 #[derive(Debug, Clone, PartialEq, Deserialize)]
 #[serde(try_from = "String")]
-pub struct Peak {
+pub struct PeakHours {
     /// Minutes since Monday 00:00.
     starts: Vec<u32>,
     minutes: u32,
 }
 
-impl FromStr for Peak {
+impl FromStr for PeakHours {
     type Err = String;
 
     fn from_str(text: &str) -> Result<Self, String> {
@@ -99,7 +99,7 @@ impl FromStr for Peak {
     }
 }
 
-impl TryFrom<String> for Peak {
+impl TryFrom<String> for PeakHours {
     type Error = String;
 
     fn try_from(text: String) -> Result<Self, String> {
@@ -134,7 +134,7 @@ mod tests {
     #[test]
     fn bad_hours_are_refused() {
         for text in ["", "Mon", "Mo-Fr 01:00-02:00", "Mon 25:00-26:00", "Mon 01:60-02:00"] {
-            assert!(text.parse::<Peak>().is_err(), "{text}");
+            assert!(text.parse::<PeakHours>().is_err(), "{text}");
         }
     }
 }

@@ -5,16 +5,16 @@ use std::{collections::BTreeMap, path::PathBuf};
 use jiff::Timestamp;
 use reasonix_proto::{Goal, QueueReason, SessionId, Standing, WaitReason, authority::Mode};
 
-use crate::goal::{Trigger, Why};
+use crate::goal::{Explanation, GoalTrigger};
 
 /// The goals that have not ended.
 #[derive(Debug, Default)]
-pub struct Queue {
-    open: BTreeMap<SessionId, Entry>,
+pub struct GoalQueue {
+    open: BTreeMap<SessionId, QueueEntry>,
 }
 
 #[derive(Debug, PartialEq)]
-struct Entry {
+struct QueueEntry {
     standing: Standing,
     /// The workspace whose lease it needs.
     writes_in: Option<PathBuf>,
@@ -24,7 +24,7 @@ struct Entry {
     until: Option<Timestamp>,
 }
 
-impl Queue {
+impl GoalQueue {
     /// Takes a goal's news, and says whether it could matter to another goal.
     pub fn update(&mut self, goal: &Goal) -> bool {
         let overview = &goal.overview;
@@ -33,7 +33,7 @@ impl Queue {
         }
         let writes_in = (overview.authority.permission_mode != Mode::ReadOnly && !goal.terms.worktree)
             .then(|| overview.workspace.clone());
-        let entry = Entry {
+        let entry = QueueEntry {
             standing: goal.standing,
             writes_in,
             holds_lease: goal.holds_lease,
@@ -52,7 +52,7 @@ impl Queue {
 
     /// The goals that wait for a person, other than those that one has paused or that go on by themselves.
     pub fn waiting(&self) -> Vec<SessionId> {
-        let waits = |entry: &Entry| {
+        let waits = |entry: &QueueEntry| {
             matches!(entry.standing, Standing::Waiting(reason) if reason != WaitReason::Paused) && entry.until.is_none()
         };
         self.open.iter().filter(|(_, entry)| waits(entry)).map(|(id, _)| *id).collect()
@@ -63,17 +63,17 @@ impl Queue {
     }
 
     pub fn lease_holder(&self, workspace: &std::path::Path) -> Option<SessionId> {
-        let holds = |entry: &Entry| entry.holds_lease && entry.writes_in.as_deref() == Some(workspace);
+        let holds = |entry: &QueueEntry| entry.holds_lease && entry.writes_in.as_deref() == Some(workspace);
         self.open.iter().find(|(_, entry)| holds(entry)).map(|(id, _)| *id)
     }
 
     /// Answers a queued goal. One that is let in takes its place at once, ahead of its log.
-    pub fn admit(&mut self, id: SessionId, max_active: usize, now: Timestamp) -> (Trigger, Why) {
+    pub fn admit(&mut self, id: SessionId, max_active: usize, now: Timestamp) -> (GoalTrigger, Explanation) {
         let mut active = self.open.values().filter(|entry| entry.standing == Standing::Active).count();
         let holders = self.open.iter().filter(|(_, entry)| entry.holds_lease);
         let mut leases: BTreeMap<&PathBuf, SessionId> =
             holders.filter_map(|(id, entry)| Some((entry.writes_in.as_ref()?, *id))).collect();
-        let is_ready = |(other, entry): &(&SessionId, &Entry)| match entry.standing {
+        let is_ready = |(other, entry): &(&SessionId, &QueueEntry)| match entry.standing {
             _ if **other == id => true,
             Standing::Queued(QueueReason::Time) => entry.until.is_none_or(|time| time <= now),
             Standing::Queued(QueueReason::After) => entry.after.is_none_or(|earlier| !self.open.contains_key(&earlier)),
@@ -89,16 +89,16 @@ impl Queue {
                 Some(holder) if *other == id => {
                     let hint = "It starts when that one ends or is paused. With --worktree, goals run side by side.";
                     return (
-                        Trigger::Hold(QueueReason::Workspace),
-                        Why::new(format!("goal {holder} is working in this folder"), hint),
+                        GoalTrigger::Hold(QueueReason::Workspace),
+                        Explanation::new(format!("goal {holder} is working in this folder"), hint),
                     );
                 }
                 None if *other == id && active < max_active => break,
                 None if *other == id => {
                     let hint = "It starts when another goal ends. `max_active_goals` under [daemon] in the config sets the limit.";
                     return (
-                        Trigger::Hold(QueueReason::Slot),
-                        Why::new(format!("the limit on active goals, {max_active}, is reached"), hint),
+                        GoalTrigger::Hold(QueueReason::Slot),
+                        Explanation::new(format!("the limit on active goals, {max_active}, is reached"), hint),
                     );
                 }
                 None if active < max_active => {
@@ -111,6 +111,6 @@ impl Queue {
         if let Some(entry) = self.open.get_mut(&id) {
             (entry.standing, entry.holds_lease) = (Standing::Active, true);
         }
-        (Trigger::Admit, Why::default())
+        (GoalTrigger::Admit, Explanation::default())
     }
 }

@@ -18,7 +18,7 @@ const FIRST_DELAY: SignedDuration = SignedDuration::from_millis(500);
 pub(crate) const LONGEST_DELAY: SignedDuration = SignedDuration::from_secs(60);
 
 #[derive(Debug, Clone, PartialEq)]
-pub(crate) struct Setback {
+pub(crate) struct RetryState {
     pub failure: Failure,
     pub attempt: u32,
     pub retry_at: Option<Timestamp>,
@@ -26,7 +26,7 @@ pub(crate) struct Setback {
     pub reported: bool,
 }
 
-impl Setback {
+impl RetryState {
     /// A fallback gets attempts of its own, but only the first time: an outage of both is met at the usual slow pace.
     pub fn fall_back(&mut self, now: Timestamp) {
         (self.retry_at, self.attempt) = (Some(now), if self.attempt == ATTEMPTS { 0 } else { self.attempt });
@@ -45,7 +45,7 @@ fn delay(attempt: u32) -> SignedDuration {
 impl Session {
     /// Whether the model has been given up on, for now, over an outage.
     pub fn is_in_outage(&self) -> bool {
-        self.setback
+        self.retry
             .as_ref()
             .is_some_and(|setback| setback.failure.fault == Fault::Transient && setback.retry_at.is_none())
     }
@@ -58,7 +58,7 @@ impl Session {
         charge: Option<Charge>,
         now: Timestamp,
     ) -> EventKind {
-        let attempt = self.setback.as_ref().map_or(1, |setback| setback.attempt + 1);
+        let attempt = self.retry.as_ref().map_or(1, |setback| setback.attempt + 1);
         let retry_at = (failure.fault == Fault::Transient && attempt < ATTEMPTS).then(|| {
             // Sessions that failed together should not all come back together.
             let spread = delay(attempt) * (self.id.0 % 16) as i32 / 64;

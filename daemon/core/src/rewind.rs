@@ -15,7 +15,7 @@ use reasonix_proto::{
 const CHANGED_SINCE: &str = "someone else has changed it since";
 
 #[derive(Debug, Clone, PartialEq)]
-pub struct Plan {
+pub struct RewindPlan {
     pub rewind: Rewind,
     /// For each of the rewind's changes, what had made the change that it undoes.
     pub causes: Vec<Cause>,
@@ -140,7 +140,7 @@ pub fn plan(
     events: &[Event],
     (target, scope, is_goal): (Target, Scope, bool),
     mut current: impl FnMut(&str) -> Result<Option<Version>, String>,
-) -> Result<Plan, Problem> {
+) -> Result<RewindPlan, Problem> {
     let after = |seq: u64| &events[events.partition_point(|event| event.seq <= seq)..];
     let (mut rewind, undone) = match target {
         Target::Undo => {
@@ -168,7 +168,7 @@ pub fn plan(
 
     let mut chains: BTreeMap<&str, Vec<&FileChange>> = BTreeMap::new();
     undone.iter().flat_map(made_by).for_each(|change| chains.entry(&change.path).or_default().push(change));
-    let mut plan = Plan { rewind, causes: Vec::new(), left: Vec::new(), cannot_undo: out_of_reach(undone) };
+    let mut plan = RewindPlan { rewind, causes: Vec::new(), left: Vec::new(), cannot_undo: out_of_reach(undone) };
     for (path, chain) in chains {
         let wanted = chain[0].before;
         match current(path).and_then(|now| unwind(&chain, now)) {

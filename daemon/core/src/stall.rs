@@ -19,14 +19,14 @@ const MEMORY: usize = 64;
 const MAX_SIGHTINGS: u32 = 3;
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
-pub(crate) enum Verdict {
+pub(crate) enum StallVerdict {
     Going,
     Warn,
     Stop,
 }
 
 #[derive(Debug, Clone, Default, PartialEq)]
-pub(crate) struct Watch {
+pub(crate) struct StallDetector {
     /// Each call with its result, the epoch that it last counted in, and how often it has.
     recent: VecDeque<(u64, u32, u32)>,
     /// Steps in a row that have shown nothing new, the present one included.
@@ -34,7 +34,7 @@ pub(crate) struct Watch {
     warned: bool,
 }
 
-impl Watch {
+impl StallDetector {
     pub fn step(&mut self) {
         self.barren += 1;
     }
@@ -62,11 +62,11 @@ impl Watch {
         self.warned = true;
     }
 
-    pub fn verdict(&self) -> Verdict {
+    pub fn verdict(&self) -> StallVerdict {
         match self.barren {
-            STOP_AFTER.. => Verdict::Stop,
-            WARN_AFTER.. if !self.warned => Verdict::Warn,
-            _ => Verdict::Going,
+            STOP_AFTER.. => StallVerdict::Stop,
+            WARN_AFTER.. if !self.warned => StallVerdict::Warn,
+            _ => StallVerdict::Going,
         }
     }
 }

@@ -10,9 +10,9 @@ use reasonix_proto::{
 };
 
 use crate::{
-    goal::{Trigger, transition},
+    goal::{GoalTrigger, transition},
     price::OffPeak,
-    queue::Queue,
+    queue::GoalQueue,
     *,
 };
 
@@ -31,18 +31,18 @@ fn every_trigger_in_every_state() {
             let (paused, requeued, blocks) =
                 (Some(Waiting(WaitReason::Paused)), Some(Queued(QueueReason::Slot)), Some(Waiting(blocked)));
             for (trigger, expected) in [
-                (Trigger::Admit, [Some(Active), None, None, None, None]),
+                (GoalTrigger::Admit, [Some(Active), None, None, None, None]),
                 (
-                    Trigger::Hold(held),
+                    GoalTrigger::Hold(held),
                     [Some(Queued(held)), (held == QueueReason::Time).then_some(Queued(held)), None, None, None],
                 ),
-                (Trigger::Block(blocked), [blocks, blocks, None, None, None]),
-                (Trigger::Complete, [None, Some(Completed), None, None, None]),
-                (Trigger::GiveUp, [None, Some(Abandoned), None, None, None]),
-                (Trigger::Pause, [paused, paused, paused, None, None]),
-                (Trigger::Resume, [Some(Queued(queued)), Some(Active), requeued, None, None]),
-                (Trigger::Message, [Some(Queued(queued)), Some(Active), requeued, requeued, None]),
-                (Trigger::Cancel, [Some(Abandoned), Some(Abandoned), Some(Abandoned), None, None]),
+                (GoalTrigger::Block(blocked), [blocks, blocks, None, None, None]),
+                (GoalTrigger::Complete, [None, Some(Completed), None, None, None]),
+                (GoalTrigger::GiveUp, [None, Some(Abandoned), None, None, None]),
+                (GoalTrigger::Pause, [paused, paused, paused, None, None]),
+                (GoalTrigger::Resume, [Some(Queued(queued)), Some(Active), requeued, None, None]),
+                (GoalTrigger::Message, [Some(Queued(queued)), Some(Active), requeued, requeued, None]),
+                (GoalTrigger::Cancel, [Some(Abandoned), Some(Abandoned), Some(Abandoned), None, None]),
             ] {
                 assert_eq!(states.map(|from| transition(from, trigger)), expected, "{trigger:?}");
             }
@@ -69,7 +69,7 @@ pub(crate) fn origin(goal: Option<Terms>) -> Origin {
 struct Play {
     session: Session,
     log: Vec<Event>,
-    outlook: Outlook,
+    outlook: DecisionInputs,
     earlier: Option<Goal>,
 }
 
@@ -78,7 +78,7 @@ impl Play {
     fn new(id: u64, terms: Terms) -> Self {
         let time = "2026-12-25T00:30:00Z".parse().unwrap();
         let created = Event { seq: 1, time, kind: EventKind::SessionCreated(origin(Some(terms)).into()) };
-        let outlook = Outlook {
+        let outlook = DecisionInputs {
             now: time.to_zoned(TimeZone::UTC),
             off_peak: None,
             today: None,
@@ -111,7 +111,7 @@ impl Play {
         assert_eq!(Session::replay(self.session.id, &stored).as_ref(), Some(&self.session));
     }
 
-    fn order(&mut self, order: Order) -> Result<(), String> {
+    fn order(&mut self, order: UserCommand) -> Result<(), String> {
         self.session.obey(order).map_err(|problem| problem.message)?.into_iter().for_each(|event| self.record(event));
         Ok(())
     }
@@ -124,14 +124,14 @@ impl Play {
     fn run(&mut self) -> String {
         let next = loop {
             match decide(&self.session, &self.outlook) {
-                Next::Record(event) => self.record(event),
-                Next::Queue => {
+                NextStep::Record(event) => self.record(event),
+                NextStep::Queue => {
                     let (trigger, why) = self
                         .session
                         .held_back(&self.outlook, self.earlier.as_ref())
-                        .unwrap_or((Trigger::Admit, Default::default()));
+                        .unwrap_or((GoalTrigger::Admit, Default::default()));
                     let Some(event) = self.session.goal.as_ref().unwrap().shift(trigger, why) else {
-                        break Next::Queue;
+                        break NextStep::Queue;
                     };
                     self.record(event);
                 }
@@ -189,8 +189,8 @@ impl Play {
 
 const DONE: Option<ClaimedStatus> = Some(ClaimedStatus::Completed);
 
-fn resume() -> Order {
-    Order::Resume(Adjustment::default())
+fn resume() -> UserCommand {
+    UserCommand::Resume(Adjustment::default())
 }
 
 #[test]
@@ -210,7 +210,7 @@ fn a_claim_completes_a_goal_only_when_its_check_passes() {
     assert_eq!((play.run().as_str(), play.goal().verified), ("completed: Rest", Some(true)));
     assert_eq!(play.order(resume()), Err("goal 1 is completed".into()));
 
-    play.order(Order::Say("more".into(), Adjustment::default())).unwrap();
+    play.order(UserCommand::Say("more".into(), Adjustment::default())).unwrap();
     play.step(DONE, true);
     assert_eq!((play.run().as_str(), play.goal().verified), ("active: Check", None));
 }
@@ -231,7 +231,7 @@ fn each_budget_stops_the_next_request_until_it_is_raised() {
         let mut play = Play::new(1, terms);
         play.step(None, false);
         // Neither a pause nor a daemon that was down counts as work.
-        play.order(Order::Stop(Stop::Interrupt)).unwrap();
+        play.order(UserCommand::Stop(Stop::Interrupt)).unwrap();
         assert_eq!(play.run(), "waiting (paused): Rest");
         play.pass(600);
         play.order(resume()).unwrap();
@@ -241,7 +241,7 @@ fn each_budget_stops_the_next_request_until_it_is_raised() {
         play.step(None, false);
         assert_eq!(play.run(), "waiting (budget): Rest");
         assert!(play.order(resume()).is_err());
-        play.order(Order::Resume(raised)).unwrap();
+        play.order(UserCommand::Resume(raised)).unwrap();
         play.step(None, false);
         assert_eq!(play.run(), "waiting (budget): Rest");
     }
@@ -297,7 +297,7 @@ fn a_goal_waits_for_its_time_for_off_peak_hours_and_for_the_models_alarm() {
 
     play.record(EventKind::AlarmSet { until: play.now() + SignedDuration::from_hours(1) });
     assert_eq!(play.run(), "queued (time): Queue");
-    play.order(Order::Say("now".into(), Adjustment::default())).unwrap();
+    play.order(UserCommand::Say("now".into(), Adjustment::default())).unwrap();
     assert_eq!(play.run(), "active: Ask");
 }
 
@@ -310,7 +310,7 @@ fn a_goal_follows_one_that_completes_and_asks_about_one_that_does_not() {
             (Play::new(1, Terms::default()), Play::new(2, Terms { after: Some(SessionId(1)), ..Terms::default() }));
         second.earlier = Some(first.goal());
         assert_eq!(second.run(), "queued (after): Queue");
-        second.order(Order::Stop(Stop::Interrupt)).unwrap();
+        second.order(UserCommand::Stop(Stop::Interrupt)).unwrap();
         second.run();
         second.order(resume()).unwrap();
         assert_eq!(second.run(), "queued (after): Queue");
@@ -331,22 +331,22 @@ fn a_repeating_goal_is_followed_by_one_more_unless_it_is_cancelled() {
     play.pass(300);
     play.step(DONE, false);
     assert_eq!(play.run(), "completed: Repeat");
-    let Next::Repeat(next) = decide(&play.session, &play.outlook) else { unreachable!() };
+    let NextStep::Repeat(next) = decide(&play.session, &play.outlook) else { unreachable!() };
     assert_eq!((next.at, next.follows), ("2026-12-25T06:00:00Z".parse().ok(), Some(SessionId(1))));
     play.record(EventKind::GoalRepeated { next: SessionId(2) });
     assert_eq!(play.run(), "completed: Rest");
 
     let mut cancelled = Play::new(1, terms);
-    cancelled.order(Order::Stop(Stop::Cancel)).unwrap();
+    cancelled.order(UserCommand::Stop(Stop::Cancel)).unwrap();
     assert_eq!(cancelled.run(), "abandoned: Rest");
 }
 
 #[test]
 fn the_queue_goes_by_priority_then_age_whoever_asks_first() {
-    let mut queue = Queue::default();
+    let mut queue = GoalQueue::default();
     let plays = [(1, 0), (2, 5), (3, 0), (4, -1)]
         .map(|(id, priority)| Play::new(id, Terms { priority, worktree: true, ..Terms::default() }));
     plays.iter().for_each(|play| assert!(queue.update(&play.goal())));
-    let admitted = [4, 3, 1, 2].map(|id| queue.admit(SessionId(id), 2, plays[0].now()).0 == Trigger::Admit);
+    let admitted = [4, 3, 1, 2].map(|id| queue.admit(SessionId(id), 2, plays[0].now()).0 == GoalTrigger::Admit);
     assert_eq!(admitted, [false, false, true, true]);
 }

@@ -10,9 +10,9 @@ use reasonix_proto::{
 
 use crate::{
     Session,
-    goal::Why,
-    prompt::{Prompt, Rates},
-    words,
+    goal::Explanation,
+    host_text,
+    prompt::{CacheRates, Prompt},
 };
 
 /// Until a provider has counted. Code is about this dense, and prose less.
@@ -29,7 +29,7 @@ const MAX_LISTED_FILES: usize = 200;
 
 /// What is known of the model that the next request goes to.
 #[derive(Debug, Clone, Copy, PartialEq)]
-pub struct Fit {
+pub struct WindowLimits {
     /// In tokens.
     pub window: Option<u64>,
     /// What the request sets aside for the reply.
@@ -37,21 +37,21 @@ pub struct Fit {
     /// How much of the window may fill.
     pub ratio: f64,
     /// `None` to prune only under pressure.
-    pub rates: Option<Rates>,
+    pub rates: Option<CacheRates>,
 }
 
 /// What must happen before the next request.
 #[derive(Debug, Clone, PartialEq)]
-pub enum Upkeep {
+pub enum PromptUpkeep {
     Nothing,
     Prune(PruneReason, Vec<Stub>),
     Summarise,
     /// It cannot be made to fit.
-    Stop(Why),
+    Stop(Explanation),
 }
 
 #[derive(Debug, Clone, PartialEq)]
-pub(crate) struct Gauge {
+pub(crate) struct ContextUsage {
     per_byte: f64,
     window: Option<u64>,
     /// The size of the last request, and of the smallest that was refused as too long since a person stepped in.
@@ -70,7 +70,7 @@ pub(crate) struct Gauge {
     failure: Option<String>,
 }
 
-impl Default for Gauge {
+impl Default for ContextUsage {
     fn default() -> Self {
         Self {
             per_byte: TOKENS_PER_BYTE,
@@ -88,7 +88,7 @@ impl Default for Gauge {
     }
 }
 
-impl Gauge {
+impl ContextUsage {
     pub fn apply(&mut self, event: &EventKind, prompt: &Prompt, step: u32) {
         match event {
             EventKind::ModelAsked { window, .. } => {
@@ -129,7 +129,7 @@ impl Gauge {
     }
 
     /// In bytes: where pressure begins, and the most that can be sent.
-    fn limits(&self, fit: &Fit) -> (usize, usize) {
+    fn limits(&self, fit: &WindowLimits) -> (usize, usize) {
         let room = fit.window.map(|window| (window - fit.reply_tokens.min(window / 2)) as f64 / self.per_byte);
         let learned = self.refused.map(|bytes| bytes as f64 * 0.8);
         let most = room.unwrap_or(f64::MAX).min(learned.unwrap_or(f64::MAX));
@@ -150,23 +150,23 @@ pub fn bytes_of(tokens: u64) -> usize {
 }
 
 impl Session {
-    pub fn upkeep(&self, fit: &Fit) -> Upkeep {
-        let (gauge, prompt) = (&self.gauge, &self.prompt);
+    pub fn upkeep(&self, fit: &WindowLimits) -> PromptUpkeep {
+        let (gauge, prompt) = (&self.context_usage, &self.prompt);
         let ((limit, most), size) = (gauge.limits(fit), prompt.bytes());
 
         if size <= limit {
             let paid = fit.rates.map(|rates| prompt.paid_for(rates)).filter(|stubs| !stubs.is_empty());
-            return paid.map_or(Upkeep::Nothing, |stubs| Upkeep::Prune(PruneReason::Rent, stubs));
+            return paid.map_or(PromptUpkeep::Nothing, |stubs| PromptUpkeep::Prune(PruneReason::Rent, stubs));
         }
         // A prune costs a miss, so it must buy room for more than a few steps.
         let (stubs, gain) = prompt.least_relevant(limit / 4, size - limit / 2);
         if size - gain <= limit / 6 * 5 {
-            return Upkeep::Prune(PruneReason::Pressure, stubs);
+            return PromptUpkeep::Prune(PruneReason::Pressure, stubs);
         }
         let was_refused = gauge.refused.is_some_and(|refused| size >= refused);
         if gauge.futile >= MAX_FUTILE && prompt.fixed_bytes() > limit / 2 || was_refused && prompt.fixed_bytes() > limit
         {
-            return Upkeep::Stop(self.no_room(fit));
+            return PromptUpkeep::Stop(self.no_room(fit));
         }
         let since = gauge.tried_at.map_or(u32::MAX, |at| self.steps.saturating_sub(at));
         let may_summarise = match gauge.failures {
@@ -175,51 +175,51 @@ impl Session {
             _ => since >= STEPS_AFTER_FAILURE,
         };
         match prompt.least_relevant(0, size - limit) {
-            _ if may_summarise => Upkeep::Summarise,
-            (stubs, 1..) if size > most => Upkeep::Prune(PruneReason::Pressure, stubs),
-            _ if was_refused => Upkeep::Stop(self.no_room(fit)),
+            _ if may_summarise => PromptUpkeep::Summarise,
+            (stubs, 1..) if size > most => PromptUpkeep::Prune(PruneReason::Pressure, stubs),
+            _ if was_refused => PromptUpkeep::Stop(self.no_room(fit)),
             // The estimate may be wrong, and the server will say if it is not.
-            _ => Upkeep::Nothing,
+            _ => PromptUpkeep::Nothing,
         }
     }
 
-    /// The event for [`Upkeep::Prune`].
+    /// The event for [`PromptUpkeep::Prune`].
     pub fn pruned(&self, reason: PruneReason, mut stubs: Vec<Stub>) -> EventKind {
         let folded = self.prompt.fold(&mut stubs);
         EventKind::Pruned { reason, stubs, folded }
     }
 
-    fn no_room(&self, fit: &Fit) -> Why {
+    fn no_room(&self, fit: &WindowLimits) -> Explanation {
         let window = fit.window.map(|tokens| format!(" of {tokens} tokens")).unwrap_or_default();
-        let said = self.setback.as_ref().map(|setback| format!(". {}", setback.failure.message)).unwrap_or_default();
-        match &self.gauge.failure {
-            Some(failure) if self.gauge.failures > 0 => Why::new(
+        let said = self.retry.as_ref().map(|setback| format!(". {}", setback.failure.message)).unwrap_or_default();
+        match &self.context_usage.failure {
+            Some(failure) if self.context_usage.failures > 0 => Explanation::new(
                 format!(
                     "the conversation does not fit the model's window{window}, and cannot be summarised: {failure}{said}"
                 ),
                 format!("Try `rx session compact {}`, or another model.", self.id),
             ),
-            _ => Why::new(
+            _ => Explanation::new(
                 format!(
                     "the fixed context (system text, tools and instructions, about {} tokens) does not fit the model's window{window} with room to work{said}",
-                    self.gauge.tokens(self.prompt.fixed_bytes())
+                    self.context_usage.tokens(self.prompt.fixed_bytes())
                 ),
                 "Give the model a larger context window, or shorten the instruction files and start a new session.",
             ),
         }
     }
 
-    pub fn summary_request(&self, fit: &Fit, guidance: &str) -> Prompt {
-        let (limit, most) = self.gauge.limits(fit);
+    pub fn summary_request(&self, fit: &WindowLimits, guidance: &str) -> Prompt {
+        let (limit, most) = self.context_usage.limits(fit);
         let length = (limit / 60).clamp(100, 1500);
-        let focus = [self.gauge.wanted.clone().flatten().unwrap_or_default().as_str(), guidance].join("\n");
-        let request = words::ask_for_summary(length, Some(focus.trim()).filter(|focus| !focus.is_empty()));
+        let focus = [self.context_usage.wanted.clone().flatten().unwrap_or_default().as_str(), guidance].join("\n");
+        let request = host_text::ask_for_summary(length, Some(focus.trim()).filter(|focus| !focus.is_empty()));
         // Room is left for the summary itself.
         self.prompt.asking(request, most.saturating_sub(length * 4).max(self.prompt.fixed_bytes() + 2000))
     }
 
     /// What becomes of the reply to [`Self::summary_request`].
-    pub fn summarised(&self, fit: &Fit, Reply { text, calls, finish, charge, .. }: Reply) -> EventKind {
+    pub fn summarised(&self, fit: &WindowLimits, Reply { text, calls, finish, charge, .. }: Reply) -> EventKind {
         let fault = match finish {
             _ if !calls.is_empty() => "the model made a tool call instead",
             _ if text.trim().is_empty() => "the model's reply had no text",
@@ -229,41 +229,42 @@ impl Session {
         if !fault.is_empty() {
             return EventKind::SummaryFailed { why: fault.into(), charge: Some(charge) };
         }
-        let limit = self.gauge.limits(fit).0;
+        let limit = self.context_usage.limits(fit).0;
         let room = (limit.saturating_sub(self.prompt.fixed_bytes()) / 4).max(2000);
         let keep_from = self.prompt.tail(limit);
         let files: Vec<String> = self.changed.paths().into_iter().collect();
         let open = self.todos.iter().filter(|todo| todo.status != TodoStatus::Completed);
         let parts = [
             vec![
-                words::SUMMARY_FOLLOWS.into(),
-                format!("<summary>\n{}\n</summary>", words::abridge(text.trim(), room)),
+                host_text::SUMMARY_FOLLOWS.into(),
+                format!("<summary>\n{}\n</summary>", host_text::abridge(text.trim(), room)),
             ],
             self.prompt.carried(keep_from, room),
-            Vec::from_iter(words::changed_files(&files, MAX_LISTED_FILES.max(room / 100))),
-            Vec::from_iter(words::open_todos(open.map(|todo| todo.content.as_str()))),
+            Vec::from_iter(host_text::changed_files(&files, MAX_LISTED_FILES.max(room / 100))),
+            Vec::from_iter(host_text::open_todos(open.map(|todo| todo.content.as_str()))),
         ];
         EventKind::Summarised { text: parts.concat().join("\n\n"), keep_from, charge }
     }
 
     pub fn output_cap(&self) -> usize {
-        let learned = self.gauge.refused.map(|bytes| self.gauge.tokens(bytes));
+        let learned = self.context_usage.refused.map(|bytes| self.context_usage.tokens(bytes));
         // The outputs of one step share twice what one may have, or they could not all be read before a summary.
-        let share = |window: Option<u64>| output_cap(window.map(|tokens| tokens * 2 / self.gauge.calls.max(2) as u64));
-        share(self.gauge.window).min(share(learned))
+        let share =
+            |window: Option<u64>| output_cap(window.map(|tokens| tokens * 2 / self.context_usage.calls.max(2) as u64));
+        share(self.context_usage.window).min(share(learned))
     }
 
     /// Whether a count of the last request's tokens is too low for all of it to have been read.
     pub fn seems_truncated(&self, counted: u64) -> bool {
         // An image may cost next to nothing.
-        let text = self.gauge.asked.saturating_sub(self.prompt.image_bytes());
+        let text = self.context_usage.asked.saturating_sub(self.prompt.image_bytes());
         counted > 0 && (counted as f64) < text as f64 * FEWEST_TOKENS_PER_BYTE
     }
 
     pub(crate) fn fill(&self) -> Fill {
-        let Gauge { window, wanted, failure, .. } = &self.gauge;
+        let ContextUsage { window, wanted, failure, .. } = &self.context_usage;
         Fill {
-            tokens: self.gauge.tokens(self.prompt.bytes()),
+            tokens: self.context_usage.tokens(self.prompt.bytes()),
             window: *window,
             compacting: wanted.is_some(),
             failure: failure.clone(),

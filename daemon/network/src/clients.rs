@@ -6,19 +6,19 @@ use reasonix_base::lock;
 use reasonix_proto::VERSION;
 use reqwest::{Client, ClientBuilder, NoProxy, Proxy, Url, redirect};
 
-use crate::Route;
+use crate::ProxyRoute;
 
 const MAX_POOLS: usize = 16;
 /// How long a connection is kept for the next request.
 pub const IDLE: Duration = Duration::from_secs(60);
 
 #[derive(Default)]
-pub struct Clients(Mutex<HashMap<(Route, bool), Client>>);
+pub struct HttpClients(Mutex<HashMap<(ProxyRoute, bool), Client>>);
 
-impl Clients {
-    pub fn to(&self, url: &Url, route: &Route) -> reqwest::Result<Client> {
+impl HttpClients {
+    pub fn to(&self, url: &Url, route: &ProxyRoute) -> reqwest::Result<Client> {
         // Plain HTTP with no proxy has no certificates to load.
-        let key = (route.clone(), *route == Route::Direct && url.scheme() == "http");
+        let key = (route.clone(), *route == ProxyRoute::Direct && url.scheme() == "http");
         if let Some(client) = lock(&self.0).get(&key) {
             return Ok(client.clone());
         }
@@ -31,7 +31,7 @@ impl Clients {
     }
 }
 
-pub fn builder(route: &Route) -> reqwest::Result<ClientBuilder> {
+pub fn builder(route: &ProxyRoute) -> reqwest::Result<ClientBuilder> {
     let builder = Client::builder()
         .user_agent(format!("reasonixd/{VERSION}"))
         // A redirect would turn a POST into a GET, or take custom headers to another host.
@@ -41,8 +41,8 @@ pub fn builder(route: &Route) -> reqwest::Result<ClientBuilder> {
         // Finds a link that died in silence, as after a suspend.
         .tcp_keepalive(Duration::from_secs(30));
     Ok(match route {
-        Route::Direct => builder.no_proxy(),
-        Route::System => builder,
-        Route::Proxy { url, except } => builder.proxy(Proxy::all(url)?.no_proxy(NoProxy::from_string(except))),
+        ProxyRoute::Direct => builder.no_proxy(),
+        ProxyRoute::System => builder,
+        ProxyRoute::Proxy { url, except } => builder.proxy(Proxy::all(url)?.no_proxy(NoProxy::from_string(except))),
     })
 }

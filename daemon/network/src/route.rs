@@ -6,7 +6,7 @@ use reasonix_proto::Environment;
 use reqwest::Url;
 
 #[derive(Clone, PartialEq, Eq, Hash)]
-pub enum Route {
+pub enum ProxyRoute {
     Direct,
     /// As the daemon's own environment, or the system's settings, say.
     System,
@@ -17,7 +17,7 @@ pub enum Route {
     },
 }
 
-impl Route {
+impl ProxyRoute {
     pub fn is_here(url: &Url) -> bool {
         url.host_str() == Some("localhost") || address(url).is_some_and(|address| address.is_loopback())
     }

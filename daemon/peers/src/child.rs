@@ -6,8 +6,8 @@ use std::{
 };
 
 use reasonix_base::{lock, terminal_output::plain_output};
-use reasonix_core::words::abridge;
-use reasonix_sandbox::{Exit, Launch, Piped};
+use reasonix_core::host_text::abridge;
+use reasonix_sandbox::{CommandExit, LaunchRequest, PipedProgram};
 use tokio::{
     io::{AsyncRead, AsyncReadExt, AsyncWrite},
     sync::watch,
@@ -15,29 +15,29 @@ use tokio::{
 };
 use tokio_util::sync::{CancellationToken, DropGuard};
 
-use crate::{Trouble, diary::Diary};
+use crate::{PeerError, diary::PeerLog};
 
 /// How long it gets to end by itself, once its stdin is closed.
 const GRACE: Duration = Duration::from_millis(750);
 const LAST_WORDS: usize = 2000;
 
 /// Dropping it ends the process and all that it started.
-pub struct Child {
+pub struct PeerProcess {
     /// How it ended, in words that follow its name.
     end: watch::Receiver<Option<String>>,
     _leash: DropGuard,
 }
 
-impl Child {
+impl PeerProcess {
     /// With its stdout and stdin. Its stderr goes to the diary as it comes, and `ended` is cancelled when it exits.
     pub async fn start(
-        launch: &Launch,
-        diary: Diary,
+        launch: &LaunchRequest,
+        diary: PeerLog,
         ended: CancellationToken,
-    ) -> Result<(Self, impl AsyncRead + Unpin + Send + use<>, impl AsyncWrite + Unpin + Send + use<>), Trouble> {
+    ) -> Result<(Self, impl AsyncRead + Unpin + Send + use<>, impl AsyncWrite + Unpin + Send + use<>), PeerError> {
         let started = reasonix_sandbox::start_piped(launch).await;
-        let Piped { stdin, stdout, mut stderr, mut keeper } =
-            started.map_err(|error| Trouble::failed(format!("could not start: {error}")))?;
+        let PipedProgram { stdin, stdout, mut stderr, mut keeper } =
+            started.map_err(|error| PeerError::failed(format!("could not start: {error}")))?;
         let (leash, (tell_end, end)) = (CancellationToken::new(), watch::channel(None));
         let last_words = Arc::new(Mutex::new(Vec::new()));
         let (pages, words) = (diary.clone(), last_words.clone());
@@ -54,9 +54,9 @@ impl Child {
         let child = Self { end, _leash: leash.clone().drop_guard() };
         tokio::spawn(async move {
             let how = match leash.run_until_cancelled(keeper.report()).await.flatten() {
-                Some(Exit::Code(code)) => format!("exited with code {code}"),
-                Some(Exit::Signal(signal)) => format!("was killed by signal {signal}"),
-                Some(Exit::Failed(why)) => format!("could not start: {why}"),
+                Some(CommandExit::Code(code)) => format!("exited with code {code}"),
+                Some(CommandExit::Signal(signal)) => format!("was killed by signal {signal}"),
+                Some(CommandExit::Failed(why)) => format!("could not start: {why}"),
                 None => "was stopped".into(),
             };
             // What it left running may hold its pipes open.

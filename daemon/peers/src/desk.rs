@@ -2,14 +2,14 @@
 
 use std::time::Duration;
 
-use reasonix_core::offer::Source;
+use reasonix_core::tool_catalog::ToolSource;
 use reasonix_proto::{SessionId, authority::Answer, form::Form, surface::Surface};
 use tokio::sync::{mpsc, oneshot, watch};
 
-pub enum Appeal {
+pub enum PeerMessage {
     /// Dropping `answer` says that nobody will answer.
     Ask {
-        from: Source,
+        from: ToolSource,
         form: Form,
         answer: oneshot::Sender<Answer>,
     },
@@ -23,12 +23,12 @@ pub enum Appeal {
     },
 }
 
-pub type Appeals = mpsc::UnboundedReceiver<(SessionId, Appeal)>;
+pub type PeerMessages = mpsc::UnboundedReceiver<(SessionId, PeerMessage)>;
 
 /// One peer's way back. It counts that peer's open forms.
 #[derive(Clone)]
-pub struct Desk {
-    appeals: mpsc::UnboundedSender<(SessionId, Appeal)>,
+pub struct PeerChannel {
+    appeals: mpsc::UnboundedSender<(SessionId, PeerMessage)>,
     open: watch::Sender<usize>,
 }
 
@@ -36,7 +36,7 @@ pub struct Desk {
 const MAX_OPEN: usize = 8;
 
 struct Asking<'a> {
-    desk: &'a Desk,
+    desk: &'a PeerChannel,
     session: SessionId,
     answer: oneshot::Receiver<Answer>,
 }
@@ -46,13 +46,13 @@ impl Drop for Asking<'_> {
         self.desk.open.send_modify(|open| *open -= 1);
         if !self.answer.is_terminated() {
             self.answer.close();
-            self.desk.post(self.session, Appeal::Withdraw);
+            self.desk.post(self.session, PeerMessage::Withdraw);
         }
     }
 }
 
-impl Desk {
-    pub(super) fn new() -> (Self, Appeals) {
+impl PeerChannel {
+    pub(super) fn new() -> (Self, PeerMessages) {
         let (appeals, receiver) = mpsc::unbounded_channel();
         (Self { appeals, open: watch::Sender::new(0) }, receiver)
     }
@@ -61,18 +61,18 @@ impl Desk {
         Self { appeals: self.appeals.clone(), open: watch::Sender::new(0) }
     }
 
-    pub(super) fn post(&self, session: SessionId, appeal: Appeal) {
+    pub(super) fn post(&self, session: SessionId, appeal: PeerMessage) {
         // Only a daemon that is stopping does not listen.
         let _ = self.appeals.send((session, appeal));
     }
 
     /// `None` if nobody is there to answer. Dropping the future withdraws the form.
-    pub(super) async fn ask(&self, session: SessionId, from: Source, form: Form) -> Option<Answer> {
+    pub(super) async fn ask(&self, session: SessionId, from: ToolSource, form: Form) -> Option<Answer> {
         (*self.open.borrow() < MAX_OPEN).then_some(())?;
         let (sender, answer) = oneshot::channel();
         self.open.send_modify(|open| *open += 1);
         let mut asking = Asking { desk: self, session, answer };
-        self.post(session, Appeal::Ask { from, form, answer: sender });
+        self.post(session, PeerMessage::Ask { from, form, answer: sender });
         (&mut asking.answer).await.ok()
     }
 

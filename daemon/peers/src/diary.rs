@@ -10,7 +10,7 @@ use reasonix_base::{Redactor, lock, terminal_output::plain_output};
 const MAX_BYTES: usize = 64 << 10;
 
 #[derive(Clone, Default)]
-pub struct Diary(Arc<Mutex<Pages>>);
+pub struct PeerLog(Arc<Mutex<Pages>>);
 
 #[derive(Default)]
 struct Pages {
@@ -20,7 +20,7 @@ struct Pages {
     keys: Redactor,
 }
 
-impl Diary {
+impl PeerLog {
     pub fn keep_out(&self, keys: Redactor, secrets: impl IntoIterator<Item = String>) {
         let pages = &mut *lock(&self.0);
         // Hiding a short one would garble ordinary words.

@@ -10,21 +10,21 @@ mod pool;
 
 use std::{path::PathBuf, sync::Arc};
 
-pub use child::Child;
-pub use desk::{Appeal, Appeals, Desk};
-pub use diary::Diary;
-pub use pool::{Hold, Instance, Key, Owner, Pool};
-use reasonix_config::{Config, Model};
+pub use child::PeerProcess;
+pub use desk::{PeerChannel, PeerMessage, PeerMessages};
+pub use diary::PeerLog;
+pub use pool::{PeerHandle, PeerOwner, PeerPool, PoolKey, PooledPeer};
+use reasonix_config::{Config, ResolvedModel};
 use reasonix_proto::{Environment, SessionId, socket::Places};
 use tokio_util::{sync::CancellationToken, task::TaskTracker};
 
 pub struct Peers {
-    pub servers: Arc<mcp::Servers>,
+    pub servers: Arc<mcp::McpServers>,
     pub extensions: Arc<extension::Extensions>,
 }
 
 /// Whom a peer is started for.
-pub struct Caller {
+pub struct PeerContext {
     /// `None` for a look at what the peer has, after which it stops.
     pub session: Option<SessionId>,
     pub workspace: PathBuf,
@@ -37,7 +37,7 @@ pub struct Caller {
 
 /// What a tool gave.
 #[derive(Default)]
-pub struct Yield {
+pub struct PeerOutput {
     pub text: String,
     pub images: Vec<Vec<u8>>,
     pub failed: bool,
@@ -45,40 +45,44 @@ pub struct Yield {
 
 /// Why a peer gave nothing.
 #[derive(Debug, Clone)]
-pub struct Trouble {
-    pub kind: TroubleKind,
+pub struct PeerError {
+    pub kind: PeerErrorKind,
     /// Follows the peer's name, as in "did not answer within 2 s".
     pub why: String,
 }
 
 #[derive(Debug, Clone, PartialEq, Eq)]
-pub enum TroubleKind {
+pub enum PeerErrorKind {
     Failed,
     Slow,
     /// With the server's challenge, if it gave one.
     Login(Option<String>),
 }
 
-impl Trouble {
+impl PeerError {
     pub fn failed(why: impl Into<String>) -> Self {
-        Self { kind: TroubleKind::Failed, why: why.into() }
+        Self { kind: PeerErrorKind::Failed, why: why.into() }
     }
 
     pub fn slow(what: &str, limit: std::time::Duration) -> Self {
-        Self { kind: TroubleKind::Slow, why: format!("did not {what} within {} s", limit.as_secs_f64()) }
+        Self { kind: PeerErrorKind::Slow, why: format!("did not {what} within {} s", limit.as_secs_f64()) }
     }
 }
 
 impl Peers {
-    pub fn new(places: &Places, tasks: &TaskTracker, stopping: &CancellationToken) -> (Self, Appeals) {
-        let (desk, appeals) = Desk::new();
-        let servers = mcp::Servers::new(places.data.join("mcp"), desk.clone(), Pool::new(tasks, stopping));
-        let extensions = extension::Extensions::new(places.socket.clone(), desk, Pool::new(tasks, stopping));
+    pub fn new(places: &Places, tasks: &TaskTracker, stopping: &CancellationToken) -> (Self, PeerMessages) {
+        let (desk, appeals) = PeerChannel::new();
+        let servers = mcp::McpServers::new(places.data.join("mcp"), desk.clone(), PeerPool::new(tasks, stopping));
+        let extensions = extension::Extensions::new(places.socket.clone(), desk, PeerPool::new(tasks, stopping));
         (Self { servers: Arc::new(servers), extensions: Arc::new(extensions) }, appeals)
     }
 
     /// The extension that serves a model.
-    pub fn serving(&self, model: &Model, caller: impl FnOnce() -> Arc<Caller>) -> Option<extension::Extension> {
+    pub fn serving(
+        &self,
+        model: &ResolvedModel,
+        caller: impl FnOnce() -> Arc<PeerContext>,
+    ) -> Option<extension::ExtensionHandle> {
         let name = model.extension()?;
         self.extensions.named(&caller(), name)
     }

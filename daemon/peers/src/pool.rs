@@ -12,16 +12,16 @@ use reasonix_proto::SessionId;
 use tokio::{sync::watch, time::timeout};
 use tokio_util::{sync::CancellationToken, task::TaskTracker};
 
-use crate::Trouble;
+use crate::PeerError;
 
-pub trait Instance: Send + Sync + 'static {
+pub trait PooledPeer: Send + Sync + 'static {
     /// Is cancelled once it can no longer be used.
     fn ended(&self) -> &CancellationToken;
     fn stop(&self) -> impl Future<Output = ()> + Send;
 }
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Hash)]
-pub enum Owner {
+pub enum PeerOwner {
     Session(SessionId),
     All,
     /// It stops as soon as it is not in use.
@@ -29,8 +29,8 @@ pub enum Owner {
 }
 
 #[derive(Debug, Clone, PartialEq, Eq, Hash)]
-pub struct Key {
-    pub owner: Owner,
+pub struct PoolKey {
+    pub owner: PeerOwner,
     /// The same for all copies of a peer.
     pub peer: String,
     /// Of all that it is started with.
@@ -39,14 +39,14 @@ pub struct Key {
 
 struct Slot<T> {
     /// `None` while it starts.
-    started: watch::Sender<Option<Result<Arc<T>, Trouble>>>,
+    started: watch::Sender<Option<Result<Arc<T>, PeerError>>>,
     users: watch::Sender<usize>,
     retire: CancellationToken,
 }
 
-type Slots<T> = Arc<Mutex<HashMap<Key, Arc<Slot<T>>>>>;
+type Slots<T> = Arc<Mutex<HashMap<PoolKey, Arc<Slot<T>>>>>;
 
-pub struct Pool<T> {
+pub struct PeerPool<T> {
     slots: Slots<T>,
     tasks: TaskTracker,
     stopping: CancellationToken,
@@ -56,7 +56,7 @@ pub struct Pool<T> {
 pub struct Claim<T>(Arc<Slot<T>>);
 
 /// A running copy.
-pub struct Hold<T> {
+pub struct PeerHandle<T> {
     instance: Arc<T>,
     _claim: Claim<T>,
 }
@@ -68,14 +68,14 @@ impl<T> Drop for Claim<T> {
 }
 
 impl<T> Claim<T> {
-    pub async fn started(self) -> Result<Hold<T>, Trouble> {
+    pub async fn started(self) -> Result<PeerHandle<T>, PeerError> {
         let started =
             self.0.started.subscribe().wait_for(Option::is_some).await.ok().and_then(|started| started.clone());
-        Ok(Hold { instance: started.expect("the slot holds the sender")?, _claim: self })
+        Ok(PeerHandle { instance: started.expect("the slot holds the sender")?, _claim: self })
     }
 }
 
-impl<T> Deref for Hold<T> {
+impl<T> Deref for PeerHandle<T> {
     type Target = Arc<T>;
 
     fn deref(&self) -> &Arc<T> {
@@ -83,21 +83,21 @@ impl<T> Deref for Hold<T> {
     }
 }
 
-impl<T: Instance> Slot<T> {
+impl<T: PooledPeer> Slot<T> {
     fn running(&self) -> Option<Arc<T>> {
         self.started.borrow().clone()?.ok().filter(|instance| !instance.ended().is_cancelled())
     }
 }
 
-impl<T: Instance> Pool<T> {
+impl<T: PooledPeer> PeerPool<T> {
     pub fn new(tasks: &TaskTracker, stopping: &CancellationToken) -> Self {
         Self { slots: Slots::default(), tasks: tasks.clone(), stopping: stopping.clone() }
     }
 
     /// A start goes on whether or not anyone waits for it.
-    pub fn claim<Start>(&self, key: Key, idle: Duration, start: impl FnOnce() -> Start) -> Claim<T>
+    pub fn claim<Start>(&self, key: PoolKey, idle: Duration, start: impl FnOnce() -> Start) -> Claim<T>
     where
-        Start: Future<Output = Result<T, Trouble>> + Send + 'static,
+        Start: Future<Output = Result<T, PeerError>> + Send + 'static,
     {
         let mut slots = lock(&self.slots);
         let is_usable = |slot: &&Arc<Slot<T>>| slot.started.borrow().is_none() || slot.running().is_some();
@@ -106,18 +106,19 @@ impl<T: Instance> Pool<T> {
             return Claim(slot.clone());
         }
         // A session has no more use for a copy that was started another way.
-        let is_outdated =
-            |old: &Key| matches!(key.owner, Owner::Session(_)) && (old.owner, &old.peer) == (key.owner, &key.peer);
+        let is_outdated = |old: &PoolKey| {
+            matches!(key.owner, PeerOwner::Session(_)) && (old.owner, &old.peer) == (key.owner, &key.peer)
+        };
         slots.extract_if(|old, _| is_outdated(old)).for_each(|(_, slot)| slot.retire.cancel());
         let (started, users) = (watch::Sender::new(None), watch::Sender::new(1));
         let slot = Arc::new(Slot { started, users, retire: self.stopping.child_token() });
         slots.insert(key.clone(), slot.clone());
-        let idle = if key.owner == Owner::Nobody { Duration::ZERO } else { idle };
+        let idle = if key.owner == PeerOwner::Nobody { Duration::ZERO } else { idle };
         self.tasks.spawn(tend(self.slots.clone(), key, slot.clone(), idle, Box::pin(start())));
         Claim(slot)
     }
 
-    pub fn running(&self, key: &Key) -> Option<Arc<T>> {
+    pub fn running(&self, key: &PoolKey) -> Option<Arc<T>> {
         lock(&self.slots).get(key)?.running()
     }
 
@@ -125,20 +126,20 @@ impl<T: Instance> Pool<T> {
         lock(&self.slots).iter().filter(|(key, slot)| key.peer == peer && slot.running().is_some()).count()
     }
 
-    pub fn retire(&self, is_over: impl Fn(&Key) -> bool) {
+    pub fn retire(&self, is_over: impl Fn(&PoolKey) -> bool) {
         lock(&self.slots).extract_if(|key, _| is_over(key)).for_each(|(_, slot)| slot.retire.cancel());
     }
 }
 
-async fn tend<T: Instance>(
+async fn tend<T: PooledPeer>(
     slots: Slots<T>,
-    key: Key,
+    key: PoolKey,
     slot: Arc<Slot<T>>,
     idle: Duration,
-    start: impl Future<Output = Result<T, Trouble>>,
+    start: impl Future<Output = Result<T, PeerError>>,
 ) {
     let started = slot.retire.run_until_cancelled(start).await;
-    let started = started.unwrap_or_else(|| Err(Trouble::failed("was stopped as it started"))).map(Arc::new);
+    let started = started.unwrap_or_else(|| Err(PeerError::failed("was stopped as it started"))).map(Arc::new);
     slot.started.send_replace(Some(started.clone()));
     // Users come under the same lock, so none can get a copy that is on its way out.
     let leave = |only_if_unused: bool| {

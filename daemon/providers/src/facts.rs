@@ -7,7 +7,7 @@ use std::{
 };
 
 use reasonix_base::lock;
-use reasonix_config::{Kind, Model, Thinking};
+use reasonix_config::{ResolvedModel, Thinking, WireFormatKind};
 use reasonix_core::price::Price;
 use reasonix_proto::model::{Source, Stated};
 use reqwest::{Client, Method, Url};
@@ -21,7 +21,7 @@ const PATIENCE: Duration = Duration::from_secs(3);
 const MAX_BYTES: usize = 16 << 20;
 
 #[derive(Debug, Clone, Default)]
-pub struct Facts {
+pub struct ModelFacts {
     pub window: Option<u64>,
     pub vision: Option<bool>,
     pub price: Option<Price>,
@@ -29,9 +29,9 @@ pub struct Facts {
     pub thinks_adaptively: bool,
 }
 
-impl Facts {
+impl ModelFacts {
     /// Fills in what the config leaves open.
-    pub fn complete(&self, model: &mut Model) {
+    pub fn complete(&self, model: &mut ResolvedModel) {
         fn stated<T>(value: Option<T>) -> Option<Stated<T>> {
             value.map(|value| Stated { value, source: Source::Server })
         }
@@ -43,7 +43,7 @@ impl Facts {
     }
 }
 
-async fn fetch(client: &Client, model: &Model, url: Url, body: Option<Value>) -> Value {
+async fn fetch(client: &Client, model: &ResolvedModel, url: Url, body: Option<Value>) -> Value {
     let request = authorised(client.request(if body.is_some() { Method::POST } else { Method::GET }, url), model);
     let response = request.body(body.map(|body| body.to_string()).unwrap_or_default()).timeout(PATIENCE).send().await;
     match response.ok().filter(|response| response.status().is_success()) {
@@ -54,12 +54,12 @@ async fn fetch(client: &Client, model: &Model, url: Url, body: Option<Value>) ->
 
 /// What servers have answered in one round of questions, so that a list is fetched once for all its models.
 #[derive(Default)]
-pub struct Pages(Mutex<HashMap<(String, Url), Page>>);
+pub struct FetchedPages(Mutex<HashMap<(String, Url), Page>>);
 
 type Page = Arc<OnceCell<Arc<Value>>>;
 
-impl Pages {
-    async fn get(&self, client: &Client, model: &Model, url: Url) -> Arc<Value> {
+impl FetchedPages {
+    async fn get(&self, client: &Client, model: &ResolvedModel, url: Url) -> Arc<Value> {
         let page = lock(&self.0).entry((model.provider.clone(), url.clone())).or_default().clone();
         page.get_or_init(async || Arc::new(fetch(client, model, url, None).await)).await.clone()
     }
@@ -74,7 +74,7 @@ fn lists(list: &Value, wanted: &str) -> Option<bool> {
 }
 
 /// The models that a server says it has.
-pub async fn names(client: &Client, model: &Model) -> Vec<String> {
+pub async fn names(client: &Client, model: &ResolvedModel) -> Vec<String> {
     let listing = fetch(client, model, model.models_url.clone(), None).await;
     listing["data"]
         .as_array()
@@ -84,9 +84,9 @@ pub async fn names(client: &Client, model: &Model) -> Vec<String> {
         .collect()
 }
 
-pub async fn ask(client: &Client, model: &Model, pages: &Pages) -> Facts {
+pub async fn ask(client: &Client, model: &ResolvedModel, pages: &FetchedPages) -> ModelFacts {
     let mut url = model.models_url.clone();
-    if model.kind == Kind::Anthropic
+    if model.kind == WireFormatKind::Anthropic
         && let Ok(mut path) = url.path_segments_mut()
     {
         path.push(&model.name);
@@ -102,7 +102,7 @@ pub async fn ask(client: &Client, model: &Model, pages: &Pages) -> Facts {
             .filter(|rate| *rate >= 0.0 && rate.is_finite())
             .map(|rate| rate * 1e6)
     };
-    let mut facts = Facts {
+    let mut facts = ModelFacts {
         window: ["context_window", "context_length", "max_model_len", "max_input_tokens"]
             .iter()
             .find_map(|key| own[key].as_u64()),
@@ -129,7 +129,7 @@ pub async fn ask(client: &Client, model: &Model, pages: &Pages) -> Facts {
 }
 
 /// The window and image support, from the endpoints of llama.cpp, Ollama or LM Studio.
-async fn local(client: &Client, model: &Model, pages: &Pages) -> Option<(Option<u64>, Option<bool>)> {
+async fn local(client: &Client, model: &ResolvedModel, pages: &FetchedPages) -> Option<(Option<u64>, Option<bool>)> {
     let base = model.models_url.as_str().trim_end_matches("/models").trim_end_matches("/v1");
     let get = async |path: &str, body: Option<Value>| match format!("{base}/{path}").parse() {
         Ok(url) if body.is_none() => pages.get(client, model, url).await,

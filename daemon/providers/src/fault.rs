@@ -3,7 +3,7 @@
 use std::time::Duration;
 
 use jiff::{SignedDuration, Timestamp, fmt::rfc2822::DateTimeParser};
-use reasonix_config::{KeySource, Model};
+use reasonix_config::{KeySource, ResolvedModel};
 use reasonix_proto::{
     event::{Failure, Fault},
     money::Usage,
@@ -33,34 +33,34 @@ const CHECK_URL: &str = "Check the provider's base URL (it often ends in /v1) an
 const TRY_LATER: &str = "Check that the provider is up.";
 
 #[derive(Debug)]
-pub struct Setback {
+pub struct RequestError {
     pub failure: Failure,
     pub retry_after: Option<SignedDuration>,
     /// What the provider counted for it all the same.
     pub usage: Option<Usage>,
 }
 
-impl From<Failure> for Setback {
+impl From<Failure> for RequestError {
     fn from(failure: Failure) -> Self {
         Self { failure, retry_after: None, usage: None }
     }
 }
 
-fn setback(fault: Fault, message: String, hint: impl Into<String>) -> Setback {
+fn setback(fault: Fault, message: String, hint: impl Into<String>) -> RequestError {
     Failure { fault, message, hint: hint.into() }.into()
 }
 
 /// The server, without the path or login that its URL may have.
-fn server(model: &Model) -> String {
+fn server(model: &ResolvedModel) -> String {
     model.extension().map_or_else(|| model.url.origin().ascii_serialization(), |name| format!("the extension {name}"))
 }
 
-pub fn stalled(model: &Model, limit: Duration) -> Setback {
+pub fn stalled(model: &ResolvedModel, limit: Duration) -> RequestError {
     let message = format!("{} stalled: no output for {} s", server(model), limit.as_secs());
     setback(Fault::Transient, message, "If the model is just slow, raise `stall_seconds` under [daemon] in the config.")
 }
 
-pub fn of_transport(model: &Model, error: &reqwest::Error) -> Setback {
+pub fn of_transport(model: &ResolvedModel, error: &reqwest::Error) -> RequestError {
     let (cause, server) = (reasonix_base::errors::root_cause(error), server(model));
     if error.is_builder() {
         let hint = match std::env::var("SSL_CERT_FILE") {
@@ -81,7 +81,7 @@ pub fn of_transport(model: &Model, error: &reqwest::Error) -> Setback {
     }
 }
 
-pub fn of_stream(model: &Model, broken: Broken) -> Setback {
+pub fn of_stream(model: &ResolvedModel, broken: Broken) -> RequestError {
     let server = server(model);
     match broken {
         Broken::Error(body) => {
@@ -113,7 +113,7 @@ fn status_of(error: &str) -> Option<u64> {
     }
 }
 
-pub fn of_response(model: &Model, status: StatusCode, headers: &HeaderMap, body: &[u8]) -> Setback {
+pub fn of_response(model: &ResolvedModel, status: StatusCode, headers: &HeaderMap, body: &[u8]) -> RequestError {
     let header = |name| headers.get(name).and_then(|value| value.to_str().ok()).map(str::trim);
     if let Some(target) = header(LOCATION).filter(|_| status.is_redirection()) {
         let message = format!("{} redirects to {}", server(model), one_line(target));
@@ -123,11 +123,11 @@ pub fn of_response(model: &Model, status: StatusCode, headers: &HeaderMap, body:
         Ok(seconds) => SignedDuration::try_from_secs_f64(seconds).ok(),
         Err(_) => Some(DateTimeParser::new().parse_timestamp(value).ok()?.duration_since(Timestamp::now())),
     });
-    Setback { retry_after, ..classify(model, Some(status), &String::from_utf8_lossy(body)) }
+    RequestError { retry_after, ..classify(model, Some(status), &String::from_utf8_lossy(body)) }
 }
 
 /// The body decides first, since providers disagree on which status means what.
-fn classify(model: &Model, status: Option<StatusCode>, body: &str) -> Setback {
+fn classify(model: &ResolvedModel, status: Option<StatusCode>, body: &str) -> RequestError {
     let lower = body.to_lowercase();
     let says = |signs: &[&str]| signs.iter().any(|sign| lower.contains(sign));
     let code = status.map(|status| status.as_u16());
@@ -157,7 +157,7 @@ fn classify(model: &Model, status: Option<StatusCode>, body: &str) -> Setback {
     setback(fault, format!("{} {what}{status}{}", server(model), words.unwrap_or_default()), hint)
 }
 
-fn key_hint(model: &Model) -> String {
+fn key_hint(model: &ResolvedModel) -> String {
     match &model.key {
         Some((_, source @ KeySource::Daemon(_))) => format!("Export a working key. This one is {source}."),
         Some((_, source)) => format!("Put a working key in {source}."),

@@ -25,7 +25,7 @@ pub enum Urgency {
 }
 
 #[derive(Default)]
-pub struct Lane(Mutex<State>);
+pub struct ProviderLimiter(Mutex<State>);
 
 #[derive(Default)]
 struct State {
@@ -39,9 +39,9 @@ struct State {
 }
 
 /// Leave to send one request. Dropping it passes it on.
-pub struct Slot(Option<Arc<Lane>>);
+pub struct Slot(Option<Arc<ProviderLimiter>>);
 
-impl Lane {
+impl ProviderLimiter {
     pub async fn enter(self: &Arc<Self>, limit: usize, urgency: Urgency) -> Slot {
         let (sender, turn) = oneshot::channel();
         {

@@ -18,16 +18,16 @@ use std::{
     time::Duration,
 };
 
-use facts::Facts;
-pub use facts::Pages;
-pub use fault::Setback;
-use lane::Lane;
+pub use facts::FetchedPages;
+use facts::ModelFacts;
+pub use fault::RequestError;
+use lane::ProviderLimiter;
 pub use lane::Urgency;
 use reasonix_base::lock;
-use reasonix_config::{Kind, Model};
+use reasonix_config::{ResolvedModel, WireFormatKind};
 use reasonix_core::prompt::Prompt;
-use reasonix_network::clients::Clients;
-use reasonix_peers::{Pool, extension::Extension};
+use reasonix_network::clients::HttpClients;
+use reasonix_peers::{PeerPool, extension::ExtensionHandle};
 use reasonix_proto::{
     Code, Problem, SessionId,
     event::{Fault, Reply},
@@ -38,7 +38,7 @@ use reqwest::{RequestBuilder, Response, StatusCode, header};
 use stream::Stream;
 use tokio::time::{Instant, timeout, timeout_at};
 use tokio_util::{sync::CancellationToken, task::TaskTracker};
-pub use transcript::{Reader, Transcript};
+pub use transcript::{RequestEncoder, RequestTarget};
 
 const MAX_ERROR_BODY: usize = 64 << 10;
 /// How long a server's word on a model holds. One that gave no window is asked again sooner, as it may have loaded the model since.
@@ -46,14 +46,14 @@ const FACTS_LAST: Duration = Duration::from_secs(600);
 const FIRST_RETRY: Duration = Duration::from_secs(2);
 
 /// A server's word on a model, when it lapses, and how long it was to last.
-type Known = Arc<tokio::sync::Mutex<Option<(Facts, Instant, Duration)>>>;
+type Known = Arc<tokio::sync::Mutex<Option<(ModelFacts, Instant, Duration)>>>;
 
 /// What all sessions share of providers.
 pub struct Providers {
-    served: Pool<served::Server>,
-    clients: Clients,
+    served: PeerPool<served::Server>,
+    clients: HttpClients,
     /// By a provider's name and address.
-    lanes: Mutex<HashMap<String, Arc<Lane>>>,
+    lanes: Mutex<HashMap<String, Arc<ProviderLimiter>>>,
     /// By a model's name and address.
     facts: Mutex<HashMap<String, Known>>,
 }
@@ -61,25 +61,29 @@ pub struct Providers {
 impl Providers {
     pub fn new(tasks: &TaskTracker, stopping: &CancellationToken) -> Self {
         let (clients, lanes, facts) = Default::default();
-        Self { served: Pool::new(tasks, stopping), clients, lanes, facts }
+        Self { served: PeerPool::new(tasks, stopping), clients, lanes, facts }
     }
 
     /// Proves a model with one short request.
-    pub async fn prove(&self, (model, extension): (&Model, Option<Extension>), blobs: &Blobs) -> Result<(), Problem> {
-        let body = Transcript::default().body(
+    pub async fn prove(
+        &self,
+        (model, extension): (&ResolvedModel, Option<ExtensionHandle>),
+        blobs: &Blobs,
+    ) -> Result<(), Problem> {
+        let body = RequestEncoder::default().body(
             SessionId(0),
             &Prompt::lone("Answer in one word.", "Say OK.".into()),
-            &Reader { model, blobs },
+            &RequestTarget { model, blobs },
         );
         let reply = self.ask((model, extension), body, (Urgency::Interactive, Duration::from_secs(120)), drop).await;
-        reply.map(drop).map_err(|Setback { mut failure, .. }| {
+        reply.map(drop).map_err(|RequestError { mut failure, .. }| {
             model.key.iter().for_each(|(key, _)| failure.message = failure.message.replace(key, "[provider key]"));
             Problem::new(Code::Provider, failure.message, failure.hint)
         })
     }
 
     /// Adds what the server states of a model to what the config does. `extension` is the one that serves it, if any does.
-    pub async fn complete(&self, model: &mut Model, extension: Option<Extension>, pages: &Pages) {
+    pub async fn complete(&self, model: &mut ResolvedModel, extension: Option<ExtensionHandle>, pages: &FetchedPages) {
         if let Some(extension) = extension {
             return extension::complete(model, &extension).await;
         }
@@ -103,7 +107,7 @@ impl Providers {
     }
 
     /// Says so if its server cannot be reached, or refuses its key. It costs no tokens.
-    pub async fn knock(&self, model: &Model) -> Result<(), Problem> {
+    pub async fn knock(&self, model: &ResolvedModel) -> Result<(), Problem> {
         let ask = async || {
             authorised(self.clients.to(&model.url, &model.route)?.get(model.models_url.clone()), model)
                 .timeout(Duration::from_secs(10))
@@ -120,7 +124,7 @@ impl Providers {
         Err(Problem::new(Code::Provider, setback.failure.message, setback.failure.hint))
     }
 
-    pub async fn names(&self, model: &Model) -> Vec<String> {
+    pub async fn names(&self, model: &ResolvedModel) -> Vec<String> {
         match self.clients.to(&model.url, &model.route) {
             Ok(client) => facts::names(&client, model).await,
             Err(_) => Vec::new(),
@@ -130,11 +134,11 @@ impl Providers {
     /// Waits for its turn with the provider, then sends it.
     pub async fn ask(
         &self,
-        (model, extension): (&Model, Option<Extension>),
+        (model, extension): (&ResolvedModel, Option<ExtensionHandle>),
         body: Vec<u8>,
         (urgency, stall): (Urgency, Duration),
         preview: impl FnMut(Delta),
-    ) -> Result<Reply, Setback> {
+    ) -> Result<Reply, RequestError> {
         let lane = lock(&self.lanes).entry(format!("{} {}", model.provider, model.url)).or_default().clone();
         let _slot = lane.enter(model.max_concurrent, urgency).await;
         let server = self.serve(model).await?;
@@ -158,11 +162,11 @@ impl Providers {
     /// silence alone is no failure, as some servers send nothing while they write a tool call.
     async fn send(
         &self,
-        model: &Model,
+        model: &ResolvedModel,
         body: Vec<u8>,
         stall: Duration,
         mut preview: impl FnMut(Delta),
-    ) -> Result<Reply, Setback> {
+    ) -> Result<Reply, RequestError> {
         let client = self.clients.to(&model.url, &model.route).map_err(|error| fault::of_transport(model, &error))?;
         let mut deadline = Instant::now() + stall;
         let mut response = timeout_at(deadline, authorised(client.post(model.url.clone()), model).body(body).send())
@@ -188,7 +192,7 @@ impl Providers {
             let before = stream.size();
             stream
                 .feed(&bytes, &mut preview)
-                .map_err(|broken| Setback { usage: stream.usage(), ..fault::of_stream(model, broken) })?;
+                .map_err(|broken| RequestError { usage: stream.usage(), ..fault::of_stream(model, broken) })?;
             if stream.size() > before {
                 deadline = Instant::now() + stall;
             } else if Instant::now() > limit && !stream.has_finished() {
@@ -199,13 +203,13 @@ impl Providers {
         // A connection goes back to the pool only when its body has been read to the end.
         tokio::spawn(body_of(response, MAX_ERROR_BODY));
         let usage = stream.usage();
-        stream.finish(&mut preview).map_err(|broken| Setback { usage, ..fault::of_stream(model, broken) })
+        stream.finish(&mut preview).map_err(|broken| RequestError { usage, ..fault::of_stream(model, broken) })
     }
 }
 
 /// With the key and the provider's own headers, which replace ours.
-fn authorised(request: RequestBuilder, model: &Model) -> RequestBuilder {
-    let is_anthropic = model.kind == Kind::Anthropic;
+fn authorised(request: RequestBuilder, model: &ResolvedModel) -> RequestBuilder {
+    let is_anthropic = model.kind == WireFormatKind::Anthropic;
     let key = model.key.as_ref().map(|(key, _)| {
         if is_anthropic && !model.bearer {
             ("x-api-key", key.clone())

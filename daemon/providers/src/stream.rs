@@ -178,7 +178,7 @@ impl Stream {
 #[cfg(test)]
 mod tests {
     use proptest::{prelude::*, test_runner::RngSeed};
-    use reasonix_config::Kind;
+    use reasonix_config::WireFormatKind;
     use serde_json::json;
 
     use super::*;
@@ -225,7 +225,7 @@ mod tests {
 
         #[test]
         fn odd_events_in_any_order_never_panic(events in prop::collection::vec((prop::sample::select(KINDS), odd(), odd(), odd()), 0..12)) {
-            for kind in [Kind::OpenAi, Kind::Anthropic, Kind::Responses] {
+            for kind in [WireFormatKind::OpenAi, WireFormatKind::Anthropic, WireFormatKind::Responses] {
                 let mut stream = Stream::new(format(kind).decoder());
                 let mut feed = |(name, index, part, text): &(&str, Value, Value, Value)| {
                     let part = json!({"type": part, "text": text, "content": text, "partial_json": text, "arguments": text, "name": text, "id": text,

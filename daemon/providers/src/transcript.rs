@@ -2,8 +2,8 @@
 
 use base64::{Engine, prelude::BASE64_STANDARD};
 use reasonix_base::content_id;
-use reasonix_config::{Kind, Model};
-use reasonix_core::prompt::{Entry, Message, Prompt, Said};
+use reasonix_config::{ResolvedModel, WireFormatKind};
+use reasonix_core::prompt::{AssistantMessage, Prompt, PromptEntry, PromptMessage};
 use reasonix_proto::{CallId, SessionId, event::Image};
 use reasonix_store::Blobs;
 use serde_json::Value;
@@ -13,20 +13,20 @@ use crate::{anthropic::Anthropic, chat::Chat, extension::SideCar, responses::Res
 /// One wire format.
 pub trait Format: Sync {
     /// The fields that are not the prompt.
-    fn settings(&self, model: &Model, session: SessionId) -> Value;
+    fn settings(&self, model: &ResolvedModel, session: SessionId) -> Value;
     /// The fields of the prompt, up to where the list of messages is open.
     fn opening(&self, prompt: &Prompt) -> String;
     /// Adds one message, or the results of one reply's calls.
-    fn append(&self, out: &mut Out, group: &[Entry], reader: &Reader);
+    fn append(&self, out: &mut Out, group: &[PromptEntry], reader: &RequestTarget);
     fn decoder(&self) -> Box<dyn Decoder>;
 }
 
-pub fn format(kind: Kind) -> &'static dyn Format {
+pub fn format(kind: WireFormatKind) -> &'static dyn Format {
     match kind {
-        Kind::OpenAi => &Chat,
-        Kind::Anthropic => &Anthropic,
-        Kind::Responses => &Responses,
-        Kind::Extension => &SideCar,
+        WireFormatKind::OpenAi => &Chat,
+        WireFormatKind::Anthropic => &Anthropic,
+        WireFormatKind::Responses => &Responses,
+        WireFormatKind::Extension => &SideCar,
     }
 }
 
@@ -61,8 +61,8 @@ impl Out {
 }
 
 /// The model that a prompt is being written for.
-pub struct Reader<'a> {
-    pub model: &'a Model,
+pub struct RequestTarget<'a> {
+    pub model: &'a ResolvedModel,
     pub blobs: &'a Blobs,
 }
 
@@ -82,9 +82,9 @@ impl Picture {
     }
 }
 
-impl Reader<'_> {
+impl RequestTarget<'_> {
     /// Reasoning and opaque fields go back only to the provider that made them.
-    pub fn made(&self, said: &Said) -> bool {
+    pub fn made(&self, said: &AssistantMessage) -> bool {
         said.model.strip_prefix(&self.model.provider).is_some_and(|rest| rest.starts_with('/'))
     }
 
@@ -103,15 +103,15 @@ impl Reader<'_> {
 
 /// The serialized form of a session's prompt so far.
 #[derive(Default)]
-pub struct Transcript {
+pub struct RequestEncoder {
     /// All that the bytes depend on, besides the entries.
-    made_for: Option<(u32, String, Kind, bool, bool)>,
+    made_for: Option<(u32, String, WireFormatKind, bool, bool)>,
     entries: usize,
     out: Out,
 }
 
-impl Transcript {
-    pub fn body(&mut self, session: SessionId, prompt: &Prompt, reader: &Reader) -> Vec<u8> {
+impl RequestEncoder {
+    pub fn body(&mut self, session: SessionId, prompt: &Prompt, reader: &RequestTarget) -> Vec<u8> {
         let (model, format) = (reader.model, format(reader.model.kind));
         let wanted =
             Some((prompt.epoch, model.provider.clone(), model.kind, model.needs_reasoning, model.takes_images()));
@@ -122,7 +122,7 @@ impl Transcript {
                 out: Out { bytes: format.opening(prompt).into(), is_nested: false },
             };
         }
-        let is_result = |entry: &Entry| matches!(entry.message, Message::Result { .. });
+        let is_result = |entry: &PromptEntry| matches!(entry.message, PromptMessage::Result { .. });
         for group in prompt.entries[self.entries..].chunk_by(|a, b| is_result(a) && is_result(b)) {
             format.append(&mut self.out, group, reader);
         }

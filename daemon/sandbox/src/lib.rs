@@ -18,14 +18,16 @@ use std::{
     path::{Path, PathBuf},
 };
 
-pub use platform::{Group, Piped, Process, Sandbox, available, other_shell, runner, script, start_piped};
+pub use platform::{
+    PipedProgram, ProcessGroup, RunningCommand, SessionSandbox, available, other_shell, runner, script, start_piped,
+};
 use reasonix_base::programs::find_program;
 use reasonix_proto::Environment;
 use serde::{Deserialize, Serialize};
-pub use walls::{Access, SandboxSettings, Survey, Walls};
+pub use walls::{PathAccess, SandboxInputs, SandboxPolicy, SandboxSettings};
 
 #[derive(Debug, Serialize, Deserialize)]
-pub struct Launch {
+pub struct LaunchRequest {
     pub program: Program,
     pub folder: PathBuf,
     pub env: Environment,
@@ -41,7 +43,7 @@ pub enum Program {
 
 /// How a command's shell ended.
 #[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
-pub enum Exit {
+pub enum CommandExit {
     Code(i32),
     Signal(i32),
     /// It never started, or its keeper was killed.

@@ -50,7 +50,7 @@ const SECRET: &[&str] = &[
 const WAYS_OUT: &[&str] = &["SSH_AUTH_SOCK", "XDG_RUNTIME_DIR", "DOCKER_HOST", "GNUPGHOME"];
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
-pub enum Access {
+pub enum PathAccess {
     /// The workspace and `allow_write`: commands and file tools may write.
     Work,
     /// Only commands may write.
@@ -60,18 +60,18 @@ pub enum Access {
 }
 
 #[derive(Debug, Clone, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
-pub struct Layer {
+pub struct PathRule {
     pub path: PathBuf,
-    pub access: Access,
+    pub access: PathAccess,
     pub is_folder: bool,
     /// A mount does not follow a file that is replaced, so a new one needs a new sandbox.
     identity: u64,
 }
 
 #[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
-pub struct Walls {
+pub struct SandboxPolicy {
     /// In order of path, so the last that holds a path decides. Whatever none holds may be read.
-    pub layers: Vec<Layer>,
+    pub layers: Vec<PathRule>,
     /// The session's own temp folder.
     pub temp: PathBuf,
     pub network: bool,
@@ -96,7 +96,7 @@ impl Default for SandboxSettings {
     }
 }
 
-pub struct Survey<'a> {
+pub struct SandboxInputs<'a> {
     pub places: &'a Places,
     pub settings: &'a SandboxSettings,
     pub env: &'a Environment,
@@ -108,7 +108,7 @@ pub struct Survey<'a> {
     pub nested: &'a [PathBuf],
 }
 
-impl Survey<'_> {
+impl SandboxInputs<'_> {
     /// The session's home folder and the daemon's.
     fn homes(&self) -> Vec<PathBuf> {
         let homes = self.env.get("HOME").map(PathBuf::from).into_iter().chain(std::env::home_dir());
@@ -121,18 +121,18 @@ impl Survey<'_> {
         self.homes().iter().any(|home| home.starts_with(self.workspace))
     }
 
-    pub fn walls(self) -> Walls {
+    pub fn walls(self) -> SandboxPolicy {
         let mut layers = Vec::new();
         let mut add = |access, paths: &mut dyn Iterator<Item = PathBuf>| {
-            layers.extend(paths.filter_map(|path| Layer::at(&path, access)));
+            layers.extend(paths.filter_map(|path| PathRule::at(&path, access)));
         };
         let (homes, root) = (self.homes(), self.workspace);
         let configured =
             |paths: &[String]| paths.iter().filter_map(|path| self.expand(path)).collect::<Vec<_>>().into_iter();
 
-        let work = if self.mode == Mode::ReadOnly { Access::Read } else { Access::Work };
+        let work = if self.mode == Mode::ReadOnly { PathAccess::Read } else { PathAccess::Work };
         add(work, &mut [root.to_owned()].into_iter().chain(configured(&self.settings.allow_write)));
-        add(Access::Cache, &mut self.caches.iter().filter(|cache| !cache.starts_with(root)).cloned());
+        add(PathAccess::Cache, &mut self.caches.iter().filter(|cache| !cache.starts_with(root)).cloned());
         let pointer = fs::read_to_string(root.join(".git"))
             .ok()
             .and_then(|text| Some(root.join(text.strip_prefix("gitdir:")?.trim())));
@@ -140,13 +140,13 @@ impl Survey<'_> {
             .as_ref()
             .and_then(|folder| Some(folder.join(fs::read_to_string(folder.join("commondir")).ok()?.trim())));
         let guarded = [".git", "reasonix.toml"].map(|name| root.join(name));
-        add(Access::Read, &mut guarded.into_iter().chain(self.nested.iter().cloned()).chain(pointer).chain(common));
+        add(PathAccess::Read, &mut guarded.into_iter().chain(self.nested.iter().cloned()).chain(pointer).chain(common));
         // The private /tmp would take these from a user who keeps them there.
         let programs = self.env.get("PATH").into_iter().flat_map(std::env::split_paths).chain(homes.clone());
         let in_tmp: Vec<PathBuf> = programs
             .filter(|path| path.starts_with("/tmp") && path != Path::new("/tmp") && !path.starts_with(root))
             .collect();
-        add(Access::Read, &mut in_tmp.into_iter());
+        add(PathAccess::Read, &mut in_tmp.into_iter());
 
         let ours = self.places.config_folders().flat_map(|folder| match root.starts_with(folder) {
             true => vec![folder.join("config.toml"), folder.join(".env")],
@@ -165,14 +165,14 @@ impl Survey<'_> {
             .filter_map(|name| self.env.get(*name))
             .map(|path| PathBuf::from(path.trim_start_matches("unix://")));
         let sockets = sockets.filter(|path| path.is_absolute() && !root.starts_with(path) && path != Path::new("/tmp"));
-        add(Access::Hidden, &mut ours.chain(secret).chain(sockets).chain(configured(&self.settings.forbid_read)));
+        add(PathAccess::Hidden, &mut ours.chain(secret).chain(sockets).chain(configured(&self.settings.forbid_read)));
 
         layers.sort();
-        let mut walls = Walls { layers: Vec::new(), temp: self.temp.clone(), network: self.settings.network };
+        let mut walls = SandboxPolicy { layers: Vec::new(), temp: self.temp.clone(), network: self.settings.network };
         for layer in layers {
             // Of two on one path the stricter sorts last. Inside a hidden folder only the workspace shows through.
             walls.layers.pop_if(|last| last.path == layer.path);
-            if walls.access(&layer.path) != Access::Hidden || layer.path == root {
+            if walls.access(&layer.path) != PathAccess::Hidden || layer.path == root {
                 walls.layers.push(layer);
             }
         }
@@ -180,16 +180,16 @@ impl Survey<'_> {
         const SHELVES: [&str; 2] = ["skills", "plugins"];
         let forbidden: Vec<PathBuf> =
             configured(&self.settings.forbid_read).filter_map(|path| resolve(&path).ok()).collect();
-        let mut skills: Vec<Layer> = self
+        let mut skills: Vec<PathRule> = self
             .places
             .config_folders()
-            .flat_map(|folder| SHELVES.map(|name| Layer::at(&folder.join(name), Access::Read)))
+            .flat_map(|folder| SHELVES.map(|name| PathRule::at(&folder.join(name), PathAccess::Read)))
             .flatten()
             .collect();
-        skills.retain(|Layer { path, .. }| {
+        skills.retain(|PathRule { path, .. }| {
             let is_beside_keys = walls
                 .layer_of(path)
-                .is_some_and(|layer| layer.access == Access::Hidden && Some(&*layer.path) == path.parent());
+                .is_some_and(|layer| layer.access == PathAccess::Hidden && Some(&*layer.path) == path.parent());
             is_beside_keys
                 && SHELVES.iter().any(|name| path.ends_with(name))
                 && !forbidden.iter().any(|other| other.starts_with(path) || path.starts_with(other))
@@ -206,20 +206,20 @@ impl Survey<'_> {
     }
 }
 
-impl Layer {
+impl PathRule {
     /// `None` if nothing is there.
-    fn at(path: &Path, access: Access) -> Option<Self> {
+    fn at(path: &Path, access: PathAccess) -> Option<Self> {
         let found = fs::metadata(path).ok()?;
         Some(Self { path: resolve(path).ok()?, access, is_folder: found.is_dir(), identity: files::identity(&found) })
     }
 }
 
-impl Walls {
-    pub fn layer_of(&self, path: &Path) -> Option<&Layer> {
+impl SandboxPolicy {
+    pub fn layer_of(&self, path: &Path) -> Option<&PathRule> {
         self.layers.iter().rfind(|layer| path.starts_with(&layer.path))
     }
 
-    pub fn access(&self, path: &Path) -> Access {
-        self.layer_of(path).map_or(Access::Read, |layer| layer.access)
+    pub fn access(&self, path: &Path) -> PathAccess {
+        self.layer_of(path).map_or(PathAccess::Read, |layer| layer.access)
     }
 }

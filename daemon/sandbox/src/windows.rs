@@ -34,7 +34,7 @@ use windows_sys::Win32::{
     },
 };
 
-use crate::{Exit, Launch, Program, Walls, locate};
+use crate::{CommandExit, LaunchRequest, Program, SandboxPolicy, locate};
 
 /// Neither an anonymous pipe nor a job can be awaited.
 const LOOK_AGAIN: Duration = Duration::from_millis(15);
@@ -101,12 +101,12 @@ pub fn script(line: &str, env: &Environment) -> Command {
 }
 
 /// Dropping it ends its leader and all that it started, and so does the daemon's death.
-pub struct Group {
+pub struct ProcessGroup {
     pub leader: Child,
     job: OwnedHandle,
 }
 
-impl Group {
+impl ProcessGroup {
     pub fn start(command: &mut Command) -> io::Result<Self> {
         let mut limits = JOBOBJECT_EXTENDED_LIMIT_INFORMATION::default();
         limits.BasicLimitInformation.LimitFlags = JOB_OBJECT_LIMIT_KILL_ON_JOB_CLOSE;
@@ -143,32 +143,32 @@ impl Group {
 }
 
 #[derive(Default)]
-pub struct Sandbox {}
+pub struct SessionSandbox {}
 
 /// A running command. Dropping it ends its whole process tree.
-pub struct Process {
-    pub output: Output,
-    pub keeper: Keeper,
+pub struct RunningCommand {
+    pub output: CommandOutput,
+    pub keeper: CommandSupervisor,
 }
 
 /// A running program that is talked to.
-pub struct Piped {
+pub struct PipedProgram {
     pub stdin: ChildStdin,
     pub stdout: ChildStdout,
     pub stderr: ChildStderr,
-    pub keeper: Keeper,
+    pub keeper: CommandSupervisor,
 }
 
-pub struct Keeper {
-    group: Group,
+pub struct CommandSupervisor {
+    group: ProcessGroup,
     has_reported: bool,
     is_killed: bool,
 }
 
-impl Sandbox {
+impl SessionSandbox {
     pub async fn release(&self) {}
 
-    pub async fn start(&self, launch: &Launch, walls: Option<&Walls>) -> io::Result<Process> {
+    pub async fn start(&self, launch: &LaunchRequest, walls: Option<&SandboxPolicy>) -> io::Result<RunningCommand> {
         if walls.is_some() {
             return Err(io::Error::other("this machine has no sandbox"));
         }
@@ -178,22 +178,23 @@ impl Sandbox {
             checked(CreatePipe(&mut source, &mut sink, null(), PIPE_BYTES))?;
             (File::from_raw_handle(source), File::from_raw_handle(sink))
         };
-        let keeper = Keeper::start(command(launch)?.stdin(Stdio::null()).stdout(sink.try_clone()?).stderr(sink))?;
-        Ok(Process { output: Output(source), keeper })
+        let keeper =
+            CommandSupervisor::start(command(launch)?.stdin(Stdio::null()).stdout(sink.try_clone()?).stderr(sink))?;
+        Ok(RunningCommand { output: CommandOutput(source), keeper })
     }
 }
 
-pub async fn start_piped(launch: &Launch) -> io::Result<Piped> {
+pub async fn start_piped(launch: &LaunchRequest) -> io::Result<PipedProgram> {
     let mut keeper =
-        Keeper::start(command(launch)?.stdin(Stdio::piped()).stdout(Stdio::piped()).stderr(Stdio::piped()))?;
+        CommandSupervisor::start(command(launch)?.stdin(Stdio::piped()).stdout(Stdio::piped()).stderr(Stdio::piped()))?;
     let leader = &mut keeper.group.leader;
     match (leader.stdin.take(), leader.stdout.take(), leader.stderr.take()) {
-        (Some(stdin), Some(stdout), Some(stderr)) => Ok(Piped { stdin, stdout, stderr, keeper }),
+        (Some(stdin), Some(stdout), Some(stderr)) => Ok(PipedProgram { stdin, stdout, stderr, keeper }),
         _ => Err(io::ErrorKind::BrokenPipe.into()),
     }
 }
 
-fn command(Launch { program, folder, env }: &Launch) -> io::Result<Command> {
+fn command(LaunchRequest { program, folder, env }: &LaunchRequest) -> io::Result<Command> {
     let mut command = match program {
         Program::Shell(line) => script(line, env),
         Program::Exec(name, arguments) => {
@@ -206,16 +207,16 @@ fn command(Launch { program, folder, env }: &Launch) -> io::Result<Command> {
     Ok(command)
 }
 
-impl Keeper {
+impl CommandSupervisor {
     fn start(command: &mut Command) -> io::Result<Self> {
-        Ok(Self { group: Group::start(command)?, has_reported: false, is_killed: false })
+        Ok(Self { group: ProcessGroup::start(command)?, has_reported: false, is_killed: false })
     }
 
     /// How the shell ended, then `None` once every process that it started is gone too.
-    pub async fn report(&mut self) -> Option<Exit> {
+    pub async fn report(&mut self) -> Option<CommandExit> {
         let status = self.group.leader.wait().await.ok()?;
         if !std::mem::replace(&mut self.has_reported, true) {
-            return Some(status.code().filter(|_| !self.is_killed).map_or(Exit::Signal(9), Exit::Code));
+            return Some(status.code().filter(|_| !self.is_killed).map_or(CommandExit::Signal(9), CommandExit::Code));
         }
         while !self.group.is_empty() {
             sleep(LOOK_AGAIN).await;
@@ -232,9 +233,9 @@ impl Keeper {
 }
 
 /// A command's stdout and stderr, as one stream. A read gives 0 at its end.
-pub struct Output(File);
+pub struct CommandOutput(File);
 
-impl Output {
+impl CommandOutput {
     pub async fn read(&mut self, buffer: &mut [u8]) -> usize {
         while self.waiting() == Some(0) {
             sleep(LOOK_AGAIN).await;

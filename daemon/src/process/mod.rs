@@ -92,7 +92,7 @@ async fn serve_alone(places: Places, given: platform::Given) -> Result<(), Probl
 /// Becomes this home's one daemon. A holder that does not answer is starting or stopping, so wait for it.
 async fn take_lock(places: &Places, has_socket: bool) -> Result<File, Problem> {
     let path = places.lock_file();
-    let failed = |error| reasonix_base::errors::problem(&path, error);
+    let failed = |error| reasonix_base::errors::storage_problem(&path, error);
     let file = File::options().create(true).write(true).truncate(false).open(&path).map_err(failed)?;
     let deadline = Instant::now() + STOP_GRACE * 2;
     loop {

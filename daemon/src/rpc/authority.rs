@@ -1,6 +1,6 @@
 //! The methods by which a person answers requests, and gives trust.
 
-use reasonix_core::Order;
+use reasonix_core::UserCommand;
 use reasonix_proto::{
     Code, Problem, RequestId, SessionView,
     authority::{Answer, Trust},
@@ -9,10 +9,10 @@ use reasonix_proto::{
 use reasonix_workspace::root_for;
 use tokio::sync::oneshot;
 
-use crate::{rpc::Host, scheduler::Scheduler, session::Request};
+use crate::{rpc::Host, scheduler::Scheduler, session::SessionRequest};
 
 pub async fn answer(host: Host, request: RequestId, answer: Answer) -> Result<SessionView, Problem> {
-    host.send(request.session, Request::Order(Order::Answer(request, answer), None)).await
+    host.send(request.session, SessionRequest::Order(UserCommand::Answer(request, answer), None)).await
 }
 
 pub async fn approve(host: Host, InboxApprove { request, always, prefix }: InboxApprove) -> Result<Approved, Problem> {
@@ -20,7 +20,7 @@ pub async fn approve(host: Host, InboxApprove { request, always, prefix }: Inbox
         return Ok(Approved { session: answer(host, request, Answer::Approved).await?, saved: Vec::new() });
     }
     let (sender, saved) = oneshot::channel();
-    let session = host.send(request.session, Request::ApproveAlways(request, prefix, sender)).await?;
+    let session = host.send(request.session, SessionRequest::ApproveAlways(request, prefix, sender)).await?;
     Ok(Approved { session, saved: saved.await.unwrap_or_default() })
 }
 

@@ -5,8 +5,8 @@ use std::{collections::HashSet, path::Path};
 use jiff::tz::TimeZone;
 use reasonix_base::blocking;
 use reasonix_config::Config;
-use reasonix_context::memory::{Author, Memory, Note};
-use reasonix_core::{Order, cost, history::Query};
+use reasonix_context::memory::{FactAuthor, MemoryStore, NewFact};
+use reasonix_core::{UserCommand, cost, history::SearchQuery};
 use reasonix_proto::{
     Code, EventKind, Problem, SessionView,
     context::{Fact, Hit},
@@ -15,14 +15,14 @@ use reasonix_proto::{
 };
 use reasonix_workspace::root_for;
 
-use crate::{rpc::Host, session::Request};
+use crate::{rpc::Host, session::SessionRequest};
 
 const DEFAULT_HITS: usize = 30;
 const MAX_HITS: usize = 1000;
 
 pub async fn compact(host: Host, SessionCompact { id, focus, env }: SessionCompact) -> Result<SessionView, Problem> {
     let focus = focus.filter(|focus| !focus.trim().is_empty());
-    host.send(id, Request::Order(Order::Compact(focus), env)).await?;
+    host.send(id, SessionRequest::Order(UserCommand::Compact(focus), env)).await?;
     let view = host.until(id, |view| !view.overview().context.compacting).await?;
     match &view.overview().context.failure {
         Some(why) => Err(Problem::new(
@@ -35,7 +35,7 @@ pub async fn compact(host: Host, SessionCompact { id, focus, env }: SessionCompa
 }
 
 pub async fn search(host: Host, SessionSearch { query, id, limit }: SessionSearch) -> Result<Vec<Hit>, Problem> {
-    let query = Query::new(&query)
+    let query = SearchQuery::new(&query)
         .ok_or_else(|| Problem::new(Code::InvalidParams, "the query is empty", "Give the words to look for."))?;
     if let Some(id) = id {
         host.view(id).await?;
@@ -96,9 +96,9 @@ pub async fn cost(host: Host, CostGet { id }: CostGet) -> Result<Bill, Problem> 
 pub async fn memory<T: Send + 'static>(
     host: Host,
     folder: impl AsRef<Path> + Send + 'static,
-    work: impl FnOnce(Memory) -> Result<T, Problem> + Send + 'static,
+    work: impl FnOnce(MemoryStore) -> Result<T, Problem> + Send + 'static,
 ) -> Result<T, Problem> {
-    blocking(move || work(Memory::of(&host.places, &root_for(folder.as_ref())?))).await
+    blocking(move || work(MemoryStore::of(&host.places, &root_for(folder.as_ref())?))).await
 }
 
 pub async fn remember(
@@ -108,11 +108,11 @@ pub async fn remember(
     let keys = Config::of_user(&host.places)?.redactor(&Default::default());
     description.iter_mut().chain([&mut text]).for_each(|words| keys.clean(words));
     memory(host, workspace, move |memory| {
-        memory.save(Note { name, description, body: text, scope, pinned }, Author::Person).map(|(fact, _)| fact)
+        memory.save(NewFact { name, description, body: text, scope, pinned }, FactAuthor::Person).map(|(fact, _)| fact)
     })
     .await
 }
 
 pub async fn forget(host: Host, MemoryRemove { workspace, name }: MemoryRemove) -> Result<Fact, Problem> {
-    memory(host, workspace, move |memory| memory.forget(&name, Author::Person)).await
+    memory(host, workspace, move |memory| memory.forget(&name, FactAuthor::Person)).await
 }

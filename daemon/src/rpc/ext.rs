@@ -5,10 +5,10 @@ use std::collections::BTreeMap;
 use reasonix_base::blocking;
 use reasonix_config::{
     Hooks, package,
-    package::{Installed, Package},
+    package::{InstalledPackage, Package},
 };
-use reasonix_context::shelves::Shelves;
-use reasonix_core::offer::Source;
+use reasonix_context::shelves::ResourceDirs;
+use reasonix_core::tool_catalog::ToolSource;
 use reasonix_proto::{
     Problem,
     method::{ExtInstall, ExtList, ExtLogs, ExtRemove},
@@ -51,7 +51,7 @@ pub async fn logs(host: Host, ExtLogs { name }: ExtLogs) -> Result<String, Probl
     if is_known { Ok(host.peers.extensions.logs(&name)) } else { Err(package::unknown(&name)) }
 }
 
-fn describe(host: &Scheduler, Installed { name, root, enabled, package, .. }: Installed) -> Extension {
+fn describe(host: &Scheduler, InstalledPackage { name, root, enabled, package, .. }: InstalledPackage) -> Extension {
     let failure = host.peers.extensions.trouble(&name).map(|trouble| format!("it {}", trouble.why));
     let about =
         Extension { name, root, enabled, problem: package.as_ref().err().cloned().or(failure), ..Extension::default() };
@@ -75,11 +75,11 @@ fn describe(host: &Scheduler, Installed { name, root, enabled, package, .. }: In
 
 fn adds(package: &Package) -> BTreeMap<String, Vec<String>> {
     let (name, runtime, shelves) =
-        (&package.name, package.runtime.clone().unwrap_or_default(), Shelves::of_package(package));
+        (&package.name, package.runtime.clone().unwrap_or_default(), ResourceDirs::of_package(package));
     let shelved = |kind: &str| shelves.read(kind, &|_| true).into_iter().map(|each| each.name);
     let commands = shelved("commands").chain(package.provided("uiaction").map(|id| format!("{name}:{id}")));
     let all = [
-        ("tools", runtime.tools.iter().map(|tool| Source::Extension(name.clone()).name_for(&tool.name)).collect()),
+        ("tools", runtime.tools.iter().map(|tool| ToolSource::Extension(name.clone()).name_for(&tool.name)).collect()),
         ("commands", commands.map(|command| format!("/{command}")).collect()),
         ("skills", shelved("skills").collect()),
         ("profiles", shelved("agents").collect()),

@@ -4,7 +4,7 @@ use reasonix_base::{
     blocking,
     clock::{now, zone_of},
 };
-use reasonix_core::{Adjustment, Order, Session, schedule};
+use reasonix_core::{Adjustment, Session, UserCommand, schedule};
 use reasonix_proto::{
     Code, Environment, Goal, Problem, SessionId, SessionView,
     event::Stop,
@@ -18,8 +18,8 @@ use tokio::sync::oneshot;
 
 use crate::{
     rpc::{Host, params, params::words},
-    scheduler::Draft,
-    session::{Request, Settle},
+    scheduler::NewSession,
+    session::{SessionRequest, Settle},
 };
 
 pub fn of(view: SessionView) -> Result<Goal, Problem> {
@@ -70,7 +70,7 @@ pub async fn add(host: Host, goal: GoalAdd) -> Result<Goal, Problem> {
     let terms = limits(goal.max_steps, goal.budget, goal.max_time)?.applied_to(&terms);
     let (text, mode) = (Some(words("objective", goal.objective)?), goal.permission_mode);
     of(host
-        .create(Draft {
+        .create(NewSession {
             folder: goal.workspace,
             text,
             env: Some(env),
@@ -85,9 +85,9 @@ pub async fn add(host: Host, goal: GoalAdd) -> Result<Goal, Problem> {
         .await?)
 }
 
-pub async fn order(host: Host, id: SessionId, order: Order, env: Option<Environment>) -> Result<Goal, Problem> {
+pub async fn order(host: Host, id: SessionId, order: UserCommand, env: Option<Environment>) -> Result<Goal, Problem> {
     of(host.view(id).await?)?;
-    of(host.send(id, Request::Order(order, env)).await?)
+    of(host.send(id, SessionRequest::Order(order, env)).await?)
 }
 
 pub async fn resume(host: Host, resume: GoalResume) -> Result<Goal, Problem> {
@@ -96,7 +96,7 @@ pub async fn resume(host: Host, resume: GoalResume) -> Result<Goal, Problem> {
         model: params::wish(resume.model, true),
         ..limits(resume.max_steps, resume.budget, resume.max_time)?
     };
-    order(host, resume.id, Order::Resume(adjustment), resume.env).await
+    order(host, resume.id, UserCommand::Resume(adjustment), resume.env).await
 }
 
 /// Any run of a repeating goal stands for the series.
@@ -104,7 +104,7 @@ pub async fn cancel(host: Host, GoalCancel { mut id }: GoalCancel) -> Result<Goa
     loop {
         match of(host.view(id).await?)? {
             Goal { next_run: Some(next), standing, .. } if standing.has_ended() => id = next,
-            _ => match order(host.clone(), id, Order::Stop(Stop::Cancel), None).await {
+            _ => match order(host.clone(), id, UserCommand::Stop(Stop::Cancel), None).await {
                 // It ended just now, and so has a next run.
                 Err(_) if of(host.view(id).await?)?.next_run.is_some() => {}
                 result => return result,
@@ -136,7 +136,7 @@ pub async fn diff(host: Host, request: GoalDiff) -> Result<Diff, Problem> {
 
 pub async fn settle(host: Host, id: SessionId, how: Settle) -> Result<Settlement, Problem> {
     let (report, done) = oneshot::channel();
-    host.send(id, Request::Settle(how, Some(report))).await?;
+    host.send(id, SessionRequest::Settle(how, Some(report))).await?;
     done.await.map_err(Problem::internal)
 }
 

@@ -3,7 +3,7 @@
 use std::sync::Arc;
 
 use reasonix_base::blocking;
-use reasonix_peers::Caller;
+use reasonix_peers::PeerContext;
 use reasonix_proto::{
     Environment, Problem,
     authority::{Confinement, Mode},
@@ -11,7 +11,7 @@ use reasonix_proto::{
     method::{ConfigGet, McpList, WorkspaceCheck},
     peer::{Check, McpServer, ServerState},
 };
-use reasonix_sandbox::{Exit, Launch, Program, Sandbox, Survey};
+use reasonix_sandbox::{CommandExit, LaunchRequest, Program, SandboxInputs, SessionSandbox};
 use reasonix_workspace::git;
 
 use crate::{
@@ -43,7 +43,7 @@ pub async fn check(
     Ok(findings.into_iter().chain(ends_at_logout().map(logout)).collect())
 }
 
-fn files(host: &Host, caller: &Caller) -> Vec<Finding> {
+fn files(host: &Host, caller: &PeerContext) -> Vec<Finding> {
     let read = Finding::ok("config", format!("read from {}", host.places.config.display()));
     let warnings = caller
         .config
@@ -52,7 +52,7 @@ fn files(host: &Host, caller: &Caller) -> Vec<Finding> {
     [read].into_iter().chain(warnings).chain(reasonix_config::unknown_keys(&host.places, &caller.workspace)).collect()
 }
 
-async fn model(host: &Host, caller: &Arc<Caller>, offline: bool) -> Vec<Finding> {
+async fn model(host: &Host, caller: &Arc<PeerContext>, offline: bool) -> Vec<Finding> {
     let model = match caller.config.model(None, &caller.env) {
         Ok(model) => model,
         Err(problem) => {
@@ -83,7 +83,7 @@ async fn model(host: &Host, caller: &Arc<Caller>, offline: bool) -> Vec<Finding>
     vec![key, Finding::of("provider", answer)]
 }
 
-async fn sandbox(host: &Host, caller: &Caller) -> Finding {
+async fn sandbox(host: &Host, caller: &PeerContext) -> Finding {
     let install = "Install bubblewrap, allow user namespaces, and run `rx daemon restart`.";
     let name = match reasonix_sandbox::available() {
         _ if !caller.config.sandbox.is_enabled => {
@@ -104,9 +104,9 @@ async fn sandbox(host: &Host, caller: &Caller) -> Finding {
     }
 }
 
-async fn run_confined(host: &Host, Caller { config, env, workspace, .. }: &Caller) -> Result<(), String> {
+async fn run_confined(host: &Host, PeerContext { config, env, workspace, .. }: &PeerContext) -> Result<(), String> {
     let (places, temp) = (&host.places, host.places.data.join("tmp/check"));
-    let walls = Survey {
+    let walls = SandboxInputs {
         places,
         settings: &config.sandbox,
         env,
@@ -118,15 +118,16 @@ async fn run_confined(host: &Host, Caller { config, env, workspace, .. }: &Calle
     }
     .walls();
     let launch =
-        Launch { program: Program::Shell("exit 0".into()), folder: workspace.clone(), env: Environment::new() };
-    let mut process = Sandbox::default().start(&launch, Some(&walls)).await.map_err(|error| error.to_string())?;
+        LaunchRequest { program: Program::Shell("exit 0".into()), folder: workspace.clone(), env: Environment::new() };
+    let mut process =
+        SessionSandbox::default().start(&launch, Some(&walls)).await.map_err(|error| error.to_string())?;
     match process.keeper.report().await {
-        Some(Exit::Code(0)) => Ok(()),
+        Some(CommandExit::Code(0)) => Ok(()),
         exit => Err(format!("{exit:?}")),
     }
 }
 
-async fn servers(host: &Host, caller: &Caller, offline: bool) -> Vec<Finding> {
+async fn servers(host: &Host, caller: &PeerContext, offline: bool) -> Vec<Finding> {
     let (workspace, env) = (caller.workspace.clone(), Some(caller.env.clone()));
     let all = McpList { workspace, env, check: if offline { Check::None } else { Check::All }, name: None };
     let describe = |McpServer { name, state, detail, tools, .. }| match (state, detail) {

@@ -8,8 +8,8 @@ use std::{
 use futures_util::future::join_all;
 use reasonix_base::blocking;
 use reasonix_config::{MCP_JSON, save};
-use reasonix_core::offer::Offer;
-use reasonix_peers::{Caller, TroubleKind, mcp::Server};
+use reasonix_core::tool_catalog::ToolCatalog;
+use reasonix_peers::{PeerContext, PeerErrorKind, mcp::McpServerHandle};
 use reasonix_proto::{
     Code, Environment, Problem, SessionView,
     method::{McpAdd, McpAuthorize, McpList, McpRemove, SessionLend},
@@ -19,7 +19,7 @@ use reasonix_proto::{
 use crate::{rpc::Host, scheduler::Scheduler};
 
 /// Each with whether it is trusted.
-fn written(caller: &Caller) -> impl Iterator<Item = (&reasonix_config::Server, bool)> {
+fn written(caller: &PeerContext) -> impl Iterator<Item = (&reasonix_config::McpServerConfig, bool)> {
     let config = &caller.config;
     config
         .servers
@@ -28,7 +28,7 @@ fn written(caller: &Caller) -> impl Iterator<Item = (&reasonix_config::Server, b
         .chain(config.untrusted_servers.values().map(|server| (server, false)))
 }
 
-fn named<'a>(caller: &'a Caller, name: &str) -> Result<(&'a reasonix_config::Server, bool), Problem> {
+fn named<'a>(caller: &'a PeerContext, name: &str) -> Result<(&'a reasonix_config::McpServerConfig, bool), Problem> {
     written(caller).find(|(server, _)| server.name == name).ok_or_else(|| {
         let unknown = || {
             Problem::new(Code::NotFound, format!("there is no MCP server {name:?}"), "See `rx mcp list` for the names.")
@@ -38,7 +38,12 @@ fn named<'a>(caller: &'a Caller, name: &str) -> Result<(&'a reasonix_config::Ser
 }
 
 /// One that may be started.
-pub async fn server(host: &Host, folder: PathBuf, name: &str, env: Option<Environment>) -> Result<Server, Problem> {
+pub async fn server(
+    host: &Host,
+    folder: PathBuf,
+    name: &str,
+    env: Option<Environment>,
+) -> Result<McpServerHandle, Problem> {
     let caller = host.caller(folder, env).await?;
     match named(&caller, name)? {
         (written, true) => Ok(host.peers.servers.one(written, &caller)),
@@ -62,8 +67,8 @@ pub async fn list(host: Host, McpList { workspace, env, check, name }: McpList) 
 
 async fn describe(
     host: &Host,
-    caller: &Arc<Caller>,
-    written: &reasonix_config::Server,
+    caller: &Arc<PeerContext>,
+    written: &reasonix_config::McpServerConfig,
     is_trusted: bool,
     check: Check,
 ) -> McpServer {
@@ -79,7 +84,7 @@ async fn describe(
         }
         _ if !written.is_enabled() => (ServerState::Disabled, None),
         Some(trouble) => {
-            let state = if matches!(trouble.kind, TroubleKind::Login(_)) {
+            let state = if matches!(trouble.kind, PeerErrorKind::Login(_)) {
                 ServerState::NeedsLogin
             } else {
                 ServerState::Unavailable
@@ -98,7 +103,7 @@ async fn describe(
         state,
         detail,
         running: server.running(),
-        tools: Offer::of([(source.clone(), &listing.tools[..], None)].into_iter()).tools.into_keys().collect(),
+        tools: ToolCatalog::of([(source.clone(), &listing.tools[..], None)].into_iter()).tools.into_keys().collect(),
         prompts: listing.prompts.iter().map(|prompt| source.name_for(&prompt.name)).collect(),
         resources: listing.resources.iter().map(|uri| format!("{}:{uri}", written.name)).collect(),
     }
@@ -175,7 +180,8 @@ pub async fn authorize(
 
 pub async fn lend(host: Host, SessionLend { id, servers }: SessionLend) -> Result<SessionView, Problem> {
     let read = |(name, written): (String, serde_json::Value)| {
-        let server = serde_json::from_value(written).map(|server: reasonix_config::Server| server.named(name.clone()));
+        let server =
+            serde_json::from_value(written).map(|server: reasonix_config::McpServerConfig| server.named(name.clone()));
         let faultless =
             server.map_err(|error| error.to_string()).and_then(|server| server.fault().map_or(Ok(server), Err));
         let hint = "Write it as in a .mcp.json.";

@@ -6,7 +6,7 @@ use jiff::SignedDuration;
 use jsonrpsee::RpcModule;
 use reasonix_base::blocking;
 use reasonix_config::Config;
-use reasonix_core::{Order, rewind, schedule};
+use reasonix_core::{UserCommand, rewind, schedule};
 use reasonix_proto::{SessionView, VERSION, authority::Answer, event::Stop, method::*};
 
 use crate::{
@@ -20,7 +20,7 @@ use crate::{
         workspace,
     },
     scheduler::Scheduler,
-    session::{Request, Settle},
+    session::{SessionRequest, Settle},
 };
 
 pub fn all(scheduler: Host) -> RpcModule<Scheduler> {
@@ -46,7 +46,7 @@ pub fn all(scheduler: Host) -> RpcModule<Scheduler> {
         Some(count) => host.latest_goals(count).await.into_iter().map(goal::of).collect(),
         None => host.list(false).await.into_iter().map(goal::of).collect(),
     });
-    table.add(async |host, GoalPause { id }| goal::order(host, id, Order::Stop(Stop::Interrupt), None).await);
+    table.add(async |host, GoalPause { id }| goal::order(host, id, UserCommand::Stop(Stop::Interrupt), None).await);
     table.add(goal::resume);
     table.add(goal::cancel);
     table.add(goal::diff);
@@ -61,10 +61,10 @@ pub fn all(scheduler: Host) -> RpcModule<Scheduler> {
     table.add(model::blob);
     table.add(session::say);
     table.add(async |host: Host, SessionInterrupt { id }| {
-        host.send(id, Request::Order(Order::Stop(Stop::Interrupt), None)).await
+        host.send(id, SessionRequest::Order(UserCommand::Stop(Stop::Interrupt), None)).await
     });
     table.add(async |host: Host, SessionWait { id, env }| host.wait(id, env).await);
-    table.add(async |host: Host, SessionRemove { id }| host.send(id, Request::Remove).await);
+    table.add(async |host: Host, SessionRemove { id }| host.send(id, SessionRequest::Remove).await);
 
     table.add(async |host: Host, SessionPoints { id }| Ok(rewind::points(&host.events(id).await?)));
     table.add(session::rewind);

@@ -4,13 +4,13 @@ use std::sync::Arc;
 
 use base64::{Engine, prelude::BASE64_STANDARD};
 use reasonix_base::blocking;
-use reasonix_config::{KeySource, Model, save};
+use reasonix_config::{KeySource, ResolvedModel, save};
 use reasonix_proto::{
     Code, Problem,
     method::{BlobGet, ModelList, ProviderAdd, ProviderModels},
     model::{AddedProvider, ModelInfo, Stated, Tariff},
 };
-use reasonix_providers::Pages;
+use reasonix_providers::FetchedPages;
 use tokio::task::JoinSet;
 
 use crate::rpc::Host;
@@ -30,7 +30,9 @@ pub async fn list(host: Host, ModelList { workspace, env, only }: ModelList) -> 
                 names => {
                     // One that the config describes keeps what is said of it.
                     let one = |name| {
-                        config.model(Some(&format!("{only}/{name}")), env).unwrap_or(Model { name, ..any.clone() })
+                        config
+                            .model(Some(&format!("{only}/{name}")), env)
+                            .unwrap_or(ResolvedModel { name, ..any.clone() })
                     };
                     names.into_iter().map(|name| (one(name), None)).collect()
                 }
@@ -38,7 +40,7 @@ pub async fn list(host: Host, ModelList { workspace, env, only }: ModelList) -> 
         },
     };
     let (default, mut asked) = (config.model(None, env).ok().map(|model| model.reference()), JoinSet::new());
-    let pages = Arc::<Pages>::default();
+    let pages = Arc::<FetchedPages>::default();
     for (nth, (mut model, problem)) in models.into_iter().enumerate() {
         let (host, pages, default) = (host.clone(), pages.clone(), default == Some(model.reference()));
         let extension = host.peers.serving(&model, || caller.clone());
@@ -54,7 +56,7 @@ pub async fn list(host: Host, ModelList { workspace, env, only }: ModelList) -> 
     Ok(described.into_iter().map(|(_, info)| info).collect())
 }
 
-fn describe(model: Model, default: bool, problem: Option<Problem>) -> ModelInfo {
+fn describe(model: ResolvedModel, default: bool, problem: Option<Problem>) -> ModelInfo {
     let price = model.price.clone().map(|Stated { value, source }| {
         let off_peak_factor = value.off_peak.map(|hours| hours.factor);
         Stated {
@@ -79,7 +81,7 @@ fn describe(model: Model, default: bool, problem: Option<Problem>) -> ModelInfo 
     }
 }
 
-async fn trial(host: &Host, provider: &ProviderAdd) -> Result<Model, Problem> {
+async fn trial(host: &Host, provider: &ProviderAdd) -> Result<ResolvedModel, Problem> {
     let (places, has_key, provider) = (host.places.clone(), provider.api_key.is_some(), provider.clone());
     let mut model = blocking(move || save::trial(&places, &provider)).await?;
     // A refusal would name a variable that the key is not yet in.

@@ -2,7 +2,7 @@
 
 use base64::{Engine, prelude::BASE64_STANDARD};
 use reasonix_base::blocking;
-use reasonix_core::choice::Named;
+use reasonix_core::model_choice::NamedModel;
 use reasonix_proto::{
     Code, Problem,
     event::Image,
@@ -28,8 +28,8 @@ pub fn words(what: &str, text: String) -> Result<String, Problem> {
 }
 
 /// A change of model as a person names it. The session resolves it.
-pub fn wish(model: Option<String>, is_lasting: bool) -> Option<(Named, Switch)> {
-    model.map(|model| (Named { model, currency: None }, if is_lasting { Switch::Session } else { Switch::Turn }))
+pub fn wish(model: Option<String>, is_lasting: bool) -> Option<(NamedModel, Switch)> {
+    model.map(|model| (NamedModel { model, currency: None }, if is_lasting { Switch::Session } else { Switch::Turn }))
 }
 
 pub async fn images(host: &Host, attachments: Vec<Attachment>) -> Result<Vec<Image>, Problem> {

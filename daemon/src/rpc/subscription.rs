@@ -8,20 +8,20 @@ use reasonix_proto::{
     Event, Problem, SessionId,
     method::{SessionEvents, SessionSubscribe},
 };
-use reasonix_store::{Cursor, Feed, Pulse};
+use reasonix_store::{FeedNotice, LogCursor, SessionFeed};
 use serde_json::value::{RawValue, to_raw_value};
 use tokio::sync::broadcast::error::RecvError;
 
 use crate::{rpc::table::parse, scheduler::Scheduler};
 
-async fn open(scheduler: &Arc<Scheduler>, id: SessionId, after: u64) -> Result<(Arc<Feed>, Cursor), Problem> {
+async fn open(scheduler: &Arc<Scheduler>, id: SessionId, after: u64) -> Result<(Arc<SessionFeed>, LogCursor), Problem> {
     // A log that changed while the session was at rest is read, and its damage reported, first.
     scheduler.view(id).await?;
     let store = &scheduler.store;
-    Ok((store.feeds.of(id, || store.log_len(id))?, Cursor::open(&store.log_path(id), after)?))
+    Ok((store.feeds.of(id, || store.log_len(id))?, LogCursor::open(&store.log_path(id), after)?))
 }
 
-async fn next_page(mut cursor: Cursor, len: u64) -> Result<(Cursor, Vec<Box<RawValue>>), Problem> {
+async fn next_page(mut cursor: LogCursor, len: u64) -> Result<(LogCursor, Vec<Box<RawValue>>), Problem> {
     blocking(move || cursor.page(len).map(|page| (cursor, page))).await.map_err(Problem::internal)
 }
 
@@ -60,21 +60,23 @@ pub async fn serve(
             () = sink.closed() => return Ok(()),
         };
         match pulse {
-            Ok(Pulse::Stored(len)) => cursor = catch_up(&sink, cursor, len).await?,
-            Ok(Pulse::Live { delta, after }) if cursor.offset() == after => sink.send(to_raw_value(&*delta)?).await?,
+            Ok(FeedNotice::Stored(len)) => cursor = catch_up(&sink, cursor, len).await?,
+            Ok(FeedNotice::Live { delta, after }) if cursor.offset() == after => {
+                sink.send(to_raw_value(&*delta)?).await?
+            }
             // It previews an event that this reader already has.
-            Ok(Pulse::Live { .. }) => {}
+            Ok(FeedNotice::Live { .. }) => {}
             Err(RecvError::Lagged(_)) => cursor = catch_up(&sink, cursor, feed.stored()).await?,
-            Ok(Pulse::Removed) | Err(RecvError::Closed) => return Err("the session was removed".into()),
+            Ok(FeedNotice::Removed) | Err(RecvError::Closed) => return Err("the session was removed".into()),
         }
     }
 }
 
 async fn catch_up(
     sink: &SubscriptionSink,
-    mut cursor: Cursor,
+    mut cursor: LogCursor,
     len: u64,
-) -> Result<Cursor, jsonrpsee::core::SubscriptionError> {
+) -> Result<LogCursor, jsonrpsee::core::SubscriptionError> {
     while cursor.offset() < len {
         let page;
         (cursor, page) = next_page(cursor, len).await?;

@@ -6,10 +6,10 @@ use std::{
 };
 
 use reasonix_base::lock;
-use reasonix_config::Lent;
+use reasonix_config::LentServers;
 use reasonix_core::{
-    goal::{Trigger, Why},
-    queue::Queue,
+    goal::{Explanation, GoalTrigger},
+    queue::GoalQueue,
 };
 use reasonix_proto::{
     Environment, Problem, SessionId, SessionView, Standing, WaitReason,
@@ -18,7 +18,7 @@ use reasonix_proto::{
 use tokio::sync::watch;
 
 #[derive(Default)]
-pub struct Board {
+pub struct SessionIndex {
     state: Mutex<State>,
     changed: watch::Sender<()>,
     stirs: watch::Sender<Stirs>,
@@ -49,11 +49,11 @@ struct State {
     views: BTreeMap<SessionId, SessionView>,
     /// Sessions held up by a full disk. That cannot be logged, so it is laid over their views.
     storage_waits: HashMap<SessionId, Problem>,
-    queue: Queue,
+    queue: GoalQueue,
     /// Secret variables of open goals that are not live.
     secrets: HashMap<SessionId, Environment>,
     /// MCP servers that clients have lent.
-    lent: HashMap<SessionId, Lent>,
+    lent: HashMap<SessionId, LentServers>,
     purses: HashMap<SessionId, Weak<Purse>>,
 }
 
@@ -87,7 +87,7 @@ impl State {
     }
 }
 
-impl Board {
+impl SessionIndex {
     /// Fires when a goal changes state, or a session settles or stirs, is compacted or goes.
     pub fn changes(&self) -> watch::Receiver<()> {
         self.changed.subscribe()
@@ -146,7 +146,7 @@ impl Board {
         }
     }
 
-    pub fn admit(&self, view: &SessionView, max_active: usize, now: jiff::Timestamp) -> (Trigger, Why) {
+    pub fn admit(&self, view: &SessionView, max_active: usize, now: jiff::Timestamp) -> (GoalTrigger, Explanation) {
         self.enrol(view);
         lock(&self.state).queue.admit(view.id(), max_active, now)
     }
@@ -184,7 +184,7 @@ impl Board {
         lock(&self.state).secrets.insert(id, secrets);
     }
 
-    pub fn lend_servers(&self, id: SessionId, servers: Lent) {
+    pub fn lend_servers(&self, id: SessionId, servers: LentServers) {
         let lent = &mut lock(&self.state).lent;
         if servers.is_empty() {
             lent.remove(&id)
@@ -194,7 +194,7 @@ impl Board {
     }
 
     /// A subagent has those of the session that it works for.
-    pub fn lent_servers(&self, id: SessionId) -> Option<Lent> {
+    pub fn lent_servers(&self, id: SessionId) -> Option<LentServers> {
         let state = lock(&self.state);
         let parent = |id: &SessionId| Some(state.views.get(id)?.overview().parent.as_ref()?.session);
         std::iter::successors(Some(id), parent).find_map(|id| state.lent.get(&id).cloned())

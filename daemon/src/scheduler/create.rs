@@ -6,9 +6,9 @@ use std::{
 };
 
 use reasonix_base::{blocking, clock::now};
-use reasonix_config::{Config, Model};
-use reasonix_core::words;
-use reasonix_peers::Caller;
+use reasonix_config::{Config, ResolvedModel};
+use reasonix_core::host_text;
+use reasonix_peers::PeerContext;
 use reasonix_proto::{
     Code, Environment, EventKind, Problem, SessionView,
     authority::{Authority, Mode},
@@ -18,12 +18,12 @@ use reasonix_proto::{
 
 use crate::{
     scheduler::Scheduler,
-    session::{Journal, Parted, Request, check_takes_images, part, screen_message},
+    session::{Journal, Parted, SessionRequest, check_takes_images, part, screen_message},
 };
 
 /// A session that is asked for.
 #[derive(Default)]
-pub struct Draft {
+pub struct NewSession {
     pub folder: PathBuf,
     pub text: Option<String>,
     pub env: Option<Environment>,
@@ -37,7 +37,7 @@ pub struct Draft {
 }
 
 impl Scheduler {
-    pub async fn create(self: &Arc<Self>, mut draft: Draft) -> Result<SessionView, Problem> {
+    pub async fn create(self: &Arc<Self>, mut draft: NewSession) -> Result<SessionView, Problem> {
         self.refuse_if_stopping()?;
         let caller = self.caller(draft.folder.clone(), draft.env.take()).await?;
         let mut model = caller.config.model(draft.model.as_deref(), &caller.env)?;
@@ -59,14 +59,18 @@ impl Scheduler {
         // All in one piece, which a client that hangs up cannot cut short.
         let stored = blocking(move || this.store_draft(draft, &caller, &model, remarks)).await?;
         // It is on disk, so it exists whatever the answer.
-        Ok(self.send(stored.id(), Request::Look(None)).await.unwrap_or(stored))
+        Ok(self.send(stored.id(), SessionRequest::Look(None)).await.unwrap_or(stored))
     }
 
     /// A client in a folder, with no session.
-    pub async fn caller(self: &Arc<Self>, folder: PathBuf, env: Option<Environment>) -> Result<Arc<Caller>, Problem> {
+    pub async fn caller(
+        self: &Arc<Self>,
+        folder: PathBuf,
+        env: Option<Environment>,
+    ) -> Result<Arc<PeerContext>, Problem> {
         let ((workspace, config), env) =
             (self.config_for(folder).await?, env.map_or_else(reasonix_proto::environment, reasonix_proto::as_on_unix));
-        Ok(Arc::new(Caller { session: None, root: workspace.clone(), workspace, config: Arc::new(config), env }))
+        Ok(Arc::new(PeerContext { session: None, root: workspace.clone(), workspace, config: Arc::new(config), env }))
     }
 
     /// The workspace of a client in `folder`, and the config in force there.
@@ -97,9 +101,9 @@ impl Scheduler {
 
     fn store_draft(
         self: &Arc<Self>,
-        draft: Draft,
-        caller: &Caller,
-        model: &Model,
+        draft: NewSession,
+        caller: &PeerContext,
+        model: &ResolvedModel,
         remarks: Vec<EventKind>,
     ) -> Result<SessionView, Problem> {
         let (workspace, config) = (caller.workspace.clone(), &*caller.config);
@@ -112,7 +116,7 @@ impl Scheduler {
             unsaved_key.into_iter().chain(logout).chain(apart).map(|text| EventKind::Warning { text }).chain(remarks);
         let message = draft.text.map(|text| EventKind::UserMessage { text, images: draft.images });
         let goal = draft.goal.map(|terms| complete(terms, config, model, &workspace)).transpose()?;
-        let briefing = goal.as_ref().map(|terms| EventKind::notice(NoticeKind::Briefing, words::briefing(terms)));
+        let briefing = goal.as_ref().map(|terms| EventKind::notice(NoticeKind::Briefing, host_text::briefing(terms)));
         let effort = draft
             .effort
             .filter(|effort| effort != "auto")
@@ -153,7 +157,7 @@ impl Scheduler {
 }
 
 /// Fills in the config's defaults, and refuses terms that could not be kept.
-fn complete(terms: Terms, config: &Config, model: &Model, workspace: &Path) -> Result<Terms, Problem> {
+fn complete(terms: Terms, config: &Config, model: &ResolvedModel, workspace: &Path) -> Result<Terms, Problem> {
     if terms.budget.is_some() && model.price.is_none() {
         return Err(Problem::unpriced(&model.reference()));
     }

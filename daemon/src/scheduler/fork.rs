@@ -8,7 +8,7 @@ use reasonix_proto::{Problem, SessionId, SessionView, change::Target};
 
 use crate::{
     scheduler::Scheduler,
-    session::{Journal, Request},
+    session::{Journal, SessionRequest},
 };
 
 impl Scheduler {
@@ -19,6 +19,6 @@ impl Scheduler {
         let last = events.iter().map(|event| event.seq).take_while(|seq| *seq <= last).last().unwrap_or(0);
         let this = self.clone();
         let fork = blocking(move || this.bring_to_life(|id| Journal::fork(&this.store, id, from, last))).await?;
-        self.send(fork.id(), Request::Look(None)).await
+        self.send(fork.id(), SessionRequest::Look(None)).await
     }
 }

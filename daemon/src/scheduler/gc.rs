@@ -3,7 +3,7 @@
 use std::{collections::HashSet, fs, sync::Arc, time::Duration};
 
 use jiff::{SignedDuration, Timestamp};
-use reasonix_base::{blocking, errors::problem};
+use reasonix_base::{blocking, errors::storage_problem};
 use reasonix_config::Config;
 use reasonix_proto::{
     BlobId, Problem, SessionView,
@@ -12,7 +12,7 @@ use reasonix_proto::{
 
 use crate::{
     scheduler::Scheduler,
-    session::{Request, Settle},
+    session::{SessionRequest, Settle},
 };
 
 impl Scheduler {
@@ -42,7 +42,7 @@ impl Scheduler {
                 .map_or(view.is_settled() && view.overview().request.is_none(), |goal| goal.standing.has_ended());
             let was_old = is_old(&view);
             if is_over && (asked || was_old) && state_of(&view) == Some(WorktreeState::Ready) {
-                view = self.send(view.id(), Request::Settle(Settle::Free, None)).await.unwrap_or(view);
+                view = self.send(view.id(), SessionRequest::Settle(Settle::Free, None)).await.unwrap_or(view);
                 if state_of(&view) == Some(WorktreeState::Removed) {
                     &mut freed.worktrees
                 } else {
@@ -76,7 +76,7 @@ impl Scheduler {
             }
             this.peers.servers.sweep();
             for index in this.sites.prune_baselines(store) {
-                wanted.extend(ids_in(&fs::read(&index).map_err(|error| problem(&index, error))?));
+                wanted.extend(ids_in(&fs::read(&index).map_err(|error| storage_problem(&index, error))?));
             }
             Ok::<_, Problem>(store.blobs.sweep(&wanted, untouched_since.into()))
         })

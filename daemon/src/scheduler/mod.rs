@@ -15,18 +15,18 @@ use std::{
     sync::{Arc, Mutex},
 };
 
-use board::Board;
-pub use create::Draft;
+use board::SessionIndex;
+pub use create::NewSession;
 use reasonix_base::{blocking, lock};
-use reasonix_peers::{Appeals, Peers};
+use reasonix_peers::{PeerMessages, Peers};
 use reasonix_proto::{Code, Environment, Event, EventKind, Goal, Problem, SessionId, SessionView, socket::Places};
 use reasonix_providers::Providers;
 use reasonix_store::Store;
-use reasonix_workspace::{Site, Sites};
+use reasonix_workspace::{OpenWorkspaces, WorkspaceState};
 use tokio::sync::{Notify, mpsc, oneshot};
 use tokio_util::{sync::CancellationToken, task::TaskTracker};
 
-use crate::session::{Journal, Letter, Live, Request};
+use crate::session::{Envelope, Journal, SessionRequest, SessionTask};
 
 const MAILBOX: usize = 1024;
 /// The core stalls a session after five crashes. This is for one that panics even when stalled.
@@ -37,14 +37,14 @@ pub struct Scheduler {
     pub store: Arc<Store>,
     pub providers: Providers,
     pub peers: Peers,
-    pub board: Board,
+    pub board: SessionIndex,
     pub stopping: CancellationToken,
     pub started: jiff::Timestamp,
     /// Rung after work that no session shows, and that may have taken memory.
     pub untidy: Notify,
     /// Being in this map is what makes a task the one writer of its session.
-    live: Mutex<HashMap<SessionId, mpsc::Sender<Letter>>>,
-    sites: Sites,
+    live: Mutex<HashMap<SessionId, mpsc::Sender<Envelope>>>,
+    sites: OpenWorkspaces,
     tasks: TaskTracker,
 }
 
@@ -74,14 +74,14 @@ impl Scheduler {
         }
     }
 
-    async fn pass_on(self: Arc<Self>, mut appeals: Appeals) {
+    async fn pass_on(self: Arc<Self>, mut appeals: PeerMessages) {
         while let Some((id, appeal)) = appeals.recv().await {
-            drop(self.post(id, Request::Appeal(appeal)));
+            drop(self.post(id, SessionRequest::Appeal(appeal)));
         }
     }
 
     /// Delivers a request, loading the session if it is at rest, and gives its answer.
-    pub async fn send(self: &Arc<Self>, id: SessionId, request: Request) -> Result<SessionView, Problem> {
+    pub async fn send(self: &Arc<Self>, id: SessionId, request: SessionRequest) -> Result<SessionView, Problem> {
         let answer = self.post(id, request)?.await;
         answer.unwrap_or_else(|_| self.refuse_if_stopping().and(Err(Problem::internal("the session failed"))))
     }
@@ -89,7 +89,7 @@ impl Scheduler {
     fn post(
         self: &Arc<Self>,
         id: SessionId,
-        request: Request,
+        request: SessionRequest,
     ) -> Result<oneshot::Receiver<Result<SessionView, Problem>>, Problem> {
         let ((reply, answer), mut live) = (oneshot::channel(), lock(&self.live));
         self.refuse_if_stopping()?;
@@ -98,7 +98,7 @@ impl Scheduler {
             return Err(Problem::no_session(id));
         }
         let mailbox = live.entry(id).or_insert_with(|| self.spawn(id, None));
-        mailbox.try_send(Letter { request, reply }).map(|()| answer).map_err(|_| {
+        mailbox.try_send(Envelope { request, reply }).map(|()| answer).map_err(|_| {
             Problem::new(Code::Limit, format!("session {id} has too many requests waiting"), "Try again in a moment.")
         })
     }
@@ -106,7 +106,7 @@ impl Scheduler {
     pub async fn view(self: &Arc<Self>, id: SessionId) -> Result<SessionView, Problem> {
         match self.peek(id) {
             Some(view) => Ok(view),
-            None => self.send(id, Request::Look(None)).await,
+            None => self.send(id, SessionRequest::Look(None)).await,
         }
     }
 
@@ -127,7 +127,7 @@ impl Scheduler {
         self.tasks.spawn(work);
     }
 
-    pub fn site(&self, workspace: &Path) -> Arc<Site> {
+    pub fn site(&self, workspace: &Path) -> Arc<WorkspaceState> {
         self.sites.of(workspace, &self.store, &self.places)
     }
 
@@ -181,12 +181,12 @@ impl Scheduler {
     pub async fn wait(self: &Arc<Self>, id: SessionId, env: Option<Environment>) -> Result<SessionView, Problem> {
         if env.is_some() && lock(&self.live).contains_key(&id) {
             // A session that cannot answer, as on a full disk, still has a view to show.
-            let _ = self.send(id, Request::Look(env)).await;
+            let _ = self.send(id, SessionRequest::Look(env)).await;
         }
         self.until(id, SessionView::is_settled).await
     }
 
-    /// `holds` must be something that [`Board::changes`] fires for.
+    /// `holds` must be something that [`SessionIndex::changes`] fires for.
     pub async fn until(
         self: &Arc<Self>,
         id: SessionId,
@@ -213,7 +213,7 @@ impl Scheduler {
     }
 
     /// Lets a session's task end, unless a letter has just come for it.
-    pub fn unload(&self, id: SessionId, mailbox: &mpsc::Receiver<Letter>, retire: impl FnOnce()) -> bool {
+    pub fn unload(&self, id: SessionId, mailbox: &mpsc::Receiver<Envelope>, retire: impl FnOnce()) -> bool {
         let mut live = lock(&self.live);
         if !mailbox.is_empty() {
             return false;
@@ -224,7 +224,7 @@ impl Scheduler {
     }
 
     /// Drops a session that is gone or cannot be loaded, and tells whoever was waiting on it why.
-    pub fn forget(&self, id: SessionId, mailbox: &mut mpsc::Receiver<Letter>, why: &Problem) {
+    pub fn forget(&self, id: SessionId, mailbox: &mut mpsc::Receiver<Envelope>, why: &Problem) {
         self.board.remove(id);
         lock(&self.live).remove(&id);
         while let Ok(letter) = mailbox.try_recv() {
@@ -248,7 +248,7 @@ impl Scheduler {
     }
 
     /// Starts a session's task. The caller puts the returned mailbox in `live`.
-    fn spawn(self: &Arc<Self>, id: SessionId, journal: Option<Journal>) -> mpsc::Sender<Letter> {
+    fn spawn(self: &Arc<Self>, id: SessionId, journal: Option<Journal>) -> mpsc::Sender<Envelope> {
         let (sender, mailbox) = mpsc::channel(MAILBOX);
         self.tasks.spawn(self.clone().supervise(id, journal, mailbox));
         sender
@@ -259,7 +259,7 @@ impl Scheduler {
         self: Arc<Self>,
         id: SessionId,
         mut journal: Option<Journal>,
-        mut mailbox: mpsc::Receiver<Letter>,
+        mut mailbox: mpsc::Receiver<Envelope>,
     ) {
         for panics in 0..MAX_PANICS {
             if tokio::spawn(self.clone().host(id, journal.take(), mailbox, panics > 0)).await.is_ok() {
@@ -276,7 +276,7 @@ impl Scheduler {
         self: Arc<Self>,
         id: SessionId,
         journal: Option<Journal>,
-        mut mailbox: mpsc::Receiver<Letter>,
+        mut mailbox: mpsc::Receiver<Envelope>,
         crashed: bool,
     ) {
         let store = self.store.clone();
@@ -285,7 +285,7 @@ impl Scheduler {
                 if crashed {
                     journal.stage(EventKind::DaemonRestarted { crashed });
                 }
-                Live::new(self, journal, mailbox).await.run().await;
+                SessionTask::new(self, journal, mailbox).await.run().await;
             }
             Err(problem) => self.forget(id, &mut mailbox, &problem),
         }

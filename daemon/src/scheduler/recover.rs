@@ -7,7 +7,7 @@ use reasonix_proto::{Code, Environment, EventKind, SessionView, authority::Mode}
 
 use crate::{
     scheduler::Scheduler,
-    session::{Journal, Request, Setting, events_for},
+    session::{Journal, SessionEnv, SessionRequest, events_for},
 };
 
 impl Scheduler {
@@ -56,7 +56,7 @@ impl Scheduler {
         let state = journal.state();
         state.lost_writes().iter().for_each(|write| files::discard_draft(&state.root().join(&write.path)));
         if state.lost_a_command() && state.authority.permission_mode != Mode::ReadOnly {
-            let keys = Setting::load(self, state.id, &state.origin, Environment::new()).redactor();
+            let keys = SessionEnv::load(self, state.id, &state.origin, Environment::new()).redactor();
             let events = self.site(state.root()).changes_since_crash(&keys).map_or_else(
                 |problem| {
                     vec![EventKind::Warning {
@@ -84,7 +84,7 @@ impl Scheduler {
         })
         .await;
         for id in stale {
-            match self.send(id, Request::Look(None)).await {
+            match self.send(id, SessionRequest::Look(None)).await {
                 Err(problem) if problem.code == Code::Stopping => return,
                 Err(problem) => tracing::warn!(session = %id, "{problem}"),
                 Ok(_) => {}

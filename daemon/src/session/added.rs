@@ -5,42 +5,42 @@ use std::{collections::HashMap, sync::Arc};
 use futures_util::future::join_all;
 use reasonix_config::Config;
 use reasonix_core::{
-    offer,
-    offer::{Offer, Source, USE_TOOL},
     prompt::parse_arguments,
+    tool_catalog,
+    tool_catalog::{ToolCatalog, ToolSource, USE_TOOL},
     window::bytes_of,
 };
 use reasonix_peers::{
-    Caller,
-    mcp::{Listing, Server},
+    PeerContext,
+    mcp::{McpListing, McpServerHandle},
 };
 use reasonix_proto::{
     Problem,
     event::{Call, ToolSpec},
 };
-use reasonix_tools::{Answer, FindTools, PeerCall, Refusal, Target, Tool, UseTool};
+use reasonix_tools::{FindTools, PeerCall, PeerTarget, Refusal, Tool, ToolOutput, UseTool};
 use tokio_util::sync::CancellationToken;
 
-use crate::session::{Live, intercept::Halted};
+use crate::session::{SessionTask, intercept::Halted};
 
-type Listed = (Source, Arc<Listing>);
+type Listed = (ToolSource, Arc<McpListing>);
 
 #[derive(Default)]
 pub struct Added {
-    pub offer: Arc<Offer>,
+    pub offer: Arc<ToolCatalog>,
     /// What the offer was made from.
     listings: Vec<Listed>,
     config: Option<Arc<Config>>,
-    servers: Vec<Server>,
+    servers: Vec<McpServerHandle>,
     /// Which copy of each peer had the last call.
-    copies: HashMap<Source, u64>,
+    copies: HashMap<ToolSource, u64>,
 }
 
-impl Live {
-    pub(super) fn caller(&self) -> Arc<Caller> {
+impl SessionTask {
+    pub(super) fn caller(&self) -> Arc<PeerContext> {
         let state = self.journal.state();
         let (workspace, root) = (state.origin.workspace.clone(), state.root().into());
-        Arc::new(Caller {
+        Arc::new(PeerContext {
             session: Some(self.id),
             workspace,
             root,
@@ -56,7 +56,8 @@ impl Live {
 
     /// Takes up what is known of its peers now. It starts none.
     pub(super) fn look_at_peers(&mut self) {
-        let is_limited = self.listed_tools().is_some_and(|tools| !tools.iter().any(|tool| offer::is_added(tool)));
+        let is_limited =
+            self.listed_tools().is_some_and(|tools| !tools.iter().any(|tool| tool_catalog::is_added(tool)));
         let has_none = is_limited || self.config().servers.is_empty();
         self.added.servers = if has_none { Vec::new() } else { self.host.peers.servers.of(&self.caller()) };
         let listings: Vec<_> =
@@ -72,9 +73,9 @@ impl Live {
                 .iter()
                 .map(|(source, listing)| (source.clone(), &listing.tools[..], listing.instructions.as_deref()));
             let packaged = config.packages.iter().filter_map(|package| {
-                Some((Source::Extension(package.name.clone()), &package.runtime.as_ref()?.tools[..], None))
+                Some((ToolSource::Extension(package.name.clone()), &package.runtime.as_ref()?.tools[..], None))
             });
-            let mut offer = Offer::of(sources.chain(packaged));
+            let mut offer = ToolCatalog::of(sources.chain(packaged));
             self.listed_tools().into_iter().for_each(|list| offer.limit_to(list));
             (self.added.offer, self.added.listings) = (Arc::new(offer), listings);
         }
@@ -123,7 +124,7 @@ impl Live {
     /// `None` if it is no call to such a tool. One that comes through `use_tool` becomes the call that it carries, so
     /// that rules and hooks see what is really done.
     pub(super) fn added_tool(&mut self, call: &mut Call) -> Result<Option<Tool>, Refusal> {
-        if call.name != USE_TOOL && !offer::is_added(&call.name) {
+        if call.name != USE_TOOL && !tool_catalog::is_added(&call.name) {
             return Ok(None);
         }
         self.look_at_peers();
@@ -140,10 +141,12 @@ impl Live {
         let unknown = || Refusal::mistake(format!("there is no tool {name:?} now. {}", offer.search(&name, 0)));
         let (tool, arguments) = (offer.find(name.trim()).ok_or_else(unknown)?, arguments.unwrap_or_default());
         let target = match &tool.source {
-            Source::Server(_) => {
-                self.added.servers.iter().find(|server| server.source() == tool.source).cloned().map(Target::server)
+            ToolSource::Server(_) => {
+                self.added.servers.iter().find(|server| server.source() == tool.source).cloned().map(PeerTarget::server)
             }
-            Source::Extension(name) => self.host.peers.extensions.named(&self.caller(), name).map(Target::extension),
+            ToolSource::Extension(name) => {
+                self.host.peers.extensions.named(&self.caller(), name).map(PeerTarget::extension)
+            }
         };
         let target = target.ok_or_else(unknown)?;
         (call.name, call.arguments) = (tool.spec.name.clone(), serde_json::json!(arguments).to_string());
@@ -156,7 +159,7 @@ impl Live {
         &mut self,
         call: &PeerCall,
         cancel: &CancellationToken,
-    ) -> Result<Option<String>, Answer> {
+    ) -> Result<Option<String>, ToolOutput> {
         let Some(copy) = self.attend(cancel, cancel.run_until_cancelled(call.connect())).await.transpose()? else {
             return Ok(None);
         };

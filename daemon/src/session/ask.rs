@@ -2,12 +2,11 @@
 
 use jiff::Timestamp;
 use reasonix_base::clock::now;
-use reasonix_config::{KeySource, Model};
+use reasonix_config::{KeySource, ResolvedModel};
 use reasonix_core::{
-    Next, cost, decide, plan,
+    NextStep, cost, decide, host_text, plan,
     repair::leaks_markup,
-    window::{Fit, Upkeep},
-    words,
+    window::{PromptUpkeep, WindowLimits},
 };
 use reasonix_proto::{
     EventKind, Problem, WaitReason,
@@ -15,16 +14,16 @@ use reasonix_proto::{
     event::{Failure, Fault, Reply},
     money::Usage,
 };
-use reasonix_providers::{Setback, Urgency};
+use reasonix_providers::{RequestError, Urgency};
 
-use crate::session::{Leave, Live, intercept::Halted};
+use crate::session::{Leave, SessionTask, intercept::Halted};
 
 const SEEMS_CUT: &str = "counts far fewer tokens than it was sent, so its server is probably dropping part of the prompt. \
 Raise its context length (for Ollama, OLLAMA_CONTEXT_LENGTH), and set `context_window` to match";
 
-impl Live {
+impl SessionTask {
     /// The model for the next request. If there is none, that attempt has failed.
-    async fn reach_model(&mut self) -> Option<(Model, Fit)> {
+    async fn reach_model(&mut self) -> Option<(ResolvedModel, WindowLimits)> {
         self.refresh_config();
         self.recover_from_fallback();
         let model = match self.known_model(None, false).await {
@@ -36,17 +35,21 @@ impl Live {
         };
         self.takes_images = model.takes_images();
         let config = self.config();
-        let may_prune = config.prunes_for_cost && !self.journal.state().choice.is_away();
+        let may_prune = config.prunes_for_cost && !self.journal.state().model_choice.is_away();
         let rates = model.price().filter(|_| may_prune).and_then(|price| price.rates());
-        let fit =
-            Fit { window: model.window(), reply_tokens: model.reply_tokens(), ratio: config.compact_ratio, rates };
+        let fit = WindowLimits {
+            window: model.window(),
+            reply_tokens: model.reply_tokens(),
+            ratio: config.compact_ratio,
+            rates,
+        };
         Some((model, fit))
     }
 
     pub(super) async fn ask(&mut self) -> Result<(), Leave> {
         let Some(turn) = self.turn_to_spend().await? else { return self.ask_now().await };
         // A sibling may have spent what was left meanwhile.
-        if decide(self.journal.state(), &self.outlook()) == Next::Ask && !self.host.stopping.is_cancelled() {
+        if decide(self.journal.state(), &self.outlook()) == NextStep::Ask && !self.host.stopping.is_cancelled() {
             self.ask_now().await?;
             self.commit().await?;
         }
@@ -72,10 +75,10 @@ impl Live {
         }
         loop {
             match self.journal.state().upkeep(&fit) {
-                Upkeep::Nothing => break,
-                Upkeep::Prune(reason, stubs) => self.journal.stage(self.journal.state().pruned(reason, stubs)),
-                Upkeep::Summarise => return self.summarise(&model, &fit, "auto").await,
-                Upkeep::Stop(why) => {
+                PromptUpkeep::Nothing => break,
+                PromptUpkeep::Prune(reason, stubs) => self.journal.stage(self.journal.state().pruned(reason, stubs)),
+                PromptUpkeep::Summarise => return self.summarise(&model, &fit, "auto").await,
+                PromptUpkeep::Stop(why) => {
                     self.halt(WaitReason::Provider, why);
                     return Ok(());
                 }
@@ -113,7 +116,7 @@ impl Live {
         self.summarise(&model, &fit, "manual").await
     }
 
-    async fn summarise(&mut self, model: &Model, fit: &Fit, trigger: &str) -> Result<(), Leave> {
+    async fn summarise(&mut self, model: &ResolvedModel, fit: &WindowLimits, trigger: &str) -> Result<(), Leave> {
         let Some(guidance) = self.compact_hooks(trigger).await else { return Ok(()) };
         let ask = |this: &Self, guidance: &str| this.journal.state().summary_request(fit, guidance);
         let Ok(request) = self.prepare_summary(model, guidance, ask).await else { return Ok(()) };
@@ -124,7 +127,7 @@ impl Live {
             && self.review_summary(&mut reply).await.is_ok()
         {
             let event = self.journal.state().summarised(fit, reply);
-            if matches!(&event, EventKind::Summarised { text, .. } if text.contains(words::CUT_SHORT)) {
+            if matches!(&event, EventKind::Summarised { text, .. } if text.contains(host_text::CUT_SHORT)) {
                 self.warn_once("a message of yours is too long for the model's window, so the model has only its start and its end, and must recall the rest".into());
             }
             self.journal.stage(event);
@@ -151,7 +154,7 @@ impl Live {
     }
 
     /// A priced reply. `None` if it failed, which is then staged, or was cut off, which leaves no trace.
-    async fn exchange(&mut self, model: &Model, body: Vec<u8>, is_shown: bool) -> Option<Reply> {
+    async fn exchange(&mut self, model: &ResolvedModel, body: Vec<u8>, is_shown: bool) -> Option<Reply> {
         let sent = now();
         match self.send(model, body, is_shown).await? {
             Ok(mut reply) => {
@@ -170,14 +173,19 @@ impl Live {
     }
 
     /// Prices a request, and puts it in the ledger.
-    fn charge(&self, model: &Model, usage: Option<Usage>, sent: Timestamp) -> Charge {
+    fn charge(&self, model: &ResolvedModel, usage: Option<Usage>, sent: Timestamp) -> Charge {
         let mut charge = self.journal.state().charge(model.reference(), model.price(), usage, sent);
         self.blame_miss(&mut charge);
         self.host.store.ledger.spend(self.id, charge.clone());
         charge
     }
 
-    async fn send(&mut self, model: &Model, body: Vec<u8>, is_shown: bool) -> Option<Result<Reply, Setback>> {
+    async fn send(
+        &mut self,
+        model: &ResolvedModel,
+        body: Vec<u8>,
+        is_shown: bool,
+    ) -> Option<Result<Reply, RequestError>> {
         let (host, feed) = (self.host.clone(), self.journal.feed().clone());
         let extension = host.peers.serving(model, || self.caller());
         let is_for_goal = self.journal.state().goal.is_some() || self.root_goal().is_some();
@@ -191,7 +199,11 @@ impl Live {
             .await
     }
 
-    pub(super) async fn fail(&mut self, Setback { mut failure, retry_after, .. }: Setback, charge: Option<Charge>) {
+    pub(super) async fn fail(
+        &mut self,
+        RequestError { mut failure, retry_after, .. }: RequestError,
+        charge: Option<Charge>,
+    ) {
         self.setting.redactor().clean(&mut failure.message);
         tracing::warn!(session = %self.id, "{}", failure.message);
         let event = self.journal.state().failed(failure, retry_after, charge, now());

@@ -5,15 +5,15 @@ use std::{cell::LazyCell, collections::BTreeMap, ops::Deref, path::Path};
 use reasonix_base::{blocking, clock::now, content_id};
 use reasonix_context::{
     environment, instructions,
-    instructions::{Consulted, Reader, Source},
-    memory::Memory,
+    instructions::{InstructionFolder, InstructionReader, InstructionStamps},
+    memory::MemoryStore,
     shelves, skills,
 };
-use reasonix_core::{offer, window::output_cap, words};
+use reasonix_core::{host_text, tool_catalog, window::output_cap};
 use reasonix_proto::{BlobId, EventKind, authority::Mode, socket::Places};
 use reasonix_tools::gate::Gate;
 
-use crate::session::{Live, intercept::Halted, stale};
+use crate::session::{SessionTask, intercept::Halted, stale};
 
 const INSTRUCTIONS: &str = "instructions ";
 
@@ -22,11 +22,11 @@ const INSTRUCTIONS: &str = "instructions ";
 pub struct Looked {
     files: stale::Checked,
     /// `None` until instructions have been read.
-    consulted: Option<Consulted>,
+    consulted: Option<InstructionStamps>,
     /// How many of the folders that the model has entered were searched for instructions, and those that have some.
     searched: usize,
     nested: Vec<String>,
-    skills: Option<shelves::Stamp>,
+    skills: Option<shelves::ResourceStamp>,
 }
 
 /// What holds on each topic, in the order that it is told.
@@ -34,7 +34,12 @@ type Topics = Vec<(String, String)>;
 
 impl Looked {
     /// The list of skills, unless it is as it was.
-    fn skills(&mut self, shelves: &shelves::Shelves, room: usize, gate: &impl Deref<Target = Gate>) -> Option<String> {
+    fn skills(
+        &mut self,
+        shelves: &shelves::ResourceDirs,
+        room: usize,
+        gate: &impl Deref<Target = Gate>,
+    ) -> Option<String> {
         let stamp = Some(shelves.stamp());
         (std::mem::replace(&mut self.skills, stamp) != self.skills)
             .then(|| skills::listing(&shelves.skills(&|path| gate.shows("read_file", path)), room))
@@ -56,10 +61,10 @@ impl Looked {
         if self.nested.len() == known && self.consulted.as_ref().is_some_and(|files| !files.have_changed()) {
             return None;
         }
-        let mut reader = Reader::default();
+        let mut reader = InstructionReader::default();
         let own = places
             .config_folders()
-            .map(|folder| reader.read(&Source { folder, label: "the user's ", may_read: &|_| true }));
+            .map(|folder| reader.read(&InstructionFolder { folder, label: "the user's ", may_read: &|_| true }));
         let mut topics = vec![(
             format!("{INSTRUCTIONS}of the user"),
             own.filter(|text| !text.is_empty()).collect::<Vec<_>>().join("\n\n"),
@@ -68,7 +73,8 @@ impl Looked {
             path.starts_with(root) && !path.iter().any(|part| part == ".git") && gate.shows("read_file", path)
         };
         for label in [String::new()].into_iter().chain(self.nested.iter().map(|folder| format!("{folder}/"))) {
-            let text = reader.read(&Source { folder: &root.join(&label), label: &label, may_read: &may_read });
+            let text =
+                reader.read(&InstructionFolder { folder: &root.join(&label), label: &label, may_read: &may_read });
             topics.push((format!("{INSTRUCTIONS}in ./{label}"), text));
         }
         self.consulted = Some(reader.consulted);
@@ -76,12 +82,12 @@ impl Looked {
     }
 }
 
-impl Live {
+impl SessionTask {
     pub(super) async fn brief(&mut self, window: Option<u64>) -> Result<(), Halted> {
         let state = self.journal.state();
         let (mut looked, host, gate) =
             (std::mem::take(&mut self.looked), self.host.clone(), self.gate(Vec::new(), false));
-        let (root, known) = (state.root().to_owned(), state.known.clone());
+        let (root, known) = (state.root().to_owned(), state.seen.clone());
         let has_skills = self.listed_tools().is_none_or(|tools| tools.iter().any(|tool| tool == "run_skill"));
         let shelves = has_skills.then(|| self.shelves());
         let (skills, stale, found);
@@ -102,15 +108,15 @@ impl Live {
         let (state, keys) = (self.journal.state(), self.setting.redactor());
         let first_tools = state.prompt.system.is_empty().then(|| self.tools_for_prefix(window));
         let notes = self.added.offer.notes(first_tools.as_ref().unwrap_or(&state.prompt.tools), output_cap(window) / 8);
-        topics.push((offer::TOPIC.into(), notes));
+        topics.push((tool_catalog::TOPIC.into(), notes));
         topics.iter_mut().for_each(|(_, text)| keys.clean(text));
         let mode = match self.rights().mode {
-            _ if state.authority.plan => words::PLAN_MODE,
-            Mode::ReadOnly => words::READ_ONLY,
+            _ if state.authority.plan => host_text::PLAN_MODE,
+            Mode::ReadOnly => host_text::READ_ONLY,
             _ => "",
         };
         topics.push(("mode".into(), mode.into()));
-        topics.push(("date".into(), words::date(self.setting.zone.to_datetime(now()).date())));
+        topics.push(("date".into(), host_text::date(self.setting.zone.to_datetime(now()).date())));
         if let Some(tools) = first_tools {
             let (system, told) = self.system_text(window, &topics).await;
             // If it goes no further, all must be read again.
@@ -128,7 +134,7 @@ impl Live {
     /// The frozen start of the prompt, and a digest of what it says on each topic.
     async fn system_text(&self, window: Option<u64>, topics: &Topics) -> (String, BTreeMap<String, BlobId>) {
         let state = self.journal.state();
-        let (root, memory) = (state.root().to_owned(), Memory::of(&self.host.places, &state.origin.workspace));
+        let (root, memory) = (state.root().to_owned(), MemoryStore::of(&self.host.places, &state.origin.workspace));
         let (status, gate, cap) =
             (environment::git_status(&root).await, self.gate(Vec::new(), false), output_cap(window));
         let surroundings = blocking(move || {
@@ -158,8 +164,8 @@ impl Live {
             |topics: Vec<&(String, String)>| topics.into_iter().map(|(_, text)| text.clone()).collect::<Vec<_>>();
         let parts = [
             [
-                Some(role.system.unwrap_or(words::SYSTEM.trim_end().into())),
-                state.origin.parent.as_ref().map(|_| words::SUBAGENT.into()),
+                Some(role.system.unwrap_or(host_text::SYSTEM.trim_end().into())),
+                state.origin.parent.as_ref().map(|_| host_text::SUBAGENT.into()),
             ]
             .into_iter()
             .flatten()

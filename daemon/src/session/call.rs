@@ -8,10 +8,10 @@ use reasonix_proto::{
     authority::{Confinement, Mode, Permit},
     event::{Call, CallResult, Outcome, Purpose},
 };
-use reasonix_tools::{Answer, MAX_REDIRECTS, Refusal, Tool, WebFetch, gate};
+use reasonix_tools::{MAX_REDIRECTS, Refusal, Tool, ToolOutput, WebFetch, gate};
 use reasonix_workspace::image;
 
-use crate::session::{Leave, Live, intercept::Halted};
+use crate::session::{Leave, SessionTask, intercept::Halted};
 
 const LANDLOCK_GAPS: &str = "bubblewrap is missing or cannot run here, so commands are confined by Landlock, which does not \
 stop them from writing to .git or reasonix.toml, changing file modes, or listing hidden folders, and which gives them no Unix sockets or pseudo-terminals. Install bubblewrap to close that gap";
@@ -26,7 +26,7 @@ pub enum Caller {
     },
 }
 
-impl Live {
+impl SessionTask {
     pub(super) async fn call(&mut self, mut call: Call) -> Result<(), Leave> {
         // Only a debug build has this way for a test to make one session panic.
         debug_assert!(std::env::var("REASONIX_PANIC_ON").ok().is_none_or(|words| !call.arguments.contains(&words)));
@@ -41,7 +41,7 @@ impl Live {
             }
         }
         let answer = match tool {
-            Ok(task @ Tool::Task(_)) => self.delegate(&call, task).await.err().map(Answer::from),
+            Ok(task @ Tool::Task(_)) => self.delegate(&call, task).await.err().map(ToolOutput::from),
             Ok(tool) => self.run_tool(&call, tool).await?,
             Err(refusal) => Some(refusal.into()),
         };
@@ -75,7 +75,7 @@ impl Live {
         Ok(tool)
     }
 
-    async fn run_tool(&mut self, call: &Call, tool: Tool) -> Result<Option<Answer>, Leave> {
+    async fn run_tool(&mut self, call: &Call, tool: Tool) -> Result<Option<ToolOutput>, Leave> {
         // Nobody is asked about a command that could not run anyway.
         if let Tool::Bash(bash) = &tool
             && let Err(refusal) = bash.check_length()
@@ -96,7 +96,7 @@ impl Live {
         call: &Call,
         tool: Arc<Tool>,
         caller: Caller,
-    ) -> Result<Option<Answer>, Leave> {
+    ) -> Result<Option<ToolOutput>, Leave> {
         let cancel = self.host.stopping.child_token();
         let (mut turn, mut nested, mut is_screened) = (None, Vec::new(), !matches!(caller, Caller::Model));
         // Extensions have no say in a command that the user wrote.
@@ -109,7 +109,7 @@ impl Live {
                     Ok(Err(refusal)) => return Ok(Some(refusal.into())),
                     Err(Halted) => return Ok(None),
                 };
-            let leave = if matches!(caller, Caller::Model) { leave } else { gate::Leave::Given(Permit::Person) };
+            let leave = if matches!(caller, Caller::Model) { leave } else { gate::Permission::Given(Permit::Person) };
             let permit = match self.obtain(leave, call, &tool, &context).await {
                 Ok(Some(permit)) => permit,
                 Ok(None) => return Ok(None),
@@ -189,7 +189,11 @@ impl Live {
         Ok(Some(answer))
     }
 
-    fn finish(&mut self, Call { id: call, name, .. }: Call, Answer { outcome, mut output, facts, event, .. }: Answer) {
+    fn finish(
+        &mut self,
+        Call { id: call, name, .. }: Call,
+        ToolOutput { outcome, mut output, facts, event, .. }: ToolOutput,
+    ) {
         self.setting.redactor().clean(&mut output);
         self.show_extensions("tool_result", &output, &name);
         if let Some(event) = event.filter(|_| outcome == Outcome::Ok) {

@@ -4,8 +4,8 @@ use std::{io, path::PathBuf};
 
 use reasonix_base::blocking;
 use reasonix_core::{
-    Order,
-    goal::{Trigger, Why},
+    UserCommand,
+    goal::{Explanation, GoalTrigger},
 };
 use reasonix_proto::{
     Code, EventKind, Problem, SessionId, Standing, WaitReason,
@@ -13,9 +13,9 @@ use reasonix_proto::{
     event::Stop,
     review::{Settlement, Worktree, WorktreeState},
 };
-use reasonix_workspace::{Turn, merge, worktree};
+use reasonix_workspace::{WriteLock, merge, worktree};
 
-use crate::session::{Leave, Live, Request};
+use crate::session::{Leave, SessionRequest, SessionTask};
 
 /// What a person, or `rx gc`, wants done with a goal's changes.
 pub enum Settle {
@@ -29,7 +29,7 @@ fn git_failed(error: io::Error) -> Problem {
     Problem::new(Code::Storage, format!("git failed on the goal's worktree: {error}"), "Fix that, and try again.")
 }
 
-impl Live {
+impl SessionTask {
     pub(super) fn checkout(&self) -> Option<Worktree> {
         self.journal.state().goal.as_ref()?.checkout.clone()
     }
@@ -80,7 +80,7 @@ impl Live {
             }
             Err(problem) => {
                 let hint = format!("Fix that, then run `rx goal resume {id}`.");
-                self.shift(Trigger::Block(WaitReason::Stalled), Why::new(problem.message, hint));
+                self.shift(GoalTrigger::Block(WaitReason::Stalled), Explanation::new(problem.message, hint));
             }
         }
         Ok(())
@@ -97,14 +97,15 @@ impl Live {
         let why = match self.checkout() {
             Some(old) => {
                 self.journal.stage(EventKind::WorktreeChanged(Worktree { state: WorktreeState::Removed, ..old }));
-                Why::new(
+                Explanation::new(
                     "its worktree is gone, with whatever was not committed",
                     format!("`rx goal resume {id}` checks its branch out again."),
                 )
             }
-            None => {
-                Why::new(format!("its folder, {root}, is gone"), "Put the folder back, and write to it or resume it.")
-            }
+            None => Explanation::new(
+                format!("its folder, {root}, is gone"),
+                "Put the folder back, and write to it or resume it.",
+            ),
         };
         self.halt(WaitReason::Stalled, why);
     }
@@ -191,13 +192,14 @@ impl Live {
     async fn abandon(&mut self) -> Result<(), Problem> {
         let state = self.journal.state();
         let has_ended = state.goal.as_ref().is_some_and(|goal| goal.standing().has_ended());
-        let events = if has_ended { Vec::new() } else { state.obey(Order::Stop(Stop::Cancel))? };
+        let events = if has_ended { Vec::new() } else { state.obey(UserCommand::Stop(Stop::Cancel))? };
         self.journal.append(events).await
     }
 
     async fn discard_in_place(&mut self) -> Result<Settlement, Problem> {
         self.abandon().await?;
-        while let reasonix_core::Next::Record(event) = reasonix_core::decide(self.journal.state(), &self.outlook()) {
+        while let reasonix_core::NextStep::Record(event) = reasonix_core::decide(self.journal.state(), &self.outlook())
+        {
             self.journal.stage(event);
         }
         let report = self.rewind(Target::Turn(1), Scope::Files, false).await?;
@@ -267,7 +269,7 @@ impl Live {
         let mut settlement = self.write_applied(turn, changes).await;
         self.journal.flush().await?;
         for (other, worktree) in earlier {
-            self.host.send(other, Request::AppliedWith(worktree.tip)).await?;
+            self.host.send(other, SessionRequest::AppliedWith(worktree.tip)).await?;
             settlement.with.push(other);
         }
         let stranded = self.stranded().await.into_iter();
@@ -293,7 +295,7 @@ impl Live {
         Ok(())
     }
 
-    async fn write_applied(&mut self, turn: Turn, changes: Vec<FileChange>) -> Settlement {
+    async fn write_applied(&mut self, turn: WriteLock, changes: Vec<FileChange>) -> Settlement {
         let root = self.journal.state().origin.workspace.clone();
         let lease = self.lease_warning(&root);
         let written = self.write_versions(turn, root, changes).await;

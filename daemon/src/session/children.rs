@@ -2,10 +2,10 @@
 
 use reasonix_base::{blocking, clock::now};
 use reasonix_core::{
-    Adjustment, Allowance, Order, Session,
-    family::Errand,
-    goal::{Trigger, Why},
+    Adjustment, GoalAllowance, Session, UserCommand,
+    goal::{Explanation, GoalTrigger},
     rewind::changes_of,
+    subagents::Assignment,
 };
 use reasonix_proto::{
     Chat, Code, EventKind, Goal, Problem, SessionId, SessionView, Standing, WaitReason,
@@ -17,7 +17,7 @@ use reasonix_proto::{
 };
 use tokio::{sync::OwnedMutexGuard, task::JoinSet};
 
-use crate::session::{LOOK_AGAIN, Leave, Live, Request};
+use crate::session::{LOOK_AGAIN, Leave, SessionRequest, SessionTask};
 
 /// What a request is reckoned to cost, before it is made, includes a reply of this length.
 const LONG_REPLY_TOKENS: u64 = 16_000;
@@ -26,7 +26,7 @@ fn is_working(chat: &Chat) -> bool {
     chat.working || chat.ended.as_ref().is_some_and(|end| end.reason == TurnEndReason::Storage)
 }
 
-impl Live {
+impl SessionTask {
     /// Does the next thing that they need, or waits for one.
     pub(super) async fn attend_children(&mut self) -> Result<(), Leave> {
         let mut changes = self.host.board.changes();
@@ -35,7 +35,7 @@ impl Live {
             self.commit().await?;
         }
         let mut children = Vec::new();
-        for errand in self.journal.state().family.errands().cloned().collect::<Vec<_>>() {
+        for errand in self.journal.state().subagents.errands().cloned().collect::<Vec<_>>() {
             let chat = match self.host.view(errand.child).await {
                 Ok(SessionView::Chat(chat)) => Some(chat),
                 Err(problem) if problem.code == Code::Stopping => return Err(Leave),
@@ -49,23 +49,23 @@ impl Live {
 
         if state.is_stopping() && !working.is_empty() {
             return self
-                .order(working.iter().map(|chat| (chat.overview.id, Order::Stop(Stop::Interrupt))).collect())
+                .order(working.iter().map(|chat| (chat.overview.id, UserCommand::Stop(Stop::Interrupt))).collect())
                 .await;
         }
         let asked = working.iter().find_map(|chat| chat.overview.request.clone());
-        if asked != state.family.request && !state.is_stopping() {
+        if asked != state.subagents.request && !state.is_stopping() {
             if state.goal.as_ref().is_some_and(|goal| matches!(goal.standing(), Standing::Waiting(_))) {
-                self.shift(Trigger::Resume, Why::default());
+                self.shift(GoalTrigger::Resume, Explanation::default());
             }
             self.journal.stage(EventKind::ChildAsked { request: asked });
             return Ok(());
         }
         let needs =
-            |(errand, chat): &(Errand, Option<Box<Chat>>)| match chat.as_ref().filter(|_| !state.is_stopping())? {
+            |(errand, chat): &(Assignment, Option<Box<Chat>>)| match chat.as_ref().filter(|_| !state.is_stopping())? {
                 chat if chat.overview.turns < errand.turn => {
-                    Some((errand.child, Order::Say(errand.prompt.as_str().into(), Adjustment::default())))
+                    Some((errand.child, UserCommand::Say(errand.prompt.as_str().into(), Adjustment::default())))
                 }
-                _ => errand.suspended.then(|| (errand.child, Order::Resume(Adjustment::default()))),
+                _ => errand.suspended.then(|| (errand.child, UserCommand::Resume(Adjustment::default()))),
             };
         let waiting: Vec<_> = children.iter().filter_map(needs).collect();
         let room = usize::from(self.config().roles.max_concurrency).saturating_sub(working.len());
@@ -76,13 +76,13 @@ impl Live {
         }
     }
 
-    async fn order(&mut self, orders: Vec<(SessionId, Order)>) -> Result<(), Leave> {
+    async fn order(&mut self, orders: Vec<(SessionId, UserCommand)>) -> Result<(), Leave> {
         let mut sent = JoinSet::new();
         for (child, order) in orders {
             let (host, env, sets_going) =
-                (self.host.clone(), self.setting.secret().clone(), !matches!(order, Order::Stop(_)));
+                (self.host.clone(), self.setting.secret().clone(), !matches!(order, UserCommand::Stop(_)));
             sent.spawn(async move {
-                host.send(child, Request::Order(order, Some(env))).await.map(|_| sets_going.then_some(child))
+                host.send(child, SessionRequest::Order(order, Some(env))).await.map(|_| sets_going.then_some(child))
             });
         }
         let mut has_failed = false;
@@ -92,7 +92,7 @@ impl Live {
                     if self
                         .journal
                         .state()
-                        .family
+                        .subagents
                         .errands()
                         .any(|errand| errand.child == child && errand.suspended) =>
                 {
@@ -106,7 +106,7 @@ impl Live {
     }
 
     /// They are taken together, so that changes which several made to one file are recorded in their order.
-    async fn take_answers(&mut self, children: Vec<(Errand, Option<Box<Chat>>)>) -> Result<(), Leave> {
+    async fn take_answers(&mut self, children: Vec<(Assignment, Option<Box<Chat>>)>) -> Result<(), Leave> {
         let (mut made, mut reports, mut outage) = (Vec::new(), Vec::new(), None);
         for (errand, chat) in children {
             let (id, mut events) = (errand.child, self.host.events(errand.child).await.unwrap_or_default());
@@ -141,7 +141,7 @@ impl Live {
         if let Some(end) = outage.filter(|_| state.goal.is_some() && !state.is_stopping()) {
             self.halt(
                 WaitReason::Provider,
-                Why { detail: end.detail, hint: Some("It keeps trying by itself.".into()), until: end.until },
+                Explanation { detail: end.detail, hint: Some("It keeps trying by itself.".into()), until: end.until },
             );
         }
         Ok(())
@@ -170,14 +170,14 @@ impl Live {
         self.host.peek(self.journal.state().origin.parent.as_ref()?.root)?.goal().cloned()
     }
 
-    pub(super) fn allowance(&self) -> Option<Allowance> {
+    pub(super) fn allowance(&self) -> Option<GoalAllowance> {
         let Goal { overview, terms, standing, active_seconds, .. } = self.root_goal()?;
         let since = if standing == Standing::Active {
             now().duration_since(overview.updated).as_secs().max(0).unsigned_abs()
         } else {
             0
         };
-        let mut allowance = Allowance {
+        let mut allowance = GoalAllowance {
             goal: overview.id,
             terms,
             steps: overview.steps,
@@ -189,7 +189,7 @@ impl Live {
         Some(allowance)
     }
 
-    fn add_unreported(&self, children: &[Child], allowance: &mut Allowance) {
+    fn add_unreported(&self, children: &[Child], allowance: &mut GoalAllowance) {
         for child in children.iter().filter(|child| child.awaited) {
             // This session is ahead of what it has shown.
             let Some(view) =

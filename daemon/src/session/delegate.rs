@@ -4,7 +4,7 @@ use std::{collections::BTreeMap, sync::Arc};
 
 use reasonix_base::blocking;
 use reasonix_context::profiles::Profile;
-use reasonix_core::{offer, words};
+use reasonix_core::{host_text, tool_catalog};
 use reasonix_proto::{
     CallId, EventKind, SessionId,
     authority::{Authority, Mode},
@@ -13,12 +13,12 @@ use reasonix_proto::{
 };
 use reasonix_tools::{Refusal, Tool};
 
-use crate::session::{Live, model::named};
+use crate::session::{SessionTask, model::named};
 
 const PLANNER: &str = "planner";
 const MAX_PER_TURN: u32 = 100;
 
-impl Live {
+impl SessionTask {
     /// The profiles that this session can name.
     pub(super) async fn profiles(&self) -> BTreeMap<String, Profile> {
         let (shelves, gate) = (self.shelves(), self.gate(Vec::new(), false));
@@ -56,12 +56,12 @@ impl Live {
     pub(super) async fn consult(&mut self, question: &str) {
         if let Err(why) = self.start_child(None, Some(PLANNER), question).await {
             self.warn_once(format!("the planner was not asked: {why}"));
-            self.journal.stage(EventKind::notice(NoticeKind::Plan, words::no_planner(&why)));
+            self.journal.stage(EventKind::notice(NoticeKind::Plan, host_text::no_planner(&why)));
         }
     }
 
     async fn start_child(&mut self, call: Option<CallId>, profile: Option<&str>, prompt: &str) -> Result<(), String> {
-        let family = &self.journal.state().family;
+        let family = &self.journal.state().subagents;
         let planner = family.planner().filter(|_| profile == Some(PLANNER));
         match planner {
             _ if prompt.trim().is_empty() => return Err("the prompt is empty.".into()),
@@ -118,7 +118,7 @@ impl Live {
             _ => roles.subagent_models.get(name_or_none).or(profiles_own).or(roles.subagent_model.as_ref()),
         };
         let state = self.journal.state();
-        let model = self.known_model(Some(reference.unwrap_or(&state.choice.lasting().model)), false).await;
+        let model = self.known_model(Some(reference.unwrap_or(&state.model_choice.lasting().model)), false).await;
         let model =
             model.and_then(|model| self.within_budget(named(&model))).map_err(|problem| format!("{problem}."))?;
         let effort = roles
@@ -132,9 +132,9 @@ impl Live {
         };
         let is_limited =
             profile.overrides.tools.is_some() || state.origin.role.as_ref().is_some_and(|role| role.tools.is_some());
-        let own = state.prompt.tools.iter().map(|tool| tool.name.clone()).filter(|name| !offer::is_added(name));
+        let own = state.prompt.tools.iter().map(|tool| tool.name.clone()).filter(|name| !tool_catalog::is_added(name));
         let added = self.added.offer.tools.iter().filter(|(name, tool)| {
-            profile.overrides.tools.as_ref().is_none_or(|list| offer::is_listed(list, name, &tool.source))
+            profile.overrides.tools.as_ref().is_none_or(|list| tool_catalog::is_listed(list, name, &tool.source))
         });
         let tools = is_limited.then(|| own.filter(is_allowed).chain(added.map(|(name, _)| name.clone())).collect());
         let read_only = profile.read_only || self.rights().mode == Mode::ReadOnly;

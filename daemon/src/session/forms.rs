@@ -2,8 +2,8 @@
 
 use std::collections::VecDeque;
 
-use reasonix_core::{offer::Source, words::abridge};
-use reasonix_peers::Appeal;
+use reasonix_core::{host_text::abridge, tool_catalog::ToolSource};
+use reasonix_peers::PeerMessage;
 use reasonix_proto::{
     EventKind,
     authority::{Answer, Request, RequestKind},
@@ -11,7 +11,7 @@ use reasonix_proto::{
 };
 use tokio::sync::oneshot;
 
-use crate::session::Live;
+use crate::session::SessionTask;
 
 const MAX_FORM_BYTES: usize = 256 << 10;
 
@@ -19,23 +19,23 @@ const MAX_FORM_BYTES: usize = 256 << 10;
 #[derive(Default)]
 pub struct Forms {
     open: Option<oneshot::Sender<Answer>>,
-    queued: VecDeque<(Source, Form, oneshot::Sender<Answer>)>,
+    queued: VecDeque<(ToolSource, Form, oneshot::Sender<Answer>)>,
 }
 
-impl Live {
-    pub(super) fn hear_appeal(&mut self, appeal: Appeal) {
+impl SessionTask {
+    pub(super) fn hear_appeal(&mut self, appeal: PeerMessage) {
         match appeal {
-            Appeal::Ask { from, .. } if self.rights().unattended => {
+            PeerMessage::Ask { from, .. } if self.rights().unattended => {
                 self.warn_once(format!("{from} asked a question, and nobody was there to answer it"));
             }
-            Appeal::Ask { from, form, .. } if serde_json::json!(form).to_string().len() > MAX_FORM_BYTES => {
+            PeerMessage::Ask { from, form, .. } if serde_json::json!(form).to_string().len() > MAX_FORM_BYTES => {
                 self.warn_once(format!("{from} sent a form of over {} KiB, which was not shown", MAX_FORM_BYTES >> 10));
             }
-            Appeal::Ask { from, form, answer } => self.forms.queued.push_back((from, form, answer)),
-            Appeal::Withdraw => {}
-            Appeal::Show(surface) if self.journal.state().from_peers.surfaces.contains(&surface) => {}
-            Appeal::Show(surface) => self.journal.stage(EventKind::SurfaceShown(surface)),
-            Appeal::Close { extension, id } => self.journal.stage(EventKind::SurfaceClosed { extension, id }),
+            PeerMessage::Ask { from, form, answer } => self.forms.queued.push_back((from, form, answer)),
+            PeerMessage::Withdraw => {}
+            PeerMessage::Show(surface) if self.journal.state().peer_surfaces.surfaces.contains(&surface) => {}
+            PeerMessage::Show(surface) => self.journal.stage(EventKind::SurfaceShown(surface)),
+            PeerMessage::Close { extension, id } => self.journal.stage(EventKind::SurfaceClosed { extension, id }),
         }
         self.tend_forms();
     }
@@ -43,7 +43,7 @@ impl Live {
     /// Withdraws the open form if nobody waits for it, and opens the next if none is open.
     pub(super) fn tend_forms(&mut self) {
         self.forms.open.take_if(|answer| answer.is_closed());
-        if let Some(request) = self.journal.state().from_peers.form.as_ref().filter(|_| self.forms.open.is_none()) {
+        if let Some(request) = self.journal.state().peer_surfaces.form.as_ref().filter(|_| self.forms.open.is_none()) {
             self.journal.stage(EventKind::RequestWithdrawn { request: request.id });
         }
         self.forms.queued.retain(|(.., answer)| !answer.is_closed());
@@ -69,7 +69,7 @@ impl Live {
 
     /// The answer to the open form among the events of an order.
     pub(super) fn form_answer(&self, events: &[EventKind]) -> Option<Answer> {
-        let open = self.journal.state().from_peers.form.as_ref()?.id;
+        let open = self.journal.state().peer_surfaces.form.as_ref()?.id;
         events.iter().find_map(|event| match event {
             EventKind::RequestAnswered { request, answer } if *request == open => Some(answer.clone()),
             _ => None,

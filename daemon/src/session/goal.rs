@@ -3,7 +3,7 @@
 use std::{sync::Arc, time::Duration};
 
 use reasonix_base::clock::now;
-use reasonix_core::goal::Trigger;
+use reasonix_core::goal::GoalTrigger;
 use reasonix_proto::{
     EventKind, SessionView,
     authority::Mode,
@@ -14,14 +14,14 @@ use reasonix_tools::Tool;
 use serde_json::json;
 
 use crate::{
-    scheduler::Draft,
-    session::{LONGEST_NAP, Leave, Live, call::Caller},
+    scheduler::NewSession,
+    session::{LONGEST_NAP, Leave, SessionTask, call::Caller},
 };
 
 /// For a check or a set-up command, which may well build a whole project.
 const CHECK_SECONDS: u32 = 1800;
 
-impl Live {
+impl SessionTask {
     pub(super) async fn queue(&mut self) -> Result<(), Leave> {
         self.setting.refresh(&self.host);
         let mut changes = self.host.board.changes();
@@ -35,7 +35,7 @@ impl Live {
             held.unwrap_or_else(|| self.host.board.admit(&state.view(), self.config().max_active_goals, now()));
         let due = why.until.map_or(Duration::MAX, |time| time.duration_since(now()).try_into().unwrap_or_default());
         self.shift(trigger, why);
-        if !matches!(trigger, Trigger::Hold(_)) {
+        if !matches!(trigger, GoalTrigger::Hold(_)) {
             return Ok(());
         }
         self.commit().await?;
@@ -79,12 +79,12 @@ impl Live {
         let state = self.journal.state();
         // A crash may have come between making it and noting so.
         let made = self.host.run_after(self.id).await;
-        let draft = Draft {
+        let draft = NewSession {
             folder: state.origin.workspace.clone(),
             text: Some(state.view().title().into()),
             env: Some(self.setting.whole_env()),
-            model: Some(state.choice.lasting().model.clone()),
-            effort: state.choice.effort.clone(),
+            model: Some(state.model_choice.lasting().model.clone()),
+            effort: state.model_choice.effort.clone(),
             images: Vec::new(),
             plan: state.origin.authority.plan,
             mode: Some(state.authority.permission_mode),

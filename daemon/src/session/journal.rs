@@ -9,7 +9,7 @@ use jiff::Timestamp;
 use reasonix_base::{blocking, clock::now, lock};
 use reasonix_core::Session;
 use reasonix_proto::{Code, Event, EventKind, Problem, SessionId};
-use reasonix_store::{Entry, Feed, Log, Pulse, Store};
+use reasonix_store::{CatalogueEntry, FeedNotice, Log, SessionFeed, Store};
 
 pub struct Journal {
     state: Session,
@@ -23,7 +23,7 @@ pub struct Journal {
 struct Disk {
     id: SessionId,
     store: Arc<Store>,
-    feed: Arc<Feed>,
+    feed: Arc<SessionFeed>,
     /// The log, and whether the session's marker is known to be on disk.
     log: Mutex<(Log, bool)>,
 }
@@ -36,7 +36,7 @@ impl Journal {
         events[1..].iter().for_each(|event| state.apply(event));
         store.mark(id)?;
         let log = Log::create(store.log_path(id), Vec::new(), &lines).inspect_err(|_| store.unmark(id))?;
-        let feed = store.feeds.of(id, || Some(log.len()))?;
+        let feed = store.feeds.of(id, || Some(log.size()))?;
         Ok(Self {
             state,
             staged: Vec::new(),
@@ -74,7 +74,7 @@ impl Journal {
             let message = format!("the first event of {} is damaged", log.path().display());
             Problem::new(Code::Storage, message, "The rest is JSON lines that you can still read. Start a new session.")
         })?;
-        feed.announce(Pulse::Stored(log.len()));
+        feed.announce(FeedNotice::Stored(log.size()));
         let disk = Arc::new(Disk { id, store: store.clone(), feed, log: Mutex::new((log, false)) });
         let mut journal = Self { state, staged: Vec::new(), disk, stirred: Instant::now() };
         let torn = (damage.torn > 0).then(|| {
@@ -101,7 +101,7 @@ impl Journal {
         now().max(self.state.updated.checked_add(self.stirred.elapsed()).unwrap_or(self.state.updated))
     }
 
-    pub fn feed(&self) -> &Arc<Feed> {
+    pub fn feed(&self) -> &Arc<SessionFeed> {
         &self.disk.feed
     }
 
@@ -140,7 +140,7 @@ impl Journal {
         let (disk, view) = (self.disk.clone(), self.state.view());
         blocking(move || {
             let (log, marked) = &mut *lock(&disk.log);
-            let shelved = disk.store.catalogue.put(&Entry { view, log_len: log.len() });
+            let shelved = disk.store.catalogue.put(&CatalogueEntry { view, log_len: log.size() });
             if shelved {
                 disk.store.unmark(disk.id);
                 *marked = false;
@@ -159,7 +159,7 @@ impl Disk {
             *marked = true;
         }
         self.store.append(log, lines)?;
-        self.feed.announce(Pulse::Stored(log.len()));
+        self.feed.announce(FeedNotice::Stored(log.size()));
         Ok(())
     }
 }

@@ -1,28 +1,28 @@
 //! What clients send a session, and what it does about each.
 
 use reasonix_base::blocking;
-use reasonix_core::{Order, Words, policy::widen};
-use reasonix_peers::Appeal;
+use reasonix_core::{UserCommand, UserMessage, policy::widen};
+use reasonix_peers::PeerMessage;
 use reasonix_proto::{
     Code, Environment, Problem, RequestId, SessionView,
     authority::Answer,
     change::{RewindReport, Scope, Target},
     review::{Settlement, WorktreeState},
 };
-use reasonix_store::Pulse;
+use reasonix_store::FeedNotice;
 use tokio::sync::oneshot;
 
-use crate::session::{Leave, Live, Settle, screen_message};
+use crate::session::{Leave, SessionTask, Settle, screen_message};
 
-pub struct Letter {
-    pub request: Request,
+pub struct Envelope {
+    pub request: SessionRequest,
     /// Gets the session's view once the request has had its effect.
     pub reply: oneshot::Sender<Result<SessionView, Problem>>,
 }
 
-pub enum Request {
+pub enum SessionRequest {
     /// With the environment of the person's client, whose secrets replace the session's.
-    Order(Order, Option<Environment>),
+    Order(UserCommand, Option<Environment>),
     /// Saves a rule, exact or with this prefix, then approves. The rules go to the sender.
     ApproveAlways(RequestId, Option<String>, oneshot::Sender<Vec<String>>),
     /// Asks only for its view, and offers the keys in a client's environment.
@@ -37,68 +37,68 @@ pub enum Request {
     /// A goal that built on this one was applied, and took this one's changes up to this commit along.
     AppliedWith(String),
     /// From one of its peers.
-    Appeal(Appeal),
+    Appeal(PeerMessage),
     Remove,
 }
 
-impl Live {
+impl SessionTask {
     /// Reads a letter while work is in flight.
-    pub(super) async fn read(&mut self, Letter { request, reply }: Letter) {
+    pub(super) async fn read(&mut self, Envelope { request, reply }: Envelope) {
         self.setting.refresh(&self.host);
         let result = match request {
-            Request::Order(order, env) => self.obey(order, env).await,
-            Request::ApproveAlways(id, prefix, saved) => {
+            SessionRequest::Order(order, env) => self.obey(order, env).await,
+            SessionRequest::ApproveAlways(id, prefix, saved) => {
                 self.approve_always(id, prefix).await.map(|rules| drop(saved.send(rules)))
             }
-            Request::Look(env) => {
+            SessionRequest::Look(env) => {
                 self.setting.borrow_keys(env.unwrap_or_default());
                 Ok(())
             }
-            Request::Appeal(appeal) => {
+            SessionRequest::Appeal(appeal) => {
                 self.hear_appeal(appeal);
                 Ok(())
             }
-            Request::AppliedWith(commit) => self.note_applied(commit).await,
-            Request::Rewind { .. } | Request::Settle(..) => Err(self.at_work("pause")),
-            Request::Remove => Err(self.at_work("cancel")),
+            SessionRequest::AppliedWith(commit) => self.note_applied(commit).await,
+            SessionRequest::Rewind { .. } | SessionRequest::Settle(..) => Err(self.at_work("pause")),
+            SessionRequest::Remove => Err(self.at_work("cancel")),
         };
         self.owe(reply, result);
     }
 
     /// Reads a letter while nothing is in flight, which is when a session can be rewound or removed.
-    pub(super) async fn read_at_rest(&mut self, Letter { request, reply }: Letter) -> Result<(), Leave> {
+    pub(super) async fn read_at_rest(&mut self, Envelope { request, reply }: Envelope) -> Result<(), Leave> {
         match request {
-            request if self.journal.state().family.is_at_work() => self.read(Letter { request, reply }).await,
-            Request::Rewind { target, scope, dry_run, report } => {
+            request if self.journal.state().subagents.is_at_work() => self.read(Envelope { request, reply }).await,
+            SessionRequest::Rewind { target, scope, dry_run, report } => {
                 let result = self.rewind(target, scope, dry_run).await.map(|done| drop(report.send(done)));
                 self.owe(reply, result);
             }
-            Request::Settle(how, report) => {
+            SessionRequest::Settle(how, report) => {
                 let result = self.settle(how).await.map(|done| drop(report.map(|report| report.send(done))));
                 self.owe(reply, result);
             }
-            Request::Remove if !self.journal.state().is_working() => {
+            SessionRequest::Remove if !self.journal.state().is_working() => {
                 if let Err(problem) = self.remove_worktree(self.checkout(), WorktreeState::Discarded).await {
                     self.owe(reply, Err(problem));
                     return Ok(());
                 }
-                for child in self.journal.state().family.ids() {
+                for child in self.journal.state().subagents.ids() {
                     // One that a person has set to work of their own stays.
-                    let _ = self.host.send(child, Request::Remove).await;
+                    let _ = self.host.send(child, SessionRequest::Remove).await;
                 }
                 let (store, id) = (self.host.store.clone(), self.id);
                 let removed = blocking(move || store.remove(id)).await;
                 if removed.is_ok() {
                     self.removal_hooks();
                     self.host.peers.release(id);
-                    self.journal.feed().announce(Pulse::Removed);
+                    self.journal.feed().announce(FeedNotice::Removed);
                     self.host.forget(id, &mut self.mailbox, &Problem::no_session(id));
                     let _ = reply.send(Ok(self.journal.state().view()));
                     return Err(Leave);
                 }
                 self.owe(reply, removed);
             }
-            request => self.read(Letter { request, reply }).await,
+            request => self.read(Envelope { request, reply }).await,
         }
         Ok(())
     }
@@ -110,27 +110,29 @@ impl Live {
         }
     }
 
-    async fn obey(&mut self, mut order: Order, env: Option<Environment>) -> Result<(), Problem> {
+    async fn obey(&mut self, mut order: UserCommand, env: Option<Environment>) -> Result<(), Problem> {
         let env = env.unwrap_or_default();
         if self.journal.state().has_failed_request() {
             self.setting.redirect(&env);
         }
         self.setting.renew(env);
-        if matches!(order, Order::Say(..) | Order::Run(_)) {
+        if matches!(order, UserCommand::Say(..) | UserCommand::Run(_)) {
             self.check_awaited()?;
         }
         match &mut order {
-            Order::Say(words, adjustment) => self.resolve(adjustment, !words.images.is_empty()).await?,
-            Order::Resume(adjustment) | Order::Adjust(adjustment) => self.resolve(adjustment, false).await?,
+            UserCommand::Say(words, adjustment) => self.resolve(adjustment, !words.images.is_empty()).await?,
+            UserCommand::Resume(adjustment) | UserCommand::Adjust(adjustment) => {
+                self.resolve(adjustment, false).await?
+            }
             _ => {}
         }
-        if let Order::Say(Words { text, .. }, _)
-        | Order::Answer(_, Answer::Text { text } | Answer::Denied { reason: Some(text) }) = &mut order
+        if let UserCommand::Say(UserMessage { text, .. }, _)
+        | UserCommand::Answer(_, Answer::Text { text } | Answer::Denied { reason: Some(text) }) = &mut order
         {
             self.setting.redactor().clean(text);
         }
         let remarks = match &mut order {
-            Order::Say(Words { text, .. }, _) if !self.is_subagent() => {
+            UserCommand::Say(UserMessage { text, .. }, _) if !self.is_subagent() => {
                 screen_message(&self.host, &self.caller(), text, self.journal.state().turns() + 1).await?
             }
             _ => Vec::new(),
@@ -160,7 +162,7 @@ impl Live {
         if !rules.is_empty() {
             blocking(move || reasonix_config::save::allow(&path, &saving)).await?;
         }
-        self.obey(Order::Answer(id, Answer::Approved), None).await.map(|()| rules)
+        self.obey(UserCommand::Answer(id, Answer::Approved), None).await.map(|()| rules)
     }
 
     /// `verb` is the `rx goal` command that would stop a goal enough.

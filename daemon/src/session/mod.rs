@@ -27,21 +27,21 @@ use std::{sync::Arc, time::Duration};
 pub use checkout::Settle;
 use jiff::Timestamp;
 pub use journal::Journal;
-pub use letter::{Letter, Request};
+pub use letter::{Envelope, SessionRequest};
 pub use model::check_takes_images;
 use reasonix_base::blocking;
 use reasonix_config::Config;
-use reasonix_context::shelves::Shelves;
+use reasonix_context::shelves::ResourceDirs;
 use reasonix_core::{
-    Next, Outlook, decide,
-    goal::{Trigger, Why},
+    DecisionInputs, NextStep, decide,
+    goal::{Explanation, GoalTrigger},
 };
 use reasonix_proto::{EventKind, Problem, SessionId, SessionView, Standing, WaitReason, event::Purpose};
-use reasonix_providers::Transcript;
-use reasonix_tools::Shell;
-use reasonix_workspace::Site;
+use reasonix_providers::RequestEncoder;
+use reasonix_tools::SessionShell;
+use reasonix_workspace::WorkspaceState;
 pub use screen::screen_message;
-pub use setting::{Parted, Setting, part};
+pub use setting::{Parted, SessionEnv, part};
 use tokio::{
     sync::{mpsc, oneshot},
     time::sleep,
@@ -59,17 +59,17 @@ const LONGEST_NAP: Duration = Duration::from_secs(30);
 /// The session's task is to end here.
 struct Leave;
 
-pub struct Live {
+pub struct SessionTask {
     id: SessionId,
     host: Arc<Scheduler>,
     journal: Journal,
-    setting: Setting,
-    mailbox: mpsc::Receiver<Letter>,
+    setting: SessionEnv,
+    mailbox: mpsc::Receiver<Envelope>,
     /// People who are answered once their order has had its effect.
     owed: Vec<oneshot::Sender<Result<SessionView, Problem>>>,
-    transcript: Transcript,
-    shell: Arc<Shell>,
-    site: Arc<Site>,
+    transcript: RequestEncoder,
+    shell: Arc<SessionShell>,
+    site: Arc<WorkspaceState>,
     looked: brief::Looked,
     added: added::Added,
     forms: forms::Forms,
@@ -85,11 +85,11 @@ pub struct Live {
     has_asked: bool,
 }
 
-impl Live {
-    pub async fn new(host: Arc<Scheduler>, journal: Journal, mailbox: mpsc::Receiver<Letter>) -> Self {
+impl SessionTask {
+    pub async fn new(host: Arc<Scheduler>, journal: Journal, mailbox: mpsc::Receiver<Envelope>) -> Self {
         let (id, origin, shared) = (journal.state().id, journal.state().origin.clone(), host.clone());
         let site = host.site(journal.state().root());
-        let setting = blocking(move || Setting::load(&shared, id, &origin, shared.board.secrets(id))).await;
+        let setting = blocking(move || SessionEnv::load(&shared, id, &origin, shared.board.secrets(id))).await;
         let (owed, transcript, shell, looked, added, forms, extended) = Default::default();
         let told = notify::Told::of(&journal.state().view());
         Self {
@@ -133,16 +133,16 @@ impl Live {
         let next = decide(self.journal.state(), &self.outlook());
         self.has_moved |= !matches!(
             next,
-            Next::Rest
-                | Next::Compact
-                | Next::Check(Purpose::Typed, _)
-                | Next::Sleep(_)
-                | Next::Restore(_)
-                | Next::Apply(_)
+            NextStep::Rest
+                | NextStep::Compact
+                | NextStep::Check(Purpose::Typed, _)
+                | NextStep::Sleep(_)
+                | NextStep::Restore(_)
+                | NextStep::Apply(_)
         );
         let has_told_stop = std::mem::take(&mut self.has_told_stop);
         match next {
-            Next::Record(event) => {
+            NextStep::Record(event) => {
                 let rounds = if has_told_stop { Vec::new() } else { self.stop_rounds(&event) };
                 if !rounds.is_empty() {
                     // An order may come meanwhile, so the event is decided on again.
@@ -159,42 +159,45 @@ impl Live {
                 self.journal.stage(event);
                 Ok(())
             }
-            Next::Ask | Next::Check(Purpose::Verify | Purpose::Setup, _) if self.has_lost_its_folder() => {
+            NextStep::Ask | NextStep::Check(Purpose::Verify | Purpose::Setup, _) if self.has_lost_its_folder() => {
                 self.stop_for_lost_folder();
                 Ok(())
             }
-            Next::Check(purpose, command) => self.check(purpose, command).await,
-            Next::Prepare => self.prepare().await,
-            Next::Apply(changes) => self.resume_apply(changes).await,
-            Next::Repeat(terms) => self.repeat(terms).await,
-            Next::Ask | Next::Compact | Next::Run(_) if !self.host.store.has_reserve() => self.wait_for_reserve().await,
-            Next::Ask => self.ask().await,
-            Next::Triage => self.triage().await,
-            Next::Consult(question) => {
+            NextStep::Check(purpose, command) => self.check(purpose, command).await,
+            NextStep::Prepare => self.prepare().await,
+            NextStep::Apply(changes) => self.resume_apply(changes).await,
+            NextStep::Repeat(terms) => self.repeat(terms).await,
+            NextStep::Ask | NextStep::Compact | NextStep::Run(_) if !self.host.store.has_reserve() => {
+                self.wait_for_reserve().await
+            }
+            NextStep::Ask => self.ask().await,
+            NextStep::Triage => self.triage().await,
+            NextStep::Consult(question) => {
                 self.consult(&question).await;
                 Ok(())
             }
-            Next::Attend => self.attend_children().await,
-            Next::Compact => self.compact().await,
-            Next::Run(call) => self.call(call).await,
-            Next::Restore(rewind) => self.resume_rewind(rewind).await,
-            Next::Queue => self.queue().await,
-            Next::Sleep(time) => self.sleep_until(time).await,
-            Next::Rest => self.rest().await,
+            NextStep::Attend => self.attend_children().await,
+            NextStep::Compact => self.compact().await,
+            NextStep::Run(call) => self.call(call).await,
+            NextStep::Restore(rewind) => self.resume_rewind(rewind).await,
+            NextStep::Queue => self.queue().await,
+            NextStep::Sleep(time) => self.sleep_until(time).await,
+            NextStep::Rest => self.rest().await,
         }
     }
 
-    fn outlook(&self) -> Outlook {
+    fn outlook(&self) -> DecisionInputs {
         let state = self.journal.state();
         let (config, allowance) = (self.setting.config().ok(), self.allowance());
-        let currency = state.choice.current().currency.clone().or_else(|| Some(state.account().spend.cost?.currency));
+        let currency =
+            state.model_choice.current().currency.clone().or_else(|| Some(state.account().spend.cost?.currency));
         let cap = config.and_then(|config| config.daily_budget).zip(currency);
         // A subagent keeps its goal's hours.
         let hours_of = match (&state.goal, allowance.as_ref().filter(|allowance| allowance.terms.off_peak)) {
-            (Some(goal), _) => goal.terms.off_peak.then(|| state.choice.current().model.clone()),
+            (Some(goal), _) => goal.terms.off_peak.then(|| state.model_choice.current().model.clone()),
             (None, off_peak) => off_peak.and_then(|_| self.root_goal()).map(|goal| goal.overview.model),
         };
-        Outlook {
+        DecisionInputs {
             now: self.journal.now().to_zoned(self.setting.zone.clone()),
             off_peak: hours_of.and_then(|model| self.model(Some(&model)).ok()?.price?.value.off_peak),
             today: cap.map(|(cap, currency)| (self.host.store.ledger.spent_today(&currency), cap)),
@@ -283,7 +286,7 @@ impl Live {
         if state.lacks_provider() {
             self.setting.refresh(&self.host);
             if self.model(None).is_ok() {
-                self.shift(Trigger::Resume, Why::default());
+                self.shift(GoalTrigger::Resume, Explanation::default());
                 return Ok(());
             }
             self.commit().await?;
@@ -296,7 +299,7 @@ impl Live {
         self.shell.sandbox.release().await;
         self.commit().await?;
         // The inbox is made of live sessions' views.
-        if asks || self.shell.running() > 0 || self.journal.state().from_peers.form.is_some() {
+        if asks || self.shell.running() > 0 || self.journal.state().peer_surfaces.form.is_some() {
             return self.idle(sleep(LONGEST_NAP)).await;
         }
         self.end_jobs().await;
@@ -319,13 +322,13 @@ impl Live {
         if self.host.unload(self.id, &self.mailbox, retire) { Err(Leave) } else { Ok(()) }
     }
 
-    fn shift(&mut self, trigger: Trigger, why: Why) {
+    fn shift(&mut self, trigger: GoalTrigger, why: Explanation) {
         if let Some(event) = self.journal.state().goal.as_ref().and_then(|goal| goal.shift(trigger, why)) {
             self.journal.stage(event);
         }
     }
 
-    fn halt(&mut self, reason: WaitReason, why: Why) {
+    fn halt(&mut self, reason: WaitReason, why: Explanation) {
         if let Some(event) = self.journal.state().halt(reason, why) {
             self.stop_rounds(&event).into_iter().for_each(|round| self.mention(Some(round)));
             self.journal.stage(event);
@@ -347,8 +350,8 @@ impl Live {
         }
     }
 
-    fn shelves(&self) -> Shelves {
-        Shelves::of(&self.host.places, self.journal.state().root(), self.setting.home(), &self.config())
+    fn shelves(&self) -> ResourceDirs {
+        ResourceDirs::of(&self.host.places, self.journal.state().root(), self.setting.home(), &self.config())
     }
 
     fn config(&self) -> Arc<Config> {

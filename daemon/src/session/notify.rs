@@ -8,7 +8,7 @@ use reasonix_sandbox::script;
 use serde_json::json;
 use tokio::{io::AsyncWriteExt, process::Command};
 
-use crate::session::Live;
+use crate::session::SessionTask;
 
 const PATIENCE: Duration = Duration::from_secs(30);
 
@@ -29,7 +29,7 @@ impl Told {
     }
 }
 
-impl Live {
+impl SessionTask {
     pub(super) fn notify(&mut self, view: &SessionView) {
         let (Some(goal), news @ Some(_)) = (view.goal(), Told::of(view)) else { return };
         // A rewind moves the counts of a goal that has not moved.

@@ -3,21 +3,21 @@
 use std::{path::PathBuf, sync::Arc};
 
 use reasonix_base::blocking;
-use reasonix_context::memory::Memory;
+use reasonix_context::memory::MemoryStore;
 use reasonix_proto::{
     EventKind,
     authority::{Authority, Confinement, Mode, Permit, Request, RequestKind},
     event::Call,
     family::Parent,
 };
-use reasonix_sandbox::Survey;
-use reasonix_tools::{Context, Refusal, Tool, gate, gate::Gate};
+use reasonix_sandbox::SandboxInputs;
+use reasonix_tools::{CallContext, Refusal, Tool, gate, gate::Gate};
 use reasonix_workspace::Workspace;
 use tokio_util::sync::CancellationToken;
 
-use crate::session::{Live, intercept::Halted};
+use crate::session::{SessionTask, intercept::Halted};
 
-type Judged = Result<(Arc<Context>, gate::Leave), Refusal>;
+type Judged = Result<(Arc<CallContext>, gate::Permission), Refusal>;
 
 /// What a session may do just now.
 pub struct Rights {
@@ -27,7 +27,7 @@ pub struct Rights {
     pub unattended: bool,
 }
 
-impl Live {
+impl SessionTask {
     /// Never more than any session above it has, whatever has changed since it was started.
     pub(super) fn rights(&self) -> Rights {
         let state = self.journal.state();
@@ -59,7 +59,7 @@ impl Live {
         move || {
             let caches = if for_command { shell.caches(&env) } else { &[] };
             let temp = host.store.temp_folder(id);
-            let survey = Survey {
+            let survey = SandboxInputs {
                 places: &host.places,
                 settings: &config.sandbox,
                 env: &env,
@@ -99,7 +99,7 @@ impl Live {
         let judged = self.judge(call, tool, cancel, nested.into(), *is_overruled == Some(true)).await;
         let is_allowed = match &judged {
             _ if is_overruled.is_some() => return Ok(judged),
-            Ok((_, gate::Leave::Given(_))) => true,
+            Ok((_, gate::Permission::Given(_))) => true,
             Ok(_) => self.journal.state().approved().is_some(),
             Err(refusal) if refusal.is_forbidden() => false,
             Err(_) => return Ok(judged),
@@ -123,10 +123,10 @@ impl Live {
         let state = self.journal.state();
         let (gate, tool, call, shell) =
             (self.gate(nested, tool.is_command()), tool.clone(), call.clone(), self.shell.clone());
-        let (known, is_goal, feed) = (state.known.clone(), state.goal.is_some(), self.journal.feed().clone());
+        let (known, is_goal, feed) = (state.seen.clone(), state.goal.is_some(), self.journal.feed().clone());
         let (env, redactor, cancel) = (self.setting.command_env(), self.setting.redactor(), cancel.clone());
         let (session, store, output_cap) = (self.id, self.host.store.clone(), state.output_cap());
-        let (memory, shelves) = (Memory::of(&self.host.places, &state.origin.workspace), self.shelves());
+        let (memory, shelves) = (MemoryStore::of(&self.host.places, &state.origin.workspace), self.shelves());
         // With no good config there are no rules to go by, and none must not mean that all is allowed.
         let config =
             self.setting.config().map_err(|problem| Refusal::forbidden(format!("the config is broken: {problem}.")))?;
@@ -134,12 +134,12 @@ impl Live {
         blocking(move || {
             let mut gate = gate();
             let policy = is_overruled.then(|| std::mem::take(&mut gate.policy));
-            let gate::Pass { places, sandbox, addresses, mut leave } = gate.judge(&call.name, &tool.reach())?;
+            let gate::ClearedCall { places, sandbox, addresses, mut leave } = gate.judge(&call.name, &tool.reach())?;
             if let Some(policy) = policy {
-                (gate.policy, leave) = (policy, gate::Leave::Given(Permit::Extension));
+                (gate.policy, leave) = (policy, gate::Permission::Given(Permit::Extension));
             }
 
-            let context = Context {
+            let context = CallContext {
                 call: call.id,
                 gate,
                 places,
@@ -168,10 +168,10 @@ impl Live {
     /// The call's permit, or `None` once a request for one is open.
     pub(super) async fn obtain(
         &mut self,
-        leave: gate::Leave,
+        leave: gate::Permission,
         call: &Call,
         tool: &Arc<Tool>,
-        context: &Arc<Context>,
+        context: &Arc<CallContext>,
     ) -> Result<Option<Permit>, Refusal> {
         let mut request = Request {
             id: self.journal.state().next_request_id(),
@@ -190,8 +190,8 @@ impl Live {
                 (request.kind, request.detail, request.choices) =
                     (RequestKind::Question, ask.question.clone(), ask.choices.clone().unwrap_or_default())
             }
-            (_, gate::Leave::Given(permit)) => return Ok(Some(permit)),
-            (_, gate::Leave::Needed { why, always }) => {
+            (_, gate::Permission::Given(permit)) => return Ok(Some(permit)),
+            (_, gate::Permission::Needed { why, always }) => {
                 let (tool, context, call) = (tool.clone(), context.clone(), call.clone());
                 (request.detail, request.diff) = blocking(move || tool.describe(&call, &context)).await?;
                 (request.why, request.always) = (Some(why), always);

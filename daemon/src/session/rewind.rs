@@ -3,16 +3,16 @@
 use std::path::PathBuf;
 
 use reasonix_base::blocking;
-use reasonix_core::rewind::{Plan, plan};
+use reasonix_core::rewind::{RewindPlan, plan};
 use reasonix_proto::{
     Code, EventKind, Problem,
     change::{FileChange, Left, Rewind, RewindReport, Rewound, Scope, Target},
 };
-use reasonix_workspace::{Turn, restore};
+use reasonix_workspace::{WriteLock, restore};
 
-use crate::session::{Leave, Live};
+use crate::session::{Leave, SessionTask};
 
-impl Live {
+impl SessionTask {
     pub(super) async fn rewind(
         &mut self,
         target: Target,
@@ -42,7 +42,7 @@ impl Live {
         let (id, store, root, is_goal) =
             (self.id, self.host.store.clone(), state.root().to_owned(), state.goal.is_some());
         let (len, keys) = (self.journal.feed().stored(), self.setting.redactor());
-        let Plan { rewind, causes, mut left, cannot_undo } = blocking(move || {
+        let RewindPlan { rewind, causes, mut left, cannot_undo } = blocking(move || {
             let mut kept = store.blobs.batch();
             let current = |path: &str| {
                 let found = restore::current(&root, path)?;
@@ -90,14 +90,14 @@ impl Live {
     }
 
     /// Returns the files that it could not restore after all.
-    async fn restore(&mut self, turn: Turn, rewind: Rewind) -> Vec<Left> {
+    async fn restore(&mut self, turn: WriteLock, rewind: Rewind) -> Vec<Left> {
         let rewound = self.write_versions(turn, self.journal.state().root().to_owned(), rewind.changes).await;
         let left = rewound.left.clone();
         self.journal.stage(EventKind::RewindFinished(rewound));
         left
     }
 
-    pub(super) async fn write_versions(&mut self, turn: Turn, root: PathBuf, changes: Vec<FileChange>) -> Rewound {
+    pub(super) async fn write_versions(&mut self, turn: WriteLock, root: PathBuf, changes: Vec<FileChange>) -> Rewound {
         let (blobs, keys) = (self.host.store.blobs.clone(), self.setting.redactor());
         blocking(move || {
             turn.job_changes(&keys);

@@ -2,13 +2,13 @@
 
 use std::sync::Arc;
 
-use reasonix_config::Occasion;
-use reasonix_core::words::abridge;
+use reasonix_config::HookEvent;
+use reasonix_core::host_text::abridge;
 use reasonix_extension::point::{InputReceive, Point};
 use reasonix_peers::{
-    Caller,
-    extension::Chain,
-    hooks::{Round, context_in},
+    PeerContext,
+    extension::InterceptorChain,
+    hooks::{HookRun, context_in},
 };
 use reasonix_proto::{Code, EventKind, Problem, event::NoticeKind};
 use serde_json::json;
@@ -20,12 +20,12 @@ const MAX_NOTE_BYTES: usize = 10_000;
 /// Gives the events that follow the message. A session's first has no session yet.
 pub async fn screen_message(
     host: &Scheduler,
-    caller: &Arc<Caller>,
+    caller: &Arc<PeerContext>,
     text: &mut String,
     turn: u32,
 ) -> Result<Vec<EventKind>, Problem> {
     let (mut events, mut warnings, config) = (Vec::new(), Vec::new(), &caller.config);
-    if let Some(chain) = Chain::at::<InputReceive>(host.peers.extensions.of(caller), None) {
+    if let Some(chain) = InterceptorChain::at::<InputReceive>(host.peers.extensions.of(caller), None) {
         let check =
             |input: &InputReceive| if input.text.trim().is_empty() { Err("it is empty".into()) } else { Ok(()) };
         let ruling = chain.run(InputReceive { text: text.clone() }, check).await;
@@ -46,14 +46,19 @@ pub async fn screen_message(
         events.extend(ruling.changed_by.into_iter().map(changed));
         (*text, warnings) = (ruling.payload.text, ruling.warnings);
     }
-    let hooks = config.hooks.due(Occasion::UserPromptSubmit, None);
+    let hooks = config.hooks.due(HookEvent::UserPromptSubmit, None);
     if !hooks.is_empty() {
         let facts = json!({"sessionId": caller.session, "prompt": text, "turn": turn});
         let root = Some(&caller.root).filter(|root| root.is_dir()).unwrap_or(&caller.workspace).clone();
-        let heard =
-            Round { hooks, facts, root, env: config.without_keys(&caller.env), redactor: config.redactor(&caller.env) }
-                .run()
-                .await;
+        let heard = HookRun {
+            hooks,
+            facts,
+            root,
+            env: config.without_keys(&caller.env),
+            redactor: config.redactor(&caller.env),
+        }
+        .run()
+        .await;
         heard.admit()?;
         warnings.extend(heard.warnings);
         let notes = heard.outputs.into_iter().map(context_in).filter(|note| !note.trim().is_empty());

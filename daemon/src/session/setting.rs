@@ -4,12 +4,12 @@ use std::{path::PathBuf, sync::Arc};
 
 use jiff::tz::TimeZone;
 use reasonix_base::{Redactor, clock::zone_of};
-use reasonix_config::{BASE_URL, Config, Lent, Stamp, looks_secret};
+use reasonix_config::{BASE_URL, Config, ConfigStamp, LentServers, looks_secret};
 use reasonix_proto::{Environment, Problem, SessionId, event::Origin};
 
 use crate::scheduler::Scheduler;
 
-pub struct Setting {
+pub struct SessionEnv {
     session: SessionId,
     workspace: PathBuf,
     /// The part of the environment that is stored.
@@ -18,8 +18,8 @@ pub struct Setting {
     secret: Environment,
     withheld: Vec<String>,
     pub zone: TimeZone,
-    stamp: Stamp,
-    lent: Option<Lent>,
+    stamp: ConfigStamp,
+    lent: Option<LentServers>,
     /// The last good config, or why there has been none.
     config: Result<Arc<Config>, Problem>,
     /// What is wrong with the config files now, if nobody has been told yet.
@@ -43,7 +43,7 @@ pub fn part(env: Environment, config: &Config) -> Parted {
     Parted { plain, secret, withheld }
 }
 
-impl Setting {
+impl SessionEnv {
     pub fn load(host: &Scheduler, session: SessionId, origin: &Origin, secret: Environment) -> Self {
         let stored = host
             .store
@@ -54,7 +54,8 @@ impl Setting {
             tracing::warn!("{problem}; commands get the daemon's PATH and HOME");
             ["PATH", "HOME"].iter().filter_map(|name| Some((name.to_string(), std::env::var(name).ok()?))).collect()
         });
-        let stamp = Stamp::take(&host.places, &origin.workspace, host.store.ledger.trusted(&origin.workspace), None);
+        let stamp =
+            ConfigStamp::take(&host.places, &origin.workspace, host.store.ledger.trusted(&origin.workspace), None);
         let (lent, config) =
             (host.board.lent_servers(session), Config::load(&host.places, &origin.workspace, stamp.trusted.as_deref()));
         Self {
@@ -73,7 +74,7 @@ impl Setting {
 
     /// Takes up changes to the config files. A broken file leaves the last good config in force.
     pub fn refresh(&mut self, host: &Scheduler) {
-        let stamp = Stamp::take(
+        let stamp = ConfigStamp::take(
             &host.places,
             &self.workspace,
             host.store.ledger.trusted(&self.workspace),

@@ -3,7 +3,7 @@
 use std::{collections::HashMap, fs, path::Path};
 
 use reasonix_base::{content_id, files};
-use reasonix_core::Known;
+use reasonix_core::SeenByModel;
 use reasonix_proto::BlobId;
 
 /// For each file, the stamp that it had when it was last found to hold that content. It saves reading them all at each step.
@@ -12,7 +12,7 @@ pub struct Checked(HashMap<String, (BlobId, u64)>);
 
 impl Checked {
     /// The files that differ from what the model saw, and that it has not been told of.
-    pub fn stale(&mut self, root: &Path, known: &Known) -> Vec<String> {
+    pub fn stale(&mut self, root: &Path, known: &SeenByModel) -> Vec<String> {
         let mut stale = Vec::new();
         for (name, seen) in known.files.iter().filter(|(name, _)| !known.stale.contains(*name)) {
             let path = root.join(name);

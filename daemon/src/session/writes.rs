@@ -9,23 +9,23 @@ use std::{
 
 use reasonix_base::{
     blocking,
-    errors::{is_full, problem},
+    errors::{is_disk_full, storage_problem},
 };
 use reasonix_proto::{EventKind, Problem, change::Changes};
-use reasonix_tools::Context;
-use reasonix_workspace::Turn;
+use reasonix_tools::CallContext;
+use reasonix_workspace::WriteLock;
 use tokio_util::sync::CancellationToken;
 
-use crate::session::{LOOK_AGAIN, Leave, Live};
+use crate::session::{LOOK_AGAIN, Leave, SessionTask};
 
 /// Changes in one event. More go into further events.
 const CHANGES_PER_EVENT: usize = 500;
 /// How long a peer's call keeps the write lock. A slow peer, or one that asks a person, must not hold others up.
 const PEER_TURN: Duration = Duration::from_secs(2);
 
-impl Live {
+impl SessionTask {
     /// The write lock, and whether it had to be waited for. `None` if the work was stopped first.
-    pub(super) async fn take_turn(&mut self, cancel: &CancellationToken) -> Result<Option<(Turn, bool)>, Leave> {
+    pub(super) async fn take_turn(&mut self, cancel: &CancellationToken) -> Result<Option<(WriteLock, bool)>, Leave> {
         let holder = match self.site.try_turn(self.id) {
             Ok(turn) => return Ok(Some((turn, false))),
             Err(holder) => holder,
@@ -37,7 +37,11 @@ impl Live {
     }
 
     /// Returns the repositories inside the workspace, if the write is a command. `None` if the work was stopped first.
-    pub(super) async fn begin_write(&mut self, turn: &Arc<Turn>, context: &Arc<Context>) -> Option<Vec<PathBuf>> {
+    pub(super) async fn begin_write(
+        &mut self,
+        turn: &Arc<WriteLock>,
+        context: &Arc<CallContext>,
+    ) -> Option<Vec<PathBuf>> {
         if let Some(warning) = self.lease_warning(context.gate.workspace.root()) {
             self.warn_once(warning);
         }
@@ -57,8 +61,8 @@ impl Live {
             by_jobs.into_iter().for_each(|changes| self.record_changes(changes));
             match nested {
                 Ok(nested) => return Some(nested),
-                Err(error) if is_full(&error) => {
-                    self.wait_for_room(&problem(&self.host.store.baselines(), error), &context.cancel).await?
+                Err(error) if is_disk_full(&error) => {
+                    self.wait_for_room(&storage_problem(&self.host.store.baselines(), error), &context.cancel).await?
                 }
                 Err(why) => {
                     self.warn_once(format!(
@@ -71,13 +75,18 @@ impl Live {
     }
 
     /// A job may have changed other files while a file tool wrote its `own`, as a watcher that it sets off does.
-    pub(super) async fn end_edit(&mut self, turn: Arc<Turn>, own: &Changes) {
+    pub(super) async fn end_edit(&mut self, turn: Arc<WriteLock>, own: &Changes) {
         let (keys, own) = (self.setting.redactor(), own.clone());
         blocking(move || turn.credit_jobs(&keys, &own)).await;
     }
 
     /// After a command. What it changed goes `into` this, if that is tracked.
-    pub(super) async fn end_write(&mut self, turn: Arc<Turn>, into: Option<&mut Changes>, cancel: &CancellationToken) {
+    pub(super) async fn end_write(
+        &mut self,
+        turn: Arc<WriteLock>,
+        into: Option<&mut Changes>,
+        cancel: &CancellationToken,
+    ) {
         let keys = self.setting.redactor();
         if let Some(into) = into {
             loop {
@@ -100,7 +109,7 @@ impl Live {
     /// background job's changes are.
     pub(super) async fn attend_briefly_locked<T>(
         &mut self,
-        turn: &mut Option<Arc<Turn>>,
+        turn: &mut Option<Arc<WriteLock>>,
         cancel: &CancellationToken,
         work: impl Future<Output = T>,
     ) -> T {

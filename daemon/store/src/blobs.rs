@@ -11,7 +11,7 @@ use std::{
     time::SystemTime,
 };
 
-use reasonix_base::{content_id, errors::problem, files::sync_folder};
+use reasonix_base::{content_id, errors::storage_problem, files::sync_folder};
 use reasonix_proto::{BlobId, Problem};
 use tempfile::{NamedTempFile, TempPath};
 
@@ -27,7 +27,7 @@ pub struct Blobs {
 }
 
 /// Blobs that are stored together. A blob gets its name only once its content is on disk.
-pub struct Batch {
+pub struct BlobBatch {
     blobs: Blobs,
     drafts: HashMap<BlobId, TempPath>,
 }
@@ -37,8 +37,8 @@ impl Blobs {
         Self { folder, sweeping: Arc::default() }
     }
 
-    pub fn batch(&self) -> Batch {
-        Batch { blobs: self.clone(), drafts: HashMap::new() }
+    pub fn batch(&self) -> BlobBatch {
+        BlobBatch { blobs: self.clone(), drafts: HashMap::new() }
     }
 
     /// On return the content is on disk, so an event may name it.
@@ -74,7 +74,7 @@ impl Blobs {
             true => Ok(bytes),
             false => Err(io::Error::new(ErrorKind::InvalidData, "its content is damaged")),
         };
-        File::open(&path).and_then(zstd::decode_all).and_then(checked).map_err(|error| problem(&path, error))
+        File::open(&path).and_then(zstd::decode_all).and_then(checked).map_err(|error| storage_problem(&path, error))
     }
 
     fn path(&self, id: BlobId) -> PathBuf {
@@ -82,7 +82,7 @@ impl Blobs {
     }
 }
 
-impl Batch {
+impl BlobBatch {
     pub fn put(&mut self, bytes: &[u8]) -> Result<BlobId, Problem> {
         let (id, folder) = (content_id(bytes), &self.blobs.folder);
         if !self.drafts.contains_key(&id) && !self.blobs.has(id) {
@@ -90,7 +90,7 @@ impl Batch {
                 draft.as_file_mut().write_all(&zstd::bulk::compress(bytes, 1)?)?;
                 Ok(draft.into_temp_path())
             });
-            self.drafts.insert(id, draft.map_err(|error| problem(folder, error))?);
+            self.drafts.insert(id, draft.map_err(|error| storage_problem(folder, error))?);
         }
         Ok(id)
     }
@@ -107,6 +107,6 @@ impl Batch {
             drafts.into_iter().try_for_each(|(id, draft)| draft.persist(blobs.path(id)))?;
             sync_folder(&blobs.folder)
         };
-        store().map_err(|error| problem(&blobs.folder, error))
+        store().map_err(|error| storage_problem(&blobs.folder, error))
     }
 }

@@ -12,10 +12,10 @@ use std::{
 use reasonix_proto::{Problem, SessionId, SessionView};
 use serde::{Deserialize, Serialize};
 
-use crate::ledger::Balance;
+use crate::ledger::SavedTotals;
 
 #[derive(Debug, Serialize, Deserialize)]
-pub struct Entry {
+pub struct CatalogueEntry {
     pub view: SessionView,
     /// The size of the log that the view was made from. Any other size means that it is stale.
     pub log_len: u64,
@@ -23,10 +23,10 @@ pub struct Entry {
 
 pub struct Catalogue {
     folder: PathBuf,
-    trees: Trees,
+    trees: CatalogueTrees,
 }
 
-struct Trees {
+struct CatalogueTrees {
     db: sled::Db,
     goals: sled::Tree,
     chats: sled::Tree,
@@ -34,7 +34,7 @@ struct Trees {
     open: sled::Tree,
 }
 
-impl Trees {
+impl CatalogueTrees {
     /// What cannot be opened is begun anew.
     fn open(folder: &Path) -> sled::Result<Self> {
         let on_disk = || Self::with(sled::Config::new().path(folder));
@@ -59,15 +59,16 @@ impl Trees {
 
 impl Catalogue {
     pub fn open(folder: PathBuf) -> Result<Self, Problem> {
-        let trees = Trees::open(&folder).map_err(|error| reasonix_base::errors::problem(&folder, error.into()))?;
+        let trees = CatalogueTrees::open(&folder)
+            .map_err(|error| reasonix_base::errors::storage_problem(&folder, error.into()))?;
         Ok(Self { folder, trees })
     }
 
-    fn read<T: Default>(&self, look: impl FnOnce(&Trees) -> T) -> T {
+    fn read<T: Default>(&self, look: impl FnOnce(&CatalogueTrees) -> T) -> T {
         look(&self.trees)
     }
 
-    fn write<T>(&self, change: impl FnOnce(&Trees) -> sled::Result<T>) -> bool {
+    fn write<T>(&self, change: impl FnOnce(&CatalogueTrees) -> sled::Result<T>) -> bool {
         self.read(|trees| {
             let result = change(trees).and_then(|_| trees.db.flush());
             result.inspect_err(|error| tracing::warn!(%error, "cannot update the catalogue")).is_ok()
@@ -83,18 +84,18 @@ impl Catalogue {
         self.write(|trees| trees.db.insert("complete", &[]));
     }
 
-    pub(super) fn balance(&self) -> Option<Balance> {
+    pub(super) fn balance(&self) -> Option<SavedTotals> {
         self.read(|trees| serde_json::from_slice(&trees.db.get("balance").ok()??).ok())
     }
 
-    pub(super) fn set_balance(&self, balance: &Balance) {
+    pub(super) fn set_balance(&self, balance: &SavedTotals) {
         self.write(|trees| trees.db.insert("balance", serde_json::to_vec(balance).map_err(io::Error::from)?));
     }
 
     /// Says whether the entry was stored.
-    pub fn put(&self, entry: &Entry) -> bool {
+    pub fn put(&self, entry: &CatalogueEntry) -> bool {
         let key = key(entry.view.id());
-        self.write(|Trees { goals, chats, open, .. }| {
+        self.write(|CatalogueTrees { goals, chats, open, .. }| {
             let value = serde_json::to_vec(entry).map_err(io::Error::from)?;
             let Some(goal) = entry.view.goal() else { return chats.insert(key, value) };
             goals.insert(key, value)?;
@@ -103,12 +104,12 @@ impl Catalogue {
     }
 
     pub fn remove(&self, id: SessionId) {
-        self.write(|Trees { goals, chats, open, .. }| {
+        self.write(|CatalogueTrees { goals, chats, open, .. }| {
             [goals, chats, open].iter().try_for_each(|tree| tree.remove(key(id)).map(drop))
         });
     }
 
-    pub fn get(&self, id: SessionId) -> Option<Entry> {
+    pub fn get(&self, id: SessionId) -> Option<CatalogueEntry> {
         self.read(|trees| [&trees.goals, &trees.chats].iter().find_map(|tree| self.parse(&tree.get(key(id)).ok()??)))
     }
 
@@ -136,7 +137,7 @@ impl Catalogue {
         values.map_while(Result::ok).filter_map(|value| Some(self.parse(&value)?.view)).collect()
     }
 
-    fn parse(&self, value: &[u8]) -> Option<Entry> {
+    fn parse(&self, value: &[u8]) -> Option<CatalogueEntry> {
         serde_json::from_slice(value).ok()
     }
 

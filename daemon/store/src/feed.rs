@@ -27,7 +27,7 @@ const BACKLOG: usize = 256;
 const PAGE_BYTES: usize = 256 << 10;
 
 #[derive(Clone)]
-pub enum Pulse {
+pub enum FeedNotice {
     /// The log is on disk up to this size.
     Stored(u64),
     /// A delta that follows the first `after` bytes of the log.
@@ -38,22 +38,22 @@ pub enum Pulse {
     Removed,
 }
 
-pub struct Feed {
+pub struct SessionFeed {
     stored: AtomicU64,
-    pulses: broadcast::Sender<Pulse>,
+    pulses: broadcast::Sender<FeedNotice>,
 }
 
-impl Feed {
+impl SessionFeed {
     pub fn stored(&self) -> u64 {
         self.stored.load(Ordering::Acquire)
     }
 
-    pub fn listen(&self) -> broadcast::Receiver<Pulse> {
+    pub fn listen(&self) -> broadcast::Receiver<FeedNotice> {
         self.pulses.subscribe()
     }
 
-    pub fn announce(&self, pulse: Pulse) {
-        if let Pulse::Stored(len) = pulse {
+    pub fn announce(&self, pulse: FeedNotice) {
+        if let FeedNotice::Stored(len) = pulse {
             self.stored.store(len, Ordering::Release);
         }
         // Nobody may be listening.
@@ -61,23 +61,23 @@ impl Feed {
     }
 
     pub fn preview(&self, delta: Delta) {
-        self.announce(Pulse::Live { delta: Arc::new(delta), after: self.stored() });
+        self.announce(FeedNotice::Live { delta: Arc::new(delta), after: self.stored() });
     }
 }
 
 /// The feeds of sessions that have a writer or a reader.
 #[derive(Default)]
-pub struct Feeds(Mutex<HashMap<SessionId, Weak<Feed>>>);
+pub struct SessionFeeds(Mutex<HashMap<SessionId, Weak<SessionFeed>>>);
 
-impl Feeds {
+impl SessionFeeds {
     /// A writer holds the feed while it writes, so `log_len` is only asked when the file is still.
-    pub fn of(&self, id: SessionId, log_len: impl FnOnce() -> Option<u64>) -> Result<Arc<Feed>, Problem> {
+    pub fn of(&self, id: SessionId, log_len: impl FnOnce() -> Option<u64>) -> Result<Arc<SessionFeed>, Problem> {
         let mut feeds = lock(&self.0);
         if let Some(feed) = feeds.get(&id).and_then(Weak::upgrade) {
             return Ok(feed);
         }
         let stored = AtomicU64::new(log_len().ok_or_else(|| Problem::no_session(id))?);
-        let feed = Arc::new(Feed { stored, pulses: broadcast::Sender::new(BACKLOG) });
+        let feed = Arc::new(SessionFeed { stored, pulses: broadcast::Sender::new(BACKLOG) });
         feeds.retain(|_, feed| feed.strong_count() > 0);
         feeds.insert(id, Arc::downgrade(&feed));
         Ok(feed)
@@ -85,7 +85,7 @@ impl Feeds {
 }
 
 /// A reader's place in a log.
-pub struct Cursor {
+pub struct LogCursor {
     /// What a fork shares with its ancestors, which comes first.
     shared: Box<dyn BufRead + Send>,
     file: File,
@@ -93,11 +93,11 @@ pub struct Cursor {
     after: u64,
 }
 
-impl Cursor {
+impl LogCursor {
     pub fn open(path: &Path, after: u64) -> Result<Self, Problem> {
         let shares = crate::log::header(path)?.shares;
         let open = || Ok(Self { shared: inherit::open(path, &shares)?, file: File::open(path)?, offset: 0, after });
-        open().map_err(|error| reasonix_base::errors::problem(path, error))
+        open().map_err(|error| reasonix_base::errors::storage_problem(path, error))
     }
 
     /// The next events within the first `len` bytes, as they were written. Empty when there are no more.

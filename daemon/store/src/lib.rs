@@ -18,14 +18,14 @@ use std::{
 };
 
 pub use blobs::Blobs;
-pub use catalogue::{Catalogue, Entry};
-pub use feed::{Cursor, Feed, Feeds, Pulse};
+pub use catalogue::{Catalogue, CatalogueEntry};
+pub use feed::{FeedNotice, LogCursor, SessionFeed, SessionFeeds};
 pub use ledger::Ledger;
 pub use log::Log;
 use reasonix_base::{
     content_id,
     durable::{sync_parent, write_whole},
-    errors::{is_full, problem},
+    errors::{is_disk_full, storage_problem},
     files::sync_folder,
 };
 use reasonix_proto::{Event, Problem, SessionId};
@@ -38,7 +38,7 @@ pub struct Store {
     pub ledger: Ledger,
     pub blobs: Blobs,
     pub catalogue: Catalogue,
-    pub feeds: Feeds,
+    pub feeds: SessionFeeds,
     /// Whether the last daemon ended without stopping cleanly.
     pub crashed: bool,
     reserve_spent: AtomicBool,
@@ -52,7 +52,7 @@ impl Store {
     }
 
     pub fn open(root: &Path) -> Result<Self, Problem> {
-        let failed = |error| problem(root, error);
+        let failed = |error| storage_problem(root, error);
         for folder in ["sessions", "live", "blobs"] {
             fs::create_dir_all(root.join(folder)).map_err(failed)?;
         }
@@ -65,7 +65,7 @@ impl Store {
             ledger: Ledger::open(root.join(ledger::FILE), catalogue.balance())?,
             blobs: Blobs::new(root.join("blobs")),
             catalogue,
-            feeds: Feeds::default(),
+            feeds: SessionFeeds::default(),
             crashed,
             reserve_spent: AtomicBool::new(!has_reserve),
             root: root.into(),
@@ -107,9 +107,9 @@ impl Store {
     /// The events in the first `len` bytes of a session's log.
     pub fn events(&self, id: SessionId, len: u64) -> Result<Vec<Event>, Problem> {
         let path = self.log_path(id);
-        let (mut cursor, mut events) = (Cursor::open(&path, 0)?, Vec::new());
+        let (mut cursor, mut events) = (LogCursor::open(&path, 0)?, Vec::new());
         loop {
-            let page = cursor.page(len).map_err(|error| problem(&path, error))?;
+            let page = cursor.page(len).map_err(|error| storage_problem(&path, error))?;
             if page.is_empty() {
                 return Ok(events);
             }
@@ -125,7 +125,7 @@ impl Store {
             let lines = inherit::open(&path, &shares)?.chain(BufReader::new(File::open(&path)?)).split(b'\n');
             lines.enumerate().try_for_each(|(nth, line)| line.map(|line| each(nth, &line)))
         };
-        read().map_err(|error| problem(&path, error))
+        read().map_err(|error| storage_problem(&path, error))
     }
 
     /// What cannot be read in the logs, a line for each log.
@@ -155,8 +155,8 @@ impl Store {
     /// Makes the log of `id`, which shares the events of `from` up to `last` and goes on with `lines`.
     pub fn fork_log(&self, from: SessionId, last: u64, id: SessionId, lines: &[u8]) -> Result<Log, Problem> {
         let (from, to) = (self.log_path(from), self.log_path(id));
-        let shares =
-            inherit::share(&from, &log::header(&from)?.shares, last, &to).map_err(|error| problem(&to, error))?;
+        let shares = inherit::share(&from, &log::header(&from)?.shares, last, &to)
+            .map_err(|error| storage_problem(&to, error))?;
         Log::create(to, shares, lines)
     }
 
@@ -181,7 +181,7 @@ impl Store {
     /// Must be on disk before a session's log grows.
     pub fn mark(&self, id: SessionId) -> Result<(), Problem> {
         let marker = self.marker(id);
-        File::create(&marker).and_then(|_| sync_parent(&marker)).map_err(|error| problem(&marker, error))
+        File::create(&marker).and_then(|_| sync_parent(&marker)).map_err(|error| storage_problem(&marker, error))
     }
 
     /// A marker that stays costs only a re-read at the next start.
@@ -195,7 +195,7 @@ impl Store {
 
     pub fn remove(&self, id: SessionId) -> Result<(), Problem> {
         let path = self.log_path(id);
-        fs::remove_file(&path).and_then(|()| sync_parent(&path)).map_err(|error| problem(&path, error))?;
+        fs::remove_file(&path).and_then(|()| sync_parent(&path)).map_err(|error| storage_problem(&path, error))?;
         let _ = fs::remove_file(log::torn_path(&path));
         let _ = (0..).try_for_each(|nth| fs::remove_file(inherit::link_path(&path, nth)));
         let _ = fs::remove_dir_all(self.temp_folder(id));
@@ -207,20 +207,20 @@ impl Store {
     /// Appends, spending the reserve if the disk is full.
     pub fn append(&self, log: &mut Log, lines: &[u8]) -> Result<(), Problem> {
         let result = log.append(lines).or_else(|error| {
-            if !is_full(&error) || self.reserve_spent.swap(true, Ordering::Relaxed) {
+            if !is_disk_full(&error) || self.reserve_spent.swap(true, Ordering::Relaxed) {
                 return Err(error);
             }
             let _ = fs::remove_file(self.root.join("reserve"));
             log.append(lines)
         });
-        result.map_err(|error| problem(log.path(), error))
+        result.map_err(|error| storage_problem(log.path(), error))
     }
 
     /// For failures of other programs, which do not say why in a way that can be relied on.
     pub fn is_nearly_full(&self) -> bool {
         tempfile::tempfile_in(&self.root)
             .and_then(|mut probe| probe.write_all(&vec![1; RESERVE_BYTES]))
-            .is_err_and(|error| is_full(&error))
+            .is_err_and(|error| is_disk_full(&error))
     }
 
     /// While this is false, no new work may start.
@@ -233,7 +233,7 @@ impl Store {
             // Random, or a compressing file system would set nothing aside.
             let mut filler = vec![0; RESERVE_BYTES];
             fastrand::fill(&mut filler);
-            write_whole(&self.root.join("reserve"), &filler).map_err(|error| problem(&self.root, error))?;
+            write_whole(&self.root.join("reserve"), &filler).map_err(|error| storage_problem(&self.root, error))?;
             self.reserve_spent.store(false, Ordering::Relaxed);
         }
         Ok(())

@@ -7,7 +7,7 @@ use std::{
     path::{Path, PathBuf},
 };
 
-use reasonix_base::{durable::write_whole, errors::problem};
+use reasonix_base::{durable::write_whole, errors::storage_problem};
 use reasonix_proto::{Code, Problem};
 use serde::{Deserialize, Serialize, de::DeserializeOwned};
 
@@ -17,7 +17,7 @@ use crate::inherit;
 const FORMAT: u32 = 1;
 
 #[derive(Serialize, Deserialize)]
-pub struct Header {
+pub struct LogHeader {
     format: u64,
     /// For a fork: how many bytes it shares of each ancestor's log.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
@@ -35,7 +35,7 @@ pub struct Log {
 
 /// What reading a log had to leave out.
 #[derive(Debug, Default)]
-pub struct Damage {
+pub struct LogDamage {
     /// Bytes of an unfinished last line, now moved to [`torn_path`].
     pub torn: usize,
     /// Numbers of lines that are not records. They stay in the file.
@@ -44,14 +44,19 @@ pub struct Damage {
 
 impl Log {
     pub fn create(path: PathBuf, shares: Vec<u64>, lines: &[u8]) -> Result<Self, Problem> {
-        let header = serde_json::to_vec(&Header { format: FORMAT.into(), shares }).map_err(Problem::internal)?;
+        let header = serde_json::to_vec(&LogHeader { format: FORMAT.into(), shares }).map_err(Problem::internal)?;
         let content = [&header[..], b"\n", lines].concat();
         let file = write_whole(&path, &content).and_then(|()| File::options().write(true).open(&path));
-        Ok(Self { file: file.map_err(|error| problem(&path, error))?, len: content.len() as u64, ragged: false, path })
+        Ok(Self {
+            file: file.map_err(|error| storage_problem(&path, error))?,
+            len: content.len() as u64,
+            ragged: false,
+            path,
+        })
     }
 
     /// Opens it for appending, and gives `each` its records in order.
-    pub fn open<T: DeserializeOwned>(path: PathBuf, each: impl FnMut(T)) -> Result<(Self, Damage), Problem> {
+    pub fn open<T: DeserializeOwned>(path: PathBuf, each: impl FnMut(T)) -> Result<(Self, LogDamage), Problem> {
         Self::open_after(path, 0, each)
     }
 
@@ -60,7 +65,7 @@ impl Log {
         path: PathBuf,
         skipped: u64,
         mut each: impl FnMut(T),
-    ) -> Result<(Self, Damage), Problem> {
+    ) -> Result<(Self, LogDamage), Problem> {
         let shares = header(&path)?.shares;
         let mut read = || {
             for line in inherit::open(&path, &shares)?.split(b'\n') {
@@ -68,7 +73,7 @@ impl Log {
             }
             let file = File::options().read(true).write(true).open(&path)?;
             let mut reader = BufReader::with_capacity(64 << 10, &file);
-            let (mut line, mut damage) = (Vec::new(), Damage::default());
+            let (mut line, mut damage) = (Vec::new(), LogDamage::default());
             let mut len = match skipped {
                 0 => reader.skip_until(b'\n')? as u64,
                 _ => reader.seek(SeekFrom::Start(skipped))?,
@@ -99,7 +104,7 @@ impl Log {
             file.sync_data()?;
             Ok((file, len, damage))
         };
-        let (file, len, damage) = read().map_err(|error| problem(&path, error))?;
+        let (file, len, damage) = read().map_err(|error| storage_problem(&path, error))?;
         Ok((Self { path, file, len, ragged: false }, damage))
     }
 
@@ -128,7 +133,7 @@ impl Log {
         &self.path
     }
 
-    pub fn len(&self) -> u64 {
+    pub fn size(&self) -> u64 {
         self.len
     }
 }
@@ -138,14 +143,14 @@ pub fn torn_path(log: &Path) -> PathBuf {
 }
 
 /// Fails for a log of a later version.
-pub fn header(path: &Path) -> Result<Header, Problem> {
+pub fn header(path: &Path) -> Result<LogHeader, Problem> {
     let mut line = Vec::new();
     File::open(path)
         .and_then(|file| BufReader::new(file.take(4096)).read_until(b'\n', &mut line))
-        .map_err(|error| problem(path, error))?;
+        .map_err(|error| storage_problem(path, error))?;
     let path = path.display();
-    match serde_json::from_slice::<Header>(&line) {
-        Ok(Header { format, .. }) if format > FORMAT.into() => Err(Problem::new(
+    match serde_json::from_slice::<LogHeader>(&line) {
+        Ok(LogHeader { format, .. }) if format > FORMAT.into() => Err(Problem::new(
             Code::NewerFormat,
             format!("{path} was written by a newer version (format {format}; this version reads up to {FORMAT})"),
             "Upgrade rx. The data was left as it is.",

@@ -2,7 +2,7 @@
 
 use std::collections::{HashSet, VecDeque};
 
-use reasonix_core::history::{Query, passage};
+use reasonix_core::history::{SearchQuery, passage};
 use reasonix_proto::{BlobId, Code, Event, EventKind, Problem, SessionId, context::Hit, event::Image};
 
 use crate::{Store, inherit::seq_of};
@@ -28,7 +28,12 @@ impl Store {
     }
 
     /// The latest hits, newest first, each with its blob if only the unshortened output matches.
-    pub fn search(&self, id: SessionId, query: &Query, most: usize) -> Result<Vec<(Hit, Option<BlobId>)>, Problem> {
+    pub fn search(
+        &self,
+        id: SessionId,
+        query: &SearchQuery,
+        most: usize,
+    ) -> Result<Vec<(Hit, Option<BlobId>)>, Problem> {
         let (mut hits, mut recalls) = (VecDeque::new(), HashSet::new());
         self.each_line(id, |_, line| {
             let Ok(mut event) = serde_json::from_slice::<Event>(line) else { return };

@@ -4,14 +4,14 @@ use std::{sync::Arc, time::Duration};
 
 use reasonix_base::lock;
 use reasonix_proto::{authority::Confinement, event::Outcome, live::Delta};
-use reasonix_sandbox::{Access, Exit, Launch, Program, Walls};
+use reasonix_sandbox::{CommandExit, LaunchRequest, PathAccess, Program, SandboxPolicy};
 use schemars::JsonSchema;
 use serde::Deserialize;
 use serde_json::Value;
 use tokio::time::{sleep, timeout};
 
 use crate::{
-    Answer, Context, Refusal, cannot,
+    CallContext, Refusal, ToolOutput, cannot,
     jobs::{Job, MAX_JOBS, Status},
     recall::shorten,
     refuse,
@@ -77,7 +77,7 @@ impl Bash {
         Ok(())
     }
 
-    pub async fn run(&self, context: &Context) -> Result<Answer, Refusal> {
+    pub async fn run(&self, context: &CallContext) -> Result<ToolOutput, Refusal> {
         let background = self.run_in_background == Some(true);
         self.check_length()?;
         let has_room = context.shell.running() < MAX_JOBS;
@@ -96,12 +96,15 @@ impl Bash {
             };
             env.extend(["TMPDIR", "TMP", "TEMP"].map(|name| (name.into(), temp.to_string())));
         }
-        let launch =
-            Launch { program: Program::Shell(self.command.clone()), folder: context.gate.workspace.root().into(), env };
+        let launch = LaunchRequest {
+            program: Program::Shell(self.command.clone()),
+            folder: context.gate.workspace.root().into(),
+            env,
+        };
         let job = context.shell.start(&launch, walls, limit).await.map_err(cannot("start", "the command"))?;
         let number = context.known.last_job + 1;
         let mut answer =
-            Answer::ok(format!("Started job {number}. Use job_output to check on it and job_kill to stop it."));
+            ToolOutput::ok(format!("Started job {number}. Use job_output to check on it and job_kill to stop it."));
         if !background {
             let ended = watch(context, &job, job.until(|status| status.exit.is_some())).await;
             let _ = timeout(STRAGGLERS, job.until(|status| status.gone || !ended)).await;
@@ -123,7 +126,7 @@ impl Bash {
 }
 
 impl JobOutput {
-    pub async fn run(&self, context: &Context) -> Result<Answer, Refusal> {
+    pub async fn run(&self, context: &CallContext) -> Result<ToolOutput, Refusal> {
         let job = find(context, self.job_id)?;
         let wait = seconds(self.wait_seconds);
         watch(context, &job, timeout(wait.unwrap_or_default(), job.until(|status| status.gone))).await;
@@ -140,7 +143,7 @@ impl JobOutput {
 }
 
 impl JobKill {
-    pub async fn run(&self, context: &Context) -> Result<Answer, Refusal> {
+    pub async fn run(&self, context: &CallContext) -> Result<ToolOutput, Refusal> {
         let job = find(context, self.job_id)?;
         if job.status().gone {
             return Ok(report(context, &job, false).await);
@@ -151,7 +154,7 @@ impl JobKill {
 }
 
 /// The kernel does not say that a sandbox was the cause, so this goes by the words that programs use.
-fn wall_note(walls: &Walls, answer: &Answer) -> Option<String> {
+fn wall_note(walls: &SandboxPolicy, answer: &ToolOutput) -> Option<String> {
     const DENIED: &[&str] =
         &["permission denied", "operation not permitted", "eacces", "eperm", "device or resource busy"];
     const OFFLINE: &[&str] = &[
@@ -165,7 +168,7 @@ fn wall_note(walls: &Walls, answer: &Answer) -> Option<String> {
     ];
     let output = answer.output.to_lowercase();
     let says = |signs: &[&str]| answer.outcome != Outcome::Ok && signs.iter().any(|sign| output.contains(sign));
-    let mut hidden = walls.layers.iter().filter(|layer| layer.access == Access::Hidden);
+    let mut hidden = walls.layers.iter().filter(|layer| layer.access == PathAccess::Hidden);
     let names_hidden =
         answer.outcome != Outcome::Ok && hidden.any(|layer| answer.output.contains(&*layer.path.to_string_lossy()));
     let network = if walls.network { "" } else { " The network is off." };
@@ -177,7 +180,7 @@ fn wall_note(walls: &Walls, answer: &Answer) -> Option<String> {
     })
 }
 
-fn find(context: &Context, number: u32) -> Result<Arc<Job>, Refusal> {
+fn find(context: &CallContext, number: u32) -> Result<Arc<Job>, Refusal> {
     let gone = format!(
         "there is no job {number}. Jobs end with the turn or the goal, on a pause, and when the host restarts."
     );
@@ -185,7 +188,7 @@ fn find(context: &Context, number: u32) -> Result<Arc<Job>, Refusal> {
 }
 
 /// Shows clients a job's output until `end`. False if the call was interrupted first.
-async fn watch(context: &Context, job: &Job, end: impl Future) -> bool {
+async fn watch(context: &CallContext, job: &Job, end: impl Future) -> bool {
     let preview = async {
         let (mut shown, mut pending) = (0, Vec::new());
         loop {
@@ -215,18 +218,20 @@ async fn watch(context: &Context, job: &Job, end: impl Future) -> bool {
 }
 
 /// The answer for a command whose shell has ended.
-async fn report(context: &Context, job: &Job, interrupted: bool) -> Answer {
+async fn report(context: &CallContext, job: &Job, interrupted: bool) -> ToolOutput {
     let Status { exit, timed_out, .. } = job.status();
     let (outcome, state, exit_code) = match exit {
         _ if timed_out => {
             let advice = "Raise timeout_seconds, or use run_in_background.";
             (Outcome::TimedOut, format!("[timed out, and was stopped. {advice}]"), None)
         }
-        Some(Exit::Code(code)) if !interrupted => {
+        Some(CommandExit::Code(code)) if !interrupted => {
             (if code == 0 { Outcome::Ok } else { Outcome::Error }, format!("[exit {code}]"), Some(code))
         }
-        Some(Exit::Signal(signal)) if !interrupted => (Outcome::Error, format!("[killed by signal {signal}]"), None),
-        Some(Exit::Failed(why)) if !interrupted => {
+        Some(CommandExit::Signal(signal)) if !interrupted => {
+            (Outcome::Error, format!("[killed by signal {signal}]"), None)
+        }
+        Some(CommandExit::Failed(why)) if !interrupted => {
             (Outcome::Error, format!("[the command failed to run: {why}]"), None)
         }
         _ => (Outcome::Interrupted, "[interrupted before it finished; it may have done part of its work]".into(), None),
@@ -237,13 +242,13 @@ async fn report(context: &Context, job: &Job, interrupted: bool) -> Answer {
 }
 
 /// The output since it was last taken, then `state`.
-async fn with_output(context: &Context, job: &Job, outcome: Outcome, state: &str) -> Answer {
+async fn with_output(context: &CallContext, job: &Job, outcome: Outcome, state: &str) -> ToolOutput {
     let capture = std::mem::take(&mut *lock(&job.output));
     let mut text = capture.into_text();
     context.redactor.clean(&mut text);
     // Failures are at the end.
     let (text, full_output) = shorten(context, text, 0.3).await;
-    let mut answer = Answer::new(outcome, if text.is_empty() { state.into() } else { format!("{text}\n{state}") });
+    let mut answer = ToolOutput::new(outcome, if text.is_empty() { state.into() } else { format!("{text}\n{state}") });
     answer.facts.full_output = full_output;
     answer
 }

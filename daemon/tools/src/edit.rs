@@ -1,15 +1,15 @@
 //! `edit_file` and `multi_edit`: exact replacement, and nothing cleverer.
 
 use reasonix_base::files;
-use reasonix_workspace::Text;
+use reasonix_workspace::SourceText;
 use schemars::JsonSchema;
 use serde::Deserialize;
 
 use crate::{
-    Context, Refusal,
+    CallContext, Refusal,
     nearest::nearest,
     refuse,
-    write::{Plan, Target},
+    write::{Target, WritePlan},
 };
 
 /// Replace text in a file. old_string must match exactly, indentation included, and in one place only:
@@ -36,22 +36,22 @@ struct Edit {
 }
 
 impl EditFile {
-    pub fn plan(&self, context: &Context) -> Result<Plan, Refusal> {
+    pub fn plan(&self, context: &CallContext) -> Result<WritePlan, Refusal> {
         plan(context, std::slice::from_ref(&self.edit))
     }
 }
 
 impl MultiEdit {
-    pub fn plan(&self, context: &Context) -> Result<Plan, Refusal> {
+    pub fn plan(&self, context: &CallContext) -> Result<WritePlan, Refusal> {
         plan(context, &self.edits)
     }
 }
 
-fn plan(context: &Context, edits: &[Edit]) -> Result<Plan, Refusal> {
+fn plan(context: &CallContext, edits: &[Edit]) -> Result<WritePlan, Refusal> {
     let target = Target::open(context)?;
     let name = &target.place.name;
     let Some(bytes) = &target.bytes else { return context.missing(&target.place) };
-    let Some(text) = Text::decode(bytes) else { return refuse(format!("{name} is a binary file.")) };
+    let Some(text) = SourceText::decode(bytes) else { return refuse(format!("{name} is a binary file.")) };
     if edits.is_empty() {
         return refuse("edits is empty.");
     }
@@ -64,7 +64,7 @@ fn plan(context: &Context, edits: &[Edit]) -> Result<Plan, Refusal> {
     }
     let bytes = text.encode(&content).map_err(|c| target.unencodable(&text, c))?;
     let report = format!("Edited {name} at {}.", listed(&lines));
-    Ok(Plan::Rewrite { target, bytes, report })
+    Ok(WritePlan::Rewrite { target, bytes, report })
 }
 
 impl Edit {

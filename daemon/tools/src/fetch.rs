@@ -2,14 +2,14 @@
 
 use std::{collections::HashMap, time::Duration};
 
-use reasonix_network::{Route, clients};
+use reasonix_network::{ProxyRoute, clients};
 use reasonix_proto::event::Outcome;
-use reasonix_workspace::Text;
+use reasonix_workspace::SourceText;
 use reqwest::{Url, header};
 use schemars::JsonSchema;
 use serde::Deserialize;
 
-use crate::{Answer, Context, Refusal, cannot, recall::shorten, refuse};
+use crate::{CallContext, Refusal, ToolOutput, cannot, recall::shorten, refuse};
 
 const MAX_BYTES: usize = 4 << 20;
 const PATIENCE: Duration = Duration::from_secs(30);
@@ -27,20 +27,21 @@ pub struct WebFetch {
 }
 
 impl WebFetch {
-    pub async fn run(&self, context: &Context) -> Result<Answer, Refusal> {
+    pub async fn run(&self, context: &CallContext) -> Result<ToolOutput, Refusal> {
         match context.cancel.run_until_cancelled(tokio::time::timeout(PATIENCE, self.fetch(context))).await {
-            None => Ok(Answer::new(Outcome::Interrupted, "Interrupted before the page came.")),
-            Some(Err(_)) => {
-                Ok(Answer::new(Outcome::TimedOut, format!("The page did not come within {} s.", PATIENCE.as_secs())))
-            }
+            None => Ok(ToolOutput::new(Outcome::Interrupted, "Interrupted before the page came.")),
+            Some(Err(_)) => Ok(ToolOutput::new(
+                Outcome::TimedOut,
+                format!("The page did not come within {} s.", PATIENCE.as_secs()),
+            )),
             Some(Ok(answer)) => answer,
         }
     }
 
-    async fn fetch(&self, context: &Context) -> Result<Answer, Refusal> {
+    async fn fetch(&self, context: &CallContext) -> Result<ToolOutput, Refusal> {
         let failed = |error: reqwest::Error| cannot("fetch", &self.url)(reasonix_base::errors::root_cause(&error));
         let mut url: Url = self.url.trim().parse().map_err(cannot("use", "the URL"))?;
-        let mut client = clients::builder(&Route::to(&url, &context.env)).map_err(failed)?;
+        let mut client = clients::builder(&ProxyRoute::to(&url, &context.env)).map_err(failed)?;
         // What was judged is what is reached, whatever the name resolves to by now.
         if let Some((host, addresses)) = url.domain().zip(context.addresses.as_ref()) {
             client = client.resolve_to_addrs(host, addresses);
@@ -59,9 +60,9 @@ impl WebFetch {
             if let Some(target) = header(header::LOCATION).filter(|_| status.is_redirection()) {
                 let next = url.join(&target).map_err(cannot("follow", "the redirect"))?;
                 if next.origin() != url.origin() || context.gate.has_rule_against(&next) {
-                    return Ok(Answer {
+                    return Ok(ToolOutput {
                         redirect: Some(next.into()),
-                        ..Answer::new(Outcome::Error, "Error: it redirects too often.")
+                        ..ToolOutput::new(Outcome::Error, "Error: it redirects too often.")
                     });
                 }
                 url = next;
@@ -83,10 +84,10 @@ impl WebFetch {
             context.redactor.clean(&mut text);
             let (text, full_output) = shorten(context, text, 0.9).await;
             let mut answer = match status.is_success() {
-                true => Answer::ok(format!("From {url}:\n{text}")),
-                false => Answer::new(
+                true => ToolOutput::ok(format!("From {url}:\n{text}")),
+                false => ToolOutput::new(
                     Outcome::Error,
-                    format!("Error: {url} answered HTTP {status}.\n{}", reasonix_core::words::abridge(&text, 1000)),
+                    format!("Error: {url} answered HTTP {status}.\n{}", reasonix_core::host_text::abridge(&text, 1000)),
                 ),
             };
             answer.facts.full_output = full_output;
@@ -100,7 +101,7 @@ fn as_text(body: &[u8], kind: &str) -> Result<String, Refusal> {
     let named = kind
         .split_once("charset=")
         .and_then(|(_, label)| encoding_rs::Encoding::for_label(label.trim_matches(['"', ' ', ';']).as_bytes()));
-    let text = match (named, Text::decode(body).filter(|_| !kind.contains("pdf"))) {
+    let text = match (named, SourceText::decode(body).filter(|_| !kind.contains("pdf"))) {
         (Some(encoding), Some(_)) => encoding.decode(body).0.into_owned(),
         (None, Some(text)) => text.with_newlines().into_owned(),
         (_, None) => return refuse(format!("it is not text, but {} bytes of {kind:?}.", body.len())),

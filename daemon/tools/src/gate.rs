@@ -6,21 +6,21 @@ use std::{
 };
 
 use reasonix_base::{files::resolve, paths::slashed};
-use reasonix_core::policy::{Deed, File, Policy, Verdict, is_private};
+use reasonix_core::policy::{Action, FileNames, Policy, PolicyVerdict, is_private};
 use reasonix_network::address;
 use reasonix_proto::authority::{Confinement, Mode, Permit};
-use reasonix_sandbox::{Access, Walls, other_shell};
-use reasonix_workspace::{Place, Workspace};
+use reasonix_sandbox::{PathAccess, SandboxPolicy, other_shell};
+use reasonix_workspace::{ResolvedPath, Workspace};
 use reqwest::Url;
 
-use crate::{Reach, Refusal};
+use crate::{CallAccess, Refusal};
 
 /// All that decides one call.
 pub struct Gate {
     pub workspace: Workspace,
     pub mode: Mode,
     pub policy: Policy,
-    pub walls: Walls,
+    pub walls: SandboxPolicy,
     /// The sandbox that commands get unless they leave it.
     pub sandbox: Confinement,
     pub holds_home: bool,
@@ -29,16 +29,16 @@ pub struct Gate {
 }
 
 /// A call that nothing forbids.
-pub struct Pass {
+pub struct ClearedCall {
     /// Where its paths lead. The tool uses these, so what was judged is what is touched.
-    pub places: Vec<Place>,
+    pub places: Vec<ResolvedPath>,
     /// What confines it, if it is a command.
     pub sandbox: Option<Confinement>,
     pub addresses: Option<Vec<SocketAddr>>,
-    pub leave: Leave,
+    pub leave: Permission,
 }
 
-pub enum Leave {
+pub enum Permission {
     Given(Permit),
     /// A person must agree first.
     Needed {
@@ -48,53 +48,53 @@ pub enum Leave {
 }
 
 impl Gate {
-    pub fn judge(&self, tool: &str, reach: &Reach) -> Result<Pass, Refusal> {
+    pub fn judge(&self, tool: &str, reach: &CallAccess) -> Result<ClearedCall, Refusal> {
         let (mut places, mut sandbox) = (Vec::new(), None);
-        let mut file = |path: &str, place: std::io::Result<Place>| {
+        let mut file = |path: &str, place: std::io::Result<ResolvedPath>| {
             let place = place.map_err(|error| Refusal::mistake(format!("cannot find {path}: {error}.")))?;
             places.push(place.clone());
             Ok::<_, Refusal>(names(&place, vec![self.workspace.as_written(path)]))
         };
         let deed = match *reach {
-            Reach::Reads(path) => Deed::Read { tool, file: file(path, self.workspace.locate(path))? },
-            Reach::Writes(path) => Deed::Write { tool, files: vec![file(path, self.workspace.locate(path))?] },
-            Reach::Moves(paths) => {
+            CallAccess::Reads(path) => Action::Read { tool, file: file(path, self.workspace.locate(path))? },
+            CallAccess::Writes(path) => Action::Write { tool, files: vec![file(path, self.workspace.locate(path))?] },
+            CallAccess::Moves(paths) => {
                 let files = paths.iter().map(|path| file(path, self.workspace.locate_entry(path)));
-                Deed::Write { tool, files: files.collect::<Result<_, _>>()? }
+                Action::Write { tool, files: files.collect::<Result<_, _>>()? }
             }
-            Reach::Runs { line, outside } => {
+            CallAccess::Runs { line, outside } => {
                 let unconfined = self.why_unconfined(outside);
                 sandbox = Some(if unconfined.is_some() { Confinement::None } else { self.sandbox });
-                Deed::Command { line, unconfined }
+                Action::Command { line, unconfined }
             }
-            Reach::Fetches(url) => return self.judge_fetch(url),
-            Reach::Keeps(subject) => Deed::Keep { tool, subject },
-            Reach::Peer { group, subject, read_only, is_local } => {
+            CallAccess::Fetches(url) => return self.judge_fetch(url),
+            CallAccess::Keeps(subject) => Action::Keep { tool, subject },
+            CallAccess::Peer { group, subject, read_only, is_local } => {
                 // What it changes is tracked as a command's changes are.
                 sandbox = (is_local && !read_only).then_some(Confinement::None);
-                Deed::Peer { tool, group, subject, read_only }
+                Action::Peer { tool, group, subject, read_only }
             }
-            Reach::Nothing => Deed::Other { tool },
+            CallAccess::Nothing => Action::Other { tool },
         };
         let leave = match (leave(self.policy.judge(self.mode, &deed, self.caution))?, reach, other_shell()) {
             // Rules are held against the line as bash would read it.
-            (Leave::Given(Permit::Rule), Reach::Runs { line, .. }, Some(shell))
+            (Permission::Given(Permit::Rule), CallAccess::Runs { line, .. }, Some(shell))
                 if line.contains(|c| "'\"`^%$@#(){}\\".contains(c)) =>
             {
-                Leave::Needed { why: format!("no rule can tell how {shell} would read it"), always: Vec::new() }
+                Permission::Needed { why: format!("no rule can tell how {shell} would read it"), always: Vec::new() }
             }
             (leave, ..) => leave,
         };
         for place in &mut places {
             match reach {
-                Reach::Reads(_) => place.real = self.readable(&place.real).ok_or_else(|| hidden(place))?,
+                CallAccess::Reads(_) => place.real = self.readable(&place.real).ok_or_else(|| hidden(place))?,
                 _ => self.check_writable(place)?,
             }
         }
-        Ok(Pass { places, sandbox, addresses: None, leave })
+        Ok(ClearedCall { places, sandbox, addresses: None, leave })
     }
 
-    fn judge_fetch(&self, url: &str) -> Result<Pass, Refusal> {
+    fn judge_fetch(&self, url: &str) -> Result<ClearedCall, Refusal> {
         let is_plain = |url: &Url| {
             matches!(url.scheme(), "http" | "https") && url.username().is_empty() && url.password().is_none()
         };
@@ -106,20 +106,20 @@ impl Gate {
         }
         let (mut verdict, mut addresses) = (self.verdict_on(&url, address(&url).is_some_and(is_private)), None);
         // Looking a name up already tells someone something, so it comes after the rules.
-        if matches!(verdict, Verdict::Allow(_)) {
+        if matches!(verdict, PolicyVerdict::Allow(_)) {
             let found = url.socket_addrs(|| None).unwrap_or_default();
             verdict = self.verdict_on(&url, found.iter().any(|address| is_private(address.ip())));
             addresses = Some(found);
         }
-        Ok(Pass { places: Vec::new(), sandbox: None, addresses, leave: leave(verdict)? })
+        Ok(ClearedCall { places: Vec::new(), sandbox: None, addresses, leave: leave(verdict)? })
     }
 
-    fn verdict_on(&self, url: &Url, is_private: bool) -> Verdict {
+    fn verdict_on(&self, url: &Url, is_private: bool) -> PolicyVerdict {
         let (origin, host) =
             (url.origin().ascii_serialization(), url.host_str().unwrap_or_default().trim_end_matches('.'));
         self.policy.judge(
             self.mode,
-            &Deed::Fetch { url: url.as_str(), origin: &origin, host, is_private },
+            &Action::Fetch { url: url.as_str(), origin: &origin, host, is_private },
             self.caution,
         )
     }
@@ -127,9 +127,9 @@ impl Gate {
     /// For a redirect within a site that has been let through.
     pub fn has_rule_against(&self, url: &Url) -> bool {
         match self.verdict_on(url, false) {
-            Verdict::Allow(_) => false,
-            Verdict::Ask { always, .. } => always.is_empty(),
-            Verdict::Deny { .. } => true,
+            PolicyVerdict::Allow(_) => false,
+            PolicyVerdict::Ask { always, .. } => always.is_empty(),
+            PolicyVerdict::Deny { .. } => true,
         }
     }
 
@@ -149,7 +149,7 @@ impl Gate {
         let is_system = ["/proc", "/dev", "/run"].iter().any(|folder| path.starts_with(folder));
         match (layer.map(|layer| layer.access), path.strip_prefix("/tmp")) {
             _ if self.mode == Mode::DangerFullAccess || path.starts_with(&self.walls.temp) => Some(path.into()),
-            (Some(Access::Hidden), _) => None,
+            (Some(PathAccess::Hidden), _) => None,
             (None, Ok(rest)) if self.sandbox == Confinement::Bubblewrap => {
                 resolve(&self.walls.temp.join(rest)).ok().filter(|own| own.starts_with(&self.walls.temp))
             }
@@ -161,32 +161,32 @@ impl Gate {
     /// For what a search meets on its way, where there is no asking.
     pub fn shows(&self, tool: &str, path: &Path) -> bool {
         let has_rules = !self.policy.deny.is_empty() || !self.policy.ask.is_empty();
-        let deed = || Deed::Read { tool, file: names(&self.workspace.place(path.into()), Vec::new()) };
+        let deed = || Action::Read { tool, file: names(&self.workspace.place(path.into()), Vec::new()) };
         self.readable(path).is_some_and(|seen| seen == path)
-            && (!has_rules || matches!(self.policy.judge(self.mode, &deed(), None), Verdict::Allow(_)))
+            && (!has_rules || matches!(self.policy.judge(self.mode, &deed(), None), PolicyVerdict::Allow(_)))
     }
 
     /// For what a move of a folder takes along.
-    pub fn check_carried(&self, place: &Place) -> Result<(), Refusal> {
-        let deed = Deed::Write { tool: "move_file", files: vec![names(place, Vec::new())] };
+    pub fn check_carried(&self, place: &ResolvedPath) -> Result<(), Refusal> {
+        let deed = Action::Write { tool: "move_file", files: vec![names(place, Vec::new())] };
         match self.policy.judge(self.mode, &deed, None) {
-            Verdict::Deny { why } => Err(Refusal::forbidden(format!("it would move {}, and {why}.", place.name))),
+            PolicyVerdict::Deny { why } => Err(Refusal::forbidden(format!("it would move {}, and {why}.", place.name))),
             _ => self.check_writable(place),
         }
     }
 
-    fn check_writable(&self, place: &Place) -> Result<(), Refusal> {
+    fn check_writable(&self, place: &ResolvedPath) -> Result<(), Refusal> {
         let (name, root) = (&place.name, self.workspace.root());
         let in_git = place.real.iter().any(|part| part.eq_ignore_ascii_case(".git"));
         // Commands cannot write the project's config. A file tool may, since policy puts that to a person.
         let is_config = place.real == root.join("reasonix.toml");
         Err(match self.walls.access(&place.real) {
             _ if self.mode == Mode::DangerFullAccess => return Ok(()),
-            Access::Hidden => hidden(place),
+            PathAccess::Hidden => hidden(place),
             _ if in_git => {
                 Refusal::forbidden(format!("{name} is in .git, which only git may change, with outside_sandbox."))
             }
-            Access::Work => return Ok(()),
+            PathAccess::Work => return Ok(()),
             _ if is_config => return Ok(()),
             _ => Refusal::forbidden(format!(
                 "{name} is outside the workspace, {}, so it cannot be written.",
@@ -196,18 +196,20 @@ impl Gate {
     }
 }
 
-fn leave(verdict: Verdict) -> Result<Leave, Refusal> {
+fn leave(verdict: PolicyVerdict) -> Result<Permission, Refusal> {
     match verdict {
-        Verdict::Deny { why } => Err(Refusal::forbidden(format!("{why}. Do not try to do the same another way."))),
-        Verdict::Allow(permit) => Ok(Leave::Given(permit)),
-        Verdict::Ask { why, always } => Ok(Leave::Needed { why, always }),
+        PolicyVerdict::Deny { why } => {
+            Err(Refusal::forbidden(format!("{why}. Do not try to do the same another way.")))
+        }
+        PolicyVerdict::Allow(permit) => Ok(Permission::Given(permit)),
+        PolicyVerdict::Ask { why, always } => Ok(Permission::Needed { why, always }),
     }
 }
 
-fn names(place: &Place, aliases: Vec<String>) -> File {
-    File { absolute: slashed(&place.real), relative: place.name.clone(), aliases }
+fn names(place: &ResolvedPath, aliases: Vec<String>) -> FileNames {
+    FileNames { absolute: slashed(&place.real), relative: place.name.clone(), aliases }
 }
 
-fn hidden(place: &Place) -> Refusal {
+fn hidden(place: &ResolvedPath) -> Refusal {
     Refusal::forbidden(format!("the sandbox hides {}. Do not try to reach it another way.", place.name))
 }

@@ -2,11 +2,15 @@
 
 use reasonix_base::clock::{now, zone_of};
 use reasonix_core::schedule;
-use reasonix_proto::{EventKind, event::ClaimedStatus, review::Todo};
+use reasonix_proto::{
+    EventKind,
+    event::ClaimedStatus,
+    review::{Todo, TodoStatus},
+};
 use schemars::JsonSchema;
 use serde::Deserialize;
 
-use crate::{Answer, Context, Refusal, refuse};
+use crate::{CallContext, Refusal, ToolOutput, refuse};
 
 const MAX_TODOS: usize = 50;
 
@@ -22,6 +26,7 @@ pub struct Ask {
 /// cannot be done, active to note progress.
 #[derive(Debug, Deserialize, JsonSchema)]
 pub struct UpdateGoal {
+    #[schemars(with = "String", extend("enum" = ["active", "waiting", "completed", "abandoned"]))]
     status: ClaimedStatus,
     /// What you did and how you checked it; for waiting, your question.
     #[serde(default)]
@@ -30,29 +35,44 @@ pub struct UpdateGoal {
 }
 
 impl UpdateGoal {
-    pub fn run(&self, context: &Context) -> Result<Answer, Refusal> {
+    pub fn run(&self, context: &CallContext) -> Result<ToolOutput, Refusal> {
         if !context.is_goal {
-            return Ok(Answer::ok("This session is a chat and has no goal. To finish, reply without a tool call."));
+            return Ok(ToolOutput::ok("This session is a chat and has no goal. To finish, reply without a tool call."));
         }
         let claim = EventKind::GoalClaimed { status: self.status, summary: self.summary.clone() };
-        Ok(Answer { event: Some(Box::new(claim)), ..Answer::ok("Recorded.") })
+        Ok(ToolOutput { event: Some(Box::new(claim)), ..ToolOutput::ok("Recorded.") })
     }
 }
 
 /// Replace your to-do list, which the user sees. Use it for work of many steps.
 #[derive(Debug, Deserialize, JsonSchema)]
 pub struct TodoWrite {
-    todos: Vec<Todo>,
+    todos: Vec<TodoArgument>,
+}
+
+// The socket's `Todo` has descriptions that are written for clients, and would lengthen every prompt.
+#[derive(Debug, Clone, Deserialize, JsonSchema)]
+struct TodoArgument {
+    content: String,
+    #[schemars(with = "String", extend("enum" = ["pending", "in_progress", "completed"]))]
+    status: TodoStatus,
 }
 
 impl TodoWrite {
-    pub fn run(&self) -> Result<Answer, Refusal> {
+    pub fn run(&self) -> Result<ToolOutput, Refusal> {
         if self.todos.len() > MAX_TODOS || self.todos.iter().any(|todo| todo.content.len() > 500) {
             return refuse(format!("give at most {MAX_TODOS} to-dos, each of a line."));
         }
-        Ok(Answer {
-            event: Some(Box::new(EventKind::TodosWritten { todos: self.todos.clone() })),
-            ..Answer::ok("Recorded.")
+        Ok(ToolOutput {
+            event: Some(Box::new(EventKind::TodosWritten {
+                todos: self
+                    .todos
+                    .iter()
+                    .cloned()
+                    .map(|TodoArgument { content, status }| Todo { content, status })
+                    .collect(),
+            })),
+            ..ToolOutput::ok("Recorded.")
         })
     }
 }
@@ -65,7 +85,7 @@ pub struct Wait {
 }
 
 impl Wait {
-    pub fn run(&self, context: &Context) -> Result<Answer, Refusal> {
+    pub fn run(&self, context: &CallContext) -> Result<ToolOutput, Refusal> {
         let now = now().to_zoned(zone_of(&context.env));
         let until = schedule::moment(&self.until, &now)
             .map_err(|problem| Refusal::mistake(format!("{problem}. {}", problem.hint)))?;
@@ -73,7 +93,7 @@ impl Wait {
             "Your next step comes at {}, or sooner if a person writes.",
             schedule::local(until, now.time_zone())
         );
-        Ok(Answer { event: Some(Box::new(EventKind::AlarmSet { until })), ..Answer::ok(output) })
+        Ok(ToolOutput { event: Some(Box::new(EventKind::AlarmSet { until })), ..ToolOutput::ok(output) })
     }
 }
 

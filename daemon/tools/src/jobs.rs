@@ -11,7 +11,7 @@ use std::{
 
 use reasonix_base::lock;
 use reasonix_proto::Environment;
-use reasonix_sandbox::{Exit, Launch, Process, Sandbox, Walls, caches};
+use reasonix_sandbox::{CommandExit, LaunchRequest, RunningCommand, SandboxPolicy, SessionSandbox, caches};
 use tokio::{
     sync::watch,
     time::{Instant, sleep, sleep_until, timeout},
@@ -25,8 +25,8 @@ pub const MAX_JOBS: usize = 16;
 const FLOOD_BYTES: u64 = 16 << 20;
 
 #[derive(Default)]
-pub struct Shell {
-    pub sandbox: Sandbox,
+pub struct SessionShell {
+    pub sandbox: SessionSandbox,
     caches: OnceLock<Vec<PathBuf>>,
     jobs: Mutex<BTreeMap<u32, Arc<Job>>>,
 }
@@ -43,19 +43,24 @@ pub struct Job {
 #[derive(Debug, Clone, Default)]
 pub struct Status {
     /// How the shell ended. Processes that it started may still run.
-    pub exit: Option<Exit>,
+    pub exit: Option<CommandExit>,
     pub timed_out: bool,
     /// Whether every process is gone and all output has been read.
     pub gone: bool,
 }
 
-impl Shell {
+impl SessionShell {
     pub fn caches(&self, env: &Environment) -> &[PathBuf] {
         self.caches.get_or_init(|| caches::prepare(env))
     }
 
     /// `limit` bounds the shell, not what it leaves running.
-    pub async fn start(&self, launch: &Launch, walls: Option<&Walls>, limit: Option<Duration>) -> io::Result<Job> {
+    pub async fn start(
+        &self,
+        launch: &LaunchRequest,
+        walls: Option<&SandboxPolicy>,
+        limit: Option<Duration>,
+    ) -> io::Result<Job> {
         let process = self.sandbox.start(launch, walls).await?;
         let (report, status) = watch::channel(Status::default());
         let (output, kill, started) = (Arc::default(), CancellationToken::new(), Instant::now());
@@ -113,7 +118,7 @@ impl Job {
 
 /// Drains a command's output and follows it to its end.
 async fn tend(
-    Process { mut output, mut keeper }: Process,
+    RunningCommand { mut output, mut keeper }: RunningCommand,
     mut deadline: Option<Instant>,
     kill: CancellationToken,
     capture: Arc<Mutex<Capture>>,
@@ -159,7 +164,7 @@ async fn tend(
         }
     }
     status.send_modify(|status| {
-        status.exit.get_or_insert(Exit::Failed("the process that watched it was killed".into()));
+        status.exit.get_or_insert(CommandExit::Failed("the process that watched it was killed".into()));
         status.gone = true;
     });
 }

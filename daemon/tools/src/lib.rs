@@ -21,56 +21,56 @@ mod write;
 use std::{fmt::Display, net::SocketAddr, sync::Arc, time::Duration};
 
 pub use fetch::{MAX_REDIRECTS, WebFetch};
-pub use jobs::Shell;
-pub use peer::{FindTools, PeerCall, Target, UseTool};
+pub use jobs::SessionShell;
+pub use peer::{FindTools, PeerCall, PeerTarget, UseTool};
 use reasonix_base::{Redactor, blocking};
-use reasonix_context::{memory::Memory, shelves::Shelves};
-use reasonix_core::Known;
+use reasonix_context::{memory::MemoryStore, shelves::ResourceDirs};
+use reasonix_core::SeenByModel;
 use reasonix_proto::{
     CallId, Environment, EventKind, SessionId,
     authority::Confinement,
     event::{Call, Facts, Outcome, ToolSpec},
 };
-use reasonix_store::{Feed, Store};
-use reasonix_workspace::Place;
+use reasonix_store::{SessionFeed, Store};
+use reasonix_workspace::ResolvedPath;
 use schemars::{JsonSchema, Schema, generate::SchemaSettings, transform::RecursiveTransform};
 use serde::de::DeserializeOwned;
 use serde_json::Value;
 use tokio_util::sync::CancellationToken;
-use write::{Plan, Recorded};
+use write::{RecordedWrite, WritePlan};
 
 use crate::gate::Gate;
 
 /// All that a call may use.
-pub struct Context {
+pub struct CallContext {
     pub call: CallId,
     pub gate: Gate,
-    /// Where the paths of the call's [`Reach`] lead.
-    pub places: Vec<Place>,
+    /// Where the paths of the call's [`CallAccess`] lead.
+    pub places: Vec<ResolvedPath>,
     /// What confines it, if it is a command.
     pub sandbox: Option<Confinement>,
     /// For a fetch: the addresses that its host was judged by, unless a person approved it whatever they are.
     pub addresses: Option<Vec<SocketAddr>>,
     pub takes_images: bool,
-    pub known: Arc<Known>,
+    pub known: Arc<SeenByModel>,
     pub is_goal: bool,
     pub env: Environment,
     pub bash_timeout: Option<Duration>,
     /// The most bytes that an output may have, for the model's window.
     pub output_cap: usize,
-    pub shell: Arc<Shell>,
+    pub shell: Arc<SessionShell>,
     pub session: SessionId,
     pub store: Arc<Store>,
-    pub memory: Memory,
-    pub shelves: Shelves,
-    pub feed: Arc<Feed>,
+    pub memory: MemoryStore,
+    pub shelves: ResourceDirs,
+    pub feed: Arc<SessionFeed>,
     pub redactor: Redactor,
     pub cancel: CancellationToken,
 }
 
 /// How a call ended.
 #[derive(Debug)]
-pub struct Answer {
+pub struct ToolOutput {
     pub outcome: Outcome,
     /// For the model: what happened, and what to try next.
     pub output: String,
@@ -81,7 +81,7 @@ pub struct Answer {
     pub redirect: Option<String>,
 }
 
-impl Answer {
+impl ToolOutput {
     pub fn new(outcome: Outcome, output: impl Into<String>) -> Self {
         Self { outcome, output: output.into(), facts: Facts::default(), event: None, redirect: None }
     }
@@ -112,7 +112,7 @@ impl Refusal {
     }
 }
 
-impl From<Refusal> for Answer {
+impl From<Refusal> for ToolOutput {
     fn from(Refusal { outcome, words }: Refusal) -> Self {
         Self::new(outcome, words)
     }
@@ -123,7 +123,7 @@ fn refuse<T>(words: impl Display) -> Result<T, Refusal> {
 }
 
 /// What the gate must judge of a call.
-pub enum Reach<'a> {
+pub enum CallAccess<'a> {
     Reads(&'a str),
     Writes(&'a str),
     Moves([&'a str; 2]),
@@ -150,12 +150,12 @@ fn cannot<E: Display>(verb: &str, name: &str) -> impl FnOnce(E) -> Refusal {
     move |error| Refusal::mistake(format!("cannot {verb} {name}: {error}."))
 }
 
-impl Context {
-    fn place(&self) -> &Place {
+impl CallContext {
+    fn place(&self) -> &ResolvedPath {
         &self.places[0]
     }
 
-    fn missing<T>(&self, place: &Place) -> Result<T, Refusal> {
+    fn missing<T>(&self, place: &ResolvedPath) -> Result<T, Refusal> {
         let root = self.gate.workspace.root().display();
         refuse(format!("{} does not exist. Paths are relative to {root}; ls and glob find files.", place.name))
     }
@@ -211,23 +211,23 @@ tools! {
 }
 
 impl Tool {
-    pub fn reach(&self) -> Reach<'_> {
+    pub fn reach(&self) -> CallAccess<'_> {
         match self {
-            Self::ReadFile(read::ReadFile { path, .. }) => Reach::Reads(path),
+            Self::ReadFile(read::ReadFile { path, .. }) => CallAccess::Reads(path),
             Self::Ls(list::Ls { path })
             | Self::Glob(list::Glob { path, .. })
-            | Self::Grep(search::Grep { path, .. }) => Reach::Reads(path.as_deref().unwrap_or(".")),
+            | Self::Grep(search::Grep { path, .. }) => CallAccess::Reads(path.as_deref().unwrap_or(".")),
             Self::WriteFile(write::WriteFile { path, .. })
             | Self::EditFile(edit::EditFile { path, .. })
-            | Self::MultiEdit(edit::MultiEdit { path, .. }) => Reach::Writes(path),
-            Self::MoveFile(call) => Reach::Moves([&call.source_path, &call.destination_path]),
-            Self::Bash(call) => Reach::Runs {
+            | Self::MultiEdit(edit::MultiEdit { path, .. }) => CallAccess::Writes(path),
+            Self::MoveFile(call) => CallAccess::Moves([&call.source_path, &call.destination_path]),
+            Self::Bash(call) => CallAccess::Runs {
                 line: &call.command,
                 outside: call.outside_sandbox.as_deref().filter(|why| !why.trim().is_empty()),
             },
-            Self::Remember(call) => Reach::Keeps(&call.description),
-            Self::Forget(call) => Reach::Keeps(&call.name),
-            Self::WebFetch(call) => Reach::Fetches(&call.url),
+            Self::Remember(call) => CallAccess::Keeps(&call.description),
+            Self::Forget(call) => CallAccess::Keeps(&call.name),
+            Self::WebFetch(call) => CallAccess::Fetches(&call.url),
             Self::Peer(call) => call.reach(),
             Self::Task(_)
             | Self::FindTools(_)
@@ -238,34 +238,34 @@ impl Tool {
             | Self::TodoWrite(_)
             | Self::Wait(_)
             | Self::Ask(_)
-            | Self::UpdateGoal(_) => Reach::Nothing,
+            | Self::UpdateGoal(_) => CallAccess::Nothing,
         }
     }
 
     pub fn is_command(&self) -> bool {
-        matches!(self.reach(), Reach::Runs { .. })
+        matches!(self.reach(), CallAccess::Runs { .. })
     }
 
     pub fn writes_files(&self) -> bool {
-        matches!(self.reach(), Reach::Writes(_) | Reach::Moves(_))
+        matches!(self.reach(), CallAccess::Writes(_) | CallAccess::Moves(_))
     }
 
     /// Whether it needs the workspace's write lock.
     pub fn may_write(&self) -> bool {
         self.is_command()
             || self.writes_files()
-            || matches!(self.reach(), Reach::Peer { read_only: false, is_local: true, .. })
+            || matches!(self.reach(), CallAccess::Peer { read_only: false, is_local: true, .. })
     }
 
     /// Whether running it twice could differ from running it once. Such a call is recorded before it starts.
     pub fn has_effects(&self) -> bool {
         self.may_write()
             || matches!(self, Self::JobKill(_))
-            || matches!(self.reach(), Reach::Keeps(_) | Reach::Peer { read_only: false, .. })
+            || matches!(self.reach(), CallAccess::Keeps(_) | CallAccess::Peer { read_only: false, .. })
     }
 
     /// What a file tool would write. It touches nothing.
-    pub fn plan(&self, context: &Context) -> Result<Option<Plan>, Refusal> {
+    pub fn plan(&self, context: &CallContext) -> Result<Option<WritePlan>, Refusal> {
         match self {
             Self::WriteFile(call) => call.plan(context).map(Some),
             Self::EditFile(call) => call.plan(context).map(Some),
@@ -276,16 +276,16 @@ impl Tool {
     }
 
     /// For a person who is asked: exactly what it would do, and its diff if it has one.
-    pub fn describe(&self, call: &Call, context: &Context) -> Result<(String, Option<String>), Refusal> {
+    pub fn describe(&self, call: &Call, context: &CallContext) -> Result<(String, Option<String>), Refusal> {
         match (self.plan(context)?, self.reach()) {
             (Some(plan), _) => plan.describe(),
-            (None, Reach::Runs { line, .. } | Reach::Fetches(line)) => Ok((line.into(), None)),
+            (None, CallAccess::Runs { line, .. } | CallAccess::Fetches(line)) => Ok((line.into(), None)),
             (None, _) => Ok((format!("{} {}", call.name, call.arguments), None)),
         }
     }
 
     /// A file tool runs by its `plan`.
-    pub async fn run(self: Arc<Self>, context: Arc<Context>, plan: Option<Recorded>) -> Answer {
+    pub async fn run(self: Arc<Self>, context: Arc<CallContext>, plan: Option<RecordedWrite>) -> ToolOutput {
         let result = match &*self {
             Self::Bash(call) => call.run(&context).await,
             Self::JobOutput(call) => call.run(&context).await,
@@ -314,7 +314,7 @@ impl Tool {
                 .await
             }
         };
-        result.unwrap_or_else(Answer::from)
+        result.unwrap_or_else(ToolOutput::from)
     }
 }
 

@@ -5,11 +5,11 @@ use std::path::Path;
 use globset::{GlobBuilder, GlobMatcher};
 use ignore::{DirEntry, WalkBuilder};
 use reasonix_proto::event::Outcome;
-use reasonix_workspace::Place;
+use reasonix_workspace::ResolvedPath;
 use schemars::JsonSchema;
 use serde::Deserialize;
 
-use crate::{Answer, Context, Refusal, cannot, refuse};
+use crate::{CallContext, Refusal, ToolOutput, cannot, refuse};
 
 const MAX_ENTRIES: usize = 400;
 const MAX_BYTES: usize = 20_000;
@@ -29,7 +29,7 @@ pub struct Glob {
 }
 
 impl Ls {
-    pub fn run(&self, context: &Context) -> Result<Answer, Refusal> {
+    pub fn run(&self, context: &CallContext) -> Result<ToolOutput, Refusal> {
         let folder = start(context)?;
         if !folder.real.is_dir() {
             return refuse(format!("{} is a file. Use read_file to read it.", folder.name));
@@ -45,12 +45,12 @@ impl Ls {
         let mut names: Vec<String> =
             folder.real.read_dir().map_err(cannot("list", &folder.name))?.flatten().map(describe).collect();
         names.sort();
-        Ok(Answer::ok(bounded(context, names.into_iter(), "(empty)", "Use glob to pick some.")))
+        Ok(ToolOutput::ok(bounded(context, names.into_iter(), "(empty)", "Use glob to pick some.")))
     }
 }
 
 impl Glob {
-    pub fn run(&self, context: &Context) -> Result<Answer, Refusal> {
+    pub fn run(&self, context: &CallContext) -> Result<ToolOutput, Refusal> {
         let folder = start(context)?;
         let pattern = Pattern::new(&self.pattern, &folder.real)?;
         let found = walk(context, "glob").filter(|entry| pattern.matches(entry.path()));
@@ -82,13 +82,13 @@ impl<'a> Pattern<'a> {
     }
 }
 
-pub fn start(context: &Context) -> Result<Place, Refusal> {
+pub fn start(context: &CallContext) -> Result<ResolvedPath, Refusal> {
     let place = context.place().clone();
     if place.real.exists() { Ok(place) } else { context.missing(&place) }
 }
 
 /// Everything but folders below the call's place that `tool` may show, in a fixed order, until the call is interrupted.
-pub fn walk(context: &Context, tool: &str) -> impl Iterator<Item = DirEntry> {
+pub fn walk(context: &CallContext, tool: &str) -> impl Iterator<Item = DirEntry> {
     let root = &context.place().real;
     let mut builder = WalkBuilder::new(root);
     builder
@@ -101,14 +101,14 @@ pub fn walk(context: &Context, tool: &str) -> impl Iterator<Item = DirEntry> {
     files.filter(move |entry| entry.path() == root || context.gate.shows(tool, entry.path()))
 }
 
-pub fn unless_interrupted(context: &Context, output: String) -> Answer {
+pub fn unless_interrupted(context: &CallContext, output: String) -> ToolOutput {
     match context.cancel.is_cancelled() {
-        true => Answer::new(Outcome::Interrupted, "Interrupted before the search was done."),
-        false => Answer::ok(output),
+        true => ToolOutput::new(Outcome::Interrupted, "Interrupted before the search was done."),
+        false => ToolOutput::ok(output),
     }
 }
 
-fn bounded(context: &Context, mut names: impl Iterator<Item = String>, none: &str, advice: &str) -> String {
+fn bounded(context: &CallContext, mut names: impl Iterator<Item = String>, none: &str, advice: &str) -> String {
     let (mut shown, mut bytes) = (Vec::new(), 0);
     while shown.len() < MAX_ENTRIES
         && bytes < MAX_BYTES.min(context.output_cap)

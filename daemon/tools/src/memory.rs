@@ -1,6 +1,6 @@
 //! `remember` and `forget`.
 
-use reasonix_context::memory::{Author, Note, reference};
+use reasonix_context::memory::{FactAuthor, NewFact, reference};
 use reasonix_proto::{
     Code, Problem,
     context::{Fact, FactScope},
@@ -8,7 +8,7 @@ use reasonix_proto::{
 use schemars::JsonSchema;
 use serde::Deserialize;
 
-use crate::{Answer, Context, Refusal, cannot};
+use crate::{CallContext, Refusal, ToolOutput, cannot};
 
 /// Save one lasting fact for later sessions, such as a user's preference. Not what the code or git already says.
 #[derive(Debug, Deserialize, JsonSchema)]
@@ -22,6 +22,7 @@ pub struct Remember {
     body: String,
     /// To replace a fact.
     name: Option<String>,
+    #[schemars(with = "Option<String>", extend("enum" = ["project", "global"]))]
     scope: Option<FactScope>,
 }
 
@@ -32,7 +33,7 @@ pub struct Forget {
 }
 
 impl Remember {
-    pub fn run(&self, context: &Context) -> Result<Answer, Refusal> {
+    pub fn run(&self, context: &CallContext) -> Result<ToolOutput, Refusal> {
         let body = if self.body.trim().is_empty() { &self.description } else { &self.body };
         let [description, body] = [&self.description, body].map(|text| {
             let mut text = text.clone();
@@ -40,24 +41,24 @@ impl Remember {
             text
         });
         let (scope, name) = Fact::split_reference(self.name.as_deref().unwrap_or_default());
-        let note = Note {
+        let note = NewFact {
             name: (!name.is_empty()).then(|| name.into()),
             description: Some(description),
             body,
             scope: self.scope.or(scope).unwrap_or_default(),
             pinned: false,
         };
-        let (fact, old) = context.memory.save(note, Author::Model).map_err(refusal("save", "the fact"))?;
+        let (fact, old) = context.memory.save(note, FactAuthor::Model).map_err(refusal("save", "the fact"))?;
         let old = old.map(|old| format!(" It replaces: {}", old.body)).unwrap_or_default();
-        Ok(Answer::ok(format!("Saved as {}.{old}", reference(&fact))))
+        Ok(ToolOutput::ok(format!("Saved as {}.{old}", reference(&fact))))
     }
 }
 
 impl Forget {
-    pub fn run(&self, context: &Context) -> Result<Answer, Refusal> {
-        let fact = context.memory.forget(&self.name, Author::Model).map_err(refusal("forget", "it"))?;
+    pub fn run(&self, context: &CallContext) -> Result<ToolOutput, Refusal> {
+        let fact = context.memory.forget(&self.name, FactAuthor::Model).map_err(refusal("forget", "it"))?;
         // The history keeps what was lost, should this have been a mistake.
-        Ok(Answer::ok(format!("Forgot {}, which said: {}", reference(&fact), fact.body)))
+        Ok(ToolOutput::ok(format!("Forgot {}, which said: {}", reference(&fact), fact.body)))
     }
 }
 

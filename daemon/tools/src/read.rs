@@ -4,11 +4,11 @@ use std::io::ErrorKind;
 
 use reasonix_base::{content_id, files};
 use reasonix_proto::{EventKind, event::Seen};
-use reasonix_workspace::{Text, image};
+use reasonix_workspace::{SourceText, image};
 use schemars::JsonSchema;
 use serde::Deserialize;
 
-use crate::{Answer, Context, Refusal, cannot, page::page, refuse};
+use crate::{CallContext, Refusal, ToolOutput, cannot, page::page, refuse};
 
 /// Read a text file or an image. Each line starts with its number and a tab, which are not part of the file.
 #[derive(Debug, Deserialize, JsonSchema)]
@@ -21,11 +21,11 @@ pub struct ReadFile {
 }
 
 impl ReadFile {
-    pub fn run(&self, context: &Context) -> Result<Answer, Refusal> {
+    pub fn run(&self, context: &CallContext) -> Result<ToolOutput, Refusal> {
         let place = context.place().clone();
         let (mut answer, content) = match files::read(&place.real) {
             Ok(Some(bytes)) if image::media_type(&bytes).is_some() => {
-                let mut answer = Answer::ok(format!("{} is an image of {} bytes.", place.name, bytes.len()));
+                let mut answer = ToolOutput::ok(format!("{} is an image of {} bytes.", place.name, bytes.len()));
                 if context.takes_images {
                     answer
                         .facts
@@ -42,14 +42,14 @@ impl ReadFile {
                 (answer, Some(content_id(&bytes)))
             }
             Ok(Some(bytes)) => {
-                let output = match Text::decode(&bytes) {
+                let output = match SourceText::decode(&bytes) {
                     Some(text) => page(&text.with_newlines(), self.offset, self.limit, context.output_cap)?,
                     None => format!("{} is a binary file of {} bytes, so it is not shown.", place.name, bytes.len()),
                 };
-                (Answer::ok(output), Some(content_id(&bytes)))
+                (ToolOutput::ok(output), Some(content_id(&bytes)))
             }
             // That it is gone is also something that the model has now seen.
-            Ok(None) => (context.missing(&place).unwrap_or_else(Answer::from), None),
+            Ok(None) => (context.missing(&place).unwrap_or_else(ToolOutput::from), None),
             Err(error) if error.kind() == ErrorKind::IsADirectory => {
                 return refuse(format!("{} is a folder. Use ls to list it.", place.name));
             }

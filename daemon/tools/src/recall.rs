@@ -1,12 +1,12 @@
 //! `recall`, and the shortening that makes it needed.
 
 use reasonix_context::memory;
-use reasonix_core::history::Query;
+use reasonix_core::history::SearchQuery;
 use reasonix_proto::{BlobId, event::Image};
 use schemars::JsonSchema;
 use serde::Deserialize;
 
-use crate::{Answer, Context, Refusal, cannot, refuse};
+use crate::{CallContext, Refusal, ToolOutput, cannot, refuse};
 
 /// The most of a command's output that is shown at once.
 const MAX_SHOWN_BYTES: usize = 20_000;
@@ -22,10 +22,10 @@ pub struct Recall {
 }
 
 impl Recall {
-    pub fn run(&self, context: &Context) -> Result<Answer, Refusal> {
+    pub fn run(&self, context: &CallContext) -> Result<ToolOutput, Refusal> {
         let reference =
             self.r#ref.as_deref().map(|text| text.trim().trim_start_matches('#')).filter(|text| !text.is_empty());
-        match (reference, self.query.as_deref().and_then(Query::new)) {
+        match (reference, self.query.as_deref().and_then(SearchQuery::new)) {
             (Some(reference), _) => {
                 let (text, images) = fetch(context, reference)?;
                 let mut answer = page(&text, self.offset.unwrap_or(0), context.output_cap)?;
@@ -38,7 +38,7 @@ impl Recall {
     }
 }
 
-fn fetch(context: &Context, wanted: &str) -> Result<(String, Vec<Image>), Refusal> {
+fn fetch(context: &CallContext, wanted: &str) -> Result<(String, Vec<Image>), Refusal> {
     if let Some(id) = context.known.outputs.iter().find(|id| reference(**id) == wanted) {
         let bytes = context.store.blobs.get(*id).map_err(cannot("fetch", "that output"))?;
         return Ok((String::from_utf8_lossy(&bytes).into(), Vec::new()));
@@ -59,23 +59,23 @@ fn fetch(context: &Context, wanted: &str) -> Result<(String, Vec<Image>), Refusa
 }
 
 /// Exactly as it was. Whatever was once shown whole fits one page.
-fn page(text: &str, offset: usize, cap: usize) -> Result<Answer, Refusal> {
+fn page(text: &str, offset: usize, cap: usize) -> Result<ToolOutput, Refusal> {
     if offset > text.len() {
         return refuse(format!("offset {offset} is past the end: there are {} bytes.", text.len()));
     }
     let start = text.floor_char_boundary(offset);
     if text.len() - start <= cap + cap / 4 {
-        return Ok(Answer::ok(&text[start..]));
+        return Ok(ToolOutput::ok(&text[start..]));
     }
     let end = text.floor_char_boundary(start + cap);
-    Ok(Answer::ok(format!(
+    Ok(ToolOutput::ok(format!(
         "{}\n[Bytes {start}-{end} of {}. For more, use offset {end}.]",
         &text[start..end],
         text.len()
     )))
 }
 
-fn search(context: &Context, query: &Query) -> Result<Answer, Refusal> {
+fn search(context: &CallContext, query: &SearchQuery) -> Result<ToolOutput, Refusal> {
     let most = MAX_HITS.min(context.output_cap / 200);
     let facts = context.memory.facts().into_iter().filter_map(|fact| {
         let excerpt = query.excerpt(&format!("{}\n{}\n{}", fact.body, fact.description, fact.name))?;
@@ -89,7 +89,7 @@ fn search(context: &Context, query: &Query) -> Result<Answer, Refusal> {
         format!("ref {} ({}): {}", whole.map_or(hit.seq.to_string(), reference), hit.source, hit.excerpt)
     });
     let lines: Vec<String> = facts.take(most / 2).chain(hits).chain(more).collect();
-    Ok(Answer::ok(if lines.is_empty() { "Nothing has all of those words.".into() } else { lines.join("\n") }))
+    Ok(ToolOutput::ok(if lines.is_empty() { "Nothing has all of those words.".into() } else { lines.join("\n") }))
 }
 
 fn reference(id: BlobId) -> String {
@@ -97,7 +97,7 @@ fn reference(id: BlobId) -> String {
 }
 
 /// A long output with its middle taken out, and the blob that has all of it. `lead` is the share of the room that its start gets.
-pub async fn shorten(context: &Context, text: String, lead: f64) -> (String, Option<BlobId>) {
+pub async fn shorten(context: &CallContext, text: String, lead: f64) -> (String, Option<BlobId>) {
     let room = context.output_cap.min(MAX_SHOWN_BYTES);
     if text.len() <= room {
         return (text, None);

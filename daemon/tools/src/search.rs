@@ -6,12 +6,12 @@ use grep_matcher::Matcher;
 use grep_regex::{RegexMatcher, RegexMatcherBuilder};
 use grep_searcher::{BinaryDetection, Searcher, SearcherBuilder, Sink, SinkContext, SinkMatch};
 use reasonix_base::files;
-use reasonix_workspace::Text;
+use reasonix_workspace::SourceText;
 use schemars::JsonSchema;
 use serde::Deserialize;
 
 use crate::{
-    Answer, Context, Refusal,
+    CallContext, Refusal, ToolOutput,
     list::{Pattern, start, unless_interrupted, walk},
     page::excerpt,
 };
@@ -34,7 +34,7 @@ pub struct Grep {
 }
 
 impl Grep {
-    pub fn run(&self, context: &Context) -> Result<Answer, Refusal> {
+    pub fn run(&self, context: &CallContext) -> Result<ToolOutput, Refusal> {
         let root = start(context)?;
         let only = self
             .glob
@@ -69,7 +69,8 @@ impl Grep {
         for entry in walk(context, "grep").filter(|entry| only.as_ref().is_none_or(|only| only.matches(entry.path()))) {
             let Ok(file) = files::open(entry.path()) else { continue };
             // ASCII reads the same in every legacy encoding. Anything else needs the file decoded.
-            let decoded = (!self.pattern.is_ascii()).then(|| Text::decode(&files::read(entry.path()).ok()??)).flatten();
+            let decoded =
+                (!self.pattern.is_ascii()).then(|| SourceText::decode(&files::read(entry.path()).ok()??)).flatten();
             found.name = context.gate.workspace.place(entry.into_path()).name;
             // A file that cannot be read has no matches.
             let _ = match decoded {

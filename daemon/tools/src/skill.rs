@@ -6,7 +6,7 @@ use reasonix_base::blocking;
 use schemars::JsonSchema;
 use serde::Deserialize;
 
-use crate::{Answer, Context, Refusal, recall::shorten, refuse};
+use crate::{CallContext, Refusal, ToolOutput, recall::shorten, refuse};
 
 /// Load a listed skill that fits the task.
 #[derive(Debug, Clone, Deserialize, JsonSchema)]
@@ -16,16 +16,16 @@ pub struct RunSkill {
 }
 
 impl RunSkill {
-    pub async fn run(&self, context: &Arc<Context>) -> Result<Answer, Refusal> {
+    pub async fn run(&self, context: &Arc<CallContext>) -> Result<ToolOutput, Refusal> {
         let (call, shared) = (self.clone(), context.clone());
         let text = blocking(move || call.load(&shared)).await?;
         let (text, whole) = shorten(context, text, 0.9).await;
-        let mut answer = Answer::ok(text);
+        let mut answer = ToolOutput::ok(text);
         answer.facts.full_output = whole;
         Ok(answer)
     }
 
-    fn load(&self, context: &Context) -> Result<String, Refusal> {
+    fn load(&self, context: &CallContext) -> Result<String, Refusal> {
         let may_read = |path: &Path| context.gate.shows("read_file", path);
         let mut skills = context.shelves.skills(&may_read);
         skills.retain(|_, skill| !skill.is_manual);

@@ -12,11 +12,11 @@ use reasonix_proto::{
     change::{Cause, Changes, FileChange, Version},
     event::Seen,
 };
-use reasonix_workspace::{MAX_FILE_BYTES, Place, Text};
+use reasonix_workspace::{MAX_FILE_BYTES, ResolvedPath, SourceText};
 use schemars::JsonSchema;
 use serde::Deserialize;
 
-use crate::{Answer, Context, Refusal, cannot, refuse};
+use crate::{CallContext, Refusal, ToolOutput, cannot, refuse};
 
 /// A larger folder is moved with a command, whose changes are found another way.
 const MAX_MOVED_FILES: usize = 400;
@@ -39,26 +39,26 @@ pub struct MoveFile {
 
 /// A file that is about to be written, as it is now.
 pub struct Target {
-    pub place: Place,
+    pub place: ResolvedPath,
     pub bytes: Option<Vec<u8>>,
 }
 
 /// A write that has been worked out and not yet made.
-pub enum Plan {
+pub enum WritePlan {
     /// `report` is what to tell the model once it is made.
     Rewrite { target: Target, bytes: Vec<u8>, report: String },
     /// `files` are the paths that move, each relative to `from`.
-    Move { from: Place, to: Place, files: Vec<PathBuf> },
+    Move { from: ResolvedPath, to: ResolvedPath, files: Vec<PathBuf> },
 }
 
 /// A plan whose both sides are in the store, so that it can be undone whatever happens next.
-pub struct Recorded {
-    plan: Plan,
+pub struct RecordedWrite {
+    plan: WritePlan,
     pub changes: Changes,
 }
 
 impl Target {
-    pub fn open(context: &Context) -> Result<Self, Refusal> {
+    pub fn open(context: &CallContext) -> Result<Self, Refusal> {
         let place = context.place().clone();
         let bytes = files::read(&place.real).map_err(cannot("write", &place.name))?;
         let seen = context.known.files.get(&place.name);
@@ -71,7 +71,7 @@ impl Target {
         Ok(Self { place, bytes })
     }
 
-    pub fn unencodable(&self, text: &Text, c: char) -> Refusal {
+    pub fn unencodable(&self, text: &SourceText, c: char) -> Refusal {
         let (name, encoding) = (&self.place.name, text.encoding());
         Refusal::mistake(format!(
             "{name} is in {encoding}, which has no {c:?}. Use another character, or convert the file with iconv."
@@ -80,9 +80,9 @@ impl Target {
 }
 
 impl WriteFile {
-    pub fn plan(&self, context: &Context) -> Result<Plan, Refusal> {
+    pub fn plan(&self, context: &CallContext) -> Result<WritePlan, Refusal> {
         let target = Target::open(context)?;
-        let bytes = match target.bytes.as_deref().and_then(Text::decode) {
+        let bytes = match target.bytes.as_deref().and_then(SourceText::decode) {
             None => self.content.clone().into_bytes(),
             Some(old) => {
                 let content = self.content.trim_start_matches('\u{feff}');
@@ -94,12 +94,12 @@ impl WriteFile {
         let verb = if target.bytes.is_some() { "Replaced" } else { "Created" };
         let lines = self.content.lines().count();
         let report = format!("{verb} {} ({lines} line{}).", target.place.name, if lines == 1 { "" } else { "s" });
-        Ok(Plan::Rewrite { target, bytes, report })
+        Ok(WritePlan::Rewrite { target, bytes, report })
     }
 }
 
 impl MoveFile {
-    pub fn plan(&self, context: &Context) -> Result<Plan, Refusal> {
+    pub fn plan(&self, context: &CallContext) -> Result<WritePlan, Refusal> {
         let [from, to] = [0, 1].map(|nth| context.places[nth].clone());
         if from.real.symlink_metadata().is_err() {
             return context.missing(&from);
@@ -119,23 +119,24 @@ impl MoveFile {
                 }
             }
         }
-        Ok(Plan::Move { from, to, files })
+        Ok(WritePlan::Move { from, to, files })
     }
 }
 
-fn below(context: &Context, place: &Place, inner: &Path) -> Place {
+fn below(context: &CallContext, place: &ResolvedPath, inner: &Path) -> ResolvedPath {
     context.gate.workspace.place(place.real.iter().chain(inner).collect())
 }
 
-impl Plan {
+impl WritePlan {
     /// For a person: the change in a line, and as a diff.
     pub fn describe(&self) -> Result<(String, Option<String>), Refusal> {
         let (target, bytes) = match self {
             Self::Move { from, to, .. } => return Ok((format!("move {} to {}", from.name, to.name), None)),
             Self::Rewrite { target, bytes, .. } => (target, bytes),
         };
-        let text =
-            |bytes: &[u8]| Text::decode(bytes).map_or("(binary)\n".into(), |text| text.with_newlines().into_owned());
+        let text = |bytes: &[u8]| {
+            SourceText::decode(bytes).map_or("(binary)\n".into(), |text| text.with_newlines().into_owned())
+        };
         let (old, new, name) = (text(target.bytes.as_deref().unwrap_or_default()), text(bytes), &target.place.name);
         let diff = similar::TextDiff::configure()
             .timeout(Duration::from_secs(2))
@@ -149,7 +150,7 @@ impl Plan {
         Ok((format!("{} {name}", if target.bytes.is_some() { "edit" } else { "create" }), Some(diff)))
     }
 
-    pub fn record(self, context: &Context) -> Result<Recorded, Refusal> {
+    pub fn record(self, context: &CallContext) -> Result<RecordedWrite, Refusal> {
         let (mut batch, mut changes) = (context.store.blobs.batch(), Changes::default());
         // `None` for content that must not be stored.
         let mut keep = |bytes: &[u8], mode| match context.redactor.finds_in_bytes(bytes) {
@@ -158,7 +159,7 @@ impl Plan {
                 batch.put(bytes).map(|content| Some(Version { content, mode })).map_err(cannot("keep", "a checkpoint"))
             }
         };
-        let mut note = |place: &Place, sides: Option<(Option<Version>, Option<Version>)>| match sides {
+        let mut note = |place: &ResolvedPath, sides: Option<(Option<Version>, Option<Version>)>| match sides {
             Some((before, after)) if before == after => {}
             Some((before, after)) => {
                 let new_folders = missing_folders(&place.real);
@@ -190,15 +191,15 @@ impl Plan {
             }
         }
         batch.finish().map_err(cannot("keep", "a checkpoint"))?;
-        Ok(Recorded { plan: self, changes })
+        Ok(RecordedWrite { plan: self, changes })
     }
 }
 
-impl Recorded {
-    pub fn commit(self, context: &Context) -> Result<Answer, Refusal> {
+impl RecordedWrite {
+    pub fn commit(self, context: &CallContext) -> Result<ToolOutput, Refusal> {
         let Self { plan, mut changes } = self;
         let (output, seen) = match plan {
-            Plan::Rewrite { target: Target { place, bytes: before }, bytes, mut report } => {
+            WritePlan::Rewrite { target: Target { place, bytes: before }, bytes, mut report } => {
                 // The intent took a moment to store, and a person may have saved in it.
                 if files::read(&place.real).map_err(cannot("write", &place.name))? != before {
                     return refuse(format!("{} has just changed. Read it again, then redo this.", place.name));
@@ -214,7 +215,7 @@ impl Recorded {
                 }
                 (report, vec![Seen { path: place.name, content: Some(content_id(&bytes)) }])
             }
-            Plan::Move { from, to, files: moved } => {
+            WritePlan::Move { from, to, files: moved } => {
                 files::rename(&from.real, &to.real).map_err(|error| match error.kind() {
                     ErrorKind::AlreadyExists => Refusal::mistake(format!(
                         "{} already exists. Give the whole new path, and one that is free.",
@@ -230,7 +231,7 @@ impl Recorded {
                 (format!("Moved {} to {}.", from.name, to.name), moved.iter().flat_map(follow).collect())
             }
         };
-        let mut answer = Answer::ok(output);
+        let mut answer = ToolOutput::ok(output);
         (answer.facts.changes, answer.facts.seen) = (changes, seen);
         Ok(answer)
     }

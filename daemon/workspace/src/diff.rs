@@ -2,7 +2,7 @@
 
 use std::{collections::HashMap, fs, io, path::Path, process::Command, time::Duration};
 
-use reasonix_core::{Changed, tally::is_test};
+use reasonix_core::{ChangedFiles, tally::is_test};
 use reasonix_proto::{
     change::Version,
     method::GoalDiff,
@@ -103,7 +103,7 @@ fn binary_patch(sides: [&Option<Version>; 2], blobs: &Blobs) -> Option<String> {
     Some(format!("index {}\n{hunks}", ids.split(' ').next()?))
 }
 
-pub fn of_checkpoints(changed: &Changed, blobs: &Blobs, wanted: &GoalDiff) -> Diff {
+pub fn of_checkpoints(changed: &ChangedFiles, blobs: &Blobs, wanted: &GoalDiff) -> Diff {
     let (mut files, mut patch) = (Vec::new(), String::new());
     for (path, (before, after)) in changed.kept.iter().filter(|(path, _)| has(wanted, path)) {
         let text = |side: &Option<Version>| match side {

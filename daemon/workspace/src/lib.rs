@@ -17,8 +17,8 @@ use std::{
 
 use reasonix_base::{files::resolve, paths::slashed};
 use reasonix_proto::{Code, Problem};
-pub use site::{Site, Sites, Turn};
-pub use text::Text;
+pub use site::{OpenWorkspaces, WorkspaceState, WriteLock};
+pub use text::SourceText;
 pub use tracker::MAX_FILE_BYTES;
 
 #[derive(Debug, Clone)]
@@ -29,7 +29,7 @@ pub struct Workspace {
 
 /// Where a path that the model gave really leads.
 #[derive(Debug, Clone)]
-pub struct Place {
+pub struct ResolvedPath {
     /// Absolute, with no link and no `..` in it. It may not exist.
     pub real: PathBuf,
     /// Relative to the workspace when inside it.
@@ -64,12 +64,12 @@ impl Workspace {
     }
 
     /// Follows every link, the last part's too.
-    pub fn locate(&self, path: &str) -> io::Result<Place> {
+    pub fn locate(&self, path: &str) -> io::Result<ResolvedPath> {
         Ok(self.place(resolve(&self.absolute(path))?))
     }
 
     /// Like [`Self::locate`], but a link in the last part is itself the place.
-    pub fn locate_entry(&self, path: &str) -> io::Result<Place> {
+    pub fn locate_entry(&self, path: &str) -> io::Result<ResolvedPath> {
         let path = self.absolute(path);
         Ok(self.place(match path.parent().zip(path.file_name()) {
             Some((parent, name)) => resolve(parent)?.join(name),
@@ -90,9 +90,9 @@ impl Workspace {
         self.place(plain).name
     }
 
-    pub fn place(&self, real: PathBuf) -> Place {
+    pub fn place(&self, real: PathBuf) -> ResolvedPath {
         let name = slashed(real.strip_prefix(&self.root).unwrap_or(&real));
-        Place { name: if name.is_empty() { ".".into() } else { name }, real }
+        ResolvedPath { name: if name.is_empty() { ".".into() } else { name }, real }
     }
 
     fn absolute(&self, path: &str) -> PathBuf {

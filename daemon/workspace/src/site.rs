@@ -7,7 +7,7 @@ use std::{
     sync::{Arc, Mutex, Weak},
 };
 
-use reasonix_base::{Redactor, errors::problem, lock};
+use reasonix_base::{Redactor, errors::storage_problem, lock};
 use reasonix_proto::{Problem, SessionId, change::Changes, socket::Places};
 use reasonix_store::Store;
 use tokio::sync::OwnedMutexGuard;
@@ -16,9 +16,9 @@ use crate::tracker::Tracker;
 
 /// The workspaces that have a live session.
 #[derive(Default)]
-pub struct Sites(Mutex<HashMap<PathBuf, Weak<Site>>>);
+pub struct OpenWorkspaces(Mutex<HashMap<PathBuf, Weak<WorkspaceState>>>);
 
-impl Sites {
+impl OpenWorkspaces {
     /// Removes the baselines that no live session uses, which the next command takes again. Returns the others' indexes.
     pub fn prune_baselines(&self, store: &Store) -> Vec<PathBuf> {
         let sites = lock(&self.0);
@@ -32,7 +32,7 @@ impl Sites {
         used.into_iter().map(|folder| folder.join("index.jsonl")).filter(|index| index.exists()).collect()
     }
 
-    pub fn of(&self, root: &Path, store: &Arc<Store>, places: &Places) -> Arc<Site> {
+    pub fn of(&self, root: &Path, store: &Arc<Store>, places: &Places) -> Arc<WorkspaceState> {
         let mut sites = lock(&self.0);
         sites.retain(|_, site| site.strong_count() > 0);
         sites.get(root).and_then(Weak::upgrade).unwrap_or_else(|| {
@@ -43,14 +43,21 @@ impl Sites {
                 .filter(|folder| folder != root)
                 .collect();
             let (write_lock, holder, tracking) = Default::default();
-            let site = Arc::new(Site { root: root.into(), store: store.clone(), ours, write_lock, holder, tracking });
+            let site = Arc::new(WorkspaceState {
+                root: root.into(),
+                store: store.clone(),
+                ours,
+                write_lock,
+                holder,
+                tracking,
+            });
             sites.insert(root.into(), Arc::downgrade(&site));
             site
         })
     }
 }
 
-pub struct Site {
+pub struct WorkspaceState {
     root: PathBuf,
     store: Arc<Store>,
     ours: Vec<PathBuf>,
@@ -69,26 +76,26 @@ struct Tracking {
 }
 
 /// Holding it is holding the write lock.
-pub struct Turn {
-    site: Arc<Site>,
+pub struct WriteLock {
+    site: Arc<WorkspaceState>,
     session: SessionId,
     _guard: OwnedMutexGuard<()>,
 }
 
-impl Site {
+impl WorkspaceState {
     /// The lock, or who has it.
-    pub fn try_turn(self: &Arc<Self>, session: SessionId) -> Result<Turn, SessionId> {
+    pub fn try_turn(self: &Arc<Self>, session: SessionId) -> Result<WriteLock, SessionId> {
         let guard = self.write_lock.clone().try_lock_owned().map_err(|_| lock(&self.holder).unwrap_or(session))?;
         Ok(self.held(session, guard))
     }
 
-    pub async fn turn(self: Arc<Self>, session: SessionId) -> Turn {
+    pub async fn turn(self: Arc<Self>, session: SessionId) -> WriteLock {
         self.held(session, self.write_lock.clone().lock_owned().await)
     }
 
-    fn held(self: &Arc<Self>, session: SessionId, guard: OwnedMutexGuard<()>) -> Turn {
+    fn held(self: &Arc<Self>, session: SessionId, guard: OwnedMutexGuard<()>) -> WriteLock {
         *lock(&self.holder) = Some(session);
-        Turn { site: self.clone(), session, _guard: guard }
+        WriteLock { site: self.clone(), session, _guard: guard }
     }
 
     fn open_tracker(&self) -> io::Result<Tracker> {
@@ -100,7 +107,7 @@ impl Site {
         if !self.store.baseline_folder(&self.root).join("complete").exists() {
             return Ok(Changes::default());
         }
-        self.open_tracker().map_err(|error| problem(&self.root, error))?.changes(keys)
+        self.open_tracker().map_err(|error| storage_problem(&self.root, error))?.changes(keys)
     }
 
     /// Stops putting changes down to this session's jobs, and returns those found so far.
@@ -109,7 +116,7 @@ impl Site {
     }
 }
 
-impl Turn {
+impl WriteLock {
     /// Before any write: what this session's background jobs have changed since it last asked.
     pub fn job_changes(&self, keys: &Redactor) -> Vec<Changes> {
         self.credit_jobs(keys, &Changes::default());

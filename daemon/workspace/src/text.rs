@@ -11,7 +11,7 @@ const BOM: char = '\u{feff}';
 const STRAY: u32 = 0x10_FF00;
 
 #[derive(Debug, Clone)]
-pub struct Text {
+pub struct SourceText {
     /// With the file's own line ends, and without its byte order mark.
     content: String,
     bom: bool,
@@ -28,7 +28,7 @@ enum Form {
     Legacy(&'static Encoding),
 }
 
-impl Text {
+impl SourceText {
     /// `None` for a binary file. Whatever decodes also encodes back to the same bytes.
     pub fn decode(bytes: &[u8]) -> Option<Self> {
         let (mut content, form) = match (utf16_form(bytes), str::from_utf8(bytes)) {
@@ -173,7 +173,7 @@ mod tests {
     use super::*;
 
     fn check(before: &[u8], old: &str, new: &str, after: &[u8]) {
-        let text = Text::decode(before).unwrap();
+        let text = SourceText::decode(before).unwrap();
         assert!(text.with_newlines().contains(old), "{:?}", text.with_newlines());
         assert_eq!(text.encode(&text.with_newlines().replace(old, new)).unwrap(), after);
     }
@@ -193,7 +193,7 @@ mod tests {
 
     #[test]
     fn a_character_outside_the_encoding_is_refused() {
-        assert_eq!(Text::decode(b"caf\xE9 cr\xE8me").unwrap().encode("a 🌍"), Err('🌍'));
+        assert_eq!(SourceText::decode(b"caf\xE9 cr\xE8me").unwrap().encode("a 🌍"), Err('🌍'));
     }
 
     proptest! {
@@ -205,7 +205,7 @@ mod tests {
             prop::sample::select(&["\r", "\n", "\r\n", "word", "é", "中", "\u{feff}"][..]).prop_map(|text| text.as_bytes().to_vec()),
         ], 0..24)) {
             let bytes = pieces.concat();
-            if let Some(text) = Text::decode(&bytes) {
+            if let Some(text) = SourceText::decode(&bytes) {
                 prop_assert_eq!(text.encode(&text.with_newlines()), Ok(bytes));
             }
         }

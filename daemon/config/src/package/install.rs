@@ -6,11 +6,11 @@ use std::{
     sync::{Arc, Mutex},
 };
 
-use reasonix_base::{errors::problem, lock};
+use reasonix_base::{errors::storage_problem, lock};
 use reasonix_proto::{Code, Problem, method::ExtInstall, socket::Places};
 use serde_json::{Value, json};
 
-use super::{Installed, LIST, Package, in_force, installed, is_copy};
+use super::{InstalledPackage, LIST, Package, in_force, installed, is_copy};
 use crate::save::edit_json;
 
 static INSTALLING: Mutex<()> = Mutex::new(());
@@ -28,7 +28,7 @@ fn edit_list(places: &Places, name: &str, entry: Option<Value>) -> Result<(), Pr
 pub fn install(
     places: &Places,
     ExtInstall { folder, link, replace, dry_run }: ExtInstall,
-) -> Result<Installed, Problem> {
+) -> Result<InstalledPackage, Problem> {
     let _turn = lock(&INSTALLING);
     let refuse = |why: String, hint: &str| Problem::new(Code::Config, format!("cannot install it: {why}"), hint);
     let source = dunce::canonicalize(&folder).ok().filter(|source| source.is_dir() && folder.is_absolute());
@@ -52,11 +52,11 @@ pub fn install(
     }
     let (list, copy) = (places.config.join(LIST), places.config.join("plugins").join(&name));
     if dry_run {
-        return Ok(Installed { name, root: source, enabled: true, list, package: Ok(Arc::new(package)) });
+        return Ok(InstalledPackage { name, root: source, enabled: true, list, package: Ok(Arc::new(package)) });
     }
     let is_copied = !link && dunce::canonicalize(&copy).ok().as_ref() != Some(&source);
     if is_copied {
-        put_copy(&source, &copy, program).map_err(|error| problem(&copy, error))?;
+        put_copy(&source, &copy, program).map_err(|error| storage_problem(&copy, error))?;
     }
     let root = if link { source.to_string_lossy().into_owned() } else { format!("plugins/{name}") };
     edit_list(places, &name, Some(json!({"name": name, "root": root, "version": package.version, "enabled": true})))?;
@@ -92,7 +92,7 @@ fn put_copy(source: &Path, place: &Path, program: Option<&Path>) -> io::Result<(
     fs::rename(new, place)
 }
 
-pub fn uninstall(places: &Places, name: &str) -> Result<Installed, Problem> {
+pub fn uninstall(places: &Places, name: &str) -> Result<InstalledPackage, Problem> {
     let _turn = lock(&INSTALLING);
     let found = installed(places)?.into_iter().find(|each| each.name == name).ok_or_else(|| super::unknown(name))?;
     if !found.list.starts_with(&places.config) {
@@ -101,7 +101,7 @@ pub fn uninstall(places: &Places, name: &str) -> Result<Installed, Problem> {
     }
     edit_list(places, name, None)?;
     if is_copy(places, &found.root) && found.root.exists() {
-        fs::remove_dir_all(&found.root).map_err(|error| problem(&found.root, error))?;
+        fs::remove_dir_all(&found.root).map_err(|error| storage_problem(&found.root, error))?;
     }
     Ok(found)
 }

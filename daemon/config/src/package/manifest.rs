@@ -6,13 +6,13 @@ use std::{
     time::Duration,
 };
 
-use reasonix_core::offer::Declared;
+use reasonix_core::tool_catalog::DeclaredTool;
 use reasonix_extension::point;
 use reasonix_proto::Environment;
 use serde::{Deserialize, Serialize, de::IgnoredAny};
 
 use super::Package;
-use crate::{Server, hooks, read_text, servers};
+use crate::{McpServerConfig, hooks, read_text, servers};
 
 pub const NATIVE: &str = "reasonix-plugin.json";
 /// Other agents' manifests. What such a package has is found by the names of its folders.
@@ -45,10 +45,10 @@ struct Manifest {
     skills: Paths,
     commands: Paths,
     hooks: hooks::Declared,
-    mcp_servers: BTreeMap<String, Server>,
+    mcp_servers: BTreeMap<String, McpServerConfig>,
     provides: Vec<Capability>,
     requires: Vec<Capability>,
-    runtime: Option<Runtime>,
+    runtime: Option<SidecarManifest>,
 }
 
 #[derive(Debug, Default, Deserialize)]
@@ -61,7 +61,7 @@ struct Contributes {
     #[serde(rename = "themes")]
     _themes: IgnoredAny,
     hooks: hooks::Declared,
-    mcp_servers: BTreeMap<String, Server>,
+    mcp_servers: BTreeMap<String, McpServerConfig>,
 }
 
 #[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
@@ -82,7 +82,7 @@ pub struct Capability {
 
 #[derive(Debug, Clone, Default, Serialize, Deserialize)]
 #[serde(default, rename_all = "camelCase", deny_unknown_fields)]
-pub struct Runtime {
+pub struct SidecarManifest {
     pub command: String,
     pub args: Vec<String>,
     pub env: Environment,
@@ -93,10 +93,10 @@ pub struct Runtime {
     pub intercepts: Vec<String>,
     pub replaces: Vec<String>,
     pub capabilities: Vec<String>,
-    pub tools: Vec<Declared>,
+    pub tools: Vec<DeclaredTool>,
 }
 
-impl Runtime {
+impl SidecarManifest {
     pub fn can(&self, capability: &str) -> bool {
         self.capabilities.iter().any(|has| has == capability)
     }
@@ -272,7 +272,7 @@ impl Manifest {
         }
         let mut hooks = self.hooks;
         more.hooks.into_iter().for_each(|(event, entries)| hooks.entry(event).or_default().extend(entries));
-        let placed = |(name, server): (String, Server)| {
+        let placed = |(name, server): (String, McpServerConfig)| {
             let (command, args) =
                 (package.place(&server.command), server.args.iter().map(|word| package.fill(word)).collect());
             let env = package
@@ -284,8 +284,12 @@ impl Manifest {
             server
         };
         let servers = self.mcp_servers.into_iter().chain(more.mcp_servers).map(placed).collect();
-        let runtime = self.runtime.map(|runtime| Runtime { command: package.fill(&runtime.command), ..runtime });
-        runtime.as_ref().and_then(Runtime::fault).map_or(Ok(Package { hooks, servers, runtime, ..package }), Err)
+        let runtime =
+            self.runtime.map(|runtime| SidecarManifest { command: package.fill(&runtime.command), ..runtime });
+        runtime
+            .as_ref()
+            .and_then(SidecarManifest::fault)
+            .map_or(Ok(Package { hooks, servers, runtime, ..package }), Err)
     }
 }
 

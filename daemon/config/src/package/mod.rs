@@ -9,11 +9,11 @@ use std::{
 };
 
 pub use install::{install, uninstall};
-pub use manifest::{Capability, Runtime};
+pub use manifest::{Capability, SidecarManifest};
 use reasonix_proto::{Code, Problem, peer::ServerScope, socket::Places};
 use serde::Deserialize;
 
-use crate::{Config, Server, file::json_object, hooks, read_text};
+use crate::{Config, McpServerConfig, file::json_object, hooks, read_text};
 
 /// The list of packages, in a config folder. Only a package that is on it ever runs.
 pub const LIST: &str = "plugin-packages.json";
@@ -30,15 +30,15 @@ pub struct Package {
     /// Its `skills`, `agents` and `commands`.
     pub shelves: Vec<(&'static str, PathBuf)>,
     pub hooks: hooks::Declared,
-    pub servers: Vec<Server>,
+    pub servers: Vec<McpServerConfig>,
     pub provides: Vec<Capability>,
     pub requires: Vec<Capability>,
-    pub runtime: Option<Runtime>,
+    pub runtime: Option<SidecarManifest>,
 }
 
 /// An entry of the list.
 #[derive(Debug, Clone)]
-pub struct Installed {
+pub struct InstalledPackage {
     pub name: String,
     pub root: PathBuf,
     pub enabled: bool,
@@ -109,12 +109,12 @@ impl Capability {
     }
 }
 
-fn in_force(all: &[Installed]) -> impl Iterator<Item = &Arc<Package>> + Clone {
+fn in_force(all: &[InstalledPackage]) -> impl Iterator<Item = &Arc<Package>> + Clone {
     all.iter().filter(|each| each.enabled).filter_map(|each| each.package.as_ref().ok())
 }
 
 /// In the order of their installing. A later config folder's entry hides an earlier one's of the same name.
-pub fn installed(places: &Places) -> Result<Vec<Installed>, Problem> {
+pub fn installed(places: &Places) -> Result<Vec<InstalledPackage>, Problem> {
     #[derive(Deserialize)]
     struct List {
         plugins: Option<Vec<Entry>>,
@@ -125,7 +125,7 @@ pub fn installed(places: &Places) -> Result<Vec<Installed>, Problem> {
         root: PathBuf,
         enabled: Option<bool>,
     }
-    let mut all: Vec<Installed> = Vec::new();
+    let mut all: Vec<InstalledPackage> = Vec::new();
     for folder in places.config_folders() {
         let list = folder.join(LIST);
         let text = read_text(&list)?;
@@ -136,11 +136,11 @@ pub fn installed(places: &Places) -> Result<Vec<Installed>, Problem> {
             let root = folder.join(root);
             let package = Package::read(&root).map(|package| Arc::new(Package { name: name.clone(), ..package }));
             all.retain(|earlier| earlier.name != name);
-            all.push(Installed { name, root, enabled: enabled != Some(false), list: list.clone(), package });
+            all.push(InstalledPackage { name, root, enabled: enabled != Some(false), list: list.clone(), package });
         }
     }
     // One that goes may take with it what another needs.
-    let misfit = |all: &[Installed]| {
+    let misfit = |all: &[InstalledPackage]| {
         in_force(all)
             .find_map(|package| Some((package.name.clone(), package.conflict(in_force(all).map(Arc::as_ref))?)))
     };
@@ -151,8 +151,8 @@ pub fn installed(places: &Places) -> Result<Vec<Installed>, Problem> {
 }
 
 impl Config {
-    pub(super) fn take_packages(&mut self, all: Vec<Installed>) {
-        for Installed { name, root, package, .. } in all.into_iter().filter(|each| each.enabled) {
+    pub(super) fn take_packages(&mut self, all: Vec<InstalledPackage>) {
+        for InstalledPackage { name, root, package, .. } in all.into_iter().filter(|each| each.enabled) {
             self.manifests
                 .push(package.as_ref().map_or_else(|_| root.join(manifest::NATIVE), |package| package.file.clone()));
             match package {

@@ -6,9 +6,9 @@ mod servers;
 use std::{path::Path, sync::Mutex};
 
 pub use provider::{provider, trial};
-use reasonix_base::{errors::problem, files, files::resolve, lock};
+use reasonix_base::{errors::storage_problem, files, files::resolve, lock};
 use reasonix_proto::{Code, Environment, Problem, socket::Places};
-use reasonix_workspace::Text;
+use reasonix_workspace::SourceText;
 use serde::Serialize;
 use serde_json::{Map, Value, ser::PrettyFormatter};
 pub use servers::{add_server, remove_server};
@@ -30,13 +30,14 @@ fn unusable(path: &Path, cause: &str) -> Problem {
 fn rewrite(path: &Path, private: bool, change: impl FnOnce(&str) -> Result<String, Problem>) -> Result<(), Problem> {
     let _turn = lock(&SAVING);
     // Dotfile managers keep it behind a link.
-    let real = resolve(path).map_err(|error| problem(path, error))?;
-    let old = files::read(&real).map_err(|error| problem(path, error))?;
-    let text = Text::decode(old.as_deref().unwrap_or_default()).ok_or_else(|| unusable(path, "it is not text"))?;
+    let real = resolve(path).map_err(|error| storage_problem(path, error))?;
+    let old = files::read(&real).map_err(|error| storage_problem(path, error))?;
+    let text =
+        SourceText::decode(old.as_deref().unwrap_or_default()).ok_or_else(|| unusable(path, "it is not text"))?;
     let bytes = text.encode(&change(&text.with_newlines())?);
     let bytes = bytes.map_err(|c| unusable(path, &format!("its encoding has no {c:?}")))?;
     let write = if private { files::write_private } else { files::write };
-    write(&real, &bytes).map_err(|error| problem(path, error))
+    write(&real, &bytes).map_err(|error| storage_problem(path, error))
 }
 
 /// Nothing is saved that would turn a good config into a broken one.

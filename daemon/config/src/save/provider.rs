@@ -7,7 +7,7 @@ use reqwest::Url;
 use toml_edit::{Array, DocumentMut, Item, Table, value};
 
 use super::{edit, edited, is_named, rewrite, tables};
-use crate::{Config, Model, file::ConfigFile, keyring, provider::PRESETS, read_text};
+use crate::{Config, ResolvedModel, file::ConfigFile, keyring, provider::PRESETS, read_text};
 
 fn given(text: &Option<String>) -> Option<&str> {
     text.as_deref().map(str::trim).filter(|text| !text.is_empty())
@@ -85,7 +85,7 @@ fn write(document: &mut DocumentMut, path: &Path, provider: &ProviderAdd) -> Res
 }
 
 /// Its model, as it would be if it were saved.
-pub fn trial(places: &Places, provider: &ProviderAdd) -> Result<Model, Problem> {
+pub fn trial(places: &Places, provider: &ProviderAdd) -> Result<ResolvedModel, Problem> {
     let (path, mut written) = (places.config.join("config.toml"), Written::default());
     let text =
         edited(&path, &read_text(&path)?, |document| write(document, &path, provider).map(|done| written = done))?;

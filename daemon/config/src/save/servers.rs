@@ -7,7 +7,7 @@ use serde_json::{Map, Value, json};
 use toml_edit::{Array, InlineTable, Table, value};
 
 use super::{edit, edit_json, is_named, tables, unusable};
-use crate::{Server, provider::HttpUrl};
+use crate::{McpServerConfig, provider::HttpUrl};
 
 fn is_json(file: &Path) -> bool {
     file.extension().is_some_and(|end| end == "json")
@@ -49,7 +49,7 @@ pub fn add_server(file: &Path, request: McpAdd) -> Result<(), Problem> {
         ("shared".into(), json!(shared)),
     ]);
     fields.retain(|_, field| ![Value::Null, json!([]), json!({}), json!(false)].contains(field));
-    let mut server: Server = serde_json::from_value(fields.clone().into()).map_err(Problem::internal)?;
+    let mut server: McpServerConfig = serde_json::from_value(fields.clone().into()).map_err(Problem::internal)?;
     server.name.clone_from(&name);
     if let Some(why) = server.fault() {
         return refuse(why);

@@ -14,7 +14,7 @@ use std::sync::LazyLock;
 pub use address::is_private;
 use reasonix_proto::authority::{Mode, Permit};
 pub use rule::Rule;
-use shell::Part;
+use shell::CommandPart;
 
 /// What others can see, or nobody can undo.
 const DEFAULT_ASK: &[&str] = &[
@@ -64,14 +64,14 @@ pub struct Policy {
 
 /// What a call would do.
 #[derive(Debug, Clone, PartialEq)]
-pub enum Deed<'a> {
+pub enum Action<'a> {
     Read {
         tool: &'a str,
-        file: File,
+        file: FileNames,
     },
     Write {
         tool: &'a str,
-        files: Vec<File>,
+        files: Vec<FileNames>,
     },
     /// `unconfined` is why it would run with no sandbox.
     Command {
@@ -105,7 +105,7 @@ pub enum Deed<'a> {
 
 /// A file by each of its names.
 #[derive(Debug, Clone, PartialEq)]
-pub struct File {
+pub struct FileNames {
     /// With links resolved.
     pub absolute: String,
     pub relative: String,
@@ -114,7 +114,7 @@ pub struct File {
 }
 
 #[derive(Debug, Clone, PartialEq, Eq)]
-pub enum Verdict {
+pub enum PolicyVerdict {
     Allow(Permit),
     /// `always` has the rules that would allow it from now on.
     Ask {
@@ -127,24 +127,24 @@ pub enum Verdict {
 }
 
 /// One thing that rules are matched against.
-struct Subject<'a> {
+struct RuleSubject<'a> {
     tools: [&'a str; 2],
     own: Vec<String>,
     aliases: Vec<String>,
 }
 
-impl<'a> Subject<'a> {
-    fn file(tools: [&'a str; 2], file: &File) -> Self {
+impl<'a> RuleSubject<'a> {
+    fn file(tools: [&'a str; 2], file: &FileNames) -> Self {
         Self { tools, own: vec![file.relative.clone(), file.absolute.clone()], aliases: file.aliases.clone() }
     }
 
-    fn part(part: &Part) -> Self {
+    fn part(part: &CommandPart) -> Self {
         match part {
-            Part::Run(words) => {
+            CommandPart::Run(words) => {
                 Self { tools: ["bash"; 2], own: vec![words.join(" ")], aliases: spelling::spellings(words) }
             }
             // The path is as written, and one that climbs could be anywhere.
-            Part::Write(path) => {
+            CommandPart::Write(path) => {
                 let aliases = vec![path.trim_start_matches("./").to_owned()];
                 Self {
                     tools: ["edit"; 2],
@@ -171,72 +171,80 @@ impl<'a> Subject<'a> {
 
 impl Policy {
     /// `asks_to_write` is why even a mode that does not ask should, before anything but a read.
-    pub fn judge(&self, mode: Mode, deed: &Deed, asks_to_write: Option<&str>) -> Verdict {
+    pub fn judge(&self, mode: Mode, deed: &Action, asks_to_write: Option<&str>) -> PolicyVerdict {
         let parts = match deed {
-            Deed::Command { line, .. } => shell::parts(line),
+            Action::Command { line, .. } => shell::parts(line),
             _ => Some(Vec::new()),
         };
-        let mut subjects: Vec<Subject> = parts.iter().flatten().map(Subject::part).collect();
+        let mut subjects: Vec<RuleSubject> = parts.iter().flatten().map(RuleSubject::part).collect();
         let (mut whole, mut always) = (None, Vec::new());
         match deed {
-            Deed::Read { tool, file } => subjects.push(Subject::file([tool, "read"], file)),
-            Deed::Write { tool, files } => {
-                subjects.extend(files.iter().map(|file| Subject::file([tool, "edit"], file)));
+            Action::Read { tool, file } => subjects.push(RuleSubject::file([tool, "read"], file)),
+            Action::Write { tool, files } => {
+                subjects.extend(files.iter().map(|file| RuleSubject::file([tool, "edit"], file)));
                 always.extend(files.iter().map(|file| format!("Edit={}", file.absolute)));
             }
-            Deed::Fetch { url, origin, host, .. } => {
-                subjects.push(Subject {
+            Action::Fetch { url, origin, host, .. } => {
+                subjects.push(RuleSubject {
                     tools: FETCH,
                     own: vec![url.to_string(), format!("domain:{host}")],
                     aliases: Vec::new(),
                 });
                 always.push(format!("web_fetch({origin}/*)"));
             }
-            Deed::Keep { tool, subject } => {
-                subjects.push(Subject { tools: [tool; 2], own: vec![subject.to_string()], aliases: Vec::new() });
+            Action::Keep { tool, subject } => {
+                subjects.push(RuleSubject { tools: [tool; 2], own: vec![subject.to_string()], aliases: Vec::new() });
                 always.push(tool.to_string());
             }
-            Deed::Peer { tool, group, subject, .. } => {
-                subjects.push(Subject { tools: [tool, group], own: vec![subject.to_string()], aliases: Vec::new() });
+            Action::Peer { tool, group, subject, .. } => {
+                subjects.push(RuleSubject {
+                    tools: [tool, group],
+                    own: vec![subject.to_string()],
+                    aliases: Vec::new(),
+                });
                 always.push(tool.to_string());
             }
-            Deed::Other { tool } => {
-                subjects.push(Subject { tools: [tool; 2], own: vec![String::new()], aliases: Vec::new() })
+            Action::Other { tool } => {
+                subjects.push(RuleSubject { tools: [tool; 2], own: vec![String::new()], aliases: Vec::new() })
             }
-            Deed::Command { line, unconfined } => {
+            Action::Command { line, unconfined } => {
                 let tools = ["bash", if unconfined.is_some() { "unsandboxed" } else { "bash" }];
                 subjects
                     .iter_mut()
                     .filter(|subject| subject.tools[0] == "bash")
                     .for_each(|subject| subject.tools = tools);
-                whole = Some(Subject { tools, own: Vec::new(), aliases: vec![line.trim().into()] });
+                whole = Some(RuleSubject { tools, own: Vec::new(), aliases: vec![line.trim().into()] });
                 always.push(format!("{}={}", if unconfined.is_some() { "Unsandboxed" } else { "Bash" }, line.trim()));
             }
         }
         let caught = |rules| subjects.iter().chain(&whole).find_map(|subject| subject.caught_by(rules));
-        let ask = |why: String| Verdict::Ask { why, always: always.clone() };
+        let ask = |why: String| PolicyVerdict::Ask { why, always: always.clone() };
 
         if let Some(rule) = caught(&self.deny) {
-            return Verdict::Deny { why: format!("the deny rule {rule} forbids it") };
+            return PolicyVerdict::Deny { why: format!("the deny rule {rule} forbids it") };
         }
         let unconfined = match deed {
-            Deed::Command { unconfined, .. } => unconfined.as_ref(),
+            Action::Command { unconfined, .. } => unconfined.as_ref(),
             _ => None,
         };
-        let changes = matches!(deed, Deed::Write { .. } | Deed::Keep { .. } | Deed::Peer { read_only: false, .. });
+        let changes =
+            matches!(deed, Action::Write { .. } | Action::Keep { .. } | Action::Peer { read_only: false, .. });
         if mode == Mode::ReadOnly && (unconfined.is_some() || changes) {
-            return Verdict::Deny { why: "this session is read-only".into() };
+            return PolicyVerdict::Deny { why: "this session is read-only".into() };
         }
         let also_unconfined =
             |why: String| unconfined.iter().fold(why, |why, unconfined| format!("{why}; {unconfined}"));
         if let Some(rule) = caught(&self.ask) {
-            return Verdict::Ask { why: also_unconfined(format!("the ask rule {rule} covers it")), always: Vec::new() };
+            return PolicyVerdict::Ask {
+                why: also_unconfined(format!("the ask rule {rule} covers it")),
+                always: Vec::new(),
+            };
         }
-        if matches!(deed, Deed::Read { .. } | Deed::Other { .. } | Deed::Peer { read_only: true, .. }) {
-            return Verdict::Allow(Permit::Mode);
+        if matches!(deed, Action::Read { .. } | Action::Other { .. } | Action::Peer { read_only: true, .. }) {
+            return PolicyVerdict::Allow(Permit::Mode);
         }
 
-        if matches!(deed, Deed::Fetch { is_private: true, .. }) && mode != Mode::DangerFullAccess {
+        if matches!(deed, Action::Fetch { is_private: true, .. }) && mode != Mode::DangerFullAccess {
             // A rule for the web at large says nothing of this machine's own services.
             let is_broad = |rule: &Rule| {
                 ["http://a.invalid/", "https://a.invalid/", "domain:a.invalid"]
@@ -245,22 +253,22 @@ impl Policy {
             };
             let narrow: Vec<Rule> = self.allow.iter().filter(|rule| !is_broad(rule)).cloned().collect();
             return match subjects[0].allowed_by(&narrow, &FETCH) {
-                true => Verdict::Allow(Permit::Rule),
+                true => PolicyVerdict::Allow(Permit::Rule),
                 false => ask("it is an address of this machine or its network".into()),
             };
         }
         // A rule for `Bash` says nothing of leaving the sandbox.
-        let granting = |subject: &Subject| match unconfined {
+        let granting = |subject: &RuleSubject| match unconfined {
             Some(_) => subject.tools[1] == "unsandboxed" && subject.allowed_by(&self.allow, &["unsandboxed"]),
             None => subject.allowed_by(&self.allow, &subject.tools),
         };
         let covers_line =
-            |whole: &Subject| self.allow.iter().any(|rule| rule.covers_line(&whole.tools[1..], &whole.aliases[0]));
+            |whole: &RuleSubject| self.allow.iter().any(|rule| rule.covers_line(&whole.tools[1..], &whole.aliases[0]));
         if whole.as_ref().is_some_and(covers_line) || (!subjects.is_empty() && subjects.iter().all(granting)) {
-            return Verdict::Allow(Permit::Rule);
+            return PolicyVerdict::Allow(Permit::Rule);
         }
         if mode == Mode::DangerFullAccess && (parts.is_some() || self.deny.is_empty() && self.ask.is_empty()) {
-            return Verdict::Allow(Permit::Mode);
+            return PolicyVerdict::Allow(Permit::Mode);
         }
         if let Some(why) = unconfined {
             return ask(why.clone());
@@ -276,9 +284,9 @@ impl Policy {
         match (mode, asks_to_write) {
             (Mode::Ask, _) => ask("the session is in ask mode".into()),
             // The workspace is no wall for a peer, so it does not matter what that holds.
-            _ if matches!(deed, Deed::Peer { .. }) => Verdict::Allow(Permit::Mode),
+            _ if matches!(deed, Action::Peer { .. }) => PolicyVerdict::Allow(Permit::Mode),
             (Mode::WorkspaceWrite | Mode::ReadOnly, Some(why)) => ask(why.into()),
-            _ => Verdict::Allow(Permit::Mode),
+            _ => PolicyVerdict::Allow(Permit::Mode),
         }
     }
 }
@@ -289,7 +297,6 @@ pub fn widen(exact: &str, prefix: &str) -> Option<String> {
     let (tool, line) = exact.split_once('=').filter(|(tool, _)| *tool != "Edit")?;
     let text = format!("{tool}({}:*)", prefix.trim().trim_end_matches(":*"));
     let rule: Rule = text.parse().ok().filter(|_| !prefix.trim().is_empty())?;
-    let starts_so =
-        |part: &Part| matches!(part, Part::Run(words) if rule.matches(&[&tool.to_lowercase()], &words.join(" ")));
+    let starts_so = |part: &CommandPart| matches!(part, CommandPart::Run(words) if rule.matches(&[&tool.to_lowercase()], &words.join(" ")));
     shell::parts(line)?.iter().any(starts_so).then_some(text)
 }

@@ -10,11 +10,11 @@ pub struct Rule {
     text: String,
     /// In lower case.
     tool: String,
-    pattern: Pattern,
+    pattern: RulePattern,
 }
 
 #[derive(Debug, Clone, PartialEq)]
-enum Pattern {
+enum RulePattern {
     Any,
     Exact(String),
     Glob(String),
@@ -27,13 +27,15 @@ impl Rule {
     pub fn matches(&self, names: &[&str], subject: &str) -> bool {
         names.iter().any(|name| name.eq_ignore_ascii_case(&self.tool))
             && match &self.pattern {
-                Pattern::Any => true,
-                Pattern::Exact(text) => text == subject,
-                Pattern::Glob(glob) => {
+                RulePattern::Any => true,
+                RulePattern::Exact(text) => text == subject,
+                RulePattern::Glob(glob) => {
                     glob_matches(glob, subject)
                         || glob.strip_prefix("**/").is_some_and(|glob| glob_matches(glob, subject))
                 }
-                Pattern::Prefix(words) => glob_matches(words, subject) || glob_matches(&format!("{words} *"), subject),
+                RulePattern::Prefix(words) => {
+                    glob_matches(words, subject) || glob_matches(&format!("{words} *"), subject)
+                }
             }
     }
 
@@ -44,10 +46,10 @@ impl Rule {
     /// Whether it covers a whole command line without looking at its parts.
     pub fn covers_line(&self, names: &[&str], line: &str) -> bool {
         match &self.pattern {
-            Pattern::Glob(glob) if glob == "*" => self.matches(names, line),
-            Pattern::Glob(glob) => !glob.contains(['*', '?']) && self.matches(names, line),
-            Pattern::Prefix(_) => false,
-            Pattern::Any | Pattern::Exact(_) => self.matches(names, line),
+            RulePattern::Glob(glob) if glob == "*" => self.matches(names, line),
+            RulePattern::Glob(glob) => !glob.contains(['*', '?']) && self.matches(names, line),
+            RulePattern::Prefix(_) => false,
+            RulePattern::Any | RulePattern::Exact(_) => self.matches(names, line),
         }
     }
 }
@@ -65,15 +67,15 @@ impl FromStr for Rule {
             return Err(bad());
         }
         let pattern = match rest.split_at_checked(1) {
-            None => Pattern::Any,
-            Some(("=", literal)) => Pattern::Exact(literal.into()),
+            None => RulePattern::Any,
+            Some(("=", literal)) => RulePattern::Exact(literal.into()),
             Some((_, glob)) => {
                 let glob = glob.strip_suffix(')').ok_or_else(bad)?.trim();
                 let is_command = matches!(tool.as_str(), "bash" | "unsandboxed");
                 match glob.strip_suffix(":*").or(glob.strip_suffix(" *")).filter(|_| is_command) {
-                    Some(words) => Pattern::Prefix(words.trim().into()),
-                    None if is_command => Pattern::Glob(glob.into()),
-                    None => Pattern::Glob(glob.trim_start_matches("./").into()),
+                    Some(words) => RulePattern::Prefix(words.trim().into()),
+                    None if is_command => RulePattern::Glob(glob.into()),
+                    None => RulePattern::Glob(glob.trim_start_matches("./").into()),
                 }
             }
         };

@@ -17,7 +17,7 @@ const MAX_BRACKETS: usize = 12;
 const MAX_BYTES: usize = 128 << 10;
 
 #[derive(Debug, Clone, PartialEq, Eq)]
-pub enum Part {
+pub enum CommandPart {
     /// A simple command's words without their quotes, leading assignments included.
     Run(Vec<String>),
     /// A redirection to this file.
@@ -25,7 +25,7 @@ pub enum Part {
 }
 
 /// Every part, those in substitutions and in `sh -c` included. `None` if the line cannot be parsed.
-pub fn parts(line: &str) -> Option<Vec<Part>> {
+pub fn parts(line: &str) -> Option<Vec<CommandPart>> {
     let walk = || {
         let mut walk = Walk { parts: Vec::new(), depth: 0 };
         walk.line(line).map(|()| walk.parts)
@@ -35,7 +35,7 @@ pub fn parts(line: &str) -> Option<Vec<Part>> {
 }
 
 struct Walk {
-    parts: Vec<Part>,
+    parts: Vec<CommandPart>,
     depth: usize,
 }
 
@@ -166,7 +166,7 @@ impl Walk {
         if let Some(script) = spelling::inline_script(&words) {
             self.line(&script)?;
         }
-        self.parts.extend((!words.is_empty()).then_some(Part::Run(words)));
+        self.parts.extend((!words.is_empty()).then_some(CommandPart::Run(words)));
         Some(())
     }
 
@@ -188,7 +188,7 @@ impl Walk {
         };
         let path = self.word(&target.value)?;
         if writes && !matches!(path.as_str(), "/dev/null" | "/dev/stdout" | "/dev/stderr") {
-            self.parts.push(Part::Write(path));
+            self.parts.push(CommandPart::Write(path));
         }
         Some(())
     }

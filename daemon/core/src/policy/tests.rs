@@ -11,15 +11,15 @@ fn policy(rules: &[&str]) -> Policy {
 }
 
 #[track_caller]
-fn check(mode: Mode, rules: &[&str], deed: Deed, expected: &str) {
+fn check(mode: Mode, rules: &[&str], deed: Action, expected: &str) {
     let verdict = policy(rules).judge(mode, &deed, None);
     let found = match &verdict {
-        Verdict::Allow(_) => "allow",
-        Verdict::Ask { .. } => "ask",
-        Verdict::Deny { .. } => "deny",
+        PolicyVerdict::Allow(_) => "allow",
+        PolicyVerdict::Ask { .. } => "ask",
+        PolicyVerdict::Deny { .. } => "deny",
     };
     assert_eq!(found, expected, "{deed:?} under {rules:?}: {verdict:?}");
-    if let Verdict::Ask { always, .. } = verdict
+    if let PolicyVerdict::Ask { always, .. } = verdict
         && !always.is_empty()
     {
         let saved: Vec<String> = always.iter().map(|rule| format!("+{rule}")).collect();
@@ -27,20 +27,20 @@ fn check(mode: Mode, rules: &[&str], deed: Deed, expected: &str) {
     }
 }
 
-fn run(line: &str) -> Deed<'_> {
-    Deed::Command { line, unconfined: None }
+fn run(line: &str) -> Action<'_> {
+    Action::Command { line, unconfined: None }
 }
 
-fn outside(line: &str) -> Deed<'_> {
-    Deed::Command { line, unconfined: Some("it asks to".into()) }
+fn outside(line: &str) -> Action<'_> {
+    Action::Command { line, unconfined: Some("it asks to".into()) }
 }
 
-fn file(name: &str) -> File {
-    File { absolute: format!("/work/{name}"), relative: name.into(), aliases: Vec::new() }
+fn file(name: &str) -> FileNames {
+    FileNames { absolute: format!("/work/{name}"), relative: name.into(), aliases: Vec::new() }
 }
 
-fn write(name: &str) -> Deed<'static> {
-    Deed::Write { tool: "write_file", files: vec![file(name)] }
+fn write(name: &str) -> Action<'static> {
+    Action::Write { tool: "write_file", files: vec![file(name)] }
 }
 
 const HIDING_PLACES: &[&str] = &[
@@ -125,8 +125,8 @@ fn deny_beats_ask_beats_allow() {
         check(mode, &["+Bash", "?Bash(ls:*)", "-Bash=ls -l"], run("lsof"), "allow");
         check(mode, &["+Edit", "-Edit(secrets/**)"], write("secrets/a/b"), "deny");
         check(mode, &["-Edit(secrets/**)"], run("echo a >> ./secrets/a"), "deny");
-        check(mode, &["-Read(**/.env)"], Deed::Read { tool: "grep", file: file(".env") }, "deny");
-        check(mode, &["?recall"], Deed::Other { tool: "recall" }, "ask");
+        check(mode, &["-Read(**/.env)"], Action::Read { tool: "grep", file: file(".env") }, "deny");
+        check(mode, &["?recall"], Action::Other { tool: "recall" }, "ask");
     }
 }
 
@@ -138,7 +138,7 @@ fn each_mode_has_its_own_reach() {
         (Mode::WorkspaceWrite, "allow", "allow", "ask"),
         (Mode::DangerFullAccess, "allow", "allow", "allow"),
     ] {
-        check(mode, &[], Deed::Read { tool: "ls", file: file("a") }, "allow");
+        check(mode, &[], Action::Read { tool: "ls", file: file("a") }, "allow");
         check(mode, &[], write("a"), writing);
         check(mode, &[], run("make"), running);
         check(mode, &[], outside("make"), leaving);
@@ -205,6 +205,6 @@ proptest! {
     fn a_denied_command_is_never_allowed_however_it_is_nested(places in prop::collection::vec(prop::sample::select(&HIDING_PLACES[..8]), 1..5)) {
         let line = places.iter().fold("touch marker".to_owned(), |inner, place| place.replace('X', &inner));
         let verdict = policy(&["+Bash(git:*)", "-Bash(touch:*)"]).judge(Mode::WorkspaceWrite, &run(&line), None);
-        prop_assert!(!matches!(verdict, Verdict::Allow(_)), "{line}");
+        prop_assert!(!matches!(verdict, PolicyVerdict::Allow(_)), "{line}");
     }
 }

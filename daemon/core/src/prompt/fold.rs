@@ -7,7 +7,7 @@ use std::collections::HashMap;
 
 use reasonix_proto::context::Stub;
 
-use super::{Entry, Message, Prompt, prune};
+use super::{Prompt, PromptEntry, PromptMessage, prune};
 use crate::rewind::subject;
 
 /// In a shorter session there is too little to gain.
@@ -17,8 +17,8 @@ const MAX_TEXT_BYTES: usize = 200;
 const HEADING: &str = "[The next steps were pruned too. The number on each line is a ref for recall.]";
 
 /// A reply with its results, or any other entry alone.
-struct Step<'a> {
-    entries: &'a [Entry],
+struct FoldableStep<'a> {
+    entries: &'a [PromptEntry],
     /// Its size once the prune is made.
     bytes: usize,
     /// What would stand for it, if it can be folded.
@@ -32,9 +32,10 @@ impl Prompt {
             return Vec::new();
         }
         let mut texts: HashMap<u64, String> = stubs.iter().map(|stub| (stub.of, stub.text.clone())).collect();
-        let mut steps: Vec<Step> = (self.entries.chunk_by(|_, next| matches!(next.message, Message::Result { .. })))
-            .map(|entries| Step::of(entries, &texts))
-            .collect();
+        let mut steps: Vec<FoldableStep> =
+            (self.entries.chunk_by(|_, next| matches!(next.message, PromptMessage::Result { .. })))
+                .map(|entries| FoldableStep::of(entries, &texts))
+                .collect();
         steps.truncate(steps.len().saturating_sub(self.outputs.recent() as usize));
 
         // From the first stub on, all is sent again anyway. Before it, a fold must save more than it has sent again.
@@ -52,7 +53,9 @@ impl Prompt {
         }
         let mut folded = Vec::new();
         for run in steps[first..].chunk_by(|a, b| a.lines.is_some() && b.lines.is_some()).filter(|run| run.len() > 2) {
-            let Some(Entry { seq, message: Message::Result { output, .. } }) = run[0].entries.last() else { continue };
+            let Some(PromptEntry { seq, message: PromptMessage::Result { output, .. } }) = run[0].entries.last() else {
+                continue;
+            };
             let lines: String = run[1..].iter().flat_map(|step| step.lines.as_deref()).collect();
             let text = texts.remove(seq).unwrap_or(output.clone());
             stubs.retain(|stub| {
@@ -65,22 +68,24 @@ impl Prompt {
     }
 }
 
-impl<'a> Step<'a> {
-    fn of(entries: &'a [Entry], stubs: &HashMap<u64, String>) -> Self {
+impl<'a> FoldableStep<'a> {
+    fn of(entries: &'a [PromptEntry], stubs: &HashMap<u64, String>) -> Self {
         let bytes = entries.iter().map(|entry| stubs.get(&entry.seq).map_or(entry.message.bytes(), String::len)).sum();
         Self { entries, bytes, lines: lines(entries, stubs) }
     }
 }
 
-fn lines(entries: &[Entry], stubs: &HashMap<u64, String>) -> Option<String> {
-    let [Entry { seq: reply, message: Message::Assistant(said) }, results @ ..] = entries else { return None };
+fn lines(entries: &[PromptEntry], stubs: &HashMap<u64, String>) -> Option<String> {
+    let [PromptEntry { seq: reply, message: PromptMessage::Assistant(said) }, results @ ..] = entries else {
+        return None;
+    };
     if results.is_empty() || said.text.len() > MAX_TEXT_BYTES {
         return None;
     }
     let mut lines =
         if said.text.trim().is_empty() { String::new() } else { format!("\n{reply} you said: {}", said.text.trim()) };
-    for Entry { seq, message } in results {
-        let Message::Result { call, output, images, .. } = message else { return None };
+    for PromptEntry { seq, message } in results {
+        let PromptMessage::Result { call, output, images, .. } = message else { return None };
         let call = said.calls.iter().find(|known| known.id == *call).filter(|call| !prune::stays(&call.name))?;
         // The ref is that of whichever is no longer shown: the output, or else the call.
         let (seq, output) = match prune::gist(stubs.get(seq).unwrap_or(output)) {

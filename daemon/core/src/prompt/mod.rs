@@ -10,7 +10,7 @@ mod tests;
 
 use std::collections::{BTreeMap, VecDeque};
 
-pub use prune::Rates;
+pub use prune::CacheRates;
 use reasonix_proto::{
     BlobId, CallId,
     cost::MissCause,
@@ -18,7 +18,7 @@ use reasonix_proto::{
 };
 use serde_json::{Map, Value};
 
-use crate::words;
+use crate::host_text;
 
 /// What a message's role, ids and punctuation add to it.
 const FRAME_BYTES: usize = 48;
@@ -26,13 +26,13 @@ const FRAME_BYTES: usize = 48;
 const IMAGE_BYTES: usize = 5000;
 
 #[derive(Debug, Clone, PartialEq)]
-pub enum Message {
+pub enum PromptMessage {
     /// A person's words, or the host's.
     User {
         text: String,
         images: Vec<Image>,
     },
-    Assistant(Said),
+    Assistant(AssistantMessage),
     Result {
         call: CallId,
         output: String,
@@ -42,7 +42,7 @@ pub enum Message {
 }
 
 #[derive(Debug, Clone, PartialEq)]
-pub struct Said {
+pub struct AssistantMessage {
     pub text: String,
     pub reasoning: String,
     pub calls: Vec<Call>,
@@ -53,14 +53,14 @@ pub struct Said {
     pub uprooted: bool,
 }
 
-impl Message {
+impl PromptMessage {
     pub fn bytes(&self) -> usize {
         FRAME_BYTES
             + match self {
                 Self::User { text, images } | Self::Result { output: text, images, .. } => {
                     text.len() + images.len() * IMAGE_BYTES
                 }
-                Self::Assistant(Said { text, reasoning, calls, .. }) => {
+                Self::Assistant(AssistantMessage { text, reasoning, calls, .. }) => {
                     let calls = calls.iter().map(|call| FRAME_BYTES + call.name.len() + call.arguments.len());
                     text.len() + reasoning.len() + calls.sum::<usize>()
                 }
@@ -69,10 +69,10 @@ impl Message {
 }
 
 #[derive(Debug, Clone, PartialEq)]
-pub struct Entry {
+pub struct PromptEntry {
     /// The event that added it.
     pub seq: u64,
-    pub message: Message,
+    pub message: PromptMessage,
 }
 
 #[derive(Debug, Clone, Default, PartialEq)]
@@ -83,7 +83,7 @@ pub struct Prompt {
     pub(crate) cause: MissCause,
     pub system: String,
     pub tools: Vec<ToolSpec>,
-    pub entries: Vec<Entry>,
+    pub entries: Vec<PromptEntry>,
     /// The sizes of the system text with the tools, and of the entries.
     fixed_bytes: usize,
     entry_bytes: usize,
@@ -99,8 +99,8 @@ pub struct Prompt {
     unanswered: VecDeque<Call>,
     /// What the model has been told on each topic.
     topics: BTreeMap<String, BlobId>,
-    kept: summary::Kept,
-    outputs: prune::Outputs,
+    kept: summary::KeptVerbatim,
+    outputs: prune::PrunableOutputs,
 }
 
 impl Prompt {
@@ -129,8 +129,8 @@ impl Prompt {
         let mut parts = Vec::new();
         for entry in self.entries.iter().rev() {
             match &entry.message {
-                Message::Assistant(said) => parts.push(said.text.as_str()),
-                Message::User { text, .. } if *text == words::notice(words::CUT_OFF) => {}
+                PromptMessage::Assistant(said) => parts.push(said.text.as_str()),
+                PromptMessage::User { text, .. } if *text == host_text::notice(host_text::CUT_OFF) => {}
                 _ if parts.is_empty() => {}
                 _ => break,
             }
@@ -146,7 +146,7 @@ impl Prompt {
     /// Drops what providers made for themselves, which one of them no longer takes back.
     pub(crate) fn drop_opaque(&mut self) {
         for entry in &mut self.entries {
-            if let Message::Assistant(said) = &mut entry.message {
+            if let PromptMessage::Assistant(said) = &mut entry.message {
                 said.opaque.clear();
             }
         }
@@ -155,8 +155,8 @@ impl Prompt {
 
     pub(crate) fn image_bytes(&self) -> usize {
         let images = self.entries.iter().map(|entry| match &entry.message {
-            Message::User { images, .. } | Message::Result { images, .. } => images.len(),
-            Message::Assistant(_) => 0,
+            PromptMessage::User { images, .. } | PromptMessage::Result { images, .. } => images.len(),
+            PromptMessage::Assistant(_) => 0,
         });
         images.sum::<usize>() * IMAGE_BYTES
     }
@@ -183,7 +183,7 @@ impl Prompt {
     pub(crate) fn hold_words(&mut self, seq: u64, text: &str, images: &[Image]) {
         self.held_images.extend_from_slice(images);
         self.has_images |= !images.is_empty();
-        self.kept.words.push(summary::Words { seq, sent: u64::MAX, text: text.into() });
+        self.kept.words.push(summary::KeptMessage { seq, sent: u64::MAX, text: text.into() });
         self.hold(text.into());
     }
 
@@ -191,7 +191,7 @@ impl Prompt {
     pub(crate) fn hold_standing(&mut self, topic: &str, digest: Option<BlobId>, text: &str) {
         self.topics.extend(digest.map(|digest| (topic.to_owned(), digest)));
         self.kept.standing.insert(topic.into(), text.into());
-        self.hold(words::notice(text));
+        self.hold(host_text::notice(text));
     }
 
     pub(crate) fn has_held(&self) -> bool {
@@ -204,17 +204,17 @@ impl Prompt {
         self.close_calls();
     }
 
-    fn push(&mut self, seq: u64, message: Message) {
+    fn push(&mut self, seq: u64, message: PromptMessage) {
         self.entry_bytes += message.bytes();
         self.is_open = false;
-        self.entries.push(Entry { seq, message });
+        self.entries.push(PromptEntry { seq, message });
     }
 
     /// Starts an epoch after entries have changed, the first of them at `from`.
     fn rewritten(&mut self, from: usize, cause: MissCause) {
         (self.epoch, self.cause) = (self.epoch + 1, cause);
         for entry in &mut self.entries[from..] {
-            if let Message::Assistant(said) = &mut entry.message {
+            if let PromptMessage::Assistant(said) = &mut entry.message {
                 said.uprooted = true;
             }
         }
@@ -227,7 +227,12 @@ impl Prompt {
             let seq = self.entries.last().map_or(0, |entry| entry.seq);
             self.push(
                 seq,
-                Message::Result { call: call.id, output: words::RESULT_LOST.into(), images: Vec::new(), failed: true },
+                PromptMessage::Result {
+                    call: call.id,
+                    output: host_text::RESULT_LOST.into(),
+                    images: Vec::new(),
+                    failed: true,
+                },
             );
         }
     }
@@ -237,7 +242,7 @@ impl Prompt {
         self.close_calls();
         if self.has_held() {
             // One message, since some chat templates refuse two in a row from the user.
-            if let Some(Entry { message: Message::User { text: summary, .. }, .. }) =
+            if let Some(PromptEntry { message: PromptMessage::User { text: summary, .. }, .. }) =
                 self.entries.pop_if(|_| self.is_open)
             {
                 self.entry_bytes = 0;
@@ -245,7 +250,7 @@ impl Prompt {
             }
             let text = std::mem::take(&mut self.held).join("\n\n");
             let images = std::mem::take(&mut self.held_images);
-            self.push(seq, Message::User { text, images });
+            self.push(seq, PromptMessage::User { text, images });
             self.kept.words.iter_mut().rev().take_while(|words| words.sent > seq).for_each(|words| words.sent = seq);
         }
         self.is_open = false;
@@ -272,7 +277,7 @@ impl Prompt {
                 ..mended
             }
         };
-        let said = Said {
+        let said = AssistantMessage {
             text: reply.text.clone(),
             reasoning: reply.reasoning.clone(),
             calls: reply.calls.iter().map(sendable).collect(),
@@ -280,7 +285,7 @@ impl Prompt {
             model: reply.charge.model.clone(),
             uprooted: false,
         };
-        self.push(seq, Message::Assistant(said));
+        self.push(seq, PromptMessage::Assistant(said));
     }
 
     /// Adds a result, and returns the call that it answers.
@@ -291,7 +296,7 @@ impl Prompt {
         self.has_images |= !images.is_empty();
         self.push(
             seq,
-            Message::Result { call: call.id.clone(), output, images, failed: result.outcome != Outcome::Ok },
+            PromptMessage::Result { call: call.id.clone(), output, images, failed: result.outcome != Outcome::Ok },
         );
         Some(call)
     }

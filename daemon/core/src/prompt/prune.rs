@@ -13,7 +13,7 @@ use reasonix_proto::{
     event::{Call, CallResult, Outcome},
 };
 
-use super::{Entry, IMAGE_BYTES, Message, Prompt, parse_arguments};
+use super::{IMAGE_BYTES, Prompt, PromptEntry, PromptMessage, parse_arguments};
 
 /// The outputs of this many steps are recent work, which only a full window displaces.
 const RECENT_STEPS: u32 = 16;
@@ -36,13 +36,13 @@ pub(super) fn gist(text: &str) -> Option<&str> {
 
 /// The prices of a token, in any one unit.
 #[derive(Debug, Clone, Copy, PartialEq)]
-pub struct Rates {
+pub struct CacheRates {
     pub hit: f64,
     pub miss: f64,
 }
 
 #[derive(Debug, Clone, PartialEq)]
-struct Output {
+struct WholeOutput {
     seq: u64,
     /// The bytes of the entries before it.
     offset: usize,
@@ -59,8 +59,8 @@ struct Output {
 
 /// The outputs that are still whole, oldest first, and what bears on their relevance.
 #[derive(Debug, Clone, Default, PartialEq)]
-pub(super) struct Outputs {
-    whole: Vec<Output>,
+pub(super) struct PrunableOutputs {
+    whole: Vec<WholeOutput>,
     step: u32,
     /// For each file that an output shows: the last step that read or changed it, and whether any changed it.
     touched: HashMap<String, (u32, bool)>,
@@ -72,7 +72,7 @@ pub(super) struct Outputs {
     saved_bytes: usize,
 }
 
-impl Outputs {
+impl PrunableOutputs {
     pub fn step(&mut self) {
         self.step += 1;
     }
@@ -101,7 +101,7 @@ impl Outputs {
             let exit = result.facts.exit_code.map(|code| format!(", exit {code}")).unwrap_or_default();
             let stub =
                 format!("[Pruned: {} lines{exit}. Use recall with ref \"{seq}\".]", result.output.lines().count());
-            self.whole.push(Output {
+            self.whole.push(WholeOutput {
                 seq,
                 offset,
                 gain: size - stub.len(),
@@ -123,7 +123,7 @@ impl Outputs {
     }
 
     /// The step from which an output is of too little relevance to keep.
-    fn stale_from(&self, output: &Output) -> u32 {
+    fn stale_from(&self, output: &WholeOutput) -> u32 {
         let recent = self.recent();
         let touched = output.file.as_ref().and_then(|(path, _)| self.touched.get(path));
         let (last_touch, edited) = touched.copied().unwrap_or_default();
@@ -140,7 +140,7 @@ impl Outputs {
     }
 
     /// Forgets the outputs that have left `entries`, notes where the others are, and returns the entries' size.
-    pub fn locate(&mut self, entries: &[Entry]) -> usize {
+    pub fn locate(&mut self, entries: &[PromptEntry]) -> usize {
         let (mut offsets, mut bytes) = (HashMap::new(), 0);
         for entry in entries {
             offsets.entry(entry.seq).or_insert(bytes);
@@ -157,7 +157,7 @@ impl Outputs {
     }
 }
 
-fn stubs<'a>(outputs: impl Iterator<Item = &'a Output>) -> (Vec<Stub>, usize) {
+fn stubs<'a>(outputs: impl Iterator<Item = &'a WholeOutput>) -> (Vec<Stub>, usize) {
     outputs.fold((Vec::new(), 0), |(mut stubs, gain), output| {
         stubs.push(Stub { of: output.seq, text: output.stub.clone() });
         (stubs, gain + output.gain)
@@ -166,9 +166,9 @@ fn stubs<'a>(outputs: impl Iterator<Item = &'a Output>) -> (Vec<Stub>, usize) {
 
 impl Prompt {
     /// The largest batch whose rent has paid for its pruning. It is empty if there is none.
-    pub(crate) fn paid_for(&self, Rates { hit, miss }: Rates) -> Vec<Stub> {
+    pub(crate) fn paid_for(&self, CacheRates { hit, miss }: CacheRates) -> Vec<Stub> {
         let outputs = &self.outputs;
-        let overdue = |output: &Output| outputs.step.checked_sub(outputs.stale_from(output));
+        let overdue = |output: &WholeOutput| outputs.step.checked_sub(outputs.stale_from(output));
         let (mut rent, mut gain, mut first) = (0.0, 0, None);
         // From the end, since a batch costs what follows its first output.
         for (nth, output) in outputs.whole.iter().enumerate().rev() {
@@ -187,10 +187,10 @@ impl Prompt {
     /// The last step's outputs, which the model has yet to see, go only if nothing is spared.
     pub(crate) fn least_relevant(&self, spared: usize, wanted: usize) -> (Vec<Stub>, usize) {
         let outputs = &self.outputs;
-        let is_old = |output: &&Output| {
+        let is_old = |output: &&WholeOutput| {
             spared == 0 || output.step < outputs.step && output.offset + output.gain + spared < self.entry_bytes
         };
-        let mut old: Vec<&Output> = outputs.whole.iter().filter(is_old).collect();
+        let mut old: Vec<&WholeOutput> = outputs.whole.iter().filter(is_old).collect();
         old.sort_by_key(|output| (output.step == outputs.step, outputs.stale_from(output)));
         let mut saved = 0;
         stubs(old.into_iter().take_while(|output| {
@@ -206,7 +206,7 @@ impl Prompt {
         let (mut first, mut kept, mut is_folded) = (usize::MAX, 0, false);
         self.entries.retain_mut(|entry| {
             match &mut entry.message {
-                Message::Result { output, images, .. } => {
+                PromptMessage::Result { output, images, .. } => {
                     if let Some(text) = texts.remove(&entry.seq) {
                         (*output, *images, first) = (text.clone(), Vec::new(), first.min(kept));
                         gone.insert(entry.seq);

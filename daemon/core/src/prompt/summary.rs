@@ -4,8 +4,8 @@ use std::collections::BTreeMap;
 
 use reasonix_proto::cost::MissCause;
 
-use super::{Entry, Message, Prompt};
-use crate::words;
+use super::{Prompt, PromptEntry, PromptMessage};
+use crate::host_text;
 
 /// The most of the recent conversation that outlives a summary.
 const MAX_TAIL_BYTES: usize = 64 << 10;
@@ -14,14 +14,14 @@ const SHORTEST_BYTES: usize = 120;
 
 /// What the host carries over a summary word for word.
 #[derive(Debug, Clone, Default, PartialEq)]
-pub(super) struct Kept {
-    pub words: Vec<Words>,
+pub(super) struct KeptVerbatim {
+    pub words: Vec<KeptMessage>,
     /// The host's latest words on each topic.
     pub standing: BTreeMap<String, String>,
 }
 
 #[derive(Debug, Clone, PartialEq)]
-pub(super) struct Words {
+pub(super) struct KeptMessage {
     pub seq: u64,
     /// The entry that they went into.
     pub sent: u64,
@@ -31,7 +31,7 @@ pub(super) struct Words {
 impl Prompt {
     /// Whether the model has said anything in it.
     pub(crate) fn has_reply(&self) -> bool {
-        self.entries.iter().rev().any(|entry| matches!(entry.message, Message::Assistant(_)))
+        self.entries.iter().rev().any(|entry| matches!(entry.message, PromptMessage::Assistant(_)))
     }
 
     /// This prompt with `request` added, so that the cache has all but that. If that would be over `most`
@@ -53,9 +53,9 @@ impl Prompt {
             .entries
             .iter()
             .map(|entry| match &entry.message {
-                Message::User { text, .. } => format!("User: {text}"),
-                Message::Result { output, .. } => format!("Result: {output}"),
-                Message::Assistant(said) => {
+                PromptMessage::User { text, .. } => format!("User: {text}"),
+                PromptMessage::Result { output, .. } => format!("Result: {output}"),
+                PromptMessage::Assistant(said) => {
                     let calls = said.calls.iter().map(|call| format!("\n{} {}", call.name, call.arguments));
                     format!("You: {}{}", said.text, calls.collect::<String>())
                 }
@@ -65,15 +65,16 @@ impl Prompt {
         let each = std::iter::successors(Some(room), |each| Some(each * 3 / 4).filter(|each| *each >= SHORTEST_BYTES))
             .find(fits);
         let texts: Vec<String> =
-            texts.iter().map(|text| words::abridge(text, each.unwrap_or(SHORTEST_BYTES))).collect();
-        words::abridge(&texts.join("\n\n"), room)
+            texts.iter().map(|text| host_text::abridge(text, each.unwrap_or(SHORTEST_BYTES))).collect();
+        host_text::abridge(&texts.join("\n\n"), room)
     }
 
     /// The first event that outlives a summary, when `limit` bytes fill the window. It is always a reply, so no
     /// call is parted from its result.
     pub(crate) fn tail(&self, limit: usize) -> u64 {
         let wanted = (limit / 5).min(self.entry_bytes / 4).min(MAX_TAIL_BYTES);
-        let is_mid_work = matches!(self.entries.last(), Some(Entry { message: Message::Result { .. }, .. }));
+        let is_mid_work =
+            matches!(self.entries.last(), Some(PromptEntry { message: PromptMessage::Result { .. }, .. }));
         let after_all = self.entries.last().map_or(0, |entry| entry.seq + 1);
         let (mut bytes, mut first) = (0, after_all);
         for entry in self.entries.iter().rev() {
@@ -82,7 +83,7 @@ impl Prompt {
             if bytes > if is_mid_work && first == after_all { limit / 3 } else { wanted } {
                 break;
             }
-            if matches!(entry.message, Message::Assistant(_)) {
+            if matches!(entry.message, PromptMessage::Assistant(_)) {
                 first = entry.seq;
             }
         }
@@ -92,12 +93,12 @@ impl Prompt {
     /// A person's messages that went before `keep_from`, within about `room` bytes, then the host's standing words.
     /// The first and the latest are whole if any are.
     pub(crate) fn carried(&self, keep_from: u64, mut room: usize) -> Vec<String> {
-        let said: Vec<&Words> = self.kept.words.iter().filter(|words| words.sent < keep_from).collect();
+        let said: Vec<&KeptMessage> = self.kept.words.iter().filter(|words| words.sent < keep_from).collect();
         let (mut carried, mut left_out) = (BTreeMap::new(), 0);
-        for Words { seq, text, .. } in said.iter().take(1).chain(said.iter().skip(1).rev()) {
+        for KeptMessage { seq, text, .. } in said.iter().take(1).chain(said.iter().skip(1).rev()) {
             let text = match () {
                 () if text.len() <= room => text.clone(),
-                () if room >= SHORTEST_BYTES * 2 => words::cut_short(text, room / 2, *seq),
+                () if room >= SHORTEST_BYTES * 2 => host_text::cut_short(text, room / 2, *seq),
                 () => {
                     left_out += 1;
                     continue;
@@ -106,17 +107,20 @@ impl Prompt {
             room = room.saturating_sub(text.len() + 16);
             carried.insert(seq, format!("<user>\n{text}\n</user>"));
         }
-        let left_out = (left_out > 0).then(|| words::messages_left_out(left_out));
-        let standing = self.kept.standing.values().map(|text| words::notice(text));
+        let left_out = (left_out > 0).then(|| host_text::messages_left_out(left_out));
+        let standing = self.kept.standing.values().map(|text| host_text::notice(text));
         carried.into_values().chain(left_out).chain(standing).collect()
     }
 
     pub(crate) fn summarise(&mut self, text: &str, keep_from: u64) {
         self.close_calls();
-        let starts_tail = |entry: &Entry| entry.seq >= keep_from && matches!(entry.message, Message::Assistant(_));
+        let starts_tail =
+            |entry: &PromptEntry| entry.seq >= keep_from && matches!(entry.message, PromptMessage::Assistant(_));
         let cut = self.entries.iter().position(starts_tail).unwrap_or(self.entries.len());
-        self.entries
-            .splice(..cut, [Entry { seq: 0, message: Message::User { text: text.into(), images: Vec::new() } }]);
+        self.entries.splice(
+            ..cut,
+            [PromptEntry { seq: 0, message: PromptMessage::User { text: text.into(), images: Vec::new() } }],
+        );
         self.is_open = self.entries.len() == 1;
         self.outputs.summarised();
         self.rewritten(0, MissCause::Summary);

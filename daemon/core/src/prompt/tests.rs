@@ -15,20 +15,21 @@ use super::*;
 use crate::{
     Session, history, rewind,
     tests::origin,
-    window::{Fit, Upkeep},
+    window::{PromptUpkeep, WindowLimits},
 };
 
-const PRICED: Fit = Fit { window: None, reply_tokens: 0, ratio: 0.8, rates: Some(Rates { hit: 1.0, miss: 50.0 }) };
+const PRICED: WindowLimits =
+    WindowLimits { window: None, reply_tokens: 0, ratio: 0.8, rates: Some(CacheRates { hit: 1.0, miss: 50.0 }) };
 
 struct Chat {
     session: Session,
     log: Vec<Event>,
-    fit: Fit,
+    fit: WindowLimits,
     last: Prompt,
 }
 
 impl Chat {
-    fn new(fit: Fit) -> Self {
+    fn new(fit: WindowLimits) -> Self {
         let log =
             vec![Event { seq: 1, time: Default::default(), kind: EventKind::SessionCreated(origin(None).into()) }];
         let mut chat =
@@ -58,10 +59,10 @@ impl Chat {
     fn ask(&mut self) {
         loop {
             match self.session.upkeep(&self.fit) {
-                Upkeep::Nothing => break,
-                Upkeep::Prune(reason, stubs) => self.record(self.session.pruned(reason, stubs)),
-                Upkeep::Summarise => self.summarise("so far"),
-                Upkeep::Stop(why) => panic!("{why:?}"),
+                PromptUpkeep::Nothing => break,
+                PromptUpkeep::Prune(reason, stubs) => self.record(self.session.pruned(reason, stubs)),
+                PromptUpkeep::Summarise => self.summarise("so far"),
+                PromptUpkeep::Stop(why) => panic!("{why:?}"),
             }
         }
         self.record(EventKind::ModelAsked { step: self.session.steps + 1, window: self.fit.window });
@@ -122,17 +123,16 @@ impl Chat {
                 .prompt
                 .entries
                 .iter()
-                .filter(|entry| matches!(entry.message, Message::User { .. }))
+                .filter(|entry| matches!(entry.message, PromptMessage::User { .. }))
                 .collect::<Vec<_>>()
         )
     }
 
     /// Each output since the last summary is in the prompt, or has its ref there, and that gives it back exactly.
     fn assert_recallable(&self) {
-        let outputs =
-            self.session.prompt.entries.iter().filter_map(|entry| {
-                if let Message::Result { output, .. } = &entry.message { Some(output) } else { None }
-            });
+        let outputs = self.session.prompt.entries.iter().filter_map(|entry| {
+            if let PromptMessage::Result { output, .. } = &entry.message { Some(output) } else { None }
+        });
         let shown: String = outputs.map(|output| format!("\n{output}")).collect();
         let start = self.session.prompt.entries.get(1).map_or(u64::MAX, |entry| entry.seq);
         for event in rewind::lineage(&self.log).into_iter().filter(|event| event.seq > start) {
@@ -159,18 +159,18 @@ impl Chat {
 #[track_caller]
 fn assert_accepted(prompt: &Prompt) {
     let (mut ids, mut open) = (HashSet::new(), VecDeque::new());
-    assert!(matches!(prompt.entries[0].message, Message::User { .. }));
+    assert!(matches!(prompt.entries[0].message, PromptMessage::User { .. }));
     for entry in &prompt.entries {
         match &entry.message {
-            Message::Result { call, .. } => assert_eq!(open.pop_front(), Some(call)),
-            Message::User { .. } => assert!(open.is_empty()),
-            Message::Assistant(said) => {
+            PromptMessage::Result { call, .. } => assert_eq!(open.pop_front(), Some(call)),
+            PromptMessage::User { .. } => assert!(open.is_empty()),
+            PromptMessage::Assistant(said) => {
                 assert!(open.is_empty() && said.calls.iter().all(|call| ids.insert(&call.id)));
                 open.extend(said.calls.iter().map(|call| &call.id));
             }
         }
     }
-    assert!(open.is_empty() && !matches!(prompt.entries.last().unwrap().message, Message::Assistant(_)));
+    assert!(open.is_empty() && !matches!(prompt.entries.last().unwrap().message, PromptMessage::Assistant(_)));
 }
 
 #[derive(Debug, Clone)]
@@ -201,7 +201,7 @@ proptest! {
 
     #[test]
     fn any_history_grows_is_accepted_and_can_be_recalled(moves in moves(), window in prop::option::of(8000..60_000u64), miss in 2.0..60.0) {
-        let mut chat = Chat::new(Fit { window, rates: Some(Rates { hit: 1.0, miss }), ..PRICED });
+        let mut chat = Chat::new(WindowLimits { window, rates: Some(CacheRates { hit: 1.0, miss }), ..PRICED });
         for next in moves {
             match next {
                 Move::Step(calls) => _ = chat.step(&calls.into_iter().map(|(name, file, size)| (name, json!({"path": file.to_string()}), size)).collect::<Vec<_>>()),
@@ -228,7 +228,7 @@ proptest! {
 #[test]
 fn pruning_waits_until_the_rent_has_paid_for_it() {
     let steps_to_first_prune = |miss| {
-        let mut chat = Chat::new(Fit { rates: Some(Rates { hit: 1.0, miss }), ..PRICED });
+        let mut chat = Chat::new(WindowLimits { rates: Some(CacheRates { hit: 1.0, miss }), ..PRICED });
         (1..200).find(|_| {
             chat.browse(1);
             !chat.prunes().is_empty()
@@ -240,7 +240,7 @@ fn pruning_waits_until_the_rent_has_paid_for_it() {
 
 #[test]
 fn with_no_prices_only_pressure_prunes() {
-    let mut chat = Chat::new(Fit { rates: None, ..PRICED });
+    let mut chat = Chat::new(WindowLimits { rates: None, ..PRICED });
     chat.browse(150);
     assert_eq!(chat.prunes(), []);
     chat.fit.window = Some(100_000);
@@ -284,7 +284,7 @@ fn a_model_that_goes_back_for_things_keeps_more() {
 fn midnight_only_appends() {
     let mut chat = Chat::new(PRICED);
     for (day, told) in [(25, 1), (25, 1), (26, 2)] {
-        let text = words::date(jiff::civil::date(2026, 12, day));
+        let text = host_text::date(jiff::civil::date(2026, 12, day));
         chat.session.tell("date".into(), BlobId(day as u128), text).into_iter().for_each(|news| chat.record(news));
         chat.browse(1);
         assert_eq!((chat.text().matches("Today is").count(), chat.session.prompt.epoch), (told, 1));

@@ -15,8 +15,8 @@ use reasonix_proto::{
     review::CommandRun,
 };
 
-use super::{Changed, Known, Session, Started};
-use crate::{goal::GoalState, retry::Setback, rewind::describe, stall, tally, words};
+use super::{ChangedFiles, SeenByModel, Session, StartedCall};
+use crate::{goal::GoalState, host_text, retry::RetryState, rewind::describe, stall, tally};
 
 const MAX_WARNINGS: usize = 8;
 
@@ -44,11 +44,11 @@ impl Session {
     /// The conversation goes back. What was spent and what was changed do not.
     fn return_to(&mut self, earlier: &Self) {
         self.prompt.return_to(&earlier.prompt);
-        self.known = Arc::new(Known { last_job: self.known.last_job, ..Known::clone(&earlier.known) });
+        self.seen = Arc::new(SeenByModel { last_job: self.seen.last_job, ..SeenByModel::clone(&earlier.seen) });
         (self.turns, self.unheard, self.last_word) = (earlier.turns, earlier.unheard, earlier.last_word);
         self.told_lost.clone_from(&earlier.told_lost);
         self.todos.clone_from(&earlier.todos);
-        self.family.drop_errands(|_| true);
+        self.subagents.drop_errands(|_| true);
         if let Some((goal, then)) = self.goal.as_mut().zip(earlier.goal.as_ref()) {
             goal.summary.clone_from(&then.summary);
         }
@@ -62,20 +62,24 @@ impl Session {
             (event.time.duration_since(self.updated), self.goal.as_ref().map(|goal| goal.position.clone()));
         (self.seq, self.updated) = (event.seq, event.time);
         // Time that a person takes over a form is not work.
-        let since = if self.from_peers.form.is_some() { SignedDuration::ZERO } else { since };
+        let since = if self.peer_surfaces.form.is_some() { SignedDuration::ZERO } else { since };
         if let Some(goal) = &mut self.goal {
-            goal.apply(event, since, self.changed != Changed::default() || self.family.errands().next().is_some());
+            goal.apply(
+                event,
+                since,
+                self.changed != ChangedFiles::default() || self.subagents.errands().next().is_some(),
+            );
         }
         if let EventKind::RequestOpened(request) = &event.kind {
             self.requests = request.id.number;
         }
-        if self.from_peers.apply(&event.kind) {
+        if self.peer_surfaces.apply(&event.kind) {
             return;
         }
         let is_at_rest = self.steps == 0 && self.request.is_none() || self.goal.is_none() && !self.in_turn;
         self.planning.apply(event.seq, &event.kind, is_at_rest);
-        self.choice.apply(event);
-        self.family.apply(&event.kind);
+        self.model_choice.apply(event);
+        self.subagents.apply(&event.kind);
         if let Some(charge) = event.kind.charge() {
             self.spend.add(&charge.into());
             if !matches!(event.kind, EventKind::Triaged { .. }) {
@@ -89,13 +93,13 @@ impl Session {
             EventKind::Pruned { stubs, folded, .. } => self.prompt.prune(stubs, folded),
             EventKind::Summarised { text, keep_from, .. } => {
                 self.prompt.summarise(text, *keep_from);
-                self.setback = None;
+                self.retry = None;
             }
             EventKind::CompactRequested { .. } => {
-                self.gauge.start_afresh();
-                self.setback.take_if(|setback| setback.reported || setback.retry_at.is_none());
+                self.context_usage.start_afresh();
+                self.retry.take_if(|setback| setback.reported || setback.retry_at.is_none());
             }
-            EventKind::SummaryFailed { .. } if self.gauge.wanted.is_some() => self.setback = None,
+            EventKind::SummaryFailed { .. } if self.context_usage.wanted.is_some() => self.retry = None,
             EventKind::TodosWritten { todos } => self.todos.clone_from(todos),
             EventKind::HostNotice { kind: NoticeKind::Briefing, text, .. } => {
                 self.prompt.hold_standing("briefing", None, text)
@@ -103,7 +107,7 @@ impl Session {
             EventKind::HostNotice { kind: NoticeKind::Plan, text, .. } => self.prompt.hold_standing("plan", None, text),
             EventKind::UserMessage { text, images } => self.on_message(text, images),
             EventKind::ModelChanged { switch: Switch::Fallback, .. } => {
-                self.setback.iter_mut().for_each(|setback| setback.fall_back(event.time))
+                self.retry.iter_mut().for_each(|setback| setback.fall_back(event.time))
             }
             EventKind::ModelChanged { switch: Switch::Session | Switch::Turn, .. } => self.start_afresh(),
             EventKind::ChildStarted { .. } => self.request = None,
@@ -113,10 +117,10 @@ impl Session {
                 self.start_afresh();
             }
             EventKind::HostNotice { kind, text, files } => {
-                self.prompt.hold(words::notice(text));
+                self.prompt.hold(host_text::notice(text));
                 match kind {
                     NoticeKind::Stall => self.stall.warned(),
-                    NoticeKind::Stale => Arc::make_mut(&mut self.known).stale.extend(files.iter().cloned()),
+                    NoticeKind::Stale => Arc::make_mut(&mut self.seen).stale.extend(files.iter().cloned()),
                     NoticeKind::Lost => self.told_lost.clone_from(text),
                     _ => {}
                 }
@@ -128,11 +132,11 @@ impl Session {
                     self.prompt.drop_opaque();
                 }
                 let (failure, attempt, retry_at) = (failure.clone(), *attempt, *retry_at);
-                self.setback = Some(Setback { failure, attempt, retry_at, reported: false });
+                self.retry = Some(RetryState { failure, attempt, retry_at, reported: false });
             }
             EventKind::CallStarted { call, sandbox, planned, .. } => {
                 self.started =
-                    Some(Started { call: call.clone(), is_command: sandbox.is_some(), planned: planned.clone() });
+                    Some(StartedCall { call: call.clone(), is_command: sandbox.is_some(), planned: planned.clone() });
                 self.blocked_by = None;
             }
             EventKind::RequestOpened(request) => self.request = Some((request.clone(), None)),
@@ -160,8 +164,11 @@ impl Session {
             EventKind::CheckStarted { purpose, .. } => {
                 // It leaves the queue as it starts, so no crash can have it run twice.
                 self.running_typed = self.typed.pop_front_if(|_| *purpose == Purpose::Typed);
-                let started =
-                    Started { call: CallId::default(), is_command: *purpose != Purpose::Setup, planned: Vec::new() };
+                let started = StartedCall {
+                    call: CallId::default(),
+                    is_command: *purpose != Purpose::Setup,
+                    planned: Vec::new(),
+                };
                 (self.started, self.blocked_by) = (Some(started), None);
             }
             EventKind::CheckFinished(result) => self.on_check(result),
@@ -177,7 +184,9 @@ impl Session {
                 self.ended = Some(end.clone());
             }
             // While it only waits for subagents, they keep their own count.
-            EventKind::DaemonRestarted { crashed } => self.crashes += u32::from(*crashed && !self.family.is_at_work()),
+            EventKind::DaemonRestarted { crashed } => {
+                self.crashes += u32::from(*crashed && !self.subagents.is_at_work())
+            }
             EventKind::Warning { text } => {
                 self.warnings.retain(|known| known != text);
                 tally::keep(&mut self.warnings, text.clone(), MAX_WARNINGS);
@@ -185,7 +194,7 @@ impl Session {
             // The rest concern only the goal.
             _ => {}
         }
-        self.gauge.apply(&event.kind, &self.prompt, self.steps);
+        self.context_usage.apply(&event.kind, &self.prompt, self.steps);
     }
 
     fn on_message(&mut self, text: &str, images: &[Image]) {
@@ -212,16 +221,16 @@ impl Session {
 
     /// A person has stepped in, so what went wrong before no longer counts.
     fn start_afresh(&mut self) {
-        self.stall = stall::Watch::default();
-        self.setback = None;
+        self.stall = stall::StallDetector::default();
+        self.retry = None;
         self.crashes = 0;
         self.unmetered = false;
-        self.gauge.start_afresh();
+        self.context_usage.start_afresh();
     }
 
     fn on_reply(&mut self, reply: &Reply) {
         self.steps += 1;
-        self.setback = None;
+        self.retry = None;
         self.step_was_whole = true;
         self.last_word = reply.calls.is_empty().then_some(reply.finish);
         self.call_ids.extend(reply.calls.iter().map(|call| call.id.clone()));
@@ -237,7 +246,7 @@ impl Session {
             self.stall.result(&call, result, self.prompt.epoch);
             tally::count(&mut self.tally, &call, result);
         }
-        let known = Arc::make_mut(&mut self.known);
+        let known = Arc::make_mut(&mut self.seen);
         for seen in &result.facts.seen {
             known.stale.remove(&seen.path);
             known.enter(&seen.path);
@@ -254,13 +263,13 @@ impl Session {
     fn on_check(&mut self, CheckResult { purpose, outcome, output, facts }: &CheckResult) {
         (self.started, self.blocked_by) = (None, None);
         self.changed.add(&facts.changes);
-        let known = Arc::make_mut(&mut self.known);
+        let known = Arc::make_mut(&mut self.seen);
         known.outputs.extend(facts.full_output);
         known.last_job = facts.job.unwrap_or(known.last_job);
         if *purpose == Purpose::Typed
             && let Some(command) = self.running_typed.take().or_else(|| self.typed.pop_front())
         {
-            self.prompt.hold(words::typed_command(&command, output));
+            self.prompt.hold(host_text::typed_command(&command, output));
             self.goal.iter_mut().filter(|_| !facts.changes.changes.is_empty()).for_each(GoalState::files_changed);
         }
         let Some(command) =
@@ -269,7 +278,7 @@ impl Session {
             return;
         };
         if !matches!(outcome, Outcome::Ok | Outcome::Interrupted) {
-            self.prompt.hold(words::failed_check(&command, output));
+            self.prompt.hold(host_text::failed_check(&command, output));
         }
         self.tally.check = Some(CommandRun { command, outcome: *outcome, exit_code: facts.exit_code });
     }
@@ -284,17 +293,17 @@ impl Session {
     /// A fork is a chat at rest, with the conversation so far and nothing yet to its own account.
     fn on_fork(&mut self, time: Timestamp) {
         self.prompt.close_calls();
-        (self.typed, self.running_typed, self.from_peers) = Default::default();
+        (self.typed, self.running_typed, self.peer_surfaces) = Default::default();
         (self.goal, self.stop, self.started, self.request, self.rewinding) = (None, None, None, None, None);
         (self.in_turn, self.ended, self.blocked_by, self.created) = (false, None, None, time);
-        (self.steps, self.requests, self.spend, self.gauge.wanted) = Default::default();
+        (self.steps, self.requests, self.spend, self.context_usage.wanted) = Default::default();
         (self.changed, self.tally, self.asleep_until, self.origin.parent) = Default::default();
     }
 
     fn on_goal_change(&mut self, from: Option<GoalChange>, change: &GoalChange, time: Timestamp) {
         if change.standing.is_settled() {
             self.stop = None;
-            self.setback.iter_mut().for_each(|setback| setback.reported = true);
+            self.retry.iter_mut().for_each(|setback| setback.reported = true);
         } else if from.is_some_and(|from| {
             matches!(from.standing, Standing::Waiting(_)) && from.until.is_none_or(|due| time < due)
         }) {

@@ -36,7 +36,7 @@ impl Session {
     pub(super) fn open_actions(&self) -> Vec<SessionAction> {
         let request = self.awaited_request();
         let is_stopped = self.goal.as_ref().map_or(!self.in_turn, |goal| goal.standing().is_settled());
-        let is_at_rest = !self.is_working() && !self.family.is_at_work();
+        let is_at_rest = !self.is_working() && !self.subagents.is_at_work();
         let own_actions = match &self.goal {
             Some(goal) => self.goal_actions(goal),
             // A subagent that has given its answer takes no more messages.
@@ -58,7 +58,7 @@ impl Session {
         let standing = goal.standing();
         let is_discarded = goal.checkout.as_ref().is_some_and(|worktree| worktree.state == WorktreeState::Discarded);
         let is_waiting = matches!(standing, Standing::Waiting(_));
-        let is_stopped = standing.is_settled() && !self.family.is_at_work();
+        let is_stopped = standing.is_settled() && !self.subagents.is_at_work();
         let has_changes = match &goal.checkout {
             // What an open goal has written is not committed yet, so its commits cannot say.
             Some(_) => has_unapplied_changes(goal) || is_waiting && !is_discarded,

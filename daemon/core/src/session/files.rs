@@ -9,7 +9,7 @@ use reasonix_proto::{
 
 /// What earlier calls left for later ones.
 #[derive(Debug, Clone, Default, PartialEq)]
-pub struct Known {
+pub struct SeenByModel {
     /// The content of each file when the model last saw it.
     pub files: HashMap<String, BlobId>,
     /// Those of them that it has been told have changed since.
@@ -22,7 +22,7 @@ pub struct Known {
     pub last_job: u32,
 }
 
-impl Known {
+impl SeenByModel {
     pub(super) fn enter(&mut self, file: &str) {
         if !file.starts_with('/') && !self.files.contains_key(file) {
             for folder in file.match_indices('/').map(|(end, _)| &file[..end]) {
@@ -36,7 +36,7 @@ impl Known {
 
 /// The net effect of a session on files.
 #[derive(Debug, Clone, Default, PartialEq)]
-pub struct Changed {
+pub struct ChangedFiles {
     /// Each file as it was before the session first changed it, and as the session left it.
     pub kept: BTreeMap<String, (Option<Version>, Option<Version>)>,
     /// Files whose content was not recorded.
@@ -45,7 +45,7 @@ pub struct Changed {
     pub shared: BTreeSet<String>,
 }
 
-impl Changed {
+impl ChangedFiles {
     pub fn paths(&self) -> BTreeSet<String> {
         self.kept.keys().chain(&self.unkept).cloned().collect()
     }

@@ -13,9 +13,9 @@ use std::{
     sync::Arc,
 };
 
-pub use files::{Changed, Known};
+pub use files::{ChangedFiles, SeenByModel};
 use jiff::Timestamp;
-use peers::FromPeers;
+use peers::PeerSurfaces;
 use reasonix_proto::{
     CallId, Event, EventKind, RequestId, SessionId, Standing, WaitReason,
     authority::{Answer, Authority, Request},
@@ -27,20 +27,20 @@ use reasonix_proto::{
 };
 
 use crate::{
-    choice::{Choice, Named},
-    cost::Sent,
-    family::Family,
+    cost::SentPrompts,
     goal::GoalState,
+    model_choice::{ModelChoice, NamedModel},
     plan::Planning,
     prompt::Prompt,
     repair::repair,
-    retry::Setback,
+    retry::RetryState,
     stall,
-    window::Gauge,
+    subagents::Subagents,
+    window::ContextUsage,
 };
 
 #[derive(Debug, Clone, PartialEq)]
-pub(crate) struct Started {
+pub(crate) struct StartedCall {
     pub call: CallId,
     pub is_command: bool,
     pub planned: Vec<FileChange>,
@@ -56,9 +56,9 @@ pub struct Session {
     pub prompt: Prompt,
     pub goal: Option<GoalState>,
     pub authority: Authority,
-    pub changed: Changed,
+    pub changed: ChangedFiles,
     /// Shared with the running call, which ends before the next result changes it.
-    pub known: Arc<Known>,
+    pub seen: Arc<SeenByModel>,
 
     /// Whether a chat has a turn in progress.
     pub(crate) in_turn: bool,
@@ -66,7 +66,7 @@ pub struct Session {
     pub(crate) unheard: bool,
     pub(crate) stop: Option<Stop>,
     /// The call that has started and not finished.
-    pub(crate) started: Option<Started>,
+    pub(crate) started: Option<StartedCall>,
     /// What the next call has put to a person, and their answer.
     pub(crate) request: Option<(Request, Option<Answer>)>,
     pub(crate) requests: u32,
@@ -74,8 +74,8 @@ pub struct Session {
     blocked_by: Option<SessionId>,
     /// How the last reply finished, if it had no call and nothing has followed it.
     pub(crate) last_word: Option<Finish>,
-    pub(crate) setback: Option<Setback>,
-    pub(crate) stall: stall::Watch,
+    pub(crate) retry: Option<RetryState>,
+    pub(crate) stall: stall::StallDetector,
     /// Crashes since a step was last seen through.
     pub(crate) crashes: u32,
     step_was_whole: bool,
@@ -91,12 +91,12 @@ pub struct Session {
     tally: Tally,
     /// Its own, as are `steps`. [`Self::account`] adds its subagents'.
     spend: Spend,
-    pub choice: Choice,
-    pub family: Family,
-    pub from_peers: FromPeers,
+    pub model_choice: ModelChoice,
+    pub subagents: Subagents,
+    pub peer_surfaces: PeerSurfaces,
     pub(crate) planning: Planning,
-    pub(crate) sent: Sent,
-    pub(crate) gauge: Gauge,
+    pub(crate) sent: SentPrompts,
+    pub(crate) context_usage: ContextUsage,
     pub(crate) todos: Vec<Todo>,
     last_action: Option<String>,
     /// Commands that a person typed and that have not started, and the one that has.
@@ -119,15 +119,15 @@ impl Session {
             steps: 0,
             prompt: Prompt::default(),
             goal: origin.goal.clone().map(GoalState::new),
-            known: Arc::default(),
+            seen: Arc::default(),
             unheard: false,
             told_lost: String::new(),
             in_turn: false,
             stop: None,
             started: None,
             last_word: None,
-            setback: None,
-            stall: stall::Watch::default(),
+            retry: None,
+            stall: stall::StallDetector::default(),
             crashes: 0,
             step_was_whole: false,
             call_ids: HashSet::new(),
@@ -136,7 +136,7 @@ impl Session {
             updated: event.time,
             turns: 0,
             ended: None,
-            changed: Changed::default(),
+            changed: ChangedFiles::default(),
             tally: Tally::default(),
             unmetered: false,
             asleep_until: None,
@@ -146,12 +146,15 @@ impl Session {
             rewinding: None,
             blocked_by: None,
             spend: Spend::default(),
-            choice: Choice::new(Named { model: origin.model.clone(), currency: origin.currency.clone() }),
-            family: Family::default(),
-            from_peers: FromPeers::default(),
+            model_choice: ModelChoice::new(NamedModel {
+                model: origin.model.clone(),
+                currency: origin.currency.clone(),
+            }),
+            subagents: Subagents::default(),
+            peer_surfaces: PeerSurfaces::default(),
             planning: Planning::default(),
-            sent: Sent::default(),
-            gauge: Gauge::default(),
+            sent: SentPrompts::default(),
+            context_usage: ContextUsage::default(),
             todos: Vec::new(),
             last_action: None,
             typed: VecDeque::new(),
@@ -163,7 +166,7 @@ impl Session {
     pub fn account(&self) -> Account {
         let mut account =
             Account { seq: self.seq, steps: self.steps, spend: self.spend.clone(), tally: self.tally.clone() };
-        self.family.add_to(&mut account);
+        self.subagents.add_to(&mut account);
         account
     }
 
@@ -206,7 +209,7 @@ impl Session {
 
     /// A peer's form, or else the same, or else what a subagent waits for.
     pub fn awaited_request(&self) -> Option<&Request> {
-        self.from_peers.form.as_ref().or(self.open_request()).or(self.family.request.as_ref())
+        self.peer_surfaces.form.as_ref().or(self.open_request()).or(self.subagents.request.as_ref())
     }
 
     /// What a person has approved for the next call.
@@ -230,12 +233,12 @@ impl Session {
 
     /// Whether its last request to the model failed.
     pub fn has_failed_request(&self) -> bool {
-        self.setback.is_some()
+        self.retry.is_some()
     }
 
     /// Whether its goal waits for a key or a config that the host should keep looking for.
     pub fn lacks_provider(&self) -> bool {
         self.goal.as_ref().is_some_and(|goal| goal.standing() == Standing::Waiting(WaitReason::Provider))
-            && self.setback.as_ref().is_some_and(|setback| setback.failure.fault == Fault::Unconfigured)
+            && self.retry.as_ref().is_some_and(|setback| setback.failure.fault == Fault::Unconfigured)
     }
 }

@@ -3,7 +3,7 @@
 use reasonix_proto::{BlobId, EventKind, event::NoticeKind};
 
 use super::Session;
-use crate::words;
+use crate::host_text;
 
 impl Session {
     /// A warning, unless it has been given since a person last wrote.
@@ -15,21 +15,21 @@ impl Session {
     pub fn tell(&self, topic: String, digest: BlobId, text: String) -> Option<EventKind> {
         let told = self.prompt.told(&topic);
         let is_news = told.map_or(!text.is_empty(), |told| told != digest);
-        is_news.then(|| EventKind::HostNews { text: words::news(&topic, text, told.is_some()), topic, digest })
+        is_news.then(|| EventKind::HostNews { text: host_text::news(&topic, text, told.is_some()), topic, digest })
     }
 
     /// The notice that these files have changed since the model read them.
     pub fn tell_stale(&self, files: Vec<String>) -> Option<EventKind> {
         (!files.is_empty()).then(|| EventKind::HostNotice {
             kind: NoticeKind::Stale,
-            text: words::stale_files(&files),
+            text: host_text::stale_files(&files),
             files,
         })
     }
 
     /// The notice that commands no longer get these variables, unless the model knows.
     pub fn tell_lost(&self, names: &[&str]) -> Option<EventKind> {
-        let text = words::lost_variables(names);
+        let text = host_text::lost_variables(names);
         (!names.is_empty() && text != self.told_lost).then(|| EventKind::notice(NoticeKind::Lost, text))
     }
 }

@@ -11,13 +11,13 @@ use crate::tally;
 const MAX_SURFACES: usize = 16;
 
 #[derive(Debug, Clone, Default, PartialEq)]
-pub struct FromPeers {
+pub struct PeerSurfaces {
     /// The form whose answer a running program waits for.
     pub form: Option<Request>,
     pub surfaces: Vec<Surface>,
 }
 
-impl FromPeers {
+impl PeerSurfaces {
     /// Says whether the event concerns nothing else.
     pub(crate) fn apply(&mut self, event: &EventKind) -> bool {
         match event {

@@ -11,11 +11,11 @@ const TITLE_CHARS: usize = 120;
 impl Session {
     pub fn view(&self) -> SessionView {
         let Account { steps, spend, tally, .. } = self.account();
-        let nothing_yet = self.choice.current().currency.clone().filter(|_| spend.requests == 0);
+        let nothing_yet = self.model_choice.current().currency.clone().filter(|_| spend.requests == 0);
         let overview = Overview {
             id: self.id,
             workspace: self.origin.workspace.clone(),
-            model: self.choice.current().model.clone(),
+            model: self.model_choice.current().model.clone(),
             created: self.created,
             updated: self.updated,
             seq: self.seq,
@@ -34,12 +34,12 @@ impl Session {
             tally,
             todos: self.todos.clone(),
             last_action: self.last_action.clone(),
-            effort: self.choice.effort.clone(),
+            effort: self.model_choice.effort.clone(),
             parent: self.origin.parent.clone(),
-            children: self.family.view(),
+            children: self.subagents.view(),
             context: self.fill(),
             warnings: self.warnings.clone(),
-            surfaces: self.from_peers.surfaces.clone(),
+            surfaces: self.peer_surfaces.surfaces.clone(),
         };
         let first_message = self.first_message.as_deref().unwrap_or_default();
         match &self.goal {
@@ -69,7 +69,7 @@ impl Session {
 
     /// A call that waits on a form is still in flight, so its goal has not moved. To people, it waits all the same.
     fn under_form(&self, mut goal: Goal) -> Box<Goal> {
-        if let Some(form) = self.from_peers.form.as_ref().filter(|_| goal.standing == Standing::Active) {
+        if let Some(form) = self.peer_surfaces.form.as_ref().filter(|_| goal.standing == Standing::Active) {
             goal.standing = Standing::Waiting(WaitReason::Input);
             (goal.detail, goal.hint) = (Some(form.detail.clone()), Some(form.hint()));
         }

@@ -14,10 +14,10 @@ use std::{
     time::Duration,
 };
 
-pub use chain::{Chain, Ruling, Verdict};
+pub use chain::{Interception, InterceptorChain, InterceptorVerdict};
 use reasonix_base::{content_id, lock, paths::stamp_at};
-use reasonix_config::package::{Package, Runtime};
-use reasonix_core::offer::Source;
+use reasonix_config::package::{Package, SidecarManifest};
+use reasonix_core::tool_catalog::ToolSource;
 use reasonix_extension::wire::{Accepted, ActionCall, Descriptor, Submission};
 use reasonix_proto::{
     Code, Problem, SessionId,
@@ -25,13 +25,13 @@ use reasonix_proto::{
     surface::{Severity, Surface, SurfaceContent},
 };
 pub use sidecar::Sidecar;
-pub use stream::Broken;
+pub use stream::SidecarStreamError;
 use tokio::{sync::oneshot, time::Instant};
 
 use crate::{
-    Appeal, Caller, Desk, Hold, Trouble,
-    diary::Diary,
-    pool::{Key, Owner, Pool},
+    PeerChannel, PeerContext, PeerError, PeerHandle, PeerMessage,
+    diary::PeerLog,
+    pool::{PeerOwner, PeerPool, PoolKey},
 };
 
 /// How long an optional side-car that would not start is passed over.
@@ -41,8 +41,8 @@ const ACTION_PATIENCE: Duration = Duration::from_secs(20);
 
 pub struct Extensions {
     socket: PathBuf,
-    desk: Desk,
-    pool: Pool<Sidecar>,
+    desk: PeerChannel,
+    pool: PeerPool<Sidecar>,
     /// By name.
     records: Mutex<HashMap<String, Arc<Record>>>,
 }
@@ -50,7 +50,7 @@ pub struct Extensions {
 /// What all copies of a side-car share.
 #[derive(Default)]
 struct Record {
-    diary: Diary,
+    diary: PeerLog,
     latest: Mutex<Latest>,
 }
 
@@ -58,28 +58,28 @@ struct Record {
 #[derive(Default)]
 struct Latest {
     digest: String,
-    trouble: Option<(Trouble, Instant)>,
+    trouble: Option<(PeerError, Instant)>,
     models: Option<Vec<Descriptor>>,
     labels: BTreeMap<String, String>,
 }
 
 /// One package with a side-car, as it is for one caller.
 #[derive(Clone)]
-pub struct Extension {
+pub struct ExtensionHandle {
     package: Arc<Package>,
-    caller: Arc<Caller>,
-    key: Key,
+    caller: Arc<PeerContext>,
+    key: PoolKey,
     record: Arc<Record>,
     all: Arc<Extensions>,
 }
 
 impl Extensions {
-    pub(super) fn new(socket: PathBuf, desk: Desk, pool: Pool<Sidecar>) -> Self {
+    pub(super) fn new(socket: PathBuf, desk: PeerChannel, pool: PeerPool<Sidecar>) -> Self {
         Self { socket, desk, pool, records: Mutex::default() }
     }
 
     pub(super) fn release(&self, session: SessionId) {
-        self.pool.retire(|key| key.owner == Owner::Session(session));
+        self.pool.retire(|key| key.owner == PeerOwner::Session(session));
     }
 
     fn record(&self, name: &str) -> Arc<Record> {
@@ -87,7 +87,7 @@ impl Extensions {
     }
 
     /// In the order in which their interceptors are asked.
-    pub fn of(self: &Arc<Self>, caller: &Arc<Caller>) -> Vec<Extension> {
+    pub fn of(self: &Arc<Self>, caller: &Arc<PeerContext>) -> Vec<ExtensionHandle> {
         let one = |package: &Arc<Package>| {
             let runtime = package.runtime.as_ref()?;
             // A program that has been built again starts again.
@@ -97,9 +97,12 @@ impl Extensions {
             if latest.digest != digest {
                 *latest = Latest { digest: digest.clone(), ..Latest::default() };
             }
-            let key =
-                Key { owner: caller.session.map_or(Owner::Nobody, Owner::Session), peer: package.name.clone(), digest };
-            Some(Extension {
+            let key = PoolKey {
+                owner: caller.session.map_or(PeerOwner::Nobody, PeerOwner::Session),
+                peer: package.name.clone(),
+                digest,
+            };
+            Some(ExtensionHandle {
                 package: package.clone(),
                 caller: caller.clone(),
                 key,
@@ -110,7 +113,7 @@ impl Extensions {
         caller.config.packages.iter().filter_map(one).collect()
     }
 
-    pub fn named(self: &Arc<Self>, caller: &Arc<Caller>, name: &str) -> Option<Extension> {
+    pub fn named(self: &Arc<Self>, caller: &Arc<PeerContext>, name: &str) -> Option<ExtensionHandle> {
         self.of(caller).into_iter().find(|extension| extension.name() == name)
     }
 
@@ -119,7 +122,7 @@ impl Extensions {
     }
 
     /// Why it last failed to start.
-    pub fn trouble(&self, name: &str) -> Option<Trouble> {
+    pub fn trouble(&self, name: &str) -> Option<PeerError> {
         lock(&self.record(name).latest).trouble.clone().map(|(trouble, _)| trouble)
     }
 
@@ -130,21 +133,21 @@ impl Extensions {
     }
 }
 
-impl Extension {
+impl ExtensionHandle {
     pub fn name(&self) -> &str {
         &self.package.name
     }
 
-    pub fn source(&self) -> Source {
-        Source::Extension(self.name().into())
+    pub fn source(&self) -> ToolSource {
+        ToolSource::Extension(self.name().into())
     }
 
-    pub fn runtime(&self) -> &Runtime {
+    pub fn runtime(&self) -> &SidecarManifest {
         self.package.runtime.as_ref().expect("only a package with a side-car is made one")
     }
 
     /// A trouble in full, with what a person can do about it.
-    pub fn explain(&self, trouble: &Trouble) -> Problem {
+    pub fn explain(&self, trouble: &PeerError) -> Problem {
         Problem::new(
             Code::Provider,
             format!("{} {}", self.source(), trouble.why),
@@ -159,13 +162,13 @@ impl Extension {
     }
 
     /// Starts it if need be.
-    pub async fn connect(&self) -> Result<Hold<Sidecar>, Trouble> {
+    pub async fn connect(&self) -> Result<PeerHandle<Sidecar>, PeerError> {
         let start = || {
             let this = self.clone();
             async move {
                 let started = Sidecar::start(&this)
                     .await
-                    .map_err(|trouble| Trouble { why: this.record.diary.clean(trouble.why), ..trouble });
+                    .map_err(|trouble| PeerError { why: this.record.diary.clean(trouble.why), ..trouble });
                 started.as_ref().err().into_iter().for_each(|trouble| this.record.diary.note(&trouble.why));
                 lock(&this.record.latest).trouble =
                     started.as_ref().err().map(|trouble| (trouble.clone(), Instant::now()));
@@ -178,7 +181,7 @@ impl Extension {
 
     /// Like [`Self::connect`] where it can be done without, so that one which hangs as it starts is not waited for at
     /// every turn.
-    pub async fn connect_unless_down(&self) -> Result<Hold<Sidecar>, Trouble> {
+    pub async fn connect_unless_down(&self) -> Result<PeerHandle<Sidecar>, PeerError> {
         let trouble = lock(&self.record.latest).trouble.clone().filter(|(_, when)| when.elapsed() < RETRY);
         match trouble.filter(|_| self.all.pool.running(&self.key).is_none()) {
             Some((trouble, _)) => Err(trouble),
@@ -187,7 +190,7 @@ impl Extension {
     }
 
     /// The models that it serves.
-    pub async fn models(&self) -> Result<Vec<Descriptor>, Trouble> {
+    pub async fn models(&self) -> Result<Vec<Descriptor>, PeerError> {
         if let Some(models) = lock(&self.record.latest).models.clone() {
             return Ok(models);
         }
@@ -197,7 +200,7 @@ impl Extension {
     }
 
     /// Gives what it has to say, or nothing if it goes on in the background, as it does once it asks a person anything.
-    pub async fn act(&self, action_id: &str, args: BTreeMap<String, String>) -> Result<String, Trouble> {
+    pub async fn act(&self, action_id: &str, args: BTreeMap<String, String>) -> Result<String, PeerError> {
         let (sidecar, (tell, told)) = (self.connect().await?, oneshot::channel());
         let (session, desk) = (sidecar.session().clone(), sidecar.desk().clone());
         let call = ActionCall {
@@ -214,7 +217,7 @@ impl Extension {
             let title = late.unwrap_or_else(|trouble| format!("/{}:{id} {}", this.name(), trouble.why));
             if !title.is_empty() {
                 let content = SurfaceContent::Notification { title, body: None, severity };
-                this.appeal(Appeal::Show(Surface {
+                this.appeal(PeerMessage::Show(Surface {
                     extension: this.name().into(),
                     id: format!("{id} answer"),
                     content,
@@ -229,7 +232,7 @@ impl Extension {
     }
 
     /// Gives it the values of a form that it published. The form stays up unless it takes them.
-    pub async fn submit(&self, id: &str, values: Values) -> Result<String, Trouble> {
+    pub async fn submit(&self, id: &str, values: Values) -> Result<String, PeerError> {
         let sidecar = self.connect().await?;
         let (session, shown) = (sidecar.session().clone(), sidecar.times_shown(id));
         let submission = Submission {
@@ -241,21 +244,21 @@ impl Extension {
         let message = self.accepted(sidecar.request("extension/ui/submit", submission, self.call_timeout()).await?)?;
         // It may have put something else in the form's place.
         if sidecar.times_shown(id) == shown {
-            self.appeal(Appeal::Close { extension: self.name().into(), id: id.into() });
+            self.appeal(PeerMessage::Close { extension: self.name().into(), id: id.into() });
         }
         Ok(message)
     }
 
-    fn accepted(&self, Accepted { accepted, message }: Accepted) -> Result<String, Trouble> {
-        let message = self.record.diary.clean(reasonix_core::words::abridge(&message, 8000));
+    fn accepted(&self, Accepted { accepted, message }: Accepted) -> Result<String, PeerError> {
+        let message = self.record.diary.clean(reasonix_core::host_text::abridge(&message, 8000));
         if accepted {
             Ok(message)
         } else {
-            Err(Trouble::failed(format!("refused: {message}").trim_end_matches([':', ' '])))
+            Err(PeerError::failed(format!("refused: {message}").trim_end_matches([':', ' '])))
         }
     }
 
-    fn appeal(&self, appeal: Appeal) {
+    fn appeal(&self, appeal: PeerMessage) {
         if let Some(session) = self.caller.session {
             self.all.desk.post(session, appeal);
         }

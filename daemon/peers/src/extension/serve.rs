@@ -17,7 +17,7 @@ use serde_json::{Value, json};
 use tokio::{sync::mpsc, task::JoinSet};
 
 use super::{sidecar::Shared, surface};
-use crate::Appeal;
+use crate::PeerMessage;
 
 const MAX_AT_ONCE: usize = 32;
 const MAX_SURFACE_IDS: usize = 1000;
@@ -67,7 +67,7 @@ impl Shared {
                     shown.clear();
                 }
                 *shown.entry(id.clone()).or_default() += 1;
-                self.desk.post(session, Appeal::Show(Surface { extension, id, content }));
+                self.desk.post(session, PeerMessage::Show(Surface { extension, id, content }));
                 Ok(json!({"accepted": true}))
             }
             "host/ui/request" => {

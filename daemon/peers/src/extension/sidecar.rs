@@ -11,30 +11,30 @@ use std::{
 
 use reasonix_base::{lock, variables::expand};
 use reasonix_config::{looks_secret, package::Package};
-use reasonix_core::words::abridge;
+use reasonix_core::host_text::abridge;
 use reasonix_extension::{
     link::{Error, Link},
     wire,
     wire::{Catalog, Declaration, Descriptor, Session, ToolCall, ToolResult},
 };
-use reasonix_sandbox::{Launch, Program};
+use reasonix_sandbox::{LaunchRequest, Program};
 use serde::{Serialize, de::DeserializeOwned};
 use serde_json::{Map, Value, json};
 use tokio::time::timeout;
 use tokio_util::sync::CancellationToken;
 
-use super::{Extension, content::Contents, serve, stream::Streams};
-use crate::{Desk, Trouble, Yield, child::Child, pool::Instance};
+use super::{ExtensionHandle, content::Contents, serve, stream::Streams};
+use crate::{PeerChannel, PeerError, PeerOutput, child::PeerProcess, pool::PooledPeer};
 
 const START: Duration = Duration::from_secs(30);
 const SHUTDOWN: Duration = Duration::from_secs(5);
 
 /// What both directions of the link use.
 pub(super) struct Shared {
-    pub extension: Extension,
+    pub extension: ExtensionHandle,
     pub session: Session,
     pub link: Link,
-    pub desk: Desk,
+    pub desk: PeerChannel,
     pub contents: Contents,
     pub streams: Streams,
     /// How often each surface has been published.
@@ -46,10 +46,10 @@ pub struct Sidecar {
     pub(super) shared: Arc<Shared>,
     pub(super) declaration: Declaration,
     pub(super) intercepts: AtomicU64,
-    child: Child,
+    child: PeerProcess,
 }
 
-impl Instance for Sidecar {
+impl PooledPeer for Sidecar {
     fn ended(&self) -> &CancellationToken {
         &self.shared.ended
     }
@@ -65,7 +65,7 @@ impl Instance for Sidecar {
     }
 }
 
-fn greeting(package: &Package, extension: &Extension, session: &Session) -> Value {
+fn greeting(package: &Package, extension: &ExtensionHandle, session: &Session) -> Value {
     let runtime = extension.runtime();
     let providers: Vec<String> =
         package.provided("provider").map(|id| format!("plugin/{}/{id}", package.name)).collect();
@@ -90,7 +90,7 @@ fn greeting(package: &Package, extension: &Extension, session: &Session) -> Valu
 }
 
 /// The first thing that it claims and its manifest does not have.
-fn excess(extension: &Extension, claims: &Declaration) -> Option<String> {
+fn excess(extension: &ExtensionHandle, claims: &Declaration) -> Option<String> {
     let (package, runtime) = (&extension.package, extension.runtime());
     let serves = |model: &&Descriptor| {
         let own = model.r#ref.strip_prefix(&format!("plugin/{}/", package.name));
@@ -111,7 +111,7 @@ fn excess(extension: &Extension, claims: &Declaration) -> Option<String> {
 }
 
 impl Sidecar {
-    pub(super) async fn start(extension: &Extension) -> Result<Self, Trouble> {
+    pub(super) async fn start(extension: &ExtensionHandle) -> Result<Self, PeerError> {
         static GENERATION: AtomicU64 = AtomicU64::new(1);
         let (package, runtime, caller) = (&extension.package, extension.runtime(), &extension.caller);
         let session = Session {
@@ -130,7 +130,7 @@ impl Sidecar {
         let own = Vec::from_iter(
             runtime.env.iter().map(|(name, value)| (name.clone(), expand(&package.fill(value), &mut variable))),
         );
-        let launch = Launch {
+        let launch = LaunchRequest {
             program: Program::Exec(
                 runtime.command.clone(),
                 runtime.args.iter().map(|word| package.fill(word)).collect(),
@@ -144,7 +144,7 @@ impl Sidecar {
         );
         diary.keep_out(caller.config.redactor(&caller.env), secrets);
         diary.note(&caller.session.map_or("starting".into(), |id| format!("starting for session {id}")));
-        let (child, stdout, stdin) = Child::start(&launch, diary.clone(), ended.clone()).await?;
+        let (child, stdout, stdin) = PeerProcess::start(&launch, diary.clone(), ended.clone()).await?;
         let (link, mut incoming) = Link::start(stdout, stdin);
         let (hello, desk) = (greeting(package, extension, &session), extension.all.desk.for_one_peer());
         let (contents, streams, shown) = Default::default();
@@ -155,18 +155,20 @@ impl Sidecar {
         sidecar.declaration = tokio::select! {
             biased;
             Some(early) = incoming.recv() => {
-                return Err(Trouble::failed(format!("called {} before it was initialized", abridge(&early.method, 100))));
+                return Err(PeerError::failed(format!("called {} before it was initialized", abridge(&early.method, 100))));
             }
             declaration = sidecar.request("extension/initialize", hello, START) => declaration?,
         };
         let claims = &sidecar.declaration;
         if claims.protocol_version != wire::VERSION {
             let version = abridge(&claims.protocol_version, 20);
-            return Err(Trouble::failed(format!(
+            return Err(PeerError::failed(format!(
                 "speaks version {version:?} of the protocol, and not 2 (unsupported_version)"
             )));
         } else if let Some(claim) = excess(extension, claims) {
-            return Err(Trouble::failed(format!("claims {claim}, which its manifest lacks (capability_not_declared)")));
+            return Err(PeerError::failed(format!(
+                "claims {claim}, which its manifest lacks (capability_not_declared)"
+            )));
         }
         let labels = claims.ui_actions.iter().filter(|action| !action.label.is_empty());
         lock(&extension.record.latest).labels =
@@ -180,7 +182,7 @@ impl Sidecar {
         &self.shared.session
     }
 
-    pub(super) fn desk(&self) -> &Desk {
+    pub(super) fn desk(&self) -> &PeerChannel {
         &self.shared.desk
     }
 
@@ -197,13 +199,13 @@ impl Sidecar {
         self.shared.ended.is_cancelled()
     }
 
-    pub(super) async fn trouble_of(&self, error: Error) -> Trouble {
+    pub(super) async fn trouble_of(&self, error: Error) -> PeerError {
         let why = match error {
             Error::Refused { message, .. } => format!("failed: {}", abridge(&message, 2000)),
             Error::Closed(cause) if cause.starts_with("closed") => self.child.end().await.unwrap_or(cause),
             Error::Closed(cause) => cause,
         };
-        Trouble::failed(self.shared.extension.record.diary.clean(why))
+        PeerError::failed(self.shared.extension.record.diary.clean(why))
     }
 
     pub(super) async fn request<T: DeserializeOwned>(
@@ -211,11 +213,11 @@ impl Sidecar {
         method: &str,
         params: impl Serialize,
         limit: Duration,
-    ) -> Result<T, Trouble> {
+    ) -> Result<T, PeerError> {
         match self.shared.desk.within(limit, self.shared.link.request(method, params)).await {
             Some(Ok(answer)) => Ok(answer),
             Some(Err(error)) => Err(self.trouble_of(error).await),
-            None => Err(Trouble::slow("answer", limit)),
+            None => Err(PeerError::slow("answer", limit)),
         }
     }
 
@@ -224,13 +226,13 @@ impl Sidecar {
         asked.map_or_else(|_| self.declaration.providers.clone(), |Catalog { providers }| providers)
     }
 
-    pub async fn call(&self, name: &str, arguments: Map<String, Value>) -> Result<Yield, Trouble> {
+    pub async fn call(&self, name: &str, arguments: Map<String, Value>) -> Result<PeerOutput, PeerError> {
         if !self.declaration.tools.iter().any(|served| served == name) {
-            return Err(Trouble::failed(format!("has {name} in its manifest, but does not serve it")));
+            return Err(PeerError::failed(format!("has {name} in its manifest, but does not serve it")));
         }
         let limit = self.shared.extension.call_timeout();
         let call = ToolCall { name: name.into(), arguments, timeout_millis: limit.as_millis() as u64 };
         let ToolResult { content, is_error } = self.request("extension/tool/call", call, limit).await?;
-        Ok(Yield { text: content, images: Vec::new(), failed: is_error })
+        Ok(PeerOutput { text: content, images: Vec::new(), failed: is_error })
     }
 }

@@ -18,7 +18,7 @@ use tokio::{
 };
 
 use super::Sidecar;
-use crate::Trouble;
+use crate::PeerError;
 
 /// How long a missing chunk is waited for, once the stream has ended.
 const GAP_PATIENCE: Duration = Duration::from_secs(1);
@@ -57,16 +57,16 @@ impl Streams {
     }
 }
 
-pub enum Broken {
+pub enum SidecarStreamError {
     /// The side-car is gone, or would not take the request.
-    Lost(Trouble),
+    Lost(PeerError),
     /// Its model failed, in these words.
     Failed(String),
     Stalled,
 }
 
 /// Dropping it before its end cancels it.
-pub struct Stream<'a> {
+pub struct SidecarStream<'a> {
     sidecar: &'a Sidecar,
     id: String,
     pieces: mpsc::UnboundedReceiver<Piece>,
@@ -75,7 +75,7 @@ pub struct Stream<'a> {
     end: Option<(StreamEnd, Instant)>,
 }
 
-impl Drop for Stream<'_> {
+impl Drop for SidecarStream<'_> {
     fn drop(&mut self) {
         lock(&self.sidecar.shared.streams.0).remove(&self.id);
         if self.end.is_none() {
@@ -89,35 +89,43 @@ impl Drop for Stream<'_> {
 
 impl Sidecar {
     /// `params` lacks only what tells this stream from others.
-    pub async fn open_stream(&self, mut params: Value, limit: Duration) -> Result<Stream<'_>, Broken> {
+    pub async fn open_stream(
+        &self,
+        mut params: Value,
+        limit: Duration,
+    ) -> Result<SidecarStream<'_>, SidecarStreamError> {
         let (id, (sender, pieces)) = (format!("{:x}", fastrand::u64(..)), mpsc::unbounded_channel());
         (params["streamId"], params["seqBase"], params["generation"]) =
             (id.clone().into(), 1.into(), self.serial().into());
         lock(&self.shared.streams.0).insert(id.clone(), sender);
-        let stream = Stream { sidecar: self, id, pieces, next: 1, ahead: BTreeMap::new(), end: None };
+        let stream = SidecarStream { sidecar: self, id, pieces, next: 1, ahead: BTreeMap::new(), end: None };
         let answer =
             tokio::time::timeout(limit, self.shared.link.request("extension/provider/stream/open", params)).await;
-        match answer.or(Err(Broken::Stalled))? {
+        match answer.or(Err(SidecarStreamError::Stalled))? {
             Ok(Accepted { accepted: true, .. }) => Ok(stream),
-            Ok(_) => Err(Broken::Lost(Trouble::failed("did not accept the request"))),
-            Err(Error::Refused { reason, message }) if reason.starts_with("provider_") => Err(Broken::Failed(message)),
-            Err(error) => Err(Broken::Lost(self.trouble_of(error).await)),
+            Ok(_) => Err(SidecarStreamError::Lost(PeerError::failed("did not accept the request"))),
+            Err(Error::Refused { reason, message }) if reason.starts_with("provider_") => {
+                Err(SidecarStreamError::Failed(message))
+            }
+            Err(error) => Err(SidecarStreamError::Lost(self.trouble_of(error).await)),
         }
     }
 }
 
-impl Stream<'_> {
+impl SidecarStream<'_> {
     /// `None` at a good end.
-    pub async fn next(&mut self, deadline: Instant) -> Result<Option<Chunk>, Broken> {
+    pub async fn next(&mut self, deadline: Instant) -> Result<Option<Chunk>, SidecarStreamError> {
         loop {
             if let Some(chunk) = self.ahead.remove(&self.next) {
                 self.next += 1;
                 return Ok(Some(*chunk));
             }
-            let gap = || Broken::Failed(format!("chunk {} never came (stream_gap)", self.next));
+            let gap = || SidecarStreamError::Failed(format!("chunk {} never came (stream_gap)", self.next));
             let deadline = match &self.end {
-                Some((end, _)) if !end.error.is_empty() => return Err(Broken::Failed(end.error.clone())),
-                Some((end, _)) if end.interrupted => return Err(Broken::Failed("its stream was interrupted".into())),
+                Some((end, _)) if !end.error.is_empty() => return Err(SidecarStreamError::Failed(end.error.clone())),
+                Some((end, _)) if end.interrupted => {
+                    return Err(SidecarStreamError::Failed("its stream was interrupted".into()));
+                }
                 Some((end, _)) if self.next > end.last_seq => return Ok(None),
                 Some((_, came)) => *came + GAP_PATIENCE,
                 None if self.ahead.len() > MAX_AHEAD => return Err(gap()),
@@ -127,7 +135,7 @@ impl Stream<'_> {
                 biased;
                 piece = timeout_at(deadline, self.pieces.recv()) => piece.ok().flatten(),
                 () = self.sidecar.shared.ended.cancelled() => {
-                    return Err(Broken::Lost(self.sidecar.trouble_of(self.sidecar.shared.link.closed()).await));
+                    return Err(SidecarStreamError::Lost(self.sidecar.trouble_of(self.sidecar.shared.link.closed()).await));
                 }
             };
             match piece {
@@ -135,7 +143,7 @@ impl Stream<'_> {
                 Some(Piece::Chunk(..)) => {}
                 Some(Piece::End(end)) => self.end = Some((end, Instant::now())),
                 None if self.end.is_some() => return Err(gap()),
-                None => return Err(Broken::Stalled),
+                None => return Err(SidecarStreamError::Stalled),
             }
         }
     }

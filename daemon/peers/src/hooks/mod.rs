@@ -12,17 +12,17 @@ use std::{
 
 pub use claude::context_in;
 use reasonix_base::{Redactor, files};
-use reasonix_config::{Hook, Occasion};
-use reasonix_core::words::abridge;
+use reasonix_config::{Hook, HookEvent};
+use reasonix_core::host_text::abridge;
 use reasonix_proto::{Code, Environment, Problem};
-use reasonix_sandbox::{Group, script};
+use reasonix_sandbox::{ProcessGroup, script};
 use serde_json::Value;
 
 const MAX_OUTPUT_BYTES: usize = 64 << 10;
 const BLOCKS: i32 = 2;
 
 /// The hooks that are due on one occasion, and what they run with.
-pub struct Round {
+pub struct HookRun {
     pub hooks: Vec<Hook>,
     /// The occasion's own part of the input.
     pub facts: Value,
@@ -32,7 +32,7 @@ pub struct Round {
 }
 
 #[derive(Default)]
-pub struct Heard {
+pub struct HookResults {
     /// What those that passed printed.
     pub outputs: Vec<String>,
     /// Why what was about to happen must not.
@@ -40,7 +40,7 @@ pub struct Heard {
     pub warnings: Vec<String>,
 }
 
-impl Heard {
+impl HookResults {
     /// For a person whose message a hook may have refused.
     pub fn admit(&self) -> Result<(), Problem> {
         let hint = "Change the message, or that hook in settings.json.";
@@ -49,16 +49,16 @@ impl Heard {
     }
 }
 
-impl Round {
-    pub async fn run(self) -> Heard {
-        let mut heard = Heard::default();
+impl HookRun {
+    pub async fn run(self) -> HookResults {
+        let mut heard = HookResults::default();
         for hook in &self.hooks {
             let (blocks, words) = match self.run_one(hook).await {
                 Ok(Some((status, [output, _]))) if status.success() => {
                     match hook.is_claudes.then(|| claude::objection(&output)).flatten() {
                         Some(why) => (true, why),
                         // Reasonix's own hooks at this event print for people.
-                        None if hook.occasion == Occasion::UserPromptSubmit && !hook.is_claudes => continue,
+                        None if hook.occasion == HookEvent::UserPromptSubmit && !hook.is_claudes => continue,
                         None => {
                             heard.outputs.extend((!output.is_empty()).then_some(output));
                             continue;
@@ -99,7 +99,8 @@ impl Round {
         stdin.write_all(format!("{}\n", Value::Object(input)).as_bytes()).and_then(|()| stdin.rewind())?;
         let mut command = script(&hook.command, &self.env);
         command.current_dir(self.root.join(&hook.cwd)).env("CLAUDE_PROJECT_DIR", &self.root).envs(&hook.env);
-        let mut group = Group::start(command.stdin(stdin).stdout(stdout.try_clone()?).stderr(stderr.try_clone()?))?;
+        let mut group =
+            ProcessGroup::start(command.stdin(stdin).stdout(stdout.try_clone()?).stderr(stderr.try_clone()?))?;
         let Ok(status) = tokio::time::timeout(hook.timeout, group.leader.wait()).await else { return Ok(None) };
         Ok(Some((status?, [self.text_of(&stdout)?, self.text_of(&stderr)?])))
     }

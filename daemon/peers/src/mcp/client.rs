@@ -8,7 +8,7 @@ use std::{
 };
 
 use reasonix_base::lock;
-use reasonix_core::offer::Source;
+use reasonix_core::tool_catalog::ToolSource;
 use reasonix_proto::{SessionId, VERSION, authority::Answer};
 use reqwest::Url;
 use rmcp::{
@@ -22,8 +22,8 @@ use rmcp::{
 use serde_json::json;
 use tokio_util::sync::CancellationToken;
 
-use super::{Listing, Record, elicit};
-use crate::Desk;
+use super::{McpListing, Record, elicit};
+use crate::PeerChannel;
 
 pub type Progress = Arc<dyn Fn(String) + Send + Sync>;
 
@@ -37,12 +37,12 @@ pub struct Attending {
 }
 
 pub(super) struct Client {
-    pub source: Source,
+    pub source: ToolSource,
     pub root: PathBuf,
     pub record: Arc<Record>,
     pub cache: Arc<super::listing::Cache>,
-    pub desk: Desk,
-    pub listing: Mutex<Arc<Listing>>,
+    pub desk: PeerChannel,
+    pub listing: Mutex<Arc<McpListing>>,
     /// Held while the listing is being asked for.
     pub asking: tokio::sync::Mutex<()>,
     /// The latest request, if there has been one.
@@ -52,7 +52,7 @@ pub(super) struct Client {
 impl Client {
     pub async fn list(&self, peer: &Peer<RoleClient>) -> Result<(), rmcp::ServiceError> {
         let _turn = self.asking.lock().await;
-        let listing = Listing::ask(peer).await?;
+        let listing = McpListing::ask(peer).await?;
         // What a call has changed is true only of this copy.
         let is_fresh = lock(&self.attending).is_none();
         let listing = if is_fresh { self.cache.put(listing).await } else { Arc::new(listing) };
@@ -111,7 +111,7 @@ impl ClientHandler for Client {
             let total = news.total.map(|total| format!("/{total}")).unwrap_or_default();
             let line =
                 format!("{}{total} {}", news.progress, self.record.diary.clean(news.message.unwrap_or_default()));
-            progress(reasonix_core::words::abridge(line.trim_end(), 500) + "\n");
+            progress(reasonix_core::host_text::abridge(line.trim_end(), 500) + "\n");
         }
     }
 

@@ -10,10 +10,10 @@ use std::{
 
 use reasonix_base::{lock, paths::from_home};
 use reasonix_config::HttpUrl;
-use reasonix_core::words::abridge;
-use reasonix_network::Route;
+use reasonix_core::host_text::abridge;
+use reasonix_network::ProxyRoute;
 use reasonix_proto::peer::Transport;
-use reasonix_sandbox::{Launch, Program};
+use reasonix_sandbox::{LaunchRequest, Program};
 use reqwest::{
     Url,
     header::{HeaderName, HeaderValue},
@@ -28,28 +28,28 @@ use serde_json::{Map, Value, json};
 use tokio_util::sync::CancellationToken;
 
 use super::{
-    Listing, Server,
+    McpListing, McpServerHandle,
     client::{Attending, Client, Progress},
     content, sse,
 };
-use crate::{Trouble, TroubleKind, Yield, child::Child, pool::Instance};
+use crate::{PeerError, PeerErrorKind, PeerOutput, child::PeerProcess, pool::PooledPeer};
 
 /// How long the answer to a call waits for a list that the call has changed.
 const LIST_PATIENCE: Duration = Duration::from_secs(2);
 
 type Service = RunningService<RoleClient, Arc<Client>>;
 
-pub struct Connection {
+pub struct McpConnection {
     /// Tells it from earlier and later copies.
     pub serial: u64,
     service: Service,
-    child: Option<Child>,
+    child: Option<PeerProcess>,
     /// Keeps calls in their order.
     lane: tokio::sync::Mutex<()>,
     ended: CancellationToken,
 }
 
-impl Instance for Connection {
+impl PooledPeer for McpConnection {
     fn ended(&self) -> &CancellationToken {
         if self.service.is_transport_closed() {
             self.ended.cancel();
@@ -69,24 +69,24 @@ fn cause(error: &(dyn Error + 'static)) -> String {
     abridge(&reasonix_base::errors::root_cause(error), 500)
 }
 
-fn needs_login(challenge: Option<&str>) -> Trouble {
+fn needs_login(challenge: Option<&str>) -> PeerError {
     let wants_more = challenge.is_some_and(|challenge| challenge.contains("insufficient_scope"));
     let why = if wants_more { "needs a login that allows more" } else { "needs a login" };
-    Trouble { kind: TroubleKind::Login(challenge.map(String::from)), why: why.into() }
+    PeerError { kind: PeerErrorKind::Login(challenge.map(String::from)), why: why.into() }
 }
 
 /// How a process ended says more than what became of its pipes.
-async fn lost(child: Option<&Child>, otherwise: String) -> Trouble {
-    Trouble::failed(match child {
+async fn lost(child: Option<&PeerProcess>, otherwise: String) -> PeerError {
+    PeerError::failed(match child {
         Some(child) => child.end().await.unwrap_or(otherwise),
         None => otherwise,
     })
 }
 
-impl Connection {
-    pub(super) async fn open(server: &Server) -> Result<Self, Trouble> {
+impl McpConnection {
+    pub(super) async fn open(server: &McpServerHandle) -> Result<Self, PeerError> {
         if let Some(why) = server.config.fault() {
-            return Err(Trouble::failed(format!("cannot be used: in {}, {why}", server.config.file.display())));
+            return Err(PeerError::failed(format!("cannot be used: in {}, {why}", server.config.file.display())));
         }
         let whose = server.caller.session.map(|id| format!(" for session {id}")).unwrap_or_default();
         server.record.diary.note(&format!("starting{whose}"));
@@ -105,7 +105,7 @@ impl Connection {
     }
 
     /// An error says whether the server itself refused.
-    async fn shake_hands(server: &Server, mode: ClientLifecycleMode) -> Result<Self, (Trouble, bool)> {
+    async fn shake_hands(server: &McpServerHandle, mode: ClientLifecycleMode) -> Result<Self, (PeerError, bool)> {
         let (config, caller, ended) = (&server.config, &server.caller, CancellationToken::new());
         let root = if config.shared { &caller.workspace } else { &caller.root };
         let client = Arc::new(Client {
@@ -125,24 +125,24 @@ impl Connection {
                 env.extend(config.env.clone());
                 let at_home = |word: &String| from_home(word, env.get("HOME").map(Path::new));
                 let program = Program::Exec(at_home(&config.command), config.args.iter().map(at_home).collect());
-                let launch = Launch { program, folder: root.clone(), env };
+                let launch = LaunchRequest { program, folder: root.clone(), env };
                 let (process, stdout, stdin) =
-                    Child::start(&launch, server.record.diary.clone(), ended.clone()).await.map_err(early)?;
+                    PeerProcess::start(&launch, server.record.diary.clone(), ended.clone()).await.map_err(early)?;
                 child = Some(process);
                 serve_client_with_lifecycle(client, (stdout, stdin), mode).await
             }
             transport => {
                 let (url, headers) =
-                    address(server).map_err(|why| early(Trouble::failed(format!("cannot be used: {why}"))))?;
-                let http = server.all.clients.to(&url, &Route::to(&url, &caller.env));
+                    address(server).map_err(|why| early(PeerError::failed(format!("cannot be used: {why}"))))?;
+                let http = server.all.clients.to(&url, &ProxyRoute::to(&url, &caller.env));
                 let http =
-                    http.map_err(|error| early(Trouble::failed(format!("cannot be reached: {}", cause(&error)))))?;
+                    http.map_err(|error| early(PeerError::failed(format!("cannot be reached: {}", cause(&error)))))?;
                 let http = server.all.logins.authorised(server, &url, http).await.map_err(early)?;
                 if transport == Transport::Sse {
                     let stream =
                         sse::Legacy::open(http, url, headers).await.map_err(|error| match error.auth_challenge() {
                             Some(challenge) => early(needs_login(Some(challenge))),
-                            None => early(Trouble::failed(format!("cannot be reached: {}", cause(&error)))),
+                            None => early(PeerError::failed(format!("cannot be reached: {}", cause(&error)))),
                         })?;
                     serve_client_with_lifecycle(client, stream, mode).await
                 } else {
@@ -160,7 +160,7 @@ impl Connection {
                 Err(early(needs_login(error.auth_challenge())))
             }
             Err(ClientInitializeError::JsonRpcError(error)) => {
-                Err((Trouble::failed(format!("refused to begin: {}", abridge(&error.message, 500))), true))
+                Err((PeerError::failed(format!("refused to begin: {}", abridge(&error.message, 500))), true))
             }
             Err(ClientInitializeError::TransportError { error, .. }) => {
                 Err(early(lost(child.as_ref(), format!("cannot be reached: {}", cause(&*error.error))).await))
@@ -172,17 +172,17 @@ impl Connection {
     }
 
     /// A connection that has failed is given up, so that the next call makes a new one.
-    async fn trouble_of(&self, error: ServiceError) -> Trouble {
+    async fn trouble_of(&self, error: ServiceError) -> PeerError {
         let otherwise = match &error {
             ServiceError::McpError(error) => {
-                return Trouble::failed(format!("refused: {}", abridge(&error.message, 2000)));
+                return PeerError::failed(format!("refused: {}", abridge(&error.message, 2000)));
             }
             ServiceError::ResponseTooLarge { max_line_length } => {
-                return Trouble::failed(format!("gave an answer of over {} MiB", max_line_length >> 20));
+                return PeerError::failed(format!("gave an answer of over {} MiB", max_line_length >> 20));
             }
             ServiceError::TransportClosed => "closed the connection".into(),
             ServiceError::TransportSend(error) => format!("cannot be reached: {}", cause(&*error.error)),
-            other => return Trouble::failed(format!("gave an answer that cannot be read: {}", cause(other))),
+            other => return PeerError::failed(format!("gave an answer that cannot be read: {}", cause(other))),
         };
         let trouble = match error.is_authorization_required() || error.auth_challenge().is_some() {
             true => self.service.service().record.blame(needs_login(error.auth_challenge())),
@@ -196,16 +196,16 @@ impl Connection {
         self.ended().is_cancelled()
     }
 
-    pub(super) fn listing(&self) -> Arc<Listing> {
+    pub(super) fn listing(&self) -> Arc<McpListing> {
         lock(&self.service.service().listing).clone()
     }
 
     /// Dropping the future cancels the request at the server.
     async fn request<T: serde::Serialize>(
         &self,
-        (server, name, progress): (&Server, &str, Option<Progress>),
+        (server, name, progress): (&McpServerHandle, &str, Option<Progress>),
         request: impl Future<Output = Result<T, ServiceError>>,
-    ) -> Result<Value, Trouble> {
+    ) -> Result<Value, PeerError> {
         let (client, limit) = (self.service.service(), server.config.call_timeout(name, server.caller.config.patience));
         let in_its_turn = async {
             let (_turn, over) = (self.lane.lock().await, CancellationToken::new());
@@ -219,34 +219,39 @@ impl Connection {
                 return Ok(json!(result));
             }
             Some(Err(error)) => self.trouble_of(error).await,
-            None => Trouble::slow("answer", limit),
+            None => PeerError::slow("answer", limit),
         };
-        Err(Trouble { why: client.record.diary.clean(trouble.why), ..trouble })
+        Err(PeerError { why: client.record.diary.clean(trouble.why), ..trouble })
     }
 
     pub async fn call(
         &self,
-        server: &Server,
+        server: &McpServerHandle,
         tool: &str,
         arguments: Map<String, Value>,
         progress: Progress,
-    ) -> Result<Yield, Trouble> {
+    ) -> Result<PeerOutput, PeerError> {
         let call = self.service.call_tool(CallToolRequestParams::new(tool.to_owned()).with_arguments(arguments));
         self.request((server, tool, Some(progress)), call).await.map(|result| content::of_tool(&result))
     }
 
-    pub async fn prompt(&self, server: &Server, name: &str, arguments: Map<String, Value>) -> Result<Yield, Trouble> {
+    pub async fn prompt(
+        &self,
+        server: &McpServerHandle,
+        name: &str,
+        arguments: Map<String, Value>,
+    ) -> Result<PeerOutput, PeerError> {
         let get = self.service.get_prompt(GetPromptRequestParams::new(name).with_arguments(arguments));
         self.request((server, name, None), get).await.map(|result| content::of_prompt(&result))
     }
 
-    pub async fn resource(&self, server: &Server, uri: &str) -> Result<Yield, Trouble> {
+    pub async fn resource(&self, server: &McpServerHandle, uri: &str) -> Result<PeerOutput, PeerError> {
         let read = self.service.read_resource(ReadResourceRequestParams::new(uri));
         self.request((server, uri, None), read).await.map(|result| content::of_resource(&result))
     }
 }
 
-fn address(server: &Server) -> Result<(Url, HashMap<HeaderName, HeaderValue>), String> {
+fn address(server: &McpServerHandle) -> Result<(Url, HashMap<HeaderName, HeaderValue>), String> {
     let url = HttpUrl::try_from(server.config.url.clone()).ok().map(|url| url.0);
     let header = |(name, value): (&String, &String)| {
         name.parse()

@@ -4,26 +4,26 @@ use base64::{Engine, prelude::BASE64_STANDARD};
 use reasonix_workspace::image;
 use serde_json::Value;
 
-use crate::Yield;
+use crate::PeerOutput;
 
-pub fn of_tool(result: &Value) -> Yield {
+pub fn of_tool(result: &Value) -> PeerOutput {
     let mut given = of_blocks(result["content"].as_array().into_iter().flatten());
     // A server that sends both is meant to send the same in each.
     if let Some(structured) = result.get("structuredContent").filter(|_| given.text.is_empty()) {
         given.text = structured.to_string();
     }
-    Yield { failed: result["isError"] == true, ..given }
+    PeerOutput { failed: result["isError"] == true, ..given }
 }
 
-pub fn of_prompt(result: &Value) -> Yield {
+pub fn of_prompt(result: &Value) -> PeerOutput {
     of_blocks(result["messages"].as_array().into_iter().flatten().map(|message| &message["content"]))
 }
 
-pub fn of_resource(result: &Value) -> Yield {
+pub fn of_resource(result: &Value) -> PeerOutput {
     of_blocks(result["contents"].as_array().into_iter().flatten())
 }
 
-fn of_blocks<'a>(blocks: impl Iterator<Item = &'a Value>) -> Yield {
+fn of_blocks<'a>(blocks: impl Iterator<Item = &'a Value>) -> PeerOutput {
     let (mut texts, mut images) = (Vec::new(), Vec::new());
     for outer in blocks {
         let block = outer.get("resource").unwrap_or(outer);
@@ -46,5 +46,5 @@ fn of_blocks<'a>(blocks: impl Iterator<Item = &'a Value>) -> Yield {
             None => texts.push(field("text").into()),
         }
     }
-    Yield { text: texts.join("\n"), images, failed: false }
+    PeerOutput { text: texts.join("\n"), images, failed: false }
 }

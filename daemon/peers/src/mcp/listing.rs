@@ -9,7 +9,7 @@ use std::{
 };
 
 use reasonix_base::{blocking, files, lock};
-use reasonix_core::offer::Declared;
+use reasonix_core::tool_catalog::DeclaredTool;
 use rmcp::{Peer, RoleClient, ServiceError, model::PaginatedRequestParams};
 use serde::{Deserialize, Serialize};
 
@@ -20,16 +20,16 @@ const LASTS: Duration = Duration::from_secs(24 * 3600);
 
 #[derive(Debug, Default, PartialEq, Serialize, Deserialize)]
 #[serde(default)]
-pub struct Listing {
+pub struct McpListing {
     pub instructions: Option<String>,
-    pub tools: Vec<Declared>,
-    pub prompts: Vec<Prompt>,
+    pub tools: Vec<DeclaredTool>,
+    pub prompts: Vec<McpPrompt>,
     /// Their URIs.
     pub resources: Vec<String>,
 }
 
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
-pub struct Prompt {
+pub struct McpPrompt {
     pub name: String,
     pub description: String,
     /// Each with whether it must be given.
@@ -60,7 +60,7 @@ where
     }
 }
 
-impl Listing {
+impl McpListing {
     /// Prompts and resources that cannot be listed do not cost a server its tools.
     pub(super) async fn ask(peer: &Peer<RoleClient>) -> Result<Self, ServiceError> {
         let (info, mut listing) = (peer.peer_info(), Self::default());
@@ -72,7 +72,7 @@ impl Listing {
             Err(ServiceError::McpError(_) | ServiceError::UnexpectedResponse) if has.tools.is_none() => Vec::new(),
             tools => tools?,
         };
-        listing.tools.extend(tools.into_iter().map(|tool| Declared {
+        listing.tools.extend(tools.into_iter().map(|tool| DeclaredTool {
             name: tool.name.into(),
             description: tool.description.map(String::from).or(tool.title).unwrap_or_default(),
             input_schema: Arc::unwrap_or_clone(tool.input_schema),
@@ -82,7 +82,7 @@ impl Listing {
             let page = |at| async { peer.list_prompts(at).await.map(|page| (page.prompts, page.next_cursor)) };
             let prompts = all(page, |prompt| prompt.name.clone()).await.unwrap_or_default();
             listing.prompts.extend(prompts.into_iter().map(|prompt| {
-                Prompt {
+                McpPrompt {
                     name: prompt.name,
                     description: prompt.description.unwrap_or_default(),
                     arguments: prompt
@@ -106,7 +106,7 @@ impl Listing {
 /// All of it can be had again from the server, so a file that is damaged or cannot be written is no error.
 pub(super) struct Cache {
     file: PathBuf,
-    listing: OnceLock<Mutex<Option<Arc<Listing>>>>,
+    listing: OnceLock<Mutex<Option<Arc<McpListing>>>>,
 }
 
 impl Cache {
@@ -114,12 +114,12 @@ impl Cache {
         Self { file, listing: OnceLock::new() }
     }
 
-    fn held(&self) -> &Mutex<Option<Arc<Listing>>> {
+    fn held(&self) -> &Mutex<Option<Arc<McpListing>>> {
         self.listing
             .get_or_init(|| Mutex::new(fs::read(&self.file).ok().and_then(|bytes| serde_json::from_slice(&bytes).ok())))
     }
 
-    pub fn get(&self) -> Option<Arc<Listing>> {
+    pub fn get(&self) -> Option<Arc<McpListing>> {
         lock(self.held()).clone()
     }
 
@@ -128,7 +128,7 @@ impl Cache {
     }
 
     /// Gives the one that is held already if it is the same, so that nobody takes it for news.
-    pub async fn put(&self, listing: Listing) -> Arc<Listing> {
+    pub async fn put(&self, listing: McpListing) -> Arc<McpListing> {
         let known = self.get().filter(|known| **known == listing);
         if known.is_none() || self.is_old() {
             let (file, bytes) = (self.file.clone(), serde_json::to_vec(&listing).unwrap_or_default());

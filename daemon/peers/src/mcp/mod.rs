@@ -17,11 +17,11 @@ use std::{
     time::Duration,
 };
 
-pub use connection::Connection;
-pub use listing::{Listing, Prompt};
+pub use connection::McpConnection;
+pub use listing::{McpListing, McpPrompt};
 use reasonix_base::{blocking, content_id, lock};
-use reasonix_core::offer::Source;
-use reasonix_network::{Route, clients::Clients};
+use reasonix_core::tool_catalog::ToolSource;
+use reasonix_network::{ProxyRoute, clients::HttpClients};
 use reasonix_proto::{
     Code, Problem, SessionId,
     peer::{Login, ServerScope, Transport},
@@ -29,9 +29,9 @@ use reasonix_proto::{
 use tokio::time::{Instant, timeout};
 
 use crate::{
-    Caller, Desk, Hold, Trouble, TroubleKind,
-    diary::Diary,
-    pool::{Claim, Key, Owner, Pool},
+    PeerChannel, PeerContext, PeerError, PeerErrorKind, PeerHandle,
+    diary::PeerLog,
+    pool::{Claim, PeerOwner, PeerPool, PoolKey},
 };
 
 /// How long a server that failed is left alone by a session that is under way.
@@ -40,14 +40,14 @@ const RETRY: Duration = Duration::from_secs(300);
 const OVERTIME: u32 = 10;
 const UNUSED: Duration = Duration::from_secs(30 * 24 * 3600);
 
-pub struct Servers {
+pub struct McpServers {
     folder: PathBuf,
-    desk: Desk,
-    pool: Pool<Connection>,
+    desk: PeerChannel,
+    pool: PeerPool<McpConnection>,
     records: Mutex<HashMap<String, Arc<Record>>>,
     /// By the name of their file.
     caches: Mutex<HashMap<String, Arc<listing::Cache>>>,
-    clients: Clients,
+    clients: HttpClients,
     logins: oauth::Logins,
 }
 
@@ -56,14 +56,14 @@ struct Record {
     id: String,
     /// Whether a client has lent it, perhaps with a token that is new each time.
     is_lent: bool,
-    diary: Diary,
+    diary: PeerLog,
     /// What went wrong since it last started well, and when.
-    trouble: Mutex<Option<(Trouble, Instant)>>,
+    trouble: Mutex<Option<(PeerError, Instant)>>,
 }
 
 impl Record {
-    fn blame(&self, trouble: Trouble) -> Trouble {
-        let trouble = Trouble { why: self.diary.clean(trouble.why), ..trouble };
+    fn blame(&self, trouble: PeerError) -> PeerError {
+        let trouble = PeerError { why: self.diary.clean(trouble.why), ..trouble };
         self.diary.note(&trouble.why);
         *lock(&self.trouble) = Some((trouble.clone(), Instant::now()));
         trouble
@@ -72,18 +72,18 @@ impl Record {
 
 /// One server, as it is for one caller.
 #[derive(Clone)]
-pub struct Server {
+pub struct McpServerHandle {
     /// With its variables filled in.
-    config: Arc<reasonix_config::Server>,
-    caller: Arc<Caller>,
-    key: Key,
+    config: Arc<reasonix_config::McpServerConfig>,
+    caller: Arc<PeerContext>,
+    key: PoolKey,
     record: Arc<Record>,
     cache: Arc<listing::Cache>,
-    all: Arc<Servers>,
+    all: Arc<McpServers>,
 }
 
-impl Servers {
-    pub(super) fn new(folder: PathBuf, desk: Desk, pool: Pool<Connection>) -> Self {
+impl McpServers {
+    pub(super) fn new(folder: PathBuf, desk: PeerChannel, pool: PeerPool<McpConnection>) -> Self {
         let logins = oauth::Logins::new(folder.join("logins"));
         Self {
             folder,
@@ -91,7 +91,7 @@ impl Servers {
             pool,
             records: Mutex::default(),
             caches: Mutex::default(),
-            clients: Clients::default(),
+            clients: HttpClients::default(),
             logins,
         }
     }
@@ -102,7 +102,7 @@ impl Servers {
     }
 
     pub(super) fn release(&self, session: SessionId) {
-        self.pool.retire(|key| key.owner == Owner::Session(session));
+        self.pool.retire(|key| key.owner == PeerOwner::Session(session));
     }
 
     /// Lets go of what nobody uses now, but for the logs of configured servers.
@@ -119,22 +119,26 @@ impl Servers {
     }
 
     /// Those that are in force.
-    pub fn of(self: &Arc<Self>, caller: &Arc<Caller>) -> Vec<Server> {
+    pub fn of(self: &Arc<Self>, caller: &Arc<PeerContext>) -> Vec<McpServerHandle> {
         let enabled = caller.config.servers.values().filter(|server| server.is_enabled());
         enabled.map(|server| self.one(server, caller)).collect()
     }
 
-    pub fn one(self: &Arc<Self>, written: &reasonix_config::Server, caller: &Arc<Caller>) -> Server {
+    pub fn one(
+        self: &Arc<Self>,
+        written: &reasonix_config::McpServerConfig,
+        caller: &Arc<PeerContext>,
+    ) -> McpServerHandle {
         let (config, secrets) = written.expanded(&|name| caller.config.variable(name, &caller.env));
         let digest = |parts: serde_json::Value| content_id(parts.to_string().as_bytes()).to_string();
         let workspace = Some(caller.workspace.to_string_lossy()).filter(|_| config.scope == ServerScope::Project);
         // A token that is renewed, or lost to a restart, leaves it the same server.
         let id = digest(serde_json::json!([written, config.target(), workspace]));
         let owner = match caller.session {
-            Some(_) if config.shared => Owner::All,
-            session => session.map_or(Owner::Nobody, Owner::Session),
+            Some(_) if config.shared => PeerOwner::All,
+            session => session.map_or(PeerOwner::Nobody, PeerOwner::Session),
         };
-        let key = Key { owner, peer: id.clone(), digest: digest(serde_json::json!(config)) };
+        let key = PoolKey { owner, peer: id.clone(), digest: digest(serde_json::json!(config)) };
         // A program lists what it finds in its folder.
         let listed_in =
             (config.transport() == Transport::Stdio && !config.shared).then(|| caller.workspace.to_string_lossy());
@@ -144,40 +148,42 @@ impl Servers {
             .or_insert_with_key(|file| Arc::new(listing::Cache::new(self.folder.join(file))))
             .clone();
         let is_lent = config.scope == ServerScope::Client;
-        let fresh = || Arc::new(Record { id: id.clone(), is_lent, diary: Diary::default(), trouble: Mutex::default() });
+        let fresh =
+            || Arc::new(Record { id: id.clone(), is_lent, diary: PeerLog::default(), trouble: Mutex::default() });
         let record = lock(&self.records).entry(id.clone()).or_insert_with(fresh).clone();
         record.diary.keep_out(caller.config.redactor(&caller.env), secrets);
-        Server { config: Arc::new(config), caller: caller.clone(), key, record, cache, all: self.clone() }
+        McpServerHandle { config: Arc::new(config), caller: caller.clone(), key, record, cache, all: self.clone() }
     }
 }
 
-impl Server {
+impl McpServerHandle {
     pub fn name(&self) -> &str {
         &self.config.name
     }
 
-    pub fn source(&self) -> Source {
-        Source::Server(self.name().into())
+    pub fn source(&self) -> ToolSource {
+        ToolSource::Server(self.name().into())
     }
 
     /// Whether it can reach this machine's files.
     pub fn is_local(&self) -> bool {
-        self.config.transport() == Transport::Stdio || self.config.url.parse().is_ok_and(|url| Route::is_here(&url))
+        self.config.transport() == Transport::Stdio
+            || self.config.url.parse().is_ok_and(|url| ProxyRoute::is_here(&url))
     }
 
     /// What the caller's own copy has, or else what it had when it last started.
-    pub fn listing(&self) -> Option<Arc<Listing>> {
+    pub fn listing(&self) -> Option<Arc<McpListing>> {
         self.all.pool.running(&self.key).map(|connection| connection.listing()).or_else(|| self.cache.get())
     }
 
-    pub fn trouble(&self) -> Option<Trouble> {
+    pub fn trouble(&self) -> Option<PeerError> {
         lock(&self.record.trouble).clone().map(|(trouble, _)| trouble)
     }
 
     /// A trouble in full, with what a person can do about it.
-    pub fn explain(&self, trouble: &Trouble) -> Problem {
+    pub fn explain(&self, trouble: &PeerError) -> Problem {
         let hint = match trouble.kind {
-            TroubleKind::Login(_) => format!("Run `rx mcp login {}`.", self.name()),
+            PeerErrorKind::Login(_) => format!("Run `rx mcp login {}`.", self.name()),
             _ => format!("See `rx mcp logs {}`.", self.name()),
         };
         Problem::new(Code::Provider, format!("{} {}", self.source(), trouble.why), hint)
@@ -196,23 +202,23 @@ impl Server {
         self.all.pool.retire(|key| key.peer == self.record.id);
     }
 
-    fn claim(&self) -> Claim<Connection> {
+    fn claim(&self) -> Claim<McpConnection> {
         let usual = self.caller.config.patience;
         self.all.pool.claim(self.key.clone(), self.config.idle_timeout(usual), || {
             let (this, limit) = (self.clone(), self.config.startup_timeout(usual));
             async move {
-                let started = timeout(limit * OVERTIME, Connection::open(&this)).await;
-                let started = started.unwrap_or_else(|_| Err(Trouble::slow("answer", limit * OVERTIME)));
+                let started = timeout(limit * OVERTIME, McpConnection::open(&this)).await;
+                let started = started.unwrap_or_else(|_| Err(PeerError::slow("answer", limit * OVERTIME)));
                 started.inspect(|_| *lock(&this.record.trouble) = None).map_err(|trouble| this.record.blame(trouble))
             }
         })
     }
 
     /// Starts it if need be.
-    pub async fn connect(&self) -> Result<Hold<Connection>, Trouble> {
+    pub async fn connect(&self) -> Result<PeerHandle<McpConnection>, PeerError> {
         let limit = self.config.startup_timeout(self.caller.config.patience);
         let started = timeout(limit, self.claim().started()).await;
-        started.unwrap_or_else(|_| Err(self.record.blame(Trouble::slow("start", limit))))
+        started.unwrap_or_else(|_| Err(self.record.blame(PeerError::slow("start", limit))))
     }
 
     /// Learns what it has, if that is not known. Only a session's first request waits for that, and not for a server
@@ -220,7 +226,7 @@ impl Server {
     pub async fn discover(&self, is_first: bool) {
         let trouble = lock(&self.record.trouble).clone();
         let is_due = trouble.as_ref().is_none_or(|(_, when)| when.elapsed() > RETRY);
-        let was_slow = trouble.is_some_and(|(trouble, _)| trouble.kind == TroubleKind::Slow);
+        let was_slow = trouble.is_some_and(|(trouble, _)| trouble.kind == PeerErrorKind::Slow);
         match self.listing() {
             None if is_first && !was_slow => drop(self.connect().await),
             None if is_first || is_due => drop(self.claim()),

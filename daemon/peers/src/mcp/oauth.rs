@@ -8,7 +8,7 @@ use std::{
 };
 
 use reasonix_base::{blocking, content_id, files, lock};
-use reasonix_config::OAuth;
+use reasonix_config::OAuthConfig;
 use reasonix_proto::{
     Code, Problem,
     peer::{Login, Transport},
@@ -22,8 +22,8 @@ use rmcp::transport::auth::{
 };
 use serde::{Deserialize, Serialize};
 
-use super::Server;
-use crate::{Trouble, TroubleKind};
+use super::McpServerHandle;
+use crate::{PeerError, PeerErrorKind};
 
 pub struct Logins {
     folder: PathBuf,
@@ -91,7 +91,7 @@ impl OAuthHttpClient for NoLogin {
     }
 }
 
-fn problem(server: &Server, error: &AuthError) -> Problem {
+fn problem(server: &McpServerHandle, error: &AuthError) -> Problem {
     let hint = match error {
         AuthError::RegistrationFailed(_) => {
             "If it takes only known clients, give it `oauth = { client_id = \"…\" }`. If it takes a fixed token, give it an Authorization header."
@@ -111,11 +111,11 @@ impl Logins {
     }
 
     /// Two names for one address may be two accounts.
-    fn file(&self, server: &Server) -> PathBuf {
+    fn file(&self, server: &McpServerHandle) -> PathBuf {
         self.folder.join(format!("{}.json", content_id(format!("{}\n{}", server.name(), server.config.url).as_bytes())))
     }
 
-    fn tokens(&self, server: &Server, registration: Registration) -> Tokens {
+    fn tokens(&self, server: &McpServerHandle, registration: Registration) -> Tokens {
         let file = self.file(server);
         Tokens { turn: lock(&self.turns).entry(file.clone()).or_default().clone(), file, registration }
     }
@@ -123,10 +123,10 @@ impl Logins {
     /// A client that sends the server's token, if there is one, and refreshes it.
     pub async fn authorised(
         &self,
-        server: &Server,
+        server: &McpServerHandle,
         url: &Url,
         http: reqwest::Client,
-    ) -> Result<AuthClient<reqwest::Client>, Trouble> {
+    ) -> Result<AuthClient<reqwest::Client>, PeerError> {
         let manager = async {
             if server.config.oauth.client_credentials {
                 // rmcp's future for this grant cannot move between threads.
@@ -144,11 +144,12 @@ impl Logins {
             manager.set_credential_store(self.tokens(server, registration));
             manager.configure_client(client).map(|()| manager)
         };
-        let manager = manager.await.map_err(|error| Trouble::failed(format!("could not be logged in to: {error}")))?;
+        let manager =
+            manager.await.map_err(|error| PeerError::failed(format!("could not be logged in to: {error}")))?;
         Ok(AuthClient::new(http, manager))
     }
 
-    pub async fn begin(&self, server: &Server, redirect_uri: String) -> Result<Login, Problem> {
+    pub async fn begin(&self, server: &McpServerHandle, redirect_uri: String) -> Result<Login, Problem> {
         let oauth = &server.config.oauth;
         if server.config.transport() == Transport::Stdio {
             let hint = "A command gets its secrets from `env` in its config.";
@@ -162,12 +163,12 @@ impl Logins {
             return Ok(Login::UsePort { port });
         }
         // Only a refused request says where to log in, and for what.
-        let refusal = match server.trouble().filter(|trouble| matches!(trouble.kind, TroubleKind::Login(_))) {
+        let refusal = match server.trouble().filter(|trouble| matches!(trouble.kind, PeerErrorKind::Login(_))) {
             Some(trouble) => Some(trouble),
             None => server.connect().await.err(),
         };
         let challenge = match refusal {
-            Some(Trouble { kind: TroubleKind::Login(challenge), .. }) if !oauth.client_credentials => challenge,
+            Some(PeerError { kind: PeerErrorKind::Login(challenge), .. }) if !oauth.client_credentials => challenge,
             Some(trouble) => return Err(Problem { code: Code::Config, ..server.explain(&trouble) }),
             None if oauth.client_credentials => return Ok(Login::Done),
             None => None,
@@ -182,7 +183,7 @@ impl Logins {
     /// `None` if the server has no login.
     async fn start(
         &self,
-        server: &Server,
+        server: &McpServerHandle,
         redirect_uri: String,
         challenge: Option<String>,
     ) -> Result<Option<AuthorizationSession>, AuthError> {
@@ -226,7 +227,7 @@ impl Logins {
         AuthorizationSession::new(manager, request).await.map(Some).map_err(|(_, error)| error)
     }
 
-    pub async fn end(&self, server: &Server, callback_url: &str) -> Result<(), Problem> {
+    pub async fn end(&self, server: &McpServerHandle, callback_url: &str) -> Result<(), Problem> {
         let session = lock(&self.pending).get(&self.file(server)).cloned().ok_or_else(|| {
             Problem::new(
                 Code::WrongState,
@@ -249,13 +250,13 @@ impl Logins {
         Ok(())
     }
 
-    pub fn forget(&self, server: &Server) -> bool {
+    pub fn forget(&self, server: &McpServerHandle) -> bool {
         fs::remove_file(self.file(server)).is_ok()
     }
 }
 
 /// The client-credentials grant. Its token lasts as long as the connection, and is not stored.
-async fn as_the_client(url: &Url, oauth: &OAuth) -> Result<AuthorizationManager, AuthError> {
+async fn as_the_client(url: &Url, oauth: &OAuthConfig) -> Result<AuthorizationManager, AuthError> {
     let wrong = |why: &str| AuthError::ClientCredentialsError(why.into());
     let client_id = oauth.client_id.clone().ok_or(wrong("`oauth` has no `client_id`"))?;
     let (scopes, resource) = (oauth.scopes.clone(), Some(url.to_string()));

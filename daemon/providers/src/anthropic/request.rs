@@ -1,7 +1,7 @@
 //! Requests in the Messages format.
 
-use reasonix_config::{Model, Thinking};
-use reasonix_core::prompt::{Entry, Message, Prompt, Said, parse_arguments};
+use reasonix_config::{ResolvedModel, Thinking};
+use reasonix_core::prompt::{AssistantMessage, Prompt, PromptEntry, PromptMessage, parse_arguments};
 use reasonix_proto::{
     SessionId,
     event::{Call, Image},
@@ -11,7 +11,7 @@ use serde_json::{Value, json};
 use super::{BLOCKS, stream::Blocks};
 use crate::{
     stream::Decoder,
-    transcript::{Format, Out, Picture, Reader, plain_id, tools_field},
+    transcript::{Format, Out, Picture, RequestTarget, plain_id, tools_field},
 };
 
 const LEAST_THINKING_TOKENS: u64 = 1024;
@@ -19,7 +19,7 @@ const LEAST_THINKING_TOKENS: u64 = 1024;
 pub struct Anthropic;
 
 impl Format for Anthropic {
-    fn settings(&self, model: &Model, _: SessionId) -> Value {
+    fn settings(&self, model: &ResolvedModel, _: SessionId) -> Value {
         let tokens = model.reply_tokens();
         // The mark at the top follows the end of the conversation.
         let mut settings =
@@ -50,14 +50,16 @@ impl Format for Anthropic {
         format!(r#"{}"system":{system},"messages":["#, tools_field(tools))
     }
 
-    fn append(&self, out: &mut Out, group: &[Entry], reader: &Reader) {
-        for Entry { message, .. } in group {
+    fn append(&self, out: &mut Out, group: &[PromptEntry], reader: &RequestTarget) {
+        for PromptEntry { message, .. } in group {
             match message {
-                Message::User { text, images } => {
+                PromptMessage::User { text, images } => {
                     blocks(text, images, reader).iter().for_each(|block| out.push_to_user(block))
                 }
-                Message::Assistant(said) => out.push(&json!({"role": "assistant", "content": content(said, reader)})),
-                Message::Result { call, output, images, failed } => {
+                PromptMessage::Assistant(said) => {
+                    out.push(&json!({"role": "assistant", "content": content(said, reader)}))
+                }
+                PromptMessage::Result { call, output, images, failed } => {
                     let content = if images.is_empty() {
                         output.as_str().into()
                     } else {
@@ -78,7 +80,7 @@ fn text_block(text: &str) -> Value {
     json!({"type": "text", "text": text})
 }
 
-fn blocks(text: &str, images: &[Image], reader: &Reader) -> Vec<Value> {
+fn blocks(text: &str, images: &[Image], reader: &RequestTarget) -> Vec<Value> {
     let pictures = images.iter().map(|image| match reader.picture(image) {
         Picture::Data { media_type, base64 } => {
             json!({"type": "image", "source": {"type": "base64", "media_type": media_type, "data": base64}})
@@ -88,7 +90,7 @@ fn blocks(text: &str, images: &[Image], reader: &Reader) -> Vec<Value> {
     [text_block(text)].into_iter().chain(pictures).collect()
 }
 
-fn content(said: &Said, reader: &Reader) -> Vec<Value> {
+fn content(said: &AssistantMessage, reader: &RequestTarget) -> Vec<Value> {
     let tool_use = |call: &Call| json!({"type": "tool_use", "id": plain_id(&call.id), "name": call.name, "input": parse_arguments(&call.arguments).unwrap_or_default()});
     let mut calls = said.calls.iter().map(tool_use);
     // A signature binds thinking to all that came before it, so it cannot outlive a prune or a summary of that.

@@ -1,20 +1,20 @@
 //! Requests in the chat completions format.
 
-use reasonix_config::{Model, Thinking};
-use reasonix_core::prompt::{Entry, Message, Prompt, Said};
+use reasonix_config::{ResolvedModel, Thinking};
+use reasonix_core::prompt::{AssistantMessage, Prompt, PromptEntry, PromptMessage};
 use reasonix_proto::{SessionId, event::Image};
 use serde_json::{Value, json};
 
 use super::{DETAILS, REASONING_KEY, stream::Chunks};
 use crate::{
     stream::Decoder,
-    transcript::{Format, Out, Picture, Reader, tools_field},
+    transcript::{Format, Out, Picture, RequestTarget, tools_field},
 };
 
 pub struct Chat;
 
 impl Format for Chat {
-    fn settings(&self, model: &Model, _: SessionId) -> Value {
+    fn settings(&self, model: &ResolvedModel, _: SessionId) -> Value {
         let mut settings = json!({"model": model.name, "stream": true, "stream_options": {"include_usage": true}});
         let host = model.url.host_str().unwrap_or_default();
         if let Some(tokens) = model.max_output_tokens {
@@ -39,13 +39,13 @@ impl Format for Chat {
         format!(r#"{tools}"messages":[{}"#, json!({"role": "system", "content": prompt.system}))
     }
 
-    fn append(&self, out: &mut Out, group: &[Entry], reader: &Reader) {
+    fn append(&self, out: &mut Out, group: &[PromptEntry], reader: &RequestTarget) {
         let mut shown = Vec::new();
-        for Entry { message, .. } in group {
+        for PromptEntry { message, .. } in group {
             out.push(&match message {
-                Message::User { text, images } => user(text, images, reader),
-                Message::Assistant(said) => assistant(said, reader),
-                Message::Result { call, output, images, .. } => {
+                PromptMessage::User { text, images } => user(text, images, reader),
+                PromptMessage::Assistant(said) => assistant(said, reader),
+                PromptMessage::Result { call, output, images, .. } => {
                     shown.extend_from_slice(images);
                     json!({"role": "tool", "tool_call_id": call, "content": output})
                 }
@@ -62,7 +62,7 @@ impl Format for Chat {
     }
 }
 
-fn user(text: &str, images: &[Image], reader: &Reader) -> Value {
+fn user(text: &str, images: &[Image], reader: &RequestTarget) -> Value {
     let (mut text, mut parts) = (text.to_owned(), Vec::new());
     for image in images {
         match reader.picture(image) {
@@ -81,7 +81,7 @@ fn user(text: &str, images: &[Image], reader: &Reader) -> Value {
     json!({"role": "user", "content": content})
 }
 
-fn assistant(said: &Said, reader: &Reader) -> Value {
+fn assistant(said: &AssistantMessage, reader: &RequestTarget) -> Value {
     let (mut message, is_own) = (json!({"role": "assistant", "content": said.text}), reader.made(said));
     let key = said.opaque.get(REASONING_KEY).and_then(Value::as_str).filter(|_| is_own);
     if let Some(key) = reader.model.needs_reasoning.then_some("reasoning_content").or(key) {

@@ -5,13 +5,13 @@ mod stream;
 
 use std::time::Duration;
 
-use reasonix_config::{Model, currency};
+use reasonix_config::{ResolvedModel, currency};
 use reasonix_core::{
     price::Price,
-    prompt::{Entry, Prompt},
+    prompt::{Prompt, PromptEntry},
 };
 use reasonix_extension::wire::Descriptor;
-use reasonix_peers::{Trouble, extension, extension::Extension};
+use reasonix_peers::{PeerError, extension, extension::ExtensionHandle};
 use reasonix_proto::{
     SessionId,
     event::{Failure, Fault, Reply},
@@ -21,8 +21,8 @@ use serde_json::{Value, json};
 use tokio::time::Instant;
 
 use crate::{
-    Reader, Setback,
-    facts::Facts,
+    RequestError, RequestTarget,
+    facts::ModelFacts,
     fault,
     stream::{Broken, Decoder, Stream},
     transcript::{Format, Out},
@@ -34,7 +34,7 @@ const CALL_SIGNATURE: &str = "thought_signature";
 pub struct SideCar;
 
 impl Format for SideCar {
-    fn settings(&self, model: &Model, _: SessionId) -> Value {
+    fn settings(&self, model: &ResolvedModel, _: SessionId) -> Value {
         let mut settings = json!({"maxTokens": model.max_output_tokens.unwrap_or(0)});
         model.temperature.into_iter().for_each(|temperature| settings["temperature"] = temperature.into());
         settings
@@ -48,7 +48,7 @@ impl Format for SideCar {
         )
     }
 
-    fn append(&self, out: &mut Out, group: &[Entry], reader: &Reader) {
+    fn append(&self, out: &mut Out, group: &[PromptEntry], reader: &RequestTarget) {
         group.iter().for_each(|entry| out.push(&json!(prompt::message(entry, reader))));
     }
 
@@ -58,7 +58,7 @@ impl Format for SideCar {
 }
 
 /// Adds what the side-car states of a model.
-pub async fn complete(model: &mut Model, extension: &Extension) {
+pub async fn complete(model: &mut ResolvedModel, extension: &ExtensionHandle) {
     let models = extension.models().await.unwrap_or_default();
     let Some(stated) = models.into_iter().find(|each| each.r#ref == model.reference()) else { return };
     let Descriptor { cache_hit_per_million: cache_hit, input_per_million: input, output_per_million: output, .. } =
@@ -72,33 +72,33 @@ pub async fn complete(model: &mut Model, extension: &Extension) {
         currency: currency(&stated.pricing_currency),
         off_peak: None,
     };
-    let facts = Facts {
+    let facts = ModelFacts {
         window: Some(stated.context_window).filter(|tokens| *tokens > 0),
         vision: Some(stated.vision || stated.input_modalities.iter().any(|kind| kind == "image")),
         price: is_priced.then(price),
-        ..Facts::default()
+        ..ModelFacts::default()
     };
     facts.complete(model);
 }
 
 pub async fn send(
-    model: &Model,
-    extension: &Extension,
+    model: &ResolvedModel,
+    extension: &ExtensionHandle,
     body: &[u8],
     stall: Duration,
     mut preview: impl FnMut(Delta),
-) -> Result<Reply, Setback> {
+) -> Result<Reply, RequestError> {
     // The protocol has it that a side-car which is gone is not tried again, nor another model in its place.
-    let lost = |trouble: Trouble| {
+    let lost = |trouble: PeerError| {
         let reasonix_proto::Problem { message, hint, .. } = extension.explain(&trouble);
-        Setback::from(Failure { fault: Fault::Fatal, message, hint })
+        RequestError::from(Failure { fault: Fault::Fatal, message, hint })
     };
     let setback = |broken| match broken {
-        extension::Broken::Lost(trouble) => lost(trouble),
-        extension::Broken::Failed(message) => {
+        extension::SidecarStreamError::Lost(trouble) => lost(trouble),
+        extension::SidecarStreamError::Failed(message) => {
             fault::of_stream(model, Broken::Error(json!({"error": {"message": message}})))
         }
-        extension::Broken::Stalled => fault::stalled(model, stall),
+        extension::SidecarStreamError::Stalled => fault::stalled(model, stall),
     };
     let request: Value = serde_json::from_slice(body).unwrap_or_default();
     let mut params = json!({"providerRef": model.reference(), "model": model.name.split_once('/').map_or(&*model.name, |(_, name)| name), "request": request});
@@ -108,11 +108,11 @@ pub async fn send(
     let (mut stream, mut deadline) = (Stream::new(SideCar.decoder()), Instant::now() + stall);
     loop {
         let chunk =
-            chunks.next(deadline).await.map_err(|broken| Setback { usage: stream.usage(), ..setback(broken) })?;
+            chunks.next(deadline).await.map_err(|broken| RequestError { usage: stream.usage(), ..setback(broken) })?;
         let (before, event) = (stream.size(), chunk.as_ref().map_or(json!({"type": "done"}), |chunk| json!(chunk)));
         stream
             .take(&event, &mut preview)
-            .map_err(|broken| Setback { usage: stream.usage(), ..fault::of_stream(model, broken) })?;
+            .map_err(|broken| RequestError { usage: stream.usage(), ..fault::of_stream(model, broken) })?;
         match chunk {
             None => return stream.finish(&mut preview).map_err(|broken| fault::of_stream(model, broken)),
             Some(chunk) if stream.size() > before || chunk.r#type.starts_with("tool_call") => {

@@ -3,7 +3,7 @@
 use std::collections::{HashMap, VecDeque};
 
 use base64::{Engine, prelude::BASE64_STANDARD};
-use reasonix_core::prompt::{Entry, Message, Prompt, Said, parse_arguments};
+use reasonix_core::prompt::{AssistantMessage, Prompt, PromptEntry, PromptMessage, parse_arguments};
 use reasonix_extension::wire;
 use reasonix_proto::{
     CallId,
@@ -13,7 +13,7 @@ use reasonix_workspace::image;
 use serde_json::{Map, Value, json};
 
 use super::{CALL_SIGNATURE, SIGNATURE};
-use crate::{Reader, transcript::Picture};
+use crate::{RequestTarget, transcript::Picture};
 
 fn text_of(opaque: &Map<String, Value>, key: &str) -> String {
     opaque.get(key).and_then(Value::as_str).unwrap_or_default().into()
@@ -32,7 +32,7 @@ pub fn call_from(wire::Call { id, name, arguments, signature }: wire::Call) -> C
     Call { id: CallId(id), name, arguments, repaired: None, opaque: holding(CALL_SIGNATURE, signature) }
 }
 
-pub fn message(entry: &Entry, reader: &Reader) -> wire::Message {
+pub fn message(entry: &PromptEntry, reader: &RequestTarget) -> wire::Message {
     let with_images = |role: &str, text: &String, images: &[Image]| {
         let mut message = wire::Message { role: role.into(), content: text.clone(), ..wire::Message::default() };
         for image in images {
@@ -44,11 +44,11 @@ pub fn message(entry: &Entry, reader: &Reader) -> wire::Message {
         message
     };
     match &entry.message {
-        Message::User { text, images } => with_images("user", text, images),
-        Message::Result { call, output, images, .. } => {
+        PromptMessage::User { text, images } => with_images("user", text, images),
+        PromptMessage::Result { call, output, images, .. } => {
             wire::Message { call_id: call.0.clone(), ..with_images("tool", output, images) }
         }
-        Message::Assistant(said) => wire::Message {
+        PromptMessage::Assistant(said) => wire::Message {
             calls: said.calls.iter().map(call).collect(),
             reasoning: if reader.made(said) { said.reasoning.clone() } else { String::new() },
             signature: if reader.made(said) { text_of(&said.opaque, SIGNATURE) } else { String::new() },
@@ -58,7 +58,7 @@ pub fn message(entry: &Entry, reader: &Reader) -> wire::Message {
 }
 
 /// The system text first.
-pub fn messages(prompt: &Prompt, reader: &Reader) -> Vec<wire::Message> {
+pub fn messages(prompt: &Prompt, reader: &RequestTarget) -> Vec<wire::Message> {
     let system = wire::Message { role: "system".into(), content: prompt.system.clone(), ..wire::Message::default() };
     [system].into_iter().chain(prompt.entries.iter().map(|entry| message(entry, reader))).collect()
 }
@@ -87,8 +87,8 @@ pub fn check(messages: &[wire::Message]) -> Result<(), String> {
 }
 
 /// A message that is as it was keeps all that its provider needs back.
-pub fn with_messages(old: &Prompt, messages: Vec<wire::Message>, reader: &Reader) -> Prompt {
-    let known: HashMap<String, &Entry> =
+pub fn with_messages(old: &Prompt, messages: Vec<wire::Message>, reader: &RequestTarget) -> Prompt {
+    let known: HashMap<String, &PromptEntry> =
         old.entries.iter().map(|entry| (json!(message(entry, reader)).to_string(), entry)).collect();
     let leading = messages.iter().take_while(|message| message.role == "system").count();
     let mut new = Prompt::default();
@@ -96,10 +96,11 @@ pub fn with_messages(old: &Prompt, messages: Vec<wire::Message>, reader: &Reader
     new.tools.clone_from(&old.tools);
     let mut is_moved = new.system != old.system;
     for (nth, given) in messages.into_iter().skip(leading).enumerate() {
-        let mut entry =
-            known.get(&json!(given).to_string()).map_or_else(|| entry_from(given, reader), |entry| Entry::clone(entry));
+        let mut entry = known
+            .get(&json!(given).to_string())
+            .map_or_else(|| entry_from(given, reader), |entry| PromptEntry::clone(entry));
         is_moved |= old.entries.get(nth).is_none_or(|old| old.message != entry.message);
-        if let Message::Assistant(said) = &mut entry.message {
+        if let PromptMessage::Assistant(said) = &mut entry.message {
             said.uprooted |= is_moved;
         }
         new.entries.push(entry);
@@ -107,14 +108,14 @@ pub fn with_messages(old: &Prompt, messages: Vec<wire::Message>, reader: &Reader
     new
 }
 
-fn entry_from(given: wire::Message, reader: &Reader) -> Entry {
+fn entry_from(given: wire::Message, reader: &RequestTarget) -> PromptEntry {
     let stored = |url: &String| {
         image::store("from an extension", &BASE64_STANDARD.decode(url.split_once(',')?.1).ok()?, reader.blobs).ok()
     };
     let (text, images) = (given.content, given.images.iter().filter_map(stored).collect());
     let message = match given.role.as_str() {
-        "tool" => Message::Result { call: CallId(given.call_id), output: text, images, failed: false },
-        "assistant" => Message::Assistant(Said {
+        "tool" => PromptMessage::Result { call: CallId(given.call_id), output: text, images, failed: false },
+        "assistant" => PromptMessage::Assistant(AssistantMessage {
             text,
             reasoning: given.reasoning,
             calls: given.calls.into_iter().map(call_from).collect(),
@@ -122,7 +123,7 @@ fn entry_from(given: wire::Message, reader: &Reader) -> Entry {
             model: reader.model.reference(),
             uprooted: true,
         }),
-        _ => Message::User { text, images },
+        _ => PromptMessage::User { text, images },
     };
-    Entry { seq: 0, message }
+    PromptEntry { seq: 0, message }
 }

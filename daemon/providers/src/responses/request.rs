@@ -1,7 +1,7 @@
 //! Requests in the Responses format.
 
-use reasonix_config::Model;
-use reasonix_core::prompt::{Entry, Message, Prompt, Said};
+use reasonix_config::ResolvedModel;
+use reasonix_core::prompt::{AssistantMessage, Prompt, PromptEntry, PromptMessage};
 use reasonix_proto::{
     SessionId,
     event::{Call, Image},
@@ -11,13 +11,13 @@ use serde_json::{Value, json};
 use super::{ITEMS, stream::Items};
 use crate::{
     stream::Decoder,
-    transcript::{Format, Out, Picture, Reader, plain_id, tools_field},
+    transcript::{Format, Out, Picture, RequestTarget, plain_id, tools_field},
 };
 
 pub struct Responses;
 
 impl Format for Responses {
-    fn settings(&self, model: &Model, session: SessionId) -> Value {
+    fn settings(&self, model: &ResolvedModel, session: SessionId) -> Value {
         let mut settings = json!({
             "model": model.name,
             "stream": true,
@@ -49,14 +49,14 @@ impl Format for Responses {
         format!(r#"{}"instructions":{},"input":["#, tools_field(tools), json!(prompt.system))
     }
 
-    fn append(&self, out: &mut Out, group: &[Entry], reader: &Reader) {
-        for Entry { message, .. } in group {
+    fn append(&self, out: &mut Out, group: &[PromptEntry], reader: &RequestTarget) {
+        for PromptEntry { message, .. } in group {
             match message {
-                Message::User { text, images } => {
+                PromptMessage::User { text, images } => {
                     out.push(&json!({"type": "message", "role": "user", "content": parts(text, images, reader)}))
                 }
-                Message::Assistant(said) => items(said, reader).iter().for_each(|item| out.push(item)),
-                Message::Result { call, output, images, .. } => {
+                PromptMessage::Assistant(said) => items(said, reader).iter().for_each(|item| out.push(item)),
+                PromptMessage::Result { call, output, images, .. } => {
                     let output = if images.is_empty() { output.as_str().into() } else { parts(output, images, reader) };
                     out.push(&json!({"type": "function_call_output", "call_id": plain_id(call), "output": output}));
                 }
@@ -69,7 +69,7 @@ impl Format for Responses {
     }
 }
 
-fn parts(text: &str, images: &[Image], reader: &Reader) -> Value {
+fn parts(text: &str, images: &[Image], reader: &RequestTarget) -> Value {
     let pictures = images.iter().map(|image| match reader.picture(image) {
         Picture::Data { media_type, base64 } => {
             json!({"type": "input_image", "image_url": Picture::url(&media_type, &base64)})
@@ -79,7 +79,7 @@ fn parts(text: &str, images: &[Image], reader: &Reader) -> Value {
     [json!({"type": "input_text", "text": text})].into_iter().chain(pictures).collect()
 }
 
-fn items(said: &Said, reader: &Reader) -> Vec<Value> {
+fn items(said: &AssistantMessage, reader: &RequestTarget) -> Vec<Value> {
     let filled = |mut item: Value, call: &Call| {
         (item["call_id"], item["name"], item["arguments"]) =
             (json!(plain_id(&call.id)), json!(call.name), json!(call.arguments));

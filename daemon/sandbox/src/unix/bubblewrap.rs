@@ -10,7 +10,7 @@ use std::{
 
 use reasonix_base::programs::find_program;
 
-use crate::{Access, Walls};
+use crate::{PathAccess, SandboxPolicy};
 
 const ISOLATE: &[&str] = &["--unshare-all", "--cap-drop", "ALL", "--new-session", "--as-pid-1", "--chdir", "/"];
 /// What `/run` holds that programs cannot do without: name resolution, and NixOS's programs.
@@ -43,7 +43,7 @@ pub static PROGRAM: LazyLock<Option<PathBuf>> = LazyLock::new(|| {
     output.status.success().then_some(program)
 });
 
-pub fn arguments(walls: &Walls) -> Vec<OsString> {
+pub fn arguments(walls: &SandboxPolicy) -> Vec<OsString> {
     let mut arguments: Vec<OsString> =
         ISOLATE.iter().chain(walls.network.then_some(&"--share-net")).map(Into::into).collect();
     let mut add = |words: &[&dyn AsRef<Path>]| arguments.extend(words.iter().map(|word| word.as_ref().into()));
@@ -65,7 +65,8 @@ pub fn arguments(walls: &Walls) -> Vec<OsString> {
         let path = layer.path.as_path();
         let outer = walls.layers[..nth].iter().rfind(|outer| path.starts_with(&outer.path));
         // A mount cannot be renamed, but a folder above it can, and a new one put in its place.
-        if let Some(outer) = outer.filter(|outer| outer.access <= Access::Cache && layer.access > Access::Cache) {
+        if let Some(outer) = outer.filter(|outer| outer.access <= PathAccess::Cache && layer.access > PathAccess::Cache)
+        {
             let between: Vec<&Path> = path.ancestors().skip(1).take_while(|folder| *folder != outer.path).collect();
             for folder in between.into_iter().rev() {
                 if !mounted.contains(&folder) {
@@ -75,16 +76,16 @@ pub fn arguments(walls: &Walls) -> Vec<OsString> {
             }
         }
         match layer.access {
-            Access::Work | Access::Cache => add(&[&"--bind", &path, &path]),
-            Access::Read => add(&[&"--ro-bind", &path, &path]),
+            PathAccess::Work | PathAccess::Cache => add(&[&"--bind", &path, &path]),
+            PathAccess::Read => add(&[&"--ro-bind", &path, &path]),
             // Covered already, and making a place for it there would give it away.
-            Access::Hidden if outer.is_none() && (path.starts_with("/run") || path.starts_with("/tmp")) => {}
-            Access::Hidden if layer.is_folder => {
+            PathAccess::Hidden if outer.is_none() && (path.starts_with("/run") || path.starts_with("/tmp")) => {}
+            PathAccess::Hidden if layer.is_folder => {
                 add(&[&"--perms", &"0111", &"--tmpfs", &path]);
                 sealed.push(path);
             }
             // Mounted without device access, it cannot be opened.
-            Access::Hidden => add(&[&"--ro-bind", &"/dev/null", &path]),
+            PathAccess::Hidden => add(&[&"--ro-bind", &"/dev/null", &path]),
         }
     }
     for folder in sealed {

@@ -14,17 +14,17 @@ pub fn script(line: &str, env: &Environment) -> Command {
 }
 
 /// Dropping it before it has ended kills it, with what it started.
-pub struct Group {
+pub struct ProcessGroup {
     pub leader: Child,
 }
 
-impl Group {
+impl ProcessGroup {
     pub fn start(command: &mut Command) -> io::Result<Self> {
         Ok(Self { leader: command.process_group(0).spawn()? })
     }
 }
 
-impl Drop for Group {
+impl Drop for ProcessGroup {
     fn drop(&mut self) {
         if let Some(leader) = self.leader.id().and_then(|id| Pid::from_raw(id.try_into().ok()?)) {
             let _ = kill_process_group(leader, Signal::KILL);

@@ -21,12 +21,12 @@ use rustix::{
 };
 
 use super::tree;
-use crate::{Exit, Launch, Program, locate};
+use crate::{CommandExit, LaunchRequest, Program, locate};
 
 pub fn keep(control: UnixStream, streams: Vec<OwnedFd>) -> ! {
-    let report = |exit: Exit| (&control).write_all(format!("{}\n", serde_json::json!(exit)).as_bytes());
+    let report = |exit: CommandExit| (&control).write_all(format!("{}\n", serde_json::json!(exit)).as_bytes());
     let shell = start(&control, streams).unwrap_or_else(|error| {
-        let _ = report(Exit::Failed(error.to_string()));
+        let _ = report(CommandExit::Failed(error.to_string()));
         process::exit(1)
     });
     thread::scope(|scope| {
@@ -41,8 +41,8 @@ pub fn keep(control: UnixStream, streams: Vec<OwnedFd>) -> ! {
         });
         while let Ok(Some((child, status))) = retry_on_intr(|| wait(WaitOptions::empty())) {
             if child == shell {
-                let signal = || Exit::Signal(status.terminating_signal().unwrap_or_default());
-                let _ = report(status.exit_status().map_or_else(signal, Exit::Code));
+                let signal = || CommandExit::Signal(status.terminating_signal().unwrap_or_default());
+                let _ = report(status.exit_status().map_or_else(signal, CommandExit::Code));
             }
         }
         if !tree::IS_KNOWN {
@@ -60,7 +60,7 @@ fn start(control: &UnixStream, streams: Vec<OwnedFd>) -> io::Result<Pid> {
     tree::adopt_orphans();
     let mut line = String::new();
     BufReader::new(control).read_line(&mut line)?;
-    let Launch { program, folder, env } = serde_json::from_str(&line)?;
+    let LaunchRequest { program, folder, env } = serde_json::from_str(&line)?;
     if !folder.is_dir() {
         return Err(io::Error::other(format!("the folder {} is gone", folder.display())));
     }

@@ -11,7 +11,7 @@ use seccompiler::{
     BpfProgram, SeccompAction, SeccompCmpArgLen, SeccompCmpOp, SeccompCondition, SeccompFilter, SeccompRule,
 };
 
-use crate::{Access, Walls};
+use crate::{PathAccess, SandboxPolicy};
 
 /// Linux 6.2. Before it, Landlock let any file be truncated.
 const NEEDED: ABI = ABI::V3;
@@ -34,15 +34,20 @@ pub fn close_abstract_sockets() {
 }
 
 /// Confines this process, which must have one thread, and all that it starts.
-pub fn confine(walls: &Walls) -> Result<(), Box<dyn Error>> {
+pub fn confine(walls: &SandboxPolicy) -> Result<(), Box<dyn Error>> {
     let mut rules = ruleset()?.set_compatibility(CompatLevel::BestEffort).scope(Scope::Signal)?.create()?;
     let (read, write) =
         (AccessFs::from_read(NEEDED), AccessFs::from_all(NEEDED) & !(AccessFs::MakeChar | AccessFs::MakeBlock));
     // Rights cannot be taken back further down, so names in hidden folders can be listed, though nothing in them can be read.
     allow(&mut rules, Path::new("/"), AccessFs::ReadDir.into())?;
     allow_around_hidden(&mut rules, walls, Path::new("/"), read)?;
-    for layer in walls.layers.iter().filter(|layer| layer.access != Access::Hidden) {
-        allow_around_hidden(&mut rules, walls, &layer.path, if layer.access == Access::Read { read } else { write })?;
+    for layer in walls.layers.iter().filter(|layer| layer.access != PathAccess::Hidden) {
+        allow_around_hidden(
+            &mut rules,
+            walls,
+            &layer.path,
+            if layer.access == PathAccess::Read { read } else { write },
+        )?;
     }
     DEVICES.iter().map(Path::new).chain([walls.temp.as_path()]).try_for_each(|path| allow(&mut rules, path, write))?;
     if rules.restrict_self()?.ruleset == RulesetStatus::NotEnforced {
@@ -56,11 +61,12 @@ pub fn confine(walls: &Walls) -> Result<(), Box<dyn Error>> {
 /// Rules only add rights, so a folder with something hidden in it is allowed entry by entry.
 fn allow_around_hidden(
     rules: &mut RulesetCreated,
-    walls: &Walls,
+    walls: &SandboxPolicy,
     path: &Path,
     rights: BitFlags<AccessFs>,
 ) -> Result<(), Box<dyn Error>> {
-    let mut hidden = walls.layers.iter().filter(|layer| layer.access == Access::Hidden && layer.path.starts_with(path));
+    let mut hidden =
+        walls.layers.iter().filter(|layer| layer.access == PathAccess::Hidden && layer.path.starts_with(path));
     match hidden.next() {
         None => allow(rules, path, rights),
         Some(layer) if layer.path == path => Ok(()),

@@ -13,7 +13,7 @@ use reasonix_proto::authority::Confinement;
 use tokio::{io::AsyncReadExt, net::UnixStream, process::Command};
 
 use super::{bubblewrap, runner, seatbelt};
-use crate::Walls;
+use crate::SandboxPolicy;
 
 /// The best that works here. `REASONIX_SANDBOX=landlock` passes over bubblewrap.
 pub fn available() -> Confinement {
@@ -30,7 +30,7 @@ pub fn available() -> Confinement {
 }
 
 /// Returns the link to a runner that is confined and ready.
-pub async fn start_runner(walls: Option<&Walls>) -> io::Result<StdStream> {
+pub async fn start_runner(walls: Option<&SandboxPolicy>) -> io::Result<StdStream> {
     let program = reasonix_base::programs::own_program()?;
     let (mut role, mut stdout) = (runner::Role::Plain, Stdio::null());
     let mut command = Command::new(&program);

@@ -21,7 +21,7 @@ use std::{
     sync::Arc,
 };
 
-pub use group::{Group, script};
+pub use group::{ProcessGroup, script};
 pub use launch::available;
 use rustix::net::{SendAncillaryBuffer, SendAncillaryMessage, SendFlags, sendmsg};
 use tokio::{
@@ -33,7 +33,7 @@ use tokio::{
     sync::Mutex,
 };
 
-use crate::{Exit, Launch, Walls};
+use crate::{CommandExit, LaunchRequest, SandboxPolicy};
 
 /// The name of the shell that commands get, if that is not bash.
 pub fn other_shell() -> Option<&'static str> {
@@ -42,23 +42,23 @@ pub fn other_shell() -> Option<&'static str> {
 
 /// A session's runner, started with its first command and again whenever its walls change.
 #[derive(Default)]
-pub struct Sandbox {
-    runner: Mutex<Option<(Walls, Link)>>,
+pub struct SessionSandbox {
+    runner: Mutex<Option<(SandboxPolicy, RunnerLink)>>,
 }
 
 /// A runner ends when the last of these is dropped.
-type Link = Arc<StdStream>;
+type RunnerLink = Arc<StdStream>;
 
 /// A running command. Dropping it ends its whole process tree.
-pub struct Process {
-    pub output: Output,
-    pub keeper: Keeper,
+pub struct RunningCommand {
+    pub output: CommandOutput,
+    pub keeper: CommandSupervisor,
 }
 
 /// A command's stdout and stderr, as one stream. A read gives 0 at its end.
-pub struct Output(pipe::Receiver);
+pub struct CommandOutput(pipe::Receiver);
 
-impl Output {
+impl CommandOutput {
     pub async fn read(&mut self, buffer: &mut [u8]) -> usize {
         self.0.read(buffer).await.unwrap_or(0)
     }
@@ -70,33 +70,41 @@ impl Output {
 }
 
 /// A running program that is talked to.
-pub struct Piped {
+pub struct PipedProgram {
     pub stdin: pipe::Sender,
     pub stdout: pipe::Receiver,
     pub stderr: pipe::Receiver,
-    pub keeper: Keeper,
+    pub keeper: CommandSupervisor,
 }
 
-pub struct Keeper {
+pub struct CommandSupervisor {
     reports: Lines<BufReader<OwnedReadHalf>>,
     leash: OwnedWriteHalf,
-    _runner: Link,
+    _runner: RunnerLink,
 }
 
-impl Sandbox {
+impl SessionSandbox {
     /// Lets the runner go. It stays for as long as it has commands.
     pub async fn release(&self) {
         *self.runner.lock().await = None;
     }
 
     /// With no walls, the command gets an unconfined runner of its own.
-    pub async fn start(&self, launch: &Launch, walls: Option<&Walls>) -> io::Result<Process> {
+    pub async fn start(&self, launch: &LaunchRequest, walls: Option<&SandboxPolicy>) -> io::Result<RunningCommand> {
         let (sink, output) = pipe::pipe()?;
-        Ok(Process { output: Output(output), keeper: self.keep(launch, walls, vec![sink.into_blocking_fd()?]).await? })
+        Ok(RunningCommand {
+            output: CommandOutput(output),
+            keeper: self.keep(launch, walls, vec![sink.into_blocking_fd()?]).await?,
+        })
     }
 
     /// `streams` is the one for all output, or else stderr, stdout and stdin.
-    async fn keep(&self, launch: &Launch, walls: Option<&Walls>, streams: Vec<OwnedFd>) -> io::Result<Keeper> {
+    async fn keep(
+        &self,
+        launch: &LaunchRequest,
+        walls: Option<&SandboxPolicy>,
+        streams: Vec<OwnedFd>,
+    ) -> io::Result<CommandSupervisor> {
         let (ours, theirs) = UnixStream::pair()?;
         let theirs = theirs.into_std()?;
         theirs.set_nonblocking(false)?;
@@ -115,20 +123,20 @@ impl Sandbox {
         drop((theirs, streams));
         let (reports, mut leash) = ours.into_split();
         leash.write_all((serde_json::to_string(launch)? + "\n").as_bytes()).await?;
-        Ok(Keeper { reports: BufReader::new(reports).lines(), leash, _runner: runner })
+        Ok(CommandSupervisor { reports: BufReader::new(reports).lines(), leash, _runner: runner })
     }
 }
 
 /// Starts a program outside the sandbox. Like a command, it cannot outlive the daemon.
-pub async fn start_piped(launch: &Launch) -> io::Result<Piped> {
+pub async fn start_piped(launch: &LaunchRequest) -> io::Result<PipedProgram> {
     let ((stdin, input), (output, stdout), (errors, stderr)) = (pipe::pipe()?, pipe::pipe()?, pipe::pipe()?);
     let streams = vec![errors.into_blocking_fd()?, output.into_blocking_fd()?, input.into_blocking_fd()?];
-    Ok(Piped { stdin, stdout, stderr, keeper: Sandbox::default().keep(launch, None, streams).await? })
+    Ok(PipedProgram { stdin, stdout, stderr, keeper: SessionSandbox::default().keep(launch, None, streams).await? })
 }
 
-impl Keeper {
+impl CommandSupervisor {
     /// How the shell ended, then `None` once every process that it started is gone too.
-    pub async fn report(&mut self) -> Option<Exit> {
+    pub async fn report(&mut self) -> Option<CommandExit> {
         serde_json::from_str(&self.reports.next_line().await.ok()??).ok()
     }
 

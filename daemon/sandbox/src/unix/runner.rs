@@ -10,7 +10,7 @@ use rustix::{
 use serde::{Deserialize, Serialize};
 
 use super::{keeper, tree};
-use crate::Walls;
+use crate::SandboxPolicy;
 
 pub(super) const ROLE: &str = "REASONIXD_ROLE";
 
@@ -19,7 +19,7 @@ pub(super) const ROLE: &str = "REASONIXD_ROLE";
 pub(super) enum Role {
     Plain,
     InBubblewrap,
-    Landlock(Walls),
+    Landlock(SandboxPolicy),
 }
 
 pub fn is_this_process() -> bool {

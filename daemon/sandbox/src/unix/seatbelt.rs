@@ -2,7 +2,7 @@
 
 use std::ffi::OsString;
 
-use crate::{Access, Walls};
+use crate::{PathAccess, SandboxPolicy};
 
 pub const PROGRAM: &str = "/usr/bin/sandbox-exec";
 
@@ -21,15 +21,15 @@ const NETWORK: &str = r#"(allow network-bind network-inbound (local ip))
 "#;
 
 /// Paths go in as parameters, so none is ever read as part of the profile.
-pub fn arguments(walls: &Walls) -> Vec<OsString> {
+pub fn arguments(walls: &SandboxPolicy) -> Vec<OsString> {
     let (mut profile, mut arguments) = (format!("{BASE}{}", if walls.network { NETWORK } else { "" }), Vec::new());
-    let layers = walls.layers.iter().map(|layer| (&layer.path, layer.access)).chain([(&walls.temp, Access::Cache)]);
+    let layers = walls.layers.iter().map(|layer| (&layer.path, layer.access)).chain([(&walls.temp, PathAccess::Cache)]);
     for (nth, (path, access)) in layers.enumerate() {
         let place = format!("(subpath (param \"P{nth}\"))");
         profile += &match access {
-            Access::Work | Access::Cache => format!("(allow file-read-data file-write* {place})\n"),
-            Access::Read => format!("(allow file-read-data {place})\n(deny file-write* {place})\n"),
-            Access::Hidden => format!("(deny file-read-data file-write* {place})\n"),
+            PathAccess::Work | PathAccess::Cache => format!("(allow file-read-data file-write* {place})\n"),
+            PathAccess::Read => format!("(allow file-read-data {place})\n(deny file-write* {place})\n"),
+            PathAccess::Hidden => format!("(deny file-read-data file-write* {place})\n"),
         };
         let mut definition = OsString::from(format!("P{nth}="));
         definition.push(path);

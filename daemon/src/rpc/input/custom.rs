@@ -3,10 +3,10 @@
 use std::collections::BTreeMap;
 
 use reasonix_context::{
-    shelves::{Shelved, Shelves},
+    shelves::{ResourceDirs, ResourceFile},
     skills::fill,
 };
-use reasonix_core::words::abridge;
+use reasonix_core::host_text::abridge;
 use reasonix_proto::{family::SubagentRole, input::SlashCommand};
 
 pub struct Custom {
@@ -23,7 +23,7 @@ pub enum Kind {
 }
 
 /// By name. The person who types one chooses what is sent, so no rule of the model's applies.
-pub fn all(shelves: &Shelves) -> BTreeMap<String, Custom> {
+pub fn all(shelves: &ResourceDirs) -> BTreeMap<String, Custom> {
     let mut found = BTreeMap::new();
     let mut add = |name: String, arguments: String, description: &str, kind, template| {
         let command = SlashCommand {
@@ -35,7 +35,7 @@ pub fn all(shelves: &Shelves) -> BTreeMap<String, Custom> {
     };
     let profiles = shelves.profiles(&|_| true);
     for (folder, kind) in [("commands", Kind::Command), ("skills", Kind::Skill)] {
-        for Shelved { name, document, .. } in shelves
+        for ResourceFile { name, document, .. } in shelves
             .read(folder, &|_| true)
             .into_iter()
             .filter(|each| kind == Kind::Command || !profiles.contains_key(&each.name))
@@ -58,7 +58,7 @@ pub fn all(shelves: &Shelves) -> BTreeMap<String, Custom> {
 }
 
 /// The message for a command of this name, or the command itself if it lacks its task.
-pub fn expand(shelves: &Shelves, name: &str, arguments: &str) -> Option<Result<String, SlashCommand>> {
+pub fn expand(shelves: &ResourceDirs, name: &str, arguments: &str) -> Option<Result<String, SlashCommand>> {
     let Custom { command, kind, template } = all(shelves).remove(name)?;
     let skills = if kind == Kind::Command { BTreeMap::new() } else { shelves.skills(&|_| true) };
     Some(match skills.iter().find(|(known, _)| known.replace(char::is_whitespace, "-") == name) {

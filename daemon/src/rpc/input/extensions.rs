@@ -2,8 +2,8 @@
 
 use std::collections::BTreeMap;
 
-use reasonix_core::{Adjustment, Order};
-use reasonix_peers::extension::Extension;
+use reasonix_core::{Adjustment, UserCommand};
+use reasonix_peers::extension::ExtensionHandle;
 use reasonix_proto::{
     Code, Problem,
     input::{Effect, SlashCommand},
@@ -13,12 +13,12 @@ use reasonix_proto::{
 use super::{Typed, report::plain};
 
 impl Typed {
-    async fn extensions(&self) -> Result<Vec<Extension>, Problem> {
+    async fn extensions(&self) -> Result<Vec<ExtensionHandle>, Problem> {
         Ok(self.host.peers.extensions.of(&self.caller().await?))
     }
 
     pub(super) async fn action_commands(&self) -> Vec<SlashCommand> {
-        let of = |extension: &Extension| {
+        let of = |extension: &ExtensionHandle| {
             let command = |(id, label): (String, Option<String>)| SlashCommand {
                 name: format!("{}:{id}", extension.name()),
                 arguments: "[ARGUMENTS]".into(),
@@ -55,7 +55,7 @@ impl Typed {
                 None => return Ok(None),
             };
         // Someone is there to be asked, whichever client began the chat.
-        self.order(Order::Adjust(Adjustment { unattended: Some(false), ..Adjustment::default() })).await?;
+        self.order(UserCommand::Adjust(Adjustment { unattended: Some(false), ..Adjustment::default() })).await?;
         let Some(extension) = self.extensions().await?.into_iter().find(|extension| extension.name() == owner) else {
             return Ok(None);
         };

@@ -3,22 +3,22 @@
 use std::path::Path;
 
 use reasonix_base::{Redactor, files};
-use reasonix_core::Words;
+use reasonix_core::UserMessage;
 use reasonix_proto::{Problem, input::Excerpt};
 use reasonix_store::Blobs;
-use reasonix_workspace::{Text, image};
+use reasonix_workspace::{SourceText, image};
 
 const MAX_FILES: usize = 10;
 
 /// Text files must be in the workspace, and get `room` bytes together. An image may be anywhere.
 pub fn attach(
-    mut words: Words,
+    mut words: UserMessage,
     excerpts: Vec<Excerpt>,
     root: &Path,
     mut room: usize,
     keys: &Redactor,
     blobs: &Blobs,
-) -> Result<Words, Problem> {
+) -> Result<UserMessage, Problem> {
     let mut note = |name: &str, mut text: String| {
         keys.clean(&mut text);
         words.notes.push(match room.checked_sub(text.len()) {
@@ -40,7 +40,7 @@ pub fn attach(
         let Ok(Some(bytes)) = files::read(&path) else { continue };
         if image::media_type(&bytes).is_some() {
             words.images.push(image::store(name, &bytes, blobs)?);
-        } else if let Some(text) = Text::decode(&bytes).filter(|_| path.starts_with(root)) {
+        } else if let Some(text) = SourceText::decode(&bytes).filter(|_| path.starts_with(root)) {
             note(name, text.with_newlines().into_owned());
         }
         seen.push(path);

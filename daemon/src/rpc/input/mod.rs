@@ -12,9 +12,9 @@ use std::{path::PathBuf, sync::Arc};
 
 use reasonix_base::blocking;
 use reasonix_config::Config;
-use reasonix_context::shelves::Shelves;
-use reasonix_core::{Adjustment, Order, Words};
-use reasonix_peers::Caller;
+use reasonix_context::shelves::ResourceDirs;
+use reasonix_core::{Adjustment, UserCommand, UserMessage};
+use reasonix_peers::PeerContext;
 use reasonix_proto::{
     Environment, Problem, SessionId, SessionView,
     event::Image,
@@ -26,8 +26,8 @@ pub use watch::watch;
 
 use crate::{
     rpc::{Host, context, params, params::words},
-    scheduler::Draft,
-    session::Request,
+    scheduler::NewSession,
+    session::SessionRequest,
 };
 
 /// One line of input, and where it was typed.
@@ -81,7 +81,7 @@ pub async fn input(
         ("/", _) if !name[1..].contains('/') => typed.slash(&name[1..], arguments.trim()).await,
         // With a bracket, it is a Markdown image.
         ("!", command) if !command.starts_with('[') || command.starts_with("[ ") || command.starts_with("[[ ") => {
-            typed.order(Order::Run(words("command", command.trim().into())?)).await.map(|()| Effect::default())
+            typed.order(UserCommand::Run(words("command", command.trim().into())?)).await.map(|()| Effect::default())
         }
         // A heading with its text, `#123` and `#[test]` are messages.
         ("#", note) if note.starts_with(|c: char| c.is_alphabetic() || c == ' ') && !note.trim().contains('\n') => {
@@ -91,7 +91,7 @@ pub async fn input(
     };
     // A session that was made for input which then failed has nothing in it.
     if let Some(made) = typed.session.as_ref().filter(|_| id.is_none() && effect.is_err()) {
-        let _ = typed.host.send(made.id(), Request::Remove).await;
+        let _ = typed.host.send(made.id(), SessionRequest::Remove).await;
     }
     effect.map(|effect| Effect { session: typed.session.filter(|view| Some(view.id()) != id), ..effect })
 }
@@ -106,29 +106,29 @@ impl Typed {
         if let Some(view) = &self.session {
             return Ok(view.id());
         }
-        let draft = Draft { folder: self.workspace.clone(), env: Some(self.env.clone()), ..Draft::default() };
+        let draft = NewSession { folder: self.workspace.clone(), env: Some(self.env.clone()), ..NewSession::default() };
         Ok(self.session.insert(self.host.create(draft).await?).id())
     }
 
-    async fn order(&mut self, order: Order) -> Result<(), Problem> {
+    async fn order(&mut self, order: UserCommand) -> Result<(), Problem> {
         let id = self.begin().await?;
-        self.session = Some(self.host.send(id, Request::Order(order, Some(self.env.clone()))).await?);
+        self.session = Some(self.host.send(id, SessionRequest::Order(order, Some(self.env.clone()))).await?);
         Ok(())
     }
 
-    async fn caller(&self) -> Result<Arc<Caller>, Problem> {
+    async fn caller(&self) -> Result<Arc<PeerContext>, Problem> {
         let (workspace, config) = self.host.config_for(self.workspace.clone()).await?;
         let checkout = self.session.as_ref().and_then(|view| Some(view.goal()?.checkout.as_ref()?.path.clone()));
         let (session, root) = (self.session.as_ref().map(SessionView::id), checkout.unwrap_or(workspace.clone()));
         let config = config.with_lent(session.and_then(|id| self.host.board.lent_servers(id)).as_ref());
-        Ok(Arc::new(Caller { session, workspace, root, config: Arc::new(config), env: self.env.clone() }))
+        Ok(Arc::new(PeerContext { session, workspace, root, config: Arc::new(config), env: self.env.clone() }))
     }
 
     async fn say(&mut self, text: String, adjustment: Adjustment) -> Result<Effect, Problem> {
         let (host, caller) = (self.host.clone(), self.caller().await?);
         let cap =
             reasonix_core::window::output_cap(self.session.as_ref().and_then(|view| view.overview().context.window));
-        let words = Words { text, images: std::mem::take(&mut self.images), notes: Vec::new() };
+        let words = UserMessage { text, images: std::mem::take(&mut self.images), notes: Vec::new() };
         let excerpts = std::mem::take(&mut self.excerpts);
         let attach = move || {
             mention::attach(words, excerpts, &caller.root, cap, &caller.config.redactor(&caller.env), &host.store.blobs)
@@ -138,9 +138,9 @@ impl Typed {
         self.send(words, adjustment).await
     }
 
-    async fn send(&mut self, words: Words, adjustment: Adjustment) -> Result<Effect, Problem> {
+    async fn send(&mut self, words: UserMessage, adjustment: Adjustment) -> Result<Effect, Problem> {
         // Someone is there to be asked, whichever client began the chat.
-        self.order(Order::Say(words, Adjustment { unattended: Some(false), ..adjustment }))
+        self.order(UserCommand::Say(words, Adjustment { unattended: Some(false), ..adjustment }))
             .await
             .map(|()| Effect::default())
     }
@@ -158,19 +158,19 @@ impl Typed {
         // A session that has begun has its index already.
         if self.session.as_ref().is_some_and(|view| view.overview().steps > 0) {
             let news = format!("The user saved this to memory, as {}: {}", fact.name, fact.body);
-            return self.order(Order::Note(news)).await.map(|()| Effect::default());
+            return self.order(UserCommand::Note(news)).await.map(|()| Effect::default());
         }
         Ok(told(format!("Remembered as {}.", report::plain(&fact.name))))
     }
 
-    async fn on_shelves<T: Send + 'static>(&self, look: impl FnOnce(Shelves) -> T + Send + 'static) -> T {
+    async fn on_shelves<T: Send + 'static>(&self, look: impl FnOnce(ResourceDirs) -> T + Send + 'static) -> T {
         let config = self
             .host
             .config_for(self.workspace.clone())
             .await
             .map_or_else(|_| Config::defaults(&self.host.places), |(_, config)| config);
         let home = self.env.get("HOME").map(PathBuf::from);
-        let shelves = Shelves::of(&self.host.places, &self.workspace, home, &config);
+        let shelves = ResourceDirs::of(&self.host.places, &self.workspace, home, &config);
         blocking(move || look(shelves)).await
     }
 }

@@ -1,6 +1,6 @@
 //! The Markdown that slash commands answer with.
 
-use reasonix_core::{Session, prompt::Message};
+use reasonix_core::{Session, prompt::PromptMessage};
 use reasonix_proto::{
     context::{Fact, Fill},
     cost::{Bill, Line},
@@ -68,15 +68,21 @@ pub fn cost(bill: &Bill) -> String {
 
 pub fn context(session: &Session, Fill { tokens, window, .. }: &Fill) -> String {
     let prompt = &session.prompt;
-    let bytes_of = |is_it: fn(&Message) -> bool| {
-        prompt.entries.iter().map(|entry| &entry.message).filter(|message| is_it(message)).map(Message::bytes).sum()
+    let bytes_of = |is_it: fn(&PromptMessage) -> bool| {
+        prompt
+            .entries
+            .iter()
+            .map(|entry| &entry.message)
+            .filter(|message| is_it(message))
+            .map(PromptMessage::bytes)
+            .sum()
     };
     let parts: [(&str, usize); 5] = [
         ("System text, instructions and memory", prompt.system.len()),
         ("Tools", prompt.fixed_bytes() - prompt.system.len()),
-        ("Your messages, and the host's", bytes_of(|message| matches!(message, Message::User { .. }))),
-        ("The model's replies", bytes_of(|message| matches!(message, Message::Assistant(_)))),
-        ("Tool output", bytes_of(|message| matches!(message, Message::Result { .. }))),
+        ("Your messages, and the host's", bytes_of(|message| matches!(message, PromptMessage::User { .. }))),
+        ("The model's replies", bytes_of(|message| matches!(message, PromptMessage::Assistant(_)))),
+        ("Tool output", bytes_of(|message| matches!(message, PromptMessage::Result { .. }))),
     ];
     let rows = parts
         .into_iter()

@@ -1,9 +1,9 @@
 //! What a person can type of MCP servers: their prompts as commands, and their resources after `@`.
 
-use reasonix_core::{Adjustment, Words, words::abridge};
+use reasonix_core::{Adjustment, UserMessage, host_text::abridge};
 use reasonix_peers::{
-    Yield,
-    mcp::{Prompt, Server},
+    PeerOutput,
+    mcp::{McpPrompt, McpServerHandle},
 };
 use reasonix_proto::{
     Code, Problem,
@@ -16,7 +16,7 @@ use super::{Typed, mention};
 
 const MAX_RESOURCES: usize = 10;
 
-fn command(server: &Server, prompt: &Prompt) -> SlashCommand {
+fn command(server: &McpServerHandle, prompt: &McpPrompt) -> SlashCommand {
     let argument = |(name, required): &(String, bool)| {
         if *required { name.to_uppercase() } else { format!("[{}]", name.to_uppercase()) }
     };
@@ -28,7 +28,7 @@ fn command(server: &Server, prompt: &Prompt) -> SlashCommand {
 }
 
 /// As `key=value` words, or in their order, with the last taking the rest.
-fn arguments(prompt: &Prompt, typed: &str) -> Result<Values, String> {
+fn arguments(prompt: &McpPrompt, typed: &str) -> Result<Values, String> {
     let field = |(key, required): &(String, bool)| Field { key: key.clone(), required: *required, ..Field::default() };
     let form = Form { fields: prompt.arguments.iter().map(field).collect(), ..Form::default() };
     match typed.split_once('=') {
@@ -49,13 +49,13 @@ fn arguments(prompt: &Prompt, typed: &str) -> Result<Values, String> {
 }
 
 impl Typed {
-    async fn servers(&self) -> Result<Vec<Server>, Problem> {
+    async fn servers(&self) -> Result<Vec<McpServerHandle>, Problem> {
         Ok(self.host.peers.servers.of(&self.caller().await?))
     }
 
     /// Those that are known without starting anything.
     pub(super) async fn prompt_commands(&self) -> Vec<SlashCommand> {
-        let of = |server: &Server| {
+        let of = |server: &McpServerHandle| {
             server
                 .listing()
                 .unwrap_or_default()
@@ -68,7 +68,7 @@ impl Typed {
     }
 
     /// The session's own copy of the server that `is_it`, since that may hold what is asked for.
-    async fn server(&mut self, is_it: impl Fn(&Server) -> bool) -> Result<Option<Server>, Problem> {
+    async fn server(&mut self, is_it: impl Fn(&McpServerHandle) -> bool) -> Result<Option<McpServerHandle>, Problem> {
         if !self.servers().await?.iter().any(&is_it) {
             return Ok(None);
         }
@@ -96,14 +96,15 @@ impl Typed {
         })?;
         let given =
             connection.prompt(&server, &prompt.name, arguments).await.map_err(|trouble| server.explain(&trouble))?;
-        let mut words = Words { text: String::new(), images: std::mem::take(&mut self.images), notes: Vec::new() };
+        let mut words =
+            UserMessage { text: String::new(), images: std::mem::take(&mut self.images), notes: Vec::new() };
         words.text = crate::rpc::params::words("prompt", self.keep_images(given, name, &mut words).await?)?;
         // An `@` in a server's words is not the user's wish to attach anything.
         self.send(words, Adjustment::default()).await.map(Some)
     }
 
     /// Attaches each `@server:uri`.
-    pub(super) async fn attach_resources(&mut self, words: &mut Words, room: usize) -> Result<(), Problem> {
+    pub(super) async fn attach_resources(&mut self, words: &mut UserMessage, room: usize) -> Result<(), Problem> {
         let text = words.text.clone();
         let mut names: Vec<&str> =
             mention::names(&text).map(mention::trimmed).filter(|name| name.contains(':')).collect();
@@ -121,9 +122,9 @@ impl Typed {
     /// Gives the text.
     async fn keep_images(
         &self,
-        Yield { mut text, images, .. }: Yield,
+        PeerOutput { mut text, images, .. }: PeerOutput,
         name: &str,
-        words: &mut Words,
+        words: &mut UserMessage,
     ) -> Result<String, Problem> {
         let (blobs, name) = (self.host.store.blobs.clone(), name.to_owned());
         let store =

@@ -1,7 +1,7 @@
 //! The slash commands.
 
 use reasonix_base::blocking;
-use reasonix_core::{Adjustment, Order, Session, words::INIT};
+use reasonix_core::{Adjustment, Session, UserCommand, host_text::INIT};
 use reasonix_proto::{
     Code, Problem, SessionId, SessionView,
     authority::Mode,
@@ -80,7 +80,7 @@ impl Typed {
     }
 
     async fn adjust(&mut self, adjustment: Adjustment) -> Result<Effect, Problem> {
-        self.order(Order::Adjust(adjustment)).await.map(|()| Effect::default())
+        self.order(UserCommand::Adjust(adjustment)).await.map(|()| Effect::default())
     }
 
     pub(super) async fn slash(&mut self, name: &str, arguments: &str) -> Result<Effect, Problem> {
@@ -162,7 +162,7 @@ impl Typed {
             }
             ("compact", focus) => {
                 self.id()?;
-                self.order(Order::Compact(Some(focus.to_owned()).filter(|focus| !focus.is_empty())))
+                self.order(UserCommand::Compact(Some(focus.to_owned()).filter(|focus| !focus.is_empty())))
                     .await
                     .map(|()| Effect::default())?
             }
@@ -264,7 +264,7 @@ impl Typed {
         if self.session.is_some() {
             return self.adjust(Adjustment { model: wish(Some(model.into()), true), ..Adjustment::default() }).await;
         }
-        let draft = crate::scheduler::Draft {
+        let draft = crate::scheduler::NewSession {
             folder: self.workspace.clone(),
             env: Some(self.env.clone()),
             model: Some(model.into()),

@@ -8,8 +8,8 @@ use std::{
 
 use notify::{Config, Event, EventKindMask, RecommendedWatcher, RecursiveMode, Watcher};
 use reasonix_base::blocking;
-use reasonix_config::Stamp;
-use reasonix_context::shelves::Shelves;
+use reasonix_config::ConfigStamp;
+use reasonix_context::shelves::ResourceDirs;
 use reasonix_proto::{
     Code, Problem,
     input::Welcome,
@@ -40,9 +40,13 @@ pub async fn watch(host: Host, WorkspaceWatch { workspace, env, known }: Workspa
             }
             caller => caller?,
         };
-        let shelves =
-            Shelves::of(&host.places, &caller.workspace, caller.env.get("HOME").map(PathBuf::from), &caller.config);
-        let config = Stamp::files(&host.places, &caller.workspace, Some(&caller.config));
+        let shelves = ResourceDirs::of(
+            &host.places,
+            &caller.workspace,
+            caller.env.get("HOME").map(PathBuf::from),
+            &caller.config,
+        );
+        let config = ConfigStamp::files(&host.places, &caller.workspace, Some(&caller.config));
         let (paths, bell) =
             (shelves.folders().chain(config).chain([host.peers.servers.folder().into()]).collect(), edited.clone());
         // It is made anew each time, since an edit may have made a folder that could not be watched before.

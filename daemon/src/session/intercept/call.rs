@@ -1,14 +1,14 @@
 //! The points of a tool call.
 
-use reasonix_core::{prompt::parse_arguments, words::abridge};
+use reasonix_core::{host_text::abridge, prompt::parse_arguments};
 use reasonix_extension::point::{PermissionDecision, ToolAfter, ToolBefore};
-use reasonix_peers::extension::Verdict;
+use reasonix_peers::extension::InterceptorVerdict;
 use reasonix_proto::event::{Call, Outcome};
-use reasonix_tools::{Answer, Refusal, Tool};
+use reasonix_tools::{Refusal, Tool, ToolOutput};
 
-use super::{Halted, Live, any};
+use super::{Halted, SessionTask, any};
 
-impl Live {
+impl SessionTask {
     /// It comes before the gate, so that what is judged is what runs. Gives what the model must be told of a change.
     pub(in crate::session) async fn before_tool(
         &mut self,
@@ -50,7 +50,7 @@ impl Live {
         let Some(ruling) = self.intercept(None, question, any).await? else { return Ok(Ok(false)) };
         Ok(match (ruling.objection(), ruling.verdict) {
             (Some(why), _) => Err(Refusal::forbidden(format!("{why}."))),
-            (_, Verdict::Allowed { by }) if !is_allowed => {
+            (_, InterceptorVerdict::Allowed { by }) if !is_allowed => {
                 self.note::<PermissionDecision>(
                     &[by],
                     format!("allowed {}, which policy alone would not", call.name),
@@ -64,7 +64,7 @@ impl Live {
     }
 
     /// The call has been made, so whatever happens here it has a result.
-    pub(in crate::session) async fn after_tool(&mut self, call: &Call, answer: &mut Answer) {
+    pub(in crate::session) async fn after_tool(&mut self, call: &Call, answer: &mut ToolOutput) {
         if !matches!(answer.outcome, Outcome::Ok | Outcome::Error | Outcome::TimedOut) {
             return;
         }
@@ -77,7 +77,7 @@ impl Live {
         let (by, output) = match self.intercept(Some(&slot), after, any).await {
             Ok(None) => return,
             Ok(Some(ruling)) => match (ruling.objection(), ruling.verdict) {
-                (Some(why), Verdict::Blocked { by, .. }) => {
+                (Some(why), InterceptorVerdict::Blocked { by, .. }) => {
                     (vec![by], format!("Error: the call was made, but you cannot see its result, as {why}."))
                 }
                 _ if ruling.changed_by.is_empty() => return,

@@ -8,14 +8,14 @@ use reasonix_base::blocking;
 use reasonix_extension::point::{
     AgentBeforeStart, FrontendEvent, Point, SessionEnd, SessionLoad, SessionSave, SessionStart,
 };
-use reasonix_peers::extension::{Chain, Extension, Ruling, Verdict};
+use reasonix_peers::extension::{ExtensionHandle, Interception, InterceptorChain, InterceptorVerdict};
 use reasonix_proto::{
     EventKind, Problem,
     event::{Failure, Fault},
 };
 use serde_json::json;
 
-use crate::session::Live;
+use crate::session::SessionTask;
 
 #[derive(Default)]
 pub struct Extended {
@@ -33,14 +33,14 @@ pub fn any<P>(_: &P) -> Result<(), String> {
     Ok(())
 }
 
-impl Live {
-    fn extensions(&self) -> Vec<Extension> {
+impl SessionTask {
+    fn extensions(&self) -> Vec<ExtensionHandle> {
         let has_any = self.config().packages.iter().any(|package| package.runtime.is_some());
         if has_any { self.host.peers.extensions.of(&self.caller()) } else { Vec::new() }
     }
 
-    fn chain<P: Point>(&self, own_slot: Option<&str>) -> Option<Chain> {
-        Chain::at::<P>(self.extensions(), own_slot)
+    fn chain<P: Point>(&self, own_slot: Option<&str>) -> Option<InterceptorChain> {
+        InterceptorChain::at::<P>(self.extensions(), own_slot)
     }
 
     /// `None` if nobody intercepts there, and then `payload` costs nothing. It takes orders meanwhile.
@@ -49,7 +49,7 @@ impl Live {
         own_slot: Option<&str>,
         payload: impl FnOnce(&Self) -> P,
         check: impl Fn(&P) -> Result<(), String>,
-    ) -> Result<Option<Ruling<P>>, Halted> {
+    ) -> Result<Option<Interception<P>>, Halted> {
         let Some(chain) = self.chain::<P>(own_slot) else { return Ok(None) };
         let (cancel, payload) = (self.host.stopping.child_token(), payload(self));
         let mut ruling =
@@ -64,9 +64,9 @@ impl Live {
         own_slot: Option<&str>,
         payload: impl FnOnce(&Self) -> P,
         check: impl Fn(&P) -> Result<(), String>,
-    ) -> Result<Option<Ruling<P>>, Halted> {
+    ) -> Result<Option<Interception<P>>, Halted> {
         let ruling = self.intercept(own_slot, payload, check).await?;
-        if let Some(Ruling { verdict: Verdict::Blocked { by, why }, .. }) = &ruling {
+        if let Some(Interception { verdict: InterceptorVerdict::Blocked { by, why }, .. }) = &ruling {
             self.fail_for(format!("the extension {by} {why}"), by).await;
             return Err(Halted);
         }
@@ -105,12 +105,13 @@ impl Live {
         }
         if !self.extended.is_open {
             // One that shows things or watches has no call to start it.
-            let watches =
-                |extension: &Extension| extension.runtime().intercepts.iter().any(|point| point == FrontendEvent::NAME);
+            let watches = |extension: &ExtensionHandle| {
+                extension.runtime().intercepts.iter().any(|point| point == FrontendEvent::NAME)
+            };
             eager.retain(|extension| {
                 extension.runtime().required || extension.runtime().can("ui") || watches(extension)
             });
-            let start = async |extension: &Extension| match extension.runtime().required {
+            let start = async |extension: &ExtensionHandle| match extension.runtime().required {
                 true => extension.connect().await.err(),
                 false => extension.connect_unless_down().await.err(),
             };
@@ -156,7 +157,7 @@ impl Live {
             let about = |this: &Self| {
                 let state = this.journal.state();
                 AgentBeforeStart {
-                    model: state.choice.current().model.clone(),
+                    model: state.model_choice.current().model.clone(),
                     tool_count: state.prompt.tools.len(),
                     session_id: this.id.to_string(),
                 }

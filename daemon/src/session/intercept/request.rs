@@ -1,7 +1,7 @@
 //! The points on the way to the model and back.
 
 use reasonix_base::content_id;
-use reasonix_config::Model;
+use reasonix_config::ResolvedModel;
 use reasonix_core::prompt::Prompt;
 use reasonix_extension::{
     point::{
@@ -15,10 +15,10 @@ use reasonix_proto::{
     cost::{Charge, MissCause},
     event::{Failure, Fault, Reply, ToolSpec},
 };
-use reasonix_providers::{Reader, Transcript, extension::prompt};
+use reasonix_providers::{RequestEncoder, RequestTarget, extension::prompt};
 use serde_json::json;
 
-use super::{Halted, Live, any};
+use super::{Halted, SessionTask, any};
 
 /// The last request, while there are interceptors that could change one.
 #[derive(Default)]
@@ -56,7 +56,7 @@ fn check_request(ProviderRequest { request }: &ProviderRequest) -> Result<(), St
     prompt::check(&request.messages)
 }
 
-impl Live {
+impl SessionTask {
     /// The text is stored as they leave it, so they are asked once.
     pub(in crate::session) async fn build_system(&mut self, system: String) -> Result<String, Halted> {
         let about = |this: &Self| SystemPromptBuild {
@@ -73,11 +73,11 @@ impl Live {
     /// The body of a request with the session's prompt, or with one that is `aside` from it.
     pub(in crate::session) async fn request_body(
         &mut self,
-        model: &Model,
+        model: &ResolvedModel,
         aside: Option<&Prompt>,
     ) -> Result<Vec<u8>, Halted> {
         let (host, slot) = (self.host.clone(), format!("provider:{}", model.reference()));
-        let reader = Reader { model, blobs: &host.store.blobs };
+        let reader = RequestTarget { model, blobs: &host.store.blobs };
         let is_watched = aside.is_none() && self.chain::<ContextPrepare>(None).is_some()
             || self.chain::<ProviderRequest>(Some(&slot)).is_some();
         let changed = if is_watched { self.rewrite(&reader, &slot, aside).await? } else { None };
@@ -85,7 +85,7 @@ impl Live {
         let Some(Request { messages, tools, max_tokens, temperature, .. }) = changed else {
             self.extended.sent.blamed.take_if(|_| !is_watched);
             return Ok(if aside.is_some() {
-                Transcript::default().body(self.id, own, &reader)
+                RequestEncoder::default().body(self.id, own, &reader)
             } else {
                 self.transcript.body(self.id, own, &reader)
             });
@@ -95,15 +95,18 @@ impl Live {
             .into_iter()
             .map(|ToolSchema { name, description, parameters }| ToolSpec { name, description, parameters })
             .collect();
-        let model =
-            Model { max_output_tokens: Some(max_tokens).filter(|tokens| *tokens > 0), temperature, ..model.clone() };
-        Ok(Transcript::default().body(self.id, &new, &Reader { model: &model, ..reader }))
+        let model = ResolvedModel {
+            max_output_tokens: Some(max_tokens).filter(|tokens| *tokens > 0),
+            temperature,
+            ..model.clone()
+        };
+        Ok(RequestEncoder::default().body(self.id, &new, &RequestTarget { model: &model, ..reader }))
     }
 
     /// `None` if nobody changed it.
     async fn rewrite(
         &mut self,
-        reader: &Reader<'_>,
+        reader: &RequestTarget<'_>,
         slot: &str,
         aside: Option<&Prompt>,
     ) -> Result<Option<Request>, Halted> {
@@ -165,7 +168,11 @@ impl Live {
     }
 
     /// What was paid for it stays as the provider counted it.
-    pub(in crate::session) async fn review_reply(&mut self, model: &Model, reply: &mut Reply) -> Result<(), Halted> {
+    pub(in crate::session) async fn review_reply(
+        &mut self,
+        model: &ResolvedModel,
+        reply: &mut Reply,
+    ) -> Result<(), Halted> {
         let response = |reply: &Reply| ProviderResponse {
             text: reply.text.clone(),
             reasoning: reply.reasoning.clone(),
@@ -214,12 +221,12 @@ impl Live {
     /// The request for a summary, which `ask` makes from the guidance.
     pub(in crate::session) async fn prepare_summary(
         &mut self,
-        model: &Model,
+        model: &ResolvedModel,
         guidance: String,
         ask: impl Fn(&Self, &str) -> Prompt,
     ) -> Result<Prompt, Halted> {
         let host = self.host.clone();
-        let (reader, mut asked) = (Reader { model, blobs: &host.store.blobs }, Vec::new());
+        let (reader, mut asked) = (RequestTarget { model, blobs: &host.store.blobs }, Vec::new());
         let about = |this: &Self| {
             asked = prompt::messages(&this.journal.state().prompt, &reader);
             CompactionPrepare { messages: asked.clone(), guidance: guidance.clone() }

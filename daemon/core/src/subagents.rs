@@ -9,14 +9,14 @@ use reasonix_proto::{
     family::{Account, Child, SubagentRole},
 };
 
-use crate::{Session, tally, words};
+use crate::{Session, host_text, tally};
 
 /// How many a view lists.
 const MAX_LISTED: usize = 50;
 
 #[derive(Debug, Clone, Default, PartialEq)]
-pub struct Family {
-    members: BTreeMap<SessionId, Member>,
+pub struct Subagents {
+    members: BTreeMap<SessionId, Subagent>,
     /// What one of them waits for a person to answer.
     pub request: Option<Request>,
     /// How many were started since a person last wrote.
@@ -24,17 +24,17 @@ pub struct Family {
 }
 
 #[derive(Debug, Clone, Default, PartialEq)]
-struct Member {
+struct Subagent {
     role: SubagentRole,
     profile: Option<String>,
     task: String,
-    errand: Option<Errand>,
+    errand: Option<Assignment>,
     counted: Account,
 }
 
 /// What a subagent has yet to answer.
 #[derive(Debug, Clone, PartialEq)]
-pub struct Errand {
+pub struct Assignment {
     pub child: SessionId,
     /// `None` when the host asked.
     call: Option<CallId>,
@@ -45,8 +45,8 @@ pub struct Errand {
     pub counted: u64,
 }
 
-impl Family {
-    pub fn errands(&self) -> impl Iterator<Item = &Errand> {
+impl Subagents {
+    pub fn errands(&self) -> impl Iterator<Item = &Assignment> {
         self.members.values().filter_map(|member| member.errand.as_ref())
     }
 
@@ -69,7 +69,7 @@ impl Family {
         planners.next_back().map(|(id, member)| (*id, member.errand.is_none()))
     }
 
-    pub(crate) fn drop_errands(&mut self, is_over: impl Fn(&Errand) -> bool) {
+    pub(crate) fn drop_errands(&mut self, is_over: impl Fn(&Assignment) -> bool) {
         self.members.values_mut().for_each(|member| drop(member.errand.take_if(|errand| is_over(errand))));
     }
 
@@ -80,7 +80,7 @@ impl Family {
                 let member = self.members.entry(*child).or_default();
                 let (call, counted) = (call.clone(), member.counted.seq);
                 (member.role, member.profile, member.task) = (*role, profile.clone(), crate::rewind::start_of(prompt));
-                member.errand = Some(Errand {
+                member.errand = Some(Assignment {
                     child: *child,
                     call,
                     prompt: prompt.clone(),
@@ -117,7 +117,7 @@ impl Family {
     }
 
     pub(crate) fn add_to(&self, account: &mut Account) {
-        for Member { counted, .. } in self.members.values() {
+        for Subagent { counted, .. } in self.members.values() {
             account.steps += counted.steps;
             account.spend.add(&counted.spend);
             tally::merge(&mut account.tally, &counted.tally);
@@ -125,10 +125,10 @@ impl Family {
     }
 
     pub(crate) fn view(&self) -> Vec<Child> {
-        let is_listed = |(nth, (_, member)): &(usize, (&SessionId, &Member))| {
+        let is_listed = |(nth, (_, member)): &(usize, (&SessionId, &Subagent))| {
             member.errand.is_some() || nth + MAX_LISTED >= self.members.len()
         };
-        let child = |(_, (id, member)): (usize, (&SessionId, &Member))| Child {
+        let child = |(_, (id, member)): (usize, (&SessionId, &Subagent))| Child {
             id: *id,
             role: member.role,
             profile: member.profile.clone(),
@@ -143,30 +143,31 @@ impl Family {
 
 impl Session {
     /// The events for a subagent that has stopped, having last said `answer`. `None` is one that is gone.
-    pub fn hear_from(&self, errand: &Errand, child: Option<&Chat>, answer: &str) -> Vec<EventKind> {
+    pub fn hear_from(&self, errand: &Assignment, child: Option<&Chat>, answer: &str) -> Vec<EventKind> {
         let end = child.filter(|chat| chat.overview.turns >= errand.turn).and_then(|chat| chat.ended.as_ref());
         let is_done = end.is_some_and(|end| end.reason == TurnEndReason::Done);
         // A goal can wait for what a chat cannot, and can do without its planner.
         let will_pass = end.is_some_and(|end| {
             end.reason == TurnEndReason::Budget
-                || end.until.is_some() && self.family.members[&errand.child].role != SubagentRole::Planner
+                || end.until.is_some() && self.subagents.members[&errand.child].role != SubagentRole::Planner
         }) && self.goal.is_some();
         let suspended = !is_done && (self.is_stopping() || will_pass && child.is_some());
         let account = child.map(|chat| &chat.overview).map_or_else(
-            || self.family.members[&errand.child].counted.clone(),
+            || self.subagents.members[&errand.child].counted.clone(),
             |seen| Account { seq: seen.seq, steps: seen.steps, spend: seen.spend.clone(), tally: seen.tally.clone() },
         );
-        let answer = words::abridge(answer.trim(), self.output_cap());
+        let answer = host_text::abridge(answer.trim(), self.output_cap());
         let (outcome, output) = match end {
-            Some(_) if is_done => (Outcome::Ok, if answer.is_empty() { words::NO_ANSWER.into() } else { answer }),
-            Some(end) => {
-                (Outcome::Error, words::subagent_stopped(end.detail.as_deref().unwrap_or("a person interrupted it")))
-            }
-            None => (Outcome::Error, words::subagent_stopped("its session was removed")),
+            Some(_) if is_done => (Outcome::Ok, if answer.is_empty() { host_text::NO_ANSWER.into() } else { answer }),
+            Some(end) => (
+                Outcome::Error,
+                host_text::subagent_stopped(end.detail.as_deref().unwrap_or("a person interrupted it")),
+            ),
+            None => (Outcome::Error, host_text::subagent_stopped("its session was removed")),
         };
         let result = match errand.call.clone() {
             Some(call) => EventKind::CallFinished(CallResult { call, outcome, output, facts: Facts::default() }),
-            None => EventKind::notice(NoticeKind::Plan, words::from_planner(is_done, &output)),
+            None => EventKind::notice(NoticeKind::Plan, host_text::from_planner(is_done, &output)),
         };
         [EventKind::ChildReported { child: errand.child, account, suspended }]
             .into_iter()

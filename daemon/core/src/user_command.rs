@@ -11,14 +11,14 @@ use reasonix_proto::{
 
 use crate::{
     Session,
-    choice::Named,
-    goal::{GoalState, Trigger, Why, transition},
-    words,
+    goal::{Explanation, GoalState, GoalTrigger, transition},
+    host_text,
+    model_choice::NamedModel,
 };
 
 #[derive(Debug, Clone, PartialEq)]
-pub enum Order {
-    Say(Words, Adjustment),
+pub enum UserCommand {
+    Say(UserMessage, Adjustment),
     Stop(Stop),
     Resume(Adjustment),
     Adjust(Adjustment),
@@ -32,14 +32,14 @@ pub enum Order {
 }
 
 #[derive(Debug, Clone, PartialEq)]
-pub struct Words {
+pub struct UserMessage {
     pub text: String,
     pub images: Vec<Image>,
     /// What the host adds to them, such as the files that they name.
     pub notes: Vec<String>,
 }
 
-impl From<&str> for Words {
+impl From<&str> for UserMessage {
     fn from(text: &str) -> Self {
         Self { text: text.into(), images: Vec::new(), notes: Vec::new() }
     }
@@ -55,7 +55,7 @@ pub struct Adjustment {
     pub budget: Option<f64>,
     pub max_seconds: Option<u64>,
     pub plan: Option<bool>,
-    pub model: Option<(Named, Switch)>,
+    pub model: Option<(NamedModel, Switch)>,
     /// "auto" is the provider's own setting.
     pub effort: Option<String>,
 }
@@ -69,20 +69,22 @@ impl Adjustment {
 
 impl Session {
     /// The events that carry out `order`. There are none if it is so already.
-    pub fn obey(&self, order: Order) -> Result<Vec<EventKind>, Problem> {
+    pub fn obey(&self, order: UserCommand) -> Result<Vec<EventKind>, Problem> {
         let events = match order {
             // A message ends the last turn's choice of model, so this turn's comes after it.
-            Order::Say(mut words, adjustment) => {
+            UserCommand::Say(mut words, adjustment) => {
                 let notes = words.notes.drain(..).map(|note| EventKind::notice(NoticeKind::Attached, note)).collect();
                 [self.say(words)?, notes, self.adjust(&adjustment)?].concat()
             }
-            Order::Note(note) => vec![EventKind::notice(NoticeKind::Attached, note)],
-            Order::Run(command) => vec![EventKind::CommandTyped { command }],
-            Order::Adjust(adjustment) => self.adjust(&adjustment)?,
-            Order::Stop(how) => self.stop_now(how)?.then_some(EventKind::StopRequested { how }).into_iter().collect(),
-            Order::Resume(adjustment) => [self.adjust(&adjustment)?, self.resume(&adjustment)?].concat(),
-            Order::Answer(id, answer) => self.answer(self.request_for(id, &answer)?, answer)?,
-            Order::Compact(focus) => self.compact(focus)?,
+            UserCommand::Note(note) => vec![EventKind::notice(NoticeKind::Attached, note)],
+            UserCommand::Run(command) => vec![EventKind::CommandTyped { command }],
+            UserCommand::Adjust(adjustment) => self.adjust(&adjustment)?,
+            UserCommand::Stop(how) => {
+                self.stop_now(how)?.then_some(EventKind::StopRequested { how }).into_iter().collect()
+            }
+            UserCommand::Resume(adjustment) => [self.adjust(&adjustment)?, self.resume(&adjustment)?].concat(),
+            UserCommand::Answer(id, answer) => self.answer(self.request_for(id, &answer)?, answer)?,
+            UserCommand::Compact(focus) => self.compact(focus)?,
         };
         Ok(events)
     }
@@ -111,19 +113,20 @@ impl Session {
     }
 
     /// Whether what a model costs can be added to what this session has spent.
-    pub fn can_price(&self, model: &Named) -> bool {
-        let spent_in = self.account().spend.cost.map(|cost| cost.currency).or(self.choice.lasting().currency.clone());
+    pub fn can_price(&self, model: &NamedModel) -> bool {
+        let spent_in =
+            self.account().spend.cost.map(|cost| cost.currency).or(self.model_choice.lasting().currency.clone());
         model.currency.is_some() && (spent_in.is_none() || spent_in == model.currency)
     }
 
-    fn say(&self, Words { text, images, .. }: Words) -> Result<Vec<EventKind>, Problem> {
+    fn say(&self, UserMessage { text, images, .. }: UserMessage) -> Result<Vec<EventKind>, Problem> {
         let moved = match self.own_request() {
             Some(request) if request.kind != RequestKind::Approval => {
                 return self.answer(request, Answer::Text { text });
             }
             // Words are neither a yes nor a no, so the approval still waits.
             Some(_) => None,
-            None => self.wake(Trigger::Message)?,
+            None => self.wake(GoalTrigger::Message)?,
         };
         Ok([EventKind::UserMessage { text, images }].into_iter().chain(moved).collect())
     }
@@ -147,9 +150,9 @@ impl Session {
             return Ok(self.in_turn
                 || self.running_typed.is_some()
                 || !self.typed.is_empty()
-                || self.gauge.wanted.is_some());
+                || self.context_usage.wanted.is_some());
         };
-        let trigger = if how == Stop::Cancel { Trigger::Cancel } else { Trigger::Pause };
+        let trigger = if how == Stop::Cancel { GoalTrigger::Cancel } else { GoalTrigger::Pause };
         let done_already = how == Stop::Cancel && goal.standing() == Standing::Abandoned;
         Ok(!done_already && self.destination(goal, trigger)? != goal.standing())
     }
@@ -157,7 +160,7 @@ impl Session {
     fn resume(&self, adjustment: &Adjustment) -> Result<Vec<EventKind>, Problem> {
         if self.origin.parent.is_some() {
             let is_cut_short = self.ended.as_ref().is_some_and(|end| end.reason != TurnEndReason::Done);
-            let events = [EventKind::TurnResumed, EventKind::notice(NoticeKind::Resumed, words::SUBAGENT_RESUMED)];
+            let events = [EventKind::TurnResumed, EventKind::notice(NoticeKind::Resumed, host_text::SUBAGENT_RESUMED)];
             return Ok(if is_cut_short { events.into() } else { Vec::new() });
         }
         let goal = self.goal.as_ref().ok_or_else(|| Problem::not_a_goal(self.id))?;
@@ -168,29 +171,29 @@ impl Session {
                 request.hint(),
             ));
         }
-        let moved = self.wake(Trigger::Resume)?;
-        if adjustment.budget.is_some() && adjustment.model.is_none() && !self.can_price(self.choice.lasting()) {
-            return Err(Problem::unpriced(&self.choice.lasting().model));
+        let moved = self.wake(GoalTrigger::Resume)?;
+        if adjustment.budget.is_some() && adjustment.model.is_none() && !self.can_price(self.model_choice.lasting()) {
+            return Err(Problem::unpriced(&self.model_choice.lasting().model));
         }
         let spent = self.spent_budget(&adjustment.applied_to(&goal.terms));
-        if let Some(Why { detail, hint, .. }) =
+        if let Some(Explanation { detail, hint, .. }) =
             spent.filter(|_| goal.standing() == Standing::Waiting(WaitReason::Budget))
         {
             let message = format!("goal {} cannot go on: {}", self.id, detail.unwrap_or_default());
             return Err(Problem::new(Code::WrongState, message, hint.unwrap_or_default()));
         }
         let unanswered = goal.standing() == Standing::Waiting(WaitReason::Input) || self.last_word.is_some();
-        let notice = EventKind::notice(NoticeKind::Resumed, words::RESUMED);
+        let notice = EventKind::notice(NoticeKind::Resumed, host_text::RESUMED);
         Ok([(unanswered && moved.is_some()).then_some(notice), moved].into_iter().flatten().collect())
     }
 
     fn own_request(&self) -> Option<&Request> {
-        self.from_peers.form.as_ref().or(self.open_request())
+        self.peer_surfaces.form.as_ref().or(self.open_request())
     }
 
     /// The open request with this id, if it takes such an answer.
     pub fn request_for(&self, id: RequestId, answer: &Answer) -> Result<&Request, Problem> {
-        let Some(request) = self.from_peers.form.iter().chain(self.open_request()).find(|request| request.id == id)
+        let Some(request) = self.peer_surfaces.form.iter().chain(self.open_request()).find(|request| request.id == id)
         else {
             let (code, message) = match (1..=self.requests).contains(&id.number) {
                 true => (Code::WrongState, format!("request {id} was already answered or withdrawn")),
@@ -238,21 +241,21 @@ impl Session {
         Ok([EventKind::RequestAnswered { request: request.id, answer }]
             .into_iter()
             .chain(ruling)
-            .chain(self.wake(Trigger::Resume)?)
+            .chain(self.wake(GoalTrigger::Resume)?)
             .collect())
     }
 
-    fn wake(&self, trigger: Trigger) -> Result<Option<EventKind>, Problem> {
+    fn wake(&self, trigger: GoalTrigger) -> Result<Option<EventKind>, Problem> {
         let Some(goal) = &self.goal else { return Ok(None) };
         let moves = self.destination(goal, trigger)? != goal.standing();
         if goal.checkout.as_ref().is_some_and(|worktree| worktree.state == WorktreeState::Discarded) {
             let message = format!("the worktree of goal {} was discarded", self.id);
             return Err(Problem::new(Code::WrongState, message, "Start a new goal with `rx goal add`."));
         }
-        Ok(goal.shift(trigger, Why::default()).filter(|_| moves))
+        Ok(goal.shift(trigger, Explanation::default()).filter(|_| moves))
     }
 
-    fn destination(&self, goal: &GoalState, trigger: Trigger) -> Result<Standing, Problem> {
+    fn destination(&self, goal: &GoalState, trigger: GoalTrigger) -> Result<Standing, Problem> {
         transition(goal.standing(), trigger).ok_or_else(|| {
             let hint = match goal.standing() {
                 Standing::Completed => format!("To reopen it, run `rx say {} \"…\"`.", self.id),

@@ -7,7 +7,7 @@ use reasonix_proto::event::ToolSpec;
 use serde::{Deserialize, Serialize};
 use serde_json::{Map, Value, json};
 
-use crate::words::abridge;
+use crate::host_text::abridge;
 
 /// The tool that finds and calls those which are not in the prefix.
 pub const USE_TOOL: &str = "use_tool";
@@ -23,7 +23,7 @@ const MAX_NAMED: usize = 60;
 /// A tool as its source describes it.
 #[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
 #[serde(default, rename_all = "camelCase")]
-pub struct Declared {
+pub struct DeclaredTool {
     pub name: String,
     pub description: String,
     pub input_schema: Map<String, Value>,
@@ -31,12 +31,12 @@ pub struct Declared {
 }
 
 #[derive(Debug, Clone, PartialEq, Eq, PartialOrd, Ord, Hash)]
-pub enum Source {
+pub enum ToolSource {
     Server(String),
     Extension(String),
 }
 
-impl Source {
+impl ToolSource {
     /// What its tools' names start with. A rule with this name covers them all.
     pub fn group(&self) -> String {
         match self {
@@ -61,7 +61,7 @@ impl Source {
     }
 }
 
-impl std::fmt::Display for Source {
+impl std::fmt::Display for ToolSource {
     fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
         match self {
             Self::Server(name) => write!(f, "the MCP server {name}"),
@@ -85,19 +85,19 @@ fn fnv(bytes: &[u8]) -> u32 {
 }
 
 /// Whether a profile's list of tools has this one, by its name or its group's.
-pub fn is_listed(list: &[String], tool: &str, source: &Source) -> bool {
+pub fn is_listed(list: &[String], tool: &str, source: &ToolSource) -> bool {
     list.iter().any(|listed| listed == tool || listed.trim_end_matches("__*") == source.group())
 }
 
 #[derive(Debug, Clone, PartialEq)]
-pub struct Offered {
+pub struct CatalogTool {
     pub spec: ToolSpec,
-    pub source: Source,
+    pub source: ToolSource,
     pub own_name: String,
     pub read_only: bool,
 }
 
-impl Offered {
+impl CatalogTool {
     fn bytes(&self) -> usize {
         self.definition().len()
     }
@@ -109,14 +109,14 @@ impl Offered {
 
 /// The same sources give the same offer, in whatever order they and their tools come.
 #[derive(Debug, Default, PartialEq)]
-pub struct Offer {
-    pub tools: BTreeMap<String, Offered>,
+pub struct ToolCatalog {
+    pub tools: BTreeMap<String, CatalogTool>,
     /// What servers say of how to use them.
-    advice: BTreeMap<Source, String>,
+    advice: BTreeMap<ToolSource, String>,
 }
 
-impl Offer {
-    pub fn of<'a>(sources: impl Iterator<Item = (Source, &'a [Declared], Option<&'a str>)>) -> Self {
+impl ToolCatalog {
+    pub fn of<'a>(sources: impl Iterator<Item = (ToolSource, &'a [DeclaredTool], Option<&'a str>)>) -> Self {
         let (mut offer, mut all) = (Self::default(), BTreeMap::new());
         for (source, tools, advice) in sources {
             for tool in tools {
@@ -133,9 +133,10 @@ impl Offer {
                 description: abridge(tool.description.trim(), MAX_DESCRIPTION),
                 parameters: portable(tool.input_schema.clone()),
             };
-            offer
-                .tools
-                .insert(spec.name.clone(), Offered { spec, source, own_name: own.clone(), read_only: tool.read_only });
+            offer.tools.insert(
+                spec.name.clone(),
+                CatalogTool { spec, source, own_name: own.clone(), read_only: tool.read_only },
+            );
         }
         offer
     }
@@ -146,7 +147,7 @@ impl Offer {
         self.advice.retain(|source, _| self.tools.values().any(|tool| tool.source == *source));
     }
 
-    fn by_source<'a>(tools: impl Iterator<Item = &'a Offered>) -> BTreeMap<&'a Source, Vec<&'a Offered>> {
+    fn by_source<'a>(tools: impl Iterator<Item = &'a CatalogTool>) -> BTreeMap<&'a ToolSource, Vec<&'a CatalogTool>> {
         let mut sources: BTreeMap<_, Vec<_>> = BTreeMap::new();
         tools.for_each(|tool| sources.entry(&tool.source).or_default().push(tool));
         sources
@@ -154,7 +155,7 @@ impl Offer {
 
     /// The tools that go in the prefix: whole sources, the smallest first, for as long as they fit in `room` bytes.
     pub fn for_prefix(&self, mut room: usize) -> Vec<ToolSpec> {
-        let size = |tools: &Vec<&Offered>| tools.iter().map(|tool| tool.bytes()).sum::<usize>();
+        let size = |tools: &Vec<&CatalogTool>| tools.iter().map(|tool| tool.bytes()).sum::<usize>();
         let mut sources: Vec<_> = Self::by_source(self.tools.values()).into_values().collect();
         sources.sort_by_cached_key(size);
         let mut chosen = Vec::new();
@@ -204,7 +205,7 @@ impl Offer {
     }
 
     /// By its full name, or by its own if only one source has that.
-    pub fn find(&self, name: &str) -> Option<&Offered> {
+    pub fn find(&self, name: &str) -> Option<&CatalogTool> {
         let mut namesakes = self.tools.values().filter(|tool| tool.own_name == name || plain(&tool.own_name) == name);
         self.tools.get(name).or_else(|| namesakes.next().filter(|_| namesakes.next().is_none()))
     }
@@ -226,7 +227,7 @@ impl Offer {
         };
         let words: Vec<(&str, f64)> = words.into_iter().take(20).map(|word| (word, rarity(word))).collect();
         let asked = self.find(query.trim());
-        let mut found: Vec<(f64, &Offered)> = Vec::new();
+        let mut found: Vec<(f64, &CatalogTool)> = Vec::new();
         for (tool, name, about) in &texts {
             let weight = |word: &str| {
                 let is_whole = name.split(['_', '-']).any(|part| part == word);
@@ -272,10 +273,12 @@ mod tests {
 
     use super::*;
 
-    fn offer(sources: &[(String, Vec<String>)]) -> Offer {
-        let declared = |name: &String| Declared { name: name.clone(), ..Declared::default() };
+    fn offer(sources: &[(String, Vec<String>)]) -> ToolCatalog {
+        let declared = |name: &String| DeclaredTool { name: name.clone(), ..DeclaredTool::default() };
         let tools: Vec<Vec<_>> = sources.iter().map(|(_, names)| names.iter().map(declared).collect()).collect();
-        Offer::of(sources.iter().zip(&tools).map(|((name, _), tools)| (Source::Server(name.clone()), &tools[..], None)))
+        ToolCatalog::of(
+            sources.iter().zip(&tools).map(|((name, _), tools)| (ToolSource::Server(name.clone()), &tools[..], None)),
+        )
     }
 
     proptest! {

@@ -7,7 +7,7 @@ use reasonix_proto::{Event, EventKind, model::Switch};
 const STAND_IN: SignedDuration = SignedDuration::from_mins(10);
 
 #[derive(Debug, Clone, PartialEq)]
-pub struct Named {
+pub struct NamedModel {
     /// As `provider/model`.
     pub model: String,
     /// That of its price.
@@ -15,29 +15,29 @@ pub struct Named {
 }
 
 #[derive(Debug, Clone, PartialEq)]
-pub struct Choice {
-    session: Named,
-    turn: Option<Named>,
+pub struct ModelChoice {
+    session: NamedModel,
+    turn: Option<NamedModel>,
     /// With the time from which it has had its day.
-    fallback: Option<(Named, Timestamp)>,
+    fallback: Option<(NamedModel, Timestamp)>,
     pub effort: Option<String>,
 }
 
-impl Choice {
-    pub(crate) fn new(session: Named) -> Self {
+impl ModelChoice {
+    pub(crate) fn new(session: NamedModel) -> Self {
         Self { session, turn: None, fallback: None, effort: None }
     }
 
-    pub fn current(&self) -> &Named {
+    pub fn current(&self) -> &NamedModel {
         self.fallback.as_ref().map_or(self.own(), |(fallback, _)| fallback)
     }
 
-    fn own(&self) -> &Named {
+    fn own(&self) -> &NamedModel {
         self.turn.as_ref().unwrap_or(&self.session)
     }
 
     /// The one that it always comes back to.
-    pub fn lasting(&self) -> &Named {
+    pub fn lasting(&self) -> &NamedModel {
         &self.session
     }
 
@@ -52,7 +52,7 @@ impl Choice {
 
     /// The event that ends a fallback, if it is time.
     pub fn recovery(&self, now: Timestamp) -> Option<EventKind> {
-        let Named { model, currency } =
+        let NamedModel { model, currency } =
             self.fallback.as_ref().filter(|(_, until)| *until <= now).map(|_| self.own().clone())?;
         Some(EventKind::ModelChanged { model, currency, switch: Switch::Recovered })
     }
@@ -60,7 +60,7 @@ impl Choice {
     pub(crate) fn apply(&mut self, event: &Event) {
         match &event.kind {
             EventKind::ModelChanged { model, currency, switch } => {
-                let named = Named { model: model.clone(), currency: currency.clone() };
+                let named = NamedModel { model: model.clone(), currency: currency.clone() };
                 self.fallback = None;
                 match switch {
                     Switch::Session => (self.session, self.turn) = (named, None),

@@ -118,7 +118,7 @@ pub(crate) fn news(topic: &str, text: String, replaces: bool) -> String {
         "mode" if text.is_empty() => "You may change files now.".into(),
         _ if text.is_empty() => format!("What you were told of the {topic} no longer holds."),
         "date" | "mode" => text,
-        "skills" | crate::offer::TOPIC if !replaces => text,
+        "skills" | crate::tool_catalog::TOPIC if !replaces => text,
         _ if replaces => format!("These replace the earlier {topic}:\n{text}"),
         _ => format!("Follow these {topic} for your work there:\n{text}"),
     }
