@@ -4,11 +4,15 @@ use reasonix_proto::{
     Standing, WaitReason,
     attention::{AttentionReason, SessionAction},
     authority::{Request, RequestKind},
+    event::Stop,
     review::{Worktree, WorktreeState},
 };
 
 use super::Session;
-use crate::goal::GoalState;
+use crate::{
+    UserCommand,
+    goal::{GoalState, GoalTrigger, transition},
+};
 
 impl Session {
     /// Why the session needs a person, if it does.
@@ -35,20 +39,16 @@ impl Session {
     /// The actions that would be taken, and would change something, as the session stands.
     pub(super) fn open_actions(&self) -> Vec<SessionAction> {
         let request = self.awaited_request();
-        let is_stopped = self.goal.as_ref().map_or(!self.in_turn, |goal| goal.standing().is_settled());
-        let is_at_rest = !self.is_working() && !self.subagents.is_at_work();
         let own_actions = match &self.goal {
             Some(goal) => self.goal_actions(goal),
-            // A subagent that has given its answer takes no more messages.
             None => vec![
+                // A subagent that has given its answer takes no more messages.
                 (SessionAction::Say, self.origin.parent.is_none() || self.in_turn),
-                (SessionAction::Interrupt, self.in_turn),
+                (SessionAction::Interrupt, self.would_stop(Stop::Interrupt)),
             ],
         };
-        let common_actions = [
-            (SessionAction::Rewind, is_at_rest && is_stopped && request.is_none()),
-            (SessionAction::Remove, is_at_rest),
-        ];
+        let common_actions =
+            [(SessionAction::Rewind, self.is_stopped() && request.is_none()), (SessionAction::Remove, self.is_idle())];
         let open = own_actions.into_iter().chain(common_actions).filter(|(_, is_open)| *is_open);
         request.map_or(&[][..], answers_to).iter().copied().chain(open.map(|(action, _)| action)).collect()
     }
@@ -58,20 +58,38 @@ impl Session {
         let standing = goal.standing();
         let is_discarded = goal.checkout.as_ref().is_some_and(|worktree| worktree.state == WorktreeState::Discarded);
         let is_waiting = matches!(standing, Standing::Waiting(_));
-        let is_stopped = standing.is_settled() && !self.subagents.is_at_work();
-        let has_changes = match &goal.checkout {
-            // What an open goal has written is not committed yet, so its commits cannot say.
-            Some(_) => has_unapplied_changes(goal) || is_waiting && !is_discarded,
-            None => !self.changed.paths().is_empty(),
+        let has_changed_files = !self.changed.paths().is_empty();
+        let (can_apply, can_discard) = if goal.terms.worktree {
+            // What a waiting goal has written is not committed yet, so its commits cannot say.
+            let is_open = is_waiting && goal.checkout.is_some() && !is_discarded;
+            let is_unapplied = has_unapplied_changes(goal);
+            (is_unapplied || is_open && has_changed_files, is_unapplied || is_open)
+        } else {
+            (false, has_changed_files)
         };
         vec![
-            (SessionAction::Say, standing != Standing::Abandoned && !is_discarded),
-            (SessionAction::Pause, !standing.has_ended() && standing != Standing::Waiting(WaitReason::Paused)),
+            (SessionAction::Say, transition(standing, GoalTrigger::Message).is_some() && !is_discarded),
+            (SessionAction::Pause, self.would_stop(Stop::Interrupt)),
             (SessionAction::Resume, is_waiting && !is_discarded && self.awaited_request().is_none()),
-            (SessionAction::Cancel, !standing.has_ended()),
-            (SessionAction::Apply, is_stopped && has_changes && goal.checkout.is_some()),
-            (SessionAction::Discard, is_stopped && has_changes),
+            (SessionAction::Cancel, self.would_stop(Stop::Cancel)),
+            (SessionAction::Apply, self.is_stopped() && can_apply),
+            (SessionAction::Discard, self.is_stopped() && can_discard),
         ]
+    }
+
+    fn would_stop(&self, how: Stop) -> bool {
+        self.obey(UserCommand::Stop(how)).is_ok_and(|events| !events.is_empty())
+    }
+
+    /// Whether nothing is in flight: no turn or goal's work, no subagent, no typed command and no summary.
+    fn is_idle(&self) -> bool {
+        let has_typed_command = self.running_typed.is_some() || !self.typed.is_empty();
+        !self.is_working() && !self.subagents.is_at_work() && !has_typed_command && self.context_usage.wanted.is_none()
+    }
+
+    /// Whether it is idle, and is not a queued goal, which could start at any moment.
+    fn is_stopped(&self) -> bool {
+        self.is_idle() && self.goal.as_ref().is_none_or(|goal| goal.standing().is_settled())
     }
 }
 
@@ -98,5 +116,112 @@ fn answers_to(request: &Request) -> &'static [SessionAction] {
         RequestKind::Plan => &[SessionAction::Approve, SessionAction::Answer, SessionAction::Deny],
         RequestKind::Question => &[SessionAction::Answer, SessionAction::Deny],
         RequestKind::Unrecognised => &[],
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use reasonix_proto::{Event, EventKind, SessionId, goal::Terms};
+    use serde_json::{Value, from_value, json};
+
+    use super::*;
+    use crate::tests::origin;
+
+    const CHAT: Option<bool> = None;
+    const IN_PLACE: Option<bool> = Some(false);
+    const IN_WORKTREE: Option<bool> = Some(true);
+
+    /// Plays `events` after a first message. `expected` is the attention, a colon, and the actions.
+    #[track_caller]
+    fn check(worktree: Option<bool>, events: &[Value], expected: &str) {
+        let terms = worktree.map(|worktree| Terms { worktree, ..Terms::default() });
+        let first = [
+            EventKind::SessionCreated(origin(terms).into()),
+            EventKind::UserMessage { text: "go".into(), images: Vec::new() },
+        ];
+        let kinds = first.into_iter().chain(events.iter().map(|event| from_value(event.clone()).unwrap()));
+        let log: Vec<Event> =
+            (1..).zip(kinds).map(|(seq, kind)| Event { seq, time: Default::default(), kind }).collect();
+        let view = Session::replay(SessionId(1), &log).unwrap().view();
+        let attention = view.overview().attention.map_or("none", Into::into);
+        let actions: Vec<&str> = view.overview().actions.iter().map(Into::into).collect();
+        assert_eq!(format!("{attention}: {}", actions.join(" ")), expected);
+    }
+
+    fn state(state: &str) -> Value {
+        json!({"type": "goal_changed", "state": state})
+    }
+
+    fn waiting(reason: &str) -> Value {
+        json!({"type": "goal_changed", "state": "waiting", "reason": reason})
+    }
+
+    fn request(kind: &str) -> Value {
+        json!({"type": "request_opened", "id": "1.1", "session": "1", "call": "c", "kind": kind, "detail": "", "choices": [], "always": []})
+    }
+
+    fn worktree(tip: &str, applied: &str, state: &str) -> Value {
+        json!({"type": "worktree_changed", "path": "/w", "branch": "rx/1", "git_dir": "/g", "base": "base", "tip": tip, "applied": applied, "state": state})
+    }
+
+    fn file_written() -> Value {
+        let after = json!({"content": "0".repeat(32), "mode": 0o100_644});
+        json!({"type": "files_changed", "changes": [{"path": "a", "after": after, "by": "tool"}]})
+    }
+
+    #[test]
+    fn a_chat_needs_a_person_only_for_a_request() {
+        let done = || json!({"type": "turn_ended", "reason": "done"});
+        check(CHAT, &[], "none: say interrupt");
+        check(CHAT, &[done()], "none: say rewind remove");
+        check(CHAT, &[request("approval")], "approval: approve deny say interrupt");
+        check(CHAT, &[request("plan")], "plan: approve answer deny say interrupt");
+        check(CHAT, &[request("question")], "input: answer deny say interrupt");
+        check(CHAT, &[done(), json!({"type": "command_typed", "command": "ls"})], "none: say interrupt");
+        check(CHAT, &[done(), json!({"type": "compact_requested"})], "none: say interrupt");
+    }
+
+    #[test]
+    fn a_waiting_goal_needs_a_person_unless_it_was_paused_or_goes_on_by_itself() {
+        check(IN_PLACE, &[], "none: say pause cancel remove");
+        check(IN_PLACE, &[state("active")], "none: say pause cancel");
+        check(IN_PLACE, &[waiting("paused")], "none: say resume cancel rewind remove");
+        for reason in ["input", "budget", "stalled", "provider", "storage"] {
+            check(IN_PLACE, &[waiting(reason)], &format!("{reason}: say pause resume cancel rewind remove"));
+        }
+        let outage =
+            json!({"type": "goal_changed", "state": "waiting", "reason": "provider", "until": "2030-01-01T00:00:00Z"});
+        check(IN_PLACE, &[outage], "none: say pause resume cancel rewind remove");
+        check(IN_PLACE, &[request("approval"), waiting("approval")], "approval: approve deny say pause cancel remove");
+    }
+
+    #[test]
+    fn changes_can_be_settled_once_a_goal_has_stopped() {
+        let ready = || worktree("base", "base", "ready");
+        check(IN_PLACE, &[file_written(), state("completed")], "none: say discard rewind remove");
+        check(IN_WORKTREE, &[ready(), state("active"), file_written()], "none: say pause cancel");
+        check(IN_WORKTREE, &[ready(), waiting("paused")], "none: say resume cancel discard rewind remove");
+        check(
+            IN_WORKTREE,
+            &[ready(), file_written(), waiting("paused")],
+            "none: say resume cancel apply discard rewind remove",
+        );
+    }
+
+    #[test]
+    fn a_goal_that_has_ended_needs_a_review_until_its_worktree_is_settled() {
+        let ended = |worktree, how| [file_written(), worktree, state(how)];
+        check(
+            IN_WORKTREE,
+            &ended(worktree("new", "base", "ready"), "completed"),
+            "review: say apply discard rewind remove",
+        );
+        check(
+            IN_WORKTREE,
+            &ended(worktree("new", "base", "removed"), "abandoned"),
+            "review: apply discard rewind remove",
+        );
+        check(IN_WORKTREE, &ended(worktree("new", "new", "ready"), "completed"), "none: say rewind remove");
+        check(IN_WORKTREE, &ended(worktree("new", "base", "discarded"), "completed"), "none: rewind remove");
     }
 }
