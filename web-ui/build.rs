@@ -3,7 +3,7 @@
 use std::{
     env,
     fs::{self, File},
-    io::ErrorKind,
+    io::{self, ErrorKind},
     path::{Path, PathBuf},
     process::Command,
 };
@@ -31,10 +31,23 @@ fn main() {
     }
 }
 
-fn build(into: &Path) -> Result<(), String> {
+/// Why `rx` has no web app. `rx web` says it after "because".
+#[derive(Debug, thiserror::Error)]
+enum AppBuildError {
+    #[error("npm was not found")]
+    NpmNotFound,
+    #[error("npm did not start: {0}")]
+    NpmNotStarted(io::Error),
+    #[error("`npm {0}` failed in web-ui/app")]
+    NpmFailed(String),
+    #[error("build.rs could not be locked: {0}")]
+    NotLocked(io::Error),
+}
+
+fn build(into: &Path) -> Result<(), AppBuildError> {
     // Builds of several profiles share one node_modules.
-    let turn = File::open("build.rs").map_err(|error| error.to_string())?;
-    turn.lock().map_err(|error| error.to_string())?;
+    let turn = File::open("build.rs").map_err(AppBuildError::NotLocked)?;
+    turn.lock().map_err(AppBuildError::NotLocked)?;
     let changed = |path| fs::metadata(path).and_then(|file| file.modified()).ok();
     if changed("app/node_modules/.package-lock.json") < changed("app/package-lock.json") {
         // Whoever works on the app keeps their tools, and nobody else has to fetch them.
@@ -44,16 +57,16 @@ fn build(into: &Path) -> Result<(), String> {
     npm(&["run", "build", "--", "--outDir", &into.to_string_lossy()])
 }
 
-fn npm(arguments: &[&str]) -> Result<(), String> {
+fn npm(arguments: &[&str]) -> Result<(), AppBuildError> {
     let program = env::var_os("NPM").unwrap_or(if cfg!(windows) { "npm.cmd" } else { "npm" }.into());
     let output = match Command::new(program).args(arguments).current_dir("app").output() {
         Ok(output) => output,
-        Err(error) if error.kind() == ErrorKind::NotFound => return Err("npm was not found".into()),
-        Err(error) => return Err(format!("npm did not start: {error}")),
+        Err(error) if error.kind() == ErrorKind::NotFound => return Err(AppBuildError::NpmNotFound),
+        Err(error) => return Err(AppBuildError::NpmNotStarted(error)),
     };
     if output.status.success() {
         return Ok(());
     }
     String::from_utf8_lossy(&output.stderr).lines().take(20).for_each(|line| println!("cargo::warning={line}"));
-    Err(format!("`npm {}` failed in web-ui/app", arguments[..2].join(" ")))
+    Err(AppBuildError::NpmFailed(arguments[..2].join(" ")))
 }

@@ -2,7 +2,8 @@
 
 use std::{
     fs::File,
-    io::{self, BufRead, BufReader, IsTerminal, Read},
+    io,
+    io::{BufRead, BufReader, IsTerminal, Read},
 };
 
 use reasonix_proto::{
@@ -17,27 +18,31 @@ use tokio::sync::mpsc;
 
 use crate::{
     follow::follow,
-    link::Link,
-    view::{self, BOLD, Stream, request, text::one_line},
+    link::DaemonLink,
+    view,
+    view::{BOLD, OutputStream, request, text::one_line},
 };
 
 /// A terminal with a person at it.
-pub struct Terminal {
+pub struct TerminalPrompter {
     source: Option<Box<dyn Read + Send>>,
     lines: Option<mpsc::UnboundedReceiver<String>>,
 }
 
-impl Terminal {
-    /// `stdin_is_taken` when stdin carried the task, and the keyboard must be reached another way.
+impl TerminalPrompter {
+    /// The terminal, if there is one. With `stdin_is_taken`, stdin carried the task, so the keyboard is opened by its name.
     pub fn find(stdin_is_taken: bool) -> Option<Self> {
-        let source: Box<dyn Read + Send> = match io::stdin().is_terminal() {
-            true => Box::new(io::stdin()),
-            false => Box::new(stdin_is_taken.then(|| File::open(crate::link::platform::TERMINAL))?.ok()?),
+        let source: Box<dyn Read + Send> = if io::stdin().is_terminal() {
+            Box::new(io::stdin())
+        } else if stdin_is_taken {
+            Box::new(File::open(crate::platform::TERMINAL).ok()?)
+        } else {
+            return None;
         };
-        Stream::Err.is_terminal().then_some(Self { source: Some(source), lines: None })
+        OutputStream::Err.is_terminal().then_some(Self { source: Some(source), lines: None })
     }
 
-    /// `None` at the end of input.
+    /// Shows a prompt and reads a line. `None` at the end of input.
     pub async fn ask(&mut self, prompt: &str) -> Option<String> {
         // A read of a terminal cannot be cancelled, so one thread does them all.
         if let Some(source) = self.source.take() {
@@ -50,7 +55,7 @@ impl Terminal {
             // What was typed for an earlier question does not answer this one.
             while self.lines.as_mut()?.try_recv().is_ok() {}
         }
-        Stream::Err.put(&format!("{BOLD}{prompt}{BOLD:#} "));
+        OutputStream::Err.write(&format!("{BOLD}{prompt}{BOLD:#} "));
         Some(self.lines.as_mut()?.recv().await?.trim().to_owned())
     }
 
@@ -63,8 +68,8 @@ impl Terminal {
         )
     }
 
-    /// False if the person has left.
-    async fn fill(&mut self, link: &Link, request: RequestId, form: &Form) -> Result<bool, Problem> {
+    /// Asks for each field of a form, and sends the answers. False if the input ended first.
+    async fn fill_form(&mut self, link: &DaemonLink, request: RequestId, form: &Form) -> Result<bool, Problem> {
         let Some(consent) = self.ask("Answer it? [Y/n]").await else { return Ok(false) };
         if consent.to_lowercase().starts_with('n') {
             return link.call(InboxDeny { request, reason: None }).await.map(|_| true);
@@ -77,7 +82,7 @@ impl Terminal {
                 };
                 match field.take(text.into()) {
                     Ok(value) => break value,
-                    Err(why) => view::complain(&why, None),
+                    Err(why) => view::print_error(&why.to_string(), None),
                 }
             };
             values.extend(value.map(|value| (field.key.clone(), value)));
@@ -85,12 +90,13 @@ impl Terminal {
         link.call(InboxAnswer { request, text: String::new(), values: Some(values) }).await.map(|_| true)
     }
 
-    /// False if the person has left.
-    async fn answer(&mut self, link: &Link, request: &Request) -> Result<bool, Problem> {
+    /// Asks about a request, and sends the answer. False if the input ended first, or the request's kind is unknown.
+    async fn answer_request(&mut self, link: &DaemonLink, request: &Request) -> Result<bool, Problem> {
         if let Some(form) = &request.form {
-            return self.fill(link, request.id, form).await;
+            return self.fill_form(link, request.id, form).await;
         }
         let prompt = match (request.kind, request.always.is_empty()) {
+            (RequestKind::Unrecognised, _) => return Ok(false),
             (RequestKind::Question, _) => "Your answer:",
             (RequestKind::Plan, _) => "Carry this plan out? y = yes, n = no, or type what to change:",
             (_, true) => "Allow? y = yes, n = no, or type a reason to say no:",
@@ -109,10 +115,9 @@ impl Terminal {
                 (RequestKind::Plan, word) if !matches!(word, "n" | "no") => {
                     drop(link.call(InboxAnswer { request: id, text, values: None }).await?)
                 }
-                (_, "a" | "always") => Stream::Err.put(&request::saved(&approve(true).await?)),
+                (_, "a" | "always") => OutputStream::Err.write(&request::saved(&approve(true).await?)),
                 (_, word) => drop(
-                    link.call(InboxDeny { request: id, reason: Some(text).filter(|_| !matches!(word, "n" | "no")) })
-                        .await?,
+                    link.call(InboxDeny { request: id, reason: (!matches!(word, "n" | "no")).then_some(text) }).await?,
                 ),
             }
             return Ok(true);
@@ -122,10 +127,10 @@ impl Terminal {
 
 /// Like [`follow`], but with a terminal it answers requests and goes on.
 pub async fn follow_and_answer(
-    link: &Link,
+    link: &DaemonLink,
     id: SessionId,
     mut after: u64,
-    mut terminal: Option<Terminal>,
+    mut terminal: Option<TerminalPrompter>,
     mut show: impl FnMut(&Update, &RawValue),
 ) -> Result<SessionView, Problem> {
     loop {
@@ -134,19 +139,19 @@ pub async fn follow_and_answer(
             return Ok(view);
         };
         tokio::select! {
-            answered = terminal.answer(link, request) => match answered {
+            answered = terminal.answer_request(link, request) => match answered {
                 Ok(false) => return Ok(view),
                 // A parent takes a moment to hear that its subagent has been answered.
-                Ok(true) if request.session != id => drop(settled_elsewhere(link, id, after).await),
-                Err(problem) if problem.code != Code::Unreachable => view::complain(&problem.message, Some(&problem.hint)),
+                Ok(true) if request.session != id => drop(closed_elsewhere(link, id, after).await),
+                Err(problem) if problem.code != Code::Unreachable => view::print_error(&problem.message, Some(&problem.hint)),
                 _ => {}
             },
-            _ = settled_elsewhere(link, id, after) => Stream::Err.put("\n"),
+            _ = closed_elsewhere(link, id, after) => OutputStream::Err.write("\n"),
         }
     }
 }
 
-async fn settled_elsewhere(link: &Link, id: SessionId, after: u64) -> Option<()> {
+async fn closed_elsewhere(link: &DaemonLink, id: SessionId, after: u64) -> Option<()> {
     let client = link.client();
     let mut updates = client.subscribe(SessionSubscribe { id, after }).await.ok()?;
     loop {

@@ -4,6 +4,9 @@ use std::process::ExitCode;
 
 use reasonix_proto::{Code, Problem, SessionView, Standing, event::TurnEndReason};
 
+/// How a command ended. A problem is printed by `main`.
+pub type CommandResult = Result<Exit, Problem>;
+
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 pub enum Exit {
     Done = 0,
@@ -18,7 +21,7 @@ impl Exit {
         if problem.code == Code::InvalidParams { Self::Usage } else { Self::Failed }
     }
 
-    /// For a session that has settled.
+    /// The exit code for a session that has settled.
     pub fn of_session(view: &SessionView) -> Self {
         match view {
             SessionView::Goal(goal) => match goal.standing {
@@ -31,8 +34,12 @@ impl Exit {
                 None | Some(TurnEndReason::Done) => Self::Done,
                 Some(TurnEndReason::Interrupted) => Self::Interrupted,
                 Some(TurnEndReason::Storage) => Self::Waiting,
-                Some(TurnEndReason::Stalled | TurnEndReason::Provider | TurnEndReason::Budget) => Self::Failed,
-                Some(TurnEndReason::Unrecognised) => Self::Failed,
+                Some(
+                    TurnEndReason::Stalled
+                    | TurnEndReason::Provider
+                    | TurnEndReason::Budget
+                    | TurnEndReason::Unrecognised,
+                ) => Self::Failed,
             },
         }
     }

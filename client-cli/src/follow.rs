@@ -8,11 +8,11 @@ use reasonix_proto::{
 };
 use serde_json::{Value, json, value::RawValue};
 
-use crate::link::{Link, aim::environment};
+use crate::{destination::environment, link::DaemonLink};
 
 /// Gives `show` each update after seq `after`, once, both parsed and as the daemon wrote it, and moves `after` along.
 pub async fn follow(
-    link: &Link,
+    link: &DaemonLink,
     id: SessionId,
     after: &mut u64,
     mut show: impl FnMut(&Update, &RawValue),

@@ -30,21 +30,21 @@ fn with_app(home: &Home, arguments: &[&str]) -> Command {
     command
 }
 
-struct Web {
+struct RunningWebServer {
     server: Child,
     /// As `127.0.0.1:PORT`.
     host: String,
     token: String,
 }
 
-struct Answer {
+struct HttpResponse {
     status: u16,
     /// In lower case, but for the values.
     headers: Vec<(String, String)>,
     rest: BufReader<TcpStream>,
 }
 
-impl Web {
+impl RunningWebServer {
     fn start(command: &mut Command) -> Self {
         let mut server = command.args(["--port", "0"]).stdout(Stdio::piped()).spawn().unwrap();
         let mut line = String::new();
@@ -55,7 +55,7 @@ impl Web {
     }
 
     /// By hand, since a library would not send a call to a server that has refused it.
-    fn ask(&self, request: &str, headers: &[&str], body: &[u8]) -> Answer {
+    fn ask(&self, request: &str, headers: &[&str], body: &[u8]) -> HttpResponse {
         let host = (!headers.iter().any(|line| line.starts_with("Host:"))).then(|| format!("Host: {}", self.host));
         let head: String = host.as_deref().iter().chain(headers).map(|line| format!("{line}\r\n")).collect();
         let mut stream = TcpStream::connect(&self.host).unwrap();
@@ -65,7 +65,7 @@ impl Web {
         let mut lines = rest.by_ref().lines().map(Result::unwrap).take_while(|line| !line.is_empty());
         let status = lines.next().unwrap()[9..12].parse().unwrap();
         let pair = |line: String| line.split_once(": ").map(|(name, value)| (name.to_lowercase(), value.into()));
-        Answer { status, headers: lines.filter_map(pair).collect(), rest }
+        HttpResponse { status, headers: lines.filter_map(pair).collect(), rest }
     }
 
     /// The `Cookie` line, and the address of the socket.
@@ -76,7 +76,7 @@ impl Web {
     }
 
     /// Opens the socket, and sends a call straight after.
-    fn call(&self, socket: &str, headers: &[&str], method: &str, params: &Value) -> Answer {
+    fn call(&self, socket: &str, headers: &[&str], method: &str, params: &Value) -> HttpResponse {
         let call = serde_json::to_vec_pretty(&json!({"jsonrpc": "2.0", "id": 1, "method": method, "params": params}));
         let call = format!("{:126}", String::from_utf8(call.unwrap()).unwrap());
         let frame = [&[0x81, 0xfe][..], &(call.len() as u16).to_be_bytes(), &[0; 4], call.as_bytes()].concat();
@@ -84,14 +84,14 @@ impl Web {
     }
 }
 
-impl Drop for Web {
+impl Drop for RunningWebServer {
     fn drop(&mut self) {
         let _ = self.server.kill();
         let _ = self.server.wait();
     }
 }
 
-impl Answer {
+impl HttpResponse {
     fn header(&self, name: &str) -> &str {
         self.headers.iter().find(|(other, _)| other == name).map_or("", |(_, value)| value)
     }
@@ -120,7 +120,7 @@ fn only_its_own_signed_in_page_can_list_sessions_or_start_a_turn() {
     let model = Model::steps([text("done")]);
     let home = Home::new(RX, &model);
     home.ok(&["run", "a private task"]);
-    let web = Web::start(&mut with_app(&home, &["web", "--no-open"]));
+    let web = RunningWebServer::start(&mut with_app(&home, &["web", "--no-open"]));
     let ((cookie, socket), own) = (web.sign_in(), format!("Origin: http://{}", web.host));
     let (by_token, wrong_cookie) = (format!("/socket?token={}", web.token), format!("{cookie}x"));
     let turn = json!({"workspace": home.work, "text": "go"});
@@ -166,7 +166,7 @@ fn only_its_own_signed_in_page_can_list_sessions_or_start_a_turn() {
 #[test]
 fn the_token_is_exchanged_for_a_cookie_and_leaves_the_address() {
     let home = Home::bare(RX);
-    let web = Web::start(&mut with_app(&home, &["web", "--no-open"]));
+    let web = RunningWebServer::start(&mut with_app(&home, &["web", "--no-open"]));
     let get = |path: &str, headers: &[&str]| web.ask(&format!("GET {path}"), headers, b"");
     for path in ["/", "/index.html", "/sessions/1", "/?token=", "/?token=wrong"] {
         assert_eq!(get(path, &[]).status, 401, "{path}");
@@ -194,7 +194,7 @@ fn the_token_is_exchanged_for_a_cookie_and_leaves_the_address() {
 #[test]
 fn a_tunnel_is_let_in_by_name() {
     let home = Home::bare(RX);
-    let web = Web::start(&mut with_app(&home, &["web", "--no-open", "--origin", "https://Box.test:443/"]));
+    let web = RunningWebServer::start(&mut with_app(&home, &["web", "--no-open", "--origin", "https://Box.test:443/"]));
     let exchange = web.ask(&format!("GET /?token={}", web.token), &["Host: box.test"], b"");
     assert!(exchange.header("set-cookie").ends_with("; Secure"));
     let (cookie, socket) = web.sign_in();
@@ -212,7 +212,7 @@ fn the_browser_is_started_with_a_token_that_works_once() {
     let (opener, opened) = (home.root.join("xdg-open"), home.root.join("opened"));
     fs::write(&opener, format!("#!/bin/sh\necho \"$1\" > {}\n", opened.display())).unwrap();
     fs::set_permissions(&opener, fs::Permissions::from_mode(0o755)).unwrap();
-    let web = Web::start(with_app(&home, &["web"]).env("PATH", &home.root));
+    let web = RunningWebServer::start(with_app(&home, &["web"]).env("PATH", &home.root));
     eventually("the browser starts", || fs::read_to_string(&opened).is_ok_and(|line| line.ends_with('\n')));
     let address = fs::read_to_string(&opened).unwrap();
     assert!(!address.contains(&web.token));

@@ -12,19 +12,25 @@ use crate::{
 };
 
 growing_enum! {
-    /// From the least authority to the most.
+    /// How much a session may do without asking, from the least to the most.
     #[derive(Default, PartialOrd, Ord)]
     pub enum Mode as "kebab-case" {
+        /// It may only read.
         ReadOnly,
+        /// It asks before it changes anything.
         Ask,
+        /// It may change the workspace, and run commands in the sandbox.
         #[default]
         WorkspaceWrite,
+        /// Its commands run with no sandbox.
         DangerFullAccess,
     }
 }
 
+/// What a session may do by itself.
 #[derive(Debug, Clone, Copy, Default, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
 pub struct Authority {
+    /// What runs without asking.
     pub permission_mode: Mode,
     /// Whether a call that would need a person is refused instead.
     pub unattended: bool,
@@ -33,31 +39,44 @@ pub struct Authority {
     pub plan: bool,
 }
 
-/// Why a call may run.
-#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
-#[serde(rename_all = "snake_case")]
-pub enum Permit {
-    Mode,
-    Rule,
-    Person,
-    Extension,
+growing_enum! {
+    /// Why a call may run.
+    pub enum Permit as "snake_case" {
+        /// The permission mode allows it.
+        Mode,
+        /// An `allow` rule covers it.
+        Rule,
+        /// A person approved it.
+        Person,
+        /// An extension allowed it.
+        Extension,
+    }
 }
 
 growing_enum! {
+    /// The sandbox that a command runs in.
     pub enum Confinement as "snake_case" {
+        /// bubblewrap, on Linux.
         Bubblewrap,
+        /// Landlock, on Linux without bubblewrap.
         Landlock,
+        /// Seatbelt, on macOS.
         Seatbelt,
+        /// It runs outside any sandbox.
         None,
     }
 }
 
-/// An item of the inbox.
+/// Something that waits for a person's answer: an item of the inbox.
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize, JsonSchema)]
 pub struct Request {
+    /// What an answer names it by.
     pub id: RequestId,
+    /// The session that asks, which may be a subagent.
     pub session: SessionId,
+    /// The call that waits for the answer.
     pub call: CallId,
+    /// What kind of answer it takes.
     pub kind: RequestKind,
     /// The exact command, the change in a line, the question or the plan.
     pub detail: String,
@@ -75,7 +94,7 @@ pub struct Request {
 }
 
 impl Request {
-    /// The commands that answer it.
+    /// A sentence that gives the commands that answer it.
     pub fn hint(&self) -> String {
         if let Some(form) = &self.form {
             let (session, pattern) = (self.session, form.pattern());
@@ -94,29 +113,49 @@ impl Request {
 }
 
 growing_enum! {
+    /// What a request asks for.
     pub enum RequestKind as "snake_case" {
+        /// A yes or a no to a call.
         Approval,
+        /// Words, one of its choices, or the values of its form.
         Question,
+        /// A yes, a no, or changes to a plan.
         Plan,
     }
 }
 
+/// A person's answer to a request.
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize, JsonSchema)]
 #[serde(tag = "kind", rename_all = "snake_case")]
 pub enum Answer {
+    /// Yes.
     Approved,
-    Denied { reason: Option<String> },
-    Text { text: String },
-    Filled { values: Values },
+    /// No.
+    Denied {
+        /// Why, in words for the model.
+        reason: Option<String>,
+    },
+    /// Words: the answer to a question, or the changes to a plan.
+    Text {
+        /// What the person wrote.
+        text: String,
+    },
+    /// The answers to a form.
+    Filled {
+        /// The answers, by the keys of the form's fields.
+        values: Values,
+    },
 }
 
 /// The part of a workspace's own config that counts only when the user trusts it.
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize, JsonSchema)]
 pub struct Trust {
+    /// The workspace whose config it is.
     pub workspace: PathBuf,
-    /// Each as `name = value`.
+    /// The settings, each as `name = value`.
     pub settings: Vec<String>,
-    /// Changes whenever they do.
+    /// A hash that changes whenever the settings do.
     pub fingerprint: String,
+    /// Whether the user trusts them as they now are.
     pub trusted: bool,
 }

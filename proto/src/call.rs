@@ -6,11 +6,14 @@ use serde_json::{Map, Value};
 
 use crate::CallId;
 
+/// One use of a tool by the model.
 #[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
 pub struct Call {
+    /// The id that its result names it by.
     pub id: CallId,
+    /// The tool's name.
     pub name: String,
-    /// As the model wrote them: JSON text, unless it was cut short.
+    /// The arguments as the model wrote them: JSON text, unless it was cut short.
     pub arguments: String,
     /// The call that is run instead, if the host mended its syntax.
     #[serde(default, skip_serializing_if = "Option::is_none")]
@@ -20,16 +23,19 @@ pub struct Call {
     pub opaque: Map<String, Value>,
 }
 
+/// A call after the host has mended its syntax.
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize, JsonSchema)]
 pub struct Repair {
+    /// The tool's name, as it is run.
     pub name: String,
+    /// The arguments, as they are run.
     pub arguments: String,
-    /// Each fault, in words.
+    /// Each fault that was mended, in words.
     pub faults: Vec<String>,
 }
 
 impl Call {
-    /// As it is run.
+    /// The call as it is run: with the name and arguments of its repair, if it has one.
     pub fn mended(&self) -> Self {
         match self.repaired.clone() {
             Some(Repair { name, arguments, .. }) => Self { name, arguments, ..self.clone() },
@@ -37,8 +43,8 @@ impl Call {
         }
     }
 
-    /// The arguments that say most about it. One that its tool does not take is never among them, so a model cannot
-    /// caption a call as another.
+    /// The arguments that say most about the call, such as its command or path. An argument that its tool does not take
+    /// is never among them, so a model cannot make one call look like another.
     pub fn subject(&self) -> String {
         let keys: &[&str] = match self.name.as_str() {
             "bash" => &["command"],

@@ -16,45 +16,56 @@ use crate::{
 #[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
 #[serde(default)]
 pub struct Charge {
-    /// As `provider/model`.
+    /// The model that was asked, as `provider/model`.
     pub model: String,
-    /// Null when the provider reported none.
+    /// The tokens. Null when the provider reported none.
     pub usage: Option<Usage>,
-    /// Null when the price or the usage is unknown.
+    /// What it cost. Null when the price or the usage is unknown.
     pub cost: Option<Money>,
+    /// What the cache and pruning saved on it.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub saved: Option<Saved>,
+    /// A large cache miss, if it had one.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub miss: Option<Miss>,
 }
 
-/// In the currency of the cost beside it.
+/// Money that was saved, in the currency of the cost beside it.
 #[derive(Debug, Clone, Copy, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
 pub struct Saved {
-    /// Against paying the full price for every token.
+    /// What the cache saved, against paying the full price for every token.
     pub cache: f64,
-    /// An estimate: the rent on what was pruned, less the miss that a prune causes. It is below 0 until a prune has paid.
+    /// An estimate of what pruning saved: the cost of sending the pruned outputs again, less the miss that a prune
+    /// causes. It is below 0 until a prune has paid.
     pub pruning: f64,
 }
 
 /// Tokens that were paid for in full although they were not new, or that began the session.
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize, JsonSchema)]
 pub struct Miss {
+    /// Why the cache did not have them.
     pub cause: MissCause,
+    /// How many there were.
     pub tokens: u64,
-    /// For an `interceptor`, whose it was.
+    /// The extension that rewrote the prompt, if the cause is `interceptor`.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub extension: Option<String>,
 }
 
 growing_enum! {
+    /// Why a request missed the provider's cache.
     #[derive(Default)]
     pub enum MissCause as "snake_case" {
+        /// Nothing was cached yet.
         #[default]
         FirstRequest,
+        /// Old outputs were replaced with stubs.
         Prune,
+        /// A summary took the place of the earlier conversation.
         Summary,
+        /// The conversation went back.
         Rewind,
+        /// Another model has another cache.
         ModelChange,
         /// An extension rewrote the prompt.
         Interceptor,
@@ -67,13 +78,15 @@ growing_enum! {
 #[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
 #[serde(default)]
 pub struct Spend {
+    /// How many requests to a model there were.
     pub requests: u32,
-    /// Null when the provider reported none.
+    /// Their tokens. Null when the provider reported none.
     pub usage: Option<Usage>,
-    /// Null when no request had both a price and a usage.
+    /// What they cost. Null when no request had both a price and a usage.
     pub cost: Option<Money>,
     /// Requests that `cost` leaves out, as their price or usage is unknown, or their currency is another.
     pub unpriced: u32,
+    /// What the cache and pruning saved.
     pub saved: Option<Saved>,
 }
 
@@ -84,9 +97,12 @@ impl From<&Charge> for Spend {
 }
 
 impl Spend {
+    /// Adds `other` to this sum. If its currency is another, its requests count as unpriced.
     pub fn add(&mut self, other: &Self) {
         self.requests += other.requests;
-        other.usage.into_iter().for_each(|usage| *self.usage.get_or_insert_default() += usage);
+        if let Some(usage) = other.usage {
+            *self.usage.get_or_insert_default() += usage;
+        }
         match (&mut self.cost, &other.cost) {
             (Some(total), Some(cost)) if total.currency != cost.currency => return self.unpriced += other.requests,
             (Some(total), Some(cost)) => total.amount += cost.amount,
@@ -101,14 +117,17 @@ impl Spend {
     }
 }
 
-/// What `rx cost` shows. A name has a line for each currency that it spent.
+/// What `rx cost` shows. A session, day or model has a line for each currency that it spent.
 #[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
 pub struct Bill {
+    /// The sum of all.
     #[serde(flatten)]
     pub total: Spend,
+    /// The lines by session.
     pub sessions: Vec<Line>,
-    /// In the daemon's zone.
+    /// The lines by day, in the daemon's zone.
     pub days: Vec<Line>,
+    /// The lines by model.
     pub models: Vec<Line>,
     /// The lines of `models`, for each day.
     #[serde(default)]
@@ -117,17 +136,24 @@ pub struct Bill {
     pub misses: Vec<Missed>,
 }
 
+/// One line of a bill.
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize, JsonSchema)]
 pub struct Line {
+    /// The session's id, the day or the model.
     pub name: String,
+    /// What it spent.
     #[serde(flatten)]
     pub spend: Spend,
 }
 
+/// A large cache miss, with where and when it was.
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize, JsonSchema)]
 pub struct Missed {
+    /// The session that had it.
     pub session: SessionId,
+    /// When it was.
     pub time: Timestamp,
+    /// Its size and its cause.
     #[serde(flatten)]
     pub miss: Miss,
 }

@@ -22,22 +22,29 @@ use crate::{
     surface::Surface,
 };
 
+/// One recorded fact about a session.
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize, JsonSchema)]
 pub struct Event {
     /// Counts 1, 2, 3… within a session.
     pub seq: u64,
+    /// When it was recorded.
     pub time: Timestamp,
+    /// What happened.
     #[serde(flatten)]
     pub kind: EventKind,
 }
 
+/// What an event records. On the wire, its `type` names the variant.
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize, JsonSchema)]
 #[serde(tag = "type", rename_all = "snake_case")]
 pub enum EventKind {
+    /// The first event of every log.
     SessionCreated(Box<Origin>),
     /// Freezes the start of every request that follows.
     EpochStarted {
+        /// The system text.
         system: String,
+        /// The tools that the model is offered.
         tools: Vec<ToolSpec>,
         /// A digest of what `system` says on each topic that can change.
         #[serde(default)]
@@ -45,47 +52,63 @@ pub enum EventKind {
     },
     /// What now holds on a topic, such as a folder's instructions. The model gets it with the next request.
     HostNews {
+        /// What it is about.
         topic: String,
+        /// A hash of what holds, to tell when that changes.
         digest: BlobId,
+        /// The words that the model gets.
         text: String,
     },
     /// Old outputs give way to stubs, which starts an epoch.
     Pruned {
+        /// Why now.
         reason: PruneReason,
+        /// The line that stands for each output.
         stubs: Vec<Stub>,
-        /// Replies that go whole, with their results. A stub before them lists them.
+        /// The seqs of replies that go whole, with their results. A stub before them lists them.
         #[serde(default, skip_serializing_if = "Vec::is_empty")]
         folded: Vec<u64>,
     },
     /// A person asked for a summary.
     CompactRequested {
+        /// What the summary should dwell on.
         focus: Option<String>,
     },
     /// A request for a summary, of about this many bytes, is about to leave.
     SummaryAsked {
+        /// About how long the summary is to be.
         bytes: usize,
     },
     /// `text` takes the place of the conversation before the event `keep_from`, which starts an epoch.
     Summarised {
+        /// The summary.
         text: String,
+        /// The seq from which the conversation stays as it was.
         keep_from: u64,
+        /// What the summary cost.
         #[serde(flatten)]
         charge: Charge,
     },
-    /// The conversation stays as it was.
+    /// A summary could not be made, so the conversation stays as it was.
     SummaryFailed {
+        /// The reason, in words.
         why: String,
+        /// What the try cost, if it was charged.
         charge: Option<Charge>,
     },
     /// A person's words. The model gets them with the next request.
     UserMessage {
+        /// What they wrote.
         text: String,
+        /// The images that they attached.
         #[serde(default, skip_serializing_if = "Vec::is_empty")]
         images: Vec<Image>,
     },
     /// The host's words to the model. It gets them with the next request.
     HostNotice {
+        /// What it is about.
         kind: NoticeKind,
+        /// The words that the model gets.
         text: String,
         /// The files that it says have changed.
         #[serde(default, skip_serializing_if = "Vec::is_empty")]
@@ -93,66 +116,90 @@ pub enum EventKind {
     },
     /// A request is about to leave.
     ModelAsked {
+        /// The number of the step that it begins.
         step: u32,
-        /// In tokens, if it is known.
+        /// The model's window in tokens, if it is known.
         #[serde(default, skip_serializing_if = "Option::is_none")]
         window: Option<u64>,
     },
+    /// The model's whole reply.
     ModelReplied(Reply),
     /// The request gave nothing usable. `retry_at` is set when the host tries again at once.
     ModelFailed {
+        /// What went wrong.
         #[serde(flatten)]
         failure: Failure,
+        /// Which try this was, counting from 1.
         attempt: u32,
+        /// When the host tries again. Null if it does not.
         retry_at: Option<Timestamp>,
-        /// For a reply that was paid for and could not be used.
+        /// What it cost, for a reply that was paid for and could not be used.
         #[serde(default, skip_serializing_if = "Option::is_none")]
         charge: Option<Charge>,
     },
-    /// `currency` is that of its price.
+    /// The session goes on with another model.
     ModelChanged {
+        /// The model, as `provider/model`.
         model: String,
+        /// The currency of its price; null when that is unknown.
         currency: Option<String>,
+        /// For how long, and why.
         switch: Switch,
     },
-    /// Null is the provider's own setting.
+    /// A person changed how hard the model thinks.
     EffortChanged {
+        /// The new level. Null is the provider's own setting.
         effort: Option<String>,
     },
     /// A short request has judged whether the task needs a plan.
     Triaged {
+        /// The verdict.
         needs_plan: bool,
+        /// What the request cost.
         charge: Option<Charge>,
     },
     /// A subagent is to answer `prompt`, which is its turn number `turn`. With no call, the host asked the planner.
     ChildStarted {
+        /// The subagent's session.
         child: SessionId,
+        /// The call that waits for its answer. Null if the host asked the planner.
         call: Option<CallId>,
+        /// What it is there for.
         #[serde(default)]
         role: SubagentRole,
+        /// The name of the profile that it was made from.
         profile: Option<String>,
+        /// What it is asked.
         prompt: String,
+        /// The number of the subagent's turn that answers.
         turn: u32,
     },
     /// A subagent that was suspended has been set going again.
     ChildResumed {
+        /// The subagent's session.
         child: SessionId,
     },
     /// What a subagent waits for a person to answer; null when none does any more.
     ChildAsked {
+        /// The subagent's request.
         request: Option<Request>,
     },
     /// A subagent has stopped. If it is `suspended`, it has no answer yet, and goes on when this session does.
     ChildReported {
+        /// The subagent's session.
         child: SessionId,
+        /// What it has done and spent so far.
         account: Account,
+        /// Whether it has yet to answer.
         suspended: bool,
     },
     /// A subagent's turn, which had been cut short, goes on.
     TurnResumed,
     /// A call that can change something is about to start.
     CallStarted {
+        /// The call.
         call: CallId,
+        /// Why it may run.
         allowed_by: Permit,
         /// What confines it, if it is a command.
         #[serde(default, skip_serializing_if = "Option::is_none")]
@@ -163,20 +210,25 @@ pub enum EventKind {
     },
     /// A call waits for a person.
     RequestOpened(Request),
+    /// A person answered a request.
     RequestAnswered {
+        /// The request.
         request: RequestId,
+        /// What they said.
         answer: Answer,
     },
     /// Whoever put this form to a person no longer waits for the answer.
     RequestWithdrawn {
+        /// The request that had the form.
         request: RequestId,
     },
     /// An extension shows something to people. The model never gets it.
     SurfaceShown(Surface),
     /// An extension changed or stopped what the host was about to do.
     Intercepted {
+        /// The extension's name.
         extension: String,
-        /// As the Extension Protocol names it, such as `tool.before`.
+        /// Where it was asked, as the Extension Protocol names it, such as `tool.before`.
         point: String,
         /// What it did, in a line.
         detail: String,
@@ -186,100 +238,130 @@ pub enum EventKind {
     },
     /// A person submitted an extension's form.
     SurfaceClosed {
+        /// The extension's name.
         extension: String,
+        /// The form's id within that extension.
         id: String,
     },
     /// A call waits for the workspace's write lock.
     LockAwaited {
+        /// The session that has the lock.
         holder: SessionId,
     },
+    /// A call has its result.
     CallFinished(CallResult),
     /// Changes that no result carries: a background job's, a lost call's, or the overflow of a long list.
     FilesChanged(Changes),
     /// A rewind is under way. What it replaces is already stored.
     RewindStarted(Rewind),
+    /// A rewind has made its writes.
     RewindFinished(Rewound),
     /// The events before this one are shared with another session.
     Forked {
+        /// The session that this one was forked from.
         from: SessionId,
     },
+    /// What the session may do by itself has changed.
     AuthorityChanged(Authority),
     /// What the model says of its goal. Only `goal_changed` moves the goal.
     GoalClaimed {
+        /// Where the model says that the goal stands.
         status: ClaimedStatus,
+        /// The model's account, or its question.
         summary: String,
     },
     /// The model's list of what is to do.
     TodosWritten {
+        /// The whole list, in place of the last one.
         todos: Vec<Todo>,
     },
     /// The model wants no next step before this time.
     AlarmSet {
+        /// When the next step may come.
         until: Timestamp,
     },
     /// A person typed a command, to be run between steps.
     CommandTyped {
+        /// The command line.
         command: String,
     },
     /// The host is about to run a command of the user's own.
     CheckStarted {
+        /// Why it is run.
         purpose: Purpose,
+        /// The command line.
         command: String,
+        /// What confines it.
         sandbox: Confinement,
     },
+    /// A command of the user's own has ended.
     CheckFinished(CheckResult),
+    /// The goal has moved to another state, or has another reason for this one.
     GoalChanged(GoalChange),
     /// The next run of a repeating goal is queued.
     GoalRepeated {
+        /// The goal that is the next run.
         next: SessionId,
     },
+    /// The goal's worktree as it now is.
     WorktreeChanged(Worktree),
     /// The host has committed a worktree's files because its goal is about to end, or says why it could not.
     WorktreeCommitFinished {
+        /// Why the commit failed. Null if it did not.
         failure: Option<String>,
     },
     /// The worktree's folder is about to be removed, which takes it to this state.
     WorktreeRemovalStarted {
+        /// The state that the worktree will be in.
         state: WorktreeState,
     },
     /// The worktree could not be removed, and is in the state that it was in.
     WorktreeRemovalFailed {
+        /// The reason, in words.
         why: String,
     },
     /// The user's hooks have been told that the work is about to stop.
     StopHooksFinished,
     /// The goal's changes up to `commit` are going into the user's checkout. What they replace is already stored.
     ApplyStarted {
+        /// The last commit that is applied.
         commit: String,
+        /// The writes that it makes to the user's files.
         changes: Vec<FileChange>,
     },
+    /// An apply has made its writes.
     ApplyFinished {
+        /// The files that were left as they are.
         left: Vec<Left>,
     },
     /// A person gave the goal new bounds.
     TermsChanged(Terms),
     /// A person asked for the work to stop.
     StopRequested {
+        /// Whether for now or for good.
         how: Stop,
     },
     /// A chat's turn is over.
     TurnEnded(TurnEnd),
     /// The daemon found this session at work when it started.
     DaemonRestarted {
+        /// Whether its last run ended without a clean stop.
         crashed: bool,
     },
     /// The host's words to people. The model never gets them.
     Warning {
+        /// The warning.
         text: String,
     },
 }
 
 impl EventKind {
+    /// A `host_notice` that names no files.
     pub fn notice(kind: NoticeKind, text: impl Into<String>) -> Self {
         Self::HostNotice { kind, text: text.into(), files: Vec::new() }
     }
 
-    /// What the request that it ends was charged.
+    /// What was charged for the request to a model that this event ends, if it ends one.
     pub fn charge(&self) -> Option<&Charge> {
         match self {
             Self::ModelReplied(Reply { charge, .. }) | Self::Summarised { charge, .. } => Some(charge),
@@ -291,12 +373,14 @@ impl EventKind {
     }
 }
 
+/// What a session was made with.
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize, JsonSchema)]
 pub struct Origin {
+    /// The project that it belongs to.
     pub workspace: PathBuf,
-    /// Where it works instead, if it has a worktree.
+    /// The folder that it works in instead, if it has a worktree.
     pub worktree: Option<PathBuf>,
-    /// As `provider/model`.
+    /// Its first model, as `provider/model`.
     pub model: String,
     /// The currency of the model's price; null when that is unknown.
     pub currency: Option<String>,
@@ -304,34 +388,46 @@ pub struct Origin {
     pub environment: BlobId,
     /// Names of the secret-looking variables, which commands get but the store does not.
     pub withheld: Vec<String>,
+    /// What it may do by itself at first.
     #[serde(flatten)]
     pub authority: Authority,
-    /// Null for a chat. A goal's objective is its first message.
+    /// A goal's bounds; null for a chat. A goal's objective is its first message.
     pub goal: Option<Terms>,
+    /// Whose subagent it is, if it is one.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub parent: Option<Parent>,
+    /// What a profile made of it, if it is a subagent.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub role: Option<Role>,
 }
 
+/// A stored image.
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize, JsonSchema)]
 pub struct Image {
+    /// Its file's name.
     pub name: String,
+    /// Its type, such as `image/png`.
     pub media_type: String,
+    /// The blob that has its bytes.
     pub content: BlobId,
 }
 
+/// A tool, as the model is told of it.
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize, JsonSchema)]
 pub struct ToolSpec {
+    /// What the model calls it by.
     pub name: String,
+    /// What it does.
     pub description: String,
+    /// The JSON Schema of its arguments.
     pub parameters: Value,
 }
 
+/// What the host tells the model in a notice.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
 #[serde(rename_all = "snake_case")]
 pub enum NoticeKind {
-    /// The session is a goal, and how one ends.
+    /// That the session is a goal, and how a goal ends.
     Briefing,
     /// A reply had no call, and the goal is still open.
     Reminder,
@@ -355,14 +451,20 @@ pub enum NoticeKind {
     Hook,
 }
 
+/// A whole reply of the model's.
 #[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
 pub struct Reply {
+    /// Its words.
     pub text: String,
+    /// Its thinking, where the provider gives that.
     #[serde(default, skip_serializing_if = "String::is_empty")]
     pub reasoning: String,
+    /// The calls that it makes, in order.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub calls: Vec<Call>,
+    /// Why it ended.
     pub finish: Finish,
+    /// What it cost.
     #[serde(flatten)]
     pub charge: Charge,
     /// What the provider needs back, in its own terms.
@@ -370,9 +472,11 @@ pub struct Reply {
     pub opaque: Map<String, Value>,
 }
 
+/// Why a reply ended.
 #[derive(Debug, Clone, Copy, Default, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
 #[serde(rename_all = "snake_case")]
 pub enum Finish {
+    /// The model had finished.
     #[default]
     Stop,
     /// The output limit cut it off.
@@ -381,10 +485,14 @@ pub enum Finish {
     Filtered,
 }
 
+/// Why a request to a model gave nothing usable.
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize, JsonSchema)]
 pub struct Failure {
+    /// What kind of failure it is.
     pub fault: Fault,
+    /// What went wrong, in words.
     pub message: String,
+    /// What a person can do about it.
     pub hint: String,
 }
 
@@ -406,19 +514,25 @@ pub enum Fault {
     Garbled,
     /// The provider no longer takes the reasoning that it made.
     StaleReasoning,
+    /// Trying again cannot help.
     Fatal,
 }
 
+/// What came of a call.
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize, JsonSchema)]
 pub struct CallResult {
+    /// The call.
     pub call: CallId,
+    /// How it ended.
     pub outcome: Outcome,
     /// Exactly what the model is told.
     pub output: String,
+    /// What else the host saw.
     #[serde(flatten)]
     pub facts: Facts,
 }
 
+/// Why the host runs a command of the user's own.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
 #[serde(rename_all = "snake_case")]
 pub enum Purpose {
@@ -430,11 +544,16 @@ pub enum Purpose {
     Typed,
 }
 
+/// What came of a command of the user's own.
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize, JsonSchema)]
 pub struct CheckResult {
+    /// Why it was run.
     pub purpose: Purpose,
+    /// How it ended.
     pub outcome: Outcome,
+    /// What it printed, shortened if it was long.
     pub output: String,
+    /// What else the host saw.
     #[serde(flatten)]
     pub facts: Facts,
 }
@@ -442,6 +561,7 @@ pub struct CheckResult {
 /// What the host saw of a call, beyond its output.
 #[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
 pub struct Facts {
+    /// The exit code of its command.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub exit_code: Option<i32>,
     /// The background job that it left running.
@@ -450,51 +570,68 @@ pub struct Facts {
     /// The longer output that `output` was shortened from.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub full_output: Option<BlobId>,
+    /// The images that the model is shown.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub images: Vec<Image>,
     /// Files whose content the model now knows.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub seen: Vec<Seen>,
+    /// The files that changed.
     #[serde(flatten)]
     pub changes: Changes,
 }
 
 growing_enum! {
+    /// How a call or a command ended.
     pub enum Outcome as "snake_case" {
+        /// It did what was asked.
         Ok,
         /// It ran and failed, or its arguments were wrong.
         Error,
         /// Policy or a person would not have it.
         Refused,
+        /// It ran past its time limit.
         TimedOut,
+        /// It was stopped while it ran.
         Interrupted,
+        /// The work stopped before its turn came.
         NotRun,
         /// It started, and its end was never recorded.
         Unknown,
     }
 }
 
+/// A file as the model last saw it.
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize, JsonSchema)]
 pub struct Seen {
-    /// Relative to the workspace when inside it.
+    /// The file, relative to the workspace when inside it.
     pub path: String,
-    /// Null when the file is not there.
+    /// The hash of its content. Null when the file is not there.
     pub content: Option<BlobId>,
 }
 
 growing_enum! {
+    /// Where the model says that its goal stands.
+    #[schemars(transform = crate::schema::names_only)]
     pub enum ClaimedStatus as "snake_case" {
+        /// It is still at work.
         Active,
+        /// It needs a person.
         Waiting,
+        /// It is done.
         Completed,
+        /// It cannot be done.
         Abandoned,
     }
 }
 
+/// Where a goal stands after a change, and why.
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize, JsonSchema)]
 pub struct GoalChange {
+    /// Its state and reason.
     #[serde(flatten)]
     pub standing: Standing,
+    /// Why it stands there, in words.
     pub detail: Option<String>,
     /// What a person can do about it.
     #[serde(default, skip_serializing_if = "Option::is_none")]
@@ -504,6 +641,7 @@ pub struct GoalChange {
     pub until: Option<Timestamp>,
 }
 
+/// How a person asked for the work to stop.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
 #[serde(rename_all = "snake_case")]
 pub enum Stop {
@@ -513,10 +651,14 @@ pub enum Stop {
     Cancel,
 }
 
+/// How a chat's turn ended.
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize, JsonSchema)]
 pub struct TurnEnd {
+    /// Why it ended.
     pub reason: TurnEndReason,
+    /// What went wrong, in words.
     pub detail: Option<String>,
+    /// What a person can do about it.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub hint: Option<String>,
     /// When what stopped it may have passed.
@@ -525,10 +667,15 @@ pub struct TurnEnd {
 }
 
 growing_enum! {
+    /// Why a chat's turn ended.
     pub enum TurnEndReason as "snake_case" {
+        /// The model gave its answer.
         Done,
+        /// A person stopped it.
         Interrupted,
+        /// It made no progress.
         Stalled,
+        /// The model could not be used.
         Provider,
         /// The day's money is spent, or the budget of the goal that a subagent works for.
         Budget,

@@ -17,36 +17,49 @@ growing_enum! {
     }
 }
 
+/// What to call a subagent: by its profile, or else by its role.
+pub fn subagent_name(role: SubagentRole, profile: Option<&str>) -> &str {
+    profile.unwrap_or(if role == SubagentRole::Planner { "planner" } else { "subagent" })
+}
+
 /// Whose subagent a session is.
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize, JsonSchema)]
 pub struct Parent {
+    /// The session that it works for.
     pub session: SessionId,
     /// The goal or chat at the top, whose budget it spends.
     pub root: SessionId,
-    /// 1 for a child of that one.
+    /// How far below `root` it is: 1 for a child of that session.
     pub depth: u8,
+    /// What it is there for.
     #[serde(default)]
     pub role: SubagentRole,
+    /// The name of the profile that it was made from.
     pub profile: Option<String>,
+    /// Whether it may only read.
     pub read_only: bool,
 }
 
 /// What a profile made of a subagent.
 #[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
 pub struct Role {
-    /// Takes the place of the usual system text.
+    /// The text that takes the place of the usual system text.
     pub system: Option<String>,
-    /// Null for all.
+    /// The names of the tools that it has. Null for all.
     pub tools: Option<Vec<String>>,
 }
 
 /// What a session has done up to an event, its subagents included.
 #[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
 pub struct Account {
+    /// The last event that this includes.
     pub seq: u64,
+    /// The number of the model's replies.
     pub steps: u32,
+    /// What was spent.
     #[serde(flatten)]
     pub spend: Spend,
+    /// What the host saw of its calls.
     #[serde(flatten)]
     pub tally: Tally,
 }
@@ -54,15 +67,19 @@ pub struct Account {
 /// A subagent, as its parent knows it.
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize, JsonSchema)]
 pub struct Child {
+    /// Its session.
     pub id: SessionId,
+    /// What it is there for.
     #[serde(default)]
     pub role: SubagentRole,
+    /// The name of the profile that it was made from.
     pub profile: Option<String>,
     /// The start of what it was last asked.
     pub task: String,
     /// Whether the parent still waits for its answer.
     pub awaited: bool,
-    /// The part of its work that the parent's figures include so far.
+    /// Those of its steps that the parent's figures include so far.
     pub steps: u32,
+    /// The part of its spending that the parent's figures include so far.
     pub spend: Spend,
 }

@@ -9,30 +9,43 @@ use crate::growing::growing_enum;
 /// A form's answers, by the keys of its fields.
 pub type Values = Map<String, Value>;
 
+/// A question with typed fields.
 #[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
 pub struct Form {
+    /// Its heading.
     pub title: Option<String>,
+    /// What it asks, in words.
     pub message: Option<String>,
-    /// With none, it asks only for a yes.
+    /// Its fields, in order. With none, it asks only for a yes.
     pub fields: Vec<Field>,
 }
 
+/// One field of a form.
 #[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
 #[serde(default)]
 pub struct Field {
+    /// What its answer is named by.
     pub key: String,
+    /// What type its answer has.
     pub kind: FieldKind,
+    /// Its name for people.
     pub label: Option<String>,
+    /// What it asks, in more words.
     pub help: Option<String>,
+    /// The choices of a `select` or `multiselect`.
     pub options: Vec<Alternative>,
     /// What an answer that leaves the field out gets.
     pub default: Option<Value>,
+    /// Whether it must be answered when it has no default.
     pub required: bool,
+    /// The least number that it takes.
     pub minimum: Option<f64>,
+    /// The greatest number that it takes.
     pub maximum: Option<f64>,
 }
 
 growing_enum! {
+    /// The type of a field's answer.
     #[derive(Default)]
     pub enum FieldKind as "snake_case" {
         /// A string.
@@ -40,24 +53,54 @@ growing_enum! {
         Input,
         /// A boolean.
         Confirm,
+        /// Any number.
         Number,
+        /// A whole number.
         Integer,
         /// The `value` of one option.
         Select,
-        /// A list of those.
+        /// A list of the `value`s of options.
         Multiselect,
     }
 }
 
+/// One choice of a field.
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize, JsonSchema)]
 pub struct Alternative {
+    /// What the answer is when it is chosen.
     pub value: String,
+    /// Its name for people.
     pub label: String,
 }
 
+/// Why an answer does not fit a form.
+#[derive(Debug, Clone, PartialEq, Eq, thiserror::Error)]
+pub enum FormError {
+    /// The form has no fields, and the answer is not a yes.
+    #[error("it takes only a yes")]
+    NotAYes,
+    /// The form has several fields, and the answer names none.
+    #[error("it has several fields, so each answer is written key=value")]
+    KeysMissing,
+    /// The answer names a field that the form does not have.
+    #[error("it has no field {0:?}")]
+    NoSuchField(String),
+    /// The field with this key is required, and has no answer.
+    #[error("{0} needs an answer")]
+    Unanswered(String),
+    /// A field's answer has the wrong type, or is out of its range.
+    #[error("{key} takes {expected}")]
+    WrongValue {
+        /// The field's key.
+        key: String,
+        /// What the field takes, in words.
+        expected: String,
+    },
+}
+
 impl Form {
-    /// Takes a JSON object, `key=value` words, or the value of its only field.
-    pub fn read(&self, text: &str) -> Result<Values, String> {
+    /// Reads a typed answer: a JSON object, `key=value` words, or the value of the form's only field.
+    pub fn read_answer(&self, text: &str) -> Result<Values, FormError> {
         let text = text.trim();
         let is_key = |key: &str| self.fields.iter().any(|field| field.key == key);
         let word_starts = text.match_indices(char::is_whitespace).map(|(at, space)| at + space.len());
@@ -77,10 +120,20 @@ impl Form {
             _ if text.is_empty() => Values::new(),
             ([only], _) => Values::from_iter([(only.key.clone(), text.into())]),
             ([], _) if yes_or_no(text) == Some(true) => Values::new(),
-            ([], _) => return Err("it takes only a yes".into()),
-            _ => return Err("it has several fields, so each answer is written key=value".into()),
+            ([], _) => return Err(FormError::NotAYes),
+            _ => return Err(FormError::KeysMissing),
         };
-        self.complete(given)
+        self.complete_answer(given)
+    }
+
+    /// [`Self::read_answer`], with its error as words.
+    pub fn read(&self, text: &str) -> Result<Values, String> {
+        self.read_answer(text).map_err(|error| error.to_string())
+    }
+
+    /// [`Self::complete_answer`], with its error as words.
+    pub fn complete(&self, given: Values) -> Result<Values, String> {
+        self.complete_answer(given).map_err(|error| error.to_string())
     }
 
     /// Whether a line is a no to a form that asks only for a yes.
@@ -89,16 +142,16 @@ impl Form {
     }
 
     /// Gives each value its field's type, and fills in the defaults.
-    pub fn complete(&self, mut given: Values) -> Result<Values, String> {
+    pub fn complete_answer(&self, mut given: Values) -> Result<Values, FormError> {
         let mut values = Values::new();
         for field in &self.fields {
             let value = field.take(given.remove(&field.key).unwrap_or_default())?;
             values.extend(value.map(|value| (field.key.clone(), value)));
         }
-        given.keys().next().map_or(Ok(values), |key| Err(format!("it has no field {key:?}")))
+        given.keys().next().map_or(Ok(values), |key| Err(FormError::NoSuchField(key.clone())))
     }
 
-    /// The shape of an answer in words.
+    /// The shape of a typed answer, such as `name=… age=…`.
     pub fn pattern(&self) -> String {
         match &self.fields[..] {
             [] => "yes".into(),
@@ -110,10 +163,10 @@ impl Form {
 
 impl Field {
     /// The value that an answer stands for. Null and an empty string are no answer.
-    pub fn take(&self, given: Value) -> Result<Option<Value>, String> {
+    pub fn take(&self, given: Value) -> Result<Option<Value>, FormError> {
         if given.is_null() || given == "" {
             let missing = self.default.is_none() && self.required;
-            return if missing { Err(format!("{} needs an answer", self.key)) } else { Ok(self.default.clone()) };
+            return if missing { Err(FormError::Unanswered(self.key.clone())) } else { Ok(self.default.clone()) };
         }
         let text = given.as_str().map_or_else(|| given.to_string(), String::from);
         let is_within = |number: &f64| {
@@ -137,10 +190,10 @@ impl Field {
                 None => text.split(',').map(|item| self.option(item)).collect(),
             },
         };
-        value.map(Some).ok_or_else(|| format!("{} takes {}", self.key, self.takes()))
+        value.map(Some).ok_or_else(|| FormError::WrongValue { key: self.key.clone(), expected: self.takes() })
     }
 
-    /// By its value, its label or its number, in that order.
+    /// The value of the option that a text names: by its value, its label or its number, in that order.
     fn option(&self, text: &str) -> Option<Value> {
         let (text, options) = (text.trim(), &self.options);
         let found = (options.iter().find(|option| option.value == text))
@@ -206,7 +259,11 @@ mod tests {
     #[track_caller]
     fn check(fields: &Value, text: &str, expected: Result<Value, &str>) {
         let form = Form { fields: serde_json::from_value(fields.clone()).unwrap(), ..Form::default() };
-        assert_eq!(form.read(text).map(Value::Object), expected.map_err(String::from), "{text:?}");
+        assert_eq!(
+            form.read_answer(text).map(Value::Object).map_err(|error| error.to_string()),
+            expected.map_err(String::from),
+            "{text:?}"
+        );
     }
 
     #[test]

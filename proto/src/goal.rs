@@ -13,11 +13,15 @@ use crate::{
     session::Overview,
 };
 
+/// A session with an objective, which works by itself until it ends or must wait.
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize, JsonSchema)]
 pub struct Goal {
+    /// What every session has.
     #[serde(flatten)]
     pub overview: Overview,
+    /// What is to be done.
     pub objective: String,
+    /// Its state and reason.
     #[serde(flatten)]
     pub standing: Standing,
     /// Why it stands there, in words.
@@ -27,7 +31,7 @@ pub struct Goal {
     /// When it goes on by itself.
     pub until: Option<Timestamp>,
 
-    /// The model's claim.
+    /// What the model last said of the goal. It is a claim, not a fact.
     pub summary: Option<String>,
     /// What the host saw of the goal's check; null when nothing was checked.
     pub verified: Option<bool>,
@@ -40,6 +44,7 @@ pub struct Goal {
     pub next_run: Option<SessionId>,
     /// Whether other goals that work in its workspace must queue behind it.
     pub holds_lease: bool,
+    /// Its bounds.
     #[serde(flatten)]
     pub terms: Terms,
 }
@@ -55,22 +60,29 @@ impl Goal {
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize, JsonSchema)]
 #[serde(default)]
 pub struct Terms {
+    /// The most replies of the model.
     pub max_steps: u32,
-    /// In the currency of the model's price.
+    /// The most to spend, in the currency of the model's price.
     pub budget: Option<f64>,
-    /// Of active time.
+    /// The most active time.
     pub max_seconds: Option<u64>,
     /// The command that checks a claim of completion.
     pub verify: Option<String>,
     /// Higher goes first.
     pub priority: i32,
+    /// The goal that must complete first.
     pub after: Option<SessionId>,
+    /// When it may start.
     pub at: Option<Timestamp>,
+    /// How often it runs again, such as "1d".
     pub every: Option<String>,
-    /// For a repeating goal: when its first run was due, and the run before this one.
+    /// When the first run of a repeating goal was due.
     pub first_at: Option<Timestamp>,
+    /// The run of a repeating goal that came before this one.
     pub follows: Option<SessionId>,
+    /// Whether it works only in the provider's cheap hours.
     pub off_peak: bool,
+    /// Whether it works in a git worktree of its own.
     pub worktree: bool,
     /// The command that prepares its worktree.
     pub setup: Option<String>,
@@ -101,10 +113,15 @@ impl Default for Terms {
 #[serde(into = "StateAndReason", try_from = "StateAndReason<String>")]
 #[schemars(try_from = "StateAndReason")]
 pub enum Standing {
+    /// It has yet to be let in.
     Queued(QueueReason),
+    /// It is at work.
     Active,
+    /// It cannot go on just now.
     Waiting(WaitReason),
+    /// It is done.
     Completed,
+    /// A person cancelled it, or the model gave up.
     Abandoned,
     /// A state from a later version. Only code that shows things ever meets it.
     Unrecognised,
@@ -116,28 +133,42 @@ impl Standing {
         !matches!(self, Self::Queued(_) | Self::Active)
     }
 
+    /// Whether it is completed or abandoned.
     pub fn has_ended(self) -> bool {
         matches!(self, Self::Completed | Self::Abandoned)
     }
 }
 
 growing_enum! {
+    /// What a queued goal waits for.
     pub enum QueueReason as "snake_case" {
+        /// One of the places for active goals.
         Slot,
+        /// The lease of its workspace, which another goal holds.
         Workspace,
+        /// The goal that it is to follow.
         After,
+        /// Its time to start or to go on.
         Time,
     }
 }
 
 growing_enum! {
+    /// Why a goal cannot go on.
     pub enum WaitReason as "snake_case" {
+        /// It needs a person's words.
         Input,
+        /// A call or a plan waits to be approved.
         Approval,
+        /// A person paused it.
         Paused,
+        /// It has used up its steps, money or time, or the day's money is spent.
         Budget,
+        /// It makes no progress, or something that it works with is broken.
         Stalled,
+        /// The model cannot be used.
         Provider,
+        /// The disk is full.
         Storage,
         /// A later version of the daemon has written to it. This reason is never stored.
         Upgrade,

@@ -6,6 +6,7 @@
 
 use std::cell::Cell;
 
+use schemars::JsonSchema;
 use serde::{Deserialize, Deserializer, Serialize, de};
 
 thread_local! {
@@ -39,6 +40,35 @@ impl<'de> Deserialize<'de> for UnrecognisedValue {
     }
 }
 
+/// An entry of a list that is read for showing. One that this version cannot read, such as a session of a new `kind`,
+/// is kept as JSON, so that it does not fail the whole list.
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize, JsonSchema)]
+#[serde(untagged)]
+pub enum ListEntry<T> {
+    /// An entry that this version can read.
+    Known(T),
+    /// An entry from a later version.
+    #[schemars(skip)]
+    Unrecognised(UnrecognisedValue),
+}
+
+impl<T> ListEntry<T> {
+    /// The entry, if this version can read it.
+    pub fn known(self) -> Option<T> {
+        match self {
+            Self::Known(entry) => Some(entry),
+            Self::Unrecognised(_) => None,
+        }
+    }
+}
+
+impl UnrecognisedValue {
+    /// The string under one of its keys, such as `id` or `kind`.
+    pub fn text(&self, key: &str) -> Option<&str> {
+        self.0.get(key)?.as_str()
+    }
+}
+
 /// The variant among `known` that has this name.
 pub(crate) fn variant_named<T, E>(name: &str, known: &[T], unrecognised: T) -> Result<T, E>
 where
@@ -60,9 +90,9 @@ where
 /// It gains the variant `Unrecognised`, and is displayed and parsed by its names on the wire.
 macro_rules! growing_enum {
     ($(#[$meta:meta])* pub enum $name:ident as $case:literal { $($(#[$variant_meta:meta])* $variant:ident,)* }) => {
-        $(#[$meta])*
         #[derive(Debug, Clone, Copy, PartialEq, Eq, Hash, serde::Serialize, schemars::JsonSchema)]
         #[derive(strum::Display, strum::IntoStaticStr)]
+        $(#[$meta])*
         #[serde(rename_all = $case)]
         #[strum(serialize_all = $case)]
         pub enum $name {

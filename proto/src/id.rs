@@ -60,7 +60,9 @@ impl JsonSchema for SessionId {
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
 #[serde(into = "String", try_from = "String")]
 pub struct RequestId {
+    /// The session that asks.
     pub session: SessionId,
+    /// Counts 1, 2, 3… within that session.
     pub number: u32,
 }
 
@@ -125,7 +127,7 @@ impl TryFrom<String> for BlobId {
     type Error = Problem;
 
     fn try_from(text: String) -> Result<Self, Problem> {
-        let number = u128::from_str_radix(&text, 16).ok().filter(|_| text.len() == 32);
+        let number = if text.len() == 32 { u128::from_str_radix(&text, 16).ok() } else { None };
         number.map(Self).ok_or_else(|| Problem::new(Code::InvalidParams, "not a blob id", "Give all 32 hex digits."))
     }
 }

@@ -22,6 +22,7 @@ pub mod openrpc;
 pub mod peer;
 pub mod problem;
 pub mod review;
+mod schema;
 pub mod session;
 #[cfg(feature = "socket")]
 pub mod socket;
@@ -46,7 +47,7 @@ pub fn environment() -> Environment {
     as_on_unix(all.collect())
 }
 
-/// Windows ignores the case of names, and calls the home folder otherwise.
+/// On Windows, makes an environment read as on Unix: names are in upper case, and `HOME` is set from `USERPROFILE`.
 pub fn as_on_unix(env: Environment) -> Environment {
     if !cfg!(windows) {
         return env;

@@ -9,17 +9,25 @@ use crate::{CallId, Event};
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize, JsonSchema)]
 #[serde(tag = "type", rename_all = "snake_case")]
 pub enum Delta {
-    /// `offset` counts the UTF-8 bytes of this reply that came before.
+    /// More of the reply's text.
     TextDelta {
+        /// How many UTF-8 bytes of this reply's text came before.
         offset: usize,
+        /// The next piece.
         text: String,
     },
+    /// More of the reply's reasoning.
     ReasoningDelta {
+        /// How many UTF-8 bytes of this reply's reasoning came before.
         offset: usize,
+        /// The next piece.
         text: String,
     },
+    /// More of what a running command has printed.
     OutputDelta {
+        /// The call that runs it.
         call: CallId,
+        /// The next piece.
         text: String,
     },
     /// A type from a later version.
@@ -32,6 +40,8 @@ pub enum Delta {
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize, JsonSchema)]
 #[serde(untagged)]
 pub enum Update {
+    /// An event of the log.
     Stored(Box<Event>),
+    /// A preview of the next event.
     Live(Delta),
 }

@@ -7,14 +7,18 @@ use serde::{Deserialize, Serialize};
 
 use crate::growing::growing_enum;
 
+/// What is known of a configured model.
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize, JsonSchema)]
 pub struct ModelInfo {
-    /// As `provider/model`.
+    /// Its name, as `provider/model`.
     pub model: String,
+    /// Whether new sessions use it.
     pub default: bool,
-    /// In tokens. Null, as are the next two, when nothing states it.
+    /// The most tokens that it takes. Null when nothing states it.
     pub window: Option<Stated<u64>>,
+    /// What it costs. Null when nothing states it.
     pub price: Option<Stated<Tariff>>,
+    /// Whether it takes images. Null when nothing states it.
     pub images: Option<Stated<bool>>,
     /// What keeps it from being used.
     pub problem: Option<String>,
@@ -23,29 +27,40 @@ pub struct ModelInfo {
 /// A fact, and where it came from.
 #[derive(Debug, Clone, Copy, PartialEq, Serialize, Deserialize, JsonSchema)]
 pub struct Stated<T> {
+    /// The fact.
     pub value: T,
+    /// What states it.
     pub source: Source,
 }
 
 growing_enum! {
+    /// What states a fact about a model.
     pub enum Source as "snake_case" {
+        /// The user's or the project's config.
         Config,
+        /// The preset that the provider is built on.
         Preset,
+        /// The provider's own server.
         Server,
     }
 }
 
-/// Per million tokens, at peak hours.
+/// A model's prices for a million tokens, at peak hours.
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize, JsonSchema)]
 pub struct Tariff {
+    /// The price of input that the cache had.
     pub cache_hit: f64,
+    /// The price of other input.
     pub input: f64,
+    /// The price of output.
     pub output: f64,
+    /// An ISO 4217 code.
     pub currency: String,
-    /// What prices are multiplied by outside those hours.
+    /// What the prices are multiplied by outside peak hours.
     pub off_peak_factor: Option<f64>,
 }
 
+/// For how long a session changes its model, and why.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
 #[serde(rename_all = "snake_case")]
 pub enum Switch {
@@ -62,26 +77,29 @@ pub enum Switch {
 /// An image that a client sends with a message.
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize, JsonSchema)]
 pub struct Attachment {
+    /// Its file's name.
     pub name: String,
-    /// PNG, JPEG, GIF or WebP, in base 64.
+    /// Its bytes in base 64: a PNG, JPEG, GIF or WebP.
     pub data: String,
 }
 
 /// A provider that needs no address.
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize, JsonSchema)]
 pub struct Preset {
+    /// What `provider.add` knows it by.
     pub name: String,
+    /// The address of its API.
     pub base_url: String,
     /// The variable that holds its key. Null if it needs none.
     pub api_key_env: Option<String>,
-    /// Empty if it takes whatever its server has.
+    /// The models that it is known to have. Empty if it takes whatever its server has.
     pub models: Vec<String>,
 }
 
 /// A provider that has been saved.
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize, JsonSchema)]
 pub struct AddedProvider {
-    /// As `provider/model`.
+    /// Its model, as `provider/model`.
     pub model: String,
     /// Where its key is in plain text. Null if the key went to the keyring, or none was given.
     pub key_file: Option<PathBuf>,

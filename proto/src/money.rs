@@ -10,11 +10,12 @@ use serde::{Deserialize, Serialize};
 pub struct Usage {
     /// The whole prompt, cached part included.
     pub input: u64,
-    /// Null when the provider did not say.
+    /// The part of `input` that the cache had. Null when the provider did not say.
     pub cached: Option<u64>,
     /// Of `input`, what was written to the cache at a price of its own.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub written: Option<u64>,
+    /// The reply, reasoning included.
     pub output: u64,
 }
 
@@ -27,8 +28,10 @@ impl AddAssign for Usage {
     }
 }
 
+/// An amount in a currency.
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize, JsonSchema)]
 pub struct Money {
+    /// The amount, in whole units such as dollars.
     pub amount: f64,
     /// An ISO 4217 code.
     pub currency: String,
@@ -41,10 +44,12 @@ impl fmt::Display for Money {
             return write!(f, "-{}", Self { amount: -amount, currency: currency.clone() });
         }
         let whole_cents = ((amount * 100.0).round() - amount * 100.0).abs() < 1e-9;
-        let digits = match () {
-            () if *amount > 0.0 && *amount < 0.0001 => 6,
-            () if *amount >= 1.0 || whole_cents => 2,
-            () => 4,
+        let digits = if *amount > 0.0 && *amount < 0.0001 {
+            6
+        } else if *amount >= 1.0 || whole_cents {
+            2
+        } else {
+            4
         };
         match currency.as_str() {
             "USD" => write!(f, "${amount:.digits$}"),

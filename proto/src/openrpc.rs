@@ -4,6 +4,7 @@ use std::{collections::HashSet, sync::LazyLock};
 
 use schemars::{SchemaGenerator, generate::SchemaSettings};
 use serde_json::{Map, Value, json};
+use strum::VariantArray;
 
 use crate::{
     Code, VERSION,
@@ -22,7 +23,7 @@ pub fn document() -> Value {
     let mut document = Document { schemas: settings.into_generator(), methods: Vec::new() };
     method::describe_all(&mut document);
     let update = document.schemas.subschema_for::<Update>();
-    let errors: Map<String, Value> = Code::ALL
+    let errors: Map<String, Value> = Code::VARIANTS
         .iter()
         .map(|code| (code.name().into(), json!({"code": *code as i32, "message": code.name()})))
         .collect();

@@ -10,9 +10,13 @@ use crate::{SessionId, change::Left, event::Outcome, growing::growing_enum};
 /// What the host saw of a session's calls. Each list keeps its latest entries.
 #[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
 pub struct Tally {
+    /// How many commands were run.
     pub commands_run: u32,
+    /// How many of those failed.
     pub commands_failed: u32,
+    /// The latest commands.
     pub commands: Vec<CommandRun>,
+    /// The latest calls that policy or a person refused.
     pub refused: Vec<String>,
     /// Calls that started, and whose end was never recorded.
     pub unknown: Vec<String>,
@@ -20,24 +24,35 @@ pub struct Tally {
     pub check: Option<CommandRun>,
 }
 
+/// A command, and how it ended.
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize, JsonSchema)]
 pub struct CommandRun {
-    /// Its first line.
+    /// The first line of the command.
     pub command: String,
+    /// How it ended.
     pub outcome: Outcome,
+    /// Its exit code. Null if it has none, as when it went on in the background.
     pub exit_code: Option<i32>,
 }
 
+/// An entry of the model's list of what is to do.
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize, JsonSchema)]
 pub struct Todo {
+    /// What is to be done.
     pub content: String,
+    /// How far it is.
     pub status: TodoStatus,
 }
 
 growing_enum! {
+    /// How far an entry of the model's list is.
+    #[schemars(transform = crate::schema::names_only)]
     pub enum TodoStatus as "snake_case" {
+        /// It has not been started.
         Pending,
+        /// It is being worked on.
         InProgress,
+        /// It is done.
         Completed,
     }
 }
@@ -45,15 +60,19 @@ growing_enum! {
 /// A goal's own checkout. The commits are the host's.
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize, JsonSchema)]
 pub struct Worktree {
+    /// Its folder.
     pub path: PathBuf,
+    /// Its branch in the user's repository.
     pub branch: String,
     /// Git's folder for it, noted before any command could touch the pointer there.
     pub git_dir: PathBuf,
-    /// Where the goal's own changes start.
+    /// The commit at which the goal's own changes start.
     pub base: String,
+    /// Its latest commit.
     pub tip: String,
-    /// The changes up to here are in the user's checkout.
+    /// The commit up to which its changes are in the user's checkout.
     pub applied: String,
+    /// Whether its folder and its branch are there.
     pub state: WorktreeState,
 }
 
@@ -70,9 +89,11 @@ impl Worktree {
 }
 
 growing_enum! {
+    /// Whether a worktree's folder and branch are there.
     pub enum WorktreeState as "snake_case" {
         /// Its set-up command has yet to pass.
         Fresh,
+        /// The goal can work in it.
         Ready,
         /// The folder was freed. The branch stays, and reopening the goal checks it out again.
         Removed,
@@ -81,16 +102,21 @@ growing_enum! {
     }
 }
 
+/// What a session has changed.
 #[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
 pub struct Diff {
+    /// Each file that differs.
     pub files: Vec<FileStat>,
-    /// In git's form. Null when only the files were asked for.
+    /// The changes in git's form. Null when only the files were asked for.
     pub patch: Option<String>,
 }
 
+/// One file of a diff.
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize, JsonSchema)]
 pub struct FileStat {
+    /// The file, relative to the workspace.
     pub path: String,
+    /// How it changed.
     pub status: FileStatus,
     /// Lines added and removed. Null for a binary file, or one whose content was not kept.
     pub lines: Option<(usize, usize)>,
@@ -101,9 +127,13 @@ pub struct FileStat {
 }
 
 growing_enum! {
+    /// How a file changed.
     pub enum FileStatus as "snake_case" {
+        /// It is new.
         Added,
+        /// Its content or mode is another.
         Changed,
+        /// It is gone.
         Deleted,
     }
 }
@@ -111,19 +141,24 @@ growing_enum! {
 /// What `apply` or `discard` did to the user's checkout.
 #[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
 pub struct Settlement {
+    /// The files that it changed.
     pub files: Vec<String>,
     /// The goals that it built on, whose changes came along.
     pub with: Vec<SessionId>,
     /// Files that it had to leave as they are.
     pub left: Vec<Left>,
+    /// What else a person should know.
     pub warnings: Vec<String>,
 }
 
+/// What `store.gc` has freed.
 #[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
 pub struct Freed {
+    /// How many blobs were deleted.
     pub blobs: u64,
-    /// Of blobs alone.
+    /// The size of those blobs.
     pub bytes: u64,
+    /// The goals whose worktrees were removed.
     pub worktrees: Vec<SessionId>,
     /// Goals whose worktrees stay, because they have work that is not applied.
     pub unapplied: Vec<SessionId>,

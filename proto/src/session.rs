@@ -18,40 +18,55 @@ use crate::{
     surface::Surface,
 };
 
+/// A session's present state. On the wire, its `kind` names the variant.
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize, JsonSchema)]
 #[serde(tag = "kind", rename_all = "snake_case")]
 pub enum SessionView {
+    /// A session with an objective.
     Goal(Box<Goal>),
+    /// A chat or a subagent.
     Chat(Box<Chat>),
 }
 
 /// What the host saw of any session.
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize, JsonSchema)]
 pub struct Overview {
+    /// Its id.
     pub id: SessionId,
+    /// The project that it belongs to.
     pub workspace: PathBuf,
-    /// As `provider/model`.
+    /// Its model, as `provider/model`.
     pub model: String,
+    /// What it may do by itself.
     #[serde(flatten)]
     pub authority: Authority,
+    /// When it was made.
     pub created: Timestamp,
+    /// The time of its last event.
     pub updated: Timestamp,
     /// The last event that this view includes.
     pub seq: u64,
+    /// How many messages a person has written to it.
     pub turns: u32,
-    /// Those of its subagents included, as is all that it spent and ran.
+    /// How many replies the model has given, those of its subagents included.
     pub steps: u32,
+    /// The files that it has changed.
     pub changed_files: Vec<String>,
+    /// What it and its subagents have spent.
     #[serde(flatten)]
     pub spend: Spend,
+    /// What the host saw of its calls and its subagents'.
     #[serde(flatten)]
     pub tally: Tally,
+    /// How full its prompt is.
     pub context: Fill,
     /// The model's own list of what is to do.
     pub todos: Vec<Todo>,
     /// Its latest call, in a line.
     pub last_action: Option<String>,
+    /// How hard the model thinks. Null is the provider's own setting.
     pub effort: Option<String>,
+    /// Whose subagent it is, if it is one.
     pub parent: Option<Parent>,
     /// Its latest subagents.
     pub children: Vec<Child>,
@@ -74,16 +89,26 @@ pub struct Overview {
 /// A session with no objective.
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize, JsonSchema)]
 pub struct Chat {
+    /// What every session has.
     #[serde(flatten)]
     pub overview: Overview,
     /// The start of its first message.
     pub title: String,
+    /// Whether a turn is under way.
     pub working: bool,
     /// How its last turn ended; null while it works.
     pub ended: Option<TurnEnd>,
 }
 
+impl Overview {
+    /// Whether the daemon says that a person can do this to the session now.
+    pub fn allows(&self, action: SessionAction) -> bool {
+        self.actions.contains(&action)
+    }
+}
+
 impl SessionView {
+    /// What every session has.
     pub fn overview(&self) -> &Overview {
         match self {
             Self::Goal(goal) => &goal.overview,
@@ -91,10 +116,12 @@ impl SessionView {
         }
     }
 
+    /// Its id.
     pub fn id(&self) -> SessionId {
         self.overview().id
     }
 
+    /// A goal's objective, or the start of a chat's first message.
     pub fn title(&self) -> &str {
         match self {
             Self::Goal(goal) => &goal.objective,
@@ -102,6 +129,7 @@ impl SessionView {
         }
     }
 
+    /// The goal, if it is one.
     pub fn goal(&self) -> Option<&Goal> {
         match self {
             Self::Goal(goal) => Some(goal),
@@ -121,8 +149,11 @@ impl SessionView {
 /// The sessions that have changed since a cursor.
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize, JsonSchema)]
 pub struct BoardChanges {
+    /// What to give as `after` in the next call.
     pub cursor: String,
+    /// The sessions that are new or have changed.
     pub sessions: Vec<SessionView>,
+    /// The sessions that were deleted.
     pub removed: Vec<SessionId>,
     /// Whether `sessions` is all that there are, as it is for a cursor that is missing or too old.
     pub whole: bool,

@@ -21,12 +21,12 @@ use reasonix_proto::{Code, Problem};
 static EMBEDDED: Dir = include_dir!("$OUT_DIR/app");
 const INDEX: &str = "index.html";
 
-pub enum App {
+pub enum AppFiles {
     Embedded,
     Folder(PathBuf),
 }
 
-impl App {
+impl AppFiles {
     pub fn find() -> Result<Self, Problem> {
         match (env::var_os("REASONIX_WEB_APP").map(PathBuf::from), option_env!("WHY_NO_APP")) {
             (Some(folder), _) if folder.join(INDEX).is_file() => Ok(Self::Folder(folder)),
@@ -55,7 +55,7 @@ impl App {
     }
 }
 
-pub async fn serve(State(app): State<Arc<App>>, uri: Uri) -> Response {
+pub async fn serve(State(app): State<Arc<AppFiles>>, uri: Uri) -> Response {
     let path = uri.path().trim_start_matches('/');
     // A path that names no file is one of the app's own pages.
     let name = if path.contains('.') { path } else { INDEX };

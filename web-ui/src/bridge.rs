@@ -18,18 +18,19 @@ use tokio::io::{AsyncBufReadExt, AsyncWriteExt, BufReader};
 pub type Dial = Box<dyn Fn(bool) -> BoxFuture<'static, Result<Box<dyn Pipe>, Problem>> + Send + Sync>;
 
 /// The daemon that the app is shown, and what a browser cannot know to tell it.
-pub struct Daemon {
+pub struct BridgeTarget {
+    /// Makes a connection for each WebSocket.
     pub dial: Dial,
     /// The machine that it is on, if that is another.
     pub host: Option<String>,
     /// The folder that forms start with.
     pub folder: PathBuf,
-    /// For commands and keys. It never goes to the browser. With none, the daemon uses its own.
+    /// The environment for commands and keys. It never goes to the browser. With none, the daemon uses its own.
     pub env: Option<Environment>,
 }
 
 pub async fn upgrade(
-    State(daemon): State<Arc<Daemon>>,
+    State(daemon): State<Arc<BridgeTarget>>,
     RawQuery(query): RawQuery,
     request: WebSocketUpgrade,
 ) -> Response {
@@ -50,7 +51,7 @@ pub async fn upgrade(
     })
 }
 
-/// Nothing is queued here: a slow browser stops the reading, and the daemon bounds what waits for it.
+/// Passes messages both ways. Nothing is queued here: a slow browser stops the reading, and the daemon bounds what waits for it.
 async fn relay(browser: WebSocket, pipe: Box<dyn Pipe>, env: Option<&Environment>) {
     let ((mut to_browser, mut from_browser), (from_daemon, mut to_daemon)) = (browser.split(), tokio::io::split(pipe));
     let requests = async {
@@ -78,7 +79,8 @@ async fn relay(browser: WebSocket, pipe: Box<dyn Pipe>, env: Option<&Environment
     }
 }
 
-/// The request on one line, with the environment if its method takes one. The daemon judges the rest.
+/// The request on one line, with the environment if its method takes one. Text that is not JSON is left for the
+/// daemon to refuse.
 fn line_for(request: &str, env: Option<&Environment>) -> String {
     let Ok(mut request) = serde_json::from_str::<Value>(request) else { return request.replace('\n', " ") + "\n" };
     if request["method"].as_str().is_some_and(openrpc::takes_env)

@@ -18,7 +18,7 @@ use base64::{Engine, prelude::BASE64_URL_SAFE_NO_PAD};
 use reasonix_proto::Problem;
 use subtle::ConstantTimeEq;
 
-use crate::Origin;
+use crate::BrowserOrigin;
 
 pub const SOCKET: &str = "/socket";
 
@@ -36,12 +36,12 @@ const POLICY: [(&str, &str); 6] = [
     ("x-frame-options", "DENY"),
 ];
 
-type Refusal = (StatusCode, &'static str);
+type HttpRefusal = (StatusCode, &'static str);
 
-const UNKNOWN_HOST: Refusal =
+const UNKNOWN_HOST: HttpRefusal =
     (StatusCode::FORBIDDEN, "rx web does not answer to this name. For a tunnel, start it with --origin.\n");
-const OTHER_SITE: Refusal = (StatusCode::FORBIDDEN, "rx web answers only its own pages.\n");
-const NO_TOKEN: Refusal =
+const OTHER_SITE: HttpRefusal = (StatusCode::FORBIDDEN, "rx web answers only its own pages.\n");
+const NO_TOKEN: HttpRefusal =
     (StatusCode::UNAUTHORIZED, "Open the address that `rx web` printed. Its token changes each time it starts.\n");
 
 struct Secret(String);
@@ -58,20 +58,19 @@ impl Secret {
     }
 }
 
-pub struct Guard {
+pub struct RequestGuard {
     token: Secret,
-    /// A token that works once.
-    ticket: Secret,
-    ticket_used: AtomicBool,
+    one_time_token: Secret,
+    one_time_token_used: AtomicBool,
     cookie_name: String,
     cookie: Secret,
     /// A browser sends a host's cookies to all its ports, and so to any server that a goal has started. The
     /// socket therefore needs this as well, which the page keeps in storage that is its port's alone.
     key: Secret,
-    tunnels: Vec<Origin>,
+    tunnels: Vec<BrowserOrigin>,
 }
 
-pub async fn admit(State(guard): State<Arc<Guard>>, request: Request, next: Next) -> Response {
+pub async fn admit(State(guard): State<Arc<RequestGuard>>, request: Request, next: Next) -> Response {
     let mut response = match guard.check(&request) {
         Ok(Some(signed_in)) => signed_in,
         Ok(None) => next.run(request).await,
@@ -85,12 +84,12 @@ pub async fn admit(State(guard): State<Arc<Guard>>, request: Request, next: Next
     response
 }
 
-impl Guard {
-    pub fn new(port: u16, tunnels: Vec<Origin>) -> Result<Self, Problem> {
+impl RequestGuard {
+    pub fn new(port: u16, tunnels: Vec<BrowserOrigin>) -> Result<Self, Problem> {
         Ok(Self {
             token: Secret::new()?,
-            ticket: Secret::new()?,
-            ticket_used: AtomicBool::new(false),
+            one_time_token: Secret::new()?,
+            one_time_token_used: AtomicBool::new(false),
             cookie_name: format!("reasonix-{port}"),
             cookie: Secret::new()?,
             key: Secret::new()?,
@@ -102,16 +101,16 @@ impl Guard {
         &self.token.0
     }
 
-    pub fn ticket(&self) -> &str {
-        &self.ticket.0
+    pub fn one_time_token(&self) -> &str {
+        &self.one_time_token.0
     }
 
-    pub fn tunnels(&self) -> &[Origin] {
+    pub fn tunnels(&self) -> &[BrowserOrigin] {
         &self.tunnels
     }
 
-    /// `None` lets the request through. A response is the exchange of its token.
-    fn check(&self, request: &Request) -> Result<Option<Response>, Refusal> {
+    /// `None` lets the request through. A response is the redirect that exchanges a valid token for the cookie.
+    fn check(&self, request: &Request) -> Result<Option<Response>, HttpRefusal> {
         let own = self.origin_of(request)?;
         let query = || pairs(request.uri().query().unwrap_or_default(), '&');
         let mut cookies = (request.headers().get_all(COOKIE).iter())
@@ -129,21 +128,21 @@ impl Guard {
         }
     }
 
-    /// `Host` is checked because another site can point its own name at loopback.
-    fn origin_of(&self, request: &Request) -> Result<Origin, Refusal> {
+    /// The origin that the request was sent to, if it is one of ours. `Host` is checked because another site can point its own name at loopback.
+    fn origin_of(&self, request: &Request) -> Result<BrowserOrigin, HttpRefusal> {
         let host = request.headers().get(HOST).and_then(|host| host.to_str().ok()).ok_or(UNKNOWN_HOST)?;
         let tunnel = self.tunnels.iter().find(|tunnel| tunnel.host == host).cloned();
-        let own = tunnel.or_else(|| Origin::on_loopback(host)).ok_or(UNKNOWN_HOST)?;
+        let own = tunnel.or_else(|| BrowserOrigin::on_loopback(host)).ok_or(UNKNOWN_HOST)?;
         // Some tunnels rewrite `Host` and leave `Origin`.
         let is_ours = |sender: &HeaderValue| self.tunnels.iter().chain([&own]).any(|ours| *sender == ours.to_string());
         if request.headers().get_all(ORIGIN).iter().all(is_ours) { Ok(own) } else { Err(OTHER_SITE) }
     }
 
     fn takes(&self, token: &str) -> bool {
-        self.token.is(token) || self.ticket.is(token) && !self.ticket_used.swap(true, Ordering::Relaxed)
+        self.token.is(token) || self.one_time_token.is(token) && !self.one_time_token_used.swap(true, Ordering::Relaxed)
     }
 
-    fn sign_in(&self, request: &Request, own: &Origin) -> Response {
+    fn sign_in(&self, request: &Request, own: &BrowserOrigin) -> Response {
         // A second slash would make it the address of another site.
         let page = request.uri().path().trim_start_matches(['/', '\\']);
         let rest: Vec<&str> =

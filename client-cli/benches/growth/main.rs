@@ -11,7 +11,7 @@ use std::{
 };
 
 use footprint::{Footprint, processor_time};
-use model::{Model, objective};
+use model::{TimingModel, objective};
 use reasonix_testkit::{Home, Socket};
 use serde_json::{Value, json};
 
@@ -19,7 +19,7 @@ const FILES: usize = 10;
 /// Twice this is long enough for idle threads to end, and for idle connections to the model to close.
 const REST: Duration = Duration::from_secs(95);
 
-fn home(model: &Model) -> Home {
+fn home(model: &TimingModel) -> Home {
     let home = Home::bare(std::env::var("RX").unwrap_or(env!("CARGO_BIN_EXE_rx").into()));
     home.configure(&format!(
         "[provider]\nbase_url = \"{}\"\nmodel = \"m\"\ncontext_window = 1000000\nmax_concurrent = 200\n\
@@ -56,7 +56,7 @@ fn timed(home: &Home, arguments: &[&str]) -> Duration {
     began.elapsed()
 }
 
-fn history(model: &Model) {
+fn history(model: &TimingModel) {
     let home = home(model);
     let mut socket = home.socket();
     let added = socket.call("goal.add", goal(&home, "long", 3020, 0));
@@ -72,7 +72,7 @@ fn history(model: &Model) {
     println!("history: step 30 takes {:.2} ms, and step 3,000 {:.2} ms", around(30), around(3000));
 }
 
-fn crowd(model: &Model) {
+fn crowd(model: &TimingModel) {
     let home = home(model);
     let (goals, pid) = (Vec::from_iter((0..200).map(|nth| goal(&home, &format!("crowd{nth}"), 15, 1000))), home.pid());
     let (began, mut socket, mut lists, mut peak) = (Instant::now(), home.socket(), Vec::new(), Footprint::default());
@@ -91,7 +91,7 @@ fn crowd(model: &Model) {
     println!("crowd: `rx goal list` took {median:.1} ms, and {slow:.1} ms at the 95th percentile");
 }
 
-fn archive(model: &Model) {
+fn archive(model: &TimingModel) {
     for count in [10, 10_000] {
         let home = home(model);
         let mut socket = home.socket();
@@ -120,7 +120,7 @@ fn archive(model: &Model) {
     }
 }
 
-fn soak(model: &Model) {
+fn soak(model: &TimingModel) {
     let home = home(model);
     let pid = home.pid();
     // Each goal has a client that comes, reads a little, and goes.
@@ -156,8 +156,10 @@ fn soak(model: &Model) {
 
 fn main() {
     let chosen: Vec<String> = std::env::args().skip(1).filter(|word| !word.starts_with('-')).collect();
-    let (model, all) =
-        (Model::start(), [("history", history as fn(&Model)), ("crowd", crowd), ("archive", archive), ("soak", soak)]);
+    let (model, all) = (
+        TimingModel::start(),
+        [("history", history as fn(&TimingModel)), ("crowd", crowd), ("archive", archive), ("soak", soak)],
+    );
     all.iter()
         .filter(|(name, _)| chosen.is_empty() || chosen.iter().any(|word| word == name))
         .for_each(|(_, run)| run(&model));

@@ -14,7 +14,7 @@ use serde_json::json;
 /// For each job, the time from each reply to the first byte of the next request.
 type Jobs = Mutex<HashMap<String, (Vec<Duration>, Instant)>>;
 
-pub struct Model {
+pub struct TimingModel {
     pub url: String,
     jobs: Arc<Jobs>,
 }
@@ -24,7 +24,7 @@ pub fn objective(name: &str, steps: usize, think: u64) -> String {
     format!("job<{name} {steps} {think}>")
 }
 
-impl Model {
+impl TimingModel {
     pub fn start() -> Self {
         let (listener, jobs) = (TcpListener::bind("127.0.0.1:0").unwrap(), Arc::<Jobs>::default());
         let model = Self { url: format!("http://{}/v1", listener.local_addr().unwrap()), jobs: jobs.clone() };

@@ -2,7 +2,7 @@
 
 use std::path::Path;
 
-use agent_client_protocol::v1::schema::{self as acp, ToolKind};
+use agent_client_protocol::v1::{schema as acp, schema::ToolKind};
 use base64::{Engine, prelude::BASE64_STANDARD};
 use reasonix_proto::{
     change::{Cause, FileChange, Version},
@@ -11,7 +11,7 @@ use reasonix_proto::{
 };
 use serde_json::Value;
 
-use super::thread::Thread;
+use super::thread::EditorThread;
 use crate::view::{markdown::fenced, text::one_line};
 
 const MAX_DIFFS: usize = 20;
@@ -56,7 +56,7 @@ pub fn output(text: &str) -> acp::ToolCallContent {
 }
 
 /// Diffs are of what the host saw change, not of what the model asked for.
-pub async fn result(thread: &Thread, outcome: Outcome, text: &str, facts: &Facts) -> acp::ToolCallUpdateFields {
+pub async fn result(thread: &EditorThread, outcome: Outcome, text: &str, facts: &Facts) -> acp::ToolCallUpdateFields {
     let mut content = Vec::new();
     for change in facts.changes.changes.iter().take(MAX_DIFFS) {
         content.extend(diff(thread, change).await.map(acp::ToolCallContent::Diff));
@@ -69,12 +69,12 @@ pub async fn result(thread: &Thread, outcome: Outcome, text: &str, facts: &Facts
 }
 
 /// `None` for a file that is not text, or whose content is no longer stored.
-async fn diff(thread: &Thread, change: &FileChange) -> Option<acp::Diff> {
+async fn diff(thread: &EditorThread, change: &FileChange) -> Option<acp::Diff> {
     let (before, after) = (text_of(thread, change.before).await?, text_of(thread, change.after).await?);
     Some(acp::Diff::new(thread.root.join(&change.path), after.unwrap_or_default()).old_text(before))
 }
 
-async fn text_of(thread: &Thread, version: Option<Version>) -> Option<Option<String>> {
+async fn text_of(thread: &EditorThread, version: Option<Version>) -> Option<Option<String>> {
     let Some(version) = version else { return Some(None) };
     let encoded = thread.link.call(BlobGet { id: version.content }).await.ok()?;
     String::from_utf8(BASE64_STANDARD.decode(encoded).ok()?).ok().map(Some)

@@ -2,7 +2,10 @@
 
 use std::path::Path;
 
-use agent_client_protocol::v1::schema::{self as acp, ContentBlock, EmbeddedResourceResource as Embedded};
+use agent_client_protocol::v1::{
+    schema as acp,
+    schema::{ContentBlock, EmbeddedResourceResource as Embedded},
+};
 use reasonix_proto::{Code, Problem, input::Excerpt, method::SessionInput, model::Attachment};
 use serde_json::{Map, Value, json};
 use url::Url;
@@ -64,7 +67,7 @@ fn name_of(uri: &str, root: &Path) -> String {
     format!("{}{lines}", path.strip_prefix(root).unwrap_or(&path).display())
 }
 
-/// Its name, and its entry in a `.mcp.json`.
+/// An MCP server's name, and its entry as a `.mcp.json` would have it. `None` for a transport that is not supported.
 pub fn server(server: &acp::McpServer) -> Option<(String, Value)> {
     let remote = |kind: &str, url: &str, headers: &[acp::HttpHeader]| {
         let headers: Map<_, _> = headers.iter().map(|header| (header.name.clone(), json!(header.value))).collect();

@@ -2,7 +2,7 @@
 
 use std::{collections::HashMap, sync::Arc};
 
-use agent_client_protocol::v1::schema::{self as acp, SessionUpdate};
+use agent_client_protocol::v1::{schema as acp, schema::SessionUpdate};
 use reasonix_proto::{
     CallId, Event, EventKind, Problem, RequestId, Standing, WaitReason,
     authority::{Request, RequestKind},
@@ -14,7 +14,7 @@ use reasonix_proto::{
 };
 use tokio::task::AbortHandle;
 
-use super::{call, content::chunk, permission, thread::Thread};
+use super::{call, content::chunk, permission, thread::EditorThread};
 use crate::{
     follow::{cut_off, parse, seq_of},
     view::{markdown::fenced, surface, text},
@@ -23,8 +23,8 @@ use crate::{
 /// How much of a running command's output is shown, from its end. The whole of it is sent with each update.
 const LIVE_OUTPUT: usize = 4 << 10;
 
-pub struct Follower {
-    thread: Arc<Thread>,
+pub struct TranscriptForwarder {
+    thread: Arc<EditorThread>,
     is_replay: bool,
     /// How many bytes of the coming reply's text and reasoning the editor has.
     text: usize,
@@ -33,20 +33,20 @@ pub struct Follower {
     calls: HashMap<CallId, Call>,
     /// The id that the editor knows the running check by.
     check: String,
-    asking: Option<Asking>,
+    asking: Option<PendingPermission>,
 }
 
 /// Dropping it takes the question back.
-struct Asking(RequestId, AbortHandle);
+struct PendingPermission(RequestId, AbortHandle);
 
-impl Drop for Asking {
+impl Drop for PendingPermission {
     fn drop(&mut self) {
         self.1.abort();
     }
 }
 
-impl Follower {
-    pub fn new(thread: Arc<Thread>, is_replay: bool) -> Self {
+impl TranscriptForwarder {
+    pub fn new(thread: Arc<EditorThread>, is_replay: bool) -> Self {
         let (text, reasoning, output, calls, check, asking) = Default::default();
         Self { thread, is_replay, text, reasoning, output, calls, check, asking }
     }
@@ -64,7 +64,7 @@ impl Follower {
     }
 
     async fn follow(&mut self, client: &Client, last: u64) -> Result<(), Problem> {
-        let (id, mut after) = (self.thread.id, *self.thread.shown.borrow());
+        let (id, mut after) = (self.thread.id, *self.thread.last_sent_seq.borrow());
         let mut updates = client.subscribe(SessionSubscribe { id, after }).await?;
         if !self.is_replay {
             let view = client.call(SessionGet { id }).await?;
@@ -77,7 +77,7 @@ impl Follower {
                 Update::Live(delta) => self.preview(delta),
             }
             after = seq_of(&raw).unwrap_or(after);
-            self.thread.shown.send_replace(after);
+            self.thread.last_sent_seq.send_replace(after);
         }
         Ok(())
     }
@@ -87,11 +87,11 @@ impl Follower {
         match delta {
             Delta::TextDelta { offset, text } if offset == self.text => {
                 self.text += text.len();
-                self.thread.tell(SessionUpdate::AgentMessageChunk(chunk(text)));
+                self.thread.send_update(SessionUpdate::AgentMessageChunk(chunk(text)));
             }
             Delta::ReasoningDelta { offset, text } if offset == self.reasoning => {
                 self.reasoning += text.len();
-                self.thread.tell(SessionUpdate::AgentThoughtChunk(chunk(text)));
+                self.thread.send_update(SessionUpdate::AgentThoughtChunk(chunk(text)));
             }
             Delta::OutputDelta { call, text } => {
                 self.output += &text;
@@ -104,21 +104,21 @@ impl Follower {
     }
 
     fn update(&self, call: String, fields: acp::ToolCallUpdateFields) {
-        self.thread.tell(SessionUpdate::ToolCallUpdate(acp::ToolCallUpdate::new(call, fields)));
+        self.thread.send_update(SessionUpdate::ToolCallUpdate(acp::ToolCallUpdate::new(call, fields)));
     }
 
     /// The host's words, apart from the model's.
     fn host(&self, what: &str, details: [Option<String>; 2]) {
         let details = details.into_iter().flatten().collect::<Vec<_>>().join("\n");
         let details = if details.is_empty() { details } else { fenced(&text::hint(&details)) };
-        self.thread.note(&format!("**Host:** {what}\n{details}"));
+        self.thread.send_note(&format!("**Host:** {what}\n{details}"));
     }
 
     async fn event(&mut self, Event { seq, kind, .. }: Event) {
         let thread = self.thread.clone();
         match kind {
             EventKind::UserMessage { .. } if thread.take_echo() => {}
-            EventKind::UserMessage { text, .. } => thread.tell(SessionUpdate::UserMessageChunk(chunk(text))),
+            EventKind::UserMessage { text, .. } => thread.send_update(SessionUpdate::UserMessageChunk(chunk(text))),
             EventKind::ModelAsked { .. } => (self.text, self.reasoning) = (0, 0),
             EventKind::ModelReplied(reply) => self.reply(reply),
             EventKind::ModelFailed { failure, retry_at: Some(_), .. } if !self.is_replay => {
@@ -134,7 +134,7 @@ impl Follower {
             }
             EventKind::CheckStarted { purpose, command, .. } => {
                 self.check = format!("check-{seq}");
-                thread.tell(SessionUpdate::ToolCall(call::check(self.check.clone(), purpose, &command)));
+                thread.send_update(SessionUpdate::ToolCall(call::check(self.check.clone(), purpose, &command)));
             }
             EventKind::CheckFinished(CheckResult { outcome, output, facts, .. }) => {
                 self.output.clear();
@@ -142,7 +142,7 @@ impl Follower {
             }
             EventKind::RequestOpened(request) | EventKind::ChildAsked { request: Some(request) } => {
                 if request.kind == RequestKind::Question {
-                    thread.note(&permission::question(&request));
+                    thread.send_note(&permission::question(&request));
                 }
                 self.ask(&request);
             }
@@ -151,10 +151,10 @@ impl Follower {
             | EventKind::ChildAsked { request: None }
             | EventKind::StopRequested { .. } => self.asking = None,
             EventKind::TodosWritten { todos } => {
-                thread.tell(SessionUpdate::Plan(acp::Plan::new(todos.into_iter().map(entry).collect())))
+                thread.send_update(SessionUpdate::Plan(acp::Plan::new(todos.into_iter().map(entry).collect())))
             }
-            EventKind::HostNotice { kind: NoticeKind::Plan, text, .. } => thread.note(&text),
-            EventKind::GoalClaimed { summary, .. } => thread.note(&format!("**The model says:** {summary}")),
+            EventKind::HostNotice { kind: NoticeKind::Plan, text, .. } => thread.send_note(&text),
+            EventKind::GoalClaimed { summary, .. } => thread.send_note(&format!("**The model says:** {summary}")),
             EventKind::GoalChanged(change) => match change.standing {
                 Standing::Active | Standing::Waiting(WaitReason::Approval) => {}
                 standing => self.host(&format!("the goal is {standing}."), [change.detail, change.hint]),
@@ -171,7 +171,7 @@ impl Follower {
                 thread.announce_options().await
             }
             EventKind::SurfaceShown(shown) if !surface::is_status(&shown) => {
-                thread.note(&fenced(&anstream::adapter::strip_str(&surface::describe(&shown)).to_string()))
+                thread.send_note(&fenced(&anstream::adapter::strip_str(&surface::describe(&shown)).to_string()))
             }
             EventKind::Summarised { .. } => {
                 self.host("from here the model has a summary of what came before.", [None, None])
@@ -191,9 +191,9 @@ impl Follower {
         };
         let thought = rest(&reasoning, &mut self.reasoning).map(SessionUpdate::AgentThoughtChunk);
         let words = rest(&text, &mut self.text).map(SessionUpdate::AgentMessageChunk);
-        thought.into_iter().chain(words).for_each(|update| self.thread.tell(update));
+        thought.into_iter().chain(words).for_each(|update| self.thread.send_update(update));
         for call in calls.iter().map(Call::mended) {
-            self.thread.tell(SessionUpdate::ToolCall(call::announce(&call, &self.thread.root)));
+            self.thread.send_update(SessionUpdate::ToolCall(call::announce(&call, &self.thread.root)));
             self.calls.insert(call.id.clone(), call);
         }
     }
@@ -203,7 +203,7 @@ impl Follower {
         if !self.is_replay && !is_asked && request.kind != RequestKind::Question {
             let call = self.calls.get(&request.call).filter(|_| request.session == self.thread.id).cloned();
             let task = tokio::spawn(permission::ask(self.thread.clone(), request.clone(), call));
-            self.asking = Some(Asking(request.id, task.abort_handle()));
+            self.asking = Some(PendingPermission(request.id, task.abort_handle()));
         }
     }
 }

@@ -20,35 +20,32 @@ use agent_client_protocol::{
 };
 use reasonix_proto::{
     Code, Problem, SessionId, SessionView, VERSION,
-    method::{SessionCreate, SessionGet, SessionList, WorkspaceGet},
+    growing::ListEntry,
+    method::{EntryByEntry, SessionCreate, SessionGet, SessionList, WorkspaceGet},
 };
-use thread::Thread;
+use thread::EditorThread;
 
-use crate::{
-    exit::Exit,
-    link::{Link, aim},
-    view::{self, text},
-};
+use crate::{destination, exit::Exit, link::DaemonLink, view, view::text};
 
 /// How many sessions a page of `session/list` has.
 const PAGE: usize = 100;
 
-type Editor = ConnectionTo<Client>;
+type EditorConnection = ConnectionTo<Client>;
 
 /// The sessions that the editor has open.
-struct Threads {
-    link: Arc<Link>,
-    open: Mutex<HashMap<SessionId, Arc<Thread>>>,
+struct OpenThreads {
+    link: Arc<DaemonLink>,
+    open: Mutex<HashMap<SessionId, Arc<EditorThread>>>,
 }
 
 /// Handlers return at once and answer from a task, since the next message is not read until they do.
 pub async fn serve() -> Result<Exit, Problem> {
-    let threads = Arc::new(Threads { link: Arc::new(Link::open().await?), open: Mutex::default() });
+    let threads = Arc::new(OpenThreads { link: Arc::new(DaemonLink::open().await?), open: Mutex::default() });
     let served = Agent
         .v1()
         .name("rx")
         .on_receive_request(
-            async |_: acp::InitializeRequest, answer, _| answer.respond(greeting()),
+            async |_: acp::InitializeRequest, answer, _| answer.respond(initialize_response()),
             on_receive_request!(),
         )
         .on_receive_request(
@@ -66,20 +63,22 @@ pub async fn serve() -> Result<Exit, Problem> {
             on_receive_request!(),
         )
         .on_receive_request(
-            async |request: acp::ListSessionsRequest, answer, _| later(answer, threads.clone().list(request)),
+            async |request: acp::ListSessionsRequest, answer, _| {
+                respond_from_task(answer, threads.clone().list(request))
+            },
             on_receive_request!(),
         )
         .on_receive_request(
             async |request: acp::PromptRequest, answer, _| {
                 let turn = threads.find(&request.session_id).map(|thread| thread.prompt(request.prompt));
-                later(answer, async { turn?.await.map(acp::PromptResponse::new) })
+                respond_from_task(answer, async { turn?.await.map(acp::PromptResponse::new) })
             },
             on_receive_request!(),
         )
         .on_receive_request(
             async |request: acp::SetSessionModeRequest, answer, _| {
                 let thread = threads.find(&request.session_id);
-                later(answer, async move {
+                respond_from_task(answer, async move {
                     thread?.set(options::MODE, &request.mode_id.0).await.map(|_| acp::SetSessionModeResponse::new())
                 })
             },
@@ -89,7 +88,7 @@ pub async fn serve() -> Result<Exit, Problem> {
             async |request: acp::SetSessionConfigOptionRequest, answer, _| {
                 let thread = threads.find(&request.session_id);
                 let value = request.value.as_value_id().map(ToString::to_string).unwrap_or_default();
-                later(answer, async move {
+                respond_from_task(answer, async move {
                     thread?.set(&request.config_id.0, &value).await.map(acp::SetSessionConfigOptionResponse::new)
                 })
             },
@@ -97,7 +96,9 @@ pub async fn serve() -> Result<Exit, Problem> {
         )
         .on_receive_notification(
             async |cancel: acp::CancelNotification, _| {
-                threads.find(&cancel.session_id).into_iter().for_each(Thread::cancel);
+                if let Ok(thread) = threads.find(&cancel.session_id) {
+                    thread.cancel();
+                }
                 Ok(())
             },
             on_receive_notification!(),
@@ -107,32 +108,34 @@ pub async fn serve() -> Result<Exit, Problem> {
     let left: Vec<_> = lock(&threads.open).drain().map(|(_, thread)| thread).collect();
     let tidy = futures_util::future::join_all(left.iter().map(|thread| thread.leave()));
     let _ = tokio::time::timeout(std::time::Duration::from_secs(2), tidy).await;
-    // An editor may leave without waiting for our last words.
-    served.err().into_iter().for_each(|error| view::warn(&format!("the link to the editor closed: {error}")));
+    // It is no failure if an editor leaves without reading our last messages.
+    if let Err(error) = served {
+        view::warn(&format!("the link to the editor closed: {error}"));
+    }
     Ok(Exit::Done)
 }
 
-fn greeting() -> acp::InitializeResponse {
+fn initialize_response() -> acp::InitializeResponse {
     let capabilities = acp::AgentCapabilities::new()
         .load_session(true)
         .prompt_capabilities(acp::PromptCapabilities::new().image(true).embedded_context(true))
         .mcp_capabilities(acp::McpCapabilities::new().http(true).sse(true))
         .session_capabilities(acp::SessionCapabilities::new().list(acp::SessionListCapabilities::new()));
-    let title = aim::host().map_or("reasonixd".into(), |host| format!("reasonixd on {host}"));
+    let title = destination::host().map_or("reasonixd".into(), |host| format!("reasonixd on {host}"));
     acp::InitializeResponse::new(ProtocolVersion::V1)
         .agent_capabilities(capabilities)
         .agent_info(acp::Implementation::new("reasonixd", VERSION).title(title))
 }
 
-fn later<T: JsonRpcResponse>(
+fn respond_from_task<T: JsonRpcResponse>(
     answer: Responder<T>,
     work: impl Future<Output = Result<T, Problem>> + Send + 'static,
 ) -> Result<(), Error> {
-    tokio::spawn(async { answer.respond_with_result(work.await.map_err(error)) });
+    tokio::spawn(async { answer.respond_with_result(work.await.map_err(acp_error)) });
     Ok(())
 }
 
-fn error(Problem { code, message, hint }: Problem) -> Error {
+fn acp_error(Problem { code, message, hint }: Problem) -> Error {
     let code = match code {
         Code::InvalidParams | Code::Limit => acp::ErrorCode::InvalidParams,
         Code::NotFound => acp::ErrorCode::ResourceNotFound,
@@ -145,13 +148,13 @@ fn lock<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
     mutex.lock().unwrap_or_else(PoisonError::into_inner)
 }
 
-/// The editor's folder means nothing on another machine.
+/// The folder to work in: `--dir` if it was given, since the editor's own folder may not exist on another machine.
 fn workspace(of_editor: PathBuf) -> Result<PathBuf, Problem> {
-    if aim::dir().is_some() { aim::folder() } else { Ok(of_editor) }
+    if destination::given_folder().is_some() { destination::working_folder() } else { Ok(of_editor) }
 }
 
-impl Threads {
-    fn find(&self, id: &acp::SessionId) -> Result<Arc<Thread>, Problem> {
+impl OpenThreads {
+    fn find(&self, id: &acp::SessionId) -> Result<Arc<EditorThread>, Problem> {
         let closed = || Problem::new(Code::NotFound, format!("session {id} is not open"), "Load it first.");
         lock(&self.open).get(&id.0.parse()?).cloned().ok_or_else(closed)
     }
@@ -160,10 +163,12 @@ impl Threads {
         &self,
         view: SessionView,
         servers: &[acp::McpServer],
-        editor: Editor,
-    ) -> Result<Arc<Thread>, Problem> {
-        let thread = Thread::open(self.link.clone(), editor, view, servers).await?;
-        lock(&self.open).insert(thread.id, thread.clone()).into_iter().for_each(|earlier| earlier.stop_following());
+        editor: EditorConnection,
+    ) -> Result<Arc<EditorThread>, Problem> {
+        let thread = EditorThread::open(self.link.clone(), editor, view, servers).await?;
+        if let Some(earlier) = lock(&self.open).insert(thread.id, thread.clone()) {
+            earlier.stop_following();
+        }
         Ok(thread)
     }
 
@@ -171,11 +176,14 @@ impl Threads {
         self: Arc<Self>,
         request: acp::NewSessionRequest,
         answer: Responder<acp::NewSessionResponse>,
-        editor: Editor,
+        editor: EditorConnection,
     ) {
         let opened = async {
-            let create =
-                SessionCreate { workspace: workspace(request.cwd)?, env: aim::environment(), ..Default::default() };
+            let create = SessionCreate {
+                workspace: workspace(request.cwd)?,
+                env: destination::environment(),
+                ..Default::default()
+            };
             let thread = self.open(self.link.call(create).await?, &request.mcp_servers, editor).await?;
             Ok((thread.options().await?, thread))
         };
@@ -186,7 +194,7 @@ impl Threads {
                 // An editor drops what it is told of a session that it does not yet know.
                 thread.resume();
             }
-            Err(problem) => drop(answer.respond_with_error(error(problem))),
+            Err(problem) => drop(answer.respond_with_error(acp_error(problem))),
         }
     }
 
@@ -194,7 +202,7 @@ impl Threads {
         self: Arc<Self>,
         request: acp::LoadSessionRequest,
         answer: Responder<acp::LoadSessionResponse>,
-        editor: Editor,
+        editor: EditorConnection,
     ) {
         let opened = async {
             let view = self.link.call(SessionGet { id: request.session_id.0.parse()? }).await?;
@@ -207,12 +215,13 @@ impl Threads {
                 let _ = answer.respond(acp::LoadSessionResponse::new().modes(modes).config_options(options));
                 thread.resume();
             }
-            Err(problem) => drop(answer.respond_with_error(error(problem))),
+            Err(problem) => drop(answer.respond_with_error(acp_error(problem))),
         }
     }
 
     async fn list(self: Arc<Self>, request: acp::ListSessionsRequest) -> Result<acp::ListSessionsResponse, Problem> {
-        let mut sessions = self.link.call(SessionList {}).await?;
+        let sessions = self.link.call(EntryByEntry(SessionList {})).await?;
+        let mut sessions: Vec<SessionView> = sessions.into_iter().filter_map(ListEntry::known).collect();
         sessions
             .retain(|view| view.overview().parent.is_none() && (view.overview().turns > 0 || view.goal().is_some()));
         if let Some(folder) = request.cwd.clone() {

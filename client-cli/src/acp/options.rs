@@ -2,15 +2,18 @@
 
 use std::sync::Arc;
 
-use agent_client_protocol::v1::schema::{self as acp, SessionConfigOptionCategory as Category, SessionUpdate};
+use agent_client_protocol::v1::{
+    schema as acp,
+    schema::{SessionConfigOptionCategory as Category, SessionUpdate},
+};
 use reasonix_proto::{
     Code, Problem,
     input::{Choice, Show, SlashCommand},
     method::{SessionGet, WorkspaceGet, WorkspaceWatch},
 };
 
-use super::thread::Thread;
-use crate::link::aim;
+use super::thread::EditorThread;
+use crate::destination;
 
 pub const MODE: &str = "mode";
 const PLAN: &str = "plan";
@@ -20,16 +23,16 @@ const MENUS: [(&str, &str, &str, Category); 3] = [
     ("model", "Model", "/model", Category::Model),
     ("effort", "Effort", "/effort", Category::ThoughtLevel),
 ];
-/// An editor has its own way to do these, or cannot draw them.
+/// Slash commands that are not offered: an editor has its own way to do them, or cannot draw them.
 const HIDDEN: [&str; 5] = ["new", "resume", "detach", "export", "rewind"];
 
-impl Thread {
+impl EditorThread {
     async fn is_planning(&self) -> Result<bool, Problem> {
         Ok(self.link.call(SessionGet { id: self.id }).await?.overview().authority.plan)
     }
 
     async fn choices(&self, id: &str, command: &str) -> Result<Vec<Choice>, Problem> {
-        let Some(Show::Choice { mut options, .. }) = self.type_in(command.into()).await?.show else {
+        let Some(Show::Choice { mut options, .. }) = self.send_input(command.into()).await?.show else {
             return Ok(Vec::new());
         };
         if id == MODE {
@@ -40,7 +43,7 @@ impl Thread {
         Ok(options)
     }
 
-    /// Modes are given both ways, as editors differ in which they know.
+    /// The menus. Modes are given both as session modes and as a config option, since editors differ in which they know.
     pub async fn options(&self) -> Result<(Option<acp::SessionModeState>, Vec<acp::SessionConfigOption>), Problem> {
         let (mut modes, mut options) = (None, Vec::new());
         for (id, name, command, category) in MENUS {
@@ -74,9 +77,9 @@ impl Thread {
         let chosen =
             self.choices(id, command).await?.into_iter().find(|choice| choice.label == value).ok_or_else(unknown)?;
         if !chosen.current {
-            self.type_in(chosen.input).await?;
+            self.send_input(chosen.input).await?;
             if id == MODE && value != PLAN && self.is_planning().await? {
-                self.type_in("/plan".into()).await?;
+                self.send_input("/plan".into()).await?;
             }
         }
         Ok(self.options().await?.1)
@@ -87,19 +90,19 @@ impl Thread {
         let mode =
             modes.map(|modes| SessionUpdate::CurrentModeUpdate(acp::CurrentModeUpdate::new(modes.current_mode_id)));
         let all = SessionUpdate::ConfigOptionUpdate(acp::ConfigOptionUpdate::new(options));
-        mode.into_iter().chain([all]).for_each(|update| self.tell(update));
+        mode.into_iter().chain([all]).for_each(|update| self.send_update(update));
     }
 
     /// Keeps the editor's list of commands up to date.
     pub async fn offer_commands(self: Arc<Self>) -> Result<(), Problem> {
-        let (workspace, env) = (self.workspace.clone(), aim::environment());
+        let (workspace, env) = (self.workspace.clone(), destination::environment());
         let mut known = self.link.call(WorkspaceGet { workspace: workspace.clone(), env: env.clone() }).await?.commands;
         loop {
             let offered =
                 known.iter().filter(|command| !HIDDEN.contains(&command.name.as_str())).map(command).collect();
-            self.tell(SessionUpdate::AvailableCommandsUpdate(acp::AvailableCommandsUpdate::new(offered)));
+            self.send_update(SessionUpdate::AvailableCommandsUpdate(acp::AvailableCommandsUpdate::new(offered)));
             let watch = WorkspaceWatch { workspace: workspace.clone(), env: env.clone(), known };
-            let changed = self.link.persist(|client| {
+            let changed = self.link.retry_until_answered(|client| {
                 let watch = watch.clone();
                 async move { client.call(watch).await }
             });
@@ -110,5 +113,5 @@ impl Thread {
 
 fn command(SlashCommand { name, arguments, description }: &SlashCommand) -> acp::AvailableCommand {
     let input = acp::AvailableCommandInput::Unstructured(acp::UnstructuredCommandInput::new(arguments));
-    acp::AvailableCommand::new(name, description).input(Some(input).filter(|_| !arguments.is_empty()))
+    acp::AvailableCommand::new(name, description).input((!arguments.is_empty()).then_some(input))
 }

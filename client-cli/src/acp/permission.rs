@@ -2,7 +2,7 @@
 
 use std::sync::Arc;
 
-use agent_client_protocol::v1::schema::{self as acp, PermissionOptionKind as Kind};
+use agent_client_protocol::v1::{schema as acp, schema::PermissionOptionKind as Kind};
 use reasonix_proto::{
     Code,
     authority::{Request, RequestKind},
@@ -10,7 +10,7 @@ use reasonix_proto::{
     method::{InboxApprove, InboxDeny},
 };
 
-use super::{call, thread::Thread};
+use super::{call, thread::EditorThread};
 use crate::view::{
     markdown::{fenced, fenced_as},
     text,
@@ -20,14 +20,14 @@ const ALLOW: &str = "allow";
 const ALWAYS: &str = "always";
 const REJECT: &str = "reject";
 
-/// A request that the editor does not answer stays open, for any other client.
-pub async fn ask(thread: Arc<Thread>, request: Request, call: Option<Call>) {
+/// Asks the editor, and passes its choice on. A request that it does not answer stays open for any other client.
+pub async fn ask(thread: Arc<EditorThread>, request: Request, call: Option<Call>) {
     let question =
         acp::RequestPermissionRequest::new(thread.id.to_string(), subject(&thread, &request, call), options(&request));
     let chosen = match thread.editor.send_request(question).block_task().await.map(|answer| answer.outcome) {
         Ok(acp::RequestPermissionOutcome::Selected(chosen)) => chosen.option_id.0,
         Ok(_) => return,
-        Err(_) => return thread.note(&text::hint(&request.hint())),
+        Err(_) => return thread.send_note(&text::hint(&request.hint())),
     };
     let answered = match &*chosen {
         ALLOW | ALWAYS => thread
@@ -39,11 +39,11 @@ pub async fn ask(thread: Arc<Thread>, request: Request, call: Option<Call>) {
     };
     // Another client may have been first.
     if let Some(problem) = answered.err().filter(|problem| problem.code != Code::WrongState) {
-        thread.note(&fenced(&text::hint(&format!("{problem}. {} {}", problem.hint, request.hint()))));
+        thread.send_note(&fenced(&text::hint(&format!("{problem}. {} {}", problem.hint, request.hint()))));
     }
 }
 
-fn subject(thread: &Thread, request: &Request, call: Option<Call>) -> acp::ToolCallUpdate {
+fn subject(thread: &EditorThread, request: &Request, call: Option<Call>) -> acp::ToolCallUpdate {
     let why = request.why.iter().map(|why| format!("Asked because {why}"));
     let exact = fenced(&[request.detail.clone()].into_iter().chain(why).collect::<Vec<_>>().join("\n\n"));
     let content = [exact].into_iter().chain(request.diff.iter().map(|diff| fenced_as("diff", diff)));
@@ -78,7 +78,7 @@ fn options(request: &Request) -> Vec<acp::PermissionOption> {
     offered.map(|(id, name, kind)| acp::PermissionOption::new(id, name, kind)).collect()
 }
 
-/// The next prompt answers it.
+/// A question as Markdown. ACP has no request for it, so the editor's next prompt answers it.
 pub fn question(request: &Request) -> String {
     let choices = (1..).zip(&request.choices).map(|(nth, choice)| format!("{nth}. {choice}"));
     let form = request.form.iter().flat_map(|form| {

@@ -20,22 +20,23 @@ use tokio::{
     task::AbortHandle,
 };
 
-use super::{Editor, content, follower::Follower, lock};
+use super::{EditorConnection, content, follower::TranscriptForwarder, lock};
 use crate::{
+    destination,
     follow::history,
-    link::{Link, aim},
+    link::DaemonLink,
     view::{markdown, report, text},
 };
 
-pub struct Thread {
+pub struct EditorThread {
     pub id: SessionId,
-    pub link: Arc<Link>,
-    pub editor: Editor,
+    pub link: Arc<DaemonLink>,
+    pub editor: EditorConnection,
     pub workspace: PathBuf,
-    /// The folder that it works in.
+    /// The folder that the session works in: its worktree, or else its workspace.
     pub root: PathBuf,
     /// The last event that the editor has been told of.
-    pub shown: watch::Sender<u64>,
+    pub last_sent_seq: watch::Sender<u64>,
     /// Set when the editor cancels the prompt that is under way.
     turn: Mutex<Option<Arc<SetOnce<()>>>>,
     /// Whether the next message in the log is the editor's own, which it has drawn already.
@@ -44,38 +45,53 @@ pub struct Thread {
     tasks: Mutex<Vec<AbortHandle>>,
 }
 
-impl Thread {
+impl EditorThread {
     pub async fn open(
-        link: Arc<Link>,
-        editor: Editor,
+        link: Arc<DaemonLink>,
+        editor: EditorConnection,
         view: SessionView,
         servers: &[acp::McpServer],
     ) -> Result<Arc<Self>, Problem> {
         let workspace = view.overview().workspace.clone();
         let checkout = view.goal().and_then(|goal| Some(goal.checkout.as_ref()?.path.clone()));
-        // They are programs and keys of the editor's machine.
-        let servers = servers.iter().filter(|_| aim::host().is_none()).filter_map(content::server).collect();
+        // The editor's MCP servers are programs and keys of its own machine, so another machine is lent none.
+        let servers = if destination::host().is_some() {
+            BTreeMap::new()
+        } else {
+            servers.iter().filter_map(content::server).collect()
+        };
         let (shown, turn, expects_echo, tasks) = Default::default();
         let root = checkout.unwrap_or(workspace.clone());
-        let thread = Self { id: view.id(), link, editor, workspace, root, shown, turn, expects_echo, servers, tasks };
-        thread.lend().await?;
+        let thread = Self {
+            id: view.id(),
+            link,
+            editor,
+            workspace,
+            root,
+            last_sent_seq: shown,
+            turn,
+            expects_echo,
+            servers,
+            tasks,
+        };
+        thread.lend_servers().await?;
         Ok(Arc::new(thread))
     }
 
-    async fn lend(&self) -> Result<(), Problem> {
+    async fn lend_servers(&self) -> Result<(), Problem> {
         if !self.servers.is_empty() {
             self.link.call(SessionLend { id: self.id, servers: self.servers.clone() }).await?;
         }
         Ok(())
     }
 
-    pub fn tell(&self, update: acp::SessionUpdate) {
+    pub fn send_update(&self, update: acp::SessionUpdate) {
         let _ = self.editor.send_notification(acp::SessionNotification::new(self.id.to_string(), update));
     }
 
-    /// A paragraph of Markdown that is not the model's.
-    pub fn note(&self, text: &str) {
-        self.tell(acp::SessionUpdate::AgentMessageChunk(content::chunk(format!("\n\n{}\n\n", text.trim_end()))));
+    /// Sends a paragraph of Markdown that is not the model's.
+    pub fn send_note(&self, text: &str) {
+        self.send_update(acp::SessionUpdate::AgentMessageChunk(content::chunk(format!("\n\n{}\n\n", text.trim_end()))));
     }
 
     pub fn is_prompting(&self) -> bool {
@@ -88,15 +104,15 @@ impl Thread {
 
     /// Returns when the editor has had the history up to the event `past`.
     pub async fn replay(self: &Arc<Self>, past: u64) -> Result<(), Problem> {
-        Follower::new(self.clone(), true).run(past).await
+        TranscriptForwarder::new(self.clone(), true).run(past).await
     }
 
-    /// Takes up whatever is under way.
+    /// Starts forwarding the session's live transcript, and its slash commands, to the editor.
     pub fn resume(self: &Arc<Self>) {
-        let (follower, this) = (Follower::new(self.clone(), false), self.clone());
+        let (follower, this) = (TranscriptForwarder::new(self.clone(), false), self.clone());
         let following = tokio::spawn(async move {
             if let Err(problem) = follower.run(u64::MAX).await {
-                this.note(&markdown::fenced(&format!("{problem}. {}", problem.hint)));
+                this.send_note(&markdown::fenced(&format!("{problem}. {}", problem.hint)));
             }
         });
         let offering = tokio::spawn(self.clone().offer_commands());
@@ -109,7 +125,8 @@ impl Thread {
         lock(&self.tasks).drain(..).for_each(|task| task.abort());
     }
 
-    /// Work goes on. A chat in which nothing was said is removed, and one at rest gives the editor's servers back.
+    /// Tidies up after the editor has gone: a chat in which nothing was said is removed, and one at rest loses the
+    /// editor's MCP servers. Work goes on.
     pub async fn leave(&self) -> Result<(), Problem> {
         let (id, client) = (self.id, self.link.client());
         let view = client.call(SessionGet { id }).await?;
@@ -130,16 +147,16 @@ impl Thread {
         }
     }
 
-    pub async fn type_in(&self, text: String) -> Result<Effect, Problem> {
+    pub async fn send_input(&self, text: String) -> Result<Effect, Problem> {
         self.link.call(self.input(text)).await
     }
 
     fn input(&self, text: String) -> SessionInput {
-        let (id, workspace, env) = (Some(self.id), self.workspace.clone(), aim::environment());
+        let (id, workspace, env) = (Some(self.id), self.workspace.clone(), destination::environment());
         SessionInput { id, workspace, text, images: Vec::new(), excerpts: Vec::new(), env }
     }
 
-    /// The turn begins now, so that a cancel which follows at once finds it.
+    /// Runs a prompt. The turn is registered before the future is polled, so that a cancel which follows at once finds it.
     pub fn prompt(
         self: Arc<Self>,
         blocks: Vec<acp::ContentBlock>,
@@ -169,7 +186,7 @@ impl Thread {
         let input = content::input(self.input(String::new()), blocks, &self.root)?;
         let before = self.link.call(SessionGet { id: self.id }).await?;
         // The daemon may have been stopped or restarted since the last prompt.
-        self.lend().await?;
+        self.lend_servers().await?;
         *lock(&self.expects_echo) = true;
         let effect = self.link.call(input).await.inspect_err(|_| *lock(&self.expects_echo) = false)?;
         if lock(&self.tasks).first().is_none_or(AbortHandle::is_finished) {
@@ -194,7 +211,9 @@ impl Thread {
         let usage = |window| {
             acp::UsageUpdate::new(fill.tokens, window).cost(cost.map(|cost| acp::Cost::new(cost.amount, cost.currency)))
         };
-        fill.window.map(usage).into_iter().for_each(|usage| self.tell(acp::SessionUpdate::UsageUpdate(usage)));
+        if let Some(usage) = fill.window.map(usage) {
+            self.send_update(acp::SessionUpdate::UsageUpdate(usage));
+        }
         let SessionView::Chat(chat) = view else { return Ok(acp::StopReason::EndTurn) };
         // After a command that begins no turn, the last one's failure is old news.
         let ended_now =
@@ -210,11 +229,13 @@ impl Thread {
 
     /// Returns when it is the person's turn to write, and the editor has been told all that came before.
     async fn settled(&self) -> Result<SessionView, Problem> {
-        let (id, mut shown) = (self.id, self.shown.subscribe());
+        let (id, mut shown) = (self.id, self.last_sent_seq.subscribe());
         loop {
             let view = self
                 .link
-                .persist(|client| async move { client.call(SessionWait { id, env: aim::environment() }).await })
+                .retry_until_answered(|client| async move {
+                    client.call(SessionWait { id, env: destination::environment() }).await
+                })
                 .await?;
             let needs_a_click =
                 view.overview().request.as_ref().is_some_and(|request| request.kind != RequestKind::Question);
@@ -230,12 +251,14 @@ impl Thread {
     }
 
     async fn show(&self, Effect { session, text, show }: Effect) -> Result<(), Problem> {
-        text.iter().for_each(|text| self.note(text));
-        session
-            .iter()
-            .for_each(|other| self.note(&format!("Open session {} from the editor's list of sessions.", other.id())));
+        if let Some(text) = &text {
+            self.send_note(text);
+        }
+        if let Some(other) = &session {
+            self.send_note(&format!("Open session {} from the editor's list of sessions.", other.id()));
+        }
         let lines = |lines: Vec<String>| markdown::fenced(&lines.join("\n"));
-        self.note(&match show {
+        self.send_note(&match show {
             None | Some(Show::Help) => return Ok(()),
             Some(Show::Diff { patch }) => markdown::fenced_as("diff", &patch),
             Some(Show::Choice { options, .. }) => lines(
@@ -262,6 +285,9 @@ impl Thread {
             },
             Some(Show::Rewind) => text::hint(&format!("Run `rx rewind {}` in a terminal.", self.id)),
             Some(Show::Export { .. }) => text::hint(&format!("Run `rx session export {}` in a terminal.", self.id)),
+            Some(Show::Unrecognised(_)) => {
+                "The answer is of an unknown kind. A later version of rx can show it.".into()
+            }
             Some(Show::NewChat | Show::Detach) => "The editor does that. Any work goes on when you leave.".into(),
         });
         Ok(())

@@ -8,20 +8,21 @@ use reasonix_proto::{
 };
 use serde_json::value::RawValue;
 
-use super::Outcome;
 use crate::{
-    ask::{Terminal, follow_and_answer},
-    exit::Exit,
-    link::Link,
-    tui::{self, Start},
-    view::{self, Stream, report, text::safe_json, transcript::Transcript},
+    ask::{TerminalPrompter, follow_and_answer},
+    exit::{CommandResult, Exit},
+    link::DaemonLink,
+    tui,
+    tui::{OpeningScreen, TuiExit},
+    view,
+    view::{OutputStream, report, text::safe_json, transcript::TranscriptPrinter},
 };
 
 /// Open a goal or chat. Leaving stops nothing
 ///
 /// Off a terminal, or with --plain or --json, it prints the history, follows it, and exits as `rx goal wait` does: 0 completed, 1 abandoned, 3 waiting.
 #[derive(Args)]
-pub struct Attach {
+pub struct AttachCommand {
     /// The default is the one running goal, or on a terminal the board of all
     id: Option<String>,
     /// Print plain lines, and never ask anything
@@ -32,32 +33,44 @@ pub struct Attach {
     json: bool,
 }
 
-impl Attach {
+impl AttachCommand {
     pub fn opens_ui(&self) -> bool {
         !self.plain && !self.json && tui::is_possible()
     }
 
-    pub async fn run(self) -> Outcome {
+    pub async fn run(self) -> CommandResult {
         let given = self.id.as_ref().map(|id| id.parse()).transpose()?;
-        let link = Link::open().await?;
+        let link = DaemonLink::open().await?;
         if self.opens_ui() {
             // An id that is wrong is an error like any other, not an empty chat.
             if let Some(id) = given {
                 link.call(SessionGet { id }).await?;
             }
-            return tui::run(given.map_or(Start::Goals, Start::Session), Some(link.connection())).await;
+            return Ok(
+                match tui::run(given.map_or(OpeningScreen::Goals, OpeningScreen::Session), Some(link.connection()))
+                    .await?
+                {
+                    TuiExit::Left(exit) => exit,
+                    TuiExit::NeedsSetup => unreachable!("only a new chat leads to set-up"),
+                },
+            );
         }
         let id = match given {
             Some(id) => id,
-            None => choose(link.call(GoalList::default()).await?)?,
+            None => default_goal(link.call(GoalList::default()).await?)?,
         };
-        watch(&link, id, self.json, None).await
+        print_until_settled(&link, id, self.json, None).await
     }
 }
 
-pub async fn watch(link: &Link, id: SessionId, json: bool, terminal: Option<Terminal>) -> Outcome {
-    let mut transcript = Transcript::new(Stream::Out);
-    let show = |update: &Update, raw: &RawValue| if json { print_json(raw) } else { transcript.update(update) };
+pub async fn print_until_settled(
+    link: &DaemonLink,
+    id: SessionId,
+    json: bool,
+    terminal: Option<TerminalPrompter>,
+) -> CommandResult {
+    let mut transcript = TranscriptPrinter::new(OutputStream::Out);
+    let show = |update: &Update, raw: &RawValue| if json { print_raw_update(raw) } else { transcript.update(update) };
     let view = follow_and_answer(link, id, 0, terminal.filter(|_| !json), show).await?;
     transcript.end_line();
     if !json {
@@ -66,7 +79,7 @@ pub async fn watch(link: &Link, id: SessionId, json: bool, terminal: Option<Term
     Ok(Exit::of_session(&view))
 }
 
-pub fn print_json(raw: &RawValue) {
+pub fn print_raw_update(raw: &RawValue) {
     out!("{}", safe_json(raw.get()));
 }
 
@@ -75,16 +88,18 @@ pub fn print_ending(view: &SessionView) {
     match view {
         SessionView::Goal(goal) => out!("{}", report::status(goal)),
         SessionView::Chat(chat) => {
-            chat.overview.request.iter().for_each(|request| view::advise(&request.hint()));
+            if let Some(request) = &chat.overview.request {
+                view::print_hint(&request.hint());
+            }
             if let Some((detail, end)) = chat.ended.as_ref().and_then(|end| Some((end.detail.as_ref()?, end))) {
-                view::complain(detail, end.hint.as_deref());
+                view::print_error(detail, end.hint.as_deref());
             }
         }
     }
 }
 
 /// The running goal. With none, it is the one that last had news, which may have finished a moment ago.
-fn choose(goals: Vec<Goal>) -> Result<SessionId, Problem> {
+fn default_goal(goals: Vec<Goal>) -> Result<SessionId, Problem> {
     let latest = goals.iter().max_by_key(|goal| goal.overview.updated).map(|goal| goal.overview.id);
     let running: Vec<Goal> = goals.into_iter().filter(|goal| !goal.standing.is_settled()).collect();
     match running.as_slice() {

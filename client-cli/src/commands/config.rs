@@ -4,27 +4,30 @@ use clap::Args;
 use reasonix_proto::{Code, Problem, health::Setting, method::ConfigGet};
 use unicode_width::UnicodeWidthStr;
 
-use super::{Format, Outcome, folder};
 use crate::{
-    exit::Exit,
-    link::{Link, aim::environment},
-    view::{self, DIM, text::safe},
+    commands::arguments::JsonFlag,
+    destination::{environment, working_folder},
+    exit::{CommandResult, Exit},
+    link::DaemonLink,
+    view,
+    view::{DIM, text::safe},
 };
 
 const COLUMN: usize = 52;
 
 /// Show each value of the config that is in force here, and its source
 #[derive(Args)]
-pub struct Config {
+pub struct ConfigCommand {
     /// Only the keys that start with this, such as sandbox
     key: Option<String>,
     #[command(flatten)]
-    format: Format,
+    format: JsonFlag,
 }
 
-impl Config {
-    pub async fn run(self) -> Outcome {
-        let mut settings = Link::open().await?.call(ConfigGet { workspace: folder()?, env: environment() }).await?;
+impl ConfigCommand {
+    pub async fn run(self) -> CommandResult {
+        let mut settings =
+            DaemonLink::open().await?.call(ConfigGet { workspace: working_folder()?, env: environment() }).await?;
         let start = self.key.unwrap_or_default();
         settings.retain(|setting| setting.key.starts_with(&start));
         if settings.is_empty() {

@@ -7,13 +7,14 @@ use reasonix_proto::{
     money::Money,
 };
 
-use super::{Format, Outcome};
 use crate::{
-    exit::Exit,
-    link::Link,
+    commands::arguments::JsonFlag,
+    exit::{CommandResult, Exit},
+    link::DaemonLink,
+    view,
     view::{
-        self, BOLD, DIM, report,
-        table::{self, plain},
+        BOLD, DIM, report, table,
+        table::plain,
         text::{ago, count, one_line, tokens},
     },
 };
@@ -23,17 +24,17 @@ const MAX_ROWS: usize = 12;
 
 /// Show tokens, cache hits, money, and the cause of each large cache miss
 #[derive(Args)]
-pub struct Cost {
+pub struct CostCommand {
     /// A goal or chat. The default is all there have been
     id: Option<String>,
     #[command(flatten)]
-    format: Format,
+    format: JsonFlag,
 }
 
-impl Cost {
-    pub async fn run(self) -> Outcome {
+impl CostCommand {
+    pub async fn run(self) -> CommandResult {
         let id = self.id.map(|id| id.parse()).transpose()?;
-        let bill = Link::open().await?.call(CostGet { id }).await?;
+        let bill = DaemonLink::open().await?.call(CostGet { id }).await?;
         match bill.total.requests {
             _ if self.format.json => view::json(&bill),
             0 => out!("No model has been asked anything yet."),
@@ -83,7 +84,7 @@ fn note_left_out(all: usize) {
     }
 }
 
-fn row(Line { name, spend }: &Line) -> [table::Cell; 8] {
+fn row(Line { name, spend }: &Line) -> [table::TableCell; 8] {
     let Spend { requests, usage, cost, saved, .. } = spend;
     let known = |text: Option<String>| text.map_or((DIM, "unknown".into()), plain);
     let saving = |part: fn(Saved) -> f64| {

@@ -14,25 +14,27 @@ use reasonix_proto::{
 };
 use tokio::time::{sleep, timeout};
 
-use super::{Format, Outcome};
 use crate::{
-    exit::Exit,
-    link::{self, Connection, Machine, Prompts, Start, platform},
-    view::{self, Stream, text},
+    commands::arguments::JsonFlag,
+    exit::{CommandResult, Exit},
+    link,
+    link::{DaemonConnection, Machine, SshPrompts, StartPolicy},
+    platform, view,
+    view::{OutputStream, text},
 };
 
 const STOP_TIMEOUT: Duration = Duration::from_secs(15);
 
 #[derive(Subcommand)]
-pub enum Command {
+pub enum DaemonSubcommand {
     /// Start it, unless it runs. Other commands do this by themselves
-    Start(Format),
+    Start(JsonFlag),
     /// Stop it. Running commands are ended, and goals resume at its next start
     Stop,
     /// Stop it and start this version in its place
-    Restart(Format),
+    Restart(JsonFlag),
     /// Show its process, version and socket. Exits with 1 if it is not running
-    Status(Format),
+    Status(JsonFlag),
     /// Print its diagnostic log
     Logs {
         /// How many lines, from the end
@@ -42,16 +44,16 @@ pub enum Command {
         #[arg(short, long)]
         follow: bool,
         #[command(flatten)]
-        format: Format,
+        format: JsonFlag,
     },
     /// Run it in the foreground, as `reasonixd` does
     Run,
 }
 
-impl Command {
-    pub async fn run(self) -> Outcome {
+impl DaemonSubcommand {
+    pub async fn run(self) -> CommandResult {
         let places = Places::find()?;
-        let start = async || Machine::Local(places.clone()).dial(Start::Always, Prompts::Allowed).await;
+        let start = async || Machine::Local(places.clone()).dial(StartPolicy::Always, SshPrompts::Allowed).await;
         match self {
             Self::Start(format) => show(&start().await?.status, format),
             Self::Stop => {
@@ -73,7 +75,7 @@ impl Command {
     }
 }
 
-fn show(status: &Status, format: Format) -> Outcome {
+fn show(status: &Status, format: JsonFlag) -> CommandResult {
     if format.json {
         view::json(&status);
     } else {
@@ -90,17 +92,17 @@ fn show(status: &Status, format: Format) -> Outcome {
     Ok(Exit::Done)
 }
 
-pub async fn find(places: &Places) -> Result<Option<Connection>, Problem> {
-    match Machine::Local(places.clone()).dial(Start::Never, Prompts::Allowed).await {
+pub async fn find(places: &Places) -> Result<Option<DaemonConnection>, Problem> {
+    match Machine::Local(places.clone()).dial(StartPolicy::Never, SshPrompts::Allowed).await {
         Err(problem) if problem.code == Code::Stopping => Ok(None),
         line => Ok(Some(line?.into())),
     }
 }
 
-/// Returns once it is gone, saying whether there was one.
+/// Stops the daemon and waits until it is gone. Returns whether one was running.
 pub async fn stop(places: &Places) -> Result<bool, Problem> {
-    let Some(Connection { client, status }) = find(places).await? else { return Ok(false) };
-    // Whatever another version makes of the request, it knows the signal.
+    let Some(DaemonConnection { client, status }) = find(places).await? else { return Ok(false) };
+    // A daemon of another version may refuse the request, but every version ends on the signal.
     if client.call(DaemonStop {}).await.is_err_and(|problem| problem.code != Code::Unreachable) {
         platform::terminate(status.pid);
     }
@@ -108,7 +110,7 @@ pub async fn stop(places: &Places) -> Result<bool, Problem> {
         let hint = format!("End it with `kill -9 {}`; no stored work is lost.", status.pid);
         Problem::new(Code::Unreachable, "the daemon did not stop", hint)
     })?;
-    // It closes its connections a moment before it lets go of the home.
+    // The daemon closes its connections a moment before it releases its lock.
     let closed = Instant::now();
     while link::is_running(places) && closed.elapsed() < STOP_TIMEOUT / 10 {
         sleep(Duration::from_millis(2)).await;
@@ -116,10 +118,10 @@ pub async fn stop(places: &Places) -> Result<bool, Problem> {
     Ok(true)
 }
 
-async fn logs(places: &Places, lines: usize, follow: bool, format: Format) -> Outcome {
+async fn logs(places: &Places, lines: usize, follow: bool, format: JsonFlag) -> CommandResult {
     let (path, mut offset, mut limit) = (places.log_file(), 0, lines);
     if !path.exists() && !follow {
-        Stream::Err.put("The daemon has logged nothing yet.\n");
+        OutputStream::Err.write("The daemon has logged nothing yet.\n");
     }
     loop {
         let mut bytes = Vec::new();

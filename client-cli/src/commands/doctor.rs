@@ -8,12 +8,15 @@ use reasonix_proto::{
     socket::Places,
 };
 
-use super::{Format, Outcome, folder, service};
+use super::service;
 use crate::{
-    exit::Exit,
-    link::{Link, Machine, Prompts, Start, Voice, aim::environment},
+    commands::arguments::JsonFlag,
+    destination::{environment, working_folder},
+    exit::{CommandResult, Exit},
+    link::{DaemonLink, Machine, SshPrompts, StartPolicy, Verbosity},
+    view,
     view::{
-        self, DIM, GREEN, RED, YELLOW,
+        DIM, GREEN, RED, YELLOW,
         text::{count, safe},
     },
 };
@@ -22,7 +25,7 @@ use crate::{
 ///
 /// It sends the model one short request, and starts each MCP server. It exits with 1 if a check fails.
 #[derive(Args)]
-pub struct Doctor {
+pub struct DoctorCommand {
     /// Send no request, and start no server
     #[arg(long)]
     offline: bool,
@@ -30,11 +33,11 @@ pub struct Doctor {
     #[arg(long)]
     rebuild: bool,
     #[command(flatten)]
-    format: Format,
+    format: JsonFlag,
 }
 
-impl Doctor {
-    pub async fn run(self) -> Outcome {
+impl DoctorCommand {
+    pub async fn run(self) -> CommandResult {
         let (places, mut findings) = (Places::find()?, Vec::new());
         if let Err(problem) = self.ask_daemon(&places, &mut findings).await {
             findings.push(Finding::of("daemon", Err(problem)));
@@ -50,23 +53,25 @@ impl Doctor {
 
     async fn ask_daemon(&self, places: &Places, findings: &mut Vec<Finding>) -> Result<(), Problem> {
         let machine = Machine::Local(places.clone());
-        let line = machine.dial(Start::Always, Prompts::Allowed).await?;
+        let line = machine.dial(StartPolicy::Always, SshPrompts::Allowed).await?;
         let running = format!("version {}, pid {}", line.status.version, line.status.pid);
-        findings.push(match line.status.version == VERSION {
-            true => Finding::ok("daemon", running),
-            false => Finding::warning(
+        findings.push(if line.status.version == VERSION {
+            Finding::ok("daemon", running)
+        } else {
+            Finding::warning(
                 "daemon",
                 format!("{running}, while rx is {VERSION}"),
                 "Run `rx daemon restart`. No work is lost.",
-            ),
+            )
         });
-        let link = Link::over(machine, line.into(), Voice::Aloud);
+        let link = DaemonLink::over(machine, line.into(), Verbosity::Verbose);
         if self.rebuild {
             let sessions = count(link.call(StoreRebuild {}).await?, "session");
             findings.push(Finding::ok("store", format!("the catalogue of {sessions} was made anew")));
         }
         findings.extend(
-            link.call(WorkspaceCheck { workspace: folder()?, env: environment(), offline: self.offline }).await?,
+            link.call(WorkspaceCheck { workspace: working_folder()?, env: environment(), offline: self.offline })
+                .await?,
         );
         Ok(())
     }
@@ -77,8 +82,10 @@ pub fn print(Finding { topic, status, detail, remedy }: &Finding) {
         Health::Ok => (GREEN, "ok"),
         Health::Warning => (YELLOW, "warn"),
         Health::Failed => (RED, "FAIL"),
-        Health::Unrecognised => (YELLOW, "unknown"),
+        Health::Unrecognised => (YELLOW, "?"),
     };
     out!("{style}{mark:<5}{style:#}{:<9}{}", safe(topic), safe(detail));
-    remedy.iter().for_each(|remedy| out!("{:14}{DIM}{}{DIM:#}", "", safe(remedy)));
+    if let Some(remedy) = remedy {
+        out!("{:14}{DIM}{}{DIM:#}", "", safe(remedy));
+    }
 }

@@ -3,11 +3,12 @@
 use clap::Args;
 use reasonix_proto::{SessionId, method::StoreGc};
 
-use super::{Format, Outcome};
 use crate::{
-    exit::Exit,
-    link::Link,
-    view::{self, text::count},
+    commands::arguments::JsonFlag,
+    exit::{CommandResult, Exit},
+    link::DaemonLink,
+    view,
+    view::text::count,
 };
 
 /// Free old checkpoints and the worktrees of applied goals
@@ -15,17 +16,17 @@ use crate::{
 /// Conversations and work that you have not applied always stay. A session whose checkpoints are
 /// freed can no longer have its files rewound.
 #[derive(Args)]
-pub struct Gc {
+pub struct GcCommand {
     /// Of sessions at rest for this long, such as 7d, or 0 for all [default: retention_days, or 30d]
     #[arg(long, value_name = "AGE")]
     older_than: Option<String>,
     #[command(flatten)]
-    format: Format,
+    format: JsonFlag,
 }
 
-impl Gc {
-    pub async fn run(self) -> Outcome {
-        let freed = Link::open().await?.call(StoreGc { older_than: self.older_than }).await?;
+impl GcCommand {
+    pub async fn run(self) -> CommandResult {
+        let freed = DaemonLink::open().await?.call(StoreGc { older_than: self.older_than }).await?;
         if self.format.json {
             view::json(&freed);
             return Ok(Exit::Done);

@@ -2,27 +2,34 @@
 
 use clap::Args;
 use reasonix_proto::{
-    Goal, Standing,
-    method::{GoalList, InboxApprove, InboxDeny, InboxList},
+    SessionView,
+    authority::Request,
+    growing::ListEntry,
+    method::{EntryByEntry, InboxApprove, InboxDeny, InboxList, SessionList},
 };
 
-use super::{Format, Outcome};
 use crate::{
-    exit::Exit,
-    link::Link,
-    view::{self, DIM, Stream, report, request},
+    commands::arguments::JsonFlag,
+    destination,
+    exit::{CommandResult, Exit},
+    link::DaemonLink,
+    view,
+    view::{
+        DIM, OutputStream, report, request,
+        text::{self, one_line},
+    },
 };
 
 /// Show what waits for you, across all sessions
 #[derive(Args)]
-pub struct Inbox {
+pub struct InboxCommand {
     #[command(flatten)]
-    format: Format,
+    format: JsonFlag,
 }
 
 /// Let a waiting call run
 #[derive(Args)]
-pub struct Approve {
+pub struct ApproveCommand {
     /// As `rx inbox` shows it, such as 7.1
     request: String,
     /// Also save a rule for this exact command or file in your config
@@ -32,59 +39,72 @@ pub struct Approve {
     #[arg(long, value_name = "WORDS", requires = "always")]
     prefix: Option<String>,
     #[command(flatten)]
-    format: Format,
+    format: JsonFlag,
 }
 
 /// Refuse a waiting call. The work goes on, and the model is told your reason
 #[derive(Args)]
-pub struct Deny {
+pub struct DenyCommand {
     /// As `rx inbox` shows it, such as 7.1
     request: String,
     reason: Vec<String>,
     #[command(flatten)]
-    format: Format,
+    format: JsonFlag,
 }
 
-impl Inbox {
-    pub async fn run(self) -> Outcome {
-        let link = Link::open().await?;
+impl InboxCommand {
+    pub async fn run(self) -> CommandResult {
+        let link = DaemonLink::open().await?;
         let requests = link.call(InboxList {}).await?;
-        let mut shown: Vec<String> = requests
-            .iter()
-            .map(|each| format!("{}  {DIM}{}{DIM:#}", request::describe(each), view::text::hint(&each.hint())))
-            .collect();
-        let is_stuck = |goal: &Goal| matches!(goal.standing, Standing::Waiting(_)) && goal.overview.request.is_none();
-        shown.extend(
-            link.call(GoalList { latest: Some(0) }).await?.iter().filter(|goal| is_stuck(goal)).map(report::status),
-        );
-        match shown.is_empty() {
-            _ if self.format.json => view::json(&requests),
-            true => out!("Nothing waits for you."),
-            false => out!("{}", shown.join("\n\n")),
+        if self.format.json {
+            view::json(&requests);
+            return Ok(Exit::Done);
+        }
+        let describe =
+            |each: &Request| format!("{}  {DIM}{}{DIM:#}", request::describe(each), text::hint(&each.hint()));
+        let sessions = link.call(EntryByEntry(SessionList {})).await?;
+        let shown: Vec<String> = requests.iter().map(describe).chain(sessions.iter().filter_map(other_need)).collect();
+        if shown.is_empty() {
+            out!("Nothing waits for you.");
+        } else {
+            out!("{}", shown.join("\n\n"));
         }
         Ok(Exit::Done)
     }
 }
 
-impl Approve {
-    pub async fn run(self) -> Outcome {
+/// What a session needs a person for, unless that is a request, which the inbox has shown already.
+fn other_need(session: &ListEntry<SessionView>) -> Option<String> {
+    let line = |id: &str, reason: &str| format!("session {}: needs you ({})", one_line(id, 20), one_line(reason, 40));
+    match session {
+        ListEntry::Known(view) if view.overview().request.is_some() => None,
+        ListEntry::Known(SessionView::Goal(goal)) => report::status_needing_attention(destination::host(), goal),
+        ListEntry::Known(view) => Some(line(&view.id().to_string(), view.overview().attention?.into())),
+        ListEntry::Unrecognised(view) => Some(line(view.text("id")?, view.text("attention")?)),
+    }
+}
+
+impl ApproveCommand {
+    pub async fn run(self) -> CommandResult {
         let request = self.request.try_into()?;
         let approved =
-            Link::open().await?.call(InboxApprove { request, always: self.always, prefix: self.prefix }).await?;
-        match self.always {
-            _ if self.format.json => view::json(&approved),
-            true => Stream::Out.put(&format!("approved {request}\n{}", request::saved(&approved.saved))),
-            false => out!("approved {request}"),
+            DaemonLink::open().await?.call(InboxApprove { request, always: self.always, prefix: self.prefix }).await?;
+        if self.format.json {
+            view::json(&approved)
+        } else if self.always {
+            OutputStream::Out.write(&format!("approved {request}\n{}", request::saved(&approved.saved)))
+        } else {
+            out!("approved {request}")
         }
         Ok(Exit::Done)
     }
 }
 
-impl Deny {
-    pub async fn run(self) -> Outcome {
+impl DenyCommand {
+    pub async fn run(self) -> CommandResult {
         let request = self.request.try_into()?;
-        let reason = Some(super::text(self.reason).await?);
-        let view = Link::open().await?.call(InboxDeny { request, reason }).await?;
+        let reason = Some(crate::commands::arguments::text_or_stdin(self.reason).await?);
+        let view = DaemonLink::open().await?.call(InboxDeny { request, reason }).await?;
         if self.format.json {
             view::json(&view)
         } else {

@@ -1,31 +1,33 @@
 //! `rx completions` and `rx man`.
 
-use clap::{Args, Command, CommandFactory};
+use clap::{Args, Command};
 use clap_complete::Shell;
 use clap_mangen::Man;
 use reasonix_proto::Problem;
 
-use super::Outcome;
-use crate::{Arguments, exit::Exit, view::Stream};
+use crate::{
+    exit::{CommandResult, Exit},
+    view::OutputStream,
+};
 
 /// Print the completions for a shell
 #[derive(Args)]
-pub struct Completions {
+pub struct CompletionsCommand {
     shell: Shell,
 }
 
-impl Completions {
-    pub fn run(self) -> Outcome {
+impl CompletionsCommand {
+    pub fn run(self, mut rx: Command) -> CommandResult {
         let mut script = Vec::new();
-        clap_complete::generate(self.shell, &mut Arguments::command(), "rx", &mut script);
-        Stream::Out.put(&String::from_utf8_lossy(&script));
+        clap_complete::generate(self.shell, &mut rx, "rx", &mut script);
+        OutputStream::Out.write(&String::from_utf8_lossy(&script));
         Ok(Exit::Done)
     }
 }
 
 /// One page, with a section for each command.
-pub fn man() -> Outcome {
-    let (mut rx, mut page) = (Arguments::command().disable_help_subcommand(true), Vec::new());
+pub fn man(rx: Command) -> CommandResult {
+    let (mut rx, mut page) = (rx.disable_help_subcommand(true), Vec::new());
     rx.build();
     let top = Man::new(rx.clone());
     let parts = [
@@ -39,15 +41,14 @@ pub fn man() -> Outcome {
     parts.iter().try_for_each(|render| render(&top, &mut page)).map_err(Problem::internal)?;
     let mut page = String::from_utf8_lossy(&page).into_owned() + ".SH COMMANDS\n";
     describe_below(&rx, &mut page).map_err(Problem::internal)?;
-    Stream::Out.put(&page);
+    OutputStream::Out.write(&page);
     Ok(Exit::Done)
 }
 
 fn describe_below(parent: &Command, page: &mut String) -> std::io::Result<()> {
     for command in parent.get_subcommands() {
-        let own = command.clone().mut_args(|argument| match argument.is_global_set() || argument.get_id() == "help" {
-            true => argument.hide(true),
-            false => argument,
+        let own = command.clone().mut_args(|argument| {
+            if argument.is_global_set() || argument.get_id() == "help" { argument.hide(true) } else { argument }
         });
         let (man, mut text) = (Man::new(own), Vec::new());
         [Man::render_description_section, Man::render_options_section]

@@ -3,16 +3,19 @@
 use clap::{Args, Subcommand};
 use reasonix_proto::{
     context::{Fact, FactScope},
-    method::{MemoryAdd, MemoryList, MemoryRemove},
+    growing::ListEntry,
+    method::{EntryByEntry, MemoryAdd, MemoryList, MemoryRemove},
 };
 
-use super::{Outcome, folder, text};
 use crate::{
-    exit::Exit,
-    link::Link,
+    commands::arguments::text_or_stdin,
+    destination::working_folder,
+    exit::{CommandResult, Exit},
+    link::DaemonLink,
+    view,
     view::{
-        self, DIM,
-        table::{self, plain},
+        DIM, table,
+        table::plain,
         text::{one_line, path, safe},
     },
 };
@@ -21,16 +24,16 @@ use crate::{
 ///
 /// Each is a Markdown file that you can also edit. With no subcommand, it lists them.
 #[derive(Args)]
-pub struct Memory {
+pub struct MemoryCommand {
     #[command(subcommand)]
-    command: Option<Command>,
+    command: Option<MemorySubcommand>,
     /// Print JSON
     #[arg(long, global = true)]
     json: bool,
 }
 
 #[derive(Subcommand)]
-enum Command {
+enum MemorySubcommand {
     /// List this workspace's facts and the global ones
     #[command(visible_alias = "ls")]
     List,
@@ -56,12 +59,12 @@ enum Command {
     Rm { name: String },
 }
 
-impl Memory {
-    pub async fn run(self) -> Outcome {
-        let (link, workspace) = (Link::open().await?, folder()?);
-        let (fact, said) = match self.command.unwrap_or(Command::List) {
-            Command::List => {
-                let facts = link.call(MemoryList { workspace }).await?;
+impl MemoryCommand {
+    pub async fn run(self) -> CommandResult {
+        let (link, workspace) = (DaemonLink::open().await?, working_folder()?);
+        let (fact, said) = match self.command.unwrap_or(MemorySubcommand::List) {
+            MemorySubcommand::List => {
+                let facts = link.call(EntryByEntry(MemoryList { workspace })).await?;
                 if self.json {
                     view::json(&facts)
                 } else {
@@ -69,18 +72,18 @@ impl Memory {
                 }
                 return Ok(Exit::Done);
             }
-            Command::Show { name } => {
-                let facts = link.call(MemoryList { workspace }).await?;
-                let fact = Fact::find(facts, &name)?;
+            MemorySubcommand::Show { name } => {
+                let facts = link.call(EntryByEntry(MemoryList { workspace })).await?;
+                let fact = Fact::find(facts.into_iter().filter_map(ListEntry::known).collect(), &name)?;
                 let said = format!("{}\n\n{DIM}saved {} in {}{DIM:#}", safe(&fact.body), fact.saved, path(&fact.path));
                 (fact, said)
             }
-            Command::Add { text: words, name, global, pin } => {
+            MemorySubcommand::Add { text: words, name, global, pin } => {
                 let scope = if global { FactScope::Global } else { FactScope::Project };
                 let fact = link
                     .call(MemoryAdd {
                         workspace,
-                        text: text(words).await?,
+                        text: text_or_stdin(words).await?,
                         name,
                         description: None,
                         scope,
@@ -90,7 +93,7 @@ impl Memory {
                 let said = format!("Saved as {}.", safe(&fact.name));
                 (fact, said)
             }
-            Command::Rm { name } => {
+            MemorySubcommand::Rm { name } => {
                 let fact = link.call(MemoryRemove { workspace, name }).await?;
                 let said = format!("Forgot {}, which said:\n{}", safe(&fact.name), safe(&fact.body));
                 (fact, said)
@@ -105,11 +108,18 @@ impl Memory {
     }
 }
 
-fn list(facts: &[Fact]) {
+fn list(facts: &[ListEntry<Fact>]) {
     if facts.is_empty() {
         return out!("{}", view::text::hint("Nothing is remembered here. Save a fact with `rx memory add \"…\"`."));
     }
-    let row = |fact: &Fact| {
+    let row = |fact: &ListEntry<Fact>| {
+        let fact = match fact {
+            ListEntry::Known(fact) => fact,
+            ListEntry::Unrecognised(fact) => {
+                let [name, description] = ["name", "description"].map(|key| fact.text(key).unwrap_or("-"));
+                return [&one_line(name, 100), "unknown", "-", description].map(plain);
+            }
+        };
         let scope = format!(
             "{}{}",
             if fact.scope == FactScope::Global { "global" } else { "project" },

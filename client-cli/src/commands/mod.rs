@@ -1,6 +1,8 @@
-//! The commands, a file each, and the arguments that they share.
+//! The commands, a file each.
 
+mod arguments;
 mod attach;
+pub mod chat;
 mod config;
 mod cost;
 mod daemon;
@@ -24,64 +26,83 @@ mod setup;
 mod trust;
 mod web;
 
-use std::path::{Path, PathBuf};
+use clap::{CommandFactory, Parser, Subcommand};
 
-use base64::{Engine, prelude::BASE64_STANDARD};
-use clap::{
-    Args, Subcommand,
-    builder::{PossibleValuesParser, TypedValueParser},
+use crate::{
+    destination::Destination,
+    exit::{CommandResult, Exit},
+    view::OutputStream,
 };
-use reasonix_proto::{Code, Problem, SessionId, authority::Mode, method::MAX_REQUEST, model::Attachment};
-use tokio::io::AsyncReadExt;
 
-use crate::{exit::Exit, link::aim::folder, view::Stream};
+/// A coding agent that you can leave working.
+///
+/// Goals run in a background daemon, which starts by itself. They go on when you close the
+/// terminal, and pick up where they were after a crash.
+#[derive(Parser)]
+#[command(name = "rx", version, max_term_width = 100, after_help = AFTER_HELP)]
+pub struct RxArguments {
+    /// Open this workspace's last session, not a new chat
+    #[arg(short = 'c', long = "continue")]
+    pub resumes: bool,
+    #[command(subcommand)]
+    pub command: Option<RxCommand>,
+    #[command(flatten)]
+    pub destination: Destination,
+}
 
-type Outcome = Result<Exit, Problem>;
+const AFTER_HELP: &str = "\
+Start here:
+  rx setup                      choose a model
+  rx                            chat in this folder
+  rx goal add \"refactor auth\"   queue work in this folder
+  rx attach                     watch it; leave whenever you like
+
+Exit codes: 0 done, 1 failed, 2 bad usage, 3 waiting for you, 130 interrupted.";
 
 #[derive(Subcommand)]
-pub enum Command {
-    Run(run::Run),
+pub enum RxCommand {
+    Run(run::RunCommand),
     /// Add, list and steer goals: work that goes on until it is done
     #[command(subcommand)]
-    Goal(goal::Command),
-    Attach(attach::Attach),
-    Say(say::Say),
-    Inbox(inbox::Inbox),
-    Approve(inbox::Approve),
-    Deny(inbox::Deny),
-    Rewind(rewind::Rewind),
-    Cost(cost::Cost),
-    Memory(memory::Memory),
-    Models(models::Models),
-    Mcp(mcp::Mcp),
-    Ext(ext::Ext),
-    Trust(trust::Trust),
-    Gc(gc::Gc),
-    Web(web::Web),
-    Desktop(desktop::Desktop),
+    Goal(goal::GoalSubcommand),
+    Attach(attach::AttachCommand),
+    Say(say::SayCommand),
+    Inbox(inbox::InboxCommand),
+    Approve(inbox::ApproveCommand),
+    Deny(inbox::DenyCommand),
+    Rewind(rewind::RewindCommand),
+    Cost(cost::CostCommand),
+    Memory(memory::MemoryCommand),
+    Models(models::ModelsCommand),
+    Mcp(mcp::McpCommand),
+    Ext(ext::ExtCommand),
+    Trust(trust::TrustCommand),
+    Gc(gc::GcCommand),
+    Web(web::WebCommand),
+    Desktop(desktop::DesktopCommand),
     /// Speak the Agent Client Protocol on stdin and stdout, for Zed, JetBrains, Neovim and Emacs
     Acp,
-    Rpc(rpc::Rpc),
+    Rpc(rpc::RpcCommand),
     /// List, read, search, export and remove chats and goals
     #[command(subcommand)]
-    Session(session::Command),
-    Setup(setup::Setup),
-    Doctor(doctor::Doctor),
-    Config(config::Config),
+    Session(session::SessionSubcommand),
+    Setup(setup::SetupCommand),
+    Doctor(doctor::DoctorCommand),
+    Config(config::ConfigCommand),
     /// Run the daemon as a user service, so that goals resume after a reboot
     #[command(subcommand)]
-    Service(service::Command),
-    Completions(manual::Completions),
+    Service(service::ServiceSubcommand),
+    Completions(manual::CompletionsCommand),
     /// Print the man page
     Man,
     /// Start, stop and inspect the background daemon
     #[command(subcommand)]
-    Daemon(daemon::Command),
+    Daemon(daemon::DaemonSubcommand),
 }
 
-impl Command {
+impl RxCommand {
     pub fn is_daemon_run(&self) -> bool {
-        matches!(self, Self::Daemon(daemon::Command::Run))
+        matches!(self, Self::Daemon(daemon::DaemonSubcommand::Run))
     }
 
     /// Whether it works on a machine's own files and processes, and not only through its daemon.
@@ -92,7 +113,7 @@ impl Command {
         )
     }
 
-    pub async fn run(self) -> Outcome {
+    pub async fn run(self) -> CommandResult {
         // `rx run` passes Ctrl-C on to its turn. Any other command just leaves, and the work goes on.
         let leaves_on_ctrl_c =
             !matches!(self, Self::Run(_)) && !matches!(&self, Self::Attach(attach) if attach.opens_ui());
@@ -123,100 +144,20 @@ impl Command {
                 Self::Doctor(command) => command.run().await,
                 Self::Config(command) => command.run().await,
                 Self::Service(command) => command.run().await,
-                Self::Completions(command) => command.run(),
-                Self::Man => manual::man(),
+                Self::Completions(command) => command.run(RxArguments::command()),
+                Self::Man => manual::man(RxArguments::command()),
                 Self::Daemon(command) => command.run().await,
             }
         };
         tokio::select! {
             biased;
             Ok(()) = tokio::signal::ctrl_c(), if leaves_on_ctrl_c => {
-                if leaves_work && Stream::Err.is_terminal() {
-                    Stream::Err.put("\nLeft. Any work goes on; `rx goal list` shows it.\n");
+                if leaves_work && OutputStream::Err.is_terminal() {
+                    OutputStream::Err.write("\nLeft. Any work goes on; `rx goal list` shows it.\n");
                 }
                 Ok(Exit::Interrupted)
             }
             outcome = work => outcome,
         }
     }
-}
-
-#[derive(Args)]
-pub struct Target {
-    /// As `rx goal list` or `rx session list` shows it
-    id: String,
-}
-
-impl Target {
-    /// A word that is no id is an unknown id like any other, not a usage error.
-    fn id(&self) -> Result<SessionId, Problem> {
-        self.id.parse()
-    }
-}
-
-#[derive(Args)]
-pub struct Format {
-    /// Print JSON
-    #[arg(long)]
-    json: bool,
-}
-
-#[derive(Args)]
-pub struct Permissions {
-    /// What runs without asking [default: workspace-write, or the config's]
-    #[arg(long, value_name = "MODE", value_parser = PossibleValuesParser::new(MODES).try_map(|name| name.parse::<Mode>()))]
-    permission_mode: Option<Mode>,
-}
-
-/// What goes with a task besides its words.
-#[derive(Args)]
-pub struct Extras {
-    /// How hard the model thinks, such as low or high; auto is the provider's setting
-    #[arg(long, value_name = "LEVEL")]
-    effort: Option<String>,
-    /// Attach an image; repeat for more
-    #[arg(long, value_name = "FILE")]
-    image: Vec<PathBuf>,
-    /// Only read, until you approve a plan
-    #[arg(long)]
-    plan: bool,
-}
-
-impl Extras {
-    fn images(&self) -> Result<Vec<Attachment>, Problem> {
-        self.image.iter().map(|path| attachment(path)).collect()
-    }
-}
-
-pub fn attachment(path: &Path) -> Result<Attachment, Problem> {
-    let mut bytes = Vec::new();
-    std::fs::File::open(path)
-        .and_then(|file| std::io::Read::read_to_end(&mut std::io::Read::take(file, MAX_REQUEST as u64 / 2), &mut bytes))
-        .map_err(|error| {
-            Problem::new(
-                Code::NotFound,
-                format!("cannot read {}: {error}", path.display()),
-                "Give the path of an image file.",
-            )
-        })?;
-    Ok(Attachment {
-        name: path.file_name().unwrap_or_default().to_string_lossy().into(),
-        data: BASE64_STANDARD.encode(bytes),
-    })
-}
-
-const MODES: [&str; 4] = ["read-only", "ask", "workspace-write", "danger-full-access"];
-
-/// Joins the words of a task or message. `-` alone reads it from stdin.
-async fn text(words: Vec<String>) -> Result<String, Problem> {
-    if words != ["-"] {
-        return Ok(words.join(" "));
-    }
-    let mut bytes = Vec::new();
-    let read = tokio::io::stdin().take(MAX_REQUEST as u64).read_to_end(&mut bytes).await;
-    let unreadable =
-        |cause: String| Problem::new(Code::InvalidParams, format!("cannot read stdin: {cause}"), "Pipe in UTF-8 text.");
-    read.map_err(|error| unreadable(error.to_string()))?;
-    let text = String::from_utf8(bytes).map_err(|error| unreadable(error.to_string()))?;
-    Ok(text.trim_start_matches('\u{feff}').trim_end().into())
 }

@@ -6,13 +6,15 @@ use reasonix_proto::{
     model::{ModelInfo, Stated, Tariff},
 };
 
-use super::{Format, Outcome, folder};
 use crate::{
-    exit::Exit,
-    link::{Link, aim::environment},
+    commands::arguments::JsonFlag,
+    destination::{environment, working_folder},
+    exit::{CommandResult, Exit},
+    link::DaemonLink,
+    view,
     view::{
-        self, DIM,
-        table::{self, Cell, plain},
+        DIM, table,
+        table::{TableCell, plain},
         text::{one_line, tokens},
     },
 };
@@ -21,18 +23,20 @@ use crate::{
 ///
 /// What neither the config nor the server states is unknown. Nothing is guessed from a name.
 #[derive(Args)]
-pub struct Models {
+pub struct ModelsCommand {
     /// Only this model; or a preset, such as ollama, for all that its server has
     #[arg(value_name = "REF")]
     only: Option<String>,
     #[command(flatten)]
-    format: Format,
+    format: JsonFlag,
 }
 
-impl Models {
-    pub async fn run(self) -> Outcome {
-        let models =
-            Link::open().await?.call(ModelList { workspace: folder()?, env: environment(), only: self.only }).await?;
+impl ModelsCommand {
+    pub async fn run(self) -> CommandResult {
+        let models = DaemonLink::open()
+            .await?
+            .call(ModelList { workspace: working_folder()?, env: environment(), only: self.only })
+            .await?;
         if self.format.json {
             view::json(&models);
         } else if models.is_empty() {
@@ -45,8 +49,8 @@ impl Models {
     }
 }
 
-fn row(model: &ModelInfo) -> [Cell; 5] {
-    fn fact<T>(fact: &Option<Stated<T>>, show: impl Fn(&T) -> String) -> Cell {
+fn row(model: &ModelInfo) -> [TableCell; 5] {
+    fn fact<T>(fact: &Option<Stated<T>>, show: impl Fn(&T) -> String) -> TableCell {
         fact.as_ref().map_or((DIM, "unknown".into()), |fact| plain(format!("{} ({})", show(&fact.value), fact.source)))
     }
     let price = |Tariff { cache_hit, input, output, currency, .. }: &Tariff| {

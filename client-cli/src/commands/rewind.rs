@@ -2,18 +2,20 @@
 
 use clap::Args;
 use reasonix_proto::{
-    change::{self, Cause, Point, RewindReport, Scope},
+    change,
+    change::{Cause, Point, RewindReport, Scope},
     method::{SessionPoints, SessionRewind},
 };
 
-use super::{Format, Outcome, Target};
 use crate::{
-    ask::Terminal,
-    exit::Exit,
-    link::Link,
+    ask::TerminalPrompter,
+    commands::arguments::{JsonFlag, RewindPointFlags, SessionIdArgument},
+    exit::{CommandResult, Exit},
+    link::DaemonLink,
+    view,
     view::{
-        self, DIM, YELLOW,
-        table::{self, plain},
+        DIM, YELLOW, table,
+        table::plain,
         text::{count, one_line},
     },
 };
@@ -23,11 +25,11 @@ use crate::{
 /// A file that someone else has changed since is left as it is. Whatever a rewind replaces is
 /// kept, and --undo brings it back.
 #[derive(Args)]
-pub struct Rewind {
+pub struct RewindCommand {
     #[command(flatten)]
-    target: Target,
+    target: SessionIdArgument,
     #[command(flatten)]
-    point: Before,
+    point: RewindPointFlags,
     /// Only the files
     #[arg(long)]
     files: bool,
@@ -35,38 +37,21 @@ pub struct Rewind {
     #[arg(long, conflicts_with = "files")]
     chat: bool,
     /// Show the turns and steps
-    #[arg(long, conflicts_with_all = ["Before", "undo", "dry_run"])]
+    #[arg(long, conflicts_with_all = ["RewindPointFlags", "undo", "dry_run"])]
     list: bool,
     /// Show the effect, and change nothing
     #[arg(long)]
     dry_run: bool,
     /// Take the last rewind back
-    #[arg(long, conflicts_with_all = ["Before", "files", "chat"])]
+    #[arg(long, conflicts_with_all = ["RewindPointFlags", "files", "chat"])]
     undo: bool,
     #[command(flatten)]
-    format: Format,
+    format: JsonFlag,
 }
 
-#[derive(Args)]
-#[group(multiple = false)]
-pub struct Before {
-    /// To before this message of yours
-    #[arg(long, value_name = "N")]
-    turn: Option<u32>,
-    /// To before this reply of the model's
-    #[arg(long, value_name = "N")]
-    step: Option<u32>,
-}
-
-impl Before {
-    pub fn target(&self) -> Option<change::Target> {
-        self.turn.map(change::Target::Turn).or(self.step.map(change::Target::Step))
-    }
-}
-
-impl Rewind {
-    pub async fn run(self) -> Outcome {
-        let (id, link, json) = (self.target.id()?, Link::open().await?, self.format.json);
+impl RewindCommand {
+    pub async fn run(self) -> CommandResult {
+        let (id, link, json) = (self.target.id()?, DaemonLink::open().await?, self.format.json);
         if self.list {
             let points = link.call(SessionPoints { id }).await?;
             if json {
@@ -80,9 +65,9 @@ impl Rewind {
         let scope = self.files.then_some(Scope::Files).or(self.chat.then_some(Scope::Chat)).unwrap_or_default();
         let rewind = async |dry_run| link.call(SessionRewind { id, to, scope, dry_run }).await;
         let mut shown = None;
-        if !self.dry_run && !json && Terminal::find(false).is_some() {
+        if !self.dry_run && !json && TerminalPrompter::find(false).is_some() {
             print(shown.insert(rewind(true).await?), true);
-            if !Terminal::confirm("Go ahead?").await {
+            if !TerminalPrompter::confirm("Go ahead?").await {
                 return Ok(Exit::Failed);
             }
         }
@@ -93,7 +78,7 @@ impl Rewind {
             _ => print(&report, self.dry_run),
         }
         if !json && !self.dry_run && (report.conversation || !report.restored.is_empty()) {
-            view::advise(&format!("`rx rewind {id} --undo` takes this back."));
+            view::print_hint(&format!("`rx rewind {id} --undo` takes this back."));
         }
         Ok(Exit::Done)
     }

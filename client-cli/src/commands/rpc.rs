@@ -23,10 +23,11 @@ use tokio::{
     time::timeout,
 };
 
-use super::Outcome;
 use crate::{
-    exit::Exit,
-    link::{Machine, Prompts, Start, aim, platform},
+    destination,
+    exit::{CommandResult, Exit},
+    link::{Machine, SshPrompts, StartPolicy},
+    platform,
 };
 
 /// Speak the daemon's protocol on stdin and stdout
@@ -34,66 +35,66 @@ use crate::{
 /// Requests with no `env` get this process's, and a relative `workspace` starts from this folder.
 /// At the end of input it waits for the answers, and for as long as a subscription lasts.
 #[derive(Args)]
-pub struct Rpc {
+pub struct RpcCommand {
     /// Exit with 3, rather than start a daemon that a person has stopped
     #[arg(long)]
     resume: bool,
 }
 
 #[derive(Default)]
-struct Relay {
-    /// Requests that are yet to be answered.
-    owed: Cell<usize>,
+struct StdioRelay {
+    unanswered_requests: Cell<usize>,
     /// The ids of requests that begin or end a subscription, each with what its success adds to their count.
-    changes: RefCell<HashMap<String, isize>>,
+    subscription_requests: RefCell<HashMap<String, isize>>,
     subscriptions: Cell<isize>,
     answered: Notify,
     env: OnceCell<Option<Environment>>,
 }
 
-/// As much of a line from the daemon as says what is still to come.
+/// The parts of a line from the daemon that say whether it is an answer, and whether a subscription has ended.
 #[derive(Default, Deserialize)]
 #[serde(default)]
-struct Message {
+struct DaemonMessage {
     id: Value,
     result: Option<Box<RawValue>>,
     method: Option<IgnoredAny>,
-    params: Notice,
+    params: NotificationParams,
 }
 
 #[derive(Default, Deserialize)]
-struct Notice {
-    /// Why its subscription has ended.
+struct NotificationParams {
+    /// Present in the notification that ends a subscription.
     error: Option<IgnoredAny>,
 }
 
-impl Rpc {
-    pub async fn run(self) -> Outcome {
-        let when = if self.resume { Start::AfterCrash } else { Start::Always };
-        let line = match Machine::aimed_at()?.dial(when, Prompts::Allowed).await {
+impl RpcCommand {
+    pub async fn run(self) -> CommandResult {
+        let when = if self.resume { StartPolicy::AfterCrash } else { StartPolicy::Always };
+        let line = match Machine::of_destination()?.dial(when, SshPrompts::Allowed).await {
             Err(problem) if problem.code == Code::Stopping => return Ok(Exit::Waiting),
             line => line?,
         };
-        let (relay, (answers, requests)) = (Relay::default(), tokio::io::split(line.pipe));
+        let (relay, (answers, requests)) = (StdioRelay::default(), tokio::io::split(line.pipe));
         let ended = tokio::select! {
             _ = relay.pass_answers(answers) => false,
             sent = relay.pass_requests(requests) => sent.is_ok(),
         };
-        match ended || platform::has_lost_reader() {
-            true => Ok(Exit::Done),
-            false => Err(Problem::new(Code::Unreachable, "the connection to the daemon closed", "Run `rx rpc` again.")),
+        if ended || platform::has_lost_reader() {
+            Ok(Exit::Done)
+        } else {
+            Err(Problem::new(Code::Unreachable, "the connection to the daemon closed", "Run `rx rpc` again."))
         }
     }
 }
 
-impl Relay {
+impl StdioRelay {
     /// Returns when the input has ended and nothing more can come of it.
     async fn pass_requests(&self, mut daemon: impl AsyncWrite + Unpin) -> io::Result<()> {
         let (mut stdin, mut line, mut is_overlong) = (BufReader::new(tokio::io::stdin()), Vec::new(), false);
         while (&mut stdin).take(MAX_REQUEST as u64).read_until(b'\n', &mut line).await? > 0 {
             let goes_on = line.len() == MAX_REQUEST && !line.ends_with(b"\n");
             if !std::mem::replace(&mut is_overlong, goes_on) {
-                self.take(&mut line).await;
+                self.prepare_request(&mut line).await;
             }
             if !goes_on && !line.ends_with(b"\n") {
                 line.push(b'\n');
@@ -101,24 +102,24 @@ impl Relay {
             daemon.write_all(&line).await?;
             line.clear();
         }
-        while (self.owed.get() > 0 || self.subscriptions.get() > 0) && !platform::has_lost_reader() {
+        while (self.unanswered_requests.get() > 0 || self.subscriptions.get() > 0) && !platform::has_lost_reader() {
             let _ = timeout(Duration::from_secs(1), self.answered.notified()).await;
         }
         Ok(())
     }
 
-    /// The daemon judges whatever is not a request.
-    async fn take(&self, line: &mut Vec<u8>) {
+    /// Counts the answer that a line will get, and fills its requests in. A line that is not JSON goes on as it is.
+    async fn prepare_request(&self, line: &mut Vec<u8>) {
         let is_silent =
             |call: &Value| call["method"].is_string() && call["jsonrpc"] == "2.0" && call.get("id").is_none();
         let Ok(mut message) = serde_json::from_slice::<Value>(line) else {
-            return self.owed.update(|owed| owed + usize::from(!line.trim_ascii().is_empty()));
+            return self.unanswered_requests.update(|owed| owed + usize::from(!line.trim_ascii().is_empty()));
         };
         let calls = match &mut message {
             Value::Array(batch) if !batch.is_empty() => &mut batch[..],
             one => std::slice::from_mut(one),
         };
-        self.owed.update(|owed| owed + usize::from(!calls.iter().all(is_silent)));
+        self.unanswered_requests.update(|owed| owed + usize::from(!calls.iter().all(is_silent)));
         for call in calls {
             self.fill_in(call).await;
         }
@@ -129,13 +130,17 @@ impl Relay {
         let method = call["method"].as_str().unwrap_or_default().to_owned();
         if let SessionSubscribe::NAME | SessionUnsubscribe::NAME = &*method {
             let change = if method == SessionSubscribe::NAME { 1 } else { -1 };
-            self.changes.borrow_mut().insert(call["id"].to_string(), change);
+            self.subscription_requests.borrow_mut().insert(call["id"].to_string(), change);
         }
         let Some(Value::Object(params)) = call.get_mut("params") else { return };
         if let Some(Value::String(workspace)) = params.get_mut("workspace") {
             let path = Path::new(workspace);
-            let joined = aim::dir().filter(|_| !path.starts_with("~")).map_or(path.into(), |dir| dir.join(path));
-            let whole = if aim::host().is_some() { joined } else { aim::absolute(&joined).unwrap_or(joined) };
+            let joined = match destination::given_folder() {
+                Some(folder) if !path.starts_with("~") => folder.join(path),
+                _ => path.into(),
+            };
+            let whole =
+                if destination::host().is_some() { joined } else { destination::absolute(&joined).unwrap_or(joined) };
             *workspace = whole.to_string_lossy().into();
         }
         if params.get("env").is_none_or(Value::is_null) && openrpc::takes_env(&method) {
@@ -143,14 +148,13 @@ impl Relay {
         }
     }
 
-    fn count(&self, Message { id, result, method, params }: Message) {
-        let change = match method {
-            Some(_) => params.error.map(|_| -1),
-            None => self
-                .changes
-                .borrow_mut()
-                .remove(&id.to_string())
-                .filter(|_| result.is_some_and(|result| result.get() != "false")),
+    fn count_subscriptions(&self, DaemonMessage { id, result, method, params }: DaemonMessage) {
+        let change = if method.is_some() {
+            params.error.map(|_| -1)
+        } else {
+            let change = self.subscription_requests.borrow_mut().remove(&id.to_string());
+            let has_succeeded = result.is_some_and(|result| result.get() != "false");
+            if has_succeeded { change } else { None }
         };
         self.subscriptions.update(|count| count + change.unwrap_or(0));
     }
@@ -161,14 +165,17 @@ impl Relay {
         let mut line = Vec::new();
         while daemon.read_until(b'\n', &mut line).await? > 0 {
             stdout.write_all(&line).await?;
-            let message = serde_json::from_slice::<Message>(&line).ok().filter(|_| !line.starts_with(b"["));
+            let is_batch = line.starts_with(b"[");
+            let message = if is_batch { None } else { serde_json::from_slice::<DaemonMessage>(&line).ok() };
             let is_answer = message.as_ref().is_none_or(|message| message.method.is_none());
-            message.into_iter().for_each(|message| self.count(message));
+            if let Some(message) = message {
+                self.count_subscriptions(message);
+            }
             if is_answer || daemon.buffer().is_empty() {
                 stdout.flush().await?;
             }
             if is_answer {
-                self.owed.update(|owed| owed.saturating_sub(1));
+                self.unanswered_requests.update(|owed| owed.saturating_sub(1));
                 self.answered.notify_one();
             }
             line.clear();
@@ -178,7 +185,7 @@ impl Relay {
 }
 
 async fn environment() -> Option<Environment> {
-    let mut env = aim::environment()?;
+    let mut env = destination::environment()?;
     if env.contains_key("SSH_CONNECTION") && !env.contains_key("SSH_TTY") {
         env.extend(widened_path().await.map(|path| ("PATH".into(), path)));
     }

@@ -11,15 +11,18 @@ use reasonix_proto::{
 use serde_json::value::RawValue;
 use tokio::signal::ctrl_c;
 
-use super::{Extras, Outcome, Permissions, attach, folder, text};
+use super::attach;
 use crate::{
-    ask::{Terminal, follow_and_answer},
-    exit::Exit,
-    link::{Link, aim::environment},
+    ask::{TerminalPrompter, follow_and_answer},
+    commands::arguments::{MessageOptions, PermissionModeFlag, text_or_stdin},
+    destination::{environment, working_folder},
+    exit::{CommandResult, Exit},
+    link::DaemonLink,
+    view,
     view::{
-        self, DIM, Stream, report,
+        DIM, OutputStream, report,
         text::{count, safe},
-        transcript::Transcript,
+        transcript::TranscriptPrinter,
     },
 };
 
@@ -29,7 +32,7 @@ use crate::{
 /// `rx attach ID` shows it. A call that needs approval is asked about on the terminal, and refused
 /// if there is none, or with --json. Background jobs end with the turn.
 #[derive(Args)]
-pub struct Run {
+pub struct RunCommand {
     /// What to do; - reads it from stdin
     #[arg(required = true)]
     task: Vec<String>,
@@ -40,26 +43,27 @@ pub struct Run {
     #[arg(long, value_name = "REF")]
     model: Option<String>,
     #[command(flatten)]
-    extras: Extras,
+    extras: MessageOptions,
     #[command(flatten)]
-    permissions: Permissions,
+    permissions: PermissionModeFlag,
     /// Print events, one a line
     #[arg(long)]
     json: bool,
 }
 
-impl Run {
-    pub async fn run(self) -> Outcome {
+impl RunCommand {
+    pub async fn run(self) -> CommandResult {
         let json = self.json;
-        let terminal = Terminal::find(self.task == ["-"]).filter(|_| !json);
+        let terminal = if json { None } else { TerminalPrompter::find(self.task == ["-"]) };
         let (link, id, after) = tokio::select! {
             biased;
             Ok(()) = ctrl_c() => return Ok(Exit::Interrupted),
             begun = self.begin(terminal.is_none()) => begun?,
         };
-        let mut progress = Progress::new();
-        let show =
-            |update: &Update, raw: &RawValue| if json { attach::print_json(raw) } else { progress.update(update) };
+        let mut progress = TurnPrinter::new();
+        let show = |update: &Update, raw: &RawValue| {
+            if json { attach::print_raw_update(raw) } else { progress.update(update) }
+        };
         let view = tokio::select! {
             biased;
             // A second Ctrl-C leaves without waiting for the turn to end.
@@ -71,16 +75,16 @@ impl Run {
     }
 
     /// Starts the turn, and returns the seq that it comes after.
-    async fn begin(self, unattended: bool) -> Result<(Link, SessionId, u64), reasonix_proto::Problem> {
-        let (text, env) = (text(self.task).await?, environment());
+    async fn begin(self, unattended: bool) -> Result<(DaemonLink, SessionId, u64), reasonix_proto::Problem> {
+        let (text, env) = (text_or_stdin(self.task).await?, environment());
         let session: Option<SessionId> = self.session.map(|id| id.parse()).transpose()?;
         let (permission_mode, unattended) = (self.permissions.permission_mode, Some(unattended));
-        let (images, Extras { effort, plan, .. }, model) = (self.extras.images()?, self.extras, self.model);
-        let link = Link::open().await?;
+        let (images, MessageOptions { effort, plan, .. }, model) = (self.extras.images()?, self.extras, self.model);
+        let link = DaemonLink::open().await?;
         let Some(id) = session else {
             let view = link
                 .call(SessionCreate {
-                    workspace: folder()?,
+                    workspace: working_folder()?,
                     text: Some(text),
                     env,
                     model,
@@ -113,7 +117,7 @@ impl Run {
     }
 }
 
-async fn interrupt_on_ctrl_c(link: &Link, id: SessionId) -> std::io::Result<()> {
+async fn interrupt_on_ctrl_c(link: &DaemonLink, id: SessionId) -> std::io::Result<()> {
     ctrl_c().await?;
     let interrupt = async {
         if let Err(problem) = link.call(SessionInterrupt { id }).await {
@@ -128,17 +132,17 @@ async fn interrupt_on_ctrl_c(link: &Link, id: SessionId) -> std::io::Result<()> 
 }
 
 /// Only the last reply belongs on stdout, and which one is last is known only when it is whole.
-struct Progress {
-    transcript: Transcript,
+struct TurnPrinter {
+    transcript: TranscriptPrinter,
     /// Where both streams are one screen, that does not matter, and text is shown as it comes.
     one_screen: bool,
     reply: String,
 }
 
-impl Progress {
+impl TurnPrinter {
     fn new() -> Self {
-        let one_screen = Stream::Out.is_terminal() && Stream::Err.is_terminal();
-        Self { transcript: Transcript::new(Stream::Err), one_screen, reply: String::new() }
+        let one_screen = OutputStream::Out.is_terminal() && OutputStream::Err.is_terminal();
+        Self { transcript: TranscriptPrinter::new(OutputStream::Err), one_screen, reply: String::new() }
     }
 
     fn update(&mut self, update: &Update) {
@@ -148,7 +152,7 @@ impl Progress {
                 EventKind::UserMessage { .. } => {}
                 // Off a terminal, a plan is the reply.
                 EventKind::RequestOpened(request)
-                    if request.kind == RequestKind::Plan && !self.one_screen && !Stream::Err.is_terminal() =>
+                    if request.kind == RequestKind::Plan && !self.one_screen && !OutputStream::Err.is_terminal() =>
                 {
                     self.reply.clone_from(&request.detail)
                 }
@@ -175,17 +179,17 @@ impl Progress {
             out!("{}", safe(self.reply.trim_end()));
         }
         match view {
-            SessionView::Goal(goal) => Stream::Err.put(&format!("{}\n", report::status(goal))),
+            SessionView::Goal(goal) => OutputStream::Err.write(&format!("{}\n", report::status(goal))),
             SessionView::Chat(chat) => match &chat.ended {
                 Some(end) if end.reason != TurnEndReason::Done && end.detail.is_some() => {
-                    view::complain(end.detail.as_deref().unwrap_or_default(), end.hint.as_deref());
+                    view::print_error(end.detail.as_deref().unwrap_or_default(), end.hint.as_deref());
                 }
                 _ if json => {}
                 None => attach::print_ending(view),
                 _ => {
                     let overview = &chat.overview;
                     let (steps, bill) = (count(overview.steps, "step"), report::bill(&overview.spend));
-                    Stream::Err.put(&format!("{DIM}session {}, {steps}, cost {bill}{DIM:#}\n", overview.id));
+                    OutputStream::Err.write(&format!("{DIM}session {}, {steps}, cost {bill}{DIM:#}\n", overview.id));
                 }
             },
         }

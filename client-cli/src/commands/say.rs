@@ -3,20 +3,22 @@
 use clap::Args;
 use reasonix_proto::{SessionView, method::SessionSay};
 
-use super::{Extras, Format, Outcome, Target, text};
 use crate::{
-    exit::Exit,
-    link::{Link, aim::environment},
-    view::{self, report},
+    commands::arguments::{JsonFlag, MessageOptions, SessionIdArgument, text_or_stdin},
+    destination::environment,
+    exit::{CommandResult, Exit},
+    link::DaemonLink,
+    view,
+    view::report,
 };
 
 /// Steer running work, answer a waiting goal, or reopen a completed one
 ///
 /// The model gets the message at its next step.
 #[derive(Args)]
-pub struct Say {
+pub struct SayCommand {
     #[command(flatten)]
-    target: Target,
+    target: SessionIdArgument,
     /// The message; - reads it from stdin
     #[arg(required = true)]
     text: Vec<String>,
@@ -27,15 +29,15 @@ pub struct Say {
     #[arg(long, requires = "model")]
     keep: bool,
     #[command(flatten)]
-    extras: Extras,
+    extras: MessageOptions,
     #[command(flatten)]
-    format: Format,
+    format: JsonFlag,
 }
 
-impl Say {
-    pub async fn run(self) -> Outcome {
-        let (id, text) = (self.target.id()?, text(self.text).await?);
-        let (images, Extras { effort, plan, .. }) = (self.extras.images()?, self.extras);
+impl SayCommand {
+    pub async fn run(self) -> CommandResult {
+        let (id, text) = (self.target.id()?, text_or_stdin(self.text).await?);
+        let (images, MessageOptions { effort, plan, .. }) = (self.extras.images()?, self.extras);
         let say = SessionSay {
             id,
             text,
@@ -47,7 +49,7 @@ impl Say {
             plan: plan.then_some(true),
             ..SessionSay::default()
         };
-        match Link::open().await?.call(say).await? {
+        match DaemonLink::open().await?.call(say).await? {
             view if self.format.json => view::json(&view),
             SessionView::Goal(goal) if goal.standing.is_settled() => {
                 out!("Kept for when it goes on.\n{}", report::status(&goal))

@@ -8,31 +8,34 @@ use reasonix_proto::{
 };
 use serde_json::json;
 
-use super::{Format, Outcome, daemon, doctor};
+use super::{daemon, doctor};
 use crate::{
-    exit::Exit,
-    link::{self, Link},
-    service::Service,
-    view::{self, text},
+    commands::arguments::JsonFlag,
+    exit::{CommandResult, Exit},
+    link,
+    link::DaemonLink,
+    service::UserService,
+    view,
+    view::text,
 };
 
 const LINGERING: &str = "It runs while you are logged in. To start it at boot and keep it after you log out, \
     let your services linger: `loginctl enable-linger`.";
 
 #[derive(Subcommand)]
-pub enum Command {
+pub enum ServiceSubcommand {
     /// Install and start it: a systemd unit, a LaunchAgent, or a task at log-on
     Install,
     /// Stop and remove it. Stored work stays, and `rx` goes back to starting the daemon itself
     Uninstall,
     /// Say whether it is installed and in order. Exits with 1 if not
-    Status(Format),
+    Status(JsonFlag),
 }
 
-impl Command {
-    pub async fn run(self) -> Outcome {
+impl ServiceSubcommand {
+    pub async fn run(self) -> CommandResult {
         let places = Places::find()?;
-        let service = Service::of(&places);
+        let service = UserService::of(&places);
         match self {
             Self::Install => install().await?,
             Self::Uninstall if !service.is_installed() => out!("No service is installed."),
@@ -44,12 +47,13 @@ impl Command {
             Self::Status(format) => {
                 let (finding, installed) = (finding(&places), service.is_installed());
                 let (running, enabled) = (link::is_running(&places), installed && finding.status != Health::Failed);
-                match format.json {
-                    true => view::json(&json!({
+                if format.json {
+                    view::json(&json!({
                         "installed": installed, "enabled": enabled, "running": running, "manager": service.manager,
                         "files": service.files.iter().map(|(path, _)| path).collect::<Vec<_>>(),
-                    })),
-                    false => doctor::print(&finding),
+                    }))
+                } else {
+                    doctor::print(&finding)
                 }
                 return Ok(if enabled { Exit::Done } else { Exit::Failed });
             }
@@ -60,7 +64,7 @@ impl Command {
 
 pub async fn install() -> Result<(), Problem> {
     let places = Places::find()?;
-    let service = Service::of(&places);
+    let service = UserService::of(&places);
     service.check_manager()?;
     create_private_dir(&places.data).map_err(|error| {
         Problem::new(Code::Storage, format!("cannot use {}: {error}", places.data.display()), "Fix that folder.")
@@ -70,9 +74,9 @@ pub async fn install() -> Result<(), Problem> {
         service.uninstall()?;
     }
     let installed = service.install();
-    // Work that was under way goes on either way.
+    // Starts the daemon again even if the install failed, so that its work goes on.
     if installed.is_ok() || was_running {
-        Link::open().await?;
+        DaemonLink::open().await?;
     }
     installed?;
     service.files.iter().for_each(|(path, _)| out!("Wrote {}", text::path(path)));
@@ -84,7 +88,7 @@ pub async fn install() -> Result<(), Problem> {
 }
 
 pub fn finding(places: &Places) -> Finding {
-    let (service, remedy) = (Service::of(places), "Run `rx service install`.");
+    let (service, remedy) = (UserService::of(places), "Run `rx service install`.");
     if !service.is_installed() {
         return Finding::warning(
             "service",

@@ -1,8 +1,10 @@
 //! Finds this machine's daemon, and starts it when none runs.
 
 use std::{
-    fs::{self, File, TryLockError},
-    io::{self, ErrorKind, Read},
+    fs,
+    fs::{File, TryLockError},
+    io,
+    io::{ErrorKind, Read},
     process::{Child, Command, Stdio},
     time::{Duration, Instant},
 };
@@ -13,46 +15,46 @@ use reasonix_proto::{
 };
 use tokio::time::{sleep, timeout};
 
-use super::{Line, Start, platform};
-use crate::{service::Service, view};
+use super::greeting::{GreetedPipe, StartPolicy, no_answer, stopped};
+use crate::{platform, service::UserService, view};
 
 const START_TIMEOUT: Duration = Duration::from_secs(30);
 
-pub async fn dial(places: &Places, when: Start) -> Result<Line, Problem> {
+pub async fn dial(places: &Places, when: StartPolicy) -> Result<GreetedPipe, Problem> {
     let has_stopped = || fs::metadata(places.lock_file()).is_ok_and(|lock| lock.len() == 0) && !is_running(places);
     let stays_down = || match when {
-        Start::Always => false,
-        Start::AfterCrash => has_stopped() || !places.lock_file().exists(),
-        Start::Never => !is_running(places),
+        StartPolicy::Always => false,
+        StartPolicy::AfterCrash => has_stopped() || !places.lock_file().exists(),
+        StartPolicy::Never => !is_running(places),
     };
-    // To connect to a service's socket is to start its daemon.
+    // Checked before connecting, since a connection to a service's socket starts its daemon.
     if stays_down() {
-        return Err(super::stopped());
+        return Err(stopped());
     }
-    // One that is on its way out still takes the connection.
+    // A daemon that is shutting down still takes the connection, and then closes it without an answer.
     if let Some(pipe) = find(places).await? {
-        match greet(pipe).await? {
+        match ask_status(pipe).await? {
             Some(line) => return Ok(line),
             None => sleep(Duration::from_millis(20)).await,
         }
     }
-    if when == Start::Never || stays_down() {
-        return Err(super::stopped());
+    if when == StartPolicy::Never || stays_down() {
+        return Err(stopped());
     }
-    // It is starting or stopping, and only its end will tell which.
-    if when == Start::AfterCrash && is_running(places) {
-        return Err(super::stopped());
+    // A daemon holds the lock and does not answer, so it is starting or stopping. The caller tries again later.
+    if when == StartPolicy::AfterCrash && is_running(places) {
+        return Err(stopped());
     }
     let ended = || Problem::new(Code::Unreachable, "the daemon ended as it started", "See `rx daemon logs`.");
-    greet(start(places).await?).await?.ok_or_else(ended)
+    ask_status(start(places).await?).await?.ok_or_else(ended)
 }
 
 pub fn is_running(places: &Places) -> bool {
     File::open(places.lock_file()).is_ok_and(|lock| matches!(lock.try_lock_shared(), Err(TryLockError::WouldBlock)))
 }
 
-async fn greet(pipe: Box<dyn Pipe>) -> Result<Option<Line>, Problem> {
-    timeout(START_TIMEOUT, Line::greet(pipe)).await.map_err(|_| super::no_answer())
+async fn ask_status(pipe: Box<dyn Pipe>) -> Result<Option<GreetedPipe>, Problem> {
+    timeout(START_TIMEOUT, GreetedPipe::greet(pipe)).await.map_err(|_| no_answer())
 }
 
 /// The running daemon, if there is one.
@@ -88,9 +90,9 @@ async fn start(places: &Places) -> Result<Box<dyn Pipe>, Problem> {
         Problem::new(Code::Unreachable, message, "Fix that folder, or set REASONIX_HOME to one that you can write to.")
     };
     create_private_dir(&places.data).map_err(failed)?;
-    // The daemon's own lock is what makes it the only one. This one spares racing clients from each starting a loser.
+    // The daemon's own lock ensures that only one runs. This lock only saves racing clients from each starting one.
     let turn = File::create(places.data.join("start.lock")).map_err(failed)?;
-    let service = Service::of(places);
+    let service = UserService::of(places);
     let by_service = service.is_installed()
         && service
             .start()
@@ -101,14 +103,17 @@ async fn start(places: &Places) -> Result<Box<dyn Pipe>, Problem> {
         let our_turn = !by_service && daemon.is_none() && !matches!(turn.try_lock(), Err(TryLockError::WouldBlock));
         let ended = daemon.as_mut().is_some_and(|daemon| matches!(daemon.try_wait(), Ok(Some(_))));
         if let Some(pipe) = find(places).await? {
-            // Under a client that stays, a daemon that has ended would otherwise still seem to exist.
-            daemon.into_iter().for_each(|mut daemon| drop(std::thread::spawn(move || daemon.wait())));
+            // Reaps the daemon when it ends. Under a long-lived client it would otherwise stay a zombie, and seem to run.
+            if let Some(mut daemon) = daemon {
+                drop(std::thread::spawn(move || daemon.wait()));
+            }
             return Ok(pipe);
         }
-        match daemon.take_if(|_| ended) {
-            Some(daemon) => return Err(last_words(daemon)),
-            None if our_turn => daemon = Some(spawn(places).map_err(failed)?),
-            None => {}
+        if ended && let Some(daemon) = daemon.take() {
+            return Err(startup_failure(daemon));
+        }
+        if our_turn {
+            daemon = Some(spawn(places).map_err(failed)?);
         }
         sleep(Duration::from_millis(2).max(began.elapsed() / 50)).await;
     }
@@ -119,7 +124,7 @@ async fn start(places: &Places) -> Result<Box<dyn Pipe>, Problem> {
 fn spawn(places: &Places) -> io::Result<Child> {
     let mut command = Command::new(std::env::current_exe()?);
     command.args(["daemon", "run"]).envs(places.home.iter().map(|home| ("REASONIX_HOME", home)));
-    // The daemon does not stay in this folder.
+    // The daemon changes its working folder, so relative paths to certificates are made absolute.
     command.envs(
         ["SSL_CERT_FILE", "SSL_CERT_DIR"]
             .into_iter()
@@ -129,7 +134,8 @@ fn spawn(places: &Places) -> io::Result<Child> {
     platform::spawn_detached(&mut command)
 }
 
-fn last_words(daemon: Child) -> Problem {
+/// The error that a daemon wrote to stderr before it ended.
+fn startup_failure(daemon: Child) -> Problem {
     let mut said = String::new();
     let _ = daemon.stderr.map(|mut stderr| stderr.read_to_string(&mut said));
     let line = |label| said.lines().find_map(|line| line.strip_prefix(label));

@@ -1,11 +1,8 @@
 //! The connection to the daemon, here or on another machine, which comes back by itself.
 
-pub mod aim;
+mod greeting;
 mod local;
 mod machine;
-#[cfg_attr(unix, path = "unix.rs")]
-#[cfg_attr(windows, path = "windows.rs")]
-pub mod platform;
 mod ssh;
 
 use std::{
@@ -13,86 +10,97 @@ use std::{
     time::{Duration, Instant},
 };
 
+pub use greeting::{GreetedPipe, StartPolicy, no_answer};
 pub use local::is_running;
-pub use machine::{Line, Machine, Start};
+pub use machine::Machine;
 use reasonix_proto::{
     Code, Problem, VERSION,
     method::{Access, Method, Status},
     socket::Client,
 };
-pub use ssh::{Host, Prompts};
+pub use ssh::SshPrompts;
 use tokio::time::sleep;
 
-use crate::view::{self, DIM, Stream};
+use crate::{
+    destination::{self, SshHost},
+    view,
+    view::{DIM, OutputStream},
+};
 
 /// How long a daemon that was stopped gets to come back, in case it is being restarted.
 const RESTART_WINDOW: Duration = Duration::from_secs(5);
-/// How long a single request waits for a dropped link. What follows a session waits for as long as it takes.
+/// How long a single request waits for a dropped link. A command that follows a session has no such limit.
 const DROP_WINDOW: Duration = Duration::from_secs(120);
 const LONGEST_PAUSE: Duration = Duration::from_secs(5);
 
-/// Where a link may speak.
+/// Whether a link may write to the terminal while it reconnects.
 #[derive(Clone, Copy, PartialEq, Eq)]
-pub enum Voice {
-    /// On stderr, and `ssh` on the terminal.
-    Aloud,
-    Silent,
+pub enum Verbosity {
+    /// It reports a dropped link on stderr, and `ssh` may ask for a password.
+    Verbose,
+    Quiet,
 }
 
-pub struct Link {
+/// A connection to the daemon that is made again when it breaks.
+pub struct DaemonLink {
     machine: Machine,
-    voice: Voice,
-    now: Mutex<Connection>,
+    verbosity: Verbosity,
+    current: Mutex<DaemonConnection>,
     /// Held by whoever is making the next connection.
-    mending: tokio::sync::Mutex<()>,
+    reconnecting: tokio::sync::Mutex<()>,
 }
 
+/// One connection, and the daemon's answer to `daemon.status` on it.
 #[derive(Clone)]
-pub struct Connection {
+pub struct DaemonConnection {
     pub client: Arc<Client>,
     pub status: Status,
 }
 
-impl From<Line> for Connection {
-    fn from(Line { pipe, status }: Line) -> Self {
+impl From<GreetedPipe> for DaemonConnection {
+    fn from(GreetedPipe { pipe, status }: GreetedPipe) -> Self {
         Self { client: Arc::new(Client::over(pipe)), status }
     }
 }
 
-impl Link {
+impl DaemonLink {
     pub async fn open() -> Result<Self, Problem> {
-        let machine = Machine::aimed_at()?;
-        let line = machine.dial(Start::Always, Prompts::Allowed).await?;
-        name_host();
+        let machine = Machine::of_destination()?;
+        let line = machine.dial(StartPolicy::Always, SshPrompts::Allowed).await?;
+        announce_host();
         if line.status.version != VERSION {
             view::warn(&version_mismatch(&line.status.version));
         }
-        Ok(Self::over(machine, line.into(), Voice::Aloud))
+        Ok(Self::over(machine, line.into(), Verbosity::Verbose))
     }
 
-    pub fn over(machine: Machine, connection: Connection, voice: Voice) -> Self {
-        Self { machine, voice, now: Mutex::new(connection), mending: Default::default() }
+    pub fn over(machine: Machine, connection: DaemonConnection, verbosity: Verbosity) -> Self {
+        Self { machine, verbosity, current: Mutex::new(connection), reconnecting: Default::default() }
     }
 
-    pub fn connection(&self) -> Connection {
-        self.now.lock().unwrap_or_else(PoisonError::into_inner).clone()
+    pub fn connection(&self) -> DaemonConnection {
+        self.current.lock().unwrap_or_else(PoisonError::into_inner).clone()
     }
 
     pub fn client(&self) -> Arc<Client> {
         self.connection().client
     }
 
-    /// A request whose link to another machine drops is sent again, and takes effect once.
+    /// Calls a method. If the link to another machine drops, the request is sent again, and takes effect once.
     pub async fn call<M: Method>(&self, params: M) -> Result<M::Result, Problem> {
         let mut now = self.connection();
         if !now.client.is_open() {
-            now = self.reconnect(&now, Start::Always, DROP_WINDOW).await?;
+            now = self.reconnect(&now, StartPolicy::Always, DROP_WINDOW).await?;
         }
         let Machine::Remote(host) = &self.machine else {
             return match now.client.call_once(&params, None).await {
                 // The daemon may have died a moment before it was asked.
                 Err(problem) if problem.code == Code::Unreachable && M::ACCESS == Access::Reads => {
-                    self.reconnect(&now, Start::AfterCrash, DROP_WINDOW).await?.client.call_once(&params, None).await
+                    self.reconnect(&now, StartPolicy::AfterCrash, DROP_WINDOW)
+                        .await?
+                        .client
+                        .call_once(&params, None)
+                        .await
                 }
                 result => result,
             };
@@ -107,7 +115,7 @@ impl Link {
                 Err(problem) if problem.code == Code::Unreachable => {}
                 result => return result,
             }
-            now = match (self.reconnect(&now, Start::AfterCrash, DROP_WINDOW).await, &once) {
+            now = match (self.reconnect(&now, StartPolicy::AfterCrash, DROP_WINDOW).await, &once) {
                 (Ok(next), Some(_)) if next.status.started != now.status.started => {
                     return Err(in_doubt("its daemon has restarted"));
                 }
@@ -119,7 +127,7 @@ impl Link {
 
     /// Runs a request that is safe to repeat, until it gets through. A daemon that crashes is started
     /// again; one that a person stopped is not.
-    pub async fn persist<T, Work: Future<Output = Result<T, Problem>>>(
+    pub async fn retry_until_answered<T, Work: Future<Output = Result<T, Problem>>>(
         &self,
         mut request: impl FnMut(Arc<Client>) -> Work,
     ) -> Result<T, Problem> {
@@ -132,8 +140,8 @@ impl Link {
         }
     }
 
-    /// Returns when what failed on this connection may be tried again, or else with why not.
-    pub async fn recover(&self, used: &Connection, problem: Problem) -> Result<(), Problem> {
+    /// Waits until a request that failed with `problem` on the connection `used` may be tried again. Fails if it may not.
+    pub async fn recover(&self, used: &DaemonConnection, problem: Problem) -> Result<(), Problem> {
         match problem.code {
             Code::Stopping => used.client.closed().await,
             Code::Unreachable => sleep(Duration::from_millis(10)).await,
@@ -143,23 +151,30 @@ impl Link {
         if used.client.is_open() {
             Ok(())
         } else {
-            self.reconnect(used, Start::AfterCrash, Duration::MAX).await.map(drop)
+            self.reconnect(used, StartPolicy::AfterCrash, Duration::MAX).await.map(drop)
         }
     }
 
-    async fn reconnect(&self, broken: &Connection, when: Start, patience: Duration) -> Result<Connection, Problem> {
-        let _turn = self.mending.lock().await;
+    async fn reconnect(
+        &self,
+        broken: &DaemonConnection,
+        when: StartPolicy,
+        patience: Duration,
+    ) -> Result<DaemonConnection, Problem> {
+        let _turn = self.reconnecting.lock().await;
         let now = self.connection();
         if !Arc::ptr_eq(&now.client, &broken.client) {
             return Ok(now);
         }
-        let (host, prompts) = match (&self.machine, self.voice) {
-            (Machine::Remote(host), Voice::Aloud) => (Some(host), Prompts::Allowed),
-            _ => (None, Prompts::Forbidden),
+        let (host, prompts) = match (&self.machine, self.verbosity) {
+            (Machine::Remote(host), Verbosity::Verbose) => (Some(host), SshPrompts::Allowed),
+            _ => (None, SshPrompts::Forbidden),
         };
-        host.iter().for_each(|host| view::warn(&format!("{}. Reconnecting…", dropped(host))));
+        if let Some(host) = host {
+            view::warn(&format!("{}. Reconnecting…", dropped(host)));
+        }
         let (began, is_remote) = (Instant::now(), matches!(self.machine, Machine::Remote(_)));
-        let next: Connection = loop {
+        let next: DaemonConnection = loop {
             sleep((began.elapsed() / 4).clamp(Duration::from_millis(50), LONGEST_PAUSE)).await;
             match self.machine.dial(when, prompts).await {
                 Ok(line) => break line.into(),
@@ -168,34 +183,30 @@ impl Link {
                 Err(problem) => return Err(problem),
             }
         };
-        host.iter().for_each(|host| Stream::Err.put(&format!("{DIM}the link to {host} is back{DIM:#}\n")));
-        *self.now.lock().unwrap_or_else(PoisonError::into_inner) = next.clone();
+        if let Some(host) = host {
+            OutputStream::Err.write(&format!("{DIM}the link to {host} is back{DIM:#}\n"));
+        }
+        *self.current.lock().unwrap_or_else(PoisonError::into_inner) = next.clone();
         Ok(next)
     }
 }
 
 /// Says, once, that what follows is about another machine.
-pub fn name_host() {
+pub fn announce_host() {
     static SAID: std::sync::Once = std::sync::Once::new();
-    SAID.call_once(|| aim::host().iter().for_each(|host| Stream::Err.put(&format!("{DIM}on {host}{DIM:#}\n"))));
+    SAID.call_once(|| {
+        if let Some(host) = destination::host() {
+            OutputStream::Err.write(&format!("{DIM}on {host}{DIM:#}\n"));
+        }
+    });
 }
 
-pub fn dropped(host: &Host) -> String {
+pub fn dropped(host: &SshHost) -> String {
     format!("the link to {host} dropped. Its work goes on")
 }
 
-pub fn stopped() -> Problem {
-    let hint = "Its work resumes when it next starts, as it does for any `rx` command.";
-    Problem::new(Code::Stopping, "the daemon was stopped", hint)
-}
-
-pub fn no_answer() -> Problem {
-    let hint = "Its pid is in reasonixd.lock in the data folder. `kill -9` loses no stored work.";
-    Problem::new(Code::Internal, "the daemon does not answer", hint)
-}
-
 pub fn version_mismatch(running: &str) -> String {
-    let remedy = match aim::host() {
+    let remedy = match destination::host() {
         Some(host) => format!("Once {host} has this version, `rx daemon restart` replaces it"),
         None => "`rx daemon restart` replaces it".into(),
     };

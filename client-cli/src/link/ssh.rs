@@ -3,11 +3,10 @@
 use std::{
     env,
     ffi::OsString,
-    fmt,
-    io::{self, IsTerminal},
+    io,
+    io::IsTerminal,
     pin::Pin,
     process::Stdio,
-    str::FromStr,
     task::{Context, Poll},
     time::Duration,
 };
@@ -20,11 +19,11 @@ use tokio::{
     time::timeout,
 };
 
-use super::{Line, Start, platform};
-use crate::exit::Exit;
+use super::greeting::{GreetedPipe, StartPolicy, stopped};
+use crate::{destination::SshHost, exit::Exit, platform};
 
 /// The earliest version that has all that this one asks of `rx rpc`.
-const OLDEST: semver::Version = semver::Version::new(0, 1, 0);
+const OLDEST_REMOTE_VERSION: semver::Version = semver::Version::new(0, 1, 0);
 /// Where installers put `rx`, which the bare `PATH` of a command under `ssh` lacks.
 const USUAL_FOLDERS: &str = "$HOME/.local/bin:$HOME/.cargo/bin:/usr/local/bin:/opt/homebrew/bin";
 /// Forwards and commands that are meant for the user's own logins would clash with them. A link that is dead is
@@ -38,41 +37,21 @@ const OPTIONS: [&str; 5] = [
 ];
 const NO_SUCH_COMMAND: i32 = 127;
 
-#[derive(Debug, Clone, PartialEq, Eq)]
-pub struct Host(String);
-
-impl FromStr for Host {
-    type Err = &'static str;
-
-    fn from_str(name: &str) -> Result<Self, Self::Err> {
-        let is_plain = |c: char| c.is_alphanumeric() || "@.-_:/[]%+".contains(c);
-        match !name.is_empty() && !name.starts_with('-') && name.chars().all(is_plain) {
-            true => Ok(Self(name.into())),
-            false => Err("give what you would give to ssh, such as box or me@box.example"),
-        }
-    }
-}
-
-impl fmt::Display for Host {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.write_str(&self.0)
-    }
-}
-
 /// Whether `ssh` may use the terminal to ask for a password, or about a host key.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
-pub enum Prompts {
+pub enum SshPrompts {
     Allowed,
     Forbidden,
 }
 
-impl Host {
-    pub async fn dial(&self, when: Start, prompts: Prompts) -> Result<Line, Problem> {
+impl SshHost {
+    pub async fn dial(&self, when: StartPolicy, prompts: SshPrompts) -> Result<GreetedPipe, Problem> {
         let options: &[&str] = match prompts {
-            Prompts::Allowed => &["-T"],
-            Prompts::Forbidden => &["-T", "-o", "BatchMode=yes", "-o", "ConnectTimeout=10"],
+            SshPrompts::Allowed => &["-T"],
+            SshPrompts::Forbidden => &["-T", "-o", "BatchMode=yes", "-o", "ConnectTimeout=10"],
         };
-        let mut command = self.command(options, if when == Start::Always { &["rpc"] } else { &["rpc", "--resume"] })?;
+        let mut command =
+            self.command(options, if when == StartPolicy::Always { &["rpc"] } else { &["rpc", "--resume"] })?;
         command.stdin(Stdio::piped()).stdout(Stdio::piped()).stderr(Stdio::piped()).kill_on_drop(true);
         platform::ignore_interrupts(command.as_std_mut());
         let mut ssh = command.spawn().map_err(no_ssh)?;
@@ -80,9 +59,15 @@ impl Host {
             return Err(Problem::internal("ssh has no pipes"));
         };
         let (_held, dropped) = oneshot::channel();
-        let ending = tokio::spawn(attend(ssh, stderr, dropped));
-        match Line::greet(Box::new(tokio::io::join(Output { stdout, _held }, stdin))).await {
-            Some(line) if line.status.version.parse().is_ok_and(|version: semver::Version| version < OLDEST) => {
+        let ending = tokio::spawn(supervise_ssh(ssh, stderr, dropped));
+        match GreetedPipe::greet(Box::new(tokio::io::join(SshStdout { stdout, _held }, stdin))).await {
+            Some(line)
+                if line
+                    .status
+                    .version
+                    .parse()
+                    .is_ok_and(|version: semver::Version| version < OLDEST_REMOTE_VERSION) =>
+            {
                 Err(self.needs_rx(&format!("rx on {self} is version {}, which is too old", line.status.version)))
             }
             Some(line) => Ok(line),
@@ -91,7 +76,7 @@ impl Host {
     }
 
     /// Runs this very command line there, for a command that is about the machine itself.
-    pub async fn hand_over(&self) -> Result<u8, Problem> {
+    pub async fn run_command_line_there(&self) -> Result<u8, Problem> {
         let has_terminal = io::stdin().is_terminal() && io::stdout().is_terminal();
         let arguments = without_host(env::args_os().skip(1));
         let options: &[&str] = if has_terminal { &["-t", "-o", "LogLevel=ERROR"] } else { &["-T"] };
@@ -116,22 +101,23 @@ impl Host {
         };
         let mut command = Command::new(program);
         command.args(own).args(options).args(OPTIONS.iter().flat_map(|option| ["-o", option]));
-        command.args(["--", &self.0, &remote]);
+        command.args(["--", &self.to_string(), &remote]);
         Ok(command)
     }
 
-    fn failure(&self, (code, said): Ending) -> Problem {
+    fn failure(&self, (code, said): SshExit) -> Problem {
         let line = |label| said.lines().find_map(|line| line.strip_prefix(label));
         let last = said.lines().map(str::trim).rfind(|line| !line.is_empty()).unwrap_or("the link closed");
         let hint = format!("See that `ssh {self}` works. Any work there goes on.");
         match (code, line("error: ")) {
             (Some(NO_SUCH_COMMAND), _) => self.needs_rx(&format!("rx is not installed on {self}")),
             (Some(code), _) if code == Exit::Usage as i32 => self.needs_rx(&format!("rx on {self} is too old")),
-            (Some(code), _) if code == Exit::Waiting as i32 => super::stopped(),
+            (Some(code), _) if code == Exit::Waiting as i32 => stopped(),
             (Some(code), Some(error)) if code == Exit::Failed as i32 => {
                 Problem::new(Code::Unreachable, format!("on {self}: {error}"), line("hint: ").unwrap_or_default())
             }
-            // Trying again would only get the user locked out.
+            // `ssh` exits with 255 for every failure, so only its words tell a refused login from a dead link. A refused
+            // login is not tried again, since that could get the user locked out.
             _ if ["Permission denied", "Host key verification failed"].iter().any(|words| said.contains(words)) => {
                 Problem::new(Code::Config, format!("cannot log in to {self}: {last}"), hint)
             }
@@ -168,10 +154,10 @@ fn without_host(arguments: impl Iterator<Item = OsString>) -> Vec<String> {
 }
 
 /// The exit code of `ssh`, and the end of what it wrote to stderr.
-type Ending = (Option<i32>, String);
+type SshExit = (Option<i32>, String);
 
-/// Keeps `ssh` until its pipe is dropped, and gives it a moment then to say why it ended.
-async fn attend(mut ssh: Child, mut stderr: ChildStderr, dropped: oneshot::Receiver<()>) -> Ending {
+/// Keeps `ssh` running until its pipe is dropped, then waits a moment for its exit code and its last messages.
+async fn supervise_ssh(mut ssh: Child, mut stderr: ChildStderr, dropped: oneshot::Receiver<()>) -> SshExit {
     let mut said = Vec::new();
     let listen = async {
         while stderr.read_buf(&mut said).await.is_ok_and(|read| read > 0) {
@@ -197,12 +183,13 @@ async fn attend(mut ssh: Child, mut stderr: ChildStderr, dropped: oneshot::Recei
     (code, String::from_utf8_lossy(&said).into())
 }
 
-struct Output {
+/// The stdout of `ssh`. Dropping it tells [`supervise_ssh`] that the link is no longer used.
+struct SshStdout {
     stdout: ChildStdout,
     _held: oneshot::Sender<()>,
 }
 
-impl AsyncRead for Output {
+impl AsyncRead for SshStdout {
     fn poll_read(mut self: Pin<&mut Self>, context: &mut Context, into: &mut ReadBuf) -> Poll<io::Result<()>> {
         Pin::new(&mut self.stdout).poll_read(context, into)
     }

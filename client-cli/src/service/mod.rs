@@ -1,5 +1,6 @@
 //! The user service: the files that define it, and the commands that its manager takes.
 
+mod definition;
 mod launchd;
 mod systemd;
 mod task;
@@ -10,48 +11,20 @@ use std::{
     process::{Command, Stdio},
 };
 
+pub use definition::UserService;
+use definition::{ServiceSpec, USUAL_PROGRAM};
 use reasonix_proto::{Code, Problem, socket::Places};
 
-/// What the files in `systemd/` and `launchd/` call the program.
-const USUAL_PROGRAM: &str = "/usr/local/bin/rx";
 /// The variables that say where a home is, and how it reaches the network.
-const CARRIED: [&str; 5] = ["XDG_CONFIG_HOME", "XDG_DATA_HOME", "SSL_CERT_FILE", "SSL_CERT_DIR", "REASONIX_SANDBOX"];
+const INHERITED_VARIABLES: [&str; 5] =
+    ["XDG_CONFIG_HOME", "XDG_DATA_HOME", "SSL_CERT_FILE", "SSL_CERT_DIR", "REASONIX_SANDBOX"];
 
-type Words = Vec<String>;
-
-pub struct Service {
-    pub manager: &'static str,
-    /// The first is the one that names the program.
-    pub files: Vec<(PathBuf, Vec<u8>)>,
-    enable: Vec<Words>,
-    disable: Vec<Words>,
-    start: Words,
-    /// It succeeds if the manager will start the service.
-    ask: Words,
-    /// It succeeds if there is a manager to talk to.
-    probe: Words,
-}
-
-/// What a service is to run.
-struct Wanted<'a> {
-    places: &'a Places,
-    program: String,
-    env: Vec<(&'static str, String)>,
-}
-
-fn words<const COUNT: usize>(words: [&str; COUNT]) -> Words {
-    words.map(String::from).into()
-}
-
-fn xml(text: &str) -> String {
-    text.replace('&', "&amp;").replace('<', "&lt;").replace('>', "&gt;")
-}
-
-impl Service {
+impl UserService {
     pub fn of(places: &Places) -> Self {
-        let carried = CARRIED.into_iter().filter_map(|name| Some((name, env::var(name).ok()?)));
+        let carried = INHERITED_VARIABLES.into_iter().filter_map(|name| Some((name, env::var(name).ok()?)));
         let home = places.home.iter().map(|home| ("REASONIX_HOME", home.to_string_lossy().into()));
-        let wanted = Wanted { places, program: program().to_string_lossy().into(), env: home.chain(carried).collect() };
+        let wanted =
+            ServiceSpec { places, program: program().to_string_lossy().into(), env: home.chain(carried).collect() };
         match env::consts::OS {
             "macos" => launchd::service(&wanted),
             "windows" => task::service(&wanted),
@@ -74,14 +47,14 @@ impl Service {
     }
 
     pub fn check_manager(&self) -> Result<(), Problem> {
-        run(&self.probe)
+        run(&self.check_manager)
     }
 
     pub fn check_enabled(&self) -> Result<(), Problem> {
-        run(&self.ask)
+        run(&self.check_enabled)
     }
 
-    /// Leaves no file behind if the manager will not have it.
+    /// Writes the files and enables the service. If the manager refuses, the files are removed again.
     pub fn install(&self) -> Result<(), Problem> {
         for (path, content) in &self.files {
             let written = path.parent().map_or(Ok(()), fs::create_dir_all).and_then(|()| fs::write(path, content));
@@ -91,7 +64,7 @@ impl Service {
     }
 
     pub fn uninstall(&self) -> Result<(), Problem> {
-        // A manager that has never heard of it refuses, and the files must go all the same.
+        // Failures are ignored: a manager refuses to disable a service that it does not know, and the files must still go.
         self.disable.iter().for_each(|command| drop(run(command)));
         let there = self.files.iter().filter(|(path, _)| path.exists());
         there.into_iter().try_for_each(|(path, _)| fs::remove_file(path).map_err(|error| unwritable(path, error)))
@@ -102,7 +75,8 @@ impl Service {
     }
 }
 
-/// A package manager's link outlasts the upgrades that move the file behind it.
+/// The path that the service runs. A link on the `PATH` is preferred, since a package manager's link outlasts the
+/// upgrades that move the file behind it.
 fn program() -> PathBuf {
     let real = env::current_exe().unwrap_or(USUAL_PROGRAM.into());
     let path = env::var_os("PATH").unwrap_or_default();

@@ -2,7 +2,7 @@
 
 use std::{env, path::PathBuf};
 
-use super::{Service, USUAL_PROGRAM, Wanted, words};
+use super::definition::{ServiceSpec, USUAL_PROGRAM, UserService, command_line};
 
 const SERVICE: &str = include_str!("../../../systemd/reasonixd.service");
 const SOCKET: &str = include_str!("../../../systemd/reasonixd.socket");
@@ -12,7 +12,7 @@ fn quoted(text: &str) -> String {
     format!("\"{}\"", text.replace('\\', "\\\\").replace('"', "\\\"").replace('%', "%%").replace('\n', "\\n"))
 }
 
-pub(super) fn service(Wanted { places, program, env }: &Wanted) -> Service {
+pub(super) fn service(ServiceSpec { places, program, env }: &ServiceSpec) -> UserService {
     let (service, socket) = (format!("{}.service", places.name()), format!("{}.socket", places.name()));
     let variables: String =
         env.iter().map(|(name, value)| format!("\nEnvironment={}", quoted(&format!("{name}={value}")))).collect();
@@ -23,16 +23,16 @@ pub(super) fn service(Wanted { places, program, env }: &Wanted) -> Service {
     let socket_unit = SOCKET.replace(USUAL_SOCKET, &places.socket.to_string_lossy().replace('%', "%%"));
     let config = env::var_os("XDG_CONFIG_HOME").map(PathBuf::from).filter(|folder| folder.is_absolute());
     let folder = config.unwrap_or_else(|| env::home_dir().unwrap_or_default().join(".config")).join("systemd/user");
-    Service {
+    UserService {
         manager: "systemd",
         files: vec![(folder.join(&service), service_unit.into()), (folder.join(&socket), socket_unit.into())],
         enable: vec![
-            words(["systemctl", "--user", "daemon-reload"]),
-            words(["systemctl", "--user", "enable", "--now", &socket, &service]),
+            command_line(["systemctl", "--user", "daemon-reload"]),
+            command_line(["systemctl", "--user", "enable", "--now", &socket, &service]),
         ],
-        disable: vec![words(["systemctl", "--user", "disable", "--now", &socket, &service])],
-        probe: words(["systemctl", "--user", "daemon-reload"]),
-        start: words(["systemctl", "--user", "start", &service]),
-        ask: words(["systemctl", "--user", "is-enabled", &service]),
+        disable: vec![command_line(["systemctl", "--user", "disable", "--now", &socket, &service])],
+        check_manager: command_line(["systemctl", "--user", "daemon-reload"]),
+        start: command_line(["systemctl", "--user", "start", &service]),
+        check_enabled: command_line(["systemctl", "--user", "is-enabled", &service]),
     }
 }

@@ -1,12 +1,12 @@
 //! The service on Windows: a task that runs at log-on.
 
-use super::{Service, Wanted, words, xml};
+use super::definition::{ServiceSpec, UserService, command_line, escape_xml};
 
-/// A task has the user's own variables, and can be given no others but through `cmd`.
-pub(super) fn service(Wanted { places, program, env }: &Wanted) -> Service {
-    let (name, path, user) = (places.name(), places.data.join("task.xml"), xml(&crate::link::platform::user()));
+/// The task runs through `cmd`, which is the only way to give a task variables beyond the user's own.
+pub(super) fn service(ServiceSpec { places, program, env }: &ServiceSpec) -> UserService {
+    let (name, path, user) = (places.name(), places.data.join("task.xml"), escape_xml(&crate::platform::user()));
     let variables: String = env.iter().map(|(name, value)| format!("set \"{name}={value}\" && ")).collect();
-    let arguments = xml(&format!("--headless cmd.exe /d /s /c \"{variables}\"{program}\" daemon run\""));
+    let arguments = escape_xml(&format!("--headless cmd.exe /d /s /c \"{variables}\"{program}\" daemon run\""));
     let task = format!(
         r#"<?xml version="1.0" encoding="UTF-16"?>
 <Task version="1.2" xmlns="http://schemas.microsoft.com/windows/2004/02/mit/task">
@@ -23,14 +23,14 @@ pub(super) fn service(Wanted { places, program, env }: &Wanted) -> Service {
 </Task>
 "#
     );
-    let start = words(["schtasks", "/Run", "/TN", &name]);
-    Service {
+    let start = command_line(["schtasks", "/Run", "/TN", &name]);
+    UserService {
         manager: "the task scheduler",
-        enable: vec![words(["schtasks", "/Create", "/F", "/TN", &name, "/XML", &path.to_string_lossy()])],
-        disable: vec![words(["schtasks", "/Delete", "/F", "/TN", &name])],
-        probe: words(["schtasks", "/?"]),
+        enable: vec![command_line(["schtasks", "/Create", "/F", "/TN", &name, "/XML", &path.to_string_lossy()])],
+        disable: vec![command_line(["schtasks", "/Delete", "/F", "/TN", &name])],
+        check_manager: command_line(["schtasks", "/?"]),
         start,
-        ask: words(["schtasks", "/Query", "/TN", &name]),
+        check_enabled: command_line(["schtasks", "/Query", "/TN", &name]),
         files: vec![(path, [0xfeff].into_iter().chain(task.encode_utf16()).flat_map(u16::to_le_bytes).collect())],
     }
 }

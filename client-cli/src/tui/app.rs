@@ -7,87 +7,93 @@ use reasonix_proto::{
 };
 
 use super::{
-    Start,
-    chat::{Chat, Refresh, family_of},
+    chat::{ChatState, ViewRefresh, subagents_of},
     composer::Composer,
-    daemon::{Daemon, Loss},
-    form::Filling,
-    input::Outbox,
-    pages::{Page, board::Board},
-    request::Focus,
+    daemon::{DaemonHandle, Disconnection},
+    form::FormProgress,
+    input::InputQueue,
+    pages::{OverlayPage, board::BoardPage},
+    request::RequestFocus,
     row::{ALERT, BAD},
-    workspace::Inquiries,
+    workspace::WorkspaceQueries,
 };
 use crate::{
-    link::{Connection, version_mismatch},
+    link::{DaemonConnection, version_mismatch},
     view::text,
 };
 
-/// What needs the terminal itself.
-pub enum Errand {
+/// What the terminal UI opens on.
+pub enum OpeningScreen {
+    New,
+    /// This workspace's last session.
+    Last,
+    Session(SessionId),
+    /// The one open goal, or the board.
+    Goals,
+}
+
+/// Something that the event loop must give the terminal back for.
+pub enum TerminalHandover {
     Leave,
     SetUp,
     Suspend,
     Edit,
 }
 
-pub struct App {
-    pub daemon: Daemon,
+pub struct TuiApp {
+    pub daemon: DaemonHandle,
     pub folder: PathBuf,
     pub welcome: Option<Welcome>,
-    pub chat: Chat,
+    pub chat: ChatState,
     pub composer: Composer,
-    pub pages: Vec<Page>,
-    pub waiting: Vec<SessionId>,
-    /// The request on screen, and who has the keys.
-    pub focus: Option<(RequestId, Focus)>,
-    /// The last one that was answered from here, which a view may still show.
-    pub answered: Option<RequestId>,
-    pub filling: Filling,
+    pub pages: Vec<OverlayPage>,
+    pub goals_needing_attention: Vec<SessionId>,
+    /// The request on screen, and whether keys go to it or to the composer.
+    pub focus: Option<(RequestId, RequestFocus)>,
+    /// The last request that was answered. It is hidden at once, though the session's view may still have it.
+    pub answered_request: Option<RequestId>,
+    pub form_progress: FormProgress,
     /// What a page shows at its foot until the next key.
-    pub flash: Option<String>,
-    pub errand: Option<Errand>,
+    pub page_message: Option<String>,
+    pub handover: Option<TerminalHandover>,
     pub last_escape: Option<Instant>,
-    pub lost: Option<Loss>,
-    /// Whether it has left for `rx setup`.
-    pub needs_setup: bool,
-    pub outbox: Outbox,
-    start: Option<Start>,
+    pub disconnection: Option<Disconnection>,
+    pub outbox: InputQueue,
+    opening_screen: Option<OpeningScreen>,
     pub is_new_chat: bool,
-    /// Tells the events of the session on screen from those of one that was.
+    /// Counts subscriptions, so that updates from an earlier one can be ignored.
     pub generation: u32,
-    pub refresh: Refresh,
-    pub inquiries: Inquiries,
+    pub view_refresh: ViewRefresh,
+    pub workspace_queries: WorkspaceQueries,
 }
 
-impl App {
-    pub fn new(daemon: Daemon, folder: PathBuf, start: Start) -> Self {
+impl TuiApp {
+    pub fn new(daemon: DaemonHandle, folder: PathBuf, start: OpeningScreen) -> Self {
         Self {
             daemon,
             folder,
             welcome: None,
-            chat: Chat::default(),
+            chat: ChatState::default(),
             composer: Composer::default(),
             pages: Vec::new(),
-            waiting: Vec::new(),
+            goals_needing_attention: Vec::new(),
             focus: None,
-            answered: None,
-            filling: Filling::default(),
-            flash: None,
-            errand: None,
+            answered_request: None,
+            form_progress: FormProgress::default(),
+            page_message: None,
+            handover: None,
             last_escape: None,
-            lost: None,
-            needs_setup: false,
-            outbox: Outbox::default(),
-            is_new_chat: matches!(start, Start::New),
-            start: Some(start),
+            disconnection: None,
+            outbox: InputQueue::default(),
+            is_new_chat: matches!(start, OpeningScreen::New),
+            opening_screen: Some(start),
             generation: 0,
-            refresh: Refresh::None,
-            inquiries: Inquiries::default(),
+            view_refresh: ViewRefresh::None,
+            workspace_queries: WorkspaceQueries::default(),
         }
     }
 
-    pub fn id(&self) -> Option<SessionId> {
+    pub fn session_id(&self) -> Option<SessionId> {
         self.chat.view.as_ref().map(SessionView::id)
     }
 
@@ -96,7 +102,7 @@ impl App {
     }
 
     pub fn request(&self) -> Option<&Request> {
-        self.chat.view.as_ref()?.overview().request.as_ref().filter(|request| Some(request.id) != self.answered)
+        self.chat.view.as_ref()?.overview().request.as_ref().filter(|request| Some(request.id) != self.answered_request)
     }
 
     /// Whether something is going on that Esc would stop.
@@ -111,63 +117,67 @@ impl App {
                 || self.chat.view.as_ref().is_some_and(|view| is_working(view) || view.overview().context.compacting))
     }
 
-    pub fn complain(&mut self, problem: &Problem) {
+    pub fn show_problem(&mut self, problem: &Problem) {
         let mut letters = problem.message.chars();
         let message: String = letters.next().into_iter().flat_map(char::to_uppercase).chain(letters).collect();
-        match self.pages.is_empty() {
-            true => self.chat.transcript.note(BAD, format!("{message}. {}", text::hint(&problem.hint))),
-            false => self.flash = Some(format!("{message}. {}", text::hint(&problem.hint))),
+        if self.pages.is_empty() {
+            self.chat.transcript.note(BAD, format!("{message}. {}", text::hint(&problem.hint)))
+        } else {
+            self.page_message = Some(format!("{message}. {}", text::hint(&problem.hint)))
         }
     }
 
-    pub fn connected(&mut self, connection: Connection) {
+    pub fn connected(&mut self, connection: DaemonConnection) {
         if connection.status.version != VERSION {
             self.chat.transcript.note(ALERT, text::hint(&version_mismatch(&connection.status.version)));
         }
-        (self.daemon.connection, self.lost, self.refresh) = (Some(connection), None, Refresh::None);
+        (self.daemon.connection, self.disconnection, self.view_refresh) = (Some(connection), None, ViewRefresh::None);
         self.follow();
         self.refresh();
-        match self.start.take() {
-            Some(Start::Session(id)) => self.open_id(id),
-            Some(Start::Last) => self.open_last(),
-            Some(Start::Goals) => self.daemon.call(GoalList::default(), Self::open_goals),
-            Some(Start::New) | None => {}
+        match self.opening_screen.take() {
+            Some(OpeningScreen::Session(id)) => self.open_id(id),
+            Some(OpeningScreen::Last) => self.open_last(),
+            Some(OpeningScreen::Goals) => self.daemon.call(GoalList::default(), Self::open_goals),
+            Some(OpeningScreen::New) | None => {}
         }
-        self.greet();
+        self.load_workspace();
         self.send_next();
     }
 
-    pub fn disconnected(&mut self, loss: Loss) {
-        (self.daemon.connection, self.chat.following, self.lost) = (None, None, Some(loss));
+    pub fn disconnected(&mut self, loss: Disconnection) {
+        (self.daemon.connection, self.chat.subscription, self.disconnection) = (None, None, Some(loss));
     }
 
-    pub fn attend(&mut self, waiting: Vec<SessionId>) {
-        self.waiting = waiting;
-        self.tick();
+    pub fn set_goals_needing_attention(&mut self, waiting: Vec<SessionId>) {
+        self.goals_needing_attention = waiting;
+        self.poll();
     }
 
     /// Whether anything on screen changes with no event to say so.
     pub fn needs_ticks(&self) -> bool {
-        self.pages.last().map_or(self.is_busy(), |page| matches!(page, Page::Board(board) if board.is_moving()))
+        self.pages.last().map_or(self.is_busy(), |page| matches!(page, OverlayPage::Board(board) if board.is_moving()))
     }
 
-    /// Looks again at what has no events of its own here: the board, and subagents.
-    pub fn tick(&mut self) {
-        if matches!(self.pages.last(), Some(Page::Board(_))) {
-            Board::load(&self.daemon);
+    /// Asks the daemon again for what no subscription covers: the board, and the views of subagents.
+    pub fn poll(&mut self) {
+        if matches!(self.pages.last(), Some(OverlayPage::Board(_))) {
+            BoardPage::load(&self.daemon);
         }
         let Some(view) =
             self.chat.view.clone().filter(|view| view.overview().children.iter().any(|child| child.awaited))
         else {
-            return self.chat.family.clear();
+            return self.chat.subagents.clear();
         };
-        self.daemon
-            .work(|client| family_of(client, view, false), |app, family| app.chat.family = family.unwrap_or_default());
+        self.daemon.spawn(
+            |client| subagents_of(client, view, false),
+            |app, family| app.chat.subagents = family.unwrap_or_default(),
+        );
     }
 
     pub fn open_board(&mut self) {
-        let current = self.id();
-        self.daemon
-            .call(GoalList::default(), move |app, goals| app.pages = vec![Page::Board(Board::of(goals).at(current))]);
+        let current = self.session_id();
+        self.daemon.call(GoalList::default(), move |app, goals| {
+            app.pages = vec![OverlayPage::Board(BoardPage::of(goals).at(current))]
+        });
     }
 }

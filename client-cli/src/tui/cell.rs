@@ -11,8 +11,8 @@ use serde_json::Value;
 
 use super::{
     highlight::highlight,
-    markdown,
-    row::{self, ACCENT, BAD, BOLD, DIM, GOOD, PLAIN, Row, at_most, fit, paragraph, piece, wrap},
+    markdown, row,
+    row::{ACCENT, BAD, BOLD, DIM, GOOD, PLAIN, Row, at_most, fit, paragraph, styled, wrap},
 };
 use crate::view::text::count;
 
@@ -24,7 +24,7 @@ const TYPED_OUTPUT: usize = 40;
 const EXPAND: &str = " (ctrl-o)";
 
 #[derive(Clone)]
-pub enum Cell {
+pub enum TranscriptCell {
     User(String),
     /// Markdown.
     Text(String),
@@ -47,7 +47,7 @@ pub struct Action {
     pub is_unconfined: bool,
 }
 
-impl Cell {
+impl TranscriptCell {
     /// Whether a blank row parts it from the cell before.
     pub fn stands_apart_from(&self, before: &Self) -> bool {
         let is_prose = |cell: &Self| matches!(cell, Self::User(_) | Self::Text(_));
@@ -58,13 +58,13 @@ impl Cell {
         match self {
             Self::User(text) => {
                 let rows =
-                    wrap([piece(text.trim_end(), BOLD)], width, &piece("› ", ACCENT.bold()), &piece("  ", PLAIN));
+                    wrap([styled(text.trim_end(), BOLD)], width, &styled("› ", ACCENT.bold()), &styled("  ", PLAIN));
                 at_most(rows, if in_full { usize::MAX } else { 20 }, "  ", EXPAND)
             }
             Self::Text(text) => markdown::render(text, width, true),
             Self::Reasoning(text) if in_full => paragraph(text, DIM.italic(), "∴ ", width),
             Self::Reasoning(text) => vec![fit(
-                [piece("∴ ", DIM), piece(text.trim().lines().next().unwrap_or_default(), DIM.italic())],
+                [styled("∴ ", DIM), styled(text.trim().lines().next().unwrap_or_default(), DIM.italic())],
                 width,
             )],
             Self::Call(action) => action.rows(width, in_full),
@@ -81,7 +81,7 @@ pub fn todo(todo: &Todo, width: usize) -> Row {
         TodoStatus::Completed => ("  ✓ ", DIM),
         TodoStatus::Unrecognised => ("  ? ", PLAIN),
     };
-    fit([piece(mark, style), piece(&todo.content, style)], width)
+    fit([styled(mark, style), styled(&todo.content, style)], width)
 }
 
 impl Action {
@@ -92,20 +92,22 @@ impl Action {
         let patch = (is_edit && self.outcome == Some(Outcome::Ok)).then(|| patch_of(&arguments)).flatten();
 
         let mark = match self.outcome {
-            None => piece("○ ", DIM),
-            Some(_) if has_failed => piece("✗ ", BAD),
-            Some(_) => piece("● ", GOOD),
+            None => styled("○ ", DIM),
+            Some(_) if has_failed => styled("✗ ", BAD),
+            Some(_) => styled("● ", GOOD),
         };
-        let verb =
-            piece(format!("{} ", arguments["profile"].as_str().filter(|_| name == "task").unwrap_or(verb(name))), BOLD);
+        let verb = styled(
+            format!("{} ", arguments["profile"].as_str().filter(|_| name == "task").unwrap_or(verb(name))),
+            BOLD,
+        );
         let end =
-            fit([piece(self.ending(&arguments, patch.as_deref()), if has_failed { BAD } else { DIM })], width / 2);
+            fit([styled(self.ending(&arguments, patch.as_deref()), if has_failed { BAD } else { DIM })], width / 2);
         let mut rows = match in_full {
             true => {
-                wrap([verb, piece(subject, PLAIN)].into_iter().chain(end.spans), width, &mark, &piece(MARGIN, PLAIN))
+                wrap([verb, styled(subject, PLAIN)].into_iter().chain(end.spans), width, &mark, &styled(MARGIN, PLAIN))
             }
             false => vec![
-                fit([mark, verb, piece(subject.trim(), PLAIN)], width.saturating_sub(end.width()))
+                fit([mark, verb, styled(subject.trim(), PLAIN)], width.saturating_sub(end.width()))
                     .into_iter()
                     .chain(end.spans)
                     .collect(),
@@ -122,7 +124,7 @@ impl Action {
             output
                 .lines()
                 .skip(output.lines().count().saturating_sub(most))
-                .map(|line| fit([piece(MARGIN, PLAIN), piece(line, DIM)], width))
+                .map(|line| fit([styled(MARGIN, PLAIN), styled(line, DIM)], width))
                 .collect()
         };
         rows.extend(match (patch, arguments["content"].as_str()) {
@@ -136,7 +138,7 @@ impl Action {
                 );
                 lines
                     .into_iter()
-                    .flat_map(|line| wrap(line, width, &piece(MARGIN, PLAIN), &piece(MARGIN, PLAIN)))
+                    .flat_map(|line| wrap(line, width, &styled(MARGIN, PLAIN), &styled(MARGIN, PLAIN)))
                     .collect()
             }
             _ if in_full => shown(output),
@@ -158,7 +160,7 @@ impl Action {
             .map(|change| change.path.as_str())
             .collect();
         rows.extend(
-            (!changed.is_empty()).then(|| fit([piece(format!("{MARGIN}changed {}", changed.join(", ")), DIM)], width)),
+            (!changed.is_empty()).then(|| fit([styled(format!("{MARGIN}changed {}", changed.join(", ")), DIM)], width)),
         );
         rows.extend(
             self.call

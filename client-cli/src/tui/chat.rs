@@ -4,19 +4,20 @@ use std::{sync::Arc, time::Instant};
 
 use reasonix_proto::{
     Code, EventKind, Goal, Problem, SessionId, SessionView,
+    growing::ListEntry,
     live::Update,
-    method::{SessionGet, SessionList, WorkspaceGet},
+    method::{EntryByEntry, SessionGet, SessionList, WorkspaceGet},
     socket::Client,
 };
 
 use super::{
-    app::App,
-    cell::Cell,
-    daemon::Following,
-    pages::{Page, board::Board},
-    request::Focus,
+    app::TuiApp,
+    cell::TranscriptCell,
+    daemon::SubscriptionGuard,
+    pages::{OverlayPage, board::BoardPage},
+    request::RequestFocus,
     row::{ACCENT, BAD, DIM},
-    transcript::Transcript,
+    transcript::TranscriptCells,
 };
 use crate::view::text;
 
@@ -25,32 +26,32 @@ const TAIL: u64 = 150;
 const MAX_CELLS: usize = 2000;
 
 #[derive(Default)]
-pub struct Chat {
+pub struct ChatState {
     /// `None` until a new chat has had its first input.
     pub view: Option<SessionView>,
-    pub transcript: Transcript,
+    pub transcript: TranscriptCells,
     /// How many cells are in the scrollback.
-    pub printed: usize,
+    pub printed_cells: usize,
     /// Whether the transcript lacks earlier events.
     pub is_partial: bool,
     seq: u64,
-    pub following: Option<Following>,
+    pub subscription: Option<SubscriptionGuard>,
     /// Its subagents that are awaited, and theirs.
-    pub family: Vec<SessionView>,
+    pub subagents: Vec<SessionView>,
     pub busy_since: Option<Instant>,
 }
 
-/// Whether a view is on its way.
+/// Whether the daemon has been asked for the session's view, and has yet to answer.
 #[derive(Default, PartialEq)]
-pub enum Refresh {
+pub enum ViewRefresh {
     #[default]
     None,
     Asked,
-    /// One is, and is already known to be behind.
+    /// It has been asked, and events have come since, so it must be asked again.
     Behind,
 }
 
-impl App {
+impl TuiApp {
     pub fn open_id(&mut self, id: SessionId) {
         self.daemon.call(SessionGet { id }, Self::open);
     }
@@ -58,31 +59,30 @@ impl App {
     pub fn open_last(&mut self) {
         let workspace = self.workspace();
         let find = |client: Arc<Client>| async move {
-            let (root, mut sessions) = (
-                client.call(WorkspaceGet { workspace, env: None }).await?.workspace,
-                client.call(SessionList {}).await?,
-            );
+            let root = client.call(WorkspaceGet { workspace, env: None }).await?.workspace;
+            let sessions = client.call(EntryByEntry(SessionList {})).await?;
+            let mut sessions: Vec<SessionView> = sessions.into_iter().filter_map(ListEntry::known).collect();
             sessions.retain(|view| view.overview().workspace == root && view.overview().parent.is_none());
             Ok(sessions.into_iter().max_by_key(|view| view.overview().updated))
         };
-        self.daemon.work(find, |app, found| match found {
+        self.daemon.spawn(find, |app, found| match found {
             Ok(Some(view)) => app.open(view),
             Ok(None) => app.chat.transcript.note(DIM, "There is no earlier session here, so this is a new one."),
-            Err(problem) => app.complain(&problem),
+            Err(problem) => app.show_problem(&problem),
         });
     }
 
-    /// The one goal that has not ended, or else the board.
+    /// Opens the one goal that has not ended, or else the board.
     pub fn open_goals(&mut self, goals: Vec<Goal>) {
         match goals.iter().filter(|goal| !goal.standing.has_ended() || goals.len() == 1).collect::<Vec<_>>()[..] {
             [only] => self.open(SessionView::Goal(only.clone().into())),
-            _ => self.pages.push(Page::Board(Board::of(goals))),
+            _ => self.pages.push(OverlayPage::Board(BoardPage::of(goals))),
         }
     }
 
     pub fn open(&mut self, view: SessionView) {
         self.pages.clear();
-        if self.id() == Some(view.id()) {
+        if self.session_id() == Some(view.id()) {
             return;
         }
         let overview = view.overview();
@@ -96,28 +96,29 @@ impl App {
         let heading = format!("── {kind} {} · {} ──", overview.id, text::path(&overview.workspace));
         let is_other = self.chat.view.is_some() || overview.steps > 0 || view.goal().is_some();
         self.leave_chat();
-        self.chat.transcript.cells.extend(is_other.then_some(Cell::Note(ACCENT, heading)));
+        self.chat.transcript.cells.extend(is_other.then_some(TranscriptCell::Note(ACCENT, heading)));
         if seq > 0 {
             self.chat
                 .transcript
                 .note(DIM, format!("{} … (ctrl-o has what came before)", text::one_line(view.title(), 100)));
         }
         (self.chat.seq, self.chat.is_partial) = (seq, seq > 0);
-        self.take_view(view);
+        self.set_view(view);
         self.follow();
-        self.greet();
+        self.load_workspace();
     }
 
-    /// What has not reached the scrollback yet still does.
+    /// Forgets the session on screen, but keeps the cells that are yet to be printed.
     pub fn leave_chat(&mut self) {
-        let Chat { mut transcript, printed, .. } = std::mem::take(&mut self.chat);
+        let ChatState { mut transcript, printed_cells: printed, .. } = std::mem::take(&mut self.chat);
         self.chat.transcript.cells = transcript.cells.split_off(printed.saturating_sub(1));
-        (self.chat.printed, self.focus) = (printed.min(1), None);
+        (self.chat.printed_cells, self.focus) = (printed.min(1), None);
     }
 
     pub fn follow(&mut self) {
         self.generation += 1;
-        self.chat.following = self.id().and_then(|id| self.daemon.follow(id, self.chat.seq, self.generation));
+        self.chat.subscription =
+            self.session_id().and_then(|id| self.daemon.follow(id, self.chat.seq, self.generation));
     }
 
     pub fn update(&mut self, generation: u32, update: Update) {
@@ -129,7 +130,7 @@ impl App {
                 if let EventKind::RequestAnswered { request, .. } = event.kind
                     && self.request().is_some_and(|open| open.id == request)
                 {
-                    self.answered = Some(request);
+                    self.answered_request = Some(request);
                 }
                 self.chat.transcript.event(*event);
                 if self.chat.view.as_ref().is_some_and(|view| view.overview().seq < self.chat.seq) {
@@ -137,27 +138,27 @@ impl App {
                 }
             }
         }
-        if self.chat.printed > 2 * MAX_CELLS {
+        if self.chat.printed_cells > 2 * MAX_CELLS {
             self.chat.transcript.cells.drain(..MAX_CELLS);
-            (self.chat.printed, self.chat.is_partial) = (self.chat.printed - MAX_CELLS, true);
+            (self.chat.printed_cells, self.chat.is_partial) = (self.chat.printed_cells - MAX_CELLS, true);
         }
     }
 
     pub fn refresh(&mut self) {
-        let Some(id) = self.id().filter(|_| self.daemon.connection.is_some()) else { return };
-        if self.refresh != Refresh::None {
-            self.refresh = Refresh::Behind;
+        let (Some(id), Some(_)) = (self.session_id(), &self.daemon.connection) else { return };
+        if self.view_refresh != ViewRefresh::None {
+            self.view_refresh = ViewRefresh::Behind;
             return;
         }
-        self.refresh = Refresh::Asked;
-        self.daemon.ask(SessionGet { id }, move |app, view| {
-            let mut is_behind = std::mem::take(&mut app.refresh) == Refresh::Behind;
+        self.view_refresh = ViewRefresh::Asked;
+        self.daemon.try_call(SessionGet { id }, move |app, view| {
+            let mut is_behind = std::mem::take(&mut app.view_refresh) == ViewRefresh::Behind;
             match view {
-                _ if app.id() != Some(id) => {}
+                _ if app.session_id() != Some(id) => {}
                 Ok(view) => {
                     // Events are shown a moment before the view that includes them.
                     is_behind |= view.overview().seq < app.chat.seq;
-                    app.take_view(view);
+                    app.set_view(view);
                 }
                 Err(problem) if problem.code == Code::NotFound => {
                     app.leave_chat();
@@ -171,10 +172,10 @@ impl App {
         });
     }
 
-    fn take_view(&mut self, view: SessionView) {
+    fn set_view(&mut self, view: SessionView) {
         self.chat.view = Some(view);
         // Keys that were meant for a draft must not answer a request that has just come.
-        let fresh = if self.composer.editor.text().is_empty() { Focus::Request } else { Focus::Composer };
+        let fresh = if self.composer.editor.text().is_empty() { RequestFocus::Request } else { RequestFocus::Composer };
         self.focus =
             self.request().map(|request| self.focus.filter(|(id, _)| *id == request.id).unwrap_or((request.id, fresh)));
         self.chat.busy_since = self.is_busy().then(|| self.chat.busy_since.unwrap_or_else(Instant::now));
@@ -182,7 +183,7 @@ impl App {
 }
 
 /// A session's subagents and theirs, each after its parent. Unless `all`, only those that are awaited.
-pub async fn family_of(client: Arc<Client>, top: SessionView, all: bool) -> Result<Vec<SessionView>, Problem> {
+pub async fn subagents_of(client: Arc<Client>, top: SessionView, all: bool) -> Result<Vec<SessionView>, Problem> {
     let below = |view: &SessionView| {
         view.overview()
             .children

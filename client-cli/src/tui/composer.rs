@@ -6,43 +6,43 @@ use crossterm::event::{KeyCode, KeyEvent, KeyModifiers};
 use reasonix_proto::input::SlashCommand;
 
 use super::{
-    editor::Editor,
-    row::{ACCENT, BOLD, DIM, PLAIN, Row, fit, piece},
+    editor::LineEditor,
+    row::{ACCENT, BOLD, DIM, PLAIN, Row, fit, styled},
 };
 
 const MAX_ROWS: usize = 10;
-const MAX_OFFERS: usize = 8;
+const MAX_COMPLETIONS: usize = 8;
 
 #[derive(Default)]
 pub struct Composer {
-    pub editor: Editor,
+    pub editor: LineEditor,
     pub commands: Vec<SlashCommand>,
-    /// Oldest first.
+    /// What was sent before, oldest first.
     history: Vec<String>,
-    /// The entry that is shown instead of the draft, and that draft.
+    /// The index of the history entry that is shown instead of the draft, and that draft.
     browsing: Option<(usize, String)>,
     search: Option<String>,
     /// The letters after an `@`, and the files that match them.
     pub files: (Option<String>, Vec<String>),
     chosen: usize,
-    /// The text at which Esc closed the offers.
+    /// The draft as it was when Esc closed the completions. They stay closed until it changes.
     dismissed: Option<String>,
 }
 
-struct Offer {
+struct Completion {
     label: String,
     detail: String,
     /// What takes the place of the word at the cursor.
     text: String,
-    /// Whether it is all that is needed, so that Enter may send it.
+    /// Whether it needs no arguments, so that Enter may send it at once.
     is_whole: bool,
 }
 
-pub enum Typing {
-    Taken,
+pub enum ComposerOutcome {
+    Handled,
     Sent(String),
-    /// The key means nothing here.
-    Passed,
+    /// The composer has no use for the key.
+    Ignored,
 }
 
 fn mention(path: &str) -> String {
@@ -54,12 +54,12 @@ impl Composer {
         self.editor.before_cursor().rsplit(char::is_whitespace).next().unwrap_or_default()
     }
 
-    /// The letters that files are wanted for.
+    /// The letters after the `@` at the cursor, if the word there starts with one.
     pub fn file_query(&self) -> Option<&str> {
         self.word().strip_prefix('@')
     }
 
-    fn offers(&self) -> Vec<Offer> {
+    fn completions(&self) -> Vec<Completion> {
         let text = self.editor.text();
         match text.strip_prefix('/').filter(|name| !name.contains(char::is_whitespace)) {
             _ if self.dismissed.as_deref() == Some(text) || self.browsing.is_some() => Vec::new(),
@@ -67,19 +67,19 @@ impl Composer {
                 let mut found: Vec<&SlashCommand> =
                     self.commands.iter().filter(|command| command.name.contains(letters)).collect();
                 found.sort_by_key(|command| (command.name != letters, !command.name.starts_with(letters)));
-                let offer = |SlashCommand { name, arguments, description }: &SlashCommand| Offer {
+                let completion = |SlashCommand { name, arguments, description }: &SlashCommand| Completion {
                     label: format!("/{name} {arguments}"),
                     detail: description.clone(),
                     text: format!("/{name} "),
                     is_whole: arguments.is_empty() || arguments.starts_with('['),
                 };
-                found.into_iter().map(offer).collect()
+                found.into_iter().map(completion).collect()
             }
             None if self.file_query().is_some() => self
                 .files
                 .1
                 .iter()
-                .map(|path| Offer {
+                .map(|path| Completion {
                     label: path.clone(),
                     detail: String::new(),
                     text: mention(path),
@@ -104,40 +104,40 @@ impl Composer {
         (self.search, self.browsing, self.dismissed) = (None, None, Some(self.editor.text().into()));
     }
 
-    pub fn key(&mut self, key: KeyEvent, width: usize) -> Typing {
+    pub fn key(&mut self, key: KeyEvent, width: usize) -> ComposerOutcome {
         let control = key.modifiers.contains(KeyModifiers::CONTROL);
         if self.search.is_some() && self.search_key(key, control) {
-            return Typing::Taken;
+            return ComposerOutcome::Handled;
         }
-        let offers = self.offers();
+        let completions = self.completions();
         let by = match (key.code, control) {
             (KeyCode::Up, _) | (KeyCode::Char('p'), true) => -1,
             (KeyCode::Down, _) | (KeyCode::Char('n'), true) => 1,
             _ => 0,
         };
-        match (key.code, offers.get(self.chosen.min(offers.len().saturating_sub(1)))) {
+        match (key.code, completions.get(self.chosen.min(completions.len().saturating_sub(1)))) {
             (_, Some(_)) if by != 0 => {
-                self.chosen = (self.chosen + offers.len()).saturating_add_signed(by) % offers.len()
+                self.chosen = (self.chosen + completions.len()).saturating_add_signed(by) % completions.len()
             }
-            _ if by != 0 => drop(self.editor.step(by, width.saturating_sub(2)) || self.browse(by)),
+            _ if by != 0 => drop(self.editor.move_by_rows(by, width.saturating_sub(2)) || self.browse(by)),
             (KeyCode::Esc, Some(_)) => self.dismissed = Some(self.editor.text().into()),
             (KeyCode::Enter, _) if !key.modifiers.is_empty() => self.editor.insert("\n"),
             (KeyCode::Char('j'), _) if control => self.editor.insert("\n"),
-            // Offers for fewer letters than are typed by now are not what Enter means.
-            (KeyCode::Tab | KeyCode::Enter, Some(offer))
+            // Enter takes no file completion that was found for fewer letters than have been typed since.
+            (KeyCode::Tab | KeyCode::Enter, Some(completion))
                 if key.code == KeyCode::Tab
                     || self.file_query().is_none_or(|query| self.files.0.as_deref() == Some(query)) =>
             {
                 let end = self.editor.before_cursor().len();
                 self.editor.replace(
-                    if offer.text.starts_with('/') {
+                    if completion.text.starts_with('/') {
                         0..self.editor.text().len()
                     } else {
                         end - self.word().len()..end
                     },
-                    &offer.text,
+                    &completion.text,
                 );
-                if key.code == KeyCode::Enter && offer.is_whole {
+                if key.code == KeyCode::Enter && completion.is_whole {
                     return self.send();
                 }
             }
@@ -148,19 +148,21 @@ impl Composer {
             (KeyCode::Enter, _) if !self.editor.text().trim().is_empty() => return self.send(),
             (KeyCode::Char('r'), _) if control => self.search = Some(String::new()),
             _ if self.editor.key(key) => (self.chosen, self.browsing) = (0, None),
-            _ => return Typing::Passed,
+            _ => return ComposerOutcome::Ignored,
         }
-        Typing::Taken
+        ComposerOutcome::Handled
     }
 
-    fn send(&mut self) -> Typing {
+    fn send(&mut self) -> ComposerOutcome {
         let text = self.clear();
-        Typing::Sent(text)
+        ComposerOutcome::Sent(text)
     }
 
     /// Puts what was typed in earlier sessions first. A search that is under way then looks there too.
     pub fn learn_history(&mut self, earlier: Vec<String>) {
-        self.browsing.iter_mut().for_each(|(at, _)| *at += earlier.len());
+        if let Some((at, _)) = &mut self.browsing {
+            *at += earlier.len();
+        }
         self.history.splice(..0, earlier);
         if let Some(letters) = self.search.clone().filter(|letters| !letters.is_empty()) {
             self.find(&letters, self.history.len());
@@ -173,7 +175,7 @@ impl Composer {
         }
     }
 
-    /// What it held goes into the history, so nothing typed is ever lost.
+    /// Empties the draft and returns it. It also goes into the history, so nothing typed is ever lost.
     pub fn clear(&mut self) -> String {
         let text = self.editor.take().trim_end().to_owned();
         self.history.extend((!text.is_empty() && self.history.last() != Some(&text)).then(|| text.clone()));
@@ -186,7 +188,7 @@ impl Composer {
         at.checked_add_signed(by).is_some_and(|to| self.show_entry(to))
     }
 
-    /// One past the last is the draft.
+    /// Shows an entry of the history. One past the last entry is the draft.
     fn show_entry(&mut self, nth: usize) -> bool {
         let draft = self.browsing.take().map_or_else(|| self.editor.text().to_owned(), |(_, draft)| draft);
         self.editor.set(self.history.get(nth).unwrap_or(&draft));
@@ -215,12 +217,12 @@ impl Composer {
         let most = MAX_ROWS.min(height / 2).max(1);
         let first = (row + 1).saturating_sub(most);
         let lead = |nth| match nth {
-            0 => piece("› ", ACCENT.bold()),
-            _ if nth == first || nth == first + most - 1 && nth + 1 < lines.len() => piece("⋮ ", DIM),
-            _ => piece("  ", PLAIN),
+            0 => styled("› ", ACCENT.bold()),
+            _ if nth == first || nth == first + most - 1 && nth + 1 < lines.len() => styled("⋮ ", DIM),
+            _ => styled("  ", PLAIN),
         };
         let text =
-            |line: &String| if self.editor.text().is_empty() { piece(placeholder, DIM) } else { piece(line, PLAIN) };
+            |line: &String| if self.editor.text().is_empty() { styled(placeholder, DIM) } else { styled(line, PLAIN) };
         (
             lines
                 .iter()
@@ -233,25 +235,25 @@ impl Composer {
         )
     }
 
-    /// What takes the place of the status line, if anything does.
-    pub fn below(&self, width: usize, height: usize) -> Vec<Row> {
+    /// The history search or the completions, which take the place of the status line. Empty if there are none.
+    pub fn completion_rows(&self, width: usize, height: usize) -> Vec<Row> {
         if let Some(letters) = &self.search {
             let missing = if self.editor.text().to_lowercase().contains(letters) { "" } else { "  no match" };
-            return vec![fit([piece("  Search history: ", DIM), piece(letters, BOLD), piece(missing, DIM)], width)];
+            return vec![fit([styled("  Search history: ", DIM), styled(letters, BOLD), styled(missing, DIM)], width)];
         }
-        let (offers, most) = (self.offers(), MAX_OFFERS.min(height / 3).max(1));
-        let chosen = self.chosen.min(offers.len().saturating_sub(1));
-        let column = offers.iter().map(|offer| offer.label.len()).max().unwrap_or(0).min(width / 3);
-        let row = |(nth, offer): (usize, &Offer)| {
+        let (completions, most) = (self.completions(), MAX_COMPLETIONS.min(height / 3).max(1));
+        let chosen = self.chosen.min(completions.len().saturating_sub(1));
+        let column = completions.iter().map(|completion| completion.label.len()).max().unwrap_or(0).min(width / 3);
+        let row = |(nth, completion): (usize, &Completion)| {
             let (mark, style) = if nth == chosen { ("▸ ", ACCENT.bold()) } else { ("  ", PLAIN) };
             fit(
                 [
-                    piece(format!("{mark}{:column$}", offer.label), style),
-                    piece(format!("  {}", offer.detail).trim_end(), DIM),
+                    styled(format!("{mark}{:column$}", completion.label), style),
+                    styled(format!("  {}", completion.detail).trim_end(), DIM),
                 ],
                 width,
             )
         };
-        offers.iter().enumerate().skip((chosen + 1).saturating_sub(most)).take(most).map(row).collect()
+        completions.iter().enumerate().skip((chosen + 1).saturating_sub(most)).take(most).map(row).collect()
     }
 }

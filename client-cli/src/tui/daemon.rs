@@ -16,47 +16,53 @@ use tokio::{
     task::AbortHandle,
 };
 
-use super::app::App;
-use crate::link::{Connection, Link, Machine, Prompts, Start, Voice};
+use super::app::TuiApp;
+use crate::link::{DaemonConnection, DaemonLink, Machine, SshPrompts, StartPolicy, Verbosity};
 
-/// How often a daemon that a person stopped is looked for, and one on another machine.
-const LOOK_AGAIN: Duration = Duration::from_millis(250);
-const DIAL_AGAIN: Duration = Duration::from_secs(2);
+/// How often to look for a local daemon that a person stopped.
+const LOCAL_RETRY: Duration = Duration::from_millis(250);
+/// How often to try a machine that cannot be reached.
+const REMOTE_RETRY: Duration = Duration::from_secs(2);
 
-pub type News = Box<dyn FnOnce(&mut App) + Send>;
+/// A change to the app that a background task hands to the event loop.
+pub type AppUpdate = Box<dyn FnOnce(&mut TuiApp) + Send>;
 
+/// Sends requests from background tasks, and keeps a connection to the daemon.
 #[derive(Clone)]
-pub struct Daemon {
+pub struct DaemonHandle {
     /// `None` while there is no connection.
-    pub connection: Option<Connection>,
+    pub connection: Option<DaemonConnection>,
     machine: Machine,
-    /// What came of the first try to connect. Keys that are pressed before then wait for it.
-    first: Arc<SetOnce<Weak<Client>>>,
-    news: mpsc::UnboundedSender<News>,
-    /// Has a daemon that was stopped started again.
+    /// The result of the first try to connect. Requests that are made before then wait for it.
+    first_client: Arc<SetOnce<Weak<Client>>>,
+    updates: mpsc::UnboundedSender<AppUpdate>,
+    /// Notified to start a daemon that a person has stopped.
     wake: Arc<Notify>,
 }
 
 /// Why there is no connection.
 #[derive(Clone, Copy, PartialEq, Eq)]
-pub enum Loss {
-    Daemon,
-    Link,
+pub enum Disconnection {
+    DaemonStopped,
+    LinkDropped,
 }
 
 /// Dropping it ends the subscription.
-pub struct Following(AbortHandle);
+pub struct SubscriptionGuard(AbortHandle);
 
-impl Drop for Following {
+impl Drop for SubscriptionGuard {
     fn drop(&mut self) {
         self.0.abort();
     }
 }
 
-impl Daemon {
-    pub fn connect(machine: Machine, connection: Option<Connection>) -> (Self, mpsc::UnboundedReceiver<News>) {
-        let (news, received) = mpsc::unbounded_channel();
-        let daemon = Self { connection: None, machine, first: Arc::default(), news, wake: Arc::default() };
+impl DaemonHandle {
+    pub fn connect(
+        machine: Machine,
+        connection: Option<DaemonConnection>,
+    ) -> (Self, mpsc::UnboundedReceiver<AppUpdate>) {
+        let (updates, received) = mpsc::unbounded_channel();
+        let daemon = Self { connection: None, machine, first_client: Arc::default(), updates, wake: Arc::default() };
         tokio::spawn(daemon.clone().stay_connected(connection));
         (daemon, received)
     }
@@ -65,96 +71,112 @@ impl Daemon {
         Some(self.connection.as_ref()?.client.clone())
     }
 
-    fn tell(&self, news: impl FnOnce(&mut App) + Send + 'static) {
-        let _ = self.news.send(Box::new(news));
+    fn update_app(&self, update: impl FnOnce(&mut TuiApp) + Send + 'static) {
+        let _ = self.updates.send(Box::new(update));
     }
 
-    async fn stay_connected(self, mut given: Option<Connection>) {
-        let (mut when, is_remote) = (Start::Always, matches!(self.machine, Machine::Remote(_)));
+    async fn stay_connected(self, mut given: Option<DaemonConnection>) {
+        let (mut when, is_remote) = (StartPolicy::Always, matches!(self.machine, Machine::Remote(_)));
         loop {
             let dialled = match given.take() {
                 Some(connection) => Ok(connection),
-                None => self.machine.dial(when, Prompts::Forbidden).await.map(Connection::from),
+                None => self.machine.dial(when, SshPrompts::Forbidden).await.map(DaemonConnection::from),
             };
             let pause = match dialled {
                 Ok(connection) => {
-                    self.hold(connection).await;
-                    self.tell(move |app| app.disconnected(if is_remote { Loss::Link } else { Loss::Daemon }));
-                    LOOK_AGAIN
+                    self.serve_connection(connection).await;
+                    self.update_app(move |app| {
+                        app.disconnected(if is_remote {
+                            Disconnection::LinkDropped
+                        } else {
+                            Disconnection::DaemonStopped
+                        })
+                    });
+                    LOCAL_RETRY
                 }
                 Err(problem) if problem.code == Code::Stopping => {
-                    self.tell(|app| app.disconnected(Loss::Daemon));
-                    if is_remote { 5 * DIAL_AGAIN } else { LOOK_AGAIN }
+                    self.update_app(|app| app.disconnected(Disconnection::DaemonStopped));
+                    if is_remote { 5 * REMOTE_RETRY } else { LOCAL_RETRY }
                 }
-                Err(problem) if problem.code == Code::Unreachable && is_remote => DIAL_AGAIN,
+                Err(problem) if problem.code == Code::Unreachable && is_remote => REMOTE_RETRY,
                 Err(problem) => {
-                    let _ = self.first.set(Weak::new());
-                    self.tell(move |app| app.complain(&problem));
+                    let _ = self.first_client.set(Weak::new());
+                    self.update_app(move |app| app.show_problem(&problem));
                     Duration::MAX
                 }
             };
             // A daemon that a person stopped stays so until they want it.
-            when =
-                tokio::time::timeout(pause, self.wake.notified()).await.map_or(Start::AfterCrash, |()| Start::Always);
+            when = tokio::time::timeout(pause, self.wake.notified())
+                .await
+                .map_or(StartPolicy::AfterCrash, |()| StartPolicy::Always);
         }
     }
 
-    /// Returns when the connection has closed.
-    async fn hold(&self, connection: Connection) {
+    /// Gives the app a connection, and keeps it told of the goals that need a person until the connection closes.
+    async fn serve_connection(&self, connection: DaemonConnection) {
         let client = connection.client.clone();
-        self.tell(move |app| app.connected(connection));
-        let _ = self.first.set(Arc::downgrade(&client));
+        self.update_app(move |app| app.connected(connection));
+        let _ = self.first_client.set(Arc::downgrade(&client));
         let mut known = None;
         while let Ok(attention) = client.call(GoalAttention { known }).await {
             known = Some(attention.clone());
-            self.tell(move |app| app.attend(attention.waiting));
+            self.update_app(move |app| app.set_goals_needing_attention(attention.waiting));
         }
         client.closed().await;
     }
 
+    /// Starts the daemon again after a person has stopped it.
     pub fn start(&self) {
         self.wake.notify_one();
     }
 
-    pub fn work<T: Send + 'static, Work>(
+    /// Runs `work` in the background, then gives its result to `then` on the event loop.
+    pub fn spawn<T: Send + 'static, Work>(
         &self,
         work: impl FnOnce(Arc<Client>) -> Work + Send + 'static,
-        then: impl FnOnce(&mut App, Result<T, Problem>) + Send + 'static,
+        then: impl FnOnce(&mut TuiApp, Result<T, Problem>) + Send + 'static,
     ) where
         Work: Future<Output = Result<T, Problem>> + Send + 'static,
     {
         let this = self.clone();
         tokio::spawn(async move {
-            let result = match this.client().or(this.first.wait().await.upgrade()) {
+            let result = match this.client().or(this.first_client.wait().await.upgrade()) {
                 Some(client) => work(client).await,
                 None => Err(Problem::new(Code::Unreachable, "the daemon is not there", "Try again in a moment.")),
             };
-            this.tell(move |app| then(app, result));
+            this.update_app(move |app| then(app, result));
         });
     }
 
-    pub fn ask<M: Method>(&self, request: M, then: impl FnOnce(&mut App, Result<M::Result, Problem>) + Send + 'static) {
+    /// Calls a method in the background, then gives its result to `then`.
+    pub fn try_call<M: Method>(
+        &self,
+        request: M,
+        then: impl FnOnce(&mut TuiApp, Result<M::Result, Problem>) + Send + 'static,
+    ) {
         let (machine, connection) = (self.machine.clone(), self.connection.clone());
         let call = |client: Arc<Client>| async move {
-            match connection.filter(|_| M::ACCESS == Access::Changes) {
-                // A link sees it through a drop.
-                Some(connection) => Link::over(machine, connection, Voice::Silent).call(request).await,
-                None => client.call(request).await,
+            match connection {
+                // If the connection drops, a link repeats the request so that it takes effect once.
+                Some(connection) if M::ACCESS == Access::Changes => {
+                    DaemonLink::over(machine, connection, Verbosity::Quiet).call(request).await
+                }
+                _ => client.call(request).await,
             }
         };
-        self.work(call, then);
+        self.spawn(call, then);
     }
 
-    /// A failure is shown, and `then` is for success alone.
-    pub fn call<M: Method>(&self, request: M, then: impl FnOnce(&mut App, M::Result) + Send + 'static) {
-        self.ask(request, |app, result| match result {
+    /// Like [`Self::try_call`], but a failure is shown to the person, and `then` gets only a success.
+    pub fn call<M: Method>(&self, request: M, then: impl FnOnce(&mut TuiApp, M::Result) + Send + 'static) {
+        self.try_call(request, |app, result| match result {
             Ok(result) => then(app, result),
-            Err(problem) => app.complain(&problem),
+            Err(problem) => app.show_problem(&problem),
         });
     }
 
     /// `generation` lets the app tell these updates from those of a session that it has left.
-    pub fn follow(&self, id: SessionId, mut after: u64, generation: u32) -> Option<Following> {
+    pub fn follow(&self, id: SessionId, mut after: u64, generation: u32) -> Option<SubscriptionGuard> {
         let (this, client) = (self.clone(), self.client()?);
         let task = tokio::spawn(async move {
             // A reader that fell behind is dropped, and picks up where it was.
@@ -162,12 +184,12 @@ impl Daemon {
                 while let Some(raw) = updates.next().await {
                     after = crate::follow::seq_of(&raw).unwrap_or(after);
                     if let Ok(update) = serde_json::from_str::<Update>(raw.get()) {
-                        this.tell(move |app| app.update(generation, update));
+                        this.update_app(move |app| app.update(generation, update));
                     }
                 }
             }
-            this.tell(App::refresh);
+            this.update_app(TuiApp::refresh);
         });
-        Some(Following(task.abort_handle()))
+        Some(SubscriptionGuard(task.abort_handle()))
     }
 }

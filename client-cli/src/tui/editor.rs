@@ -9,9 +9,9 @@ use crate::view::text::safe;
 const MAX_UNDO: usize = 100;
 
 #[derive(Default)]
-pub struct Editor {
+pub struct LineEditor {
     text: String,
-    /// In bytes, and never inside what is seen as one character.
+    /// A byte offset into `text`, which is never inside a grapheme cluster.
     cursor: usize,
     killed: String,
     undo: Vec<(String, usize)>,
@@ -21,7 +21,7 @@ fn is_word(cluster: &str) -> bool {
     cluster.starts_with(|c: char| c.is_alphanumeric() || c == '_')
 }
 
-impl Editor {
+impl LineEditor {
     pub fn text(&self) -> &str {
         &self.text
     }
@@ -43,7 +43,7 @@ impl Editor {
         self.replace(self.cursor..self.cursor, text);
     }
 
-    /// Returns what was there. The cursor ends after the new text.
+    /// Replaces a range, puts the cursor after the new text, and returns the old text.
     pub fn replace(&mut self, range: std::ops::Range<usize>, text: &str) -> String {
         // Letters in a row are undone together.
         if !(range.is_empty() && is_word(text) && text.chars().count() == 1 && !self.undo.is_empty()) {
@@ -56,7 +56,7 @@ impl Editor {
         old
     }
 
-    fn back(&self, is_passed: impl Fn(&str) -> bool) -> usize {
+    fn start_of_previous(&self, is_passed: impl Fn(&str) -> bool) -> usize {
         let clusters = self.before_cursor().grapheme_indices(true).rev();
         clusters
             .skip_while(|(_, cluster)| !is_passed(cluster))
@@ -73,7 +73,7 @@ impl Editor {
             .map_or(self.text.len(), |(at, _)| self.cursor + at)
     }
 
-    /// Says whether it was one of its keys.
+    /// Acts on a key, and returns whether it is one that the editor knows.
     pub fn key(&mut self, key: KeyEvent) -> bool {
         let (before, after) = self.text.split_at(self.cursor);
         let previous = self.cursor - before.graphemes(true).next_back().map_or(0, str::len);
@@ -88,7 +88,7 @@ impl Editor {
         };
         match (key.code, control, alt) {
             (KeyCode::Left, true, _) | (KeyCode::Left | KeyCode::Char('b'), _, true) => {
-                self.cursor = self.back(is_word)
+                self.cursor = self.start_of_previous(is_word)
             }
             (KeyCode::Right, true, _) | (KeyCode::Right | KeyCode::Char('f'), _, true) => self.cursor = self.word_end(),
             (KeyCode::Left, ..) | (KeyCode::Char('b'), true, _) => self.cursor = previous,
@@ -96,9 +96,11 @@ impl Editor {
             (KeyCode::Home, ..) | (KeyCode::Char('a'), true, _) => self.cursor = start,
             (KeyCode::End, ..) | (KeyCode::Char('e'), true, _) => self.cursor = end,
             (KeyCode::Backspace, _, true) | (KeyCode::Backspace, true, _) => {
-                kill(self, self.back(is_word)..self.cursor)
+                kill(self, self.start_of_previous(is_word)..self.cursor)
             }
-            (KeyCode::Char('w'), true, _) => kill(self, self.back(|cluster| !cluster.trim().is_empty())..self.cursor),
+            (KeyCode::Char('w'), true, _) => {
+                kill(self, self.start_of_previous(|cluster| !cluster.trim().is_empty())..self.cursor)
+            }
             (KeyCode::Char('d'), _, true) => kill(self, self.cursor..self.word_end()),
             (KeyCode::Char('u'), true, _) => kill(self, start.min(previous)..self.cursor),
             (KeyCode::Char('k'), true, _) => kill(self, self.cursor..end.max(next)),
@@ -107,9 +109,11 @@ impl Editor {
             (KeyCode::Char('y'), true, _) => self.insert(&self.killed.clone()),
             // Most terminals send Ctrl-_ as Ctrl-7.
             (KeyCode::Char('_' | '7' | '-'), true, _) => {
-                self.undo.pop().into_iter().for_each(|old| (self.text, self.cursor) = old)
+                if let Some(old) = self.undo.pop() {
+                    (self.text, self.cursor) = old;
+                }
             }
-            // AltGr is both.
+            // AltGr is reported as Ctrl and Alt together, and types a character.
             (KeyCode::Char(c), ..) if control == alt => self.insert(c.encode_utf8(&mut [0; 4])),
             _ => return false,
         }
@@ -147,7 +151,7 @@ impl Editor {
     }
 
     /// Moves a row up or down, and says whether there was one.
-    pub fn step(&mut self, by: isize, width: usize) -> bool {
+    pub fn move_by_rows(&mut self, by: isize, width: usize) -> bool {
         let (row, column) = self.view(width).1;
         let rows = self.layout(width);
         let Some((start, text)) = row.checked_add_signed(by).and_then(|row| rows.get(row)) else { return false };
@@ -168,7 +172,7 @@ mod tests {
     /// `^x` is Ctrl-x and `~x` is Alt-x. The result has `|` at the cursor.
     #[track_caller]
     fn check(text: &str, keys: &str, expected: &str) {
-        let (mut editor, mut keys) = (Editor::default(), keys.chars());
+        let (mut editor, mut keys) = (LineEditor::default(), keys.chars());
         editor.set(text);
         while let Some(c) = keys.next() {
             editor.key(match c {
@@ -192,10 +196,10 @@ mod tests {
 
     #[test]
     fn the_cursor_counts_columns() {
-        let mut editor = Editor::default();
+        let mut editor = LineEditor::default();
         editor.set("你好 world\nab");
         assert_eq!(editor.view(8), (["你好 ", "world", "ab"].map(String::from).to_vec(), (2, 2)));
-        assert!(editor.step(-1, 8) && editor.step(-1, 8) && !editor.step(-1, 8));
+        assert!(editor.move_by_rows(-1, 8) && editor.move_by_rows(-1, 8) && !editor.move_by_rows(-1, 8));
         assert_eq!(editor.before_cursor(), "你");
     }
 }

@@ -4,10 +4,10 @@ use std::sync::Arc;
 
 use reasonix_proto::{Code, Problem, SessionId, socket::Client};
 
-use super::{app::App, row::DIM};
+use super::{app::TuiApp, row::DIM};
 use crate::view::markdown::export;
 
-impl App {
+impl TuiApp {
     pub fn export(&mut self, id: SessionId, named: Option<String>) {
         let path = path_for(id, named);
         let save = move |client: Arc<Client>| async move {
@@ -24,9 +24,9 @@ impl App {
                 .map_err(failed)?;
             Ok(path)
         };
-        self.daemon.work(save, |app, saved| match saved {
+        self.daemon.spawn(save, |app, saved| match saved {
             Ok(path) => app.chat.transcript.note(DIM, format!("Saved to {path}.")),
-            Err(problem) => app.complain(&problem),
+            Err(problem) => app.show_problem(&problem),
         });
     }
 }

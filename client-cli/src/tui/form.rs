@@ -4,35 +4,37 @@ use crossterm::event::{KeyCode, KeyEvent};
 use reasonix_proto::{
     RequestId,
     authority::Request,
-    form::{Field, shown},
+    form::{Field, FormError, shown},
 };
 use serde_json::Value;
 
 use super::{
-    app::App,
-    row::{self, ACCENT, ALERT, BAD, BOLD, DIM, PLAIN, Row, at_most, fit, paragraph, piece},
+    app::TuiApp,
+    row,
+    row::{ACCENT, ALERT, BAD, BOLD, DIM, PLAIN, Row, at_most, fit, paragraph, styled},
 };
 
+/// How far a person has come with a form.
 #[derive(Default)]
-pub struct Filling {
+pub struct FormProgress {
     request: Option<RequestId>,
-    /// One for each field that is done.
+    /// The answer to each field that is done. `None` is an optional field that was left empty.
     answers: Vec<Option<Value>>,
-    mistake: Option<String>,
+    mistake: Option<FormError>,
 }
 
 fn fields(request: &Request) -> &[Field] {
     request.form.as_ref().map_or(&[], |form| &form.fields)
 }
 
-impl App {
+impl TuiApp {
     /// Says whether the key was for the form.
     pub(super) fn form_key(&mut self, request: &Request, key: KeyEvent) -> bool {
-        if self.filling.request != Some(request.id) {
-            self.filling = Filling { request: Some(request.id), ..Filling::default() };
+        if self.form_progress.request != Some(request.id) {
+            self.form_progress = FormProgress { request: Some(request.id), ..FormProgress::default() };
         }
         let (text, fields) = (self.composer.editor.text().trim().to_owned(), fields(request));
-        let Filling { answers, mistake, .. } = &mut self.filling;
+        let FormProgress { answers, mistake, .. } = &mut self.form_progress;
         *mistake = None;
         match key.code {
             KeyCode::Esc => self.deny(request.id, None),
@@ -66,21 +68,21 @@ impl App {
     }
 
     pub(super) fn form_box(&self, request: &Request, width: usize, room: usize) -> Vec<Row> {
-        let fresh = Filling::default();
-        let Filling { answers, mistake, .. } =
-            if self.filling.request == Some(request.id) { &self.filling } else { &fresh };
+        let fresh = FormProgress::default();
+        let FormProgress { answers, mistake, .. } =
+            if self.form_progress.request == Some(request.id) { &self.form_progress } else { &fresh };
         let (fields, done) = (fields(request), answers.len());
         let count = if fields.len() > 1 { format!(" · {} of {}", done + 1, fields.len()) } else { String::new() };
-        let mut rows = vec![Row::default(), fit([piece("? A form", ALERT), piece(count, DIM)], width)];
+        let mut rows = vec![Row::default(), fit([styled("? A form", ALERT), styled(count, DIM)], width)];
         rows.extend(at_most(paragraph(&request.detail, BOLD, "  ", width), (room / 3).max(2), "  ", ""));
         for (field, answer) in fields.iter().zip(answers).skip(done.saturating_sub(3)) {
             let answer = answer.as_ref().map(shown).unwrap_or_default();
-            rows.push(fit([piece(format!("  ✓ {}: {answer}", field.key), DIM)], width));
+            rows.push(fit([styled(format!("  ✓ {}: {answer}", field.key), DIM)], width));
         }
         rows.extend(fields.get(done).iter().flat_map(|field| paragraph(&field.describe(), ACCENT, "  ▸ ", width)));
-        rows.extend(mistake.iter().flat_map(|why| paragraph(why, BAD, "    ", width)));
+        rows.extend(mistake.iter().flat_map(|why| paragraph(&why.to_string(), BAD, "    ", width)));
         let coming = fields.iter().skip(done + 1).take(2);
-        rows.extend(coming.map(|field| fit([piece(format!("    {}", field.describe()), PLAIN)], width)));
+        rows.extend(coming.map(|field| fit([styled(format!("    {}", field.describe()), PLAIN)], width)));
         let enter = match fields.len() {
             0 => "accept",
             count if done + 1 < count => "next",

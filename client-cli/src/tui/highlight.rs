@@ -8,7 +8,7 @@ use syntect::{
     parsing::{ParseState, Scope, ScopeStack, SyntaxSet},
 };
 
-use super::row::{ACCENT, DIM, GOOD, PLAIN, Piece, piece};
+use super::row::{ACCENT, DIM, GOOD, PLAIN, StyledText, styled};
 
 /// Past these, code is shown plain. The grammars' expressions are slow on long lines.
 const MAX_LINES: usize = 1000;
@@ -32,16 +32,16 @@ static STYLES: LazyLock<Vec<(Scope, Style)>> = LazyLock::new(|| {
 });
 
 /// The pieces of each line. `language` is a name or a file's extension.
-pub fn highlight(code: &str, language: &str) -> Vec<Vec<Piece>> {
+pub fn highlight(code: &str, language: &str) -> Vec<Vec<StyledText>> {
     let grammar = Some(language)
         .filter(|language| !language.is_empty())
         .and_then(|language| GRAMMARS.find_syntax_by_token(language));
     let (mut parser, mut scopes) = (grammar.map(ParseState::new), ScopeStack::new());
     let pieces = |(nth, line): (usize, &str)| {
         let whole = format!("{line}\n");
-        let parser = parser.as_mut().filter(|_| nth < MAX_LINES && line.len() < MAX_LINE_BYTES);
+        let parser = if nth < MAX_LINES && line.len() < MAX_LINE_BYTES { parser.as_mut() } else { None };
         let Some(changes) = parser.and_then(|parser| parser.parse_line(&whole, &GRAMMARS).ok()) else {
-            return vec![piece(line, PLAIN)];
+            return vec![styled(line, PLAIN)];
         };
         let styled = |(text, change): (&str, _)| {
             let _ = scopes.apply(change);
@@ -50,7 +50,7 @@ pub fn highlight(code: &str, language: &str) -> Vec<Vec<Piece>> {
                 .iter()
                 .rev()
                 .find_map(|scope| STYLES.iter().find(|(known, _)| known.is_prefix_of(*scope)));
-            piece(text.trim_end_matches('\n'), style.map_or(PLAIN, |(_, style)| *style))
+            styled(text.trim_end_matches('\n'), style.map_or(PLAIN, |(_, style)| *style))
         };
         ScopeRegionIterator::new(&changes, &whole).map(styled).collect()
     };

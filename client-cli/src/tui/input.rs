@@ -6,27 +6,27 @@ use reasonix_proto::{
 };
 
 use super::{
-    app::{App, Errand},
-    cell::Cell,
-    pages::{Page, pager::Pager, picker::Picker, rewind::Rewind},
-    row::ACCENT,
+    app::{TerminalHandover, TuiApp},
+    cell::TranscriptCell,
+    pages::{OverlayPage, pager::Pager, picker::Picker, rewind::RewindPage},
+    row::{ACCENT, DIM},
 };
-use crate::link::aim::environment;
+use crate::destination::environment;
 
 const KEYS: &str = include_str!("keys.md");
 
 #[derive(Default)]
-pub struct Outbox {
+pub struct InputQueue {
     /// Inputs that are yet to be sent.
     waiting: Vec<String>,
     is_sending: bool,
 }
 
-impl App {
-    /// Inputs go one at a time, so that two which are typed quickly do not each begin a session.
+impl TuiApp {
+    /// Queues an input. They are sent one at a time, so that two which are typed quickly do not each begin a session.
     pub fn send(&mut self, text: String) {
         self.outbox.waiting.push(text);
-        if self.lost.is_some() {
+        if self.disconnection.is_some() {
             self.daemon.start();
         }
         self.send_next();
@@ -41,19 +41,19 @@ impl App {
         }
         let text = self.outbox.waiting.remove(0);
         let input = SessionInput {
-            id: self.id(),
+            id: self.session_id(),
             workspace: self.folder.clone(),
             text: text.clone(),
             images: Vec::new(),
             excerpts: Vec::new(),
             env: environment(),
         };
-        self.daemon.ask(input, move |app, effect| {
+        self.daemon.try_call(input, move |app, effect| {
             app.outbox.is_sending = false;
             match effect {
-                Ok(effect) => app.take_effect(&text, effect),
+                Ok(effect) => app.show_effect(&text, effect),
                 Err(problem) => {
-                    app.complain(&problem);
+                    app.show_problem(&problem);
                     if app.composer.editor.text().is_empty() && !text.starts_with('/') {
                         app.composer.editor.set(&text);
                     }
@@ -63,26 +63,35 @@ impl App {
         });
     }
 
-    fn take_effect(&mut self, input: &str, Effect { session, text, show }: Effect) {
-        session.into_iter().for_each(|view| self.open(view));
+    fn show_effect(&mut self, input: &str, Effect { session, text, show }: Effect) {
+        if let Some(view) = session {
+            self.open(view);
+        }
         self.chat
             .transcript
             .cells
-            .extend(text.into_iter().flat_map(|text| [Cell::User(input.into()), Cell::Text(text)]));
-        match (show, self.id()) {
-            (Some(Show::Choice { title, options }), _) => self.pages.push(Page::Picker(Picker::new(title, options))),
-            (Some(Show::Diff { patch }), _) => self.pages.push(Page::Pager(Pager::diff("Changes".into(), patch))),
-            (Some(Show::Rewind), Some(id)) => Rewind::open(&self.daemon, id),
+            .extend(text.into_iter().flat_map(|text| [TranscriptCell::User(input.into()), TranscriptCell::Text(text)]));
+        match (show, self.session_id()) {
+            (Some(Show::Choice { title, options }), _) => {
+                self.pages.push(OverlayPage::Picker(Picker::new(title, options)))
+            }
+            (Some(Show::Diff { patch }), _) => {
+                self.pages.push(OverlayPage::Pager(Pager::diff("Changes".into(), patch)))
+            }
+            (Some(Show::Rewind), Some(id)) => RewindPage::open(&self.daemon, id),
             (Some(Show::Board), _) => self.open_board(),
-            (Some(Show::Help), _) => self.chat.transcript.cells.push(Cell::Text(KEYS.into())),
+            (Some(Show::Help), _) => self.chat.transcript.cells.push(TranscriptCell::Text(KEYS.into())),
             (Some(Show::Export { path }), Some(id)) => self.export(id, path),
             (Some(Show::NewChat), _) => {
                 self.leave_chat();
                 self.chat.transcript.note(ACCENT, "── New chat ──");
-                self.greet();
+                self.load_workspace();
             }
-            (Some(Show::Detach), _) => self.errand = Some(Errand::Leave),
-            _ => {}
+            (Some(Show::Detach), _) => self.handover = Some(TerminalHandover::Leave),
+            (Some(Show::Unrecognised(_)), _) => {
+                self.chat.transcript.note(DIM, "The answer is of an unknown kind. A later version of rx can show it.")
+            }
+            (None, _) | (Some(Show::Rewind | Show::Export { .. }), None) => {}
         }
     }
 }

@@ -6,27 +6,27 @@ use crossterm::event::{KeyCode, KeyEvent, KeyModifiers};
 use reasonix_proto::{authority::RequestKind, input::Choice, method::SessionInterrupt};
 
 use super::{
-    app::{App, Errand},
-    chat::family_of,
-    composer::Typing,
-    pages::{self, Page, picker::Picker, rewind::Rewind, viewer::Viewer},
-    request::Focus,
+    app::{TerminalHandover, TuiApp},
+    chat::subagents_of,
+    composer::ComposerOutcome,
+    pages,
+    pages::{OverlayPage, picker::Picker, rewind::RewindPage, viewer::TranscriptViewer},
+    request::RequestFocus,
     row::DIM,
-    status::branch,
+    status::subagent_labels,
 };
 
 const DOUBLE_PRESS: Duration = Duration::from_millis(600);
 
-impl App {
+impl TuiApp {
     pub fn paste(&mut self, text: &str) {
         match self.pages.last_mut() {
             Some(page) => page.paste(text),
             None => {
                 self.composer.paste(text);
-                self.focus
-                    .iter_mut()
-                    .filter(|(_, focus)| matches!(focus, Focus::Request | Focus::Always))
-                    .for_each(|(_, focus)| *focus = Focus::Composer);
+                if let Some((_, focus @ (RequestFocus::Request | RequestFocus::Always))) = &mut self.focus {
+                    *focus = RequestFocus::Composer;
+                }
             }
         }
     }
@@ -35,7 +35,7 @@ impl App {
         let (is_empty, control) =
             (self.composer.editor.text().is_empty(), key.modifiers.contains(KeyModifiers::CONTROL));
         match (key.code, control) {
-            (KeyCode::Char('z'), true) => self.errand = Some(Errand::Suspend),
+            (KeyCode::Char('z'), true) => self.handover = Some(TerminalHandover::Suspend),
             _ if !self.pages.is_empty() => pages::key(self, key),
             _ if self.request_key(key) => {}
             (KeyCode::Char('c'), true) if !is_empty => drop(self.composer.clear()),
@@ -44,7 +44,7 @@ impl App {
             {
                 self.interrupt()
             }
-            (KeyCode::Char('c' | 'd'), true) if is_empty => self.errand = Some(Errand::Leave),
+            (KeyCode::Char('c' | 'd'), true) if is_empty => self.handover = Some(TerminalHandover::Leave),
             (KeyCode::Left, _) if is_empty => {
                 match self.chat.view.as_ref().and_then(|view| view.overview().parent.as_ref()) {
                     Some(parent) => self.open_id(parent.session),
@@ -52,9 +52,9 @@ impl App {
                 }
             }
             _ => match self.composer.key(key, width) {
-                Typing::Sent(text) => self.submit(text),
-                Typing::Taken => {}
-                Typing::Passed => self.other_key(key.code, control),
+                ComposerOutcome::Sent(text) => self.submit(text),
+                ComposerOutcome::Handled => {}
+                ComposerOutcome::Ignored => self.other_key(key.code, control),
             },
         }
         self.find_files();
@@ -67,22 +67,24 @@ impl App {
                 .last_escape
                 .replace(Instant::now())
                 .filter(|last| last.elapsed() < DOUBLE_PRESS)
-                .and(self.id())
+                .and(self.session_id())
             {
-                Some(id) if self.composer.editor.text().is_empty() => Rewind::open(&self.daemon, id),
+                Some(id) if self.composer.editor.text().is_empty() => RewindPage::open(&self.daemon, id),
                 _ => {}
             },
-            (KeyCode::Char('o'), true) => Viewer::open(self),
+            (KeyCode::Char('o'), true) => TranscriptViewer::open(self),
             (KeyCode::Char('t'), true) => self.choose_subagent(),
-            (KeyCode::Char('g'), true) => self.errand = Some(Errand::Edit),
+            (KeyCode::Char('g'), true) => self.handover = Some(TerminalHandover::Edit),
             (KeyCode::BackTab, _) => self.send("/plan".into()),
-            (KeyCode::Enter, _) if self.lost.is_some() => self.daemon.start(),
+            (KeyCode::Enter, _) if self.disconnection.is_some() => self.daemon.start(),
             _ => {}
         }
     }
 
     fn interrupt(&mut self) {
-        self.id().into_iter().for_each(|id| self.daemon.call(SessionInterrupt { id }, |_, _| {}));
+        if let Some(id) = self.session_id() {
+            self.daemon.call(SessionInterrupt { id }, |_, _| {});
+        }
     }
 
     fn choose_subagent(&mut self) {
@@ -90,14 +92,14 @@ impl App {
             return self.chat.transcript.note(DIM, "This session has no subagents.");
         };
         let top = view.overview().parent.as_ref().map_or(0, |parent| parent.depth);
-        self.daemon.work(
-            |client| family_of(client, view, true),
+        self.daemon.spawn(
+            |client| subagents_of(client, view, true),
             move |app, family| {
                 let option = |view| {
-                    let (label, detail) = branch(view, top);
+                    let (label, detail) = subagent_labels(view, top);
                     Choice { label, detail, current: false, input: format!("/resume {}", view.id()) }
                 };
-                app.pages.push(Page::Picker(Picker::new(
+                app.pages.push(OverlayPage::Picker(Picker::new(
                     "Subagents".into(),
                     family.unwrap_or_default().iter().map(option).collect(),
                 )));
@@ -106,7 +108,7 @@ impl App {
     }
 
     fn submit(&mut self, text: String) {
-        let is_reply = self.focus.is_some_and(|(_, focus)| focus == Focus::Reply);
+        let is_reply = self.focus.is_some_and(|(_, focus)| focus == RequestFocus::Reply);
         match self.request().cloned() {
             Some(request) if request.kind == RequestKind::Approval && is_reply => self.deny(request.id, Some(text)),
             Some(request) if request.kind != RequestKind::Approval && (is_reply || !text.starts_with(['/', '!'])) => {

@@ -6,7 +6,7 @@ use unicode_width::UnicodeWidthStr;
 
 use super::{
     highlight::highlight,
-    row::{ACCENT, BOLD, DIM, PLAIN, Piece, Row, piece, wrap},
+    row::{ACCENT, BOLD, DIM, PLAIN, Row, StyledText, styled, wrap},
 };
 
 fn parser(text: &str) -> Parser<'_> {
@@ -14,7 +14,7 @@ fn parser(text: &str) -> Parser<'_> {
 }
 
 /// How much of a text that is still arriving is whole blocks, which nothing that follows can change.
-pub fn settled(text: &str) -> usize {
+pub fn settled_len(text: &str) -> usize {
     // Half a line could yet turn out to go on with the block before it.
     let lines = &text[..text.rfind('\n').map_or(0, |end| end + 1)];
     let (mut depth, mut last) = (0, 0);
@@ -31,20 +31,20 @@ pub fn settled(text: &str) -> usize {
     last
 }
 
-/// Code is coloured only once it `is_final`, since that is slow.
+/// Lays Markdown out. Code is coloured only if the text `is_final`, since colouring is slow.
 pub fn render(text: &str, width: usize, is_final: bool) -> Vec<Row> {
-    let mut writer = Writer { width, is_final, ..Writer::default() };
+    let mut writer = MarkdownRenderer { width, is_final, ..MarkdownRenderer::default() };
     parser(text).for_each(|event| writer.take(event));
     writer.end_line();
     writer.rows
 }
 
 #[derive(Default)]
-struct Writer {
+struct MarkdownRenderer {
     width: usize,
     is_final: bool,
     rows: Vec<Row>,
-    line: Vec<Piece>,
+    line: Vec<StyledText>,
     styles: Vec<Style>,
     /// For each open quote or item: what leads its first row, until that is written, and each other.
     margins: Vec<(Option<String>, String)>,
@@ -53,21 +53,21 @@ struct Writer {
     links: Vec<String>,
     /// The language and the text so far.
     code: Option<(String, String)>,
-    table: Vec<Vec<Vec<Piece>>>,
+    table: Vec<Vec<Vec<StyledText>>>,
 }
 
-impl Writer {
+impl MarkdownRenderer {
     fn style(&self) -> Style {
         self.styles.iter().fold(PLAIN, |all, style| all.patch(*style))
     }
 
-    fn put(&mut self, pieces: Vec<Piece>) {
+    fn put(&mut self, pieces: Vec<StyledText>) {
         // Margins never take more than half the row, however deep the nesting.
         let depth = self.margins.len().saturating_sub(self.width / 8);
         let first: String =
             self.margins[depth..].iter_mut().map(|(first, rest)| first.take().unwrap_or(rest.clone())).collect();
         let rest: String = self.margins[depth..].iter().map(|(_, rest)| rest.as_str()).collect();
-        self.rows.extend(wrap(pieces, self.width, &piece(first, DIM), &piece(rest, DIM)));
+        self.rows.extend(wrap(pieces, self.width, &styled(first, DIM), &styled(rest, DIM)));
     }
 
     fn end_line(&mut self) {
@@ -91,14 +91,14 @@ impl Writer {
             Event::End(tag) => self.end(tag),
             Event::Text(text) | Event::Html(text) | Event::InlineHtml(text) => match &mut self.code {
                 Some((_, code)) => code.push_str(&text),
-                None => self.line.push(piece(&*text, self.style())),
+                None => self.line.push(styled(&*text, self.style())),
             },
-            Event::Code(code) => self.line.push(piece(&*code, self.style().patch(ACCENT))),
-            Event::SoftBreak | Event::HardBreak => self.line.push(piece("\n", PLAIN)),
-            Event::TaskListMarker(done) => self.line.push(piece(if done { "[x] " } else { "[ ] " }, DIM)),
+            Event::Code(code) => self.line.push(styled(&*code, self.style().patch(ACCENT))),
+            Event::SoftBreak | Event::HardBreak => self.line.push(styled("\n", PLAIN)),
+            Event::TaskListMarker(done) => self.line.push(styled(if done { "[x] " } else { "[ ] " }, DIM)),
             Event::Rule => {
                 self.begin_block();
-                self.put(vec![piece("───", DIM)]);
+                self.put(vec![styled("───", DIM)]);
             }
             _ => {}
         }
@@ -164,10 +164,12 @@ impl Writer {
             TagEnd::Link | TagEnd::Image => {
                 let address =
                     self.links.pop().filter(|address| self.line.last().is_none_or(|text| text.content != *address));
-                self.line.extend(address.map(|address| piece(format!(" ({address})"), DIM)));
+                self.line.extend(address.map(|address| styled(format!(" ({address})"), DIM)));
             }
             TagEnd::TableCell => {
-                self.table.last_mut().into_iter().for_each(|row| row.push(std::mem::take(&mut self.line)))
+                if let Some(row) = self.table.last_mut() {
+                    row.push(std::mem::take(&mut self.line));
+                }
             }
             TagEnd::Table => self.end_table(),
             _ => {}
@@ -176,7 +178,7 @@ impl Writer {
 
     fn end_table(&mut self) {
         let table = std::mem::take(&mut self.table);
-        let size = |cell: &Vec<Piece>| cell.iter().map(|piece| piece.content.width()).sum::<usize>();
+        let size = |cell: &Vec<StyledText>| cell.iter().map(|piece| piece.content.width()).sum::<usize>();
         let columns = table.iter().map(Vec::len).max().unwrap_or(0);
         let mut widths: Vec<usize> = (0..columns)
             .map(|nth| table.iter().filter_map(|row| row.get(nth)).map(size).max().unwrap_or(0).min(self.width).max(2))
@@ -193,13 +195,13 @@ impl Writer {
             let cells: Vec<Vec<Row>> = row
                 .into_iter()
                 .zip(&widths)
-                .map(|(cell, width)| wrap(cell, *width, &Piece::default(), &Piece::default()))
+                .map(|(cell, width)| wrap(cell, *width, &StyledText::default(), &StyledText::default()))
                 .collect();
             for nth in 0..cells.iter().map(Vec::len).max().unwrap_or(0) {
                 let mut line = Vec::new();
                 for (cell, width) in cells.iter().zip(&widths) {
                     let part = cell.get(nth).cloned().unwrap_or_default();
-                    let gap = piece(" ".repeat((width + 2).saturating_sub(part.width())), PLAIN);
+                    let gap = styled(" ".repeat((width + 2).saturating_sub(part.width())), PLAIN);
                     line.extend(part.spans.into_iter().chain([gap]));
                 }
                 line.pop();
@@ -230,7 +232,7 @@ A     B\n中文  a cell that is too long\n      for its row\n\nEnd.\n";
     fn a_text_that_is_printed_as_it_settles_reads_as_the_whole_does() {
         let (mut printed, mut parts) = (0, Vec::new());
         for (end, _) in SAMPLE.char_indices() {
-            let more = settled(&SAMPLE[printed..end]);
+            let more = settled_len(&SAMPLE[printed..end]);
             parts.extend((more > 0).then(|| plain(&SAMPLE[printed..printed + more])));
             printed += more;
         }

@@ -23,53 +23,50 @@ mod status;
 mod transcript;
 mod workspace;
 
-use std::{
-    fs,
-    io::{self, IsTerminal},
-    time::Duration,
-};
+use std::{fs, io, io::IsTerminal, time::Duration};
 
-use app::{App, Errand};
+pub use app::OpeningScreen;
+use app::{TerminalHandover, TuiApp};
 use crossterm::event::{Event, EventStream, KeyEventKind};
-use daemon::Daemon;
+use daemon::DaemonHandle;
 use futures_util::{FutureExt, StreamExt};
-use reasonix_proto::{Code, Problem, SessionId};
+use reasonix_proto::{Code, Problem};
 use row::{DIM, Row};
 use screen::Screen;
 use tokio::time::{Instant, sleep_until};
 
 use crate::{
-    commands::Command,
+    destination,
     exit::Exit,
-    link::{self, Connection, Machine, Prompts, aim},
+    link,
+    link::{DaemonConnection, Machine, SshPrompts},
 };
 
-/// News that comes faster than this is drawn together.
+/// Updates that come faster than this are drawn together.
 const FRAME: Duration = Duration::from_millis(16);
 const TICK: Duration = Duration::from_millis(250);
-const TICKS_PER_LOOK: u32 = 3;
+const TICKS_PER_POLL: u32 = 3;
 
-/// What it opens on.
-pub enum Start {
-    New,
-    /// This workspace's last session.
-    Last,
-    Session(SessionId),
-    /// The one open goal, or the board.
-    Goals,
+/// Why the terminal UI has closed.
+pub enum TuiExit {
+    /// The person left, or a signal came.
+    Left(Exit),
+    /// It opened on a new chat, and no provider is set up.
+    NeedsSetup,
 }
 
+/// Whether stdin and stdout are a terminal that it can draw on.
 pub fn is_possible() -> bool {
     io::stdin().is_terminal()
         && io::stdout().is_terminal()
         && std::env::var_os("TERM").is_none_or(|name| name != "dumb")
 }
 
-pub async fn run(start: Start, connection: Option<Connection>) -> Result<Exit, Problem> {
-    let (machine, folder) = (Machine::aimed_at()?, aim::folder()?);
+pub async fn run(start: OpeningScreen, connection: Option<DaemonConnection>) -> Result<TuiExit, Problem> {
+    let (machine, folder) = (Machine::of_destination()?, destination::working_folder()?);
     let connection = match (connection, &machine) {
         // Before the terminal is taken, since ssh may have something to ask on it.
-        (None, Machine::Remote(_)) => Some(machine.dial(link::Start::Always, Prompts::Allowed).await?.into()),
+        (None, Machine::Remote(_)) => Some(machine.dial(link::StartPolicy::Always, SshPrompts::Allowed).await?.into()),
         (connection, _) => connection,
     };
     let usual = std::panic::take_hook();
@@ -77,8 +74,8 @@ pub async fn run(start: Start, connection: Option<Connection>) -> Result<Exit, P
         screen::restore();
         usual(panic);
     }));
-    let (daemon, news) = Daemon::connect(machine, connection);
-    let mut app = App::new(daemon, folder, start);
+    let (daemon, updates) = DaemonHandle::connect(machine, connection);
+    let mut app = TuiApp::new(daemon, folder, start);
     let failed = |error| {
         Problem::new(
             Code::Internal,
@@ -86,18 +83,19 @@ pub async fn run(start: Start, connection: Option<Connection>) -> Result<Exit, P
             "`rx run` and `rx attach --plain` need none.",
         )
     };
-    let exit = drive(&mut app, news).await.map_err(failed)?;
-    if app.needs_setup {
-        return match Box::pin(Command::Setup(Default::default()).run()).await? {
-            Exit::Done => Box::pin(run(Start::New, None)).await,
-            exit => Ok(exit),
-        };
+    let exit = run_event_loop(&mut app, updates).await.map_err(failed)?;
+    if matches!(exit, TuiExit::Left(_))
+        && let Some(words) = app.exit_message()
+    {
+        println!("{}", crate::view::text::hint(&words));
     }
-    app.farewell().into_iter().for_each(|words| println!("{}", crate::view::text::hint(&words)));
     Ok(exit)
 }
 
-async fn drive(app: &mut App, mut news: tokio::sync::mpsc::UnboundedReceiver<daemon::News>) -> io::Result<Exit> {
+async fn run_event_loop(
+    app: &mut TuiApp,
+    mut updates: tokio::sync::mpsc::UnboundedReceiver<daemon::AppUpdate>,
+) -> io::Result<TuiExit> {
     let mut signals = platform::Signals::catch()?;
     let (mut screen, mut events) = (Screen::take()?, EventStream::new());
     let (mut next_tick, mut ticks, mut next_frame, mut is_stale) = (Instant::now(), 0, Instant::now(), true);
@@ -108,10 +106,10 @@ async fn drive(app: &mut App, mut news: tokio::sync::mpsc::UnboundedReceiver<dae
         }
         tokio::select! {
             biased;
-            () = signals.ending() => return Ok(Exit::Interrupted),
+            () = signals.ending() => return Ok(TuiExit::Left(Exit::Interrupted)),
             event = events.next() => {
                 // The terminal has gone.
-                let Some(Ok(event)) = event else { return Ok(Exit::Done) };
+                let Some(Ok(event)) = event else { return Ok(TuiExit::Left(Exit::Done)) };
                 match event {
                     Event::Key(key) if key.kind != KeyEventKind::Release => app.key(key, screen.width()),
                     Event::Paste(text) => app.paste(&text),
@@ -120,27 +118,24 @@ async fn drive(app: &mut App, mut news: tokio::sync::mpsc::UnboundedReceiver<dae
                 }
             }
             () = sleep_until(next_frame), if is_stale => {}
-            Some(news) = news.recv() => news(app),
+            Some(update) = updates.recv() => update(app),
             () = sleep_until(next_tick), if app.needs_ticks() => {
                 (next_tick, ticks) = (Instant::now() + TICK, ticks + 1);
-                if ticks % TICKS_PER_LOOK == 0 {
-                    app.tick();
+                if ticks % TICKS_PER_POLL == 0 {
+                    app.poll();
                 }
             }
         }
         is_stale = true;
-        let Some(errand) = app.errand.take() else { continue };
+        let Some(handover) = app.handover.take() else { continue };
         let pages = std::mem::take(&mut app.pages);
         draw(app, &mut screen)?;
         drop((events, screen));
-        match errand {
-            Errand::Leave => return Ok(Exit::Done),
-            Errand::SetUp => {
-                app.needs_setup = true;
-                return Ok(Exit::Done);
-            }
-            Errand::Suspend => platform::suspend(),
-            Errand::Edit => match edit(app.composer.editor.text()) {
+        match handover {
+            TerminalHandover::Leave => return Ok(TuiExit::Left(Exit::Done)),
+            TerminalHandover::SetUp => return Ok(TuiExit::NeedsSetup),
+            TerminalHandover::Suspend => platform::suspend(),
+            TerminalHandover::Edit => match edit_externally(app.composer.editor.text()) {
                 Ok(text) => app.composer.editor.set(text.replace("\r\n", "\n").trim_end()),
                 Err(error) => {
                     app.chat.transcript.note(DIM, format!("The editor failed, so the draft is as it was: {error}"))
@@ -154,7 +149,7 @@ async fn drive(app: &mut App, mut news: tokio::sync::mpsc::UnboundedReceiver<dae
     }
 }
 
-fn edit(text: &str) -> io::Result<String> {
+fn edit_externally(text: &str) -> io::Result<String> {
     let file = tempfile::Builder::new().prefix("rx-").suffix(".md").tempfile()?.into_temp_path();
     fs::write(&file, text)?;
     let editor = ["VISUAL", "EDITOR"]
@@ -164,19 +159,20 @@ fn edit(text: &str) -> io::Result<String> {
     if status.success() { fs::read_to_string(&file) } else { Err(io::Error::other(status.to_string())) }
 }
 
-fn draw(app: &mut App, screen: &mut Screen) -> io::Result<()> {
-    let loss = (app.lost == Some(daemon::Loss::Link)).then(|| app.loss());
+fn draw(app: &mut TuiApp, screen: &mut Screen) -> io::Result<()> {
+    let loss = (app.disconnection == Some(daemon::Disconnection::LinkDropped)).then(|| app.disconnection_message());
     if let Some(page) = app.pages.last_mut() {
-        return screen
-            .page(|area, buffer| page.draw(area, buffer, loss.as_ref().or(app.flash.as_ref()).map(String::as_str)));
+        return screen.page(|area, buffer| {
+            page.draw(area, buffer, loss.as_ref().or(app.page_message.as_ref()).map(String::as_str))
+        });
     }
     let (cells, width) = (&app.chat.transcript.cells, screen.width());
     let rows = |nth: usize| {
         let gap = nth.checked_sub(1).is_some_and(|before| cells[nth].stands_apart_from(&cells[before]));
         gap.then(Row::default).into_iter().chain(cells[nth].rows(width, false))
     };
-    let finished: Vec<Row> = (app.chat.printed..cells.len()).flat_map(rows).collect();
-    app.chat.printed = cells.len();
+    let finished: Vec<Row> = (app.chat.printed_cells..cells.len()).flat_map(rows).collect();
+    app.chat.printed_cells = cells.len();
     let (live, cursor) = app.live_rows(width, screen.height());
     screen.inline(&finished, &live, cursor)
 }

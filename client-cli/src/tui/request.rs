@@ -9,15 +9,16 @@ use reasonix_proto::{
 };
 
 use super::{
-    app::App,
+    app::TuiApp,
     markdown,
-    pages::{Page, letter, pager::Pager},
-    row::{self, ALERT, BOLD, DIM, PLAIN, Row, at_most, fit, paragraph, piece},
+    pages::{OverlayPage, letter, pager::Pager},
+    row,
+    row::{ALERT, BOLD, DIM, PLAIN, Row, at_most, fit, paragraph, styled},
 };
 
-/// Who gets the keys while a request is shown.
+/// Where keys go while a request is shown.
 #[derive(Clone, Copy, PartialEq, Eq)]
-pub enum Focus {
+pub enum RequestFocus {
     Request,
     /// The request, after `a`: Enter saves its rule.
     Always,
@@ -26,7 +27,7 @@ pub enum Focus {
     Reply,
 }
 
-/// All that is asked, exactly as it would run.
+/// The whole of a request, with the command or the diff exactly as it would be carried out.
 pub fn request_rows(request: &Request, width: usize) -> Vec<Row> {
     let mut rows = match request.kind {
         RequestKind::Plan => markdown::render(&request.detail, width, true),
@@ -47,8 +48,8 @@ pub fn request_rows(request: &Request, width: usize) -> Vec<Row> {
     rows
 }
 
-impl App {
-    pub fn request_box(&self, request: &Request, focus: Focus, width: usize, room: usize) -> Vec<Row> {
+impl TuiApp {
+    pub fn request_box(&self, request: &Request, focus: RequestFocus, width: usize, room: usize) -> Vec<Row> {
         let (title, mut keys) = match request.kind {
             RequestKind::Approval => (
                 "Allow this?",
@@ -59,23 +60,23 @@ impl App {
             }
             RequestKind::Question if request.choices.is_empty() => ("A question", Vec::new()),
             RequestKind::Question => ("A question", vec![("1-9", "choose, or type an answer")]),
-            RequestKind::Unrecognised => ("An unknown request", Vec::new()),
+            RequestKind::Unrecognised => ("A request of an unknown kind", vec![("v", "view")]),
         };
         keys.retain(|(key, _)| *key != "a" || !request.always.is_empty());
         let keys = row::keys(
             match focus {
-                Focus::Request => &keys,
-                Focus::Always => &[("enter", "allow it always"), ("esc", "back")],
-                Focus::Composer if request.kind == RequestKind::Question => &[],
-                Focus::Composer => &[("tab", "to answer")],
-                Focus::Reply => &[("enter", "send"), ("esc", "back")],
+                RequestFocus::Request => &keys,
+                RequestFocus::Always => &[("enter", "allow it always"), ("esc", "back")],
+                RequestFocus::Composer if request.kind == RequestKind::Question => &[],
+                RequestFocus::Composer => &[("tab", "to answer")],
+                RequestFocus::Reply => &[("enter", "send"), ("esc", "back")],
             },
             width,
         );
-        let from =
-            (Some(request.session) != self.id()).then(|| piece(format!(" · from subagent {}", request.session), DIM));
-        let heading = fit([piece(format!("? {title}"), ALERT)].into_iter().chain(from), width);
-        // A plan is the reply just above.
+        let from = (Some(request.session) != self.session_id())
+            .then(|| styled(format!(" · from subagent {}", request.session), DIM));
+        let heading = fit([styled(format!("? {title}"), ALERT)].into_iter().chain(from), width);
+        // A plan is not repeated, since it is the reply just above.
         let body = if request.kind == RequestKind::Plan { Vec::new() } else { request_rows(request, width) };
         [vec![Row::default(), heading], at_most(body, room.saturating_sub(keys.len() + 2).max(2), "  ", " (v)"), keys]
             .concat()
@@ -89,36 +90,41 @@ impl App {
         }
         let letter = letter(key);
         let is_question = request.kind == RequestKind::Question;
+        let can_approve = matches!(request.kind, RequestKind::Approval | RequestKind::Plan);
         let choice = letter.and_then(|digit| request.choices.get(digit.to_digit(10)?.checked_sub(1)? as usize));
         match (focus, key.code, letter) {
-            (Focus::Request, KeyCode::Tab, _) => self.focus = Some((id, Focus::Composer)),
-            (Focus::Composer, KeyCode::Tab, _) if self.composer.below(80, 24).is_empty() => {
-                self.focus = Some((id, Focus::Request))
+            (RequestFocus::Request, KeyCode::Tab, _) => self.focus = Some((id, RequestFocus::Composer)),
+            (RequestFocus::Composer, KeyCode::Tab, _) if self.composer.completion_rows(80, 24).is_empty() => {
+                self.focus = Some((id, RequestFocus::Request))
             }
-            (Focus::Always, KeyCode::Enter, _) => self.approve(id, true),
+            (RequestFocus::Always, KeyCode::Enter, _) => self.approve(id, true),
             // That `a` was the start of a message.
-            (Focus::Always, _, Some(_)) => {
+            (RequestFocus::Always, _, Some(_)) => {
                 self.composer.editor.insert("a");
-                self.focus = Some((id, Focus::Composer));
+                self.focus = Some((id, RequestFocus::Composer));
                 return false;
             }
-            (Focus::Reply, KeyCode::Esc, _) | (Focus::Always, ..) => self.focus = Some((id, Focus::Request)),
-            (Focus::Composer | Focus::Reply, ..) => return false,
+            (RequestFocus::Reply, KeyCode::Esc, _) | (RequestFocus::Always, ..) => {
+                self.focus = Some((id, RequestFocus::Request))
+            }
+            (RequestFocus::Composer | RequestFocus::Reply, ..) => return false,
             (.., Some(_)) if is_question => match choice {
                 Some(text) => self.answer(&request, text.clone(), None),
                 None => {
-                    self.focus = Some((id, Focus::Composer));
+                    self.focus = Some((id, RequestFocus::Composer));
                     return false;
                 }
             },
-            (.., Some('y')) => self.approve(id, false),
-            (.., Some('a')) if !request.always.is_empty() => self.focus = Some((id, Focus::Always)),
-            (.., Some('n')) => self.deny(id, None),
-            (.., Some('e')) => self.focus = Some((id, Focus::Reply)),
-            (.., Some('v')) => self.pages.push(Page::Pager(Pager::request(request))),
+            (.., Some('y')) if can_approve => self.approve(id, false),
+            (.., Some('a')) if can_approve && !request.always.is_empty() => {
+                self.focus = Some((id, RequestFocus::Always))
+            }
+            (.., Some('n')) if can_approve => self.deny(id, None),
+            (.., Some('e')) if can_approve => self.focus = Some((id, RequestFocus::Reply)),
+            (.., Some('v')) => self.pages.push(OverlayPage::Pager(Pager::request(request))),
             // A message is being typed, whose later letters must not answer.
             (.., Some(_)) => {
-                self.focus = Some((id, Focus::Composer));
+                self.focus = Some((id, RequestFocus::Composer));
                 return false;
             }
             (_, KeyCode::Enter, _) => {}
@@ -128,8 +134,8 @@ impl App {
     }
 
     pub fn approve(&mut self, request: RequestId, always: bool) {
-        self.answered = Some(request);
-        self.daemon.ask(InboxApprove { request, always, prefix: None }, |app, approved| {
+        self.answered_request = Some(request);
+        self.daemon.try_call(InboxApprove { request, always, prefix: None }, |app, approved| {
             let saved = approved.iter().flat_map(|approved| &approved.saved);
             saved.for_each(|rule| app.chat.transcript.note(DIM, format!("Saved to your config: {rule}")));
             app.after_answer(approved.err());
@@ -137,22 +143,22 @@ impl App {
     }
 
     pub fn deny(&mut self, request: RequestId, reason: Option<String>) {
-        self.answered = Some(request);
-        self.daemon.ask(InboxDeny { request, reason }, |app, result| app.after_answer(result.err()));
+        self.answered_request = Some(request);
+        self.daemon.try_call(InboxDeny { request, reason }, |app, result| app.after_answer(result.err()));
     }
 
     pub(super) fn answer(&mut self, request: &Request, text: String, values: Option<Values>) {
-        self.answered = Some(request.id);
+        self.answered_request = Some(request.id);
         self.daemon
-            .ask(InboxAnswer { request: request.id, text, values }, |app, result| app.after_answer(result.err()));
+            .try_call(InboxAnswer { request: request.id, text, values }, |app, result| app.after_answer(result.err()));
     }
 
     fn after_answer(&mut self, problem: Option<Problem>) {
         if let Some(problem) = problem {
-            self.answered = None;
-            self.complain(&problem);
+            self.answered_request = None;
+            self.show_problem(&problem);
         }
         self.refresh();
-        self.tick();
+        self.poll();
     }
 }

@@ -10,7 +10,7 @@ use unicode_width::UnicodeWidthStr;
 use crate::view::text::safe;
 
 pub type Row = Line<'static>;
-pub type Piece = Span<'static>;
+pub type StyledText = Span<'static>;
 
 // Only the terminal's own palette, which its theme has made readable, light or dark.
 pub const PLAIN: Style = Style::new();
@@ -22,7 +22,7 @@ pub const BAD: Style = Style::new().fg(Color::Red);
 /// For what needs a person.
 pub const ALERT: Style = Style::new().fg(Color::Magenta).bold();
 
-pub fn piece(text: impl Into<String>, style: Style) -> Piece {
+pub fn styled(text: impl Into<String>, style: Style) -> StyledText {
     Span::styled(text.into(), style)
 }
 
@@ -30,18 +30,18 @@ fn harmless(text: &str) -> String {
     safe(text).replace('\t', "    ")
 }
 
-fn push(row: &mut Vec<Piece>, text: &str, style: Style) {
+fn push(row: &mut Vec<StyledText>, text: &str, style: Style) {
     match row.last_mut().filter(|last| last.style == style) {
         Some(last) => last.content.to_mut().push_str(text),
-        None => row.push(piece(text, style)),
+        None => row.push(styled(text, style)),
     }
 }
 
 /// One row, cut with an ellipsis if need be.
-pub fn fit(pieces: impl IntoIterator<Item = Piece>, width: usize) -> Row {
-    let pieces: Vec<Piece> = (pieces.into_iter())
+pub fn fit(pieces: impl IntoIterator<Item = StyledText>, width: usize) -> Row {
+    let pieces: Vec<StyledText> = (pieces.into_iter())
         .map(|each| {
-            piece(
+            styled(
                 harmless(&each.content[..each.content.floor_char_boundary(width * 16)]).replace('\n', " ⏎ "),
                 each.style,
             )
@@ -64,8 +64,13 @@ pub fn fit(pieces: impl IntoIterator<Item = Piece>, width: usize) -> Row {
 }
 
 /// Breaks at line ends, and between words where it can. `first` leads the first row, and `rest` each other.
-pub fn wrap(pieces: impl IntoIterator<Item = Piece>, width: usize, first: &Piece, rest: &Piece) -> Vec<Row> {
-    let pieces: Vec<Piece> = pieces.into_iter().map(|each| piece(harmless(&each.content), each.style)).collect();
+pub fn wrap(
+    pieces: impl IntoIterator<Item = StyledText>,
+    width: usize,
+    first: &StyledText,
+    rest: &StyledText,
+) -> Vec<Row> {
+    let pieces: Vec<StyledText> = pieces.into_iter().map(|each| styled(harmless(&each.content), each.style)).collect();
     let room = width.saturating_sub(first.content.width()).max(2);
     let (mut rows, mut open) = (Vec::new(), Vec::<(&str, Style)>::new());
     let mut close = |clusters: &mut dyn Iterator<Item = (&str, Style)>| {
@@ -99,9 +104,9 @@ pub fn wrap(pieces: impl IntoIterator<Item = Piece>, width: usize, first: &Piece
     rows
 }
 
-/// A text in one style, below a margin of its own.
+/// Wraps a text in one style. `margin` leads its first row, and the others are indented as far.
 pub fn paragraph(text: &str, style: Style, margin: &str, width: usize) -> Vec<Row> {
-    wrap([piece(text.trim_end(), style)], width, &piece(margin, style), &piece(" ".repeat(margin.width()), PLAIN))
+    wrap([styled(text.trim_end(), style)], width, &styled(margin, style), &styled(" ".repeat(margin.width()), PLAIN))
 }
 
 pub fn diff(patch: &str, margin: &str, width: usize) -> Vec<Row> {
@@ -113,7 +118,7 @@ pub fn diff(patch: &str, margin: &str, width: usize) -> Vec<Row> {
             [b'@', ..] => ACCENT,
             _ => DIM,
         };
-        wrap([piece(line, style)], width, &piece(margin, PLAIN), &piece(margin, PLAIN))
+        wrap([styled(line, style)], width, &styled(margin, PLAIN), &styled(margin, PLAIN))
     };
     patch.lines().flat_map(rows).collect()
 }
@@ -122,24 +127,24 @@ pub fn diff(patch: &str, margin: &str, width: usize) -> Vec<Row> {
 pub fn at_most(mut rows: Vec<Row>, most: usize, margin: &str, advice: &str) -> Vec<Row> {
     if rows.len() > most {
         let more = rows.split_off(most.saturating_sub(1)).len();
-        rows.push(piece(format!("{margin}… {more} more lines{advice}"), DIM).into());
+        rows.push(styled(format!("{margin}… {more} more lines{advice}"), DIM).into());
     }
     rows
 }
 
 /// A row of keys, each with what it does.
 pub fn keys(pairs: &[(&str, &str)], width: usize) -> Vec<Row> {
-    let pieces = |(key, does): &(&str, &str)| vec![piece(*key, ACCENT.bold()), piece(format!(" {does}"), DIM)];
+    let pieces = |(key, does): &(&str, &str)| vec![styled(*key, ACCENT.bold()), styled(format!(" {does}"), DIM)];
     flow(pairs.iter().map(pieces), "  ", width)
 }
 
 /// Items side by side, on as many rows as they need. None is split.
-pub fn flow(items: impl Iterator<Item = Vec<Piece>>, gap: &str, width: usize) -> Vec<Row> {
+pub fn flow(items: impl Iterator<Item = Vec<StyledText>>, gap: &str, width: usize) -> Vec<Row> {
     let mut rows: Vec<Row> = Vec::new();
     for item in items.map(|item| fit(item, width.saturating_sub(2))) {
         match rows.last_mut().filter(|row| row.width() + gap.width() + item.width() <= width) {
-            Some(row) => row.extend([piece(gap, DIM)].into_iter().chain(item.spans)),
-            None => rows.push([piece("  ", PLAIN)].into_iter().chain(item.spans).collect()),
+            Some(row) => row.extend([styled(gap, DIM)].into_iter().chain(item.spans)),
+            None => rows.push([styled("  ", PLAIN)].into_iter().chain(item.spans).collect()),
         }
     }
     rows
@@ -160,7 +165,7 @@ mod tests {
         assert_eq!(wrapped("one two three", 9), ["one two ", "three"]);
         assert_eq!(wrapped("你好世界 ok", 5), ["你好", "世界 ", "ok"]);
         assert_eq!(wrapped("a👨‍👩‍👧e\u{301}b", 3), ["a👨‍👩‍👧", "e\u{301}b"]);
-        assert_eq!(fit([piece("你好\n世界", PLAIN)], 6).to_string(), "你好 …");
+        assert_eq!(fit([styled("你好\n世界", PLAIN)], 6).to_string(), "你好 …");
     }
 
     proptest! {
@@ -168,7 +173,7 @@ mod tests {
 
         #[test]
         fn any_text_fits_and_is_harmless(text in "[ab \n\t\r\x1b\u{9b}中🌍\u{301}]{0,60}", width in 2..20usize) {
-            for row in paragraph(&text, PLAIN, "", width).into_iter().chain([fit([piece(text, PLAIN)], width)]) {
+            for row in paragraph(&text, PLAIN, "", width).into_iter().chain([fit([styled(text, PLAIN)], width)]) {
                 prop_assert!(row.width() <= width && !row.to_string().contains(char::is_control), "{row:?}");
             }
         }

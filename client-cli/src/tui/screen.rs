@@ -6,7 +6,8 @@
 
 use std::{
     fmt::Write as _,
-    io::{self, Write},
+    io,
+    io::Write,
     sync::atomic::{AtomicBool, Ordering},
 };
 
@@ -44,7 +45,7 @@ pub struct Screen {
     page: Vec<String>,
 }
 
-/// Safe to call at any time, as from a panic.
+/// Gives the terminal back as it was. It may be called at any time, as from a panic hook.
 pub fn restore() {
     if IS_TAKEN.swap(false, Ordering::Relaxed) {
         let page = if IS_ON_PAGE.swap(false, Ordering::Relaxed) { "\x1b[?1049l" } else { "" };
@@ -95,7 +96,7 @@ impl Screen {
         self.page.clear();
     }
 
-    /// `cursor` is a row of `live` and a column.
+    /// Prints `finished` for good, and repaints `live` below it. `cursor` is a row of `live` and a column.
     pub fn inline(&mut self, finished: &[Row], live: &[Row], cursor: Option<(usize, usize)>) -> io::Result<()> {
         let mut out = String::from(BEGIN_FRAME);
         if IS_ON_PAGE.swap(false, Ordering::Relaxed) {
@@ -135,9 +136,9 @@ impl Screen {
         put(&(out + END_FRAME))
     }
 
-    /// `draw` says where the cursor goes, as a column and a row.
+    /// Paints a page on the alternate screen. `draw` returns the cursor's column and row, if it is shown.
     pub fn page(&mut self, draw: impl FnOnce(Rect, &mut Buffer) -> Option<(u16, u16)>) -> io::Result<()> {
-        // Behind a page, a resize would move the live rows out of reach.
+        // The live rows are erased first. A resize while the page is up would move them where they could not be found.
         if !IS_ON_PAGE.load(Ordering::Relaxed) {
             self.inline(&[], &[], None)?;
         }
@@ -160,7 +161,9 @@ impl Screen {
         for (nth, row) in rows.iter().enumerate().filter(|(nth, row)| self.page.get(*nth) != Some(row)) {
             let _ = write!(out, "\x1b[{};1H\x1b[2K{}", nth + 1, row.trim_end());
         }
-        cursor.into_iter().for_each(|(column, row)| _ = write!(out, "\x1b[{};{}H\x1b[?25h", row + 1, column + 1));
+        if let Some((column, row)) = cursor {
+            _ = write!(out, "\x1b[{};{}H\x1b[?25h", row + 1, column + 1);
+        }
         self.page = rows;
         put(&(out + END_FRAME))
     }
@@ -215,7 +218,7 @@ fn move_rows(out: &mut String, from: usize, to: usize) {
 
 impl Drop for Screen {
     fn drop(&mut self) {
-        // After a panic, its message is where the live rows were.
+        // Erases the live rows, unless a panic has given the terminal back and printed its message there.
         if IS_TAKEN.load(Ordering::Relaxed) {
             let _ = self.inline(&[], &[], None);
         }

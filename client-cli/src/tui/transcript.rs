@@ -12,7 +12,7 @@ use reasonix_proto::{
 use serde_json::json;
 
 use super::{
-    cell::{Action, Cell},
+    cell::{Action, TranscriptCell},
     markdown,
     row::{ACCENT, ALERT, BAD, DIM, GOOD, PLAIN},
 };
@@ -24,8 +24,8 @@ use crate::view::{
 const MAX_LIVE_OUTPUT: usize = 16 << 10;
 
 #[derive(Default)]
-pub struct Transcript {
-    pub cells: Vec<Cell>,
+pub struct TranscriptCells {
+    pub cells: Vec<TranscriptCell>,
     /// The reply that is arriving, and how much of it is in cells already.
     text: String,
     settled: usize,
@@ -37,14 +37,14 @@ pub struct Transcript {
     pub chore: Option<String>,
 }
 
-impl Transcript {
+impl TranscriptCells {
     /// The part of the reply that may yet change its look.
     pub fn unsettled(&self) -> &str {
         &self.text[self.settled..]
     }
 
     pub fn note(&mut self, style: Style, text: impl Into<String>) {
-        self.cells.push(Cell::Note(style, text.into()));
+        self.cells.push(TranscriptCell::Note(style, text.into()));
     }
 
     pub fn preview(&mut self, delta: Delta) {
@@ -53,9 +53,9 @@ impl Transcript {
             Delta::TextDelta { offset, text } if offset == self.text.len() => {
                 self.show_reasoning();
                 self.text += &text;
-                let more = if text.contains('\n') { markdown::settled(self.unsettled()) } else { 0 };
+                let more = if text.contains('\n') { markdown::settled_len(self.unsettled()) } else { 0 };
                 let whole = &self.unsettled()[..more];
-                self.cells.extend((!whole.trim().is_empty()).then(|| Cell::Text(whole.into())));
+                self.cells.extend((!whole.trim().is_empty()).then(|| TranscriptCell::Text(whole.into())));
                 self.settled += more;
             }
             Delta::ReasoningDelta { offset, text } if offset == self.reasoning.len() => self.reasoning += &text,
@@ -71,7 +71,7 @@ impl Transcript {
 
     fn show_reasoning(&mut self) {
         if !self.reasoning.trim().is_empty() && !std::mem::replace(&mut self.has_shown_reasoning, true) {
-            self.cells.push(Cell::Reasoning(self.reasoning.clone()));
+            self.cells.push(TranscriptCell::Reasoning(self.reasoning.clone()));
         }
     }
 
@@ -82,7 +82,7 @@ impl Transcript {
     pub fn event(&mut self, event: Event) {
         match event.kind {
             EventKind::UserMessage { text, images } => {
-                self.cells.push(Cell::User(text));
+                self.cells.push(TranscriptCell::User(text));
                 images.iter().for_each(|image| self.note(DIM, format!("with the image {}", image.name)));
             }
             EventKind::ModelAsked { .. } => self.forget_previews(),
@@ -121,7 +121,7 @@ impl Transcript {
             }
             EventKind::HostNotice { kind: NoticeKind::Plan, text, .. } => {
                 self.finish(&Call::default(), Outcome::Ok, String::new(), Facts::default());
-                self.cells.push(Cell::Text(text.split_once('\n').map_or(&*text, |(_, plan)| plan).into()));
+                self.cells.push(TranscriptCell::Text(text.split_once('\n').map_or(&*text, |(_, plan)| plan).into()));
             }
             EventKind::CallFinished(result) => {
                 self.finish(&Call { id: result.call, ..Call::default() }, result.outcome, result.output, result.facts)
@@ -147,15 +147,15 @@ impl Transcript {
             EventKind::SummaryAsked { .. } => self.chore = Some("Summarising".into()),
             // A status has its place in the status line.
             EventKind::SurfaceShown(shown) if !surface::is_status(&shown) => {
-                let surface::Words { severity, heading, markdown, lines } = surface::words(&shown);
+                let surface::SurfaceText { severity, heading, markdown, lines } = surface::text_of(&shown);
                 self.note(style_of(severity), format!("▪ {heading}"));
-                self.cells.extend(markdown.map(Cell::Text));
-                self.cells.extend((!lines.is_empty()).then(|| Cell::Note(PLAIN, lines.join("\n"))));
+                self.cells.extend(markdown.map(TranscriptCell::Text));
+                self.cells.extend((!lines.is_empty()).then(|| TranscriptCell::Note(PLAIN, lines.join("\n"))));
             }
-            EventKind::TodosWritten { todos } => self.cells.push(Cell::Todos(todos)),
+            EventKind::TodosWritten { todos } => self.cells.push(TranscriptCell::Todos(todos)),
             EventKind::GoalClaimed { status, summary } => {
                 self.note(DIM, format!("The model says {status}:"));
-                self.cells.push(Cell::Text(summary));
+                self.cells.push(TranscriptCell::Text(summary));
             }
             kind => {
                 if matches!(&kind, EventKind::TurnEnded(_) | EventKind::Forked { .. } | EventKind::RewindStarted(_)) {
@@ -171,7 +171,7 @@ impl Transcript {
                 ) {
                     self.forget_previews();
                 }
-                self.cells.extend(remark(kind).map(|(style, text)| Cell::Note(style, text)));
+                self.cells.extend(remark(kind).map(|(style, text)| TranscriptCell::Note(style, text)));
             }
         }
     }
@@ -180,7 +180,7 @@ impl Transcript {
         self.reasoning = reasoning;
         self.show_reasoning();
         let rest = text.strip_prefix(&self.text[..self.settled]).unwrap_or(&text);
-        self.cells.extend((!rest.trim().is_empty()).then(|| Cell::Text(rest.into())));
+        self.cells.extend((!rest.trim().is_empty()).then(|| TranscriptCell::Text(rest.into())));
         self.forget_previews();
         self.running = calls.iter().map(|call| Action { call: call.mended(), ..Action::default() }).collect();
     }
@@ -197,7 +197,7 @@ impl Transcript {
         };
         // These have cells of their own.
         if outcome != Outcome::Ok || !matches!(action.call.name.as_str(), "update_goal" | "todo_write") {
-            self.cells.push(Cell::Call(action.into()));
+            self.cells.push(TranscriptCell::Call(action.into()));
         }
     }
 }

@@ -3,9 +3,12 @@
 use std::{io, path::Path, process::Command};
 
 use rustix::process::{Signal, kill_current_process_group};
-use tokio::signal::unix::{self, SignalKind, signal};
+use tokio::signal::{
+    unix,
+    unix::{SignalKind, signal},
+};
 
-/// Caught, so that the terminal is given back before the process ends.
+/// The signals that end the process. They are caught, so that the terminal is given back before the process ends.
 pub struct Signals([unix::Signal; 4]);
 
 impl Signals {
@@ -33,7 +36,7 @@ impl Signals {
     }
 }
 
-/// Returns when the shell has continued the process.
+/// Suspends the process, as Ctrl-Z does, and returns when the shell has continued it.
 pub fn suspend() {
     let _ = kill_current_process_group(Signal::TSTP);
 }

@@ -4,7 +4,7 @@ use std::{io, os::windows::process::CommandExt, path::Path, process::Command};
 
 use tokio::signal::windows::{CtrlBreak, CtrlC, CtrlClose, ctrl_break, ctrl_c, ctrl_close};
 
-/// Caught, so that the terminal is given back before the process ends.
+/// The console events that end the process. They are caught, so that the terminal is given back before the process ends.
 pub struct Signals(CtrlC, CtrlBreak, CtrlClose);
 
 impl Signals {
@@ -25,7 +25,7 @@ impl Signals {
     }
 }
 
-/// No shell here could continue it.
+/// Does nothing, since no Windows shell could continue a suspended process.
 pub fn suspend() {}
 
 /// `editor` may have arguments, as in `code --wait`.

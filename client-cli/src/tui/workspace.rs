@@ -8,34 +8,34 @@ use reasonix_proto::{
 };
 
 use super::{
-    app::{App, Errand},
+    app::{TerminalHandover, TuiApp},
     row::ALERT,
 };
-use crate::link::aim::{self, environment};
+use crate::{destination, destination::environment};
 
-/// What the daemon has been asked and has yet to answer.
+/// The questions about workspaces that the daemon has yet to answer, so that none is asked twice.
 #[derive(Default)]
-pub struct Inquiries {
+pub struct WorkspaceQueries {
     is_finding_files: bool,
-    /// The workspaces whose commands it is to tell of.
+    /// The workspaces that have a `workspace.watch` under way.
     watched: HashSet<PathBuf>,
 }
 
-impl App {
+impl TuiApp {
     /// Learns the workspace's commands, and the first time also its model and its history.
-    pub fn greet(&mut self) {
+    pub fn load_workspace(&mut self) {
         self.daemon.call(WorkspaceGet { workspace: self.workspace(), env: environment() }, |app, welcome| {
             app.composer.commands.clone_from(&welcome.commands);
             // The folder that it was started in may be below its workspace, or be relative.
             if app.chat.view.is_none() {
                 app.folder.clone_from(&welcome.workspace);
             }
-            if app.inquiries.watched.insert(welcome.workspace.clone()) {
+            if app.workspace_queries.watched.insert(welcome.workspace.clone()) {
                 app.watch_commands(welcome.workspace.clone(), welcome.commands.clone());
             }
             if app.welcome.is_none() && app.chat.view.is_none() {
-                if welcome.needs_setup && app.is_new_chat && aim::host().is_none() {
-                    app.errand = Some(Errand::SetUp);
+                if welcome.needs_setup && app.is_new_chat && destination::host().is_none() {
+                    app.handover = Some(TerminalHandover::SetUp);
                     return;
                 }
                 welcome.warnings.iter().for_each(|warning| app.chat.transcript.note(ALERT.not_bold(), warning));
@@ -49,15 +49,16 @@ impl App {
     }
 
     fn watch_commands(&mut self, workspace: PathBuf, known: Vec<SlashCommand>) {
-        self.daemon.ask(WorkspaceWatch { workspace: workspace.clone(), env: environment(), known }, |app, welcome| {
-            match welcome.ok().filter(|welcome| app.workspace() == welcome.workspace) {
+        self.daemon.try_call(
+            WorkspaceWatch { workspace: workspace.clone(), env: environment(), known },
+            |app, welcome| match welcome.ok().filter(|welcome| app.workspace() == welcome.workspace) {
                 Some(Welcome { commands, .. }) => {
                     app.composer.commands.clone_from(&commands);
                     app.watch_commands(workspace, commands);
                 }
-                None => drop(app.inquiries.watched.remove(&workspace)),
-            }
-        });
+                None => drop(app.workspace_queries.watched.remove(&workspace)),
+            },
+        );
     }
 
     pub fn find_files(&mut self) {
@@ -65,12 +66,12 @@ impl App {
             return self.composer.files = Default::default();
         };
         if self.composer.files.0.as_ref() != Some(&query)
-            && !std::mem::replace(&mut self.inquiries.is_finding_files, true)
+            && !std::mem::replace(&mut self.workspace_queries.is_finding_files, true)
         {
-            self.daemon.ask(
+            self.daemon.try_call(
                 WorkspaceFiles { workspace: self.workspace(), query: query.clone(), env: environment() },
                 |app, files| {
-                    (app.composer.files, app.inquiries.is_finding_files) =
+                    (app.composer.files, app.workspace_queries.is_finding_files) =
                         ((Some(query), files.unwrap_or_default()), false);
                     app.find_files();
                 },

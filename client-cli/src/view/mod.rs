@@ -3,11 +3,13 @@
 /// Prints a line on stdout. A reader that has left, such as `head`, ends the command quietly.
 macro_rules! out {
     ($($format:tt)*) => {
-        $crate::view::Stream::Out.put(&format!("{}\n", format_args!($($format)*)))
+        $crate::view::OutputStream::Out.write(&format!("{}\n", format_args!($($format)*)))
     };
 }
 
+pub mod extension;
 pub mod markdown;
+pub mod mcp;
 pub mod report;
 pub mod request;
 pub mod surface;
@@ -30,14 +32,14 @@ pub const GREEN: Style = AnsiColor::Green.on_default();
 pub const CYAN: Style = AnsiColor::Cyan.on_default();
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
-pub enum Stream {
+pub enum OutputStream {
     Out,
     Err,
 }
 
-impl Stream {
-    /// Styles are dropped where colour is not wanted. Outside text must have been through [`safe`].
-    pub fn put(self, text: &str) {
+impl OutputStream {
+    /// Writes text, without its styles where colour is not wanted. Outside text must have been through [`safe`].
+    pub fn write(self, text: &str) {
         let write = |stream: &mut dyn Write| stream.write_all(text.as_bytes()).and_then(|()| stream.flush());
         match self {
             Self::Err => drop(write(&mut anstream::stderr())),
@@ -45,7 +47,7 @@ impl Stream {
                 Ok(()) => {}
                 Err(error) => {
                     if error.kind() != ErrorKind::BrokenPipe {
-                        complain(&format!("cannot write the output: {error}"), None);
+                        print_error(&format!("cannot write the output: {error}"), None);
                     }
                     std::process::exit(1)
                 }
@@ -65,7 +67,7 @@ pub fn json(value: &impl Serialize) {
     out!("{}", text::safe_json(&serde_json::to_string(value).expect("wire types are plain data")));
 }
 
-/// What a peer has logged.
+/// Prints what an MCP server or an extension has logged.
 pub fn logs(text: &str, as_json: bool) {
     match text {
         _ if as_json => json(&text),
@@ -74,28 +76,29 @@ pub fn logs(text: &str, as_json: bool) {
     }
 }
 
-pub fn complain(message: &str, hint: Option<&str>) {
-    Stream::Err.put(&format!("{RED}error:{RED:#} {}\n", safe(message)));
-    hint.into_iter().for_each(advise);
+pub fn print_error(message: &str, hint: Option<&str>) {
+    OutputStream::Err.write(&format!("{RED}error:{RED:#} {}\n", safe(message)));
+    if let Some(hint) = hint {
+        print_hint(hint);
+    }
 }
 
-pub fn advise(hint: &str) {
+pub fn print_hint(hint: &str) {
     if !hint.is_empty() {
-        Stream::Err.put(&format!("{CYAN}hint:{CYAN:#} {}\n", text::hint(hint)));
+        OutputStream::Err.write(&format!("{CYAN}hint:{CYAN:#} {}\n", text::hint(hint)));
     }
 }
 
 pub fn warn(message: &str) {
-    Stream::Err.put(&format!("{YELLOW}warning:{YELLOW:#} {}\n", text::hint(message)));
+    OutputStream::Err.write(&format!("{YELLOW}warning:{YELLOW:#} {}\n", text::hint(message)));
 }
 
-/// Yellow is for what needs a person.
+/// The colour of a goal's state.
 pub fn style_of(standing: Standing) -> Style {
     match standing {
-        Standing::Queued(_) | Standing::Abandoned => DIM,
+        Standing::Queued(_) | Standing::Abandoned | Standing::Unrecognised => DIM,
         Standing::Active => CYAN,
         Standing::Waiting(_) => YELLOW.bold(),
         Standing::Completed => GREEN,
-        Standing::Unrecognised => YELLOW,
     }
 }

@@ -7,7 +7,7 @@ use reasonix_proto::{
     change::RewindReport,
     cost::Spend,
     event::Outcome,
-    family::Child,
+    family::{Child, subagent_name},
     money::{Money, Usage},
     review::{CommandRun, FileStat, FileStatus, Todo, TodoStatus, WorktreeState},
 };
@@ -16,7 +16,7 @@ use super::{
     BOLD, DIM, GREEN, RED, YELLOW, style_of, text,
     text::{count, duration, one_line, safe},
 };
-use crate::link::{Host, aim};
+use crate::{destination, destination::SshHost};
 
 /// What fits beside a row's label on a narrow screen.
 const WIDTH: usize = 66;
@@ -29,12 +29,12 @@ pub fn state(goal: &Goal) -> String {
     }
 }
 
-/// Its state in one line, with the next step on another if it needs a person.
+/// A goal's state in one line, with the next step on another if there is one.
 pub fn status(goal: &Goal) -> String {
-    status_on(aim::host(), goal)
+    status_on(destination::host(), goal)
 }
 
-fn status_on(host: Option<&Host>, goal: &Goal) -> String {
+fn status_on(host: Option<&SshHost>, goal: &Goal) -> String {
     let (style, place) = (style_of(goal.standing), host.map(|host| format!(" on {host}")).unwrap_or_default());
     let mut line = format!("goal {}{place}: {style}{}{style:#}", goal.overview.id, state(goal));
     line.extend(goal.detail.iter().map(|detail| format!(": {}", at_most(lines_of(detail), 8).join("\n  "))));
@@ -50,9 +50,9 @@ fn status_on(host: Option<&Host>, goal: &Goal) -> String {
     line
 }
 
-/// The same, if it is for a person to act.
-pub fn need(host: Option<&Host>, goal: &Goal) -> Option<String> {
-    (matches!(goal.standing, Standing::Waiting(_)) || review_hint(goal).is_some()).then(|| status_on(host, goal))
+/// [`status`] for a goal on `host`, if the daemon says that the goal needs a person.
+pub fn status_needing_attention(host: Option<&SshHost>, goal: &Goal) -> Option<String> {
+    goal.overview.attention.map(|_| status_on(host, goal))
 }
 
 fn review_hint(goal: &Goal) -> Option<String> {
@@ -128,7 +128,7 @@ pub fn print(goal: &Goal, files: Result<Vec<FileStat>, Problem>) {
         format!(
             "session {}, {}: {}",
             child.id,
-            one_line(child.profile.as_deref().unwrap_or("subagent"), 20),
+            one_line(subagent_name(child.role, child.profile.as_deref()), 20),
             one_line(&child.task, WIDTH - 24)
         )
     };
@@ -189,7 +189,7 @@ pub fn file(file: &FileStat) -> String {
         FileStatus::Deleted => " (deleted)",
         FileStatus::Changed if file.shared => " (with someone else's edits)",
         FileStatus::Changed => "",
-        FileStatus::Unrecognised => " (unknown)",
+        FileStatus::Unrecognised => " (unknown change)",
     };
     format!("{}{note}{lines}", one_line(&file.path, WIDTH))
 }
@@ -214,7 +214,7 @@ fn command(run: &CommandRun) -> String {
     format!("{style}{ending}{style:#}: {}", one_line(&run.command, WIDTH - 10))
 }
 
-/// Prints nothing if there are no lines.
+/// Prints a labelled row of the report, unless it has no lines.
 fn row(label: &str, lines: impl IntoIterator<Item = String>) {
     for (nth, line) in lines.into_iter().enumerate() {
         out!("  {DIM}{:<10}{DIM:#}{line}", if nth == 0 { label } else { "" });
@@ -259,7 +259,7 @@ pub fn bill(spend: &Spend) -> String {
     cost(spend) + &tokens(spend)
 }
 
-/// What a rewind takes back.
+/// What a rewind takes back, such as "the conversation and 2 files".
 pub fn rewound(report: &RewindReport) -> String {
     match (report.conversation, report.restored.len()) {
         (false, 0) => "nothing".into(),

@@ -32,7 +32,7 @@ pub fn describe(request: &Request) -> String {
     text
 }
 
-/// A unified diff, safe and in colour.
+/// A unified diff, made safe and coloured.
 pub fn diff(patch: &str) -> String {
     let line = |line: &str| {
         let style = match line.as_bytes() {
@@ -47,6 +47,7 @@ pub fn diff(patch: &str) -> String {
     safe(patch).lines().map(line).collect()
 }
 
+/// Says which rules an "always" has added to the config.
 pub fn saved(rules: &[String]) -> String {
     match rules {
         [] => "Approved once. No rule was saved, as the ask rule that covers it beats any allow rule.\n".into(),

@@ -7,14 +7,14 @@ use super::{
     text::{one_line, safe},
 };
 
-pub struct Words {
+pub struct SurfaceText {
     pub severity: Severity,
     pub heading: String,
     pub markdown: Option<String>,
     pub lines: Vec<String>,
 }
 
-pub fn words(Surface { extension, id, content }: &Surface) -> Words {
+pub fn text_of(Surface { extension, id, content }: &Surface) -> SurfaceText {
     let percent = |progress: &Option<f64>| progress.map(|part| format!(" {:.0}%", part * 100.0)).unwrap_or_default();
     let (severity, title, markdown, lines): (_, _, _, Vec<String>) = match content {
         SurfaceContent::Status { label, detail, severity, progress } => {
@@ -34,23 +34,24 @@ pub fn words(Surface { extension, id, content }: &Surface) -> Words {
             let lines = form.message.iter().cloned().chain(fields).chain([format!("→ {input} {}", form.pattern())]);
             (Severity::Info, form.title.as_ref().unwrap_or(id).clone(), None, lines.collect())
         }
-        SurfaceContent::Unrecognised(_) => (Severity::Unrecognised, "unknown".into(), None, Vec::new()),
+        SurfaceContent::Unrecognised(_) => {
+            (Severity::Unrecognised, "something of an unknown kind".into(), None, Vec::new())
+        }
     };
-    Words { severity, heading: format!("{extension}: {title}"), markdown, lines }
+    SurfaceText { severity, heading: format!("{extension}: {title}"), markdown, lines }
 }
 
 pub fn is_status(surface: &Surface) -> bool {
     matches!(surface.content, SurfaceContent::Status { .. })
 }
 
-/// For a stream that cannot redraw.
+/// A surface as coloured lines, for a stream that cannot redraw.
 pub fn describe(surface: &Surface) -> String {
-    let Words { severity, heading, markdown, lines } = words(surface);
+    let SurfaceText { severity, heading, markdown, lines } = text_of(surface);
     let style = match severity {
-        Severity::Info => CYAN,
+        Severity::Info | Severity::Unrecognised => CYAN,
         Severity::Warn => YELLOW,
         Severity::Error => RED,
-        Severity::Unrecognised => YELLOW,
     };
     let body = safe(&markdown.into_iter().chain(lines).collect::<Vec<_>>().join("\n"));
     let body: String = body.lines().map(|line| format!("    {line}\n")).collect();

@@ -5,16 +5,16 @@ use unicode_width::UnicodeWidthStr;
 
 use super::{DIM, text::one_line};
 
-pub type Cell = (Style, String);
+pub type TableCell = (Style, String);
 
-pub fn plain(text: impl ToString) -> Cell {
+pub fn plain(text: impl ToString) -> TableCell {
     (Style::new(), text.to_string())
 }
 
-/// The last column is outside text, and is cut to fit the terminal.
-pub fn print(header: &[&str], rows: impl Iterator<Item = impl Into<Vec<Cell>>>) {
+/// Prints a table. The last column may hold outside text: it is made safe, and cut to fit the terminal.
+pub fn print(header: &[&str], rows: impl Iterator<Item = impl Into<Vec<TableCell>>>) {
     let (last, header) = (header.len() - 1, header.iter().map(|title| (DIM, title.to_string())).collect());
-    let rows: Vec<Vec<Cell>> = [header].into_iter().chain(rows.map(Into::into)).collect();
+    let rows: Vec<Vec<TableCell>> = [header].into_iter().chain(rows.map(Into::into)).collect();
     let widths: Vec<usize> =
         (0..last).map(|column| rows.iter().map(|row| row[column].1.width() + 2).max().unwrap_or(0)).collect();
     let terminal = terminal_size::terminal_size_of(std::io::stdout()).map(|(width, _)| usize::from(width.0));
@@ -27,5 +27,5 @@ pub fn print(header: &[&str], rows: impl Iterator<Item = impl Into<Vec<Cell>>>) 
         let (style, text) = &row[last];
         table += &format!("{style}{}{style:#}\n", one_line(text, room));
     }
-    super::Stream::Out.put(&table);
+    super::OutputStream::Out.write(&table);
 }

@@ -5,16 +5,20 @@ use std::path::Path;
 use jiff::{SignedDuration, Timestamp};
 use unicode_width::{UnicodeWidthChar, UnicodeWidthStr};
 
-use crate::link::{Host, aim};
+use crate::{destination, destination::SshHost};
 
 fn is_harmful(c: char) -> bool {
-    // The second kind reorders the text around it, and so can disguise a command.
+    // The ranges are bidirectional controls, which reorder the text around them and so can disguise a command.
     (c.is_control() && c != '\n' && c != '\t') || matches!(c, '\u{202a}'..='\u{202e}' | '\u{2066}'..='\u{2069}')
 }
 
 /// Shows control characters as symbols, so that no model or command can drive the terminal.
 pub fn safe(text: &str) -> String {
-    let symbol = |c: char| char::from_u32(0x2400 + u32::from(c)).filter(|_| c < ' ').unwrap_or('\u{fffd}');
+    let symbol = |c: char| {
+        // Unicode has a picture of each ASCII control character, from U+2400 on.
+        let picture = if c < ' ' { char::from_u32(0x2400 + u32::from(c)) } else { None };
+        picture.unwrap_or('\u{fffd}')
+    };
     text.replace("\r\n", "\n").chars().map(|c| if is_harmful(c) { symbol(c) } else { c }).collect()
 }
 
@@ -27,7 +31,7 @@ pub fn safe_json(json: &str) -> String {
     escaped
 }
 
-/// Safe, on one line, and at most `width` columns wide.
+/// The text made [`safe`], on one line, and cut to at most `width` columns.
 pub fn one_line(text: &str, width: usize) -> String {
     let start = &text[..text.floor_char_boundary(width.saturating_mul(16))];
     let line = safe(&start.split_whitespace().collect::<Vec<_>>().join(" "));
@@ -42,11 +46,11 @@ pub fn one_line(text: &str, width: usize) -> String {
     line.chars().take_while(fits).chain(['…']).collect()
 }
 
-/// A path on the daemon's machine.
+/// A path on the daemon's machine, as `host:path` if that is another machine, or with `~` for the home folder.
 pub fn path(path: &Path) -> String {
     let under_home =
         std::env::home_dir().filter(|home| home.parent().is_some()).and_then(|home| path.strip_prefix(home).ok());
-    let shown = match (aim::host(), under_home) {
+    let shown = match (destination::host(), under_home) {
         (Some(host), _) => format!("{host}:{}", path.display()),
         (None, Some(rest)) => Path::new("~").join(rest).display().to_string(),
         (None, None) => path.display().to_string(),
@@ -54,14 +58,15 @@ pub fn path(path: &Path) -> String {
     safe(&shown).replace('\n', "␊")
 }
 
-/// Safe, with the commands that it quotes aimed at the daemon's machine: an id means something else on this one.
+/// A hint made [`safe`], with this run's `--host` and `--dir` added to the `rx` commands that it quotes. Without them
+/// an id would mean another machine's session.
 pub fn hint(text: &str) -> String {
-    hint_for(aim::host(), text)
+    hint_for(destination::host(), text)
 }
 
-pub fn hint_for(host: Option<&Host>, text: &str) -> String {
+pub fn hint_for(host: Option<&SshHost>, text: &str) -> String {
     let mut text = safe(text);
-    if let Some(dir) = aim::dir().map(|dir| safe(&shell_words::quote(&dir.to_string_lossy()))) {
+    if let Some(dir) = destination::given_folder().map(|dir| safe(&shell_words::quote(&dir.to_string_lossy()))) {
         for command in ["trust", "mcp", "memory", "run", "goal add"] {
             text = text.replace(&format!("`rx {command}"), &format!("`rx --dir {dir} {command}"));
         }

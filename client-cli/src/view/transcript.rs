@@ -14,7 +14,7 @@ use reasonix_proto::{
 };
 
 use super::{
-    BOLD, CYAN, DIM, RED, Stream, YELLOW, report, request, style_of, surface,
+    BOLD, CYAN, DIM, OutputStream, RED, YELLOW, report, request, style_of, surface,
     text::{count, duration, one_line, safe},
 };
 
@@ -22,8 +22,8 @@ use super::{
 const OUTPUT_LINES: usize = 8;
 const WIDTH: usize = 160;
 
-pub struct Transcript {
-    stream: Stream,
+pub struct TranscriptPrinter {
+    stream: OutputStream,
     /// The part of the next reply, or of the running command's output, that is on screen already.
     previewed: String,
     last_text: String,
@@ -36,8 +36,8 @@ pub struct Transcript {
     stop: Option<(Style, String)>,
 }
 
-impl Transcript {
-    pub fn new(stream: Stream) -> Self {
+impl TranscriptPrinter {
+    pub fn new(stream: OutputStream) -> Self {
         Self {
             stream,
             previewed: String::new(),
@@ -163,7 +163,7 @@ impl Transcript {
             }
             EventKind::RequestOpened(asked) | EventKind::ChildAsked { request: Some(asked) } => {
                 self.end_line();
-                self.stream.put(&request::describe(asked));
+                self.stream.write(&request::describe(asked));
             }
             EventKind::RequestAnswered { request, answer: Answer::Approved } => {
                 self.line(DIM, &format!("  {request} was approved"))
@@ -180,7 +180,7 @@ impl Transcript {
                     return;
                 }
                 self.end_line();
-                self.stream.put(&surface::describe(shown));
+                self.stream.write(&surface::describe(shown));
             }
             EventKind::LockAwaited { holder } => {
                 self.line(DIM, &format!("    waiting for the write lock, which session {holder} holds"))
@@ -242,8 +242,8 @@ impl Transcript {
             let (name, subject) =
                 (one_line(&call.name, 40), one_line(&call.subject().trim().replace('\n', " ⏎ "), WIDTH));
             self.end_line();
-            self.stream.put(format!("{CYAN}• {name}{CYAN:#} {subject}").trim_end());
-            self.stream.put("\n");
+            self.stream.write(format!("{CYAN}• {name}{CYAN:#} {subject}").trim_end());
+            self.stream.write("\n");
             call.repaired.iter().for_each(|repair| {
                 self.line(DIM, &format!("    mended: {}", one_line(&repair.faults.join("; "), WIDTH)))
             });
@@ -308,12 +308,12 @@ impl Transcript {
             styled += &format!("{style}{}{words}{style:#}{end}", if self.mid_line { "" } else { margin });
             self.mid_line = end.is_empty();
         }
-        self.stream.put(&styled);
+        self.stream.write(&styled);
     }
 
     pub fn end_line(&mut self) {
         if std::mem::take(&mut self.mid_line) {
-            self.stream.put("\n");
+            self.stream.write("\n");
         }
     }
 }

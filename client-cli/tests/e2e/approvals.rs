@@ -151,3 +151,26 @@ fn a_rule_that_cannot_be_saved_approves_nothing() {
     assert_eq!(fs::read(home.config.join("config.toml")).unwrap(), before);
     assert_eq!((home.settled("1").as_str(), fs::read_dir(&home.config).unwrap().count()), ("waiting/approval", 3));
 }
+
+#[test]
+fn the_inbox_has_all_that_needs_a_person_and_nothing_else() {
+    let (_model, home) = served_by(Model::with(|request| match (request.task(), request.step()) {
+        (task, 0) if task.contains("write notes") => write("NOTES.md", "noted\n"),
+        (task, _) if task.contains("write notes") => complete(),
+        _ => bash("true"),
+    }));
+    home.write("a.txt", "a\n");
+    home.git(&["init", "-q"]);
+    home.commit_all();
+    home.ok(&["goal", "add", "write notes", "--worktree"]);
+    home.ok(&["goal", "add", "go round", "--max-steps", "1"]);
+    assert_eq!(["1", "2"].map(|id| home.settled(id)), ["completed", "waiting/budget"]);
+    let inbox = home.ok(&["inbox"]);
+    has(&inbox, "goal 1: completed, not verified\n  Review it with `rx goal diff 1`");
+    has(&inbox, "goal 2: waiting (budget)");
+    assert_eq!(home.ok(&["inbox", "--json"]), "[]");
+
+    home.ok(&["goal", "apply", "1"]);
+    home.ok(&["goal", "pause", "2"]);
+    assert_eq!(home.ok(&["inbox"]), "Nothing waits for you.");
+}

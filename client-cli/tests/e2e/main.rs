@@ -26,6 +26,7 @@ mod mcp_prefix;
 mod memory;
 mod models;
 mod night;
+mod other_versions;
 mod overnight;
 mod permissions;
 mod planning;

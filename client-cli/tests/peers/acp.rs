@@ -13,7 +13,7 @@ use crate::*;
 
 const PIXEL: &str = "iVBORw0KGgoAAAANSUhEUgAAAAEAAAABCAYAAAAfFcSJAAAADUlEQVR42mNk+M9QDwADhgGAWjR9awAAAABJRU5ErkJggg==";
 
-struct Editor {
+struct ScriptedEditor {
     node: Child,
     lines: mpsc::Receiver<Value>,
     updates: Vec<Value>,
@@ -21,7 +21,7 @@ struct Editor {
     session: Value,
 }
 
-impl Editor {
+impl ScriptedEditor {
     fn start(home: &Home) -> Self {
         let script = concat!(env!("CARGO_MANIFEST_DIR"), "/tests/peers/editor.mjs");
         let mut node =
@@ -120,7 +120,7 @@ impl Editor {
     }
 }
 
-impl Drop for Editor {
+impl Drop for ScriptedEditor {
     fn drop(&mut self) {
         drop(self.node.stdin.take());
         let _ = self.node.wait();
@@ -145,7 +145,7 @@ fn a_prompt_a_permission_a_cancel_and_a_reload() {
     let home = Home::new(RX, &model);
     home.configure("[permissions]\nask = [\"Bash(touch:*)\"]");
     let file = home.write("a.txt", "one\nold\n");
-    let (mut editor, _) = Editor::in_new_session(&home, json!([]));
+    let (mut editor, _) = ScriptedEditor::in_new_session(&home, json!([]));
 
     editor.write("fix it");
     let asked = editor.next("permission");
@@ -163,7 +163,7 @@ fn a_prompt_a_permission_a_cancel_and_a_reload() {
     let edited = editor.of("tool_call")[2].clone();
     assert_eq!((&edited["kind"], &edited["locations"]), (&json!("edit"), &json!([{"path": file}])));
     let diff = json!([{"type": "diff", "path": file, "oldText": "one\nold\n", "newText": "one\nnew\n"}]);
-    let has_diff = |editor: &Editor| {
+    let has_diff = |editor: &ScriptedEditor| {
         editor
             .of("tool_call_update")
             .iter()
@@ -181,11 +181,11 @@ fn a_prompt_a_permission_a_cancel_and_a_reload() {
     editor.close();
 
     home.ok(&["daemon", "restart"]);
-    let mut editor = Editor::start(&home);
+    let mut editor = ScriptedEditor::start(&home);
     let listed = editor.call("session/list", json!({"cwd": home.work}));
     assert_eq!((&listed["sessions"][0]["sessionId"], &listed["sessions"][0]["title"]), (&json!("1"), &json!("fix it")));
     assert_eq!(editor.call("session/list", json!({"cwd": home.user}))["sessions"], json!([]));
-    let editor = Editor::loading(&home, "1");
+    let editor = ScriptedEditor::loading(&home, "1");
     assert_eq!(
         [editor.text("user_message_chunk"), editor.text("agent_message_chunk")],
         ["fix it/bin/sleep now", "All dóne."]
@@ -207,7 +207,7 @@ fn files_images_and_the_editors_servers_reach_the_model() {
     let env = json!([{"name": "NOTES_TOKEN", "value": "hush-0123456789"}]);
     let server =
         json!({"name": "notes", "command": notes.program(&home.root.join("notes"), ""), "args": [], "env": env});
-    let (mut editor, _) = Editor::in_new_session(&home, json!([server]));
+    let (mut editor, _) = ScriptedEditor::in_new_session(&home, json!([server]));
     let uri = format!("file://{}", file.display()).replace(' ', "%20");
     let blocks = json!([
         {"type": "text", "text": "Compare"},
@@ -231,10 +231,10 @@ fn modes_models_and_commands_are_the_daemons() {
     let (model, other) = (Model::steps([]), Model::steps([text("1. Do it."), text("Did it.")]));
     let home = Home::new(RX, &model);
     home.add_provider("other", &other, "");
-    let (mut editor, made) = Editor::in_new_session(&home, json!([]));
+    let (mut editor, made) = ScriptedEditor::in_new_session(&home, json!([]));
     assert_eq!(made["modes"]["currentModeId"], "workspace-write");
     assert_eq!(made["configOptions"][1]["currentValue"], "m/scripted");
-    let offers = |editor: &Editor, name: &str| {
+    let offers = |editor: &ScriptedEditor, name: &str| {
         editor.of("available_commands_update").iter().any(|update| update.to_string().contains(name))
     };
     editor.until(|editor| offers(editor, "compact"));
@@ -264,7 +264,7 @@ fn a_goal_is_the_same_goal_in_the_editor_and_outlives_it() {
     let home = Home::new(RX, &model);
     let id = home.ok(&["goal", "add", "two steps", "--permission-mode", "ask"]);
     assert_eq!(home.settled(&id), "waiting/approval");
-    let mut editor = Editor::loading(&home, &id);
+    let mut editor = ScriptedEditor::loading(&home, &id);
     let asked = editor.next("permission");
     home.ok(&["approve", "1.1"]);
     assert_eq!(editor.next("withdrawn"), asked["toolCall"]["toolCallId"]);
@@ -274,7 +274,7 @@ fn a_goal_is_the_same_goal_in_the_editor_and_outlives_it() {
     assert_eq!(home.settled(&id), "completed");
 
     // A chat in which nothing was said is not kept.
-    Editor::in_new_session(&home, json!([])).0.close();
+    ScriptedEditor::in_new_session(&home, json!([])).0.close();
     assert_eq!(home.rx(&["session", "list", "--json"]).json().as_array().unwrap().len(), 1);
 }
 
@@ -283,7 +283,7 @@ fn a_refusal_a_question_and_a_failure_are_each_told() {
     let question = call("ask", json!({"question": "Which port?"}));
     let model = Model::steps([write("b.txt", "b"), question, Reply::error(400, "no such thing")]);
     let home = Home::new(RX, &model);
-    let (mut editor, _) = Editor::in_new_session(&home, json!([]));
+    let (mut editor, _) = ScriptedEditor::in_new_session(&home, json!([]));
     editor.call("session/set_mode", json!({"modeId": "ask"}));
     editor.write("go");
     has(&editor.next("permission").to_string(), "+b");
@@ -299,7 +299,7 @@ fn a_refusal_a_question_and_a_failure_are_each_told() {
 fn a_chat_that_was_rewound_to_its_start_outlives_the_editor() {
     let model = Model::steps([write("work.txt", "work"), text("Done.")]);
     let home = Home::new(RX, &model);
-    let (mut editor, _) = Editor::in_new_session(&home, json!([]));
+    let (mut editor, _) = ScriptedEditor::in_new_session(&home, json!([]));
     editor.prompt("go");
     home.ok(&["rewind", "1"]);
     editor.close();

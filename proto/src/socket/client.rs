@@ -11,7 +11,7 @@ use jsonrpsee::core::{
     client::{self, ClientBuilder, ClientT, ReceivedMessage, Subscription, SubscriptionClientT},
     traits::ToRpcParams,
 };
-use serde::Serialize;
+use serde::{Serialize, de::DeserializeOwned};
 use serde_json::{
     Value,
     value::{RawValue, to_raw_value},
@@ -21,18 +21,19 @@ use tokio::io::{AsyncBufReadExt, AsyncRead, AsyncWrite, AsyncWriteExt, BufReader
 use super::is_our_user;
 use crate::{
     Code, Problem,
+    growing::tolerating_unknown_values,
     method::{MAX_REQUEST, Method, SessionSubscribe, SessionUnsubscribe},
 };
 
-/// `session.wait` lasts as long as the goal does.
+/// Calls never time out, since `session.wait` lasts as long as the goal does.
 const NO_TIMEOUT: Duration = Duration::from_secs(10 * 365 * 24 * 3600);
 
-/// Carries the daemon's protocol.
+/// A byte stream that carries the daemon's protocol.
 pub trait Pipe: AsyncRead + AsyncWrite + Send + Unpin {}
 
 impl<T: AsyncRead + AsyncWrite + Send + Unpin> Pipe for T {}
 
-/// The bare connection, for a client that passes lines on.
+/// Connects without a [`Client`], for a program that only passes lines on.
 pub async fn connect(socket: &Path) -> io::Result<Stream> {
     let stream = Stream::connect(socket.to_fs_name::<GenericFilePath>()?).await?;
     // Requests carry the environment, keys included.
@@ -42,24 +43,28 @@ pub async fn connect(socket: &Path) -> io::Result<Stream> {
     Ok(stream)
 }
 
+/// One connection to the daemon.
 pub struct Client(client::Client);
 
 impl Client {
+    /// Connects to the daemon at this socket, if it runs as this user.
     pub async fn connect(socket: &Path) -> io::Result<Self> {
         Ok(Self::over(Box::new(connect(socket).await?)))
     }
 
+    /// Speaks over a connection that is already made, such as the pipes of `ssh`.
     pub fn over(pipe: Box<dyn Pipe>) -> Self {
         let (reader, writer) = tokio::io::split(pipe);
-        let receiver = Receiver(BufReader::new(reader).lines());
-        Self(ClientBuilder::new().request_timeout(NO_TIMEOUT).build_with_tokio(Sender(writer), receiver))
+        let receiver = LineReceiver(BufReader::new(reader).lines());
+        Self(ClientBuilder::new().request_timeout(NO_TIMEOUT).build_with_tokio(LineSender(writer), receiver))
     }
 
+    /// Calls a method.
     pub async fn call<M: Method>(&self, params: M) -> Result<M::Result, Problem> {
-        self.0.request(M::NAME, Named::new(&params)?).await.map_err(problem)
+        self.request(M::NAME, &params).await
     }
 
-    /// With a key for [`crate::method::ONCE`], if it is given one.
+    /// Calls a method, with a key for [`crate::method::ONCE`] if it is given one.
     pub async fn call_once<M: Method>(&self, params: &M, once: Option<&str>) -> Result<M::Result, Problem> {
         #[derive(Serialize)]
         struct Keyed<'a, M> {
@@ -68,20 +73,27 @@ impl Client {
             #[serde(skip_serializing_if = "Option::is_none")]
             once: Option<&'a str>,
         }
-        let params = Named::new(&Keyed { params, once })?;
-        self.0.request(M::NAME, params).await.map_err(problem)
+        self.request(M::NAME, &Keyed { params, once }).await
     }
 
-    /// For a method that is known only by its name.
+    /// Calls a method that is known only by its name.
     pub async fn call_named(&self, method: &str, params: &Value) -> Result<Value, Problem> {
-        self.0.request(method, Named::new(params)?).await.map_err(problem)
+        self.request(method, params).await
     }
 
-    pub async fn subscribe(&self, params: SessionSubscribe) -> Result<Updates, Problem> {
-        let subscription = self.0.subscribe(SessionSubscribe::NAME, Named::new(&params)?, SessionUnsubscribe::NAME);
-        subscription.await.map(Updates).map_err(problem)
+    async fn request<T: DeserializeOwned>(&self, method: &str, params: &impl Serialize) -> Result<T, Problem> {
+        let answer: Box<RawValue> = self.0.request(method, NamedParams::new(params)?).await.map_err(problem)?;
+        parse_from_daemon(&answer)
     }
 
+    /// Subscribes to a session's events.
+    pub async fn subscribe(&self, params: SessionSubscribe) -> Result<Notifications, Problem> {
+        let subscription =
+            self.0.subscribe(SessionSubscribe::NAME, NamedParams::new(&params)?, SessionUnsubscribe::NAME);
+        subscription.await.map(Notifications).map_err(problem)
+    }
+
+    /// Whether the connection is still there.
     pub fn is_open(&self) -> bool {
         self.0.is_connected()
     }
@@ -93,23 +105,29 @@ impl Client {
 }
 
 /// The notifications of one subscription, each as the daemon wrote it. They parse as [`crate::live::Update`].
-pub struct Updates(Subscription<Box<RawValue>>);
+pub struct Notifications(Subscription<Box<RawValue>>);
 
-impl Updates {
+impl Notifications {
     /// `None` means that the link broke or this reader fell behind: subscribe again from the last seq.
     pub async fn next(&mut self) -> Option<Box<RawValue>> {
         self.0.next().await?.ok()
     }
 }
 
-fn problem(error: ClientError) -> Problem {
-    match error {
-        ClientError::Call(error) => error.into(),
-        ClientError::ParseError(error) => Problem::new(
+/// Reads an answer or a notification. The daemon may be a later version, so a value that is new here is no error.
+fn parse_from_daemon<T: DeserializeOwned>(json: &RawValue) -> Result<T, Problem> {
+    tolerating_unknown_values(|| serde_json::from_str(json.get())).map_err(|error| {
+        Problem::new(
             Code::Internal,
             format!("the daemon's answer is not one that this version knows: {error}"),
             "Run `rx daemon restart` to replace it with this version.",
-        ),
+        )
+    })
+}
+
+fn problem(error: ClientError) -> Problem {
+    match error {
+        ClientError::Call(error) => error.into(),
         _ => Problem::new(
             Code::Unreachable,
             "the connection to the daemon broke",
@@ -118,13 +136,13 @@ fn problem(error: ClientError) -> Problem {
     }
 }
 
-struct Named(Box<RawValue>);
+struct NamedParams(Box<RawValue>);
 
-impl Named {
+impl NamedParams {
     fn new(params: &impl Serialize) -> Result<Self, Problem> {
         let params = to_raw_value(params)
             .map_err(|error| Problem::new(Code::InvalidParams, error.to_string(), "Use names that are valid UTF-8."))?;
-        // The daemon could refuse it only with a null id, which matches no call.
+        // Refused here, since the daemon answers an overlong line with a null id, which would match no call.
         if params.get().len() > MAX_REQUEST - 256 {
             let hint = "Put long text in a file, and name the file in the message.";
             return Err(Problem::new(Code::Limit, format!("the request is over {} MiB", MAX_REQUEST >> 20), hint));
@@ -133,15 +151,15 @@ impl Named {
     }
 }
 
-impl ToRpcParams for Named {
+impl ToRpcParams for NamedParams {
     fn to_rpc_params(self) -> Result<Option<Box<RawValue>>, serde_json::Error> {
         Ok(Some(self.0))
     }
 }
 
-struct Sender(WriteHalf<Box<dyn Pipe>>);
+struct LineSender(WriteHalf<Box<dyn Pipe>>);
 
-impl client::TransportSenderT for Sender {
+impl client::TransportSenderT for LineSender {
     type Error = io::Error;
 
     async fn send(&mut self, mut message: String) -> io::Result<()> {
@@ -150,9 +168,9 @@ impl client::TransportSenderT for Sender {
     }
 }
 
-struct Receiver(Lines<BufReader<ReadHalf<Box<dyn Pipe>>>>);
+struct LineReceiver(Lines<BufReader<ReadHalf<Box<dyn Pipe>>>>);
 
-impl client::TransportReceiverT for Receiver {
+impl client::TransportReceiverT for LineReceiver {
     type Error = io::Error;
 
     async fn receive(&mut self) -> io::Result<ReceivedMessage> {

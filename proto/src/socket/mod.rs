@@ -6,7 +6,7 @@ mod places;
 #[cfg_attr(windows, path = "windows.rs")]
 mod platform;
 
-pub use client::{Client, Pipe, Updates, connect};
+pub use client::{Client, Notifications, Pipe, connect};
 use jsonrpsee::types::ErrorObjectOwned;
 pub use places::Places;
 #[cfg(windows)]

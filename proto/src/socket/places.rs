@@ -10,6 +10,7 @@ use directories::{BaseDirs, ProjectDirs};
 use super::platform;
 use crate::{Code, Problem};
 
+/// The folders and the socket of one daemon.
 #[derive(Debug, Clone)]
 pub struct Places {
     /// `REASONIX_HOME`, made absolute.
@@ -18,11 +19,14 @@ pub struct Places {
     pub config: PathBuf,
     /// Reasonix's folder, which is read under ours and never written.
     pub inherited_config: Option<PathBuf>,
+    /// The folder of the store, the lock and the diagnostic log.
     pub data: PathBuf,
+    /// The path of the socket or named pipe.
     pub socket: PathBuf,
 }
 
 impl Places {
+    /// The places that this process's environment points to.
     pub fn find() -> Result<Self, Problem> {
         let unknown = |cause: String| Problem::new(Code::Config, cause, "Set REASONIX_HOME to an absolute path.");
         let Some(home) = env::var_os("REASONIX_HOME").filter(|home| !home.is_empty()) else {
@@ -59,17 +63,18 @@ impl Places {
         self.inherited_config.as_deref().into_iter().chain([self.config.as_path()])
     }
 
+    /// The daemon's diagnostic log.
     pub fn log_file(&self) -> PathBuf {
         self.data.join("reasonixd.log")
     }
 
-    /// Tells this home from the user's others, in the name of a service or of a keyring's entries.
+    /// A name that tells this home from the user's others, for a service or for a keyring's entries.
     pub fn name(&self) -> String {
         let digest = |home: &PathBuf| blake3::hash(home.as_os_str().as_encoded_bytes()).to_hex()[..8].to_owned();
         self.home.as_ref().map_or("reasonixd".into(), |home| format!("reasonixd-{}", digest(home)))
     }
 
-    /// The file that a running daemon keeps locked. It has its pid, and only a crash leaves that behind.
+    /// The file that a running daemon keeps locked. It holds the daemon's pid, which only a crash leaves behind.
     pub fn lock_file(&self) -> PathBuf {
         self.data.join("reasonixd.lock")
     }

@@ -17,13 +17,20 @@ const COMMON: Record<string, string> = {
   once: "A key of your choice. For as long as it runs, the daemon answers a repeat of the key with its first answer.",
 };
 
+/** Most methods describe `id` and `workspace` in these words, which are then left out of their notes. */
+const USUAL: Record<string, string> = {
+  id: "The session.",
+  workspace: "An absolute path. The workspace is its git top level, else the folder itself.",
+};
+const ENV = "The environment for commands and keys. The default is the daemon's.";
+
 export function reference({ methods, components }: Document): string {
   const families = new Set(methods.map(familyOf));
   const sections = [...families].map((family) => {
     const own = methods.filter((method) => familyOf(method) === family);
     return `## ${family}\n\n${own.map(describe).join("\n")}`;
   });
-  const common = Object.entries(COMMON).map(([name, words]) => `- \`${name}\`: ${words}`);
+  const common = Object.entries({ ...USUAL, ...COMMON }).map(([name, words]) => `- \`${name}\`: ${words}`);
   const events = (["Event", "Delta"] as const).flatMap((name) => components.schemas[name]?.oneOf ?? []);
   const table = ["| `type` | Fields | |", "|---|---|---|", ...events.map((event) => row(event, components.schemas))];
   const stream = "`session.event` carries one of these. All but the deltas are stored, and also have `seq` and `time`.";
@@ -41,7 +48,8 @@ function describe({ name, description, params, result }: Method): string {
     return name in COMMON ? field : `${field}: ${typeOf(schema)}`;
   });
   const notes = ordered
-    .filter(({ name, schema }) => schema.description && schema.description !== COMMON[name] && name !== "once")
+    .filter(({ name, schema }) => schema.description && ![USUAL[name], ENV].includes(schema.description))
+    .filter(({ name }) => name !== "once")
     .map(({ name, schema }) => `\n  - \`${name}\`: ${line(schema.description)}`);
   return `- **\`${name}\`** \`{${fields.join(", ")}}\` → \`${typeOf(result.schema)}\`. ${line(description)}${notes.join("")}`;
 }

@@ -63,7 +63,7 @@ export const TAKES_ONCE: ReadonlySet<string> = new Set<keyof Methods>([
 
 export interface Methods {
   /**
-   * This document.
+   * The OpenRPC document that describes every method.
    */
   "rpc.discover": {
     params: Record<string, never>;
@@ -100,6 +100,9 @@ export interface Methods {
    */
   "goal.add": {
     params: {
+      /**
+       * What is to be done.
+       */
       objective: string;
       /**
        * An absolute path. The workspace is its git top level, else the folder itself.
@@ -111,45 +114,69 @@ export interface Methods {
       env?: {
         [k: string]: string;
       } | null;
+      /**
+       * A provider's name, a model's, or `provider/model`. The default is the config's.
+       */
       model?: string | null;
       /**
        * How hard the model thinks, in its provider's own words, such as "high".
        */
       effort?: string | null;
+      /**
+       * Images that go with the message.
+       */
       images?: Attachment[];
       /**
        * Only read, until a person approves a plan.
        */
       plan?: boolean;
+      /**
+       * What runs without asking. The default is the config's.
+       */
       permission_mode?: Mode | null;
       /**
        * Refuse what would need approval, and go on.
        */
       unattended?: boolean | null;
+      /**
+       * The most replies of the model. The default is 1000.
+       */
       max_steps?: number | null;
       /**
-       * In the currency of the model's price.
+       * The most to spend, in the currency of the model's price.
        */
       budget?: number | null;
       /**
-       * Active time, such as "2h".
+       * The most active time, such as "2h".
        */
       max_time?: string | null;
       /**
        * A command that must pass before the goal completes.
        */
       verify?: string | null;
+      /**
+       * Higher goes first. The default is 0.
+       */
       priority?: number | null;
+      /**
+       * A goal that must complete first.
+       */
       after?: SessionId | null;
       /**
-       * Such as "23:30", "tomorrow 9:00" or "+2h", in the zone that `env` has.
+       * When to start, such as "23:30", "tomorrow 9:00" or "+2h", in the zone that `env` has.
        */
       at?: string | null;
       /**
-       * Such as "1d".
+       * How often to run it again, such as "1d".
        */
       every?: string | null;
+      /**
+       * Work only in the provider's cheap hours.
+       */
       off_peak?: boolean | null;
+      /**
+       * Work in a git worktree of its own.
+       */
       worktree?: boolean | null;
       /**
        * A command that prepares the worktree.
@@ -167,6 +194,9 @@ export interface Methods {
    */
   "goal.get": {
     params: {
+      /**
+       * The session.
+       */
       id: SessionId;
     };
     result: Goal;
@@ -188,6 +218,9 @@ export interface Methods {
    */
   "goal.pause": {
     params: {
+      /**
+       * The session.
+       */
       id: SessionId;
       /**
        * A key of your own. A repeat of it gets the first answer, for as long as the daemon runs.
@@ -201,6 +234,9 @@ export interface Methods {
    */
   "goal.resume": {
     params: {
+      /**
+       * The session.
+       */
       id: SessionId;
       /**
        * Replaces the goal's keys and secret-looking variables.
@@ -208,16 +244,25 @@ export interface Methods {
       env?: {
         [k: string]: string;
       } | null;
+      /**
+       * Changes what runs without asking.
+       */
       permission_mode?: Mode | null;
       /**
-       * Switches it for the rest of the goal.
+       * Switches the model for the rest of the goal.
        */
       model?: string | null;
       /**
-       * A new total, as are the next two.
+       * A new total of steps.
        */
       max_steps?: number | null;
+      /**
+       * A new total of money.
+       */
       budget?: number | null;
+      /**
+       * A new total of active time, such as "2h".
+       */
       max_time?: string | null;
       /**
        * A key of your own. A repeat of it gets the first answer, for as long as the daemon runs.
@@ -231,6 +276,9 @@ export interface Methods {
    */
   "goal.cancel": {
     params: {
+      /**
+       * The session.
+       */
       id: SessionId;
       /**
        * A key of your own. A repeat of it gets the first answer, for as long as the daemon runs.
@@ -244,6 +292,9 @@ export interface Methods {
    */
   "goal.diff": {
     params: {
+      /**
+       * The session.
+       */
       id: SessionId;
       /**
        * Leave the patch out.
@@ -269,6 +320,9 @@ export interface Methods {
    */
   "goal.apply": {
     params: {
+      /**
+       * The session.
+       */
       id: SessionId;
       /**
        * A key of your own. A repeat of it gets the first answer, for as long as the daemon runs.
@@ -282,6 +336,9 @@ export interface Methods {
    */
   "goal.discard": {
     params: {
+      /**
+       * The session.
+       */
       id: SessionId;
       /**
        * A key of your own. A repeat of it gets the first answer, for as long as the daemon runs.
@@ -296,7 +353,8 @@ export interface Methods {
   "store.gc": {
     params: {
       /**
-       * Such as "7d" or "0". The default is the config's `retention_days`.
+       * Only of sessions at rest for this long, such as "7d", or "0" for all. The default is the config's
+       * `retention_days`.
        */
       older_than?: string | null;
       /**
@@ -323,7 +381,13 @@ export interface Methods {
    */
   "workspace.check": {
     params: {
+      /**
+       * An absolute path. The workspace is its git top level, else the folder itself.
+       */
       workspace: string;
+      /**
+       * The environment for commands and keys. The default is the daemon's.
+       */
       env?: {
         [k: string]: string;
       } | null;
@@ -339,7 +403,13 @@ export interface Methods {
    */
   "config.get": {
     params: {
+      /**
+       * An absolute path. The workspace is its git top level, else the folder itself.
+       */
       workspace: string;
+      /**
+       * The environment for commands and keys. The default is the daemon's.
+       */
       env?: {
         [k: string]: string;
       } | null;
@@ -365,16 +435,25 @@ export interface Methods {
       env?: {
         [k: string]: string;
       } | null;
+      /**
+       * A provider's name, a model's, or `provider/model`. The default is the config's.
+       */
       model?: string | null;
       /**
        * How hard the model thinks, in its provider's own words, such as "high".
        */
       effort?: string | null;
+      /**
+       * Images that go with the message.
+       */
       images?: Attachment[];
       /**
        * Only read, until a person approves a plan.
        */
       plan?: boolean;
+      /**
+       * What runs without asking. The default is the config's.
+       */
       permission_mode?: Mode | null;
       /**
        * Refuse what would need approval, and go on.
@@ -392,6 +471,9 @@ export interface Methods {
    */
   "session.get": {
     params: {
+      /**
+       * The session.
+       */
       id: SessionId;
     };
     result: SessionView;
@@ -408,6 +490,9 @@ export interface Methods {
    */
   "board.watch": {
     params: {
+      /**
+       * The `cursor` of the last answer. Without one, the answer has every session.
+       */
       after?: string | null;
     };
     result: BoardChanges;
@@ -417,6 +502,9 @@ export interface Methods {
    */
   "blob.get": {
     params: {
+      /**
+       * The content's hash, as an event or a transcript item gives it.
+       */
       id: BlobId;
     };
     result: string;
@@ -426,9 +514,12 @@ export interface Methods {
    */
   "session.events": {
     params: {
+      /**
+       * The session.
+       */
       id: SessionId;
       /**
-       * A seq; 0 for all.
+       * The page starts after this seq; 0 for all.
        */
       after?: number;
     };
@@ -439,7 +530,13 @@ export interface Methods {
    */
   "session.say": {
     params: {
+      /**
+       * The session.
+       */
       id: SessionId;
+      /**
+       * The message.
+       */
       text: string;
       /**
        * Replaces the session's keys and secret-looking variables.
@@ -447,17 +544,29 @@ export interface Methods {
       env?: {
         [k: string]: string;
       } | null;
+      /**
+       * Changes what runs without asking.
+       */
       permission_mode?: Mode | null;
       /**
        * For a chat: refuse what would need approval, and go on.
        */
       unattended?: boolean | null;
       /**
-       * For this turn, or with `keep_model` for the rest of the session.
+       * Switches the model for this turn, or with `keep_model` for the rest of the session.
        */
       model?: string | null;
+      /**
+       * Keep `model` after this turn.
+       */
       keep_model?: boolean;
+      /**
+       * Changes how hard the model thinks; "auto" is the provider's own setting.
+       */
       effort?: string | null;
+      /**
+       * Images that go with the message.
+       */
       images?: Attachment[];
       /**
        * Enters or leaves plan mode.
@@ -475,6 +584,9 @@ export interface Methods {
    */
   "session.interrupt": {
     params: {
+      /**
+       * The session.
+       */
       id: SessionId;
       /**
        * A key of your own. A repeat of it gets the first answer, for as long as the daemon runs.
@@ -488,6 +600,9 @@ export interface Methods {
    */
   "session.wait": {
     params: {
+      /**
+       * The session.
+       */
       id: SessionId;
       /**
        * Supplies the keys and secret-looking variables that a restart cost the session.
@@ -503,6 +618,9 @@ export interface Methods {
    */
   "session.points": {
     params: {
+      /**
+       * The session.
+       */
       id: SessionId;
     };
     result: Point[];
@@ -512,8 +630,17 @@ export interface Methods {
    */
   "session.rewind": {
     params: {
+      /**
+       * The session.
+       */
       id: SessionId;
+      /**
+       * What to go back to before. The default is the last turn.
+       */
       to?: Target;
+      /**
+       * What goes back. The default is both the files and the conversation.
+       */
       scope?: Scope;
       /**
        * Only report what it would do.
@@ -531,6 +658,9 @@ export interface Methods {
    */
   "session.fork": {
     params: {
+      /**
+       * The session.
+       */
       id: SessionId;
       /**
        * Leave out what came from this point on.
@@ -548,6 +678,9 @@ export interface Methods {
    */
   "session.compact": {
     params: {
+      /**
+       * The session.
+       */
       id: SessionId;
       /**
        * What the summary should dwell on.
@@ -571,8 +704,17 @@ export interface Methods {
    */
   "session.search": {
     params: {
+      /**
+       * The words to find, in any case.
+       */
       query: string;
+      /**
+       * Only in this session.
+       */
       id?: SessionId | null;
+      /**
+       * The most hits to give. The default is 30.
+       */
       limit?: number | null;
     };
     result: Hit[];
@@ -582,7 +724,13 @@ export interface Methods {
    */
   "session.recall": {
     params: {
+      /**
+       * The session.
+       */
       id: SessionId;
+      /**
+       * The event.
+       */
       seq: number;
     };
     result: string;
@@ -593,16 +741,28 @@ export interface Methods {
   "session.input": {
     params: {
       /**
-       * Null before there is a session. One is made if the input needs it.
+       * The session, or null before there is one. One is made if the input needs it.
        */
       id?: SessionId | null;
+      /**
+       * An absolute path. The workspace is its git top level, else the folder itself.
+       */
       workspace: string;
+      /**
+       * The line as it was typed.
+       */
       text: string;
+      /**
+       * Images that go with the message.
+       */
       images?: Attachment[];
       /**
        * Text that goes with a message, such as an editor's selection.
        */
       excerpts?: Excerpt[];
+      /**
+       * The environment for commands and keys. The default is the daemon's.
+       */
       env?: {
         [k: string]: string;
       } | null;
@@ -619,9 +779,12 @@ export interface Methods {
    */
   "session.lend": {
     params: {
+      /**
+       * The session.
+       */
       id: SessionId;
       /**
-       * As under `mcpServers` in a `.mcp.json`.
+       * The servers by name, as under `mcpServers` in a `.mcp.json`.
        */
       servers: {
         [k: string]: unknown;
@@ -638,7 +801,13 @@ export interface Methods {
    */
   "workspace.get": {
     params: {
+      /**
+       * An absolute path. The workspace is its git top level, else the folder itself.
+       */
       workspace: string;
+      /**
+       * The environment for commands and keys. The default is the daemon's.
+       */
       env?: {
         [k: string]: string;
       } | null;
@@ -646,14 +815,23 @@ export interface Methods {
     result: Welcome;
   };
   /**
-   * The same, as soon as the commands are others than `known`, or else after ten minutes.
+   * Answers as `workspace.get` does, as soon as the commands are others than `known`, or else after ten minutes.
    */
   "workspace.watch": {
     params: {
+      /**
+       * An absolute path. The workspace is its git top level, else the folder itself.
+       */
       workspace: string;
+      /**
+       * The environment for commands and keys. The default is the daemon's.
+       */
       env?: {
         [k: string]: string;
       } | null;
+      /**
+       * The commands that the client has.
+       */
       known: SlashCommand[];
     };
     result: Welcome;
@@ -663,8 +841,17 @@ export interface Methods {
    */
   "workspace.files": {
     params: {
+      /**
+       * An absolute path. The workspace is its git top level, else the folder itself.
+       */
       workspace: string;
+      /**
+       * The letters that have been typed.
+       */
       query: string;
+      /**
+       * The environment for commands and keys. The default is the daemon's.
+       */
       env?: {
         [k: string]: string;
       } | null;
@@ -676,15 +863,21 @@ export interface Methods {
    */
   "workspace.history": {
     params: {
+      /**
+       * An absolute path. The workspace is its git top level, else the folder itself.
+       */
       workspace: string;
     };
     result: string[];
   };
   /**
-   * Answers as soon as the goals that wait are others than `known`.
+   * The goals that need a person, as soon as they are others than `known`.
    */
   "goal.attention": {
     params: {
+      /**
+       * The last answer. Without one, it answers at once.
+       */
       known?: Attention | null;
     };
     result: Attention;
@@ -694,6 +887,9 @@ export interface Methods {
    */
   "cost.get": {
     params: {
+      /**
+       * The session. The default is all there have been.
+       */
       id?: SessionId | null;
     };
     result: Bill;
@@ -703,9 +899,12 @@ export interface Methods {
    */
   "model.list": {
     params: {
+      /**
+       * An absolute path. The workspace is its git top level, else the folder itself.
+       */
       workspace: string;
       /**
-       * For keys and proxies. The default is the daemon's.
+       * The environment for keys and proxies. The default is the daemon's.
        */
       env?: {
         [k: string]: string;
@@ -722,7 +921,13 @@ export interface Methods {
    */
   "model.default": {
     params: {
+      /**
+       * A provider's name, a model's, or `provider/model`.
+       */
       model: string;
+      /**
+       * The environment for commands and keys. The default is the daemon's.
+       */
       env?: {
         [k: string]: string;
       } | null;
@@ -746,17 +951,23 @@ export interface Methods {
   "provider.add": {
     params: {
       /**
-       * A preset's, or one of your own with a `base_url`.
+       * A preset's name, or one of your own with a `base_url`.
        */
       name: string;
       /**
-       * "openai", "anthropic" or "responses".
+       * Its wire format: "openai", "anthropic" or "responses".
        */
       kind?: string | null;
+      /**
+       * The address of its API. The default is the preset's.
+       */
       base_url?: string | null;
+      /**
+       * The model to use. The default is the preset's.
+       */
       model?: string | null;
       /**
-       * It goes to the OS keyring, or where there is none to the user's `.env`, which only they can read.
+       * Its key. That goes to the OS keyring, or where there is none to the user's `.env`, which only they can read.
        */
       api_key?: string | null;
       /**
@@ -771,13 +982,16 @@ export interface Methods {
        * Starts its server: a program and its arguments.
        */
       command?: string[] | null;
+      /**
+       * The model's window in tokens, for a server that does not state it.
+       */
       context_window?: number | null;
       /**
        * Save nothing unless its model answers a request.
        */
       check?: boolean;
       /**
-       * For that request's proxy.
+       * The environment for the proxy of that request.
        */
       env?: {
         [k: string]: string;
@@ -794,10 +1008,25 @@ export interface Methods {
    */
   "provider.models": {
     params: {
+      /**
+       * A preset's name, or one of your own with a `base_url`.
+       */
       name: string;
+      /**
+       * Its wire format: "openai", "anthropic" or "responses".
+       */
       kind?: string | null;
+      /**
+       * The address of its API. The default is the preset's.
+       */
       base_url?: string | null;
+      /**
+       * The key to ask with.
+       */
       api_key?: string | null;
+      /**
+       * The environment for commands and keys. The default is the daemon's.
+       */
       env?: {
         [k: string]: string;
       } | null;
@@ -809,6 +1038,9 @@ export interface Methods {
    */
   "memory.list": {
     params: {
+      /**
+       * An absolute path. The workspace is its git top level, else the folder itself.
+       */
       workspace: string;
     };
     result: Fact[];
@@ -818,17 +1050,29 @@ export interface Methods {
    */
   "memory.add": {
     params: {
+      /**
+       * An absolute path. The workspace is its git top level, else the folder itself.
+       */
       workspace: string;
+      /**
+       * The fact.
+       */
       text: string;
       /**
-       * The default comes from the text.
+       * Its name. The default comes from the text.
        */
       name?: string | null;
       /**
        * Its line in the index. The default is the start of the text.
        */
       description?: string | null;
+      /**
+       * Where it holds. The default is this workspace.
+       */
       scope?: FactScope;
+      /**
+       * Always send all of it to the model, and not only its line in the index.
+       */
       pinned?: boolean;
       /**
        * A key of your own. A repeat of it gets the first answer, for as long as the daemon runs.
@@ -842,7 +1086,13 @@ export interface Methods {
    */
   "memory.remove": {
     params: {
+      /**
+       * An absolute path. The workspace is its git top level, else the folder itself.
+       */
       workspace: string;
+      /**
+       * The fact's name.
+       */
       name: string;
       /**
        * A key of your own. A repeat of it gets the first answer, for as long as the daemon runs.
@@ -856,10 +1106,19 @@ export interface Methods {
    */
   "mcp.list": {
     params: {
+      /**
+       * An absolute path. The workspace is its git top level, else the folder itself.
+       */
       workspace: string;
+      /**
+       * The environment for commands and keys. The default is the daemon's.
+       */
       env?: {
         [k: string]: string;
       } | null;
+      /**
+       * Which servers to start first. The default is none.
+       */
       check?: Check;
       /**
        * Only this server.
@@ -873,22 +1132,43 @@ export interface Methods {
    */
   "mcp.add": {
     params: {
+      /**
+       * An absolute path. The workspace is its git top level, else the folder itself.
+       */
       workspace: string;
+      /**
+       * The server's name.
+       */
       name: string;
       /**
        * Save it in the workspace's `.mcp.json`, not in the user's config.
        */
       project?: boolean;
+      /**
+       * How it is reached. The default follows from `command` or `url`.
+       */
       transport?: Transport | null;
+      /**
+       * The program that is the server.
+       */
       command?: string | null;
+      /**
+       * That program's arguments.
+       */
       args?: string[];
       /**
-       * Added to the command's environment.
+       * Variables to add to the command's environment.
        */
       variables?: {
         [k: string]: string;
       };
+      /**
+       * The address of a remote server.
+       */
       url?: string | null;
+      /**
+       * Headers to send to that address.
+       */
       headers?: {
         [k: string]: string;
       };
@@ -908,8 +1188,17 @@ export interface Methods {
    */
   "mcp.remove": {
     params: {
+      /**
+       * An absolute path. The workspace is its git top level, else the folder itself.
+       */
       workspace: string;
+      /**
+       * The server's name.
+       */
       name: string;
+      /**
+       * The environment for commands and keys. The default is the daemon's.
+       */
       env?: {
         [k: string]: string;
       } | null;
@@ -925,8 +1214,17 @@ export interface Methods {
    */
   "mcp.logs": {
     params: {
+      /**
+       * An absolute path. The workspace is its git top level, else the folder itself.
+       */
       workspace: string;
+      /**
+       * The server's name.
+       */
       name: string;
+      /**
+       * The environment for commands and keys. The default is the daemon's.
+       */
       env?: {
         [k: string]: string;
       } | null;
@@ -938,11 +1236,23 @@ export interface Methods {
    */
   "mcp.login": {
     params: {
+      /**
+       * An absolute path. The workspace is its git top level, else the folder itself.
+       */
       workspace: string;
+      /**
+       * The server's name.
+       */
       name: string;
+      /**
+       * The environment for commands and keys. The default is the daemon's.
+       */
       env?: {
         [k: string]: string;
       } | null;
+      /**
+       * Where the browser is sent when the person has logged in.
+       */
       redirect_uri: string;
       /**
        * A key of your own. A repeat of it gets the first answer, for as long as the daemon runs.
@@ -956,11 +1266,23 @@ export interface Methods {
    */
   "mcp.authorize": {
     params: {
+      /**
+       * An absolute path. The workspace is its git top level, else the folder itself.
+       */
       workspace: string;
+      /**
+       * The server's name.
+       */
       name: string;
+      /**
+       * The environment for commands and keys. The default is the daemon's.
+       */
       env?: {
         [k: string]: string;
       } | null;
+      /**
+       * The whole address, with its query.
+       */
       callback_url: string;
       /**
        * A key of your own. A repeat of it gets the first answer, for as long as the daemon runs.
@@ -974,8 +1296,17 @@ export interface Methods {
    */
   "mcp.logout": {
     params: {
+      /**
+       * An absolute path. The workspace is its git top level, else the folder itself.
+       */
       workspace: string;
+      /**
+       * The server's name.
+       */
       name: string;
+      /**
+       * The environment for commands and keys. The default is the daemon's.
+       */
       env?: {
         [k: string]: string;
       } | null;
@@ -999,7 +1330,7 @@ export interface Methods {
   "ext.install": {
     params: {
       /**
-       * An absolute path.
+       * The package's folder, as an absolute path.
        */
       folder: string;
       /**
@@ -1026,6 +1357,9 @@ export interface Methods {
    */
   "ext.remove": {
     params: {
+      /**
+       * The extension's name.
+       */
       name: string;
       /**
        * A key of your own. A repeat of it gets the first answer, for as long as the daemon runs.
@@ -1039,12 +1373,15 @@ export interface Methods {
    */
   "ext.logs": {
     params: {
+      /**
+       * The extension's name.
+       */
       name: string;
     };
     result: string;
   };
   /**
-   * What waits for a person, across all sessions.
+   * The requests that wait for an answer, across all sessions. A session's `attention` has the other needs too.
    */
   "inbox.list": {
     params: Record<string, never>;
@@ -1055,6 +1392,9 @@ export interface Methods {
    */
   "inbox.approve": {
     params: {
+      /**
+       * As `SESSION.NUMBER`.
+       */
       request: RequestId;
       /**
        * Also save a rule for this exact call in the user's config.
@@ -1076,7 +1416,13 @@ export interface Methods {
    */
   "inbox.deny": {
     params: {
+      /**
+       * As `SESSION.NUMBER`.
+       */
       request: RequestId;
+      /**
+       * Why, in words for the model.
+       */
       reason?: string | null;
       /**
        * A key of your own. A repeat of it gets the first answer, for as long as the daemon runs.
@@ -1090,13 +1436,16 @@ export interface Methods {
    */
   "inbox.answer": {
     params: {
+      /**
+       * As `SESSION.NUMBER`.
+       */
       request: RequestId;
       /**
-       * For a form, `key=value` words.
+       * The answer. For a form, it is `key=value` words.
        */
       text?: string;
       /**
-       * For a form, instead of `text`. A field that is left out gets its default.
+       * A form's answers, instead of `text`. A field that is left out gets its default.
        */
       values?: {
         [k: string]: unknown;
@@ -1113,6 +1462,9 @@ export interface Methods {
    */
   "trust.get": {
     params: {
+      /**
+       * An absolute path. The workspace is its git top level, else the folder itself.
+       */
       workspace: string;
     };
     result: Trust;
@@ -1122,7 +1474,13 @@ export interface Methods {
    */
   "trust.set": {
     params: {
+      /**
+       * An absolute path. The workspace is its git top level, else the folder itself.
+       */
       workspace: string;
+      /**
+       * The `fingerprint` that `trust.get` gave.
+       */
       fingerprint?: string | null;
       /**
        * A key of your own. A repeat of it gets the first answer, for as long as the daemon runs.
@@ -1136,6 +1494,9 @@ export interface Methods {
    */
   "session.remove": {
     params: {
+      /**
+       * The session.
+       */
       id: SessionId;
       /**
        * A key of your own. A repeat of it gets the first answer, for as long as the daemon runs.
@@ -1150,9 +1511,12 @@ export interface Methods {
    */
   "session.subscribe": {
     params: {
+      /**
+       * The session.
+       */
       id: SessionId;
       /**
-       * A seq; 0 for all.
+       * It starts after this seq; 0 for all.
        */
       after?: number;
     };
@@ -1163,6 +1527,9 @@ export interface Methods {
    */
   "session.unsubscribe": {
     params: {
+      /**
+       * The id that `session.subscribe` gave.
+       */
       subscription: number;
     };
     result: boolean;
@@ -1186,12 +1553,24 @@ export type ProblemKind =
   | "unreachable"
   | "conflict";
 
+/**
+ * A running daemon.
+ */
 export interface Status {
+  /**
+   * Its process id.
+   */
   pid: number;
+  /**
+   * The version of its build.
+   */
   version: string;
+  /**
+   * The path of its socket or named pipe.
+   */
   socket: string;
   /**
-   * Tells this run of the daemon from others.
+   * When it started, which tells this run of the daemon from others.
    */
   started?: string | null;
 }
@@ -1200,15 +1579,18 @@ export interface Status {
  * An image that a client sends with a message.
  */
 export interface Attachment {
+  /**
+   * Its file's name.
+   */
   name: string;
   /**
-   * PNG, JPEG, GIF or WebP, in base 64.
+   * Its bytes in base 64: a PNG, JPEG, GIF or WebP.
    */
   data: string;
 }
 
 /**
- * From the least authority to the most.
+ * How much a session may do without asking, from the least to the most.
  */
 export type Mode = "read-only" | "ask" | "workspace-write" | "danger-full-access";
 
@@ -1218,15 +1600,24 @@ export type Mode = "read-only" | "ask" | "workspace-write" | "danger-full-access
 export type SessionId = string;
 
 /**
- * What the host saw of any session.
+ * A session with an objective, which works by itself until it ends or must wait.
  */
 export interface Goal {
+  /**
+   * Its id.
+   */
   id: SessionId;
+  /**
+   * The project that it belongs to.
+   */
   workspace: string;
   /**
-   * As `provider/model`.
+   * Its model, as `provider/model`.
    */
   model: string;
+  /**
+   * What runs without asking.
+   */
   permission_mode: Mode;
   /**
    * Whether a call that would need a person is refused instead.
@@ -1236,35 +1627,65 @@ export interface Goal {
    * Whether it may only read, until a person approves its plan.
    */
   plan?: boolean;
+  /**
+   * When it was made.
+   */
   created: string;
+  /**
+   * The time of its last event.
+   */
   updated: string;
   /**
    * The last event that this view includes.
    */
   seq: number;
+  /**
+   * How many messages a person has written to it.
+   */
   turns: number;
   /**
-   * Those of its subagents included, as is all that it spent and ran.
+   * How many replies the model has given, those of its subagents included.
    */
   steps: number;
+  /**
+   * The files that it has changed.
+   */
   changed_files: string[];
+  /**
+   * How many requests to a model there were.
+   */
   requests?: number;
   /**
-   * Null when the provider reported none.
+   * Their tokens. Null when the provider reported none.
    */
   usage?: Usage | null;
   /**
-   * Null when no request had both a price and a usage.
+   * What they cost. Null when no request had both a price and a usage.
    */
   cost?: Money | null;
   /**
    * Requests that `cost` leaves out, as their price or usage is unknown, or their currency is another.
    */
   unpriced?: number;
+  /**
+   * What the cache and pruning saved.
+   */
   saved?: Saved | null;
+  /**
+   * How many commands were run.
+   */
   commands_run: number;
+  /**
+   * How many of those failed.
+   */
   commands_failed: number;
+  /**
+   * The latest commands.
+   */
   commands: CommandRun[];
+  /**
+   * The latest calls that policy or a person refused.
+   */
   refused: string[];
   /**
    * Calls that started, and whose end was never recorded.
@@ -1274,6 +1695,9 @@ export interface Goal {
    * The last run of the goal's check.
    */
   check?: CommandRun | null;
+  /**
+   * How full its prompt is.
+   */
   context: Fill;
   /**
    * The model's own list of what is to do.
@@ -1283,7 +1707,13 @@ export interface Goal {
    * Its latest call, in a line.
    */
   last_action?: string | null;
+  /**
+   * How hard the model thinks. Null is the provider's own setting.
+   */
   effort?: string | null;
+  /**
+   * Whose subagent it is, if it is one.
+   */
   parent?: Parent | null;
   /**
    * Its latest subagents.
@@ -1293,6 +1723,14 @@ export interface Goal {
    * What it, or a subagent of its, waits for a person to answer.
    */
   request?: Request | null;
+  /**
+   * Why it needs a person; null if it does not. A subagent needs one only through its parent.
+   */
+  attention?: AttentionReason | null;
+  /**
+   * What a person can do to it now.
+   */
+  actions?: SessionAction[];
   /**
    * The session whose write lock it waits for.
    */
@@ -1305,6 +1743,9 @@ export interface Goal {
    * The statuses, cards and forms that its extensions have up, oldest first.
    */
   surfaces?: Surface[];
+  /**
+   * What is to be done.
+   */
   objective: string;
   state: State;
   reason?: Reason | null;
@@ -1321,7 +1762,7 @@ export interface Goal {
    */
   until?: string | null;
   /**
-   * The model's claim.
+   * What the model last said of the goal. It is a claim, not a fact.
    */
   summary?: string | null;
   /**
@@ -1344,13 +1785,16 @@ export interface Goal {
    * Whether other goals that work in its workspace must queue behind it.
    */
   holds_lease: boolean;
+  /**
+   * The most replies of the model.
+   */
   max_steps?: number;
   /**
-   * In the currency of the model's price.
+   * The most to spend, in the currency of the model's price.
    */
   budget?: number | null;
   /**
-   * Of active time.
+   * The most active time.
    */
   max_seconds?: number | null;
   /**
@@ -1361,15 +1805,33 @@ export interface Goal {
    * Higher goes first.
    */
   priority?: number;
+  /**
+   * The goal that must complete first.
+   */
   after?: SessionId | null;
+  /**
+   * When it may start.
+   */
   at?: string | null;
+  /**
+   * How often it runs again, such as "1d".
+   */
   every?: string | null;
   /**
-   * For a repeating goal: when its first run was due, and the run before this one.
+   * When the first run of a repeating goal was due.
    */
   first_at?: string | null;
+  /**
+   * The run of a repeating goal that came before this one.
+   */
   follows?: SessionId | null;
+  /**
+   * Whether it works only in the provider's cheap hours.
+   */
   off_peak?: boolean;
+  /**
+   * Whether it works in a git worktree of its own.
+   */
   worktree?: boolean;
   /**
    * The command that prepares its worktree.
@@ -1386,17 +1848,26 @@ export interface Usage {
    */
   input: number;
   /**
-   * Null when the provider did not say.
+   * The part of `input` that the cache had. Null when the provider did not say.
    */
   cached?: number | null;
   /**
    * Of `input`, what was written to the cache at a price of its own.
    */
   written?: number | null;
+  /**
+   * The reply, reasoning included.
+   */
   output: number;
 }
 
+/**
+ * An amount in a currency.
+ */
 export interface Money {
+  /**
+   * The amount, in whole units such as dollars.
+   */
   amount: number;
   /**
    * An ISO 4217 code.
@@ -1405,37 +1876,53 @@ export interface Money {
 }
 
 /**
- * In the currency of the cost beside it.
+ * Money that was saved, in the currency of the cost beside it.
  */
 export interface Saved {
   /**
-   * Against paying the full price for every token.
+   * What the cache saved, against paying the full price for every token.
    */
   cache: number;
   /**
-   * An estimate: the rent on what was pruned, less the miss that a prune causes. It is below 0 until a prune has paid.
+   * An estimate of what pruning saved: the cost of sending the pruned outputs again, less the miss that a prune
+   * causes. It is below 0 until a prune has paid.
    */
   pruning: number;
 }
 
+/**
+ * A command, and how it ended.
+ */
 export interface CommandRun {
   /**
-   * Its first line.
+   * The first line of the command.
    */
   command: string;
+  /**
+   * How it ended.
+   */
   outcome: Outcome;
+  /**
+   * Its exit code. Null if it has none, as when it went on in the background.
+   */
   exit_code?: number | null;
 }
 
-export type Outcome = ("ok" | "timed_out" | "interrupted" | "not_run") | "error" | "refused" | "unknown";
+/**
+ * How a call or a command ended.
+ */
+export type Outcome = "ok" | "error" | "refused" | "timed_out" | "interrupted" | "not_run" | "unknown";
 
+/**
+ * How full a session's prompt is.
+ */
 export interface Fill {
   /**
    * An estimate of the prompt's size, corrected by what the provider last reported.
    */
   tokens: number;
   /**
-   * Null when neither the config nor the server states it.
+   * The most tokens that the model takes. Null when neither the config nor the server states it.
    */
   window?: number | null;
   /**
@@ -1448,8 +1935,17 @@ export interface Fill {
   failure?: string | null;
 }
 
+/**
+ * An entry of the model's list of what is to do.
+ */
 export interface Todo {
+  /**
+   * What is to be done.
+   */
   content: string;
+  /**
+   * How far it is.
+   */
   status: TodoStatus;
 }
 
@@ -1459,24 +1955,52 @@ export type TodoStatus = "pending" | "in_progress" | "completed";
  * Whose subagent a session is.
  */
 export interface Parent {
+  /**
+   * The session that it works for.
+   */
   session: SessionId;
   /**
    * The goal or chat at the top, whose budget it spends.
    */
   root: SessionId;
   /**
-   * 1 for a child of that one.
+   * How far below `root` it is: 1 for a child of that session.
    */
   depth: number;
+  /**
+   * What it is there for.
+   */
+  role?: SubagentRole & string;
+  /**
+   * The name of the profile that it was made from.
+   */
   profile?: string | null;
+  /**
+   * Whether it may only read.
+   */
   read_only: boolean;
 }
+
+/**
+ * What a subagent is there for.
+ */
+export type SubagentRole = "worker" | "planner";
 
 /**
  * A subagent, as its parent knows it.
  */
 export interface Child {
+  /**
+   * Its session.
+   */
   id: SessionId;
+  /**
+   * What it is there for.
+   */
+  role?: SubagentRole & string;
+  /**
+   * The name of the profile that it was made from.
+   */
   profile?: string | null;
   /**
    * The start of what it was last asked.
@@ -1487,9 +2011,12 @@ export interface Child {
    */
   awaited: boolean;
   /**
-   * The part of its work that the parent's figures include so far.
+   * Those of its steps that the parent's figures include so far.
    */
   steps: number;
+  /**
+   * The part of its spending that the parent's figures include so far.
+   */
   spend: Spend;
 }
 
@@ -1497,29 +2024,47 @@ export interface Child {
  * A sum of charges.
  */
 export interface Spend {
+  /**
+   * How many requests to a model there were.
+   */
   requests?: number;
   /**
-   * Null when the provider reported none.
+   * Their tokens. Null when the provider reported none.
    */
   usage?: Usage | null;
   /**
-   * Null when no request had both a price and a usage.
+   * What they cost. Null when no request had both a price and a usage.
    */
   cost?: Money | null;
   /**
    * Requests that `cost` leaves out, as their price or usage is unknown, or their currency is another.
    */
   unpriced?: number;
+  /**
+   * What the cache and pruning saved.
+   */
   saved?: Saved | null;
 }
 
 /**
- * An item of the inbox.
+ * Something that waits for a person's answer: an item of the inbox.
  */
 export interface Request {
+  /**
+   * What an answer names it by.
+   */
   id: RequestId;
+  /**
+   * The session that asks, which may be a subagent.
+   */
   session: SessionId;
+  /**
+   * The call that waits for the answer.
+   */
   call: CallId;
+  /**
+   * What kind of answer it takes.
+   */
   kind: RequestKind;
   /**
    * The exact command, the change in a line, the question or the plan.
@@ -1557,22 +2102,52 @@ export type RequestId = string;
  */
 export type CallId = string;
 
+/**
+ * What a request asks for.
+ */
 export type RequestKind = "approval" | "question" | "plan";
 
+/**
+ * A question with typed fields.
+ */
 export interface Form {
+  /**
+   * Its heading.
+   */
   title?: string | null;
+  /**
+   * What it asks, in words.
+   */
   message?: string | null;
   /**
-   * With none, it asks only for a yes.
+   * Its fields, in order. With none, it asks only for a yes.
    */
   fields: Field[];
 }
 
+/**
+ * One field of a form.
+ */
 export interface Field {
+  /**
+   * What its answer is named by.
+   */
   key?: string;
+  /**
+   * What type its answer has.
+   */
   kind?: FieldKind & string;
+  /**
+   * Its name for people.
+   */
   label?: string | null;
+  /**
+   * What it asks, in more words.
+   */
   help?: string | null;
+  /**
+   * The choices of a `select` or `multiselect`.
+   */
   options?: Alternative[];
   /**
    * What an answer that leaves the field out gets.
@@ -1580,114 +2155,266 @@ export interface Field {
   default?: {
     [k: string]: unknown;
   };
+  /**
+   * Whether it must be answered when it has no default.
+   */
   required?: boolean;
+  /**
+   * The least number that it takes.
+   */
   minimum?: number | null;
+  /**
+   * The greatest number that it takes.
+   */
   maximum?: number | null;
 }
 
-export type FieldKind = ("number" | "integer") | "input" | "confirm" | "select" | "multiselect";
+/**
+ * The type of a field's answer.
+ */
+export type FieldKind = "input" | "confirm" | "number" | "integer" | "select" | "multiselect";
 
+/**
+ * One choice of a field.
+ */
 export interface Alternative {
+  /**
+   * What the answer is when it is chosen.
+   */
   value: string;
+  /**
+   * Its name for people.
+   */
   label: string;
 }
 
 /**
- * A later one with the same `extension` and `id` takes its place.
+ * Why a session needs a person. A goal that was paused, or that goes on by itself, needs nobody.
  */
-export type Surface = {
-  extension: string;
-  id: string;
-} & (
+export type AttentionReason =
+  "approval" | "plan" | "input" | "budget" | "stalled" | "provider" | "storage" | "upgrade" | "review";
+
+/**
+ * Something that a person can do to a session as it stands.
+ */
+export type SessionAction =
+  | "approve"
+  | "answer"
+  | "deny"
+  | "say"
+  | "interrupt"
+  | "pause"
+  | "resume"
+  | "cancel"
+  | "apply"
+  | "discard"
+  | "rewind"
+  | "remove";
+
+/**
+ * Something that an extension shows. A later one with the same `extension` and `id` takes its place.
+ */
+export type Surface = (
   | {
       kind: "status";
+      /**
+       * The words.
+       */
       label: string;
+      /**
+       * More about them.
+       */
       detail?: string | null;
+      /**
+       * How serious it is.
+       */
       severity: Severity;
       /**
-       * From 0 to 1.
+       * How far some work has come, from 0 to 1.
        */
       progress?: number | null;
     }
   | {
       kind: "notification";
+      /**
+       * Its heading.
+       */
       title: string;
+      /**
+       * Its text.
+       */
       body?: string | null;
+      /**
+       * How serious it is.
+       */
       severity: Severity;
     }
   | {
       kind: "card";
+      /**
+       * Its heading.
+       */
       title?: string | null;
+      /**
+       * Its body, as Markdown.
+       */
       markdown?: string | null;
+      /**
+       * Its body, as plain text.
+       */
       text?: string | null;
+      /**
+       * Named values to list.
+       */
       fields: CardField[];
+      /**
+       * How far some work has come, from 0 to 1.
+       */
       progress?: number | null;
+      /**
+       * Its buttons.
+       */
       actions: CardAction[];
     }
   | {
       kind: "form";
+      /**
+       * Its fields.
+       */
       form: Form;
+      /**
+       * The slash command that submits it.
+       */
       input: string;
     }
-);
+) & {
+  /**
+   * The extension's name.
+   */
+  extension: string;
+  /**
+   * Its id within that extension.
+   */
+  id: string;
+};
 
+/**
+ * How serious a surface's message is.
+ */
 export type Severity = "info" | "warn" | "error";
 
+/**
+ * A named value on a card.
+ */
 export interface CardField {
+  /**
+   * Its name.
+   */
   key: string;
+  /**
+   * Its value.
+   */
   value: string;
 }
 
+/**
+ * A button on a card.
+ */
 export interface CardAction {
+  /**
+   * Its words.
+   */
   label: string;
   /**
-   * What choosing it types.
+   * The line to send to `session.input` when it is chosen.
    */
   input: string;
 }
 
+/**
+ * A goal's state without its reason.
+ */
 export type State = "queued" | "active" | "waiting" | "completed" | "abandoned";
 
+/**
+ * Why a goal is queued or waiting.
+ */
 export type Reason = QueueReason | WaitReason;
 
+/**
+ * What a queued goal waits for.
+ */
 export type QueueReason = "slot" | "workspace" | "after" | "time";
 
-export type WaitReason = "input" | "approval" | "paused" | "budget" | "stalled" | "provider" | "storage";
+/**
+ * Why a goal cannot go on.
+ */
+export type WaitReason = "input" | "approval" | "paused" | "budget" | "stalled" | "provider" | "storage" | "upgrade";
 
 /**
  * A goal's own checkout. The commits are the host's.
  */
 export interface Worktree {
+  /**
+   * Its folder.
+   */
   path: string;
+  /**
+   * Its branch in the user's repository.
+   */
   branch: string;
   /**
    * Git's folder for it, noted before any command could touch the pointer there.
    */
   git_dir: string;
   /**
-   * Where the goal's own changes start.
+   * The commit at which the goal's own changes start.
    */
   base: string;
+  /**
+   * Its latest commit.
+   */
   tip: string;
   /**
-   * The changes up to here are in the user's checkout.
+   * The commit up to which its changes are in the user's checkout.
    */
   applied: string;
+  /**
+   * Whether its folder and its branch are there.
+   */
   state: WorktreeState;
 }
 
-export type WorktreeState = "ready" | "fresh" | "removed" | "discarded";
+/**
+ * Whether a worktree's folder and branch are there.
+ */
+export type WorktreeState = "fresh" | "ready" | "removed" | "discarded";
 
+/**
+ * What a session has changed.
+ */
 export interface Diff {
+  /**
+   * Each file that differs.
+   */
   files: FileStat[];
   /**
-   * In git's form. Null when only the files were asked for.
+   * The changes in git's form. Null when only the files were asked for.
    */
   patch?: string | null;
 }
 
+/**
+ * One file of a diff.
+ */
 export interface FileStat {
+  /**
+   * The file, relative to the workspace.
+   */
   path: string;
+  /**
+   * How it changed.
+   */
   status: FileStatus;
   /**
    * Lines added and removed. Null for a binary file, or one whose content was not kept.
@@ -1706,12 +2433,18 @@ export interface FileStat {
   shared: boolean;
 }
 
+/**
+ * How a file changed.
+ */
 export type FileStatus = "added" | "changed" | "deleted";
 
 /**
  * What `apply` or `discard` did to the user's checkout.
  */
 export interface Settlement {
+  /**
+   * The files that it changed.
+   */
   files: string[];
   /**
    * The goals that it built on, whose changes came along.
@@ -1721,23 +2454,41 @@ export interface Settlement {
    * Files that it had to leave as they are.
    */
   left: Left[];
+  /**
+   * What else a person should know.
+   */
   warnings: string[];
 }
 
 /**
- * A file that a rewind leaves as it is.
+ * A file that a rewind or an apply leaves as it is.
  */
 export interface Left {
+  /**
+   * The file.
+   */
   path: string;
+  /**
+   * The reason, in words.
+   */
   why: string;
 }
 
+/**
+ * What `store.gc` has freed.
+ */
 export interface Freed {
+  /**
+   * How many blobs were deleted.
+   */
   blobs: number;
   /**
-   * Of blobs alone.
+   * The size of those blobs.
    */
   bytes: number;
+  /**
+   * The goals whose worktrees were removed.
+   */
   worktrees: SessionId[];
   /**
    * Goals whose worktrees stay, because they have work that is not applied.
@@ -1745,25 +2496,43 @@ export interface Freed {
   unapplied: SessionId[];
 }
 
+/**
+ * The result of one of `rx doctor`'s checks.
+ */
 export interface Finding {
   /**
-   * Such as "config" or "sandbox".
+   * What was checked, such as "config" or "sandbox".
    */
   topic: string;
+  /**
+   * How it went.
+   */
   status: Health;
+  /**
+   * What was found.
+   */
   detail: string;
+  /**
+   * What to do about it.
+   */
   remedy?: string | null;
 }
 
+/**
+ * How a check went.
+ */
 export type Health = "ok" | "warning" | "failed";
 
 /**
  * One value of the config that is in force.
  */
 export interface Setting {
+  /**
+   * Its dotted name, such as `sandbox.network`.
+   */
   key: string;
   /**
-   * Never a key or another secret.
+   * Its value, which is never an API key or another secret.
    */
   value: {
     [k: string]: unknown;
@@ -1774,6 +2543,9 @@ export interface Setting {
   source: string;
 }
 
+/**
+ * A session's present state. On the wire, its `kind` names the variant.
+ */
 export type SessionView =
   | (Goal & {
       kind: "goal";
@@ -1782,9 +2554,21 @@ export type SessionView =
       kind: "chat";
     });
 
+/**
+ * How a chat's turn ended.
+ */
 export interface TurnEnd {
+  /**
+   * Why it ended.
+   */
   reason: TurnEndReason;
+  /**
+   * What went wrong, in words.
+   */
   detail?: string | null;
+  /**
+   * What a person can do about it.
+   */
   hint?: string | null;
   /**
    * When what stopped it may have passed.
@@ -1792,18 +2576,30 @@ export interface TurnEnd {
   until?: string | null;
 }
 
-export type TurnEndReason = ("done" | "interrupted" | "stalled" | "provider") | "budget" | "storage";
+/**
+ * Why a chat's turn ended.
+ */
+export type TurnEndReason = "done" | "interrupted" | "stalled" | "provider" | "budget" | "storage";
 
 /**
  * A session with no objective.
  */
 export interface Chat {
+  /**
+   * Its id.
+   */
   id: SessionId;
+  /**
+   * The project that it belongs to.
+   */
   workspace: string;
   /**
-   * As `provider/model`.
+   * Its model, as `provider/model`.
    */
   model: string;
+  /**
+   * What runs without asking.
+   */
   permission_mode: Mode;
   /**
    * Whether a call that would need a person is refused instead.
@@ -1813,35 +2609,65 @@ export interface Chat {
    * Whether it may only read, until a person approves its plan.
    */
   plan?: boolean;
+  /**
+   * When it was made.
+   */
   created: string;
+  /**
+   * The time of its last event.
+   */
   updated: string;
   /**
    * The last event that this view includes.
    */
   seq: number;
+  /**
+   * How many messages a person has written to it.
+   */
   turns: number;
   /**
-   * Those of its subagents included, as is all that it spent and ran.
+   * How many replies the model has given, those of its subagents included.
    */
   steps: number;
+  /**
+   * The files that it has changed.
+   */
   changed_files: string[];
+  /**
+   * How many requests to a model there were.
+   */
   requests?: number;
   /**
-   * Null when the provider reported none.
+   * Their tokens. Null when the provider reported none.
    */
   usage?: Usage | null;
   /**
-   * Null when no request had both a price and a usage.
+   * What they cost. Null when no request had both a price and a usage.
    */
   cost?: Money | null;
   /**
    * Requests that `cost` leaves out, as their price or usage is unknown, or their currency is another.
    */
   unpriced?: number;
+  /**
+   * What the cache and pruning saved.
+   */
   saved?: Saved | null;
+  /**
+   * How many commands were run.
+   */
   commands_run: number;
+  /**
+   * How many of those failed.
+   */
   commands_failed: number;
+  /**
+   * The latest commands.
+   */
   commands: CommandRun[];
+  /**
+   * The latest calls that policy or a person refused.
+   */
   refused: string[];
   /**
    * Calls that started, and whose end was never recorded.
@@ -1851,6 +2677,9 @@ export interface Chat {
    * The last run of the goal's check.
    */
   check?: CommandRun | null;
+  /**
+   * How full its prompt is.
+   */
   context: Fill;
   /**
    * The model's own list of what is to do.
@@ -1860,7 +2689,13 @@ export interface Chat {
    * Its latest call, in a line.
    */
   last_action?: string | null;
+  /**
+   * How hard the model thinks. Null is the provider's own setting.
+   */
   effort?: string | null;
+  /**
+   * Whose subagent it is, if it is one.
+   */
   parent?: Parent | null;
   /**
    * Its latest subagents.
@@ -1870,6 +2705,14 @@ export interface Chat {
    * What it, or a subagent of its, waits for a person to answer.
    */
   request?: Request | null;
+  /**
+   * Why it needs a person; null if it does not. A subagent needs one only through its parent.
+   */
+  attention?: AttentionReason | null;
+  /**
+   * What a person can do to it now.
+   */
+  actions?: SessionAction[];
   /**
    * The session whose write lock it waits for.
    */
@@ -1886,6 +2729,9 @@ export interface Chat {
    * The start of its first message.
    */
   title: string;
+  /**
+   * Whether a turn is under way.
+   */
   working: boolean;
   /**
    * How its last turn ended; null while it works.
@@ -1897,8 +2743,17 @@ export interface Chat {
  * The sessions that have changed since a cursor.
  */
 export interface BoardChanges {
+  /**
+   * What to give as `after` in the next call.
+   */
   cursor: string;
+  /**
+   * The sessions that are new or have changed.
+   */
   sessions: SessionView[];
+  /**
+   * The sessions that were deleted.
+   */
   removed: SessionId[];
   /**
    * Whether `sessions` is all that there are, as it is for a cursor that is missing or too old.
@@ -1911,11 +2766,17 @@ export interface BoardChanges {
  */
 export type BlobId = string;
 
+/**
+ * One recorded fact about a session.
+ */
 export type Event = {
   /**
    * Counts 1, 2, 3… within a session.
    */
   seq: number;
+  /**
+   * When it was recorded.
+   */
   time: string;
 } & (
   | (Origin & {
@@ -1923,7 +2784,13 @@ export type Event = {
     })
   | {
       type: "epoch_started";
+      /**
+       * The system text.
+       */
       system: string;
+      /**
+       * The tools that the model is offered.
+       */
       tools: ToolSpec[];
       /**
        * A digest of what `system` says on each topic that can change.
@@ -1934,59 +2801,110 @@ export type Event = {
     }
   | {
       type: "host_news";
+      /**
+       * What it is about.
+       */
       topic: string;
+      /**
+       * A hash of what holds, to tell when that changes.
+       */
       digest: BlobId;
+      /**
+       * The words that the model gets.
+       */
       text: string;
     }
   | {
       type: "pruned";
+      /**
+       * Why now.
+       */
       reason: PruneReason;
+      /**
+       * The line that stands for each output.
+       */
       stubs: Stub[];
       /**
-       * Replies that go whole, with their results. A stub before them lists them.
+       * The seqs of replies that go whole, with their results. A stub before them lists them.
        */
       folded?: number[];
     }
   | {
       type: "compact_requested";
+      /**
+       * What the summary should dwell on.
+       */
       focus?: string | null;
     }
   | {
       type: "summary_asked";
+      /**
+       * About how long the summary is to be.
+       */
       bytes: number;
     }
   | {
       type: "summarised";
+      /**
+       * The summary.
+       */
       text: string;
+      /**
+       * The seq from which the conversation stays as it was.
+       */
       keep_from: number;
       /**
-       * As `provider/model`.
+       * The model that was asked, as `provider/model`.
        */
       model?: string;
       /**
-       * Null when the provider reported none.
+       * The tokens. Null when the provider reported none.
        */
       usage?: Usage | null;
       /**
-       * Null when the price or the usage is unknown.
+       * What it cost. Null when the price or the usage is unknown.
        */
       cost?: Money | null;
+      /**
+       * What the cache and pruning saved on it.
+       */
       saved?: Saved | null;
+      /**
+       * A large cache miss, if it had one.
+       */
       miss?: Miss | null;
     }
   | {
       type: "summary_failed";
+      /**
+       * The reason, in words.
+       */
       why: string;
+      /**
+       * What the try cost, if it was charged.
+       */
       charge?: Charge | null;
     }
   | {
       type: "user_message";
+      /**
+       * What they wrote.
+       */
       text: string;
+      /**
+       * The images that they attached.
+       */
       images?: Image[];
     }
   | {
       type: "host_notice";
+      /**
+       * What it is about.
+       */
       kind: NoticeKind;
+      /**
+       * The words that the model gets.
+       */
       text: string;
       /**
        * The files that it says have changed.
@@ -1995,9 +2913,12 @@ export type Event = {
     }
   | {
       type: "model_asked";
+      /**
+       * The number of the step that it begins.
+       */
       step: number;
       /**
-       * In tokens, if it is known.
+       * The model's window in tokens, if it is known.
        */
       window?: number | null;
     }
@@ -2006,51 +2927,118 @@ export type Event = {
     })
   | {
       type: "model_failed";
+      /**
+       * What kind of failure it is.
+       */
       fault: Fault;
+      /**
+       * What went wrong, in words.
+       */
       message: string;
+      /**
+       * What a person can do about it.
+       */
       hint: string;
+      /**
+       * Which try this was, counting from 1.
+       */
       attempt: number;
+      /**
+       * When the host tries again. Null if it does not.
+       */
       retry_at?: string | null;
       /**
-       * For a reply that was paid for and could not be used.
+       * What it cost, for a reply that was paid for and could not be used.
        */
       charge?: Charge | null;
     }
   | {
       type: "model_changed";
+      /**
+       * The model, as `provider/model`.
+       */
       model: string;
+      /**
+       * The currency of its price; null when that is unknown.
+       */
       currency?: string | null;
+      /**
+       * For how long, and why.
+       */
       switch: Switch;
     }
   | {
       type: "effort_changed";
+      /**
+       * The new level. Null is the provider's own setting.
+       */
       effort?: string | null;
     }
   | {
       type: "triaged";
+      /**
+       * The verdict.
+       */
       needs_plan: boolean;
+      /**
+       * What the request cost.
+       */
       charge?: Charge | null;
     }
   | {
       type: "child_started";
+      /**
+       * The subagent's session.
+       */
       child: SessionId;
+      /**
+       * The call that waits for its answer. Null if the host asked the planner.
+       */
       call?: CallId | null;
+      /**
+       * What it is there for.
+       */
+      role?: SubagentRole & string;
+      /**
+       * The name of the profile that it was made from.
+       */
       profile?: string | null;
+      /**
+       * What it is asked.
+       */
       prompt: string;
+      /**
+       * The number of the subagent's turn that answers.
+       */
       turn: number;
     }
   | {
       type: "child_resumed";
+      /**
+       * The subagent's session.
+       */
       child: SessionId;
     }
   | {
       type: "child_asked";
+      /**
+       * The subagent's request.
+       */
       request?: Request | null;
     }
   | {
       type: "child_reported";
+      /**
+       * The subagent's session.
+       */
       child: SessionId;
+      /**
+       * What it has done and spent so far.
+       */
       account: Account;
+      /**
+       * Whether it has yet to answer.
+       */
       suspended: boolean;
     }
   | {
@@ -2058,7 +3046,13 @@ export type Event = {
     }
   | {
       type: "call_started";
+      /**
+       * The call.
+       */
       call: CallId;
+      /**
+       * Why it may run.
+       */
       allowed_by: Permit;
       /**
        * What confines it, if it is a command.
@@ -2074,11 +3068,20 @@ export type Event = {
     })
   | {
       type: "request_answered";
+      /**
+       * The request.
+       */
       request: RequestId;
+      /**
+       * What they said.
+       */
       answer: Answer;
     }
   | {
       type: "request_withdrawn";
+      /**
+       * The request that had the form.
+       */
       request: RequestId;
     }
   | (Surface & {
@@ -2086,9 +3089,12 @@ export type Event = {
     })
   | {
       type: "intercepted";
+      /**
+       * The extension's name.
+       */
       extension: string;
       /**
-       * As the Extension Protocol names it, such as `tool.before`.
+       * Where it was asked, as the Extension Protocol names it, such as `tool.before`.
        */
       point: string;
       /**
@@ -2102,11 +3108,20 @@ export type Event = {
     }
   | {
       type: "surface_closed";
+      /**
+       * The extension's name.
+       */
       extension: string;
+      /**
+       * The form's id within that extension.
+       */
       id: string;
     }
   | {
       type: "lock_awaited";
+      /**
+       * The session that has the lock.
+       */
       holder: SessionId;
     }
   | (CallResult & {
@@ -2123,6 +3138,9 @@ export type Event = {
     })
   | {
       type: "forked";
+      /**
+       * The session that this one was forked from.
+       */
       from: SessionId;
     }
   | (Authority & {
@@ -2130,25 +3148,49 @@ export type Event = {
     })
   | {
       type: "goal_claimed";
+      /**
+       * Where the model says that the goal stands.
+       */
       status: ClaimedStatus;
+      /**
+       * The model's account, or its question.
+       */
       summary: string;
     }
   | {
       type: "todos_written";
+      /**
+       * The whole list, in place of the last one.
+       */
       todos: Todo[];
     }
   | {
       type: "alarm_set";
+      /**
+       * When the next step may come.
+       */
       until: string;
     }
   | {
       type: "command_typed";
+      /**
+       * The command line.
+       */
       command: string;
     }
   | {
       type: "check_started";
+      /**
+       * Why it is run.
+       */
       purpose: Purpose;
+      /**
+       * The command line.
+       */
       command: string;
+      /**
+       * What confines it.
+       */
       sandbox: Confinement;
     }
   | (CheckResult & {
@@ -2159,18 +3201,54 @@ export type Event = {
     })
   | {
       type: "goal_repeated";
+      /**
+       * The goal that is the next run.
+       */
       next: SessionId;
     }
   | (Worktree & {
       type: "worktree_changed";
     })
   | {
+      type: "worktree_commit_finished";
+      /**
+       * Why the commit failed. Null if it did not.
+       */
+      failure?: string | null;
+    }
+  | {
+      type: "worktree_removal_started";
+      /**
+       * The state that the worktree will be in.
+       */
+      state: WorktreeState;
+    }
+  | {
+      type: "worktree_removal_failed";
+      /**
+       * The reason, in words.
+       */
+      why: string;
+    }
+  | {
+      type: "stop_hooks_finished";
+    }
+  | {
       type: "apply_started";
+      /**
+       * The last commit that is applied.
+       */
       commit: string;
+      /**
+       * The writes that it makes to the user's files.
+       */
       changes: FileChange[];
     }
   | {
       type: "apply_finished";
+      /**
+       * The files that were left as they are.
+       */
       left: Left[];
     }
   | (Terms & {
@@ -2178,6 +3256,9 @@ export type Event = {
     })
   | {
       type: "stop_requested";
+      /**
+       * Whether for now or for good.
+       */
       how: Stop;
     }
   | (TurnEnd & {
@@ -2185,10 +3266,16 @@ export type Event = {
     })
   | {
       type: "daemon_restarted";
+      /**
+       * Whether its last run ended without a clean stop.
+       */
       crashed: boolean;
     }
   | {
       type: "warning";
+      /**
+       * The warning.
+       */
       text: string;
     }
 );
@@ -2197,13 +3284,16 @@ export type Event = {
  * The bounds that a goal works within.
  */
 export interface Terms {
+  /**
+   * The most replies of the model.
+   */
   max_steps?: number;
   /**
-   * In the currency of the model's price.
+   * The most to spend, in the currency of the model's price.
    */
   budget?: number | null;
   /**
-   * Of active time.
+   * The most active time.
    */
   max_seconds?: number | null;
   /**
@@ -2214,15 +3304,33 @@ export interface Terms {
    * Higher goes first.
    */
   priority?: number;
+  /**
+   * The goal that must complete first.
+   */
   after?: SessionId | null;
+  /**
+   * When it may start.
+   */
   at?: string | null;
+  /**
+   * How often it runs again, such as "1d".
+   */
   every?: string | null;
   /**
-   * For a repeating goal: when its first run was due, and the run before this one.
+   * When the first run of a repeating goal was due.
    */
   first_at?: string | null;
+  /**
+   * The run of a repeating goal that came before this one.
+   */
   follows?: SessionId | null;
+  /**
+   * Whether it works only in the provider's cheap hours.
+   */
   off_peak?: boolean;
+  /**
+   * Whether it works in a git worktree of its own.
+   */
   worktree?: boolean;
   /**
    * The command that prepares its worktree.
@@ -2235,23 +3343,29 @@ export interface Terms {
  */
 export interface Role {
   /**
-   * Takes the place of the usual system text.
+   * The text that takes the place of the usual system text.
    */
   system?: string | null;
   /**
-   * Null for all.
+   * The names of the tools that it has. Null for all.
    */
   tools?: string[] | null;
 }
 
+/**
+ * What a session was made with.
+ */
 export interface Origin {
+  /**
+   * The project that it belongs to.
+   */
   workspace: string;
   /**
-   * Where it works instead, if it has a worktree.
+   * The folder that it works in instead, if it has a worktree.
    */
   worktree?: string | null;
   /**
-   * As `provider/model`.
+   * Its first model, as `provider/model`.
    */
   model: string;
   /**
@@ -2266,6 +3380,9 @@ export interface Origin {
    * Names of the secret-looking variables, which commands get but the store does not.
    */
   withheld: string[];
+  /**
+   * What runs without asking.
+   */
   permission_mode: Mode;
   /**
    * Whether a call that would need a person is refused instead.
@@ -2276,29 +3393,55 @@ export interface Origin {
    */
   plan?: boolean;
   /**
-   * Null for a chat. A goal's objective is its first message.
+   * A goal's bounds; null for a chat. A goal's objective is its first message.
    */
   goal?: Terms | null;
+  /**
+   * Whose subagent it is, if it is one.
+   */
   parent?: Parent | null;
+  /**
+   * What a profile made of it, if it is a subagent.
+   */
   role?: Role | null;
 }
 
+/**
+ * A tool, as the model is told of it.
+ */
 export interface ToolSpec {
+  /**
+   * What the model calls it by.
+   */
   name: string;
+  /**
+   * What it does.
+   */
   description: string;
-  parameters: unknown;
+  /**
+   * The JSON Schema of its arguments.
+   */
+  parameters: {
+    [k: string]: unknown;
+  };
 }
 
+/**
+ * Why old outputs were taken out of the prompt.
+ */
 export type PruneReason = "rent" | "pressure";
 
 /**
- * The line that stands for an old output.
+ * The line that stands for an old output in the prompt.
  */
 export interface Stub {
   /**
-   * The event that has the output.
+   * The seq of the event that has the output.
    */
   of: number;
+  /**
+   * The line.
+   */
   text: string;
 }
 
@@ -2306,43 +3449,73 @@ export interface Stub {
  * Tokens that were paid for in full although they were not new, or that began the session.
  */
 export interface Miss {
+  /**
+   * Why the cache did not have them.
+   */
   cause: MissCause;
+  /**
+   * How many there were.
+   */
   tokens: number;
   /**
-   * For an `interceptor`, whose it was.
+   * The extension that rewrote the prompt, if the cause is `interceptor`.
    */
   extension?: string | null;
 }
 
+/**
+ * Why a request missed the provider's cache.
+ */
 export type MissCause =
-  ("first_request" | "prune" | "summary" | "rewind" | "model_change") | "interceptor" | "provider_eviction";
+  "first_request" | "prune" | "summary" | "rewind" | "model_change" | "interceptor" | "provider_eviction";
 
 /**
  * One request's part of the bill.
  */
 export interface Charge {
   /**
-   * As `provider/model`.
+   * The model that was asked, as `provider/model`.
    */
   model?: string;
   /**
-   * Null when the provider reported none.
+   * The tokens. Null when the provider reported none.
    */
   usage?: Usage | null;
   /**
-   * Null when the price or the usage is unknown.
+   * What it cost. Null when the price or the usage is unknown.
    */
   cost?: Money | null;
+  /**
+   * What the cache and pruning saved on it.
+   */
   saved?: Saved | null;
+  /**
+   * A large cache miss, if it had one.
+   */
   miss?: Miss | null;
 }
 
+/**
+ * A stored image.
+ */
 export interface Image {
+  /**
+   * Its file's name.
+   */
   name: string;
+  /**
+   * Its type, such as `image/png`.
+   */
   media_type: string;
+  /**
+   * The blob that has its bytes.
+   */
   content: BlobId;
 }
 
+/**
+ * What the host tells the model in a notice.
+ */
 export type NoticeKind =
   | "briefing"
   | "reminder"
@@ -2356,11 +3529,20 @@ export type NoticeKind =
   | "ruling"
   | "hook";
 
+/**
+ * One use of a tool by the model.
+ */
 export interface Call {
+  /**
+   * The id that its result names it by.
+   */
   id: CallId;
+  /**
+   * The tool's name.
+   */
   name: string;
   /**
-   * As the model wrote them: JSON text, unless it was cut short.
+   * The arguments as the model wrote them: JSON text, unless it was cut short.
    */
   arguments: string;
   /**
@@ -2375,38 +3557,68 @@ export interface Call {
   };
 }
 
+/**
+ * A call after the host has mended its syntax.
+ */
 export interface Repair {
+  /**
+   * The tool's name, as it is run.
+   */
   name: string;
+  /**
+   * The arguments, as they are run.
+   */
   arguments: string;
   /**
-   * Each fault, in words.
+   * Each fault that was mended, in words.
    */
   faults: string[];
 }
 
+/**
+ * Why a reply ended.
+ */
 export type Finish = "stop" | "length" | "filtered";
 
 /**
- * One request's part of the bill.
+ * A whole reply of the model's.
  */
 export interface Reply {
+  /**
+   * Its words.
+   */
   text: string;
+  /**
+   * Its thinking, where the provider gives that.
+   */
   reasoning?: string;
+  /**
+   * The calls that it makes, in order.
+   */
   calls?: Call[];
+  /**
+   * Why it ended.
+   */
   finish: Finish;
   /**
-   * As `provider/model`.
+   * The model that was asked, as `provider/model`.
    */
   model?: string;
   /**
-   * Null when the provider reported none.
+   * The tokens. Null when the provider reported none.
    */
   usage?: Usage | null;
   /**
-   * Null when the price or the usage is unknown.
+   * What it cost. Null when the price or the usage is unknown.
    */
   cost?: Money | null;
+  /**
+   * What the cache and pruning saved on it.
+   */
   saved?: Saved | null;
+  /**
+   * A large cache miss, if it had one.
+   */
   miss?: Miss | null;
   /**
    * What the provider needs back, in its own terms.
@@ -2420,33 +3632,60 @@ export interface Reply {
  * Why a request failed, by what can be done about it.
  */
 export type Fault =
-  "fatal" | "transient" | "unconfigured" | "key" | "balance" | "overflow" | "garbled" | "stale_reasoning";
+  "transient" | "unconfigured" | "key" | "balance" | "overflow" | "garbled" | "stale_reasoning" | "fatal";
 
+/**
+ * For how long a session changes its model, and why.
+ */
 export type Switch = "session" | "turn" | "fallback" | "recovered";
 
 /**
  * What a session has done up to an event, its subagents included.
  */
 export interface Account {
+  /**
+   * The last event that this includes.
+   */
   seq: number;
+  /**
+   * The number of the model's replies.
+   */
   steps: number;
+  /**
+   * How many requests to a model there were.
+   */
   requests?: number;
   /**
-   * Null when the provider reported none.
+   * Their tokens. Null when the provider reported none.
    */
   usage?: Usage | null;
   /**
-   * Null when no request had both a price and a usage.
+   * What they cost. Null when no request had both a price and a usage.
    */
   cost?: Money | null;
   /**
    * Requests that `cost` leaves out, as their price or usage is unknown, or their currency is another.
    */
   unpriced?: number;
+  /**
+   * What the cache and pruning saved.
+   */
   saved?: Saved | null;
+  /**
+   * How many commands were run.
+   */
   commands_run: number;
+  /**
+   * How many of those failed.
+   */
   commands_failed: number;
+  /**
+   * The latest commands.
+   */
   commands: CommandRun[];
+  /**
+   * The latest calls that policy or a person refused.
+   */
   refused: string[];
   /**
    * Calls that started, and whose end was never recorded.
@@ -2463,18 +3702,30 @@ export interface Account {
  */
 export type Permit = "mode" | "rule" | "person" | "extension";
 
+/**
+ * The sandbox that a command runs in.
+ */
 export type Confinement = "bubblewrap" | "landlock" | "seatbelt" | "none";
 
+/**
+ * One file before and after a change.
+ */
 export interface FileChange {
   /**
-   * Relative to the workspace when inside it.
+   * The file, relative to the workspace when inside it.
    */
   path: string;
   /**
-   * Null when there was no such file.
+   * The file before. Null when there was no such file.
    */
   before?: Version | null;
+  /**
+   * The file after. Null when it was deleted.
+   */
   after?: Version | null;
+  /**
+   * What changed it.
+   */
   by: Cause;
   /**
    * How many of the folders above a new file are new too.
@@ -2486,55 +3737,85 @@ export interface FileChange {
  * A file at one moment. A symbolic link's content is its target.
  */
 export interface Version {
+  /**
+   * The blob that has its bytes.
+   */
   content: BlobId;
   /**
-   * As `st_mode`: the kind of file, and its permissions.
+   * The kind of file and its permissions, as in `st_mode`.
    */
   mode: number;
 }
 
-export type Cause = ("tool" | "rewind") | "during_command";
+/**
+ * What changed a file.
+ */
+export type Cause = "tool" | "during_command" | "rewind";
 
+/**
+ * A person's answer to a request.
+ */
 export type Answer =
   | {
       kind: "approved";
     }
   | {
       kind: "denied";
+      /**
+       * Why, in words for the model.
+       */
       reason?: string | null;
     }
   | {
       kind: "text";
+      /**
+       * What the person wrote.
+       */
       text: string;
     }
   | {
       kind: "filled";
+      /**
+       * The answers, by the keys of the form's fields.
+       */
       values: {
         [k: string]: unknown;
       };
     };
 
+/**
+ * A file as the model last saw it.
+ */
 export interface Seen {
   /**
-   * Relative to the workspace when inside it.
+   * The file, relative to the workspace when inside it.
    */
   path: string;
   /**
-   * Null when the file is not there.
+   * The hash of its content. Null when the file is not there.
    */
   content?: BlobId | null;
 }
 
 /**
- * What the host saw of a call, beyond its output.
+ * What came of a call.
  */
 export interface CallResult {
+  /**
+   * The call.
+   */
   call: CallId;
+  /**
+   * How it ended.
+   */
   outcome: Outcome;
   /**
    * Exactly what the model is told.
    */
   output: string;
+  /**
+   * The exit code of its command.
+   */
   exit_code?: number | null;
   /**
    * The background job that it left running.
@@ -2544,11 +3825,17 @@ export interface CallResult {
    * The longer output that `output` was shortened from.
    */
   full_output?: BlobId | null;
+  /**
+   * The images that the model is shown.
+   */
   images?: Image[];
   /**
    * Files whose content the model now knows.
    */
   seen?: Seen[];
+  /**
+   * The changes whose content was kept, so that they can be undone.
+   */
   changes?: FileChange[];
   /**
    * Files that changed and whose content was not kept: they are too large, or hold a provider key.
@@ -2560,7 +3847,13 @@ export interface CallResult {
   ignored?: string[];
 }
 
+/**
+ * The files that changed during one call or command.
+ */
 export interface Changes {
+  /**
+   * The changes whose content was kept, so that they can be undone.
+   */
   changes?: FileChange[];
   /**
    * Files that changed and whose content was not kept: they are too large, or hold a provider key.
@@ -2572,9 +3865,12 @@ export interface Changes {
   ignored?: string[];
 }
 
+/**
+ * A rewind, with all that it is about to write.
+ */
 export interface Rewind {
   /**
-   * Such as "before turn 2".
+   * Where it goes back to, in words such as "before turn 2".
    */
   to: string;
   /**
@@ -2582,18 +3878,36 @@ export interface Rewind {
    */
   conversation?: number | null;
   /**
-   * The `rewind_started` event that this takes back.
+   * The seq of the `rewind_started` event that this takes back, if it is an undo.
    */
   undoes?: number | null;
+  /**
+   * The writes that it makes.
+   */
   changes: FileChange[];
 }
 
+/**
+ * What a rewind did to the files.
+ */
 export interface Rewound {
+  /**
+   * The writes that were made.
+   */
   changes: FileChange[];
+  /**
+   * The files that were left as they are.
+   */
   left: Left[];
 }
 
+/**
+ * What a session may do by itself.
+ */
 export interface Authority {
+  /**
+   * What runs without asking.
+   */
   permission_mode: Mode;
   /**
    * Whether a call that would need a person is refused instead.
@@ -2607,15 +3921,30 @@ export interface Authority {
 
 export type ClaimedStatus = "active" | "waiting" | "completed" | "abandoned";
 
+/**
+ * Why the host runs a command of the user's own.
+ */
 export type Purpose = "verify" | "setup" | "typed";
 
 /**
- * What the host saw of a call, beyond its output.
+ * What came of a command of the user's own.
  */
 export interface CheckResult {
+  /**
+   * Why it was run.
+   */
   purpose: Purpose;
+  /**
+   * How it ended.
+   */
   outcome: Outcome;
+  /**
+   * What it printed, shortened if it was long.
+   */
   output: string;
+  /**
+   * The exit code of its command.
+   */
   exit_code?: number | null;
   /**
    * The background job that it left running.
@@ -2625,11 +3954,17 @@ export interface CheckResult {
    * The longer output that `output` was shortened from.
    */
   full_output?: BlobId | null;
+  /**
+   * The images that the model is shown.
+   */
   images?: Image[];
   /**
    * Files whose content the model now knows.
    */
   seen?: Seen[];
+  /**
+   * The changes whose content was kept, so that they can be undone.
+   */
   changes?: FileChange[];
   /**
    * Files that changed and whose content was not kept: they are too large, or hold a provider key.
@@ -2642,11 +3977,14 @@ export interface CheckResult {
 }
 
 /**
- * A goal's state with its reason. On the wire it is the two keys `state` and `reason`.
+ * Where a goal stands after a change, and why.
  */
 export interface GoalChange {
   state: State;
   reason?: Reason | null;
+  /**
+   * Why it stands there, in words.
+   */
   detail?: string | null;
   /**
    * What a person can do about it.
@@ -2658,23 +3996,38 @@ export interface GoalChange {
   until?: string | null;
 }
 
+/**
+ * How a person asked for the work to stop.
+ */
 export type Stop = "interrupt" | "cancel";
 
 /**
  * A step of the present version of a conversation, or with a null `step`, the start of a turn.
  */
 export interface Point {
+  /**
+   * The number of its turn.
+   */
   turn: number;
+  /**
+   * The number of its step. Null for the start of a turn.
+   */
   step?: number | null;
   /**
-   * The last event before it.
+   * The seq of the last event before it.
    */
   after: number;
+  /**
+   * When it was.
+   */
   time: string;
   /**
    * The start of the message, or the step's calls.
    */
   label: string;
+  /**
+   * The files that changed in it.
+   */
   files: string[];
 }
 
@@ -2691,23 +4044,38 @@ export type Target =
     }
   | "undo";
 
+/**
+ * What a rewind takes back.
+ */
 export type Scope = "both" | "files" | "chat";
 
+/**
+ * What a rewind did, or in a dry run would do.
+ */
 export interface RewindReport {
+  /**
+   * Where it goes back to, in words such as "before turn 2".
+   */
   to: string;
   /**
    * Whether the conversation goes back.
    */
   conversation: boolean;
   /**
-   * In each, `by` is what had made the change that is undone.
+   * The files that go back. In each, `by` is what had made the change that is undone.
    */
   restored: FileChange[];
+  /**
+   * The files that stay as they are.
+   */
   left: Left[];
   /**
-   * Effects that no rewind reaches.
+   * Effects that no rewind reaches, such as a command that ran outside the sandbox.
    */
   cannot_undo: string[];
+  /**
+   * What else a person should know.
+   */
   warnings: string[];
 }
 
@@ -2715,21 +4083,39 @@ export interface RewindReport {
  * An event that has every word of a search.
  */
 export interface Hit {
+  /**
+   * The session that it is in.
+   */
   session: SessionId;
+  /**
+   * Its number in that session.
+   */
   seq: number;
+  /**
+   * When it happened.
+   */
   time: string;
   /**
-   * "user", "model", "output" or "host".
+   * Whose words they are: "user", "model", "output" or "host".
    */
   source: string;
+  /**
+   * The text around the match.
+   */
   excerpt: string;
 }
 
+/**
+ * Text that goes with a message, such as an editor's selection.
+ */
 export interface Excerpt {
   /**
    * Where it is from, such as "src/a.rs#L3:9".
    */
   name: string;
+  /**
+   * The text itself.
+   */
   text: string;
 }
 
@@ -2745,6 +4131,9 @@ export interface Effect {
    * Markdown for the person who typed.
    */
   text?: string | null;
+  /**
+   * What the client should open or do.
+   */
   show?: Show | null;
 }
 
@@ -2754,11 +4143,20 @@ export interface Effect {
 export type Show =
   | {
       kind: "choice";
+      /**
+       * What is chosen.
+       */
       title: string;
+      /**
+       * The choices.
+       */
       options: Choice[];
     }
   | {
       kind: "diff";
+      /**
+       * The changes, in git's form.
+       */
       patch: string;
     }
   | {
@@ -2772,6 +4170,9 @@ export type Show =
     }
   | {
       kind: "export";
+      /**
+       * The file that the person named.
+       */
       path?: string | null;
     }
   | {
@@ -2781,12 +4182,24 @@ export type Show =
       kind: "detach";
     };
 
+/**
+ * One entry of a list to choose from.
+ */
 export interface Choice {
+  /**
+   * Its name.
+   */
   label: string;
+  /**
+   * More about it, in a line.
+   */
   detail: string;
+  /**
+   * Whether it is the one in force.
+   */
   current: boolean;
   /**
-   * What choosing it types.
+   * The line to send to `session.input` when it is chosen.
    */
   input: string;
 }
@@ -2795,65 +4208,95 @@ export interface Choice {
  * What a client needs to begin in a folder.
  */
 export interface Welcome {
+  /**
+   * The workspace that the folder is in.
+   */
   workspace: string;
   /**
-   * What a new chat would use. Null if there is none.
+   * The model that a new chat would use. Null if there is none.
    */
   model?: string | null;
   /**
    * Whether no provider at all is set up.
    */
   needs_setup?: boolean;
+  /**
+   * The mode that a new chat would have.
+   */
   permission_mode: Mode;
   /**
    * Why there is no model, and what is ignored for lack of trust.
    */
   warnings: string[];
+  /**
+   * The slash commands that can be typed there.
+   */
   commands: SlashCommand[];
 }
 
+/**
+ * A command that a person can type.
+ */
 export interface SlashCommand {
   /**
-   * Without its slash.
+   * Its name, without the slash.
    */
   name: string;
   /**
-   * Such as "[REF]". A part that is not in brackets must be given.
+   * What it takes, such as "[REF]". A part that is not in brackets must be given.
    */
   arguments: string;
+  /**
+   * What it does, in a line.
+   */
   description: string;
 }
 
 /**
- * The goals that wait for a person.
+ * The goals that need a person.
  */
 export interface Attention {
+  /**
+   * The ids of the goals whose `attention` is not null.
+   */
   waiting: SessionId[];
 }
 
 /**
- * What `rx cost` shows. A name has a line for each currency that it spent.
+ * What `rx cost` shows. A session, day or model has a line for each currency that it spent.
  */
 export interface Bill {
+  /**
+   * How many requests to a model there were.
+   */
   requests?: number;
   /**
-   * Null when the provider reported none.
+   * Their tokens. Null when the provider reported none.
    */
   usage?: Usage | null;
   /**
-   * Null when no request had both a price and a usage.
+   * What they cost. Null when no request had both a price and a usage.
    */
   cost?: Money | null;
   /**
    * Requests that `cost` leaves out, as their price or usage is unknown, or their currency is another.
    */
   unpriced?: number;
+  /**
+   * What the cache and pruning saved.
+   */
   saved?: Saved | null;
+  /**
+   * The lines by session.
+   */
   sessions: Line[];
   /**
-   * In the daemon's zone.
+   * The lines by day, in the daemon's zone.
    */
   days: Line[];
+  /**
+   * The lines by model.
+   */
   models: Line[];
   /**
    * The lines of `models`, for each day.
@@ -2868,51 +4311,84 @@ export interface Bill {
 }
 
 /**
- * A sum of charges.
+ * One line of a bill.
  */
 export interface Line {
+  /**
+   * The session's id, the day or the model.
+   */
   name: string;
+  /**
+   * How many requests to a model there were.
+   */
   requests?: number;
   /**
-   * Null when the provider reported none.
+   * Their tokens. Null when the provider reported none.
    */
   usage?: Usage | null;
   /**
-   * Null when no request had both a price and a usage.
+   * What they cost. Null when no request had both a price and a usage.
    */
   cost?: Money | null;
   /**
    * Requests that `cost` leaves out, as their price or usage is unknown, or their currency is another.
    */
   unpriced?: number;
+  /**
+   * What the cache and pruning saved.
+   */
   saved?: Saved | null;
 }
 
 /**
- * Tokens that were paid for in full although they were not new, or that began the session.
+ * A large cache miss, with where and when it was.
  */
 export interface Missed {
+  /**
+   * The session that had it.
+   */
   session: SessionId;
+  /**
+   * When it was.
+   */
   time: string;
+  /**
+   * Why the cache did not have them.
+   */
   cause: MissCause;
+  /**
+   * How many there were.
+   */
   tokens: number;
   /**
-   * For an `interceptor`, whose it was.
+   * The extension that rewrote the prompt, if the cause is `interceptor`.
    */
   extension?: string | null;
 }
 
+/**
+ * What is known of a configured model.
+ */
 export interface ModelInfo {
   /**
-   * As `provider/model`.
+   * Its name, as `provider/model`.
    */
   model: string;
+  /**
+   * Whether new sessions use it.
+   */
   default: boolean;
   /**
-   * In tokens. Null, as are the next two, when nothing states it.
+   * The most tokens that it takes. Null when nothing states it.
    */
   window?: Stated | null;
+  /**
+   * What it costs. Null when nothing states it.
+   */
   price?: Stated2 | null;
+  /**
+   * Whether it takes images. Null when nothing states it.
+   */
   images?: Stated3 | null;
   /**
    * What keeps it from being used.
@@ -2924,30 +4400,57 @@ export interface ModelInfo {
  * A fact, and where it came from.
  */
 export interface Stated {
+  /**
+   * The fact.
+   */
   value: number;
+  /**
+   * What states it.
+   */
   source: Source;
 }
 
+/**
+ * What states a fact about a model.
+ */
 export type Source = "config" | "preset" | "server";
 
 /**
  * A fact, and where it came from.
  */
 export interface Stated2 {
+  /**
+   * The fact.
+   */
   value: Tariff;
+  /**
+   * What states it.
+   */
   source: Source;
 }
 
 /**
- * Per million tokens, at peak hours.
+ * A model's prices for a million tokens, at peak hours.
  */
 export interface Tariff {
+  /**
+   * The price of input that the cache had.
+   */
   cache_hit: number;
+  /**
+   * The price of other input.
+   */
   input: number;
+  /**
+   * The price of output.
+   */
   output: number;
+  /**
+   * An ISO 4217 code.
+   */
   currency: string;
   /**
-   * What prices are multiplied by outside those hours.
+   * What the prices are multiplied by outside peak hours.
    */
   off_peak_factor?: number | null;
 }
@@ -2956,7 +4459,13 @@ export interface Tariff {
  * A fact, and where it came from.
  */
 export interface Stated3 {
+  /**
+   * The fact.
+   */
   value: boolean;
+  /**
+   * What states it.
+   */
   source: Source;
 }
 
@@ -2964,14 +4473,20 @@ export interface Stated3 {
  * A provider that needs no address.
  */
 export interface Preset {
+  /**
+   * What `provider.add` knows it by.
+   */
   name: string;
+  /**
+   * The address of its API.
+   */
   base_url: string;
   /**
    * The variable that holds its key. Null if it needs none.
    */
   api_key_env?: string | null;
   /**
-   * Empty if it takes whatever its server has.
+   * The models that it is known to have. Empty if it takes whatever its server has.
    */
   models: string[];
 }
@@ -2981,7 +4496,7 @@ export interface Preset {
  */
 export interface AddedProvider {
   /**
-   * As `provider/model`.
+   * Its model, as `provider/model`.
    */
   model: string;
   /**
@@ -2998,15 +4513,33 @@ export interface AddedProvider {
  * Something remembered, which may be stale.
  */
 export interface Fact {
+  /**
+   * What it is saved under.
+   */
   name: string;
+  /**
+   * Where it holds.
+   */
   scope: FactScope;
+  /**
+   * Its line in the index that the model is given.
+   */
   description: string;
+  /**
+   * Its whole text.
+   */
   body: string;
+  /**
+   * The day on which it was saved.
+   */
   saved: string;
   /**
    * Whether it is always sent in full.
    */
   pinned: boolean;
+  /**
+   * Its Markdown file.
+   */
   path: string;
 }
 
@@ -3015,16 +4548,31 @@ export type FactScope = "project" | "global";
 /**
  * Which servers to start, to see whether they answer.
  */
-export type Check = ("none" | "all") | "doubtful";
+export type Check = "none" | "doubtful" | "all";
 
+/**
+ * An MCP server that a workspace has.
+ */
 export interface McpServer {
+  /**
+   * Its name in the config.
+   */
   name: string;
+  /**
+   * Where it is defined.
+   */
   scope: ServerScope;
+  /**
+   * How it is reached.
+   */
   transport: Transport;
   /**
    * Its command line or URL, with variables as they are written.
    */
   target: string;
+  /**
+   * Whether it can be used.
+   */
   state: ServerState;
   /**
    * Why it cannot be used, and what to do about it.
@@ -3035,24 +4583,33 @@ export interface McpServer {
    */
   running: number;
   /**
-   * As the model knows them.
+   * Its tools, as the model knows them.
    */
   tools: string[];
   /**
-   * As slash commands, without the slash.
+   * Its prompts, as slash commands without the slash.
    */
   prompts: string[];
   /**
-   * As `@` references, without the `@`.
+   * Its resources, as `@` references without the `@`.
    */
   resources: string[];
 }
 
-export type ServerScope = ("user" | "project" | "extension") | "client";
+/**
+ * Where an MCP server is defined.
+ */
+export type ServerScope = "user" | "project" | "extension" | "client";
 
+/**
+ * How an MCP server is reached.
+ */
 export type Transport = "stdio" | "http" | "sse";
 
-export type ServerState = ("unavailable" | "needs_login" | "untrusted" | "disabled") | "ready" | "unchecked";
+/**
+ * Whether an MCP server can be used.
+ */
+export type ServerState = "ready" | "unchecked" | "unavailable" | "needs_login" | "untrusted" | "disabled";
 
 /**
  * How far a login has come.
@@ -3060,10 +4617,16 @@ export type ServerState = ("unavailable" | "needs_login" | "untrusted" | "disabl
 export type Login =
   | {
       step: "use_port";
+      /**
+       * The port to listen on.
+       */
       port: number;
     }
   | {
       step: "open";
+      /**
+       * The page to open in a browser.
+       */
       url: string;
     }
   | {
@@ -3071,13 +4634,28 @@ export type Login =
     };
 
 /**
- * A package, which may have a side-car.
+ * An installed package, which may have a side-car.
  */
 export interface Extension {
+  /**
+   * Its name.
+   */
   name: string;
+  /**
+   * Its version, as its manifest gives it.
+   */
   version: string;
+  /**
+   * What it does, in its own words.
+   */
   description: string;
+  /**
+   * Its folder.
+   */
   root: string;
+  /**
+   * Whether it is turned on.
+   */
   enabled: boolean;
   /**
    * Why it is not in force, or why its side-car last failed to start.
@@ -3095,7 +4673,13 @@ export interface Extension {
   };
 }
 
+/**
+ * What came of an approval.
+ */
 export interface Approved {
+  /**
+   * The session, after the approval.
+   */
   session: SessionView;
   /**
    * The rules that were added to the user's config.
@@ -3107,15 +4691,21 @@ export interface Approved {
  * The part of a workspace's own config that counts only when the user trusts it.
  */
 export interface Trust {
+  /**
+   * The workspace whose config it is.
+   */
   workspace: string;
   /**
-   * Each as `name = value`.
+   * The settings, each as `name = value`.
    */
   settings: string[];
   /**
-   * Changes whenever they do.
+   * A hash that changes whenever the settings do.
    */
   fingerprint: string;
+  /**
+   * Whether the user trusts them as they now are.
+   */
   trusted: boolean;
 }
 
@@ -3130,16 +4720,34 @@ export type Update = Event | Delta;
 export type Delta =
   | {
       type: "text_delta";
+      /**
+       * How many UTF-8 bytes of this reply's text came before.
+       */
       offset: number;
+      /**
+       * The next piece.
+       */
       text: string;
     }
   | {
       type: "reasoning_delta";
+      /**
+       * How many UTF-8 bytes of this reply's reasoning came before.
+       */
       offset: number;
+      /**
+       * The next piece.
+       */
       text: string;
     }
   | {
       type: "output_delta";
+      /**
+       * The call that runs it.
+       */
       call: CallId;
+      /**
+       * The next piece.
+       */
       text: string;
     };

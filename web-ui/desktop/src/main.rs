@@ -19,14 +19,14 @@ use tao::{
     event_loop::{ControlFlow, EventLoopBuilder, EventLoopProxy},
     platform::run_return::EventLoopExtRunReturn,
 };
-use tray::{Attention, Tray};
+use tray::{AttentionBadge, Tray};
 use window::Window;
 
 /// What the event loop is told, by the page (the first two) or by the desktop.
 #[derive(Deserialize)]
 #[serde(tag = "type", rename_all = "snake_case")]
-enum News {
-    Attention(Attention),
+enum DesktopEvent {
+    AttentionBadge(AttentionBadge),
     Notice(Notice),
     #[serde(skip)]
     Title(String),
@@ -37,7 +37,7 @@ enum News {
     Quit,
 }
 
-type Mailbox = EventLoopProxy<News>;
+type EventSender = EventLoopProxy<DesktopEvent>;
 
 fn main() -> ExitCode {
     run().map(|()| ExitCode::SUCCESS).unwrap_or_else(|error| {
@@ -48,35 +48,38 @@ fn main() -> ExitCode {
 
 fn run() -> Result<(), Box<dyn Error>> {
     const USAGE: &str = "this is the window of `rx desktop`; run that instead";
-    let storage = env::args_os().nth(1).filter(|_| !io::stdin().is_terminal()).ok_or(USAGE)?;
+    if io::stdin().is_terminal() {
+        return Err(USAGE.into());
+    }
+    let storage = env::args_os().nth(1).ok_or(USAGE)?;
     let address = io::stdin().lines().next().ok_or(USAGE)??;
     if cfg!(target_os = "linux") && ["DISPLAY", "WAYLAND_DISPLAY"].map(env::var_os) == [None, None] {
         return Err("there is no display to open a window on".into());
     }
     let mut events = EventLoopBuilder::with_user_event().build();
-    let mailbox = events.create_proxy();
+    let sender = events.create_proxy();
     let window = Window::open(&events, &address, storage.into())?;
-    let tray = Tray::new(mailbox.clone());
+    let tray = Tray::new(sender.clone());
 
-    let leaver = mailbox.clone();
+    let quit_sender = sender.clone();
     thread::spawn(move || {
         let _ = io::copy(&mut io::stdin(), &mut io::sink());
-        let _ = leaver.send_event(News::Quit);
+        let _ = quit_sender.send_event(DesktopEvent::Quit);
     });
 
     events.run_return(|event, _, flow| {
         *flow = ControlFlow::Wait;
         match event {
-            Event::UserEvent(News::Attention(attention)) => {
+            Event::UserEvent(DesktopEvent::AttentionBadge(attention)) => {
                 window.set_icon(&attention);
                 tray.count(attention);
             }
-            Event::UserEvent(News::Notice(notice)) => notice.show(mailbox.clone()),
-            Event::UserEvent(News::Title(title)) => window.set_title(&title),
-            Event::UserEvent(News::Show(page)) => window.show(page),
+            Event::UserEvent(DesktopEvent::Notice(notice)) => notice.show(sender.clone()),
+            Event::UserEvent(DesktopEvent::Title(title)) => window.set_title(&title),
+            Event::UserEvent(DesktopEvent::Show(page)) => window.show(page),
             // With no tray to bring it back from, a hidden window would be lost.
             Event::WindowEvent { event: WindowEvent::CloseRequested, .. } if tray.is_shown() => window.hide(),
-            Event::WindowEvent { event: WindowEvent::CloseRequested, .. } | Event::UserEvent(News::Quit) => {
+            Event::WindowEvent { event: WindowEvent::CloseRequested, .. } | Event::UserEvent(DesktopEvent::Quit) => {
                 *flow = ControlFlow::Exit
             }
             _ => {}

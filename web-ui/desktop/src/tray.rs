@@ -8,11 +8,11 @@ use tray_icon::{
     menu::{Menu, MenuEvent, MenuItem, PredefinedMenuItem},
 };
 
-use crate::{Mailbox, News};
+use crate::{EventSender, DesktopEvent};
 
-/// The page counts and draws, so that the tray, the title and the board always agree.
+/// How many sessions need a person. The page counts them and draws the icon, so that the tray, the title and the board always agree.
 #[derive(Deserialize)]
-pub struct Attention {
+pub struct AttentionBadge {
     count: u32,
     /// The count in words.
     words: String,
@@ -21,16 +21,16 @@ pub struct Attention {
     pub side: u32,
 }
 
-/// `None` on a desktop that has no tray library.
+/// The icon and its first menu item, or `None` on a desktop that has no tray library.
 pub struct Tray(Option<(TrayIcon, MenuItem)>);
 
 impl Tray {
-    pub fn new(mailbox: Mailbox) -> Self {
+    pub fn new(sender: EventSender) -> Self {
         MenuEvent::set_event_handler(Some(Arc::new(move |event: MenuEvent| {
-            let _ = mailbox.send_event(match event.id.as_ref() {
-                "quit" => News::Quit,
-                "board" => News::Show(Some("/".into())),
-                _ => News::Show(None),
+            let _ = sender.send_event(match event.id.as_ref() {
+                "quit" => DesktopEvent::Quit,
+                "board" => DesktopEvent::Show(Some("/".into())),
+                _ => DesktopEvent::Show(None),
             });
         })));
         // libappindicator is loaded at run time, and its absence is a panic.
@@ -39,7 +39,7 @@ impl Tray {
         Self(made.inspect_err(|why| eprintln!("warning: there is no tray icon: {why}")).ok())
     }
 
-    pub fn count(&self, Attention { count, words, pixels, side }: Attention) {
+    pub fn count(&self, AttentionBadge { count, words, pixels, side }: AttentionBadge) {
         let Some((icon, status)) = &self.0 else { return };
         let _ = icon.set_icon(Icon::from_rgba(pixels, side, side).ok());
         let _ = icon.set_tooltip(Some(&words));
@@ -63,7 +63,7 @@ fn build() -> Result<(TrayIcon, MenuItem), Box<dyn Error>> {
     Ok((TrayIconBuilder::new().with_id("reasonixd").with_menu(Box::new(menu)).build()?, status))
 }
 
-/// Some desktops, such as plain GNOME, show no tray.
+/// Whether anything shows tray icons. Some desktops, such as plain GNOME, do not.
 #[cfg(target_os = "linux")]
 fn has_host() -> bool {
     let ask = || -> Result<(bool,), dbus::Error> {

@@ -9,7 +9,7 @@ use tao::{
 };
 use wry::{NewWindowResponse, WebContext, WebView, WebViewBuilder, http::Uri};
 
-use crate::{News, tray::Attention};
+use crate::{DesktopEvent, tray::AttentionBadge};
 
 pub struct Window {
     view: WebView,
@@ -19,7 +19,7 @@ pub struct Window {
 }
 
 impl Window {
-    pub fn open(events: &EventLoop<News>, address: &str, storage: PathBuf) -> Result<Self, Box<dyn Error>> {
+    pub fn open(events: &EventLoop<DesktopEvent>, address: &str, storage: PathBuf) -> Result<Self, Box<dyn Error>> {
         let home = format!("http://{}/", address.parse::<Uri>()?.authority().ok_or("the address has no host")?);
         let frame = WindowBuilder::new()
             .with_title("reasonixd")
@@ -32,10 +32,10 @@ impl Window {
             .with_url(address)
             .with_clipboard(true)
             .with_hotkeys_zoom(true)
-            .with_document_title_changed_handler(move |title| drop(titles.send_event(News::Title(title))))
+            .with_document_title_changed_handler(move |title| drop(titles.send_event(DesktopEvent::Title(title))))
             .with_ipc_handler(move |message| {
-                if let Ok(news) = serde_json::from_str(message.body()) {
-                    let _ = from_page.send_event(news);
+                if let Ok(event) = serde_json::from_str(message.body()) {
+                    let _ = from_page.send_event(event);
                 }
             })
             .with_navigation_handler(move |target| {
@@ -66,7 +66,7 @@ impl Window {
         self.frame.set_title(title);
     }
 
-    pub fn set_icon(&self, Attention { pixels, side, .. }: &Attention) {
+    pub fn set_icon(&self, AttentionBadge { pixels, side, .. }: &AttentionBadge) {
         self.frame.set_window_icon(Icon::from_rgba(pixels.clone(), *side, *side).ok());
     }
 

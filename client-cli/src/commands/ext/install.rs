@@ -8,18 +8,18 @@ use std::{
 use clap::Args;
 use reasonix_proto::{Code, Problem, method::ExtInstall};
 
-use super::describe;
 use crate::{
-    ask::Terminal,
-    commands::{Outcome, folder},
-    exit::Exit,
-    link::Link,
-    view::{self, Stream, YELLOW, text::safe},
+    ask::TerminalPrompter,
+    destination::working_folder,
+    exit::{CommandResult, Exit},
+    link::DaemonLink,
+    view,
+    view::{OutputStream, YELLOW, extension::describe, text::safe},
 };
 
 /// Install a package from a folder or a git URL. It runs with full trust, outside the sandbox
 #[derive(Args)]
-pub struct Install {
+pub struct ExtInstallCommand {
     #[arg(value_name = "FOLDER | URL")]
     source: String,
     /// Use the folder where it is, so that changes to it take effect
@@ -36,7 +36,7 @@ pub struct Install {
     dry_run: bool,
 }
 
-/// With the user's own git, and so their own logins.
+/// Clones with the user's own git, so that their logins apply.
 fn clone(url: &str, into: &Path) -> Result<PathBuf, Problem> {
     let url = url
         .strip_prefix("git:")
@@ -53,26 +53,23 @@ fn clone(url: &str, into: &Path) -> Result<PathBuf, Problem> {
     status.ok().filter(|status| status.success()).map(|_| into.into()).ok_or_else(failure)
 }
 
-impl Install {
-    pub async fn run(self, json: bool) -> Outcome {
+impl ExtInstallCommand {
+    pub async fn run(self, json: bool) -> CommandResult {
         let Self { mut source, link, replace, yes, dry_run } = self;
         if source.starts_with("~/") {
-            source = crate::link::aim::absolute(Path::new(&source))?.to_string_lossy().into();
+            source = crate::destination::absolute(Path::new(&source))?.to_string_lossy().into();
         }
-        let (daemon, scratch) = (Link::open().await?, tempfile::tempdir().map_err(Problem::internal)?);
+        let (daemon, scratch) = (DaemonLink::open().await?, tempfile::tempdir().map_err(Problem::internal)?);
         let is_url = !Path::new(&source).exists()
             && (source.contains("://") || source.starts_with("git:") || source.starts_with("git@"));
-        let folder = match is_url {
-            true if link => {
-                return Err(Problem::new(
-                    Code::InvalidParams,
-                    "only a folder can be linked",
-                    "Clone it yourself, or leave --link out.",
-                ));
-            }
-            true => clone(&source, scratch.path())?,
-            false => folder()?.join(&source),
-        };
+        if is_url && link {
+            return Err(Problem::new(
+                Code::InvalidParams,
+                "only a folder can be linked",
+                "Clone it yourself, or leave --link out.",
+            ));
+        }
+        let folder = if is_url { clone(&source, scratch.path())? } else { working_folder()?.join(&source) };
         let found = daemon.call(ExtInstall { folder: folder.clone(), link, replace, dry_run: true }).await?;
         let programs: String =
             found.programs.iter().map(|program| format!("\n  {}", safe(program).replace('\n', " ⏎ "))).collect();
@@ -81,12 +78,12 @@ impl Install {
         } else {
             format!("This one runs:{programs}")
         };
-        Stream::Err.put(&format!(
+        OutputStream::Err.write(&format!(
             "{}\n\n{YELLOW}An extension runs with full trust, outside the sandbox.{YELLOW:#} It can read your files, keys and sessions, and overrule your permissions. {runs}\n",
             describe(&found)
         ));
-        if !dry_run && !yes && !Terminal::confirm("Install it?").await {
-            Stream::Err.put("Nothing was installed.\n");
+        if !dry_run && !yes && !TerminalPrompter::confirm("Install it?").await {
+            OutputStream::Err.write("Nothing was installed.\n");
             return Ok(Exit::Failed);
         }
         match daemon.call(ExtInstall { folder, link, replace, dry_run }).await? {

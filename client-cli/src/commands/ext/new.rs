@@ -9,15 +9,15 @@ use crate::view::text::safe;
 
 /// Begin an extension with one tool, in a new folder
 #[derive(Args)]
-pub struct New {
+pub struct ExtNewCommand {
     /// Its name, which is also the folder's
     name: String,
     #[arg(long, visible_alias = "lang", default_value = "rust")]
-    language: Language,
+    language: SdkLanguage,
 }
 
 #[derive(Clone, Copy, ValueEnum)]
-enum Language {
+enum SdkLanguage {
     Rust,
     Go,
 }
@@ -57,7 +57,7 @@ tokio = { version = "1", features = ["io-std", "io-util", "rt", "sync"] }
 const GO_MOD: &str =
     "module minimal\n\ngo 1.19\n\nrequire reasonixd/extension v0.0.0\n\nreplace reasonixd/extension => ./sdk\n";
 
-impl Language {
+impl SdkLanguage {
     fn files(self) -> Vec<(&'static str, &'static str)> {
         match self {
             Self::Rust => [
@@ -77,7 +77,7 @@ impl Language {
         }
     }
 
-    fn build(self) -> &'static str {
+    fn build_command(self) -> &'static str {
         match self {
             Self::Rust => "cargo install --path . --root . --no-track --force",
             Self::Go => "go build",
@@ -85,7 +85,7 @@ impl Language {
     }
 }
 
-impl New {
+impl ExtNewCommand {
     pub fn run(self) -> Result<(), Problem> {
         let name = &self.name;
         if !name.starts_with(|c: char| c.is_ascii_lowercase())
@@ -98,7 +98,7 @@ impl New {
                 "Use small letters, digits, `_` and `-`, and start with a letter.",
             ));
         }
-        let folder = crate::link::aim::dir().map_or(name.into(), |dir| dir.join(name));
+        let folder = crate::destination::given_folder().map_or(name.into(), |dir| dir.join(name));
         let write = || {
             fs::create_dir(&folder)?;
             for (place, text) in self.language.files() {
@@ -114,7 +114,7 @@ impl New {
         out!(
             "Made {0}, with the tool count_words. To try it:\n\n  cd {0}\n  {1}\n  rx ext install --link .",
             safe(&folder.to_string_lossy()),
-            self.language.build()
+            self.language.build_command()
         );
         Ok(())
     }

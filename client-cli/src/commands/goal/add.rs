@@ -4,16 +4,21 @@ use clap::Args;
 use reasonix_proto::{Standing, method::GoalAdd};
 
 use crate::{
-    ask::Terminal,
-    commands::{Extras, Format, Outcome, Permissions, attach, folder, text},
-    exit::Exit,
-    link::{Link, aim::environment},
-    view::{self, Stream, report},
+    ask::TerminalPrompter,
+    commands::{
+        arguments::{JsonFlag, MessageOptions, PermissionModeFlag, text_or_stdin},
+        attach,
+    },
+    destination::{environment, working_folder},
+    exit::{CommandResult, Exit},
+    link::DaemonLink,
+    view,
+    view::{OutputStream, report},
 };
 
 /// Store a goal for this folder's workspace, print its id, and return
 #[derive(Args)]
-pub struct Add {
+pub struct GoalAddCommand {
     /// The objective; - reads it from stdin
     #[arg(required = true)]
     text: Vec<String>,
@@ -30,9 +35,9 @@ pub struct Add {
     #[arg(long, value_name = "REF")]
     model: Option<String>,
     #[command(flatten)]
-    extras: Extras,
+    extras: MessageOptions,
     #[command(flatten)]
-    permissions: Permissions,
+    permissions: PermissionModeFlag,
     /// Refuse what would need approval, go on, and report it
     #[arg(long)]
     unattended: bool,
@@ -40,16 +45,16 @@ pub struct Add {
     #[arg(long)]
     attach: bool,
     #[command(flatten)]
-    format: Format,
+    format: JsonFlag,
     #[command(flatten)]
-    budgets: super::Budgets,
+    budgets: super::budgets::BudgetFlags,
     #[command(flatten)]
-    when: When,
+    when: ScheduleFlags,
 }
 
 #[derive(Args)]
 #[command(next_help_heading = "When it runs")]
-struct When {
+struct ScheduleFlags {
     /// When this goal has completed. With --worktree, start from its result
     #[arg(long, value_name = "ID")]
     after: Option<String>,
@@ -67,11 +72,11 @@ struct When {
     priority: Option<i32>,
 }
 
-impl Add {
-    pub async fn run(self) -> Outcome {
+impl GoalAddCommand {
+    pub async fn run(self) -> CommandResult {
         let request = GoalAdd {
-            objective: text(self.text).await?,
-            workspace: folder()?,
+            objective: text_or_stdin(self.text).await?,
+            workspace: working_folder()?,
             env: environment(),
             model: self.model,
             images: self.extras.images()?,
@@ -91,7 +96,7 @@ impl Add {
             off_peak: Some(self.when.off_peak),
             priority: self.when.priority,
         };
-        let link = Link::open().await?;
+        let link = DaemonLink::open().await?;
         let goal = link.call(request).await?;
         let id = goal.overview.id;
         if self.format.json {
@@ -100,13 +105,13 @@ impl Add {
             out!("{id}")
         }
         if self.attach {
-            return attach::watch(&link, id, self.format.json, Terminal::find(false)).await;
+            return attach::print_until_settled(&link, id, self.format.json, TerminalPrompter::find(false)).await;
         }
         goal.overview.warnings.iter().for_each(|warning| view::warn(warning));
         if goal.standing != Standing::Active {
-            Stream::Err.put(&format!("{}\n", report::status(&goal)));
-        } else if Stream::Out.is_terminal() {
-            view::advise(&format!("It is running. Watch it with `rx attach {id}`, or close this terminal."));
+            OutputStream::Err.write(&format!("{}\n", report::status(&goal)));
+        } else if OutputStream::Out.is_terminal() {
+            view::print_hint(&format!("It is running. Watch it with `rx attach {id}`, or close this terminal."));
         }
         Ok(Exit::Done)
     }

@@ -12,12 +12,15 @@ use serde_json::{Value, json};
 use tokio::time::timeout;
 
 use crate::{
-    commands::{Format, Outcome},
-    exit::Exit,
-    link::{Connection, Host, Link, Prompts, Start, aim},
+    commands::arguments::JsonFlag,
+    destination,
+    destination::{InvalidSshHost, SshHost},
+    exit::{CommandResult, Exit},
+    link::{DaemonConnection, DaemonLink, SshPrompts, StartPolicy},
+    view,
     view::{
-        self, DIM, RED, Stream, report, style_of,
-        table::{self, Cell, plain},
+        DIM, OutputStream, RED, report, style_of, table,
+        table::{TableCell, plain},
         text,
     },
 };
@@ -27,7 +30,7 @@ const LATEST: usize = 20;
 
 /// List the goals of every workspace
 #[derive(Args)]
-pub struct List {
+pub struct GoalListCommand {
     /// Keep the list up to date until Ctrl-C
     #[arg(long)]
     watch: bool,
@@ -38,41 +41,43 @@ pub struct List {
     #[arg(long)]
     all_hosts: bool,
     #[command(flatten)]
-    format: Format,
+    format: JsonFlag,
 }
 
 /// One machine's goals, or why they are unknown.
 #[derive(PartialEq)]
-struct Listing {
-    host: Option<Host>,
+struct HostGoals {
+    host: Option<SshHost>,
     goals: Result<Vec<Goal>, Problem>,
 }
 
-impl List {
-    pub async fn run(self) -> Outcome {
-        if self.all_hosts && aim::host().is_some() {
+impl GoalListCommand {
+    pub async fn run(self) -> CommandResult {
+        if self.all_hosts && destination::host().is_some() {
             return Err(Problem::new(Code::InvalidParams, "--all-hosts does not go with --host", "Leave one out."));
         }
-        let (link, mut shown) = (Link::open().await?, None);
+        let (link, mut shown) = (DaemonLink::open().await?, None);
         let mut others = if self.all_hosts { hosts(&link).await? } else { Vec::new() };
         // One more than is shown, to learn whether there are more.
         let latest = (!self.all && !self.format.json).then_some(LATEST + 1);
-        // The ages on a screen move even when no goal does.
-        let redraws = self.watch && !self.format.json && Stream::Out.is_terminal();
+        // A terminal is redrawn even when no goal has changed, since the ages in the list have.
+        let redraws = self.watch && !self.format.json && OutputStream::Out.is_terminal();
         loop {
-            let goals = link.persist(async |client| client.call(GoalList { latest }).await).await?;
-            let mut listings = vec![Listing { host: aim::host().cloned(), goals: Ok(goals) }];
-            listings.extend(join_all(others.iter_mut().map(|(host, connection)| ask(host, connection, latest))).await);
-            let is_cut = latest.is_some() && listings.iter_mut().map(Listing::drop_the_spare).max() == Some(true);
+            let goals = link.retry_until_answered(async |client| client.call(GoalList { latest }).await).await?;
+            let mut listings = vec![HostGoals { host: destination::host().cloned(), goals: Ok(goals) }];
+            listings.extend(
+                join_all(others.iter_mut().map(|(host, connection)| list_on_host(host, connection, latest))).await,
+            );
+            let is_cut = latest.is_some() && listings.iter_mut().map(HostGoals::drop_extra_goal).max() == Some(true);
             if redraws {
-                // Not through `Stream`, which would take it for a style.
+                // Clears the screen. `OutputStream` would strip the escape code as if it were a colour.
                 let _ = std::io::stdout().write_all(b"\x1b[H\x1b[J");
             }
             if redraws || shown.as_ref() != Some(&listings) {
-                let names_hosts = self.all_hosts || aim::host().is_some();
+                let names_hosts = self.all_hosts || destination::host().is_some();
                 match (self.format.json, &listings[0].goals) {
                     (true, Ok(goals)) if !names_hosts => view::json(goals),
-                    (true, _) => view::json(&listings.iter().flat_map(Listing::json).collect::<Vec<_>>()),
+                    (true, _) => view::json(&listings.iter().flat_map(HostGoals::json).collect::<Vec<_>>()),
                     (false, _) => print(&listings, names_hosts, is_cut),
                 }
             }
@@ -85,36 +90,38 @@ impl List {
     }
 }
 
-async fn hosts(link: &Link) -> Result<Vec<(Host, Option<Connection>)>, Problem> {
+async fn hosts(link: &DaemonLink) -> Result<Vec<(SshHost, Option<DaemonConnection>)>, Problem> {
     let names = link.call(HostList {}).await?;
     if names.is_empty() {
         view::warn(r#"the config names no host. Add `hosts = ["box"]` under [daemon]"#);
     }
-    let wrong = |name: &str, hint| Problem::new(Code::Config, format!("{name:?} in `hosts` is not a host"), hint);
-    names.iter().map(|name| Ok((name.parse().map_err(|hint| wrong(name, hint))?, None))).collect()
+    let wrong = |name: &str, why: InvalidSshHost| {
+        Problem::new(Code::Config, format!("{name:?} in `hosts` is not a host"), why.to_string())
+    };
+    names.iter().map(|name| Ok((name.parse().map_err(|why| wrong(name, why))?, None))).collect()
 }
 
-async fn ask(host: &Host, kept: &mut Option<Connection>, latest: Option<usize>) -> Listing {
+async fn list_on_host(host: &SshHost, kept: &mut Option<DaemonConnection>, latest: Option<usize>) -> HostGoals {
     let goals = async {
         let connection = match kept.take() {
             Some(connection) => connection,
-            // Several cannot ask for passwords at once.
-            None => host.dial(Start::Always, Prompts::Forbidden).await?.into(),
+            // The hosts are asked at the same time, so their `ssh`s cannot share the terminal to ask for passwords.
+            None => host.dial(StartPolicy::Always, SshPrompts::Forbidden).await?.into(),
         };
         let goals = connection.client.call(GoalList { latest }).await?;
         *kept = Some(connection);
         Ok(goals)
     };
     let late = |_| Err(Problem::new(Code::Unreachable, format!("{host} did not answer in time"), "Try again."));
-    Listing { host: Some(host.clone()), goals: timeout(HOST_TIMEOUT, goals).await.unwrap_or_else(late) }
+    HostGoals { host: Some(host.clone()), goals: timeout(HOST_TIMEOUT, goals).await.unwrap_or_else(late) }
 }
 
-impl Listing {
-    /// Says whether it may lack any goal.
-    fn drop_the_spare(&mut self) -> bool {
+impl HostGoals {
+    /// Drops the extra goal that was asked for to learn whether there are more. Returns whether there may be more.
+    fn drop_extra_goal(&mut self) -> bool {
         let Ok(goals) = &mut self.goals else { return false };
         let Some(spare) = goals.len().checked_sub(LATEST + 1) else { return false };
-        if goals[spare].standing.has_ended() && report::need(None, &goals[spare]).is_none() {
+        if !goals[spare].is_pending() {
             goals.remove(spare);
         }
         true
@@ -125,12 +132,12 @@ impl Listing {
             Ok(goals) => goals.iter().map(|goal| json!(goal)).collect(),
             Err(problem) => vec![json!({"unreachable": problem.message})],
         };
-        entries.iter_mut().for_each(|entry| entry["host"] = json!(self.host.as_ref().map(Host::to_string)));
+        entries.iter_mut().for_each(|entry| entry["host"] = json!(self.host.as_ref().map(SshHost::to_string)));
         entries
     }
 
-    fn rows(&self) -> Vec<Vec<Cell>> {
-        let host = plain(self.host.as_ref().map_or("(here)".into(), Host::to_string));
+    fn rows(&self) -> Vec<Vec<TableCell>> {
+        let host = plain(self.host.as_ref().map_or("(here)".into(), SshHost::to_string));
         let row = |goal: &Goal| {
             let overview = &goal.overview;
             vec![
@@ -154,8 +161,8 @@ impl Listing {
     }
 }
 
-fn print(listings: &[Listing], names_hosts: bool, is_cut: bool) {
-    let (rows, skipped) = (listings.iter().flat_map(Listing::rows).collect::<Vec<_>>(), usize::from(!names_hosts));
+fn print(listings: &[HostGoals], names_hosts: bool, is_cut: bool) {
+    let (rows, skipped) = (listings.iter().flat_map(HostGoals::rows).collect::<Vec<_>>(), usize::from(!names_hosts));
     if rows.is_empty() {
         return out!("{}", text::hint("No goals yet. Add one with `rx goal add \"…\"`."));
     }
@@ -164,8 +171,8 @@ fn print(listings: &[Listing], names_hosts: bool, is_cut: bool) {
     if is_cut {
         out!("{DIM}{}{DIM:#}", text::hint("`rx goal list --all` also has older goals that have ended."));
     }
-    let needs = listings.iter().flat_map(|Listing { host, goals }| {
-        goals.iter().flatten().filter_map(|goal| report::need(host.as_ref(), goal))
+    let needs = listings.iter().flat_map(|HostGoals { host, goals }| {
+        goals.iter().flatten().filter_map(|goal| report::status_needing_attention(host.as_ref(), goal))
     });
     let needs: Vec<String> = needs.collect();
     if !needs.is_empty() {

@@ -9,56 +9,57 @@ use reasonix_proto::{
 };
 
 use crate::{
-    commands::{Format, Outcome, Target},
-    exit::Exit,
-    link::Link,
+    commands::arguments::{JsonFlag, SessionIdArgument},
+    exit::{CommandResult, Exit},
+    link::DaemonLink,
+    view,
     view::{
-        self, Stream, report, request,
+        OutputStream, report, request,
         text::{count, one_line},
     },
 };
 
 /// Show what a goal has changed, as a patch
 #[derive(Args)]
-pub struct Diff {
+pub struct GoalDiffCommand {
     #[command(flatten)]
-    target: Target,
+    target: SessionIdArgument,
     /// Only the files, with their line counts
     #[arg(long)]
     stat: bool,
     #[command(flatten)]
-    format: Format,
+    format: JsonFlag,
 }
 
 /// Merge a worktree's changes into your checkout, uncommitted
 ///
 /// Your own uncommitted work stays. On a conflict nothing is changed.
 #[derive(Args)]
-pub struct Apply {
+pub struct GoalApplyCommand {
     #[command(flatten)]
-    target: Target,
+    target: SessionIdArgument,
     #[command(flatten)]
-    format: Format,
+    format: JsonFlag,
 }
 
 /// Drop a goal's changes: remove its worktree and branch, or rewind the files it changed in place
 #[derive(Args)]
-pub struct Discard {
+pub struct GoalDiscardCommand {
     #[command(flatten)]
-    target: Target,
+    target: SessionIdArgument,
     #[command(flatten)]
-    format: Format,
+    format: JsonFlag,
 }
 
-impl Diff {
-    pub async fn run(self) -> Outcome {
-        let exact = !self.format.json && !Stream::Out.is_terminal();
+impl GoalDiffCommand {
+    pub async fn run(self) -> CommandResult {
+        let exact = !self.format.json && !OutputStream::Out.is_terminal();
         let request = GoalDiff { id: self.target.id()?, files_only: self.stat, exact, ..GoalDiff::default() };
-        let diff = Link::open().await?.call(request).await?;
+        let diff = DaemonLink::open().await?.call(request).await?;
         match &diff.patch {
             _ if self.format.json => view::json(&diff),
             None => diff.files.iter().for_each(|file| out!("{}", report::file(file))),
-            Some(patch) if Stream::Out.is_terminal() => Stream::Out.put(&request::diff(patch)),
+            Some(patch) if OutputStream::Out.is_terminal() => OutputStream::Out.write(&request::diff(patch)),
             // A program such as `git apply` needs every byte as it is.
             Some(patch) => {
                 return Ok(std::io::stdout().write_all(patch.as_bytes()).map_or(Exit::Failed, |()| Exit::Done));
@@ -68,10 +69,10 @@ impl Diff {
     }
 }
 
-impl Apply {
-    pub async fn run(self) -> Outcome {
+impl GoalApplyCommand {
+    pub async fn run(self) -> CommandResult {
         let id = self.target.id()?;
-        let done = Link::open().await?.call(GoalApply { id }).await?;
+        let done = DaemonLink::open().await?.call(GoalApply { id }).await?;
         let with: String = done.with.iter().map(|earlier| format!(", with goal {earlier}")).collect();
         let summary = match done.files.len() {
             0 => format!("Goal {id} has nothing more to apply."),
@@ -81,10 +82,10 @@ impl Apply {
     }
 }
 
-impl Discard {
-    pub async fn run(self) -> Outcome {
+impl GoalDiscardCommand {
+    pub async fn run(self) -> CommandResult {
         let id = self.target.id()?;
-        let done = Link::open().await?.call(GoalDiscard { id }).await?;
+        let done = DaemonLink::open().await?.call(GoalDiscard { id }).await?;
         let undo = if done.files.is_empty() {
             String::new()
         } else {
@@ -95,7 +96,7 @@ impl Discard {
     }
 }
 
-fn print(done: &Settlement, summary: &str, format: Format) -> Outcome {
+fn print(done: &Settlement, summary: &str, format: JsonFlag) -> CommandResult {
     done.warnings.iter().for_each(|warning| view::warn(warning));
     if format.json {
         view::json(done);
@@ -103,6 +104,8 @@ fn print(done: &Settlement, summary: &str, format: Format) -> Outcome {
         out!("{summary}");
         done.files.iter().for_each(|path| out!("  {}", one_line(path, 200)));
     }
-    done.left.iter().for_each(|left| view::complain(&format!("{} was left as it is: {}", left.path, left.why), None));
+    done.left
+        .iter()
+        .for_each(|left| view::print_error(&format!("{} was left as it is: {}", left.path, left.why), None));
     Ok(if done.left.is_empty() { Exit::Done } else { Exit::Failed })
 }

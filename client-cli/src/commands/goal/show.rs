@@ -4,25 +4,26 @@ use clap::Args;
 use reasonix_proto::method::{GoalDiff, GoalGet};
 
 use crate::{
-    commands::{Format, Outcome, Target},
-    exit::Exit,
-    link::Link,
-    view::{self, report},
+    commands::arguments::{JsonFlag, SessionIdArgument},
+    exit::{CommandResult, Exit},
+    link::DaemonLink,
+    view,
+    view::report,
 };
 
 /// Report on a goal: what the model says, and what the host saw
 #[derive(Args)]
-pub struct Show {
+pub struct GoalShowCommand {
     #[command(flatten)]
-    target: Target,
+    target: SessionIdArgument,
     #[command(flatten)]
-    format: Format,
+    format: JsonFlag,
 }
 
-impl Show {
-    pub async fn run(self) -> Outcome {
+impl GoalShowCommand {
+    pub async fn run(self) -> CommandResult {
         let id = self.target.id()?;
-        let link = Link::open().await?;
+        let link = DaemonLink::open().await?;
         let goal = link.call(GoalGet { id }).await?;
         if self.format.json {
             view::json(&goal);

@@ -7,54 +7,56 @@ use reasonix_proto::{
 };
 
 use crate::{
-    commands::{Format, Outcome, Permissions, Target},
-    exit::Exit,
-    link::{Link, aim::environment},
-    view::{self, report},
+    commands::arguments::{JsonFlag, PermissionModeFlag, SessionIdArgument},
+    destination::environment,
+    exit::{CommandResult, Exit},
+    link::DaemonLink,
+    view,
+    view::report,
 };
 
 /// Stop a goal where it is, ending its running commands, until you resume it
 #[derive(Args)]
-pub struct Pause {
+pub struct GoalPauseCommand {
     #[command(flatten)]
-    target: Target,
+    target: SessionIdArgument,
     #[command(flatten)]
-    format: Format,
+    format: JsonFlag,
 }
 
 /// Let a waiting goal go on. A budget that you give is its new total
 #[derive(Args)]
-pub struct Resume {
+pub struct GoalResumeCommand {
     #[command(flatten)]
-    target: Target,
+    target: SessionIdArgument,
     /// Go on with this model
     #[arg(long, value_name = "REF")]
     model: Option<String>,
     #[command(flatten)]
-    permissions: Permissions,
+    permissions: PermissionModeFlag,
     #[command(flatten)]
-    format: Format,
+    format: JsonFlag,
     #[command(flatten)]
-    budgets: super::Budgets,
+    budgets: super::budgets::BudgetFlags,
 }
 
 /// Abandon a goal for good, and stop its repeats. What it changed in your files stays
 #[derive(Args)]
-pub struct Cancel {
+pub struct GoalCancelCommand {
     #[command(flatten)]
-    target: Target,
+    target: SessionIdArgument,
     #[command(flatten)]
-    format: Format,
+    format: JsonFlag,
 }
 
-impl Pause {
-    pub async fn run(self) -> Outcome {
+impl GoalPauseCommand {
+    pub async fn run(self) -> CommandResult {
         steer(GoalPause { id: self.target.id()? }, self.format).await
     }
 }
 
-impl Resume {
-    pub async fn run(self) -> Outcome {
+impl GoalResumeCommand {
+    pub async fn run(self) -> CommandResult {
         steer(
             GoalResume {
                 id: self.target.id()?,
@@ -71,14 +73,14 @@ impl Resume {
     }
 }
 
-impl Cancel {
-    pub async fn run(self) -> Outcome {
+impl GoalCancelCommand {
+    pub async fn run(self) -> CommandResult {
         steer(GoalCancel { id: self.target.id()? }, self.format).await
     }
 }
 
-async fn steer(order: impl Method<Result = Goal>, format: Format) -> Outcome {
-    let goal = Link::open().await?.call(order).await?;
+async fn steer(order: impl Method<Result = Goal>, format: JsonFlag) -> CommandResult {
+    let goal = DaemonLink::open().await?.call(order).await?;
     if format.json {
         view::json(&goal)
     } else {

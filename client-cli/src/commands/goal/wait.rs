@@ -11,43 +11,51 @@ use reasonix_proto::{
 use tokio::time::timeout;
 
 use crate::{
-    commands::{Format, Outcome, Target},
-    exit::Exit,
-    link::{self, Link, aim::environment},
-    view::{self, report},
+    commands::arguments::{JsonFlag, SessionIdArgument},
+    destination::environment,
+    exit::{CommandResult, Exit},
+    link,
+    link::DaemonLink,
+    view,
+    view::report,
 };
 
 /// Block until a goal is completed (exit 0), abandoned (1) or waiting (3)
 #[derive(Args)]
-pub struct Wait {
+pub struct GoalWaitCommand {
     #[command(flatten)]
-    target: Target,
+    target: SessionIdArgument,
     /// Give up after this long, with exit code 1. The goal goes on
     #[arg(long, value_name = "SECONDS", value_parser = seconds)]
     timeout: Option<Duration>,
     #[command(flatten)]
-    format: Format,
+    format: JsonFlag,
 }
 
-fn seconds(text: &str) -> Result<Duration, &'static str> {
-    text.parse().ok().and_then(|seconds| Duration::try_from_secs_f64(seconds).ok()).ok_or("give seconds, such as 90")
+#[derive(Debug, thiserror::Error)]
+#[error("give seconds, such as 90")]
+struct InvalidSeconds;
+
+fn seconds(text: &str) -> Result<Duration, InvalidSeconds> {
+    text.parse().ok().and_then(|seconds| Duration::try_from_secs_f64(seconds).ok()).ok_or(InvalidSeconds)
 }
 
-impl Wait {
-    pub async fn run(self) -> Outcome {
+impl GoalWaitCommand {
+    pub async fn run(self) -> CommandResult {
         let id = self.target.id()?;
         let wait = async {
             let settle = async |client: Arc<Client>| {
                 client.call(GoalGet { id }).await?;
                 client.call(SessionWait { id, env: environment() }).await
             };
-            Link::open().await?.persist(settle).await
+            DaemonLink::open().await?.retry_until_answered(settle).await
         };
         let view = match timeout(self.timeout.unwrap_or(Duration::MAX), wait).await {
             Ok(view) => view?,
             // A last look, since a time-out of 0 still means "tell me how it stands".
             Err(_) => {
-                let look = timeout(Duration::from_secs(2), async { Link::open().await?.call(GoalGet { id }).await });
+                let look =
+                    timeout(Duration::from_secs(2), async { DaemonLink::open().await?.call(GoalGet { id }).await });
                 SessionView::Goal(Box::new(look.await.map_err(|_| link::no_answer())??))
             }
         };

@@ -10,14 +10,12 @@ use reasonix_proto::{
     peer::{Check, Transport},
 };
 
-use super::summary;
 use crate::{
-    commands::folder,
-    link::{
-        Link,
-        aim::{self, environment},
-    },
-    view::{self, text::path},
+    destination,
+    destination::{environment, working_folder},
+    link::DaemonLink,
+    view,
+    view::{mcp::summary, text::path},
 };
 
 /// Save a server, and try it
@@ -26,7 +24,7 @@ use crate::{
 Examples:
   rx mcp add files -- npx -y @modelcontextprotocol/server-filesystem .
   rx mcp add docs https://example.com/mcp --header 'Authorization: Bearer ${DOCS_TOKEN}'")]
-pub struct Add {
+pub struct McpAddCommand {
     name: String,
     /// A URL, or after -- a command and its arguments
     #[arg(required = true, value_name = "URL | COMMAND")]
@@ -48,20 +46,26 @@ pub struct Add {
     shared: bool,
 }
 
-fn pair(text: &str, between: char) -> Result<(String, String), String> {
-    let pair = text.split_once(between).filter(|(name, _)| !name.trim().is_empty());
-    pair.map(|(name, value)| (name.trim().into(), value.trim().into())).ok_or(format!("write NAME{between}VALUE"))
+#[derive(Debug, thiserror::Error)]
+#[error("write NAME{between}VALUE")]
+struct InvalidPair {
+    between: char,
 }
 
-impl Add {
-    pub async fn run(self, link: &Link, json: bool) -> Result<(), Problem> {
+fn pair(text: &str, between: char) -> Result<(String, String), InvalidPair> {
+    let pair = text.split_once(between).filter(|(name, _)| !name.trim().is_empty());
+    pair.map(|(name, value)| (name.trim().into(), value.trim().into())).ok_or(InvalidPair { between })
+}
+
+impl McpAddCommand {
+    pub async fn run(self, link: &DaemonLink, json: bool) -> Result<(), Problem> {
         let Self { name, mut target, project, transport, env, header, shared } = self;
-        let (workspace, first) = (folder()?, target.remove(0));
+        let (workspace, first) = (working_folder()?, target.remove(0));
         let is_url =
             target.is_empty() && transport.map_or(first.contains("://"), |transport| transport != Transport::Stdio);
-        // The user's own servers start in whatever workspace uses them.
-        let own = (!project && first.contains('/') && aim::host().is_none()).then(|| workspace.join(&first));
-        let command = own.filter(|path| path.exists()).and_then(|path| aim::absolute(&path).ok());
+        // A server in the user's config starts in any workspace, so a relative path to its program is made absolute.
+        let own = (!project && first.contains('/') && destination::host().is_none()).then(|| workspace.join(&first));
+        let command = own.filter(|path| path.exists()).and_then(|path| destination::absolute(&path).ok());
         let command = command.map_or(first.clone(), |path| path.to_string_lossy().into());
         let request = McpAdd {
             workspace: workspace.clone(),

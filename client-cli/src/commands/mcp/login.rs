@@ -6,7 +6,8 @@ use clap::Args;
 use reasonix_proto::{
     Code, Problem,
     method::{McpAuthorize, McpList, McpLogin},
-    peer::{self, Check},
+    peer,
+    peer::Check,
 };
 use tokio::{
     io::{AsyncBufReadExt, AsyncReadExt, AsyncWriteExt, BufReader},
@@ -14,27 +15,27 @@ use tokio::{
     task::JoinSet,
 };
 
-use super::summary;
 use crate::{
-    commands::folder,
-    link::{Link, aim::environment},
-    view::{self, DIM, Stream, text::safe},
+    destination::{environment, working_folder},
+    link::DaemonLink,
+    view,
+    view::{DIM, OutputStream, mcp::summary, text::safe},
 };
 
-const PATIENCE: Duration = Duration::from_secs(600);
+const LOGIN_TIMEOUT: Duration = Duration::from_secs(600);
 
 /// Log in to a server with OAuth, in a browser
 #[derive(Args)]
-pub struct Login {
+pub struct McpLoginCommand {
     name: String,
     /// Only print the address
     #[arg(long)]
     no_open: bool,
 }
 
-impl Login {
-    pub async fn run(self, link: &Link, json: bool) -> Result<(), Problem> {
-        let (workspace, name, env) = (folder()?, self.name, environment());
+impl McpLoginCommand {
+    pub async fn run(self, link: &DaemonLink, json: bool) -> Result<(), Problem> {
+        let (workspace, name, env) = (working_folder()?, self.name, environment());
         let (mut host, mut port) = ("127.0.0.1", 0);
         let server = loop {
             let failed = |error: io::Error| {
@@ -57,11 +58,18 @@ impl Login {
                     (host, port) = ("localhost", fixed);
                     continue;
                 }
+                peer::Login::Unrecognised(_) => {
+                    return Err(Problem::new(
+                        Code::NewerFormat,
+                        "this login has a step that is unknown to this version",
+                        "Upgrade rx.",
+                    ));
+                }
                 peer::Login::Done => {
                     break link.call(McpList { workspace, env, check: Check::All, name: Some(name) }).await?.pop();
                 }
             };
-            Stream::Err.put(&format!(
+            OutputStream::Err.write(&format!(
                 "Log in at this address:\n\n{}\n\n{DIM}If the browser is on another machine, paste here the address that it ends at.{DIM:#}\n",
                 safe(&url)
             ));
@@ -70,7 +78,7 @@ impl Login {
             }
             let late = |_| Problem::new(Code::Limit, "the login was not finished in 10 minutes", "Run it again.");
             let (callback_url, browser) =
-                tokio::time::timeout(PATIENCE, callback(listener, &origin)).await.map_err(late)?;
+                tokio::time::timeout(LOGIN_TIMEOUT, callback(listener, &origin)).await.map_err(late)?;
             let result = link.call(McpAuthorize { workspace, name, env, callback_url }).await;
             if let Some(mut browser) = browser {
                 let words = if result.is_ok() {
@@ -88,7 +96,7 @@ impl Login {
         };
         match server {
             Some(server) if !json => {
-                out!("{} is {}. {}", safe(&server.name), super::state(&server).1, summary(&server))
+                out!("{} is {}. {}", safe(&server.name), view::mcp::state(&server).1, summary(&server))
             }
             server => view::json(&server),
         }

@@ -4,10 +4,12 @@ use clap::Args;
 use reasonix_proto::method::{SessionCompact, SessionGet};
 
 use crate::{
-    commands::{Format, Outcome, Target},
-    exit::Exit,
-    link::{Link, aim::environment},
-    view::{self, text::tokens},
+    commands::arguments::{JsonFlag, SessionIdArgument},
+    destination::environment,
+    exit::{CommandResult, Exit},
+    link::DaemonLink,
+    view,
+    view::text::tokens,
 };
 
 /// Replace the older part of a conversation with a summary
@@ -15,20 +17,20 @@ use crate::{
 /// Your messages and the list of changed files stay word for word, and the exact history stays in
 /// the store. Running work is summarised after its present step.
 #[derive(Args)]
-pub struct Compact {
+pub struct SessionCompactCommand {
     #[command(flatten)]
-    target: Target,
+    target: SessionIdArgument,
     /// What the summary should dwell on
     focus: Vec<String>,
     #[command(flatten)]
-    format: Format,
+    format: JsonFlag,
 }
 
-impl Compact {
-    pub async fn run(self) -> Outcome {
-        let (id, link) = (self.target.id()?, Link::open().await?);
+impl SessionCompactCommand {
+    pub async fn run(self) -> CommandResult {
+        let (id, link) = (self.target.id()?, DaemonLink::open().await?);
         let before = link.call(SessionGet { id }).await?;
-        let focus = Some(crate::commands::text(self.focus).await?);
+        let focus = Some(crate::commands::arguments::text_or_stdin(self.focus).await?);
         let after = link.call(SessionCompact { id, focus, env: environment() }).await?;
         if self.format.json {
             view::json(&after);

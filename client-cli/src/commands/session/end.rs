@@ -7,53 +7,54 @@ use reasonix_proto::{
 };
 
 use crate::{
-    ask::Terminal,
-    commands::{Format, Outcome, Target},
-    exit::Exit,
-    link::Link,
+    ask::TerminalPrompter,
+    commands::arguments::{JsonFlag, SessionIdArgument},
+    exit::{CommandResult, Exit},
+    link::DaemonLink,
     view,
     view::report,
 };
 
 /// End a chat's running turn, or pause a goal
 #[derive(Args)]
-pub struct Interrupt {
+pub struct SessionInterruptCommand {
     #[command(flatten)]
-    target: Target,
+    target: SessionIdArgument,
     #[command(flatten)]
-    format: Format,
+    format: JsonFlag,
 }
 
 /// Delete a session's history for good, with a goal's worktree and branch
 ///
 /// Your own files are not touched. On a terminal, it asks before it drops work that is not applied.
 #[derive(Args)]
-pub struct Remove {
+pub struct SessionRemoveCommand {
     #[command(flatten)]
-    target: Target,
+    target: SessionIdArgument,
 }
 
-impl Interrupt {
-    pub async fn run(self) -> Outcome {
+impl SessionInterruptCommand {
+    pub async fn run(self) -> CommandResult {
         let id = self.target.id()?;
-        let view = Link::open().await?.call(SessionInterrupt { id }).await?;
-        match self.format.json {
-            true => view::json(&view),
-            false => out!("{}", view.goal().map_or(format!("session {id} is at rest"), report::status)),
+        let view = DaemonLink::open().await?.call(SessionInterrupt { id }).await?;
+        if self.format.json {
+            view::json(&view)
+        } else {
+            out!("{}", view.goal().map_or(format!("session {id} is at rest"), report::status))
         }
         Ok(Exit::Done)
     }
 }
 
-impl Remove {
-    pub async fn run(self) -> Outcome {
-        let (id, link) = (self.target.id()?, Link::open().await?);
+impl SessionRemoveCommand {
+    pub async fn run(self) -> CommandResult {
+        let (id, link) = (self.target.id()?, DaemonLink::open().await?);
         let is_unapplied = link
             .call(SessionGet { id })
             .await
             .is_ok_and(|view| view.goal().is_some_and(|goal| goal.overview.attention == Some(AttentionReason::Review)));
         if is_unapplied
-            && !Terminal::confirm(&format!("Goal {id} has changes that are not applied. Drop them too?")).await
+            && !TerminalPrompter::confirm(&format!("Goal {id} has changes that are not applied. Drop them too?")).await
         {
             return Ok(Exit::Failed);
         }

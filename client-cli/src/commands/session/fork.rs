@@ -4,34 +4,35 @@ use clap::Args;
 use reasonix_proto::method::SessionFork;
 
 use crate::{
-    commands::{Format, Outcome, Target, rewind::Before},
-    exit::Exit,
-    link::Link,
-    view::{self, Stream},
+    commands::arguments::{JsonFlag, RewindPointFlags, SessionIdArgument},
+    exit::{CommandResult, Exit},
+    link::DaemonLink,
+    view,
+    view::OutputStream,
 };
 
 /// Start a chat that shares a session's history, and print its id. Files are not touched
 #[derive(Args)]
-pub struct Fork {
+pub struct SessionForkCommand {
     #[command(flatten)]
-    target: Target,
+    target: SessionIdArgument,
     #[command(flatten)]
-    point: Before,
+    point: RewindPointFlags,
     #[command(flatten)]
-    format: Format,
+    format: JsonFlag,
 }
 
-impl Fork {
-    pub async fn run(self) -> Outcome {
+impl SessionForkCommand {
+    pub async fn run(self) -> CommandResult {
         let request = SessionFork { id: self.target.id()?, before: self.point.target() };
-        let fork = Link::open().await?.call(request).await?;
+        let fork = DaemonLink::open().await?.call(request).await?;
         if self.format.json {
             view::json(&fork)
         } else {
             out!("{}", fork.id())
         }
-        if Stream::Out.is_terminal() {
-            view::advise(&format!("Go on with `rx run --session {} \"…\"`.", fork.id()));
+        if OutputStream::Out.is_terminal() {
+            view::print_hint(&format!("Go on with `rx run --session {} \"…\"`.", fork.id()));
         }
         Ok(Exit::Done)
     }

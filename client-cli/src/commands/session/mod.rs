@@ -9,24 +9,24 @@ mod search;
 
 use clap::Subcommand;
 
-use super::Outcome;
+use crate::exit::CommandResult;
 
 #[derive(Subcommand)]
-pub enum Command {
+pub enum SessionSubcommand {
     #[command(visible_alias = "ls")]
-    List(list::List),
-    Show(read::Show),
-    Search(search::Search),
-    Export(read::Export),
-    Compact(compact::Compact),
-    Fork(fork::Fork),
-    Interrupt(end::Interrupt),
+    List(list::SessionListCommand),
+    Show(read::SessionShowCommand),
+    Search(search::SessionSearchCommand),
+    Export(read::SessionExportCommand),
+    Compact(compact::SessionCompactCommand),
+    Fork(fork::SessionForkCommand),
+    Interrupt(end::SessionInterruptCommand),
     #[command(visible_alias = "remove")]
-    Rm(end::Remove),
+    Rm(end::SessionRemoveCommand),
 }
 
-impl Command {
-    pub async fn run(self) -> Outcome {
+impl SessionSubcommand {
+    pub async fn run(self) -> CommandResult {
         match self {
             Self::List(command) => command.run().await,
             Self::Show(command) => command.run().await,

@@ -7,18 +7,19 @@ use reasonix_proto::{
 };
 
 use crate::{
-    commands::{Outcome, Target, attach},
-    exit::Exit,
+    commands::{arguments::SessionIdArgument, attach},
+    exit::{CommandResult, Exit},
     follow::{history, raw_history},
-    link::Link,
-    view::{self, Stream, markdown, transcript::Transcript},
+    link::DaemonLink,
+    view,
+    view::{OutputStream, markdown, transcript::TranscriptPrinter},
 };
 
 /// Print a session's history so far, in short
 #[derive(Args)]
-pub struct Show {
+pub struct SessionShowCommand {
     #[command(flatten)]
-    target: Target,
+    target: SessionIdArgument,
     /// Print only the text of this event, in full
     #[arg(long, value_name = "N", conflicts_with = "json")]
     event: Option<u64>,
@@ -29,16 +30,16 @@ pub struct Show {
 
 /// Print a session's whole history as Markdown
 #[derive(Args)]
-pub struct Export {
+pub struct SessionExportCommand {
     #[command(flatten)]
-    target: Target,
+    target: SessionIdArgument,
     /// Print its events instead, one a line
     #[arg(long)]
     json: bool,
 }
 
-impl Show {
-    pub async fn run(self) -> Outcome {
+impl SessionShowCommand {
+    pub async fn run(self) -> CommandResult {
         let (link, view) = open(&self.target).await?;
         if let Some(seq) = self.event {
             out!("{}", view::text::safe(&link.call(SessionRecall { id: view.id(), seq }).await?));
@@ -49,7 +50,7 @@ impl Show {
             whole["events"] = serde_json::json!(events);
             view::json(&whole);
         } else {
-            let mut transcript = Transcript::new(Stream::Out);
+            let mut transcript = TranscriptPrinter::new(OutputStream::Out);
             history(&link.client(), &view, |event| transcript.event(&event)).await?;
             attach::print_ending(&view);
         }
@@ -57,20 +58,20 @@ impl Show {
     }
 }
 
-impl Export {
-    pub async fn run(self) -> Outcome {
+impl SessionExportCommand {
+    pub async fn run(self) -> CommandResult {
         let (link, view) = open(&self.target).await?;
         if self.json {
             raw_history(&link.client(), &view, |event| view::json(&event)).await?;
         } else {
-            Stream::Out.put(&markdown::export(&link.client(), view.id()).await?);
+            OutputStream::Out.write(&markdown::export(&link.client(), view.id()).await?);
         }
         Ok(Exit::Done)
     }
 }
 
-async fn open(target: &Target) -> Result<(Link, SessionView), Problem> {
-    let (id, link) = (target.id()?, Link::open().await?);
+async fn open(target: &SessionIdArgument) -> Result<(DaemonLink, SessionView), Problem> {
+    let (id, link) = (target.id()?, DaemonLink::open().await?);
     let view = link.call(SessionGet { id }).await?;
     Ok((link, view))
 }

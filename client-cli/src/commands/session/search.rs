@@ -4,21 +4,18 @@ use clap::Args;
 use reasonix_proto::method::SessionSearch;
 
 use crate::{
-    commands::{Format, Outcome},
-    exit::Exit,
-    link::Link,
-    view::{
-        self,
-        table::{self, plain},
-        text::ago,
-    },
+    commands::arguments::JsonFlag,
+    exit::{CommandResult, Exit},
+    link::DaemonLink,
+    view,
+    view::{table, table::plain, text::ago},
 };
 
 /// Find words in the exact history, pruned and summarised parts included
 ///
 /// A match has every word, in any case and in any script.
 #[derive(Args)]
-pub struct Search {
+pub struct SessionSearchCommand {
     #[arg(required = true)]
     words: Vec<String>,
     /// Only in this session
@@ -28,17 +25,17 @@ pub struct Search {
     #[arg(long, value_name = "N")]
     limit: Option<usize>,
     #[command(flatten)]
-    format: Format,
+    format: JsonFlag,
 }
 
-impl Search {
-    pub async fn run(self) -> Outcome {
+impl SessionSearchCommand {
+    pub async fn run(self) -> CommandResult {
         let request = SessionSearch {
             query: self.words.join(" "),
             id: self.session.map(|id| id.parse()).transpose()?,
             limit: self.limit,
         };
-        let hits = Link::open().await?.call(request).await?;
+        let hits = DaemonLink::open().await?.call(request).await?;
         match hits.first() {
             _ if self.format.json => view::json(&hits),
             None => out!("Nothing has all of those words."),
@@ -47,7 +44,10 @@ impl Search {
                     [plain(hit.session), plain(hit.seq), plain(ago(hit.time)), plain(&hit.source), plain(&hit.excerpt)]
                 });
                 table::print(&["SESSION", "EVENT", "WHEN", "FROM", "TEXT"], rows);
-                view::advise(&format!("`rx session show {} --event {}` prints one in full.", first.session, first.seq));
+                view::print_hint(&format!(
+                    "`rx session show {} --event {}` prints one in full.",
+                    first.session, first.seq
+                ));
             }
         }
         Ok(Exit::Done)

@@ -1,9 +1,10 @@
 //! Fetches a file from Hugging Face, with its progress shown. One that was cut off goes on where it stopped.
 
 use std::{
-    env,
-    fs::{self, File},
-    io::{self, Read, Seek, Write},
+    env, fs,
+    fs::File,
+    io,
+    io::{Read, Seek, Write},
     path::{Path, PathBuf},
     time::{Duration, Instant},
 };
@@ -12,11 +13,11 @@ use reasonix_proto::{Code, Problem};
 use reqwest::{Client, Response, StatusCode, header, redirect};
 use sha2::{Digest, Sha256};
 
-use crate::view::Stream;
+use crate::view::OutputStream;
 
 const HUB: &str = "https://huggingface.co";
 
-/// `name` is `OWNER/REPOSITORY/FILE`.
+/// Downloads `name`, which is `OWNER/REPOSITORY/FILE`, into `folder` unless it is there. Returns its path.
 pub async fn fetch(name: &str, folder: &Path) -> Result<PathBuf, Problem> {
     let is_plain = |part: &str| {
         !part.starts_with('.') && !part.is_empty() && part.chars().all(|c| c.is_alphanumeric() || "._-".contains(c))
@@ -31,7 +32,7 @@ pub async fn fetch(name: &str, folder: &Path) -> Result<PathBuf, Problem> {
     if !whole.exists() {
         let hub = env::var("HF_ENDPOINT").unwrap_or(HUB.into());
         let url = format!("{}/{owner}/{repository}/resolve/main/{file}", hub.trim_end_matches('/'));
-        let fetched = fill(&url, &draft).await.and_then(|()| Ok(fs::rename(&draft, &whole)?));
+        let fetched = download_into(&url, &draft).await.and_then(|()| Ok(fs::rename(&draft, &whole)?));
         fetched.map_err(|why| {
             let hint =
                 "Run it again to go on from where it stopped. HF_ENDPOINT names a mirror, and HF_TOKEN your token.";
@@ -41,9 +42,17 @@ pub async fn fetch(name: &str, folder: &Path) -> Result<PathBuf, Problem> {
     Ok(whole)
 }
 
-type Failure = Box<dyn std::error::Error + Send + Sync>;
+#[derive(Debug, thiserror::Error)]
+enum DownloadError {
+    #[error(transparent)]
+    Http(#[from] reqwest::Error),
+    #[error(transparent)]
+    File(#[from] io::Error),
+    #[error("its checksum is wrong, so it was deleted")]
+    WrongChecksum,
+}
 
-async fn fill(url: &str, draft: &Path) -> Result<(), Failure> {
+async fn download_into(url: &str, draft: &Path) -> Result<(), DownloadError> {
     let client = |policy| {
         Client::builder()
             .redirect(policy)
@@ -68,8 +77,8 @@ async fn fill(url: &str, draft: &Path) -> Result<(), Failure> {
         if response.status() != StatusCode::PARTIAL_CONTENT {
             done = file.set_len(0).and_then(|()| file.seek(io::SeekFrom::Start(0)))?;
         }
-        let mut progress = Progress { total: response.content_length().map(|rest| done + rest), shown: None };
-        while let Some(bytes) = response.chunk().await.inspect_err(|_| Stream::Err.put("\n"))? {
+        let mut progress = DownloadProgress { total: response.content_length().map(|rest| done + rest), shown: None };
+        while let Some(bytes) = response.chunk().await.inspect_err(|_| OutputStream::Err.write("\n"))? {
             file.write_all(&bytes)?;
             done += bytes.len() as u64;
             progress.show(done, false);
@@ -82,7 +91,7 @@ async fn fill(url: &str, draft: &Path) -> Result<(), Failure> {
     } else if digest != Some(hash(&mut file)?) {
         drop(file);
         fs::remove_file(draft)?;
-        return Err("its checksum is wrong, so it was deleted".into());
+        return Err(DownloadError::WrongChecksum);
     }
     Ok(())
 }
@@ -101,20 +110,20 @@ fn hash(file: &mut File) -> io::Result<String> {
     Ok(hasher.finalize().iter().map(|byte| format!("{byte:02x}")).collect())
 }
 
-struct Progress {
+struct DownloadProgress {
     total: Option<u64>,
     shown: Option<Instant>,
 }
 
-impl Progress {
-    /// On a terminal the line is drawn over. Elsewhere there is one now and then.
+impl DownloadProgress {
+    /// On a terminal it redraws one line. Elsewhere it prints a new line every ten seconds.
     fn show(&mut self, done: u64, is_last: bool) {
-        let is_terminal = Stream::Err.is_terminal();
+        let is_terminal = OutputStream::Err.is_terminal();
         let pause = Duration::from_millis(if is_terminal { 200 } else { 10_000 });
         if is_last || self.shown.is_none_or(|time| time.elapsed() > pause) {
             let share = self.total.map(|total| format!(" of {} MB, {}%", total / 1_000_000, done * 100 / total.max(1)));
             let end = if is_last || !is_terminal { '\n' } else { '\r' };
-            Stream::Err.put(&format!("Downloaded {} MB{}{end}", done / 1_000_000, share.unwrap_or_default()));
+            OutputStream::Err.write(&format!("Downloaded {} MB{}{end}", done / 1_000_000, share.unwrap_or_default()));
             self.shown = Some(Instant::now());
         }
     }

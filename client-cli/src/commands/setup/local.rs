@@ -10,40 +10,45 @@ use reasonix_proto::{Code, Problem, method::ProviderAdd, socket::Places};
 use sysinfo::{MemoryRefreshKind, RefreshKind, System};
 
 use super::{download, prompt};
-use crate::link::aim;
+use crate::destination;
 
-/// Clear of the ports that servers use by default, and of those that the system gives out.
+/// Ports for the model's server, clear of those that servers use by default and those that the system gives out.
 const PORTS: std::ops::Range<u16> = 7490..7590;
 
-struct Candidate {
+struct LocalModel {
     /// The least memory, in GB, that leaves room for its context and for the work itself.
-    needs: u64,
+    least_memory_gb: u64,
     file: &'static str,
     gigabytes: f32,
     window: u64,
 }
 
 /// The best first. Each is under Apache 2.0, and has a chat template with tool calls.
-const CANDIDATES: [Candidate; 4] = [
-    Candidate {
-        needs: 31,
+const LOCAL_MODELS: [LocalModel; 4] = [
+    LocalModel {
+        least_memory_gb: 31,
         file: "unsloth/Qwen3-Coder-30B-A3B-Instruct-GGUF/Qwen3-Coder-30B-A3B-Instruct-Q4_K_M.gguf",
         gigabytes: 18.6,
         window: 32_768,
     },
-    Candidate {
-        needs: 22,
+    LocalModel {
+        least_memory_gb: 22,
         file: "lmstudio-community/gpt-oss-20b-GGUF/gpt-oss-20b-MXFP4.gguf",
         gigabytes: 12.1,
         window: 65_536,
     },
-    Candidate {
-        needs: 11,
+    LocalModel {
+        least_memory_gb: 11,
         file: "unsloth/Qwen3-4B-Instruct-2507-GGUF/Qwen3-4B-Instruct-2507-Q4_K_M.gguf",
         gigabytes: 2.5,
         window: 32_768,
     },
-    Candidate { needs: 0, file: "unsloth/Qwen3-1.7B-GGUF/Qwen3-1.7B-Q4_K_M.gguf", gigabytes: 1.1, window: 16_384 },
+    LocalModel {
+        least_memory_gb: 0,
+        file: "unsloth/Qwen3-1.7B-GGUF/Qwen3-1.7B-Q4_K_M.gguf",
+        gigabytes: 1.1,
+        window: 16_384,
+    },
 ];
 
 fn memory_in_gb() -> u64 {
@@ -52,11 +57,11 @@ fn memory_in_gb() -> u64 {
     system.cgroup_limits().map_or(u64::MAX, |limits| limits.total_memory).min(system.total_memory()) / 1_000_000_000
 }
 
-fn suiting(memory: u64) -> &'static Candidate {
-    CANDIDATES.iter().find(|candidate| candidate.needs <= memory).expect("the last needs nothing")
+fn best_model_for(memory: u64) -> &'static LocalModel {
+    LOCAL_MODELS.iter().find(|candidate| candidate.least_memory_gb <= memory).expect("the last needs nothing")
 }
 
-/// In full, since a service may have another `PATH`.
+/// The absolute path of `llama-server`, since the daemon may run as a service with another `PATH`.
 fn llama_server() -> Result<PathBuf, Problem> {
     let (path, name) = (env::var_os("PATH").unwrap_or_default(), format!("llama-server{}", env::consts::EXE_SUFFIX));
     let found = env::split_paths(&path)
@@ -69,7 +74,7 @@ fn llama_server() -> Result<PathBuf, Problem> {
 
 pub async fn prepare(name: Option<&str>, gguf: Option<&str>, asks: bool) -> Result<ProviderAdd, Problem> {
     let (server, memory) = (llama_server()?, memory_in_gb());
-    let best = suiting(memory);
+    let best = best_model_for(memory);
     if gguf.is_none() {
         out!("For {memory} GB of memory: {}, a download of {} GB.", best.file, best.gigabytes);
         if asks && !prompt::confirm("Download it?", true).await? {
@@ -80,7 +85,7 @@ pub async fn prepare(name: Option<&str>, gguf: Option<&str>, asks: bool) -> Resu
             ));
         }
     }
-    let file = match aim::absolute(Path::new(gguf.unwrap_or(best.file)))? {
+    let file = match destination::absolute(Path::new(gguf.unwrap_or(best.file)))? {
         own if gguf.is_some() && own.is_file() => own,
         _ => download::fetch(gguf.unwrap_or(best.file), &Places::find()?.data.join("models")).await?,
     };
@@ -123,8 +128,8 @@ mod tests {
     #[test]
     fn the_weights_leave_room_for_the_work() {
         for memory in [4, 8, 16, 24, 33, 128] {
-            assert!(suiting(memory).gigabytes < 0.6 * memory as f32, "{memory} GB");
+            assert!(best_model_for(memory).gigabytes < 0.6 * memory as f32, "{memory} GB");
         }
-        assert_eq!(suiting(33).file, CANDIDATES[0].file);
+        assert_eq!(best_model_for(33).file, LOCAL_MODELS[0].file);
     }
 }

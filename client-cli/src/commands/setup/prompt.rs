@@ -1,23 +1,27 @@
-//! The questions of `rx setup`. None leaves a reader behind, since the terminal UI may follow.
+//! The questions of `rx setup`. None leaves a thread reading stdin, since the terminal UI may follow.
 
-use std::io::{self, Write};
+use std::{io, io::Write};
 
 use crossterm::{
-    event::{self, Event, KeyCode, KeyEventKind, KeyModifiers},
+    event,
+    event::{Event, KeyCode, KeyEventKind, KeyModifiers},
     terminal,
 };
 use reasonix_proto::{Code, Problem};
 
-use crate::view::{self, BOLD, DIM, Stream, text::safe};
+use crate::{
+    view,
+    view::{BOLD, DIM, OutputStream, text::safe},
+};
 
-fn left() -> Problem {
+fn setup_abandoned() -> Problem {
     Problem::new(Code::Stopping, "set-up was not finished", "`rx setup` begins it again.")
 }
 
 async fn read(prompt: &str, how: fn() -> io::Result<Option<String>>) -> Result<String, Problem> {
-    Stream::Err.put(&format!("{BOLD}{prompt}{BOLD:#} "));
+    OutputStream::Err.write(&format!("{BOLD}{prompt}{BOLD:#} "));
     let answer = tokio::task::spawn_blocking(how).await.ok().and_then(Result::ok).flatten();
-    answer.map(|text| text.trim().into()).ok_or_else(left)
+    answer.map(|text| text.trim().into()).ok_or_else(setup_abandoned)
 }
 
 async fn line(prompt: &str) -> Result<String, Problem> {
@@ -25,7 +29,7 @@ async fn line(prompt: &str) -> Result<String, Problem> {
 }
 
 /// Asks until the answer will do.
-pub async fn line_that(will_do: impl Fn(&str) -> bool, prompt: &str) -> Result<String, Problem> {
+pub async fn line_matching(will_do: impl Fn(&str) -> bool, prompt: &str) -> Result<String, Problem> {
     loop {
         if let Some(answer) = Some(line(prompt).await?).filter(|answer| will_do(answer)) {
             return Ok(answer);
@@ -33,7 +37,7 @@ pub async fn line_that(will_do: impl Fn(&str) -> bool, prompt: &str) -> Result<S
     }
 }
 
-/// Raw mode is on before the prompt is shown, so that nothing which is pasted at once is echoed.
+/// Reads a line without echoing it. Raw mode is on before the prompt is shown, in case a key is pasted at once.
 pub async fn secret(prompt: &str) -> Result<String, Problem> {
     terminal::enable_raw_mode().map_err(Problem::internal)?;
     let typed = read(prompt, keys_until_enter).await;
@@ -66,7 +70,7 @@ pub async fn confirm(question: &str, usual: bool) -> Result<bool, Problem> {
 pub async fn choose(question: &str, options: &[(String, String)]) -> Result<usize, Problem> {
     let width = options.iter().map(|(name, _)| name.len()).max().unwrap_or(0);
     for (number, (name, remark)) in (1..).zip(options) {
-        Stream::Err.put(&format!("{number:>3}  {:width$}  {DIM}{}{DIM:#}\n", safe(name), safe(remark)));
+        OutputStream::Err.write(&format!("{number:>3}  {:width$}  {DIM}{}{DIM:#}\n", safe(name), safe(remark)));
     }
     loop {
         let answer = line(&format!("{question} [1]")).await?;
@@ -80,7 +84,7 @@ pub async fn choose(question: &str, options: &[(String, String)]) -> Result<usiz
             .or_else(|| options.iter().position(|(name, _)| *name == answer))
         {
             Some(nth) => return Ok(nth),
-            None => view::complain(&format!("give a number from 1 to {}", options.len()), None),
+            None => view::print_error(&format!("give a number from 1 to {}", options.len()), None),
         }
     }
 }

@@ -8,19 +8,19 @@ use reasonix_proto::{
 };
 use url::Url;
 
-use super::{Setup, local, prompt};
-use crate::link::{Link, aim::environment};
+use super::{flags::SetupCommand, local, prompt};
+use crate::{commands::arguments::text_or_stdin, destination::environment, link::DaemonLink};
 
 /// With more models than this, a name is asked for and no list is shown.
 const MAX_LISTED: usize = 30;
 const OTHER: &str = "custom";
 
-async fn models(link: &Link, provider: &ProviderAdd) -> Result<Vec<String>, Problem> {
+async fn models(link: &DaemonLink, provider: &ProviderAdd) -> Result<Vec<String>, Problem> {
     let ProviderAdd { name, kind, base_url, api_key, .. } = provider.clone();
     link.call(ProviderModels { name, kind, base_url, api_key, env: environment() }).await
 }
 
-fn exported(preset: &Preset) -> Option<String> {
+fn key_from_environment(preset: &Preset) -> Option<String> {
     std::env::var(preset.api_key_env.as_ref()?).ok().filter(|key| !key.trim().is_empty())
 }
 
@@ -28,7 +28,7 @@ fn named(name: &str) -> ProviderAdd {
     ProviderAdd { name: name.into(), ..ProviderAdd::default() }
 }
 
-pub async fn of_flags(link: &Link, flags: &Setup) -> Result<ProviderAdd, Problem> {
+pub async fn from_flags(link: &DaemonLink, flags: &SetupCommand) -> Result<ProviderAdd, Problem> {
     let (presets, name) = (link.call(ProviderPresets {}).await?, flags.provider.as_deref().unwrap_or(OTHER));
     let preset = presets.iter().find(|preset| preset.name == name || preset.name.strip_suffix("-flash") == Some(name));
     if preset.is_none() && flags.base_url.is_none() {
@@ -36,10 +36,13 @@ pub async fn of_flags(link: &Link, flags: &Setup) -> Result<ProviderAdd, Problem
         let hint = format!("Use one of {}, or give --base-url too.", names.join(", "));
         return Err(Problem::new(Code::InvalidParams, format!("there is no preset {name:?}"), hint));
     }
-    let api_key = match flags.key_stdin {
-        true => Some(crate::commands::text(vec!["-".into()]).await?),
-        // A preset's key goes to no other address unasked.
-        false => preset.filter(|_| flags.base_url.is_none()).and_then(exported),
+    let api_key = if flags.key_stdin {
+        Some(text_or_stdin(vec!["-".into()]).await?)
+    } else if flags.base_url.is_none() {
+        preset.and_then(key_from_environment)
+    } else {
+        // A preset's key is never sent to another address unless the person gives it.
+        None
     };
     if api_key.as_deref() == Some("") {
         return Err(Problem::new(
@@ -64,7 +67,7 @@ pub async fn of_flags(link: &Link, flags: &Setup) -> Result<ProviderAdd, Problem
     Ok(provider)
 }
 
-pub async fn ask(link: &Link) -> Result<ProviderAdd, Problem> {
+pub async fn ask(link: &DaemonLink) -> Result<ProviderAdd, Problem> {
     let (hosted, nearby): (Vec<_>, Vec<_>) =
         link.call(ProviderPresets {}).await?.into_iter().partition(|preset| preset.api_key_env.is_some());
     let host = |preset: &Preset| {
@@ -81,10 +84,14 @@ pub async fn ask(link: &Link) -> Result<ProviderAdd, Problem> {
     let mut provider = match (hosted.get(nth), nth.saturating_sub(hosted.len())) {
         (Some(preset), _) => {
             let variable = preset.api_key_env.as_deref().unwrap_or_default();
-            let usual = if exported(preset).is_some() { format!(", or Enter for {variable}") } else { String::new() };
+            let usual = if key_from_environment(preset).is_some() {
+                format!(", or Enter for {variable}")
+            } else {
+                String::new()
+            };
             let key = prompt::secret(&format!("Its key (not shown{usual}):")).await?;
             let provider = ProviderAdd {
-                api_key: Some(key).filter(|key| !key.is_empty()).or(exported(preset)),
+                api_key: Some(key).filter(|key| !key.is_empty()).or(key_from_environment(preset)),
                 ..named(&preset.name)
             };
             if !preset.models.is_empty() {
@@ -92,11 +99,12 @@ pub async fn ask(link: &Link) -> Result<ProviderAdd, Problem> {
             }
             provider
         }
-        (None, 0) => return running(link, &nearby).await,
+        (None, 0) => return choose_running_server(link, &nearby).await,
         (None, 1) => return local::prepare(None, None, true).await,
         (None, _) => {
             let is_address = |text: &str| Url::parse(text).is_ok_and(|url| url.scheme().starts_with("http"));
-            let base_url = Some(prompt::line_that(is_address, "Its address, such as http://localhost:8080/v1:").await?);
+            let base_url =
+                Some(prompt::line_matching(is_address, "Its address, such as http://localhost:8080/v1:").await?);
             let key = prompt::secret("Its key (not shown, or Enter for none):").await?;
             ProviderAdd { base_url, api_key: Some(key).filter(|key| !key.is_empty()), ..named(OTHER) }
         }
@@ -107,12 +115,12 @@ pub async fn ask(link: &Link) -> Result<ProviderAdd, Problem> {
             let options: Vec<_> = all.iter().map(|name| (name.clone(), String::new())).collect();
             all[prompt::choose("Which model?", &options).await?].clone()
         }
-        _ => prompt::line_that(|name| !name.is_empty(), "The model's name:").await?,
+        _ => prompt::line_matching(|name| !name.is_empty(), "The model's name:").await?,
     });
     Ok(provider)
 }
 
-async fn running(link: &Link, presets: &[Preset]) -> Result<ProviderAdd, Problem> {
+async fn choose_running_server(link: &DaemonLink, presets: &[Preset]) -> Result<ProviderAdd, Problem> {
     let of_server = async |preset: &Preset| {
         let names = models(link, &named(&preset.name)).await.unwrap_or_default();
         names.into_iter().map(|model| (model, preset.name.clone())).collect::<Vec<_>>()

@@ -14,37 +14,42 @@ use ratatui::{
 };
 
 use super::{
-    app::App,
-    row::{self, ALERT, BOLD, DIM, Row, fit, paragraph, piece},
+    app::TuiApp,
+    row,
+    row::{ALERT, BOLD, DIM, Row, fit, paragraph, styled},
 };
 
-pub enum Page {
-    Board(board::Board),
+pub enum OverlayPage {
+    Board(board::BoardPage),
     Pager(pager::Pager),
     Picker(picker::Picker),
-    Rewind(rewind::Rewind),
-    Viewer(viewer::Viewer),
+    Rewind(rewind::RewindPage),
+    Viewer(viewer::TranscriptViewer),
 }
 
 /// What becomes of a page after a key.
-enum After {
+enum PageOutcome {
     Stay,
     Close,
 }
 
-/// Closes on Esc, `q` or Ctrl-C, which pages leave to this.
-fn close_on(key: KeyEvent) -> After {
+/// What any page does with a key that it has no use for: it closes on Esc, `q` or Ctrl-C.
+fn close_on(key: KeyEvent) -> PageOutcome {
     let is_interrupt = key.code == KeyCode::Char('c') && key.modifiers.contains(KeyModifiers::CONTROL);
-    if is_interrupt || matches!(key.code, KeyCode::Esc | KeyCode::Char('q')) { After::Close } else { After::Stay }
+    if is_interrupt || matches!(key.code, KeyCode::Esc | KeyCode::Char('q')) {
+        PageOutcome::Close
+    } else {
+        PageOutcome::Stay
+    }
 }
 
 /// A key as a letter, if no modifier but Shift is held.
 pub fn letter(key: KeyEvent) -> Option<char> {
-    key.code.as_char().filter(|_| !key.modifiers.intersects(KeyModifiers::CONTROL | KeyModifiers::ALT))
+    if key.modifiers.intersects(KeyModifiers::CONTROL | KeyModifiers::ALT) { None } else { key.code.as_char() }
 }
 
-/// Where a key takes a place among `count`, if it is one that moves.
-fn moved(at: usize, count: usize, page: usize, key: KeyEvent) -> Option<usize> {
+/// The selection after a key, in a list of `count` rows. `None` if the key does not move it.
+fn moved_selection(at: usize, count: usize, page: usize, key: KeyEvent) -> Option<usize> {
     let to = match key.code {
         KeyCode::Up | KeyCode::Char('k') => at.saturating_sub(1),
         KeyCode::Down | KeyCode::Char('j') => at + 1,
@@ -57,33 +62,33 @@ fn moved(at: usize, count: usize, page: usize, key: KeyEvent) -> Option<usize> {
     Some(to.min(count.saturating_sub(1)))
 }
 
-pub fn key(app: &mut App, key: KeyEvent) {
+pub fn key(app: &mut TuiApp, key: KeyEvent) {
     let Some(mut page) = app.pages.pop() else { return };
     let depth = app.pages.len();
-    app.flash = None;
+    app.page_message = None;
     let after = match &mut page {
-        Page::Board(board) => board.key(key, app),
-        Page::Pager(pager) => pager.key(key),
-        Page::Picker(picker) => picker.key(key, app),
-        Page::Rewind(rewind) => rewind.key(key, app),
-        Page::Viewer(viewer) => viewer.key(key, app),
+        OverlayPage::Board(board) => board.key(key, app),
+        OverlayPage::Pager(pager) => pager.key(key),
+        OverlayPage::Picker(picker) => picker.key(key, app),
+        OverlayPage::Rewind(rewind) => rewind.key(key, app),
+        OverlayPage::Viewer(viewer) => viewer.key(key, app),
     };
     match after {
-        After::Stay => app.pages.insert(depth, page),
-        After::Close => app.tick(),
+        PageOutcome::Stay => app.pages.insert(depth, page),
+        PageOutcome::Close => app.poll(),
     }
 }
 
-impl Page {
+impl OverlayPage {
     pub fn paste(&mut self, text: &str) {
         if let Self::Board(board) = self {
             board.paste(text);
         }
     }
 
-    /// Says where the cursor goes.
-    pub fn draw(&mut self, area: Rect, buffer: &mut Buffer, flash: Option<&str>) -> Option<(u16, u16)> {
-        let mut frame = Frame { area, buffer, flash };
+    /// Draws the page, with `message` at its foot. Returns the cursor's column and row, if it is shown.
+    pub fn draw(&mut self, area: Rect, buffer: &mut Buffer, message: Option<&str>) -> Option<(u16, u16)> {
+        let mut frame = PageFrame { area, buffer, message };
         match self {
             Self::Board(board) => return board.draw(&mut frame),
             Self::Pager(pager) => pager.draw(&mut frame),
@@ -95,26 +100,27 @@ impl Page {
     }
 }
 
-struct Frame<'a> {
+struct PageFrame<'a> {
     area: Rect,
     buffer: &'a mut Buffer,
-    flash: Option<&'a str>,
+    message: Option<&'a str>,
 }
 
-impl Frame<'_> {
+impl PageFrame<'_> {
     fn width(&self) -> usize {
         self.area.width.into()
     }
 
     /// Draws the title and the keys, and returns the room between them.
-    fn chrome(&mut self, title: &str, keys: &[(&str, &str)]) -> Rect {
-        let flash = self.flash.into_iter().flat_map(|flash| paragraph(flash, ALERT.not_bold(), "  ", self.width()));
-        let foot: Vec<Row> = flash.chain(row::keys(keys, self.width())).collect();
+    fn draw_title_and_keys(&mut self, title: &str, keys: &[(&str, &str)]) -> Rect {
+        let message =
+            self.message.into_iter().flat_map(|message| paragraph(message, ALERT.not_bold(), "  ", self.width()));
+        let foot: Vec<Row> = message.chain(row::keys(keys, self.width())).collect();
         let [top, body, bottom] =
             Layout::vertical([Constraint::Length(2), Constraint::Fill(1), Constraint::Length(foot.len() as u16 + 1)])
                 .areas(self.area);
-        let host = crate::link::aim::host().map(|host| piece(format!(" {host} ·"), row::ACCENT));
-        self.put(top, vec![fit(host.into_iter().chain([piece(format!(" {title}"), BOLD)]), self.width())]);
+        let host = crate::destination::host().map(|host| styled(format!(" {host} ·"), row::ACCENT));
+        self.put(top, vec![fit(host.into_iter().chain([styled(format!(" {title}"), BOLD)]), self.width())]);
         self.put_below_rule(bottom, foot);
         body
     }
@@ -131,7 +137,7 @@ impl Frame<'_> {
     fn list(&mut self, area: Rect, count: usize, chosen: usize, row: impl Fn(usize, usize) -> Row) {
         let first = chosen.saturating_sub(usize::from(area.height) / 2).min(count.saturating_sub(area.height.into()));
         let marked = |nth| {
-            let row: Row = [piece(if nth == chosen { "▸ " } else { "  " }, row::ACCENT)]
+            let row: Row = [styled(if nth == chosen { "▸ " } else { "  " }, row::ACCENT)]
                 .into_iter()
                 .chain(row(nth, self.width().saturating_sub(2)).spans)
                 .collect();

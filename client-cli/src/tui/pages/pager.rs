@@ -3,11 +3,8 @@
 use crossterm::event::{KeyCode, KeyEvent};
 use reasonix_proto::authority::Request;
 
-use super::{After, Frame, close_on, letter, moved};
-use crate::tui::{
-    request::request_rows,
-    row::{self, Row},
-};
+use super::{PageFrame, PageOutcome, close_on, letter, moved_selection};
+use crate::tui::{request::request_rows, row, row::Row};
 
 pub struct Pager {
     title: String,
@@ -33,24 +30,25 @@ impl Pager {
         Self::new(format!("Request {}", request.id), move |width| request_rows(&request, width))
     }
 
-    pub(super) fn key(&mut self, key: KeyEvent) -> After {
+    pub(super) fn key(&mut self, key: KeyEvent) -> PageOutcome {
         let (rows, key) = (&self.rows.1, if letter(key) == Some(' ') { KeyCode::PageDown.into() } else { key });
         let is_file = |nth: &usize| rows[*nth].spans.iter().any(|span| span.content.starts_with("diff --git"));
         self.top = match letter(key) {
             Some('n') => (self.top + 1..rows.len()).find(is_file),
             Some('p') => (0..self.top).rfind(is_file),
-            _ => moved(self.top, rows.len().saturating_sub(self.height) + 1, self.height, key),
+            _ => moved_selection(self.top, rows.len().saturating_sub(self.height) + 1, self.height, key),
         }
         .unwrap_or(self.top);
         close_on(key)
     }
 
-    pub(super) fn draw(&mut self, frame: &mut Frame) {
+    pub(super) fn draw(&mut self, frame: &mut PageFrame) {
         if self.rows.0 != frame.width() {
             self.rows = (frame.width(), (self.lay_out)(frame.width()));
         }
         let title = format!("{} · line {} of {}", self.title, self.top + 1, self.rows.1.len());
-        let body = frame.chrome(&title, &[("↑↓ space", "scroll"), ("n p", "next and previous file"), ("q", "back")]);
+        let body = frame
+            .draw_title_and_keys(&title, &[("↑↓ space", "scroll"), ("n p", "next and previous file"), ("q", "back")]);
         self.height = body.height.into();
         frame.put(body, self.rows.1.iter().skip(self.top).take(self.height).cloned().collect());
     }

@@ -4,10 +4,10 @@ use crossterm::event::{KeyCode, KeyEvent};
 use reasonix_proto::input::Choice;
 use unicode_width::UnicodeWidthStr;
 
-use super::{After, Frame, close_on, letter, moved};
+use super::{PageFrame, PageOutcome, close_on, letter, moved_selection};
 use crate::tui::{
-    app::App,
-    row::{DIM, GOOD, PLAIN, fit, piece},
+    app::TuiApp,
+    row::{DIM, GOOD, PLAIN, fit, styled},
 };
 
 pub struct Picker {
@@ -34,7 +34,7 @@ impl Picker {
             .collect()
     }
 
-    pub(super) fn key(&mut self, key: KeyEvent, app: &mut App) -> After {
+    pub(super) fn key(&mut self, key: KeyEvent, app: &mut TuiApp) -> PageOutcome {
         match (key.code, letter(key)) {
             (_, Some(c)) => {
                 self.filter.extend(c.to_lowercase());
@@ -42,33 +42,38 @@ impl Picker {
             }
             (KeyCode::Backspace, _) => drop(self.filter.pop()),
             (KeyCode::Enter, _) => {
-                self.shown().get(self.chosen).into_iter().for_each(|option| app.send(option.input.clone()));
-                return After::Close;
+                if let Some(option) = self.shown().get(self.chosen) {
+                    app.send(option.input.clone());
+                }
+                return PageOutcome::Close;
             }
             _ => {
-                self.chosen = moved(self.chosen, self.shown().len(), 10, key).unwrap_or(self.chosen);
+                self.chosen = moved_selection(self.chosen, self.shown().len(), 10, key).unwrap_or(self.chosen);
                 return close_on(key);
             }
         }
-        After::Stay
+        PageOutcome::Stay
     }
 
-    pub(super) fn draw(&self, frame: &mut Frame) {
+    pub(super) fn draw(&self, frame: &mut PageFrame) {
         let title = if self.filter.is_empty() {
             self.title.clone()
         } else {
             format!("{} · with “{}”", self.title, self.filter)
         };
         let (body, shown) = (
-            frame.chrome(&title, &[("↑↓", "move"), ("enter", "choose"), ("type", "to narrow"), ("esc", "back")]),
+            frame.draw_title_and_keys(
+                &title,
+                &[("↑↓", "move"), ("enter", "choose"), ("type", "to narrow"), ("esc", "back")],
+            ),
             self.shown(),
         );
         let column = shown.iter().map(|option| option.label.width()).max().unwrap_or(0);
         frame.list(body, shown.len(), self.chosen, |nth, width| {
             let Choice { label, detail, current, .. } = shown[nth];
             let mark =
-                piece(format!("{} {} ", " ".repeat(column - label.width()), if *current { "✓" } else { " " }), GOOD);
-            fit([piece(label, PLAIN), mark, piece(detail, DIM)], width)
+                styled(format!("{} {} ", " ".repeat(column - label.width()), if *current { "✓" } else { " " }), GOOD);
+            fit([styled(label, PLAIN), mark, styled(detail, DIM)], width)
         });
     }
 }

@@ -3,38 +3,38 @@
 use crossterm::event::{KeyCode, KeyEvent};
 use ratatui::layout::{Constraint, Layout};
 use reasonix_proto::{
-    EventKind, SessionId,
+    EventKind, Problem, SessionId,
     change::{Cause, Point, RewindReport, Scope, Target},
     method::{SessionEvents, SessionPoints, SessionRewind},
 };
 
-use super::{After, Frame, Page, close_on, letter, moved};
+use super::{OverlayPage, PageFrame, PageOutcome, close_on, letter, moved_selection};
 use crate::{
     tui::{
-        app::App,
-        daemon::Daemon,
-        row::{ALERT, BAD, BOLD, DIM, GOOD, PLAIN, Row, at_most, fit, paragraph, piece},
+        app::TuiApp,
+        daemon::DaemonHandle,
+        row::{ALERT, BAD, BOLD, DIM, GOOD, PLAIN, Row, at_most, fit, paragraph, styled},
     },
     view::text::count,
 };
 
-pub struct Rewind {
+pub struct RewindPage {
     id: SessionId,
     points: Vec<Point>,
-    /// One past the points is the undoing of the last rewind.
+    /// An index into `points`. One past the last means "undo the last rewind".
     chosen: usize,
     scope: Scope,
     /// What the choice would do, or why it cannot be made. `None` until the daemon has said.
-    preview: Option<Result<RewindReport, String>>,
+    preview: Option<Result<RewindReport, Problem>>,
 }
 
-impl Rewind {
-    pub fn open(daemon: &Daemon, id: SessionId) {
+impl RewindPage {
+    pub fn open(daemon: &DaemonHandle, id: SessionId) {
         daemon.call(SessionPoints { id }, move |app, points| {
             let chosen = points.iter().rposition(|point| point.step.is_none()).unwrap_or(0);
             let mut page = Self { id, points, chosen, scope: Scope::Both, preview: None };
-            page.look(&app.daemon);
-            app.pages.push(Page::Rewind(page));
+            page.load_preview(&app.daemon);
+            app.pages.push(OverlayPage::Rewind(page));
         });
     }
 
@@ -46,20 +46,18 @@ impl Rewind {
         SessionRewind { id: self.id, to, scope: if to == Target::Undo { Scope::Both } else { self.scope }, dry_run }
     }
 
-    fn look(&mut self, daemon: &Daemon) {
+    fn load_preview(&mut self, daemon: &DaemonHandle) {
         let asked = (self.chosen, self.scope);
         self.preview = None;
-        daemon.ask(self.request(true), move |app, report| match app.pages.last_mut() {
-            Some(Page::Rewind(page)) if (page.chosen, page.scope) == asked => {
-                page.preview = Some(report.map_err(|problem| problem.message))
-            }
+        daemon.try_call(self.request(true), move |app, report| match app.pages.last_mut() {
+            Some(OverlayPage::Rewind(page)) if (page.chosen, page.scope) == asked => page.preview = Some(report),
             _ => {}
         });
     }
 
-    pub(super) fn key(&mut self, key: KeyEvent, app: &mut App) -> After {
+    pub(super) fn key(&mut self, key: KeyEvent, app: &mut TuiApp) -> PageOutcome {
         let before = (self.chosen, self.scope);
-        match (key.code, moved(self.chosen, self.points.len() + 1, 10, key)) {
+        match (key.code, moved_selection(self.chosen, self.points.len() + 1, 10, key)) {
             (_, Some(to)) => self.chosen = to,
             (KeyCode::Tab, _) => {
                 self.scope = match self.scope {
@@ -69,7 +67,7 @@ impl Rewind {
                 }
             }
             _ if letter(key) == Some('u') => self.chosen = self.points.len(),
-            // Nothing is done that has not been shown.
+            // A rewind is only carried out once its preview is on screen.
             (KeyCode::Enter, _) if matches!(self.preview, Some(Ok(_))) => {
                 let (id, turn) = (
                     self.id,
@@ -77,31 +75,33 @@ impl Rewind {
                 );
                 app.daemon.call(self.request(false), move |app, report| {
                     app.pages.clear();
-                    turn.filter(|_| report.conversation)
-                        .into_iter()
-                        .for_each(|after| offer_again(&app.daemon, id, after));
+                    if report.conversation
+                        && let Some(after) = turn
+                    {
+                        restore_draft(&app.daemon, id, after);
+                    }
                     report.left.iter().for_each(|left| {
                         app.chat.transcript.note(ALERT, format!("{} was left as it is: {}", left.path, left.why))
                     });
                 });
                 self.preview = None;
-                return After::Stay;
+                return PageOutcome::Stay;
             }
             _ => return close_on(key),
         }
         if (self.chosen, self.scope) != before {
-            self.look(&app.daemon);
+            self.load_preview(&app.daemon);
         }
-        After::Stay
+        PageOutcome::Stay
     }
 
-    pub(super) fn draw(&self, frame: &mut Frame) {
+    pub(super) fn draw(&self, frame: &mut PageFrame) {
         let scope = match self.scope {
             Scope::Both => "files and conversation",
             Scope::Files => "files only",
             Scope::Chat => "conversation only",
         };
-        let body = frame.chrome(
+        let body = frame.draw_title_and_keys(
             &format!("Rewind {scope} to before…"),
             &[("↑↓", "move"), ("tab", "what to rewind"), ("enter", "rewind"), ("u", "go to undo"), ("esc", "back")],
         );
@@ -111,15 +111,15 @@ impl Rewind {
         ])
         .areas(body);
         frame.list(list, self.points.len() + 1, self.chosen, |nth, width| {
-            let Some(point) = self.points.get(nth) else { return fit([piece("undo the last rewind", DIM)], width) };
+            let Some(point) = self.points.get(nth) else { return fit([styled("undo the last rewind", DIM)], width) };
             let place = point.step.map_or(format!("turn {} ", point.turn), |step| format!("  step {step} "));
             let files =
                 if point.files.is_empty() { String::new() } else { format!("({}) ", count(point.files.len(), "file")) };
-            fit([piece(place + &files, DIM), piece(&point.label, PLAIN)], width)
+            fit([styled(place + &files, DIM), styled(&point.label, PLAIN)], width)
         });
         let rows = match &self.preview {
             None => Vec::new(),
-            Some(Err(why)) => paragraph(why, DIM, "  ", frame.width()),
+            Some(Err(problem)) => paragraph(&problem.message, DIM, "  ", frame.width()),
             Some(Ok(report)) => effects(report, frame.width()),
         };
         frame.put_below_rule(preview, at_most(rows, usize::from(preview.height).saturating_sub(1), "  ", ""));
@@ -127,7 +127,7 @@ impl Rewind {
 }
 
 /// Makes the message that was taken back the draft, to be changed and sent again.
-fn offer_again(daemon: &Daemon, id: SessionId, after: u64) {
+fn restore_draft(daemon: &DaemonHandle, id: SessionId, after: u64) {
     daemon.call(SessionEvents { id, after }, |app, events| {
         let message = events.into_iter().find_map(|event| match event.kind {
             EventKind::UserMessage { text, .. } => Some(text),
@@ -149,12 +149,12 @@ fn effects(report: &RewindReport, width: usize) -> Vec<Row> {
         }),
     );
     rows.extend(report.restored.iter().map(|change| {
-        let verb = if change.after.is_none() { piece("  remove   ", BAD) } else { piece("  restore  ", GOOD) };
+        let verb = if change.after.is_none() { styled("  remove   ", BAD) } else { styled("  restore  ", GOOD) };
         fit(
             [
                 verb,
-                piece(&change.path, PLAIN),
-                piece(if change.by == Cause::DuringCommand { " (changed during a command)" } else { "" }, DIM),
+                styled(&change.path, PLAIN),
+                styled(if change.by == Cause::DuringCommand { " (changed during a command)" } else { "" }, DIM),
             ],
             width,
         )

@@ -12,7 +12,7 @@ use rustix::{
     process::{Pid, Signal, kill_process, setsid},
 };
 
-/// Leaves the daemon nothing of this client's: not its terminal, its folder or its open files.
+/// Starts the daemon apart from this client's terminal, folder and open files.
 pub fn spawn_detached(command: &mut Command) -> io::Result<Child> {
     let leave = || {
         setsid()?;
@@ -28,7 +28,7 @@ pub fn spawn_detached(command: &mut Command) -> io::Result<Child> {
     unsafe { command.arg0("reasonixd").current_dir("/").pre_exec(leave) }.spawn()
 }
 
-/// A Ctrl-C is for `rx`, which may need the link to pass it on.
+/// Makes `ssh` ignore Ctrl-C, since `rx` may need the link to pass the interrupt on.
 pub fn ignore_interrupts(command: &mut Command) {
     // SAFETY: `signal` may be called between fork and exec, and no handler is installed.
     unsafe {
@@ -46,20 +46,20 @@ pub fn has_lost_reader() -> bool {
     poll(&mut watched, Some(&Timespec::default())).is_ok_and(|ready| ready > 0)
 }
 
-/// The keyboard, when stdin is something else.
+/// The file to read the keyboard from, when stdin is something else.
 pub const TERMINAL: &str = "/dev/tty";
 
-/// As the service manager knows this user.
+/// This user's name to the service manager.
 pub fn user() -> String {
     rustix::process::getuid().as_raw().to_string()
 }
 
 pub fn terminate(pid: u32) {
-    if let Some(pid) = known(pid) {
+    if let Some(pid) = valid_pid(pid) {
         let _ = kill_process(pid, Signal::TERM);
     }
 }
 
-fn known(pid: u32) -> Option<Pid> {
+fn valid_pid(pid: u32) -> Option<Pid> {
     Pid::from_raw(pid.try_into().ok()?)
 }

@@ -12,10 +12,10 @@ use windows_sys::Win32::{
     System::Threading::{CREATE_BREAKAWAY_FROM_JOB, CREATE_NEW_PROCESS_GROUP, CREATE_NO_WINDOW},
 };
 
-/// The keyboard, when stdin is something else.
+/// The file to read the keyboard from, when stdin is something else.
 pub const TERMINAL: &str = "CONIN$";
 
-/// Leaves the daemon nothing of this client's: not its console, its folder, its job or its open files.
+/// Starts the daemon apart from this client's console, folder, job and open files.
 pub fn spawn_detached(command: &mut Command) -> io::Result<Child> {
     // A pipe that our own caller gave us would keep that caller waiting for as long as the daemon lives.
     for stream in [io::stdin().as_raw_handle(), io::stdout().as_raw_handle(), io::stderr().as_raw_handle()] {
@@ -24,21 +24,21 @@ pub fn spawn_detached(command: &mut Command) -> io::Result<Child> {
     }
     let flags = CREATE_NO_WINDOW | CREATE_NEW_PROCESS_GROUP;
     command.current_dir(env::temp_dir());
-    // Not every job lets its processes go.
+    // A job may forbid its processes to break away. The daemon then starts inside it.
     command.creation_flags(flags | CREATE_BREAKAWAY_FROM_JOB).spawn().or_else(|_| command.creation_flags(flags).spawn())
 }
 
-/// A Ctrl-C is for `rx`, which may need the link to pass it on.
+/// Makes `ssh` ignore Ctrl-C, since `rx` may need the link to pass the interrupt on.
 pub fn ignore_interrupts(command: &mut Command) {
     command.creation_flags(CREATE_NEW_PROCESS_GROUP);
 }
 
-/// Only a write would tell.
+/// Whether nobody reads this process's output any more. Windows tells that only on a write, so it is never known.
 pub fn has_lost_reader() -> bool {
     false
 }
 
-/// As the task scheduler knows this user.
+/// This user's name to the task scheduler.
 pub fn user() -> String {
     ["USERDOMAIN", "USERNAME"].iter().filter_map(|name| env::var(name).ok()).collect::<Vec<_>>().join("\\")
 }
