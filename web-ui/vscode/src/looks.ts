@@ -15,6 +15,7 @@ const ICONS: Record<Phase, [name: string, colour?: string]> = {
   completed: ["pass", "testing.iconPassed"],
   abandoned: ["circle-slash"],
   rest: ["comment"],
+  unknown: ["question"],
 };
 
 export function iconOf(view: SessionView): ThemeIcon {

@@ -3,6 +3,7 @@
 import type { Request, SessionView } from "@reasonix/client";
 import { commands, Disposable } from "vscode";
 import { type Daemon, onChange } from "../../app/src/daemon/mirror.ts";
+import { entryFor } from "../../app/src/words/known.ts";
 import { newsSince } from "../../app/src/words/news.ts";
 import { nameOf } from "../../app/src/words/standing.ts";
 import { oneLine } from "../../app/src/words/text.ts";
@@ -43,7 +44,11 @@ function ask({ link }: Daemon, view: SessionView, request: Request, others: Butt
   const [shown, isApproval] = [oneLine(request.detail, MOST_SHOWN), request.kind === "approval"];
   // A notification joins lines and cuts them short, and nobody should approve what they have not seen.
   const isWhole = shown === request.detail && !request.diff;
-  const asks = { approval: "asks to be allowed", plan: "has a plan", question: "asks" }[request.kind];
+  const asks = entryFor(
+    { approval: "asks to be allowed", plan: "has a plan", question: "asks" },
+    request.kind,
+    "has a request of an unknown kind",
+  );
   return notify("Warning", `${nameOf(view)} (${labelOf(view, 40)}) ${asks}: ${shown}`, {
     Approve: isApproval && isWhole && (() => link.call("inbox.approve", { request: request.id })),
     ...others,

@@ -3,7 +3,7 @@
 import { Problem, type SessionView } from "@reasonix/client";
 import { window } from "vscode";
 import type { Daemon } from "../../app/src/daemon/mirror.ts";
-import { nameOf, stateOf } from "../../app/src/words/standing.ts";
+import { nameOf, showable, stateOf } from "../../app/src/words/standing.ts";
 import { lastName } from "../../app/src/words/text.ts";
 import { iconOf, inOrder, labelOf } from "./looks.ts";
 import { inert } from "./messages.ts";
@@ -13,8 +13,8 @@ export async function pickSession(
   id: string | undefined,
   fits: (view: SessionView) => boolean = () => true,
 ): Promise<SessionView | undefined> {
-  if (id !== undefined) return link.call("session.get", { id });
-  const picks = inOrder(await link.call("session.list", {}))
+  if (id !== undefined) return showable(await link.call("session.get", { id }));
+  const picks = inOrder((await link.call("session.list", {})).map(showable))
     .filter(fits)
     .map((view) => ({
       view,

@@ -6,14 +6,12 @@ import type { Daemon } from "../../app/src/daemon/mirror.ts";
 import {
   applied,
   discarded,
-  hasMoreToApply,
-  isStopped,
   type Settled,
   UNCHECKED,
   whatApplyDoes,
   whatDiscardDoes,
 } from "../../app/src/words/settling.ts";
-import type { GoalView } from "../../app/src/words/standing.ts";
+import { allows, type GoalView } from "../../app/src/words/standing.ts";
 import { unsavedAmong } from "./folders.ts";
 import { labelOf } from "./looks.ts";
 import { inert, notify } from "./messages.ts";
@@ -22,10 +20,9 @@ type Offer = "review" | "apply" | "discard";
 
 /** What can be done with a session's changes now. */
 export function offersOf(view: SessionView): Offer[] {
-  if (view.changed_files.length === 0 || (view.kind === "goal" && view.checkout?.state === "discarded")) return [];
-  if (view.kind === "chat" || !isStopped(view)) return ["review"];
-  if (hasMoreToApply(view)) return ["review", "apply", "discard"];
-  return view.checkout ? ["review"] : ["review", "discard"];
+  const isDiscarded = view.kind === "goal" && view.checkout?.state === "discarded";
+  const review: Offer[] = view.changed_files.length > 0 && !isDiscarded ? ["review"] : [];
+  return [...review, ...(["apply", "discard"] as const).filter((action) => allows(view, action))];
 }
 
 export async function apply({ link }: Daemon, goal: GoalView): Promise<void> {

@@ -25,6 +25,7 @@ const GROUPS: [Phase, string][] = [
   ["queued", "Queued"],
   ["completed", "Completed"],
   ["abandoned", "Abandoned"],
+  ["unknown", "In an unknown state"],
 ];
 
 export function Board(): ReactNode {

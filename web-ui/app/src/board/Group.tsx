@@ -7,7 +7,7 @@ import { ResumeButton } from "../session/Resume.tsx";
 import { Ago } from "../ui/Ago.tsx";
 import { PhaseIcon } from "../ui/PhaseIcon.tsx";
 import { cost } from "../words/money.ts";
-import { isAtWork, pageOf, phaseOf, stateOf, titleOf } from "../words/standing.ts";
+import { allows, isAtWork, pageOf, phaseOf, stateOf, titleOf } from "../words/standing.ts";
 import { count, lastName, oneLine } from "../words/text.ts";
 import "./board.css";
 
@@ -38,7 +38,8 @@ const Row = memo(function Row({ view }: { view: SessionView }): ReactNode {
   const goal = view.kind === "goal" ? view : undefined;
   const claim = goal?.summary && `The model says: ${goal.summary}`;
   const news = (isAtWork(view) ? view.last_action : (goal?.detail ?? claim)) ?? "";
-  const label = goal?.state === "completed" ? stateOf(view).replace("completed, ", "") : goal?.reason;
+  const verdict = goal?.verified ? "verified" : "not verified";
+  const label = phaseOf(view) === "unknown" ? stateOf(view) : goal?.state === "completed" ? verdict : goal?.reason;
   return (
     <li className="row">
       <Link href={pageOf(view)} data-row>
@@ -50,7 +51,7 @@ const Row = memo(function Row({ view }: { view: SessionView }): ReactNode {
         </span>
       </Link>
       <div className="meta">
-        {goal?.state === "waiting" && !goal.request && <ResumeButton goal={goal} />}
+        {goal && allows(goal, "resume") && <ResumeButton goal={goal} />}
         {label && (
           <span className={`badge ${goal?.state === "waiting" ? "warn" : goal?.verified ? "good" : ""}`}>{label}</span>
         )}

@@ -10,7 +10,7 @@ import { useAsk, useOrder } from "../daemon/requests.ts";
 import { Markdown } from "../ui/Markdown.tsx";
 import { ProblemNote } from "../ui/Notes.tsx";
 import { Picker } from "../ui/Picker.tsx";
-import { isAtWork } from "../words/standing.ts";
+import { allows, isAtWork } from "../words/standing.ts";
 import { oneLine, tokens } from "../words/text.ts";
 import { Composer } from "./Composer.tsx";
 import { Surfaces } from "./Surfaces.tsx";
@@ -119,8 +119,9 @@ function placeholderFor(view: SessionView | undefined): string {
   if (view?.request?.kind === "question") return "Your answer";
   if (view?.request?.kind === "plan") return "What should change in the plan?";
   if (view && (isAtWork(view) || view.request)) return "Type to steer it";
-  if (view?.kind === "goal" && view.state === "completed") return "A message reopens it";
-  if (view?.kind === "goal" && view.state === "waiting") return "A message sets it going again";
+  const goal = view?.kind === "goal" && allows(view, "say") ? view : undefined;
+  if (goal?.state === "completed") return "A message reopens it";
+  if (goal?.state === "waiting") return "A message sets it going again";
   return "Ask anything · / commands · @ files";
 }
 

@@ -11,6 +11,7 @@ import { Hint } from "../ui/Notes.tsx";
 import { PhaseIcon } from "../ui/PhaseIcon.tsx";
 import { useStored } from "../ui/stored.ts";
 import { tell } from "../ui/toasts.ts";
+import { entryFor } from "../words/known.ts";
 import { safe } from "../words/text.ts";
 import { FormView } from "./FormView.tsx";
 import "./request.css";
@@ -20,6 +21,8 @@ const WORDS: Record<RequestKind, { title: string; prompt: string; send: string }
   plan: { title: "Carry this plan out?", prompt: "What should change in the plan?", send: "Send" },
   question: { title: "A question", prompt: "Your answer", send: "Answer" },
 };
+
+const UNKNOWN_KIND = { title: "A request of an unknown kind", prompt: "Your answer", send: "Send" };
 
 interface Choice {
   key?: string;
@@ -54,11 +57,13 @@ export function RequestCard({ request, source }: { request: Request; source?: Re
     label: safe(choice),
     run: () => answer.mutate({ request: id, text: choice }),
   }));
-  const choices: Choice[] = {
+  const choicesByKind: Record<RequestKind, Choice[]> = {
     approval: [yes, ...always, no("Deny"), words("Deny, and say why…")],
     plan: [yes, words("Change it…"), no("Refuse")],
     question: [...offers, no("Decline")],
-  }[kind];
+  };
+  const choices = entryFor(choicesByKind, kind, []);
+  const wording = entryFor(WORDS, kind, UNKNOWN_KIND);
 
   const onKeyDown = (event: KeyboardEvent): void => {
     const isPlain = !(event.ctrlKey || event.metaKey || event.altKey || event.repeat || isTyping(event.target));
@@ -89,7 +94,7 @@ export function RequestCard({ request, source }: { request: Request; source?: Re
     <article className="request-card" aria-label={`${kind} ${id}`} tabIndex={0} data-row onKeyDown={onKeyDown}>
       <header>
         <PhaseIcon phase="waiting" />
-        <strong>{WORDS[kind].title}</strong>
+        <strong>{wording.title}</strong>
         {source}
         {kind === "approval" && lines > 1 && <span className="badge warn">{lines} lines</span>}
       </header>
@@ -138,14 +143,14 @@ export function RequestCard({ request, source }: { request: Request; source?: Re
             }}
           >
             <input
-              aria-label={WORDS[kind].prompt}
-              placeholder={WORDS[kind].prompt}
+              aria-label={wording.prompt}
+              placeholder={wording.prompt}
               autoFocus={kind !== "question"}
               value={text}
               onChange={(event) => setText(event.target.value)}
             />
             <button className="button" disabled={!text.trim()}>
-              {WORDS[kind].send}
+              {wording.send}
             </button>
           </form>
         )}

@@ -20,6 +20,7 @@ import { useAsk } from "../daemon/requests.ts";
 import { Code, Patch } from "../ui/Code.tsx";
 import { languageOf } from "../ui/highlight.ts";
 import { ProblemNote } from "../ui/Notes.tsx";
+import { entryFor } from "../words/known.ts";
 import { count, oneLine, plainOutput, spaced } from "../words/text.ts";
 import { argumentsOf, type Run, subjectOf } from "./entry.ts";
 import { Fold, type Folding } from "./Fold.tsx";
@@ -145,7 +146,7 @@ function Output({ session, result }: { session: string; result: NonNullable<Run[
 function Facts({ run }: { run: Run }): ReactNode {
   const during = run.result?.changes?.filter(({ by }) => by === "during_command").map(({ path }) => path) ?? [];
   const facts = [
-    run.allowedBy && `Allowed by ${PERMITS[run.allowedBy]}`,
+    run.allowedBy && `Allowed by ${entryFor(PERMITS, run.allowedBy, "something unknown")}`,
     run.sandbox && run.sandbox !== "none" && `Confined by ${run.sandbox}`,
     run.mended && `Mended: ${run.mended.join("; ")}`,
     during.length > 0 && `Changed during a command: ${during.join(", ")}`,

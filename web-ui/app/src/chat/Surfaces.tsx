@@ -31,6 +31,14 @@ export function Surfaces({ surfaces, isSending, onInput }: Props): ReactNode {
       );
     }
     if (surface.kind === "notification") return null;
+    if (!["card", "form"].includes(surface.kind)) {
+      return (
+        <p key={key} className="activity">
+          <Puzzle />
+          <span className="dim">{name} shows something of an unknown kind</span>
+        </p>
+      );
+    }
     const title = oneLine((surface.kind === "card" ? surface.title : surface.form.title) ?? "");
     return (
       <details key={key} className="surface" open>

@@ -5,7 +5,7 @@ import { Link } from "wouter";
 import type { Transcript } from "../chat/transcript.ts";
 import { Table } from "../ui/Table.tsx";
 import { count, tokens } from "../words/text.ts";
-import { explainMiss, PRUNE_REASONS } from "./causes.ts";
+import { explainMiss, explainPrune } from "./causes.ts";
 import { Chart, type Column } from "./Chart.tsx";
 
 const SERIES = [
@@ -25,7 +25,7 @@ function stepsOf(landmarks: Transcript["landmarks"]): Step[] {
       const folded = event.folded?.length ? `, and folded ${count(event.folded.length, "step")}` : "";
       marks.push({
         look: "prune",
-        text: `Pruned ${count(event.stubs.length, "old output")}${folded}. ${PRUNE_REASONS[event.reason]}`,
+        text: `Pruned ${count(event.stubs.length, "old output")}${folded}. ${explainPrune(event.reason)}`,
       });
     } else if (event.type === "summarised") {
       marks.push({ look: "prune", text: "Summarised the earlier conversation, to make room." });

@@ -1,6 +1,7 @@
 // Why the cache missed, and why the prompt was pruned.
 
 import type { Miss, MissCause, PruneReason } from "@reasonix/client";
+import { entryFor } from "../words/known.ts";
 import { oneLine, spaced, tokens } from "../words/text.ts";
 
 const CAUSES: Record<MissCause, string> = {
@@ -13,12 +14,16 @@ const CAUSES: Record<MissCause, string> = {
   provider_eviction: "The prompt had only grown, so the provider had dropped it.",
 };
 
-export const PRUNE_REASONS: Record<PruneReason, string> = {
+const PRUNE_REASONS: Record<PruneReason, string> = {
   rent: "Keeping them had cost as much as dropping them does.",
   pressure: "The window was filling.",
 };
 
+export function explainPrune(reason: PruneReason): string {
+  return entryFor(PRUNE_REASONS, reason, "The reason is unknown to this version.");
+}
+
 export function explainMiss(miss: Miss): string {
   const cause = [spaced(miss.cause), oneLine(miss.extension ?? "", 64)].join(" ").trim();
-  return `Missed ${tokens(miss.tokens)} tokens (${cause}). ${CAUSES[miss.cause]}`;
+  return `Missed ${tokens(miss.tokens)} tokens (${cause}). ${entryFor(CAUSES, miss.cause, "The cause is unknown to this version.")}`;
 }

@@ -2,6 +2,7 @@
 
 import { type Client, type Dial, Link, type LinkState, type Request, type SessionView } from "@reasonix/client";
 import { createStore, type StoreApi } from "zustand/vanilla";
+import { showable } from "../words/standing.ts";
 
 export interface Known {
   link: LinkState;
@@ -32,7 +33,7 @@ async function mirror(client: Client, known: StoreApi<Known>): Promise<never> {
     const news = await client.call("board.watch", { after });
     const inbox = await client.call("inbox.list", {});
     const sessions = new Map(news.whole ? [] : known.getState().sessions);
-    for (const view of news.sessions) sessions.set(view.id, view);
+    for (const view of news.sessions) sessions.set(view.id, showable(view));
     for (const id of news.removed) sessions.delete(id);
     known.setState({ isLoaded: true, sessions, inbox });
     after = news.cursor;
@@ -42,7 +43,9 @@ async function mirror(client: Client, known: StoreApi<Known>): Promise<never> {
 
 /** Takes a view from a call's answer, so that a new session can be shown before the board tells of it. */
 export function learn({ known }: Daemon, view: SessionView): void {
-  known.setState(({ sessions }) => (sessions.has(view.id) ? {} : { sessions: new Map(sessions).set(view.id, view) }));
+  known.setState(({ sessions }) =>
+    sessions.has(view.id) ? {} : { sessions: new Map(sessions).set(view.id, showable(view)) },
+  );
 }
 
 /** Tells of each session that is new or has changed since the first load. Returns what ends that. */

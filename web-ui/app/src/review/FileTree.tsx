@@ -7,7 +7,7 @@ import { safe } from "../words/text.ts";
 import type { Comment } from "./comments.ts";
 import type { FileDiff } from "./patch.ts";
 
-const ICONS: Record<FileStatus, LucideIcon> = { added: FilePlus, changed: Changed, deleted: FileMinus };
+const ICONS: Partial<Record<FileStatus, LucideIcon>> = { added: FilePlus, changed: Changed, deleted: FileMinus };
 
 interface Props {
   files: FileDiff[];
@@ -80,7 +80,7 @@ function Leaf({
   comments,
   onOpen,
 }: Props & { file: FileDiff; depth: number }): ReactNode {
-  const Icon = ICONS[file.status];
+  const Icon = ICONS[file.status] ?? Changed;
   return (
     <li>
       <button type="button" title={safe(file.path)} aria-current={file.path === current} onClick={() => onOpen(file)}>

@@ -8,16 +8,8 @@ import { useActions } from "../ui/actions.ts";
 import { FormDialog } from "../ui/Dialog.tsx";
 import { Hint, Warning } from "../ui/Notes.tsx";
 import { tell } from "../ui/toasts.ts";
-import {
-  applied,
-  discarded,
-  hasMoreToApply,
-  isStopped,
-  type Settled,
-  UNCHECKED,
-  whatApplyDoes,
-  whatDiscardDoes,
-} from "../words/settling.ts";
+import { applied, discarded, type Settled, UNCHECKED, whatApplyDoes, whatDiscardDoes } from "../words/settling.ts";
+import { allows, hasEnded } from "../words/standing.ts";
 import { count } from "../words/text.ts";
 
 export function Settle({ goal, unsent }: { goal: Goal; unsent: number }): ReactNode {
@@ -29,33 +21,37 @@ export function Settle({ goal, unsent }: { goal: Goal; unsent: number }): ReactN
   };
   const apply = useOrder("goal.apply", { showsError: true, done: (done) => report(applied(goal, done)) });
   const discard = useOrder("goal.discard", { showsError: true, done: (done) => report(discarded(goal, done)) });
-  const [canSettle, hasMore] = [isStopped(goal), hasMoreToApply(goal)];
+  const [canApply, canDiscard] = [allows(goal, "apply"), allows(goal, "discard")];
+  // While it is open, a button that does not work yet is still shown, with what would make it work.
+  const isOpen = !hasEnded(goal);
   const ask = (what: "apply" | "discard") => (): void => {
     (what === "apply" ? apply : discard).reset();
     setAsking(what);
   };
   useActions([
-    canSettle && hasMore && { name: "Apply the changes…", keys: "A", run: ask("apply") },
-    canSettle && { name: "Discard the changes…", run: ask("discard") },
+    canApply && { name: "Apply the changes…", keys: "A", run: ask("apply") },
+    canDiscard && { name: "Discard the changes…", run: ask("discard") },
   ]);
-  const wait = { disabled: !canSettle, title: canSettle ? undefined : "Pause the goal first" };
+  const unless = (isAllowed: boolean) => (isAllowed ? {} : { disabled: true, title: "Pause the goal first" });
   const close = (): void => setAsking(undefined);
 
   return (
     <>
-      {(hasMore || !checkout) && (
-        <button type="button" className="button" {...wait} onClick={ask("discard")}>
+      {(canDiscard || isOpen) && (
+        <button type="button" className="button" {...unless(canDiscard)} onClick={ask("discard")}>
           Discard
         </button>
       )}
-      {hasMore ? (
-        <button type="button" className="button primary" {...wait} onClick={ask("apply")}>
+      {canApply || (isOpen && checkout) ? (
+        <button type="button" className="button primary" {...unless(canApply)} onClick={ask("apply")}>
           <GitMerge /> Apply
         </button>
       ) : (
-        <span className="badge good">
-          <Check /> {checkout ? "Applied" : "In your files"}
-        </span>
+        (!checkout || checkout.applied === checkout.tip) && (
+          <span className="badge good">
+            <Check /> {checkout ? "Applied" : "In your files"}
+          </span>
+        )
       )}
       {asking === "apply" && (
         <FormDialog

@@ -34,7 +34,7 @@ export function filesOf({ files, patch }: Diff): FileDiff[] {
     const texts = sections.get(file.path) ?? [];
     const hunks = texts.flatMap(hunksOf);
     const text = texts.join("");
-    return { ...file, hunks, note: noteOn(text, hunks), digest: digestOf(text) };
+    return { ...file, hunks, note: noteOn(file, text, hunks), digest: digestOf(text) };
   });
 }
 
@@ -86,12 +86,12 @@ function linesOf({ oldStart, newStart, lines: given }: StructuredPatchHunk): Lin
   return lines;
 }
 
-function noteOn(section: string, hunks: Hunk[]): string | undefined {
+function noteOn({ lines }: FileStat, section: string, hunks: Hunk[]): string | undefined {
   const [, before, after] = /\nold mode (\d+)\nnew mode (\d+)/.exec(section) ?? [];
   if (before && after) return `Its mode changed from ${before} to ${after}.`;
   if (hunks.length > 0) return undefined;
   if (/\n(GIT binary patch|Binary files )/.test(section)) return "It is a binary file.";
-  return section && !section.includes("no longer stored") ? "It is empty." : "Its content was not kept.";
+  return section && lines ? "It is empty." : "Its content was not kept.";
 }
 
 function digestOf(text: string): number {

@@ -13,7 +13,7 @@ import { copy } from "../ui/Code.tsx";
 import { FormDialog } from "../ui/Dialog.tsx";
 import { pickOf, Picker } from "../ui/Picker.tsx";
 import { tell } from "../ui/toasts.ts";
-import { hasEnded, isAtWork, nameOf } from "../words/standing.ts";
+import { allows, nameOf } from "../words/standing.ts";
 import { ResumeDialog } from "./Resume.tsx";
 
 interface Props {
@@ -39,8 +39,9 @@ export function Controls({ view, onRewind, onExport }: Props): ReactNode {
   const { id } = view;
   const goal = view.kind === "goal" ? view : undefined;
   const name = nameOf(view).toLowerCase();
-  const canStop = isAtWork(view) || goal?.state === "queued";
-  const canResume = goal?.state === "waiting" && !goal.request;
+  const canResume = goal && allows(goal, "resume");
+  // A goal that already waits can be paused too, but its one key and its one button are for going on.
+  const canStop = allows(view, "interrupt") || (allows(view, "pause") && goal?.state !== "waiting");
   const stop = { name: goal ? "Pause" : "Interrupt", keys: "p", run: () => interrupt.mutate({ id }) };
   const copyLink = (): void => void copy(location.href).then((isDone) => isDone && tell({ text: "Copied the link" }));
 
@@ -52,12 +53,12 @@ export function Controls({ view, onRewind, onExport }: Props): ReactNode {
       run: () => (goal.reason === "budget" ? setDialog("resume") : resume.mutate({ id })),
     },
     canResume && { name: "Resume with new bounds…", run: () => setDialog("resume") },
-    { name: "Rewind…", keys: "r", run: onRewind },
+    allows(view, "rewind") && { name: "Rewind…", keys: "r", run: onRewind },
     { name: "Fork into a new chat", run: () => fork.mutate({ id }) },
     { name: "Export as Markdown", run: onExport },
     !isEditor && { name: "Copy the link", run: copyLink },
-    goal && !hasEnded(goal) && { name: "Cancel the goal…", run: () => setDialog("cancel") },
-    { name: `Remove ${name}…`, run: () => setDialog("remove") },
+    allows(view, "cancel") && { name: "Cancel the goal…", run: () => setDialog("cancel") },
+    allows(view, "remove") && { name: `Remove ${name}…`, run: () => setDialog("remove") },
   ];
   const actions = possible.filter((action) => !!action);
   useActions(actions);

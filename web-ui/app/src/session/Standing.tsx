@@ -5,7 +5,7 @@ import type { ReactNode } from "react";
 import { Link } from "wouter";
 import { Hint } from "../ui/Notes.tsx";
 import { PhaseIcon } from "../ui/PhaseIcon.tsx";
-import { isAtWork, nameOf, phaseOf, stateOf } from "../words/standing.ts";
+import { allows, isAtWork, nameOf, phaseOf, stateOf } from "../words/standing.ts";
 import { capital, moment, oneLine, safe } from "../words/text.ts";
 import { ResumeButton } from "./Resume.tsx";
 
@@ -36,7 +36,7 @@ export function Standing({ view }: { view: SessionView }): ReactNode {
           </small>
         )}
       </p>
-      {view.kind === "goal" && view.state === "waiting" && <ResumeButton goal={view} />}
+      {view.kind === "goal" && allows(view, "resume") && <ResumeButton goal={view} />}
       {phase === "review" && (
         <Link className="button primary" href={`/sessions/${view.id}/review`}>
           Review

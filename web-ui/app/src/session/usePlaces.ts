@@ -4,6 +4,7 @@ import type { ComponentProps } from "react";
 import { useLocation } from "wouter";
 import type { Prompt } from "../chat/Prompt.tsx";
 import { openOverlay } from "../shell/overlay.ts";
+import { tell } from "../ui/toasts.ts";
 
 interface Open {
   id: string;
@@ -30,6 +31,8 @@ export function usePlaces(open?: Open): Pick<ComponentProps<typeof Prompt>, "onS
         case "board":
         case "detach":
           return navigate("/");
+        default:
+          return tell({ text: "The answer is of an unknown kind. A later version can show it." });
       }
     },
   };

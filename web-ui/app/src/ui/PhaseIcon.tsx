@@ -5,6 +5,7 @@ import {
   CircleCheck,
   CircleDashed,
   CirclePause,
+  CircleQuestionMark,
   CircleX,
   GitPullRequestArrow,
   LoaderCircle,
@@ -23,6 +24,7 @@ const ICONS: Record<Phase, LucideIcon> = {
   completed: CircleCheck,
   abandoned: CircleX,
   rest: MessageCircle,
+  unknown: CircleQuestionMark,
 };
 
 export function PhaseIcon({ phase }: { phase: Phase }): ReactNode {

@@ -1,7 +1,7 @@
-// When a goal's changes can be applied or discarded, what that would do, and what it did.
+// What applying or discarding a goal's changes would do, and what it did.
 
 import type { Goal, Settlement } from "@reasonix/client";
-import { hasEnded, isUnapplied } from "./standing.ts";
+import { hasEnded } from "./standing.ts";
 import { capital, count } from "./text.ts";
 
 export interface Settled {
@@ -11,15 +11,6 @@ export interface Settled {
 }
 
 export const UNCHECKED = "No check has passed on these changes.";
-
-export function isStopped({ state }: Goal): boolean {
-  return state !== "active" && state !== "queued";
-}
-
-/** Until it ends, a goal may have changes that the host has yet to commit. */
-export function hasMoreToApply(goal: Goal): boolean {
-  return !!goal.checkout && (isUnapplied(goal) || !hasEnded(goal));
-}
 
 export function whatApplyDoes(goal: Goal): string {
   return `Its changes are merged into \`${goal.workspace}\`, uncommitted. Your own work stays, and on a conflict nothing is changed.`;

@@ -1,12 +1,14 @@
-// Where a session stands, and whether it needs a person.
+// Where a session stands, in words.
 
-import type { Goal, GoalChange, SessionView, State } from "@reasonix/client";
+import type { Goal, GoalChange, SessionAction, SessionView, State } from "@reasonix/client";
 import { capital, oneLine } from "./text.ts";
 
 export type GoalView = Extract<SessionView, { kind: "goal" }>;
 
 /** A goal's state, or the nearest to it for a chat. */
-export type Phase = State | "review" | "paused" | "rest";
+export type Phase = State | "review" | "paused" | "rest" | "unknown";
+
+const STATES: readonly State[] = ["queued", "active", "waiting", "completed", "abandoned"];
 
 export function standing({ state, reason }: GoalChange): string {
   return reason ? `${state} (${reason})` : state;
@@ -19,7 +21,9 @@ export function stateOf(view: SessionView): string {
 
 export function phaseOf(view: SessionView): Phase {
   if (view.kind === "chat") return view.request ? "waiting" : view.working ? "active" : "rest";
-  return awaitsReview(view) ? "review" : view.reason === "paused" ? "paused" : view.state;
+  if (view.attention === "review") return "review";
+  if (!STATES.includes(view.state)) return "unknown";
+  return view.reason === "paused" ? "paused" : view.state;
 }
 
 /** The first paragraph, since an objective may go on to quote code. */
@@ -40,19 +44,20 @@ export function isAtWork(view: SessionView): boolean {
   return view.kind === "goal" ? view.state === "active" : view.working;
 }
 
-export function isUnapplied({ checkout }: Goal): boolean {
-  return !!checkout && checkout.applied !== checkout.tip && checkout.state !== "discarded";
+/** The daemon decides this. An earlier version's views have no `attention`. */
+export function needsYou({ attention }: Pick<SessionView, "attention">): boolean {
+  return attention != null;
 }
 
-function awaitsReview(goal: Goal): boolean {
-  return hasEnded(goal) && isUnapplied(goal);
+/** Whether the daemon says that a person can do this to it now. An earlier version's views have no `actions`. */
+export function allows({ actions }: Pick<SessionView, "actions">, action: SessionAction): boolean {
+  return actions?.includes(action) ?? false;
 }
 
-/** Not a goal that its person paused, nor one that will go on by itself. A subagent asks through its parent. */
-export function needsYou(view: SessionView): boolean {
-  if (view.parent) return false;
-  const phase = phaseOf(view);
-  return !!view.request || phase === "review" || (phase === "waiting" && !(view.kind === "goal" && view.until));
+/** A session of a kind from a later version is shown as a chat at rest, whose title says so. */
+export function showable(view: SessionView): SessionView {
+  if (["goal", "chat"].includes(view.kind)) return view;
+  return { ...view, kind: "chat", title: `A session of an unknown kind (${view.kind})`, working: false, ended: null };
 }
 
 export function pageOf(view: SessionView): string {
