@@ -1,8 +1,11 @@
 //! The exact history as text, and searching it.
 
-use std::borrow::Cow;
+use std::{borrow::Cow, cmp::Reverse};
 
-use reasonix_proto::{BlobId, EventKind, event::Image};
+use reasonix_proto::{
+    BlobId, EventKind,
+    event::{Image, Reply},
+};
 use serde_json::Value;
 use unicode_normalization::UnicodeNormalization;
 
@@ -10,47 +13,79 @@ use crate::prompt::parse_arguments;
 
 const EXCERPT_CHARS: usize = 160;
 
-/// What an event says.
+/// What an event says, as text that can be searched and recalled.
 pub struct Passage<'a> {
-    pub source: &'static str,
+    /// Who said it.
+    pub source: PassageSource,
+    /// The words, exactly as the log has them.
     pub text: Cow<'a, str>,
     /// The longer output that `text` was shortened from.
     pub whole: Option<BlobId>,
+    /// The images that came with the words.
     pub images: &'a [Image],
 }
 
+/// Who said a passage. Search results give it in lower case.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, strum::Display)]
+#[strum(serialize_all = "lowercase")]
+pub enum PassageSource {
+    /// A person.
+    User,
+    /// The model, in its text and its calls.
+    Model,
+    /// A call or a check, in its output.
+    Output,
+    /// The host, in a notice to the model.
+    Host,
+}
+
+impl From<PassageSource> for String {
+    fn from(source: PassageSource) -> Self {
+        source.to_string()
+    }
+}
+
+/// What an event says, if it is one that has words.
 pub fn passage(event: &EventKind) -> Option<Passage<'_>> {
-    let (source, text, whole): (_, Cow<str>, _) = match event {
-        EventKind::UserMessage { text, .. } => ("user", text.into(), None),
-        EventKind::CallFinished(result) => ("output", (&result.output).into(), result.facts.full_output),
-        EventKind::CheckFinished(result) => ("output", (&result.output).into(), result.facts.full_output),
-        EventKind::HostNotice { text, .. } | EventKind::HostNews { text, .. } => ("host", text.into(), None),
-        EventKind::ModelReplied(reply) => {
-            let mut text = reply.text.clone();
-            for call in &reply.calls {
-                text += &format!("\n{}", call.name);
-                // Not as JSON, whose escapes would hide line ends and other scripts from a search.
-                for (name, value) in parse_arguments(&call.arguments).unwrap_or_default() {
-                    text +=
-                        &format!(" {name}: {}", if let Value::String(text) = value { text } else { value.to_string() });
-                }
-            }
-            ("model", text.trim_start().to_owned().into(), None)
+    let plain = |source, text| Passage { source, text, whole: None, images: &[] };
+    Some(match event {
+        EventKind::UserMessage { text, images, .. } => Passage { images, ..plain(PassageSource::User, text.into()) },
+        EventKind::CallFinished(result) => Passage {
+            whole: result.facts.full_output,
+            images: &result.facts.images,
+            ..plain(PassageSource::Output, (&result.output).into())
+        },
+        EventKind::CheckFinished(result) => {
+            Passage { whole: result.facts.full_output, ..plain(PassageSource::Output, (&result.output).into()) }
         }
+        EventKind::HostNotice { text, .. } | EventKind::HostNews { text, .. } => {
+            plain(PassageSource::Host, text.into())
+        }
+        EventKind::ModelReplied(reply) => plain(PassageSource::Model, text_and_calls(reply).into()),
         _ => return None,
-    };
-    let images = match event {
-        EventKind::UserMessage { images, .. } => &images[..],
-        EventKind::CallFinished(result) => &result.facts.images,
-        _ => &[],
-    };
-    Some(Passage { source, text, whole, images })
+    })
+}
+
+fn text_and_calls(reply: &Reply) -> String {
+    let mut text = reply.text.clone();
+    for call in &reply.calls {
+        text += &format!("\n{}", call.name);
+        // Arguments are not written as JSON, whose escapes would hide line ends and other scripts from a search.
+        for (name, value) in parse_arguments(&call.arguments).unwrap_or_default() {
+            let value = if let Value::String(text) = value { text } else { value.to_string() };
+            text += &format!(" {name}: {value}");
+        }
+    }
+    text.trim_start().to_owned()
 }
 
 /// Words that must all occur, in any case. They may be parts of longer ones, since many scripts have no spaces.
-pub struct SearchQuery(Vec<String>);
+pub struct SearchQuery {
+    words: Vec<String>,
+}
 
-fn fold(text: &str) -> String {
+/// One spelling for all texts that differ only in case or in their Unicode form.
+fn normalise(text: &str) -> String {
     if text.is_ascii() {
         text.to_ascii_lowercase()
     } else {
@@ -59,20 +94,22 @@ fn fold(text: &str) -> String {
 }
 
 impl SearchQuery {
-    /// `None` if it has no words.
+    /// The query for the words of `text`, or `None` if it has no words.
     pub fn new(text: &str) -> Option<Self> {
-        Some(Self(fold(text).split_whitespace().map(String::from).collect())).filter(|query| !query.0.is_empty())
+        let words: Vec<String> = normalise(text).split_whitespace().map(String::from).collect();
+        (!words.is_empty()).then_some(Self { words })
     }
 
     /// The part of `text` that shows best why it matches, if it does.
     pub fn excerpt(&self, text: &str) -> Option<String> {
-        let folded = fold(text);
-        self.0.iter().all(|word| folded.contains(word)).then_some(())?;
-        let found = |line: &str| self.0.iter().filter(|word| line.contains(*word)).count();
-        let (line, folded) =
-            text.lines().zip(folded.lines()).min_by_key(|(_, folded)| std::cmp::Reverse(found(folded)))?;
-        let at = self.0.iter().filter_map(|word| folded.find(word)).min()?;
-        let start = folded[..at].chars().count().saturating_sub(EXCERPT_CHARS / 4);
+        let normal = normalise(text);
+        if !self.words.iter().all(|word| normal.contains(word)) {
+            return None;
+        }
+        let words_in = |line: &str| self.words.iter().filter(|word| line.contains(*word)).count();
+        let (line, normal_line) = text.lines().zip(normal.lines()).min_by_key(|(_, line)| Reverse(words_in(line)))?;
+        let first_word_at = self.words.iter().filter_map(|word| normal_line.find(word)).min()?;
+        let start = normal_line[..first_word_at].chars().count().saturating_sub(EXCERPT_CHARS / 4);
         let part: String = line.chars().skip(start).take(EXCERPT_CHARS).collect();
         Some(format!("{}{}", if start > 0 { "…" } else { "" }, part.trim()))
     }

@@ -8,32 +8,40 @@ use serde::Deserialize;
 
 use crate::prompt::CacheRates;
 
-/// Per million tokens.
+/// What a model costs. Each figure is per million tokens.
 #[derive(Debug, Clone, PartialEq)]
 pub struct Price {
+    /// The price of input that the provider had in its cache.
     pub cache_hit: f64,
+    /// The price of input that the provider writes to its cache.
     pub cache_write: f64,
+    /// The price of all other input.
     pub input: f64,
+    /// The price of output, which includes reasoning.
     pub output: f64,
+    /// The currency of the figures, such as `USD`.
     pub currency: String,
+    /// The discount outside peak hours, if the provider has one.
     pub off_peak: Option<OffPeak>,
 }
 
-/// Outside `peak_utc`, prices are multiplied by `factor`.
+/// A discount at certain hours of the week.
 #[derive(Debug, Clone, PartialEq, Deserialize)]
 pub struct OffPeak {
+    /// What prices are multiplied by outside the peak hours.
     pub factor: f64,
+    /// The hours at which the full price holds, in UTC.
     pub peak_utc: Vec<PeakHours>,
 }
 
 impl Price {
-    /// `None` unless it says what a cache hit saves.
+    /// The rates that pruning goes by. They are `None` unless a cache hit has a price, and is cheaper than a miss.
     pub fn rates(&self) -> Option<CacheRates> {
         (self.cache_hit > 0.0 && self.cache_hit < self.input)
             .then_some(CacheRates { hit: self.cache_hit, miss: self.cache_write.max(self.input) })
     }
 
-    /// Tokens that the provider did not report as cached are charged as misses.
+    /// What a request made at this time costs. Tokens that the provider did not report as cached are charged as misses.
     pub fn of(&self, usage: Usage, at: Timestamp) -> Money {
         let cached = usage.cached.unwrap_or(0).min(usage.input);
         let written = usage.written.unwrap_or(0).min(usage.input - cached);
@@ -46,21 +54,26 @@ impl Price {
     }
 }
 
-const DAY: u32 = 24 * 60;
-const WEEK: u32 = 7 * DAY;
+const MINUTES_PER_DAY: u32 = 24 * 60;
+const MINUTES_PER_WEEK: u32 = 7 * MINUTES_PER_DAY;
 
 impl OffPeak {
     /// The first off-peak moment from `from` on, if the week has any.
     pub fn next(&self, from: Timestamp) -> Option<Timestamp> {
-        let minutes =
-            (1..=i64::from(WEEK)).filter_map(|nth| Timestamp::from_second((from.as_second() / 60 + nth) * 60).ok());
+        let minutes = (1..=i64::from(MINUTES_PER_WEEK))
+            .filter_map(|nth| Timestamp::from_second((from.as_second() / 60 + nth) * 60).ok());
         [from].into_iter().chain(minutes).find(|time| !self.is_peak(*time))
     }
 
+    /// Whether the full price holds at this time.
     pub fn is_peak(&self, at: Timestamp) -> bool {
         let utc = Offset::UTC.to_datetime(at);
-        let minute = utc.weekday().to_monday_zero_offset() as u32 * DAY + utc.hour() as u32 * 60 + utc.minute() as u32;
-        self.peak_utc.iter().any(|peak| peak.starts.iter().any(|start| (minute + WEEK - start) % WEEK < peak.minutes))
+        let minute = utc.weekday().to_monday_zero_offset() as u32 * MINUTES_PER_DAY
+            + utc.hour() as u32 * 60
+            + utc.minute() as u32;
+        self.peak_utc.iter().any(|peak| {
+            peak.starts.iter().any(|start| (minute + MINUTES_PER_WEEK - start) % MINUTES_PER_WEEK < peak.minutes)
+        })
     }
 }
 
@@ -68,15 +81,21 @@ impl OffPeak {
 #[derive(Debug, Clone, PartialEq, Deserialize)]
 #[serde(try_from = "String")]
 pub struct PeakHours {
-    /// Minutes since Monday 00:00.
+    /// When each stretch begins, in minutes since Monday 00:00.
     starts: Vec<u32>,
+    /// How long each stretch lasts.
     minutes: u32,
 }
 
-impl FromStr for PeakHours {
-    type Err = String;
+/// A text that is not of the form of [`PeakHours`].
+#[derive(Debug, Clone, PartialEq, Eq, thiserror::Error)]
+#[error("{0:?} is not of the form \"Mon-Fri 01:00-04:00\"")]
+pub struct InvalidPeakHours(String);
 
-    fn from_str(text: &str) -> Result<Self, String> {
+impl FromStr for PeakHours {
+    type Err = InvalidPeakHours;
+
+    fn from_str(text: &str) -> Result<Self, InvalidPeakHours> {
         let day = |name: &str| {
             let names = ["mon", "tue", "wed", "thu", "fri", "sat", "sun"];
             names.iter().position(|known| known.eq_ignore_ascii_case(name.trim())).map(|day| day as u32)
@@ -84,7 +103,8 @@ impl FromStr for PeakHours {
         let minute = |time: &str| {
             let (hour, minute) = time.split_once(':')?;
             let (hour, minute) = (u32::from(hour.parse::<u8>().ok()?), u32::from(minute.parse::<u8>().ok()?));
-            Some(hour * 60 + minute).filter(|total| minute < 60 && *total <= DAY)
+            let total = hour * 60 + minute;
+            (minute < 60 && total <= MINUTES_PER_DAY).then_some(total)
         };
         let parse = || {
             let (days, hours) = text.trim().rsplit_once(' ').unwrap_or(("Mon-Sun", text.trim()));
@@ -92,17 +112,19 @@ impl FromStr for PeakHours {
             let (first, last) = (day(first)?, day(last)?);
             let (from, to) = hours.split_once('-')?;
             let (from, to) = (minute(from)?, minute(to)?);
-            let starts = (0..=(last + 7 - first) % 7).map(|nth| ((first + nth) * DAY + from) % WEEK).collect();
-            Some(Self { starts, minutes: if to > from { to - from } else { to + DAY - from } })
+            let starts = (0..=(last + 7 - first) % 7)
+                .map(|nth| ((first + nth) * MINUTES_PER_DAY + from) % MINUTES_PER_WEEK)
+                .collect();
+            Some(Self { starts, minutes: if to > from { to - from } else { to + MINUTES_PER_DAY - from } })
         };
-        parse().ok_or_else(|| format!("{text:?} is not of the form \"Mon-Fri 01:00-04:00\""))
+        parse().ok_or_else(|| InvalidPeakHours(text.into()))
     }
 }
 
 impl TryFrom<String> for PeakHours {
-    type Error = String;
+    type Error = InvalidPeakHours;
 
-    fn try_from(text: String) -> Result<Self, String> {
+    fn try_from(text: String) -> Result<Self, InvalidPeakHours> {
         text.parse()
     }
 }

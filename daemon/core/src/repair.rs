@@ -18,27 +18,33 @@ const ALIASES: &[(&str, &[&str])] = &[
     ("profile", &["subagenttype"]),
 ];
 /// How models open a call, in templates that a server may fail to parse.
-const MARKUP: &[&str] =
+const CALL_MARKUP: &[&str] =
     &["<tool_call>", "<|tool_call", "<｜tool▁call", "<function_calls>", "<function=", "[TOOL_CALLS]"];
 
-/// `None` if the call needs no repair, or none would help.
+/// The call as its tool would take it, and what was wrong. It is `None` if the call needs no repair, or if none would
+/// help.
 pub fn repair(call: &Call, tools: &[ToolSpec]) -> Option<Repair> {
     let mut faults = Vec::new();
-    let named = |same: &dyn Fn(&str) -> bool| tools.iter().find(|tool| same(&tool.name));
-    let tool = named(&|name| name == call.name)
-        .or_else(|| named(&|name| bare(name) == bare(call.name.trim_start_matches("functions."))))?;
-    faults.extend((tool.name != call.name).then(|| format!("the name was {}", call.name)));
-    let mut arguments = Value::Object(object(&call.arguments, &mut faults)?);
+    let tool = tools.iter().find(|tool| tool.name == call.name).or_else(|| {
+        let meant = letters_and_digits(call.name.trim_start_matches("functions."));
+        tools.iter().find(|tool| letters_and_digits(&tool.name) == meant)
+    })?;
+    if tool.name != call.name {
+        faults.push(format!("the name was {}", call.name));
+    }
+    let mut arguments = Value::Object(parse_object(&call.arguments, &mut faults)?);
     conform(&mut arguments, &tool.parameters, "", &mut faults);
     faults.dedup();
     (!faults.is_empty()).then(|| Repair { name: tool.name.clone(), arguments: arguments.to_string(), faults })
 }
 
-fn bare(name: &str) -> String {
+/// A name in lower case and without punctuation, so that `filePath` and `file_path` are the same.
+fn letters_and_digits(name: &str) -> String {
     name.chars().filter(|c| c.is_alphanumeric()).flat_map(char::to_lowercase).collect()
 }
 
-fn object(text: &str, faults: &mut Vec<String>) -> Option<Map<String, Value>> {
+/// Reads arguments that are a JSON object in some wrong wrapping, and adds each mistake to `faults`.
+fn parse_object(text: &str, faults: &mut Vec<String>) -> Option<Map<String, Value>> {
     let mut text = text.trim();
     if let Some(inner) = text.strip_prefix("```").and_then(|rest| rest.strip_suffix("```")) {
         text = inner.trim_start_matches(char::is_alphabetic);
@@ -50,22 +56,30 @@ fn object(text: &str, faults: &mut Vec<String>) -> Option<Map<String, Value>> {
     })?;
     match value {
         Value::Object(arguments) => Some(arguments),
-        // Each layer doubles the escapes, so this cannot go deep.
+        // Each layer of encoding doubles the escapes, so this recursion cannot go deep.
         Value::String(inner) => {
             faults.push("the arguments were encoded twice".into());
-            object(&inner, faults)
+            parse_object(&inner, faults)
         }
         _ => None,
     }
 }
 
 fn without_trailing_commas(text: &str) -> String {
-    let (mut kept, mut in_string, mut escaped) = (String::new(), false, false);
+    let mut kept = String::new();
+    let mut in_string = false;
+    let mut is_escaped = false;
     for (at, c) in text.char_indices() {
         if in_string || c != ',' || !text[at + 1..].trim_start().starts_with(['}', ']']) {
             kept.push(c);
         }
-        (in_string, escaped) = (in_string != (c == '"' && !escaped), in_string && c == '\\' && !escaped);
+        if is_escaped {
+            is_escaped = false;
+        } else if c == '"' {
+            in_string = !in_string;
+        } else {
+            is_escaped = in_string && c == '\\';
+        }
     }
     kept
 }
@@ -85,7 +99,7 @@ fn conform(value: &mut Value, schema: &Value, name: &str, faults: &mut Vec<Strin
         faults.push(format!("{name} was sent as a string"));
     }
     match value {
-        // A fraction could lose its spelling, as 1.10 would.
+        // Only integers are turned into strings. A fraction could lose its spelling, as 1.10 would.
         Value::Number(number) if schema["type"] == "string" && number.is_i64() => {
             *value = number.to_string().into();
             faults.push(format!("{name} was sent as a number"));
@@ -96,7 +110,8 @@ fn conform(value: &mut Value, schema: &Value, name: &str, faults: &mut Vec<Strin
                 let aliases = ALIASES.iter().find(|(ours, _)| ours == key).map_or(&[][..], |(_, aliases)| aliases);
                 let is_alias = |other: &&String| {
                     schema["properties"][other].is_null()
-                        && (bare(other) == bare(key) || aliases.contains(&bare(other).as_str()))
+                        && (letters_and_digits(other) == letters_and_digits(key)
+                            || aliases.contains(&letters_and_digits(other).as_str()))
                 };
                 // With two candidates, choosing would be a guess.
                 if !given.contains_key(key)
@@ -106,7 +121,9 @@ fn conform(value: &mut Value, schema: &Value, name: &str, faults: &mut Vec<Strin
                     given.insert(key.clone(), moved);
                     faults.push(format!("{key} was called {alias}"));
                 }
-                given.get_mut(key).into_iter().for_each(|value| conform(value, inner, key, faults));
+                if let Some(value) = given.get_mut(key) {
+                    conform(value, inner, key, faults);
+                }
             }
         }
         _ => {}
@@ -125,7 +142,7 @@ pub fn leaks_markup(text: &str) -> bool {
     outside_fences
         .flat_map(str::lines)
         .flat_map(|line| line.split('`').step_by(2))
-        .any(|prose| is_dsml(prose) || MARKUP.iter().any(|markup| prose.contains(markup)))
+        .any(|prose| is_dsml(prose) || CALL_MARKUP.iter().any(|markup| prose.contains(markup)))
 }
 
 #[cfg(test)]

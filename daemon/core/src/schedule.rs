@@ -11,7 +11,7 @@ fn invalid(message: String, hint: &str) -> Problem {
     Problem::new(Code::InvalidParams, message, hint)
 }
 
-/// A period above zero, such as `90m`, `1h30m` or `1d`.
+/// Reads a period above zero, such as `90m`, `1h30m` or `1d`.
 pub fn period(text: &str) -> Result<Span, Problem> {
     let span = text.trim().to_lowercase().parse().ok().filter(|span: &Span| span.is_positive());
     span.ok_or_else(|| {
@@ -19,7 +19,7 @@ pub fn period(text: &str) -> Result<Span, Problem> {
     })
 }
 
-/// A period in whole seconds, with days of 24 hours.
+/// Reads a period as whole seconds, with days of 24 hours.
 pub fn seconds(text: &str) -> Result<u64, Problem> {
     let length = period(text)?.to_duration(jiff::SpanRelativeTo::days_are_24_hours());
     let length =
@@ -27,56 +27,66 @@ pub fn seconds(text: &str) -> Result<u64, Problem> {
     Ok(length.as_secs().max(1).unsigned_abs())
 }
 
-/// A time that is still to come: `23:30`, `11pm`, `tomorrow 9:00`, `+2h`, or an ISO date and time.
+/// Reads a time that is still to come: `23:30`, `11pm`, `tomorrow 9:00`, `+2h`, or an ISO date and time.
 pub fn moment(text: &str, now: &Zoned) -> Result<Timestamp, Problem> {
     let forms = "Give one such as 23:30, 11pm, \"tomorrow 9:00\", +2h or 2027-01-31T09:00.";
     let time = parse_moment(text.trim(), now).ok_or_else(|| invalid(format!("{text:?} is not a time"), forms))?;
     // A time given to the minute is still meant during that minute.
-    match now.timestamp().duration_since(time) > SignedDuration::from_secs(60) {
-        true => Err(invalid(format!("{} is in the past", local(time, now.time_zone())), forms)),
-        false => Ok(time),
+    if now.timestamp().duration_since(time) > SignedDuration::from_secs(60) {
+        return Err(invalid(format!("{} is in the past", local(time, now.time_zone())), forms));
     }
+    Ok(time)
 }
 
 fn parse_moment(text: &str, now: &Zoned) -> Option<Timestamp> {
-    // A time that a change of the clocks skips moves forward, and one that it repeats is the first.
-    let at = |civil: DateTime| now.time_zone().to_timestamp(civil).ok();
+    // When the clocks change, a time that they skip moves forward, and a time that they repeat means its first occurrence.
+    let in_zone = |civil: DateTime| now.time_zone().to_timestamp(civil).ok();
     let lower = text.to_lowercase();
-    let (first, rest) = lower.split_once(' ').unwrap_or((&lower, ""));
-    let day = match first {
+    if lower == "now" {
+        return Some(now.timestamp());
+    }
+    if let Some(span) = lower.strip_prefix('+').or(lower.strip_prefix("in ")) {
+        return Some(now.checked_add(period(span).ok()?).ok()?.timestamp());
+    }
+    let (first_word, rest) = lower.split_once(' ').unwrap_or((&lower, ""));
+    let day = match first_word {
         "today" => Some(now.date()),
         "tomorrow" => now.date().tomorrow().ok(),
         date => date.parse::<Date>().ok(),
     };
-    if let Some(span) = lower.strip_prefix('+').or(lower.strip_prefix("in ")) {
-        return Some(now.checked_add(period(span).ok()?).ok()?.timestamp());
+    if let Some(day) = day
+        && let Some(time) = parse_time_of_day(rest.trim().trim_start_matches("at "))
+    {
+        return in_zone(day.to_datetime(time));
     }
-    match (day.zip(clock(rest.trim().trim_start_matches("at "))), clock(&lower)) {
-        _ if lower == "now" => Some(now.timestamp()),
-        (Some((day, time)), _) => at(day.to_datetime(time)),
-        (_, Some(time)) => at(now.date().to_datetime(time))
-            .filter(|today| *today > now.timestamp())
-            .or_else(|| at(now.date().tomorrow().ok()?.to_datetime(time))),
-        _ => text
-            .parse()
-            .ok()
-            .or_else(|| Some(text.parse::<Zoned>().ok()?.timestamp()))
-            .or_else(|| at(text.parse().ok()?)),
+    if let Some(time) = parse_time_of_day(&lower) {
+        let later_today = in_zone(now.date().to_datetime(time)).filter(|today| *today > now.timestamp());
+        return later_today.or_else(|| in_zone(now.date().tomorrow().ok()?.to_datetime(time)));
     }
+    let with_offset = text.parse::<Timestamp>().ok();
+    with_offset.or_else(|| Some(text.parse::<Zoned>().ok()?.timestamp())).or_else(|| in_zone(text.parse().ok()?))
 }
 
-/// A bare number is refused, since 9 could be morning or evening.
-fn clock(text: &str) -> Option<Time> {
+/// Reads `23:30`, `11pm` or `noon`. A bare number is refused, since 9 could be morning or evening.
+fn parse_time_of_day(text: &str) -> Option<Time> {
     let text = text.replace(' ', "").replace("noon", "12pm").replace("midnight", "12am");
-    let half = [("am", 0), ("pm", 12)].into_iter().find_map(|(name, hours)| Some((text.strip_suffix(name)?, hours)));
-    let fields: Vec<i8> =
-        half.map_or(&*text, |(digits, _)| digits).split(':').map(|field| field.parse().ok()).collect::<Option<_>>()?;
-    let hour = match (half, &fields[..]) {
-        (Some((_, hours)), [hour @ 1..=12, ..]) => hour % 12 + hours,
+    let (digits, half_day_start) = if let Some(digits) = text.strip_suffix("am") {
+        (digits, Some(0))
+    } else if let Some(digits) = text.strip_suffix("pm") {
+        (digits, Some(12))
+    } else {
+        (&*text, None)
+    };
+    let fields: Vec<i8> = digits.split(':').map(|field| field.parse().ok()).collect::<Option<_>>()?;
+    if fields.len() > 3 {
+        return None;
+    }
+    let hour = match (half_day_start, &fields[..]) {
+        (Some(start), [hour @ 1..=12, ..]) => hour % 12 + start,
         (None, [hour, _, ..]) => *hour,
         _ => return None,
     };
-    Time::new(hour, *fields.get(1).unwrap_or(&0), *fields.get(2).unwrap_or(&0), 0).ok().filter(|_| fields.len() <= 3)
+    Time::new(hour, *fields.get(1).unwrap_or(&0), *fields.get(2).unwrap_or(&0), 0).ok()
 }
 
 /// The first of `first`, `first + every`, `first + 2 × every`… that is later than `after`.
@@ -85,15 +95,17 @@ pub fn next_run(first: Timestamp, every: Span, after: Timestamp, zone: &TimeZone
     let first = first.to_zoned(zone.clone());
     let nth = |n: i64| Some(first.checked_add(every.checked_mul(n).ok()?).ok()?.timestamp());
     let length = nth(1)?.duration_since(first.timestamp()).as_secs_f64();
-    // Periods differ a little in length, so start a little short.
+    // Periods differ a little in length, so the search starts somewhat before the estimate.
     let passed = (after.duration_since(first.timestamp()).as_secs_f64() / length * 0.9) as i64;
     (passed.max(0)..).map_while(nth).find(|time| *time > after)
 }
 
+/// When the day after `now` begins, in the zone of `now`.
 pub fn next_midnight(now: &Zoned) -> Option<Timestamp> {
     Some(now.checked_add(1.day()).ok()?.start_of_day().ok()?.timestamp())
 }
 
+/// Writes a time for a person in this zone, as in `Sun 2027-03-14 09:00 EDT`.
 pub fn local(time: Timestamp, zone: &TimeZone) -> String {
     let time = time.to_zoned(zone.clone());
     time.strftime(if time.second() == 0 { "%a %Y-%m-%d %H:%M %Z" } else { "%a %Y-%m-%d %H:%M:%S %Z" }).to_string()

@@ -7,13 +7,16 @@ use reasonix_proto::{
 
 use crate::rewind::{describe, subject};
 
+/// A report lists this many of the latest commands.
 const KEPT_COMMANDS: usize = 5;
-const KEPT_TROUBLES: usize = 20;
+/// A report lists this many of the latest calls that were refused, and as many whose outcome is unknown.
+const KEPT_CALLS: usize = 20;
 
+/// Adds a finished call to a tally.
 pub(crate) fn count(tally: &mut Tally, call: &Call, result: &CallResult) {
     match result.outcome {
-        Outcome::Refused => keep(&mut tally.refused, describe(call), KEPT_TROUBLES),
-        Outcome::Unknown => keep(&mut tally.unknown, describe(call), KEPT_TROUBLES),
+        Outcome::Refused => keep(&mut tally.refused, describe(call), KEPT_CALLS),
+        Outcome::Unknown => keep(&mut tally.unknown, describe(call), KEPT_CALLS),
         Outcome::NotRun => {}
         outcome if call.name == "bash" => {
             tally.commands_run += 1;
@@ -25,13 +28,19 @@ pub(crate) fn count(tally: &mut Tally, call: &Call, result: &CallResult) {
     }
 }
 
+/// Adds a subagent's tally to its parent's.
 pub(crate) fn merge(tally: &mut Tally, other: &Tally) {
     tally.commands_run += other.commands_run;
     tally.commands_failed += other.commands_failed;
-    other.refused.iter().for_each(|call| keep(&mut tally.refused, call.clone(), KEPT_TROUBLES));
-    other.unknown.iter().for_each(|call| keep(&mut tally.unknown, call.clone(), KEPT_TROUBLES));
+    for call in &other.refused {
+        keep(&mut tally.refused, call.clone(), KEPT_CALLS);
+    }
+    for call in &other.unknown {
+        keep(&mut tally.unknown, call.clone(), KEPT_CALLS);
+    }
 }
 
+/// Appends an item, and drops the oldest so that at most `most` remain.
 pub(crate) fn keep<T>(latest: &mut Vec<T>, item: T, most: usize) {
     latest.drain(..latest.len().saturating_sub(most - 1));
     latest.push(item);

@@ -6,7 +6,7 @@ use std::{
 };
 
 use reasonix_base::{files::resolve, paths::slashed};
-use reasonix_core::policy::{Action, FileNames, Policy, PolicyVerdict, is_private};
+use reasonix_core::policy::{FileNames, Policy, PolicyAction, PolicyVerdict, is_private};
 use reasonix_network::address;
 use reasonix_proto::authority::{Confinement, Mode, Permit};
 use reasonix_sandbox::{PathAccess, SandboxPolicy, other_shell};
@@ -56,25 +56,27 @@ impl Gate {
             Ok::<_, Refusal>(names(&place, vec![self.workspace.as_written(path)]))
         };
         let deed = match *reach {
-            CallAccess::Reads(path) => Action::Read { tool, file: file(path, self.workspace.locate(path))? },
-            CallAccess::Writes(path) => Action::Write { tool, files: vec![file(path, self.workspace.locate(path))?] },
+            CallAccess::Reads(path) => PolicyAction::Read { tool, file: file(path, self.workspace.locate(path))? },
+            CallAccess::Writes(path) => {
+                PolicyAction::Write { tool, files: vec![file(path, self.workspace.locate(path))?] }
+            }
             CallAccess::Moves(paths) => {
                 let files = paths.iter().map(|path| file(path, self.workspace.locate_entry(path)));
-                Action::Write { tool, files: files.collect::<Result<_, _>>()? }
+                PolicyAction::Write { tool, files: files.collect::<Result<_, _>>()? }
             }
             CallAccess::Runs { line, outside } => {
                 let unconfined = self.why_unconfined(outside);
                 sandbox = Some(if unconfined.is_some() { Confinement::None } else { self.sandbox });
-                Action::Command { line, unconfined }
+                PolicyAction::Command { line, unconfined }
             }
             CallAccess::Fetches(url) => return self.judge_fetch(url),
-            CallAccess::Keeps(subject) => Action::Keep { tool, subject },
+            CallAccess::Keeps(subject) => PolicyAction::ChangeMemory { tool, subject },
             CallAccess::Peer { group, subject, read_only, is_local } => {
                 // What it changes is tracked as a command's changes are.
                 sandbox = (is_local && !read_only).then_some(Confinement::None);
-                Action::Peer { tool, group, subject, read_only }
+                PolicyAction::Peer { tool, group, subject, read_only }
             }
-            CallAccess::Nothing => Action::Other { tool },
+            CallAccess::Nothing => PolicyAction::Other { tool },
         };
         let leave = match (leave(self.policy.judge(self.mode, &deed, self.caution))?, reach, other_shell()) {
             // Rules are held against the line as bash would read it.
@@ -119,7 +121,7 @@ impl Gate {
             (url.origin().ascii_serialization(), url.host_str().unwrap_or_default().trim_end_matches('.'));
         self.policy.judge(
             self.mode,
-            &Action::Fetch { url: url.as_str(), origin: &origin, host, is_private },
+            &PolicyAction::Fetch { url: url.as_str(), origin: &origin, host, is_private },
             self.caution,
         )
     }
@@ -161,14 +163,14 @@ impl Gate {
     /// For what a search meets on its way, where there is no asking.
     pub fn shows(&self, tool: &str, path: &Path) -> bool {
         let has_rules = !self.policy.deny.is_empty() || !self.policy.ask.is_empty();
-        let deed = || Action::Read { tool, file: names(&self.workspace.place(path.into()), Vec::new()) };
+        let deed = || PolicyAction::Read { tool, file: names(&self.workspace.place(path.into()), Vec::new()) };
         self.readable(path).is_some_and(|seen| seen == path)
             && (!has_rules || matches!(self.policy.judge(self.mode, &deed(), None), PolicyVerdict::Allow(_)))
     }
 
     /// For what a move of a folder takes along.
     pub fn check_carried(&self, place: &ResolvedPath) -> Result<(), Refusal> {
-        let deed = Action::Write { tool: "move_file", files: vec![names(place, Vec::new())] };
+        let deed = PolicyAction::Write { tool: "move_file", files: vec![names(place, Vec::new())] };
         match self.policy.judge(self.mode, &deed, None) {
             PolicyVerdict::Deny { why } => Err(Refusal::forbidden(format!("it would move {}, and {why}.", place.name))),
             _ => self.check_writable(place),

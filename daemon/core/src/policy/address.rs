@@ -11,10 +11,11 @@ pub fn is_private(address: IpAddr) -> bool {
             is_reserved || v4.is_loopback() || v4.is_private() || v4.is_link_local()
         }
         IpAddr::V6(v6) => match v6.segments() {
-            // Forms that carry an IPv4 address: mapped, NAT64 and 6to4.
+            // The mapped, NAT64 and 6to4 forms carry an IPv4 address.
             [0, 0, 0, 0, 0, 0xffff, high, low] | [0x64, 0xff9b, 0, 0, 0, 0, high, low] | [0x2002, high, low, ..] => {
                 is_private(Ipv4Addr::from(u32::from(high) << 16 | u32::from(low)).into())
             }
+            // Only 2000::/3 is given out for the internet.
             [first, ..] => first & 0xe000 != 0x2000,
         },
     }
@@ -30,9 +31,9 @@ mod tests {
 :: ::1 fe80::1 fd00::1 ff02::1 ::ffff:127.0.0.1 ::10.0.0.1 64:ff9b::a00:1 2002:c0a8:1::";
         let public = "203.0.113.7 172.32.0.1 100.128.0.1 2001:db8::1 ::ffff:203.0.113.7";
         for (addresses, expected) in [(private, true), (public, false)] {
-            addresses
-                .split_whitespace()
-                .for_each(|address| assert_eq!(is_private(address.parse().unwrap()), expected, "{address}"));
+            for address in addresses.split_whitespace() {
+                assert_eq!(is_private(address.parse().unwrap()), expected, "{address}");
+            }
         }
     }
 }

@@ -4,28 +4,35 @@ use std::{fmt, str::FromStr};
 
 use serde::Deserialize;
 
+/// One permission rule, as the config has it: a tool's name, and perhaps a pattern for what the tool is used on.
 #[derive(Debug, Clone, PartialEq, Deserialize)]
 #[serde(try_from = "String")]
 pub struct Rule {
+    /// The rule as it was written.
     text: String,
-    /// In lower case.
+    /// The tool's name, in lower case.
     tool: String,
     pattern: RulePattern,
 }
+
+/// A text that is not of a rule's form.
+#[derive(Debug, Clone, PartialEq, Eq, thiserror::Error)]
+#[error("{0:?} is not a rule: write Tool, Tool(glob) or Tool=literal")]
+pub struct InvalidRule(String);
 
 #[derive(Debug, Clone, PartialEq)]
 enum RulePattern {
     Any,
     Exact(String),
     Glob(String),
-    /// These whole words, then anything.
+    /// A command that starts with these whole words.
     Prefix(String),
 }
 
 impl Rule {
-    /// `names` are the tool's own name and those of its groups.
-    pub fn matches(&self, names: &[&str], subject: &str) -> bool {
-        names.iter().any(|name| name.eq_ignore_ascii_case(&self.tool))
+    /// Whether the rule covers a subject, such as a path. `tools` are the tool's own name and those of its groups.
+    pub(super) fn matches(&self, tools: &[&str], subject: &str) -> bool {
+        tools.iter().any(|tool| tool.eq_ignore_ascii_case(&self.tool))
             && match &self.pattern {
                 RulePattern::Any => true,
                 RulePattern::Exact(text) => text == subject,
@@ -39,43 +46,44 @@ impl Rule {
             }
     }
 
-    pub fn matches_in_any_case(&self, names: &[&str], subject: &str) -> bool {
-        self.text.to_lowercase().parse().is_ok_and(|lower: Self| lower.matches(names, &subject.to_lowercase()))
+    /// Like [`Self::matches`], for a system whose file names ignore case.
+    pub(super) fn matches_in_any_case(&self, tools: &[&str], subject: &str) -> bool {
+        self.text.to_lowercase().parse().is_ok_and(|lower: Self| lower.matches(tools, &subject.to_lowercase()))
     }
 
     /// Whether it covers a whole command line without looking at its parts.
-    pub fn covers_line(&self, names: &[&str], line: &str) -> bool {
+    pub(super) fn covers_line(&self, tools: &[&str], line: &str) -> bool {
         match &self.pattern {
-            RulePattern::Glob(glob) if glob == "*" => self.matches(names, line),
-            RulePattern::Glob(glob) => !glob.contains(['*', '?']) && self.matches(names, line),
+            RulePattern::Glob(glob) if glob == "*" => self.matches(tools, line),
+            RulePattern::Glob(glob) => !glob.contains(['*', '?']) && self.matches(tools, line),
             RulePattern::Prefix(_) => false,
-            RulePattern::Any | RulePattern::Exact(_) => self.matches(names, line),
+            RulePattern::Any | RulePattern::Exact(_) => self.matches(tools, line),
         }
     }
 }
 
 impl FromStr for Rule {
-    type Err = String;
+    type Err = InvalidRule;
 
-    fn from_str(text: &str) -> Result<Self, String> {
-        let bad = || format!("{text:?} is not a rule: write Tool, Tool(glob) or Tool=literal");
+    fn from_str(text: &str) -> Result<Self, InvalidRule> {
+        let invalid = || InvalidRule(text.into());
         let trimmed = text.trim();
         let (tool, rest) = trimmed.split_at(trimmed.find(['(', '=']).unwrap_or(trimmed.len()));
-        // Claude Code writes all of a server's tools either way.
+        // Claude Code names all the tools of an MCP server as `mcp__NAME` or as `mcp__NAME__*`.
         let tool = tool.trim().trim_end_matches("__*").to_lowercase();
         if tool.is_empty() || !tool.chars().all(|c| c.is_alphanumeric() || "_-.".contains(c)) {
-            return Err(bad());
+            return Err(invalid());
         }
         let pattern = match rest.split_at_checked(1) {
             None => RulePattern::Any,
             Some(("=", literal)) => RulePattern::Exact(literal.into()),
             Some((_, glob)) => {
-                let glob = glob.strip_suffix(')').ok_or_else(bad)?.trim();
+                let glob = glob.strip_suffix(')').ok_or_else(invalid)?.trim();
                 let is_command = matches!(tool.as_str(), "bash" | "unsandboxed");
-                match glob.strip_suffix(":*").or(glob.strip_suffix(" *")).filter(|_| is_command) {
-                    Some(words) => RulePattern::Prefix(words.trim().into()),
+                match glob.strip_suffix(":*").or(glob.strip_suffix(" *")) {
+                    Some(words) if is_command => RulePattern::Prefix(words.trim().into()),
                     None if is_command => RulePattern::Glob(glob.into()),
-                    None => RulePattern::Glob(glob.trim_start_matches("./").into()),
+                    _ => RulePattern::Glob(glob.trim_start_matches("./").into()),
                 }
             }
         };
@@ -84,9 +92,9 @@ impl FromStr for Rule {
 }
 
 impl TryFrom<String> for Rule {
-    type Error = String;
+    type Error = InvalidRule;
 
-    fn try_from(text: String) -> Result<Self, String> {
+    fn try_from(text: String) -> Result<Self, InvalidRule> {
         text.parse()
     }
 }
@@ -97,19 +105,32 @@ impl fmt::Display for Rule {
     }
 }
 
-/// `*` is any run of bytes and `?` is one. Brackets and braces are plain, unlike in any glob crate: commands are full of them.
+/// `*` is any run of bytes and `?` is one byte. Brackets and braces stand for themselves, unlike in any glob crate,
+/// because commands are full of them.
 fn glob_matches(glob: &str, subject: &str) -> bool {
     let (glob, subject) = (glob.as_bytes(), subject.as_bytes());
-    let (mut g, mut s, mut last_star) = (0, 0, None);
-    while s < subject.len() {
-        match (glob.get(g), last_star) {
-            (Some(b'*'), _) => (g, last_star) = (g + 1, Some((g + 1, s))),
-            (Some(byte), _) if *byte == b'?' || *byte == subject[s] => (g, s) = (g + 1, s + 1),
-            (_, Some((after, from))) => (g, s, last_star) = (after, from + 1, Some((after, from + 1))),
-            (_, None) => return false,
+    let (mut in_glob, mut in_subject) = (0, 0);
+    // After a mismatch, the last star takes one more byte, and matching starts again from these two positions.
+    let mut last_star: Option<(usize, usize)> = None;
+    while in_subject < subject.len() {
+        match glob.get(in_glob) {
+            Some(b'*') => {
+                in_glob += 1;
+                last_star = Some((in_glob, in_subject));
+            }
+            Some(byte) if *byte == b'?' || *byte == subject[in_subject] => {
+                in_glob += 1;
+                in_subject += 1;
+            }
+            _ => {
+                let Some((after_star, taken_up_to)) = &mut last_star else { return false };
+                *taken_up_to += 1;
+                in_glob = *after_star;
+                in_subject = *taken_up_to;
+            }
         }
     }
-    glob[g..].iter().all(|byte| *byte == b'*')
+    glob[in_glob..].iter().all(|byte| *byte == b'*')
 }
 
 #[cfg(test)]

@@ -11,30 +11,34 @@ use brush_parser::{
 
 use super::spelling;
 
-/// The parser backtracks and recurses, so its input is kept shallow. No real command comes near these.
+/// The parser backtracks and recurses, so these limits keep its input shallow. No real command comes near them.
 const MAX_DEPTH: usize = 8;
 const MAX_BRACKETS: usize = 12;
+const MAX_CHAINED: usize = 500;
 const MAX_BYTES: usize = 128 << 10;
 
+/// One thing that a command line does.
 #[derive(Debug, Clone, PartialEq, Eq)]
-pub enum CommandPart {
+pub(super) enum CommandPart {
     /// A simple command's words without their quotes, leading assignments included.
     Run(Vec<String>),
     /// A redirection to this file.
     Write(String),
 }
 
-/// Every part, those in substitutions and in `sh -c` included. `None` if the line cannot be parsed.
-pub fn parts(line: &str) -> Option<Vec<CommandPart>> {
-    let walk = || {
-        let mut walk = Walk { parts: Vec::new(), depth: 0 };
-        walk.line(line).map(|()| walk.parts)
+/// Every part of a line, including those in substitutions and in `sh -c`. It is `None` if the line cannot be parsed.
+pub(super) fn parts(line: &str) -> Option<Vec<CommandPart>> {
+    let collect = || {
+        let mut collector = PartCollector { parts: Vec::new(), depth: 0 };
+        collector.line(line)?;
+        Some(collector.parts)
     };
-    // The parser unwraps in places, as on a number too large for a descriptor.
-    std::panic::catch_unwind(walk).ok().flatten()
+    // The parser panics on some input, such as a number that is too large for a file descriptor.
+    std::panic::catch_unwind(collect).ok().flatten()
 }
 
-struct Walk {
+/// Walks a syntax tree. Each method takes the node of its name, and gives `None` if some of it cannot be parsed.
+struct PartCollector {
     parts: Vec<CommandPart>,
     depth: usize,
 }
@@ -48,6 +52,7 @@ fn deepest(steps: impl Iterator<Item = isize>) -> usize {
     depths.max().unwrap_or(0)
 }
 
+/// How deeply `$(`, `${` and `$[` are nested, judged without parsing.
 fn expansion_depth(text: &str) -> usize {
     let mut open = 0usize;
     deepest(text.as_bytes().windows(2).map(|pair| {
@@ -62,6 +67,7 @@ fn expansion_depth(text: &str) -> usize {
     }))
 }
 
+/// Whether a token opens (1) or closes (-1) a compound command.
 fn nesting(token: &Token) -> isize {
     match token.to_str() {
         "(" | "{" | "if" | "do" | "case" | "[[" => 1,
@@ -70,10 +76,13 @@ fn nesting(token: &Token) -> isize {
     }
 }
 
-impl Walk {
+impl PartCollector {
     fn deeper(&mut self, walk: impl FnOnce(&mut Self) -> Option<()>) -> Option<()> {
         self.depth += 1;
-        (self.depth <= MAX_DEPTH).then(|| walk(self))??;
+        if self.depth > MAX_DEPTH {
+            return None;
+        }
+        walk(self)?;
         self.depth -= 1;
         Some(())
     }
@@ -85,7 +94,7 @@ impl Walk {
         let options = ParserOptions::default();
         let tokens = brush_parser::uncached_tokenize_str(line, &options.tokenizer_options()).ok()?;
         let chained = tokens.iter().filter(|token| matches!(token.to_str(), "!" | "coproc" | "&&" | "||")).count();
-        if deepest(tokens.iter().map(nesting)) > MAX_BRACKETS || chained > 500 {
+        if deepest(tokens.iter().map(nesting)) > MAX_BRACKETS || chained > MAX_CHAINED {
             return None;
         }
         let program = brush_parser::parse_tokens(&tokens, &options).ok()?;
@@ -166,7 +175,9 @@ impl Walk {
         if let Some(script) = spelling::inline_script(&words) {
             self.line(&script)?;
         }
-        self.parts.extend((!words.is_empty()).then_some(CommandPart::Run(words)));
+        if !words.is_empty() {
+            self.parts.push(CommandPart::Run(words));
+        }
         Some(())
     }
 
@@ -200,7 +211,7 @@ impl Walk {
         Some(text)
     }
 
-    /// For text in which quotes mean nothing.
+    /// Finds the commands in text where quotes mean nothing, such as a here-document.
     fn expansions_in(&mut self, source: &str) -> Option<()> {
         if !source.contains('`') && !source.contains("$(") {
             return Some(());

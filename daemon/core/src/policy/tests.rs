@@ -1,8 +1,12 @@
 //! Rules, modes and commands as data, through one `check`.
 
 use proptest::{prelude::*, test_runner::RngSeed};
+use reasonix_proto::authority::Mode;
 
-use super::*;
+use super::{
+    defaults::{DEFAULT_ASK, DEFAULT_ASK_RULES},
+    *,
+};
 
 /// Each rule starts with `+` for allow, `?` for ask or `-` for deny.
 fn policy(rules: &[&str]) -> Policy {
@@ -11,36 +15,36 @@ fn policy(rules: &[&str]) -> Policy {
 }
 
 #[track_caller]
-fn check(mode: Mode, rules: &[&str], deed: Action, expected: &str) {
-    let verdict = policy(rules).judge(mode, &deed, None);
+fn check(mode: Mode, rules: &[&str], action: PolicyAction, expected: &str) {
+    let verdict = policy(rules).judge(mode, &action, None);
     let found = match &verdict {
         PolicyVerdict::Allow(_) => "allow",
         PolicyVerdict::Ask { .. } => "ask",
         PolicyVerdict::Deny { .. } => "deny",
     };
-    assert_eq!(found, expected, "{deed:?} under {rules:?}: {verdict:?}");
+    assert_eq!(found, expected, "{action:?} under {rules:?}: {verdict:?}");
     if let PolicyVerdict::Ask { always, .. } = verdict
         && !always.is_empty()
     {
         let saved: Vec<String> = always.iter().map(|rule| format!("+{rule}")).collect();
-        check(mode, &[rules, &saved.iter().map(String::as_str).collect::<Vec<_>>()].concat(), deed, "allow");
+        check(mode, &[rules, &saved.iter().map(String::as_str).collect::<Vec<_>>()].concat(), action, "allow");
     }
 }
 
-fn run(line: &str) -> Action<'_> {
-    Action::Command { line, unconfined: None }
+fn run(line: &str) -> PolicyAction<'_> {
+    PolicyAction::Command { line, unconfined: None }
 }
 
-fn outside(line: &str) -> Action<'_> {
-    Action::Command { line, unconfined: Some("it asks to".into()) }
+fn outside(line: &str) -> PolicyAction<'_> {
+    PolicyAction::Command { line, unconfined: Some("it asks to".into()) }
 }
 
 fn file(name: &str) -> FileNames {
     FileNames { absolute: format!("/work/{name}"), relative: name.into(), aliases: Vec::new() }
 }
 
-fn write(name: &str) -> Action<'static> {
-    Action::Write { tool: "write_file", files: vec![file(name)] }
+fn write(name: &str) -> PolicyAction<'static> {
+    PolicyAction::Write { tool: "write_file", files: vec![file(name)] }
 }
 
 const HIDING_PLACES: &[&str] = &[
@@ -125,8 +129,8 @@ fn deny_beats_ask_beats_allow() {
         check(mode, &["+Bash", "?Bash(ls:*)", "-Bash=ls -l"], run("lsof"), "allow");
         check(mode, &["+Edit", "-Edit(secrets/**)"], write("secrets/a/b"), "deny");
         check(mode, &["-Edit(secrets/**)"], run("echo a >> ./secrets/a"), "deny");
-        check(mode, &["-Read(**/.env)"], Action::Read { tool: "grep", file: file(".env") }, "deny");
-        check(mode, &["?recall"], Action::Other { tool: "recall" }, "ask");
+        check(mode, &["-Read(**/.env)"], PolicyAction::Read { tool: "grep", file: file(".env") }, "deny");
+        check(mode, &["?recall"], PolicyAction::Other { tool: "recall" }, "ask");
     }
 }
 
@@ -138,7 +142,7 @@ fn each_mode_has_its_own_reach() {
         (Mode::WorkspaceWrite, "allow", "allow", "ask"),
         (Mode::DangerFullAccess, "allow", "allow", "allow"),
     ] {
-        check(mode, &[], Action::Read { tool: "ls", file: file("a") }, "allow");
+        check(mode, &[], PolicyAction::Read { tool: "ls", file: file("a") }, "allow");
         check(mode, &[], write("a"), writing);
         check(mode, &[], run("make"), running);
         check(mode, &[], outside("make"), leaving);
@@ -192,7 +196,7 @@ fn what_cannot_be_parsed_asks() {
 
 #[test]
 fn only_whole_rules_are_taken() {
-    assert_eq!(DEFAULTS.len(), DEFAULT_ASK.len());
+    assert_eq!(DEFAULT_ASK_RULES.len(), DEFAULT_ASK.len());
     for text in ["", "Bash(ls", "(ls)", "git push", "Bash(ls) x"] {
         assert!(text.parse::<Rule>().is_err(), "{text}");
     }

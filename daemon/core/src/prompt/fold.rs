@@ -7,11 +7,15 @@ use std::collections::HashMap;
 
 use reasonix_proto::context::Stub;
 
-use super::{Prompt, PromptEntry, PromptMessage, prune};
+use super::{
+    conversation::Prompt,
+    message::{PromptEntry, PromptMessage},
+    outputs::{MIN_PRUNED_BYTES, is_never_pruned, stub_gist},
+};
 use crate::rewind::subject;
 
-/// In a shorter session there is too little to gain.
-const LONG_SESSION: u32 = 128;
+/// In a session of no more steps than this, folding gains too little.
+const MIN_SESSION_STEPS: u32 = 128;
 /// A reply that says more than this is the model's own record, and stays.
 const MAX_TEXT_BYTES: usize = 200;
 const HEADING: &str = "[The next steps were pruned too. The number on each line is a ref for recall.]";
@@ -26,38 +30,42 @@ struct FoldableStep<'a> {
 }
 
 impl Prompt {
-    /// Adds to a prune the steps that can go with it, and returns the replies that those begin with.
+    /// Folds the steps that can go with a prune into its stubs, and returns the `seq` of each reply that goes.
     pub(crate) fn fold(&self, stubs: &mut Vec<Stub>) -> Vec<u64> {
-        if self.outputs.steps() <= LONG_SESSION {
+        if self.outputs.step <= MIN_SESSION_STEPS {
             return Vec::new();
         }
-        let mut texts: HashMap<u64, String> = stubs.iter().map(|stub| (stub.of, stub.text.clone())).collect();
+        let mut stub_texts: HashMap<u64, String> = stubs.iter().map(|stub| (stub.of, stub.text.clone())).collect();
         let mut steps: Vec<FoldableStep> =
             (self.entries.chunk_by(|_, next| matches!(next.message, PromptMessage::Result { .. })))
-                .map(|entries| FoldableStep::of(entries, &texts))
+                .map(|entries| FoldableStep::of(entries, &stub_texts))
                 .collect();
-        steps.truncate(steps.len().saturating_sub(self.outputs.recent() as usize));
+        steps.truncate(steps.len().saturating_sub(self.outputs.recent_steps() as usize));
 
-        // From the first stub on, all is sent again anyway. Before it, a fold must save more than it has sent again.
+        // From the first stub on, the cache misses anyway. An earlier fold must save more than it causes to be sent again.
         let changed = steps
             .iter()
-            .position(|step| step.entries.iter().any(|entry| texts.contains_key(&entry.seq)))
+            .position(|step| step.entries.iter().any(|entry| stub_texts.contains_key(&entry.seq)))
             .unwrap_or(steps.len());
-        let (mut first, mut balance) = (changed, 0);
+        let mut first_folded = changed;
+        let mut balance = 0;
         for (nth, step) in steps[..changed].iter().enumerate().rev() {
             let kept = step.lines.as_ref().map_or(step.bytes, String::len) as isize;
             balance += step.bytes as isize - 2 * kept;
             if balance > 0 {
-                (first, balance) = (nth, 0);
+                first_folded = nth;
+                balance = 0;
             }
         }
         let mut folded = Vec::new();
-        for run in steps[first..].chunk_by(|a, b| a.lines.is_some() && b.lines.is_some()).filter(|run| run.len() > 2) {
+        for run in
+            steps[first_folded..].chunk_by(|a, b| a.lines.is_some() && b.lines.is_some()).filter(|run| run.len() > 2)
+        {
             let Some(PromptEntry { seq, message: PromptMessage::Result { output, .. } }) = run[0].entries.last() else {
                 continue;
             };
             let lines: String = run[1..].iter().flat_map(|step| step.lines.as_deref()).collect();
-            let text = texts.remove(seq).unwrap_or(output.clone());
+            let text = stub_texts.remove(seq).unwrap_or(output.clone());
             stubs.retain(|stub| {
                 stub.of != *seq && !run[1..].iter().flat_map(|step| step.entries).any(|entry| entry.seq == stub.of)
             });
@@ -71,34 +79,40 @@ impl Prompt {
 impl<'a> FoldableStep<'a> {
     fn of(entries: &'a [PromptEntry], stubs: &HashMap<u64, String>) -> Self {
         let bytes = entries.iter().map(|entry| stubs.get(&entry.seq).map_or(entry.message.bytes(), String::len)).sum();
-        Self { entries, bytes, lines: lines(entries, stubs) }
+        Self { entries, bytes, lines: folded_lines(entries, stubs) }
     }
 }
 
-fn lines(entries: &[PromptEntry], stubs: &HashMap<u64, String>) -> Option<String> {
-    let [PromptEntry { seq: reply, message: PromptMessage::Assistant(said) }, results @ ..] = entries else {
+/// What would stand for a step, or `None` if something in it must stay in the prompt.
+fn folded_lines(entries: &[PromptEntry], stubs: &HashMap<u64, String>) -> Option<String> {
+    let [PromptEntry { seq: reply, message: PromptMessage::Assistant(assistant) }, results @ ..] = entries else {
         return None;
     };
-    if results.is_empty() || said.text.len() > MAX_TEXT_BYTES {
+    if results.is_empty() || assistant.text.len() > MAX_TEXT_BYTES {
         return None;
     }
-    let mut lines =
-        if said.text.trim().is_empty() { String::new() } else { format!("\n{reply} you said: {}", said.text.trim()) };
+    let mut lines = if assistant.text.trim().is_empty() {
+        String::new()
+    } else {
+        format!("\n{reply} you said: {}", assistant.text.trim())
+    };
     for PromptEntry { seq, message } in results {
         let PromptMessage::Result { call, output, images, .. } = message else { return None };
-        let call = said.calls.iter().find(|known| known.id == *call).filter(|call| !prune::stays(&call.name))?;
+        let call =
+            assistant.calls.iter().find(|known| known.id == *call).filter(|call| !is_never_pruned(&call.name))?;
         // The ref is that of whichever is no longer shown: the output, or else the call.
-        let (seq, output) = match prune::gist(stubs.get(seq).unwrap_or(output)) {
+        let (seq, output) = match stub_gist(stubs.get(seq).unwrap_or(output)) {
             Some(gist) => (seq, gist),
-            None if output.len() < prune::SMALLEST_BYTES && images.is_empty() => (reply, output.as_str()),
+            None if output.len() < MIN_PRUNED_BYTES && images.is_empty() => (reply, output.as_str()),
             None => return None,
         };
-        lines += &match subject(call) {
-            subject if subject.len() > 2 && output.contains(&subject) && call.name != "bash" => {
-                format!("\n{seq} {output}")
-            }
-            subject => format!("\n{seq} {} {subject}: {output}", call.name),
-        };
+        let subject = subject(call);
+        let output_names_subject = subject.len() > 2 && output.contains(&subject) && call.name != "bash";
+        if output_names_subject {
+            lines += &format!("\n{seq} {output}");
+        } else {
+            lines += &format!("\n{seq} {} {subject}: {output}", call.name);
+        }
     }
     Some(lines)
 }

@@ -1,19 +1,20 @@
 //! The prompt over whole histories: it grows, is accepted, and loses nothing.
 
-use std::collections::HashSet;
+use std::collections::{HashSet, VecDeque};
 
 use proptest::{prelude::*, test_runner::RngSeed};
 use reasonix_proto::{
     BlobId, Event, EventKind, SessionId,
     change::{Cause, FileChange, Rewind, Target},
     context::PruneReason,
+    cost::MissCause,
     event::*,
 };
-use serde_json::json;
+use serde_json::{Value, json};
 
 use super::*;
 use crate::{
-    Session, history, rewind,
+    Session, history, host_text, rewind,
     tests::origin,
     window::{PromptUpkeep, WindowLimits},
 };
@@ -21,19 +22,19 @@ use crate::{
 const PRICED: WindowLimits =
     WindowLimits { window: None, reply_tokens: 0, ratio: 0.8, rates: Some(CacheRates { hit: 1.0, miss: 50.0 }) };
 
-struct Chat {
+struct TestChat {
     session: Session,
     log: Vec<Event>,
-    fit: WindowLimits,
+    limits: WindowLimits,
     last: Prompt,
 }
 
-impl Chat {
-    fn new(fit: WindowLimits) -> Self {
+impl TestChat {
+    fn new(limits: WindowLimits) -> Self {
         let log =
             vec![Event { seq: 1, time: Default::default(), kind: EventKind::SessionCreated(origin(None).into()) }];
         let mut chat =
-            Self { session: Session::begin(SessionId(1), &log[0]).unwrap(), log, fit, last: Prompt::default() };
+            Self { session: Session::begin(SessionId(1), &log[0]).unwrap(), log, limits, last: Prompt::default() };
         chat.say("the objective");
         chat.record(EventKind::EpochStarted { system: "system".into(), tools: Vec::new(), topics: Default::default() });
         chat
@@ -48,24 +49,30 @@ impl Chat {
         self.record(EventKind::UserMessage { text: text.into(), images: Vec::new() });
     }
 
+    fn tell_date(&mut self, digest: BlobId, text: String) {
+        if let Some(news) = self.session.tell("date".into(), digest, text) {
+            self.record(news);
+        }
+    }
+
     fn summarise(&mut self, text: &str) {
-        let request = self.session.summary_request(&self.fit, "");
+        let request = self.session.summary_request(&self.limits, "");
         assert_accepted(&request);
         self.record(EventKind::SummaryAsked { bytes: request.bytes() });
-        self.record(self.session.summarised(&self.fit, Reply { text: text.into(), ..Reply::default() }));
+        self.record(self.session.summarised(&self.limits, Reply { text: text.into(), ..Reply::default() }));
     }
 
     /// Sends a request, as the host would, and checks it.
     fn ask(&mut self) {
         loop {
-            match self.session.upkeep(&self.fit) {
+            match self.session.upkeep(&self.limits) {
                 PromptUpkeep::Nothing => break,
                 PromptUpkeep::Prune(reason, stubs) => self.record(self.session.pruned(reason, stubs)),
                 PromptUpkeep::Summarise => self.summarise("so far"),
                 PromptUpkeep::Stop(why) => panic!("{why:?}"),
             }
         }
-        self.record(EventKind::ModelAsked { step: self.session.steps + 1, window: self.fit.window });
+        self.record(EventKind::ModelAsked { step: self.session.steps + 1, window: self.limits.window });
         let prompt = &self.session.prompt;
         assert_accepted(prompt);
         assert!(
@@ -73,11 +80,11 @@ impl Chat {
                 || prompt.entries.starts_with(&self.last.entries) && prompt.system == self.last.system
         );
         assert_eq!(prompt.entry_bytes, prompt.entries.iter().map(|entry| entry.message.bytes()).sum::<usize>());
-        assert!(self.text().contains("the objective"));
+        assert!(self.user_texts().any(|text| text.contains("the objective")));
         self.last = prompt.clone();
     }
 
-    /// Returns the events of its results.
+    /// Takes a step with these calls, each a name, its arguments and the size of its output. Returns the `seq` of each result.
     fn step(&mut self, calls: &[(&str, Value, usize)]) -> Vec<u64> {
         self.ask();
         let call = |(name, arguments, _): &(&str, Value, usize)| Call {
@@ -89,7 +96,8 @@ impl Chat {
         self.session.mend_calls(&mut reply);
         self.record(EventKind::ModelReplied(reply.clone()));
         let finish = |(call, (name, arguments, size)): (Call, &(&str, Value, usize))| {
-            let (mut facts, path) = (Facts::default(), arguments["path"].as_str().unwrap_or_default().to_owned());
+            let mut facts = Facts::default();
+            let path = arguments["path"].as_str().unwrap_or_default().to_owned();
             match *name {
                 "read_file" => facts.seen.push(Seen { path, content: Some(BlobId(1)) }),
                 "edit_file" => facts.changes.changes.push(FileChange {
@@ -113,19 +121,16 @@ impl Chat {
     }
 
     fn browse(&mut self, steps: usize) {
-        (0..steps).for_each(|_| _ = self.read(&format!("file-{}", self.session.seq), 4000));
+        for _ in 0..steps {
+            self.read(&format!("file-{}", self.session.seq), 4000);
+        }
     }
 
-    fn text(&self) -> String {
-        format!(
-            "{:?}",
-            self.session
-                .prompt
-                .entries
-                .iter()
-                .filter(|entry| matches!(entry.message, PromptMessage::User { .. }))
-                .collect::<Vec<_>>()
-        )
+    fn user_texts(&self) -> impl Iterator<Item = &str> {
+        self.session.prompt.entries.iter().filter_map(|entry| match &entry.message {
+            PromptMessage::User { text, .. } => Some(text.as_str()),
+            _ => None,
+        })
     }
 
     /// Each output since the last summary is in the prompt, or has its ref there, and that gives it back exactly.
@@ -158,7 +163,8 @@ impl Chat {
 
 #[track_caller]
 fn assert_accepted(prompt: &Prompt) {
-    let (mut ids, mut open) = (HashSet::new(), VecDeque::new());
+    let mut ids = HashSet::new();
+    let mut open = VecDeque::new();
     assert!(matches!(prompt.entries[0].message, PromptMessage::User { .. }));
     for entry in &prompt.entries {
         match &entry.message {
@@ -201,12 +207,12 @@ proptest! {
 
     #[test]
     fn any_history_grows_is_accepted_and_can_be_recalled(moves in moves(), window in prop::option::of(8000..60_000u64), miss in 2.0..60.0) {
-        let mut chat = Chat::new(WindowLimits { window, rates: Some(CacheRates { hit: 1.0, miss }), ..PRICED });
+        let mut chat = TestChat::new(WindowLimits { window, rates: Some(CacheRates { hit: 1.0, miss }), ..PRICED });
         for next in moves {
             match next {
                 Move::Step(calls) => _ = chat.step(&calls.into_iter().map(|(name, file, size)| (name, json!({"path": file.to_string()}), size)).collect::<Vec<_>>()),
                 Move::Say(size) => chat.say(&"w".repeat(size + 1)),
-                Move::News(nth) => chat.session.tell("date".into(), BlobId(nth.into()), nth.to_string()).into_iter().for_each(|news| chat.record(news)),
+                Move::News(nth) => chat.tell_date(BlobId(nth.into()), nth.to_string()),
                 Move::Compact(works) if chat.session.prompt.has_reply() => chat.summarise(if works { "so far" } else { "" }),
                 Move::Compact(_) => {}
                 Move::Rewind(step) => if let Ok((seq, to)) = rewind::locate(SessionId(1), &chat.log, Target::Step(step), false) {
@@ -228,7 +234,7 @@ proptest! {
 #[test]
 fn pruning_waits_until_the_rent_has_paid_for_it() {
     let steps_to_first_prune = |miss| {
-        let mut chat = Chat::new(WindowLimits { rates: Some(CacheRates { hit: 1.0, miss }), ..PRICED });
+        let mut chat = TestChat::new(WindowLimits { rates: Some(CacheRates { hit: 1.0, miss }), ..PRICED });
         (1..200).find(|_| {
             chat.browse(1);
             !chat.prunes().is_empty()
@@ -240,17 +246,17 @@ fn pruning_waits_until_the_rent_has_paid_for_it() {
 
 #[test]
 fn with_no_prices_only_pressure_prunes() {
-    let mut chat = Chat::new(WindowLimits { rates: None, ..PRICED });
+    let mut chat = TestChat::new(WindowLimits { rates: None, ..PRICED });
     chat.browse(150);
     assert_eq!(chat.prunes(), []);
-    chat.fit.window = Some(100_000);
+    chat.limits.window = Some(100_000);
     chat.browse(1);
-    assert_eq!((chat.prunes(), chat.session.prompt.cause), (vec![PruneReason::Pressure], MissCause::Prune));
+    assert_eq!((chat.prunes(), chat.session.prompt.epoch_cause), (vec![PruneReason::Pressure], MissCause::Prune));
 }
 
 #[test]
 fn what_is_relevant_stays() {
-    let mut chat = Chat::new(PRICED);
+    let mut chat = TestChat::new(PRICED);
     let [at_work, left, replaced] = ["at_work", "left", "again"].map(|path| chat.read(path, 4000));
     let answer = chat.step(&[("ask", json!({}), 4000)])[0];
     let mut latest = 0;
@@ -267,8 +273,8 @@ fn what_is_relevant_stays() {
 
 #[test]
 fn a_model_that_goes_back_for_things_keeps_more() {
-    let prunes_with = |go_back: fn(&mut Chat, u64, &str)| {
-        let mut chat = Chat::new(PRICED);
+    let prunes_with = |go_back: fn(&mut TestChat, u64, &str)| {
+        let mut chat = TestChat::new(PRICED);
         let early: Vec<u64> = (0..10).map(|nth| chat.read(&nth.to_string(), 4000)).collect();
         chat.browse(80);
         early.iter().enumerate().for_each(|(nth, seq)| go_back(&mut chat, *seq, &nth.to_string()));
@@ -282,18 +288,21 @@ fn a_model_that_goes_back_for_things_keeps_more() {
 
 #[test]
 fn midnight_only_appends() {
-    let mut chat = Chat::new(PRICED);
+    let mut chat = TestChat::new(PRICED);
     for (day, told) in [(25, 1), (25, 1), (26, 2)] {
         let text = host_text::date(jiff::civil::date(2026, 12, day));
-        chat.session.tell("date".into(), BlobId(day as u128), text).into_iter().for_each(|news| chat.record(news));
+        chat.tell_date(BlobId(day as u128), text);
         chat.browse(1);
-        assert_eq!((chat.text().matches("Today is").count(), chat.session.prompt.epoch), (told, 1));
+        assert_eq!(
+            (chat.user_texts().flat_map(|text| text.matches("Today is")).count(), chat.session.prompt.epoch),
+            (told, 1)
+        );
     }
 }
 
 #[test]
 fn in_a_long_session_old_steps_shrink_to_lines() {
-    let mut chat = Chat::new(PRICED);
+    let mut chat = TestChat::new(PRICED);
     chat.step(&[("todo_write", json!({"todos": "the list"}), 10)]);
     chat.browse(100);
     assert_eq!(chat.session.prompt.entries.len(), 1 + 101 * 2);

@@ -94,7 +94,7 @@ fn content(said: &AssistantMessage, reader: &RequestTarget) -> Vec<Value> {
     let tool_use = |call: &Call| json!({"type": "tool_use", "id": plain_id(&call.id), "name": call.name, "input": parse_arguments(&call.arguments).unwrap_or_default()});
     let mut calls = said.calls.iter().map(tool_use);
     // A signature binds thinking to all that came before it, so it cannot outlive a prune or a summary of that.
-    let own = said.opaque.get(BLOCKS).and_then(Value::as_array).filter(|_| reader.made(said) && !said.uprooted);
+    let own = said.opaque.get(BLOCKS).and_then(Value::as_array).filter(|_| reader.made(said) && !said.follows_rewrite);
     let mut content: Vec<Value> = match own {
         Some(own) => own
             .iter()

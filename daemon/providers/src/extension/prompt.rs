@@ -101,7 +101,7 @@ pub fn with_messages(old: &Prompt, messages: Vec<wire::Message>, reader: &Reques
             .map_or_else(|| entry_from(given, reader), |entry| PromptEntry::clone(entry));
         is_moved |= old.entries.get(nth).is_none_or(|old| old.message != entry.message);
         if let PromptMessage::Assistant(said) = &mut entry.message {
-            said.uprooted |= is_moved;
+            said.follows_rewrite |= is_moved;
         }
         new.entries.push(entry);
     }
@@ -121,7 +121,7 @@ fn entry_from(given: wire::Message, reader: &RequestTarget) -> PromptEntry {
             calls: given.calls.into_iter().map(call_from).collect(),
             opaque: holding(SIGNATURE, given.signature),
             model: reader.model.reference(),
-            uprooted: true,
+            follows_rewrite: true,
         }),
         _ => PromptMessage::User { text, images },
     };

@@ -1,0 +1,27 @@
+//! What each model may have in its cache.
+
+use std::collections::HashMap;
+
+use reasonix_proto::cost::Charge;
+
+/// What a session last sent to each model.
+#[derive(Debug, Clone, Default, PartialEq)]
+pub(crate) struct SentPrompts {
+    pub(super) last_model: String,
+    pub(super) by_model: HashMap<String, SentPrompt>,
+}
+
+#[derive(Debug, Clone, Copy, PartialEq)]
+pub(super) struct SentPrompt {
+    pub(super) epoch: u32,
+    pub(super) tokens: u64,
+}
+
+impl SentPrompts {
+    /// Records a request that was sent with the prompt of this epoch.
+    pub(crate) fn note(&mut self, charge: &Charge, epoch: u32) {
+        self.last_model.clone_from(&charge.model);
+        let tokens = charge.usage.map_or(0, |usage| usage.input);
+        self.by_model.insert(charge.model.clone(), SentPrompt { epoch, tokens });
+    }
+}

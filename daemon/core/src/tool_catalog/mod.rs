@@ -1,0 +1,11 @@
+//! The tools that MCP servers and extensions add: their names, which of them are in the prefix, and how the model
+//! hears of the rest.
+
+mod catalog;
+mod notes;
+mod search;
+mod source;
+
+pub use catalog::{CatalogTool, DeclaredTool, ToolCatalog};
+pub use notes::{TOPIC, USE_TOOL};
+pub use source::{ToolSource, is_added, is_listed};
