@@ -3,7 +3,7 @@
 use serde::de::IgnoredAny;
 
 #[derive(Default)]
-pub struct Events {
+pub(crate) struct EventSplitter {
     line: Vec<u8>,
     data: Vec<u8>,
     after_cr: bool,
@@ -11,8 +11,17 @@ pub struct Events {
     stray: Vec<u8>,
 }
 
-impl Events {
-    pub fn feed(&mut self, bytes: &[u8]) -> Vec<Vec<u8>> {
+/// What is left when the body has ended.
+pub(crate) struct StreamRest {
+    /// The payloads of events that no blank line followed.
+    pub(crate) payloads: Vec<Vec<u8>>,
+    /// All the text that was no part of an event.
+    pub(crate) stray: Vec<u8>,
+}
+
+impl EventSplitter {
+    /// Takes the next bytes, and gives the payloads that they complete.
+    pub(crate) fn feed(&mut self, bytes: &[u8]) -> Vec<Vec<u8>> {
         let mut payloads = Vec::new();
         for &byte in bytes {
             match byte {
@@ -25,13 +34,12 @@ impl Events {
         payloads
     }
 
-    /// The last payloads, and the stray text.
-    pub fn finish(mut self) -> (Vec<Vec<u8>>, Vec<u8>) {
-        (self.feed(b"\r\r"), self.stray)
+    pub(crate) fn finish(mut self) -> StreamRest {
+        StreamRest { payloads: self.feed(b"\r\r"), stray: self.stray }
     }
 
     /// Bytes held that are not yet a payload.
-    pub fn pending(&self) -> usize {
+    pub(crate) fn pending_bytes(&self) -> usize {
         self.line.len() + self.data.len() + self.stray.len()
     }
 

@@ -91,7 +91,7 @@ impl PeerCall {
     pub async fn connect(&self) -> Result<u64, ToolOutput> {
         let serial = match &self.target {
             PeerTarget::Server(server, reached) => {
-                server.connect().await.map(|copy| reached.get_or_init(|| copy).serial)
+                server.connect().await.map(|copy| reached.get_or_init(|| copy).serial())
             }
             PeerTarget::Extension(extension, reached) => {
                 extension.connect().await.map(|copy| reached.get_or_init(|| copy).serial())
@@ -135,7 +135,7 @@ impl PeerCall {
         let unsure = if self.tool.read_only { "" } else { "It may have done part of it." };
         Ok(match context.cancel.run_until_cancelled(Box::pin(self.call(context))).await {
             Some((Ok(given), _)) => answer(context, given, &self.tool.own_name).await,
-            Some((Err(trouble), _)) if trouble.kind == PeerErrorKind::Slow => {
+            Some((Err(trouble), _)) if trouble.kind == PeerErrorKind::TimedOut => {
                 self.failure(&trouble, Outcome::TimedOut, unsure)
             }
             Some((Err(trouble), has_ended)) => {

@@ -25,6 +25,8 @@ const PRICED: WindowLimits =
 struct TestChat {
     session: Session,
     log: Vec<Event>,
+    /// The start of the log, as it reads back from JSON.
+    stored: Vec<Event>,
     limits: WindowLimits,
     last: Prompt,
 }
@@ -33,8 +35,13 @@ impl TestChat {
     fn new(limits: WindowLimits) -> Self {
         let log =
             vec![Event { seq: 1, time: Default::default(), kind: EventKind::SessionCreated(origin(None).into()) }];
-        let mut chat =
-            Self { session: Session::begin(SessionId(1), &log[0]).unwrap(), log, limits, last: Prompt::default() };
+        let mut chat = Self {
+            session: Session::begin(SessionId(1), &log[0]).unwrap(),
+            log,
+            stored: Vec::new(),
+            limits,
+            last: Prompt::default(),
+        };
         chat.say("the objective");
         chat.record(EventKind::EpochStarted { system: "system".into(), tools: Vec::new(), topics: Default::default() });
         chat
@@ -133,6 +140,12 @@ impl TestChat {
         })
     }
 
+    fn assert_restart_changes_nothing(&mut self) {
+        let unstored = serde_json::to_string(&self.log[self.stored.len()..]).unwrap();
+        self.stored.extend(serde_json::from_str::<Vec<Event>>(&unstored).unwrap());
+        assert_eq!(Session::replay(SessionId(1), &self.stored).as_ref(), Some(&self.session));
+    }
+
     /// Each output since the last summary is in the prompt, or has its ref there, and that gives it back exactly.
     fn assert_recallable(&self) {
         let outputs = self.session.prompt.entries.iter().filter_map(|entry| {
@@ -219,10 +232,7 @@ proptest! {
                     chat.record(EventKind::RewindStarted(Rewind { to, conversation: Some(seq), undoes: None, changes: Vec::new() }));
                     chat.session = Session::replay(SessionId(1), &chat.log).unwrap();
                 },
-                Move::Restart => {
-                    let stored: Vec<Event> = serde_json::from_str(&serde_json::to_string(&chat.log).unwrap()).unwrap();
-                    assert_eq!(Session::replay(SessionId(1), &stored).as_ref(), Some(&chat.session));
-                }
+                Move::Restart => chat.assert_restart_changes_nothing(),
             }
         }
         chat.ask();

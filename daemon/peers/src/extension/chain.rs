@@ -1,145 +1,176 @@
 //! Puts a payload to each extension that intercepts its point, in order, and to the owner of its slot last.
 
-use std::sync::atomic::Ordering;
+use std::fmt::Display;
 
 use reasonix_core::host_text::abridge;
 use reasonix_extension::{
     point::{PermissionDecision, Point},
-    wire,
-    wire::Occurrence,
+    wire::{InterceptAnswer, InterceptDecision},
 };
+use reasonix_proto::Problem;
 use serde_json::{Value, json};
 
-use super::ExtensionHandle;
-use crate::PeerError;
+use super::handle::ExtensionHandle;
+use crate::error::PeerError;
 
-/// Each with whether it must answer.
-pub struct InterceptorChain(Vec<(ExtensionHandle, bool)>);
+/// The extensions that are asked at one point, in order.
+pub struct InterceptorChain(Vec<Interceptor>);
 
+struct Interceptor {
+    extension: ExtensionHandle,
+    /// Whether its failure stops what was about to happen. Any other interceptor that fails is passed over.
+    must_answer: bool,
+}
+
+/// One interceptor's answer, once it is known to fit its point.
+enum CheckedAnswer<P> {
+    Continue,
+    Replace(P),
+    Allow,
+    Block { reason: String },
+}
+
+/// Whether what was about to happen may go on.
 pub enum InterceptorVerdict {
-    Go,
-    /// In words that follow the name of the extension.
+    /// No extension stopped it.
+    Continue,
+    /// An extension stopped it, or one that must answer has failed.
     Blocked {
+        /// The extension's name.
         by: String,
+        /// The reason, in words that follow that name.
         why: String,
     },
+    /// An extension lets a call run, whatever the rules say.
     Allowed {
+        /// The extension's name.
         by: String,
     },
 }
 
+/// What came of asking the interceptors of a point.
 pub struct Interception<P> {
-    /// As the last extension left it.
+    /// The payload, as the last extension left it.
     pub payload: P,
-    /// Those that changed it.
+    /// The names of the extensions that changed the payload.
     pub changed_by: Vec<String>,
+    /// Whether the work may go on.
     pub verdict: InterceptorVerdict,
+    /// A line for each extension that failed and was passed over.
     pub warnings: Vec<String>,
 }
 
 impl<P> Interception<P> {
-    /// In full.
+    /// Who stopped it and why, if anyone did.
     pub fn objection(&self) -> Option<String> {
-        if let InterceptorVerdict::Blocked { by, why } = &self.verdict {
-            Some(format!("the extension {by} {why}"))
-        } else {
-            None
+        match &self.verdict {
+            InterceptorVerdict::Blocked { by, why } => Some(format!("the extension {by} {why}")),
+            InterceptorVerdict::Continue | InterceptorVerdict::Allowed { .. } => None,
         }
     }
 }
 
 impl InterceptorChain {
-    /// `own_slot` is that of the tool or the model that it is about. `None` if nobody is to be asked.
+    /// The chain at the point `P`, or `None` if nobody is to be asked there. `own_slot` is the slot of the tool or the
+    /// model that the payload is about, whose owner is asked too.
     pub fn at<P: Point>(extensions: Vec<ExtensionHandle>, own_slot: Option<&str>) -> Option<Self> {
-        let owns = |extension: &ExtensionHandle| {
-            extension.runtime().replaces.iter().any(|slot| slot == P::SLOT || Some(slot.as_str()) == own_slot)
-        };
-        let (owners, others): (Vec<_>, Vec<_>) = extensions.into_iter().partition(owns);
-        let others =
-            others.into_iter().filter(|extension| extension.runtime().intercepts.iter().any(|point| point == P::NAME));
-        let links = others
-            .map(|extension| (extension.runtime().required, extension))
-            .chain(owners.into_iter().map(|owner| (true, owner)));
-        let links: Vec<_> = links.map(|(must, extension)| (extension, must)).collect();
-        (!links.is_empty()).then_some(Self(links))
+        let mut interceptors = Vec::new();
+        let mut slot_owners = Vec::new();
+        for extension in extensions {
+            let manifest = extension.runtime();
+            if manifest.replaces.iter().any(|slot| slot == P::SLOT || Some(slot.as_str()) == own_slot) {
+                slot_owners.push(Interceptor { must_answer: true, extension });
+            } else if manifest.intercepts.iter().any(|point| point == P::NAME) {
+                interceptors.push(Interceptor { must_answer: manifest.required, extension });
+            }
+        }
+        interceptors.append(&mut slot_owners);
+        (!interceptors.is_empty()).then_some(Self(interceptors))
     }
 
-    /// `check` says what is wrong with a replacement, which is then a failure of the extension that made it.
+    /// Asks each extension in turn, until one blocks or allows. `check` says what is wrong with a replacement, which
+    /// is then a failure of the extension that made it.
     pub async fn run<P: Point>(&self, payload: P, check: impl Fn(&P) -> Result<(), String>) -> Interception<P> {
-        let mut now = json!(payload);
-        let mut ruling =
-            Interception { payload, changed_by: Vec::new(), verdict: InterceptorVerdict::Go, warnings: Vec::new() };
-        for (extension, must) in &self.0 {
-            let by = extension.name().to_owned();
-            let answer = ask(extension, *must, P::NAME, &now).await.and_then(|answer| match answer.decision {
-                wire::Verdict::Allow | wire::Verdict::Deny if P::NAME != PermissionDecision::NAME => {
-                    Err(PeerError::failed("answered with a decision that only permission.decision takes"))
-                }
-                wire::Verdict::Replace => {
-                    let replacement = serde_json::from_value(answer.replacement).map_err(|error| error.to_string());
-                    let checked = replacement.and_then(|payload| check(&payload).map(|()| payload));
-                    let wrong = |why: String| {
-                        PeerError::failed(format!("gave a replacement that is wrong: {}", abridge(&why, 300)))
-                    };
-                    Ok((answer.decision, answer.reason, Some(checked.map_err(wrong)?)))
-                }
-                decision => Ok((decision, answer.reason, None)),
-            });
-            ruling.verdict = match answer {
-                Ok((_, _, Some(payload))) => {
-                    let new = json!(payload);
-                    ruling.changed_by.extend((new != now).then_some(by));
-                    (ruling.payload, now) = (payload, new);
-                    continue;
-                }
-                Ok((wire::Verdict::Allow, ..)) => InterceptorVerdict::Allowed { by },
-                Ok((wire::Verdict::Block | wire::Verdict::Deny, reason, _)) => {
-                    let reason = extension.record.diary.clean(abridge(&reason, 2000));
-                    InterceptorVerdict::Blocked {
-                        by,
-                        why: format!("blocked it: {reason}").trim_end_matches([':', ' ', '.']).into(),
+        let mut payload_json = json!(payload);
+        let mut result = Interception {
+            payload,
+            changed_by: Vec::new(),
+            verdict: InterceptorVerdict::Continue,
+            warnings: Vec::new(),
+        };
+        for interceptor in &self.0 {
+            let by = interceptor.extension.name().to_owned();
+            match interceptor.ask(P::NAME, &payload_json).await.and_then(|answer| interceptor.read(answer, &check)) {
+                Ok(CheckedAnswer::Continue) => {}
+                Ok(CheckedAnswer::Replace(replacement)) => {
+                    let replacement_json = json!(replacement);
+                    if replacement_json != payload_json {
+                        result.changed_by.push(by);
                     }
+                    result.payload = replacement;
+                    payload_json = replacement_json;
                 }
-                Ok(_) => continue,
-                Err(trouble) if *must => InterceptorVerdict::Blocked {
-                    by,
-                    why: format!("must be asked at {}, and {}", P::NAME, trouble.why),
-                },
-                Err(trouble) => {
-                    let reasonix_proto::Problem { message: what, hint, .. } = extension.explain(&trouble);
-                    ruling.warnings.push(format!("{what}, so it was passed over at {}. {hint}", P::NAME));
-                    continue;
+                Ok(CheckedAnswer::Allow) => {
+                    result.verdict = InterceptorVerdict::Allowed { by };
+                    break;
                 }
-            };
-            break;
+                Ok(CheckedAnswer::Block { reason }) => {
+                    let why = format!("blocked it: {reason}").trim_end_matches([':', ' ', '.']).into();
+                    return Interception { verdict: InterceptorVerdict::Blocked { by, why }, ..result };
+                }
+                Err(error) if interceptor.must_answer => {
+                    let why = format!("must be asked at {}, and {error}", P::NAME);
+                    return Interception { verdict: InterceptorVerdict::Blocked { by, why }, ..result };
+                }
+                Err(error) => {
+                    let Problem { message, hint, .. } = interceptor.extension.explain(&error);
+                    result.warnings.push(format!("{message}, so it was passed over at {}. {hint}", P::NAME));
+                }
+            }
         }
-        if !matches!(ruling.verdict, InterceptorVerdict::Blocked { .. }) {
-            self.announce(P::NAME, &now);
-        }
-        ruling
+        self.announce(P::NAME, &payload_json);
+        result
     }
 
-    /// Tells those that are running and have subscribed what came of a point, and waits for none.
+    /// Tells the side-cars that are running and have subscribed what came of a point, and waits for none of them.
     pub fn announce(&self, point: &str, payload: &Value) {
-        for sidecar in self.0.iter().filter_map(|(extension, _)| extension.all.pool.running(&extension.key)) {
-            let is_wanted = sidecar.declaration.subscriptions.iter().any(|wanted| wanted == point);
-            if let Some(event) = is_wanted.then(|| sidecar.shared.contents.occurrence(point, payload)).flatten() {
-                sidecar.shared.link.mention("extension/event", event);
+        for sidecar in self.0.iter().filter_map(|interceptor| interceptor.extension.running()) {
+            sidecar.announce(point, payload);
+        }
+    }
+}
+
+impl Interceptor {
+    async fn ask(&self, point: &str, payload: &Value) -> Result<InterceptAnswer, PeerError> {
+        let sidecar =
+            if self.must_answer { self.extension.connect().await } else { self.extension.connect_unless_down().await }?;
+        sidecar.intercept(point, payload).await
+    }
+
+    /// Fails if the answer is not one that the point takes.
+    fn read<P: Point, E: Display>(
+        &self,
+        answer: InterceptAnswer,
+        check: impl Fn(&P) -> Result<(), E>,
+    ) -> Result<CheckedAnswer<P>, PeerError> {
+        match answer.decision {
+            InterceptDecision::Allow | InterceptDecision::Deny if P::NAME != PermissionDecision::NAME => {
+                Err(PeerError::failed("answered with a decision that only permission.decision takes"))
+            }
+            InterceptDecision::Continue => Ok(CheckedAnswer::Continue),
+            InterceptDecision::Allow => Ok(CheckedAnswer::Allow),
+            InterceptDecision::Block | InterceptDecision::Deny => {
+                Ok(CheckedAnswer::Block { reason: self.extension.setup.log().redact(abridge(&answer.reason, 2000)) })
+            }
+            InterceptDecision::Replace => {
+                let replacement = serde_json::from_value(answer.replacement).map_err(wrong_replacement)?;
+                check(&replacement).map_err(wrong_replacement)?;
+                Ok(CheckedAnswer::Replace(replacement))
             }
         }
     }
 }
 
-async fn ask(extension: &ExtensionHandle, must: bool, point: &str, payload: &Value) -> Result<wire::Ruling, PeerError> {
-    let sidecar = if must { extension.connect().await } else { extension.connect_unless_down().await }?;
-    let (limit, seq) = (extension.runtime().patience_at(point), sidecar.intercepts.fetch_add(1, Ordering::Relaxed) + 1);
-    let too_long = || PeerError::failed(format!("cannot be sent a payload of over {} MiB", wire::MAX_FRAME >> 20));
-    let occurrence = sidecar.shared.contents.occurrence(point, payload).ok_or_else(too_long)?;
-    sidecar
-        .request(
-            "extension/intercept",
-            Occurrence { seq, timeout_millis: limit.as_millis() as u64, ..occurrence },
-            limit,
-        )
-        .await
+fn wrong_replacement(why: impl Display) -> PeerError {
+    PeerError::failed(format!("gave a replacement that is wrong: {}", abridge(&why.to_string(), 300)))
 }

@@ -5,7 +5,8 @@ use std::path::Path;
 use reasonix_config::claudes_name;
 use serde_json::{Map, Value, json};
 
-pub fn input(ours: Map<String, Value>, root: &Path) -> Map<String, Value> {
+/// Our input for a hook, with the keys and the tool names that Claude Code uses.
+pub(super) fn input(ours: Map<String, Value>, root: &Path) -> Map<String, Value> {
     let tool = ours.get("toolName").and_then(Value::as_str).unwrap_or_default().to_owned();
     let rename = |(key, mut value): (String, Value)| {
         let key = match key.as_str() {
@@ -39,8 +40,8 @@ pub fn context_in(output: String) -> String {
     }
 }
 
-/// The reason, if what it printed on passing is a no. One that wants a person asked is a no too.
-pub fn objection(output: &str) -> Option<String> {
+/// The reason, if a hook that exited with 0 printed an objection. A wish to have a person asked counts as one.
+pub(super) fn objection(output: &str) -> Option<String> {
     let answer: Value = serde_json::from_str(output).ok()?;
     let specific = &answer["hookSpecificOutput"];
     let objects = answer["decision"] == "block"

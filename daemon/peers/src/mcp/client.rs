@@ -22,56 +22,76 @@ use rmcp::{
 use serde_json::json;
 use tokio_util::sync::CancellationToken;
 
-use super::{McpListing, Record, elicit};
-use crate::PeerChannel;
+use super::{
+    elicitation,
+    listing::McpListing,
+    listing_cache::ListingCache,
+    setup::{McpServerRecord, McpServerSetup},
+};
+use crate::channel::PeerChannel;
 
-pub type Progress = Arc<dyn Fn(String) + Send + Sync>;
+/// Takes each line of progress that a server reports for a call.
+pub type ProgressCallback = Arc<dyn Fn(String) + Send + Sync>;
 
-/// The request in flight.
+/// One of our requests, which the server's own requests and notifications are taken to be about.
 #[derive(Clone)]
-pub struct Attending {
-    pub session: Option<SessionId>,
-    pub progress: Option<Progress>,
-    /// Is cancelled when the request is over.
-    pub over: CancellationToken,
+pub(super) struct McpRequestContext {
+    pub(super) session: Option<SessionId>,
+    pub(super) progress: Option<ProgressCallback>,
+    /// It is cancelled when the request is over.
+    pub(super) finished: CancellationToken,
 }
 
-pub(super) struct Client {
-    pub source: ToolSource,
-    pub root: PathBuf,
-    pub record: Arc<Record>,
-    pub cache: Arc<super::listing::Cache>,
-    pub desk: PeerChannel,
-    pub listing: Mutex<Arc<McpListing>>,
-    /// Held while the listing is being asked for.
-    pub asking: tokio::sync::Mutex<()>,
-    /// The latest request, if there has been one.
-    pub attending: Mutex<Option<Attending>>,
+/// Answers one copy of a server.
+pub(super) struct McpClient {
+    source: ToolSource,
+    root: PathBuf,
+    pub(super) record: Arc<McpServerRecord>,
+    cache: Arc<ListingCache>,
+    /// This copy's own channel, which counts its open forms.
+    pub(super) channel: PeerChannel,
+    pub(super) listing: Mutex<Arc<McpListing>>,
+    /// It is held while the listing is being fetched.
+    pub(super) listing_lock: tokio::sync::Mutex<()>,
+    pub(super) latest_request: Mutex<Option<McpRequestContext>>,
 }
 
-impl Client {
-    pub async fn list(&self, peer: &Peer<RoleClient>) -> Result<(), rmcp::ServiceError> {
-        let _turn = self.asking.lock().await;
-        let listing = McpListing::ask(peer).await?;
-        // What a call has changed is true only of this copy.
-        let is_fresh = lock(&self.attending).is_none();
-        let listing = if is_fresh { self.cache.put(listing).await } else { Arc::new(listing) };
+impl McpClient {
+    pub(super) fn new(setup: &McpServerSetup) -> Self {
+        Self {
+            source: setup.source(),
+            root: setup.root().into(),
+            record: setup.record.clone(),
+            cache: setup.cache.clone(),
+            channel: setup.channel.for_one_peer(),
+            listing: Mutex::default(),
+            listing_lock: tokio::sync::Mutex::default(),
+            latest_request: Mutex::default(),
+        }
+    }
+
+    pub(super) async fn fetch_listing(&self, peer: &Peer<RoleClient>) -> Result<(), rmcp::ServiceError> {
+        let _fetching = self.listing_lock.lock().await;
+        let listing = McpListing::fetch(peer).await?;
+        // A listing that a call may have changed is true only of this copy, so it is not cached.
+        let is_unused = lock(&self.latest_request).is_none();
+        let listing = if is_unused { self.cache.put(listing).await } else { Arc::new(listing) };
         *lock(&self.listing) = listing;
         Ok(())
     }
 
-    async fn list_again(&self, context: NotificationContext<RoleClient>) {
-        if let Err(error) = self.list(&context.peer).await {
-            self.record.diary.note(&format!("its list has changed, and could not be read: {error}"));
+    async fn on_list_changed(&self, context: NotificationContext<RoleClient>) {
+        if let Err(error) = self.fetch_listing(&context.peer).await {
+            self.record.log.note(&format!("its list has changed, and could not be read: {error}"));
         }
     }
 
-    fn attending(&self) -> Option<Attending> {
-        lock(&self.attending).clone().filter(|attending| !attending.over.is_cancelled())
+    fn request_in_flight(&self) -> Option<McpRequestContext> {
+        lock(&self.latest_request).clone().filter(|request| !request.finished.is_cancelled())
     }
 }
 
-impl ClientHandler for Client {
+impl ClientHandler for McpClient {
     fn get_info(&self) -> ClientConfig {
         let info = json!({
             "protocolVersion": ProtocolVersion::LATEST_WITH_INITIALIZE,
@@ -90,11 +110,11 @@ impl ClientHandler for Client {
         request: ElicitRequestParams,
         context: RequestContext<RoleClient>,
     ) -> Result<ElicitResult, ErrorData> {
-        let form = elicit::form(&json!(request));
+        let form = elicitation::form(&json!(request));
         let has_fields = matches!(request, ElicitRequestParams::FormElicitationParams { .. });
         let ask = async {
-            let Attending { session, over, .. } = self.attending()?;
-            over.run_until_cancelled(self.desk.ask(session?, self.source.clone(), form)).await?
+            let McpRequestContext { session, finished, .. } = self.request_in_flight()?;
+            finished.run_until_cancelled(self.channel.ask(session?, self.source.clone(), form)).await?
         };
         Ok(match context.ct.run_until_cancelled(ask).await.flatten() {
             Some(Answer::Filled { values }) if has_fields => {
@@ -106,29 +126,29 @@ impl ClientHandler for Client {
         })
     }
 
-    async fn on_progress(&self, news: ProgressNotificationParam, _: NotificationContext<RoleClient>) {
-        if let Some(progress) = self.attending().and_then(|attending| attending.progress) {
-            let total = news.total.map(|total| format!("/{total}")).unwrap_or_default();
+    async fn on_progress(&self, report: ProgressNotificationParam, _: NotificationContext<RoleClient>) {
+        if let Some(progress) = self.request_in_flight().and_then(|request| request.progress) {
+            let total = report.total.map(|total| format!("/{total}")).unwrap_or_default();
             let line =
-                format!("{}{total} {}", news.progress, self.record.diary.clean(news.message.unwrap_or_default()));
+                format!("{}{total} {}", report.progress, self.record.log.redact(report.message.unwrap_or_default()));
             progress(reasonix_core::host_text::abridge(line.trim_end(), 500) + "\n");
         }
     }
 
     async fn on_logging_message(&self, message: LoggingMessageNotificationParam, _: NotificationContext<RoleClient>) {
         let text = message.data.as_str().map_or_else(|| message.data.to_string(), String::from);
-        self.record.diary.note(&format!("{}: {text}", json!(message.level).as_str().unwrap_or_default()));
+        self.record.log.note(&format!("{}: {text}", json!(message.level).as_str().unwrap_or_default()));
     }
 
     async fn on_tool_list_changed(&self, context: NotificationContext<RoleClient>) {
-        self.list_again(context).await;
+        self.on_list_changed(context).await;
     }
 
     async fn on_prompt_list_changed(&self, context: NotificationContext<RoleClient>) {
-        self.list_again(context).await;
+        self.on_list_changed(context).await;
     }
 
     async fn on_resource_list_changed(&self, context: NotificationContext<RoleClient>) {
-        self.list_again(context).await;
+        self.on_list_changed(context).await;
     }
 }

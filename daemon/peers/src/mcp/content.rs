@@ -4,31 +4,37 @@ use base64::{Engine, prelude::BASE64_STANDARD};
 use reasonix_workspace::image;
 use serde_json::Value;
 
-use crate::PeerOutput;
+use crate::output::PeerOutput;
 
-pub fn of_tool(result: &Value) -> PeerOutput {
-    let mut given = of_blocks(result["content"].as_array().into_iter().flatten());
-    // A server that sends both is meant to send the same in each.
-    if let Some(structured) = result.get("structuredContent").filter(|_| given.text.is_empty()) {
-        given.text = structured.to_string();
+pub(super) fn of_tool(result: &Value) -> PeerOutput {
+    let mut output = of_blocks(result["content"].as_array().into_iter().flatten());
+    // A server that sends both text and structured content is meant to send the same in each.
+    if output.text.is_empty()
+        && let Some(structured) = result.get("structuredContent")
+    {
+        output.text = structured.to_string();
     }
-    PeerOutput { failed: result["isError"] == true, ..given }
+    PeerOutput { failed: result["isError"] == true, ..output }
 }
 
-pub fn of_prompt(result: &Value) -> PeerOutput {
+pub(super) fn of_prompt(result: &Value) -> PeerOutput {
     of_blocks(result["messages"].as_array().into_iter().flatten().map(|message| &message["content"]))
 }
 
-pub fn of_resource(result: &Value) -> PeerOutput {
+pub(super) fn of_resource(result: &Value) -> PeerOutput {
     of_blocks(result["contents"].as_array().into_iter().flatten())
 }
 
 fn of_blocks<'a>(blocks: impl Iterator<Item = &'a Value>) -> PeerOutput {
-    let (mut texts, mut images) = (Vec::new(), Vec::new());
+    let mut texts = Vec::new();
+    let mut images = Vec::new();
     for outer in blocks {
-        let block = outer.get("resource").unwrap_or(outer);
+        let embedded = outer.get("resource");
+        let block = embedded.unwrap_or(outer);
         let field = |key: &str| block[key].as_str().unwrap_or_default();
-        texts.extend(outer.get("resource").map(|_| format!("[The resource {}]", field("uri"))));
+        if embedded.is_some() {
+            texts.push(format!("[The resource {}]", field("uri")));
+        }
         let bytes = block.get("data").or(block.get("blob")).and_then(Value::as_str);
         match bytes.map(|data| BASE64_STANDARD.decode(data).unwrap_or_default()) {
             Some(bytes) if image::media_type(&bytes).is_some() => images.push(bytes),

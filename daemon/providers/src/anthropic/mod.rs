@@ -1,9 +1,6 @@
 //! Anthropic's Messages format.
 
+mod decoder;
 mod request;
-mod stream;
 
-pub use request::Anthropic;
-
-/// In the `opaque` of a reply that has thinking: its blocks in order, each `tool_use` without its call.
-const BLOCKS: &str = "blocks";
+pub(crate) use request::AnthropicFormat;

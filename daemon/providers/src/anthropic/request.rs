@@ -8,29 +8,31 @@ use reasonix_proto::{
 };
 use serde_json::{Value, json};
 
-use super::{BLOCKS, stream::Blocks};
+use super::decoder::{AnthropicDecoder, BLOCKS_KEY};
 use crate::{
-    stream::Decoder,
-    transcript::{Format, Out, Picture, RequestTarget, plain_id, tools_field},
+    body::{PartialBody, portable_call_id, tools_field},
+    draft::ReplyDecoder,
+    target::{EncodedImage, RequestTarget},
+    wire_format::WireFormat,
 };
 
-const LEAST_THINKING_TOKENS: u64 = 1024;
+const MIN_THINKING_TOKENS: u64 = 1024;
 
-pub struct Anthropic;
+pub(crate) struct AnthropicFormat;
 
-impl Format for Anthropic {
+impl WireFormat for AnthropicFormat {
     fn settings(&self, model: &ResolvedModel, _: SessionId) -> Value {
         let tokens = model.reply_tokens();
-        // The mark at the top follows the end of the conversation.
+        // With `cache_control` at the top level, the server moves the cache mark to the end of the conversation.
         let mut settings =
             json!({"model": model.name, "max_tokens": tokens, "stream": true, "cache_control": {"type": "ephemeral"}});
         match (model.thinking, model.temperature) {
             (Some(Thinking::Adaptive), _) => {
                 settings["thinking"] = json!({"type": "adaptive", "display": "summarized"})
             }
-            (Some(Thinking::Enabled), _) if tokens > LEAST_THINKING_TOKENS => {
+            (Some(Thinking::Enabled), _) if tokens > MIN_THINKING_TOKENS => {
                 settings["thinking"] =
-                    json!({"type": "enabled", "budget_tokens": (tokens / 2).max(LEAST_THINKING_TOKENS)});
+                    json!({"type": "enabled", "budget_tokens": (tokens / 2).max(MIN_THINKING_TOKENS)});
             }
             (_, Some(temperature)) => settings["temperature"] = temperature.into(),
             _ => {}
@@ -50,29 +52,34 @@ impl Format for Anthropic {
         format!(r#"{}"system":{system},"messages":["#, tools_field(tools))
     }
 
-    fn append(&self, out: &mut Out, group: &[PromptEntry], reader: &RequestTarget) {
+    fn append(&self, body: &mut PartialBody, group: &[PromptEntry], target: &RequestTarget) {
         for PromptEntry { message, .. } in group {
             match message {
                 PromptMessage::User { text, images } => {
-                    blocks(text, images, reader).iter().for_each(|block| out.push_to_user(block))
+                    for block in text_and_image_blocks(text, images, target) {
+                        body.push_to_user(&block);
+                    }
                 }
-                PromptMessage::Assistant(said) => {
-                    out.push(&json!({"role": "assistant", "content": content(said, reader)}))
+                PromptMessage::Assistant(reply) => {
+                    body.push(&json!({"role": "assistant", "content": assistant_blocks(reply, target)}))
                 }
                 PromptMessage::Result { call, output, images, failed } => {
                     let content = if images.is_empty() {
                         output.as_str().into()
                     } else {
-                        Value::from(blocks(output, images, reader))
+                        Value::from(text_and_image_blocks(output, images, target))
                     };
-                    out.push_to_user(&json!({"type": "tool_result", "tool_use_id": plain_id(call), "content": content, "is_error": failed}));
+                    let id = portable_call_id(call);
+                    body.push_to_user(
+                        &json!({"type": "tool_result", "tool_use_id": id, "content": content, "is_error": failed}),
+                    );
                 }
             }
         }
     }
 
-    fn decoder(&self) -> Box<dyn Decoder> {
-        Box::new(Blocks::default())
+    fn decoder(&self) -> Box<dyn ReplyDecoder> {
+        Box::new(AnthropicDecoder::default())
     }
 }
 
@@ -80,27 +87,30 @@ fn text_block(text: &str) -> Value {
     json!({"type": "text", "text": text})
 }
 
-fn blocks(text: &str, images: &[Image], reader: &RequestTarget) -> Vec<Value> {
-    let pictures = images.iter().map(|image| match reader.picture(image) {
-        Picture::Data { media_type, base64 } => {
+fn text_and_image_blocks(text: &str, images: &[Image], target: &RequestTarget) -> Vec<Value> {
+    let images = images.iter().map(|image| match target.encode_image(image) {
+        EncodedImage::Data { media_type, base64 } => {
             json!({"type": "image", "source": {"type": "base64", "media_type": media_type, "data": base64}})
         }
-        Picture::Missing(note) => text_block(&note),
+        EncodedImage::Missing(note) => text_block(&note),
     });
-    [text_block(text)].into_iter().chain(pictures).collect()
+    [text_block(text)].into_iter().chain(images).collect()
 }
 
-fn content(said: &AssistantMessage, reader: &RequestTarget) -> Vec<Value> {
-    let tool_use = |call: &Call| json!({"type": "tool_use", "id": plain_id(&call.id), "name": call.name, "input": parse_arguments(&call.arguments).unwrap_or_default()});
-    let mut calls = said.calls.iter().map(tool_use);
+fn assistant_blocks(reply: &AssistantMessage, target: &RequestTarget) -> Vec<Value> {
+    let tool_use = |call: &Call| {
+        let input = parse_arguments(&call.arguments).unwrap_or_default();
+        json!({"type": "tool_use", "id": portable_call_id(&call.id), "name": call.name, "input": input})
+    };
+    let mut calls = reply.calls.iter().map(tool_use);
     // A signature binds thinking to all that came before it, so it cannot outlive a prune or a summary of that.
-    let own = said.opaque.get(BLOCKS).and_then(Value::as_array).filter(|_| reader.made(said) && !said.follows_rewrite);
-    let mut content: Vec<Value> = match own {
-        Some(own) => own
+    let takes_thinking_back = target.has_same_provider(reply) && !reply.follows_rewrite;
+    let mut content: Vec<Value> = match reply.opaque.get(BLOCKS_KEY) {
+        Some(Value::Array(blocks)) if takes_thinking_back => blocks
             .iter()
             .filter_map(|block| if block["type"] == "tool_use" { calls.next() } else { Some(block.clone()) })
             .collect(),
-        None => vec![text_block(&said.text)],
+        _ => vec![text_block(&reply.text)],
     };
     content.extend(calls);
     // Neither a text nor a message may be empty.

@@ -5,15 +5,17 @@ use reasonix_core::prompt::{AssistantMessage, Prompt, PromptEntry, PromptMessage
 use reasonix_proto::{SessionId, event::Image};
 use serde_json::{Value, json};
 
-use super::{DETAILS, REASONING_KEY, stream::Chunks};
+use super::decoder::{ChatDecoder, DETAILS_KEY, REASONING_KEY};
 use crate::{
-    stream::Decoder,
-    transcript::{Format, Out, Picture, RequestTarget, tools_field},
+    body::{PartialBody, tools_field},
+    draft::ReplyDecoder,
+    target::{EncodedImage, RequestTarget, data_url},
+    wire_format::WireFormat,
 };
 
-pub struct Chat;
+pub(crate) struct ChatFormat;
 
-impl Format for Chat {
+impl WireFormat for ChatFormat {
     fn settings(&self, model: &ResolvedModel, _: SessionId) -> Value {
         let mut settings = json!({"model": model.name, "stream": true, "stream_options": {"include_usage": true}});
         let host = model.url.host_str().unwrap_or_default();
@@ -28,7 +30,9 @@ impl Format for Chat {
             Some(effort) => settings["reasoning_effort"] = effort.as_str().into(),
             None => {}
         }
-        if let Some(thinking) = model.thinking.filter(|_| model.needs_reasoning) {
+        if model.needs_reasoning
+            && let Some(thinking) = model.thinking
+        {
             settings["thinking"] = json!({"type": if thinking == Thinking::Disabled { "disabled" } else { "enabled" }});
         }
         settings
@@ -39,37 +43,38 @@ impl Format for Chat {
         format!(r#"{tools}"messages":[{}"#, json!({"role": "system", "content": prompt.system}))
     }
 
-    fn append(&self, out: &mut Out, group: &[PromptEntry], reader: &RequestTarget) {
-        let mut shown = Vec::new();
+    fn append(&self, body: &mut PartialBody, group: &[PromptEntry], target: &RequestTarget) {
+        let mut result_images = Vec::new();
         for PromptEntry { message, .. } in group {
-            out.push(&match message {
-                PromptMessage::User { text, images } => user(text, images, reader),
-                PromptMessage::Assistant(said) => assistant(said, reader),
+            body.push(&match message {
+                PromptMessage::User { text, images } => user_message(text, images, target),
+                PromptMessage::Assistant(reply) => assistant_message(reply, target),
                 PromptMessage::Result { call, output, images, .. } => {
-                    shown.extend_from_slice(images);
+                    result_images.extend_from_slice(images);
                     json!({"role": "tool", "tool_call_id": call, "content": output})
                 }
             });
         }
         // Most servers take images only from the user.
-        if !shown.is_empty() {
-            out.push(&user("<host>The images of those calls follow.</host>", &shown, reader));
+        if !result_images.is_empty() {
+            body.push(&user_message("<host>The images of those calls follow.</host>", &result_images, target));
         }
     }
 
-    fn decoder(&self) -> Box<dyn Decoder> {
-        Box::new(Chunks::default())
+    fn decoder(&self) -> Box<dyn ReplyDecoder> {
+        Box::new(ChatDecoder::default())
     }
 }
 
-fn user(text: &str, images: &[Image], reader: &RequestTarget) -> Value {
-    let (mut text, mut parts) = (text.to_owned(), Vec::new());
+fn user_message(text: &str, images: &[Image], target: &RequestTarget) -> Value {
+    let mut text = text.to_owned();
+    let mut parts = Vec::new();
     for image in images {
-        match reader.picture(image) {
-            Picture::Data { media_type, base64 } => {
-                parts.push(json!({"type": "image_url", "image_url": {"url": Picture::url(&media_type, &base64)}}))
+        match target.encode_image(image) {
+            EncodedImage::Data { media_type, base64 } => {
+                parts.push(json!({"type": "image_url", "image_url": {"url": data_url(&media_type, &base64)}}))
             }
-            Picture::Missing(note) => text = format!("{text}\n{note}"),
+            EncodedImage::Missing(note) => text = format!("{text}\n{note}"),
         }
     }
     // A server that takes no images may take no list of parts either.
@@ -81,23 +86,29 @@ fn user(text: &str, images: &[Image], reader: &RequestTarget) -> Value {
     json!({"role": "user", "content": content})
 }
 
-fn assistant(said: &AssistantMessage, reader: &RequestTarget) -> Value {
-    let (mut message, is_own) = (json!({"role": "assistant", "content": said.text}), reader.made(said));
-    let key = said.opaque.get(REASONING_KEY).and_then(Value::as_str).filter(|_| is_own);
-    if let Some(key) = reader.model.needs_reasoning.then_some("reasoning_content").or(key) {
-        message[key] = if is_own { &said.reasoning } else { "" }.into();
+fn assistant_message(reply: &AssistantMessage, target: &RequestTarget) -> Value {
+    let mut message = json!({"role": "assistant", "content": reply.text});
+    let is_own = target.has_same_provider(reply);
+    if target.model.needs_reasoning {
+        message["reasoning_content"] = if is_own { &reply.reasoning } else { "" }.into();
+    } else if is_own && let Some(Value::String(key)) = reply.opaque.get(REASONING_KEY) {
+        message[key] = reply.reasoning.as_str().into();
     }
-    if !said.calls.is_empty() {
-        let calls = said.calls.iter().map(|call| {
+    if !reply.calls.is_empty() {
+        let calls = reply.calls.iter().map(|call| {
             let function = json!({"name": call.name, "arguments": call.arguments});
             let mut sent = json!({"id": call.id, "type": "function", "function": function});
-            call.opaque.iter().filter(|_| is_own).for_each(|(key, value)| sent[key] = value.clone());
+            if is_own {
+                for (key, value) in &call.opaque {
+                    sent[key] = value.clone();
+                }
+            }
             sent
         });
         message["tool_calls"] = calls.collect();
     }
-    if let Some(details) = said.opaque.get(DETAILS).filter(|_| is_own) {
-        message[DETAILS] = details.clone();
+    if is_own && let Some(details) = reply.opaque.get(DETAILS_KEY) {
+        message[DETAILS_KEY] = details.clone();
     }
     message
 }

@@ -4,16 +4,16 @@ use proptest::{prelude::*, test_runner::RngSeed};
 use reasonix_proto::{event::Reply, money::Usage};
 use serde_json::{Value, json};
 
-use super::{stream::Chunks, *};
-use crate::stream::{Broken, Stream};
+use super::decoder::{ChatDecoder, REASONING_KEY};
+use crate::{draft::StreamError, reply_reader::ReplyReader};
 
-fn read(body: &[u8], piece: usize) -> Result<Reply, Broken> {
-    let mut stream = Stream::new(Box::new(Chunks::default()));
-    body.chunks(piece).try_for_each(|bytes| stream.feed(bytes, &mut drop))?;
-    stream.finish(&mut drop)
+fn read(body: &[u8], piece: usize) -> Result<Reply, StreamError> {
+    let mut reader = ReplyReader::new(Box::new(ChatDecoder::default()));
+    body.chunks(piece).try_for_each(|bytes| reader.feed(bytes, &mut drop))?;
+    reader.finish(&mut drop)
 }
 
-fn assemble(body: &str) -> Result<Reply, Broken> {
+fn assemble(body: &str) -> Result<Reply, StreamError> {
     let whole = read(body.as_bytes(), usize::MAX);
     for piece in 1..40 {
         assert_eq!(read(body.as_bytes(), piece), whole, "in pieces of {piece}");
@@ -110,13 +110,13 @@ fn reasoning_details_are_joined_block_by_block() {
 #[test]
 fn a_200_is_not_success() {
     let start = "data: {\"choices\":[{\"delta\":{\"content\":\"The fix\"}}]}\n\n";
-    assert!(matches!(assemble(start), Err(Broken::Cut(_))));
-    assert!(matches!(assemble("data: [DONE]\n\n"), Err(Broken::Cut(_))));
-    assert!(matches!(assemble(&format!("{start}data: {{\"choi\n\n{}", body(&[], "stop"))), Err(Broken::Cut(_))));
-    assert!(matches!(assemble(&body(&[], "insufficient_system_resource")), Err(Broken::Cut(_))));
-    assert!(matches!(assemble(&format!("{start}data: {{\"error\":\"boom\"}}\n\n")), Err(Broken::Error(_))));
-    assert!(matches!(assemble("[{\"error\": {\"code\": 429}}]"), Err(Broken::Error(_))));
-    assert!(matches!(assemble("<html>Sign in</html>"), Err(Broken::Foreign(_))));
+    assert!(matches!(assemble(start), Err(StreamError::Cut(_))));
+    assert!(matches!(assemble("data: [DONE]\n\n"), Err(StreamError::Cut(_))));
+    assert!(matches!(assemble(&format!("{start}data: {{\"choi\n\n{}", body(&[], "stop"))), Err(StreamError::Cut(_))));
+    assert!(matches!(assemble(&body(&[], "insufficient_system_resource")), Err(StreamError::Cut(_))));
+    assert!(matches!(assemble(&format!("{start}data: {{\"error\":\"boom\"}}\n\n")), Err(StreamError::Reported(_))));
+    assert!(matches!(assemble("[{\"error\": {\"code\": 429}}]"), Err(StreamError::Reported(_))));
+    assert!(matches!(assemble("<html>Sign in</html>"), Err(StreamError::NotAReply(_))));
 }
 
 proptest! {

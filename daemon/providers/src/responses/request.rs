@@ -8,15 +8,17 @@ use reasonix_proto::{
 };
 use serde_json::{Value, json};
 
-use super::{ITEMS, stream::Items};
+use super::decoder::{ITEMS_KEY, ResponsesDecoder};
 use crate::{
-    stream::Decoder,
-    transcript::{Format, Out, Picture, RequestTarget, plain_id, tools_field},
+    body::{PartialBody, portable_call_id, tools_field},
+    draft::ReplyDecoder,
+    target::{EncodedImage, RequestTarget, data_url},
+    wire_format::WireFormat,
 };
 
-pub struct Responses;
+pub(crate) struct ResponsesFormat;
 
-impl Format for Responses {
+impl WireFormat for ResponsesFormat {
     fn settings(&self, model: &ResolvedModel, session: SessionId) -> Value {
         let mut settings = json!({
             "model": model.name,
@@ -49,60 +51,69 @@ impl Format for Responses {
         format!(r#"{}"instructions":{},"input":["#, tools_field(tools), json!(prompt.system))
     }
 
-    fn append(&self, out: &mut Out, group: &[PromptEntry], reader: &RequestTarget) {
+    fn append(&self, body: &mut PartialBody, group: &[PromptEntry], target: &RequestTarget) {
         for PromptEntry { message, .. } in group {
             match message {
                 PromptMessage::User { text, images } => {
-                    out.push(&json!({"type": "message", "role": "user", "content": parts(text, images, reader)}))
+                    body.push(&json!({"type": "message", "role": "user", "content": input_parts(text, images, target)}))
                 }
-                PromptMessage::Assistant(said) => items(said, reader).iter().for_each(|item| out.push(item)),
+                PromptMessage::Assistant(reply) => {
+                    for item in output_items(reply, target) {
+                        body.push(&item);
+                    }
+                }
                 PromptMessage::Result { call, output, images, .. } => {
-                    let output = if images.is_empty() { output.as_str().into() } else { parts(output, images, reader) };
-                    out.push(&json!({"type": "function_call_output", "call_id": plain_id(call), "output": output}));
+                    let output =
+                        if images.is_empty() { output.as_str().into() } else { input_parts(output, images, target) };
+                    body.push(
+                        &json!({"type": "function_call_output", "call_id": portable_call_id(call), "output": output}),
+                    );
                 }
             }
         }
     }
 
-    fn decoder(&self) -> Box<dyn Decoder> {
-        Box::new(Items::default())
+    fn decoder(&self) -> Box<dyn ReplyDecoder> {
+        Box::new(ResponsesDecoder::default())
     }
 }
 
-fn parts(text: &str, images: &[Image], reader: &RequestTarget) -> Value {
-    let pictures = images.iter().map(|image| match reader.picture(image) {
-        Picture::Data { media_type, base64 } => {
-            json!({"type": "input_image", "image_url": Picture::url(&media_type, &base64)})
+fn input_parts(text: &str, images: &[Image], target: &RequestTarget) -> Value {
+    let images = images.iter().map(|image| match target.encode_image(image) {
+        EncodedImage::Data { media_type, base64 } => {
+            json!({"type": "input_image", "image_url": data_url(&media_type, &base64)})
         }
-        Picture::Missing(note) => json!({"type": "input_text", "text": note}),
+        EncodedImage::Missing(note) => json!({"type": "input_text", "text": note}),
     });
-    [json!({"type": "input_text", "text": text})].into_iter().chain(pictures).collect()
+    [json!({"type": "input_text", "text": text})].into_iter().chain(images).collect()
 }
 
-fn items(said: &AssistantMessage, reader: &RequestTarget) -> Vec<Value> {
-    let filled = |mut item: Value, call: &Call| {
-        (item["call_id"], item["name"], item["arguments"]) =
-            (json!(plain_id(&call.id)), json!(call.name), json!(call.arguments));
+fn output_items(reply: &AssistantMessage, target: &RequestTarget) -> Vec<Value> {
+    let with_call = |mut item: Value, call: &Call| {
+        item["call_id"] = json!(portable_call_id(&call.id));
+        item["name"] = json!(call.name);
+        item["arguments"] = json!(call.arguments);
         item
     };
-    let mut calls = said.calls.iter();
-    let mut items: Vec<Value> = match said.opaque.get(ITEMS).and_then(Value::as_array).filter(|_| reader.made(said)) {
-        Some(own) => {
-            let whole = |item: &Value| {
-                if item["type"] == "function_call" {
-                    Some(filled(item.clone(), calls.next()?))
-                } else {
-                    Some(item.clone())
+    let mut calls = reply.calls.iter();
+    let mut items = Vec::new();
+    match reply.opaque.get(ITEMS_KEY) {
+        Some(Value::Array(own_items)) if target.has_same_provider(reply) => {
+            for item in own_items {
+                if item["type"] != "function_call" {
+                    items.push(item.clone());
+                } else if let Some(call) = calls.next() {
+                    items.push(with_call(item.clone(), call));
                 }
-            };
-            own.iter().filter_map(whole).collect()
+            }
         }
-        None if said.text.is_empty() => Vec::new(),
-        None => vec![
-            json!({"type": "message", "role": "assistant", "content": [{"type": "output_text", "text": said.text}]}),
-        ],
-    };
-    items.extend(calls.map(|call| filled(json!({"type": "function_call"}), call)));
+        _ if reply.text.is_empty() => {}
+        _ => {
+            let content = json!([{"type": "output_text", "text": reply.text}]);
+            items.push(json!({"type": "message", "role": "assistant", "content": content}));
+        }
+    }
+    items.extend(calls.map(|call| with_call(json!({"type": "function_call"}), call)));
     // Reasoning is refused without the item that it led to.
     while items.pop_if(|item| item["type"] == "reasoning").is_some() {}
     items

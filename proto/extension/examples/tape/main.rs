@@ -15,13 +15,14 @@ use reasonix_extension::{
     wire::{Descriptor, Field, Form, Request, Status},
 };
 
-const USUAL: &str = "replies.tape";
+const DEFAULT_TAPE: &str = "replies.tape";
 
-/// A side-car serves one session, so this is that session's.
+/// The tape that is being recorded. A side-car serves one session, so one is enough.
 static RECORDING: Mutex<Option<File>> = Mutex::new(None);
 
 async fn replay(host: Host, request: Request, mut replier: Replier) -> Result<()> {
-    let tape = fs::read_to_string(host.workspace().join(USUAL)).map_err(|error| format!("{USUAL}: {error}"))?;
+    let tape =
+        fs::read_to_string(host.workspace().join(DEFAULT_TAPE)).map_err(|error| format!("{DEFAULT_TAPE}: {error}"))?;
     let played = request.messages.iter().filter(|message| message.role == "assistant").count();
     let reply: ProviderResponse =
         serde_json::from_str(tape.lines().nth(played).unwrap_or(r#"{"text": "The tape is over."}"#))?;
@@ -36,12 +37,12 @@ fn main() {
     Extension::new()
         .provider(Descriptor { r#ref: "file/replay".into(), tools: true, ..Descriptor::default() }, replay)
         .action("record", "Record this session's replies", async |host, _| {
-            let file = Field { key: "file".into(), default: USUAL.into(), ..Field::default() };
+            let file = Field { key: "file".into(), default: DEFAULT_TAPE.into(), ..Field::default() };
             host.publish("where", Form { title: "Record to".into(), fields: vec![file], ..Form::default() }).await?;
             Ok(String::new())
         })
         .on_submit("where", async |host, values| {
-            let name = values["file"].as_str().unwrap_or(USUAL);
+            let name = values["file"].as_str().unwrap_or(DEFAULT_TAPE);
             let file = File::create_new(host.workspace().join(name)).map_err(|error| format!("{name}: {error}"))?;
             RECORDING.lock().unwrap().replace(file);
             host.publish("status", Status { label: format!("recording to {name}"), ..Status::default() })

@@ -7,70 +7,81 @@ use reasonix_proto::{
 };
 use serde_json::Value;
 
-use super::{DETAILS, REASONING_KEY};
-use crate::stream::{Broken, Decoder, Draft, Stage};
+use crate::draft::{ReplyDecoder, ReplyDraft, ReplyStage, StreamError, text};
+
+/// A key in a reply's `opaque`. It holds the name of the field that the reasoning came in, and must go back in.
+pub(super) const REASONING_KEY: &str = "reasoning_key";
+/// OpenRouter's field of reasoning blocks, which go back as they came. A reply's `opaque` has them under the same key.
+pub(super) const DETAILS_KEY: &str = "reasoning_details";
 
 #[derive(Default)]
-pub struct Chunks {
-    /// The server's `index` for each call.
-    indexes: Vec<Option<u64>>,
+pub(super) struct ChatDecoder {
+    /// The server's `index` for each of the reply's calls.
+    call_indexes: Vec<Option<u64>>,
 }
 
-impl Decoder for Chunks {
-    fn read(&mut self, chunk: &Value, draft: &mut Draft) -> Result<(), Broken> {
+impl ReplyDecoder for ChatDecoder {
+    fn read(&mut self, chunk: &Value, draft: &mut ReplyDraft) -> Result<(), StreamError> {
         let choice = &chunk["choices"][0];
         if !choice["error"].is_null() {
-            return Err(Broken::Error(choice.clone()));
+            return Err(StreamError::Reported(choice.clone()));
         }
         if chunk["choices"].is_array() {
-            draft.reach(Stage::Begun);
+            draft.advance_to(ReplyStage::Begun);
         }
         draft.reply.charge.usage = usage(&chunk["usage"]).or(draft.reply.charge.usage);
-        self.delta(choice.get("delta").unwrap_or(&choice["message"]), draft)?;
+        self.read_delta(choice.get("delta").unwrap_or(&choice["message"]), draft)?;
         draft.reply.finish = match choice["finish_reason"].as_str() {
             None | Some("") => return Ok(()),
             Some("length") => Finish::Length,
             Some("content_filter") => Finish::Filtered,
             Some(failure @ ("insufficient_system_resource" | "aborted" | "abort" | "error")) => {
-                return Err(Broken::Cut(format!("it ended with {failure}")));
+                return Err(StreamError::Cut(format!("it ended with {failure}")));
             }
             Some(_) => draft.reply.finish,
         };
-        draft.reach(Stage::Finished);
+        draft.advance_to(ReplyStage::Finished);
         Ok(())
     }
 }
 
-impl Chunks {
-    fn delta(&mut self, delta: &Value, draft: &mut Draft) -> Result<(), Broken> {
+impl ChatDecoder {
+    fn read_delta(&mut self, delta: &Value, draft: &mut ReplyDraft) -> Result<(), StreamError> {
         let reasoning = ["reasoning_content", "reasoning"].map(|key| Some((key, delta[key].as_str()?)));
-        if let Some((key, text)) = reasoning.into_iter().flatten().min_by_key(|(_, text)| text.is_empty()) {
+        if let Some((key, reasoning)) =
+            reasoning.into_iter().flatten().min_by_key(|(_, reasoning)| reasoning.is_empty())
+        {
             if draft.reply.reasoning.is_empty() {
                 draft.reply.opaque.insert(REASONING_KEY.into(), key.into());
             }
-            draft.think(text);
+            draft.push_reasoning(reasoning);
         }
         // Some servers send content as a list of parts.
         let parts = delta["content"].as_array().into_iter().flatten().map(|part| &part["text"]);
-        parts.chain([&delta["content"], &delta["refusal"]]).filter_map(Value::as_str).for_each(|text| draft.say(text));
-        for detail in delta[DETAILS].as_array().into_iter().flatten() {
-            draft.size += detail.to_string().len();
-            let details = draft.reply.opaque.entry(DETAILS).or_insert(Value::Array(Vec::new()));
-            details.as_array_mut().into_iter().for_each(|details| add_detail(details, detail));
+        for part in parts.chain([&delta["content"], &delta["refusal"]]) {
+            draft.push_text(text(part));
         }
-        delta["tool_calls"].as_array().into_iter().flatten().try_for_each(|part| self.call_part(part, draft))
+        for detail in delta[DETAILS_KEY].as_array().into_iter().flatten() {
+            draft.output_bytes += detail.to_string().len();
+            let details = draft.reply.opaque.entry(DETAILS_KEY).or_insert(Value::Array(Vec::new()));
+            if let Value::Array(details) = details {
+                add_detail(details, detail);
+            }
+        }
+        delta["tool_calls"].as_array().into_iter().flatten().try_for_each(|part| self.read_call_fragment(part, draft))
     }
 
-    fn call_part(&mut self, part: &Value, draft: &mut Draft) -> Result<(), Broken> {
+    fn read_call_fragment(&mut self, part: &Value, draft: &mut ReplyDraft) -> Result<(), StreamError> {
         let index = part["index"].as_u64();
-        let id = part["id"].as_str().unwrap_or_default();
-        let name = part["function"]["name"].as_str().unwrap_or_default();
+        let id = text(&part["id"]);
+        let name = text(&part["function"]["name"]);
         let arguments = match &part["function"]["arguments"] {
             Value::String(text) => text.clone(),
             Value::Null => String::new(),
             object => object.to_string(),
         };
-        let open = self.indexes.iter().rposition(|known| index.is_none() || *known == index).filter(|at| {
+        // The fragment goes on with the last call of its index, unless something shows that it begins another.
+        let continued = self.call_indexes.iter().rposition(|known| index.is_none() || *known == index).filter(|at| {
             let call = &draft.reply.calls[*at];
             let another_id = !id.is_empty() && !call.id.0.is_empty() && call.id.0 != id;
             // With every index 0 and no ids, only a name after whole arguments shows the next call.
@@ -79,20 +90,20 @@ impl Chunks {
                 && serde_json::from_str::<serde::de::IgnoredAny>(&call.arguments).is_ok();
             !another_id && !begins_anew
         });
-        if open.is_none() {
+        if continued.is_none() {
             draft.add_call(Call::default())?;
-            self.indexes.push(index);
+            self.call_indexes.push(index);
         }
-        let call = &mut draft.reply.calls[open.unwrap_or(self.indexes.len() - 1)];
+        let call = &mut draft.reply.calls[continued.unwrap_or(self.call_indexes.len() - 1)];
         if call.id.0.is_empty() {
             call.id = CallId(id.into());
         }
         if call.name != name {
             call.name.push_str(name);
-            draft.size += name.len();
+            draft.output_bytes += name.len();
         }
         call.arguments.push_str(&arguments);
-        draft.size += arguments.len();
+        draft.output_bytes += arguments.len();
         if let Some(extra) = part.get("extra_content") {
             call.opaque.insert("extra_content".into(), extra.clone());
         }
@@ -111,7 +122,7 @@ fn add_detail(details: &mut Vec<Value>, detail: &Value) {
     match details.last_mut().filter(|last| last["type"] == detail["type"] && !is_signed(last)) {
         Some(last) => {
             match &mut last[field] {
-                Value::String(text) => text.push_str(detail[field].as_str().unwrap_or_default()),
+                Value::String(so_far) => so_far.push_str(text(&detail[field])),
                 absent => *absent = detail[field].clone(),
             }
             if is_signed(detail) {

@@ -7,7 +7,8 @@ fn text(value: &Value) -> Option<String> {
     value.as_str().map(String::from)
 }
 
-pub fn form(request: &Value) -> Form {
+/// The form for the params of `elicitation/create`, with its required fields first.
+pub(super) fn form(request: &Value) -> Form {
     let schema = &request["requestedSchema"];
     let is_required = |key: &str| schema["required"].as_array().is_some_and(|keys| keys.contains(&key.into()));
     let properties = schema["properties"].as_object().into_iter().flatten();
@@ -41,7 +42,7 @@ fn field(key: &str, property: &Value, required: bool) -> Field {
     }
 }
 
-/// Each revision of the protocol has its own way to list them.
+/// The values that a field can take. Each revision of the protocol has its own way to list them.
 fn alternatives(schema: &Value) -> Vec<Alternative> {
     let list = |key: &str| schema[key].as_array().into_iter().flatten();
     let plain = list("enum").enumerate().map(|(nth, value)| (value, &schema["enumNames"][nth]));

@@ -1,0 +1,150 @@
+//! Runs the hooks of one event, and reads what they say.
+
+use std::{
+    fs::File,
+    io,
+    io::{Seek, Write},
+    path::PathBuf,
+    process::ExitStatus,
+};
+
+use reasonix_base::{Redactor, files};
+use reasonix_config::{Hook, HookEvent};
+use reasonix_core::host_text::abridge;
+use reasonix_proto::{Code, Environment, Problem};
+use reasonix_sandbox::{ProcessGroup, script};
+use serde_json::{Map, Value};
+
+use super::claude;
+
+const MAX_OUTPUT_BYTES: usize = 64 << 10;
+/// A hook that exits with this code objects to what is about to happen.
+const OBJECTION_EXIT_CODE: i32 = 2;
+
+/// The hooks that are due at one event, and what they run with.
+pub struct HookRun {
+    /// The hooks, in the order in which they run.
+    pub hooks: Vec<Hook>,
+    /// The event's own part of each hook's input, as a JSON object.
+    pub facts: Value,
+    /// The folder that the session works in.
+    pub root: PathBuf,
+    /// The environment that the hooks get.
+    pub env: Environment,
+    /// Takes provider keys out of what they print.
+    pub redactor: Redactor,
+}
+
+/// What the hooks of one event said.
+#[derive(Default)]
+pub struct HookResults {
+    /// What the hooks that passed printed for the model.
+    pub outputs: Vec<String>,
+    /// Why what was about to happen must not, if a hook said so.
+    pub objection: Option<String>,
+    /// A line for each hook that failed.
+    pub warnings: Vec<String>,
+}
+
+impl HookResults {
+    /// Fails if a hook objected to a person's message, with the error for that person.
+    pub fn admit(&self) -> Result<(), Problem> {
+        let Some(why) = &self.objection else { return Ok(()) };
+        let hint = "Change the message, or that hook in settings.json.";
+        Err(Problem::new(Code::Config, format!("a hook refused the message: {why}"), hint))
+    }
+}
+
+/// A hook's process that ended by itself.
+struct HookExit {
+    status: ExitStatus,
+    stdout: String,
+    stderr: String,
+}
+
+/// What one hook's run comes to.
+enum HookOutcome {
+    /// It passed, and printed this for the model.
+    Passed(String),
+    /// It objects, in these words. At an event that cannot be stopped, that is only a failure.
+    Objected(String),
+    Failed(String),
+}
+
+impl HookRun {
+    /// Runs the hooks in order, up to the first one whose objection counts.
+    pub async fn run(self) -> HookResults {
+        let mut results = HookResults::default();
+        for hook in &self.hooks {
+            match self.outcome_of(hook).await {
+                HookOutcome::Passed(output) if output.is_empty() => {}
+                HookOutcome::Passed(output) => results.outputs.push(output),
+                HookOutcome::Objected(why) if hook.occasion.can_block() => {
+                    results.objection = Some(abridge(&why, 4000));
+                    break;
+                }
+                HookOutcome::Objected(why) | HookOutcome::Failed(why) => {
+                    let mut warning =
+                        format!("the hook `{}` failed: {}", abridge(&hook.command, 100), abridge(&why, 500));
+                    self.redactor.clean(&mut warning);
+                    results.warnings.push(warning);
+                }
+            }
+        }
+        results
+    }
+
+    async fn outcome_of(&self, hook: &Hook) -> HookOutcome {
+        let HookExit { status, stdout, stderr } = match self.run_one(hook).await {
+            Ok(Some(exit)) => exit,
+            Ok(None) => return HookOutcome::Objected(format!("it did not end within {} ms", hook.timeout.as_millis())),
+            Err(error) => {
+                let folder = self.root.join(&hook.cwd);
+                return HookOutcome::Failed(format!("it could not start in {}: {error}", folder.display()));
+            }
+        };
+        if !status.success() {
+            let why = [stderr, stdout].into_iter().find(|text| !text.is_empty()).unwrap_or(status.to_string());
+            let objects = status.code() == Some(OBJECTION_EXIT_CODE);
+            return if objects { HookOutcome::Objected(why) } else { HookOutcome::Failed(why) };
+        }
+        if hook.is_claudes {
+            claude::objection(&stdout).map_or(HookOutcome::Passed(stdout), HookOutcome::Objected)
+        } else if hook.occasion == HookEvent::UserPromptSubmit {
+            // What Reasonix's own hooks print at this event is for people, and not for the model.
+            HookOutcome::Passed(String::new())
+        } else {
+            HookOutcome::Passed(stdout)
+        }
+    }
+
+    /// Gives `None` if the hook timed out. All three streams are files, so nothing that the hook leaves running or
+    /// leaves unread can hold the session up.
+    async fn run_one(&self, hook: &Hook) -> io::Result<Option<HookExit>> {
+        let [mut stdin, stdout, stderr] = [tempfile::tempfile()?, tempfile::tempfile()?, tempfile::tempfile()?];
+        stdin.write_all(format!("{}\n", Value::Object(self.input_for(hook))).as_bytes())?;
+        stdin.rewind()?;
+        let mut command = script(&hook.command, &self.env);
+        command.current_dir(self.root.join(&hook.cwd)).env("CLAUDE_PROJECT_DIR", &self.root).envs(&hook.env);
+        let mut group =
+            ProcessGroup::start(command.stdin(stdin).stdout(stdout.try_clone()?).stderr(stderr.try_clone()?))?;
+        let Ok(status) = tokio::time::timeout(hook.timeout, group.leader.wait()).await else { return Ok(None) };
+        Ok(Some(HookExit { status: status?, stdout: self.text_of(&stdout)?, stderr: self.text_of(&stderr)? }))
+    }
+
+    fn input_for(&self, hook: &Hook) -> Map<String, Value> {
+        let mut input = self.facts.as_object().cloned().unwrap_or_default();
+        input.insert("event".into(), serde_json::json!(hook.occasion));
+        input.insert("cwd".into(), self.root.to_string_lossy().into());
+        input.retain(|_, value| !value.is_null() && *value != "" && *value != false);
+        if hook.is_claudes { claude::input(input, &self.root) } else { input }
+    }
+
+    fn text_of(&self, file: &File) -> io::Result<String> {
+        let mut bytes = vec![0; MAX_OUTPUT_BYTES];
+        let length = files::read_start(file, &mut bytes)?;
+        let mut text = String::from_utf8_lossy(&bytes[..length]).trim().to_owned();
+        self.redactor.clean(&mut text);
+        Ok(text)
+    }
+}
