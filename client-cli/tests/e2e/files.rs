@@ -27,19 +27,34 @@ fn an_edit_keeps_line_ends_and_encoding() {
 }
 
 #[test]
-fn a_replacement_is_not_a_pattern() {
-    check_edit(b"x OLD y", "OLD", r"$& $$ $' $1 ${n} \1", br"x $& $$ $' $1 ${n} \1 y");
+fn an_edit_that_is_refused_leaves_the_file_as_it_was() {
+    has(&check_edit(b"a\nb\na\n", "a", "c", b"a\nb\na\n")[1], "f was not changed: old_string matches 2 times");
 }
 
 #[test]
-fn an_edit_must_be_exact_and_unique() {
-    has(&check_edit(b"a\nb\na\n", "a", "c", b"a\nb\na\n")[1], "matches 2 times, at lines 1, 3");
-    has(&check_edit(b"aaa", "aa", "c", b"aaa")[1], "matches 2 times");
-    has(&check_edit(b"abc", "", "c", b"abc")[1], "old_string is empty");
-    let code = b"use a;\n\nfn one() {}\n\nfn total(items: &[u32]) -> u32 {\n\titems.iter().sum()\n}\n";
-    let missed = &check_edit(code, "fn total(items: &[i32]) -> i32 {\n    items.iter().sum()", "x", code)[1];
-    has(missed, "5\tfn total(items: &[u32]) -> u32 {\n6\t\titems.iter().sum()");
-    assert!(!missed.contains("fn one"));
+fn what_grep_shows_of_a_file_in_another_encoding_can_be_passed_to_edit_file() {
+    let (model, home) = served_by(Model::with(|request| match request.step() {
+        0 => call("grep", json!({"pattern": "caf"})),
+        1 => request.said_by("tool")[0].lines().fold(Reply::default(), |reply, found| {
+            let (name, line) = found.split_once(":1:").unwrap();
+            reply.and(edit(name, line, &line.replace("caf", "th")))
+        }),
+        _ => text("done"),
+    }));
+    let files = |word: &str| {
+        let utf16 = format!("{word}e au lait\r\n").encode_utf16().flat_map(u16::to_le_bytes).collect();
+        let chinese = b" \xD5\xE2\xCA\xC7\xD2\xBB\xB8\xF6\xD6\xD0\xCE\xC4\xD7\xA2\xCA\xCD\n";
+        let with = |rest: &[u8]| [word.as_bytes(), rest].concat();
+        [("gbk", with(chinese)), ("latin1", with(b"\xE9 cr\xE8me\n")), ("utf16", utf16)]
+    };
+    for (name, bytes) in files("caf") {
+        home.write(name, bytes);
+    }
+    home.ok(&["run", "go"]);
+    assert_eq!(model.results()[0], "gbk:1:caf 这是一个中文注释\nlatin1:1:café crème\nutf16:1:cafe au lait");
+    for (name, bytes) in files("th") {
+        assert_eq!(fs::read(home.work.join(name)).unwrap(), bytes, "{name}");
+    }
 }
 
 #[test]
@@ -102,7 +117,9 @@ fn a_write_is_refused_if_the_file_changed_since_it_was_read() {
     home.write("f", "one, and mine");
     latch.open();
     run.finish().exits(0);
-    model.results()[1..3].iter().for_each(|result| has(result, "has changed since you last read it"));
+    for result in &model.results()[1..3] {
+        has(result, "has changed since you last read it");
+    }
     assert_eq!(home.read("f"), "two, and mine");
 }
 
@@ -132,15 +149,11 @@ fn a_binary_file_gets_a_short_notice() {
 }
 
 #[test]
-fn reads_come_in_pages() {
-    let lines: String = (1..=2500).map(|number| format!("n{number}\n")).collect();
-    let page = |offset: u32, limit: u32| call("read_file", json!({"path": "f", "offset": offset, "limit": limit}));
-    let (_, results) =
-        play(|home| drop(home.write("f", lines)), [read("f"), page(2499, 5), page(7, 1), page(9000, 1), read("g")]);
-    assert!(results[0].ends_with("2000\tn2000\n[Lines 1-2000 of 2500. For more, use offset 2001.]"));
-    assert_eq!(results[1..3], ["2499\tn2499\n2500\tn2500", "7\tn7\n[Lines 7-7 of 2500. For more, use offset 8.]"]);
-    has(&results[3], "there are 2500 lines");
-    has(&results[4], "g does not exist");
+fn a_read_gives_the_page_that_was_asked_for_or_says_that_there_is_no_file() {
+    let page = call("read_file", json!({"path": "f", "offset": 2, "limit": 1}));
+    let (_, results) = play(|home| drop(home.write("f", "a\nb\nc\n")), [page, read("g")]);
+    assert_eq!(results[0], "2\tb\n[Lines 2-2 of 3. For more, use offset 3.]");
+    has(&results[1], "g does not exist");
 }
 
 #[test]

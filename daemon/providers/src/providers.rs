@@ -57,8 +57,8 @@ impl Providers {
         }
     }
 
-    fn client(&self, model: &ResolvedModel) -> Result<Client, RequestError> {
-        self.clients.to(&model.url, &model.route).map_err(|error| failure::of_transport(model, &error))
+    fn client(&self, model: &ResolvedModel) -> reqwest::Result<Client> {
+        self.clients.to(&model.url, &model.route)
     }
 
     /// Sends a request once the provider's limiter lets it, and gives each piece of the reply to `preview` as it comes.
@@ -78,7 +78,10 @@ impl Providers {
         let sent_at = Instant::now();
         let result = match extension {
             Some(extension) => extension::send(model, &extension, &body, stall_timeout, preview).await,
-            None => http_reply::send(&self.client(model)?, model, body, stall_timeout, preview).await,
+            None => {
+                let client = self.client(model).map_err(|error| failure::of_transport(model, &error))?;
+                http_reply::send(&client, model, body, stall_timeout, preview).await
+            }
         };
         match &result {
             Ok(_) => limiter.note_success(sent_at),
@@ -137,7 +140,7 @@ impl Providers {
 
     /// Fails if a model's server cannot be reached, or refuses its key. It costs no tokens.
     pub async fn knock(&self, model: &ResolvedModel) -> Result<(), Problem> {
-        let client = self.client(model).map_err(RequestError::into_problem)?;
+        let client = self.client(model).map_err(|error| failure::of_transport(model, &error).into_problem())?;
         let request = with_credentials(client.get(model.models_url.clone()), model).timeout(REACHABILITY_TIMEOUT);
         let error = match request.send().await {
             Err(error) => failure::of_transport(model, &error),

@@ -1,6 +1,7 @@
-//! The one gate that every call passes: first the walls, which no rule moves, then policy.
+//! The one gate that every call passes: the policy, the mode, and the sandbox policy, which no rule loosens.
 
 use std::{
+    io,
     net::SocketAddr,
     path::{Path, PathBuf},
 };
@@ -13,18 +14,23 @@ use reasonix_sandbox::{PathAccess, SandboxPolicy, other_shell};
 use reasonix_workspace::{ResolvedPath, Workspace};
 use reqwest::Url;
 
-use crate::{CallAccess, Refusal};
+use crate::{access::CallAccess, output::Refusal};
 
-/// All that decides one call.
+/// All that decides one call, as things stand at that moment.
 pub struct Gate {
+    /// The folder that paths are relative to.
     pub workspace: Workspace,
+    /// How much the session may do without asking.
     pub mode: Mode,
+    /// The user's rules.
     pub policy: Policy,
+    /// Which paths the session may write, may only read and may not see.
     pub walls: SandboxPolicy,
     /// The sandbox that commands get unless they leave it.
     pub sandbox: Confinement,
+    /// Whether the workspace contains the user's home folder.
     pub holds_home: bool,
-    /// Why even a mode that does not ask should.
+    /// A reason to ask before a write or a command, even in a mode that would not.
     pub caution: Option<&'static str>,
 }
 
@@ -32,68 +38,77 @@ pub struct Gate {
 pub struct ClearedCall {
     /// Where its paths lead. The tool uses these, so what was judged is what is touched.
     pub places: Vec<ResolvedPath>,
-    /// What confines it, if it is a command.
+    /// What confines it, if it runs a program.
     pub sandbox: Option<Confinement>,
+    /// For a fetch that may run unasked, the addresses that its host was judged by.
     pub addresses: Option<Vec<SocketAddr>>,
+    /// Whether it may run now.
     pub leave: Permission,
 }
 
+/// Whether a call that nothing forbids may run now.
 pub enum Permission {
+    /// It may, on the strength of this.
     Given(Permit),
     /// A person must agree first.
     Needed {
+        /// The reason, for that person.
         why: String,
+        /// The rules that would allow it from now on.
         always: Vec<String>,
     },
 }
 
 impl Gate {
-    pub fn judge(&self, tool: &str, reach: &CallAccess) -> Result<ClearedCall, Refusal> {
-        let (mut places, mut sandbox) = (Vec::new(), None);
-        let mut file = |path: &str, place: std::io::Result<ResolvedPath>| {
-            let place = place.map_err(|error| Refusal::mistake(format!("cannot find {path}: {error}.")))?;
-            places.push(place.clone());
-            Ok::<_, Refusal>(names(&place, vec![self.workspace.as_written(path)]))
+    /// Decides on a call to `tool`. It fails if the call is forbidden, or if one of its paths cannot be resolved.
+    pub fn judge(&self, tool: &str, access: &CallAccess) -> Result<ClearedCall, Refusal> {
+        let mut paths = Vec::new();
+        let mut sandbox = None;
+        let mut file = |written: &str, resolved: io::Result<ResolvedPath>| {
+            let path = resolved.map_err(|error| Refusal::mistake(format!("cannot find {written}: {error}.")))?;
+            paths.push(path.clone());
+            Ok::<_, Refusal>(file_names(&path, vec![self.workspace.as_written(written)]))
         };
-        let deed = match *reach {
+        let action = match *access {
             CallAccess::Reads(path) => PolicyAction::Read { tool, file: file(path, self.workspace.locate(path))? },
             CallAccess::Writes(path) => {
                 PolicyAction::Write { tool, files: vec![file(path, self.workspace.locate(path))?] }
             }
-            CallAccess::Moves(paths) => {
-                let files = paths.iter().map(|path| file(path, self.workspace.locate_entry(path)));
-                PolicyAction::Write { tool, files: files.collect::<Result<_, _>>()? }
+            CallAccess::Moves { from, to } => {
+                let from = file(from, self.workspace.locate_entry(from))?;
+                let to = file(to, self.workspace.locate_entry(to))?;
+                PolicyAction::Write { tool, files: vec![from, to] }
             }
-            CallAccess::Runs { line, outside } => {
-                let unconfined = self.why_unconfined(outside);
+            CallAccess::Runs { line, outside_sandbox } => {
+                let unconfined = self.why_unconfined(outside_sandbox);
                 sandbox = Some(if unconfined.is_some() { Confinement::None } else { self.sandbox });
                 PolicyAction::Command { line, unconfined }
             }
             CallAccess::Fetches(url) => return self.judge_fetch(url),
-            CallAccess::Keeps(subject) => PolicyAction::ChangeMemory { tool, subject },
+            CallAccess::ChangesMemory(subject) => PolicyAction::ChangeMemory { tool, subject },
             CallAccess::Peer { group, subject, read_only, is_local } => {
-                // What it changes is tracked as a command's changes are.
+                // It counts as a command outside the sandbox, so that its changes are tracked as a command's are.
                 sandbox = (is_local && !read_only).then_some(Confinement::None);
                 PolicyAction::Peer { tool, group, subject, read_only }
             }
             CallAccess::Nothing => PolicyAction::Other { tool },
         };
-        let leave = match (leave(self.policy.judge(self.mode, &deed, self.caution))?, reach, other_shell()) {
-            // Rules are held against the line as bash would read it.
-            (Permission::Given(Permit::Rule), CallAccess::Runs { line, .. }, Some(shell))
-                if line.contains(|c| "'\"`^%$@#(){}\\".contains(c)) =>
-            {
-                Permission::Needed { why: format!("no rule can tell how {shell} would read it"), always: Vec::new() }
-            }
-            (leave, ..) => leave,
-        };
-        for place in &mut places {
-            match reach {
-                CallAccess::Reads(_) => place.real = self.readable(&place.real).ok_or_else(|| hidden(place))?,
-                _ => self.check_writable(place)?,
+        let mut permission = permission_from(self.policy.judge(self.mode, &action, self.caution))?;
+        // Rules are held against the line as bash would read it, and another shell reads these characters otherwise.
+        if let (Permission::Given(Permit::Rule), CallAccess::Runs { line, .. }) = (&permission, access)
+            && let Some(shell) = other_shell()
+            && line.contains(|c| "'\"`^%$@#(){}\\".contains(c))
+        {
+            permission =
+                Permission::Needed { why: format!("no rule can tell how {shell} would read it"), always: Vec::new() };
+        }
+        for path in &mut paths {
+            match access {
+                CallAccess::Reads(_) => path.real = self.readable(&path.real).ok_or_else(|| hidden(path))?,
+                _ => self.check_writable(path)?,
             }
         }
-        Ok(ClearedCall { places, sandbox, addresses: None, leave })
+        Ok(ClearedCall { places: paths, sandbox, addresses: None, leave: permission })
     }
 
     fn judge_fetch(&self, url: &str) -> Result<ClearedCall, Refusal> {
@@ -106,19 +121,20 @@ impl Gate {
         if !self.walls.network && self.mode != Mode::DangerFullAccess {
             return Err(Refusal::forbidden("the network is off for this session.".into()));
         }
-        let (mut verdict, mut addresses) = (self.verdict_on(&url, address(&url).is_some_and(is_private)), None);
-        // Looking a name up already tells someone something, so it comes after the rules.
+        let mut verdict = self.verdict_on(&url, address(&url).is_some_and(is_private));
+        let mut addresses = None;
+        // Looking a name up already sends that name out, so it is done only if the rules allow the fetch.
         if matches!(verdict, PolicyVerdict::Allow(_)) {
             let found = url.socket_addrs(|| None).unwrap_or_default();
             verdict = self.verdict_on(&url, found.iter().any(|address| is_private(address.ip())));
             addresses = Some(found);
         }
-        Ok(ClearedCall { places: Vec::new(), sandbox: None, addresses, leave: leave(verdict)? })
+        Ok(ClearedCall { places: Vec::new(), sandbox: None, addresses, leave: permission_from(verdict)? })
     }
 
     fn verdict_on(&self, url: &Url, is_private: bool) -> PolicyVerdict {
-        let (origin, host) =
-            (url.origin().ascii_serialization(), url.host_str().unwrap_or_default().trim_end_matches('.'));
+        let origin = url.origin().ascii_serialization();
+        let host = url.host_str().unwrap_or_default().trim_end_matches('.');
         self.policy.judge(
             self.mode,
             &PolicyAction::Fetch { url: url.as_str(), origin: &origin, host, is_private },
@@ -126,8 +142,9 @@ impl Gate {
         )
     }
 
-    /// For a redirect within a site that has been let through.
-    pub fn has_rule_against(&self, url: &Url) -> bool {
+    /// Whether one of the user's `deny` or `ask` rules covers a URL. It is for a redirect within a site that has been
+    /// cleared.
+    pub(crate) fn has_rule_against(&self, url: &Url) -> bool {
         match self.verdict_on(url, false) {
             PolicyVerdict::Allow(_) => false,
             PolicyVerdict::Ask { always, .. } => always.is_empty(),
@@ -135,70 +152,84 @@ impl Gate {
         }
     }
 
-    fn why_unconfined(&self, asked: Option<&str>) -> Option<String> {
-        match asked {
-            _ if self.mode == Mode::DangerFullAccess => Some("the session has full access".into()),
-            _ if self.sandbox == Confinement::None => {
-                Some("there is no sandbox here, so it would run unconfined".into())
-            }
-            reason => reason.map(|reason| format!("it would run outside the sandbox. The model's reason: {reason}")),
+    /// Why a command would run with no sandbox, if it would.
+    fn why_unconfined(&self, models_reason: Option<&str>) -> Option<String> {
+        if self.mode == Mode::DangerFullAccess {
+            Some("the session has full access".into())
+        } else if self.sandbox == Confinement::None {
+            Some("there is no sandbox here, so it would run unconfined".into())
+        } else {
+            models_reason.map(|reason| format!("it would run outside the sandbox. The model's reason: {reason}"))
         }
     }
 
     /// The file that a command would get at this path, if it could read it.
     fn readable(&self, path: &Path) -> Option<PathBuf> {
-        let layer = self.walls.layer_of(path);
+        let temp = &self.walls.temp;
+        if self.mode == Mode::DangerFullAccess || path.starts_with(temp) {
+            return Some(path.into());
+        }
+        if let Some(layer) = self.walls.layer_of(path) {
+            return (layer.access != PathAccess::Hidden).then(|| path.into());
+        }
+        // Under bubblewrap, a command's `/tmp` is the session's own temporary folder.
+        if self.sandbox == Confinement::Bubblewrap
+            && let Ok(inside) = path.strip_prefix("/tmp")
+        {
+            return resolve(&temp.join(inside)).ok().filter(|real| real.starts_with(temp));
+        }
         let is_system = ["/proc", "/dev", "/run"].iter().any(|folder| path.starts_with(folder));
-        match (layer.map(|layer| layer.access), path.strip_prefix("/tmp")) {
-            _ if self.mode == Mode::DangerFullAccess || path.starts_with(&self.walls.temp) => Some(path.into()),
-            (Some(PathAccess::Hidden), _) => None,
-            (None, Ok(rest)) if self.sandbox == Confinement::Bubblewrap => {
-                resolve(&self.walls.temp.join(rest)).ok().filter(|own| own.starts_with(&self.walls.temp))
-            }
-            (None, _) if is_system => None,
-            _ => Some(path.into()),
-        }
+        (!is_system).then(|| path.into())
     }
 
-    /// For what a search meets on its way, where there is no asking.
+    /// Whether `tool` may read a file with nobody asked. It is for the files that a search meets on its way.
     pub fn shows(&self, tool: &str, path: &Path) -> bool {
-        let has_rules = !self.policy.deny.is_empty() || !self.policy.ask.is_empty();
-        let deed = || PolicyAction::Read { tool, file: names(&self.workspace.place(path.into()), Vec::new()) };
-        self.readable(path).is_some_and(|seen| seen == path)
-            && (!has_rules || matches!(self.policy.judge(self.mode, &deed(), None), PolicyVerdict::Allow(_)))
+        if self.readable(path).is_none_or(|seen| seen != path) {
+            return false;
+        }
+        if self.policy.deny.is_empty() && self.policy.ask.is_empty() {
+            return true;
+        }
+        let action = PolicyAction::Read { tool, file: file_names(&self.workspace.place(path.into()), Vec::new()) };
+        matches!(self.policy.judge(self.mode, &action, None), PolicyVerdict::Allow(_))
     }
 
-    /// For what a move of a folder takes along.
-    pub fn check_carried(&self, place: &ResolvedPath) -> Result<(), Refusal> {
-        let deed = PolicyAction::Write { tool: "move_file", files: vec![names(place, Vec::new())] };
-        match self.policy.judge(self.mode, &deed, None) {
-            PolicyVerdict::Deny { why } => Err(Refusal::forbidden(format!("it would move {}, and {why}.", place.name))),
-            _ => self.check_writable(place),
+    /// Fails if a move may not touch this path. It is for all that is inside a folder that is being moved.
+    pub(crate) fn check_movable(&self, path: &ResolvedPath) -> Result<(), Refusal> {
+        let action = PolicyAction::Write { tool: "move_file", files: vec![file_names(path, Vec::new())] };
+        match self.policy.judge(self.mode, &action, None) {
+            PolicyVerdict::Deny { why } => Err(Refusal::forbidden(format!("it would move {}, and {why}.", path.name))),
+            _ => self.check_writable(path),
         }
     }
 
-    fn check_writable(&self, place: &ResolvedPath) -> Result<(), Refusal> {
-        let (name, root) = (&place.name, self.workspace.root());
-        let in_git = place.real.iter().any(|part| part.eq_ignore_ascii_case(".git"));
-        // Commands cannot write the project's config. A file tool may, since policy puts that to a person.
-        let is_config = place.real == root.join("reasonix.toml");
-        Err(match self.walls.access(&place.real) {
-            _ if self.mode == Mode::DangerFullAccess => return Ok(()),
-            PathAccess::Hidden => hidden(place),
-            _ if in_git => {
-                Refusal::forbidden(format!("{name} is in .git, which only git may change, with outside_sandbox."))
-            }
-            PathAccess::Work => return Ok(()),
-            _ if is_config => return Ok(()),
-            _ => Refusal::forbidden(format!(
-                "{name} is outside the workspace, {}, so it cannot be written.",
-                root.display()
-            )),
-        })
+    fn check_writable(&self, path: &ResolvedPath) -> Result<(), Refusal> {
+        if self.mode == Mode::DangerFullAccess {
+            return Ok(());
+        }
+        let access = self.walls.access(&path.real);
+        if access == PathAccess::Hidden {
+            return Err(hidden(path));
+        }
+        let name = &path.name;
+        if path.real.iter().any(|part| part.eq_ignore_ascii_case(".git")) {
+            return Err(Refusal::forbidden(format!(
+                "{name} is in .git, which only git may change, with outside_sandbox."
+            )));
+        }
+        let root = self.workspace.root();
+        // Commands cannot write the project's config. A file tool may, since the policy puts that to a person.
+        if access == PathAccess::Work || path.real == root.join("reasonix.toml") {
+            return Ok(());
+        }
+        Err(Refusal::forbidden(format!(
+            "{name} is outside the workspace, {}, so it cannot be written.",
+            root.display()
+        )))
     }
 }
 
-fn leave(verdict: PolicyVerdict) -> Result<Permission, Refusal> {
+fn permission_from(verdict: PolicyVerdict) -> Result<Permission, Refusal> {
     match verdict {
         PolicyVerdict::Deny { why } => {
             Err(Refusal::forbidden(format!("{why}. Do not try to do the same another way.")))
@@ -208,10 +239,10 @@ fn leave(verdict: PolicyVerdict) -> Result<Permission, Refusal> {
     }
 }
 
-fn names(place: &ResolvedPath, aliases: Vec<String>) -> FileNames {
-    FileNames { absolute: slashed(&place.real), relative: place.name.clone(), aliases }
+fn file_names(path: &ResolvedPath, aliases: Vec<String>) -> FileNames {
+    FileNames { absolute: slashed(&path.real), relative: path.name.clone(), aliases }
 }
 
-fn hidden(place: &ResolvedPath) -> Refusal {
-    Refusal::forbidden(format!("the sandbox hides {}. Do not try to reach it another way.", place.name))
+fn hidden(path: &ResolvedPath) -> Refusal {
+    Refusal::forbidden(format!("the sandbox hides {}. Do not try to reach it another way.", path.name))
 }

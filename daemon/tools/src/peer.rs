@@ -15,50 +15,74 @@ use schemars::JsonSchema;
 use serde::Deserialize;
 use serde_json::{Map, Value};
 
-use crate::{CallAccess, CallContext, Refusal, ToolOutput, recall::shorten};
+use crate::{access::CallAccess, context::CallContext, output::ToolOutput, shorten::shortened_output};
 
 const MAX_IMAGES: usize = 8;
 
 /// Find more tools by query, then call one by name with its arguments.
 #[derive(Debug, Deserialize, JsonSchema)]
+#[expect(missing_docs, reason = "a field's doc comment would be sent to the model")]
 pub struct UseTool {
     pub query: Option<String>,
     pub name: Option<String>,
-    #[schemars(with = "Option<Arguments>")]
+    #[schemars(with = "Option<PeerToolArguments>")]
     pub arguments: Option<Map<String, Value>>,
 }
 
 /// As the tool's definition has them.
 #[derive(JsonSchema)]
-struct Arguments {}
+struct PeerToolArguments {}
 
+/// A call to `use_tool` that searches for tools, and calls none.
 pub struct FindTools {
+    /// The tools to search.
     pub offer: Arc<ToolCatalog>,
+    /// The model's words.
     pub query: String,
 }
 
 impl FindTools {
-    pub fn run(&self, context: &CallContext) -> Result<ToolOutput, Refusal> {
-        Ok(ToolOutput::ok(self.offer.search(&self.query, context.output_cap / 3)))
+    pub(crate) fn run(&self, context: &CallContext) -> ToolOutput {
+        ToolOutput::ok(self.offer.search(&self.query, context.output_cap / 3))
     }
 }
 
-/// A peer, and the copy of it that has been reached.
+/// The peer that a call goes to, and once it is connected, the copy that has been reached.
 pub enum PeerTarget {
+    /// An MCP server.
     Server(McpServerHandle, OnceLock<PeerHandle<McpConnection>>),
+    /// An extension's side-car.
     Extension(ExtensionHandle, OnceLock<PeerHandle<Sidecar>>),
 }
 
 impl PeerTarget {
+    /// An MCP server that is yet to be connected.
     pub fn server(server: McpServerHandle) -> Self {
         Self::Server(server, OnceLock::new())
     }
 
+    /// An extension that is yet to be connected.
     pub fn extension(extension: ExtensionHandle) -> Self {
         Self::Extension(extension, OnceLock::new())
     }
+
+    /// Whether it can reach this machine's files.
+    fn is_local(&self) -> bool {
+        match self {
+            Self::Server(server, _) => server.is_local(),
+            Self::Extension(..) => true,
+        }
+    }
+
+    fn has_ended(&self) -> bool {
+        match self {
+            Self::Server(_, copy) => copy.get().is_some_and(|connection| connection.has_ended()),
+            Self::Extension(_, copy) => copy.get().is_some_and(|sidecar| sidecar.has_ended()),
+        }
+    }
 }
 
+/// A call to a tool of an MCP server or an extension.
 pub struct PeerCall {
     tool: CatalogTool,
     group: String,
@@ -67,27 +91,29 @@ pub struct PeerCall {
 }
 
 impl PeerCall {
+    /// The call must be [connected](Self::connect) before it is run.
     pub fn new(tool: CatalogTool, arguments: Map<String, Value>, target: PeerTarget) -> Self {
         Self { group: tool.source.group(), tool, arguments, target }
     }
 
-    pub fn reach(&self) -> CallAccess<'_> {
+    pub(crate) fn access(&self) -> CallAccess<'_> {
         let subject =
             ["command", "file_path", "path", "pattern"].iter().find_map(|key| self.arguments.get(*key)?.as_str());
-        let is_local = !matches!(&self.target, PeerTarget::Server(server, _) if !server.is_local());
         CallAccess::Peer {
             group: &self.group,
             subject: subject.unwrap_or_default(),
             read_only: self.tool.read_only,
-            is_local,
+            is_local: self.target.is_local(),
         }
     }
 
+    /// The peer that has the tool.
     pub fn source(&self) -> &ToolSource {
         &self.tool.source
     }
 
-    /// Starts the peer if need be, and says which copy of it this is.
+    /// Starts the peer if need be, and gives a number that tells this copy of it from others. The error is the call's
+    /// result.
     pub async fn connect(&self) -> Result<u64, ToolOutput> {
         let serial = match &self.target {
             PeerTarget::Server(server, reached) => {
@@ -97,81 +123,73 @@ impl PeerCall {
                 extension.connect().await.map(|copy| reached.get_or_init(|| copy).serial())
             }
         };
-        serial.map_err(|trouble| self.failure(&trouble, Outcome::Error, "The call was not made."))
+        serial.map_err(|error| self.failure(&error, Outcome::Error, "The call was not made."))
     }
 
-    fn failure(&self, trouble: &PeerError, outcome: Outcome, then: &str) -> ToolOutput {
-        let then = match (&trouble.kind, &self.target) {
+    /// `consequence` tells the model what has become of its call.
+    fn failure(&self, error: &PeerError, outcome: Outcome, consequence: &str) -> ToolOutput {
+        let consequence = match (&error.kind, &self.target) {
             (PeerErrorKind::Login(_), PeerTarget::Server(server, _)) => {
-                format!("Only the user can do that: {}", server.explain(trouble).hint)
+                format!("Only the user can do that: {}", server.explain(error).hint)
             }
-            _ => then.into(),
+            _ => consequence.into(),
         };
-        ToolOutput::new(
-            outcome,
-            format!("Error: {} {}. {then}", self.source(), trouble.why.trim_end_matches('.')).trim_end(),
-        )
+        let output = format!("Error: {} {}. {consequence}", self.source(), error.why.trim_end_matches('.'));
+        ToolOutput::new(outcome, output.trim_end())
     }
 
-    /// Also says whether the peer has ended.
-    async fn call(&self, context: &CallContext) -> (Result<PeerOutput, PeerError>, bool) {
+    async fn send(&self, context: &CallContext) -> Result<PeerOutput, PeerError> {
         const CONNECTED: &str = "a call is connected before it is run";
-        let (name, arguments) = (&self.tool.own_name, self.arguments.clone());
+        let name = &self.tool.own_name;
+        let arguments = self.arguments.clone();
         match &self.target {
             PeerTarget::Server(server, reached) => {
-                let (connection, feed, call) =
-                    (reached.get().expect(CONNECTED), context.feed.clone(), context.call.clone());
+                let (feed, call) = (context.feed.clone(), context.call.clone());
                 let progress = Arc::new(move |text| feed.preview(Delta::OutputDelta { call: call.clone(), text }));
-                (connection.call(server, name, arguments, progress).await, connection.has_ended())
+                reached.get().expect(CONNECTED).call(server, name, arguments, progress).await
             }
-            PeerTarget::Extension(_, reached) => {
-                let sidecar = reached.get().expect(CONNECTED);
-                (sidecar.call(name, arguments).await, sidecar.has_ended())
-            }
+            PeerTarget::Extension(_, reached) => reached.get().expect(CONNECTED).call(name, arguments).await,
         }
     }
 
-    pub async fn run(&self, context: &Arc<CallContext>) -> Result<ToolOutput, Refusal> {
-        let unsure = if self.tool.read_only { "" } else { "It may have done part of it." };
-        Ok(match context.cancel.run_until_cancelled(Box::pin(self.call(context))).await {
-            Some((Ok(given), _)) => answer(context, given, &self.tool.own_name).await,
-            Some((Err(trouble), _)) if trouble.kind == PeerErrorKind::TimedOut => {
-                self.failure(&trouble, Outcome::TimedOut, unsure)
+    pub(crate) async fn run(&self, context: &CallContext) -> ToolOutput {
+        let if_cut_short = if self.tool.read_only { "" } else { "It may have done part of it." };
+        match context.cancel.run_until_cancelled(Box::pin(self.send(context))).await {
+            Some(Ok(output)) => self.result_from(context, output).await,
+            Some(Err(error)) if error.kind == PeerErrorKind::TimedOut => {
+                self.failure(&error, Outcome::TimedOut, if_cut_short)
             }
-            Some((Err(trouble), has_ended)) => {
-                self.failure(&trouble, Outcome::Error, if has_ended { unsure } else { "" })
-            }
-            None => ToolOutput::new(Outcome::Interrupted, format!("Interrupted. {unsure}").trim_end()),
-        })
+            Some(Err(error)) if self.target.has_ended() => self.failure(&error, Outcome::Error, if_cut_short),
+            Some(Err(error)) => self.failure(&error, Outcome::Error, ""),
+            None => ToolOutput::new(Outcome::Interrupted, format!("Interrupted. {if_cut_short}").trim_end()),
+        }
     }
-}
 
-async fn answer(
-    context: &Arc<CallContext>,
-    PeerOutput { mut text, images, failed }: PeerOutput,
-    tool: &str,
-) -> ToolOutput {
-    context.redactor.clean(&mut text);
-    let (text, whole) = shorten(context, text, 0.8).await;
-    let mut answer = ToolOutput::new(if failed { Outcome::Error } else { Outcome::Ok }, text);
-    answer.facts.full_output = whole;
-    for (nth, bytes) in (1..).zip(images) {
-        let (name, blobs) = (format!("{nth} from {tool}"), context.store.blobs.clone());
-        let why = match () {
-            () if !context.takes_images => "you are not known to take images".into(),
-            () if nth > MAX_IMAGES => "there are too many".into(),
-            () => match blocking(move || image::store(&name, &bytes, &blobs)).await {
-                Ok(image) => {
-                    answer.facts.images.push(image);
-                    continue;
+    async fn result_from(
+        &self,
+        context: &CallContext,
+        PeerOutput { mut text, images, failed }: PeerOutput,
+    ) -> ToolOutput {
+        context.redactor.clean(&mut text);
+        let mut result = shortened_output(context, if failed { Outcome::Error } else { Outcome::Ok }, text, 0.8).await;
+        let left_out = |why: &str| format!("\n[An image is left out: {why}.]");
+        for (number, bytes) in (1..).zip(images) {
+            if !context.takes_images {
+                result.output += &left_out("you are not known to take images");
+            } else if number > MAX_IMAGES {
+                result.output += &left_out("there are too many");
+            } else {
+                let name = format!("{number} from {}", self.tool.own_name);
+                let blobs = context.store.blobs.clone();
+                match blocking(move || image::store(&name, &bytes, &blobs)).await {
+                    Ok(image) => result.facts.images.push(image),
+                    Err(problem) => result.output += &left_out(&problem.message),
                 }
-                Err(problem) => problem.message,
-            },
-        };
-        answer.output += &format!("\n[An image is left out: {why}.]");
+            }
+        }
+        if result.output.trim().is_empty() {
+            result.output = if result.facts.images.is_empty() { "(no output)" } else { "(an image)" }.into();
+        }
+        result
     }
-    if answer.output.trim().is_empty() {
-        answer.output = if answer.facts.images.is_empty() { "(no output)" } else { "(an image)" }.into();
-    }
-    answer
 }

@@ -1,14 +1,14 @@
 //! Finds the lines that a failed edit most likely meant.
 
-use crate::page::excerpt;
+use super::page::excerpt;
 
-/// Only so much is compared, which bounds the time on a huge file.
+/// These limits on what is compared bound the time on a huge file.
 const MAX_FILE_LINES: usize = 50_000;
 const MAX_WANTED_LINES: usize = 40;
 const MAX_LINE_BYTES: usize = 200;
 
 /// The numbered lines of `content` that are most like `wanted`, if any are much like it.
-pub fn nearest(content: &str, wanted: &str) -> Option<String> {
+pub(super) fn nearest_lines(content: &str, wanted: &str) -> Option<String> {
     let lines: Vec<&str> = content.lines().take(MAX_FILE_LINES).collect();
     let wanted: Vec<&str> = wanted.lines().take(MAX_WANTED_LINES).collect();
     // The longest lines say the most about where the text is.
@@ -28,7 +28,7 @@ pub fn nearest(content: &str, wanted: &str) -> Option<String> {
     (best >= 0.3 * wanted.len() as f64).then(|| shown.join("\n"))
 }
 
-/// From 0 to 1, blind to white space.
+/// How alike two lines are, from 0 to 1. White space does not count.
 fn likeness(line: &str, wanted: &str) -> f64 {
     let [line, wanted] = [line, wanted].map(str::trim).map(|text| &text[..text.floor_char_boundary(MAX_LINE_BYTES)]);
     strsim::sorensen_dice(line, wanted)

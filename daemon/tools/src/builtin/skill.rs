@@ -3,10 +3,15 @@
 use std::{path::Path, sync::Arc};
 
 use reasonix_base::blocking;
+use reasonix_proto::event::Outcome;
 use schemars::JsonSchema;
 use serde::Deserialize;
 
-use crate::{CallContext, Refusal, ToolOutput, recall::shorten, refuse};
+use crate::{
+    context::CallContext,
+    output::{Refusal, ToolOutput, refuse},
+    shorten::shortened_output,
+};
 
 /// Load a listed skill that fits the task.
 #[derive(Debug, Clone, Deserialize, JsonSchema)]
@@ -16,13 +21,10 @@ pub struct RunSkill {
 }
 
 impl RunSkill {
-    pub async fn run(&self, context: &Arc<CallContext>) -> Result<ToolOutput, Refusal> {
+    pub(crate) async fn run(&self, context: &Arc<CallContext>) -> Result<ToolOutput, Refusal> {
         let (call, shared) = (self.clone(), context.clone());
         let text = blocking(move || call.load(&shared)).await?;
-        let (text, whole) = shorten(context, text, 0.9).await;
-        let mut answer = ToolOutput::ok(text);
-        answer.facts.full_output = whole;
-        Ok(answer)
+        Ok(shortened_output(context, Outcome::Ok, text, 0.9).await)
     }
 
     fn load(&self, context: &CallContext) -> Result<String, Refusal> {

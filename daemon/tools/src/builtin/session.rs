@@ -10,9 +10,13 @@ use reasonix_proto::{
 use schemars::JsonSchema;
 use serde::Deserialize;
 
-use crate::{CallContext, Refusal, ToolOutput, refuse};
+use crate::{
+    context::CallContext,
+    output::{Refusal, ToolOutput, refuse},
+};
 
 const MAX_TODOS: usize = 50;
+const MAX_TODO_BYTES: usize = 500;
 
 /// Ask the user a question and wait for the answer.
 #[derive(Debug, Deserialize, JsonSchema)]
@@ -35,12 +39,12 @@ pub struct UpdateGoal {
 }
 
 impl UpdateGoal {
-    pub fn run(&self, context: &CallContext) -> Result<ToolOutput, Refusal> {
+    pub(crate) fn run(&self, context: &CallContext) -> ToolOutput {
         if !context.is_goal {
-            return Ok(ToolOutput::ok("This session is a chat and has no goal. To finish, reply without a tool call."));
+            return ToolOutput::ok("This session is a chat and has no goal. To finish, reply without a tool call.");
         }
         let claim = EventKind::GoalClaimed { status: self.status, summary: self.summary.clone() };
-        Ok(ToolOutput { event: Some(Box::new(claim)), ..ToolOutput::ok("Recorded.") })
+        ToolOutput::ok("Recorded.").with_event(claim)
     }
 }
 
@@ -59,33 +63,25 @@ struct TodoArgument {
 }
 
 impl TodoWrite {
-    pub fn run(&self) -> Result<ToolOutput, Refusal> {
-        if self.todos.len() > MAX_TODOS || self.todos.iter().any(|todo| todo.content.len() > 500) {
+    pub(crate) fn run(&self) -> Result<ToolOutput, Refusal> {
+        if self.todos.len() > MAX_TODOS || self.todos.iter().any(|todo| todo.content.len() > MAX_TODO_BYTES) {
             return refuse(format!("give at most {MAX_TODOS} to-dos, each of a line."));
         }
-        Ok(ToolOutput {
-            event: Some(Box::new(EventKind::TodosWritten {
-                todos: self
-                    .todos
-                    .iter()
-                    .cloned()
-                    .map(|TodoArgument { content, status }| Todo { content, status })
-                    .collect(),
-            })),
-            ..ToolOutput::ok("Recorded.")
-        })
+        let todos =
+            self.todos.iter().cloned().map(|TodoArgument { content, status }| Todo { content, status }).collect();
+        Ok(ToolOutput::ok("Recorded.").with_event(EventKind::TodosWritten { todos }))
     }
 }
 
 /// Do nothing, at no cost, until a time. To wait for a job, use job_output.
 #[derive(Debug, Deserialize, JsonSchema)]
-pub struct Wait {
+pub struct WaitUntil {
     /// Such as +10m, 23:30 or tomorrow 9:00.
     until: String,
 }
 
-impl Wait {
-    pub fn run(&self, context: &CallContext) -> Result<ToolOutput, Refusal> {
+impl WaitUntil {
+    pub(crate) fn run(&self, context: &CallContext) -> Result<ToolOutput, Refusal> {
         let now = now().to_zoned(zone_of(&context.env));
         let until = schedule::moment(&self.until, &now)
             .map_err(|problem| Refusal::mistake(format!("{problem}. {}", problem.hint)))?;
@@ -93,7 +89,7 @@ impl Wait {
             "Your next step comes at {}, or sooner if a person writes.",
             schedule::local(until, now.time_zone())
         );
-        Ok(ToolOutput { event: Some(Box::new(EventKind::AlarmSet { until })), ..ToolOutput::ok(output) })
+        Ok(ToolOutput::ok(output).with_event(EventKind::AlarmSet { until }))
     }
 }
 

@@ -1,0 +1,57 @@
+//! The walk through a folder that `glob` and `grep` share.
+
+use std::path::Path;
+
+use globset::{GlobBuilder, GlobMatcher};
+use ignore::{DirEntry, WalkBuilder};
+use reasonix_proto::event::Outcome;
+
+use crate::{
+    context::CallContext,
+    output::{Refusal, ToolOutput, cannot},
+};
+
+/// A glob as people mean it: one with no `/` matches a file's name at any depth.
+pub(super) struct FilePattern<'a> {
+    matcher: GlobMatcher,
+    base: &'a Path,
+}
+
+impl<'a> FilePattern<'a> {
+    pub(crate) fn new(pattern: &str, base: &'a Path) -> Result<Self, Refusal> {
+        let whole = match Path::new(pattern).strip_prefix(base) {
+            Ok(inside) => inside.to_string_lossy().into(),
+            Err(_) if pattern.contains('/') => pattern.trim_start_matches("./").into(),
+            Err(_) => format!("**/{pattern}"),
+        };
+        let glob = GlobBuilder::new(&whole).literal_separator(true).build().map_err(cannot("use", "the glob"))?;
+        Ok(Self { matcher: glob.compile_matcher(), base })
+    }
+
+    pub(crate) fn matches(&self, path: &Path) -> bool {
+        path == self.base || self.matcher.is_match(path.strip_prefix(self.base).unwrap_or(path))
+    }
+}
+
+/// Everything but folders below the call's path that `tool` may show, in a fixed order, until the call is interrupted.
+pub(super) fn walk_files(context: &CallContext, tool: &str) -> impl Iterator<Item = DirEntry> {
+    let root = &context.path().real;
+    let mut builder = WalkBuilder::new(root);
+    builder
+        .hidden(false)
+        .require_git(false)
+        .sort_by_file_name(Ord::cmp)
+        .filter_entry(|entry| entry.file_name() != ".git");
+    let entries = builder.build().take_while(|_| !context.cancel.is_cancelled()).flatten();
+    let files = entries.filter(|entry| entry.file_type().is_some_and(|kind| !kind.is_dir()));
+    files.filter(move |entry| entry.path() == root || context.gate.shows(tool, entry.path()))
+}
+
+/// The output of a walk, which says nothing of what was found if the walk was cut short.
+pub(super) fn unless_interrupted(context: &CallContext, output: String) -> ToolOutput {
+    if context.cancel.is_cancelled() {
+        ToolOutput::new(Outcome::Interrupted, "Interrupted before the search was done.")
+    } else {
+        ToolOutput::ok(output)
+    }
+}

@@ -1,0 +1,73 @@
+//! All that a call may use.
+
+use std::{net::SocketAddr, sync::Arc, time::Duration};
+
+use reasonix_base::Redactor;
+use reasonix_context::{memory::MemoryStore, shelves::ResourceDirs};
+use reasonix_core::SeenByModel;
+use reasonix_proto::{CallId, Environment, SessionId, authority::Confinement};
+use reasonix_store::{SessionFeed, Store};
+use reasonix_workspace::ResolvedPath;
+use tokio_util::sync::CancellationToken;
+
+use crate::{gate::Gate, jobs::SessionShell, output::Refusal};
+
+/// All that one call may use. The session makes it once the gate has cleared the call.
+pub struct CallContext {
+    /// The call's id, which its live output is sent under.
+    pub call: CallId,
+    /// The gate that cleared it, for the files and the redirects that it meets on its way.
+    pub gate: Gate,
+    /// Where the paths of the call's [`CallAccess`](crate::CallAccess) lead, in the same order.
+    pub places: Vec<ResolvedPath>,
+    /// What confines the call, if it runs a program.
+    pub sandbox: Option<Confinement>,
+    /// For a fetch: the addresses that its host was judged by, unless a person approved it whatever they are.
+    pub addresses: Option<Vec<SocketAddr>>,
+    /// Whether the model is known to take images.
+    pub takes_images: bool,
+    /// The files, outputs and jobs that the model has been shown.
+    pub known: Arc<SeenByModel>,
+    /// Whether the session is a goal.
+    pub is_goal: bool,
+    /// The environment that commands get.
+    pub env: Environment,
+    /// How long a command may run in the foreground, unless the call says otherwise.
+    pub bash_timeout: Option<Duration>,
+    /// The most bytes that an output may have, for the model's window.
+    pub output_cap: usize,
+    /// The session's sandbox and jobs.
+    pub shell: Arc<SessionShell>,
+    /// The session that the call belongs to.
+    pub session: SessionId,
+    /// The store, for blobs and for the session's history.
+    pub store: Arc<Store>,
+    /// The facts of the workspace and of the user.
+    pub memory: MemoryStore,
+    /// Where skills are found.
+    pub shelves: ResourceDirs,
+    /// Takes live output to the session's clients.
+    pub feed: Arc<SessionFeed>,
+    /// Takes provider keys out of what is shown or stored.
+    pub redactor: Redactor,
+    /// It is cancelled when the call is interrupted.
+    pub cancel: CancellationToken,
+}
+
+impl CallContext {
+    /// Where the path of a call that has one leads.
+    pub(crate) fn path(&self) -> &ResolvedPath {
+        &self.places[0]
+    }
+
+    /// Like [`Self::path`], but fails if nothing is there.
+    pub(crate) fn existing_path(&self) -> Result<&ResolvedPath, Refusal> {
+        let path = self.path();
+        if path.real.exists() { Ok(path) } else { Err(self.does_not_exist(path)) }
+    }
+
+    pub(crate) fn does_not_exist(&self, path: &ResolvedPath) -> Refusal {
+        let root = self.gate.workspace.root().display();
+        Refusal::mistake(format!("{} does not exist. Paths are relative to {root}; ls and glob find files.", path.name))
+    }
+}
