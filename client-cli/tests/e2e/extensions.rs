@@ -23,9 +23,11 @@ pub fn side_car(
     (name, provides): (&str, &str),
     mut runtime: Value,
     mut claims: Value,
-    script: impl Fn(&mut Line, &str, &Value) -> Option<Value> + Send + Sync + 'static,
+    script: impl Fn(&mut PeerStdio, &str, &Value) -> Option<Value> + Send + Sync + 'static,
 ) -> Peer {
-    (claims["protocolVersion"], claims["name"], claims["version"]) = ("2".into(), name.into(), "1".into());
+    claims["protocolVersion"] = "2".into();
+    claims["name"] = name.into();
+    claims["version"] = "1".into();
     let peer = Peer::with(move |line, method, params| match method.strip_prefix("extension/")? {
         "initialize" => Some(claims.clone()),
         "shutdown" => Some(json!({"accepted": true})),
@@ -98,10 +100,12 @@ fn a_package_brings_skills_prompts_profiles_hooks_and_servers() {
     socket.call("session.wait", json!({"id": "1"}));
     let (first, results) = (&model.requests()[0], model.results());
     assert_eq!(first.task(), "Fix typos in a.txt.");
-    ["hello from kit", "- kit:deploy: Deploys.", "- kit:critic: Finds fault."]
-        .iter()
-        .for_each(|part| has(&first.raw, part));
-    results.iter().zip(["Run go.sh.", "deployed", "went"]).for_each(|(result, expected)| has(result, expected));
+    for part in ["hello from kit", "- kit:deploy: Deploys.", "- kit:critic: Finds fault."] {
+        has(&first.raw, part);
+    }
+    for (result, expected) in results.iter().zip(["Run go.sh.", "deployed", "went"]) {
+        has(result, expected);
+    }
 
     home.ok(&["ext", "remove", "kit"]);
     assert!(!home.config.join("plugins/kit").exists() && home.ok(&["ext", "list", "--json"]) == "[]");
@@ -192,12 +196,18 @@ fn a_side_cars_tool_passes_the_gate_and_a_crash_costs_one_call() {
         "wrote a line of over 8 MiB",
         "copy 4\n[Since your last call, the extension x has started again",
     ];
-    model.results().iter().zip(expected).for_each(|(result, expected)| has(result, expected));
+    for (result, expected) in model.results().iter().zip(expected) {
+        has(result, expected);
+    }
     let session = &peer.got("extension/initialize")[0]["session"];
     assert_eq!((&session["sessionId"], &session["workspaceRoot"]), (&json!("1"), &json!(home.work)));
     peer.await_message("extension/shutdown");
     peer.await_all_ended();
     has(&home.ok(&["ext", "logs", "x"]), "I am x");
+    let daemon_log = home.ok(&["daemon", "logs"]);
+    has(&daemon_log, "the extension x is starting for session 1");
+    has(&daemon_log, "the extension x exited with code 0");
+    assert!(!daemon_log.contains("I am x"), "what a peer prints may hold a secret");
 }
 
 #[test]
@@ -227,8 +237,19 @@ fn a_side_car_that_oversteps_in_its_handshake_is_not_used() {
     has(&model.results()[0], "called host/ui/publish before it was initialized");
 }
 
-/// A side-car's model, whose `reply` gets the request and gives numbered chunks and the rest of the end.
-fn served(home: &Home, reply: impl Fn(&Value) -> (Vec<(u64, Value)>, Value) + Send + Sync + 'static) -> Peer {
+/// How a side-car's model ends its reply.
+enum StreamEnding {
+    /// It says that the chunk with this number was the last.
+    AfterChunk(u64),
+    Crash,
+    Never,
+}
+
+/// Installs a side-car with a model, whose `reply` gets the request and gives numbered chunks and their ending.
+fn side_car_with_model(
+    home: &Home,
+    reply: impl Fn(&Value) -> (Vec<(u64, Value)>, StreamEnding) + Send + Sync + 'static,
+) -> Peer {
     let model =
         json!({"ref": "plugin/x/own/m", "contextWindow": 64000, "inputPerMillion": 1000000, "pricingCurrency": "¥"});
     side_car(
@@ -239,16 +260,16 @@ fn served(home: &Home, reply: impl Fn(&Value) -> (Vec<(u64, Value)>, Value) + Se
         move |line, method, params| match method {
             "provider/catalog" => Some(json!({"providers": [model]})),
             "provider/stream/open" => {
-                let (id, (chunks, mut end)) = (&params["streamId"], reply(&params["request"]));
-                chunks.into_iter().for_each(|(seq, chunk)| {
-                    line.notify("extension/provider/stream/chunk", json!({"streamId": id, "seq": seq, "chunk": chunk}))
-                });
-                match end.as_str() {
-                    Some("crash") => return line.hang_up(),
-                    Some(_) => {}
-                    None => {
-                        end["streamId"] = id.clone();
-                        line.notify("extension/provider/stream/end", end);
+                let id = &params["streamId"];
+                let (chunks, ending) = reply(&params["request"]);
+                for (seq, chunk) in chunks {
+                    line.notify("extension/provider/stream/chunk", json!({"streamId": id, "seq": seq, "chunk": chunk}));
+                }
+                match ending {
+                    StreamEnding::Crash => return line.hang_up(),
+                    StreamEnding::Never => {}
+                    StreamEnding::AfterChunk(last) => {
+                        line.notify("extension/provider/stream/end", json!({"streamId": id, "lastSeq": last}))
                     }
                 }
                 Some(json!({"accepted": true}))
@@ -262,22 +283,15 @@ fn served(home: &Home, reply: impl Fn(&Value) -> (Vec<(u64, Value)>, Value) + Se
 fn a_side_cars_model_does_a_turn_with_its_chunks_in_any_order() {
     let (usual, home) = scripted([text("The usual model.")]);
     let words = |text: &str| json!({"type": "text", "text": text});
-    let peer = served(&home, move |request| {
+    let peer = side_car_with_model(&home, move |request| {
         let last = request["messages"].as_array().unwrap().last().unwrap();
         let usage = json!({"type": "usage", "usage": {"promptTokens": 2, "completionTokens": 1}});
         let call = json!({"type": "tool_call", "toolCall": {"id": "c", "name": "bash", "arguments": r#"{"command": "echo hi"}"#}});
-        match last["role"] == "tool" {
-            false => (vec![(1, call), (2, usage)], json!({"lastSeq": 2})),
-            true => (
-                vec![
-                    (3, usage),
-                    (2, words(last["content"].as_str().unwrap())),
-                    (1, words("Saw ")),
-                    (1, words("twice")),
-                ],
-                json!({"lastSeq": 3}),
-            ),
+        if last["role"] != "tool" {
+            return (vec![(1, call), (2, usage)], StreamEnding::AfterChunk(2));
         }
+        let result = words(last["content"].as_str().unwrap());
+        (vec![(3, usage), (2, result), (1, words("Saw ")), (1, words("twice"))], StreamEnding::AfterChunk(3))
     });
     assert_eq!(home.ok(&["run", "hi"]), "The usual model.");
     assert!(home.ok(&["run", "--model", "plugin/x/own/m", "go"]).starts_with("Saw hi"));
@@ -296,16 +310,16 @@ fn a_stream_with_a_gap_is_asked_for_again_and_a_crash_never_falls_back() {
     let (usual, home) = scripted([text("The usual model.")]);
     home.configure("[agent]\nfallback_model = \"m\"");
     let attempts = std::sync::atomic::AtomicU32::new(0);
-    let peer = served(&home, move |request| {
+    let peer = side_car_with_model(&home, move |request| {
         let piece = json!({"type": "text", "text": "whole"});
         match (
             request["messages"][1]["content"].as_str().unwrap(),
             attempts.fetch_add(1, std::sync::atomic::Ordering::SeqCst),
         ) {
-            ("crash", _) => (vec![], "crash".into()),
-            ("hang", _) => (vec![(1, piece)], "no end".into()),
-            (_, 0) => (vec![(2, piece)], json!({"lastSeq": 2})),
-            _ => (vec![(1, piece)], json!({"lastSeq": 1})),
+            ("crash", _) => (vec![], StreamEnding::Crash),
+            ("hang", _) => (vec![(1, piece)], StreamEnding::Never),
+            (_, 0) => (vec![(2, piece)], StreamEnding::AfterChunk(2)),
+            _ => (vec![(1, piece)], StreamEnding::AfterChunk(1)),
         }
     });
     let run = |task: &str| home.spawn(&["run", "--json", "--model", "plugin/x/own/m", task]);
@@ -386,7 +400,9 @@ fn every_client_draws_the_same_surfaces_and_text_stays_text() {
     ];
     terminal.sees(&[&drawn[..], &["true false invalid_params invalid_params \"me\""]].concat());
     let plain = home.ok(&["attach", "1", "--plain"]).replace("**", "");
-    drawn.iter().for_each(|part| has(&plain, part));
+    for part in &drawn {
+        has(&plain, part);
+    }
 
     let mut socket = home.socket();
     let mut ids = || {
@@ -446,5 +462,7 @@ fn a_claude_code_plugins_hooks_may_stand_in_its_manifest_or_in_any_file() {
     );
     home.ok(&["ext", "install", "./p"]);
     home.ok(&["run", "go"]);
-    ["no Bash", "no Write"].iter().zip(model.results()).for_each(|(part, result)| has(&result, part));
+    for (part, result) in ["no Bash", "no Write"].iter().zip(model.results()) {
+        has(&result, part);
+    }
 }

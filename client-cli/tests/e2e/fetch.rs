@@ -34,10 +34,10 @@ fn a_page_comes_as_bounded_markdown() {
     let (_home, results) = play(|home| home.configure(&allow(&site)), urls.map(|url| fetch(&url)));
     assert!(results[0].ends_with("/page:\n# Título\n\nSee [this](/x)."), "{}", results[0]);
     assert!(results.iter().all(|result| result.len() < 21_000));
-    ["call recall", "<div>", "too often", "not text", "404", "http://"]
-        .iter()
-        .zip(&results[1..])
-        .for_each(|(part, result)| has(result, part));
+    for (part, result) in ["call recall", "<div>", "too often", "not text", "404", "http://"].iter().zip(&results[1..])
+    {
+        has(result, part);
+    }
 }
 
 #[test]
@@ -47,7 +47,9 @@ fn a_private_address_asks_whatever_a_broad_rule_says() {
     let by_name = url.replace("127.0.0.1", "localhost");
     let (_home, results) =
         play(|home| home.configure("[permissions]\nallow = [\"web_fetch\"]"), [fetch(&url), fetch(&by_name)]);
-    results.iter().for_each(|result| has(result, "an address of this machine"));
+    for result in &results {
+        has(result, "an address of this machine");
+    }
     assert!(site.fetched().is_empty());
 }
 

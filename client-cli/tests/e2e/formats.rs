@@ -5,9 +5,10 @@ use serde_json::json;
 
 use crate::*;
 
-fn each_format(replies: &[Reply], check: impl Fn(Format, &Model, &Home)) {
+/// Runs `check` twice in each format, with a model that gives these replies to one request after another.
+fn each_format(replies: &[Reply], check: impl Fn(ApiFormat, &Model, &Home)) {
     for (seed, format) in (0..).zip(FORMATS.into_iter().cycle().take(6)) {
-        let split = |reply: &Reply| Reply { split: Some(seed), ..reply.clone() };
+        let split = |reply: &Reply| Reply { flush: Flush::Random(seed), ..reply.clone() };
         let (model, home) = served_by(Model::attempts(replies.iter().map(split).collect::<Vec<_>>()));
         home.configure(&format!("kind = \"{}\"", format.kind()));
         eprintln!("{format:?}, seed {seed}");
@@ -38,7 +39,7 @@ fn text_reasoning_calls_and_usage_make_the_round_trip() {
         );
         assert_eq!(model.results(), ["Created a (1 line).", "a"]);
         match format {
-            Format::Anthropic => assert_eq!(
+            ApiFormat::Anthropic => assert_eq!(
                 (&*last.path, &*last.headers["x-api-key"], last.raw.matches("cache_control").count()),
                 ("/v1/messages", KEY, 2)
             ),
@@ -50,10 +51,10 @@ fn text_reasoning_calls_and_usage_make_the_round_trip() {
 #[test]
 fn a_body_that_breaks_off_runs_nothing_and_is_tried_again() {
     let broken = |how| Reply { breaks: Some(how), ..text("The fix is").and(bash("touch ran")) };
-    for how in ["", "Overloaded"] {
+    for (how, words) in [(StreamBreak::Silent, "was cut"), (StreamBreak::Error("Overloaded"), "Overloaded")] {
         each_format(&[broken(how), text("Use a lock.")], |_, model, home| {
             let run = home.rx(&["run", "go"]).exits(0);
-            has(&run.stderr, if how.is_empty() { "was cut" } else { how });
+            has(&run.stderr, words);
             assert!(run.stdout == "Use a lock.\n" && !home.has("ran") && model.last().raw == model.requests()[0].raw);
         });
     }
@@ -77,20 +78,28 @@ fn calls_without_ids_and_empty_replies_leave_a_history_that_is_accepted() {
 }
 
 #[test]
-fn errors_are_told_apart() {
-    let filtered = Reply { finish: Some("content_filter"), ..text("Well") };
-    for (reply, words) in [
-        (Reply::error(401, "invalid x-api-key"), "refused the API key"),
-        (Reply::error(400, "Your credit balance is too low"), "no balance"),
-        (filtered, "content filter"),
-    ] {
-        each_format(&[reply], |_, model, home| {
+fn a_reply_that_a_content_filter_ended_is_not_asked_for_again() {
+    each_format(&[Reply { finish: Some("content_filter"), ..text("Well") }], |_, model, home| {
+        has(&home.rx(&["run", "go"]).exits(1).stderr, "content filter");
+        assert_eq!(model.requests().len(), 1);
+    });
+}
+
+#[test]
+fn an_http_error_is_tried_again_only_if_that_may_help() {
+    let errors = [
+        Reply::error(401, "invalid x-api-key"),
+        Reply::error(400, "Your credit balance is too low"),
+        Reply::error(529, "Overloaded"),
+        Reply::error(429, "slow down"),
+        text("done"),
+    ];
+    each_format(&errors, |_, model, home| {
+        for (requests, words) in [(1, "refused the API key"), (2, "no balance")] {
             has(&home.rx(&["run", "go"]).exits(1).stderr, words);
-            assert_eq!(model.requests().len(), 1);
-        });
-    }
-    each_format(&[Reply::error(529, "Overloaded"), Reply::error(429, "slow down"), text("done")], |_, _, home| {
-        assert_eq!(home.ok(&["run", "go"]), "done")
+            assert_eq!(model.requests().len(), requests);
+        }
+        assert_eq!(home.ok(&["run", "go"]), "done");
     });
 }
 
@@ -109,16 +118,18 @@ fn reasoning_that_the_provider_no_longer_takes_is_dropped_once() {
 #[test]
 fn a_session_crosses_formats_and_each_provider_gets_only_its_own_reasoning() {
     let models = FORMATS.map(|format| {
-        Model::with(move |request| match request.messages().last().unwrap()["role"] == "user" {
-            true => bash("true").thinking(&format!("thought by {}", format.kind())),
-            false => text("done"),
+        Model::with(move |request| {
+            if request.messages().last().unwrap()["role"] == "user" {
+                bash("true").thinking(&format!("thought by {}", format.kind()))
+            } else {
+                text("done")
+            }
         })
     });
     let home = Home::bare(RX);
-    FORMATS
-        .iter()
-        .zip(&models)
-        .for_each(|(format, model)| home.add_provider(format.kind(), model, &format!("kind = \"{}\"", format.kind())));
+    for (format, model) in FORMATS.iter().zip(&models) {
+        home.add_provider(format.kind(), model, &format!("kind = \"{}\"", format.kind()));
+    }
     home.ok(&["run", "start"]);
     for kind in ["anthropic", "responses", "openai", "anthropic", "responses"] {
         home.ok(&["run", "--session", "1", "--model", kind, "next"]);

@@ -1,13 +1,17 @@
 //! Extensions that step in: at each point, in order, and when they fail.
 
-use std::sync::atomic::{AtomicU32, Ordering};
+use std::sync::{
+    Arc, Mutex,
+    atomic::{AtomicU32, Ordering},
+};
 
 use reasonix_testkit::*;
 use serde_json::{Value, json};
 
 use crate::{extensions::side_car, *};
 
-/// `decide` gets the point and the payload. To say nothing is to continue.
+/// Installs a side-car that intercepts `points`. `decide` gets the point and the payload, and gives the answer, or
+/// `None` to continue. The answers `"crash"` and `"hang"` make the side-car do that instead.
 fn interceptor(
     home: &Home,
     (name, points): (&str, &str),
@@ -17,7 +21,10 @@ fn interceptor(
     let points = json!(points.split_whitespace().collect::<Vec<_>>());
     runtime["intercepts"] = points.clone();
     side_car(home, (name, ""), runtime, json!({"subscriptions": points}), move |line, method, params| {
-        match (method == "intercept").then(|| decide(params["event"].as_str().unwrap(), params["payload"].clone()))? {
+        if method != "intercept" {
+            return None;
+        }
+        match decide(params["event"].as_str().unwrap(), params["payload"].clone()) {
             Some(Value::String(word)) if word == "crash" => line.hang_up(),
             Some(Value::String(_)) => None,
             decision => decision.or(Some(json!({"decision": "continue"}))),
@@ -142,7 +149,7 @@ fn a_changed_call_is_judged_as_it_will_run() {
 }
 
 #[test]
-fn a_ruling_overrules_policy_but_not_the_walls_or_a_read_only_session() {
+fn a_ruling_overrules_policy_but_not_the_sandbox_policy_or_a_read_only_session() {
     let calls = [write("denied", ""), write("asked", ""), write("no", ""), write("../outside", ""), write("left", "")];
     let (model, home) = scripted([&calls[..], &[text("Done.")]].concat());
     home.configure("[permissions]\ndeny = [\"Edit(denied)\"]\nask = [\"Edit(asked)\", \"Edit(left)\"]");
@@ -166,33 +173,46 @@ fn a_ruling_overrules_policy_but_not_the_walls_or_a_read_only_session() {
     assert_eq!(home.events_of("2", "call_started")[0]["allowed_by"], "extension");
 }
 
-#[test]
-fn one_that_fails_is_passed_over_with_one_warning_unless_it_must_be_asked() {
-    for (answer, cause) in [
-        (json!("hang"), "did not answer within 0.3 s"),
-        (json!("crash"), "exited with code 0"),
-        (json!({"decision": "allow"}), "only permission.decision takes"),
-        (
-            json!({"decision": "replace", "replacement": {"name": "bash", "arguments": "{"}}),
-            "a replacement that is wrong",
-        ),
-        (json!({"error": {"code": -32603, "message": "oops"}}), "failed: oops"),
-    ] {
-        // Only the one that hangs may run into its time-out.
-        let millis = if answer == "hang" { 300 } else { 60_000 };
-        for (mut runtime, runs) in
-            [(json!({}), true), (json!({"required": true}), false), (json!({"replaces": ["tool:bash"]}), false)]
-        {
-            let ((model, home), answer) =
-                (scripted([bash("touch one"), bash("touch two"), text("Done.")]), answer.clone());
-            runtime["timeoutMillis"] = millis.into();
-            let _peer = interceptor(&home, ("x", "tool.before"), runtime, move |_, _| Some(answer.clone()));
-            let stderr = home.rx(&["run", "go"]).exits(0).stderr;
-            assert_eq!([home.has("one"), home.has("two")], [runs; 2], "{stderr}");
-            has(&if runs { stderr.clone() } else { model.results().remove(0) }, cause);
-            assert_eq!(stderr.matches("passed over").count(), usize::from(runs));
+/// Runs a session of two calls for each failure, which is an interceptor's answer and the cause that must be given.
+fn check_failures(timeout_millis: u64, failures: &[(Value, &str)]) {
+    for (mut runtime, is_passed_over) in
+        [(json!({}), true), (json!({"required": true}), false), (json!({"replaces": ["tool:bash"]}), false)]
+    {
+        let (model, home) = served_by(Model::with(|request| match request.step() {
+            step @ (0 | 1) => bash(format!("touch {}-{step}", request.task())),
+            _ => text("Done."),
+        }));
+        runtime["timeoutMillis"] = timeout_millis.into();
+        let next_answer = Arc::new(Mutex::new(None));
+        let answer = next_answer.clone();
+        let _peer = interceptor(&home, ("x", "tool.before"), runtime, move |_, _| answer.lock().unwrap().clone());
+        for (task, (answer, cause)) in failures.iter().enumerate() {
+            *next_answer.lock().unwrap() = Some(answer.clone());
+            let stderr = home.rx(&["run", &task.to_string()]).exits(0).stderr;
+            assert_eq!([0, 1].map(|step| home.has(&format!("{task}-{step}"))), [is_passed_over; 2], "{stderr}");
+            has(&if is_passed_over { stderr.clone() } else { model.results().remove(0) }, cause);
+            assert_eq!(stderr.matches("passed over").count(), usize::from(is_passed_over));
         }
     }
+}
+
+#[test]
+fn one_that_fails_is_passed_over_with_one_warning_unless_it_must_be_asked() {
+    let broken_call = json!({"name": "bash", "arguments": "{"});
+    check_failures(
+        60_000,
+        &[
+            (json!("crash"), "exited with code 0"),
+            (json!({"decision": "allow"}), "only permission.decision takes"),
+            (json!({"decision": "replace", "replacement": broken_call}), "a replacement that is wrong"),
+            (json!({"error": {"code": -32603, "message": "oops"}}), "failed: oops"),
+        ],
+    );
+}
+
+#[test]
+fn one_that_hangs_has_failed_at_its_time_out() {
+    check_failures(300, &[(json!("hang"), "did not answer within 0.3 s")]);
 }
 
 #[test]

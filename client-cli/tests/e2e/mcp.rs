@@ -1,6 +1,12 @@
 //! MCP servers: their lives, their faults, the gate, and their questions.
 
-use std::{fs, sync::Mutex};
+use std::{
+    fs,
+    sync::{
+        Arc,
+        atomic::{AtomicBool, Ordering},
+    },
+};
 
 use reasonix_testkit::*;
 use rustix::process::Signal;
@@ -8,6 +14,7 @@ use serde_json::{Value, json};
 
 use crate::*;
 
+/// A call with no arguments to the tool `SERVER.TOOL`.
 fn tool(name: &str) -> Reply {
     call(&format!("mcp__{}", name.replace('.', "__")), json!({}))
 }
@@ -40,6 +47,10 @@ fn servers_that_hang_or_die_cost_only_their_own_calls() {
     assert_eq!(outcomes, json!(["error", "timed_out", "ok", "ok", "ok"]));
     assert_eq!(listed(&home)[0]["state"], "unavailable");
     c.await_message("notifications/cancelled");
+    let daemon_log = home.ok(&["daemon", "logs"]);
+    for line in ["a is starting for session 1", "a did not start in time", "b exited with code 0"] {
+        has(&daemon_log, &format!("the MCP server {line}"));
+    }
 }
 
 #[test]
@@ -99,7 +110,10 @@ fn a_shared_server_gets_one_call_at_a_time_and_a_slow_one_holds_no_writer_up() {
         (name, 0) => call("mcp__s__slow", json!({"name": name})),
         _ => text("Done."),
     }));
-    let peer = Peer::server(tools("slow"), |_, _, arguments| says("at last").filter(|_| arguments["name"] != "first"));
+    let peer = Peer::server(
+        tools("slow"),
+        |_, _, arguments| if arguments["name"] == "first" { None } else { says("at last") },
+    );
     home.add_server("s", &peer, "shared = true");
     let first = home.spawn(&["run", "first"]);
     peer.await_message("tools/call");
@@ -135,7 +149,9 @@ fn its_tools_pass_the_same_gate_as_the_built_in_ones() {
         let peer = Peer::server(tools("getIt putIt"), |_, _, _| says("ran"));
         home.add_server("S", &peer, &format!("[permissions]\n{config}"));
         home.ok(&["run", "--permission-mode", mode, "go"]);
-        model.results().iter().zip(expected).for_each(|(result, expected)| has(result, expected));
+        for (result, expected) in model.results().iter().zip(expected) {
+            has(result, expected);
+        }
         assert_eq!(peer.got("tools/call").len(), expected.iter().filter(|word| **word == "ran").count());
     }
 }
@@ -162,8 +178,8 @@ fn a_profile_has_only_the_servers_tools_that_it_names() {
 #[test]
 fn a_crash_ends_the_server_and_its_call_is_not_made_again() {
     let (model, home) = scripted([tool("s.put"), tool("s.get"), complete()]);
-    let (peer, sleeper) =
-        (Peer::server(tools("put get"), |line, _, _| says("read").filter(|_| line.copy == 3)), Sleeper::unique());
+    let peer = Peer::server(tools("put get"), |line, _, _| if line.copy == 3 { says("read") } else { None });
+    let sleeper = Sleeper::unique();
     let program = peer.program(&home.root.join("s"), &format!("setsid {sleeper} <&- >&- 2>&- &"));
     home.configure(&format!("[[plugins]]\nname = \"s\"\ncommand = {program:?}"));
     home.ok(&["goal", "add", "work"]);
@@ -291,8 +307,8 @@ fn progress_is_shown_and_results_of_every_kind_reach_the_model() {
             .collect::<Vec<_>>(),
     );
     home.configure("vision = true");
-    let watcher = std::sync::Arc::new(Mutex::new(()));
-    let (held, gate) = (watcher.lock().unwrap(), watcher.clone());
+    let is_progress_seen = Arc::new(AtomicBool::new(false));
+    let may_finish = is_progress_seen.clone();
     let peer = Peer::with(move |line, method, params| match (method, params["name"].as_str()) {
         ("initialize", _) => Some(greeting()),
         ("tools/list", _) => Some(json!({"tools": tools("get_image get_data get_long get_error get_refusal")})),
@@ -300,7 +316,7 @@ fn progress_is_shown_and_results_of_every_kind_reach_the_model() {
             let news = json!({"progressToken": params["_meta"]["progressToken"], "progress": 1, "total": 4, "message": "drawing"});
             eventually("progress is seen", || {
                 line.notify("notifications/progress", news.clone());
-                gate.try_lock().is_ok()
+                may_finish.load(Ordering::SeqCst)
             });
             Some(json!({"content": [{"type": "image", "data": PNG, "mimeType": "image/png"}]}))
         }
@@ -313,7 +329,7 @@ fn progress_is_shown_and_results_of_every_kind_reach_the_model() {
     home.add_server("s", &peer, "");
     let run = home.spawn(&["run", "--json", "go"]);
     run.await_stdout("1/4 drawing");
-    drop(held);
+    is_progress_seen.store(true, Ordering::SeqCst);
     run.finish().exits(0);
     let results = model.results();
     has(&model.last().raw, PNG);
@@ -377,7 +393,9 @@ fn servers_are_added_listed_and_removed_and_the_rest_of_the_file_stays() {
         shown += &format!("$ rx {line}\n{stdout}{stderr}[{code}]\n");
     }
     cli::snapshot("mcp", &shown.replace(home.root.to_str().unwrap(), "ROOT"));
-    ["mine", "ours", "missing", "failing"].iter().for_each(|name| drop(home.ok(&["mcp", "remove", name])));
+    for name in ["mine", "ours", "missing", "failing"] {
+        home.ok(&["mcp", "remove", name]);
+    }
     assert_eq!(fs::read_to_string(&config).unwrap(), before);
     assert_eq!(home.read(".mcp.json"), project);
     peer.await_all_ended();

@@ -13,7 +13,7 @@ use serde_json::{Value, json};
 use crate::*;
 
 #[derive(Default)]
-struct Issued {
+struct IssuedTokens {
     /// The number of the only tokens that are good.
     latest: u32,
     access_has_lapsed: bool,
@@ -21,12 +21,14 @@ struct Issued {
 }
 
 /// A server with its own authorization server. A refresh token is good for one use, and needs the client's secret.
-fn guarded(model: &Model) -> (String, Arc<Mutex<Issued>>) {
-    let issued = Arc::<Mutex<Issued>>::default();
+fn server_with_login(model: &Model) -> (String, Arc<Mutex<IssuedTokens>>) {
+    let issued = Arc::<Mutex<IssuedTokens>>::default();
     let shared = issued.clone();
     let origin = model.serve_site(move |request| {
-        let (origin, issued) = (format!("http://{}", request.headers["host"]), &mut *shared.lock().unwrap());
-        let (page, login) = (|body: Value| Reply::page("application/json", body), request.headers.get("authorization"));
+        let origin = format!("http://{}", request.headers["host"]);
+        let issued = &mut *shared.lock().unwrap();
+        let page = |body: Value| Reply::page("application/json", body);
+        let login = request.headers.get("authorization");
         let result = |result: Value| page(json!({"jsonrpc": "2.0", "id": request.body["id"], "result": result}));
         match (request.path.as_str(), request.body["method"].as_str()) {
             ("/resource", _) => page(json!({"resource": format!("{origin}/mcp"), "authorization_servers": [origin]})),
@@ -41,7 +43,8 @@ fn guarded(model: &Model) -> (String, Arc<Mutex<Issued>>) {
                 if !is_good || login.is_none_or(|login| login != "Basic cng6c2ho") {
                     return Reply { status: Some(400), ..page(json!({"error": "invalid_grant"})) };
                 }
-                (issued.latest, issued.access_has_lapsed) = (issued.latest + 1, false);
+                issued.latest += 1;
+                issued.access_has_lapsed = false;
                 let [access, refresh] = ["access", "refresh"].map(|kind| format!("{kind}-{}", issued.latest));
                 page(json!({"access_token": access, "refresh_token": refresh, "token_type": "Bearer", "expires_in": 3600}))
             }
@@ -72,7 +75,8 @@ fn log_in(home: &Home, parameters: &str) -> (Output, String) {
     let after = |mark: &str, end: char| url.trim().split_once(mark).unwrap().1.split(end).next().unwrap().to_owned();
     let address = format!("127.0.0.1:{}", after("127.0.0.1%3A", '%'));
     let _idle = TcpStream::connect(&address).unwrap();
-    let (mut stream, mut page) = (TcpStream::connect(&address).unwrap(), String::new());
+    let mut stream = TcpStream::connect(&address).unwrap();
+    let mut page = String::new();
     write!(
         stream,
         "GET /callback?{} HTTP/1.1\r\nHost: here\r\n\r\n",
@@ -86,7 +90,7 @@ fn log_in(home: &Home, parameters: &str) -> (Output, String) {
 #[test]
 fn tokens_are_stored_privately_refreshed_and_deleted() {
     let (model, home) = scripted([call("mcp__s__whoami", json!({})), text("Done.")]);
-    let (url, issued) = guarded(&model);
+    let (url, issued) = server_with_login(&model);
     let answer = || {
         home.ok(&["run", "go"]);
         model.results().remove(0)
@@ -121,7 +125,7 @@ fn tokens_are_stored_privately_refreshed_and_deleted() {
 #[test]
 fn a_fixed_header_needs_no_login_and_is_not_shown() {
     let (model, home) = scripted([call("mcp__s__whoami", json!({})), text("Done.")]);
-    let (url, _issued) = guarded(&model);
+    let (url, _issued) = server_with_login(&model);
     let env = [("SERVICE_TOKEN", "access-0")];
     home.rx_with(&env, &["mcp", "add", "s", &url, "-H", "Authorization: Bearer ${SERVICE_TOKEN}"]).exits(0);
     home.rx_with(&env, &["run", "go"]).exits(0);

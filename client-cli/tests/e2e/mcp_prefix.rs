@@ -10,12 +10,12 @@ use serde_json::{Value, json};
 
 use crate::*;
 
-fn added(request: &Request) -> Vec<&str> {
+fn mcp_tool_names(request: &Request) -> Vec<&str> {
     let names = request.body["tools"].as_array().unwrap().iter().map(|tool| tool["function"]["name"].as_str().unwrap());
     names.filter(|name| name.starts_with("mcp__")).collect()
 }
 
-fn last_news(request: &Request) -> String {
+fn user_text(request: &Request) -> String {
     request.said_by("user").concat()
 }
 
@@ -45,13 +45,18 @@ fn the_tools_are_the_same_bytes_whatever_order_servers_answer_and_list_in() {
     home.ok(&["daemon", "stop"]);
     std::fs::remove_dir_all(home.data().join("mcp")).unwrap();
     reversed.store(true, Ordering::SeqCst);
-    has_listed.iter().for_each(|flag| flag.store(false, Ordering::SeqCst));
+    for flag in has_listed.iter() {
+        flag.store(false, Ordering::SeqCst);
+    }
     home.ok(&["run", "two"]);
     home.ok(&["run", "--session", "1", "three"]);
 
     let requests = model.requests();
     assert_eq!(peers.each_ref().map(Peer::started), [2, 2]);
-    assert_eq!(added(&requests[0]), ["mcp__a__x", "mcp__a__y", "mcp__a__z", "mcp__b__x", "mcp__b__y", "mcp__b__z"]);
+    assert_eq!(
+        mcp_tool_names(&requests[0]),
+        ["mcp__a__x", "mcp__a__y", "mcp__a__z", "mcp__b__x", "mcp__b__y", "mcp__b__z"]
+    );
     assert_eq!(requests[0].body["tools"].to_string(), requests[1].body["tools"].to_string());
     assert!(requests[2].extends(&requests[0]));
 }
@@ -72,8 +77,8 @@ fn a_server_that_connects_late_is_news_and_can_be_called() {
     home.ok(&["run", "--session", "1", "two"]);
 
     let requests = model.requests();
-    assert!(requests.windows(2).all(|pair| pair[1].extends(&pair[0])) && added(&requests[2]).is_empty());
-    has(&last_news(&requests[1]), "mcp__late__: echo.");
+    assert!(requests.windows(2).all(|pair| pair[1].extends(&pair[0])) && mcp_tool_names(&requests[2]).is_empty());
+    has(&user_text(&requests[1]), "mcp__late__: echo.");
     assert_eq!(model.results(), [r#"{"a":1}"#]);
 }
 
@@ -97,11 +102,11 @@ fn a_changed_list_is_appended_and_only_its_own_session_hears_of_it() {
     home.ok(&["run", "go"]);
     let (requests, results) = (model.requests(), model.results());
     assert!(requests.windows(2).all(|pair| pair[1].extends(&pair[0])));
-    has(&last_news(&model.last()), "mcp__s__: new.\n\nThese tools are gone: mcp__s__old.");
+    has(&user_text(&model.last()), "mcp__s__: new.\n\nThese tools are gone: mcp__s__old.");
     assert_eq!(results[1], "fresh");
     has(&results[2], "there is no tool \"mcp__s__old\" now");
     home.ok(&["run", "again"]);
-    assert_eq!(added(&model.last()), ["mcp__s__old", "mcp__s__unlock"]);
+    assert_eq!(mcp_tool_names(&model.last()), ["mcp__s__old", "mcp__s__unlock"]);
 }
 
 #[test]
@@ -114,7 +119,7 @@ fn a_server_that_is_added_to_a_running_session_is_described_in_full() {
     home.ok(&["run", "--session", "1", "two"]);
     let requests = model.requests();
     assert!(requests[1].extends(&requests[0]));
-    has(&last_news(&requests[1]), r#"{"name":"mcp__s__echo","description":"Does echo.""#);
+    has(&user_text(&requests[1]), r#"{"name":"mcp__s__echo","description":"Does echo.""#);
     assert_eq!(model.results(), ["heard"]);
 }
 
@@ -142,7 +147,7 @@ fn two_hundred_tools_are_searched_for_and_tax_no_request() {
     home.ok(&["run", "go"]);
 
     let (first, results) = (&model.requests()[before], model.results());
-    assert_eq!(added(first), ["mcp__small__one"]);
+    assert_eq!(mcp_tool_names(first), ["mcp__small__one"]);
     assert!(first.raw.len() < plain + 1500, "{} against {plain}", first.raw.len());
     let best: Value = serde_json::from_str(results[0].lines().next().unwrap()).unwrap();
     assert_eq!(
@@ -166,7 +171,7 @@ fn every_page_is_listed_and_a_cursor_that_repeats_ends_the_list() {
         });
         home.add_server("s", &peer, "");
         home.ok(&["run", "go"]);
-        assert_eq!(added(&model.last()), ["mcp__s__t1", "mcp__s__t2"]);
+        assert_eq!(mcp_tool_names(&model.last()), ["mcp__s__t1", "mcp__s__t2"]);
         assert_eq!((model.results(), peer.got("tools/list").len()), (vec!["t1".into(), "t2".into()], 2));
     }
 }
@@ -175,15 +180,15 @@ fn every_page_is_listed_and_a_cursor_that_repeats_ends_the_list() {
 fn odd_names_are_made_valid_and_reach_the_tool_that_has_them() {
     let long = "x".repeat(90);
     let (model, home) = served_by(Model::with(|request| match request.step() {
-        0 => added(request).into_iter().fold(Reply::default(), |all, name| all.and(call(name, json!({})))),
+        0 => mcp_tool_names(request).into_iter().fold(Reply::default(), |all, name| all.and(call(name, json!({})))),
         _ => text("Done."),
     }));
     let peer = Peer::server(tools(&format!("a.b a_b {long}")), |_, name, _| says(name));
     home.add_server("my server", &peer, "");
     home.ok(&["run", "go"]);
     let last = model.last();
-    assert_eq!(added(&last)[0], "mcp__my_server__a_b");
-    assert!(added(&last).iter().all(|name| name.len() <= 64));
+    assert_eq!(mcp_tool_names(&last)[0], "mcp__my_server__a_b");
+    assert!(mcp_tool_names(&last).iter().all(|name| name.len() <= 64));
     assert_eq!(model.results(), ["a_b", "a.b", &long]);
 }
 
@@ -199,6 +204,6 @@ fn what_a_program_listed_in_one_workspace_is_not_told_in_another() {
     for (folder, tool) in [(&home.work, "mcp__s__copy1"), (&home.user, "mcp__s__copy2"), (&home.work, "mcp__s__copy1")]
     {
         home.ok(&["--dir", folder.to_str().unwrap(), "run", "go"]);
-        assert_eq!(added(&model.last()), [tool]);
+        assert_eq!(mcp_tool_names(&model.last()), [tool]);
     }
 }

@@ -8,7 +8,8 @@ use crate::*;
 #[test]
 fn characters_split_at_every_byte_arrive_whole() {
     let latch = Latch::default();
-    let reply = Reply { bytewise: true, delta_chars: Some(1), ..text("你好🌍").and(write("a.txt", "你好🌍")) };
+    let reply =
+        Reply { flush: Flush::EveryByte, delta_chars: Some(1), ..text("你好🌍").and(write("a.txt", "你好🌍")) };
     let (model, home) = scripted([text("ready"), reply.held_by(&latch), text("done")]);
     home.ok(&["run", "first"]);
     let mut watcher = home.watch("1");

@@ -6,7 +6,7 @@ use deepseek_recipe::{
 };
 use deepseek_recipe_encoding::{PromptEncoding, dsv4::DeepseekV4Encoding, dsv41::DeepseekV41Encoding};
 
-use crate::Request;
+use crate::request::Request;
 
 /// The text that the model would be given, or why DeepSeek would refuse the request.
 pub fn render(request: &Request) -> Result<String, String> {
@@ -16,8 +16,9 @@ pub fn render(request: &Request) -> Result<String, String> {
         .with_model_alias("deepseek-v4-pro", ModelVersion::DeepseekV4Pro);
     let parsed: ChatCompletionRequest = serde_json::from_str(&request.raw).map_err(|error| error.to_string())?;
     let conversation = parsed.convert(options).map_err(|error| error.to_string())?.conversation;
-    Ok(match request.body["model"] == "deepseek-v4-pro" {
-        true => DeepseekV4Encoding::new().render_conversation(&conversation).prompt,
-        false => DeepseekV41Encoding::new().render_conversation(&conversation).prompt,
+    Ok(if request.body["model"] == "deepseek-v4-pro" {
+        DeepseekV4Encoding::new().render_conversation(&conversation).prompt
+    } else {
+        DeepseekV41Encoding::new().render_conversation(&conversation).prompt
     })
 }

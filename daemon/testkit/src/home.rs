@@ -3,112 +3,49 @@
 use std::{
     fs::{self, File},
     path::{Path, PathBuf},
-    process::{Child, Command, Stdio},
+    process::{Command, Stdio},
 };
 
 use rustix::process::{Pid, Signal, kill_process};
 use serde_json::{Value, json};
-use tempfile::{NamedTempFile, TempDir};
+use tempfile::TempDir;
 
-use crate::{Model, Peer, Socket, eventually};
+use crate::{
+    model::Model,
+    peer::Peer,
+    process::{Output, Running},
+    socket::Socket,
+};
 
 /// The provider key that [`Home::new`] saves.
 pub const KEY: &str = "sk-test-0123456789abcdef";
 
-/// Dropping it stops its daemon and removes its files.
+/// The folders of one test, with a daemon of their own. Dropping it stops that daemon and removes the files, and fails
+/// the test if the daemon panicked.
 pub struct Home {
     rx: PathBuf,
-    /// Holds the folders below, and is otherwise outside every one of them.
+    /// The folder that holds the three below. Anything else in it is outside all of them.
     pub root: PathBuf,
-    /// `REASONIX_HOME`.
+    /// The folder that `REASONIX_HOME` names.
     pub config: PathBuf,
-    /// `HOME`.
+    /// The folder that `HOME` names.
     pub user: PathBuf,
+    /// The workspace, in which programs are run.
     pub work: PathBuf,
     _scratch: TempDir,
 }
 
-#[derive(Debug)]
-pub struct Output {
-    /// -1 if a signal ended it.
-    pub code: i32,
-    pub stdout: String,
-    pub stderr: String,
-}
-
-impl Output {
-    #[track_caller]
-    pub fn exits(self, code: i32) -> Self {
-        assert_eq!(self.code, code, "\nstdout: {}\nstderr: {}", self.stdout, self.stderr);
-        self
-    }
-
-    #[track_caller]
-    pub fn json(&self) -> Value {
-        serde_json::from_str(&self.stdout).unwrap_or_else(|_| panic!("not JSON: {self:?}"))
-    }
-
-    #[track_caller]
-    pub fn json_lines(&self) -> Vec<Value> {
-        self.stdout.lines().map(|line| serde_json::from_str(line).unwrap()).collect()
-    }
-}
-
-/// A process that the test started. Dropping it kills it.
-pub struct Running {
-    child: Child,
-    stdout: NamedTempFile,
-    stderr: NamedTempFile,
-}
-
-impl Running {
-    pub fn start(command: &mut Command) -> Self {
-        let [stdout, stderr] = [(); 2].map(|()| NamedTempFile::new().unwrap());
-        let child = command.stdout(stdout.reopen().unwrap()).stderr(stderr.reopen().unwrap()).spawn().unwrap();
-        Self { child, stdout, stderr }
-    }
-
-    pub fn signal(&self, signal: Signal) {
-        kill_process(Pid::from_child(&self.child), signal).unwrap();
-    }
-
-    #[track_caller]
-    pub fn await_stdout(&self, text: &str) {
-        eventually(&format!("{text:?} is printed"), || printed(&self.stdout).contains(text));
-    }
-
-    #[track_caller]
-    pub fn finish(mut self) -> Output {
-        let began = std::time::Instant::now();
-        while self.child.try_wait().unwrap().is_none() && began.elapsed() < crate::PATIENCE * 3 {
-            std::thread::sleep(std::time::Duration::from_millis(2));
-        }
-        let (stdout, stderr) = (printed(&self.stdout), printed(&self.stderr));
-        let status = self.child.try_wait().unwrap().unwrap_or_else(|| panic!("it never ended\n{stdout}\n{stderr}"));
-        Output { code: status.code().unwrap_or(-1), stdout, stderr }
-    }
-}
-
-fn printed(file: &NamedTempFile) -> String {
-    String::from_utf8_lossy(&fs::read(file).unwrap()).into()
-}
-
-impl Drop for Running {
-    fn drop(&mut self) {
-        let _ = self.child.kill();
-        let _ = self.child.wait();
-    }
-}
-
 impl Home {
-    /// A home with no config at all.
+    /// A home with no config at all. `rx` is the path of the program to test.
     pub fn bare(rx: impl Into<PathBuf>) -> Self {
-        // Not in /tmp, which the sandbox replaces: what is outside the workspace must still be there to be refused.
+        // The sandbox replaces /tmp, and what is outside the workspace must still be there for a test to see it refused.
         let scratch =
             tempfile::Builder::new().prefix("rx-").tempdir_in("/var/tmp").or_else(|_| tempfile::tempdir()).unwrap();
         let root = scratch.path().canonicalize().unwrap();
         let [config, user, work] = ["config", "user", "work"].map(|name| root.join(name));
-        [&config, &user, &work].iter().for_each(|folder| fs::create_dir(folder).unwrap());
+        for folder in [&config, &user, &work] {
+            fs::create_dir(folder).unwrap();
+        }
         Self { rx: rx.into(), root, config, user, work, _scratch: scratch }
     }
 
@@ -152,11 +89,13 @@ impl Home {
         path
     }
 
+    /// Reads a file in the workspace.
     #[track_caller]
     pub fn read(&self, name: &str) -> String {
         fs::read_to_string(self.work.join(name)).unwrap_or_else(|error| panic!("{name}: {error}"))
     }
 
+    /// Whether the workspace has a file, a folder or a link of this name.
     pub fn has(&self, name: &str) -> bool {
         self.work.join(name).symlink_metadata().is_ok()
     }
@@ -171,19 +110,23 @@ impl Home {
         command
     }
 
+    /// `rx` with these arguments, set up as [`Self::program`] does.
     pub fn command(&self, arguments: &[&str]) -> Command {
         self.program(&self.rx, arguments)
     }
 
+    /// Starts `rx`, and does not wait for it.
     pub fn spawn(&self, arguments: &[&str]) -> Running {
         Running::start(&mut self.command(arguments))
     }
 
+    /// Runs `rx` to its end.
     #[track_caller]
     pub fn rx(&self, arguments: &[&str]) -> Output {
         self.spawn(arguments).finish()
     }
 
+    /// Runs `rx` to its end, with these further variables.
     #[track_caller]
     pub fn rx_with(&self, env: &[(&str, &str)], arguments: &[&str]) -> Output {
         Running::start(self.command(arguments).envs(env.iter().copied())).finish()
@@ -195,6 +138,7 @@ impl Home {
         self.rx(arguments).exits(0).stdout.trim_end().into()
     }
 
+    /// A goal's view, as `rx goal show --json` gives it.
     #[track_caller]
     pub fn goal(&self, id: &str) -> Value {
         self.rx(&["goal", "show", id, "--json"]).exits(0).json()
@@ -207,11 +151,13 @@ impl Home {
         [&goal["state"], &goal["reason"]].iter().filter_map(|word| word.as_str()).collect::<Vec<_>>().join("/")
     }
 
+    /// All of a session's stored events.
     #[track_caller]
     pub fn events(&self, id: &str) -> Vec<Value> {
         self.rx(&["session", "export", id, "--json"]).exits(0).json_lines()
     }
 
+    /// A session's stored events of one type.
     #[track_caller]
     pub fn events_of(&self, id: &str, kind: &str) -> Vec<Value> {
         self.events(id).into_iter().filter(|event| event["type"] == kind).collect()
@@ -223,23 +169,27 @@ impl Home {
         self.events(id).iter().find_map(|event| event["sandbox"].as_str()).expect("a command ran").into()
     }
 
+    /// The folder of the daemon's store.
     pub fn data(&self) -> PathBuf {
         self.config.join("daemon")
     }
 
+    /// The file of a session's log.
     pub fn log(&self, id: &str) -> PathBuf {
         self.data().join(format!("sessions/{id}.jsonl"))
     }
 
-    /// Starts the daemon if need be.
+    /// The daemon's status. The daemon is started if need be.
     fn status(&self) -> Value {
         self.rx(&["daemon", "start", "--json"]).exits(0).json()
     }
 
+    /// The daemon's process. The daemon is started if need be.
     pub fn pid(&self) -> Pid {
         Pid::from_raw(self.status()["pid"].as_i64().unwrap() as i32).unwrap()
     }
 
+    /// A new connection to the daemon, which is started if need be.
     pub fn socket(&self) -> Socket {
         Socket::connect(Path::new(self.status()["socket"].as_str().unwrap()))
     }
@@ -260,11 +210,12 @@ impl Home {
         assert!(socket.receive().is_null());
     }
 
+    /// Kills the daemon with no warning, and returns when it is gone.
     pub fn crash(&self) {
         self.signal_daemon(Signal::KILL);
     }
 
-    /// Runs git in the workspace.
+    /// Runs git in the workspace, which must succeed, and returns its stdout.
     #[track_caller]
     pub fn git(&self, arguments: &[&str]) -> String {
         let mut command = self.program("git", &["-c", "user.name=test", "-c", "user.email=test@localhost"]);
@@ -287,18 +238,22 @@ impl Home {
         files_under(&self.data()).into_iter().filter(holds).collect()
     }
 
+    /// The size of all the files in one folder of the store.
     pub fn stored_bytes(&self, folder: &str) -> u64 {
         files_under(&self.data().join(folder)).iter().map(|path| path.metadata().unwrap().len()).sum()
     }
 }
 
 fn files_under(folder: &Path) -> Vec<PathBuf> {
-    let paths = fs::read_dir(folder).into_iter().flatten().flatten().map(|entry| entry.path());
-    paths
-        .flat_map(
-            |path| if path.is_dir() { files_under(&path) } else { Vec::from_iter(path.is_file().then_some(path)) },
-        )
-        .collect()
+    let mut files = Vec::new();
+    for path in fs::read_dir(folder).into_iter().flatten().flatten().map(|entry| entry.path()) {
+        if path.is_dir() {
+            files.extend(files_under(&path));
+        } else if path.is_file() {
+            files.push(path);
+        }
+    }
+    files
 }
 
 impl Drop for Home {

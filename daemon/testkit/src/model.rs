@@ -1,87 +1,57 @@
 //! A model server on loopback that plays a script, and refuses invalid histories.
-//!
-//! It writes its own HTTP, because tests decide where each byte is flushed and how a body ends.
 
 use std::{
     collections::HashMap,
-    io::{self, BufRead, BufReader, Read, Write},
+    io::{self, BufReader},
     net::{TcpListener, TcpStream},
-    sync::{Arc, Condvar, Mutex},
+    sync::{Arc, Condvar, Mutex, MutexGuard},
     thread,
-    time::{Duration, Instant},
 };
 
-use serde_json::Value;
+use crate::{
+    format::ApiFormat,
+    history::{self, InvalidRequest},
+    http::{read_request, send_response},
+    reply::Reply,
+    reply_body::{self, call_id},
+    request::Request,
+    wait::PATIENCE,
+};
 
-use crate::{Format, PATIENCE, Reply, history};
+type ReplyScript = Box<dyn FnMut(&Request) -> Reply + Send>;
 
-#[derive(Debug, Clone)]
-pub struct Request {
-    pub arrived: Instant,
-    pub path: String,
-    /// By lower-case name.
-    pub headers: HashMap<String, String>,
-    pub raw: String,
-    pub body: Value,
-    messages: Result<Vec<Value>, String>,
+struct ScriptedServer {
+    state: Mutex<ScriptedServerState>,
+    request_arrived: Condvar,
 }
 
-impl Request {
-    /// As chat messages, whatever its format.
-    pub fn messages(&self) -> &[Value] {
-        self.messages.as_deref().unwrap_or_default()
-    }
-
-    /// The contents of the messages with this role.
-    pub fn said_by(&self, role: &str) -> Vec<String> {
-        let messages = self.messages().iter().filter(|message| message["role"] == role);
-        messages.map(|message| message["content"].as_str().unwrap_or_default().into()).collect()
-    }
-
-    /// How many replies the model has given in this conversation.
-    pub fn step(&self) -> usize {
-        self.said_by("assistant").len()
-    }
-
-    pub fn asks_for_summary(&self) -> bool {
-        self.messages()
-            .last()
-            .is_some_and(|last| last["content"].to_string().contains("Write a summary of this conversation"))
-    }
-
-    /// Whether it begins with all of `earlier`, byte for byte, so that a cache would have that part.
-    pub fn extends(&self, earlier: &Self) -> bool {
-        self.raw.starts_with(earlier.raw.trim_end_matches([']', '}']))
-    }
-
-    /// The first line of the first message from the user.
-    pub fn task(&self) -> String {
-        self.said_by("user")[0].lines().next().unwrap_or_default().into()
-    }
-}
-
-type Script = Box<dyn FnMut(&Request) -> Reply + Send>;
-
-struct State {
-    script: Script,
+struct ScriptedServerState {
+    script: ReplyScript,
+    /// The requests to the model's endpoints.
     requests: Vec<Request>,
+    /// The reasoning that went out with each call, by the call's id.
     reasoning: HashMap<String, String>,
-    refusals: Vec<String>,
+    refusals: Vec<InvalidRequest>,
+    /// The responses for other paths, by path.
     pages: HashMap<String, Reply>,
-    site: Script,
+    /// Answers the paths that have no page.
+    site: ReplyScript,
+    /// The path of each request that was not for the model.
     fetched: Vec<String>,
 }
 
-/// A test fails when this is dropped if any request was refused.
+/// A model server that plays a script, in every wire format. If it has refused any request, dropping it fails the test.
 pub struct Model {
+    /// Its base URL, which ends in `/v1`.
     pub url: String,
-    shared: Arc<(Mutex<State>, Condvar)>,
+    server: Arc<ScriptedServer>,
 }
 
 impl Model {
+    /// Starts a server that asks `script` for each reply.
     pub fn with(script: impl FnMut(&Request) -> Reply + Send + 'static) -> Self {
         let listener = TcpListener::bind("127.0.0.1:0").unwrap();
-        let state = State {
+        let state = ScriptedServerState {
             script: Box::new(script),
             requests: Vec::new(),
             reasoning: HashMap::new(),
@@ -92,17 +62,21 @@ impl Model {
         };
         let model = Self {
             url: format!("http://{}/v1", listener.local_addr().unwrap()),
-            shared: Arc::new((Mutex::new(state), Condvar::new())),
+            server: Arc::new(ScriptedServer { state: Mutex::new(state), request_arrived: Condvar::new() }),
         };
-        let shared = model.shared.clone();
+        let server = model.server.clone();
         thread::spawn(move || {
             for stream in listener.incoming().flatten() {
-                let shared = shared.clone();
-                // A daemon that is killed in the middle of a request is an ordinary case.
-                thread::spawn(move || serve(stream, &shared));
+                let server = server.clone();
+                // An error is ignored, since many tests kill the daemon in the middle of a request.
+                thread::spawn(move || serve_connection(stream, &server));
             }
         });
         model
+    }
+
+    fn state(&self) -> MutexGuard<'_, ScriptedServerState> {
+        self.server.state.lock().unwrap()
     }
 
     /// Answers by how far the conversation has come, so a repeated request gets the same reply.
@@ -118,29 +92,31 @@ impl Model {
         Self::with(move |_| if replies.len() > 1 { replies.remove(0) } else { replies[0].clone() })
     }
 
-    /// Answers this path so. Any other that is not a model's endpoint gets a 404.
+    /// Gives this response at a path, and returns the URL. Any other path that is not a model's endpoint gets a 404.
     pub fn serve(&self, path: &str, page: Reply) -> String {
-        self.shared.0.lock().unwrap().pages.insert(path.into(), page);
+        self.state().pages.insert(path.into(), page);
         format!("{}{path}", self.url.trim_end_matches("/v1"))
     }
 
     /// Answers every other path with this script, and gives the server's origin.
     pub fn serve_site(&self, script: impl FnMut(&Request) -> Reply + Send + 'static) -> String {
-        self.shared.0.lock().unwrap().site = Box::new(script);
+        self.state().site = Box::new(script);
         self.url.trim_end_matches("/v1").into()
     }
 
     /// The paths that were asked for, besides the model's endpoints.
     pub fn fetched(&self) -> Vec<String> {
-        self.shared.0.lock().unwrap().fetched.clone()
+        self.state().fetched.clone()
     }
 
+    /// Every request to the model so far, the oldest first.
     pub fn requests(&self) -> Vec<Request> {
-        self.shared.0.lock().unwrap().requests.clone()
+        self.state().requests.clone()
     }
 
+    /// The latest request to the model.
     pub fn last(&self) -> Request {
-        self.shared.0.lock().unwrap().requests.last().expect("a request was made").clone()
+        self.state().requests.last().expect("a request was made").clone()
     }
 
     /// The tool results in the last request.
@@ -148,15 +124,12 @@ impl Model {
         self.last().said_by("tool")
     }
 
+    /// Waits until the model has had this many requests.
     #[track_caller]
     pub fn await_requests(&self, count: usize) {
-        let (state, arrived) = &*self.shared;
-        let seen = arrived
-            .wait_timeout_while(state.lock().unwrap(), PATIENCE, |state| state.requests.len() < count)
-            .unwrap()
-            .0
-            .requests
-            .len();
+        let too_few = |state: &mut ScriptedServerState| state.requests.len() < count;
+        let seen =
+            self.server.request_arrived.wait_timeout_while(self.state(), PATIENCE, too_few).unwrap().0.requests.len();
         assert!(seen >= count, "{seen} of {count} requests came");
     }
 }
@@ -164,25 +137,27 @@ impl Model {
 impl Drop for Model {
     fn drop(&mut self) {
         if !thread::panicking() {
-            let refusals = self.shared.0.lock().unwrap().refusals.clone();
+            let refusals = self.state().refusals.clone();
             assert!(refusals.is_empty(), "the model refused requests: {refusals:?}");
         }
     }
 }
 
-fn serve(mut stream: TcpStream, (state, arrived): &(Mutex<State>, Condvar)) -> io::Result<()> {
+fn serve_connection(mut stream: TcpStream, server: &ScriptedServer) -> io::Result<()> {
     stream.set_nodelay(true)?;
     let mut reader = BufReader::new(stream.try_clone()?);
     loop {
         let request = read_request(&mut reader)?;
-        let (format, step, prompt_tokens) = (Format::of(&request.path), request.step(), request.raw.len() / 4);
-        let reply = state.lock().unwrap().answer(request);
-        arrived.notify_all();
-        send(&mut stream, &reply, reply.body(format, step, prompt_tokens))?;
+        let format = ApiFormat::of(&request.path);
+        let step = request.step();
+        let prompt_tokens = request.raw.len() / 4;
+        let reply = server.state.lock().unwrap().answer(request);
+        server.request_arrived.notify_all();
+        send_response(&mut stream, &reply, &reply_body::body(&reply, format, step, prompt_tokens))?;
     }
 }
 
-impl State {
+impl ScriptedServerState {
     fn answer(&mut self, request: Request) -> Reply {
         if request.body["stream"] != true {
             self.fetched.push(request.path.clone());
@@ -190,66 +165,16 @@ impl State {
         }
         let reply = match request.messages.clone().and_then(|messages| history::check(&messages, &self.reasoning)) {
             Ok(()) => (self.script)(&request),
-            Err(fault) => {
-                self.refusals.push(fault.clone());
-                Reply::error(400, &fault)
+            Err(invalid) => {
+                self.refusals.push(invalid.clone());
+                Reply::error(400, &invalid.to_string())
             }
         };
         if !reply.reasoning.is_empty() {
-            let ids = (0..reply.calls.len()).map(|index| Reply::call_id(request.step(), index));
+            let ids = (0..reply.calls.len()).map(|index| call_id(request.step(), index));
             self.reasoning.extend(ids.map(|id| (id, reply.reasoning.clone())));
         }
         self.requests.push(request);
         reply
     }
-}
-
-fn read_request(reader: &mut BufReader<TcpStream>) -> io::Result<Request> {
-    let mut head = Vec::new();
-    while !head.ends_with(b"\r\n\r\n") {
-        if reader.read_until(b'\n', &mut head)? == 0 {
-            return Err(io::ErrorKind::UnexpectedEof.into());
-        }
-    }
-    let mut room = [httparse::EMPTY_HEADER; 32];
-    let mut parsed = httparse::Request::new(&mut room);
-    parsed.parse(&head).map_err(io::Error::other)?;
-    let headers: HashMap<String, String> = parsed
-        .headers
-        .iter()
-        .map(|header| (header.name.to_lowercase(), String::from_utf8_lossy(header.value).into()))
-        .collect();
-    let mut body = vec![0; headers.get("content-length").and_then(|len| len.parse().ok()).unwrap_or(0)];
-    reader.read_exact(&mut body)?;
-    let raw = String::from_utf8(body).map_err(io::Error::other)?;
-    let (path, body) = (parsed.path.unwrap_or_default().to_owned(), serde_json::from_str(&raw).unwrap_or_default());
-    Ok(Request { arrived: Instant::now(), messages: Format::of(&path).messages(&body), path, headers, body, raw })
-}
-
-fn send(stream: &mut TcpStream, reply: &Reply, (start, end): (String, String)) -> io::Result<()> {
-    let kind = if reply.status.is_some() { "application/json" } else { "text/event-stream" };
-    let extra: String = reply.headers.iter().map(|(name, value)| format!("{name}: {value}\r\n")).collect();
-    let status = reply.status.unwrap_or(200);
-    stream.write_all(
-        format!("HTTP/1.1 {status} -\r\n{extra}Content-Type: {kind}\r\nTransfer-Encoding: chunked\r\n\r\n").as_bytes(),
-    )?;
-    let mut random = reply.split.map(fastrand::Rng::with_seed);
-    let mut put = |text: &str| {
-        let mut rest = text.as_bytes();
-        while !rest.is_empty() {
-            let size =
-                random.as_mut().map_or(if reply.bytewise { 1 } else { usize::MAX }, |random| random.usize(1..40));
-            let piece = rest.split_off(..size.min(rest.len())).unwrap_or_default();
-            stream.write_all(&[format!("{:x}\r\n", piece.len()).as_bytes(), piece, b"\r\n"].concat())?;
-        }
-        io::Result::Ok(())
-    };
-    put(&start)?;
-    reply.latch.iter().for_each(|latch| latch.wait());
-    for _ in 0..if reply.endless { 600 } else { 0 } {
-        put(": keep-alive\n\n")?;
-        thread::sleep(Duration::from_millis(200));
-    }
-    put(&end)?;
-    stream.write_all(b"0\r\n\r\n")
 }

@@ -12,95 +12,106 @@ use std::{
 
 use serde_json::{Value, json};
 
-use crate::eventually;
+use crate::wait::eventually;
 
 #[derive(Default)]
-struct Seen {
-    /// With the number of the copy that got each.
-    messages: Vec<(usize, Value)>,
+struct PeerActivity {
+    /// What all copies have been sent.
+    messages: Vec<Value>,
     started: usize,
     ended: usize,
 }
 
+/// A script that answers for every copy of an MCP server or a side-car that the daemon starts.
 pub struct Peer {
     port: u16,
-    seen: Arc<Mutex<Seen>>,
+    activity: Arc<Mutex<PeerActivity>>,
 }
 
-/// One running copy's stdio.
-pub struct Line {
-    /// Counts from 1.
+/// The stdin and stdout of one running copy.
+pub struct PeerStdio {
+    /// Which copy this is, counting from 1.
     pub copy: usize,
     reader: BufReader<TcpStream>,
-    seen: Arc<Mutex<Seen>>,
-    asked: u64,
+    activity: Arc<Mutex<PeerActivity>>,
+    requests_sent: u64,
 }
 
-impl Line {
+impl PeerStdio {
+    /// Writes bytes to the daemon, whether or not they are JSON-RPC.
     pub fn send_raw(&mut self, bytes: &[u8]) {
-        // The daemon may have let go of it.
+        // The daemon may have ended the process already.
         let _ = self.reader.get_mut().write_all(bytes);
     }
 
-    pub fn send(&mut self, mut message: Value) {
+    fn send(&mut self, mut message: Value) {
         message["jsonrpc"] = "2.0".into();
         self.send_raw(format!("{message}\n").as_bytes());
     }
 
+    /// Sends the daemon a notification.
     pub fn notify(&mut self, method: &str, params: Value) {
         self.send(json!({"method": method, "params": params}));
     }
 
-    /// The whole answer. What comes before it is only recorded.
+    /// Sends the daemon a request, and gives the whole response. Messages that come before it are only recorded.
     pub fn request(&mut self, method: &str, params: Value) -> Value {
-        self.asked += 1;
-        let id = json!(self.asked);
+        self.requests_sent += 1;
+        let id = json!(self.requests_sent);
         self.send(json!({"id": id, "method": method, "params": params}));
         std::iter::from_fn(|| self.receive())
             .find(|message| message["id"] == id && message["method"].is_null())
             .unwrap_or_default()
     }
 
-    /// Makes the process exit.
+    /// Makes the process exit. It gives `None`, so that a script can return it.
     pub fn hang_up(&mut self) -> Option<Value> {
         let _ = self.reader.get_ref().shutdown(Shutdown::Both);
         None
     }
 
+    /// Answers each message as the script says, until the process ends.
+    fn play(mut self, script: &impl Fn(&mut Self, &str, &Value) -> Option<Value>) {
+        while let Some(message) = self.receive() {
+            let result = message["method"].as_str().and_then(|method| script(&mut self, method, &message["params"]));
+            match result.zip(message.get("id")) {
+                Some((result, id)) if result["error"].is_object() => {
+                    self.send(json!({"id": id, "error": result["error"]}))
+                }
+                Some((result, id)) => self.send(json!({"id": id, "result": result})),
+                None => {}
+            }
+        }
+        self.activity.lock().unwrap().ended += 1;
+    }
+
     fn receive(&mut self) -> Option<Value> {
         let mut text = String::new();
-        self.reader.read_line(&mut text).ok().filter(|_| text.ends_with('\n'))?;
+        self.reader.read_line(&mut text).ok()?;
+        if !text.ends_with('\n') {
+            return None;
+        }
         let message: Value = serde_json::from_str(&text).unwrap();
-        self.seen.lock().unwrap().messages.push((self.copy, message.clone()));
+        self.activity.lock().unwrap().messages.push(message.clone());
         Some(message)
     }
 }
 
 impl Peer {
-    /// `script` gets each message's method and params, and gives its result, or `None` to leave it unanswered.
-    pub fn with(script: impl Fn(&mut Line, &str, &Value) -> Option<Value> + Send + Sync + 'static) -> Self {
-        let (listener, script, seen) =
-            (TcpListener::bind("127.0.0.1:0").unwrap(), Arc::new(script), Arc::<Mutex<Seen>>::default());
-        let peer = Self { port: listener.local_addr().unwrap().port(), seen: seen.clone() };
+    /// `script` gets each message's method and params, and gives its result, or `None` to leave it unanswered. A result
+    /// that has an `error` object is sent as that error.
+    pub fn with(script: impl Fn(&mut PeerStdio, &str, &Value) -> Option<Value> + Send + Sync + 'static) -> Self {
+        let listener = TcpListener::bind("127.0.0.1:0").unwrap();
+        let script = Arc::new(script);
+        let activity = Arc::<Mutex<PeerActivity>>::default();
+        let peer = Self { port: listener.local_addr().unwrap().port(), activity: activity.clone() };
         thread::spawn(move || {
             for (copy, stream) in (1..).zip(listener.incoming().flatten()) {
-                let (script, mut line) =
-                    (script.clone(), Line { copy, reader: BufReader::new(stream), seen: seen.clone(), asked: 0 });
-                seen.lock().unwrap().started = copy;
-                thread::spawn(move || {
-                    while let Some(message) = line.receive() {
-                        let result =
-                            message["method"].as_str().and_then(|method| script(&mut line, method, &message["params"]));
-                        match result.zip(message.get("id")) {
-                            Some((result, id)) if result["error"].is_object() => {
-                                line.send(json!({"id": id, "error": result["error"]}))
-                            }
-                            Some((result, id)) => line.send(json!({"id": id, "result": result})),
-                            None => {}
-                        }
-                    }
-                    line.seen.lock().unwrap().ended += 1;
-                });
+                activity.lock().unwrap().started = copy;
+                let stdio =
+                    PeerStdio { copy, reader: BufReader::new(stream), activity: activity.clone(), requests_sent: 0 };
+                let script = script.clone();
+                thread::spawn(move || stdio.play(&*script));
             }
         });
         peer
@@ -109,12 +120,12 @@ impl Peer {
     /// An MCP server with these tools. `call` gets each call's name and arguments.
     pub fn server(
         tools: Value,
-        call: impl Fn(&mut Line, &str, &Value) -> Option<Value> + Send + Sync + 'static,
+        call: impl Fn(&mut PeerStdio, &str, &Value) -> Option<Value> + Send + Sync + 'static,
     ) -> Self {
-        Self::with(move |line, method, params| match method {
+        Self::with(move |stdio, method, params| match method {
             "initialize" => Some(greeting()),
             "tools/list" => Some(json!({"tools": tools})),
-            "tools/call" => call(line, params["name"].as_str()?, &params["arguments"]),
+            "tools/call" => call(stdio, params["name"].as_str()?, &params["arguments"]),
             _ => None,
         })
     }
@@ -130,25 +141,26 @@ impl Peer {
         path.into()
     }
 
+    /// How many copies have been started.
     pub fn started(&self) -> usize {
-        self.seen.lock().unwrap().started
+        self.activity.lock().unwrap().started
     }
 
+    /// Waits until no copy is running.
     #[track_caller]
     pub fn await_all_ended(&self) {
-        eventually("every copy has ended", || self.seen.lock().is_ok_and(|seen| seen.ended == seen.started));
+        eventually("every copy has ended", || {
+            self.activity.lock().is_ok_and(|activity| activity.ended == activity.started)
+        });
     }
 
     /// The params of each message with this method.
     pub fn got(&self, method: &str) -> Vec<Value> {
-        let messages = &self.seen.lock().unwrap().messages;
-        messages
-            .iter()
-            .filter(|(_, message)| message["method"] == method)
-            .map(|(_, message)| message["params"].clone())
-            .collect()
+        let messages = &self.activity.lock().unwrap().messages;
+        messages.iter().filter(|message| message["method"] == method).map(|message| message["params"].clone()).collect()
     }
 
+    /// Waits for a message with this method, and gives the params of the first.
     #[track_caller]
     pub fn await_message(&self, method: &str) -> Value {
         eventually(&format!("{method} is sent"), || !self.got(method).is_empty());

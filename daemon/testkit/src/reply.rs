@@ -1,31 +1,33 @@
 //! What the scripted model answers, and how it sends it.
 
-use std::sync::{Arc, Condvar, Mutex};
-
 use serde_json::{Value, json};
 
-use crate::format::{Format, chunk};
+use crate::latch::Latch;
 
+/// One response of the scripted server: a model's reply, an error or a page.
 #[derive(Clone, Default)]
 pub struct Reply {
+    /// What the model says.
     pub text: String,
+    /// What the model thinks first. A later request must pass it back.
     pub reasoning: String,
     /// Each call's name and argument text.
     pub calls: Vec<(String, String)>,
+    /// The finish reason, as the chat completions format names it. The default is a normal end.
     pub finish: Option<&'static str>,
     /// Leaves out the calls' ids.
     pub anonymous: bool,
     /// Sends the text in deltas of this many characters.
     pub delta_chars: Option<usize>,
-    /// Flushes after every byte.
-    pub bytewise: bool,
-    /// Flushes at random offsets, from this seed.
-    pub split: Option<u64>,
-    /// Ends with this error instead of a finish reason, or if it is empty, with nothing.
-    pub breaks: Option<&'static str>,
+    /// Where the body is cut on its way to the daemon.
+    pub flush: Flush,
+    /// Makes the stream break off where the finish reason should come.
+    pub breaks: Option<StreamBreak>,
     /// Replaces the whole body.
     pub raw: Option<String>,
+    /// Makes it a plain HTTP response with this status, and not a stream.
     pub status: Option<u16>,
+    /// Headers to add to the response.
     pub headers: Vec<(&'static str, String)>,
     /// Follows the body with comment lines until the client leaves.
     pub endless: bool,
@@ -35,36 +37,64 @@ pub struct Reply {
     pub counted: Option<(usize, usize)>,
 }
 
+/// When the server flushes a body.
+#[derive(Clone, Copy, Default)]
+pub enum Flush {
+    /// Only at the finish reason and at the end.
+    #[default]
+    Whole,
+    /// After every byte.
+    EveryByte,
+    /// At random offsets, from this seed.
+    Random(u64),
+}
+
+/// How a stream breaks off.
+#[derive(Clone, Copy)]
+pub enum StreamBreak {
+    /// The body just ends.
+    Silent,
+    /// It ends with an error event that has this message.
+    Error(&'static str),
+}
+
+/// A reply that is only words.
 pub fn text(text: &str) -> Reply {
     Reply { text: text.into(), ..Reply::default() }
 }
 
-/// A string for `arguments` is sent as it is, so it can be broken JSON.
+/// A reply that is one call. A string for `arguments` is sent as it is, so it can be broken JSON.
 pub fn call(name: &str, arguments: Value) -> Reply {
     let arguments = arguments.as_str().map_or_else(|| arguments.to_string(), String::from);
     Reply { calls: vec![(name.into(), arguments)], ..Reply::default() }
 }
 
+/// A call to `bash`.
 pub fn bash(command: impl ToString) -> Reply {
     call("bash", json!({"command": command.to_string()}))
 }
 
+/// A call to `read_file`.
 pub fn read(path: &str) -> Reply {
     call("read_file", json!({"path": path}))
 }
 
+/// A call to `write_file`.
 pub fn write(path: &str, content: &str) -> Reply {
     call("write_file", json!({"path": path, "content": content}))
 }
 
+/// A call to `edit_file`.
 pub fn edit(path: &str, old: &str, new: &str) -> Reply {
     call("edit_file", json!({"path": path, "old_string": old, "new_string": new}))
 }
 
+/// A call to `update_goal`.
 pub fn claim(status: &str, summary: &str) -> Reply {
     call("update_goal", json!({"status": status, "summary": summary}))
 }
 
+/// A claim that the goal is complete.
 pub fn complete() -> Reply {
     claim("completed", "All done.")
 }
@@ -76,7 +106,7 @@ impl Reply {
         Self { status: Some(status), raw: Some(body), headers: vec![("Retry-After", "0".into())], ..Self::default() }
     }
 
-    /// A plain answer to a GET.
+    /// A plain response with this content type.
     pub fn page(kind: &str, body: impl ToString) -> Self {
         Self {
             status: Some(200),
@@ -86,6 +116,7 @@ impl Reply {
         }
     }
 
+    /// A 302 to this URL or path.
     pub fn redirect(target: &str) -> Self {
         Self {
             status: Some(302),
@@ -97,7 +128,10 @@ impl Reply {
 
     /// A stream of exactly these deltas, with no finish reason and no `[DONE]`.
     pub fn unfinished(deltas: &[Value]) -> Self {
-        Self { raw: Some(deltas.iter().map(|delta| event(&chunk(delta.clone()))).collect()), ..Self::default() }
+        Self {
+            raw: Some(deltas.iter().map(|delta| server_sent_event(&chat_chunk(delta.clone()))).collect()),
+            ..Self::default()
+        }
     }
 
     /// One reply with the text and the calls of both.
@@ -107,49 +141,24 @@ impl Reply {
         self
     }
 
+    /// The same reply, with reasoning before it.
     pub fn thinking(self, reasoning: &str) -> Self {
         Self { reasoning: reasoning.into(), ..self }
     }
 
+    /// The same reply, which does not finish until the latch is opened.
     pub fn held_by(self, latch: &Latch) -> Self {
         Self { latch: Some(latch.clone()), ..self }
     }
-
-    pub(crate) fn call_id(step: usize, index: usize) -> String {
-        format!("call-{step}-{index}")
-    }
-
-    /// The body up to the finish reason, and from it.
-    pub(crate) fn body(&self, format: Format, step: usize, prompt_tokens: usize) -> (String, String) {
-        if let Some(raw) = &self.raw {
-            return (raw.clone(), String::new());
-        }
-        let (start, end) = format.events(self, step, self.counted.unwrap_or((prompt_tokens, prompt_tokens / 2)));
-        let end = match self.breaks {
-            None => end,
-            Some("") => Vec::new(),
-            Some(message) => vec![format.error(message)],
-        };
-        (start.iter().map(event).collect(), end.iter().map(event).collect())
-    }
 }
 
-fn event(data: &Value) -> String {
+/// A chunk of the chat completions format.
+pub(crate) fn chat_chunk(delta: Value) -> Value {
+    json!({"choices": [{"index": 0, "delta": delta, "finish_reason": null}]})
+}
+
+/// A string for `data` is sent as it is, and anything else as JSON.
+pub(crate) fn server_sent_event(data: &Value) -> String {
     let name = data["type"].as_str().map(|name| format!("event: {name}\n")).unwrap_or_default();
     format!("{name}data: {}\n\n", data.as_str().map_or_else(|| data.to_string(), String::from))
-}
-
-/// Keeps a request in flight until the test lets it go.
-#[derive(Clone, Default)]
-pub struct Latch(Arc<(Mutex<bool>, Condvar)>);
-
-impl Latch {
-    pub fn open(&self) {
-        *self.0.0.lock().unwrap() = true;
-        self.0.1.notify_all();
-    }
-
-    pub(crate) fn wait(&self) {
-        drop(self.0.1.wait_timeout_while(self.0.0.lock().unwrap(), crate::PATIENCE, |open| !*open));
-    }
 }

@@ -9,7 +9,11 @@ use std::{
 
 use serde_json::{Value, json};
 
+use crate::wait::PATIENCE;
+
+/// One connection to the daemon.
 pub struct Socket {
+    /// The socket itself, for a test that sends half a line or closes one direction.
     pub stream: UnixStream,
     reader: BufReader<UnixStream>,
     /// Notifications that came while an answer was awaited.
@@ -17,12 +21,14 @@ pub struct Socket {
 }
 
 impl Socket {
+    /// Connects to the socket at this path.
     pub fn connect(path: &Path) -> Self {
         let stream = UnixStream::connect(path).unwrap();
-        stream.set_read_timeout(Some(crate::PATIENCE)).unwrap();
+        stream.set_read_timeout(Some(PATIENCE)).unwrap();
         Self { reader: BufReader::new(stream.try_clone().unwrap()), stream, early: VecDeque::new() }
     }
 
+    /// Sends a line, whether or not it is JSON-RPC.
     pub fn send(&mut self, line: impl AsRef<[u8]>) {
         self.stream.write_all(&[line.as_ref(), b"\n"].concat()).unwrap();
     }
@@ -37,7 +43,7 @@ impl Socket {
         }
     }
 
-    /// The whole response.
+    /// Calls a method, and gives the whole response.
     #[track_caller]
     pub fn request(&mut self, method: &str, params: Value) -> Value {
         self.send(json!({"jsonrpc": "2.0", "id": 1, "method": method, "params": params}).to_string());
@@ -49,6 +55,7 @@ impl Socket {
         }
     }
 
+    /// Calls a method, which must succeed, and gives its result.
     #[track_caller]
     pub fn call(&mut self, method: &str, params: Value) -> Value {
         let response = self.request(method, params);
