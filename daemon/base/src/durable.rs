@@ -7,7 +7,7 @@ use std::{
 
 use crate::files::sync_folder;
 
-/// Makes a file that is either whole and on disk, or not there.
+/// Creates or replaces a file, so that after a power cut it has either all of `bytes` or what it had before.
 pub fn write_whole(path: &Path, bytes: &[u8]) -> io::Result<()> {
     let mut file = tempfile::NamedTempFile::new_in(path.parent().unwrap_or(path))?;
     file.as_file_mut().write_all(bytes)?;
@@ -16,6 +16,7 @@ pub fn write_whole(path: &Path, bytes: &[u8]) -> io::Result<()> {
     sync_parent(path)
 }
 
+/// Syncs the folder that holds `path`, so that the file's name survives a power cut.
 pub fn sync_parent(path: &Path) -> io::Result<()> {
     sync_folder(path.parent().unwrap_or(path))
 }

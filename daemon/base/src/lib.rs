@@ -1,11 +1,10 @@
-//! What every crate of the daemon that does I/O stands on: the clock, safe file writes, programs and redaction.
+//! What every crate of the daemon that does I/O builds on: the clock, safe file writes, finding programs, and keeping
+//! provider keys out of text.
 
 pub mod clock;
 mod content_id;
 pub mod durable;
 pub mod errors;
-#[cfg_attr(unix, path = "files/unix.rs")]
-#[cfg_attr(windows, path = "files/windows.rs")]
 pub mod files;
 pub mod paths;
 pub mod programs;

@@ -9,7 +9,7 @@ pub struct Redactor {
 }
 
 impl Redactor {
-    /// The longest key is replaced first, so that a key which contains another goes whole.
+    /// A redactor for these keys. The longest is replaced first, so that a key which contains another goes whole.
     pub fn new(keys: impl IntoIterator<Item = String>) -> Self {
         let mut keys: Vec<String> = keys.into_iter().collect();
         keys.sort_by(|a, b| (Reverse(a.len()), a).cmp(&(Reverse(b.len()), b)));
@@ -17,14 +17,17 @@ impl Redactor {
         Self { keys }
     }
 
+    /// Whether any key occurs in `text`.
     pub fn finds(&self, text: &str) -> bool {
         self.keys.iter().any(|key| text.contains(key))
     }
 
+    /// Whether any key occurs in the parts of `bytes` that are UTF-8.
     pub fn finds_in_bytes(&self, bytes: &[u8]) -> bool {
         !self.keys.is_empty() && bytes.utf8_chunks().any(|chunk| self.finds(chunk.valid()))
     }
 
+    /// Replaces each key in `text` with `[provider key]`.
     pub fn clean(&self, text: &mut String) {
         for key in &self.keys {
             if text.contains(key) {
@@ -33,10 +36,11 @@ impl Redactor {
         }
     }
 
-    /// How much of a text that is still arriving can be shown, since its end may be the start of a key.
+    /// How many bytes of a text that is still arriving can be shown. The rest may be the start of a key.
     pub fn safe_len(&self, text: &str) -> usize {
-        let begun = |key: &String| (1..key.len()).rev().find(|len| text.as_bytes().ends_with(&key.as_bytes()[..*len]));
-        text.floor_char_boundary(text.len() - self.keys.iter().filter_map(begun).max().unwrap_or(0))
+        let started_len =
+            |key: &String| (1..key.len()).rev().find(|len| text.as_bytes().ends_with(&key.as_bytes()[..*len]));
+        text.floor_char_boundary(text.len() - self.keys.iter().filter_map(started_len).max().unwrap_or(0))
     }
 }
 

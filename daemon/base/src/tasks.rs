@@ -1,6 +1,6 @@
 //! Blocking work and locks, for code that shares a runtime with other sessions.
 
-/// Runs file work off the async threads. A panic in it is the caller's.
+/// Runs blocking work, such as file I/O, off the async threads. If the work panics, so does the caller.
 pub async fn blocking<T: Send + 'static>(work: impl FnOnce() -> T + Send + 'static) -> T {
     match tokio::task::spawn_blocking(work).await.map_err(tokio::task::JoinError::try_into_panic) {
         Ok(value) => value,

@@ -1,31 +1,45 @@
-//! Fills in `~/`, `${NAME}` and `${NAME:-fallback}`.
+//! Fills in `${NAME}` and `${NAME:-fallback}`. A variable that is empty counts as one that is not set.
 
-type Lookup<'a> = &'a mut dyn FnMut(&str) -> Option<String>;
+/// Gives the value of the variable with this name.
+type VariableLookup<'a> = &'a mut dyn FnMut(&str) -> Option<String>;
 
-/// A variable with no value leaves nothing.
-pub fn expand(text: &str, variable: Lookup) -> String {
-    fill(text, variable).0
+/// Fills in the variables in `text`. One with neither a value nor a fallback becomes nothing.
+pub fn expand(text: &str, lookup: VariableLookup) -> String {
+    Expansion::of(text, lookup).text
 }
 
-/// `None` if a variable has neither a value nor a fallback.
-pub fn expand_fully(text: &str, variable: Lookup) -> Option<String> {
-    let (filled, is_whole) = fill(text, variable);
-    is_whole.then_some(filled)
+/// Fills in the variables in `text`. Returns `None` if one has neither a value nor a fallback.
+pub fn expand_fully(text: &str, lookup: VariableLookup) -> Option<String> {
+    let expansion = Expansion::of(text, lookup);
+    if expansion.lacks_a_value { None } else { Some(expansion.text) }
 }
 
-fn fill(text: &str, variable: Lookup) -> (String, bool) {
-    let (mut filled, mut rest, mut is_whole) = (String::new(), text, true);
-    while let Some((before, more)) = rest.split_once("${")
-        && let Some((inner, after)) = more.split_once('}')
-    {
-        let (name, fallback) = inner.split_once(":-").map_or((inner, None), |(name, fallback)| (name, Some(fallback)));
-        let value = variable(name).filter(|value| !value.is_empty()).or(fallback.map(String::from));
-        is_whole &= value.is_some();
-        filled += before;
-        filled.extend(value);
-        rest = after;
+#[derive(Default)]
+struct Expansion {
+    text: String,
+    lacks_a_value: bool,
+}
+
+impl Expansion {
+    fn of(mut rest: &str, lookup: VariableLookup) -> Self {
+        let mut expansion = Self::default();
+        while let Some((before, opened)) = rest.split_once("${")
+            && let Some((reference, after)) = opened.split_once('}')
+        {
+            let (name, fallback) = match reference.split_once(":-") {
+                Some((name, fallback)) => (name, Some(fallback.to_owned())),
+                None => (reference, None),
+            };
+            expansion.text += before;
+            match lookup(name).filter(|value| !value.is_empty()).or(fallback) {
+                Some(value) => expansion.text += &value,
+                None => expansion.lacks_a_value = true,
+            }
+            rest = after;
+        }
+        expansion.text += rest;
+        expansion
     }
-    (filled + rest, is_whole)
 }
 
 #[cfg(test)]
@@ -34,8 +48,8 @@ mod tests {
 
     #[test]
     fn only_braced_variables_are_filled_in() {
-        let variable = &mut |name: &str| (name != "UNSET").then(|| name.replace("EMPTY", "").replace('A', "${B}"));
-        assert_eq!(expand("$A ${A} ${UNSET}|${UNSET:-x:-y} ${EMPTY:-z} ${open", variable), "$A ${B} |x:-y z ${open");
-        assert_eq!(["${EMPTY}/", "${UNSET:-}/"].map(|text| expand_fully(text, variable)), [None, Some("/".into())]);
+        let lookup = &mut |name: &str| (name != "UNSET").then(|| name.replace("EMPTY", "").replace('A', "${B}"));
+        assert_eq!(expand("$A ${A} ${UNSET}|${UNSET:-x:-y} ${EMPTY:-z} ${open", lookup), "$A ${B} |x:-y z ${open");
+        assert_eq!(["${EMPTY}/", "${UNSET:-}/"].map(|text| expand_fully(text, lookup)), [None, Some("/".into())]);
     }
 }

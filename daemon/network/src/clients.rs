@@ -1,4 +1,4 @@
-//! The daemon's connection pools, one for each way out of the machine.
+//! The daemon's HTTP clients. Each has a pool of connections, and serves one route out of the machine.
 
 use std::{collections::HashMap, sync::Mutex, time::Duration};
 
@@ -6,31 +6,43 @@ use reasonix_base::lock;
 use reasonix_proto::VERSION;
 use reqwest::{Client, ClientBuilder, NoProxy, Proxy, Url, redirect};
 
-use crate::ProxyRoute;
+use crate::route::ProxyRoute;
 
-const MAX_POOLS: usize = 16;
-/// How long a connection is kept for the next request.
+/// With this many clients, all are dropped before another is kept.
+const MAX_CLIENTS: usize = 16;
+/// How long an idle connection is kept for the next request.
 pub const IDLE: Duration = Duration::from_secs(60);
 
+/// HTTP clients that are shared, so that requests by the same route reuse their connections.
 #[derive(Default)]
-pub struct HttpClients(Mutex<HashMap<(ProxyRoute, bool), Client>>);
+pub struct HttpClients(Mutex<HashMap<ClientKey, Client>>);
+
+#[derive(PartialEq, Eq, Hash)]
+struct ClientKey {
+    route: ProxyRoute,
+    /// False for plain HTTP with no proxy, which can spare the time and memory of loading certificates.
+    needs_certificates: bool,
+}
 
 impl HttpClients {
+    /// The client for requests to `url` by `route`. It is made on first use.
     pub fn to(&self, url: &Url, route: &ProxyRoute) -> reqwest::Result<Client> {
-        // Plain HTTP with no proxy has no certificates to load.
-        let key = (route.clone(), *route == ProxyRoute::Direct && url.scheme() == "http");
+        let needs_certificates = *route != ProxyRoute::Direct || url.scheme() != "http";
+        let key = ClientKey { route: route.clone(), needs_certificates };
         if let Some(client) = lock(&self.0).get(&key) {
             return Ok(client.clone());
         }
-        let client = if key.1 { builder(route)?.tls_certs_only([]) } else { builder(route)? }.build()?;
-        let mut pools = lock(&self.0);
-        if pools.len() >= MAX_POOLS {
-            pools.clear();
+        let builder = builder(route)?;
+        let client = if needs_certificates { builder.build()? } else { builder.tls_certs_only([]).build()? };
+        let mut clients = lock(&self.0);
+        if clients.len() >= MAX_CLIENTS {
+            clients.clear();
         }
-        Ok(pools.entry(key).or_insert(client).clone())
+        Ok(clients.entry(key).or_insert(client).clone())
     }
 }
 
+/// A builder with the settings that all of the daemon's clients have, for a caller that needs a client of its own.
 pub fn builder(route: &ProxyRoute) -> reqwest::Result<ClientBuilder> {
     let builder = Client::builder()
         .user_agent(format!("reasonixd/{VERSION}"))
@@ -38,7 +50,7 @@ pub fn builder(route: &ProxyRoute) -> reqwest::Result<ClientBuilder> {
         .redirect(redirect::Policy::none())
         .connect_timeout(Duration::from_secs(20))
         .pool_idle_timeout(IDLE)
-        // Finds a link that died in silence, as after a suspend.
+        // Keep-alive probes find a connection that died without a word, as one does while the machine sleeps.
         .tcp_keepalive(Duration::from_secs(30));
     Ok(match route {
         ProxyRoute::Direct => builder.no_proxy(),

@@ -42,7 +42,7 @@ fn one(root: &Path, blobs: &Blobs, change: &mut FileChange) -> Result<(), String
         Some(version) => {
             let bytes = blobs.get(version.content).map_err(|_| "its old content is no longer stored")?;
             change.new_folders = missing_folders(&path);
-            files::put(&path, &bytes, version)
+            files::restore_snapshot(&path, &bytes, version)
         }
     }
     .map_err(|error| format!("it cannot be written: {error}"))

@@ -1,7 +1,7 @@
-//! Reads and writes files on Unix, keeping all that was not asked to change.
+//! The file functions on Unix.
 //!
-//! Every path here was resolved and judged beforehand. It is opened part by part without following
-//! links, so a link swapped in since then fails the call instead of leading it elsewhere.
+//! A path is opened part by part without following links. If a link was swapped in after the path was resolved, the
+//! call therefore fails instead of reaching another file.
 
 use std::{
     ffi::OsStr,
@@ -22,100 +22,112 @@ use rustix::{
     io::Errno,
 };
 
-/// The largest file that is read whole.
-pub const MAX_BYTES: u64 = 64 << 20;
+use super::common::{MAX_BYTES, draft_name, none_if_missing, read_up_to, stamp_from};
+
+/// A path that leads through more symbolic links than this is taken to loop.
 const MAX_LINKS: u32 = 40;
 
+/// Opens a folder only to go through it, which on Linux needs no right to list it.
 #[cfg(target_os = "linux")]
 const TRAVERSE: OFlags = OFlags::PATH;
 #[cfg(not(target_os = "linux"))]
 const TRAVERSE: OFlags = OFlags::RDONLY;
-const PLAIN: OFlags = OFlags::NOFOLLOW.union(OFlags::CLOEXEC).union(OFlags::NONBLOCK);
+/// Follows no link, does not wait for the other end of a pipe, and leaks the handle to no child process.
+const SAFE_OPEN: OFlags = OFlags::NOFOLLOW.union(OFlags::CLOEXEC).union(OFlags::NONBLOCK);
 
-/// A name in an open folder.
-struct Entry<'a> {
+/// A name in a folder that is held open. Nothing need exist under that name.
+struct FolderEntry<'a> {
     folder: OwnedFd,
     name: &'a OsStr,
 }
 
-impl<'a> Entry<'a> {
-    fn find(path: &'a Path) -> io::Result<Self> {
-        Self::walk(path, false)
-    }
+/// What to do about a folder on the way to a file that does not exist.
+#[derive(Clone, Copy, PartialEq, Eq)]
+enum MissingFolders {
+    Fail,
+    Create,
+}
 
-    fn make_room_for(path: &'a Path) -> io::Result<Self> {
-        Self::walk(path, true)
-    }
+/// An open regular file.
+struct RegularFile {
+    file: File,
+    metadata: Metadata,
+}
 
-    fn walk(path: &'a Path, create: bool) -> io::Result<Self> {
+impl<'a> FolderEntry<'a> {
+    /// Opens the folder that holds `path`.
+    fn of(path: &'a Path, missing_folders: MissingFolders) -> io::Result<Self> {
         let (parent, name) = path.parent().zip(path.file_name()).ok_or(ErrorKind::IsADirectory)?;
-        let flags = TRAVERSE | OFlags::DIRECTORY | PLAIN;
+        let flags = TRAVERSE | OFlags::DIRECTORY | SAFE_OPEN;
         let mut folder = fs::open("/", flags, Mode::empty())?;
         for part in parent.iter().skip(1) {
             let open = || fs::openat(&folder, part, flags, Mode::empty());
             folder = match open() {
-                Err(Errno::NOENT) if create => {
-                    fs::mkdirat(&folder, part, Mode::from_raw_mode(0o777)).and_then(|()| open())
+                Err(Errno::NOENT) if missing_folders == MissingFolders::Create => {
+                    fs::mkdirat(&folder, part, Mode::from_raw_mode(0o777))?;
+                    open()?
                 }
-                opened => opened,
-            }?;
+                opened => opened?,
+            };
         }
         Ok(Self { folder, name })
     }
 
-    /// Opens a regular file. A pipe or a device could block for ever, and must not be replaced.
-    fn open(&self, access: OFlags) -> io::Result<(File, Metadata)> {
-        let file = File::from(fs::openat(&self.folder, self.name, access | PLAIN, Mode::empty())?);
-        match file.metadata()? {
-            metadata if metadata.is_file() => Ok((file, metadata)),
-            metadata if metadata.is_dir() => Err(ErrorKind::IsADirectory.into()),
-            _ => Err(io::Error::other("it is not a regular file")),
+    /// Opens the entry if it is a regular file. A pipe or a device could block for ever, and must not be replaced.
+    fn open(&self, access: OFlags) -> io::Result<RegularFile> {
+        let file = File::from(fs::openat(&self.folder, self.name, access | SAFE_OPEN, Mode::empty())?);
+        let metadata = file.metadata()?;
+        if metadata.is_dir() {
+            return Err(ErrorKind::IsADirectory.into());
         }
+        if !metadata.is_file() {
+            return Err(io::Error::other("it is not a regular file"));
+        }
+        Ok(RegularFile { file, metadata })
     }
 
-    /// A free name for the next version. It follows from the file's own, so that a leftover can be found.
-    fn fresh_draft(&self) -> String {
-        let draft = format!(".rx-{}.tmp", crate::content_id(self.name.as_encoded_bytes()));
-        let _ = fs::unlinkat(&self.folder, &draft, AtFlags::empty());
-        draft
+    fn remove_draft(&self) {
+        let _ = fs::unlinkat(&self.folder, draft_name(self.name), AtFlags::empty());
     }
 
-    fn sync(&self) -> io::Result<()> {
+    /// Lets `create` make a draft under the name that it is given, then puts the draft in the entry's place.
+    fn replace_with_draft(&self, create: impl FnOnce(&str) -> io::Result<()>) -> io::Result<()> {
+        let draft = draft_name(self.name);
+        self.remove_draft();
+        create(&draft)
+            .and_then(|()| Ok(fs::renameat(&self.folder, &draft, &self.folder, self.name)?))
+            .inspect_err(|_| self.remove_draft())?;
+        self.sync_folder()
+    }
+
+    fn sync_folder(&self) -> io::Result<()> {
         Ok(fs::fsync(fs::openat(&self.folder, ".", OFlags::RDONLY | OFlags::CLOEXEC, Mode::empty())?)?)
     }
 }
 
-fn if_there<T>(result: io::Result<T>) -> io::Result<Option<T>> {
-    match result {
-        Err(error) if error.kind() == ErrorKind::NotFound => Ok(None),
-        result => result.map(Some),
-    }
-}
-
+/// Opens a regular file for reading.
 pub fn open(path: &Path) -> io::Result<File> {
-    Ok(Entry::find(path)?.open(OFlags::RDONLY)?.0)
+    Ok(FolderEntry::of(path, MissingFolders::Fail)?.open(OFlags::RDONLY)?.file)
 }
 
-/// A file's bytes, or `None` if it is not there.
+/// A file's bytes, or `None` if it does not exist. A file over [`MAX_BYTES`] is an error.
 pub fn read(path: &Path) -> io::Result<Option<Vec<u8>>> {
-    let Some(file) = if_there(open(path))? else { return Ok(None) };
-    let len = file.metadata()?.len();
-    if len > MAX_BYTES {
-        return Err(io::Error::other(format!("it is over {} MiB; use grep, or a command, on it", MAX_BYTES >> 20)));
-    }
-    let mut bytes = Vec::with_capacity(len as usize + 1);
-    file.take(MAX_BYTES).read_to_end(&mut bytes)?;
-    Ok(Some(bytes))
+    none_if_missing(open(path))?.map(|file| read_up_to(file, MAX_BYTES)).transpose()
 }
 
-/// A file's bytes, or a link's target, with its mode. `None` if neither is there.
+/// Reads from the start of a file without moving its position, which another process may share.
+pub fn read_start(file: &File, buffer: &mut [u8]) -> io::Result<usize> {
+    file.read_at(buffer, 0)
+}
+
+/// A file's bytes or a link's target, with its mode. `None` if there is no file or link at `path`.
 pub fn snapshot(path: &Path, max_bytes: u64) -> io::Result<Option<(Vec<u8>, u32)>> {
     let read = || {
-        let entry = Entry::find(path)?;
+        let entry = FolderEntry::of(path, MissingFolders::Fail)?;
         if let Ok(target) = fs::readlinkat(&entry.folder, entry.name, Vec::new()) {
             return Ok((target.into_bytes(), Version::LINK));
         }
-        let (file, metadata) = entry.open(OFlags::RDONLY)?;
+        let RegularFile { file, metadata } = entry.open(OFlags::RDONLY)?;
         if metadata.len() > max_bytes {
             return Err(io::Error::other(format!("it is over {} MiB", max_bytes >> 20)));
         }
@@ -125,51 +137,61 @@ pub fn snapshot(path: &Path, max_bytes: u64) -> io::Result<Option<(Vec<u8>, u32)
     };
     match read() {
         Err(error) if matches!(error.kind(), ErrorKind::NotADirectory | ErrorKind::IsADirectory) => Ok(None),
-        result => if_there(result),
+        result => none_if_missing(result),
     }
 }
 
 /// Makes `path` the file or link that [`snapshot`] gave.
-pub fn put(path: &Path, bytes: &[u8], version: Version) -> io::Result<()> {
-    let entry = Entry::make_room_for(path)?;
+pub fn restore_snapshot(path: &Path, bytes: &[u8], version: Version) -> io::Result<()> {
+    let entry = FolderEntry::of(path, MissingFolders::Create)?;
     // An empty folder may stand where the file was.
     let _ = fs::unlinkat(&entry.folder, entry.name, AtFlags::REMOVEDIR);
     if version.is_link() {
-        let draft = entry.fresh_draft();
-        fs::symlinkat(bytes, &entry.folder, &draft)?;
-        fs::renameat(&entry.folder, &draft, &entry.folder, entry.name).inspect_err(|_| {
-            let _ = fs::unlinkat(&entry.folder, &draft, AtFlags::empty());
-        })?;
-        return entry.sync();
+        return entry.replace_with_draft(|draft| Ok(fs::symlinkat(bytes, &entry.folder, draft)?));
     }
     replace(&entry, bytes, entry.open(OFlags::RDONLY).ok(), Some(version.mode))
 }
 
-fn unlink(path: &Path, flags: AtFlags) -> io::Result<Option<Entry<'_>>> {
-    if_there(Entry::find(path).and_then(|entry| Ok(fs::unlinkat(&entry.folder, entry.name, flags).map(|()| entry)?)))
-}
-
+/// Removes a file or a link. One that does not exist is no error.
 pub fn remove(path: &Path) -> io::Result<()> {
-    unlink(path, AtFlags::empty())?.iter().try_for_each(Entry::sync)
+    match unlink(path, AtFlags::empty())? {
+        Some(removed) => removed.sync_folder(),
+        None => Ok(()),
+    }
 }
 
 /// Removes up to `count` of the folders above `path`, as far as they are empty.
 pub fn remove_empty_folders(path: &Path, count: usize) {
-    let _ = path.ancestors().skip(1).take(count).try_for_each(|folder| unlink(folder, AtFlags::REMOVEDIR).map(drop));
+    for folder in path.ancestors().skip(1).take(count) {
+        if unlink(folder, AtFlags::REMOVEDIR).is_err() {
+            break;
+        }
+    }
 }
 
+/// Returns the entry that was removed, or `None` if there was none.
+fn unlink(path: &Path, flags: AtFlags) -> io::Result<Option<FolderEntry<'_>>> {
+    none_if_missing(FolderEntry::of(path, MissingFolders::Fail).and_then(|entry| {
+        fs::unlinkat(&entry.folder, entry.name, flags)?;
+        Ok(entry)
+    }))
+}
+
+/// The type and permission bits of whatever is at `path`.
 pub fn mode(path: &Path) -> Option<u32> {
     Some(path.symlink_metadata().ok()?.mode())
 }
 
-/// Tells a file from one that has taken its place.
+/// A number that tells a file from another that has taken its place.
 pub fn identity(file: &Metadata) -> u64 {
     file.ino()
 }
 
-/// Changes when the file does, unless it [`is_fresh`]. Never 0 or 1, which callers use for "unknown" and "absent".
+/// A number that changes when the file does, unless the file [`is_fresh`].
+///
+/// It is never 0 or 1, which callers use for "unknown" and "absent".
 pub fn stamp(file: &Metadata) -> u64 {
-    let facts = [
+    stamp_from([
         file.ino(),
         file.len(),
         file.mode().into(),
@@ -177,92 +199,99 @@ pub fn stamp(file: &Metadata) -> u64 {
         file.mtime_nsec() as u64,
         file.ctime() as u64,
         file.ctime_nsec() as u64,
-    ];
-    crate::content_id(facts.map(u64::to_le_bytes).as_flattened()).0 as u64 | 2
+    ])
 }
 
-/// Whether it changed so lately that another write could leave its times as they are.
+/// Whether the file changed so lately that another write could leave its times as they are.
 pub fn is_fresh(file: &Metadata) -> bool {
-    // Times with no fraction are a sign of a file system that counts in seconds, or in twos.
-    let tick = if file.ctime_nsec() == 0 { 2_000_000_000 } else { 20_000_000 };
-    jiff::Timestamp::now().as_nanosecond() - (i128::from(file.ctime()) * 1_000_000_000 + i128::from(file.ctime_nsec()))
-        < tick
+    // Times with no fraction are a sign of a file system that counts in steps of one or two seconds.
+    let tick_nanoseconds = if file.ctime_nsec() == 0 { 2_000_000_000 } else { 20_000_000 };
+    let changed_at = i128::from(file.ctime()) * 1_000_000_000 + i128::from(file.ctime_nsec());
+    jiff::Timestamp::now().as_nanosecond() - changed_at < tick_nanoseconds
 }
 
-/// Creates or replaces a file in one step. It keeps its mode, owner, attributes and other names.
+/// Creates or replaces a file in one step. The file keeps its mode, owner, attributes and hard links.
 pub fn write(path: &Path, bytes: &[u8]) -> io::Result<()> {
-    let entry = Entry::make_room_for(path)?;
-    let old = if_there(entry.open(OFlags::RDONLY))?;
-    if old.as_ref().is_some_and(|(_, metadata)| metadata.permissions().readonly()) {
+    let entry = FolderEntry::of(path, MissingFolders::Create)?;
+    let old = none_if_missing(entry.open(OFlags::RDONLY))?;
+    if old.as_ref().is_some_and(|old| old.metadata.permissions().readonly()) {
         return Err(io::Error::new(ErrorKind::PermissionDenied, "the file is read-only"));
     }
     replace(&entry, bytes, old, None)
 }
 
-/// Like [`write`], for a file that only its owner may read.
+/// Creates or replaces a file that only its owner may read.
 pub fn write_private(path: &Path, bytes: &[u8]) -> io::Result<()> {
-    write_beside(&Entry::make_room_for(path)?, bytes, None, Some(0o600))
+    write_through_draft(&FolderEntry::of(path, MissingFolders::Create)?, bytes, None, Some(0o600))
 }
 
-fn replace(entry: &Entry, bytes: &[u8], old: Option<(File, Metadata)>, mode: Option<u32>) -> io::Result<()> {
-    let Some((original, metadata)) = &old else { return write_beside(entry, bytes, None, mode) };
-    let in_place = || {
-        write_in_place(entry, bytes)?;
-        mode.filter(|mode| *mode != metadata.mode())
-            .map_or(Ok(()), |mode| original.set_permissions(Permissions::from_mode(mode & 0o7777)))
-    };
-    // A rename would part the file from its other hard links.
-    if metadata.nlink() > 1 {
-        return in_place();
-    }
-    match write_beside(entry, bytes, old.as_ref(), mode.or(Some(metadata.mode()))) {
-        // The folder is not ours to write in, the owner cannot be copied, or the file is a mount.
-        Err(error) if matches!(error.kind(), ErrorKind::PermissionDenied | ErrorKind::ResourceBusy) => in_place(),
-        result => result,
-    }
-}
-
-/// Removes what a crash in the middle of a write to `path` left beside it.
+/// Removes the draft that a crash in the middle of a write to `path` left beside it.
 pub fn discard_draft(path: &Path) {
-    Entry::find(path).iter().for_each(|entry| drop(entry.fresh_draft()));
+    if let Ok(entry) = FolderEntry::of(path, MissingFolders::Fail) {
+        entry.remove_draft();
+    }
 }
 
-/// With no `mode`, the umask decides.
-fn write_beside(entry: &Entry, bytes: &[u8], old: Option<&(File, Metadata)>, mode: Option<u32>) -> io::Result<()> {
-    let (draft, flags) = (entry.fresh_draft(), OFlags::WRONLY | OFlags::CREATE | OFlags::EXCL | PLAIN);
-    let mut file = File::from(fs::openat(
-        &entry.folder,
-        &draft,
-        flags,
-        Mode::from_raw_mode(if mode.is_some() { 0o600 } else { 0o666 }),
-    )?);
-    let mut finish = || {
-        file.write_all(bytes)?;
-        if let Some((original, metadata)) = old {
-            fchown(&file, Some(metadata.uid()), Some(metadata.gid()))?;
-            copy_attributes(original, &file);
+/// Writes `bytes` over `old`, atomically where that is possible. With no `new_mode`, the file keeps its mode.
+fn replace(entry: &FolderEntry, bytes: &[u8], old: Option<RegularFile>, new_mode: Option<u32>) -> io::Result<()> {
+    let Some(old) = old else { return write_through_draft(entry, bytes, None, new_mode) };
+    let mode = new_mode.unwrap_or(old.metadata.mode());
+    // A rename would part the file from its other hard links.
+    if old.metadata.nlink() <= 1 {
+        match write_through_draft(entry, bytes, Some(&old), Some(mode)) {
+            // The folder is not ours to write in, the owner cannot be copied, or the file is a mount.
+            Err(error) if matches!(error.kind(), ErrorKind::PermissionDenied | ErrorKind::ResourceBusy) => {}
+            result => return result,
         }
-        mode.map_or(Ok(()), |mode| file.set_permissions(Permissions::from_mode(mode & 0o7777)))?;
-        file.sync_data()?;
-        fs::renameat(&entry.folder, &draft, &entry.folder, entry.name)?;
-        entry.sync()
-    };
-    finish().inspect_err(|_| {
-        let _ = fs::unlinkat(&entry.folder, &draft, AtFlags::empty());
+    }
+    write_in_place(entry, bytes)?;
+    if mode != old.metadata.mode() {
+        set_mode(&old.file, mode)?;
+    }
+    Ok(())
+}
+
+/// Writes a draft with the owner and attributes of `old`, and renames it. With no `mode`, the umask decides the mode.
+fn write_through_draft(
+    entry: &FolderEntry,
+    bytes: &[u8],
+    old: Option<&RegularFile>,
+    mode: Option<u32>,
+) -> io::Result<()> {
+    entry.replace_with_draft(|draft| {
+        let flags = OFlags::WRONLY | OFlags::CREATE | OFlags::EXCL | SAFE_OPEN;
+        let first_mode = Mode::from_raw_mode(if mode.is_some() { 0o600 } else { 0o666 });
+        let mut file = File::from(fs::openat(&entry.folder, draft, flags, first_mode)?);
+        file.write_all(bytes)?;
+        if let Some(old) = old {
+            fchown(&file, Some(old.metadata.uid()), Some(old.metadata.gid()))?;
+            copy_attributes(&old.file, &file);
+        }
+        if let Some(mode) = mode {
+            set_mode(&file, mode)?;
+        }
+        file.sync_data()
     })
 }
 
-/// Not atomic, so the space is claimed first: a full disk then leaves the old content whole.
-fn write_in_place(entry: &Entry, bytes: &[u8]) -> io::Result<()> {
-    let (file, metadata) = entry.open(OFlags::WRONLY)?;
-    let (over, beyond) = bytes.split_at(bytes.len().min(metadata.len() as usize));
-    file.write_all_at(beyond, metadata.len()).inspect_err(|_| drop(file.set_len(metadata.len())))?;
-    file.write_all_at(over, 0)?;
+/// Overwrites a file. That is not atomic, so the file grows first: a full disk then leaves the old content whole.
+fn write_in_place(entry: &FolderEntry, bytes: &[u8]) -> io::Result<()> {
+    let RegularFile { file, metadata } = entry.open(OFlags::WRONLY)?;
+    let (overwritten, appended) = bytes.split_at(bytes.len().min(metadata.len() as usize));
+    if let Err(error) = file.write_all_at(appended, metadata.len()) {
+        let _ = file.set_len(metadata.len());
+        return Err(error);
+    }
+    file.write_all_at(overwritten, 0)?;
     file.set_len(bytes.len() as u64)?;
     file.sync_data()
 }
 
-/// Extended attributes, which include ACLs and security labels. Some cannot be set by a user.
+fn set_mode(file: &File, mode: u32) -> io::Result<()> {
+    file.set_permissions(Permissions::from_mode(mode & 0o7777))
+}
+
+/// Copies extended attributes, which include ACLs and security labels. Those that a user may not set are left out.
 fn copy_attributes(from: &File, to: &File) {
     let mut names = vec![0u8; 4096];
     let len = fs::flistxattr(from, &mut names[..]).unwrap_or(0);
@@ -276,48 +305,48 @@ fn copy_attributes(from: &File, to: &File) {
 
 /// Moves a file, link or folder. It never replaces another.
 pub fn rename(from: &Path, to: &Path) -> io::Result<()> {
-    let from = Entry::find(from)?;
+    let from = FolderEntry::of(from, MissingFolders::Fail)?;
+    // No folder is made for a source that does not exist.
     fs::statat(&from.folder, from.name, AtFlags::SYMLINK_NOFOLLOW)?;
-    let to = Entry::make_room_for(to)?;
+    let to = FolderEntry::of(to, MissingFolders::Create)?;
     match fs::renameat_with(&from.folder, from.name, &to.folder, to.name, fs::RenameFlags::NOREPLACE) {
-        // Some network file systems lack the flag.
+        // Some network file systems lack `NOREPLACE`.
         Err(Errno::INVAL) if fs::statat(&to.folder, to.name, AtFlags::SYMLINK_NOFOLLOW).is_err() => {
-            fs::renameat(&from.folder, from.name, &to.folder, to.name)
+            fs::renameat(&from.folder, from.name, &to.folder, to.name)?;
         }
-        result => result,
-    }?;
-    to.sync()
+        result => result?,
+    }
+    to.sync_folder()
 }
 
-/// Leaves the file's position alone, which another process may share.
-pub fn read_start(file: &File, buffer: &mut [u8]) -> io::Result<usize> {
-    file.read_at(buffer, 0)
-}
-
+/// Puts a folder's list of entries on disk, so that a file made or renamed in it survives a power cut.
 pub fn sync_folder(path: &Path) -> io::Result<()> {
     File::open(path)?.sync_all()
 }
 
+/// Makes `to` a symbolic link with the same target as the link `from`.
 pub fn copy_link(from: &Path, to: &Path) -> io::Result<()> {
     std::os::unix::fs::symlink(std::fs::read_link(from)?, to)
 }
 
 /// Like `canonicalize`, for a path whose end may not exist yet.
 pub fn resolve(path: &Path) -> io::Result<PathBuf> {
-    fn walk(mut real: PathBuf, path: &Path, links: &mut u32) -> io::Result<PathBuf> {
+    fn walk(mut real: PathBuf, path: &Path, links_followed: &mut u32) -> io::Result<PathBuf> {
         for part in path.components() {
             match part {
                 Component::CurDir => {}
-                Component::ParentDir => drop(real.pop()),
+                Component::ParentDir => {
+                    real.pop();
+                }
                 _ => real.push(part),
             }
             if let Ok(target) = std::fs::read_link(&real) {
-                *links += 1;
-                if *links > MAX_LINKS {
+                *links_followed += 1;
+                if *links_followed > MAX_LINKS {
                     return Err(io::Error::other("its links go round in a circle"));
                 }
                 real.pop();
-                real = walk(real, &target, links)?;
+                real = walk(real, &target, links_followed)?;
             }
         }
         Ok(real)

@@ -1,11 +1,11 @@
-//! Reads and writes files on Windows, keeping all that was not asked to change.
+//! The file functions on Windows.
 #![allow(unsafe_code)]
 
 use std::{
     fs,
     fs::{File, Metadata},
     io,
-    io::{ErrorKind, Read, Write},
+    io::{ErrorKind, Write},
     os::windows::{
         fs::{FileExt, MetadataExt, symlink_dir, symlink_file},
         io::AsRawHandle,
@@ -21,20 +21,12 @@ use windows_sys::Win32::Storage::FileSystem::{
     BY_HANDLE_FILE_INFORMATION, GetFileInformationByHandle, REPLACEFILE_IGNORE_MERGE_ERRORS, ReplaceFileW,
 };
 
-use crate::content_id;
+use super::common::{MAX_BYTES, draft_name, none_if_missing, read_up_to, stamp_from};
 
-/// The largest file that is read whole.
-pub const MAX_BYTES: u64 = 64 << 20;
-/// Versions have Unix's modes everywhere.
+// Checkpoints record a file's mode as Unix writes it, on every platform.
 const WRITABLE: u32 = 0o100_644;
 const READ_ONLY: u32 = 0o100_444;
-
-fn if_there<T>(result: io::Result<T>) -> io::Result<Option<T>> {
-    match result {
-        Err(error) if error.kind() == ErrorKind::NotFound => Ok(None),
-        result => result.map(Some),
-    }
-}
+const FOLDER: u32 = 0o040_755;
 
 /// Like `canonicalize`, for a path whose end may not exist yet. What exists comes back as the disk spells it, whatever
 /// case or short name it was given in.
@@ -50,10 +42,14 @@ pub fn resolve(path: &Path) -> io::Result<PathBuf> {
     if !path.components().all(is_plain) {
         return Err(io::Error::other("it names a device or a stream, not a file"));
     }
-    let there = path.ancestors().find(|part| part.symlink_metadata().is_ok()).ok_or(ErrorKind::NotFound)?;
-    Ok(dunce::canonicalize(there)?.components().chain(path.components().skip(there.components().count())).collect())
+    let existing = path.ancestors().find(|part| part.symlink_metadata().is_ok()).ok_or(ErrorKind::NotFound)?;
+    Ok(dunce::canonicalize(existing)?
+        .components()
+        .chain(path.components().skip(existing.components().count()))
+        .collect())
 }
 
+/// Opens a regular file for reading.
 pub fn open(path: &Path) -> io::Result<File> {
     match path.symlink_metadata()? {
         entry if entry.is_file() => File::open(path),
@@ -62,24 +58,17 @@ pub fn open(path: &Path) -> io::Result<File> {
     }
 }
 
-fn read_up_to(file: File, max_bytes: u64) -> io::Result<Vec<u8>> {
-    if file.metadata()?.len() > max_bytes {
-        return Err(io::Error::other(format!("it is over {} MiB; use grep, or a command, on it", max_bytes >> 20)));
-    }
-    let mut bytes = Vec::new();
-    file.take(max_bytes).read_to_end(&mut bytes).map(|_| bytes)
-}
-
-/// A file's bytes, or `None` if it is not there.
+/// A file's bytes, or `None` if it does not exist. A file over [`MAX_BYTES`] is an error.
 pub fn read(path: &Path) -> io::Result<Option<Vec<u8>>> {
-    if_there(open(path))?.map(|file| read_up_to(file, MAX_BYTES)).transpose()
+    none_if_missing(open(path))?.map(|file| read_up_to(file, MAX_BYTES)).transpose()
 }
 
+/// Reads from the start of a file, wherever its position is.
 pub fn read_start(file: &File, buffer: &mut [u8]) -> io::Result<usize> {
     file.seek_read(buffer, 0)
 }
 
-/// A file's bytes, or a link's target, with its mode. `None` if neither is there.
+/// A file's bytes or a link's target, with its mode. `None` if there is no file or link at `path`.
 pub fn snapshot(path: &Path, max_bytes: u64) -> io::Result<Option<(Vec<u8>, u32)>> {
     match mode(path) {
         Some(Version::LINK) => Ok(Some((fs::read_link(path)?.to_string_lossy().as_bytes().into(), Version::LINK))),
@@ -89,7 +78,7 @@ pub fn snapshot(path: &Path, max_bytes: u64) -> io::Result<Option<(Vec<u8>, u32)
 }
 
 /// Makes `path` the file or link that [`snapshot`] gave.
-pub fn put(path: &Path, bytes: &[u8], version: Version) -> io::Result<()> {
+pub fn restore_snapshot(path: &Path, bytes: &[u8], version: Version) -> io::Result<()> {
     // An empty folder may stand where the file was.
     let _ = fs::remove_dir(path);
     if version.is_link() || path.is_symlink() {
@@ -98,7 +87,7 @@ pub fn put(path: &Path, bytes: &[u8], version: Version) -> io::Result<()> {
     if version.is_link() {
         return link(Path::new(&*String::from_utf8_lossy(bytes)), path);
     }
-    if_there(set_read_only(path, false))?;
+    none_if_missing(set_read_only(path, false))?;
     write(path, bytes)?;
     set_read_only(path, version.mode & 0o200 == 0)
 }
@@ -113,55 +102,64 @@ fn link(target: &Path, path: &Path) -> io::Result<()> {
     if path.with_file_name(target).is_dir() { symlink_dir(target, path) } else { symlink_file(target, path) }
 }
 
+/// Makes `to` a symbolic link with the same target as the link `from`.
 pub fn copy_link(from: &Path, to: &Path) -> io::Result<()> {
     link(&fs::read_link(from)?, to)
 }
 
+/// Removes a file or a link. One that does not exist is no error.
 pub fn remove(path: &Path) -> io::Result<()> {
-    if_there(if path.is_symlink() && path.is_dir() { fs::remove_dir(path) } else { fs::remove_file(path) }).map(drop)
+    none_if_missing(if path.is_symlink() && path.is_dir() { fs::remove_dir(path) } else { fs::remove_file(path) })
+        .map(drop)
 }
 
 /// Removes up to `count` of the folders above `path`, as far as they are empty.
 pub fn remove_empty_folders(path: &Path, count: usize) {
-    let _ = path.ancestors().skip(1).take(count).try_for_each(|folder| if_there(fs::remove_dir(folder)).map(drop));
+    for folder in path.ancestors().skip(1).take(count) {
+        if none_if_missing(fs::remove_dir(folder)).is_err() {
+            break;
+        }
+    }
 }
 
+/// The type and permission bits that Unix would give whatever is at `path`.
 pub fn mode(path: &Path) -> Option<u32> {
     Some(match path.symlink_metadata().ok()? {
         entry if entry.is_symlink() => Version::LINK,
-        entry if entry.is_dir() => 0o040_755,
+        entry if entry.is_dir() => FOLDER,
         entry if entry.permissions().readonly() => READ_ONLY,
         _ => WRITABLE,
     })
 }
 
-/// Tells a file from one that has taken its place.
+/// A number that tells a file from another that has taken its place.
 pub fn identity(file: &Metadata) -> u64 {
     file.creation_time()
 }
 
-/// Changes when the file does, unless it [`is_fresh`]. Never 0 or 1, which callers use for "unknown" and "absent".
+/// A number that changes when the file does, unless the file [`is_fresh`].
+///
+/// It is never 0 or 1, which callers use for "unknown" and "absent".
 pub fn stamp(file: &Metadata) -> u64 {
-    let facts = [file.creation_time(), file.last_write_time(), file.len(), file.file_attributes().into()];
-    content_id(facts.map(u64::to_le_bytes).as_flattened()).0 as u64 | 2
+    stamp_from([file.creation_time(), file.last_write_time(), file.len(), file.file_attributes().into()])
 }
 
-/// Whether it changed so lately that another write could leave its times as they are. FAT counts in twos of seconds.
+/// Whether the file changed so lately that another write could leave its times as they are. FAT counts in steps of two
+/// seconds.
 pub fn is_fresh(file: &Metadata) -> bool {
     file.modified().ok().and_then(|time| time.elapsed().ok()).is_none_or(|age| age < Duration::from_secs(2))
 }
 
-/// Its name follows from the file's own, so that a leftover can be found.
-fn draft_of(path: &Path) -> PathBuf {
-    path.with_file_name(format!(".rx-{}.tmp", content_id(path.file_name().unwrap_or_default().as_encoded_bytes())))
+fn draft_path(path: &Path) -> PathBuf {
+    path.with_file_name(draft_name(path.file_name().unwrap_or_default()))
 }
 
-/// Removes what a crash in the middle of a write to `path` left beside it.
+/// Removes the draft that a crash in the middle of a write to `path` left beside it.
 pub fn discard_draft(path: &Path) {
-    let _ = fs::remove_file(draft_of(path));
+    let _ = fs::remove_file(draft_path(path));
 }
 
-/// Creates or replaces a file in one step. It keeps its access rules, attributes and other names.
+/// Creates or replaces a file in one step. The file keeps its access rules, attributes and hard links.
 pub fn write(path: &Path, bytes: &[u8]) -> io::Result<()> {
     let fill = |mut file: File| {
         file.write_all(bytes)?;
@@ -169,36 +167,36 @@ pub fn write(path: &Path, bytes: &[u8]) -> io::Result<()> {
         file.sync_data()
     };
     path.parent().map_or(Ok(()), fs::create_dir_all)?;
-    let names = if_there(open(path))?.map(|old| count_names(&old));
+    let hard_links = none_if_missing(open(path))?.map(|old| count_hard_links(&old));
     if mode(path) == Some(READ_ONLY) {
         return Err(io::Error::new(ErrorKind::PermissionDenied, "the file is read-only"));
     }
     // A replacement would part the file from its other hard links.
-    if names > Some(1) {
+    if hard_links > Some(1) {
         return fill(File::options().write(true).open(path)?);
     }
-    let draft = draft_of(path);
-    let finish = || if names.is_some() { replace(path, &draft) } else { fs::rename(&draft, path) };
+    let draft = draft_path(path);
+    let finish = || if hard_links.is_some() { replace(path, &draft) } else { fs::rename(&draft, path) };
     File::create(&draft).and_then(fill).and_then(|()| finish()).inspect_err(|_| discard_draft(path))
 }
 
-/// The folders that these go in are the user's alone.
+/// The same as [`write()`]: private files are kept in folders that only the user can read.
 pub fn write_private(path: &Path, bytes: &[u8]) -> io::Result<()> {
     write(path, bytes)
 }
 
-fn count_names(file: &File) -> u32 {
-    let mut facts = BY_HANDLE_FILE_INFORMATION::default();
-    // SAFETY: the handle is open, and `facts` is of the type that the call fills in.
-    unsafe { GetFileInformationByHandle(file.as_raw_handle(), &mut facts) };
-    facts.nNumberOfLinks
+fn count_hard_links(file: &File) -> u32 {
+    let mut information = BY_HANDLE_FILE_INFORMATION::default();
+    // SAFETY: the handle is open, and `information` is of the type that the call fills in.
+    unsafe { GetFileInformationByHandle(file.as_raw_handle(), &mut information) };
+    information.nNumberOfLinks
 }
 
 fn replace(path: &Path, draft: &Path) -> io::Result<()> {
     let [old, new] = [path, draft].map(U16CString::from_os_str_truncate);
     // SAFETY: both names end in a zero, and outlive the call.
     match unsafe { ReplaceFileW(old.as_ptr(), new.as_ptr(), null(), REPLACEFILE_IGNORE_MERGE_ERRORS, null(), null()) } {
-        // Some file systems cannot, and one failure leaves only the draft.
+        // Some file systems lack `ReplaceFileW`, and one of its failures leaves only the draft.
         0 => fs::rename(draft, path),
         _ => Ok(()),
     }
@@ -215,7 +213,7 @@ pub fn rename(from: &Path, to: &Path) -> io::Result<()> {
     fs::rename(from, to)
 }
 
-/// A folder cannot be synced here. NTFS journals its entries.
+/// Does nothing, because Windows cannot sync a folder. NTFS journals a folder's entries by itself.
 pub fn sync_folder(_: &Path) -> io::Result<()> {
     Ok(())
 }
