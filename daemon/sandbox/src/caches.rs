@@ -8,7 +8,8 @@ use std::{
 use reasonix_base::programs::find_program;
 use reasonix_proto::Environment;
 
-/// The program that owns a cache, then where it may be, first match first. `$NAME` is a variable.
+/// Each cache: the program that owns it, then the places where it may be. The first place whose variable is set is the
+/// one. `$CACHE` stands for the user's cache folder.
 const CACHES: &[(&str, &[&str])] = &[
     ("cargo", &["$CARGO_HOME/registry", "$HOME/.cargo/registry"]),
     ("cargo", &["$CARGO_HOME/git", "$HOME/.cargo/git"]),
@@ -33,14 +34,17 @@ const CACHES: &[(&str, &[&str])] = &[
 /// Cargo's locks on its cache. Without them, a command and the user's own cargo could write it at once.
 const CARGO_LOCKS: &[&str] = &[".package-cache", ".package-cache-mutate"];
 
-/// The caches of the programs on this `PATH`. One that is missing is made, since a command could not.
+/// The caches of the programs on the `PATH` of `env`. A cache that is missing is made here, since a confined command
+/// could not make it.
 pub fn prepare(env: &Environment) -> Vec<PathBuf> {
     let variable = |name: &str| env.get(name).map(PathBuf::from).filter(|path| path.is_absolute());
     let Some(home) = variable("HOME").filter(|home| home.is_dir()) else { return Vec::new() };
-    let usual = home.join(if cfg!(target_os = "macos") { "Library/Caches" } else { ".cache" });
+    let default_cache_folder = home.join(if cfg!(target_os = "macos") { "Library/Caches" } else { ".cache" });
+    let cache_folder = variable("XDG_CACHE_HOME").unwrap_or(default_cache_folder);
     let locate = |place: &&str| {
-        let (name, rest) = place[1..].split_once('/').unwrap_or((&place[1..], ""));
-        let base = if name == "CACHE" { variable("XDG_CACHE_HOME").or(Some(usual.clone())) } else { variable(name) };
+        let place = place.trim_start_matches('$');
+        let (name, rest) = place.split_once('/').unwrap_or((place, ""));
+        let base = if name == "CACHE" { Some(cache_folder.clone()) } else { variable(name) };
         Some(base?.join(rest))
     };
     let installed =
@@ -48,11 +52,13 @@ pub fn prepare(env: &Environment) -> Vec<PathBuf> {
     let folders = installed.filter_map(|(_, places)| places.iter().find_map(locate));
     let mut caches: Vec<PathBuf> =
         folders.filter(|folder| !home.starts_with(folder) && fs::create_dir_all(folder).is_ok()).collect();
-    if let Some(cargo) =
-        caches.first().filter(|cache| cache.ends_with("registry")).and_then(|cache| cache.parent()).map(Path::to_owned)
+    // Cargo's registry is the first of the `CACHES`, and its locks are beside it.
+    if let Some(registry) = caches.first()
+        && registry.ends_with("registry")
+        && let Some(cargo_home) = registry.parent().map(Path::to_owned)
     {
-        let exists = |lock: &PathBuf| fs::File::options().create(true).append(true).open(lock).is_ok();
-        caches.extend(CARGO_LOCKS.iter().map(|name| cargo.join(name)).filter(exists));
+        let create = |lock: &PathBuf| fs::File::options().create(true).append(true).open(lock).is_ok();
+        caches.extend(CARGO_LOCKS.iter().map(|name| cargo_home.join(name)).filter(create));
     }
     caches
 }

@@ -1,4 +1,4 @@
-//! Commands on Windows. There is no sandbox, and a job object does a keeper's work: it ends with its last handle.
+//! Commands on Windows. There is no sandbox, and a job object does a supervisor's work: it ends with its last handle.
 #![allow(unsafe_code)]
 
 use std::{
@@ -34,42 +34,51 @@ use windows_sys::Win32::{
     },
 };
 
-use crate::{CommandExit, LaunchRequest, Program, SandboxPolicy, locate};
+use crate::{
+    launch::{CommandExit, LaunchError, LaunchRequest, Program, locate_program},
+    policy::SandboxPolicy,
+};
 
-/// Neither an anonymous pipe nor a job can be awaited.
-const LOOK_AGAIN: Duration = Duration::from_millis(15);
+/// How often a pipe or a job is looked at, since neither an anonymous pipe nor a job can be awaited.
+const POLL_INTERVAL: Duration = Duration::from_millis(15);
 const PIPE_BYTES: u32 = 1 << 20;
 
 #[link(name = "ntdll")]
 unsafe extern "system" {
-    /// `std` gives no handle to a child's first thread.
+    /// Resumes a whole process. `ResumeThread` will not do, as `std` gives no handle to a child's first thread.
     fn NtResumeProcess(process: HANDLE) -> i32;
 }
 
+/// The runner, which Windows does not have.
 pub mod runner {
+    /// Whether this process was started to be a runner, which on Windows it never was.
     pub fn is_this_process() -> bool {
         false
     }
 
+    /// Must not be called, since [`is_this_process`] is never true.
     pub fn serve() -> std::process::ExitCode {
         unreachable!("no process is a runner here")
     }
 }
 
+/// The strongest sandbox that works on this machine, which on Windows is none.
 pub fn available() -> Confinement {
     Confinement::None
 }
 
+/// Turns a Win32 `BOOL` into a result.
 fn checked(succeeded: i32) -> io::Result<()> {
     if succeeded == 0 { Err(io::Error::last_os_error()) } else { Ok(()) }
 }
 
-/// `REASONIX_SHELL`, else Git's bash, else PowerShell. The `bash` on the `PATH` is usually the door to WSL.
+/// The shell for commands: `REASONIX_SHELL`, else Git's bash, else PowerShell. The `bash` on the `PATH` is passed over,
+/// because it usually starts WSL.
 static SHELL: LazyLock<PathBuf> = LazyLock::new(|| {
     let find = |name: &str| find_program(name, env::var_os("PATH").as_deref());
     let named = env::var("REASONIX_SHELL").ok().map(|name| find(&name).unwrap_or(name.into()));
-    let gits = || find("git")?.ancestors().map(|folder| folder.join(r"bin\bash.exe")).find(|bash| bash.is_file());
-    named.or_else(gits).or_else(|| find("pwsh")).or_else(|| find("powershell")).unwrap_or("cmd.exe".into())
+    let git_bash = || find("git")?.ancestors().map(|folder| folder.join(r"bin\bash.exe")).find(|bash| bash.is_file());
+    named.or_else(git_bash).or_else(|| find("pwsh")).or_else(|| find("powershell")).unwrap_or("cmd.exe".into())
 });
 
 /// The name of the shell that commands get, if that is not bash.
@@ -81,7 +90,9 @@ pub fn other_shell() -> Option<&'static str> {
     }
 }
 
-/// With this environment and no other. Each shell splits its arguments in its own way, so none is given quotes to undo.
+/// The command that runs `line` in the system's shell, with `env` as its whole environment.
+///
+/// Each shell splits its arguments in its own way, so `line` is passed in a form that needs no quoting.
 pub fn script(line: &str, env: &Environment) -> Command {
     let mut command = Command::new(&*SHELL);
     command.env_clear().envs(env).creation_flags(CREATE_NO_WINDOW);
@@ -100,13 +111,15 @@ pub fn script(line: &str, env: &Environment) -> Command {
     command
 }
 
-/// Dropping it ends its leader and all that it started, and so does the daemon's death.
+/// A process and all that it starts. Dropping the group ends them all, and so does the daemon's death.
 pub struct ProcessGroup {
+    /// The process that was started.
     pub leader: Child,
     job: OwnedHandle,
 }
 
 impl ProcessGroup {
+    /// Starts `command` as the leader of a new group.
     pub fn start(command: &mut Command) -> io::Result<Self> {
         let mut limits = JOBOBJECT_EXTENDED_LIMIT_INFORMATION::default();
         limits.BasicLimitInformation.LimitFlags = JOB_OBJECT_LIMIT_KILL_ON_JOB_CLOSE;
@@ -118,7 +131,8 @@ impl ProcessGroup {
         unsafe {
             let job = CreateJobObjectW(null(), null());
             checked((!job.is_null()).into())?;
-            let (job, size) = (OwnedHandle::from_raw_handle(job), size_of_val(&limits) as u32);
+            let job = OwnedHandle::from_raw_handle(job);
+            let size = size_of_val(&limits) as u32;
             checked(SetInformationJobObject(
                 job.as_raw_handle(),
                 JobObjectExtendedLimitInformation,
@@ -133,7 +147,8 @@ impl ProcessGroup {
 
     fn is_empty(&self) -> bool {
         let mut list = JOBOBJECT_BASIC_PROCESS_ID_LIST::default();
-        let (job, size) = (self.job.as_raw_handle(), size_of_val(&list) as u32);
+        let job = self.job.as_raw_handle();
+        let size = size_of_val(&list) as u32;
         // SAFETY: `list` is of the size that is given. With too many processes for it, the call fails.
         let listed = unsafe {
             QueryInformationJobObject(job, JobObjectBasicProcessIdList, (&raw mut list).cast(), size, null_mut())
@@ -142,23 +157,31 @@ impl ProcessGroup {
     }
 }
 
+/// Starts one session's commands, which on Windows are never confined.
 #[derive(Default)]
 pub struct SessionSandbox {}
 
 /// A running command. Dropping it ends its whole process tree.
 pub struct RunningCommand {
+    /// What the command prints.
     pub output: CommandOutput,
+    /// Tells when the command has ended, and can end it.
     pub keeper: CommandSupervisor,
 }
 
-/// A running program that is talked to.
+/// A running program that the daemon talks to through pipes. Dropping it ends its whole process tree.
 pub struct PipedProgram {
+    /// The program's standard input.
     pub stdin: ChildStdin,
+    /// The program's standard output.
     pub stdout: ChildStdout,
+    /// The program's standard error.
     pub stderr: ChildStderr,
+    /// Tells when the program has ended, and can end it.
     pub keeper: CommandSupervisor,
 }
 
+/// The daemon's handle on the job that holds one command. Dropping it ends the command's process tree.
 pub struct CommandSupervisor {
     group: ProcessGroup,
     has_reported: bool,
@@ -166,11 +189,13 @@ pub struct CommandSupervisor {
 }
 
 impl SessionSandbox {
+    /// Does nothing, as there is no runner to let go.
     pub async fn release(&self) {}
 
-    pub async fn start(&self, launch: &LaunchRequest, walls: Option<&SandboxPolicy>) -> io::Result<RunningCommand> {
-        if walls.is_some() {
-            return Err(io::Error::other("this machine has no sandbox"));
+    /// Starts a command. It is an error to give a `policy`, since nothing here could enforce it.
+    pub async fn start(&self, launch: &LaunchRequest, policy: Option<&SandboxPolicy>) -> io::Result<RunningCommand> {
+        if policy.is_some() {
+            return Err(LaunchError::NoSandbox.into());
         }
         let (mut source, mut sink) = (null_mut(), null_mut());
         // SAFETY: the handles are owned only once the call has made them.
@@ -178,18 +203,19 @@ impl SessionSandbox {
             checked(CreatePipe(&mut source, &mut sink, null(), PIPE_BYTES))?;
             (File::from_raw_handle(source), File::from_raw_handle(sink))
         };
-        let keeper =
+        let supervisor =
             CommandSupervisor::start(command(launch)?.stdin(Stdio::null()).stdout(sink.try_clone()?).stderr(sink))?;
-        Ok(RunningCommand { output: CommandOutput(source), keeper })
+        Ok(RunningCommand { output: CommandOutput(source), keeper: supervisor })
     }
 }
 
+/// Starts a program that the daemon talks to. Like a command, it cannot outlive the daemon.
 pub async fn start_piped(launch: &LaunchRequest) -> io::Result<PipedProgram> {
-    let mut keeper =
+    let mut supervisor =
         CommandSupervisor::start(command(launch)?.stdin(Stdio::piped()).stdout(Stdio::piped()).stderr(Stdio::piped()))?;
-    let leader = &mut keeper.group.leader;
+    let leader = &mut supervisor.group.leader;
     match (leader.stdin.take(), leader.stdout.take(), leader.stderr.take()) {
-        (Some(stdin), Some(stdout), Some(stderr)) => Ok(PipedProgram { stdin, stdout, stderr, keeper }),
+        (Some(stdin), Some(stdout), Some(stderr)) => Ok(PipedProgram { stdin, stdout, stderr, keeper: supervisor }),
         _ => Err(io::ErrorKind::BrokenPipe.into()),
     }
 }
@@ -198,7 +224,7 @@ fn command(LaunchRequest { program, folder, env }: &LaunchRequest) -> io::Result
     let mut command = match program {
         Program::Shell(line) => script(line, env),
         Program::Exec(name, arguments) => {
-            let mut command = Command::new(locate(name, folder, env)?);
+            let mut command = Command::new(locate_program(name, folder, env)?);
             command.args(arguments).env_clear().envs(env);
             command
         }
@@ -212,19 +238,24 @@ impl CommandSupervisor {
         Ok(Self { group: ProcessGroup::start(command)?, has_reported: false, is_killed: false })
     }
 
-    /// How the shell ended, then `None` once every process that it started is gone too.
+    /// The first call waits for the command's first process, and says how it ended. The next waits until every process
+    /// that the command started is gone too, and returns `None`.
     pub async fn report(&mut self) -> Option<CommandExit> {
         let status = self.group.leader.wait().await.ok()?;
-        if !std::mem::replace(&mut self.has_reported, true) {
-            return Some(status.code().filter(|_| !self.is_killed).map_or(CommandExit::Signal(9), CommandExit::Code));
+        if !self.has_reported {
+            self.has_reported = true;
+            return Some(match status.code() {
+                Some(code) if !self.is_killed => CommandExit::Code(code),
+                _ => CommandExit::Signal(9),
+            });
         }
         while !self.group.is_empty() {
-            sleep(LOOK_AGAIN).await;
+            sleep(POLL_INTERVAL).await;
         }
         None
     }
 
-    /// Starts ending the process tree.
+    /// Starts ending the process tree. [`Self::report`] tells when it has ended.
     pub async fn kill(&mut self) {
         self.is_killed = true;
         // SAFETY: the handle is open for as long as `self` lives.
@@ -232,24 +263,26 @@ impl CommandSupervisor {
     }
 }
 
-/// A command's stdout and stderr, as one stream. A read gives 0 at its end.
+/// A command's stdout and stderr, as one stream.
 pub struct CommandOutput(File);
 
 impl CommandOutput {
+    /// Waits for output, and returns how many bytes were read. That is 0 at the end of the stream.
     pub async fn read(&mut self, buffer: &mut [u8]) -> usize {
-        while self.waiting() == Some(0) {
-            sleep(LOOK_AGAIN).await;
+        while self.bytes_waiting() == Some(0) {
+            sleep(POLL_INTERVAL).await;
         }
         tokio::task::yield_now().await;
         self.read_what_is_there(buffer)
     }
 
+    /// Reads the output that is there already, without waiting.
     pub fn read_what_is_there(&mut self, buffer: &mut [u8]) -> usize {
-        if self.waiting().is_some_and(|bytes| bytes > 0) { self.0.read(buffer).unwrap_or(0) } else { 0 }
+        if self.bytes_waiting().is_some_and(|bytes| bytes > 0) { self.0.read(buffer).unwrap_or(0) } else { 0 }
     }
 
-    /// `None` once the pipe is closed.
-    fn waiting(&self) -> Option<u32> {
+    /// How many bytes can be read now, or `None` once the pipe is closed.
+    fn bytes_waiting(&self) -> Option<u32> {
         let mut bytes = 0;
         // SAFETY: it is given no buffer, and writes only the count.
         checked(unsafe { PeekNamedPipe(self.0.as_raw_handle(), null_mut(), 0, null_mut(), &mut bytes, null_mut()) })

@@ -1,4 +1,4 @@
-//! Walls as bubblewrap's mounts.
+//! A sandbox policy as bubblewrap's mounts.
 
 use std::{
     ffi::OsString,
@@ -10,86 +10,113 @@ use std::{
 
 use reasonix_base::programs::find_program;
 
-use crate::{PathAccess, SandboxPolicy};
+use crate::policy::{PathAccess, SandboxPolicy};
 
-const ISOLATE: &[&str] = &["--unshare-all", "--cap-drop", "ALL", "--new-session", "--as-pid-1", "--chdir", "/"];
-/// What `/run` holds that programs cannot do without: name resolution, and NixOS's programs.
-const KEPT_IN_RUN: &[&str] = &["/run/current-system", "/run/opengl-driver", "/run/systemd/resolve/io.systemd.Resolve"];
+const ISOLATION: &[&str] = &["--unshare-all", "--cap-drop", "ALL", "--new-session", "--as-pid-1", "--chdir", "/"];
+/// A read-only view of the whole machine, which later mounts then change.
+const READ_ONLY_ROOT: &[&str] = &["--ro-bind", "/", "/", "--dev", "/dev", "--proc", "/proc"];
+/// NixOS keeps its programs and drivers in `/run`, which is otherwise hidden.
+const NIXOS_FOLDERS: [&str; 2] = ["/run/current-system", "/run/opengl-driver"];
+const RESOLVER_SOCKET: &str = "/run/systemd/resolve/io.systemd.Resolve";
 
-/// The program, if it is installed and this kernel lets it work.
-pub static PROGRAM: LazyLock<Option<PathBuf>> = LazyLock::new(|| {
+/// The `bwrap` program, if it is installed and works on this kernel.
+pub(super) static PROGRAM: LazyLock<Option<PathBuf>> = LazyLock::new(|| {
     let program = find_program("bwrap", std::env::var_os("PATH").as_deref())
         .or_else(|| find_program("bwrap", Some("/usr/bin".as_ref())))?;
-    let trial = [
-        "--ro-bind",
-        "/",
-        "/",
-        "--dev",
-        "/dev",
-        "--proc",
-        "/proc",
-        "--perms",
-        "0111",
-        "--tmpfs",
-        "/tmp",
-        "/bin/sh",
-        "-c",
-        ":",
-    ];
-    let output = Command::new(&program).args(ISOLATE).args(trial).stdin(Stdio::null()).output().ok()?;
+    let mut trial = Command::new(&program);
+    trial.args(ISOLATION).args(READ_ONLY_ROOT).args(["--perms", "0111", "--tmpfs", "/tmp", "/bin/sh", "-c", ":"]);
+    let output = trial.stdin(Stdio::null()).output().ok()?;
     if !output.status.success() {
         tracing::warn!("bubblewrap does not work here: {}", String::from_utf8_lossy(&output.stderr).trim());
+        return None;
     }
-    output.status.success().then_some(program)
+    Some(program)
 });
 
-pub fn arguments(walls: &SandboxPolicy) -> Vec<OsString> {
-    let mut arguments: Vec<OsString> =
-        ISOLATE.iter().chain(walls.network.then_some(&"--share-net")).map(Into::into).collect();
-    let mut add = |words: &[&dyn AsRef<Path>]| arguments.extend(words.iter().map(|word| word.as_ref().into()));
-    add(&[&"--ro-bind", &"/", &"/", &"--dev", &"/dev", &"--proc", &"/proc", &"--bind", &walls.temp, &"/tmp"]);
-    // A read-only mount leaves a socket connectable, so the folder of sockets is covered instead.
-    let mut sealed = Vec::from_iter(Some(Path::new("/run")).filter(|run| run.is_dir()));
-    for run in &sealed {
-        add(&[&"--tmpfs", run]);
+/// The arguments for `bwrap` that enforce `policy`, up to the program that it is to run.
+pub(super) fn arguments(policy: &SandboxPolicy) -> Vec<OsString> {
+    let mut mounts = Mounts { arguments: ISOLATION.iter().map(Into::into).collect(), ..Mounts::default() };
+    if policy.network {
+        mounts.add(&["--share-net"], &[]);
     }
-    let resolver = fs::canonicalize("/etc/resolv.conf").ok().filter(|path| path.starts_with("/run"));
-    for path in resolver.iter().map(PathBuf::as_path).chain(KEPT_IN_RUN.iter().map(Path::new)) {
-        if walls.network || !path.ends_with("io.systemd.Resolve") {
-            add(&[&"--ro-bind-try", &path, &path]);
+    mounts.add(READ_ONLY_ROOT, &[]);
+    mounts.add(&["--bind"], &[&policy.temp, Path::new("/tmp")]);
+    mounts.cover_run(policy);
+
+    for (nth, rule) in policy.layers.iter().enumerate() {
+        let path = rule.path.as_path();
+        let outer = policy.layers[..nth].iter().rfind(|outer| path.starts_with(&outer.path));
+        if let Some(outer) = outer
+            && outer.access <= PathAccess::Cache
+            && rule.access > PathAccess::Cache
+        {
+            mounts.pin_folders_between(&outer.path, path);
+        }
+        match rule.access {
+            PathAccess::Work | PathAccess::Cache => mounts.add(&["--bind"], &[path, path]),
+            PathAccess::Read => mounts.add(&["--ro-bind"], &[path, path]),
+            // These folders are covered already, and a mount point made in one would give the path's name away.
+            PathAccess::Hidden if outer.is_none() && (path.starts_with("/run") || path.starts_with("/tmp")) => {}
+            PathAccess::Hidden if rule.is_folder => {
+                mounts.add(&["--perms", "0111", "--tmpfs"], &[path]);
+                mounts.covered.push(path);
+            }
+            // `/dev/null` cannot be opened when it is mounted without access to devices.
+            PathAccess::Hidden => mounts.add(&["--ro-bind", "/dev/null"], &[path]),
+        }
+    }
+    mounts.finish()
+}
+
+#[derive(Default)]
+struct Mounts<'a> {
+    arguments: Vec<OsString>,
+    /// The folders that an empty one is mounted over. They stay writable until all mounts inside them are made.
+    covered: Vec<&'a Path>,
+    /// The folders that have been mounted on themselves.
+    pinned: Vec<&'a Path>,
+}
+
+impl<'a> Mounts<'a> {
+    fn add(&mut self, options: &[&str], paths: &[&Path]) {
+        self.arguments.extend(options.iter().map(OsString::from).chain(paths.iter().map(OsString::from)));
+    }
+
+    /// Hides `/run`, because a socket on a read-only mount can still be connected to. What programs cannot do without
+    /// is mounted again.
+    fn cover_run(&mut self, policy: &SandboxPolicy) {
+        let run = Path::new("/run");
+        if run.is_dir() {
+            self.add(&["--tmpfs"], &[run]);
+            self.covered.push(run);
+        }
+        let resolver_config = fs::canonicalize("/etc/resolv.conf").ok().filter(|path| path.starts_with(run));
+        let mut needed: Vec<&Path> =
+            resolver_config.as_deref().into_iter().chain(NIXOS_FOLDERS.map(Path::new)).collect();
+        if policy.network {
+            needed.push(Path::new(RESOLVER_SOCKET));
+        }
+        for path in needed {
+            self.add(&["--ro-bind-try"], &[path, path]);
         }
     }
 
-    let mut mounted: Vec<&Path> = Vec::new();
-    for (nth, layer) in walls.layers.iter().enumerate() {
-        let path = layer.path.as_path();
-        let outer = walls.layers[..nth].iter().rfind(|outer| path.starts_with(&outer.path));
-        // A mount cannot be renamed, but a folder above it can, and a new one put in its place.
-        if let Some(outer) = outer.filter(|outer| outer.access <= PathAccess::Cache && layer.access > PathAccess::Cache)
-        {
-            let between: Vec<&Path> = path.ancestors().skip(1).take_while(|folder| *folder != outer.path).collect();
-            for folder in between.into_iter().rev() {
-                if !mounted.contains(&folder) {
-                    mounted.push(folder);
-                    add(&[&"--bind", &folder, &folder]);
-                }
+    /// Mounts each folder between `writable` and `protected` on itself, since a mount cannot be renamed. A command
+    /// could otherwise move one of those folders away, and put its own version of `protected` in a new one.
+    fn pin_folders_between(&mut self, writable: &Path, protected: &'a Path) {
+        let between: Vec<&Path> = protected.ancestors().skip(1).take_while(|folder| *folder != writable).collect();
+        for folder in between.into_iter().rev() {
+            if !self.pinned.contains(&folder) {
+                self.pinned.push(folder);
+                self.add(&["--bind"], &[folder, folder]);
             }
         }
-        match layer.access {
-            PathAccess::Work | PathAccess::Cache => add(&[&"--bind", &path, &path]),
-            PathAccess::Read => add(&[&"--ro-bind", &path, &path]),
-            // Covered already, and making a place for it there would give it away.
-            PathAccess::Hidden if outer.is_none() && (path.starts_with("/run") || path.starts_with("/tmp")) => {}
-            PathAccess::Hidden if layer.is_folder => {
-                add(&[&"--perms", &"0111", &"--tmpfs", &path]);
-                sealed.push(path);
-            }
-            // Mounted without device access, it cannot be opened.
-            PathAccess::Hidden => add(&[&"--ro-bind", &"/dev/null", &path]),
+    }
+
+    fn finish(mut self) -> Vec<OsString> {
+        for folder in std::mem::take(&mut self.covered) {
+            self.add(&["--remount-ro"], &[folder]);
         }
+        self.arguments
     }
-    for folder in sealed {
-        add(&[&"--remount-ro", &folder]);
-    }
-    arguments
 }

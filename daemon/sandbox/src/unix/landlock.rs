@@ -1,4 +1,4 @@
-//! Walls as Landlock rules and a seccomp filter, for machines where bubblewrap cannot run.
+//! A sandbox policy as Landlock rules and a seccomp filter, for machines where bubblewrap cannot run.
 
 use std::{collections::BTreeMap, error::Error, fs, path::Path};
 
@@ -11,22 +11,25 @@ use seccompiler::{
     BpfProgram, SeccompAction, SeccompCmpArgLen, SeccompCmpOp, SeccompCondition, SeccompFilter, SeccompRule,
 };
 
-use crate::{PathAccess, SandboxPolicy};
+use crate::policy::{PathAccess, SandboxPolicy};
 
-/// Linux 6.2. Before it, Landlock let any file be truncated.
-const NEEDED: ABI = ABI::V3;
+/// The version of Landlock in Linux 6.2. Earlier ones let any file be truncated.
+const MINIMUM_ABI: ABI = ABI::V3;
+/// The devices that commands may write.
 const DEVICES: &[&str] = &["/dev/null", "/dev/zero", "/dev/full", "/dev/tty", "/dev/ptmx", "/dev/shm"];
 
-fn ruleset() -> Result<Ruleset, landlock::RulesetError> {
-    Ruleset::default().set_compatibility(CompatLevel::HardRequirement).handle_access(AccessFs::from_all(NEEDED))
+fn empty_ruleset() -> Result<Ruleset, landlock::RulesetError> {
+    Ruleset::default().set_compatibility(CompatLevel::HardRequirement).handle_access(AccessFs::from_all(MINIMUM_ABI))
 }
 
-pub fn is_available() -> bool {
-    ruleset().and_then(Ruleset::create).is_ok()
+/// Whether this kernel has Landlock, in a version that is recent enough.
+pub(super) fn is_available() -> bool {
+    empty_ruleset().and_then(Ruleset::create).is_ok()
 }
 
-/// Abstract sockets, such as X11's, have no path for a mount to cover. Linux 6.12 can wall them off.
-pub fn close_abstract_sockets() {
+/// Cuts this process off from abstract sockets, such as X11's, which have no path that a mount could cover. It does
+/// nothing before Linux 6.12.
+pub(super) fn close_abstract_sockets() {
     let _ = Ruleset::default()
         .scope(Scope::AbstractUnixSocket)
         .and_then(Ruleset::create)
@@ -34,70 +37,66 @@ pub fn close_abstract_sockets() {
 }
 
 /// Confines this process, which must have one thread, and all that it starts.
-pub fn confine(walls: &SandboxPolicy) -> Result<(), Box<dyn Error>> {
-    let mut rules = ruleset()?.set_compatibility(CompatLevel::BestEffort).scope(Scope::Signal)?.create()?;
-    let (read, write) =
-        (AccessFs::from_read(NEEDED), AccessFs::from_all(NEEDED) & !(AccessFs::MakeChar | AccessFs::MakeBlock));
-    // Rights cannot be taken back further down, so names in hidden folders can be listed, though nothing in them can be read.
-    allow(&mut rules, Path::new("/"), AccessFs::ReadDir.into())?;
-    allow_around_hidden(&mut rules, walls, Path::new("/"), read)?;
-    for layer in walls.layers.iter().filter(|layer| layer.access != PathAccess::Hidden) {
-        allow_around_hidden(
-            &mut rules,
-            walls,
-            &layer.path,
-            if layer.access == PathAccess::Read { read } else { write },
-        )?;
+pub(super) fn confine(policy: &SandboxPolicy) -> Result<(), Box<dyn Error>> {
+    let mut ruleset = empty_ruleset()?.set_compatibility(CompatLevel::BestEffort).scope(Scope::Signal)?.create()?;
+    let read = AccessFs::from_read(MINIMUM_ABI);
+    let write = AccessFs::from_all(MINIMUM_ABI) & !(AccessFs::MakeChar | AccessFs::MakeBlock);
+    // A right cannot be taken back further down the tree, so the names in hidden folders can be listed too.
+    allow(&mut ruleset, Path::new("/"), AccessFs::ReadDir.into())?;
+    allow_around_hidden(&mut ruleset, policy, Path::new("/"), read)?;
+    for rule in policy.layers.iter().filter(|rule| rule.access != PathAccess::Hidden) {
+        let rights = if rule.access == PathAccess::Read { read } else { write };
+        allow_around_hidden(&mut ruleset, policy, &rule.path, rights)?;
     }
-    DEVICES.iter().map(Path::new).chain([walls.temp.as_path()]).try_for_each(|path| allow(&mut rules, path, write))?;
-    if rules.restrict_self()?.ruleset == RulesetStatus::NotEnforced {
+    for path in DEVICES.iter().map(Path::new).chain([policy.temp.as_path()]) {
+        allow(&mut ruleset, path, write)?;
+    }
+    if ruleset.restrict_self()?.ruleset == RulesetStatus::NotEnforced {
         return Err("the kernel does not enforce Landlock".into());
     }
     let none = CapabilitySet::empty();
     set_capabilities(None, CapabilitySets { effective: none, permitted: none, inheritable: none })?;
-    Ok(seccompiler::apply_filter(&socket_filter(walls.network)?)?)
+    Ok(seccompiler::apply_filter(&socket_filter(policy)?)?)
 }
 
-/// Rules only add rights, so a folder with something hidden in it is allowed entry by entry.
+/// Allows `rights` on `path`, except on what the policy hides below it. Landlock's rules only add rights, so a folder
+/// with something hidden in it is allowed entry by entry.
 fn allow_around_hidden(
-    rules: &mut RulesetCreated,
-    walls: &SandboxPolicy,
+    ruleset: &mut RulesetCreated,
+    policy: &SandboxPolicy,
     path: &Path,
     rights: BitFlags<AccessFs>,
 ) -> Result<(), Box<dyn Error>> {
     let mut hidden =
-        walls.layers.iter().filter(|layer| layer.access == PathAccess::Hidden && layer.path.starts_with(path));
+        policy.layers.iter().filter(|rule| rule.access == PathAccess::Hidden && rule.path.starts_with(path));
     match hidden.next() {
-        None => allow(rules, path, rights),
-        Some(layer) if layer.path == path => Ok(()),
+        None => allow(ruleset, path, rights),
+        Some(rule) if rule.path == path => Ok(()),
         Some(_) => {
-            let mut entries = fs::read_dir(path)
-                .into_iter()
-                .flatten()
-                .flatten()
-                .map(|entry| entry.path())
-                .filter(|entry| !entry.is_symlink());
-            entries.try_for_each(|entry| allow_around_hidden(rules, walls, &entry, rights))
+            let entries = fs::read_dir(path).into_iter().flatten().flatten().map(|entry| entry.path());
+            for entry in entries.filter(|entry| !entry.is_symlink()) {
+                allow_around_hidden(ruleset, policy, &entry, rights)?;
+            }
+            Ok(())
         }
     }
 }
 
-fn allow(rules: &mut RulesetCreated, path: &Path, rights: BitFlags<AccessFs>) -> Result<(), Box<dyn Error>> {
-    // What cannot be opened here could not be by a command either.
+fn allow(ruleset: &mut RulesetCreated, path: &Path, rights: BitFlags<AccessFs>) -> Result<(), Box<dyn Error>> {
+    // A path that cannot be opened here could not be opened by a command either.
     if let Ok(handle) = PathFd::new(path) {
-        rules.add_rule(PathBeneath::new(
-            handle,
-            if path.is_dir() { rights } else { rights & AccessFs::from_file(NEEDED) },
-        ))?;
+        let rights = if path.is_dir() { rights } else { rights & AccessFs::from_file(MINIMUM_ABI) };
+        ruleset.add_rule(PathBeneath::new(handle, rights))?;
     }
     Ok(())
 }
 
-/// Landlock on most kernels lets a command connect to any socket file, the daemon's included. So it gets no Unix sockets.
-fn socket_filter(network: bool) -> Result<BpfProgram, Box<dyn Error>> {
+/// A filter that refuses Unix sockets, and with the network off all sockets. On most kernels, Landlock lets a command
+/// connect to any socket file, the daemon's included.
+fn socket_filter(policy: &SandboxPolicy) -> Result<BpfProgram, Box<dyn Error>> {
     let is_unix = SeccompCondition::new(0, SeccompCmpArgLen::Dword, SeccompCmpOp::Eq, libc::AF_UNIX as u64)?;
-    // No rule means every call.
-    let sockets = if network { vec![SeccompRule::new(vec![is_unix])?] } else { Vec::new() };
+    // An empty list of rules matches every use of a system call.
+    let sockets = if policy.network { vec![SeccompRule::new(vec![is_unix])?] } else { Vec::new() };
     // io_uring opens sockets without the system call, and x86-64 has a second number for each call.
     const X32: i64 = 0x4000_0000;
     let always = [libc::SYS_io_uring_setup, libc::SYS_io_uring_setup | X32, libc::SYS_socket | X32]

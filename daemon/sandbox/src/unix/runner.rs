@@ -1,4 +1,4 @@
-//! The runner: a small process with one thread that forks a keeper for each command.
+//! The runner: a small process inside the sandbox, with one thread, that forks a supervisor for each command.
 #![allow(unsafe_code)]
 
 use std::{io, io::IoSliceMut, mem::MaybeUninit, os::fd::OwnedFd, process::ExitCode};
@@ -9,71 +9,86 @@ use rustix::{
 };
 use serde::{Deserialize, Serialize};
 
-use super::{keeper, tree};
-use crate::SandboxPolicy;
+use super::{process_tree, supervisor};
+use crate::policy::SandboxPolicy;
 
-pub(super) const ROLE: &str = "REASONIXD_ROLE";
+/// The variable that makes our program a runner. Its value is a [`RunnerSetup`], as JSON.
+pub(super) const SETUP_VARIABLE: &str = "REASONIXD_ROLE";
 
-/// The value of [`ROLE`]: what a runner must still do to confine itself.
+/// What a runner must still do to confine itself, once it has started.
 #[derive(Serialize, Deserialize)]
-pub(super) enum Role {
-    Plain,
-    InBubblewrap,
+pub(super) enum RunnerSetup {
+    /// It is not to be confined, or Seatbelt has confined it already.
+    Nothing,
+    /// It is inside bubblewrap, whose mounts cannot cover abstract sockets.
+    CloseAbstractSockets,
     Landlock(SandboxPolicy),
 }
 
-pub fn is_this_process() -> bool {
-    std::env::var_os(ROLE).is_some()
+/// What the daemon sends for each command.
+struct CommandHandles {
+    /// The socket between the daemon and the command's supervisor.
+    control: OwnedFd,
+    streams: Vec<OwnedFd>,
 }
 
-/// Serves the socket on stdin until the daemon closes it.
+/// Whether this process was started to be a runner, and so must call [`serve`] before it starts any thread.
+pub fn is_this_process() -> bool {
+    std::env::var_os(SETUP_VARIABLE).is_some()
+}
+
+/// Confines this process, then serves the socket on its stdin until the daemon closes that.
 pub fn serve() -> ExitCode {
-    if let Err(error) = get_ready() {
+    if let Err(error) = confine_and_report_ready() {
         eprintln!("{error}");
         return ExitCode::FAILURE;
     }
-    // If a command kills its keeper, what it left behind comes to us.
-    tree::adopt_orphans();
+    // If a command kills its supervisor, the processes that it leaves behind become the runner's.
+    process_tree::adopt_orphans();
     on_child_exit(libc::SIG_IGN);
-    while let Some((control, streams)) = next_command() {
+    while let Some(CommandHandles { control, streams }) = next_command() {
         // SAFETY: this process has one thread, so the child may do all that its parent could.
         if unsafe { libc::fork() } == 0 {
             on_child_exit(libc::SIG_DFL);
-            keeper::keep(control.into(), streams);
+            supervisor::supervise(control.into(), streams);
         }
     }
-    tree::end_descendants();
+    process_tree::end_descendants();
     ExitCode::SUCCESS
 }
 
-fn get_ready() -> Result<(), Box<dyn std::error::Error>> {
+fn confine_and_report_ready() -> Result<(), Box<dyn std::error::Error>> {
     #[cfg(target_os = "linux")]
     {
         rustix::thread::set_name(c"rx-runner")?;
         // Commands run as the same user, and must not reach into the processes that report on them.
         rustix::process::set_dumpable_behavior(rustix::process::DumpableBehavior::NotDumpable)?;
-        match serde_json::from_str(&std::env::var(ROLE)?)? {
-            Role::Plain => {}
-            Role::InBubblewrap => super::landlock::close_abstract_sockets(),
-            Role::Landlock(walls) => super::landlock::confine(&walls)?,
+        match serde_json::from_str(&std::env::var(SETUP_VARIABLE)?)? {
+            RunnerSetup::Nothing => {}
+            RunnerSetup::CloseAbstractSockets => super::landlock::close_abstract_sockets(),
+            RunnerSetup::Landlock(policy) => super::landlock::confine(&policy)?,
         }
     }
     rustix::io::write(io::stdin(), b"!")?;
     Ok(())
 }
 
-/// With `SIG_IGN` the kernel reaps our children.
+/// Sets the action for `SIGCHLD`. With `SIG_IGN`, the kernel reaps this process's children.
 fn on_child_exit(action: libc::sighandler_t) {
     // SAFETY: both actions are the kernel's own, so none of our code runs in a handler.
     unsafe { libc::signal(libc::SIGCHLD, action) };
 }
 
-fn next_command() -> Option<(OwnedFd, Vec<OwnedFd>)> {
+/// Waits for the next command. Returns `None` once the daemon has closed the socket.
+fn next_command() -> Option<CommandHandles> {
     let mut space = [MaybeUninit::uninit(); rustix::cmsg_space!(ScmRights(4))];
     let mut attached = RecvAncillaryBuffer::new(&mut space);
     retry_on_intr(|| recvmsg(io::stdin(), &mut [IoSliceMut::new(&mut [0])], &mut attached, RecvFlags::empty())).ok()?;
     let RecvAncillaryMessage::ScmRights(mut handles) = attached.drain().next()? else { return None };
-    let (control, streams): (_, Vec<_>) = (handles.next()?, handles.collect());
-    streams.iter().chain([&control]).try_for_each(|handle| fcntl_setfd(handle, FdFlags::CLOEXEC)).ok()?;
-    Some((control, streams))
+    let control = handles.next()?;
+    let streams: Vec<OwnedFd> = handles.collect();
+    for handle in streams.iter().chain([&control]) {
+        fcntl_setfd(handle, FdFlags::CLOEXEC).ok()?;
+    }
+    Some(CommandHandles { control, streams })
 }

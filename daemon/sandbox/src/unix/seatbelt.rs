@@ -1,12 +1,12 @@
-//! Walls as a Seatbelt profile, for macOS. Of two rules that match, the later wins.
+//! A sandbox policy as a Seatbelt profile, for macOS. Of two rules that match, the later wins.
 
 use std::ffi::OsString;
 
-use crate::{PathAccess, SandboxPolicy};
+use crate::policy::{PathAccess, SandboxPolicy};
 
-pub const PROGRAM: &str = "/usr/bin/sandbox-exec";
+pub(super) const PROGRAM: &str = "/usr/bin/sandbox-exec";
 
-const BASE: &str = r#"(version 1)
+const BASE_PROFILE: &str = r#"(version 1)
 (allow default)
 (deny file-write*)
 (allow file-write* (literal "/dev/null") (literal "/dev/zero") (literal "/dev/dtracehelper") (literal "/dev/ptmx") (subpath "/dev/fd"))
@@ -16,15 +16,20 @@ const BASE: &str = r#"(version 1)
 (deny mach-lookup (global-name "com.apple.SecurityServer") (global-name "com.apple.pasteboard.1"))
 (deny network*)
 "#;
-const NETWORK: &str = r#"(allow network-bind network-inbound (local ip))
+const NETWORK_PROFILE: &str = r#"(allow network-bind network-inbound (local ip))
 (allow network-outbound (remote ip) (literal "/private/var/run/mDNSResponder"))
 "#;
 
-/// Paths go in as parameters, so none is ever read as part of the profile.
-pub fn arguments(walls: &SandboxPolicy) -> Vec<OsString> {
-    let (mut profile, mut arguments) = (format!("{BASE}{}", if walls.network { NETWORK } else { "" }), Vec::new());
-    let layers = walls.layers.iter().map(|layer| (&layer.path, layer.access)).chain([(&walls.temp, PathAccess::Cache)]);
-    for (nth, (path, access)) in layers.enumerate() {
+/// The arguments for `sandbox-exec` that enforce `policy`. Paths go in as parameters, so that none is ever read as part
+/// of the profile.
+pub(super) fn arguments(policy: &SandboxPolicy) -> Vec<OsString> {
+    let mut profile = String::from(BASE_PROFILE);
+    if policy.network {
+        profile += NETWORK_PROFILE;
+    }
+    let mut arguments = Vec::new();
+    let rules = policy.layers.iter().map(|rule| (&rule.path, rule.access)).chain([(&policy.temp, PathAccess::Cache)]);
+    for (nth, (path, access)) in rules.enumerate() {
         let place = format!("(subpath (param \"P{nth}\"))");
         profile += &match access {
             PathAccess::Work | PathAccess::Cache => format!("(allow file-read-data file-write* {place})\n"),

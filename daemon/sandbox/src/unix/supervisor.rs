@@ -1,4 +1,4 @@
-//! A keeper: runs one command, reports its exit, and stays until all that it started is gone.
+//! The supervisor: a process that runs one command, reports its exit, and stays until all that it started is gone.
 
 use std::{
     fs::File,
@@ -20,22 +20,25 @@ use rustix::{
     process::{Pid, Signal, WaitOptions, kill_process_group, setsid, wait},
 };
 
-use super::tree;
-use crate::{CommandExit, LaunchRequest, Program, locate};
+use super::process_tree;
+use crate::launch::{CommandExit, LaunchError, LaunchRequest, Program, locate_program};
 
-pub fn keep(control: UnixStream, streams: Vec<OwnedFd>) -> ! {
+/// Reads a [`LaunchRequest`] from `control`, runs it, and writes its [`CommandExit`] back.
+///
+/// `streams` is either one pipe for all output, or three: stderr, stdout and stdin.
+pub(super) fn supervise(control: UnixStream, streams: Vec<OwnedFd>) -> ! {
     let report = |exit: CommandExit| (&control).write_all(format!("{}\n", serde_json::json!(exit)).as_bytes());
-    let shell = start(&control, streams).unwrap_or_else(|error| {
+    let shell = start_command(&control, streams).unwrap_or_else(|error| {
         let _ = report(CommandExit::Failed(error.to_string()));
         process::exit(1)
     });
     thread::scope(|scope| {
         scope.spawn(|| {
-            // The daemon sends nothing more: this read ends when it lets go, or dies.
+            // The daemon sends nothing more, so this read ends only when the daemon closes the socket or dies.
             let _ = (&control).read(&mut [0]);
-            tree::end_descendants();
-            // Where descendants cannot be listed, the group is all that is known of them.
-            if !tree::IS_KNOWN {
+            process_tree::end_descendants();
+            // Where descendants cannot be listed, the shell's process group is all that can be ended.
+            if !process_tree::CAN_LIST_DESCENDANTS {
                 let _ = kill_process_group(shell, Signal::KILL);
             }
         });
@@ -45,24 +48,24 @@ pub fn keep(control: UnixStream, streams: Vec<OwnedFd>) -> ! {
                 let _ = report(status.exit_status().map_or_else(signal, CommandExit::Code));
             }
         }
-        if !tree::IS_KNOWN {
+        if !process_tree::CAN_LIST_DESCENDANTS {
             let _ = kill_process_group(shell, Signal::KILL);
         }
         process::exit(0)
     })
 }
 
-fn start(control: &UnixStream, streams: Vec<OwnedFd>) -> io::Result<Pid> {
-    // The runner's link to the daemon is not ours to hold open.
+fn start_command(control: &UnixStream, streams: Vec<OwnedFd>) -> io::Result<Pid> {
+    // Stdin is the runner's socket to the daemon, which a supervisor must not keep open.
     rustix::stdio::dup2_stdin(File::open("/dev/null")?)?;
-    // A session of its own has no terminal, so a password prompt fails instead of waiting.
+    // A new Unix session has no terminal, so a password prompt fails instead of waiting.
     setsid()?;
-    tree::adopt_orphans();
+    process_tree::adopt_orphans();
     let mut line = String::new();
     BufReader::new(control).read_line(&mut line)?;
     let LaunchRequest { program, folder, env } = serde_json::from_str(&line)?;
     if !folder.is_dir() {
-        return Err(io::Error::other(format!("the folder {} is gone", folder.display())));
+        return Err(LaunchError::FolderGone(folder).into());
     }
     let mut command = match program {
         Program::Shell(line) => {
@@ -73,7 +76,7 @@ fn start(control: &UnixStream, streams: Vec<OwnedFd>) -> io::Result<Pid> {
             command
         }
         Program::Exec(name, arguments) => {
-            let mut command = Command::new(locate(&name, &folder, &env)?);
+            let mut command = Command::new(locate_program(&name, &folder, &env)?);
             command.args(arguments);
             command
         }

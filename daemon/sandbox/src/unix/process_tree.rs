@@ -9,17 +9,19 @@ use std::{
 use rustix::process::{Pid, Signal, WaitId, WaitIdOptions, getpid, kill_process, waitid};
 
 /// Only Linux lets a process adopt and list its descendants.
-pub const IS_KNOWN: bool = cfg!(target_os = "linux");
+pub(super) const CAN_LIST_DESCENDANTS: bool = cfg!(target_os = "linux");
 
-/// Time to remove lock files and the like, between being asked to end and being made to.
-const GRACE: Duration = Duration::from_millis(200);
+/// The time between `SIGTERM` and `SIGKILL`, in which a process can remove its lock files and the like.
+const GRACE_PERIOD: Duration = Duration::from_millis(200);
 
-pub fn adopt_orphans() {
+/// Makes this process the parent of any descendant whose own parent ends.
+pub(super) fn adopt_orphans() {
     #[cfg(target_os = "linux")]
     let _ = rustix::process::set_child_subreaper(Some(getpid()));
 }
 
-pub fn end_descendants() {
+/// Asks every descendant to end, and after the [`GRACE_PERIOD`] kills those that are left.
+pub(super) fn end_descendants() {
     let has_children =
         || waitid(WaitId::All, WaitIdOptions::EXITED | WaitIdOptions::NOHANG | WaitIdOptions::NOWAIT).is_ok();
     let signal_all = |signal| descendants().into_iter().filter(|pid| kill_process(*pid, signal).is_ok()).count();
@@ -27,9 +29,9 @@ pub fn end_descendants() {
         return;
     }
     signal_all(Signal::TERM);
-    let asked = Instant::now();
+    let asked_at = Instant::now();
     // A process may fork while we look, so look again until nothing that we may signal is left.
-    while has_children() && (asked.elapsed() < GRACE || signal_all(Signal::KILL) > 0) {
+    while has_children() && (asked_at.elapsed() < GRACE_PERIOD || signal_all(Signal::KILL) > 0) {
         thread::sleep(Duration::from_millis(5));
     }
 }
@@ -38,14 +40,15 @@ fn descendants() -> Vec<Pid> {
     let mut children: HashMap<i32, Vec<i32>> = HashMap::new();
     for entry in fs::read_dir("/proc").into_iter().flatten().flatten() {
         let Some(pid) = entry.file_name().to_str().and_then(|name| name.parse().ok()) else { continue };
-        // `pid (name) state parent …`, where the name may hold anything.
+        // The file reads `pid (name) state parent …`, and the name may hold any character.
         let stat = fs::read(entry.path().join("stat")).unwrap_or_default();
         let fields = String::from_utf8_lossy(stat.rsplit(|byte| *byte == b')').next().unwrap_or_default());
         if let Some(parent) = fields.split_whitespace().nth(1).and_then(|parent| parent.parse().ok()) {
             children.entry(parent).or_default().push(pid);
         }
     }
-    let (mut found, mut parents) = (Vec::new(), vec![getpid().as_raw_nonzero().get()]);
+    let mut found = Vec::new();
+    let mut parents = vec![getpid().as_raw_nonzero().get()];
     while let Some(parent) = parents.pop() {
         let own = children.remove(&parent).unwrap_or_default();
         found.extend(own.iter().copied().filter_map(Pid::from_raw));

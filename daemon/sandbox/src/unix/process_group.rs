@@ -1,4 +1,4 @@
-//! The user's own scripts, which need no sandbox and no keeper.
+//! Runs the user's own scripts, such as hooks, which get no sandbox and no supervisor.
 
 use std::io;
 
@@ -6,19 +6,26 @@ use reasonix_proto::Environment;
 use rustix::process::{Pid, Signal, kill_process_group};
 use tokio::process::{Child, Command};
 
-/// With this environment and no other.
+/// The name of the shell that commands get, if that is not bash. On Unix it always is.
+pub fn other_shell() -> Option<&'static str> {
+    None
+}
+
+/// The command that runs `line` in the system's shell, with `env` as its whole environment.
 pub fn script(line: &str, env: &Environment) -> Command {
     let mut command = Command::new("/bin/sh");
     command.args(["-c", line]).env_clear().envs(env);
     command
 }
 
-/// Dropping it before it has ended kills it, with what it started.
+/// A process and all that it starts. Dropping the group before its leader has ended kills them all.
 pub struct ProcessGroup {
+    /// The process that was started.
     pub leader: Child,
 }
 
 impl ProcessGroup {
+    /// Starts `command` as the leader of a new group.
     pub fn start(command: &mut Command) -> io::Result<Self> {
         Ok(Self { leader: command.process_group(0).spawn()? })
     }

@@ -1,0 +1,303 @@
+//! Works out a session's sandbox policy from its config, its environment and its workspace.
+
+use std::{
+    fs,
+    path::{Path, PathBuf},
+};
+
+use reasonix_base::{files::resolve, variables::expand_fully};
+use reasonix_proto::{Environment, authority::Mode, socket::Places};
+
+use crate::policy::{PathAccess, PathRule, SandboxPolicy};
+
+/// Where credentials are kept, under the home folder.
+const CREDENTIALS: &[&str] = &[
+    ".ssh",
+    ".gnupg",
+    ".aws",
+    ".azure",
+    ".kube",
+    ".docker",
+    ".netrc",
+    ".pgpass",
+    ".pypirc",
+    ".git-credentials",
+    ".password-store",
+    ".vault-token",
+    ".terraform.d",
+    ".cargo/credentials",
+    ".cargo/credentials.toml",
+    ".gem/credentials",
+    ".cache/huggingface/token",
+    ".config/gcloud",
+    ".config/gh",
+    ".config/git/credentials",
+    ".config/op",
+    ".config/chromium",
+    ".config/google-chrome",
+    ".mozilla",
+    ".local/share/keyrings",
+    "Library/Keychains",
+    // Other agents' keys, and ours when they are not the home in use.
+    ".codex",
+    ".claude.json",
+    ".claude/.credentials.json",
+    ".reasonix",
+    ".config/reasonixd",
+    ".local/share/reasonixd",
+    "Library/Application Support/reasonixd",
+];
+/// Variables that name a socket which leads out of the sandbox, or a folder of such sockets.
+const SOCKET_VARIABLES: &[&str] = &["SSH_AUTH_SOCK", "XDG_RUNTIME_DIR", "DOCKER_HOST", "GNUPGHOME"];
+/// The folders of a config folder that stay readable, because skills and extensions bring scripts and files.
+const READABLE_CONFIG_FOLDERS: [&str; 2] = ["skills", "plugins"];
+
+/// What the config says of the sandbox.
+#[derive(Debug, Clone)]
+pub struct SandboxSettings {
+    /// False when the user has turned the sandbox off.
+    pub is_enabled: bool,
+    /// Whether commands may reach the network.
+    pub network: bool,
+    /// Paths beyond the workspace that may be written, as the user wrote them.
+    pub allow_write: Vec<String>,
+    /// Paths that are hidden, as the user wrote them.
+    pub forbid_read: Vec<String>,
+}
+
+impl Default for SandboxSettings {
+    fn default() -> Self {
+        Self { is_enabled: true, network: true, allow_write: Vec::new(), forbid_read: Vec::new() }
+    }
+}
+
+/// All that a session's [`SandboxPolicy`] depends on, besides what is on disk.
+pub struct SandboxInputs<'a> {
+    /// The daemon's own folders, which are hidden.
+    pub places: &'a Places,
+    /// The config's `[sandbox]` table.
+    pub settings: &'a SandboxSettings,
+    /// The environment that the session's commands get.
+    pub env: &'a Environment,
+    /// The folder that the session works in.
+    pub workspace: &'a Path,
+    /// The session's mode. In `read-only`, the workspace cannot be written.
+    pub mode: Mode,
+    /// The session's own temp folder.
+    pub temp: PathBuf,
+    /// The toolchains' caches, from [`caches::prepare`](crate::caches::prepare).
+    pub caches: &'a [PathBuf],
+    /// The `.git` entries of the repositories inside the workspace.
+    pub nested: &'a [PathBuf],
+}
+
+impl SandboxInputs<'_> {
+    /// Whether the workspace is a home folder, or contains one.
+    pub fn holds_home(&self) -> bool {
+        self.homes().iter().any(|home| home.starts_with(self.workspace))
+    }
+
+    /// The policy, for the files and folders that exist now.
+    pub fn walls(self) -> SandboxPolicy {
+        let homes = self.homes();
+        let work_access = if self.mode == Mode::ReadOnly { PathAccess::Read } else { PathAccess::Work };
+        let outside_caches = self.caches.iter().filter(|cache| !cache.starts_with(self.workspace));
+        let forbidden = self.expand_all(&self.settings.forbid_read);
+        let paths_by_access = [
+            (work_access, vec![self.workspace.to_owned()]),
+            (work_access, self.expand_all(&self.settings.allow_write)),
+            (PathAccess::Cache, outside_caches.cloned().collect()),
+            (PathAccess::Read, self.protected_project_paths()),
+            (PathAccess::Read, self.needed_in_tmp(&homes)),
+            (PathAccess::Hidden, self.daemon_paths()),
+            (PathAccess::Hidden, homes.iter().flat_map(|home| credentials_in(home)).collect()),
+            (PathAccess::Hidden, self.sockets()),
+            (PathAccess::Hidden, forbidden.clone()),
+        ];
+        let mut rules = Vec::new();
+        for (access, paths) in paths_by_access {
+            rules.extend(paths.iter().filter_map(|path| PathRule::at(path, access)));
+        }
+        rules.sort();
+
+        let mut policy = SandboxPolicy { layers: Vec::new(), temp: self.temp.clone(), network: self.settings.network };
+        for rule in rules {
+            // Of two rules for one path, the stricter sorts last and wins.
+            policy.layers.pop_if(|last| last.path == rule.path);
+            // Inside a hidden folder, only the workspace shows through.
+            if policy.access(&rule.path) != PathAccess::Hidden || rule.path == self.workspace {
+                policy.layers.push(rule);
+            }
+        }
+        policy.layers.extend(self.readable_config_folders(&policy, &forbidden));
+        policy.layers.sort();
+        policy
+    }
+
+    /// The session's home folder and the daemon's.
+    fn homes(&self) -> Vec<PathBuf> {
+        let homes = self.env.get("HOME").map(PathBuf::from).into_iter().chain(std::env::home_dir());
+        let mut homes: Vec<PathBuf> = homes.filter_map(|home| dunce::canonicalize(home).ok()).collect();
+        homes.dedup();
+        homes
+    }
+
+    /// What stays read-only in a project: its config and git's folders, which could start programs outside the sandbox.
+    fn protected_project_paths(&self) -> Vec<PathBuf> {
+        let dot_git = self.workspace.join(".git");
+        let mut paths = self.nested.to_vec();
+        // In a worktree or a submodule, `.git` is a file that points to the real folder.
+        if let Ok(pointer) = fs::read_to_string(&dot_git)
+            && let Some(git_folder) = pointer.strip_prefix("gitdir:")
+        {
+            let git_folder = self.workspace.join(git_folder.trim());
+            if let Ok(common_folder) = fs::read_to_string(git_folder.join("commondir")) {
+                paths.push(git_folder.join(common_folder.trim()));
+            }
+            paths.push(git_folder);
+        }
+        paths.extend([dot_git, self.workspace.join("reasonix.toml")]);
+        paths
+    }
+
+    /// The home and `PATH` folders under `/tmp`, which the session's private `/tmp` would otherwise cover.
+    fn needed_in_tmp(&self, homes: &[PathBuf]) -> Vec<PathBuf> {
+        let needed = self.env.get("PATH").into_iter().flat_map(std::env::split_paths).chain(homes.iter().cloned());
+        needed
+            .filter(|path| path.starts_with("/tmp") && path != Path::new("/tmp") && !path.starts_with(self.workspace))
+            .collect()
+    }
+
+    /// The daemon's config, keys, store and socket.
+    fn daemon_paths(&self) -> Vec<PathBuf> {
+        let mut paths = vec![self.places.data.clone()];
+        paths.extend(self.places.socket.parent().map(PathBuf::from));
+        for folder in self.places.config_folders() {
+            if !self.workspace.starts_with(folder) {
+                paths.push(folder.to_owned());
+            }
+            // Either file may be a link to a place outside the folder.
+            paths.extend([folder.join("config.toml"), folder.join(".env")]);
+        }
+        paths
+    }
+
+    /// What the [`SOCKET_VARIABLES`] name, unless hiding it would hide the workspace or all of `/tmp`.
+    fn sockets(&self) -> Vec<PathBuf> {
+        SOCKET_VARIABLES
+            .iter()
+            .filter_map(|name| self.env.get(*name))
+            .map(|address| PathBuf::from(address.trim_start_matches("unix://")))
+            .filter(|path| path.is_absolute() && !self.workspace.starts_with(path) && path != Path::new("/tmp"))
+            .collect()
+    }
+
+    /// Rules that open the [`READABLE_CONFIG_FOLDERS`] again, where only the config folder's own rule hides them.
+    fn readable_config_folders(&self, policy: &SandboxPolicy, forbidden: &[PathBuf]) -> Vec<PathRule> {
+        let forbidden: Vec<PathBuf> = forbidden.iter().filter_map(|path| resolve(path).ok()).collect();
+        let may_be_opened = |PathRule { path, .. }: &PathRule| {
+            let is_hidden_by_parent = policy
+                .layer_of(path)
+                .is_some_and(|rule| rule.access == PathAccess::Hidden && Some(&*rule.path) == path.parent());
+            // The folder may be a link to some other hidden path.
+            let has_its_own_name = READABLE_CONFIG_FOLDERS.iter().any(|name| path.ends_with(name));
+            let is_forbidden = forbidden.iter().any(|other| other.starts_with(path) || path.starts_with(other));
+            is_hidden_by_parent && has_its_own_name && !is_forbidden
+        };
+        let folders =
+            self.places.config_folders().flat_map(|folder| READABLE_CONFIG_FOLDERS.map(|name| folder.join(name)));
+        folders.filter_map(|folder| PathRule::at(&folder, PathAccess::Read)).filter(may_be_opened).collect()
+    }
+
+    /// Fills in `${NAME}`, `${NAME:-fallback}` and `~` in paths from the config, and makes them absolute.
+    ///
+    /// A path with a variable that has no value is dropped, since it could otherwise become `/`.
+    fn expand_all(&self, paths: &[String]) -> Vec<PathBuf> {
+        let expand = |path: &String| {
+            let path = path.trim().strip_prefix('~').map_or(path.trim().into(), |rest| format!("${{HOME}}{rest}"));
+            Some(self.workspace.join(expand_fully(&path, &mut |name| self.env.get(name).cloned())?))
+        };
+        paths.iter().filter_map(expand).collect()
+    }
+}
+
+fn credentials_in(home: &Path) -> Vec<PathBuf> {
+    let mut paths: Vec<PathBuf> = CREDENTIALS.iter().map(|name| home.join(name)).collect();
+    // Without tokens, `.npmrc` only says which registry to use, and npm needs that.
+    let npmrc = home.join(".npmrc");
+    if fs::read_to_string(&npmrc).is_ok_and(|text| text.contains("_auth") || text.contains("_password")) {
+        paths.push(npmrc);
+    }
+    paths
+}
+
+#[cfg(all(test, unix))]
+mod tests {
+    use PathAccess::{Hidden, Read, Work};
+
+    use super::*;
+
+    /// Makes each path of `expected` as a file, under a folder with `home`, `config` and the workspace `work`.
+    #[track_caller]
+    fn check(mode: Mode, settings: SandboxSettings, expected: &[(&str, PathAccess)]) {
+        let scratch = tempfile::tempdir().unwrap();
+        let root = scratch.path().canonicalize().unwrap();
+        for (name, _) in expected {
+            fs::create_dir_all(root.join(name).parent().unwrap()).unwrap();
+            fs::write(root.join(name), "").unwrap();
+        }
+        let inputs = SandboxInputs {
+            places: &Places::under(&root.join("config")),
+            settings: &settings,
+            env: &Environment::from([("HOME".into(), root.join("home").to_str().unwrap().into())]),
+            workspace: &root.join("work"),
+            mode,
+            temp: root.join("temp"),
+            caches: &[],
+            nested: &[],
+        };
+        let policy = inputs.walls();
+        let actual: Vec<_> = expected.iter().map(|(name, _)| (*name, policy.access(&root.join(name)))).collect();
+        assert_eq!(actual, expected);
+    }
+
+    fn settings(allow_write: &[&str], forbid_read: &[&str]) -> SandboxSettings {
+        let owned = |paths: &[&str]| paths.iter().map(ToString::to_string).collect();
+        SandboxSettings { allow_write: owned(allow_write), forbid_read: owned(forbid_read), ..Default::default() }
+    }
+
+    #[test]
+    fn by_default_only_the_workspace_is_written_and_secrets_are_hidden() {
+        let expected = [
+            ("work/a", Work),
+            ("work/.git/config", Read),
+            ("work/reasonix.toml", Read),
+            ("home/notes", Read),
+            ("home/.npmrc", Read),
+            ("home/.ssh/id", Hidden),
+            ("config/.env", Hidden),
+            ("config/daemon/ledger", Hidden),
+            ("config/skills/a.md", Read),
+        ];
+        check(Mode::WorkspaceWrite, SandboxSettings::default(), &expected);
+    }
+
+    #[test]
+    fn the_stricter_rule_wins() {
+        let settings =
+            settings(&["~/shared", "~/both", "~/.ssh/inner", "${UNSET}/"], &["~/both", "../config/skills/b"]);
+        let expected = [
+            ("home/shared/a", Work),
+            ("home/both/a", Hidden),
+            ("home/.ssh/inner/a", Hidden),
+            ("elsewhere", Read),
+            ("config/skills/b", Hidden),
+        ];
+        check(Mode::WorkspaceWrite, settings, &expected);
+    }
+
+    #[test]
+    fn a_read_only_session_writes_nowhere() {
+        check(Mode::ReadOnly, settings(&["~/shared"], &[]), &[("work/a", Read), ("home/shared/a", Read)]);
+    }
+}

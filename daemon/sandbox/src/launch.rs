@@ -1,0 +1,122 @@
+//! What to start, and how it ended.
+
+use std::{
+    io,
+    path::{Path, PathBuf},
+};
+
+use reasonix_base::programs::find_program;
+use reasonix_proto::Environment;
+use serde::{Deserialize, Serialize};
+
+/// All that is needed to start a program.
+#[derive(Debug, Serialize, Deserialize)]
+pub struct LaunchRequest {
+    /// What to run.
+    pub program: Program,
+    /// The working folder.
+    pub folder: PathBuf,
+    /// The program's whole environment. It inherits nothing from the daemon.
+    pub env: Environment,
+}
+
+/// The two ways to say what to run.
+#[derive(Debug, Serialize, Deserialize)]
+pub enum Program {
+    /// A command line for the shell.
+    Shell(String),
+    /// A program and its arguments, which no shell sees.
+    Exec(String, Vec<String>),
+}
+
+/// How a command's first process ended.
+#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
+pub enum CommandExit {
+    /// It exited with this code.
+    Code(i32),
+    /// This signal ended it.
+    Signal(i32),
+    /// It never started, or its supervisor was killed. The text says why, for people.
+    Failed(String),
+}
+
+/// Why a program could not be started, where the system has no error of its own for that.
+#[derive(Debug, thiserror::Error)]
+#[cfg_attr(windows, expect(dead_code, reason = "Windows has no runner"))]
+pub(crate) enum LaunchError {
+    #[error("there is no program {name:?}{}", hint_for(.name))]
+    NoSuchProgram { name: String },
+    #[error("{name:?} is not executable")]
+    NotExecutable { name: String },
+    #[error("the folder {} is gone", .0.display())]
+    FolderGone(PathBuf),
+    #[error("this machine has no sandbox")]
+    NoSandbox,
+    #[error("its sandbox did not start: {stderr}")]
+    RunnerFailed { stderr: String },
+}
+
+/// A program's name with a space in it is most likely a whole command line.
+fn hint_for(name: &str) -> &'static str {
+    if name.contains(' ') { "; arguments go in a list of their own" } else { "" }
+}
+
+impl From<LaunchError> for io::Error {
+    fn from(error: LaunchError) -> Self {
+        Self::other(error)
+    }
+}
+
+/// The file that a [`Program::Exec`] names: by a path from `folder`, or by a name on the `PATH` of `env`.
+pub(crate) fn locate_program(name: &str, folder: &Path, env: &Environment) -> Result<PathBuf, LaunchError> {
+    let missing = || LaunchError::NoSuchProgram { name: name.into() };
+    if !name.contains(std::path::is_separator) {
+        return find_program(name, env.get("PATH").map(AsRef::as_ref)).ok_or_else(missing);
+    }
+    match which::which_in(name, None::<&str>, folder) {
+        Ok(program) => Ok(program),
+        // `which` gives the same error for a file that cannot be run as for none at all.
+        Err(_) if folder.join(name).exists() => Err(LaunchError::NotExecutable { name: name.into() }),
+        Err(_) => Err(missing()),
+    }
+}
+
+#[cfg(all(test, unix))]
+mod tests {
+    use std::{fs, os::unix::fs::PermissionsExt};
+
+    use super::*;
+
+    /// `ROOT` is the working folder. It has `bin/tool` on the `PATH`, `own` and `plain`, which is not executable.
+    #[track_caller]
+    fn check(name: &str, expected: Result<&str, &str>) {
+        let root = tempfile::tempdir().unwrap();
+        let root_name = root.path().to_str().unwrap();
+        fs::create_dir(root.path().join("bin")).unwrap();
+        for (file, mode) in [("bin/tool", 0o755), ("own", 0o755), ("plain", 0o644)] {
+            fs::write(root.path().join(file), "").unwrap();
+            fs::set_permissions(root.path().join(file), fs::Permissions::from_mode(mode)).unwrap();
+        }
+        let env = Environment::from([("PATH".into(), format!(".::{root_name}/bin"))]);
+        let found = locate_program(&name.replace("ROOT", root_name), root.path(), &env);
+        let expected = expected.map(|file| root.path().join(file)).map_err(String::from);
+        assert_eq!(found.map_err(|error| error.to_string()), expected);
+    }
+
+    #[test]
+    fn a_name_is_looked_up_on_the_path_and_a_path_from_the_folder() {
+        check("tool", Ok("bin/tool"));
+        check("./own", Ok("own"));
+        check("bin/tool", Ok("bin/tool"));
+        check("ROOT/own", Ok("own"));
+        check("own", Err(r#"there is no program "own""#));
+        check("./tool", Err(r#"there is no program "./tool""#));
+    }
+
+    #[test]
+    fn the_error_names_the_likely_mistake() {
+        check("./plain", Err(r#""./plain" is not executable"#));
+        check("./bin", Err(r#""./bin" is not executable"#));
+        check("tool -v", Err(r#"there is no program "tool -v"; arguments go in a list of their own"#));
+    }
+}

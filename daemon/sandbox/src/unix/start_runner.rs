@@ -1,0 +1,83 @@
+//! Chooses this machine's sandbox, and starts a runner inside it.
+
+use std::{
+    fs::File,
+    io,
+    os::{fd::OwnedFd, unix::net::UnixStream as BlockingStream},
+    path::Path,
+    process::Stdio,
+    sync::LazyLock,
+};
+
+use reasonix_base::programs::own_program;
+use reasonix_proto::authority::Confinement;
+use tokio::{io::AsyncReadExt, net::UnixStream, process::Command};
+
+use super::{
+    bubblewrap,
+    runner::{RunnerSetup, SETUP_VARIABLE},
+    seatbelt,
+};
+use crate::{launch::LaunchError, policy::SandboxPolicy};
+
+/// The strongest sandbox that works on this machine. `REASONIX_SANDBOX=landlock` passes over bubblewrap.
+pub fn available() -> Confinement {
+    static FOUND: LazyLock<Confinement> = LazyLock::new(|| {
+        #[cfg(target_os = "linux")]
+        if std::env::var_os("REASONIX_SANDBOX").is_none_or(|name| name != "landlock") && bubblewrap::PROGRAM.is_some() {
+            return Confinement::Bubblewrap;
+        } else if super::landlock::is_available() {
+            return Confinement::Landlock;
+        }
+        if Path::new(seatbelt::PROGRAM).exists() { Confinement::Seatbelt } else { Confinement::None }
+    });
+    *FOUND
+}
+
+/// Starts a runner, and returns the socket to it once it has confined itself. With no policy it is not confined.
+pub(super) async fn start_runner(policy: Option<&SandboxPolicy>) -> io::Result<BlockingStream> {
+    let (mut command, setup) = runner_command(policy)?;
+    let (our_end, runners_end) = BlockingStream::pair()?;
+    let child = command
+        .env_clear()
+        .envs(std::env::var_os("HOME").map(|home| ("HOME", home)))
+        .env(SETUP_VARIABLE, serde_json::to_string(&setup)?)
+        .current_dir("/")
+        .stdin(OwnedFd::from(runners_end))
+        .stderr(Stdio::piped())
+        .process_group(0)
+        .spawn()?;
+    // The command holds the runner's end of the socket open, which would keep us from seeing the runner die.
+    drop(command);
+    our_end.set_nonblocking(true)?;
+    let mut our_end = UnixStream::from_std(our_end)?;
+    if our_end.read_u8().await.is_ok() {
+        return our_end.into_std();
+    }
+    let stderr = child.wait_with_output().await?.stderr;
+    Err(LaunchError::RunnerFailed { stderr: String::from_utf8_lossy(&stderr).trim().into() }.into())
+}
+
+/// The command that starts our own program in the sandbox, and what that program must then still do.
+fn runner_command(policy: Option<&SandboxPolicy>) -> io::Result<(Command, RunnerSetup)> {
+    let program = own_program()?;
+    let mut unwrapped = Command::new(&program);
+    unwrapped.arg0("reasonixd-runner").stdout(Stdio::null());
+    let Some(policy) = policy else { return Ok((unwrapped, RunnerSetup::Nothing)) };
+    std::fs::create_dir_all(&policy.temp)?;
+    match (available(), &*bubblewrap::PROGRAM) {
+        (Confinement::Bubblewrap, Some(bwrap)) => {
+            // Our own file may be in a hidden folder, so it is passed in already open, as stdout.
+            let mut command = Command::new(bwrap);
+            command.args(bubblewrap::arguments(policy)).arg("/proc/self/fd/1").stdout(File::open(&program)?);
+            Ok((command, RunnerSetup::CloseAbstractSockets))
+        }
+        (Confinement::Landlock, _) => Ok((unwrapped, RunnerSetup::Landlock(policy.clone()))),
+        (Confinement::Seatbelt, _) => {
+            let mut command = Command::new(seatbelt::PROGRAM);
+            command.args(seatbelt::arguments(policy)).arg(&program).stdout(Stdio::null());
+            Ok((command, RunnerSetup::Nothing))
+        }
+        _ => Err(LaunchError::NoSandbox.into()),
+    }
+}
