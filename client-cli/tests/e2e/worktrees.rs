@@ -63,7 +63,9 @@ fn a_conflict_changes_nothing_and_names_its_files() {
     let (_model, home) = repository();
     work(&home, "sed -i s/1/one/ a; rm old/b; echo goal > new; echo goal > clean; mkdir blocked; touch blocked/c", &[]);
     let mine = [("a", "uno\n2\n3\n4\n5\n6\n7\n"), ("old/b", "edited\n"), ("new", "mine\n"), ("blocked", "a file\n")];
-    mine.iter().for_each(|(name, text)| drop(home.write(name, text)));
+    for (name, text) in mine {
+        home.write(name, text);
+    }
     has(&home.rx(&["goal", "apply", "1"]).exits(1).stderr, "conflict: a, blocked/c, new, old/b\n");
     assert!(mine.iter().all(|(name, text)| home.read(name) == *text) && !home.has("clean"));
 }
@@ -276,15 +278,17 @@ fn edits_of_the_users_own_are_marked_in_a_diff_and_left_by_a_discard() {
 }
 
 #[test]
-fn a_diff_into_a_pipe_is_exact_for_files_that_are_not_utf8() {
+fn files_that_are_not_utf8_are_decoded_for_people_and_exact_in_a_pipe() {
     let change = r"printf 'caf\351\nmore\n' >latin; printf '\0\1' >binary; echo new >plain; rm gone";
     for flags in [&["--worktree"][..], &[]] {
         let (_model, home) = scripted([bash(change), complete()]);
-        [("latin", &b"caf\xe9\n"[..]), ("gone", b"\0"), ("plain", b"old\n")]
-            .iter()
-            .for_each(|(name, bytes)| drop(home.write(name, bytes)));
+        for (name, bytes) in [("latin", &b"caf\xe9\n"[..]), ("gone", b"\0"), ("plain", b"old\n")] {
+            home.write(name, bytes);
+        }
         home.commit_all();
         home.ok(&[&["goal", "add", "change", "--attach"], flags].concat());
+        let readable = home.rx(&["goal", "diff", "1", "--json"]).exits(0).json();
+        has(readable["patch"].as_str().unwrap(), "\n café\n+more\n");
         let patch = home.rx(&["goal", "diff", "1"]).exits(0).stdout;
         has(&patch, "+new");
         home.git(&["stash", "--include-untracked"]);

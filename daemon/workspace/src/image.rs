@@ -1,11 +1,12 @@
-//! Knows an image that a model can take, and stores it.
+//! Recognises the images that a model can take, and stores them.
 
 use reasonix_proto::{Code, Problem, event::Image};
 use reasonix_store::Blobs;
 
-/// What every provider takes, once it has grown by a third as base 64.
+/// The largest image that every provider takes, once base 64 has made it a third larger.
 const MAX_BYTES: usize = 3_750_000;
 
+/// The media type of a PNG, JPEG, GIF or WebP image, told by its first bytes. `None` for anything else.
 pub fn media_type(bytes: &[u8]) -> Option<&'static str> {
     match bytes {
         [0x89, b'P', b'N', b'G', b'\r', b'\n', ..] => Some("image/png"),
@@ -16,11 +17,14 @@ pub fn media_type(bytes: &[u8]) -> Option<&'static str> {
     }
 }
 
+/// Whether a path has the extension of an image that [`media_type`] knows.
 pub fn is_named_as_one(path: &str) -> bool {
-    path.rsplit_once('.')
-        .is_some_and(|(_, end)| ["png", "jpg", "jpeg", "gif", "webp"].contains(&end.to_lowercase().as_str()))
+    path.rsplit_once('.').is_some_and(|(_, extension)| {
+        ["png", "jpg", "jpeg", "gif", "webp"].contains(&extension.to_lowercase().as_str())
+    })
 }
 
+/// Stores an image as a blob, unless it is of a kind or a size that a provider would refuse.
 pub fn store(name: &str, bytes: &[u8], blobs: &Blobs) -> Result<Image, Problem> {
     let media_type = media_type(bytes).ok_or_else(|| {
         Problem::new(

@@ -2,7 +2,7 @@
 
 use std::{
     collections::{BTreeMap, btree_map::Entry},
-    fs, io,
+    fs,
     path::Path,
 };
 
@@ -13,36 +13,40 @@ use reasonix_proto::{
 };
 use reasonix_store::Blobs;
 
-use crate::{git, restore};
+use crate::{git, git::GitError, restore};
 
-const FILE: u32 = 0o100_644;
+const REGULAR_FILE: u32 = 0o100_644;
 
 /// A file's bytes and mode, or `None` where there is none.
-type Side = Option<(Vec<u8>, u32)>;
+type FileContent = Option<(Vec<u8>, u32)>;
 
-/// The changes that take in each `(from, to)` range in turn, with both sides stored. It writes no working file.
+/// The changes to the checkout at `root` that merge each `(from, to)` range of commits in turn.
+///
+/// Both versions of each file are stored as blobs, and no working file is written. A conflict is an error.
 pub fn plan(
     root: &Path,
     ranges: &[(String, String)],
     blobs: &Blobs,
-    keys: &Redactor,
+    redactor: &Redactor,
 ) -> Result<Vec<FileChange>, Problem> {
-    let failed = |error: io::Error| Problem::new(Code::Storage, format!("git failed: {error}"), "Nothing was changed.");
-    // Each file as it is, and as it is to be.
-    let (mut files, mut conflicts) = (BTreeMap::<String, (Side, Side)>::new(), Vec::new());
+    let failed = |error: GitError| Problem::new(Code::Storage, format!("git failed: {error}"), "Nothing was changed.");
+    // Each file's content as it is now, and as it is to be.
+    let mut files = BTreeMap::<String, (FileContent, FileContent)>::new();
+    let mut conflicts = Vec::new();
     for (from, to) in ranges {
         for change in git::changes(root, from, to).map_err(failed)? {
-            let side = |commit: &str, mode: u32| {
-                (mode != 0).then(|| git::checked_out(root, commit, &change.path).map(|bytes| (bytes, mode))).transpose()
+            let content_at = |commit: &str, mode: Option<u32>| {
+                mode.map(|mode| git::checked_out(root, commit, &change.path).map(|bytes| (bytes, mode))).transpose()
             };
-            let (base, theirs) =
-                (side(from, change.old_mode).map_err(failed)?, side(to, change.new_mode).map_err(failed)?);
-            let ours = match (files.entry(change.path.clone()), restore::current(root, &change.path)) {
+            let base = content_at(from, change.old_mode).map_err(failed)?;
+            let theirs = content_at(to, change.new_mode).map_err(failed)?;
+            let ours = match (files.entry(change.path.clone()), restore::read_current(root, &change.path)) {
                 (Entry::Occupied(known), _) => &mut known.into_mut().1,
                 (Entry::Vacant(new), Ok(found)) => {
                     let found = found.map(|(version, bytes)| (bytes, version.mode));
                     &mut new.insert((found.clone(), found)).1
                 }
+                // A file that cannot be read gets a content that no commit has, so that it conflicts.
                 (_, Err(_)) => &mut Some((Vec::new(), 0)),
             };
             match merge(root, base, ours, theirs) {
@@ -51,12 +55,13 @@ pub fn plan(
             }
         }
     }
-    let goes = |path: &Path| {
+    let is_removed = |path: &Path| {
         path.strip_prefix(root)
             .ok()
             .and_then(|name| files.get(&reasonix_base::paths::slashed(name)))
             .is_some_and(|(_, after)| after.is_none())
     };
+    // A file is blocked by another file where it needs a folder, or by a folder with files where it is to be.
     let is_blocked = |name: &&String| {
         let path = root.join(name);
         let mut above = path.ancestors().skip(1).take_while(|folder| *folder != root);
@@ -65,8 +70,8 @@ pub fn plan(
             .build()
             .flatten()
             .filter(|entry| entry.depth() > 0 && !entry.path().is_dir());
-        above.any(|folder| folder.symlink_metadata().is_ok_and(|entry| !entry.is_dir()) && !goes(folder))
-            || (!path.is_symlink() && within.any(|entry| !goes(entry.path())))
+        above.any(|folder| folder.symlink_metadata().is_ok_and(|entry| !entry.is_dir()) && !is_removed(folder))
+            || (!path.is_symlink() && within.any(|entry| !is_removed(entry.path())))
     };
     conflicts.extend(
         files.iter().filter(|(_, (_, after))| after.is_some()).map(|(name, _)| name).filter(is_blocked).cloned(),
@@ -81,39 +86,43 @@ pub fn plan(
         ));
     }
 
-    let (mut batch, mut changes) = (blobs.batch(), Vec::new());
+    let mut batch = blobs.batch();
+    let mut changes = Vec::new();
     for (path, (before, after)) in files.into_iter().filter(|(_, (before, after))| before != after) {
-        if before.iter().chain(&after).any(|(bytes, _)| keys.finds_in_bytes(bytes)) {
+        if before.iter().chain(&after).any(|(bytes, _)| redactor.finds_in_bytes(bytes)) {
             return Err(Problem::new(
                 Code::Conflict,
                 format!("nothing was applied, because {path} holds a provider key, which is never stored"),
                 "",
             ));
         }
-        let mut keep = |side: Side| {
+        let mut keep = |side: FileContent| {
             side.map(|(bytes, mode)| batch.put(&bytes).map(|content| Version { content, mode })).transpose()
         };
-        // Git has no empty folders, so one that a removal empties goes too.
+        // Git has no empty folders, so one that a removal empties is_removed too.
         let new_folders = if after.is_none() { path.matches('/').count() } else { 0 };
         changes.push(FileChange { before: keep(before)?, after: keep(after)?, path, by: Cause::Tool, new_folders });
     }
     batch.finish().map(|()| changes)
 }
 
-/// `None` is a conflict.
-fn merge(root: &Path, base: Side, ours: &Side, theirs: Side) -> Option<Side> {
-    // Git knows of a mode only whether it is a link, and whether it is executable.
-    let as_git = |side: &Side| side.clone().map(|(bytes, mode)| (bytes, mode & 0o170_100));
-    let (is_untouched, is_done) = (as_git(ours) == as_git(&base), as_git(ours) == as_git(&theirs));
+/// Merges three versions of a file. `None` is a conflict.
+fn merge(root: &Path, base: FileContent, ours: &FileContent, theirs: FileContent) -> Option<FileContent> {
+    // Of a file's mode, git knows only whether it is a link and whether it is executable.
+    let as_git = |side: &FileContent| side.clone().map(|(bytes, mode)| (bytes, mode & 0o170_100));
+    let is_untouched = as_git(ours) == as_git(&base);
+    let is_done = as_git(ours) == as_git(&theirs);
     match (base, ours, theirs) {
         _ if is_done => Some(ours.clone()),
         (Some((base, base_mode)), Some((mine, mode)), Some((theirs, their_mode)))
-            if [base_mode, *mode, their_mode].iter().all(|mode| mode & 0o170_000 == FILE & 0o170_000) =>
+            if [base_mode, *mode, their_mode].iter().all(|mode| mode & 0o170_000 == REGULAR_FILE & 0o170_000) =>
         {
-            let bytes = match () {
-                () if base == *mine || theirs == *mine => theirs,
-                () if base == theirs => mine.clone(),
-                () => merge_lines(root, [mine, &base, &theirs]).ok()?,
+            let bytes = if base == *mine || theirs == *mine {
+                theirs
+            } else if base == theirs {
+                mine.clone()
+            } else {
+                merge_lines(root, [mine, &base, &theirs]).ok()?
             };
             let executable = if their_mode & 0o100 == 0 { 0 } else { (mode & 0o444) >> 2 };
             Some(Some((bytes, if base_mode == their_mode { *mode } else { mode & !0o111 | executable })))
@@ -122,7 +131,7 @@ fn merge(root: &Path, base: Side, ours: &Side, theirs: Side) -> Option<Side> {
     }
 }
 
-fn merge_lines(root: &Path, sides: [&[u8]; 3]) -> io::Result<Vec<u8>> {
+fn merge_lines(root: &Path, sides: [&[u8]; 3]) -> Result<Vec<u8>, GitError> {
     let scratch = tempfile::tempdir()?;
     let paths = ["ours", "base", "theirs"].map(|name| scratch.path().join(name));
     paths.iter().zip(sides).try_for_each(|(path, bytes)| fs::write(path, bytes))?;

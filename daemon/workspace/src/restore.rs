@@ -1,49 +1,70 @@
 //! Puts files back to recorded versions. Running it again after a crash finishes the job.
 
-use std::path::{Path, PathBuf};
+use std::{io, path::Path};
 
 use reasonix_base::{content_id, files, paths::missing_folders};
 use reasonix_proto::change::{FileChange, Left, Rewound, Version};
 use reasonix_store::Blobs;
 
-/// A path's version now, with its content.
-pub fn current(root: &Path, path: &str) -> Result<Option<(Version, Vec<u8>)>, String> {
-    let found =
-        files::snapshot(&root.join(path), files::MAX_BYTES).map_err(|error| format!("it cannot be read: {error}"))?;
+/// Why a file was left as it is. Each message follows the file's name.
+#[derive(Debug, thiserror::Error)]
+pub enum RestoreError {
+    /// The file's present content could not be read.
+    #[error("it cannot be read: {0}")]
+    Unreadable(io::Error),
+    /// The file is at neither the version that was expected nor the one that is wanted.
+    #[error("someone else changed it during the rewind")]
+    ChangedMeanwhile,
+    /// The blob with the wanted version has expired.
+    #[error("its old content is no longer stored")]
+    ContentGone,
+    /// The wanted version could not be written.
+    #[error("it cannot be written: {0}")]
+    Unwritable(io::Error),
+}
+
+/// The version and the content that a file has now, or `None` if it does not exist.
+pub fn read_current(root: &Path, path: &str) -> Result<Option<(Version, Vec<u8>)>, RestoreError> {
+    let found = files::snapshot(&root.join(path), files::MAX_BYTES).map_err(RestoreError::Unreadable)?;
     Ok(found.map(|(bytes, mode)| (Version { content: content_id(&bytes), mode }, bytes)))
 }
 
-/// Takes each file from `before` to `after`, unless it is at neither.
+/// [`read_current`], with its error as the words that a rewind records.
+pub fn current(root: &Path, path: &str) -> Result<Option<(Version, Vec<u8>)>, String> {
+    read_current(root, path).map_err(|error| error.to_string())
+}
+
+/// Takes each file from its `before` version to its `after` version. A file that is at neither is left as it is.
 pub fn restore(root: &Path, blobs: &Blobs, changes: Vec<FileChange>) -> Rewound {
     // Removals go first, since a file may have to take the place of a folder, or the reverse.
     let (removals, writes): (Vec<_>, Vec<_>) = changes.into_iter().partition(|change| change.after.is_none());
     let mut rewound = Rewound::default();
     for changes in [removals, writes] {
         for mut change in changes {
-            match one(root, blobs, &mut change) {
+            match restore_file(root, blobs, &mut change) {
                 Ok(()) => rewound.changes.push(change),
-                Err(why) => rewound.left.push(Left { path: change.path, why }),
+                Err(error) => rewound.left.push(Left { path: change.path, why: error.to_string() }),
             }
         }
-        let removed = rewound.changes.iter().filter(|change| change.after.is_none());
-        removed.for_each(|change| files::remove_empty_folders(&root.join(&change.path), change.new_folders));
+        for removal in rewound.changes.iter().filter(|change| change.after.is_none()) {
+            files::remove_empty_folders(&root.join(&removal.path), removal.new_folders);
+        }
     }
     rewound
 }
 
-fn one(root: &Path, blobs: &Blobs, change: &mut FileChange) -> Result<(), String> {
-    let (path, now): (PathBuf, _) = (root.join(&change.path), current(root, &change.path)?.map(|(version, _)| version));
-    match change.after {
-        _ if now != change.before && now != change.after => {
-            return Err("someone else changed it during the rewind".into());
-        }
-        None => files::remove(&path),
-        Some(_) if now == change.after => Ok(()),
-        Some(version) => {
-            let bytes = blobs.get(version.content).map_err(|_| "its old content is no longer stored")?;
-            change.new_folders = missing_folders(&path);
-            files::restore_snapshot(&path, &bytes, version)
-        }
+/// Notes in `change` how many folders it had to make, so that an undo can remove them.
+fn restore_file(root: &Path, blobs: &Blobs, change: &mut FileChange) -> Result<(), RestoreError> {
+    let path = root.join(&change.path);
+    let current = read_current(root, &change.path)?.map(|(version, _)| version);
+    if current != change.before && current != change.after {
+        return Err(RestoreError::ChangedMeanwhile);
     }
-    .map_err(|error| format!("it cannot be written: {error}"))
+    let Some(wanted) = change.after else { return files::remove(&path).map_err(RestoreError::Unwritable) };
+    if current == Some(wanted) {
+        return Ok(());
+    }
+    let bytes = blobs.get(wanted.content).map_err(|_| RestoreError::ContentGone)?;
+    change.new_folders = missing_folders(&path);
+    files::restore_snapshot(&path, &bytes, wanted).map_err(RestoreError::Unwritable)
 }

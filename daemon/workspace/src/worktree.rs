@@ -15,11 +15,12 @@ use reasonix_proto::{
 
 use crate::{
     git,
-    git::{run, text},
+    git::{GitError, run, run_for_text},
 };
 
-/// Git reads every worktree's folder when it adds or removes one, and fails on one that is half made.
-static ADMIN: Mutex<()> = Mutex::new(());
+/// Held while a worktree is added or removed. Git then reads every worktree's folder, and fails on one that is half
+/// made.
+static WORKTREE_LIST: Mutex<()> = Mutex::new(());
 
 /// The commit that the user's checkout is at.
 pub fn head(repository: &Path) -> Result<String, Problem> {
@@ -32,15 +33,20 @@ pub fn head(repository: &Path) -> Result<String, Problem> {
             "Run `git init` and commit",
         ));
     }
-    text(git::command(repository).args(["rev-parse", "--verify", "--quiet", "HEAD^{commit}"])).map_err(|error| {
-        match error.to_string() {
-            _ if error.kind() == io::ErrorKind::NotFound => refuse("git, which is not installed", "Install it"),
-            said if said.is_empty() => {
-                refuse("a commit to start from, and this repository has none yet", "Commit first")
+    run_for_text(git::command(repository).args(["rev-parse", "--verify", "--quiet", "HEAD^{commit}"])).map_err(
+        |error| {
+            match error {
+                GitError::Io(error) if error.kind() == io::ErrorKind::NotFound => {
+                    refuse("git, which is not installed", "Install it")
+                }
+                // With `--quiet`, git fails without a word only when there is no such commit.
+                GitError::Failed { stderr } if stderr.is_empty() => {
+                    refuse("a commit to start from, and this repository has none yet", "Commit first")
+                }
+                error => refuse(&format!("git to work here: {error}"), "Fix that"),
             }
-            said => refuse(&format!("git to work here: {said}"), "Fix that"),
-        }
-    })
+        },
+    )
 }
 
 /// Checks `start` out at `path`, on `branch` or on a new one. What an earlier try left there is replaced.
@@ -53,17 +59,17 @@ pub fn create(
 ) -> io::Result<Worktree> {
     let git = || git::filtered(repository);
     let branch = {
-        let _turn = lock(&ADMIN);
-        clear(repository, path)?;
+        let _guard = lock(&WORKTREE_LIST);
+        remove_folder(repository, path)?;
         fs::create_dir_all(path.parent().unwrap_or(path))?;
-        // Another home's goal of the same number may have the name.
+        // A goal with the same id in another home may have taken the branch's name.
         let is_free = |name: &String| {
-            text(git().args(["rev-parse", "--verify", "--quiet", &format!("refs/heads/{name}")])).is_err()
+            run_for_text(git().args(["rev-parse", "--verify", "--quiet", &format!("refs/heads/{name}")])).is_err()
         };
         let names = [format!("rx/{id}")].into_iter().chain((2..100).map(|nth| format!("rx/{id}-{nth}")));
         let branch =
             branch.or_else(|| { names }.find(is_free)).ok_or_else(|| io::Error::other("no branch name is free"))?;
-        text(
+        run_for_text(
             git()
                 .args(["worktree", "add", "--quiet", "--no-checkout", "--no-track", "-B", &branch])
                 .arg(path)
@@ -71,38 +77,40 @@ pub fn create(
         )?;
         branch
     };
-    let git_dir = PathBuf::from(text(git::command(path).args(["rev-parse", "--absolute-git-dir"]))?);
+    let git_dir = PathBuf::from(run_for_text(git::command(path).args(["rev-parse", "--absolute-git-dir"]))?);
     let [base, tip, applied] = [(); 3].map(|()| start.to_owned());
     let worktree = Worktree { path: path.into(), branch, git_dir, base, tip, applied, state: WorktreeState::Fresh };
-    text(inside(repository, &worktree).args(["read-tree", "--reset", "-u", "HEAD"]))?;
+    run_for_text(git_in_worktree(repository, &worktree).args(["read-tree", "--reset", "-u", "HEAD"]))?;
     Ok(worktree)
 }
 
-fn inside(repository: &Path, worktree: &Worktree) -> Command {
+fn git_in_worktree(repository: &Path, worktree: &Worktree) -> Command {
     let mut command = git::filtered(repository);
     command.current_dir(&worktree.path).env("GIT_DIR", &worktree.git_dir).env("GIT_WORK_TREE", &worktree.path);
     command
 }
 
-/// The tree that the worktree's files make now. It works on a copy of the index, so it can run at any time.
-pub fn snapshot(repository: &Path, worktree: &Worktree) -> io::Result<String> {
+/// Writes the worktree's files as they are now to a git tree, and returns its id. It works on a copy of the index, so
+/// it can run at any time.
+pub(crate) fn snapshot(repository: &Path, worktree: &Worktree) -> io::Result<String> {
     if !worktree.path.is_dir() {
-        return text(git::command(repository).args(["rev-parse", &format!("{}^{{tree}}", worktree.tip)]));
+        return Ok(run_for_text(git::command(repository).args(["rev-parse", &format!("{}^{{tree}}", worktree.tip)]))?);
     }
     let scratch = tempfile::tempdir()?;
-    let (original, index) = (worktree.git_dir.join("index"), scratch.path().join("index"));
+    let original = worktree.git_dir.join("index");
+    let index = scratch.path().join("index");
     fs::copy(&original, &index)?;
-    // Git looks twice at a file that is as new as the index, so the copy must not seem newer.
+    // Git compares the content of a file that is as new as the index, so the copy must not seem newer.
     fs::File::options().write(true).open(&index)?.set_modified(original.metadata()?.modified()?)?;
     let git = |arguments: &[&str], input: &[u8]| {
-        run(inside(repository, worktree).env("GIT_INDEX_FILE", &index).args(arguments), input)
+        run(git_in_worktree(repository, worktree).env("GIT_INDEX_FILE", &index).args(arguments), input)
     };
-    // Not `git add`, which runs git inside any repository that a command has made, under that one's config.
+    // `git add` would run git inside any repository that a command has made, under that repository's config.
     let listed = git(&["ls-files", "-z", "--modified", "--others", "--exclude-standard"], b"")?;
     let mut paths = Vec::new();
     for path in listed.split_inclusive(|byte| *byte == 0) {
         match path.strip_suffix(b"/\0") {
-            Some(nested) => paths.extend(files_in(&worktree.path, &String::from_utf8_lossy(nested))),
+            Some(nested) => paths.extend(files_in_nested_repository(&worktree.path, &String::from_utf8_lossy(nested))),
             None => paths.extend(path),
         }
     }
@@ -111,7 +119,7 @@ pub fn snapshot(repository: &Path, worktree: &Worktree) -> io::Result<String> {
 }
 
 /// The files of a repository inside the worktree, which git would pass over, each ended by a zero.
-fn files_in(root: &Path, nested: &str) -> Vec<u8> {
+fn files_in_nested_repository(root: &Path, nested: &str) -> Vec<u8> {
     let mut walk = ignore::WalkBuilder::new(root.join(nested));
     walk.hidden(false).ignore(false).parents(false).filter_entry(|entry| entry.file_name() != ".git");
     let files = walk.build().flatten().filter(|entry| entry.file_type().is_some_and(|kind| !kind.is_dir()));
@@ -129,7 +137,8 @@ fn files_in(root: &Path, nested: &str) -> Vec<u8> {
 
 /// The folders of submodules that have files in them, which no commit of this repository can hold.
 pub fn stranded(repository: &Path, worktree: &Worktree) -> Vec<PathBuf> {
-    let listed = run(inside(repository, worktree).args(["ls-files", "--stage", "-z"]), b"").unwrap_or_default();
+    let listed =
+        run(git_in_worktree(repository, worktree).args(["ls-files", "--stage", "-z"]), b"").unwrap_or_default();
     let folder = |line: &str| Some(worktree.path.join(line.strip_prefix("160000 ")?.split_once('\t')?.1));
     let has_files = |folder: &PathBuf| folder.read_dir().is_ok_and(|mut entries| entries.next().is_some());
     String::from_utf8_lossy(&listed).split('\0').filter_map(folder).filter(has_files).collect()
@@ -140,8 +149,9 @@ pub fn commit(repository: &Path, worktree: &Worktree, message: &str) -> io::Resu
     if !worktree.path.is_dir() {
         return Ok(worktree.tip.clone());
     }
-    let git = |arguments: &[&str]| text(inside(repository, worktree).args(arguments));
-    let (tree, parent) = (snapshot(repository, worktree)?, git(&["rev-parse", "HEAD"])?);
+    let git = |arguments: &[&str]| run_for_text(git_in_worktree(repository, worktree).args(arguments));
+    let tree = snapshot(repository, worktree)?;
+    let parent = git(&["rev-parse", "HEAD"])?;
     if tree == git(&["rev-parse", "HEAD^{tree}"])? {
         return Ok(parent);
     }
@@ -155,21 +165,21 @@ pub fn commit(repository: &Path, worktree: &Worktree, message: &str) -> io::Resu
     Ok(tip)
 }
 
-/// Removes the folder, and with `branch_too` the branch. A repository that is gone is no obstacle.
-pub fn remove(repository: &Path, worktree: &Worktree, branch_too: bool) -> io::Result<()> {
-    let _turn = lock(&ADMIN);
-    clear(repository, &worktree.path)?;
-    if branch_too {
-        // It refuses a branch that the user has checked out, which is then theirs.
-        let _ = text(git::command(repository).args(["branch", "-D", &worktree.branch]));
+/// Removes the worktree's folder, and if `with_branch` its branch too. It works even if the repository is gone.
+pub fn remove(repository: &Path, worktree: &Worktree, with_branch: bool) -> io::Result<()> {
+    let _guard = lock(&WORKTREE_LIST);
+    remove_folder(repository, &worktree.path)?;
+    if with_branch {
+        // Git refuses to delete a branch that the user has checked out, and the user then keeps it.
+        let _ = run_for_text(git::command(repository).args(["branch", "-D", &worktree.branch]));
     }
     Ok(())
 }
 
-fn clear(repository: &Path, path: &Path) -> io::Result<()> {
+fn remove_folder(repository: &Path, path: &Path) -> io::Result<()> {
     if path.exists() {
         fs::remove_dir_all(path)?;
     }
-    let _ = text(git::command(repository).args(["worktree", "remove", "--force", "--force"]).arg(path));
+    let _ = run_for_text(git::command(repository).args(["worktree", "remove", "--force", "--force"]).arg(path));
     Ok(())
 }

@@ -1,4 +1,6 @@
-//! Walks the parts of a workspace that are tracked: what git would not ignore, with or without git.
+//! Walks the parts of a workspace that are tracked: what git would not ignore, whether or not there is a repository.
+//!
+//! A path that is a string is relative to the workspace's root and written with `/`. The root itself is `""`.
 
 use std::{
     collections::{BTreeMap, BTreeSet},
@@ -9,123 +11,157 @@ use std::{
 
 use ignore::gitignore::{Gitignore, GitignoreBuilder};
 
-use super::watch::Watch;
+use super::watcher::FolderWatcher;
 
-/// Left out even where no `.gitignore` says so, as is any folder with a `CACHEDIR.TAG`.
-const NEVER: &[&str] = &["node_modules", "__pycache__", ".venv"];
-pub const MAX_FILES: usize = 200_000;
+/// Folders that are left out even where no `.gitignore` says so, as is any folder with a `CACHEDIR.TAG`.
+const CACHE_FOLDERS: &[&str] = &["node_modules", "__pycache__", ".venv"];
+/// A walk stops once it has found more files than this.
+pub(super) const MAX_FILES: usize = 200_000;
 
-pub struct Tree {
-    pub root: PathBuf,
-    /// Our own folders, should they be inside.
+pub(super) struct TrackedTree {
+    pub(super) root: PathBuf,
+    /// Folders that are never entered.
     skipped: Vec<PathBuf>,
-    /// Each tracked folder's ignore rules, as they were when it was first met.
+    /// Each tracked folder, with the rules that its `.gitignore` had when a walk first came to it.
     folders: BTreeMap<String, Option<Gitignore>>,
-    /// The repository's `info/exclude`, then the user's global rules.
-    outer: Vec<Gitignore>,
-    pub nested_git: BTreeSet<PathBuf>,
-    pub watch: Option<Watch>,
+    /// The rules in the repository's `info/exclude`, then the user's global ones.
+    outer_rules: Vec<Gitignore>,
+    /// The `.git` entries that were met below the top one.
+    pub(super) nested_repositories: BTreeSet<PathBuf>,
+    /// Watches each folder that a walk comes to. `None` if the workspace must be scanned instead.
+    pub(super) watcher: Option<FolderWatcher>,
 }
 
+/// What one or more walks came upon.
 #[derive(Default)]
-pub struct Found {
-    pub files: Vec<String>,
-    pub new_folders: BTreeSet<String>,
+pub(super) struct WalkResult {
+    pub(super) files: Vec<String>,
+    /// The tracked folders that no earlier walk had seen.
+    pub(super) new_folders: BTreeSet<String>,
 }
 
-/// The keys at and below `path`, where "" is the root.
-pub fn under<'a, T>(
+/// The entries of `map` for `path` and for all paths below it.
+pub(super) fn entries_under<'a, T>(
     map: &'a BTreeMap<String, T>,
     path: &str,
 ) -> impl Iterator<Item = (&'a String, &'a T)> + use<'a, T> {
     let prefix = if path.is_empty() { String::new() } else { format!("{path}/") };
-    map.get_key_value(path)
-        .into_iter()
-        .chain(map.range(prefix.clone()..).take_while(move |(key, _)| key.starts_with(&prefix)))
+    let below = map.range(prefix.clone()..).take_while(move |(key, _)| key.starts_with(&prefix));
+    map.get_key_value(path).into_iter().chain(below)
 }
 
-pub fn parent(path: &str) -> &str {
+/// The folder that holds `path`. The root is its own parent.
+pub(super) fn parent(path: &str) -> &str {
     path.rsplit_once('/').map_or("", |(parent, _)| parent)
 }
 
-impl Tree {
-    pub fn new(root: PathBuf, skipped: Vec<PathBuf>, watch: Option<Watch>) -> Self {
-        Self { root, skipped, folders: BTreeMap::new(), outer: Vec::new(), nested_git: BTreeSet::new(), watch }
+impl TrackedTree {
+    pub(super) fn new(root: PathBuf, skipped: Vec<PathBuf>, watcher: Option<FolderWatcher>) -> Self {
+        let outer_rules = read_outer_rules(&root);
+        Self { root, skipped, folders: BTreeMap::new(), outer_rules, nested_repositories: BTreeSet::new(), watcher }
     }
 
-    /// The next walk reads the ignore rules afresh.
-    pub fn forget_rules(&mut self) {
+    /// Forgets all folders, so that the next walk reads their ignore rules again.
+    pub(super) fn reload_ignore_rules(&mut self) {
         self.folders.clear();
-        let local = rules(&self.root, &self.root.join(".git/info/exclude"));
-        self.outer = local.into_iter().chain([GitignoreBuilder::new(&self.root).build_global().0]).collect();
+        self.outer_rules = read_outer_rules(&self.root);
     }
 
-    /// Adds the tracked files at or below `path` to `found`. False if `path` is there and is ignored.
-    pub fn visit(&mut self, path: &str, found: &mut Found) -> bool {
-        let kind = fs::symlink_metadata(self.root.join(path)).map(|entry| entry.file_type()).ok();
-        if kind.is_none_or(|kind| !kind.is_dir()) {
-            let gone: Vec<String> = under(&self.folders, path).map(|(folder, _)| folder.clone()).collect();
-            gone.iter().for_each(|folder| drop(self.folders.remove(folder)));
+    /// Adds the tracked files at or below `path` to `result`. Returns false if `path` exists and is ignored.
+    pub(super) fn walk(&mut self, path: &str, result: &mut WalkResult) -> bool {
+        let file_type = fs::symlink_metadata(self.root.join(path)).map(|metadata| metadata.file_type()).ok();
+        if !file_type.is_some_and(|file_type| file_type.is_dir()) {
+            let gone: Vec<String> = entries_under(&self.folders, path).map(|(folder, _)| folder.clone()).collect();
+            for folder in gone {
+                self.folders.remove(&folder);
+            }
         }
-        let is_reachable = path.is_empty() || self.folders.contains_key(parent(path));
-        kind.is_none_or(|kind| is_reachable && self.enter(path.into(), kind, found))
+        let Some(file_type) = file_type else { return true };
+        let is_in_tracked_folder = path.is_empty() || self.is_tracked_folder(parent(path));
+        is_in_tracked_folder && self.enter(path.into(), file_type, result)
     }
 
-    fn enter(&mut self, path: String, kind: FileType, found: &mut Found) -> bool {
-        let full = self.root.join(&path);
-        if full.ends_with(".git") || self.skipped.contains(&full) {
-            self.nested_git.extend((path != ".git" && full.ends_with(".git")).then_some(full));
+    /// Does the work of [`Self::walk`] for a path that exists in a tracked folder.
+    fn enter(&mut self, path: String, file_type: FileType, result: &mut WalkResult) -> bool {
+        let absolute = self.root.join(&path);
+        if absolute.ends_with(".git") {
+            if path != ".git" {
+                self.nested_repositories.insert(absolute);
+            }
             return true;
         }
-        if !kind.is_dir() {
-            let is_tracked = !self.is_ignored(&path, &full, false);
-            found.files.extend((is_tracked && (kind.is_file() || kind.is_symlink())).then_some(path));
+        if self.skipped.contains(&absolute) {
+            return true;
+        }
+        if !file_type.is_dir() {
+            let is_tracked = !self.is_ignored(&path, &absolute, file_type);
+            if is_tracked && (file_type.is_file() || file_type.is_symlink()) {
+                result.files.push(path);
+            }
             return is_tracked;
         }
-        // An ignored folder is watched too, one level deep, to say that something in it changed.
-        self.watch_folder(&full);
-        if !self.folders.contains_key(&path) {
-            let is_cache = || NEVER.iter().any(|name| full.ends_with(name)) || full.join("CACHEDIR.TAG").exists();
-            if !path.is_empty() && (self.is_ignored(&path, &full, true) || is_cache()) {
+        // An ignored folder is watched too, one level deep, so that people can be told that something in it changed.
+        self.watch_folder(&absolute);
+        if !self.is_tracked_folder(&path) {
+            if !path.is_empty() && (self.is_ignored(&path, &absolute, file_type) || is_cache(&absolute)) {
                 return false;
             }
-            self.folders.insert(path.clone(), rules(&full, &full.join(".gitignore")));
-            found.new_folders.insert(path.clone());
+            self.folders.insert(path.clone(), read_rules(&absolute, &absolute.join(".gitignore")));
+            result.new_folders.insert(path.clone());
         }
-        for entry in fs::read_dir(full).into_iter().flatten().flatten() {
-            if let (Some(name), Ok(kind), true) =
-                (entry.file_name().to_str(), entry.file_type(), found.files.len() <= MAX_FILES)
+        for entry in fs::read_dir(absolute).into_iter().flatten().flatten() {
+            if result.files.len() > MAX_FILES {
+                break;
+            }
+            if let Some(name) = entry.file_name().to_str()
+                && let Ok(file_type) = entry.file_type()
             {
-                self.enter(if path.is_empty() { name.into() } else { format!("{path}/{name}") }, kind, found);
+                self.enter(if path.is_empty() { name.into() } else { format!("{path}/{name}") }, file_type, result);
             }
         }
         true
     }
 
-    pub fn is_tracked_folder(&self, path: &str) -> bool {
+    pub(super) fn is_tracked_folder(&self, path: &str) -> bool {
         self.folders.contains_key(path)
     }
 
-    pub fn watch_folder(&mut self, folder: &Path) {
-        if self.watch.take_if(|watch| !watch.add(folder)).is_some() {
+    pub(super) fn watch_folder(&mut self, folder: &Path) {
+        if let Some(watcher) = &mut self.watcher
+            && watcher.watch(folder).is_err()
+        {
             tracing::warn!("no more folders can be watched, so {} is scanned instead", self.root.display());
+            self.watcher = None;
         }
     }
 
-    fn is_ignored(&self, path: &str, full: &Path, is_folder: bool) -> bool {
+    /// As in git, the nearest rule that matches decides.
+    fn is_ignored(&self, path: &str, absolute: &Path, file_type: FileType) -> bool {
         let above = std::iter::successors(Some(parent(path)), |folder| (!folder.is_empty()).then(|| parent(folder)));
-        let rules = above.filter_map(|folder| self.folders.get(folder)?.as_ref()).chain(&self.outer);
+        let rules = above.filter_map(|folder| self.folders.get(folder)?.as_ref()).chain(&self.outer_rules);
         rules
-            .map(|rules| rules.matched(full, is_folder))
+            .map(|rules| rules.matched(absolute, file_type.is_dir()))
             .find(|verdict| !verdict.is_none())
             .is_some_and(|verdict| verdict.is_ignore())
     }
 }
 
-fn rules(folder: &Path, file: &Path) -> Option<Gitignore> {
-    // A pipe by that name would block the walk.
-    file.is_file().then(|| GitignoreBuilder::new(folder)).and_then(|mut builder| {
-        builder.add(file);
-        builder.build().ok()
-    })
+fn is_cache(folder: &Path) -> bool {
+    CACHE_FOLDERS.iter().any(|name| folder.ends_with(name)) || folder.join("CACHEDIR.TAG").exists()
+}
+
+fn read_outer_rules(root: &Path) -> Vec<Gitignore> {
+    let (global_rules, _) = GitignoreBuilder::new(root).build_global();
+    read_rules(root, &root.join(".git/info/exclude")).into_iter().chain([global_rules]).collect()
+}
+
+/// The rules in `file`, for the paths in `folder`.
+fn read_rules(folder: &Path, file: &Path) -> Option<Gitignore> {
+    // Reading a pipe of that name would block the walk.
+    if !file.is_file() {
+        return None;
+    }
+    let mut builder = GitignoreBuilder::new(folder);
+    builder.add(file);
+    builder.build().ok()
 }

@@ -8,80 +8,92 @@ use similar::{Algorithm, DiffTag};
 
 const BOM: char = '\u{feff}';
 /// A byte that is not UTF-8 is carried as this private-use character plus its value.
-const STRAY: u32 = 0x10_FF00;
+const STRAY_BYTE_BASE: u32 = 0x10_FF00;
 
+/// The text of a file that people write, in whatever encoding and with whatever line ends it has.
+///
+/// An edit of the text can be turned back into bytes that differ from the file's only where the text does.
 #[derive(Debug, Clone)]
 pub struct SourceText {
-    /// With the file's own line ends, and without its byte order mark.
+    /// The text with the file's own line ends, and without its byte order mark.
     content: String,
-    bom: bool,
-    form: Form,
+    has_bom: bool,
+    encoding: FileEncoding,
 }
 
 #[derive(Debug, Clone, Copy)]
-enum Form {
+enum FileEncoding {
     Utf8,
-    /// UTF-8, but for a few bytes.
-    Patchy,
+    /// UTF-8, except for a few bytes. See [`STRAY_BYTE_BASE`].
+    Utf8WithStrayBytes,
     Utf16Le,
     Utf16Be,
     Legacy(&'static Encoding),
 }
 
 impl SourceText {
-    /// `None` for a binary file. Whatever decodes also encodes back to the same bytes.
+    /// Detects the encoding of `bytes`, and decodes them. Returns `None` for a binary file.
+    ///
+    /// Whatever decodes also encodes back to the same bytes.
     pub fn decode(bytes: &[u8]) -> Option<Self> {
-        let (mut content, form) = match (utf16_form(bytes), str::from_utf8(bytes)) {
-            (Some(form), _) => (decode_utf16(bytes, form)?, form),
+        let (mut content, encoding) = match (detect_utf16(bytes), str::from_utf8(bytes)) {
+            (Some(encoding), _) => (decode_utf16(bytes, encoding)?, encoding),
             (None, _) if bytes.contains(&0) => return None,
-            (None, Ok(text)) => (text.to_owned(), Form::Utf8),
-            (None, Err(_)) => decode_unknown(bytes)?,
+            (None, Ok(text)) => (text.to_owned(), FileEncoding::Utf8),
+            (None, Err(_)) => decode_by_guess(bytes)?,
         };
-        let bom = content.starts_with(BOM);
-        if bom {
+        let has_bom = content.starts_with(BOM);
+        if has_bom {
             content.remove(0);
         }
-        Some(Self { content, bom, form })
+        Some(Self { content, has_bom, encoding })
     }
 
     /// The text with `\n` for every line end.
     pub fn with_newlines(&self) -> Cow<'_, str> {
-        match (self.content.contains('\r'), self.content.contains('\n')) {
-            (false, _) => Cow::Borrowed(&self.content),
-            (true, true) => self.content.replace("\r\n", "\n").into(),
-            (true, false) => self.content.replace('\r', "\n").into(),
+        if !self.content.contains('\r') {
+            Cow::Borrowed(&self.content)
+        } else if self.content.contains('\n') {
+            self.content.replace("\r\n", "\n").into()
+        } else {
+            self.content.replace('\r', "\n").into()
         }
     }
 
-    /// The bytes for a new version, given with `\n` line ends. Fails with a character that the encoding lacks.
+    /// The text with the file's own line ends.
+    pub(crate) fn into_text(self) -> String {
+        self.content
+    }
+
+    /// The file's bytes for an edited text, which has `\n` line ends. The error is a character that the encoding lacks.
     pub fn encode(&self, edited: &str) -> Result<Vec<u8>, char> {
         self.encode_verbatim(&self.restore_line_ends(edited))
     }
 
-    /// Like [`Self::encode`], but line ends stay as given.
+    /// Like [`Self::encode`], but the line ends stay as they are given.
     pub fn encode_verbatim(&self, text: &str) -> Result<Vec<u8>, char> {
-        let chars = self.bom.then_some(BOM).into_iter().chain(text.chars());
-        let whole: String = chars.collect();
-        Ok(match self.form {
-            Form::Utf8 => whole.into_bytes(),
-            Form::Patchy => whole
+        let whole = if self.has_bom { format!("{BOM}{text}") } else { text.to_owned() };
+        Ok(match self.encoding {
+            FileEncoding::Utf8 => whole.into_bytes(),
+            FileEncoding::Utf8WithStrayBytes => whole
                 .chars()
                 .flat_map(|c| stray_byte(c).map_or_else(|| c.to_string().into(), |byte| vec![byte]))
                 .collect(),
-            Form::Utf16Le => whole.encode_utf16().flat_map(u16::to_le_bytes).collect(),
-            Form::Utf16Be => whole.encode_utf16().flat_map(u16::to_be_bytes).collect(),
-            Form::Legacy(encoding) => match encoding.encode(&whole) {
+            FileEncoding::Utf16Le => whole.encode_utf16().flat_map(u16::to_le_bytes).collect(),
+            FileEncoding::Utf16Be => whole.encode_utf16().flat_map(u16::to_be_bytes).collect(),
+            FileEncoding::Legacy(legacy) => match legacy.encode(&whole) {
                 (bytes, _, false) => bytes.into(),
-                _ => return Err(whole.chars().find(|c| encoding.encode(&c.to_string()).2).unwrap_or('?')),
+                _ => return Err(whole.chars().find(|c| legacy.encode(&c.to_string()).2).unwrap_or('?')),
             },
         })
     }
 
+    /// The name of the file's encoding, for messages.
     pub fn encoding(&self) -> &'static str {
-        match self.form {
-            Form::Utf8 | Form::Patchy => "UTF-8",
-            Form::Utf16Le | Form::Utf16Be => "UTF-16",
-            Form::Legacy(encoding) => encoding.name(),
+        match self.encoding {
+            FileEncoding::Utf8 | FileEncoding::Utf8WithStrayBytes => "UTF-8",
+            FileEncoding::Utf16Le | FileEncoding::Utf16Be => "UTF-16",
+            FileEncoding::Legacy(encoding) => encoding.name(),
         }
     }
 
@@ -94,7 +106,8 @@ impl SourceText {
         }
     }
 
-    /// A kept line keeps its end. A new line takes that of the line it replaces, or of the one before.
+    /// A line that is unchanged keeps its end. A new line takes the end of the line that it replaces, or of the one
+    /// before it.
     fn restore_mixed_line_ends(&self, edited: &str) -> String {
         let normal = self.with_newlines();
         let [raw, old, new] =
@@ -102,12 +115,12 @@ impl SourceText {
         let deadline = std::time::Instant::now() + Duration::from_secs(2);
         let mut restored = String::with_capacity(edited.len());
         for change in similar::capture_diff_slices_deadline(Algorithm::Myers, &old, &new, Some(deadline)) {
-            let (tag, was, now) = change.as_tag_tuple();
-            for (nth, line) in new[now].iter().enumerate() {
-                let model = raw[(was.start + nth).min(was.end.saturating_sub(1))];
+            let (tag, old_range, new_range) = change.as_tag_tuple();
+            for (nth, line) in new[new_range].iter().enumerate() {
+                let counterpart = raw[(old_range.start + nth).min(old_range.end.saturating_sub(1))];
                 match line.strip_suffix('\n') {
-                    _ if tag == DiffTag::Equal => restored.push_str(model),
-                    Some(text) if model.ends_with("\r\n") => restored.extend([text, "\r\n"]),
+                    _ if tag == DiffTag::Equal => restored.push_str(counterpart),
+                    Some(text) if counterpart.ends_with("\r\n") => restored.extend([text, "\r\n"]),
                     _ => restored.push_str(line),
                 }
             }
@@ -116,30 +129,31 @@ impl SourceText {
     }
 }
 
-fn utf16_form(bytes: &[u8]) -> Option<Form> {
+fn detect_utf16(bytes: &[u8]) -> Option<FileEncoding> {
     let units = || bytes.chunks_exact(2).take(256);
-    // Without a mark, only text that is nearly all ASCII can be told from binary.
+    // Without a byte order mark, only text that is nearly all ASCII can be told from binary.
     let mostly_ascii = |low: usize| {
         let plain =
             units().filter(|unit| unit[1 - low] == 0 && matches!(unit[low], b'\t' | b'\n' | b'\r' | b' '..=b'~'));
         bytes.len() >= 8 && plain.count() * 10 >= units().count() * 9
     };
     match bytes {
-        [0xFF, 0xFE, ..] => Some(Form::Utf16Le),
-        [0xFE, 0xFF, ..] => Some(Form::Utf16Be),
-        _ if mostly_ascii(0) => Some(Form::Utf16Le),
-        _ if mostly_ascii(1) => Some(Form::Utf16Be),
+        [0xFF, 0xFE, ..] => Some(FileEncoding::Utf16Le),
+        [0xFE, 0xFF, ..] => Some(FileEncoding::Utf16Be),
+        _ if mostly_ascii(0) => Some(FileEncoding::Utf16Le),
+        _ if mostly_ascii(1) => Some(FileEncoding::Utf16Be),
         _ => None,
     }
 }
 
-fn decode_utf16(bytes: &[u8], form: Form) -> Option<String> {
+fn decode_utf16(bytes: &[u8], encoding: FileEncoding) -> Option<String> {
     let (pairs, []) = bytes.as_chunks() else { return None };
-    let unit = if matches!(form, Form::Utf16Le) { u16::from_le_bytes } else { u16::from_be_bytes };
+    let unit = if matches!(encoding, FileEncoding::Utf16Le) { u16::from_le_bytes } else { u16::from_be_bytes };
     char::decode_utf16(pairs.iter().copied().map(unit)).map(|c| c.ok().filter(|c| *c != '\0')).collect()
 }
 
-fn decode_unknown(bytes: &[u8]) -> Option<(String, Form)> {
+/// Decodes bytes that are neither UTF-8 nor UTF-16. Returns `None` if they have too many control characters to be text.
+fn decode_by_guess(bytes: &[u8]) -> Option<(String, FileEncoding)> {
     let controls = bytes.iter().filter(|byte| **byte < 0x20 && !b"\t\n\x0c\r\x1b".contains(byte)).count();
     if controls * 20 > bytes.len() {
         return None;
@@ -147,23 +161,23 @@ fn decode_unknown(bytes: &[u8]) -> Option<(String, Form)> {
     let valid = || bytes.utf8_chunks().flat_map(|chunk| chunk.valid().chars());
     let strays: usize = bytes.utf8_chunks().map(|chunk| chunk.invalid().len()).sum();
     if valid().filter(|c| !c.is_ascii()).count() >= strays && valid().all(|c| stray_byte(c).is_none()) {
-        let carried = |byte: &u8| char::from_u32(STRAY + u32::from(*byte));
+        let carried = |byte: &u8| char::from_u32(STRAY_BYTE_BASE + u32::from(*byte));
         let chars = bytes
             .utf8_chunks()
             .flat_map(|chunk| chunk.valid().chars().chain(chunk.invalid().iter().filter_map(carried)));
-        return Some((chars.collect(), Form::Patchy));
+        return Some((chars.collect(), FileEncoding::Utf8WithStrayBytes));
     }
     let mut detector = EncodingDetector::new(Iso2022JpDetection::Deny);
     detector.feed(bytes, true);
-    // Windows-1252 gives every byte a character, so it always comes back the same.
+    // Windows-1252 gives every byte a character, so its text always encodes back to the same bytes.
     [detector.guess(None, Utf8Detection::Deny), WINDOWS_1252].into_iter().find_map(|encoding| {
         let text = encoding.decode_without_bom_handling_and_without_replacement(bytes)?;
-        (encoding.encode(&text).0 == bytes).then(|| (text.into_owned(), Form::Legacy(encoding)))
+        (encoding.encode(&text).0 == bytes).then(|| (text.into_owned(), FileEncoding::Legacy(encoding)))
     })
 }
 
 fn stray_byte(c: char) -> Option<u8> {
-    u32::from(c).checked_sub(STRAY).and_then(|byte| u8::try_from(byte).ok())
+    u32::from(c).checked_sub(STRAY_BYTE_BASE).and_then(|byte| u8::try_from(byte).ok())
 }
 
 #[cfg(test)]
