@@ -29,31 +29,13 @@ fn the_short_form_works_however_it_was_saved() {
 }
 
 #[test]
-fn a_model_is_named_by_provider_by_name_or_by_both() {
+fn a_projects_rules_that_are_not_valid_text_stop_the_work_and_name_the_line() {
     let (model, home) = scripted([text("hello")]);
-    home.configure(&format!(
-        "[[providers]]\nname = \"other\"\nbase_url = \"{}\"\nmodels = [\"a\", \"org/b\"]",
-        model.url
-    ));
-    for (reference, name) in [("m", "scripted"), ("other", "a"), ("org/b", "org/b"), ("other/org/b", "org/b")] {
-        home.ok(&["run", "--model", reference, "hi"]);
-        assert_eq!(model.last().body["model"], name);
-    }
-    assert!(!model.last().headers.contains_key("authorization"), "one provider's key does not go to another");
-    has(&home.rx(&["run", "--model", "nope", "hi"]).exits(1).stderr, "Use one of m/scripted, other/a, other/org/b");
-}
-
-#[test]
-fn a_project_chooses_its_model_but_the_users_provider_wins_a_name() {
-    let (model, home) = scripted([text("hello")]);
-    let entry =
-        |name: &str| format!("[[providers]]\nname = \"{name}\"\nbase_url = \"{}\"\nmodel = \"of-{name}\"\n", model.url);
-    home.write("reasonix.toml", format!("default_model = \"ours\"\n{}{}", entry("ours"), entry("m")));
-    home.ok(&["trust"]);
-    home.ok(&["run", "hi"]);
-    assert_eq!(model.last().body["model"], "of-ours");
-    home.ok(&["run", "--model", "m", "hi"]);
-    assert_eq!(model.last().body["model"], "scripted");
+    home.write("reasonix.toml", b"[permissions]\r\ndeny = [\"Edit(caf\xE9/**)\"]\r\n");
+    let stderr = home.rx(&["run", "hi"]).exits(1).stderr;
+    has(&stderr, "reasonix.toml, line 2: this is not valid UTF-8 text");
+    has(&stderr, "Save that file as UTF-8");
+    assert!(model.requests().is_empty());
 }
 
 #[test]

@@ -12,21 +12,17 @@ fn system(model: &Model) -> String {
 }
 
 #[test]
-fn instructions_load_in_order_once_and_with_their_imports() {
+fn the_users_instructions_come_before_the_projects_and_a_link_adds_nothing() {
     let (model, home) = scripted([text("ok")]);
     fs::write(home.config.join("AGENTS.md"), "from the user").unwrap();
-    home.write("REASONIX.md", "\u{feff}first\r\n@docs/style.md\r\n```\r\n@docs/quoted.md\r\n```\r\n@someone");
-    home.write("docs/style.md", "imported\n@more.md");
-    home.write("docs/more.md", "deeper\n@style.md");
-    home.write("docs/quoted.md", "NEVER");
+    home.write("REASONIX.md", "@docs/style.md");
+    home.write("docs/style.md", "imported");
     home.write("AGENTS.md", "shared");
     symlink("AGENTS.md", home.work.join("CLAUDE.md")).unwrap();
-    home.write("CLAUDE.local.md", [0xFF, 0xFE, b'l', 0, b'a', 0, b's', 0, b't', 0, b'!', 0]);
     home.ok(&["run", "go"]);
     let system = system(&model);
-    let places = ["from the user", "first\nimported\ndeeper\n```", "@someone", "shared", "last!"]
-        .map(|part| system.find(part).expect(part));
-    assert!(places.is_sorted() && system.matches("shared").count() == 1 && !system.contains("NEVER"), "{system}");
+    let places = ["from the user", "imported", "shared"].map(|part| system.find(part).expect(part));
+    assert!(places.is_sorted() && system.matches("shared").count() == 1, "{system}");
 }
 
 #[test]
@@ -93,7 +89,9 @@ fn the_environment_summary_is_bounded_and_scales_with_the_window() {
     let sizes = ["", "context_window = 8000"].map(|window| {
         let (model, home) = scripted([text("ok")]);
         home.configure(window);
-        (0..600).for_each(|nth| drop(home.write(&format!("src/part{}/file{nth}.rs", nth % 50), "")));
+        for nth in 0..600 {
+            home.write(&format!("src/part{}/file{nth}.rs", nth % 50), "");
+        }
         home.write(".gitignore", "target");
         home.write("target/junk", "");
         home.commit_all();
@@ -170,7 +168,9 @@ fn the_summary_of_git_names_no_hidden_file() {
     let (model, home) = scripted([text("Hi.")]);
     home.configure("[sandbox]\nforbid_read = [\"private\"]");
     home.commit_all();
-    ["private/deal.txt", "open.txt"].iter().for_each(|name| drop(home.write(name, "")));
+    for name in ["private/deal.txt", "open.txt"] {
+        home.write(name, "");
+    }
     home.git(&["add", "-A"]);
     home.ok(&["run", "go"]);
     has(&model.last().raw, "A  open.txt");

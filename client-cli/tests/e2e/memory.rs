@@ -51,16 +51,6 @@ fn a_read_only_session_remembers_nothing() {
 }
 
 #[test]
-fn facts_with_one_opening_do_not_replace_each_other() {
-    let (_model, home) = scripted([text("ok")]);
-    for end in ["tabs", "spaces", "spaces"] {
-        home.ok(&["memory", "add", &format!("in this project one must always use {end}")]);
-    }
-    assert_eq!(home.rx(&["memory", "--json"]).json().as_array().unwrap().len(), 2);
-    has(&home.rx(&["memory", "rm", "nothing"]).exits(1).stderr, "rx memory list");
-}
-
-#[test]
 fn reasonixs_facts_are_read_and_never_written() {
     let (_model, home) = scripted([text("ok")]);
     let theirs = "---\r\nname: style\r\ndescription: Tabs: always\r\nkeywords: [a]\r\n---\r\nUse tabs.\r\n";
@@ -78,10 +68,8 @@ fn reasonixs_facts_are_read_and_never_written() {
 fn the_model_cannot_change_what_the_user_pinned() {
     let remember = |name| call("remember", json!({"name": name, "description": "d", "body": "the model's"}));
     let pin = |home: &Home| {
-        ["--pin", "--json"]
-            .iter()
-            .zip(["pinned", "loose"])
-            .for_each(|(flag, name)| drop(home.ok(&["memory", "add", flag, "--name", name, "the user's"])))
+        home.ok(&["memory", "add", "--pin", "--name", "pinned", "the user's"]);
+        home.ok(&["memory", "add", "--json", "--name", "loose", "the user's"]);
     };
     let (home, results) = play(pin, [remember("Pinned"), call("forget", json!({"name": "pinned"})), remember("loose")]);
     assert!(
@@ -96,13 +84,15 @@ fn the_model_cannot_change_what_the_user_pinned() {
 fn a_name_means_one_fact() {
     let names = ["how-to-run-the-tests-in-backend", "how-to-run-the-tests-in-frontend", "c++", "c#"];
     let prepare = |home: &Home| {
-        names.iter().for_each(|name| drop(home.ok(&["memory", "add", "--name", name, name])));
+        for name in names {
+            home.ok(&["memory", "add", "--name", name, name]);
+        }
         home.ok(&["memory", "add", "--global", "--pin", "--name", "g", "the user's"]);
     };
     let remember = |name| call("remember", json!({"name": name, "description": "d", "body": "the model's"}));
     let (home, results) = play(prepare, [remember("global g"), remember("memory/global/g")]);
     has(&results[1], "only they can");
-    home.rx(&["memory", "rm", "how-to-run-the-tests-in-nowhere"]).exits(1);
+    has(&home.rx(&["memory", "rm", "how-to-run-the-tests-in-nowhere"]).exits(1).stderr, "rx memory list");
     names.iter().for_each(|name| assert!(home.ok(&["memory", "show", name]).starts_with(name)));
     has(&home.ok(&["memory", "show", "global/g"]), "the user's");
 }

@@ -6,58 +6,97 @@ use std::path::Path;
 
 use reasonix_proto::{Environment, Problem};
 
-use crate::file::mistake;
+use crate::text::TextMistake;
 
-pub fn parse(path: &Path, text: &str) -> Result<Environment, Problem> {
-    entries(text).map(|(offset, entry)| entry.map_err(|cause| mistake(path, text, offset, cause))).collect()
+pub(crate) const DOTENV: &str = ".env";
+
+/// What is wrong with a line. No message quotes the line, since it may hold a key.
+#[derive(Debug, thiserror::Error)]
+enum DotenvError {
+    #[error("expected NAME=value")]
+    NoAssignment,
+    #[error("a name may have only letters, digits and `_`")]
+    InvalidName,
+    #[error("the quote is not closed")]
+    UnclosedQuote,
+    #[error("the value is in curly quotes; use straight ones")]
+    CurlyQuotes,
 }
 
-/// Passes over the lines that it cannot read.
-pub fn skim(text: &str) -> Environment {
-    entries(text).filter_map(|(_, entry)| entry.ok()).collect()
+struct ParsedAssignment<'a> {
+    name: &'a str,
+    value: &'a str,
+    /// The lines that follow the assignment.
+    rest: &'a str,
 }
 
-/// Each with where it begins.
-fn entries(text: &str) -> impl Iterator<Item = (usize, Result<(String, String), &'static str>)> {
+/// The variables in `text`. The first line that cannot be read is an error.
+pub(crate) fn parse(path: &Path, text: &str) -> Result<Environment, Problem> {
+    variables(text).collect::<Result<_, _>>().map_err(|mistake| mistake.in_file(path, text))
+}
+
+/// The variables in `text`, passing over the lines that cannot be read.
+pub(crate) fn parse_leniently(text: &str) -> Environment {
+    variables(text).flatten().collect()
+}
+
+fn variables(text: &str) -> impl Iterator<Item = Result<(String, String), TextMistake>> {
     let mut rest = text;
     std::iter::from_fn(move || {
         rest = rest.trim_start();
         while rest.starts_with('#') {
-            rest = line_of(rest).1.trim_start();
+            rest = after_first_line(rest).trim_start();
         }
-        let (offset, entry) = (text.len() - rest.len(), (!rest.is_empty()).then(|| assignment(rest))?);
-        rest = entry.map_or(line_of(rest).1, |(.., after)| after);
-        Some((offset, entry.map(|(name, value, _)| (name.into(), value.into()))))
+        if rest.is_empty() {
+            return None;
+        }
+        Some(match parse_assignment(rest) {
+            Ok(assignment) => {
+                rest = assignment.rest;
+                Ok((assignment.name.into(), assignment.value.into()))
+            }
+            Err(error) => {
+                let offset = text.len() - rest.len();
+                rest = after_first_line(rest);
+                Err(TextMistake::new(offset, error))
+            }
+        })
     })
 }
 
-fn line_of(text: &str) -> (&str, &str) {
-    text.split_once('\n').unwrap_or((text, ""))
+fn first_line(text: &str) -> &str {
+    text.split_once('\n').map_or(text, |(line, _)| line)
 }
 
-/// The name and the value that `text` begins with, and the lines that follow.
-fn assignment(text: &str) -> Result<(&str, &str, &str), &'static str> {
+fn after_first_line(text: &str) -> &str {
+    text.split_once('\n').map_or("", |(_, rest)| rest)
+}
+
+/// Parses the assignment that `text` begins with.
+fn parse_assignment(text: &str) -> Result<ParsedAssignment<'_>, DotenvError> {
     let text = text.strip_prefix("export").filter(|rest| rest.starts_with([' ', '\t'])).unwrap_or(text);
-    let (name, _) = line_of(text).0.split_once('=').ok_or("expected NAME=value")?;
-    let (name, value) =
-        (name.trim(), text[name.len() + 1..].trim_start_matches(|c: char| c != '\n' && c.is_whitespace()));
+    let (name, _) = first_line(text).split_once('=').ok_or(DotenvError::NoAssignment)?;
+    let from_value = text[name.len() + 1..].trim_start_matches(|c: char| c != '\n' && c.is_whitespace());
+    let name = name.trim();
     if name.is_empty() || !name.chars().all(|c| c.is_ascii_alphanumeric() || "_.-".contains(c)) {
-        return Err("a name may have only letters, digits and `_`");
+        return Err(DotenvError::InvalidName);
     }
-    match value.chars().next() {
+    match from_value.chars().next() {
         Some(quote @ ('"' | '\'')) => {
-            // With more words after it, a quote on a later line is that of another value.
-            let ends_it = |(value, more): &(&str, &str)| {
-                !value.contains('\n') || line_of(more).0.trim().chars().next().is_none_or(|c| c == '#')
+            // A quote on a later line that has more words after it opens another value, and does not close this one.
+            let is_closed = |(value, more): &(&str, &str)| {
+                !value.contains('\n') || first_line(more).trim().chars().next().is_none_or(|c| c == '#')
             };
-            let (value, more) = value[1..].split_once(quote).filter(ends_it).ok_or("the quote is not closed")?;
-            Ok((name, value, line_of(more).1))
+            let (value, more) =
+                from_value[1..].split_once(quote).filter(is_closed).ok_or(DotenvError::UnclosedQuote)?;
+            Ok(ParsedAssignment { name, value, rest: after_first_line(more) })
         }
-        Some('“' | '‘' | '”' | '’') => Err("the value is in curly quotes; use straight ones"),
+        Some('“' | '‘' | '”' | '’') => Err(DotenvError::CurlyQuotes),
         _ => {
-            let (value, after) = line_of(value);
-            let comment = value.match_indices('#').find(|(at, _)| value[..*at].ends_with([' ', '\t']));
-            Ok((name, comment.map_or(value, |(at, _)| &value[..at]).trim_end(), after))
+            let line = first_line(from_value);
+            let comment = line.match_indices('#').find(|(at, _)| line[..*at].ends_with([' ', '\t']));
+            let value = comment.map_or(line, |(at, _)| &line[..at]).trim_end();
+            Ok(ParsedAssignment { name, value, rest: after_first_line(from_value) })
         }
     }
 }
@@ -87,7 +126,7 @@ mod tests {
         check("KEY=\"a\nB=c\n\" # pem\nD=", Ok("a\nB=c\n"));
         check("KEY=\nB=c", Ok(""));
         check("\nKEY=\"a\nB=\"c\"", Err(".env, line 2: the quote is not closed"));
-        assert_eq!(Vec::from_iter(skim("A='open\nsource other\nB='b'").into_keys()), ["B"]);
+        assert_eq!(Vec::from_iter(parse_leniently("A='open\nsource other\nB='b'").into_keys()), ["B"]);
         check("KEY=“a”", Err(".env, line 1: the value is in curly quotes; use straight ones"));
     }
 

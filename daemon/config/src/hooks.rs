@@ -1,29 +1,51 @@
-//! The hooks that a `settings.json` or a package declares, in Reasonix's form or Claude Code's.
+//! The hooks that are in force, and which of them are due at an event.
 
-use std::{collections::BTreeMap, path::Path, time::Duration};
+use std::{path::Path, time::Duration};
 
 use grep_matcher::Matcher;
 use grep_regex::RegexMatcher;
-use reasonix_proto::{Code, Environment, Problem};
+use reasonix_proto::Environment;
 use serde::{Deserialize, Serialize};
 
-use crate::{Package, file::json_object};
+use crate::{
+    import::{
+        claude::{claude_alias, claudes_name},
+        hooks::{DeclaredHooks, HookFields, HookFormat},
+    },
+    package::Package,
+};
 
+const MAX_TIMEOUT_SECONDS: f64 = 86_400.0;
+
+/// A point of the work at which hooks run. Each has the name that a `settings.json` gives it.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
 pub enum HookEvent {
+    /// Before a session's first request to its model.
     SessionStart,
+    /// Before a message or an objective is stored.
     UserPromptSubmit,
+    /// When an approval is opened.
     PermissionRequest,
+    /// After a call is permitted, and before it runs.
     PreToolUse,
+    /// After a call that was not refused.
     PostToolUse,
+    /// After [`Self::PostToolUse`], if the call failed.
     PostToolUseFailure,
+    /// After a reply that has reasoning.
     #[serde(rename = "PostLLMCall")]
     PostLlmCall,
+    /// Before a summary is written.
     PreCompact,
+    /// When a request is opened, or a goal stops.
     Notification,
+    /// When a turn ends, or a goal ends or stops for a person.
     Stop,
+    /// After [`Self::Stop`], if the work did not end well.
     StopFailure,
+    /// Like [`Self::Stop`], for a subagent.
     SubagentStop,
+    /// When a goal ends, or a session is removed.
     SessionEnd,
 }
 
@@ -34,182 +56,188 @@ impl HookEvent {
     }
 }
 
+/// A command of the user's, ready to run at an event.
 #[derive(Debug, Clone)]
 pub struct Hook {
+    /// When it runs.
     pub occasion: HookEvent,
+    /// The line for the shell.
     pub command: String,
+    /// How long it may run.
     pub timeout: Duration,
+    /// Its working folder as it was written, which is empty for the workspace's root.
     pub cwd: String,
+    /// The variables that it gets besides the session's.
     pub env: Environment,
-    /// Whether it expects Claude Code's input, and may answer as its hooks do.
+    /// Whether it expects Claude Code's input, and may answer as Claude Code's hooks do.
     pub is_claudes: bool,
-    /// `None` is every tool.
-    tools: Option<RegexMatcher>,
+    /// Matches the names of the tools that it is for. `None` stands for all tools.
+    matcher: Option<RegexMatcher>,
 }
 
-#[derive(Debug, Clone, Default)]
-pub struct Hooks {
-    all: Vec<Hook>,
-    /// Says which will never run.
-    pub warnings: Vec<String>,
-}
-
-/// By the name of their event.
-pub type Declared = BTreeMap<String, Vec<Entry>>;
-
-#[derive(Deserialize)]
-#[serde(expecting = "an object")]
-struct Settings {
-    hooks: Option<Declared>,
-}
-
-/// A hook, or in Claude Code's form a `matcher` with a list of them.
-#[derive(Debug, Clone, Deserialize)]
-#[serde(try_from = "Written")]
-pub struct Entry(Written);
-
-#[derive(Debug, Clone, Default, Deserialize)]
-#[serde(default, expecting = "an object with a `command`")]
-struct Written {
-    command: Option<String>,
-    /// With these, `command` is a program and not a line for the shell.
-    args: Option<Vec<String>>,
-    #[serde(rename = "match", alias = "matcher")]
-    pattern: String,
-    timeout: f64,
-    cwd: String,
-    env: Option<Environment>,
-    hooks: Option<Vec<Written>>,
-}
-
-impl TryFrom<Written> for Entry {
-    type Error = &'static str;
-
-    fn try_from(written: Written) -> Result<Self, Self::Error> {
-        (written.command.is_some() || written.hooks.is_some()).then_some(Self(written)).ok_or("missing field `command`")
-    }
-}
-
-pub fn parse(path: &Path, text: &str) -> Result<Declared, Problem> {
-    let settings: Settings = json_object(text).map_err(|error| {
-        let hint = r#"Fix that file. A hook is written {"hooks": {"PreToolUse": [{"command": "…"}]}}."#;
-        Problem::new(Code::Config, format!("{}: {error}", path.display()), hint)
-    })?;
-    Ok(settings.hooks.unwrap_or_default())
-}
-
-/// What Claude Code calls one of our tools.
-pub fn claudes_name(tool: &str) -> &str {
-    match tool {
-        "bash" => "Bash",
-        "read_file" => "Read",
-        "write_file" => "Write",
-        "edit_file" => "Edit",
-        "multi_edit" => "MultiEdit",
-        "ls" => "LS",
-        "glob" => "Glob",
-        "grep" => "Grep",
-        "web_fetch" => "WebFetch",
-        "task" => "Task",
-        "run_skill" => "Skill",
-        "todo_write" => "TodoWrite",
-        other => other,
-    }
+/// Why a hook that is written in a file never runs.
+#[derive(Debug, thiserror::Error)]
+enum InvalidHook {
+    #[error("an entry for {0:?} has no `command`")]
+    NoCommand(HookEvent),
+    #[error("{0:?} is no regular expression")]
+    Pattern(String),
 }
 
 impl Hook {
-    pub fn matches(&self, name: &str) -> bool {
-        let is_match = |name: &str| self.tools.as_ref().is_none_or(|tools| tools.is_match(name.as_bytes()) == Ok(true));
-        // A guard on edits is a guard on every kind of them.
-        let other = match name {
-            "multi_edit" => "Edit",
-            "task" => "Agent",
-            _ => name,
+    fn new(
+        event: HookEvent,
+        format: HookFormat,
+        fields: HookFields,
+        package: Option<&Package>,
+    ) -> Result<Self, InvalidHook> {
+        let HookFields { command, args, pattern, timeout, cwd, env, .. } = fields;
+        let command = command.ok_or(InvalidHook::NoCommand(event))?;
+        let matcher = match pattern.as_str() {
+            "" | "*" => None,
+            _ => Some(RegexMatcher::new(&format!("^(?:{pattern})$")).map_err(|_| InvalidHook::Pattern(pattern))?),
         };
-        is_match(name) || self.is_claudes && (is_match(claudes_name(name)) || is_match(other))
+        Ok(Self {
+            occasion: event,
+            command: shell_line(command, args, package),
+            timeout: time_limit(timeout, event, format),
+            cwd,
+            env: package.into_iter().flat_map(Package::variables).chain(env.unwrap_or_default()).collect(),
+            is_claudes: format == HookFormat::ClaudeCode,
+            matcher,
+        })
+    }
+
+    /// Whether the hook is for the tool with this name. At some events, Claude Code's hooks match a reason instead.
+    pub fn matches(&self, name: &str) -> bool {
+        let Some(matcher) = &self.matcher else { return true };
+        let is_match = |name: &str| matcher.is_match(name.as_bytes()) == Ok(true);
+        is_match(name) || self.is_claudes && (is_match(claudes_name(name)) || claude_alias(name).is_some_and(is_match))
+    }
+
+    /// False for a hook of Claude Code's that is only for reasons to start or end a session which never come up here.
+    fn can_be_due(&self) -> bool {
+        match self.occasion {
+            HookEvent::SessionStart if self.is_claudes => self.matches("startup"),
+            HookEvent::SessionEnd if self.is_claudes => self.matches("other"),
+            _ => true,
+        }
     }
 }
 
+/// The line for the shell, with the paths of a package's own files made absolute.
+fn shell_line(command: String, args: Option<Vec<String>>, package: Option<&Package>) -> String {
+    let quote = |word: &str| format!("'{}'", word.replace('\'', r"'\''"));
+    let resolve = |word: &str| package.map_or(word.into(), |package| package.resolve_word(word));
+    if let Some(args) = args {
+        return [command].iter().chain(&args).map(|word| quote(&resolve(word))).collect::<Vec<_>>().join(" ");
+    }
+    let (program, rest) = command.split_once(' ').unwrap_or((&command, ""));
+    // The shell fills in a variable by itself.
+    if program.contains('$') || resolve(program) == program {
+        return command;
+    }
+    format!("{} {rest}", quote(&resolve(program))).trim_end().into()
+}
+
+/// `written` is the hook's `timeout`, in the unit of its format.
+fn time_limit(written: f64, event: HookEvent, format: HookFormat) -> Duration {
+    let holds_work_up =
+        matches!(event, HookEvent::PreToolUse | HookEvent::UserPromptSubmit | HookEvent::PermissionRequest);
+    let seconds = match format {
+        HookFormat::ClaudeCode if written > 0.0 => written,
+        HookFormat::ClaudeCode => 60.0,
+        HookFormat::Reasonix if written > 0.0 => written * 0.001,
+        HookFormat::Reasonix if holds_work_up => 5.0,
+        HookFormat::Reasonix => 30.0,
+    };
+    Duration::from_secs_f64(seconds.min(MAX_TIMEOUT_SECONDS))
+}
+
+/// All the hooks of a config, in the order in which they run.
+#[derive(Debug, Clone, Default)]
+pub struct Hooks {
+    all: Vec<Hook>,
+    /// Says which hooks will never run, and why.
+    pub(crate) warnings: Vec<String>,
+}
+
 impl Hooks {
-    /// Puts a file's hooks before those that are known.
-    pub fn take(&mut self, path: &Path, text: &str) -> Result<(), Problem> {
-        parse(path, text).map(|declared| self.add(path, declared, None))
-    }
-
-    /// The same for one of Claude Code's files, whose faults are not ours to stop for.
-    pub fn take_claudes(&mut self, path: &Path, text: &str) {
-        if let Err(problem) = self.take(path, text) {
-            self.warnings.push(format!("{problem}, so its hooks never run"));
-        }
-    }
-
-    pub fn add(&mut self, path: &Path, declared: Declared, package: Option<&Package>) {
-        let mut hooks = Vec::new();
+    /// Adds the hooks that the file at `path` declares, to run before those that are here already.
+    ///
+    /// `package` is the one that the file belongs to, if any. A hook that cannot run is left out, with a warning.
+    pub fn add(&mut self, path: &Path, declared: DeclaredHooks, package: Option<&Package>) {
+        let path = path.display();
+        let mut added = Vec::new();
         for (name, entries) in declared {
-            let Ok(occasion) = serde_json::from_value::<HookEvent>(name.as_str().into()) else {
-                self.warnings.push(format!("{}: there is no event {name:?}, so its hooks never run", path.display()));
+            let Ok(event) = serde_json::from_value::<HookEvent>(name.as_str().into()) else {
+                self.warnings.push(format!("{path}: there is no event {name:?}, so its hooks never run"));
                 continue;
             };
-            for Entry(mut entry) in entries {
-                let (pattern, inner) = (entry.pattern.clone(), entry.hooks.take());
-                let is_claudes = inner.is_some();
-                for written in inner.unwrap_or(vec![entry]) {
-                    match (Written { pattern: pattern.clone(), ..written }).into_hook(occasion, is_claudes, package) {
-                        // Claude Code's other reasons for these never come up here.
-                        Ok(hook) if is_claudes && occasion == HookEvent::SessionStart && !hook.matches("startup") => {}
-                        Ok(hook) if is_claudes && occasion == HookEvent::SessionEnd && !hook.matches("other") => {}
-                        Ok(hook) => hooks.push(hook),
-                        Err(why) => self.warnings.push(format!("{}: {why}, so its hook never runs", path.display())),
+            for entry in entries {
+                let format = entry.format();
+                for fields in entry.into_hooks() {
+                    match Hook::new(event, format, fields, package) {
+                        Ok(hook) => added.push(hook),
+                        Err(error) => self.warnings.push(format!("{path}: {error}, so its hook never runs")),
                     }
                 }
             }
         }
-        self.all.splice(..0, hooks);
+        added.retain(Hook::can_be_due);
+        self.all.splice(..0, added);
     }
 
-    pub fn due(&self, occasion: HookEvent, tool: Option<&str>) -> Vec<Hook> {
-        self.all
-            .iter()
-            .filter(|hook| hook.occasion == occasion && tool.is_none_or(|name| hook.matches(name)))
-            .cloned()
-            .collect()
+    /// The hooks to run at `event`. If the event is about a call, `tool` is the name of its tool.
+    pub fn due(&self, event: HookEvent, tool: Option<&str>) -> Vec<Hook> {
+        let is_due = |hook: &&Hook| hook.occasion == event && tool.is_none_or(|name| hook.matches(name));
+        self.all.iter().filter(is_due).cloned().collect()
     }
 
+    /// The command line of each hook.
     pub fn commands(&self) -> impl Iterator<Item = &str> {
         self.all.iter().map(|hook| hook.command.as_str())
     }
 }
 
-impl Written {
-    fn into_hook(self, occasion: HookEvent, is_claudes: bool, package: Option<&Package>) -> Result<Hook, String> {
-        let Self { command, args, pattern, timeout, cwd, env, .. } = self;
-        let mut command = command.ok_or(format!("an entry for {occasion:?} has no `command`"))?;
-        let tools = (!matches!(pattern.as_str(), "" | "*")).then(|| RegexMatcher::new(&format!("^(?:{pattern})$")));
-        let (unit, usual) = match occasion {
-            _ if is_claudes => (1.0, 60.0),
-            HookEvent::PreToolUse | HookEvent::UserPromptSubmit | HookEvent::PermissionRequest => (0.001, 5.0),
-            _ => (0.001, 30.0),
-        };
-        let quoted = |word: &str| format!("'{}'", word.replace('\'', r"'\''"));
-        let placed = |word: &str| package.map_or(word.into(), |package| package.place(word));
-        match (args, command.split_once(' ').unwrap_or((&command, ""))) {
-            (Some(args), _) => {
-                command =
-                    [&command].into_iter().chain(&args).map(|word| quoted(&placed(word))).collect::<Vec<_>>().join(" ")
-            }
-            (None, (first, rest)) if !first.contains('$') && placed(first) != first => {
-                command = format!("{} {rest}", quoted(&placed(first))).trim_end().into()
-            }
-            _ => {}
-        }
-        Ok(Hook {
-            occasion,
-            command,
-            timeout: Duration::from_secs_f64(if timeout > 0.0 { (timeout * unit).min(86_400.0) } else { usual }),
-            cwd,
-            env: package.into_iter().flat_map(Package::variables).chain(env.unwrap_or_default()).collect(),
-            is_claudes,
-            tools: tools.transpose().or(Err(format!("{pattern:?} is no regular expression")))?,
-        })
+#[cfg(test)]
+mod tests {
+    use serde_json::{Value, json};
+
+    use super::*;
+
+    /// `expected` has each hook that is due before `tool`, as `COMMAND for TIMEOUT`, and then each warning.
+    #[track_caller]
+    fn check(entry: Value, tool: &str, expected: &[&str]) {
+        let mut hooks = Hooks::default();
+        hooks.add(Path::new("f"), serde_json::from_value(json!({"PreToolUse": [entry]})).unwrap(), None);
+        let due = hooks.due(HookEvent::PreToolUse, Some(tool));
+        let due = due.iter().map(|hook| format!("{} for {:?}", hook.command, hook.timeout));
+        assert_eq!(due.chain(hooks.warnings).collect::<Vec<_>>(), expected);
+    }
+
+    #[test]
+    fn reasonixs_form_matches_whole_names_and_counts_milliseconds() {
+        check(json!({"command": "a"}), "bash", &["a for 5s"]);
+        check(json!({"command": "a", "match": "bash|ls", "timeout": 2000}), "ls", &["a for 2s"]);
+        check(json!({"command": "a", "match": "read"}), "read_file", &[]);
+        check(json!({"command": "a", "match": "Bash"}), "bash", &[]);
+        check(json!({"command": "a b", "args": ["it's"]}), "bash", &[r"'a b' 'it'\''s' for 5s"]);
+    }
+
+    #[test]
+    fn claude_codes_form_matches_its_own_names_and_counts_seconds() {
+        let entry = json!({"matcher": "Edit", "hooks": [{"command": "a"}, {"command": "b", "timeout": 2}]});
+        check(entry.clone(), "edit_file", &["a for 60s", "b for 2s"]);
+        check(entry.clone(), "multi_edit", &["a for 60s", "b for 2s"]);
+        check(entry, "write_file", &[]);
+    }
+
+    #[test]
+    fn a_hook_that_cannot_run_is_a_warning() {
+        let bad_pattern = "f: \"(\" is no regular expression, so its hook never runs";
+        check(json!({"command": "a", "match": "("}), "bash", &[bad_pattern]);
+        let no_command = "f: an entry for PreToolUse has no `command`, so its hook never runs";
+        check(json!({"hooks": [{"type": "prompt"}]}), "bash", &[no_command]);
     }
 }

@@ -1,238 +1,196 @@
-//! A provider as the config describes it, and the presets that one may build on.
+//! A provider as a config file describes it. A field has the name of its key, which `docs/models.md` explains.
 
-use std::{collections::BTreeMap, num::NonZero, sync::LazyLock};
+use std::{collections::BTreeMap, num::NonZero};
 
 use reasonix_core::price::OffPeak;
-use reasonix_proto::model::Preset;
 use reqwest::Url;
 use serde::Deserialize;
 use serde_json::{Map, Value};
 
-use crate::{Package, file::Rate};
-
-pub static PRESETS: LazyLock<Vec<ProviderConfig>> = LazyLock::new(|| {
-    #[derive(Deserialize)]
-    struct Presets {
-        providers: Vec<ProviderConfig>,
-    }
-    let presets: Presets = toml::from_str(include_str!("presets.toml")).expect("the presets are valid");
-    presets.providers.into_iter().map(|preset| ProviderConfig { is_preset: true, ..preset }).collect()
-});
-
-pub fn presets() -> Vec<Preset> {
-    let describe = |preset: &ProviderConfig| Preset {
-        name: preset.name.clone(),
-        base_url: preset.base_url.as_ref().map(|url| url.0.to_string()).unwrap_or_default(),
-        api_key_env: preset.api_key_env.clone(),
-        models: preset.listed().map(String::from).collect(),
-    };
-    PRESETS.iter().map(describe).collect()
-}
+use crate::values::{HttpUrl, NonNegative, ProxyUrl};
 
 #[derive(Debug, Clone, Default, Deserialize)]
 #[serde(default, expecting = "a table with base_url and model")]
-pub struct ProviderConfig {
-    pub name: String,
-    preset: Option<String>,
-    pub kind: Option<WireFormatKind>,
-    pub base_url: Option<HttpUrl>,
+pub(crate) struct ProviderConfig {
+    pub(crate) name: String,
+    pub(crate) preset: Option<String>,
+    pub(crate) kind: Option<WireFormatKind>,
+    pub(crate) base_url: Option<HttpUrl>,
     #[serde(alias = "chat_url")]
-    pub request_url: Option<HttpUrl>,
-    pub models_url: Option<HttpUrl>,
-    pub api_key: Option<String>,
-    pub api_key_env: Option<String>,
-    /// Sends the key as a bearer token in the Messages format too.
-    pub auth_header: bool,
-    pub model: Option<String>,
-    pub models: Vec<String>,
-    pub default: Option<String>,
-    pub strong_model: Option<String>,
-    pub context_window: Option<u64>,
-    pub max_output_tokens: Option<i64>,
-    pub vision: Option<bool>,
-    pub vision_models: Vec<String>,
-    pub reasoning_protocol: Option<String>,
-    pub thinking: Option<Thinking>,
-    pub effort: Option<String>,
-    pub default_effort: Option<String>,
-    pub model_overrides: BTreeMap<String, Overrides>,
-    pub price: Option<PriceEntry>,
-    pub prices: BTreeMap<String, PriceEntry>,
-    pub off_peak: Option<OffPeak>,
-    pub headers: BTreeMap<String, String>,
-    pub extra_body: Map<String, Value>,
-    pub proxy: Option<ProxyUrl>,
-    pub no_proxy: bool,
-    pub max_concurrent: Option<NonZero<usize>>,
-    /// Starts its server.
-    pub command: Option<Words>,
-    pub startup_timeout_seconds: Option<NonZero<u32>>,
-    pub idle_seconds: Option<NonZero<u32>>,
+    pub(crate) request_url: Option<HttpUrl>,
+    pub(crate) models_url: Option<HttpUrl>,
+    pub(crate) api_key: Option<String>,
+    pub(crate) api_key_env: Option<String>,
+    /// Whether the key is sent as a bearer token in the Messages format too.
+    pub(crate) auth_header: bool,
+    pub(crate) model: Option<String>,
+    pub(crate) models: Vec<String>,
+    /// The default among its `models`.
+    pub(crate) default: Option<String>,
+    pub(crate) strong_model: Option<String>,
+    pub(crate) context_window: Option<u64>,
+    pub(crate) max_output_tokens: Option<i64>,
+    pub(crate) vision: Option<bool>,
+    pub(crate) vision_models: Vec<String>,
+    pub(crate) reasoning_protocol: Option<String>,
+    pub(crate) thinking: Option<Thinking>,
+    pub(crate) effort: Option<String>,
+    pub(crate) default_effort: Option<String>,
+    pub(crate) model_overrides: BTreeMap<String, ModelOverrides>,
+    pub(crate) price: Option<PriceEntry>,
+    pub(crate) prices: BTreeMap<String, PriceEntry>,
+    pub(crate) off_peak: Option<OffPeak>,
+    pub(crate) headers: BTreeMap<String, String>,
+    pub(crate) extra_body: Map<String, Value>,
+    pub(crate) proxy: Option<ProxyUrl>,
+    pub(crate) no_proxy: bool,
+    pub(crate) max_concurrent: Option<NonZero<usize>>,
+    /// The command that starts the provider's server, if the daemon is to do that.
+    pub(crate) command: Option<ServerCommand>,
+    pub(crate) startup_timeout_seconds: Option<NonZero<u32>>,
+    pub(crate) idle_seconds: Option<NonZero<u32>>,
+    /// Whether this is one of the built-in presets, and not from a file.
     #[serde(skip)]
-    pub is_preset: bool,
-    /// What it leaves open of a model, this states.
+    pub(crate) is_preset: bool,
+    /// The preset that supplies what this provider does not say of a model.
     #[serde(skip)]
-    pub built_on: Option<&'static ProviderConfig>,
+    pub(crate) base_preset: Option<&'static ProviderConfig>,
 }
 
 #[derive(Debug, Clone, Deserialize)]
 #[serde(untagged, expecting = "a command line, or a list of a program and its arguments")]
-pub enum Words {
-    Line(String),
-    Each(Vec<String>),
+pub(crate) enum ServerCommand {
+    ShellLine(String),
+    ProgramAndArguments(Vec<String>),
 }
 
+/// What differs for one of a provider's models.
 #[derive(Debug, Clone, Default, Deserialize)]
-pub struct Overrides {
-    pub context_window: Option<u64>,
-    pub max_output_tokens: Option<i64>,
-    pub vision: Option<bool>,
-    pub reasoning_protocol: Option<String>,
-    pub default_effort: Option<String>,
+#[serde(expecting = "a table")]
+pub(crate) struct ModelOverrides {
+    pub(crate) context_window: Option<u64>,
+    pub(crate) max_output_tokens: Option<i64>,
+    pub(crate) vision: Option<bool>,
+    pub(crate) reasoning_protocol: Option<String>,
+    pub(crate) default_effort: Option<String>,
 }
 
+/// The API that a provider speaks.
 #[derive(Debug, Clone, Copy, Default, PartialEq, Eq, Deserialize)]
 #[serde(rename_all = "lowercase")]
 pub enum WireFormatKind {
+    /// OpenAI's chat completions, which most servers speak.
     #[default]
     OpenAi,
+    /// Anthropic's Messages.
     Anthropic,
+    /// OpenAI's Responses.
     Responses,
-    /// Served by a side-car, so no config can name it.
+    /// The Extension Protocol, for a model that a side-car serves. No config can name it.
     #[serde(skip)]
     Extension,
 }
 
+/// Whether a model is asked to reason before it answers.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Deserialize)]
 #[serde(rename_all = "lowercase")]
 pub enum Thinking {
+    /// It always reasons.
     Enabled,
+    /// It decides for itself how much to reason.
     Adaptive,
+    /// It does not reason.
     Disabled,
 }
 
+/// A model's prices, each for a million tokens.
 #[derive(Debug, Clone, Deserialize)]
-pub struct PriceEntry {
-    pub cache_hit: Option<Rate>,
-    pub cache_write: Option<Rate>,
-    pub input: Rate,
-    pub output: Rate,
-    pub currency: Option<String>,
+pub(crate) struct PriceEntry {
+    pub(crate) cache_hit: Option<NonNegative>,
+    pub(crate) cache_write: Option<NonNegative>,
+    pub(crate) input: NonNegative,
+    pub(crate) output: NonNegative,
+    pub(crate) currency: Option<String>,
 }
 
-#[derive(Debug, Clone, Deserialize)]
-#[serde(try_from = "String")]
-pub struct HttpUrl(pub Url);
-
-impl TryFrom<String> for HttpUrl {
-    type Error = &'static str;
-
-    fn try_from(text: String) -> Result<Self, Self::Error> {
-        let url = url_with(&["http", "https"], &text);
-        url.map(Self).ok_or("not a URL that starts with http:// or https://")
-    }
+#[derive(Debug, thiserror::Error)]
+pub(crate) enum InvalidProvider {
+    #[error("`api_key_env` takes the name of a variable; a key itself goes in `api_key`")]
+    KeyInPlaceOfVariable,
+    #[error("this provider has no `{0}`")]
+    MissingField(&'static str),
 }
 
-#[derive(Debug, Clone, Deserialize)]
-#[serde(try_from = "String")]
-pub struct ProxyUrl(pub Url);
-
-impl TryFrom<String> for ProxyUrl {
-    type Error = &'static str;
-
-    fn try_from(text: String) -> Result<Self, Self::Error> {
-        let url = url_with(&["http", "https", "socks5", "socks5h"], &text);
-        url.map(Self).ok_or("not a URL that starts with http://, https://, socks5:// or socks5h://")
-    }
-}
-
-fn url_with(schemes: &[&str], text: &str) -> Option<Url> {
-    Url::parse(text.trim()).ok().filter(|url| schemes.contains(&url.scheme()))
+pub(crate) struct ProviderEndpoints {
+    /// Where requests to a model go.
+    pub(crate) requests: Url,
+    /// Where the server lists its models.
+    pub(crate) models: Url,
 }
 
 impl ProviderConfig {
-    /// Whether `url` is on its server.
-    pub fn is_at(&self, url: &str) -> bool {
+    pub(crate) fn validate(&self) -> Result<(), InvalidProvider> {
+        let is_variable_name = |name: &String| name.trim().chars().all(|c| c.is_ascii_alphanumeric() || c == '_');
+        if !self.api_key_env.as_ref().is_none_or(is_variable_name) {
+            Err(InvalidProvider::KeyInPlaceOfVariable)
+        } else if self.name.is_empty() {
+            Err(InvalidProvider::MissingField("name"))
+        } else if !self.has_address() {
+            Err(InvalidProvider::MissingField("base_url"))
+        } else if !self.lists_models() {
+            Err(InvalidProvider::MissingField("model"))
+        } else {
+            Ok(())
+        }
+    }
+
+    pub(crate) fn has_address(&self) -> bool {
+        self.base_url.is_some() || self.request_url.is_some()
+    }
+
+    /// Whether `url` is on the provider's server.
+    pub(crate) fn is_at(&self, url: &str) -> bool {
         self.base_url.as_ref().zip(Url::parse(url).ok()).is_some_and(|(ours, other)| ours.0.origin() == other.origin())
     }
 
-    pub fn new(name: &str, base_url: HttpUrl, model: String, key: &str) -> Self {
-        Self {
-            name: name.into(),
-            base_url: Some(base_url),
-            model: Some(model),
-            api_key_env: Some(key.into()),
-            ..Self::default()
-        }
-    }
-
-    /// The models that a package's side-car serves. Its URL only names the package.
-    pub fn of_package(package: &Package) -> Option<Self> {
-        let models: Vec<String> = package.provided("provider").map(String::from).collect();
-        let url = Url::parse(&format!("extension://{}", package.name)).ok().filter(|_| !models.is_empty())?;
-        let name = format!("plugin/{}", package.name);
-        Some(Self {
-            name,
-            kind: Some(WireFormatKind::Extension),
-            base_url: Some(HttpUrl(url)),
-            models,
-            ..Self::default()
-        })
-    }
-
-    /// Its models, the default first.
-    pub fn listed(&self) -> impl Iterator<Item = &str> + Clone {
-        let fallback = self.model.as_ref().filter(|_| self.models.is_empty());
-        let others = self.models.iter().chain(fallback).filter(|name| Some(*name) != self.default.as_ref());
+    /// The names of its models, the default first. `model` counts only if there is no list of `models`.
+    pub(crate) fn model_names(&self) -> impl Iterator<Item = &str> + Clone {
+        let listed = if self.models.is_empty() { self.model.as_slice() } else { &self.models };
+        let others = listed.iter().filter(|name| Some(*name) != self.default.as_ref());
         self.default.iter().chain(others).map(|name| name.trim()).filter(|name| !name.is_empty())
     }
 
-    /// Takes what it leaves open from the preset that it names, or that it is named after and has no address of its own.
-    pub fn inherit(&mut self) -> Result<(), String> {
-        let has_address = self.base_url.is_some() || self.request_url.is_some();
-        let Some(name) = self.preset.as_ref().or(Some(&self.name).filter(|_| !has_address)) else { return Ok(()) };
-        let Some(preset) = PRESETS.iter().find(|preset| preset.name == *name) else {
-            let names: Vec<&str> = PRESETS.iter().map(|preset| preset.name.as_str()).collect();
-            return self
-                .preset
-                .as_ref()
-                .map_or(Ok(()), |name| Err(format!("there is no preset {name:?}; there are {}", names.join(", "))));
-        };
-        self.built_on = Some(preset);
-        self.kind = self.kind.or(preset.kind);
-        self.base_url = self.base_url.take().or(preset.base_url.clone());
-        self.api_key_env = self.api_key_env.take().or(preset.api_key_env.clone().filter(|_| self.api_key.is_none()));
-        self.strong_model = self.strong_model.take().or(preset.strong_model.clone());
-        self.max_concurrent = self.max_concurrent.or(preset.max_concurrent);
-        if self.listed().next().is_none() {
-            self.models = preset.listed().map(String::from).collect();
-        }
-        Ok(())
+    pub(crate) fn lists_models(&self) -> bool {
+        self.model_names().next().is_some()
     }
 
-    /// Where requests go, and where its models are listed.
-    pub fn endpoints(&self) -> Option<(Url, Url)> {
+    /// `None` if it has no address.
+    pub(crate) fn endpoints(&self) -> Option<ProviderEndpoints> {
         let kind = self.kind.unwrap_or_default();
         let given = &self.base_url.as_ref().or(self.request_url.as_ref())?.0;
+        // People often give a whole endpoint as the base.
         let base = ["/chat/completions", "/messages", "/responses"]
             .iter()
-            .fold(given.path().trim_end_matches('/'), |path, end| path.trim_end_matches(end));
+            .fold(given.path().trim_end_matches('/'), |path, endpoint| path.trim_end_matches(endpoint));
         let base = if kind == WireFormatKind::Anthropic {
             format!("{}/v1", base.trim_end_matches("/v1"))
         } else {
             base.into()
         };
-        let below = |exact: &Option<HttpUrl>, name: &str| {
+        let stated_or_below_base = |stated: &Option<HttpUrl>, endpoint: &str| {
             let mut url = given.clone();
-            url.set_path(&format!("{base}/{name}"));
-            exact.clone().map_or(url, |exact| exact.0)
+            url.set_path(&format!("{base}/{endpoint}"));
+            stated.clone().map_or(url, |stated| stated.0)
         };
-        let name = match kind {
+        let request_endpoint = match kind {
             WireFormatKind::OpenAi => "chat/completions",
             WireFormatKind::Anthropic => "messages",
             WireFormatKind::Responses => "responses",
             WireFormatKind::Extension => "",
         };
-        Some((below(&self.request_url, name), below(&self.models_url, "models")))
+        Some(ProviderEndpoints {
+            requests: stated_or_below_base(&self.request_url, request_endpoint),
+            models: stated_or_below_base(&self.models_url, "models"),
+        })
     }
 }

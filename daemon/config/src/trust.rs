@@ -1,29 +1,14 @@
-//! The settings of a repository that could loosen policy, start a program, or redirect a request or key.
+//! Finds the settings of a project that could loosen the policy, start a program, or redirect a request or a key.
 
 use std::path::Path;
 
-use reasonix_proto::authority::Trust;
+use reasonix_proto::{Problem, authority::Trust};
 use toml::{Table, Value};
 
-pub const SETTINGS: &str = ".reasonix/settings.json";
+use crate::project::ProjectSettings;
 
-/// Files that name programs to start. Their whole content needs trust, except that of Claude Code's only the hooks do.
-pub const PROGRAM_FILES: [&str; 4] =
-    [crate::MCP_JSON, SETTINGS, ".claude/settings.json", ".claude/settings.local.json"];
-
-/// The part of one of Claude Code's settings files that we read. It rewrites the rest by itself all the time.
-pub fn claudes_hooks(path: &Path) -> String {
-    let text = crate::read_text(path).unwrap_or_default();
-    match serde_json::from_str::<serde_json::Value>(&text) {
-        Ok(settings) if settings["hooks"].as_object().is_none_or(serde_json::Map::is_empty) => String::new(),
-        Ok(settings) => serde_json::json!({"hooks": settings["hooks"]}).to_string(),
-        Err(_) if text.contains("\"hooks\"") => text,
-        Err(_) => String::new(),
-    }
-}
-
-/// Keys of `reasonix.toml` that do, whatever their value.
-const GATED: &[&str] = &[
+/// The keys of `reasonix.toml` that need trust, whatever their value. Their order is part of every stored fingerprint.
+const KEYS_THAT_NEED_TRUST: &[&str] = &[
     "default_model",
     "fallback_model",
     "planner_model",
@@ -47,54 +32,85 @@ const GATED: &[&str] = &[
     "sandbox.allow_write",
 ];
 
-/// `toml` is the text of the workspace's `reasonix.toml`, `programs` that of its [`PROGRAM_FILES`], and `granted`
-/// the fingerprint that the user trusted.
-pub fn assess(workspace: &Path, toml: &str, programs: &[String; 4], granted: Option<&str>) -> Trust {
-    let table = Value::Table(toml.parse::<Table>().unwrap_or_default());
-    let get = |key: &str| key.split('.').try_fold(&table, |value, name| value.get(name));
-    let loosens =
-        |key: &'static str, looser: &[Value]| get(key).is_some_and(|value| looser.contains(value)).then_some(key);
-    let by_value = [
-        loosens("permissions.mode", &["allow", "workspace-write", "danger-full-access"].map(Value::from)),
-        loosens("sandbox.network", &[true.into()]),
-        loosens("sandbox.bash", &["off".into()]),
+/// The settings of the project at `workspace` that need trust, and whether they have it.
+///
+/// `trusted_fingerprint` is the fingerprint that they had when the user trusted them.
+pub fn trust_of(workspace: &Path, trusted_fingerprint: Option<&str>) -> Result<Trust, Problem> {
+    Ok(assess(workspace, &ProjectSettings::read(workspace)?, trusted_fingerprint))
+}
+
+/// [`trust_of`], for settings that have been read already.
+pub(crate) fn assess(workspace: &Path, project: &ProjectSettings, trusted_fingerprint: Option<&str>) -> Trust {
+    let table = Value::Table(project.config_file.text.parse::<Table>().unwrap_or_default());
+    let value_of = |key: &str| key.split('.').try_fold(&table, |value, name| value.get(name));
+    // These keys need trust only with a value that loosens.
+    let loose_values: [(&str, &[Value]); 3] = [
+        ("permissions.mode", &["allow", "workspace-write", "danger-full-access"].map(Value::from)),
+        ("sandbox.network", &[true.into()]),
+        ("sandbox.bash", &["off".into()]),
     ];
-    let (mut settings, mut hasher) = (Vec::new(), blake3::Hasher::new());
-    for key in GATED.iter().copied().chain(by_value.into_iter().flatten()) {
-        if let Some(value) = get(key).filter(|value| !value.as_array().is_some_and(Vec::is_empty)) {
+    let loosened = loose_values.iter().filter(|(key, loose)| value_of(key).is_some_and(|value| loose.contains(value)));
+
+    let mut settings = Vec::new();
+    let mut hasher = blake3::Hasher::new();
+    for key in KEYS_THAT_NEED_TRUST.iter().chain(loosened.map(|(key, _)| key)) {
+        if let Some(value) = value_of(key).filter(|value| !value.as_array().is_some_and(Vec::is_empty)) {
             hasher.update(format!("{key} = {value}\n").as_bytes());
-            settings.push(format!("{key} = {}", without_keys(value.clone())));
+            settings.push(format!("{key} = {}", without_api_keys(value.clone())));
         }
     }
-    for (name, text) in PROGRAM_FILES.iter().zip(programs) {
-        let text = text.split_whitespace().collect::<Vec<_>>().join(" ");
-        if !text.is_empty() {
-            settings.push(format!("{name} = {text}"));
-            hasher.update(format!("{name} = {text}\n").as_bytes());
+    for file in project.program_files() {
+        let one_line = file.text.split_whitespace().collect::<Vec<_>>().join(" ");
+        if !one_line.is_empty() {
+            let setting = format!("{} = {one_line}", file.name);
+            hasher.update(format!("{setting}\n").as_bytes());
+            settings.push(setting);
         }
     }
     let fingerprint = hasher.finalize().to_hex().to_string();
-    Trust { workspace: workspace.into(), trusted: granted == Some(&fingerprint), settings, fingerprint }
+    Trust { workspace: workspace.into(), trusted: trusted_fingerprint == Some(&fingerprint), settings, fingerprint }
 }
 
-fn without_keys(value: Value) -> Value {
+/// A value as it may be shown, with `…` for each `api_key` in it.
+fn without_api_keys(value: Value) -> Value {
     match value {
-        Value::Array(items) => items.into_iter().map(without_keys).collect::<Vec<_>>().into(),
+        Value::Array(items) => items.into_iter().map(without_api_keys).collect::<Vec<_>>().into(),
         Value::Table(table) => {
-            let shown = |(name, value): (String, Value)| {
-                let value = if name == "api_key" { "…".into() } else { without_keys(value) };
+            let hide = |(name, value): (String, Value)| {
+                let value = if name == "api_key" { "…".into() } else { without_api_keys(value) };
                 (name, value)
             };
-            Value::Table(table.into_iter().map(shown).collect())
+            Value::Table(table.into_iter().map(hide).collect())
         }
         other => other,
     }
 }
 
-/// What to tell the user of settings that are not in force.
-pub fn warning(trust: &Trust) -> Option<String> {
+/// What to tell the user of the settings that are not in force for lack of trust, if there are any.
+pub(crate) fn warning(trust: &Trust) -> Option<String> {
+    if trust.trusted || trust.settings.is_empty() {
+        return None;
+    }
     let names: Vec<&str> = trust.settings.iter().filter_map(|setting| setting.split(' ').next()).collect();
-    (!trust.trusted && !names.is_empty()).then(|| {
-        format!("this repository is not trusted, so these of its settings were ignored: {}. `rx trust` shows them and allows them", names.join(", "))
-    })
+    Some(format!(
+        "this repository is not trusted, so these of its settings were ignored: {}. `rx trust` shows them and allows them",
+        names.join(", ")
+    ))
+}
+
+#[cfg(test)]
+mod tests {
+    use crate::test_files::TestFiles;
+
+    /// The ledger keeps fingerprints, so a change to what is hashed would end every user's trust in every project.
+    #[test]
+    fn the_fingerprint_is_the_hash_of_the_settings_that_need_trust() {
+        let files = TestFiles::new();
+        files.write("work/reasonix.toml", "sandbox = { network = true, forbid_read = ['a'] }\nverify = 'make'");
+        files.write("work/.mcp.json", "{\n  \"mcpServers\": {}\n}");
+        files.write("work/.claude/settings.local.json", r#"{"model": "x", "hooks": {"Stop": []}}"#);
+        let hashed = "verify = \"make\"\nsandbox.network = true\n.mcp.json = { \"mcpServers\": {} }\n\
+                      .claude/settings.local.json = {\"hooks\":{\"Stop\":[]}}\n";
+        assert_eq!(files.fingerprint().unwrap(), blake3::hash(hashed.as_bytes()).to_hex().as_str());
+    }
 }

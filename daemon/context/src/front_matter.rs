@@ -6,20 +6,25 @@ use yaml_rust2::{
     scanner::{Scanner, TokenType},
 };
 
-/// The parser recurses, and a few aliases would expand to gigabytes. Real front matter is a few lines.
-const MAX_YAML_BYTES: usize = 16 << 10;
-const MAX_DEPTH: usize = 4;
+use crate::markdown::on_one_line;
 
+/// Longer front matter is not given to the YAML parser. Real front matter is a few lines.
+const MAX_YAML_BYTES: usize = 16 << 10;
+/// Lists and maps that are nested deeper than this become null.
+const MAX_NESTING: usize = 4;
+
+/// A Markdown file, split into the fields of its front matter and the rest.
 #[derive(Debug, Default, PartialEq)]
 pub struct FrontMatterDocument {
-    /// By lower-case key.
-    pub fields: Map<String, Value>,
+    /// The fields, by their key in lower case.
+    pub(crate) fields: Map<String, Value>,
+    /// All that follows the front matter, without the white space around it.
     pub body: String,
 }
 
 impl FrontMatterDocument {
-    /// Any text is a document, if only one with no fields.
-    pub fn parse(text: &str) -> Self {
+    /// Splits `text`. This never fails: a text with no front matter is a document with no fields.
+    pub(crate) fn parse(text: &str) -> Self {
         let mut lines = text.split_inclusive('\n');
         let is_fence = |line: &str| line.trim_end() == "---";
         if !lines.next().is_some_and(is_fence) || !lines.clone().any(is_fence) {
@@ -27,27 +32,29 @@ impl FrontMatterDocument {
         }
         let head: String = lines.by_ref().take_while(|line| !is_fence(line)).collect();
         Self {
-            fields: strictly(&head).unwrap_or_else(|| loosely(&head)),
+            fields: parse_yaml(&head).unwrap_or_else(|| parse_lines(&head)),
             body: lines.collect::<String>().trim().into(),
         }
     }
 
-    /// A field as one line, unless it is empty.
+    /// A field's value on one line. `None` if the field is missing or empty.
     pub fn text(&self, key: &str) -> Option<String> {
         let text = match self.fields.get(key)? {
-            Value::String(text) => text.split_whitespace().collect::<Vec<_>>().join(" "),
+            Value::String(text) => on_one_line(text),
             Value::Null => return None,
             other => other.to_string(),
         };
         Some(text).filter(|text| !text.is_empty())
     }
 
-    pub fn is(&self, key: &str, word: &str) -> bool {
+    /// Whether a field's value is `word`, in any case.
+    pub(crate) fn field_is(&self, key: &str, word: &str) -> bool {
         self.text(key).is_some_and(|text| text.eq_ignore_ascii_case(word))
     }
 
-    pub fn render(&self) -> String {
-        // JSON is YAML too, and needs no rules for quoting.
+    /// The text of the file.
+    pub(crate) fn render(&self) -> String {
+        // Values are written as JSON, which is valid YAML and has simple rules for quoting.
         let is_word = |text: &str| {
             text.starts_with(char::is_alphabetic) && text.chars().all(|c| c.is_alphanumeric() || "-_".contains(c))
         };
@@ -57,32 +64,38 @@ impl FrontMatterDocument {
     }
 }
 
-fn strictly(head: &str) -> Option<Map<String, Value>> {
-    let is_tame = head.len() <= MAX_YAML_BYTES
+/// `None` if `head` is not a YAML map, or is not safe to parse.
+fn parse_yaml(head: &str) -> Option<Map<String, Value>> {
+    // The parser recurses into each nested value, and a few aliases could expand to gigabytes.
+    let is_safe = head.len() <= MAX_YAML_BYTES
         && head.matches(['[', '{', '?']).count() + head.matches("- ").count() < 200
         && !Scanner::new(head.chars()).any(|token| matches!(token.1, TokenType::Alias(_)));
-    match json(YamlLoader::load_from_str(is_tame.then_some(head)?).ok()?.pop()?, 0) {
+    if !is_safe {
+        return None;
+    }
+    match to_json(YamlLoader::load_from_str(head).ok()?.pop()?, 0) {
         Value::Object(fields) => Some(fields),
         _ => None,
     }
 }
 
-fn json(yaml: Yaml, depth: usize) -> Value {
+fn to_json(yaml: Yaml, depth: usize) -> Value {
     match yaml {
         Yaml::String(text) | Yaml::Real(text) => text.into(),
         Yaml::Integer(number) => number.into(),
         Yaml::Boolean(flag) => flag.into(),
-        Yaml::Array(items) if depth < MAX_DEPTH => items.into_iter().map(|item| json(item, depth + 1)).collect(),
-        Yaml::Hash(fields) if depth < MAX_DEPTH => fields
+        Yaml::Array(items) if depth < MAX_NESTING => items.into_iter().map(|item| to_json(item, depth + 1)).collect(),
+        Yaml::Hash(fields) if depth < MAX_NESTING => fields
             .into_iter()
-            .filter_map(|(key, value)| Some((key.as_str()?.to_lowercase(), json(value, depth + 1))))
+            .filter_map(|(key, value)| Some((key.as_str()?.to_lowercase(), to_json(value, depth + 1))))
             .collect(),
         _ => Value::Null,
     }
 }
 
-/// People write `description: Use it when: …`, which YAML refuses and other agents take.
-fn loosely(head: &str) -> Map<String, Value> {
+/// Takes each `key: value` line as it stands. People write `description: Use it when: …`, which YAML refuses and other
+/// agents take.
+fn parse_lines(head: &str) -> Map<String, Value> {
     let pairs = head.lines().filter(|line| !line.starts_with([' ', '\t', '#'])).filter_map(|line| line.split_once(':'));
     pairs.map(|(key, value)| (key.trim().to_lowercase(), value.trim().trim_matches(['"', '\'']).into())).collect()
 }

@@ -1,9 +1,18 @@
-//! What a model is told besides the conversation: instructions, memory, skills, profiles, and a look at its surroundings.
+//! What a model is told besides the conversation.
+//!
+//! - [`instructions`] are `AGENTS.md` and its kin, and [`environment`] is a first look at the workspace.
+//! - [`memory`] has the facts that outlive a session.
+//! - [`resources`] finds the Markdown files that [`skills`], [`profiles`] and slash commands are made of.
 
 pub mod environment;
 pub mod front_matter;
 pub mod instructions;
+mod markdown;
 pub mod memory;
 pub mod profiles;
-pub mod shelves;
+pub mod resources;
 pub mod skills;
+#[cfg(test)]
+mod test_folder;
+
+pub use resources as shelves;

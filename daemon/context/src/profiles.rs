@@ -2,6 +2,7 @@
 
 use std::{collections::BTreeMap, path::Path};
 
+use reasonix_config::ResourceKind;
 use reasonix_core::host_text;
 use reasonix_proto::family::{Role, SubagentRole};
 use serde::Deserialize;
@@ -9,11 +10,12 @@ use serde_json::Value;
 
 use crate::{
     front_matter::FrontMatterDocument,
-    shelves::{ResourceDirs, ResourceFile},
+    resources::{ResourceDirs, ResourceFile, ResourceOwner},
 };
 
-/// Other agents' names for our tools, in lower case.
-const TOOL_NAMES: &[(&str, &[&str])] = &[
+const MAX_DESCRIPTION_BYTES: usize = 200;
+/// Each name that other agents have for a tool, in lower case, with the tools of ours that it stands for.
+const FOREIGN_TOOL_NAMES: &[(&str, &[&str])] = &[
     ("read", &["read_file"]),
     ("write", &["write_file"]),
     ("edit", &["edit_file", "multi_edit"]),
@@ -23,88 +25,99 @@ const TOOL_NAMES: &[(&str, &[&str])] = &[
     ("todowrite", &["todo_write"]),
 ];
 
+/// A named description of a subagent.
 #[derive(Debug, Clone, Default)]
 pub struct Profile {
+    /// What the subagent is for, as its parent's model is told.
     pub description: String,
+    /// Whether it is a worker or the planner. Only a built-in profile can be the planner.
     pub role: SubagentRole,
     /// What takes the place of the usual system text and tools.
     pub overrides: Role,
+    /// A reference to the model that it asks for.
     pub model: Option<String>,
+    /// The reasoning effort that it asks for.
     pub effort: Option<String>,
+    /// Whether it may change no file.
     pub read_only: bool,
-    /// Whether a repository wrote it.
+    /// Whether it is from the project's files, and not the user's.
     pub is_projects: bool,
 }
 
 impl ResourceDirs {
-    /// By name.
+    /// All profiles, by name. Of two with one name, a project's wins over the user's, and either over a built-in one.
+    ///
+    /// `may_read` says whether a file of the project's may be read.
     pub fn profiles(&self, may_read: &dyn Fn(&Path) -> bool) -> BTreeMap<String, Profile> {
-        let mut found = BTreeMap::new();
-        let mut all: Vec<_> = ["skills", "agents"]
-            .into_iter()
-            .flat_map(|kind| self.read(kind, may_read).into_iter().map(move |each| (kind, each)))
-            .collect();
-        all.sort_by_key(|(_, each)| !each.is_projects);
-        for (kind, ResourceFile { name, document, is_projects, .. }) in all {
-            if let Some(profile) = read(&document, kind == "agents") {
-                found.entry(name).or_insert(Profile { is_projects, ..profile });
-            }
+        let mut files = self.read_files(ResourceKind::Skill, may_read);
+        files.retain(|skill| runs_as_subagent(&skill.document));
+        files.extend(self.read_files(ResourceKind::Profile, may_read));
+        files.sort_by_key(|file| file.owner != ResourceOwner::Project);
+
+        let mut profiles = BTreeMap::new();
+        for file in files {
+            profiles.entry(file.name.clone()).or_insert_with(|| Profile::from(file));
         }
-        for (name, profile) in built_in() {
+        for (name, profile) in built_in_profiles() {
             // No file can take the place of a profile that the host itself relies on.
-            if profile.role != SubagentRole::Worker || !found.contains_key(&name) {
-                found.insert(name, profile);
+            if profile.role != SubagentRole::Worker || !profiles.contains_key(&name) {
+                profiles.insert(name, profile);
             }
         }
-        found
+        profiles
     }
 }
 
-pub fn runs_as_subagent(skill: &FrontMatterDocument) -> bool {
-    skill.is("runas", "subagent") || skill.is("context", "fork") || skill.text("agent").is_some()
+/// Whether a skill's front matter asks, in Reasonix's way or in Claude Code's, for it to run as a subagent.
+pub(crate) fn runs_as_subagent(skill: &FrontMatterDocument) -> bool {
+    skill.field_is("runas", "subagent") || skill.field_is("context", "fork") || skill.text("agent").is_some()
 }
 
-/// `None` for a skill that is not run as a subagent.
-fn read(document: &FrontMatterDocument, is_agent: bool) -> Option<Profile> {
-    let is_profile = is_agent || runs_as_subagent(document);
-    let names: Option<Vec<String>> = match document.fields.get("allowed-tools").or(document.fields.get("tools")) {
-        Some(Value::Array(names)) => Some(names.iter().filter_map(|name| Some(name.as_str()?.into())).collect()),
-        Some(Value::String(names)) if !names.trim().is_empty() => {
-            Some(names.split([',', ' ']).map(String::from).collect())
+impl From<ResourceFile> for Profile {
+    fn from(ResourceFile { document, owner, .. }: ResourceFile) -> Self {
+        Self {
+            description: host_text::abridge(&document.text("description").unwrap_or_default(), MAX_DESCRIPTION_BYTES),
+            role: SubagentRole::Worker,
+            model: document.text("model").filter(|model| model != "inherit"),
+            effort: document.text("effort"),
+            read_only: document.field_is("read-only", "true"),
+            is_projects: owner == ResourceOwner::Project,
+            overrides: Role { tools: allowed_tools(&document), system: Some(document.body) },
         }
-        _ => None,
-    };
-    let ours = |name: &String| {
-        let name = name.split('(').next().unwrap_or_default().trim_matches([' ', '[', ']', '"', '\'']);
-        match TOOL_NAMES.iter().find(|(theirs, _)| theirs.eq_ignore_ascii_case(name)) {
-            Some((_, ours)) => ours.iter().map(ToString::to_string).collect(),
-            None => vec![if name.starts_with("mcp__") { name.into() } else { name.to_lowercase() }],
-        }
-    };
-    (is_profile && !document.body.is_empty()).then(|| Profile {
-        description: host_text::abridge(&document.text("description").unwrap_or_default(), 200),
-        role: SubagentRole::Worker,
-        overrides: Role {
-            system: Some(document.body.clone()),
-            tools: names.map(|names| names.iter().flat_map(ours).collect()),
-        },
-        model: document.text("model").filter(|model| model != "inherit"),
-        effort: document.text("effort"),
-        read_only: document.is("read-only", "true"),
-        is_projects: false,
-    })
+    }
 }
 
-fn built_in() -> impl Iterator<Item = (String, Profile)> {
+/// The tools that a profile's front matter lists, by our names for them. `None` stands for all tools.
+fn allowed_tools(document: &FrontMatterDocument) -> Option<Vec<String>> {
+    let written: Vec<&str> = match document.fields.get("allowed-tools").or(document.fields.get("tools"))? {
+        Value::Array(names) => names.iter().filter_map(Value::as_str).collect(),
+        Value::String(names) if !names.trim().is_empty() => names.split([',', ' ']).collect(),
+        _ => return None,
+    };
+    Some(written.into_iter().flat_map(our_tool_names).collect())
+}
+
+/// What is written may be a rule, such as `Bash(git:*)`. Only its tool counts.
+fn our_tool_names(written: &str) -> Vec<String> {
+    let name = written.split('(').next().unwrap_or_default().trim_matches([' ', '[', ']', '"', '\'']);
+    match FOREIGN_TOOL_NAMES.iter().find(|(foreign, _)| foreign.eq_ignore_ascii_case(name)) {
+        Some((_, ours)) => ours.iter().map(ToString::to_string).collect(),
+        None if name.starts_with("mcp__") => vec![name.into()],
+        None => vec![name.to_lowercase()],
+    }
+}
+
+fn built_in_profiles() -> impl Iterator<Item = (String, Profile)> {
     #[derive(Deserialize)]
-    struct BuiltIn {
+    struct BuiltInProfile {
         description: String,
         text: String,
         #[serde(default)]
         role: SubagentRole,
     }
-    let all: BTreeMap<String, BuiltIn> = toml::from_str(include_str!("profiles.toml")).expect("the profiles are valid");
-    all.into_iter().map(|(name, BuiltIn { description, text, role })| {
+    let all: BTreeMap<String, BuiltInProfile> =
+        toml::from_str(include_str!("profiles.toml")).expect("the profiles are valid");
+    all.into_iter().map(|(name, BuiltInProfile { description, text, role })| {
         let overrides = Role { system: Some(format!("{}\n{text}", host_text::SYSTEM)), tools: None };
         (name, Profile { description, role, overrides, read_only: true, ..Profile::default() })
     })

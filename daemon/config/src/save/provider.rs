@@ -4,132 +4,191 @@ use std::path::{Path, PathBuf};
 
 use reasonix_proto::{Code, Problem, method::ProviderAdd, model::AddedProvider, socket::Places};
 use reqwest::Url;
-use toml_edit::{Array, DocumentMut, Item, Table, value};
+use toml_edit::{Array, DocumentMut, Item, Table};
 
-use super::{edit, edited, is_named, rewrite, tables};
-use crate::{Config, ResolvedModel, file::ConfigFile, keyring, provider::PRESETS, read_text};
+use super::edit::{array_of_tables, edit_config, edit_config_text, has_name, set_value};
+use crate::{
+    config::Config,
+    dotenv::DOTENV,
+    file::{ConfigFile, USER_CONFIG},
+    keyring,
+    merge::FileOwner,
+    models::ResolvedModel,
+    presets,
+    presets::PRESETS,
+    provider::ProviderConfig,
+    rewrite::{FileReaders, rewrite},
+    text::read_text,
+    values::non_blank,
+};
 
-fn given(text: &Option<String>) -> Option<&str> {
-    text.as_deref().map(str::trim).filter(|text| !text.is_empty())
-}
+/// The keys of a provider that were meant for its server, and so are dropped when it is given another.
+const KEYS_OF_ONE_SERVER: [&str; 6] = ["api_key", "api_key_env", "headers", "command", "request_url", "models_url"];
 
-/// What the config then knows it by.
+/// The names by which a config knows a provider that was written into it.
 #[derive(Default)]
-struct Written {
+struct ProviderNames {
+    /// The reference to the provider, or to its model if the request named one.
     reference: String,
     /// The variable that holds its key.
-    variable: String,
+    key_variable: String,
 }
 
-fn write(document: &mut DocumentMut, path: &Path, provider: &ProviderAdd) -> Result<Written, Problem> {
-    let (name, key, model) = (provider.name.trim(), given(&provider.api_key), given(&provider.model));
+/// Adds a provider to the user's config, or changes the one that has its name, and saves its key.
+pub fn provider(places: &Places, request: &ProviderAdd) -> Result<AddedProvider, Problem> {
+    let path = places.config.join(USER_CONFIG);
+    let mut names = ProviderNames::default();
+    edit_config(&path, |document| {
+        names = write_provider(document, &path, request)?;
+        Ok(())
+    })?;
+    let ProviderNames { reference, key_variable } = names;
+    let key = non_blank(request.api_key.as_ref());
+    let key_file = match &key {
+        Some(key) => save_key(places, &key_variable, key, request)?,
+        None => None,
+    };
+
+    let models = Config::of_user(places)?.models(&request.env.clone().unwrap_or_default())?;
+    let is_saved_one = |model: &ResolvedModel| {
+        model.reference().strip_prefix(&reference).is_some_and(|rest| rest.is_empty() || rest.starts_with('/'))
+    };
+    let Some(model) = models.into_iter().map(|(model, _)| model).find(is_saved_one) else {
+        return Ok(AddedProvider { model: reference, key_file, key_hidden_by: None });
+    };
+    let key_hidden_by = match (&key, &model.key) {
+        (Some(saved), Some((in_force, source))) if saved != in_force => Some(source.to_string()),
+        _ => None,
+    };
+    Ok(AddedProvider { model: model.reference(), key_file, key_hidden_by })
+}
+
+/// The provider's model as it would be if the request were saved. Nothing is written.
+pub fn trial(places: &Places, request: &ProviderAdd) -> Result<ResolvedModel, Problem> {
+    let path = places.config.join(USER_CONFIG);
+    let mut names = ProviderNames::default();
+    let text = edit_config_text(&path, &read_text(&path)?, |document| {
+        names = write_provider(document, &path, request)?;
+        Ok(())
+    })?;
+    let mut config = Config::of_user(places)?;
+    config.merge_providers(&ConfigFile::parse(&path, &text)?, FileOwner::User);
+    let mut env = request.env.clone().unwrap_or_else(reasonix_proto::environment);
+    if let Some(key) = non_blank(request.api_key.as_ref()) {
+        env.insert(names.key_variable, key);
+    }
+    config.model(Some(&names.reference), &env)
+}
+
+/// Writes all of the request into the document, except the key itself.
+fn write_provider(document: &mut DocumentMut, path: &Path, request: &ProviderAdd) -> Result<ProviderNames, Problem> {
+    let name = request.name.trim();
+    let [key, model, base_url, kind] =
+        [&request.api_key, &request.model, &request.base_url, &request.kind].map(|text| non_blank(text.as_ref()));
     if name.contains('/') {
         return Err(Problem::new(Code::InvalidParams, "a provider's name cannot have a /", "Choose another name."));
     }
-    if key.is_some_and(|key| !key.bytes().all(|byte| byte.is_ascii_graphic() && !b"'\"".contains(&byte))) {
+    if key.as_ref().is_some_and(|key| !key.bytes().all(|byte| byte.is_ascii_graphic() && !b"'\"".contains(&byte))) {
         let message = "the key has a space, a quote or a character that no key has";
         return Err(Problem::new(Code::InvalidParams, message, "Copy the key again, without quotes."));
     }
-    let providers = tables(document, "providers", path)?;
-    if !providers.iter().any(|table| is_named(table, name)) {
+    let providers = array_of_tables(document, "providers", path)?;
+    if !providers.iter().any(|table| has_name(table, name)) {
         providers.push(Table::from_iter([("name", name)]));
     }
-    let table = providers.iter_mut().find(|table| is_named(table, name)).expect("it was just added");
-    let (preset, base_url) = (PRESETS.iter().find(|preset| preset.name == name), given(&provider.base_url));
-    let origin = |url: &str| Url::parse(url).ok().map(|url| url.origin());
-    let was = table
-        .get("base_url")
-        .and_then(Item::as_str)
-        .or(preset.and_then(|preset| Some(preset.base_url.as_ref()?.0.as_str())));
-    // What was meant for one server never goes to another.
-    let has_moved = base_url.is_some_and(|url| origin(url) != was.and_then(origin));
+    let table = providers.iter_mut().find(|table| has_name(table, name)).expect("it was just added");
+    let preset = presets::find(name);
+
+    let has_moved = base_url.as_ref().is_some_and(|url| is_another_server(url, table, preset));
     if has_moved {
-        table.retain(|field, _| {
-            !["api_key", "api_key_env", "headers", "command", "request_url", "models_url"].contains(&field)
-        });
+        table.retain(|field, _| !KEYS_OF_ONE_SERVER.contains(&field));
     }
-    let address = base_url.or(table.get("base_url").and_then(Item::as_str));
-    let is_anothers = |variable: &str| {
-        PRESETS.iter().any(|preset| {
-            preset.api_key_env.as_deref() == Some(variable) && address.is_some_and(|url| !preset.is_at(url))
-        })
+    let address = base_url.as_deref().or(table.get("base_url").and_then(Item::as_str));
+    let presets_variable = preset.and_then(|preset| preset.api_key_env.as_deref());
+    let must_hide_presets_key = has_moved && presets_variable.is_some_and(|name| is_for_another_server(name, address));
+    let key_variable = match table.get("api_key_env").and_then(Item::as_str) {
+        Some(stated) if !stated.is_empty() => stated.into(),
+        _ => new_key_variable(name, presets_variable, address),
     };
-    let presets = preset.and_then(|preset| preset.api_key_env.as_deref());
-    let hides_presets_key = has_moved && presets.is_some_and(is_anothers);
-    let variable_of =
-        |words: &str| format!("{}_API_KEY", words.to_uppercase().replace(|c: char| !c.is_ascii_alphanumeric(), "_"));
-    let usual = presets.map_or_else(|| variable_of(name), String::from);
-    let variable = match table.get("api_key_env").and_then(Item::as_str).filter(|name| !name.is_empty()) {
-        Some(stated) => stated.into(),
-        None if is_anothers(&usual) => {
-            let url = address.and_then(|url| Url::parse(url).ok());
-            variable_of(&format!("{name} {}", url.as_ref().and_then(Url::host_str).unwrap_or("own")))
-        }
-        None => usual,
-    };
-    let fields = [
-        ("preset", preset.filter(|_| base_url.is_some()).map(|preset| value(&preset.name))),
-        ("kind", given(&provider.kind).map(value)),
-        ("base_url", base_url.map(value)),
-        (if table.contains_key("models") { "default" } else { "model" }, model.map(value)),
-        ("api_key_env", key.map(|_| value(&variable)).or(hides_presets_key.then(|| value("")))),
-        ("context_window", provider.context_window.and_then(|tokens| i64::try_from(tokens).ok()).map(value)),
-        ("command", provider.command.as_ref().map(|words| value(Array::from_iter(words)))),
-    ];
-    table.extend(fields.into_iter().filter_map(|(field, item)| Some((field, item?))));
+
+    let model_field = if table.contains_key("models") { "default" } else { "model" };
+    if let Some(preset) = preset
+        && base_url.is_some()
+    {
+        set_value(table, "preset", &preset.name);
+    }
+    if let Some(kind) = kind {
+        set_value(table, "kind", kind);
+    }
+    if let Some(base_url) = base_url {
+        set_value(table, "base_url", base_url);
+    }
+    if let Some(model) = &model {
+        set_value(table, model_field, model);
+    }
+    if key.is_some() {
+        set_value(table, "api_key_env", &key_variable);
+    } else if must_hide_presets_key {
+        set_value(table, "api_key_env", "");
+    }
+    if let Some(tokens) = request.context_window.and_then(|tokens| i64::try_from(tokens).ok()) {
+        set_value(table, "context_window", tokens);
+    }
+    if let Some(words) = &request.command {
+        set_value(table, "command", Array::from_iter(words));
+    }
+
     let reference = model.map_or(name.into(), |model| format!("{name}/{model}"));
-    if provider.default {
-        document["default_model"] = value(&reference);
+    if request.default {
+        set_value(document, "default_model", &reference);
     }
-    Ok(Written { reference, variable })
+    Ok(ProviderNames { reference, key_variable })
 }
 
-/// Its model, as it would be if it were saved.
-pub fn trial(places: &Places, provider: &ProviderAdd) -> Result<ResolvedModel, Problem> {
-    let (path, mut written) = (places.config.join("config.toml"), Written::default());
-    let text =
-        edited(&path, &read_text(&path)?, |document| write(document, &path, provider).map(|done| written = done))?;
-    let (mut config, mut env) =
-        (Config::of_user(places)?, provider.env.clone().unwrap_or_else(reasonix_proto::environment));
-    config.take_providers(&ConfigFile::parse(&path, &text)?, false);
-    env.extend(given(&provider.api_key).map(|key| (written.variable, key.into())));
-    config.model(Some(&written.reference), &env)
+/// Whether `url` is on another server than the one that the provider's `table`, or else its preset, has now.
+fn is_another_server(url: &str, table: &Table, preset: Option<&ProviderConfig>) -> bool {
+    let origin = |url: &str| Url::parse(url).ok().map(|url| url.origin());
+    let presets_url = preset.and_then(|preset| Some(preset.base_url.as_ref()?.0.as_str()));
+    origin(url) != table.get("base_url").and_then(Item::as_str).or(presets_url).and_then(origin)
 }
 
-pub fn provider(places: &Places, provider: &ProviderAdd) -> Result<AddedProvider, Problem> {
-    let (path, mut written) = (places.config.join("config.toml"), Written::default());
-    edit(&path, |document| write(document, &path, provider).map(|done| written = done))?;
-    let Written { reference, variable } = written;
-    let key = given(&provider.api_key);
-    let key_file = key.map(|key| save_key(places, &variable, key, !provider.no_keyring)).transpose()?.flatten();
-    let models = Config::of_user(places)?.models(&provider.env.clone().unwrap_or_default())?;
-    let is_it =
-        |full: &String| *full == reference || full.strip_prefix(&reference).is_some_and(|rest| rest.starts_with('/'));
-    let model = models.into_iter().map(|(model, _)| model).find(|model| is_it(&model.reference()));
-    let in_force = model.as_ref().and_then(|model| model.key.as_ref());
-    let key_hidden_by =
-        in_force.filter(|(found, _)| key.is_some_and(|key| key != found)).map(|(_, source)| source.to_string());
-    Ok(AddedProvider { model: model.map_or(reference, |model| model.reference()), key_file, key_hidden_by })
+/// Whether `variable` holds the key of a preset whose server is not the one at `address`.
+fn is_for_another_server(variable: &str, address: Option<&str>) -> bool {
+    let Some(address) = address else { return false };
+    PRESETS.iter().any(|preset| preset.api_key_env.as_deref() == Some(variable) && !preset.is_at(address))
 }
 
-/// Gives the file, unless the keyring has taken it.
-fn save_key(places: &Places, variable: &str, key: &str, prefers_keyring: bool) -> Result<Option<PathBuf>, Problem> {
-    let sets_it = |line: &str| {
+/// The variable for the key of a provider that states none. It is the preset's, or is named after the provider. If that
+/// one holds another server's key, the host's name is added to tell them apart.
+fn new_key_variable(provider: &str, presets_variable: Option<&str>, address: Option<&str>) -> String {
+    let named_after =
+        |words: &str| format!("{}_API_KEY", words.to_uppercase().replace(|c: char| !c.is_ascii_alphanumeric(), "_"));
+    let usual = presets_variable.map_or_else(|| named_after(provider), String::from);
+    if !is_for_another_server(&usual, address) {
+        return usual;
+    }
+    let url = address.and_then(|url| Url::parse(url).ok());
+    named_after(&format!("{provider} {}", url.as_ref().and_then(Url::host_str).unwrap_or("own")))
+}
+
+/// Saves a key in the keyring, or else in the user's `.env`. In the second case, it returns that file's path.
+fn save_key(places: &Places, variable: &str, key: &str, request: &ProviderAdd) -> Result<Option<PathBuf>, Problem> {
+    let sets_variable = |line: &str| {
         line.split_once('=').is_some_and(|(name, _)| name.split_whitespace().next_back() == Some(variable))
             && !line.trim_start().starts_with('#')
     };
-    let is_in = |folder: &Path| read_text(&folder.join(".env")).is_ok_and(|text| text.lines().any(sets_it));
-    // An old key in Reasonix's file, which is never written, would hide one in the keyring.
-    let is_kept = prefers_keyring
-        && !places.inherited_config.as_deref().is_some_and(is_in)
+    let is_set_in = |folder: &Path| read_text(&folder.join(DOTENV)).is_ok_and(|text| text.lines().any(sets_variable));
+    // An old key in Reasonix's `.env`, which we never write, would hide a new one in the keyring.
+    let is_in_keyring = !request.no_keyring
+        && !places.inherited_config.as_deref().is_some_and(is_set_in)
         && keyring::set(&places.name(), variable, key);
-    if is_kept && !is_in(&places.config) {
+    if is_in_keyring && !is_set_in(&places.config) {
         return Ok(None);
     }
-    let path = places.config.join(".env");
-    rewrite(&path, true, |old| {
-        let others: String = old.lines().filter(|line| !sets_it(line)).map(|line| format!("{line}\n")).collect();
-        Ok(if is_kept { others } else { format!("{others}{variable}='{key}'\n") })
+    let path = places.config.join(DOTENV);
+    rewrite(&path, FileReaders::OwnerOnly, |old| {
+        let others: String = old.lines().filter(|line| !sets_variable(line)).map(|line| format!("{line}\n")).collect();
+        Ok(if is_in_keyring { others } else { format!("{others}{variable}='{key}'\n") })
     })?;
-    Ok((!is_kept).then_some(path))
+    Ok(if is_in_keyring { None } else { Some(path) })
 }

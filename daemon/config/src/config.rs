@@ -1,0 +1,175 @@
+//! The settings in force, once all files have been read and merged.
+
+use std::{collections::BTreeMap, path::PathBuf, sync::Arc, time::Duration};
+
+use jiff::SignedDuration;
+use reasonix_core::policy::Policy;
+use reasonix_proto::{Environment, Problem, authority::Mode, socket::Places};
+use reasonix_sandbox::SandboxSettings;
+
+use crate::{
+    hooks::Hooks,
+    mcp_server::{McpServerConfig, McpTimeouts},
+    package::Package,
+    provider::ProviderConfig,
+    resources::SkillSettings,
+    roles::ModelRoles,
+};
+
+/// The settings in force for one workspace, or for the user alone.
+#[derive(Debug, Clone)]
+pub struct Config {
+    /// How long a command may run, unless its call says otherwise. `None` is no limit.
+    pub bash_timeout: Option<Duration>,
+    /// The share of the window that the prompt may fill before it is shrunk.
+    pub compact_ratio: f64,
+    /// Whether old outputs are pruned as soon as that saves money, and not only when the window fills.
+    pub prunes_for_cost: bool,
+    /// How many goals may work at once.
+    pub max_active_goals: usize,
+    /// A request to a model that has no output for this long has failed.
+    pub stall: Duration,
+    /// What all sessions together may spend in a day, in each price's currency.
+    pub daily_budget: Option<f64>,
+    /// How long a session's checkpoints outlive its last event. `None` is for ever.
+    pub retention: Option<SignedDuration>,
+    /// The user's command that is run when a goal needs them or ends.
+    pub notify_command: Option<String>,
+    /// Whether the desktop is told too.
+    pub desktop_notifications: bool,
+    /// The machines of `rx goal list --all-hosts`.
+    pub hosts: Vec<String>,
+    /// The check for goals that give none.
+    pub verify: Option<String>,
+    /// The command that prepares a worktree, for goals that give none.
+    pub setup: Option<String>,
+    /// Whether goals are unattended unless they say otherwise.
+    pub unattended: bool,
+    /// The mode of new sessions.
+    pub mode: Mode,
+    /// The `allow`, `ask` and `deny` rules of all files.
+    pub policy: Policy,
+    /// What commands may reach.
+    pub sandbox: SandboxSettings,
+    /// A warning that says which of the project's settings are not in force, for lack of trust.
+    pub ignored: Option<String>,
+    /// The models that plan, stand in and work as subagents.
+    pub roles: ModelRoles,
+    /// Where skills are looked for.
+    pub skills: SkillSettings,
+    /// The hooks of the user, of extensions, and of the project if it is trusted.
+    pub hooks: Hooks,
+    /// The MCP servers that may be used, by name.
+    pub servers: BTreeMap<String, McpServerConfig>,
+    /// The project's MCP servers, by name, if it is not trusted.
+    pub untrusted_servers: BTreeMap<String, McpServerConfig>,
+    /// What is wrong with the JSON in the workspace's `.mcp.json`. Only that file's servers are lost to it.
+    pub server_fault: Option<Problem>,
+    /// The extensions that are in force, in the order in which their interceptors are asked.
+    pub packages: Vec<Arc<Package>>,
+    /// The time-outs of the MCP servers that state none, and of side-cars.
+    pub patience: McpTimeouts,
+    /// How much of the prefix the tools of servers and extensions may take.
+    pub max_schema_tokens: u32,
+    /// Whether the user trusts the project.
+    pub trusted: bool,
+    /// Says which extensions and files were left out, and why.
+    pub(crate) load_warnings: Vec<String>,
+    /// The manifest of each extension that is enabled, whether or not it is valid.
+    pub(crate) manifests: Vec<PathBuf>,
+    /// Whether Claude Code's hooks run.
+    pub(crate) claude_hooks: bool,
+    pub(crate) default_model: Option<String>,
+    /// Whether a file names the default model. If none does, the default is the first provider.
+    pub(crate) is_default_model_stated: bool,
+    pub(crate) providers: Vec<ProviderConfig>,
+    pub(crate) temperature: Option<f64>,
+    /// The variables in the user's `.env` files, by name.
+    pub(crate) user_dotenv: BTreeMap<String, DotenvVariable>,
+    /// The variables in the project's `.env`, if the project is trusted.
+    pub(crate) project_dotenv: Environment,
+    /// The user's config folder, which hints name.
+    pub(crate) config_folder: PathBuf,
+    /// What the keyring knows this home as.
+    pub(crate) keyring_service: String,
+}
+
+#[derive(Debug, Clone)]
+pub(crate) struct DotenvVariable {
+    pub(crate) value: String,
+    /// The `.env` that sets it.
+    pub(crate) file: PathBuf,
+}
+
+impl Config {
+    /// The settings that hold when no file says otherwise.
+    pub fn defaults(places: &Places) -> Self {
+        Self {
+            bash_timeout: Some(Duration::from_secs(120)),
+            compact_ratio: 0.8,
+            prunes_for_cost: true,
+            max_active_goals: 32,
+            stall: Duration::from_secs(900),
+            daily_budget: None,
+            retention: Some(SignedDuration::from_hours(30 * 24)),
+            notify_command: None,
+            desktop_notifications: true,
+            hosts: Vec::new(),
+            verify: None,
+            setup: None,
+            unattended: false,
+            mode: Mode::default(),
+            policy: Policy::default(),
+            sandbox: SandboxSettings::default(),
+            ignored: None,
+            roles: ModelRoles::default(),
+            skills: SkillSettings::default(),
+            hooks: Hooks::default(),
+            servers: BTreeMap::new(),
+            untrusted_servers: BTreeMap::new(),
+            server_fault: None,
+            packages: Vec::new(),
+            patience: McpTimeouts::default(),
+            max_schema_tokens: 6000,
+            trusted: false,
+            load_warnings: Vec::new(),
+            manifests: Vec::new(),
+            claude_hooks: true,
+            default_model: None,
+            is_default_model_stated: false,
+            providers: Vec::new(),
+            temperature: None,
+            user_dotenv: BTreeMap::new(),
+            project_dotenv: Environment::new(),
+            config_folder: places.config.clone(),
+            keyring_service: places.name(),
+        }
+    }
+
+    /// What people should be told: each setting that is written somewhere and is not in force.
+    pub fn warnings(&self) -> impl Iterator<Item = String> {
+        let mut warnings: Vec<String> =
+            self.ignored.iter().chain(&self.hooks.warnings).chain(&self.load_warnings).cloned().collect();
+        if self.trusted
+            && let Some(problem) = &self.server_fault
+        {
+            warnings.push(format!("{problem}; its servers are left out"));
+        }
+        warnings.into_iter()
+    }
+
+    /// The value for `${NAME}` in a server's settings: from the session's `env`, the daemon's environment or a `.env`.
+    ///
+    /// A project's `.env` counts only once the project is trusted, since it could send a key elsewhere.
+    pub fn variable(&self, name: &str, env: &Environment) -> Option<String> {
+        let is_set = |value: &String| !value.is_empty();
+        (env.get(name).cloned().filter(is_set))
+            .or_else(|| std::env::var(name).ok().filter(is_set))
+            .or_else(|| self.project_dotenv.get(name).cloned())
+            .or_else(|| self.user_dotenv_value(name).map(String::from))
+    }
+
+    pub(crate) fn user_dotenv_value(&self, name: &str) -> Option<&str> {
+        self.user_dotenv.get(name).map(|variable| variable.value.as_str())
+    }
+}

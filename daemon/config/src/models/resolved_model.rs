@@ -1,0 +1,130 @@
+//! All that a request needs to know of a model.
+
+use std::{collections::BTreeMap, sync::Arc, time::Duration};
+
+use reasonix_core::{policy::is_private, price::Price};
+use reasonix_network::ProxyRoute;
+use reasonix_proto::model::Stated;
+use reasonix_sandbox::LaunchRequest;
+use reqwest::Url;
+use serde_json::{Map, Value};
+
+use super::key_source::KeySource;
+use crate::provider::{Thinking, WireFormatKind};
+
+/// A provider that an extension serves is named with this, and then the extension's name.
+pub(super) const EXTENSION_PREFIX: &str = "plugin/";
+
+/// All that a request needs to know of a model. It has no `Debug`, since it holds a key.
+#[derive(Clone)]
+pub struct ResolvedModel {
+    /// The provider's name in the config.
+    pub provider: String,
+    /// The name that the server knows the model by.
+    pub name: String,
+    /// The API that the provider speaks.
+    pub kind: WireFormatKind,
+    /// Where requests go.
+    pub url: Url,
+    /// Where the server lists its models.
+    pub models_url: Url,
+    /// The proxy that requests go through, if any.
+    pub route: ProxyRoute,
+    /// How many requests the provider may be sent at once.
+    pub max_concurrent: usize,
+    /// The key and where it was found, if the provider takes one.
+    pub key: Option<(String, KeySource)>,
+    /// Whether the key is sent as a bearer token in the Messages format too.
+    pub bearer: bool,
+    /// What tokens cost, and who says so.
+    pub price: Option<Stated<Price>>,
+    /// The window in tokens, and who says so. A config gives 0 for a window that is never to be minded.
+    pub window: Option<Stated<u64>>,
+    /// Whether the model takes images, and who says so.
+    pub vision: Option<Stated<bool>>,
+    /// The limit that the config puts on a reply.
+    pub max_output_tokens: Option<u64>,
+    /// The most tokens that the server says a reply can have.
+    pub most_output: Option<u64>,
+    /// The temperature to ask for. With none, the server chooses.
+    pub temperature: Option<f64>,
+    /// The reasoning effort to ask for. With none, the server chooses.
+    pub effort: Option<String>,
+    /// Whether to ask the model to reason. With none, the server chooses.
+    pub thinking: Option<Thinking>,
+    /// Whether every assistant message must carry `reasoning_content`.
+    pub needs_reasoning: bool,
+    /// A reference to the model to turn to for what this one cannot do.
+    pub strong: Option<String>,
+    /// More headers for each request.
+    pub headers: BTreeMap<String, String>,
+    /// More fields for the body of each request.
+    pub extra_body: Map<String, Value>,
+    /// How to start the model's server, if the daemon is to do that.
+    pub serve: Option<ServerLaunch>,
+}
+
+/// How to start a model's server.
+#[derive(Clone)]
+pub struct ServerLaunch {
+    /// The server's program, folder and environment.
+    pub launch: Arc<LaunchRequest>,
+    /// How long the server may take to start.
+    pub startup: Duration,
+    /// How long the server is kept running while nobody uses it.
+    pub idle: Duration,
+}
+
+impl ResolvedModel {
+    /// The model's full reference: `provider/name`.
+    pub fn reference(&self) -> String {
+        format!("{}/{}", self.provider, self.name)
+    }
+
+    /// The name of the extension that serves the model, if one does.
+    pub fn extension(&self) -> Option<&str> {
+        if self.kind == WireFormatKind::Extension { self.provider.strip_prefix(EXTENSION_PREFIX) } else { None }
+    }
+
+    /// What tokens cost, if that is known.
+    pub fn price(&self) -> Option<&Price> {
+        self.price.as_ref().map(|price| &price.value)
+    }
+
+    /// The ISO code of the price's currency.
+    pub fn currency(&self) -> Option<String> {
+        self.price().map(|price| price.currency.clone())
+    }
+
+    /// The window in tokens, unless it is unknown or is not to be minded.
+    pub fn window(&self) -> Option<u64> {
+        self.window.map(|window| window.value).filter(|tokens| *tokens > 0)
+    }
+
+    /// Whether the model is known to take images.
+    pub fn takes_images(&self) -> bool {
+        self.vision.is_some_and(|vision| vision.value)
+    }
+
+    /// How many tokens a request sets aside for its reply. It is 0 if the request names no figure, which only the
+    /// Messages format must.
+    pub fn reply_tokens(&self) -> u64 {
+        match self.max_output_tokens {
+            Some(tokens) => tokens,
+            None if self.kind == WireFormatKind::Anthropic => {
+                let by_server = self.most_output.map_or(8192, |most| most.min(32_000));
+                self.window().map_or(by_server, |window| by_server.min(window / 4))
+            }
+            None => 0,
+        }
+    }
+
+    /// Whether the model is served from this machine or from its private network.
+    pub fn is_nearby(&self) -> bool {
+        let is_local_name =
+            |host: &str| !host.contains('.') || [".local", ".lan", ".internal"].iter().any(|end| host.ends_with(end));
+        self.kind != WireFormatKind::Extension
+            && reasonix_network::address(&self.url)
+                .map_or_else(|| self.url.host_str().is_some_and(is_local_name), is_private)
+    }
+}
