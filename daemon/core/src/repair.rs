@@ -1,4 +1,5 @@
-//! Mends the syntax of a tool call. Nothing here adds to what the model wrote, so a call that was cut short stays broken.
+//! Mends the syntax of a tool call. Nothing here adds to what the model wrote, so a call that was cut short stays
+//! broken.
 
 use reasonix_proto::event::{Call, Repair, ToolSpec};
 use serde_json::{Map, Value};

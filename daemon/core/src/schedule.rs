@@ -39,7 +39,8 @@ pub fn moment(text: &str, now: &Zoned) -> Result<Timestamp, Problem> {
 }
 
 fn parse_moment(text: &str, now: &Zoned) -> Option<Timestamp> {
-    // When the clocks change, a time that they skip moves forward, and a time that they repeat means its first occurrence.
+    // When the clocks change, a time that they skip moves forward, and a time that they repeat means its first
+    // occurrence.
     let in_zone = |civil: DateTime| now.time_zone().to_timestamp(civil).ok();
     let lower = text.to_lowercase();
     if lower == "now" {

@@ -38,7 +38,8 @@ pub struct Home {
 impl Home {
     /// A home with no config at all. `rx` is the path of the program to test.
     pub fn bare(rx: impl Into<PathBuf>) -> Self {
-        // The sandbox replaces /tmp, and what is outside the workspace must still be there for a test to see it refused.
+        // The sandbox replaces /tmp, and what is outside the workspace must still be there for a test to see it
+        // refused.
         let scratch =
             tempfile::Builder::new().prefix("rx-").tempdir_in("/var/tmp").or_else(|_| tempfile::tempdir()).unwrap();
         let root = scratch.path().canonicalize().unwrap();

@@ -42,7 +42,8 @@ impl Prompt {
                 .collect();
         steps.truncate(steps.len().saturating_sub(self.outputs.recent_steps() as usize));
 
-        // From the first stub on, the cache misses anyway. An earlier fold must save more than it causes to be sent again.
+        // From the first stub on, the cache misses anyway. An earlier fold must save more than it causes to be sent
+        // again.
         let changed = steps
             .iter()
             .position(|step| step.entries.iter().any(|entry| stub_texts.contains_key(&entry.seq)))

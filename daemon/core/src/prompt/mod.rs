@@ -1,7 +1,8 @@
 //! The conversation as the model sees it, in no provider's format.
 //!
 //! Within an epoch it only grows, and whatever order the log has, every call is directly followed by its one result.
-//! `conversation` has the [`Prompt`] and how it grows. `prune`, `fold` and `summary` are the three ways that it shrinks.
+//! `conversation` has the [`Prompt`] and how it grows. `prune`, `fold` and `summary` are the three ways that it
+//! shrinks.
 
 mod conversation;
 mod fold;

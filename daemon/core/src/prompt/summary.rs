@@ -36,7 +36,7 @@ impl Prompt {
         prompt
     }
 
-    /// The conversation as one text of at max_bytes `room` bytes, with every long message cut to the same length.
+    /// The conversation as one text of at most `room` bytes, with every long message cut to the same length.
     fn abridged(&self, room: usize) -> String {
         let texts: Vec<String> = self
             .entries

@@ -91,7 +91,8 @@ impl TestChat {
         self.last = prompt.clone();
     }
 
-    /// Takes a step with these calls, each a name, its arguments and the size of its output. Returns the `seq` of each result.
+    /// Takes a step with these calls, each a name, its arguments and the size of its output. Returns the `seq` of each
+    /// result.
     fn step(&mut self, calls: &[(&str, Value, usize)]) -> Vec<u64> {
         self.ask();
         let call = |(name, arguments, _): &(&str, Value, usize)| Call {
@@ -148,15 +149,27 @@ impl TestChat {
 
     /// Each output since the last summary is in the prompt, or has its ref there, and that gives it back exactly.
     fn assert_recallable(&self) {
-        let outputs = self.session.prompt.entries.iter().filter_map(|entry| {
-            if let PromptMessage::Result { output, .. } = &entry.message { Some(output) } else { None }
-        });
-        let shown: String = outputs.map(|output| format!("\n{output}")).collect();
+        let outputs: Vec<&String> = self
+            .session
+            .prompt
+            .entries
+            .iter()
+            .filter_map(
+                |entry| {
+                    if let PromptMessage::Result { output, .. } = &entry.message { Some(output) } else { None }
+                },
+            )
+            .collect();
+        let shown: String = outputs.iter().map(|output| format!("\n{output}")).collect();
         let start = self.session.prompt.entries.get(1).map_or(u64::MAX, |entry| entry.seq);
         for event in rewind::lineage(&self.log).into_iter().filter(|event| event.seq > start) {
             if let EventKind::CallFinished(CallResult { output, .. }) = &event.kind {
-                let forms = [output.clone(), format!("ref \"{}\"", event.seq), format!("\n{} ", event.seq)];
-                assert!(forms.iter().any(|form| shown.contains(form)), "{} is lost", event.seq);
+                let forms = [format!("ref \"{}\"", event.seq), format!("\n{} ", event.seq), output.clone()];
+                assert!(
+                    outputs.contains(&output) || forms.iter().any(|form| shown.contains(form)),
+                    "{} is lost",
+                    event.seq
+                );
                 assert_eq!(history::passage(&event.kind).unwrap().text, *output);
             }
         }
@@ -250,7 +263,8 @@ fn pruning_waits_until_the_rent_has_paid_for_it() {
             !chat.prunes().is_empty()
         })
     };
-    // Outputs are stale at 24 steps. After n more, the rent is about n²/2 outputs, and the tail is about 24 and the stubs.
+    // Outputs are stale at 24 steps. After n more, the rent is about n²/2 outputs, and the tail is about 24 and the
+    // stubs.
     assert_eq!([5.0, 50.0].map(steps_to_first_prune), [Some(40), Some(79)]);
 }
 
@@ -287,7 +301,9 @@ fn a_model_that_goes_back_for_things_keeps_more() {
         let mut chat = TestChat::new(PRICED);
         let early: Vec<u64> = (0..10).map(|nth| chat.read(&nth.to_string(), 4000)).collect();
         chat.browse(80);
-        early.iter().enumerate().for_each(|(nth, seq)| go_back(&mut chat, *seq, &nth.to_string()));
+        for (nth, seq) in early.iter().enumerate() {
+            go_back(&mut chat, *seq, &nth.to_string());
+        }
         chat.browse(150);
         chat.prunes().len()
     };

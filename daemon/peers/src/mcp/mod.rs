@@ -1,8 +1,8 @@
 //! MCP servers: what is known of each without starting it, and the connections to them.
 //!
 //! [`McpServers`] gives an [`McpServerHandle`] for each server in the config, and that opens an [`McpConnection`] when
-//! one is needed. `connection` and `requests` have what the host asks of a server, and `client` what a server may ask of
-//! the host.
+//! one is needed. `connection` and `requests` have what the host asks of a server, and `client` what a server may ask
+//! of the host.
 
 mod client;
 mod connection;

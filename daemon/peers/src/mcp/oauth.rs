@@ -32,7 +32,7 @@ pub(super) struct Logins {
     pending: Mutex<HashMap<PathBuf, Arc<AuthorizationSession>>>,
 }
 
-/// Who we are to the authorization server. TokenStore go only to the server that gave them, whatever is published later.
+/// Who we are to the authorization server. Tokens go only to the server that gave them, whatever is published later.
 #[derive(Clone, Serialize, Deserialize)]
 struct Registration {
     metadata: AuthorizationMetadata,

@@ -147,7 +147,8 @@ impl JobOutput {
         if job.status().is_over {
             return Ok(report_exit(context, &job, job.status()).await);
         }
-        // With the time in it, each wait gives a new result. Polling with no wait repeats one result, and so counts as a stall.
+        // With the time in it, each wait gives a new result. Polling with no wait repeats one result, and so counts as
+        // a stall.
         let state = match wait {
             Some(_) => format!("[still running after {} s]", job.started.elapsed().as_secs()),
             None => "[still running; wait_seconds waits for it]".into(),

@@ -1,4 +1,5 @@
-//! `update_goal`, `todo_write`, `ask`, `wait` and `task`: calls that touch only the session. The core decides what follows.
+//! `update_goal`, `todo_write`, `ask`, `wait` and `task`: calls that touch only the session. The core decides what
+//! follows.
 
 use reasonix_base::clock::{now, zone_of};
 use reasonix_core::schedule;
