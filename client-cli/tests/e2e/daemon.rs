@@ -95,7 +95,7 @@ fn racing_clients_get_one_daemon_even_over_a_dead_socket() {
         racers.into_iter().map(|racer| racer.finish().exits(0).stdout.trim().parse().unwrap()).collect();
     ids.sort();
     assert_eq!(ids, Vec::from_iter(1..=50));
-    assert_eq!(home.ok(&["daemon", "logs"]).matches("started").count(), 2);
+    assert_eq!(home.ok(&["daemon", "logs", "-n", "1000"]).matches("started version").count(), 2);
     has(&home.rx(&["daemon", "run"]).exits(1).stderr, "already running");
 }
 

@@ -126,7 +126,7 @@ fn data_from_a_newer_version_is_refused_untouched() {
     home.ok(&["run", "two"]);
     let from_the_future = |path: &std::path::Path| {
         home.ok(&["daemon", "stop"]);
-        let content = fs::read_to_string(path).unwrap().replacen(r#"{"format":1}"#, r#"{"format":2}"#, 1) + "{\"torn";
+        let content = fs::read_to_string(path).unwrap().replacen(r#"{"format":2}"#, r#"{"format":99}"#, 1) + "{\"torn";
         fs::write(path, &content).unwrap();
         content
     };
@@ -143,6 +143,51 @@ fn data_from_a_newer_version_is_refused_untouched() {
     has(&home.rx(&["goal", "list"]).exits(1).stderr, "Upgrade rx");
     assert_eq!(fs::read_to_string(ledger).unwrap(), content);
     assert_eq!(fs::read(home.data().join("catalogue/db")).unwrap(), catalogue);
+}
+
+#[test]
+fn a_session_with_a_line_from_a_newer_version_waits_untouched_for_an_upgrade() {
+    let latch = Latch::default();
+    let (model, home) = served_by(Model::with({
+        let latch = latch.clone();
+        move |request| if request.task().contains("unfinished") { complete().held_by(&latch) } else { complete() }
+    }));
+    home.ok(&["goal", "add", "--attach", "finished"]);
+    home.ok(&["goal", "add", "unfinished"]);
+    model.await_requests(2);
+    home.crash();
+    let with_newer_line = |id: &str, fields: &str| {
+        let log = fs::read_to_string(home.log(id)).unwrap();
+        let line = format!(r#"{{"seq":{},"time":"2031-01-01T00:00:00Z",{fields}}}"#, log.lines().count());
+        let content = format!("{log}{line}\n{{\"torn");
+        fs::write(home.log(id), &content).unwrap();
+        content
+    };
+    let logs = [
+        ("1", with_newer_line("1", r#""type":"a_new_kind_of_event""#)),
+        ("2", with_newer_line("2", r#""type":"goal_changed","state":"a_new_state""#)),
+    ];
+    let listed_as_waiting =
+        || home.ok(&["goal", "list"]).lines().filter(|line| line.contains("  waiting (upgrade)  ")).count();
+
+    for (id, _) in &logs {
+        let goal = home.rx(&["goal", "show", id, "--json"]).json();
+        assert_eq!([&goal["state"], &goal["reason"], &goal["attention"]], ["waiting", "upgrade", "upgrade"]);
+        assert_eq!(goal["actions"], serde_json::json!([]));
+        for command in [&["goal", "resume", id][..], &["goal", "cancel", id], &["session", "rm", id]] {
+            has(&home.rx(command).exits(1).stderr, "written by a newer version");
+        }
+    }
+    assert_eq!(listed_as_waiting(), 2);
+    has(&home.rx(&["doctor", "--offline"]).stdout, "written by a newer version");
+    home.ok(&["gc", "--older-than", "0s"]);
+    home.ok(&["goal", "add", "--attach", "other work goes on"]);
+    home.ok(&["daemon", "stop"]);
+    assert_eq!(listed_as_waiting(), 2);
+    for (id, content) in logs {
+        assert_eq!(fs::read_to_string(home.log(id)).unwrap(), content);
+    }
+    assert_eq!(model.requests().len(), 3);
 }
 
 #[test]

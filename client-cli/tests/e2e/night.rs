@@ -23,7 +23,8 @@ fn script(request: &Request, (dusk, midnight): (&Latch, &Latch), is_down: bool) 
         ("quitter", _) => claim("abandoned", "It cannot be done."),
         ("slow", 1) => bash("echo ran >> count; sleep 300"),
         ("late", 1) => complete().held_by(midnight),
-        ("mends", 2) => write("mended", ""),
+        // A crash may cut the write off, so it is tried again after each claim that is refused.
+        ("mends", step) if step % 2 == 0 => write("mended", ""),
         _ => complete(),
     }
 }

@@ -202,7 +202,7 @@ fn the_board_adds_approves_reviews_applies_and_pauses() {
     assert_eq!(["1", "2"].map(|id| home.settled(id)), ["completed", "waiting/approval"]);
 
     let terminal = open(&home, &[]);
-    terminal.sees(&["1 goal needs you"]);
+    terminal.sees(&["2 goals need you"]);
     terminal.press(LEFT);
     picture("tui_board", &home, &terminal, &["y approve"]);
     terminal.press("n");

@@ -4,28 +4,31 @@ use jiff::{SignedDuration, Timestamp};
 use reasonix_proto::{
     Event, EventKind, QueueReason, SessionId, Standing, WaitReason,
     change::FileChange,
-    event::{ClaimedStatus, GoalChange, Outcome, Purpose, Stop},
+    event::{CheckResult, ClaimedStatus, GoalChange, Outcome, Purpose, Stop},
     goal::Terms,
     review::{Worktree, WorktreeState},
 };
 
-/// What asks a goal to move.
+/// What asks a goal to move to another state.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 pub enum GoalTrigger {
-    /// The queue lets it run.
+    /// The queue lets the goal run.
     Admit,
-    /// The queue holds it back.
+    /// The queue holds the goal back.
     Hold(QueueReason),
-    /// Its work cannot go on.
+    /// The goal's work cannot go on.
     Block(WaitReason),
+    /// The model has claimed completion, and the goal's check has passed.
     Complete,
     /// The model gives up.
     GiveUp,
+    /// A person pauses the goal.
     Pause,
-    /// A person, or the host, finds that what it waited for has come.
+    /// A person, or the host, finds that what the goal waited for has come.
     Resume,
-    /// A person writes to it.
+    /// A person writes to the goal.
     Message,
+    /// A person cancels the goal.
     Cancel,
 }
 
@@ -55,45 +58,73 @@ pub fn transition(from: Standing, trigger: GoalTrigger) -> Option<Standing> {
 /// The part of a session's state that only goals have.
 #[derive(Debug, Clone, PartialEq)]
 pub struct GoalState {
+    /// The bounds that the goal works within.
     pub terms: Terms,
-    /// Where it stands, and why.
+    /// Where the goal stands, and why.
     pub position: GoalChange,
+    /// What the model last said of its work.
     pub summary: Option<String>,
-    /// Whether it has the workspace to itself among goals.
+    /// What the check found, unless a file has changed since.
+    pub verified: Option<bool>,
+    /// When the goal was first active.
+    pub began: Option<Timestamp>,
+    /// Whether a person has let the goal start without the one that it was to follow.
+    pub skips_predecessor: bool,
+    /// Whether the last stop that a person asked for was to cancel the goal.
+    pub cancelled: bool,
+    /// The goal's worktree, once that has been made.
+    pub checkout: Option<Worktree>,
+    /// How long the goal has been active in all.
+    pub(crate) active_time: SignedDuration,
+    /// Whether the goal has the workspace to itself among goals.
     pub(crate) holds_lease: bool,
     /// A claim of the model's that the host has yet to act on.
     pub(crate) claim: Option<ClaimedStatus>,
-
-    /// What the check found, unless a file has changed since.
-    pub verified: Option<bool>,
-    /// Failed checks in a row with no file changed in between.
+    /// How many checks have failed in a row, with no file changed in between.
     pub(crate) failed_checks: u32,
-    /// When it was first active, and for how long in all.
-    pub began: Option<Timestamp>,
-    pub worked: SignedDuration,
-    /// Whether a person has let it start without the goal that it was to follow.
-    pub goes_alone: bool,
-    pub cancelled: bool,
-    pub next_run: Option<SessionId>,
-    pub checkout: Option<Worktree>,
-    /// How its set-up command ended since the worktree was made: its output, if it failed.
-    pub(crate) set_up: Option<Result<(), String>>,
-    pub(crate) applying: Option<(String, Vec<FileChange>)>,
+    pub(crate) next_run: Option<SessionId>,
+    /// How the set-up command has ended since the worktree was made.
+    pub(crate) setup: Option<Attempt>,
+    /// How the commit that precedes the goal's end went. It is `None` again as soon as any work follows.
+    pub(crate) last_commit: Option<Attempt>,
+    pub(crate) unfinished_apply: Option<UnfinishedApply>,
+    /// The state that the worktree is being taken to by the removal of its folder.
+    pub(crate) unfinished_removal: Option<WorktreeState>,
+}
+
+/// How something that the host did for a goal ended.
+#[derive(Debug, Clone, PartialEq)]
+pub(crate) enum Attempt {
+    Succeeded,
+    /// With the output or the message that a person is shown.
+    Failed(String),
+}
+
+/// An apply whose start is in the log, and whose end is not.
+#[derive(Debug, Clone, PartialEq)]
+pub(crate) struct UnfinishedApply {
+    commit: String,
+    pub changes: Vec<FileChange>,
 }
 
 /// The words that go with a change of state.
 #[derive(Debug, Clone, Default, PartialEq)]
 pub struct Explanation {
+    /// Why the state changes.
     pub detail: Option<String>,
+    /// What a person can do about it.
     pub hint: Option<String>,
+    /// When the work goes on by itself.
     pub until: Option<Timestamp>,
 }
 
 impl Explanation {
+    /// A cause, with what a person can do about it.
     pub fn new(detail: impl Into<String>, hint: impl Into<String>) -> Self {
         Self { hint: Some(hint.into()), ..Self::detail(detail) }
     }
 
+    /// A cause that a person need do nothing about.
     pub fn detail(detail: impl Into<String>) -> Self {
         Self { detail: Some(detail.into()), ..Self::default() }
     }
@@ -107,98 +138,129 @@ impl GoalState {
             terms,
             position,
             summary: None,
+            verified: None,
+            began: None,
+            skips_predecessor: false,
+            cancelled: false,
+            checkout: None,
+            active_time: SignedDuration::ZERO,
             holds_lease: false,
             claim: None,
-
-            verified: None,
             failed_checks: 0,
-            began: None,
-            worked: SignedDuration::ZERO,
-            goes_alone: false,
-            cancelled: false,
             next_run: None,
-            checkout: None,
-            set_up: None,
-            applying: None,
+            setup: None,
+            last_commit: None,
+            unfinished_apply: None,
+            unfinished_removal: None,
         }
     }
 
-    /// `since` is the time from the event before, and `has_changes` whether any file differs by the goal's doing.
-    pub(crate) fn apply(&mut self, event: &Event, since: SignedDuration, has_changes: bool) {
+    /// The goal's state, with its reason.
+    pub fn standing(&self) -> Standing {
+        self.position.standing
+    }
+
+    pub(crate) fn claims_completion(&self) -> bool {
+        self.claim == Some(ClaimedStatus::Completed)
+    }
+
+    /// The event that moves this goal, or `None` if the move is illegal or changes nothing.
+    pub fn event_for(
+        &self,
+        trigger: GoalTrigger,
+        Explanation { detail, hint, until }: Explanation,
+    ) -> Option<EventKind> {
+        let change = GoalChange { standing: transition(self.standing(), trigger)?, detail, hint, until };
+        (change != self.position).then_some(EventKind::GoalChanged(change))
+    }
+
+    /// `elapsed` is the time since the event before.
+    pub(crate) fn apply(&mut self, event: &Event, elapsed: SignedDuration, may_have_changed_files: bool) {
         if self.standing() == Standing::Active && !matches!(event.kind, EventKind::DaemonRestarted { .. }) {
-            self.worked += since.max(SignedDuration::ZERO);
+            self.active_time += elapsed.max(SignedDuration::ZERO);
         }
         match &event.kind {
             EventKind::UserMessage { .. } => self.failed_checks = 0,
-            EventKind::ModelAsked { .. } => self.claim = None,
+            EventKind::ModelAsked { .. } => (self.claim, self.last_commit) = (None, None),
             EventKind::GoalClaimed { status, summary } => {
                 self.summary = Some(summary.clone());
-                self.claim = Some(*status).filter(|status| *status != ClaimedStatus::Active);
+                self.claim = (*status != ClaimedStatus::Active).then_some(*status);
                 // Each claim gets a check of its own.
-                self.verified = self.verified.filter(|passed| !passed);
-            }
-
-            EventKind::CheckFinished(result) if result.outcome != Outcome::Interrupted => {
-                let passed = result.outcome == Outcome::Ok;
-                match result.purpose {
-                    Purpose::Typed => {}
-                    Purpose::Setup => self.set_up = Some(if passed { Ok(()) } else { Err(result.output.clone()) }),
-                    Purpose::Verify => {
-                        (self.verified, self.claim) = (Some(passed), self.claim.filter(|_| passed));
-                        self.failed_checks = if passed { 0 } else { self.failed_checks + 1 };
-                    }
+                if self.verified == Some(true) {
+                    self.verified = None;
                 }
             }
-            EventKind::GoalChanged(change) => self.move_to(change, event.time, has_changes),
+            EventKind::CheckStarted { .. } => self.last_commit = None,
+            EventKind::CheckFinished(result) if result.outcome != Outcome::Interrupted => self.on_check(result),
+            EventKind::GoalChanged(change) => self.move_to(change, event.time, may_have_changed_files),
             EventKind::TermsChanged(terms) => self.terms.clone_from(terms),
             EventKind::StopRequested { how } => self.cancelled = *how == Stop::Cancel,
             EventKind::GoalRepeated { next } => self.next_run = Some(*next),
             EventKind::WorktreeChanged(worktree) => {
-                self.set_up.take_if(|_| worktree.state == WorktreeState::Fresh);
+                if worktree.state == WorktreeState::Fresh {
+                    self.setup = None;
+                }
                 self.checkout = Some(worktree.clone());
+                self.unfinished_removal = None;
             }
-            EventKind::ApplyStarted { commit, changes } => self.applying = Some((commit.clone(), changes.clone())),
+            EventKind::WorktreeCommitFinished { failure } => {
+                self.last_commit = Some(failure.clone().map_or(Attempt::Succeeded, Attempt::Failed))
+            }
+            EventKind::WorktreeRemovalStarted { state } if self.checkout.is_some() => {
+                self.unfinished_removal = Some(*state)
+            }
+            EventKind::WorktreeRemovalFailed { .. } => self.unfinished_removal = None,
+            EventKind::ApplyStarted { commit, changes } => {
+                self.unfinished_apply = Some(UnfinishedApply { commit: commit.clone(), changes: changes.clone() })
+            }
             EventKind::ApplyFinished { left } => {
-                if let Some(((commit, _), worktree)) =
-                    self.applying.take().zip(self.checkout.as_mut()).filter(|_| left.is_empty())
+                if let (Some(apply), Some(worktree)) = (self.unfinished_apply.take(), &mut self.checkout)
+                    && left.is_empty()
                 {
-                    worktree.applied = commit;
+                    worktree.applied = apply.commit;
                 }
             }
             _ => {}
         }
     }
 
-    /// Files changed by any other hand than the check's own.
-    pub(crate) fn files_changed(&mut self) {
-        (self.verified, self.failed_checks) = (None, 0);
+    fn on_check(&mut self, result: &CheckResult) {
+        match (result.purpose, result.outcome) {
+            (Purpose::Typed, _) => {}
+            (Purpose::Setup, Outcome::Ok) => self.setup = Some(Attempt::Succeeded),
+            (Purpose::Setup, _) => self.setup = Some(Attempt::Failed(result.output.clone())),
+            (Purpose::Verify, Outcome::Ok) => {
+                self.verified = Some(true);
+                self.failed_checks = 0;
+            }
+            (Purpose::Verify, _) => {
+                self.verified = Some(false);
+                self.claim = None;
+                self.failed_checks += 1;
+            }
+        }
     }
 
-    fn move_to(&mut self, change: &GoalChange, time: Timestamp, has_changes: bool) {
+    fn move_to(&mut self, change: &GoalChange, time: Timestamp, may_have_changed_files: bool) {
         let from = std::mem::replace(&mut self.position, change.clone()).standing;
+        self.last_commit = None;
+        // A goal that waits keeps its lease only if another goal would meet its half-done changes.
         self.holds_lease = match change.standing {
             Standing::Active => true,
             Standing::Waiting(WaitReason::Paused) | Standing::Completed | Standing::Abandoned => false,
-            Standing::Queued(_) | Standing::Waiting(_) | Standing::Unrecognised => self.holds_lease && has_changes,
+            Standing::Queued(_) | Standing::Waiting(_) | Standing::Unrecognised => {
+                self.holds_lease && may_have_changed_files
+            }
         };
         match (from, change.standing) {
             (_, Standing::Active) => self.began = self.began.or(Some(time)),
             (Standing::Waiting(reason), Standing::Queued(_)) => {
-                self.goes_alone |= reason == WaitReason::Input && self.began.is_none();
+                self.skips_predecessor |= reason == WaitReason::Input && self.began.is_none();
                 self.failed_checks = 0;
-                self.set_up.take_if(|outcome| outcome.is_err());
+                self.setup.take_if(|setup| matches!(setup, Attempt::Failed(_)));
             }
-            (_, to) => self.claim = self.claim.filter(|_| !to.is_settled()),
+            (_, to) if to.is_settled() => self.claim = None,
+            _ => {}
         }
-    }
-
-    pub fn standing(&self) -> Standing {
-        self.position.standing
-    }
-
-    /// The event that moves this goal, or `None` if the move is illegal or changes nothing.
-    pub fn shift(&self, trigger: GoalTrigger, Explanation { detail, hint, until }: Explanation) -> Option<EventKind> {
-        let change = GoalChange { standing: transition(self.standing(), trigger)?, detail, hint, until };
-        (change != self.position).then_some(EventKind::GoalChanged(change))
     }
 }

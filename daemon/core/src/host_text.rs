@@ -13,6 +13,7 @@ pub(crate) fn notice(text: &str) -> String {
 const BRIEFING: &str = "This is a goal: nobody is watching, and it stays open until you call update_goal. \
 When it is done and checked, call update_goal with status \"completed\".";
 
+/// Tells the model that its session is a goal, and how a goal ends.
 pub fn briefing(terms: &Terms) -> String {
     let check = terms.verify.iter().map(|command| format!(" The host then runs `{command}`, which must pass."));
     let worktree =
@@ -90,6 +91,7 @@ pub(crate) fn messages_left_out(count: usize) -> String {
     notice(&format!("{count} more of the user's messages do not fit here. recall finds them."))
 }
 
+/// Follows a person's message that was too long to carry over a summary whole.
 pub const CUT_SHORT: &str = "[Too long to keep whole.";
 
 pub(crate) fn cut_short(text: &str, bytes: usize, seq: u64) -> String {
@@ -106,13 +108,16 @@ pub fn abridge(text: &str, bytes: usize) -> String {
     [&text[..text.floor_char_boundary(half)], GAP, &text[text.ceil_char_boundary(text.len() - half)..]].concat()
 }
 
+/// Tells the model that its session may change nothing.
 pub const READ_ONLY: &str =
     "This session is read-only: you can read files and run commands, and nothing can be changed.";
 
+/// Tells the model the date.
 pub fn date(today: jiff::civil::Date) -> String {
     format!("Today is {today}.")
 }
 
+/// Tells the model that `text` now holds on a topic. It `replaces` what the model was told before, if it was.
 pub(crate) fn news(topic: &str, text: String, replaces: bool) -> String {
     match topic {
         "mode" if text.is_empty() => "You may change files now.".into(),
@@ -124,6 +129,7 @@ pub(crate) fn news(topic: &str, text: String, replaces: bool) -> String {
     }
 }
 
+/// Tells the model what to do in plan mode.
 pub const PLAN_MODE: &str = "You are in plan mode: you can read files and run commands, and nothing can be changed. Study \
 the task, then reply with your plan and no tool call: the steps, the files, and how the result will be checked. A person \
 will approve it or ask for changes.";
@@ -150,19 +156,18 @@ pub(crate) fn check_keeps_failing(command: &str, claim: &str, output: &str) -> S
     format!("{}\n{output}", notice(&report))
 }
 
-pub(crate) fn from_planner(is_plan: bool, text: &str) -> String {
-    match is_plan {
-        true => format!(
-            "The planner's plan follows. Keep to it where the code bears it out. If you are stuck, call task with the profile \"planner\".\n{text}"
-        ),
-        false => format!("The planner gave no plan, so make your own. {text}"),
-    }
+pub(crate) fn plan_from_planner(plan: &str) -> String {
+    format!(
+        "The planner's plan follows. Keep to it where the code bears it out. If you are stuck, call task with the profile \"planner\".\n{plan}"
+    )
 }
 
-pub fn no_planner(why: &str) -> String {
-    from_planner(false, why)
+/// Tells the model to go on without the plan that the host had asked for.
+pub fn no_plan_from_planner(why: &str) -> String {
+    format!("The planner gave no plan, so make your own. {why}")
 }
 
+/// Follows a subagent's system text.
 pub const SUBAGENT: &str = "You are working for another agent, which sees nothing of your work but your last reply. End \
 with a reply that has no tool call and stands on its own: what you found or did, with paths, and what you did not check.";
 
@@ -178,6 +183,7 @@ pub(crate) fn typed_command(command: &str, output: &str) -> String {
     format!("{}\n{output}", notice(&format!("The user ran `{command}` themselves. Its output:")))
 }
 
+/// The message that `/init` sends.
 pub const INIT: &str = "Study this project, then write an AGENTS.md for coding agents that work in it, or improve the one \
 that is there. Give only what they could not quickly find out: how to build, test and lint, how the code is laid out, its \
 conventions, and its traps. Run each command that you name. Keep it under 60 lines.";

@@ -2,14 +2,15 @@
 //!
 //! The daemon's loop is: [`decide`], do it, append what happened, [`Session::apply`].
 
-mod bounds;
 pub mod cost;
 mod decide;
 pub mod goal;
 pub mod history;
 pub mod host_text;
+mod inputs;
 pub mod model_choice;
-pub mod plan;
+mod next_step;
+pub mod planning;
 pub mod policy;
 pub mod price;
 pub mod prompt;
@@ -28,7 +29,8 @@ pub mod tool_catalog;
 mod user_command;
 pub mod window;
 
-pub use bounds::{DecisionInputs, GoalAllowance};
-pub use decide::{NextStep, decide};
-pub use session::{ChangedFiles, SeenByModel, Session};
+pub use decide::decide;
+pub use inputs::{DailyBudget, DecisionInputs, GoalAllowance};
+pub use next_step::{NextStep, WorkStop};
+pub use session::{ChangedFiles, PeerSurfaces, SeenByModel, Session};
 pub use user_command::{Adjustment, UserCommand, UserMessage};

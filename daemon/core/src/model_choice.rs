@@ -3,77 +3,94 @@
 use jiff::{SignedDuration, Timestamp};
 use reasonix_proto::{Event, EventKind, model::Switch};
 
-/// How long a fallback stands in before the session's own model is tried again.
-const STAND_IN: SignedDuration = SignedDuration::from_mins(10);
+/// How long the fallback model stands in before the session's own model is tried again.
+const FALLBACK_DURATION: SignedDuration = SignedDuration::from_mins(10);
 
+/// A model as the log names it.
 #[derive(Debug, Clone, PartialEq)]
 pub struct NamedModel {
-    /// As `provider/model`.
+    /// The reference, as `provider/model`.
     pub model: String,
-    /// That of its price.
+    /// The currency of the model's price, if it has one.
     pub currency: Option<String>,
 }
 
+/// A session's lasting model, and whichever takes its place for now.
 #[derive(Debug, Clone, PartialEq)]
 pub struct ModelChoice {
-    session: NamedModel,
-    turn: Option<NamedModel>,
-    /// With the time from which it has had its day.
-    fallback: Option<(NamedModel, Timestamp)>,
+    lasting: NamedModel,
+    for_this_turn: Option<NamedModel>,
+    fallback: Option<Fallback>,
+    /// How hard the model thinks. `None` is the provider's own setting.
     pub effort: Option<String>,
 }
 
+#[derive(Debug, Clone, PartialEq)]
+struct Fallback {
+    model: NamedModel,
+    until: Timestamp,
+}
+
 impl ModelChoice {
-    pub(crate) fn new(session: NamedModel) -> Self {
-        Self { session, turn: None, fallback: None, effort: None }
+    pub(crate) fn new(lasting: NamedModel) -> Self {
+        Self { lasting, for_this_turn: None, fallback: None, effort: None }
     }
 
+    /// The model that the next request goes to.
     pub fn current(&self) -> &NamedModel {
-        self.fallback.as_ref().map_or(self.own(), |(fallback, _)| fallback)
+        self.fallback.as_ref().map_or(self.chosen_by_person(), |fallback| &fallback.model)
     }
 
-    fn own(&self) -> &NamedModel {
-        self.turn.as_ref().unwrap_or(&self.session)
+    fn chosen_by_person(&self) -> &NamedModel {
+        self.for_this_turn.as_ref().unwrap_or(&self.lasting)
     }
 
-    /// The one that it always comes back to.
+    /// The model that the session always comes back to.
     pub fn lasting(&self) -> &NamedModel {
-        &self.session
+        &self.lasting
     }
 
-    /// Whether another model is standing in. The lasting one's prefix is then left as it is, if it can be.
-    pub fn is_away(&self) -> bool {
-        self.current() != &self.session
+    /// Whether another model than the lasting one is in use. The prompt is then pruned only if it must be, so that the
+    /// lasting model's cache still matches it afterwards.
+    pub fn has_stand_in(&self) -> bool {
+        self.current() != &self.lasting
     }
 
+    /// Whether the fallback model is in use because of an outage.
     pub fn has_fallen_back(&self) -> bool {
         self.fallback.is_some()
     }
 
-    /// The event that ends a fallback, if it is time.
-    pub fn recovery(&self, now: Timestamp) -> Option<EventKind> {
-        let NamedModel { model, currency } =
-            self.fallback.as_ref().filter(|(_, until)| *until <= now).map(|_| self.own().clone())?;
+    /// The event that ends the use of the fallback model, if it is time for that.
+    pub fn end_of_fallback(&self, now: Timestamp) -> Option<EventKind> {
+        if self.fallback.as_ref()?.until > now {
+            return None;
+        }
+        let NamedModel { model, currency } = self.chosen_by_person().clone();
         Some(EventKind::ModelChanged { model, currency, switch: Switch::Recovered })
     }
 
     pub(crate) fn apply(&mut self, event: &Event) {
         match &event.kind {
             EventKind::ModelChanged { model, currency, switch } => {
-                let named = NamedModel { model: model.clone(), currency: currency.clone() };
+                let model = NamedModel { model: model.clone(), currency: currency.clone() };
                 self.fallback = None;
                 match switch {
-                    Switch::Session => (self.session, self.turn) = (named, None),
-                    Switch::Turn => self.turn = Some(named),
-                    Switch::Fallback => self.fallback = Some((named, event.time + STAND_IN)),
+                    Switch::Session => (self.lasting, self.for_this_turn) = (model, None),
+                    Switch::Turn => self.for_this_turn = Some(model),
+                    Switch::Fallback => self.fallback = Some(Fallback { model, until: event.time + FALLBACK_DURATION }),
                     Switch::Recovered => {}
                 }
             }
             EventKind::EffortChanged { effort } => self.effort.clone_from(effort),
-            EventKind::UserMessage { .. } | EventKind::TurnEnded(_) | EventKind::Forked { .. } => self.turn = None,
-            // It is down too.
+            EventKind::UserMessage { .. } | EventKind::TurnEnded(_) | EventKind::Forked { .. } => {
+                self.for_this_turn = None
+            }
+            // The fallback model is down too, so the next attempt goes to the session's own.
             EventKind::ModelFailed { retry_at: None, .. } => {
-                self.fallback.iter_mut().for_each(|(_, until)| *until = event.time)
+                if let Some(fallback) = &mut self.fallback {
+                    fallback.until = event.time;
+                }
             }
             _ => {}
         }

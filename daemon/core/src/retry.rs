@@ -1,77 +1,77 @@
-//! When a failed request is tried again.
+//! When a request to a model that has failed is tried again.
 
 use jiff::{SignedDuration, Timestamp};
 use reasonix_proto::{
-    EventKind,
-    cost::Charge,
+    SessionId,
     event::{Failure, Fault},
 };
 
-use crate::Session;
-
-/// Attempts at one request before a turn ends or a goal waits.
-const ATTEMPTS: u32 = 5;
-/// Each takes about a quarter off a prompt that was refused as too long.
-const SHRINKINGS: u32 = 16;
+/// How often one request is tried in an outage, before a turn ends or a goal waits.
+const ATTEMPTS_IN_OUTAGE: u32 = 5;
+/// How often a prompt that was refused as too long is tried. Each attempt takes about a quarter off it.
+const ATTEMPTS_AT_SHRINKING: u32 = 16;
+/// How often a model may garble its reply. Each of these attempts is paid for.
+const ATTEMPTS_AFTER_GARBLING: u32 = 3;
 const FIRST_DELAY: SignedDuration = SignedDuration::from_millis(500);
-/// Also the cap on a server's `Retry-After`.
-pub(crate) const LONGEST_DELAY: SignedDuration = SignedDuration::from_secs(60);
+/// The longest wait between attempts, whatever a server's `Retry-After` says.
+const LONGEST_DELAY: SignedDuration = SignedDuration::from_secs(60);
 
+/// The last failure of a request that has not yet succeeded.
 #[derive(Debug, Clone, PartialEq)]
 pub(crate) struct RetryState {
     pub failure: Failure,
+    /// Counts from 1.
     pub attempt: u32,
+    /// `None` once the host has given up for now.
     pub retry_at: Option<Timestamp>,
-    /// Whether the turn has ended, or the goal has waited, over it.
-    pub reported: bool,
+    /// Whether the goal has already waited over this failure, so that it may now try again.
+    pub has_stopped_work: bool,
 }
 
 impl RetryState {
-    /// A fallback gets attempts of its own, but only the first time: an outage of both is met at the usual slow pace.
-    pub fn fall_back(&mut self, now: Timestamp) {
-        (self.retry_at, self.attempt) = (Some(now), if self.attempt == ATTEMPTS { 0 } else { self.attempt });
+    /// Tries the fallback model at once. It gets attempts of its own only the first time, so that an outage of both
+    /// models is met at the usual slow pace.
+    pub fn switch_to_fallback(&mut self, now: Timestamp) {
+        self.retry_at = Some(now);
+        if self.attempt == ATTEMPTS_IN_OUTAGE {
+            self.attempt = 0;
+        }
     }
 
-    /// When a goal that waits over this tries again by itself.
+    /// When a goal that waits over this failure tries again by itself.
     pub fn next_probe(&self, now: Timestamp) -> Option<Timestamp> {
-        (self.failure.fault == Fault::Transient).then(|| now + delay(self.attempt))
+        (self.failure.fault == Fault::Transient).then(|| now + delay_after(self.attempt))
     }
 }
 
-fn delay(attempt: u32) -> SignedDuration {
+/// How long to wait after this attempt has failed, or `None` to give up.
+pub(crate) fn delay_before_retry(
+    session: SessionId,
+    fault: Fault,
+    attempt: u32,
+    asked_by_server: Option<SignedDuration>,
+) -> Option<SignedDuration> {
+    let (max_attempts, delay) = match (fault, asked_by_server) {
+        (Fault::Transient, Some(asked)) => (ATTEMPTS_IN_OUTAGE, asked.clamp(SignedDuration::ZERO, LONGEST_DELAY)),
+        (Fault::Transient, None) => {
+            // Sessions that failed together should not all come back together.
+            let spread = delay_after(attempt) * (session.0 % 16) as i32 / 64;
+            (ATTEMPTS_IN_OUTAGE, delay_after(attempt) + spread)
+        }
+        (Fault::Overflow, _) => (ATTEMPTS_AT_SHRINKING, SignedDuration::ZERO),
+        (Fault::Garbled, _) => (ATTEMPTS_AFTER_GARBLING, SignedDuration::ZERO),
+        (Fault::StaleReasoning, _) => (2, SignedDuration::ZERO),
+        _ => return None,
+    };
+    (attempt < max_attempts).then_some(delay)
+}
+
+fn delay_after(attempt: u32) -> SignedDuration {
     (FIRST_DELAY * (1 << attempt.saturating_sub(1).min(10))).min(LONGEST_DELAY)
 }
 
-impl Session {
-    /// Whether the model has been given up on, for now, over an outage.
-    pub fn is_in_outage(&self) -> bool {
-        self.retry
-            .as_ref()
-            .is_some_and(|setback| setback.failure.fault == Fault::Transient && setback.retry_at.is_none())
-    }
-
-    /// The event for a request that failed, with the time of the next attempt if there is one.
-    pub fn failed(
-        &self,
-        failure: Failure,
-        retry_after: Option<SignedDuration>,
-        charge: Option<Charge>,
-        now: Timestamp,
-    ) -> EventKind {
-        let attempt = self.retry.as_ref().map_or(1, |setback| setback.attempt + 1);
-        let retry_at = (failure.fault == Fault::Transient && attempt < ATTEMPTS).then(|| {
-            // Sessions that failed together should not all come back together.
-            let spread = delay(attempt) * (self.id.0 % 16) as i32 / 64;
-            now + retry_after.map_or(delay(attempt) + spread, |asked| asked.clamp(SignedDuration::ZERO, LONGEST_DELAY))
-        });
-
-        let at_once = match failure.fault {
-            Fault::Overflow => SHRINKINGS,
-            // Each of these attempts is paid for.
-            Fault::Garbled => 3,
-            Fault::StaleReasoning => 2,
-            _ => 0,
-        };
-        EventKind::ModelFailed { failure, attempt, retry_at: retry_at.or((attempt < at_once).then_some(now)), charge }
-    }
+/// Whether the time of a retry is yet to come. One that is further off than any delay means that the clock was set
+/// back, and counts as past.
+pub(crate) fn is_still_ahead(time: Timestamp, now: Timestamp) -> bool {
+    time > now && time.duration_since(now) <= LONGEST_DELAY * 2
 }

@@ -3,7 +3,10 @@
 //! Nothing is ever removed from the log. A rewind is one more event, which says where the conversation
 //! goes on from, and whose changes to files are recorded like any others.
 
-use std::collections::{BTreeMap, BTreeSet};
+use std::{
+    collections::{BTreeMap, BTreeSet},
+    fmt::Display,
+};
 
 use reasonix_proto::{
     Code, Event, EventKind, Problem, SessionId,
@@ -12,33 +15,36 @@ use reasonix_proto::{
     event::Call,
 };
 
-const CHANGED_SINCE: &str = "someone else has changed it since";
-
+/// What a rewind would do, worked out before anything is written.
 #[derive(Debug, Clone, PartialEq)]
 pub struct RewindPlan {
+    /// The event's content: where the conversation goes, and which files are written.
     pub rewind: Rewind,
     /// For each of the rewind's changes, what had made the change that it undoes.
     pub causes: Vec<Cause>,
+    /// The files that it must leave as they are.
     pub left: Vec<Left>,
+    /// The effects that no rewind reaches, in words.
     pub cannot_undo: Vec<String>,
 }
 
-/// The events of the conversation's present version, in order.
+/// The events of the conversation's present version, in order. What a rewind has taken back is left out.
 pub(crate) fn lineage(events: &[Event]) -> Vec<&Event> {
-    let mut limit = u64::MAX;
-    let mut kept: Vec<&Event> = (events.iter().rev())
-        .filter(|event| {
-            let is_ours = event.seq <= limit;
-            if let (true, EventKind::RewindStarted(Rewind { conversation: Some(seq), .. })) = (is_ours, &event.kind) {
-                limit = *seq;
+    let mut kept = Vec::new();
+    let mut last_wanted = u64::MAX;
+    for event in events.iter().rev() {
+        if event.seq <= last_wanted {
+            kept.push(event);
+            if let EventKind::RewindStarted(Rewind { conversation: Some(seq), .. }) = &event.kind {
+                last_wanted = *seq;
             }
-            is_ours
-        })
-        .collect();
+        }
+    }
     kept.reverse();
     kept
 }
 
+/// The changes to files that a call, a command or a job made, if this event carries any.
 pub fn changes_of(event: &Event) -> Option<&Changes> {
     match &event.kind {
         EventKind::CallFinished(result) => Some(&result.facts.changes),
@@ -49,7 +55,7 @@ pub fn changes_of(event: &Event) -> Option<&Changes> {
 }
 
 /// The changes that an event records as made.
-pub fn made_by(event: &Event) -> &[FileChange] {
+pub(crate) fn made_by(event: &Event) -> &[FileChange] {
     match &event.kind {
         EventKind::RewindFinished(rewound) => &rewound.changes,
         _ => changes_of(event).map_or(&[], |changes| &changes.changes),
@@ -66,10 +72,12 @@ pub(crate) fn describe(call: &Call) -> String {
     format!("{} {}", call.name, subject(call)).trim_end().into()
 }
 
+/// The first line of a text, cut to a length that suits a list.
 pub(crate) fn start_of(text: &str) -> String {
     text.trim().lines().next().unwrap_or_default().chars().take(100).collect()
 }
 
+/// The turns and steps of the present version of a conversation, each of which a rewind can go back to before.
 pub fn points(events: &[Event]) -> Vec<Point> {
     let (mut points, mut turn, mut step) = (Vec::<Point>::new(), 0, 0);
     // Where the step in progress began, and how many of its calls are open.
@@ -107,7 +115,7 @@ pub fn points(events: &[Event]) -> Vec<Point> {
     points
 }
 
-/// The last event before a target, and the target in words.
+/// The last event before a target, and the target in words. A goal cannot go back to before its objective.
 pub fn locate(id: SessionId, events: &[Event], target: Target, is_goal: bool) -> Result<(u64, String), Problem> {
     let points = points(events);
     let is_it = |point: &&Point| match target {
@@ -134,74 +142,85 @@ pub fn locate(id: SessionId, events: &[Event], target: Target, is_goal: bool) ->
     })
 }
 
-/// `current` says what each path holds now, or why that cannot be told.
-pub fn plan(
+/// Works out how to go back to before `target`.
+///
+/// `read_version` gives what a path holds now, or an error whose text says why the file must be left alone.
+pub fn plan<E: Display>(
     id: SessionId,
+    is_goal: bool,
     events: &[Event],
-    (target, scope, is_goal): (Target, Scope, bool),
-    mut current: impl FnMut(&str) -> Result<Option<Version>, String>,
+    target: Target,
+    scope: Scope,
+    mut read_version: impl FnMut(&str) -> Result<Option<Version>, E>,
 ) -> Result<RewindPlan, Problem> {
-    let after = |seq: u64| &events[events.partition_point(|event| event.seq <= seq)..];
-    let (mut rewind, undone) = match target {
-        Target::Undo => {
-            let (seq, last) = last_rewind(events).ok_or_else(|| {
-                Problem::new(
-                    Code::WrongState,
-                    format!("session {id} has no rewind to undo"),
-                    format!("See `rx session show {id}`."),
-                )
-            })?;
-            let finished = after(seq).iter().find(|event| matches!(event.kind, EventKind::RewindFinished(_)));
-            let (to, conversation) = ("before the last rewind".into(), last.conversation.map(|_| seq - 1));
-            (
-                Rewind { to, conversation, undoes: Some(seq), changes: Vec::new() },
-                finished.map_or(&[][..], std::slice::from_ref),
-            )
-        }
-        _ => {
-            let (seq, to) = locate(id, events, target, is_goal)?;
-            (Rewind { to, conversation: Some(seq), undoes: None, changes: Vec::new() }, after(seq))
-        }
-    };
-    rewind.conversation = rewind.conversation.filter(|_| scope != Scope::Files);
-    let undone = if scope == Scope::Chat { &[] } else { undone };
-
-    let mut chains: BTreeMap<&str, Vec<&FileChange>> = BTreeMap::new();
-    undone.iter().flat_map(made_by).for_each(|change| chains.entry(&change.path).or_default().push(change));
+    let (mut rewind, mut undone) = events_to_undo(id, is_goal, events, target)?;
+    match scope {
+        Scope::Files => rewind.conversation = None,
+        Scope::Chat => undone = &[],
+        Scope::Both => {}
+    }
+    let mut changes_by_path: BTreeMap<&str, Vec<&FileChange>> = BTreeMap::new();
+    for change in undone.iter().flat_map(made_by) {
+        changes_by_path.entry(&change.path).or_default().push(change);
+    }
     let mut plan = RewindPlan { rewind, causes: Vec::new(), left: Vec::new(), cannot_undo: out_of_reach(undone) };
-    for (path, chain) in chains {
-        let wanted = chain[0].before;
-        match current(path).and_then(|now| unwind(&chain, now)) {
-            Ok(now) if now == wanted => {}
+    for (path, changes) in changes_by_path {
+        let first = changes[0];
+        let mut leave = |why: String| plan.left.push(Left { path: path.into(), why });
+        match read_version(path) {
+            Err(error) => leave(error.to_string()),
+            Ok(now) if now == first.before => {}
+            Ok(now) if !changes_account_for(&changes, now) => leave("someone else has changed it since".into()),
             Ok(now) => {
-                let doubtful = chain.iter().any(|change| change.by == Cause::DuringCommand);
-                plan.causes.push(if doubtful { Cause::DuringCommand } else { chain[0].by });
-                let new_folders = chain[0].new_folders;
+                let may_be_persons = changes.iter().any(|change| change.by == Cause::DuringCommand);
+                plan.causes.push(if may_be_persons { Cause::DuringCommand } else { first.by });
                 plan.rewind.changes.push(FileChange {
                     path: path.into(),
                     before: now,
-                    after: wanted,
+                    after: first.before,
                     by: Cause::Rewind,
-                    new_folders,
+                    new_folders: first.new_folders,
                 });
             }
-            Err(why) => plan.left.push(Left { path: path.into(), why }),
         }
     }
     Ok(plan)
 }
 
-/// Passes `now` if this session's own changes account for all the way from the first of them to it.
-fn unwind(chain: &[&FileChange], now: Option<Version>) -> Result<Option<Version>, String> {
-    // A change that is not in effect, such as that of a lost call, is stepped over.
-    let reached = chain
-        .iter()
-        .rev()
-        .try_fold(now, |at, change| (at == change.after || at == change.before).then_some(change.before));
-    if reached.is_some() || now == chain[0].before { Ok(now) } else { Err(CHANGED_SINCE.into()) }
+/// The rewind with no file in it yet, and the events whose changes it takes back.
+fn events_to_undo(
+    id: SessionId,
+    is_goal: bool,
+    events: &[Event],
+    target: Target,
+) -> Result<(Rewind, &[Event]), Problem> {
+    let after = |seq: u64| &events[events.partition_point(|event| event.seq <= seq)..];
+    if target != Target::Undo {
+        let (seq, to) = locate(id, events, target, is_goal)?;
+        return Ok((Rewind { to, conversation: Some(seq), undoes: None, changes: Vec::new() }, after(seq)));
+    }
+    let (seq, last) = last_rewind(events).ok_or_else(|| {
+        Problem::new(
+            Code::WrongState,
+            format!("session {id} has no rewind to undo"),
+            format!("See `rx session show {id}`."),
+        )
+    })?;
+    let finished = after(seq).iter().find(|event| matches!(event.kind, EventKind::RewindFinished(_)));
+    let conversation = last.conversation.map(|_| seq - 1);
+    let rewind = Rewind { to: "before the last rewind".into(), conversation, undoes: Some(seq), changes: Vec::new() };
+    Ok((rewind, finished.map_or(&[], std::slice::from_ref)))
 }
 
-/// Each undo takes back one more rewind. When none is left, it takes back the last undo.
+/// Whether these changes to one file lead all the way to what it holds `now`, with nobody else's change in between.
+fn changes_account_for(changes: &[&FileChange], now: Option<Version>) -> bool {
+    // A change that never took effect, such as that of a lost call, is stepped over.
+    let step_back =
+        |version, change: &&FileChange| (version == change.after || version == change.before).then_some(change.before);
+    changes.iter().rev().try_fold(now, step_back).is_some()
+}
+
+/// What an undo takes back: the latest rewind that is still in force, or if there is none, the last undo.
 fn last_rewind(events: &[Event]) -> Option<(u64, &Rewind)> {
     let (mut in_force, mut last) = (Vec::new(), None);
     for event in events {
@@ -219,6 +238,7 @@ fn last_rewind(events: &[Event]) -> Option<(u64, &Rewind)> {
     in_force.pop().or(last)
 }
 
+/// The effects among these events that a rewind cannot take back, in words.
 fn out_of_reach(events: &[Event]) -> Vec<String> {
     let (mut found, mut calls, mut ran_commands) = (BTreeSet::new(), &[][..], false);
     for event in events {
@@ -226,8 +246,11 @@ fn out_of_reach(events: &[Event]) -> Vec<String> {
             EventKind::ModelReplied(reply) => calls = &reply.calls,
             EventKind::CallStarted { call, sandbox: Some(sandbox), .. } => {
                 ran_commands = true;
-                let call = calls.iter().find(|known| known.id == *call).filter(|_| *sandbox == Confinement::None);
-                found.extend(call.map(|call| format!("ran outside the sandbox: {}", subject(&call.mended()))));
+                if *sandbox == Confinement::None
+                    && let Some(call) = calls.iter().find(|known| known.id == *call)
+                {
+                    found.insert(format!("ran outside the sandbox: {}", subject(&call.mended())));
+                }
             }
             _ => {}
         }

@@ -2,11 +2,12 @@
 
 use jiff::{SignedDuration, Timestamp, tz::TimeZone};
 use reasonix_proto::{
-    BlobId, Event, EventKind, Goal, QueueReason, SessionId, Standing, WaitReason,
+    BlobId, Event, EventKind, Goal, Problem, QueueReason, SessionId, Standing, WaitReason,
     change::{Cause, FileChange, Version},
     event::*,
     goal::Terms,
     money::Money,
+    review::{Worktree, WorktreeState},
 };
 
 use crate::{
@@ -66,42 +67,35 @@ pub(crate) fn origin(goal: Option<Terms>) -> Origin {
 }
 
 /// A goal, and the part of the daemon that has no I/O.
-struct Play {
+struct PlayedGoal {
     session: Session,
     log: Vec<Event>,
-    outlook: DecisionInputs,
-    earlier: Option<Goal>,
+    inputs: DecisionInputs,
+    predecessor: Option<Goal>,
 }
 
-impl Play {
+impl PlayedGoal {
     /// The clock starts on a Friday at 00:30 UTC.
     fn new(id: u64, terms: Terms) -> Self {
         let time = "2026-12-25T00:30:00Z".parse().unwrap();
         let created = Event { seq: 1, time, kind: EventKind::SessionCreated(origin(Some(terms)).into()) };
-        let outlook = DecisionInputs {
-            now: time.to_zoned(TimeZone::UTC),
-            off_peak: None,
-            today: None,
-            has_planner: false,
-            auto_plan: false,
-            allowance: None,
-        };
+        let inputs = DecisionInputs::at(time.to_zoned(TimeZone::UTC));
         let mut play = Self {
             session: Session::begin(SessionId(id), &created).unwrap(),
             log: vec![created],
-            outlook,
-            earlier: None,
+            inputs,
+            predecessor: None,
         };
         play.record(EventKind::UserMessage { text: "work".into(), images: Vec::new() });
         play
     }
 
     fn now(&self) -> Timestamp {
-        self.outlook.now.timestamp()
+        self.inputs.now.timestamp()
     }
 
     fn pass(&mut self, minutes: i64) {
-        self.outlook.now += SignedDuration::from_mins(minutes);
+        self.inputs.now += SignedDuration::from_mins(minutes);
     }
 
     fn record(&mut self, kind: EventKind) {
@@ -111,8 +105,8 @@ impl Play {
         assert_eq!(Session::replay(self.session.id, &stored).as_ref(), Some(&self.session));
     }
 
-    fn order(&mut self, order: UserCommand) -> Result<(), String> {
-        self.session.obey(order).map_err(|problem| problem.message)?.into_iter().for_each(|event| self.record(event));
+    fn command(&mut self, command: UserCommand) -> Result<(), Problem> {
+        self.session.events_for(command)?.into_iter().for_each(|event| self.record(event));
         Ok(())
     }
 
@@ -123,15 +117,15 @@ impl Play {
     /// Goes on until the world must do something, and says what, and where the goal stands.
     fn run(&mut self) -> String {
         let next = loop {
-            match decide(&self.session, &self.outlook) {
+            match decide(&self.session, &self.inputs) {
                 NextStep::Record(event) => self.record(event),
-                NextStep::Queue => {
+                NextStep::AskQueue => {
                     let (trigger, why) = self
                         .session
-                        .held_back(&self.outlook, self.earlier.as_ref())
+                        .obstacle_to_start(&self.inputs, self.predecessor.as_ref())
                         .unwrap_or((GoalTrigger::Admit, Default::default()));
-                    let Some(event) = self.session.goal.as_ref().unwrap().shift(trigger, why) else {
-                        break NextStep::Queue;
+                    let Some(event) = self.session.goal.as_ref().unwrap().event_for(trigger, why) else {
+                        break NextStep::AskQueue;
                     };
                     self.record(event);
                 }
@@ -144,7 +138,7 @@ impl Play {
     /// A step that takes a minute and costs a cent.
     #[track_caller]
     fn step(&mut self, claim: Option<ClaimedStatus>, changes_a_file: bool) {
-        assert_eq!(self.run(), "active: Ask");
+        assert_eq!(self.run(), "active: AskModel");
         self.record(EventKind::ModelAsked { step: self.session.steps + 1, window: None });
         self.pass(1);
         let mut reply = Reply::default();
@@ -172,7 +166,7 @@ impl Play {
 
     #[track_caller]
     fn check(&mut self, outcome: Outcome) {
-        assert_eq!(self.run(), "active: Check");
+        assert_eq!(self.run(), "active: RunUserCommand");
         self.record(EventKind::CheckFinished(CheckResult {
             purpose: Purpose::Verify,
             outcome,
@@ -183,7 +177,7 @@ impl Play {
 
     fn fail(&mut self, fault: Fault) {
         let failure = Failure { fault, message: "down".into(), hint: String::new() };
-        self.record(self.session.failed(failure, None, None, self.now()));
+        self.record(self.session.failure_event(failure, None, None, self.now()));
     }
 }
 
@@ -195,7 +189,7 @@ fn resume() -> UserCommand {
 
 #[test]
 fn a_claim_completes_a_goal_only_when_its_check_passes() {
-    let mut play = Play::new(1, Terms { verify: Some("test".into()), ..Terms::default() });
+    let mut play = PlayedGoal::new(1, Terms { verify: Some("test".into()), ..Terms::default() });
     for changes_a_file in [false, false, false, false, true, false, false, false] {
         play.step(DONE, changes_a_file);
         play.check(Outcome::Error);
@@ -204,15 +198,15 @@ fn a_claim_completes_a_goal_only_when_its_check_passes() {
     play.check(Outcome::TimedOut);
     assert_eq!((play.run().as_str(), play.goal().verified), ("waiting (stalled): Rest", Some(false)));
 
-    play.order(resume()).unwrap();
+    play.command(resume()).unwrap();
     play.step(DONE, true);
     play.check(Outcome::Ok);
     assert_eq!((play.run().as_str(), play.goal().verified), ("completed: Rest", Some(true)));
-    assert_eq!(play.order(resume()), Err("goal 1 is completed".into()));
+    assert_eq!(play.command(resume()).unwrap_err().message, "goal 1 is completed");
 
-    play.order(UserCommand::Say("more".into(), Adjustment::default())).unwrap();
+    play.command(UserCommand::Say("more".into(), Adjustment::default())).unwrap();
     play.step(DONE, true);
-    assert_eq!((play.run().as_str(), play.goal().verified), ("active: Check", None));
+    assert_eq!((play.run().as_str(), play.goal().verified), ("active: RunUserCommand", None));
 }
 
 #[test]
@@ -228,20 +222,20 @@ fn each_budget_stops_the_next_request_until_it_is_raised() {
             Adjustment { max_seconds: Some(150), ..Adjustment::default() },
         ),
     ] {
-        let mut play = Play::new(1, terms);
+        let mut play = PlayedGoal::new(1, terms);
         play.step(None, false);
         // Neither a pause nor a daemon that was down counts as work.
-        play.order(UserCommand::Stop(Stop::Interrupt)).unwrap();
+        play.command(UserCommand::Stop(Stop::Interrupt)).unwrap();
         assert_eq!(play.run(), "waiting (paused): Rest");
         play.pass(600);
-        play.order(resume()).unwrap();
+        play.command(resume()).unwrap();
         play.run();
         play.pass(600);
         play.record(EventKind::DaemonRestarted { crashed: true });
         play.step(None, false);
         assert_eq!(play.run(), "waiting (budget): Rest");
-        assert!(play.order(resume()).is_err());
-        play.order(UserCommand::Resume(raised)).unwrap();
+        assert!(play.command(resume()).is_err());
+        play.command(UserCommand::Resume(raised)).unwrap();
         play.step(None, false);
         assert_eq!(play.run(), "waiting (budget): Rest");
     }
@@ -249,22 +243,22 @@ fn each_budget_stops_the_next_request_until_it_is_raised() {
 
 #[test]
 fn the_days_budget_holds_a_goal_until_midnight() {
-    let mut play = Play::new(1, Terms::default());
-    play.outlook.today = Some((Money { amount: 5.0, currency: "USD".into() }, 5.0));
+    let mut play = PlayedGoal::new(1, Terms::default());
+    play.inputs.daily_budget = Some(DailyBudget { spent: Money { amount: 5.0, currency: "USD".into() }, limit: 5.0 });
     assert_eq!(play.run(), "waiting (budget): Sleep");
     play.pass(23 * 60);
     assert_eq!(play.run(), "waiting (budget): Sleep");
     play.pass(30);
-    play.outlook.today = None;
-    assert_eq!(play.run(), "active: Ask");
+    play.inputs.daily_budget = None;
+    assert_eq!(play.run(), "active: AskModel");
 }
 
 #[test]
 fn an_outage_is_retried_by_itself_and_a_bad_key_is_not() {
-    let mut play = Play::new(1, Terms::default());
+    let mut play = PlayedGoal::new(1, Terms::default());
     let mut seen = Vec::new();
     for _ in 0..12 {
-        assert_eq!(play.run(), "active: Ask");
+        assert_eq!(play.run(), "active: AskModel");
         play.fail(Fault::Transient);
         seen.push(play.run());
         play.pass(1);
@@ -276,7 +270,7 @@ fn an_outage_is_retried_by_itself_and_a_bad_key_is_not() {
         play.run();
         play.pass(600);
         assert_eq!(play.run(), "waiting (provider): Rest");
-        play.order(resume()).unwrap();
+        play.command(resume()).unwrap();
     }
     play.run();
     play.fail(Fault::Transient);
@@ -285,59 +279,62 @@ fn an_outage_is_retried_by_itself_and_a_bad_key_is_not() {
 
 #[test]
 fn a_goal_waits_for_its_time_for_off_peak_hours_and_for_the_models_alarm() {
-    let mut play = Play::new(1, Terms { at: "2026-12-25T00:59:00Z".parse().ok(), off_peak: true, ..Terms::default() });
-    play.outlook.off_peak = Some(OffPeak { factor: 0.5, peak_utc: vec!["Mon-Fri 01:00-04:00".parse().unwrap()] });
-    assert_eq!(play.run(), "queued (time): Queue");
+    let mut play =
+        PlayedGoal::new(1, Terms { at: "2026-12-25T00:59:00Z".parse().ok(), off_peak: true, ..Terms::default() });
+    play.inputs.off_peak = Some(OffPeak { factor: 0.5, peak_utc: vec!["Mon-Fri 01:00-04:00".parse().unwrap()] });
+    assert_eq!(play.run(), "queued (time): AskQueue");
     play.pass(29);
     play.step(None, true);
-    assert_eq!(play.run(), "queued (time): Queue");
+    assert_eq!(play.run(), "queued (time): AskQueue");
     assert_eq!((play.goal().until, play.goal().holds_lease), ("2026-12-25T04:00:00Z".parse().ok(), true));
     play.pass(180);
     play.step(None, false);
 
     play.record(EventKind::AlarmSet { until: play.now() + SignedDuration::from_hours(1) });
-    assert_eq!(play.run(), "queued (time): Queue");
-    play.order(UserCommand::Say("now".into(), Adjustment::default())).unwrap();
-    assert_eq!(play.run(), "active: Ask");
+    assert_eq!(play.run(), "queued (time): AskQueue");
+    play.command(UserCommand::Say("now".into(), Adjustment::default())).unwrap();
+    assert_eq!(play.run(), "active: AskModel");
 }
 
 #[test]
 fn a_goal_follows_one_that_completes_and_asks_about_one_that_does_not() {
     for (status, expected) in
-        [(ClaimedStatus::Completed, "active: Ask"), (ClaimedStatus::Abandoned, "waiting (input): Rest")]
+        [(ClaimedStatus::Completed, "active: AskModel"), (ClaimedStatus::Abandoned, "waiting (input): Rest")]
     {
-        let (mut first, mut second) =
-            (Play::new(1, Terms::default()), Play::new(2, Terms { after: Some(SessionId(1)), ..Terms::default() }));
-        second.earlier = Some(first.goal());
-        assert_eq!(second.run(), "queued (after): Queue");
-        second.order(UserCommand::Stop(Stop::Interrupt)).unwrap();
+        let (mut first, mut second) = (
+            PlayedGoal::new(1, Terms::default()),
+            PlayedGoal::new(2, Terms { after: Some(SessionId(1)), ..Terms::default() }),
+        );
+        second.predecessor = Some(first.goal());
+        assert_eq!(second.run(), "queued (after): AskQueue");
+        second.command(UserCommand::Stop(Stop::Interrupt)).unwrap();
         second.run();
-        second.order(resume()).unwrap();
-        assert_eq!(second.run(), "queued (after): Queue");
+        second.command(resume()).unwrap();
+        assert_eq!(second.run(), "queued (after): AskQueue");
         first.step(Some(status), false);
         first.run();
-        second.earlier = Some(first.goal());
+        second.predecessor = Some(first.goal());
         assert_eq!(second.run(), expected);
-        second.order(resume()).unwrap();
-        assert_eq!(second.run(), "active: Ask");
+        second.command(resume()).unwrap();
+        assert_eq!(second.run(), "active: AskModel");
     }
 }
 
 #[test]
 fn a_repeating_goal_is_followed_by_one_more_unless_it_is_cancelled() {
     let terms = Terms { every: Some("1h".into()), at: "2026-12-25T00:00:00Z".parse().ok(), ..Terms::default() };
-    let mut play = Play::new(1, terms.clone());
+    let mut play = PlayedGoal::new(1, terms.clone());
     // Five runs were missed, and this one makes up for them all.
     play.pass(300);
     play.step(DONE, false);
-    assert_eq!(play.run(), "completed: Repeat");
-    let NextStep::Repeat(next) = decide(&play.session, &play.outlook) else { unreachable!() };
+    assert_eq!(play.run(), "completed: QueueNextRun");
+    let NextStep::QueueNextRun(next) = decide(&play.session, &play.inputs) else { unreachable!() };
     assert_eq!((next.at, next.follows), ("2026-12-25T06:00:00Z".parse().ok(), Some(SessionId(1))));
     play.record(EventKind::GoalRepeated { next: SessionId(2) });
     assert_eq!(play.run(), "completed: Rest");
 
-    let mut cancelled = Play::new(1, terms);
-    cancelled.order(UserCommand::Stop(Stop::Cancel)).unwrap();
+    let mut cancelled = PlayedGoal::new(1, terms);
+    cancelled.command(UserCommand::Stop(Stop::Cancel)).unwrap();
     assert_eq!(cancelled.run(), "abandoned: Rest");
 }
 
@@ -345,8 +342,97 @@ fn a_repeating_goal_is_followed_by_one_more_unless_it_is_cancelled() {
 fn the_queue_goes_by_priority_then_age_whoever_asks_first() {
     let mut queue = GoalQueue::default();
     let plays = [(1, 0), (2, 5), (3, 0), (4, -1)]
-        .map(|(id, priority)| Play::new(id, Terms { priority, worktree: true, ..Terms::default() }));
+        .map(|(id, priority)| PlayedGoal::new(id, Terms { priority, worktree: true, ..Terms::default() }));
     plays.iter().for_each(|play| assert!(queue.update(&play.goal())));
     let admitted = [4, 3, 1, 2].map(|id| queue.admit(SessionId(id), 2, plays[0].now()).0 == GoalTrigger::Admit);
     assert_eq!(admitted, [false, false, true, true]);
+}
+
+fn worktree(state: WorktreeState) -> Worktree {
+    let commit = || "a".to_owned();
+    Worktree {
+        path: "/tree".into(),
+        branch: "rx/1".into(),
+        git_dir: "/git".into(),
+        base: commit(),
+        tip: commit(),
+        applied: commit(),
+        state,
+    }
+}
+
+fn goal_with_worktree(terms: Terms) -> PlayedGoal {
+    let mut play = PlayedGoal::new(1, Terms { worktree: true, ..terms });
+    assert_eq!(play.run(), "active: PrepareWorktree");
+    play.record(EventKind::WorktreeChanged(worktree(WorktreeState::Ready)));
+    play
+}
+
+fn commit_finished(failure: Option<&str>) -> EventKind {
+    EventKind::WorktreeCommitFinished { failure: failure.map(String::from) }
+}
+
+#[test]
+fn a_goal_ends_only_after_its_hooks_and_its_commit_each_time() {
+    let mut play = goal_with_worktree(Terms { verify: Some("test".into()), ..Terms::default() });
+    play.inputs.has_stop_hooks = true;
+    for _ in 0..2 {
+        play.step(DONE, true);
+        play.check(Outcome::Ok);
+        assert_eq!(play.run(), "active: RunStopHooks");
+        play.record(EventKind::StopHooksFinished);
+        play.record(EventKind::DaemonRestarted { crashed: true });
+        assert_eq!(play.run(), "active: CommitWorktree");
+        play.record(commit_finished(None));
+        assert_eq!(play.run(), "completed: Rest");
+        play.command(UserCommand::Say("more".into(), Adjustment::default())).unwrap();
+    }
+}
+
+#[test]
+fn a_commit_that_fails_keeps_a_goal_from_completing_but_not_from_being_cancelled() {
+    let mut play = goal_with_worktree(Terms::default());
+    play.step(DONE, true);
+    assert_eq!(play.run(), "active: CommitWorktree");
+    play.record(commit_finished(Some("the index is locked")));
+    assert_eq!(play.run(), "waiting (stalled): Rest");
+    assert_eq!(play.goal().detail.unwrap(), "its work could not be committed: the index is locked");
+
+    play.command(UserCommand::Stop(Stop::Cancel)).unwrap();
+    assert_eq!(play.run(), "waiting (stalled): CommitWorktree");
+    play.record(commit_finished(Some("the index is locked")));
+    assert_eq!(play.run(), "abandoned: Rest");
+}
+
+#[test]
+fn a_removal_that_was_cut_short_is_finished_and_one_that_failed_is_not() {
+    let mut play = goal_with_worktree(Terms::default());
+    play.command(UserCommand::Stop(Stop::Interrupt)).unwrap();
+    play.run();
+    let removed = EventKind::WorktreeChanged(worktree(WorktreeState::Discarded));
+    for end in [EventKind::WorktreeRemovalFailed { why: "it is busy".into() }, removed] {
+        play.record(EventKind::WorktreeRemovalStarted { state: WorktreeState::Discarded });
+        assert_eq!(play.run(), "waiting (paused): RemoveWorktree");
+        play.record(end);
+        assert_eq!(play.run(), "waiting (paused): Rest");
+    }
+}
+
+#[test]
+fn no_request_is_sent_without_a_folder_or_room_on_the_disk() {
+    let mut play = PlayedGoal::new(1, Terms::default());
+    play.inputs.is_disk_full = true;
+    assert_eq!(play.run(), "active: WaitForDisk");
+    play.inputs.is_folder_missing = true;
+    assert_eq!(play.run(), "active: ReportMissingFolder");
+}
+
+#[test]
+fn only_a_goal_that_lacks_its_provider_keeps_looking_for_one() {
+    for (fault, expected) in [(Fault::Unconfigured, "LookForProvider"), (Fault::Key, "Rest")] {
+        let mut play = PlayedGoal::new(1, Terms::default());
+        play.run();
+        play.fail(fault);
+        assert_eq!(play.run(), format!("waiting (provider): {expected}"));
+    }
 }

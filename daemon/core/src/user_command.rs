@@ -1,41 +1,51 @@
-//! What a person can tell a session, and the events that each order becomes.
+//! What a person can tell a session to do, and the events that each command becomes.
 
 use reasonix_proto::{
     Code, EventKind, Problem, RequestId, Standing, WaitReason,
-    authority::{Answer, Authority, Mode, Request, RequestKind},
+    authority::{Answer, Mode, Request, RequestKind},
     event::{Image, NoticeKind, Stop, TurnEndReason},
+    form::Form,
     goal::Terms,
     model::Switch,
     review::WorktreeState,
 };
 
 use crate::{
-    Session,
     goal::{Explanation, GoalState, GoalTrigger, transition},
     host_text,
     model_choice::NamedModel,
+    session::Session,
 };
 
+/// Something that a person tells a session to do. A parent tells its subagents the same way.
 #[derive(Debug, Clone, PartialEq)]
 pub enum UserCommand {
+    /// Sends a message, which starts a turn, steers the work or answers a question.
     Say(UserMessage, Adjustment),
+    /// Interrupts, pauses or cancels the work.
     Stop(Stop),
+    /// Lets a waiting goal, or a suspended subagent, go on.
     Resume(Adjustment),
+    /// Changes settings, and starts nothing.
     Adjust(Adjustment),
-    /// Tells the model something with its next request, and starts none.
+    /// Tells the model something with its next request, and starts nothing.
     Note(String),
-    /// Runs a command that a person typed.
+    /// Runs a shell command that a person has typed.
     Run(String),
+    /// Answers an approval, a question, a plan or a form.
     Answer(RequestId, Answer),
-    /// With what the summary should dwell on.
+    /// Asks for a summary, which should dwell on the given subject.
     Compact(Option<String>),
 }
 
+/// A person's message, with what came with it.
 #[derive(Debug, Clone, PartialEq)]
 pub struct UserMessage {
+    /// What the person wrote.
     pub text: String,
+    /// The images that they attached.
     pub images: Vec<Image>,
-    /// What the host adds to them, such as the files that they name.
+    /// What the host adds to the message, such as the content of the files that it names.
     pub notes: Vec<String>,
 }
 
@@ -45,93 +55,105 @@ impl From<&str> for UserMessage {
     }
 }
 
-/// Bounds to replace as the work goes on.
+/// The settings of a session that are to change. Each that is `None` stays as it is.
 #[derive(Debug, Clone, Default, PartialEq)]
 pub struct Adjustment {
+    /// The permission mode.
     pub mode: Option<Mode>,
-    /// Only chats take it: whether someone is there is a fact about each turn's client.
+    /// Whether nobody is there to be asked. Only chats take it, since it is a fact about each turn's client.
     pub unattended: Option<bool>,
+    /// A goal's new total of steps.
     pub max_steps: Option<u32>,
+    /// A goal's new total of money.
     pub budget: Option<f64>,
+    /// A goal's new total of active time.
     pub max_seconds: Option<u64>,
+    /// Whether to be in plan mode. Subagents do not take it.
     pub plan: Option<bool>,
+    /// Another model, and for how long.
     pub model: Option<(NamedModel, Switch)>,
-    /// "auto" is the provider's own setting.
+    /// How hard the model thinks. "auto" is the provider's own setting.
     pub effort: Option<String>,
 }
 
 impl Adjustment {
+    /// `terms`, with the budgets that this adjustment replaces.
     pub fn applied_to(&self, terms: &Terms) -> Terms {
-        let (budget, max_seconds) = (self.budget.or(terms.budget), self.max_seconds.or(terms.max_seconds));
-        Terms { max_steps: self.max_steps.unwrap_or(terms.max_steps), budget, max_seconds, ..terms.clone() }
+        Terms {
+            max_steps: self.max_steps.unwrap_or(terms.max_steps),
+            budget: self.budget.or(terms.budget),
+            max_seconds: self.max_seconds.or(terms.max_seconds),
+            ..terms.clone()
+        }
     }
 }
 
 impl Session {
-    /// The events that carry out `order`. There are none if it is so already.
-    pub fn obey(&self, order: UserCommand) -> Result<Vec<EventKind>, Problem> {
-        let events = match order {
-            // A message ends the last turn's choice of model, so this turn's comes after it.
-            UserCommand::Say(mut words, adjustment) => {
-                let notes = words.notes.drain(..).map(|note| EventKind::notice(NoticeKind::Attached, note)).collect();
-                [self.say(words)?, notes, self.adjust(&adjustment)?].concat()
+    /// The events that carry out `command`. There are none if things are already as it asks.
+    pub fn events_for(&self, command: UserCommand) -> Result<Vec<EventKind>, Problem> {
+        Ok(match command {
+            // A message ends the last turn's choice of model, so this turn's choice comes after it.
+            UserCommand::Say(UserMessage { text, images, notes }, adjustment) => {
+                let notes = notes.into_iter().map(|note| EventKind::notice(NoticeKind::Attached, note)).collect();
+                [self.say(text, images)?, notes, self.adjust(&adjustment)?].concat()
             }
             UserCommand::Note(note) => vec![EventKind::notice(NoticeKind::Attached, note)],
             UserCommand::Run(command) => vec![EventKind::CommandTyped { command }],
             UserCommand::Adjust(adjustment) => self.adjust(&adjustment)?,
-            UserCommand::Stop(how) => {
-                self.stop_now(how)?.then_some(EventKind::StopRequested { how }).into_iter().collect()
-            }
+            UserCommand::Stop(how) if self.has_anything_to_stop(how)? => vec![EventKind::StopRequested { how }],
+            UserCommand::Stop(_) => Vec::new(),
             UserCommand::Resume(adjustment) => [self.adjust(&adjustment)?, self.resume(&adjustment)?].concat(),
-            UserCommand::Answer(id, answer) => self.answer(self.request_for(id, &answer)?, answer)?,
-            UserCommand::Compact(focus) => self.compact(focus)?,
-        };
-        Ok(events)
+            UserCommand::Answer(id, answer) => self.answer(self.request_that_takes(id, &answer)?, answer)?,
+            UserCommand::Compact(focus) => vec![self.compact(focus)?],
+        })
     }
 
     fn adjust(&self, adjustment: &Adjustment) -> Result<Vec<EventKind>, Problem> {
-        let authority = Authority {
-            permission_mode: adjustment.mode.unwrap_or(self.authority.permission_mode),
-            unattended: adjustment.unattended.filter(|_| self.goal.is_none()).unwrap_or(self.authority.unattended),
-            plan: adjustment.plan.filter(|_| self.origin.parent.is_none()).unwrap_or(self.authority.plan),
-        };
-        let terms = self
-            .goal
-            .as_ref()
-            .and_then(|goal| Some(adjustment.applied_to(&goal.terms)).filter(|terms| *terms != goal.terms));
-        let authority = (authority != self.authority).then_some(EventKind::AuthorityChanged(authority));
-        let effort = adjustment
-            .effort
-            .as_ref()
-            .map(|effort| EventKind::EffortChanged { effort: Some(effort.clone()).filter(|effort| effort != "auto") });
-        let has_budget = self.goal.as_ref().is_some_and(|goal| adjustment.applied_to(&goal.terms).budget.is_some());
-        let model = adjustment.model.clone().map(|(named, switch)| match has_budget && !self.can_price(&named) {
-            true => Err(Problem::unpriced(&named.model)),
-            false => Ok(EventKind::ModelChanged { model: named.model, currency: named.currency, switch }),
-        });
-        Ok([authority, terms.map(EventKind::TermsChanged), effort, model.transpose()?].into_iter().flatten().collect())
+        let mut events = Vec::new();
+        let mut authority = self.authority;
+        authority.permission_mode = adjustment.mode.unwrap_or(authority.permission_mode);
+        if self.goal.is_none() {
+            authority.unattended = adjustment.unattended.unwrap_or(authority.unattended);
+        }
+        if !self.is_subagent() {
+            authority.plan = adjustment.plan.unwrap_or(authority.plan);
+        }
+        if authority != self.authority {
+            events.push(EventKind::AuthorityChanged(authority));
+        }
+        let mut has_budget = false;
+        if let Some(goal) = &self.goal {
+            let terms = adjustment.applied_to(&goal.terms);
+            has_budget = terms.budget.is_some();
+            if terms != goal.terms {
+                events.push(EventKind::TermsChanged(terms));
+            }
+        }
+        if let Some(effort) = &adjustment.effort {
+            events.push(EventKind::EffortChanged { effort: (effort != "auto").then(|| effort.clone()) });
+        }
+        if let Some((named, switch)) = adjustment.model.clone() {
+            if has_budget && !self.can_price(&named) {
+                return Err(Problem::unpriced(&named.model));
+            }
+            events.push(EventKind::ModelChanged { model: named.model, currency: named.currency, switch });
+        }
+        Ok(events)
     }
 
-    /// Whether what a model costs can be added to what this session has spent.
-    pub fn can_price(&self, model: &NamedModel) -> bool {
-        let spent_in =
-            self.account().spend.cost.map(|cost| cost.currency).or(self.model_choice.lasting().currency.clone());
-        model.currency.is_some() && (spent_in.is_none() || spent_in == model.currency)
-    }
-
-    fn say(&self, UserMessage { text, images, .. }: UserMessage) -> Result<Vec<EventKind>, Problem> {
-        let moved = match self.own_request() {
+    fn say(&self, text: String, images: Vec<Image>) -> Result<Vec<EventKind>, Problem> {
+        let goal_move = match self.peer_surfaces.form.as_ref().or(self.open_request()) {
             Some(request) if request.kind != RequestKind::Approval => {
                 return self.answer(request, Answer::Text { text });
             }
-            // Words are neither a yes nor a no, so the approval still waits.
+            // A message is neither a yes nor a no, so the approval still waits.
             Some(_) => None,
-            None => self.wake(GoalTrigger::Message)?,
+            None => self.wake_goal(GoalTrigger::Message)?,
         };
-        Ok([EventKind::UserMessage { text, images }].into_iter().chain(moved).collect())
+        Ok([EventKind::UserMessage { text, images }].into_iter().chain(goal_move).collect())
     }
 
-    fn compact(&self, focus: Option<String>) -> Result<Vec<EventKind>, Problem> {
+    fn compact(&self, focus: Option<String>) -> Result<EventKind, Problem> {
         let refuse =
             |what: &str, hint: String| Err(Problem::new(Code::WrongState, format!("session {} {what}", self.id), hint));
         match self.awaited_request() {
@@ -140,28 +162,30 @@ impl Session {
             None if !self.is_working() && !self.prompt.unanswered().is_empty() => {
                 refuse("stopped in the middle of a step", "Let it go on first.".into())
             }
-            None => Ok(vec![EventKind::CompactRequested { focus }]),
+            None => Ok(EventKind::CompactRequested { focus }),
         }
     }
 
-    /// Whether there is anything to stop.
-    fn stop_now(&self, how: Stop) -> Result<bool, Problem> {
+    fn has_anything_to_stop(&self, how: Stop) -> Result<bool, Problem> {
         let Some(goal) = &self.goal else {
             return Ok(self.in_turn
-                || self.running_typed.is_some()
-                || !self.typed.is_empty()
+                || self.running_typed_command.is_some()
+                || !self.typed_commands.is_empty()
                 || self.context_usage.wanted.is_some());
         };
-        let trigger = if how == Stop::Cancel { GoalTrigger::Cancel } else { GoalTrigger::Pause };
-        let done_already = how == Stop::Cancel && goal.standing() == Standing::Abandoned;
-        Ok(!done_already && self.destination(goal, trigger)? != goal.standing())
+        let trigger = match how {
+            Stop::Cancel if goal.standing() == Standing::Abandoned => return Ok(false),
+            Stop::Cancel => GoalTrigger::Cancel,
+            Stop::Interrupt => GoalTrigger::Pause,
+        };
+        Ok(self.standing_after(goal, trigger)? != goal.standing())
     }
 
     fn resume(&self, adjustment: &Adjustment) -> Result<Vec<EventKind>, Problem> {
-        if self.origin.parent.is_some() {
-            let is_cut_short = self.ended.as_ref().is_some_and(|end| end.reason != TurnEndReason::Done);
+        if self.is_subagent() {
+            let was_cut_short = self.last_turn_end.as_ref().is_some_and(|end| end.reason != TurnEndReason::Done);
             let events = [EventKind::TurnResumed, EventKind::notice(NoticeKind::Resumed, host_text::SUBAGENT_RESUMED)];
-            return Ok(if is_cut_short { events.into() } else { Vec::new() });
+            return Ok(if was_cut_short { events.into() } else { Vec::new() });
         }
         let goal = self.goal.as_ref().ok_or_else(|| Problem::not_a_goal(self.id))?;
         if let Some(request) = self.awaited_request() {
@@ -171,35 +195,38 @@ impl Session {
                 request.hint(),
             ));
         }
-        let moved = self.wake(GoalTrigger::Resume)?;
-        if adjustment.budget.is_some() && adjustment.model.is_none() && !self.can_price(self.model_choice.lasting()) {
-            return Err(Problem::unpriced(&self.model_choice.lasting().model));
+        let goal_move = self.wake_goal(GoalTrigger::Resume)?;
+        let model = self.model_choice.lasting();
+        if adjustment.budget.is_some() && adjustment.model.is_none() && !self.can_price(model) {
+            return Err(Problem::unpriced(&model.model));
         }
-        let spent = self.spent_budget(&adjustment.applied_to(&goal.terms));
-        if let Some(Explanation { detail, hint, .. }) =
-            spent.filter(|_| goal.standing() == Standing::Waiting(WaitReason::Budget))
+        if goal.standing() == Standing::Waiting(WaitReason::Budget)
+            && let Some(Explanation { detail, hint, .. }) =
+                self.allowance(&adjustment.applied_to(&goal.terms)).exhausted()
         {
             let message = format!("goal {} cannot go on: {}", self.id, detail.unwrap_or_default());
             return Err(Problem::new(Code::WrongState, message, hint.unwrap_or_default()));
         }
-        let unanswered = goal.standing() == Standing::Waiting(WaitReason::Input) || self.last_word.is_some();
-        let notice = EventKind::notice(NoticeKind::Resumed, host_text::RESUMED);
-        Ok([(unanswered && moved.is_some()).then_some(notice), moved].into_iter().flatten().collect())
-    }
-
-    fn own_request(&self) -> Option<&Request> {
-        self.peer_surfaces.form.as_ref().or(self.open_request())
+        let model_expects_reply =
+            goal.standing() == Standing::Waiting(WaitReason::Input) || self.finish_without_call.is_some();
+        Ok(match goal_move {
+            Some(goal_move) if model_expects_reply => {
+                vec![EventKind::notice(NoticeKind::Resumed, host_text::RESUMED), goal_move]
+            }
+            goal_move => goal_move.into_iter().collect(),
+        })
     }
 
     /// The open request with this id, if it takes such an answer.
-    pub fn request_for(&self, id: RequestId, answer: &Answer) -> Result<&Request, Problem> {
+    pub fn request_that_takes(&self, id: RequestId, answer: &Answer) -> Result<&Request, Problem> {
         let Some(request) = self.peer_surfaces.form.iter().chain(self.open_request()).find(|request| request.id == id)
         else {
-            let (code, message) = match (1..=self.requests).contains(&id.number) {
-                true => (Code::WrongState, format!("request {id} was already answered or withdrawn")),
-                false => (Code::NotFound, format!("there is no request {id}")),
-            };
-            return Err(Problem::new(code, message, "See `rx inbox` for what still waits."));
+            let hint = "See `rx inbox` for what still waits.";
+            return Err(if (1..=self.request_count).contains(&id.number) {
+                Problem::new(Code::WrongState, format!("request {id} was already answered or withdrawn"), hint)
+            } else {
+                Problem::new(Code::NotFound, format!("there is no request {id}"), hint)
+            });
         };
         match (request.kind, answer) {
             _ if request.form.is_some() => Ok(request),
@@ -216,20 +243,10 @@ impl Session {
 
     fn answer(&self, request: &Request, mut answer: Answer) -> Result<Vec<EventKind>, Problem> {
         if let Some(form) = &request.form {
-            let values = match answer {
-                Answer::Denied { .. } => return Ok(vec![EventKind::RequestAnswered { request: request.id, answer }]),
-                Answer::Text { text } if form.is_declined_by(&text) => {
-                    return self.answer(request, Answer::Denied { reason: None });
-                }
-                Answer::Approved => form.read(""),
-                Answer::Text { text } => form.read(&text),
-                Answer::Filled { values } => form.complete(values),
-            };
-            let unfit = |why| format!("that does not answer request {}: {why}", request.id);
-            let values = values.map_err(|why| Problem::new(Code::InvalidParams, unfit(why), request.hint()))?;
-            return Ok(vec![EventKind::RequestAnswered { request: request.id, answer: Answer::Filled { values } }]);
+            let answer = answer_to_form(request, form, answer)?;
+            return Ok(vec![EventKind::RequestAnswered { request: request.id, answer }]);
         }
-        // A number picks a choice, unless the choices are numbers themselves.
+        // A number picks a choice, unless that number is itself one of the choices.
         if let Answer::Text { text } = &mut answer
             && !request.choices.contains(text)
             && let Some(choice) =
@@ -237,25 +254,24 @@ impl Session {
         {
             text.clone_from(choice);
         }
-        let ruling = if request.kind == RequestKind::Plan { self.rule_on_plan(&answer) } else { Vec::new() };
-        Ok([EventKind::RequestAnswered { request: request.id, answer }]
-            .into_iter()
-            .chain(ruling)
-            .chain(self.wake(GoalTrigger::Resume)?)
-            .collect())
+        let consequences =
+            if request.kind == RequestKind::Plan { self.events_after_plan_answer(&answer) } else { Vec::new() };
+        let answered = EventKind::RequestAnswered { request: request.id, answer };
+        Ok([answered].into_iter().chain(consequences).chain(self.wake_goal(GoalTrigger::Resume)?).collect())
     }
 
-    fn wake(&self, trigger: GoalTrigger) -> Result<Option<EventKind>, Problem> {
+    /// The event that puts a goal back in the queue. There is none for a chat, or for a goal that is on its way.
+    fn wake_goal(&self, trigger: GoalTrigger) -> Result<Option<EventKind>, Problem> {
         let Some(goal) = &self.goal else { return Ok(None) };
-        let moves = self.destination(goal, trigger)? != goal.standing();
-        if goal.checkout.as_ref().is_some_and(|worktree| worktree.state == WorktreeState::Discarded) {
+        let standing = self.standing_after(goal, trigger)?;
+        if self.worktree().is_some_and(|worktree| worktree.state == WorktreeState::Discarded) {
             let message = format!("the worktree of goal {} was discarded", self.id);
             return Err(Problem::new(Code::WrongState, message, "Start a new goal with `rx goal add`."));
         }
-        Ok(goal.shift(trigger, Explanation::default()).filter(|_| moves))
+        Ok(if standing == goal.standing() { None } else { goal.event_for(trigger, Explanation::default()) })
     }
 
-    fn destination(&self, goal: &GoalState, trigger: GoalTrigger) -> Result<Standing, Problem> {
+    fn standing_after(&self, goal: &GoalState, trigger: GoalTrigger) -> Result<Standing, Problem> {
         transition(goal.standing(), trigger).ok_or_else(|| {
             let hint = match goal.standing() {
                 Standing::Completed => format!("To reopen it, run `rx say {} \"…\"`.", self.id),
@@ -264,4 +280,18 @@ impl Session {
             Problem::new(Code::WrongState, format!("goal {} is {}", self.id, goal.standing()), hint)
         })
     }
+}
+
+/// Turns any kind of answer into the form's values, or into a refusal to fill it in.
+fn answer_to_form(request: &Request, form: &Form, answer: Answer) -> Result<Answer, Problem> {
+    let values = match answer {
+        Answer::Denied { .. } => return Ok(answer),
+        Answer::Text { text } if form.is_declined_by(&text) => return Ok(Answer::Denied { reason: None }),
+        Answer::Approved => form.read(""),
+        Answer::Text { text } => form.read(&text),
+        Answer::Filled { values } => form.complete(values),
+    };
+    values.map(|values| Answer::Filled { values }).map_err(|why| {
+        Problem::new(Code::InvalidParams, format!("that does not answer request {}: {why}", request.id), request.hint())
+    })
 }

@@ -1,35 +1,70 @@
-//! `board.watch`.
+//! The methods that answer as soon as something about any session has changed.
 
-use std::sync::{Arc, LazyLock};
+use std::sync::Arc;
 
 use reasonix_base::blocking;
-use reasonix_proto::{Problem, method::BoardWatch, session::BoardChanges};
+use reasonix_proto::{
+    Problem,
+    input::Attention,
+    method::{BoardWatch, GoalAttention},
+    session::BoardChanges,
+};
+use reasonix_session::{SessionDirectory, SessionIndex};
 
-use crate::scheduler::Scheduler;
+#[derive(Clone)]
+pub struct BoardMethods {
+    directory: Arc<SessionDirectory>,
+    index: Arc<SessionIndex>,
+    /// Tells this daemon's cursors from those of an earlier one.
+    cursor_prefix: String,
+}
 
-/// Tells this daemon's cursors from those of an earlier one.
-static RUN: LazyLock<String> = LazyLock::new(|| format!("{:x}.", fastrand::u64(..)));
+impl BoardMethods {
+    pub fn new(directory: Arc<SessionDirectory>, index: Arc<SessionIndex>) -> Self {
+        Self { directory, index, cursor_prefix: format!("{:x}.", fastrand::u64(..)) }
+    }
 
-pub async fn watch(host: Arc<Scheduler>, BoardWatch { after }: BoardWatch) -> Result<BoardChanges, Problem> {
-    let known: Option<usize> = after.and_then(|cursor| cursor.strip_prefix(&*RUN)?.parse().ok());
-    let (count, stirred) = {
-        let mut stirs = host.board.stirs();
-        let stirs = stirs.wait_for(|stirs| Some(stirs.count) != known).await.map_err(Problem::internal)?;
-        (stirs.count, known.and_then(|known| stirs.since(known)))
-    };
-    let (cursor, mut sessions, mut removed) = (format!("{}{count}", *RUN), Vec::new(), Vec::new());
-    let Some(stirred) = stirred else {
-        return Ok(BoardChanges { cursor, sessions: host.list(true).await, removed, whole: true });
-    };
-    blocking(move || {
-        for id in stirred {
-            match host.peek(id) {
-                Some(view) => sessions.push(view),
-                // One that is being loaded has no view for a moment, and stirs again when it has.
-                None => removed.extend(host.store.log_len(id).is_none().then_some(id)),
+    pub async fn watch(self, BoardWatch { after }: BoardWatch) -> Result<BoardChanges, Problem> {
+        let known_count: Option<usize> =
+            after.and_then(|cursor| cursor.strip_prefix(&self.cursor_prefix)?.parse().ok());
+        let (count, changed) = {
+            let mut changes = self.index.recent_changes();
+            let changes =
+                changes.wait_for(|changes| Some(changes.count) != known_count).await.map_err(Problem::internal)?;
+            (changes.count, known_count.and_then(|known| changes.since(known)))
+        };
+        let cursor = format!("{}{count}", self.cursor_prefix);
+        let Some(changed) = changed else {
+            return Ok(BoardChanges {
+                cursor,
+                sessions: self.directory.all_sessions().await,
+                removed: Vec::new(),
+                whole: true,
+            });
+        };
+        blocking(move || {
+            let mut changes = BoardChanges { cursor, sessions: Vec::new(), removed: Vec::new(), whole: false };
+            for id in changed {
+                match self.directory.peek(id) {
+                    Some(view) => changes.sessions.push(view),
+                    None if !self.directory.exists(id) => changes.removed.push(id),
+                    // A session that is being loaded has no view for a moment, and is announced again when it has.
+                    None => {}
+                }
             }
+            Ok(changes)
+        })
+        .await
+    }
+
+    pub async fn attention(self, GoalAttention { known }: GoalAttention) -> Result<Attention, Problem> {
+        let mut milestones = self.index.milestones();
+        loop {
+            let now = Attention { waiting: self.index.goals_needing_attention() };
+            if Some(&now) != known.as_ref() {
+                return Ok(now);
+            }
+            milestones.changed().await.map_err(Problem::internal)?;
         }
-        Ok(BoardChanges { cursor, sessions, removed, whole: false })
-    })
-    .await
+    }
 }

@@ -21,26 +21,32 @@ use tokio::{
 };
 use tokio_util::sync::CancellationToken;
 
-/// Messages that may wait for a slow reader. Past that, only its own calls and subscriptions wait.
-const OUTBOX: usize = 32;
+/// How many messages may wait for a slow reader. Past that, only that client's own calls and subscriptions wait.
+const OUTBOX_SIZE: usize = 32;
 const MAX_CALLS: usize = 256;
 const MAX_SUBSCRIPTIONS: u32 = 1024;
-const SHAPE: &str = r#"Send one JSON object a line, such as {"jsonrpc":"2.0","id":1,"method":"rpc.discover"}."#;
+const HINT_ON_SHAPE: &str = r#"Send one JSON object a line, such as {"jsonrpc":"2.0","id":1,"method":"rpc.discover"}."#;
 
-struct Connection {
+struct ClientConnection {
     id: ConnectionId,
     methods: Methods,
     sink: MethodSink,
     subscriptions: BoundedSubscriptions,
-    subscription_ids: Counter,
+    subscription_ids: SubscriptionCounter,
 }
 
+/// Serves one client until it is gone.
 pub async fn serve(stream: Stream, id: ConnectionId, methods: Methods) {
     let (reader, writer) = tokio::io::split(stream);
-    let (sender, outbox) = mpsc::channel(OUTBOX);
+    let (sender, outbox) = mpsc::channel(OUTBOX_SIZE);
     let subscriptions = BoundedSubscriptions::new(MAX_SUBSCRIPTIONS);
-    let connection =
-        Connection { id, methods, sink: MethodSink::new(sender), subscriptions, subscription_ids: Counter::default() };
+    let connection = ClientConnection {
+        id,
+        methods,
+        sink: MethodSink::new(sender),
+        subscriptions,
+        subscription_ids: SubscriptionCounter::default(),
+    };
     let read_all = CancellationToken::new();
     let reading = async {
         let _ = read(reader, Arc::new(connection)).await;
@@ -49,7 +55,7 @@ pub async fn serve(stream: Stream, id: ConnectionId, methods: Methods) {
     let _ = tokio::join!(reading, write(writer, outbox, &read_all));
 }
 
-async fn read(reader: ReadHalf<Stream>, connection: Arc<Connection>) -> io::Result<()> {
+async fn read(reader: ReadHalf<Stream>, connection: Arc<ClientConnection>) -> io::Result<()> {
     let mut reader = BufReader::new(reader);
     let calls = Arc::new(Semaphore::new(MAX_CALLS));
     while let Ok(permit) = calls.clone().acquire_owned().await {
@@ -59,7 +65,8 @@ async fn read(reader: ReadHalf<Stream>, connection: Arc<Connection>) -> io::Resu
         match read_some(&mut line).await? {
             0 => break,
             MAX_REQUEST if !line.ends_with(b"\n") => {
-                let problem = Problem::new(Code::Limit, format!("the line is over {} MiB", MAX_REQUEST >> 20), SHAPE);
+                let problem =
+                    Problem::new(Code::Limit, format!("the line is over {} MiB", MAX_REQUEST >> 20), HINT_ON_SHAPE);
                 let _ = connection.sink.send(failure(Id::Null, problem)).await;
                 while !line.is_empty() && !line.ends_with(b"\n") {
                     line.clear();
@@ -100,18 +107,20 @@ async fn write(
                 }
             }
             Ok(None) => return Ok(()),
-            // A client that has shut only its sending side still wants its answers. An empty write tells it from one that left.
+            // A client that has shut only its sending side still wants its answers. An empty write fails only if the
+            // client has gone altogether.
             Err(_) => drop(writer.get_mut().write(&[]).await?),
         }
     }
 }
 
-impl Connection {
+impl ClientConnection {
     async fn answer(&self, line: &[u8]) {
         let response = match serde_json::from_slice(line) {
-            Err(error) => {
-                Some(failure(Id::Null, Problem::new(Code::Parse, format!("the line is not JSON: {error}"), SHAPE)))
-            }
+            Err(error) => Some(failure(
+                Id::Null,
+                Problem::new(Code::Parse, format!("the line is not JSON: {error}"), HINT_ON_SHAPE),
+            )),
             Ok(Value::Array(batch)) if (1..=MAX_CALLS).contains(&batch.len()) => {
                 let mut responses = Vec::new();
                 for message in &batch {
@@ -132,7 +141,7 @@ impl Connection {
         let id = given_id.as_deref().map_or(Some(Id::Null), |id| serde_json::from_str(id).ok()).map(Id::into_owned);
         let (Some(name), Some("2.0"), Some(id)) = (message["method"].as_str(), message["jsonrpc"].as_str(), id.clone())
         else {
-            let problem = Problem::new(Code::InvalidRequest, "that is not a JSON-RPC 2.0 request", SHAPE);
+            let problem = Problem::new(Code::InvalidRequest, "that is not a JSON-RPC 2.0 request", HINT_ON_SHAPE);
             return Some(failure(id.unwrap_or(Id::Null), problem));
         };
         let method = self.methods.method(name);
@@ -182,11 +191,11 @@ fn failure(id: Id, problem: Problem) -> Box<RawValue> {
     MethodResponse::error(id, problem).into_json()
 }
 
-/// Small ids, which JavaScript's numbers hold exactly.
+/// Gives subscriptions small ids, which JavaScript's numbers hold exactly.
 #[derive(Debug, Default)]
-struct Counter(std::sync::atomic::AtomicU64);
+struct SubscriptionCounter(std::sync::atomic::AtomicU64);
 
-impl IdProvider for Counter {
+impl IdProvider for SubscriptionCounter {
     fn next_id(&self) -> SubscriptionId<'static> {
         SubscriptionId::Num(1 + self.0.fetch_add(1, std::sync::atomic::Ordering::Relaxed))
     }

@@ -1,152 +1,164 @@
-//! Each method, with what serves it.
+//! Each method, with the handler that serves it and the services that the handler is given.
 
 use std::sync::Arc;
 
-use jiff::SignedDuration;
+use jiff::{SignedDuration, Timestamp};
 use jsonrpsee::RpcModule;
 use reasonix_base::blocking;
 use reasonix_config::Config;
-use reasonix_core::{UserCommand, rewind, schedule};
-use reasonix_proto::{SessionView, VERSION, authority::Answer, event::Stop, method::*};
+use reasonix_core::schedule;
+use reasonix_proto::{Problem, VERSION, method::*};
+use reasonix_session::SessionServices;
 
-use crate::{
-    rpc::{
-        Host,
-        authority::{answer, approve, set_trust, trust_of},
-        board, context, ext, goal, health, input, mcp, model,
-        params::words,
-        session, subscription,
-        table::Table,
-        workspace,
-    },
-    scheduler::Scheduler,
-    session::{SessionRequest, Settle},
+use super::{
+    board::BoardMethods, extensions::ExtensionMethods, goal::GoalMethods, health::HealthMethods,
+    history::HistoryMethods, inbox::InboxMethods, input::InputMethods, mcp::McpMethods, memory, model::ModelMethods,
+    session::SessionMethods, subscription::EventMethods, table::MethodTable, trust, workspace::WorkspaceMethods,
+};
+use crate::scheduler::{
+    gc::{Collector, SpentWorktrees},
+    recovery::{CatalogueRepair, LogsToRead},
 };
 
-pub fn all(scheduler: Host) -> RpcModule<Scheduler> {
-    let mut table = Table(RpcModule::from_arc(scheduler), Arc::default());
-    table.add(async |_, Discover {}| Ok(reasonix_proto::openrpc::document()));
-    table.add(async |host, DaemonStatus {}| Ok(status(&host)));
-    table.add(async |host: Host, DaemonStop {}| {
-        host.stopping.cancel();
-        Ok(status(&host))
-    });
+pub fn all(services: &SessionServices) -> RpcModule<()> {
+    let SessionServices { places, store, index, directory, factory, configs, loans, providers, peers, .. } = services;
+    let mut table = MethodTable::new();
+    add_daemon_methods(&mut table, services);
 
-    table.add(async |host: Host, HostList {}| blocking(move || Ok(Config::of_user(&host.places)?.hosts)).await);
-    table.add(async |host: Host, StoreGc { older_than }| {
-        let age =
-            |text: String| if matches!(text.as_str(), "0" | "0s" | "0d") { Ok(0) } else { schedule::seconds(&text) };
-        host.collect(older_than.map(age).transpose()?.map(|seconds| SignedDuration::from_secs(seconds as i64)), true)
-            .await
-    });
+    let goals = GoalMethods { directory: directory.clone(), factory: factory.clone(), blobs: store.blobs.clone() };
+    table.add(&goals, GoalMethods::add);
+    table.add(&goals, GoalMethods::get);
+    table.add(&goals, GoalMethods::list);
+    table.add(&goals, GoalMethods::pause);
+    table.add(&goals, GoalMethods::resume);
+    table.add(&goals, GoalMethods::cancel);
+    table.add(&goals, GoalMethods::diff);
+    table.add(&goals, GoalMethods::apply);
+    table.add(&goals, GoalMethods::discard);
 
-    table.add(goal::add);
-    table.add(async |host: Host, GoalGet { id }| goal::of(host.view(id).await?));
-    table.add(async |host: Host, GoalList { latest }| match latest {
-        Some(count) => host.latest_goals(count).await.into_iter().map(goal::of).collect(),
-        None => host.list(false).await.into_iter().map(goal::of).collect(),
-    });
-    table.add(async |host, GoalPause { id }| goal::order(host, id, UserCommand::Stop(Stop::Interrupt), None).await);
-    table.add(goal::resume);
-    table.add(goal::cancel);
-    table.add(goal::diff);
-    table.add(async |host, GoalApply { id }| goal::settle(host, id, Settle::Apply).await);
-    table.add(async |host, GoalDiscard { id }| goal::settle(host, id, Settle::Discard).await);
+    let sessions =
+        SessionMethods { directory: directory.clone(), factory: factory.clone(), blobs: store.blobs.clone() };
+    table.add(&sessions, SessionMethods::create);
+    table.add(&sessions, SessionMethods::get);
+    table.add(&sessions, SessionMethods::list);
+    table.add(&sessions, SessionMethods::say);
+    table.add(&sessions, SessionMethods::interrupt);
+    table.add(&sessions, SessionMethods::wait);
+    table.add(&sessions, SessionMethods::remove);
+    table.add(&sessions, SessionMethods::rewind);
+    table.add(&sessions, SessionMethods::fork);
+    table.add(&sessions, SessionMethods::compact);
 
-    table.add(session::create);
-    table.add(async |host: Host, SessionGet { id }| host.view(id).await);
-    table.add(async |host: Host, SessionList {}| Ok(host.list(true).await));
-    table.add(subscription::page);
-    table.add(board::watch);
-    table.add(model::blob);
-    table.add(session::say);
-    table.add(async |host: Host, SessionInterrupt { id }| {
-        host.send(id, SessionRequest::Order(UserCommand::Stop(Stop::Interrupt), None)).await
-    });
-    table.add(async |host: Host, SessionWait { id, env }| host.wait(id, env).await);
-    table.add(async |host: Host, SessionRemove { id }| host.send(id, SessionRequest::Remove).await);
-
-    table.add(async |host: Host, SessionPoints { id }| Ok(rewind::points(&host.events(id).await?)));
-    table.add(session::rewind);
-    table.add(async |host: Host, SessionFork { id, before }| host.fork(id, before).await);
-
-    table.add(input::input);
-    table.add(input::welcome);
-    table.add(input::watch);
-    table.add(workspace::files);
-    table.add(workspace::history);
-    table.add(goal::attention);
-    table.add(model::list);
-    table.add(async |host: Host, ModelDefault { model, env }| {
-        blocking(move || reasonix_config::save::default_model(&host.places, &model, &env.unwrap_or_default())).await
-    });
-    table.add(async |_, ProviderPresets {}| Ok(reasonix_config::presets()));
-    table.add(model::add_provider);
-    table.add(model::of_provider);
-    table.add(health::check);
-    table.add(health::settings);
-    table.add(async |host: Host, StoreRebuild {}| {
-        host.clone().check_catalogue(true).await;
-        blocking(move || host.store.ledger.recount().map(|()| host.store.sessions().len())).await
-    });
-    table.add(context::compact);
-    table.add(context::search);
-    table.add(context::recall);
-    table.add(context::cost);
-    table.add(async |host, MemoryList { workspace }| {
-        context::memory(host, workspace, |memory| Ok(memory.facts())).await
-    });
-    table.add(context::remember);
-    table.add(context::forget);
-
-    table.add(ext::list);
-    table.add(ext::install);
-    table.add(ext::remove);
-    table.add(ext::logs);
-    table.add(mcp::list);
-    table.add(mcp::add);
-    table.add(mcp::lend);
-    table.add(mcp::remove);
-    table.add(async |host, McpLogs { workspace, name, env }| {
-        Ok(mcp::server(&host, workspace, &name, env).await?.logs())
-    });
-    table.add(async |host, McpLogin { workspace, name, env, redirect_uri }| {
-        mcp::server(&host, workspace, &name, env).await?.begin_login(redirect_uri).await
-    });
-    table.add(mcp::authorize);
-    table.add(async |host, McpLogout { workspace, name, env }| {
-        Ok(mcp::server(&host, workspace, &name, env).await?.log_out().await)
-    });
-
-    table.add(async |host: Host, InboxList {}| {
-        // A parent shows its subagent's request too.
-        let own = |view: &SessionView| view.overview().request.clone().filter(|request| request.session == view.id());
-        Ok(host.board.views().iter().filter_map(own).collect())
-    });
-    table.add(approve);
-    table.add(async |host, InboxDeny { request, reason }| {
-        answer(host, request, Answer::Denied { reason: reason.and_then(|reason| words("reason", reason).ok()) }).await
-    });
-    table.add(async |host, InboxAnswer { request, text, values }| match values {
-        Some(values) => answer(host, request, Answer::Filled { values }).await,
-        None => answer(host, request, Answer::Text { text: words("answer", text)? }).await,
-    });
-    table.add(async |host: Host, TrustGet { workspace }| blocking(move || trust_of(&host, &workspace)).await);
-    table.add(async |host: Host, request: TrustSet| blocking(move || set_trust(&host, request)).await);
-
-    let Table(mut module, _) = table;
-    let subscribe = |params, pending, host, _| subscription::serve(params, pending, host);
-    module
+    let events = EventMethods { directory: directory.clone(), store: store.clone() };
+    table.add(&events, EventMethods::page);
+    let subscribe = move |params, pending, _, _| events.clone().subscribe(params, pending);
+    table
+        .module
         .register_subscription(SessionSubscribe::NAME, EVENT, SessionUnsubscribe::NAME, subscribe)
         .expect("names are unique");
-    module
+
+    let board = BoardMethods::new(directory.clone(), index.clone());
+    table.add(&board, BoardMethods::watch);
+    table.add(&board, BoardMethods::attention);
+
+    let inbox = InboxMethods { directory: directory.clone(), index: index.clone() };
+    table.add(&inbox, InboxMethods::list);
+    table.add(&inbox, InboxMethods::approve);
+    table.add(&inbox, InboxMethods::deny);
+    table.add(&inbox, InboxMethods::answer);
+
+    let history = HistoryMethods { directory: directory.clone(), store: store.clone() };
+    table.add(&history, HistoryMethods::points);
+    table.add(&history, HistoryMethods::search);
+    table.add(&history, HistoryMethods::recall);
+    table.add(&history, HistoryMethods::cost);
+    table.add(&history, HistoryMethods::blob);
+    table.add(&history, HistoryMethods::typed_in_workspace);
+
+    table.add(places, memory::list);
+    table.add(places, memory::add);
+    table.add(places, memory::remove);
+    table.add(configs, trust::get);
+    table.add(configs, trust::set);
+    table.add(&WorkspaceMethods { configs: configs.clone(), peers: peers.clone() }, WorkspaceMethods::files);
+
+    let models = ModelMethods {
+        configs: configs.clone(),
+        providers: providers.clone(),
+        peers: peers.clone(),
+        blobs: store.blobs.clone(),
+    };
+    table.add(&models, ModelMethods::list);
+    table.add(&models, ModelMethods::set_default);
+    table.add(&models, ModelMethods::add_provider);
+    table.add(&models, ModelMethods::models_of_provider);
+    table.add(&(), async |(), ProviderPresets {}| Ok(reasonix_config::presets()));
+
+    let extensions = ExtensionMethods { places: places.clone(), peers: peers.clone() };
+    table.add(&extensions, ExtensionMethods::list);
+    table.add(&extensions, ExtensionMethods::install);
+    table.add(&extensions, ExtensionMethods::remove);
+    table.add(&extensions, ExtensionMethods::logs);
+
+    let mcp = McpMethods { configs: configs.clone(), peers: peers.clone() };
+    table.add(&mcp, McpMethods::list);
+    table.add(&mcp, McpMethods::add);
+    table.add(&mcp, McpMethods::remove);
+    table.add(&mcp, McpMethods::logs);
+    table.add(&mcp, McpMethods::log_in);
+    table.add(&mcp, McpMethods::authorize);
+    table.add(&mcp, McpMethods::log_out);
+    table.add(&(directory.clone(), loans.clone()), super::mcp::lend);
+
+    let health = HealthMethods { configs: configs.clone(), store: store.clone(), models, mcp: mcp.clone() };
+    table.add(&health, HealthMethods::check);
+    table.add(&health, HealthMethods::settings);
+
+    let input = InputMethods {
+        sessions,
+        goals,
+        history,
+        mcp,
+        configs: configs.clone(),
+        peers: peers.clone(),
+        loans: loans.clone(),
+    };
+    table.add(&input, InputMethods::input);
+    table.add(&input, InputMethods::welcome);
+    table.add(&input, InputMethods::watch_commands);
+    table.module
 }
 
-fn status(host: &Scheduler) -> Status {
-    Status {
+/// The methods that concern the daemon and its store as a whole.
+fn add_daemon_methods(table: &mut MethodTable, services: &SessionServices) {
+    let status = Status {
         pid: std::process::id(),
         version: VERSION.into(),
-        socket: host.places.socket.clone(),
-        started: Some(host.started),
-    }
+        socket: services.places.socket.clone(),
+        started: Some(Timestamp::now()),
+    };
+    table.add(&(), async |(), Discover {}| Ok(reasonix_proto::openrpc::document()));
+    table.add(&status, async |status, DaemonStatus {}| Ok(status));
+    table.add(&(status, services.stopping.clone()), async |(status, stopping), DaemonStop {}| {
+        stopping.cancel();
+        Ok(status)
+    });
+    table
+        .add(&services.places, async |places, HostList {}| blocking(move || Ok(Config::of_user(&places)?.hosts)).await);
+    table.add(&Collector::new(services), async |collector, StoreGc { older_than }| {
+        collector.collect(older_than.as_deref().map(parse_age).transpose()?, SpentWorktrees::All).await
+    });
+    table.add(
+        &(CatalogueRepair::new(services), Arc::clone(&services.store)),
+        async |(repair, store), StoreRebuild {}| {
+            repair.run(LogsToRead::All).await;
+            blocking(move || store.ledger.recount().map(|()| store.sessions().len())).await
+        },
+    );
+}
+
+/// Unlike other lengths of time, an age may be 0.
+fn parse_age(text: &str) -> Result<SignedDuration, Problem> {
+    let seconds = if matches!(text, "0" | "0s" | "0d") { 0 } else { schedule::seconds(text)? };
+    Ok(SignedDuration::from_secs(seconds as i64))
 }

@@ -1,14 +1,18 @@
-//! The socket: JSON-RPC 2.0, one message a line, for this user only.
+//! The socket: JSON-RPC 2.0, one message on each line, for this user only.
+//!
+//! `methods` ties each method to its handler. The handlers are grouped by subject, and each group is a struct that
+//! holds only the services that it uses.
 
-mod authority;
 mod board;
 mod connection;
-mod context;
-mod ext;
+mod extensions;
 mod goal;
 mod health;
+mod history;
+mod inbox;
 mod input;
 mod mcp;
+mod memory;
 mod methods;
 mod model;
 mod once;
@@ -16,9 +20,10 @@ mod params;
 mod session;
 mod subscription;
 mod table;
+mod trust;
 mod workspace;
 
-use std::{sync::Arc, time::Duration};
+use std::time::Duration;
 
 use interprocess::local_socket::tokio::{Listener, prelude::*};
 use jsonrpsee::{ConnectionId, Methods};
@@ -26,22 +31,21 @@ use reasonix_proto::socket::is_our_user;
 
 use crate::scheduler::Scheduler;
 
-type Host = Arc<Scheduler>;
-
-pub async fn serve(listener: Listener, scheduler: Arc<Scheduler>) {
-    let methods: Methods = methods::all(scheduler.clone()).into();
+/// Accepts clients for as long as it is polled.
+pub async fn serve(listener: Listener, scheduler: &Scheduler) {
+    let methods: Methods = methods::all(&scheduler.services).into();
     for number in 0.. {
         match listener.accept().await {
             Ok(stream) if is_our_user(&stream) => {
-                let (methods, scheduler) = (methods.clone(), scheduler.clone());
+                let (methods, needs_tidying) = (methods.clone(), scheduler.needs_tidying.clone());
                 tokio::spawn(async move {
                     connection::serve(stream, ConnectionId(number), methods).await;
-                    scheduler.untidy.notify_one();
+                    needs_tidying.notify_one();
                 });
             }
             Ok(_) => tracing::warn!("refused a connection from another user"),
             Err(error) => {
-                // Most likely out of descriptors, which takes a moment to pass.
+                // Most likely the process is out of file descriptors, which takes a moment to pass.
                 tracing::warn!(%error, "cannot accept a connection");
                 tokio::time::sleep(Duration::from_millis(200)).await;
             }

@@ -1,59 +1,110 @@
-//! The methods for models, providers and images.
+//! The methods for models and providers.
 
 use std::sync::Arc;
 
-use base64::{Engine, prelude::BASE64_STANDARD};
+use futures_util::future::join_all;
 use reasonix_base::blocking;
 use reasonix_config::{KeySource, ResolvedModel, save};
+use reasonix_peers::{PeerContext, Peers};
 use reasonix_proto::{
-    Code, Problem,
-    method::{BlobGet, ModelList, ProviderAdd, ProviderModels},
+    Problem,
+    method::{ModelDefault, ModelList, ProviderAdd, ProviderModels},
     model::{AddedProvider, ModelInfo, Stated, Tariff},
 };
-use reasonix_providers::FetchedPages;
-use tokio::task::JoinSet;
+use reasonix_providers::{FetchedPages, Providers};
+use reasonix_session::ConfigLoader;
+use reasonix_store::Blobs;
 
-use crate::rpc::Host;
+#[derive(Clone)]
+pub struct ModelMethods {
+    pub configs: ConfigLoader,
+    pub providers: Arc<Providers>,
+    pub peers: Arc<Peers>,
+    pub blobs: Blobs,
+}
 
-/// What fits in a line of the socket, once it has grown by a third.
-const MAX_BLOB: usize = 5 << 20;
-
-pub async fn list(host: Host, ModelList { workspace, env, only }: ModelList) -> Result<Vec<ModelInfo>, Problem> {
-    let caller = host.caller(workspace, env).await?;
-    let (config, env) = (&caller.config, &caller.env);
-    let models = match only {
-        None => config.models(env)?,
-        Some(only) => match (config.model(Some(&only), env), config.model(Some(&format!("{only}/*")), env)) {
-            (named, Err(_)) => vec![(named?, None)],
-            (named, Ok(any)) => match host.providers.names(&any).await {
-                names if names.is_empty() => Vec::from_iter(named.map(|model| (model, None))),
-                names => {
-                    // One that the config describes keeps what is said of it.
-                    let one = |name| {
-                        config
-                            .model(Some(&format!("{only}/{name}")), env)
-                            .unwrap_or(ResolvedModel { name, ..any.clone() })
-                    };
-                    names.into_iter().map(|name| (one(name), None)).collect()
-                }
-            },
-        },
-    };
-    let (default, mut asked) = (config.model(None, env).ok().map(|model| model.reference()), JoinSet::new());
-    let pages = Arc::<FetchedPages>::default();
-    for (nth, (mut model, problem)) in models.into_iter().enumerate() {
-        let (host, pages, default) = (host.clone(), pages.clone(), default == Some(model.reference()));
-        let extension = host.peers.serving(&model, || caller.clone());
-        asked.spawn(async move {
-            if problem.is_none() && !(model.window.is_some() && model.vision.is_some() && model.price.is_some()) {
-                host.providers.complete(&mut model, extension, &pages).await;
+impl ModelMethods {
+    pub async fn list(self, ModelList { workspace, env, only }: ModelList) -> Result<Vec<ModelInfo>, Problem> {
+        let client = self.configs.client_context(workspace, env).await?;
+        let models = match only {
+            None => client.config.models(&client.env)?,
+            Some(only) => self.models_named(&client, &only).await?.into_iter().map(|model| (model, None)).collect(),
+        };
+        let default = client.config.model(None, &client.env).ok().map(|model| model.reference());
+        let pages = FetchedPages::default();
+        let complete = async |(mut model, problem): (ResolvedModel, Option<Problem>)| {
+            let is_fully_known = model.window.is_some() && model.vision.is_some() && model.price.is_some();
+            if problem.is_none() && !is_fully_known {
+                let extension = self.peers.serving(&model, || client.clone());
+                self.providers.complete(&mut model, extension, &pages).await;
             }
-            (nth, describe(model, default, problem))
-        });
+            let is_default = default == Some(model.reference());
+            describe(model, is_default, problem)
+        };
+        Ok(join_all(models.into_iter().map(complete)).await)
     }
-    let mut described = asked.join_all().await;
-    described.sort_by_key(|(nth, _)| *nth);
-    Ok(described.into_iter().map(|(_, info)| info).collect())
+
+    /// The model with this reference, or if it names a provider, every model that the provider's server has.
+    async fn models_named(
+        &self,
+        PeerContext { config, env, .. }: &PeerContext,
+        reference: &str,
+    ) -> Result<Vec<ResolvedModel>, Problem> {
+        let named = config.model(Some(reference), env);
+        let Ok(any_of_provider) = config.model(Some(&format!("{reference}/*")), env) else { return Ok(vec![named?]) };
+        let names = self.providers.names(&any_of_provider).await;
+        if names.is_empty() {
+            return Ok(Vec::from_iter(named));
+        }
+        // A model that the config describes keeps what the config says of it.
+        let resolve = |name| {
+            config
+                .model(Some(&format!("{reference}/{name}")), env)
+                .unwrap_or(ResolvedModel { name, ..any_of_provider.clone() })
+        };
+        Ok(names.into_iter().map(resolve).collect())
+    }
+
+    pub async fn set_default(self, ModelDefault { model, env }: ModelDefault) -> Result<String, Problem> {
+        blocking(move || save::default_model(self.configs.places(), &model, &env.unwrap_or_default())).await
+    }
+
+    pub async fn add_provider(self, provider: ProviderAdd) -> Result<AddedProvider, Problem> {
+        if provider.check {
+            let model = self.unsaved_model(provider.clone()).await?;
+            self.providers.prove((&model, None), &self.blobs).await?;
+        }
+        blocking(move || save::provider(self.configs.places(), &provider)).await
+    }
+
+    pub async fn models_of_provider(self, asked: ProviderModels) -> Result<Vec<String>, Problem> {
+        let ProviderModels { name, kind, base_url, api_key, env } = asked;
+        let any_model =
+            ProviderAdd { name, kind, base_url, api_key, env, model: Some("*".into()), ..ProviderAdd::default() };
+        let model = self.unsaved_model(any_model).await?;
+        let names = self.providers.names(&model).await;
+        if names.is_empty() {
+            // An empty list may mean that the server is down, or refuses the key.
+            self.providers.knock(&model).await?;
+        }
+        Ok(names)
+    }
+
+    /// The model that a provider would have if it were saved.
+    async fn unsaved_model(&self, provider: ProviderAdd) -> Result<ResolvedModel, Problem> {
+        let (places, has_new_key) = (self.configs.places().clone(), provider.api_key.is_some());
+        let mut model = blocking(move || save::trial(&places, &provider)).await?;
+        // A refusal would otherwise name a variable that the key is not yet in.
+        if has_new_key && let Some((_, source)) = &mut model.key {
+            *source = KeySource::Given;
+        }
+        Ok(model)
+    }
+
+    /// Sends a model one short request, to see that it answers.
+    pub async fn prove(&self, client: &Arc<PeerContext>, model: &ResolvedModel) -> Result<(), Problem> {
+        self.providers.prove((model, self.peers.serving(model, || client.clone())), &self.blobs).await
+    }
 }
 
 fn describe(model: ResolvedModel, default: bool, problem: Option<Problem>) -> ModelInfo {
@@ -79,39 +130,4 @@ fn describe(model: ResolvedModel, default: bool, problem: Option<Problem>) -> Mo
         images: model.vision,
         problem: problem.map(|problem| problem.message),
     }
-}
-
-async fn trial(host: &Host, provider: &ProviderAdd) -> Result<ResolvedModel, Problem> {
-    let (places, has_key, provider) = (host.places.clone(), provider.api_key.is_some(), provider.clone());
-    let mut model = blocking(move || save::trial(&places, &provider)).await?;
-    // A refusal would name a variable that the key is not yet in.
-    model.key.iter_mut().filter(|_| has_key).for_each(|(_, source)| *source = KeySource::Given);
-    Ok(model)
-}
-
-pub async fn add_provider(host: Host, provider: ProviderAdd) -> Result<AddedProvider, Problem> {
-    if provider.check {
-        let model = trial(&host, &provider).await?;
-        host.providers.prove((&model, None), &host.store.blobs).await?;
-    }
-    blocking(move || save::provider(&host.places, &provider)).await
-}
-
-pub async fn of_provider(host: Host, asked: ProviderModels) -> Result<Vec<String>, Problem> {
-    let ProviderModels { name, kind, base_url, api_key, env } = asked;
-    let any = ProviderAdd { name, kind, base_url, api_key, env, model: Some("*".into()), ..ProviderAdd::default() };
-    let model = trial(&host, &any).await?;
-    match host.providers.names(&model).await {
-        none if none.is_empty() => host.providers.knock(&model).await.map(|()| none),
-        names => Ok(names),
-    }
-}
-
-pub async fn blob(host: Host, BlobGet { id }: BlobGet) -> Result<String, Problem> {
-    blocking(move || match host.store.blobs.has(id).then(|| host.store.blobs.get(id)).transpose()? {
-        Some(bytes) if bytes.len() <= MAX_BLOB => Ok(BASE64_STANDARD.encode(bytes)),
-        Some(_) => Err(Problem::new(Code::Limit, format!("{id} is over {} MiB", MAX_BLOB >> 20), "It cannot be sent.")),
-        None => Err(Problem::new(Code::NotFound, format!("{id} is not stored"), "`rx gc` may have freed it.")),
-    })
-    .await
 }

@@ -15,20 +15,20 @@ const MAX_KEYS: usize = 1024;
 const MAX_KEY_BYTES: usize = 128;
 const MAX_ANSWER_BYTES: usize = 32 << 10;
 
-type Answer = Result<Box<RawValue>, Problem>;
+type RawAnswer = Result<Box<RawValue>, Problem>;
 
 #[derive(Default)]
-pub struct Answers(Mutex<VecDeque<Known>>);
+pub struct RememberedAnswers(Mutex<VecDeque<RememberedCall>>);
 
-struct Known {
+struct RememberedCall {
     method: &'static str,
     key: String,
-    answer: Arc<SetOnce<Answer>>,
+    answer: Arc<SetOnce<RawAnswer>>,
 }
 
-impl Answers {
+impl RememberedAnswers {
     /// Does `work`, unless a call of this method with this key has come before.
-    pub async fn once(&self, method: &'static str, key: String, work: BoxFuture<'static, Answer>) -> Answer {
+    pub async fn run_once(&self, method: &'static str, key: String, work: BoxFuture<'static, RawAnswer>) -> RawAnswer {
         if key.len() > MAX_KEY_BYTES {
             let message = format!("`once` is over {MAX_KEY_BYTES} bytes");
             return Err(Problem::new(Code::InvalidParams, message, "Use a shorter key, such as a UUID."));
@@ -37,7 +37,8 @@ impl Answers {
         if is_repeat {
             return kept.wait().await.clone();
         }
-        // In a task of its own, as its caller may hang up, and with another around that, as it may panic.
+        // The work gets a task of its own, since its caller may hang up. A second task around that one remembers an
+        // answer even if the work panics.
         let whole = tokio::spawn(async move {
             let answer = tokio::spawn(work).await.unwrap_or_else(|panic| Err(Problem::internal(panic)));
             let _ = kept.set(match &answer {
@@ -53,7 +54,8 @@ impl Answers {
         whole.await.map_err(Problem::internal)?
     }
 
-    fn place_for(&self, method: &'static str, key: String) -> (Arc<SetOnce<Answer>>, bool) {
+    /// Where the answer to this call is kept, and whether a call with this key has come before.
+    fn place_for(&self, method: &'static str, key: String) -> (Arc<SetOnce<RawAnswer>>, bool) {
         let mut known = lock(&self.0);
         if let Some(first) = known.iter().find(|known| known.method == method && known.key == key) {
             return (first.answer.clone(), true);
@@ -62,7 +64,7 @@ impl Answers {
             known.pop_front();
         }
         let kept = Arc::new(SetOnce::new());
-        known.push_back(Known { method, key, answer: kept.clone() });
+        known.push_back(RememberedCall { method, key, answer: kept.clone() });
         (kept, false)
     }
 }

@@ -1,40 +1,106 @@
-//! The `session.*` methods that are more than a line.
+//! The methods that make, steer and remove chats and goals alike.
+
+use std::sync::Arc;
 
 use reasonix_core::{Adjustment, UserCommand, UserMessage};
 use reasonix_proto::{
-    Problem, SessionView,
+    Code, Problem, SessionView,
     change::RewindReport,
-    method::{SessionCreate, SessionRewind, SessionSay},
+    event::Stop,
+    method::{
+        SessionCompact, SessionCreate, SessionFork, SessionGet, SessionInterrupt, SessionList, SessionRemove,
+        SessionRewind, SessionSay, SessionWait,
+    },
+    model::Switch,
 };
+use reasonix_session::{NewSession, SessionDirectory, SessionFactory, SessionRequest};
+use reasonix_store::Blobs;
 use tokio::sync::oneshot;
 
-use crate::{
-    rpc::{Host, params, params::words},
-    scheduler::NewSession,
-    session::SessionRequest,
-};
+use super::params::{checked_text, model_change, store_images};
 
-pub async fn create(host: Host, chat: SessionCreate) -> Result<SessionView, Problem> {
-    let SessionCreate { workspace: folder, text, env, model, effort, images, plan, permission_mode: mode, unattended } =
-        chat;
-    let (text, images) = (text.map(|text| words("message", text)).transpose()?, params::images(&host, images).await?);
-    host.create(NewSession { folder, text, env, model, effort, images, plan, mode, unattended, goal: None }).await
+#[derive(Clone)]
+pub struct SessionMethods {
+    pub directory: Arc<SessionDirectory>,
+    pub factory: Arc<SessionFactory>,
+    pub blobs: Blobs,
 }
 
-pub async fn say(host: Host, say: SessionSay) -> Result<SessionView, Problem> {
-    let SessionSay { id, text, env, permission_mode: mode, unattended, model, keep_model, effort, images, plan } = say;
-    let adjustment =
-        Adjustment { mode, unattended, plan, effort, model: params::wish(model, keep_model), ..Adjustment::default() };
-    let words =
-        UserMessage { text: words("message", text)?, images: params::images(&host, images).await?, notes: Vec::new() };
-    host.send(id, SessionRequest::Order(UserCommand::Say(words, adjustment), env)).await
-}
+impl SessionMethods {
+    pub async fn create(self, chat: SessionCreate) -> Result<SessionView, Problem> {
+        let new = NewSession {
+            folder: chat.workspace,
+            text: chat.text.map(|text| checked_text("message", text)).transpose()?,
+            images: store_images(&self.blobs, chat.images).await?,
+            env: chat.env,
+            model: chat.model,
+            effort: chat.effort,
+            plan: chat.plan,
+            mode: chat.permission_mode,
+            unattended: chat.unattended,
+            ..NewSession::default()
+        };
+        self.factory.create(new).await
+    }
 
-pub async fn rewind(
-    host: Host,
-    SessionRewind { id, to, scope, dry_run }: SessionRewind,
-) -> Result<RewindReport, Problem> {
-    let (report, done) = oneshot::channel();
-    host.send(id, SessionRequest::Rewind { target: to, scope, dry_run, report }).await?;
-    done.await.map_err(Problem::internal)
+    pub async fn get(self, SessionGet { id }: SessionGet) -> Result<SessionView, Problem> {
+        self.directory.view(id).await
+    }
+
+    pub async fn list(self, SessionList {}: SessionList) -> Result<Vec<SessionView>, Problem> {
+        Ok(self.directory.all_sessions().await)
+    }
+
+    pub async fn say(self, say: SessionSay) -> Result<SessionView, Problem> {
+        let adjustment = Adjustment {
+            mode: say.permission_mode,
+            unattended: say.unattended,
+            plan: say.plan,
+            effort: say.effort,
+            model: model_change(say.model, if say.keep_model { Switch::Session } else { Switch::Turn }),
+            ..Adjustment::default()
+        };
+        let text = checked_text("message", say.text)?;
+        let message = UserMessage { text, images: store_images(&self.blobs, say.images).await?, notes: Vec::new() };
+        self.directory.command(say.id, UserCommand::Say(message, adjustment), say.env).await
+    }
+
+    pub async fn interrupt(self, SessionInterrupt { id }: SessionInterrupt) -> Result<SessionView, Problem> {
+        self.directory.command(id, UserCommand::Stop(Stop::Interrupt), None).await
+    }
+
+    pub async fn wait(self, SessionWait { id, env }: SessionWait) -> Result<SessionView, Problem> {
+        self.directory.wait_until_settled(id, env).await
+    }
+
+    pub async fn remove(self, SessionRemove { id }: SessionRemove) -> Result<SessionView, Problem> {
+        self.directory.send(id, SessionRequest::Remove).await
+    }
+
+    pub async fn rewind(
+        self,
+        SessionRewind { id, to, scope, dry_run }: SessionRewind,
+    ) -> Result<RewindReport, Problem> {
+        let (report, done) = oneshot::channel();
+        self.directory.send(id, SessionRequest::Rewind { target: to, scope, dry_run, report }).await?;
+        done.await.map_err(Problem::internal)
+    }
+
+    pub async fn fork(self, SessionFork { id, before }: SessionFork) -> Result<SessionView, Problem> {
+        self.factory.fork(id, before).await
+    }
+
+    pub async fn compact(self, SessionCompact { id, focus, env }: SessionCompact) -> Result<SessionView, Problem> {
+        let focus = focus.filter(|focus| !focus.trim().is_empty());
+        self.directory.command(id, UserCommand::Compact(focus), env).await?;
+        let view = self.directory.wait_until(id, |view| !view.overview().context.compacting).await?;
+        match &view.overview().context.failure {
+            Some(why) => Err(Problem::new(
+                Code::Provider,
+                format!("the summary failed: {why}"),
+                "The conversation is as it was. Try again.",
+            )),
+            None => Ok(view),
+        }
+    }
 }

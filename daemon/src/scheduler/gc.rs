@@ -1,92 +1,151 @@
-//! Frees old blobs and spent worktrees. Conversations and work that is not applied always stay.
+//! Frees old blobs and spent worktrees. Conversations, and work that has not been applied, always stay.
 
 use std::{collections::HashSet, fs, sync::Arc, time::Duration};
 
 use jiff::{SignedDuration, Timestamp};
 use reasonix_base::{blocking, errors::storage_problem};
 use reasonix_config::Config;
+use reasonix_peers::Peers;
 use reasonix_proto::{
-    BlobId, Problem, SessionView,
+    BlobId, Problem, SessionId, SessionView,
+    attention::AttentionReason,
     review::{Freed, WorktreeState},
+    socket::Places,
 };
+use reasonix_session::{SessionDirectory, SessionIndex, SessionRequest, SessionServices, SettleAction};
+use reasonix_store::Store;
+use reasonix_workspace::OpenWorkspaces;
+use tokio::sync::{Notify, oneshot};
 
-use crate::{
-    scheduler::Scheduler,
-    session::{SessionRequest, Settle},
-};
+/// The first collection waits this long, so as not to slow the start.
+const FIRST_PAUSE: Duration = Duration::from_secs(600);
+const DAY: Duration = Duration::from_secs(86_400);
 
-impl Scheduler {
-    /// Once a day, beginning a while after the start so as not to slow it.
-    pub(super) async fn collect_daily(self: Arc<Self>) {
-        for pause in [600].into_iter().chain(std::iter::repeat(86_400)) {
-            tokio::time::sleep(Duration::from_secs(pause)).await;
-            if let Err(problem) = self.collect(None, false).await {
-                tracing::warn!("cannot free old data: {problem}");
-            }
-            self.untidy.notify_one();
+#[derive(Clone)]
+pub struct Collector {
+    places: Arc<Places>,
+    store: Arc<Store>,
+    index: Arc<SessionIndex>,
+    directory: Arc<SessionDirectory>,
+    peers: Arc<Peers>,
+    workspaces: Arc<OpenWorkspaces>,
+}
+
+/// Which of the worktrees that have nothing left to apply are freed.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum SpentWorktrees {
+    Old,
+    /// A person has asked, so their age does not matter.
+    All,
+}
+
+impl Collector {
+    pub fn new(SessionServices { places, store, index, directory, peers, workspaces, .. }: &SessionServices) -> Self {
+        Self {
+            places: places.clone(),
+            store: store.clone(),
+            index: index.clone(),
+            directory: directory.clone(),
+            peers: peers.clone(),
+            workspaces: workspaces.clone(),
         }
     }
 
-    /// A person who asks gets spent worktrees freed at any age.
-    pub async fn collect(self: &Arc<Self>, older_than: Option<SignedDuration>, asked: bool) -> Result<Freed, Problem> {
-        let (now, mut freed) = (Timestamp::now(), Freed::default());
-        let retention = older_than
-            .map_or_else(|| Config::of_user(&self.places).map(|config| config.retention), |age| Ok(Some(age)))?;
-        let is_old =
-            move |view: &SessionView| retention.is_some_and(|age| now.duration_since(view.overview().updated) >= age);
-        let mut expired = HashSet::new();
-        for mut view in self.list(true).await {
-            let state_of = |view: &SessionView| Some(view.goal()?.checkout.as_ref()?.state);
-            let is_over = view
-                .goal()
-                .map_or(view.is_settled() && view.overview().request.is_none(), |goal| goal.standing.has_ended());
-            let was_old = is_old(&view);
-            if is_over && (asked || was_old) && state_of(&view) == Some(WorktreeState::Ready) {
-                view = self.send(view.id(), SessionRequest::Settle(Settle::Free, None)).await.unwrap_or(view);
-                if state_of(&view) == Some(WorktreeState::Removed) {
-                    &mut freed.worktrees
-                } else {
-                    &mut freed.unapplied
-                }
-                .push(view.id());
+    pub(super) async fn collect_daily(self, needs_tidying: Arc<Notify>) {
+        for pause in [FIRST_PAUSE].into_iter().chain(std::iter::repeat(DAY)) {
+            tokio::time::sleep(pause).await;
+            if let Err(problem) = self.collect(None, SpentWorktrees::Old).await {
+                tracing::warn!("cannot free old data: {problem}");
             }
-            if is_over && was_old && state_of(&view) != Some(WorktreeState::Ready) {
+            needs_tidying.notify_one();
+        }
+    }
+
+    /// With no `older_than`, the config's `retention_days` says what is old.
+    pub async fn collect(
+        &self,
+        older_than: Option<SignedDuration>,
+        worktrees: SpentWorktrees,
+    ) -> Result<Freed, Problem> {
+        let now = Timestamp::now();
+        let retention = match older_than {
+            Some(age) => Some(age),
+            None => Config::of_user(&self.places)?.retention,
+        };
+        let mut freed = Freed::default();
+        let mut expired = HashSet::new();
+        for listed in self.directory.all_sessions().await {
+            // The listed view may be behind a log that has changed while its session was at rest.
+            let Ok(mut view) = self.directory.view(listed.id()).await else { continue };
+            if !is_over(&view) {
+                continue;
+            }
+            let is_old = retention.is_some_and(|age| now.duration_since(view.overview().updated) >= age);
+            if (is_old || worktrees == SpentWorktrees::All) && worktree_state(&view) == Some(WorktreeState::Ready) {
+                let request = SessionRequest::Settle(SettleAction::Free, oneshot::channel().0);
+                view = self.directory.send(view.id(), request).await.unwrap_or(view);
+                match worktree_state(&view) {
+                    Some(WorktreeState::Removed) => freed.worktrees.push(view.id()),
+                    _ => freed.unapplied.push(view.id()),
+                }
+            }
+            if is_old && worktree_state(&view) != Some(WorktreeState::Ready) {
                 expired.insert(view.id());
             }
         }
-
-        // A live session may have stored a blob that its log does not name yet.
-        let busy_since =
-            self.board.views().iter().filter(|view| !view.is_settled()).map(|view| view.overview().updated).min();
-        let untouched_since = busy_since.unwrap_or(now).min(now) - SignedDuration::from_millis(20);
+        // A session that is at work may have stored a blob that its log does not name yet.
+        let working = self.index.views().into_iter().filter(|view| !view.is_settled());
+        let unused_since =
+            working.map(|view| view.overview().updated).fold(now, Timestamp::min) - SignedDuration::from_millis(20);
         let this = self.clone();
-        (freed.blobs, freed.bytes) = blocking(move || {
-            let (store, mut wanted) = (&this.store, HashSet::new());
-            for id in store.sessions() {
-                let is_expired = expired.contains(&id);
-                // The second line of a log names the environment, without which the session cannot go on.
-                // An image is part of the conversation.
-                let stays = |nth, line: &[u8]| {
-                    !is_expired || nth <= 1 || line.windows(13).any(|part| part == br#""media_type":"#)
-                };
-                store.each_line(id, |nth, line| wanted.extend(ids_in(if stays(nth, line) { line } else { &[] })))?;
-                if is_expired {
-                    let _ = fs::remove_dir_all(store.temp_folder(id));
-                }
-            }
-            this.peers.servers.sweep();
-            for index in this.sites.prune_baselines(store) {
-                wanted.extend(ids_in(&fs::read(&index).map_err(|error| storage_problem(&index, error))?));
-            }
-            Ok::<_, Problem>(store.blobs.sweep(&wanted, untouched_since.into()))
-        })
-        .await?;
+        (freed.blobs, freed.bytes) = blocking(move || this.sweep(&expired, unused_since)).await?;
         Ok(freed)
+    }
+
+    /// Removes the blobs that nothing needs, and returns how many they were and their size.
+    fn sweep(&self, expired: &HashSet<SessionId>, unused_since: Timestamp) -> Result<(u64, u64), Problem> {
+        let mut wanted = HashSet::new();
+        for id in self.store.sessions() {
+            let is_expired = expired.contains(&id);
+            self.store.each_line(id, |nth, line| {
+                if !is_expired || outlives_retention(nth, line) {
+                    wanted.extend(blob_ids_in(line));
+                }
+            })?;
+            if is_expired {
+                let _ = fs::remove_dir_all(self.store.temp_folder(id));
+            }
+        }
+        self.peers.servers.sweep();
+        for index in self.workspaces.prune_baselines(&self.store) {
+            wanted.extend(blob_ids_in(&fs::read(&index).map_err(|error| storage_problem(&index, error))?));
+        }
+        Ok(self.store.blobs.sweep(&wanted, unused_since.into()))
     }
 }
 
+/// A session that a later version has written to is never over, since this version cannot tell.
+fn is_over(view: &SessionView) -> bool {
+    let overview = view.overview();
+    match view.goal() {
+        Some(goal) => goal.standing.has_ended(),
+        None => view.is_settled() && overview.request.is_none() && overview.attention != Some(AttentionReason::Upgrade),
+    }
+}
+
+fn worktree_state(view: &SessionView) -> Option<WorktreeState> {
+    Some(view.goal()?.checkout.as_ref()?.state)
+}
+
+/// Whether the blobs on this line of a log stay for good. The second line names the environment, without which the
+/// session cannot go on, and an image is part of the conversation.
+fn outlives_retention(nth: usize, line: &[u8]) -> bool {
+    const IMAGE_KEY: &[u8] = br#""media_type":"#;
+    nth <= 1 || line.windows(IMAGE_KEY.len()).any(|part| part == IMAGE_KEY)
+}
+
 /// Whatever could be a blob's id. That needs no knowledge of events, so it holds for later types and damaged lines too.
-fn ids_in(text: &[u8]) -> impl Iterator<Item = BlobId> {
+fn blob_ids_in(text: &[u8]) -> impl Iterator<Item = BlobId> {
     text.split(|byte| *byte == b'"')
         .filter(|word| word.len() == 32)
         .filter_map(|word| String::from_utf8_lossy(word).into_owned().try_into().ok())

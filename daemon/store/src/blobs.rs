@@ -17,8 +17,9 @@ use tempfile::{NamedTempFile, TempPath};
 
 /// Past this many files, one sync of the whole file system is quicker than one for each.
 #[cfg(target_os = "linux")]
-const MANY: usize = 64;
+const MANY_FILES: usize = 64;
 
+/// A folder of blobs. Clones share it.
 #[derive(Debug, Clone)]
 pub struct Blobs {
     folder: PathBuf,
@@ -33,22 +34,24 @@ pub struct BlobBatch {
 }
 
 impl Blobs {
+    /// The blobs in `folder`, which must exist.
     pub fn new(folder: PathBuf) -> Self {
         Self { folder, sweeping: Arc::default() }
     }
 
+    /// Begins to store several blobs that share their syncs.
     pub fn batch(&self) -> BlobBatch {
         BlobBatch { blobs: self.clone(), drafts: HashMap::new() }
     }
 
-    /// On return the content is on disk, so an event may name it.
+    /// Stores one blob. On return its content is on disk, so an event may name it.
     pub fn put(&self, bytes: &[u8]) -> Result<BlobId, Problem> {
         let mut batch = self.batch();
         let id = batch.put(bytes)?;
         batch.finish().map(|()| id)
     }
 
-    /// Asking counts as a use, since the asker is about to name it in a log.
+    /// Whether a blob is stored. Asking counts as a use, since the asker is about to name the blob in a log.
     pub fn has(&self, id: BlobId) -> bool {
         let _unswept = self.sweeping.read();
         File::options().write(true).open(self.path(id)).and_then(|file| file.set_modified(SystemTime::now())).is_ok()
@@ -68,11 +71,15 @@ impl Blobs {
         unwanted.filter_map(remove).fold((0, 0), |(files, bytes), len| (files + 1, bytes + len))
     }
 
+    /// A blob's content, which is checked against its hash.
     pub fn get(&self, id: BlobId) -> Result<Vec<u8>, Problem> {
         let path = self.path(id);
-        let checked = |bytes: Vec<u8>| match content_id(&bytes) == id {
-            true => Ok(bytes),
-            false => Err(io::Error::new(ErrorKind::InvalidData, "its content is damaged")),
+        let checked = |bytes: Vec<u8>| {
+            if content_id(&bytes) == id {
+                Ok(bytes)
+            } else {
+                Err(io::Error::new(ErrorKind::InvalidData, "its content is damaged"))
+            }
         };
         File::open(&path).and_then(zstd::decode_all).and_then(checked).map_err(|error| storage_problem(&path, error))
     }
@@ -83,6 +90,7 @@ impl Blobs {
 }
 
 impl BlobBatch {
+    /// Adds content to the batch. No event may name it before [`Self::finish`] has returned.
     pub fn put(&mut self, bytes: &[u8]) -> Result<BlobId, Problem> {
         let (id, folder) = (content_id(bytes), &self.blobs.folder);
         if !self.drafts.contains_key(&id) && !self.blobs.has(id) {
@@ -95,13 +103,14 @@ impl BlobBatch {
         Ok(id)
     }
 
+    /// Puts the whole batch on disk.
     pub fn finish(self) -> Result<(), Problem> {
         let Self { blobs, drafts } = self;
         let store = || {
             match drafts.len() {
                 0 => return Ok(()),
                 #[cfg(target_os = "linux")]
-                MANY.. => rustix::fs::syncfs(File::open(&blobs.folder)?)?,
+                MANY_FILES.. => rustix::fs::syncfs(File::open(&blobs.folder)?)?,
                 _ => drafts.values().try_for_each(|draft| File::options().write(true).open(draft)?.sync_data())?,
             }
             drafts.into_iter().try_for_each(|(id, draft)| draft.persist(blobs.path(id)))?;

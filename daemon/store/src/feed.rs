@@ -20,46 +20,58 @@ use reasonix_proto::{Problem, SessionId, live::Delta};
 use serde_json::value::RawValue;
 use tokio::sync::broadcast;
 
-use crate::{inherit, inherit::seq_of};
+use crate::{
+    fork,
+    format::{LogHeader, seq_of},
+};
 
 /// A reader that falls further behind than this loses deltas, never events.
 const BACKLOG: usize = 256;
 const PAGE_BYTES: usize = 256 << 10;
 
+/// What a session's writer tells the readers of its log.
 #[derive(Clone)]
 pub enum FeedNotice {
     /// The log is on disk up to this size.
     Stored(u64),
-    /// A delta that follows the first `after` bytes of the log.
+    /// A preview of the next event, which is never stored.
     Live {
+        /// The text or output that has just arrived.
         delta: Arc<Delta>,
+        /// How many bytes of the log come before it.
         after: u64,
     },
+    /// The session has been deleted.
     Removed,
 }
 
+/// The link from one session's writer to its readers.
 pub struct SessionFeed {
     stored: AtomicU64,
-    pulses: broadcast::Sender<FeedNotice>,
+    notices: broadcast::Sender<FeedNotice>,
 }
 
 impl SessionFeed {
+    /// How many bytes of the log are on disk. No reader may read further.
     pub fn stored(&self) -> u64 {
         self.stored.load(Ordering::Acquire)
     }
 
+    /// The notices from now on.
     pub fn listen(&self) -> broadcast::Receiver<FeedNotice> {
-        self.pulses.subscribe()
+        self.notices.subscribe()
     }
 
-    pub fn announce(&self, pulse: FeedNotice) {
-        if let FeedNotice::Stored(len) = pulse {
+    /// Tells every reader.
+    pub fn announce(&self, notice: FeedNotice) {
+        if let FeedNotice::Stored(len) = notice {
             self.stored.store(len, Ordering::Release);
         }
         // Nobody may be listening.
-        let _ = self.pulses.send(pulse);
+        let _ = self.notices.send(notice);
     }
 
+    /// Shows readers a piece of a reply or of an output as it arrives.
     pub fn preview(&self, delta: Delta) {
         self.announce(FeedNotice::Live { delta: Arc::new(delta), after: self.stored() });
     }
@@ -70,14 +82,16 @@ impl SessionFeed {
 pub struct SessionFeeds(Mutex<HashMap<SessionId, Weak<SessionFeed>>>);
 
 impl SessionFeeds {
-    /// A writer holds the feed while it writes, so `log_len` is only asked when the file is still.
+    /// A session's feed, which is made if nobody holds one.
+    ///
+    /// A writer holds the feed while it writes, so `log_len` is asked only when the file is not growing.
     pub fn of(&self, id: SessionId, log_len: impl FnOnce() -> Option<u64>) -> Result<Arc<SessionFeed>, Problem> {
         let mut feeds = lock(&self.0);
         if let Some(feed) = feeds.get(&id).and_then(Weak::upgrade) {
             return Ok(feed);
         }
         let stored = AtomicU64::new(log_len().ok_or_else(|| Problem::no_session(id))?);
-        let feed = Arc::new(SessionFeed { stored, pulses: broadcast::Sender::new(BACKLOG) });
+        let feed = Arc::new(SessionFeed { stored, notices: broadcast::Sender::new(BACKLOG) });
         feeds.retain(|_, feed| feed.strong_count() > 0);
         feeds.insert(id, Arc::downgrade(&feed));
         Ok(feed)
@@ -94,9 +108,11 @@ pub struct LogCursor {
 }
 
 impl LogCursor {
+    /// A place just after the event numbered `after`, in the log at `path`.
     pub fn open(path: &Path, after: u64) -> Result<Self, Problem> {
-        let shares = crate::log::header(path)?.shares;
-        let open = || Ok(Self { shared: inherit::open(path, &shares)?, file: File::open(path)?, offset: 0, after });
+        let shares = LogHeader::read(path)?.shares;
+        let open =
+            || Ok(Self { shared: fork::open_shared_parts(path, &shares)?, file: File::open(path)?, offset: 0, after });
         open().map_err(|error| reasonix_base::errors::storage_problem(path, error))
     }
 
@@ -124,6 +140,7 @@ impl LogCursor {
         Ok(page)
     }
 
+    /// How many bytes of the log's own file have been read.
     pub fn offset(&self) -> u64 {
         self.offset
     }

@@ -1,4 +1,4 @@
-//! The daemon's own log, for what outlives a session.
+//! The daemon's own log, for what outlives a session: the ids that were given out, the charges and trust.
 
 use std::{
     collections::HashMap,
@@ -13,10 +13,12 @@ use reasonix_base::{content_id, errors::storage_problem, lock};
 use reasonix_proto::{BlobId, Problem, SessionId, cost::Charge, money::Money};
 use serde::{Deserialize, Serialize};
 
-use crate::Log;
+use crate::{
+    log::{Log, LogDamage},
+    upgrade::upgrade,
+};
 
-pub const FILE: &str = "ledger.jsonl";
-/// How much of the ledger's end a balance is checked against.
+/// How much of the ledger's end is hashed, to tell that saved totals still belong to it.
 const TAIL_BYTES: u64 = 4096;
 
 #[derive(Serialize, Deserialize)]
@@ -57,34 +59,37 @@ impl LedgerTotals {
     }
 }
 
-/// What the first `len` bytes add up to. The catalogue keeps one, so that a start-up reads only what follows.
+/// What the start of the ledger adds up to. The catalogue keeps it, so that start-up reads only what follows.
 #[derive(Default, Serialize, Deserialize)]
-pub struct SavedTotals {
-    len: u64,
-    /// Tells a ledger that has since been cut short, edited or replaced.
+pub(crate) struct SavedTotals {
+    /// How many bytes of the ledger the totals cover.
+    size: u64,
+    /// The hash of the last of those bytes, which shows if the ledger has since been cut short, edited or replaced.
     tail: Option<BlobId>,
     totals: LedgerTotals,
 }
 
-fn tail_of(path: &Path, len: u64) -> Option<BlobId> {
-    let (mut file, mut tail) = (File::open(path).ok()?, vec![0; len.min(TAIL_BYTES) as usize]);
-    file.seek(SeekFrom::Start(len.saturating_sub(TAIL_BYTES))).and_then(|_| file.read_exact(&mut tail)).ok()?;
+fn hash_of_tail(path: &Path, size: u64) -> Option<BlobId> {
+    let mut file = File::open(path).ok()?;
+    let mut tail = vec![0; size.min(TAIL_BYTES) as usize];
+    file.seek(SeekFrom::Start(size.saturating_sub(TAIL_BYTES))).and_then(|_| file.read_exact(&mut tail)).ok()?;
     Some(content_id(&tail))
 }
 
+/// The ledger, with its totals in memory.
 pub struct Ledger {
     path: PathBuf,
-    book: Mutex<LedgerState>,
-    /// For syncs that must not hold the book, which every step of every session needs.
-    file: File,
+    state: Mutex<LedgerState>,
+    /// A second handle, for a sync that must not hold the lock, since every step of every session takes that.
+    file_for_syncs: File,
     was_torn: bool,
 }
 
 struct LedgerState {
     log: Log,
     totals: LedgerTotals,
-    /// The length that the last balance was taken at.
-    balanced: u64,
+    /// The size of the ledger when its totals were last saved.
+    saved_size: u64,
 }
 
 fn line_of(record: &LedgerRecord) -> Vec<u8> {
@@ -92,43 +97,50 @@ fn line_of(record: &LedgerRecord) -> Vec<u8> {
 }
 
 impl Ledger {
-    pub fn open(path: PathBuf, balance: Option<SavedTotals>) -> Result<Self, Problem> {
-        let SavedTotals { len: balanced, mut totals, .. } = balance
-            .filter(|balance| balance.tail.is_some() && balance.tail == tail_of(&path, balance.len))
-            .unwrap_or_default();
-        let (log, damage) = match path.exists() {
-            true => Log::open_after(path.clone(), balanced, |record| totals.apply(record))?,
-            false => (Log::create(path.clone(), Vec::new(), b"")?, Default::default()),
-        };
-        if damage.torn > 0 || !damage.unreadable.is_empty() {
-            tracing::warn!(torn_bytes = damage.torn, lines = damage.unreadable.len(), "the ledger has damaged records");
+    pub(crate) fn open(path: PathBuf, saved: Option<SavedTotals>) -> Result<Self, Problem> {
+        if path.exists() {
+            upgrade::<LedgerRecord>(&path)?;
         }
-        let file = File::options().write(true).open(&path).map_err(|error| storage_problem(&path, error))?;
-        Ok(Self { book: Mutex::new(LedgerState { log, totals, balanced }), path, file, was_torn: damage.torn > 0 })
-    }
-
-    /// A new balance, unless the last one still holds.
-    pub(super) fn strike_balance(&self) -> Option<SavedTotals> {
-        let LedgerState { log, totals, balanced } = &mut *lock(&self.book);
-        let len = log.size();
-        (std::mem::replace(balanced, len) != len).then(|| SavedTotals {
-            len,
-            tail: tail_of(&self.path, len),
-            totals: totals.clone(),
+        let still_holds = |saved: &SavedTotals| saved.tail.is_some() && saved.tail == hash_of_tail(&path, saved.size);
+        let SavedTotals { size: saved_size, mut totals, .. } = saved.filter(still_holds).unwrap_or_default();
+        let (log, LogDamage { torn_bytes, unreadable_lines }) = if path.exists() {
+            Log::open_after(path.clone(), saved_size, |record| totals.apply(record))?
+        } else {
+            (Log::create(path.clone(), Vec::new(), b"")?, LogDamage::default())
+        };
+        if torn_bytes > 0 || !unreadable_lines.is_empty() {
+            tracing::warn!(torn_bytes, lines = unreadable_lines.len(), "the ledger has damaged records");
+        }
+        let file_for_syncs = File::options().write(true).open(&path).map_err(|error| storage_problem(&path, error))?;
+        Ok(Self {
+            state: Mutex::new(LedgerState { log, totals, saved_size }),
+            path,
+            file_for_syncs,
+            was_torn: torn_bytes > 0,
         })
     }
 
-    /// Adds it all up again.
+    /// The totals, if the ledger has grown since they were last asked for.
+    pub(crate) fn unsaved_totals(&self) -> Option<SavedTotals> {
+        let LedgerState { log, totals, saved_size } = &mut *lock(&self.state);
+        let size = log.size();
+        if std::mem::replace(saved_size, size) == size {
+            return None;
+        }
+        Some(SavedTotals { size, tail: hash_of_tail(&self.path, size), totals: totals.clone() })
+    }
+
+    /// Adds the whole ledger up again, in place of any saved totals.
     pub fn recount(&self) -> Result<(), Problem> {
-        let (mut book, mut totals) = (lock(&self.book), LedgerTotals::default());
-        self.records(book.log.size())?.flatten().for_each(|record| totals.apply(record));
-        (book.totals, book.balanced) = (totals, 0);
+        let (mut state, mut totals) = (lock(&self.state), LedgerTotals::default());
+        self.records(state.log.size())?.flatten().for_each(|record| totals.apply(record));
+        (state.totals, state.saved_size) = (totals, 0);
         Ok(())
     }
 
-    /// What cannot be read of it.
-    pub fn damage(&self) -> Option<String> {
-        let len = lock(&self.book).log.size();
+    /// Says how much of the ledger cannot be read, if any cannot.
+    pub(crate) fn damage(&self) -> Option<String> {
+        let len = lock(&self.state).log.size();
         match self.records(len).map(|records| records.filter(Option::is_none).count() + usize::from(self.was_torn)) {
             Ok(0) => None,
             Ok(count) => Some(format!("{} has {count} damaged lines", self.path.display())),
@@ -136,7 +148,7 @@ impl Ledger {
         }
     }
 
-    /// `None` stands for a damaged line.
+    /// The records in the first `len` bytes, with `None` for each damaged line.
     fn records(&self, len: u64) -> Result<impl Iterator<Item = Option<LedgerRecord>> + use<>, Problem> {
         let file = File::open(&self.path).map_err(|error| storage_problem(&self.path, error))?;
         let lines = BufReader::new(file.take(len)).split(b'\n').skip(1);
@@ -145,53 +157,59 @@ impl Ledger {
 
     /// The fingerprint of the workspace's settings when the user trusted them.
     pub fn trusted(&self, workspace: &Path) -> Option<String> {
-        lock(&self.book).totals.trusted.get(workspace).cloned().flatten()
+        lock(&self.state).totals.trusted.get(workspace).cloned().flatten()
     }
 
+    /// Records that the user trusts the settings with this fingerprint, or with `None` that they no longer do.
     pub fn set_trust(&self, workspace: PathBuf, fingerprint: Option<String>) -> Result<(), Problem> {
-        let (record, mut book) = (LedgerRecord::Trust { workspace, fingerprint }, lock(&self.book));
-        book.log.append(&line_of(&record)).map_err(|error| storage_problem(&self.path, error))?;
-        book.totals.apply(record);
+        let (record, mut state) = (LedgerRecord::Trust { workspace, fingerprint }, lock(&self.state));
+        state.log.append(&line_of(&record)).map_err(|error| storage_problem(&self.path, error))?;
+        state.totals.apply(record);
         Ok(())
     }
 
-    /// It is not synced, which would cost every step a third sync: a power cut may lose the last few
-    /// seconds of the day's total. The money counts even if it cannot be written.
+    /// Records what a request cost. The money counts towards the day's total even if it cannot be written.
+    ///
+    /// The record is not synced, which would cost every step a third sync, so a power cut may lose the last few
+    /// seconds of that total.
     pub fn spend(&self, session: SessionId, charge: Charge) {
-        let mut book = lock(&self.book);
+        let mut state = lock(&self.state);
         let record = LedgerRecord::Spent { session, time: reasonix_base::clock::now(), charge };
-        if let Err(error) = book.log.append_unsynced(&line_of(&record)) {
+        if let Err(error) = state.log.append_unsynced(&line_of(&record)) {
             tracing::warn!(%error, "cannot record what was spent");
         }
-        book.totals.apply(record);
+        state.totals.apply(record);
     }
 
-    /// Every request there has been, oldest first.
+    /// The charge of every request that there has been, oldest first.
     pub fn charges(&self) -> Result<impl Iterator<Item = (SessionId, Timestamp, Charge)>, Problem> {
-        let len = lock(&self.book).log.size();
+        let len = lock(&self.state).log.size();
         Ok(self.records(len)?.filter_map(|record| match record? {
             LedgerRecord::Spent { session, time, charge } => Some((session, time, charge)),
             _ => None,
         }))
     }
 
+    /// What all sessions have spent today in one currency, by the daemon's time zone.
     pub fn spent_today(&self, currency: &str) -> Money {
-        let today = lock(&self.book).totals.spent.get(currency).copied().filter(|(day, _)| *day == Zoned::now().date());
+        let today =
+            lock(&self.state).totals.spent.get(currency).copied().filter(|(day, _)| *day == Zoned::now().date());
         Money { amount: today.map_or(0.0, |(_, total)| total), currency: currency.into() }
     }
 
-    /// `taken` guards against a ledger that has lost records.
-    pub fn next_id(&self, taken: impl Fn(SessionId) -> bool) -> Result<SessionId, Problem> {
-        let mut book = lock(&self.book);
-        let mut id = SessionId(book.totals.last_id + 1);
+    /// Gives out a new id. Those that are `taken` are passed over, in case the ledger has lost records.
+    pub(crate) fn next_id(&self, taken: impl Fn(SessionId) -> bool) -> Result<SessionId, Problem> {
+        let mut state = lock(&self.state);
+        let mut id = SessionId(state.totals.last_id + 1);
         while taken(id) {
             id.0 += 1;
         }
-        book.log
+        state
+            .log
             .append_unsynced(&line_of(&LedgerRecord::IdGiven { id }))
             .map_err(|error| storage_problem(&self.path, error))?;
-        book.totals.last_id = id.0;
-        drop(book);
-        self.file.sync_data().map(|()| id).map_err(|error| storage_problem(&self.path, error))
+        state.totals.last_id = id.0;
+        drop(state);
+        self.file_for_syncs.sync_data().map(|()| id).map_err(|error| storage_problem(&self.path, error))
     }
 }

@@ -1,167 +1,145 @@
-//! An append-only file of JSON lines, whose first line has the format version.
+//! An append-only file of JSON lines.
 
 use std::{
     fs::File,
-    io,
-    io::{BufRead, BufReader, Read, Seek, SeekFrom, Write},
+    io::{self, BufRead, BufReader, Seek, SeekFrom, Write},
     path::{Path, PathBuf},
 };
 
 use reasonix_base::{durable::write_whole, errors::storage_problem};
-use reasonix_proto::{Code, Problem};
-use serde::{Deserialize, Serialize, de::DeserializeOwned};
+use reasonix_proto::Problem;
+use serde::de::DeserializeOwned;
 
-use crate::inherit;
+use crate::{
+    fork,
+    format::{LogHeader, LogLine, has_newer_line},
+    upgrade::upgrade,
+};
 
-/// Raise it with any change that an earlier version would misread.
-const FORMAT: u32 = 1;
-
-#[derive(Serialize, Deserialize)]
-pub struct LogHeader {
-    format: u64,
-    /// For a fork: how many bytes it shares of each ancestor's log.
-    #[serde(default, skip_serializing_if = "Vec::is_empty")]
-    pub shares: Vec<u64>,
-}
-
+/// A log that is open for appending.
 pub struct Log {
     path: PathBuf,
     file: File,
-    /// The bytes that are whole lines and on disk.
-    len: u64,
-    /// Whether a failed append may have left bytes past `len`.
-    ragged: bool,
+    /// How many bytes are whole lines that have been written.
+    size: u64,
+    /// Whether an append that failed may have left bytes past `size`.
+    has_stray_bytes: bool,
 }
 
 /// What reading a log had to leave out.
 #[derive(Debug, Default)]
 pub struct LogDamage {
-    /// Bytes of an unfinished last line, now moved to [`torn_path`].
-    pub torn: usize,
-    /// Numbers of lines that are not records. They stay in the file.
-    pub unreadable: Vec<usize>,
+    /// The size of an unfinished last line, which has been moved to a file beside the log.
+    pub torn_bytes: usize,
+    /// The numbers of the lines that are not records. They stay in the file.
+    pub unreadable_lines: Vec<usize>,
 }
 
 impl Log {
-    pub fn create(path: PathBuf, shares: Vec<u64>, lines: &[u8]) -> Result<Self, Problem> {
-        let header = serde_json::to_vec(&LogHeader { format: FORMAT.into(), shares }).map_err(Problem::internal)?;
-        let content = [&header[..], b"\n", lines].concat();
+    /// Writes a new log that begins with `lines`. `shares` is for a fork, as in its header.
+    pub(crate) fn create(path: PathBuf, shares: Vec<u64>, lines: &[u8]) -> Result<Self, Problem> {
+        let content = [&LogHeader::line(shares)[..], lines].concat();
         let file = write_whole(&path, &content).and_then(|()| File::options().write(true).open(&path));
-        Ok(Self {
-            file: file.map_err(|error| storage_problem(&path, error))?,
-            len: content.len() as u64,
-            ragged: false,
-            path,
-        })
+        let file = file.map_err(|error| storage_problem(&path, error))?;
+        Ok(Self { file, size: content.len() as u64, has_stray_bytes: false, path })
     }
 
-    /// Opens it for appending, and gives `each` its records in order.
-    pub fn open<T: DeserializeOwned>(path: PathBuf, each: impl FnMut(T)) -> Result<(Self, LogDamage), Problem> {
+    /// Opens a log, upgrading it if need be, and gives `each` its records in order.
+    ///
+    /// A log that a later version has written to is refused, and not a byte of it is changed.
+    pub(crate) fn open<T: DeserializeOwned>(path: PathBuf, each: impl FnMut(T)) -> Result<(Self, LogDamage), Problem> {
+        upgrade::<T>(&path)?;
         Self::open_after(path, 0, each)
     }
 
-    /// Passes over the whole lines that make up the first `skipped` bytes. Damaged lines are numbered from there.
-    pub fn open_after<T: DeserializeOwned>(
+    /// Like [`Self::open`] for a log in the present format, but passes over the whole lines that make up its first
+    /// `skipped` bytes. Damaged lines are numbered from there.
+    pub(crate) fn open_after<T: DeserializeOwned>(
         path: PathBuf,
         skipped: u64,
         mut each: impl FnMut(T),
     ) -> Result<(Self, LogDamage), Problem> {
-        let shares = header(&path)?.shares;
-        let mut read = || {
-            for line in inherit::open(&path, &shares)?.split(b'\n') {
-                serde_json::from_slice(&line?).into_iter().for_each(&mut each);
+        let failed = |error| storage_problem(&path, error);
+        let shares = LogHeader::read(&path)?.shares;
+        // Gives a line's record to `each`, and returns whether the line had one.
+        let mut take = |line: &[u8]| match LogLine::parse(line) {
+            LogLine::Record(record) => {
+                each(record);
+                Ok(true)
             }
-            let file = File::options().read(true).write(true).open(&path)?;
-            let mut reader = BufReader::with_capacity(64 << 10, &file);
-            let (mut line, mut damage) = (Vec::new(), LogDamage::default());
-            let mut len = match skipped {
-                0 => reader.skip_until(b'\n')? as u64,
-                _ => reader.seek(SeekFrom::Start(skipped))?,
-            };
-            for number in 2.. {
-                line.clear();
-                reader.read_until(b'\n', &mut line)?;
-                if !line.ends_with(b"\n") {
-                    break;
-                }
-                len += line.len() as u64;
-                match serde_json::from_slice(&line) {
-                    Ok(record) => each(record),
-                    Err(_) => damage.unreadable.push(number),
-                }
-            }
-            if !line.is_empty() {
-                damage.torn = line.len();
-                // A full disk is the usual cause of a torn line, and must not stop the repair.
-                let _ = File::options()
-                    .create(true)
-                    .append(true)
-                    .open(torn_path(&path))
-                    .map(|mut aside| aside.write(&line));
-                file.set_len(len)?;
-            }
-            // A crash may have come between a write and its sync, and these lines are about to be shown.
-            file.sync_data()?;
-            Ok((file, len, damage))
+            LogLine::Newer => Err(has_newer_line(&path, line)),
+            LogLine::Header | LogLine::Damaged => Ok(false),
         };
-        let (file, len, damage) = read().map_err(|error| storage_problem(&path, error))?;
-        Ok((Self { path, file, len, ragged: false }, damage))
+        for line in fork::open_shared_parts(&path, &shares).map_err(failed)?.split(b'\n') {
+            take(&line.map_err(failed)?)?;
+        }
+
+        let file = File::options().read(true).write(true).open(&path).map_err(failed)?;
+        let mut reader = BufReader::with_capacity(64 << 10, &file);
+        let mut size = match skipped {
+            0 => reader.skip_until(b'\n').map_err(failed)? as u64,
+            _ => reader.seek(SeekFrom::Start(skipped)).map_err(failed)?,
+        };
+        let mut damage = LogDamage::default();
+        let mut line = Vec::new();
+        for number in 2.. {
+            line.clear();
+            reader.read_until(b'\n', &mut line).map_err(failed)?;
+            if !line.ends_with(b"\n") {
+                break;
+            }
+            size += line.len() as u64;
+            if !take(&line)? {
+                damage.unreadable_lines.push(number);
+            }
+        }
+        if !line.is_empty() {
+            damage.torn_bytes = line.len();
+            // A full disk is the usual cause of a torn line, so a failure to keep the line must not stop the repair.
+            let _ =
+                File::options().create(true).append(true).open(torn_path(&path)).map(|mut aside| aside.write(&line));
+            file.set_len(size).map_err(failed)?;
+        }
+        // A crash may have come between a write and its sync, and these lines are about to be shown.
+        file.sync_data().map_err(failed)?;
+        Ok((Self { path, file, size, has_stray_bytes: false }, damage))
     }
 
-    /// Puts all of `lines` on disk, or none.
-    pub fn append(&mut self, lines: &[u8]) -> io::Result<()> {
+    /// Puts all of `lines` on disk, or none of them.
+    pub(crate) fn append(&mut self, lines: &[u8]) -> io::Result<()> {
         self.write(lines, File::sync_data)
     }
 
-    /// They survive a crash of the daemon, and reach the disk with the next sync.
-    pub fn append_unsynced(&mut self, lines: &[u8]) -> io::Result<()> {
+    /// Appends lines that survive a crash of the daemon, and reach the disk with the next sync.
+    pub(crate) fn append_unsynced(&mut self, lines: &[u8]) -> io::Result<()> {
         self.write(lines, |_| Ok(()))
     }
 
     fn write(&mut self, lines: &[u8], sync: fn(&File) -> io::Result<()>) -> io::Result<()> {
-        if self.ragged {
-            self.file.set_len(self.len)?;
+        if self.has_stray_bytes {
+            self.file.set_len(self.size)?;
         }
-        // Not opened for appending, as Windows could not then shorten it.
-        self.file.seek(SeekFrom::Start(self.len))?;
+        // The file is not opened for appending, because Windows could not then shorten it.
+        self.file.seek(SeekFrom::Start(self.size))?;
         let result = self.file.write_all(lines).and_then(|()| sync(&self.file));
-        self.ragged = result.is_err() && self.file.set_len(self.len).is_err();
-        result.map(|()| self.len += lines.len() as u64)
+        self.has_stray_bytes = result.is_err() && self.file.set_len(self.size).is_err();
+        result.map(|()| self.size += lines.len() as u64)
     }
 
+    /// Where the log is.
     pub fn path(&self) -> &Path {
         &self.path
     }
 
+    /// The size of its whole lines, in bytes.
     pub fn size(&self) -> u64 {
-        self.len
+        self.size
     }
 }
 
-pub fn torn_path(log: &Path) -> PathBuf {
+/// Where the unfinished last lines of a log are kept.
+pub(crate) fn torn_path(log: &Path) -> PathBuf {
     log.with_extension("torn")
-}
-
-/// Fails for a log of a later version.
-pub fn header(path: &Path) -> Result<LogHeader, Problem> {
-    let mut line = Vec::new();
-    File::open(path)
-        .and_then(|file| BufReader::new(file.take(4096)).read_until(b'\n', &mut line))
-        .map_err(|error| storage_problem(path, error))?;
-    let path = path.display();
-    match serde_json::from_slice::<LogHeader>(&line) {
-        Ok(LogHeader { format, .. }) if format > FORMAT.into() => Err(Problem::new(
-            Code::NewerFormat,
-            format!("{path} was written by a newer version (format {format}; this version reads up to {FORMAT})"),
-            "Upgrade rx. The data was left as it is.",
-        )),
-        Ok(header) if line.ends_with(b"\n") => Ok(header),
-        _ => Err(Problem::new(
-            Code::Storage,
-            format!("the first line of {path} is damaged"),
-            format!("It should be {{\"format\":{FORMAT}}}. Mend it, or move the file away."),
-        )),
-    }
 }
 
 #[cfg(test)]

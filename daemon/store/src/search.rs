@@ -5,7 +5,7 @@ use std::collections::{HashSet, VecDeque};
 use reasonix_core::history::{SearchQuery, passage};
 use reasonix_proto::{BlobId, Code, Event, EventKind, Problem, SessionId, context::Hit, event::Image};
 
-use crate::{Store, inherit::seq_of};
+use crate::{format::seq_of, store::Store};
 
 impl Store {
     /// The whole text of an event, and its images.
@@ -27,7 +27,8 @@ impl Store {
             })
     }
 
-    /// The latest hits, newest first, each with its blob if only the unshortened output matches.
+    /// The latest `most` hits in a session, newest first. A hit that is only in the unshortened form of an output comes
+    /// with the blob that holds that form.
     pub fn search(
         &self,
         id: SessionId,
@@ -37,7 +38,7 @@ impl Store {
         let (mut hits, mut recalls) = (VecDeque::new(), HashSet::new());
         self.each_line(id, |_, line| {
             let Ok(mut event) = serde_json::from_slice::<Event>(line) else { return };
-            // A search would otherwise find itself, and each earlier one.
+            // Calls of `recall` are left out, or a search would find itself and each earlier one.
             match &mut event.kind {
                 EventKind::ModelReplied(reply) => {
                     recalls.extend(reply.calls.extract_if(.., |call| call.name == "recall").map(|call| call.id))

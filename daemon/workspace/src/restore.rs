@@ -29,11 +29,6 @@ pub fn read_current(root: &Path, path: &str) -> Result<Option<(Version, Vec<u8>)
     Ok(found.map(|(bytes, mode)| (Version { content: content_id(&bytes), mode }, bytes)))
 }
 
-/// [`read_current`], with its error as the words that a rewind records.
-pub fn current(root: &Path, path: &str) -> Result<Option<(Version, Vec<u8>)>, String> {
-    read_current(root, path).map_err(|error| error.to_string())
-}
-
 /// Takes each file from its `before` version to its `after` version. A file that is at neither is left as it is.
 pub fn restore(root: &Path, blobs: &Blobs, changes: Vec<FileChange>) -> Rewound {
     // Removals go first, since a file may have to take the place of a folder, or the reverse.

@@ -15,69 +15,77 @@ use reasonix_proto::{
     review::CommandRun,
 };
 
-use super::{ChangedFiles, SeenByModel, Session, StartedCall};
+use super::{
+    files::{ChangedFiles, SeenByModel},
+    state::{Session, StartedCall},
+};
 use crate::{goal::GoalState, host_text, retry::RetryState, rewind::describe, stall, tally};
 
 const MAX_WARNINGS: usize = 8;
 
 impl Session {
-    /// The state after all of a log's events.
+    /// The state after all of a log's events, or `None` if the first of them does not create a session.
     pub fn replay(id: SessionId, events: &[Event]) -> Option<Self> {
-        let returns_to = |event: &Event| match &event.kind {
+        let rewind_target = |event: &Event| match &event.kind {
             EventKind::RewindStarted(rewind) => rewind.conversation,
             _ => None,
         };
-        let wanted: BTreeSet<u64> = events.iter().filter_map(returns_to).collect();
-        let (mut session, mut versions) = (Self::begin(id, events.first()?)?, BTreeMap::new());
+        let rewind_targets: BTreeSet<u64> = events.iter().filter_map(rewind_target).collect();
+        let mut session = Self::begin(id, events.first()?)?;
+        // A copy of the state is kept at each point that some later rewind goes back to.
+        let mut earlier_states = BTreeMap::new();
         for event in &events[1..] {
-            if wanted.range(session.seq.min(event.seq)..event.seq).next().is_some() {
-                versions.insert(session.seq, session.clone());
+            if rewind_targets.range(session.seq.min(event.seq)..event.seq).next().is_some() {
+                earlier_states.insert(session.seq, session.clone());
             }
             session.apply(event);
-            if let Some((_, earlier)) = returns_to(event).and_then(|seq| versions.range(..=seq).next_back()) {
+            if let Some((_, earlier)) = rewind_target(event).and_then(|seq| earlier_states.range(..=seq).next_back()) {
                 session.return_to(earlier);
             }
         }
         Some(session)
     }
 
-    /// The conversation goes back. What was spent and what was changed do not.
+    /// Takes the conversation back to an earlier state. What was spent and what was changed stay as they are.
     fn return_to(&mut self, earlier: &Self) {
         self.prompt.return_to(&earlier.prompt);
         self.seen = Arc::new(SeenByModel { last_job: self.seen.last_job, ..SeenByModel::clone(&earlier.seen) });
-        (self.turns, self.unheard, self.last_word) = (earlier.turns, earlier.unheard, earlier.last_word);
-        self.told_lost.clone_from(&earlier.told_lost);
+        (self.turns, self.has_unsent_message, self.finish_without_call) =
+            (earlier.turns, earlier.has_unsent_message, earlier.finish_without_call);
+        self.lost_variables_notice.clone_from(&earlier.lost_variables_notice);
         self.todos.clone_from(&earlier.todos);
-        self.subagents.drop_errands(|_| true);
+        self.subagents.end_assignments(|_| true);
         if let Some((goal, then)) = self.goal.as_mut().zip(earlier.goal.as_ref()) {
             goal.summary.clone_from(&then.summary);
         }
         self.start_afresh();
     }
 
-    /// Takes any event in any state, so that a log with a damaged record still loads.
+    /// Changes the state by one event. It takes any event in any state, so that a log with a damaged line still loads.
+    ///
     /// Only [`Self::replay`] can take a rewind's conversation back, since that needs the past.
     pub fn apply(&mut self, event: &Event) {
-        let (since, position) =
-            (event.time.duration_since(self.updated), self.goal.as_ref().map(|goal| goal.position.clone()));
-        (self.seq, self.updated) = (event.seq, event.time);
-        // Time that a person takes over a form is not work.
-        let since = if self.peer_surfaces.form.is_some() { SignedDuration::ZERO } else { since };
+        // The time that a person takes over a form is not work.
+        let worked = match self.peer_surfaces.form {
+            Some(_) => SignedDuration::ZERO,
+            None => event.time.duration_since(self.updated),
+        };
+        let old_position = self.goal.as_ref().map(|goal| goal.position.clone());
+        self.seq = event.seq;
+        self.updated = event.time;
         if let Some(goal) = &mut self.goal {
-            goal.apply(
-                event,
-                since,
-                self.changed != ChangedFiles::default() || self.subagents.errands().next().is_some(),
-            );
+            let may_have_changed_files =
+                self.changed != ChangedFiles::default() || self.subagents.assignments().next().is_some();
+            goal.apply(event, worked, may_have_changed_files);
         }
         if let EventKind::RequestOpened(request) = &event.kind {
-            self.requests = request.id.number;
+            self.request_count = request.id.number;
         }
         if self.peer_surfaces.apply(&event.kind) {
             return;
         }
-        let is_at_rest = self.steps == 0 && self.request.is_none() || self.goal.is_none() && !self.in_turn;
-        self.planning.apply(event.seq, &event.kind, is_at_rest);
+        let is_between_tasks = self.steps == 0 && self.request.is_none() || self.goal.is_none() && !self.in_turn;
+        self.planning.apply(event.seq, &event.kind, is_between_tasks);
         self.model_choice.apply(event);
         self.subagents.apply(&event.kind);
         if let Some(charge) = event.kind.charge() {
@@ -97,7 +105,7 @@ impl Session {
             }
             EventKind::CompactRequested { .. } => {
                 self.context_usage.start_afresh();
-                self.retry.take_if(|setback| setback.reported || setback.retry_at.is_none());
+                self.retry.take_if(|retry| retry.has_stopped_work || retry.retry_at.is_none());
             }
             EventKind::SummaryFailed { .. } if self.context_usage.wanted.is_some() => self.retry = None,
             EventKind::TodosWritten { todos } => self.todos.clone_from(todos),
@@ -107,13 +115,15 @@ impl Session {
             EventKind::HostNotice { kind: NoticeKind::Plan, text, .. } => self.prompt.hold_standing("plan", None, text),
             EventKind::UserMessage { text, images } => self.on_message(text, images),
             EventKind::ModelChanged { switch: Switch::Fallback, .. } => {
-                self.retry.iter_mut().for_each(|setback| setback.fall_back(event.time))
+                if let Some(retry) = &mut self.retry {
+                    retry.switch_to_fallback(event.time)
+                }
             }
             EventKind::ModelChanged { switch: Switch::Session | Switch::Turn, .. } => self.start_afresh(),
             EventKind::ChildStarted { .. } => self.request = None,
             EventKind::ChildReported { account, suspended: true, .. } => self.unmetered |= account.spend.unpriced > 0,
             EventKind::TurnResumed => {
-                (self.in_turn, self.ended) = (true, None);
+                (self.in_turn, self.last_turn_end) = (true, None);
                 self.start_afresh();
             }
             EventKind::HostNotice { kind, text, files } => {
@@ -121,7 +131,7 @@ impl Session {
                 match kind {
                     NoticeKind::Stall => self.stall.warned(),
                     NoticeKind::Stale => Arc::make_mut(&mut self.seen).stale.extend(files.iter().cloned()),
-                    NoticeKind::Lost => self.told_lost.clone_from(text),
+                    NoticeKind::Lost => self.lost_variables_notice.clone_from(text),
                     _ => {}
                 }
             }
@@ -132,10 +142,10 @@ impl Session {
                     self.prompt.drop_opaque();
                 }
                 let (failure, attempt, retry_at) = (failure.clone(), *attempt, *retry_at);
-                self.retry = Some(RetryState { failure, attempt, retry_at, reported: false });
+                self.retry = Some(RetryState { failure, attempt, retry_at, has_stopped_work: false });
             }
             EventKind::CallStarted { call, sandbox, planned, .. } => {
-                self.started =
+                self.started_call =
                     Some(StartedCall { call: call.clone(), is_command: sandbox.is_some(), planned: planned.clone() });
                 self.blocked_by = None;
             }
@@ -151,47 +161,56 @@ impl Session {
             }
             EventKind::LockAwaited { holder } => self.blocked_by = Some(*holder),
             EventKind::FilesChanged(changes) => self.on_changes(changes),
-            EventKind::RewindStarted(rewind) => self.rewinding = Some(rewind.clone()),
+            EventKind::RewindStarted(rewind) => self.unfinished_rewind = Some(rewind.clone()),
             EventKind::RewindFinished(rewound) => {
-                (self.rewinding, self.blocked_by) = (None, None);
+                (self.unfinished_rewind, self.blocked_by) = (None, None);
                 self.on_changes(&rewound.changes.clone().into());
             }
             EventKind::Forked { .. } => self.on_fork(event.time),
             EventKind::AuthorityChanged(authority) => self.authority = *authority,
             EventKind::CallFinished(result) => self.on_result(result),
             EventKind::AlarmSet { until } => self.asleep_until = Some(*until),
-            EventKind::CommandTyped { command } => self.typed.push_back(command.clone()),
+            EventKind::CommandTyped { command } => self.typed_commands.push_back(command.clone()),
             EventKind::CheckStarted { purpose, .. } => {
-                // It leaves the queue as it starts, so no crash can have it run twice.
-                self.running_typed = self.typed.pop_front_if(|_| *purpose == Purpose::Typed);
+                // A typed command leaves the line as it starts, so no crash can have it run twice.
+                self.running_typed_command =
+                    if *purpose == Purpose::Typed { self.typed_commands.pop_front() } else { None };
                 let started = StartedCall {
                     call: CallId::default(),
                     is_command: *purpose != Purpose::Setup,
                     planned: Vec::new(),
                 };
-                (self.started, self.blocked_by) = (Some(started), None);
+                (self.started_call, self.blocked_by) = (Some(started), None);
             }
             EventKind::CheckFinished(result) => self.on_check(result),
-            EventKind::GoalChanged(change) => self.on_goal_change(position, change, event.time),
+            EventKind::GoalChanged(change) => self.on_goal_change(old_position, change, event.time),
             EventKind::StopRequested { how } => {
-                self.stop = Some(*how);
-                self.typed.clear();
+                self.requested_stop = Some(*how);
+                self.typed_commands.clear();
                 self.request.take_if(|(request, _)| request.kind == RequestKind::Plan);
             }
             EventKind::TurnEnded(end) => {
                 self.in_turn = false;
-                self.stop = None;
-                self.ended = Some(end.clone());
+                self.requested_stop = None;
+                self.last_turn_end = Some(end.clone());
+                self.have_stop_hooks_run = false;
             }
-            // While it only waits for subagents, they keep their own count.
+            EventKind::StopHooksFinished => self.have_stop_hooks_run = true,
+            // The hooks were told that the goal completes. It now waits instead, and they must hear that too.
+            EventKind::WorktreeCommitFinished { failure: Some(_) }
+                if self.goal.as_ref().is_some_and(GoalState::claims_completion) && !self.is_stopping() =>
+            {
+                self.have_stop_hooks_run = false
+            }
+            // A session that only waits for its subagents is no suspect. They keep their own count of crashes.
             EventKind::DaemonRestarted { crashed } => {
                 self.crashes += u32::from(*crashed && !self.subagents.is_at_work())
             }
-            EventKind::Warning { text } => {
+            EventKind::Warning { text } | EventKind::WorktreeCommitFinished { failure: Some(text) } => {
                 self.warnings.retain(|known| known != text);
                 tally::keep(&mut self.warnings, text.clone(), MAX_WARNINGS);
             }
-            // The rest concern only the goal.
+            // The other events concern only the parts that have had them above.
             _ => {}
         }
         self.context_usage.apply(&event.kind, &self.prompt, self.steps);
@@ -201,9 +220,10 @@ impl Session {
         self.first_message.get_or_insert_with(|| text.into());
         self.prompt.hold_words(self.seq, text, images);
         self.turns += 1;
+        self.have_stop_hooks_run = false;
         self.in_turn = self.goal.is_none();
-        self.ended = None;
-        self.unheard = true;
+        self.last_turn_end = None;
+        self.has_unsent_message = true;
         self.asleep_until = None;
         self.warnings.clear();
         self.start_afresh();
@@ -211,8 +231,9 @@ impl Session {
 
     fn on_ask(&mut self) {
         self.prompt.release(self.seq);
-        self.unheard = false;
-        self.last_word = None;
+        self.have_stop_hooks_run = false;
+        self.has_unsent_message = false;
+        self.finish_without_call = None;
         self.asleep_until = None;
         if std::mem::take(&mut self.step_was_whole) {
             self.crashes = 0;
@@ -232,7 +253,7 @@ impl Session {
         self.steps += 1;
         self.retry = None;
         self.step_was_whole = true;
-        self.last_word = reply.calls.is_empty().then_some(reply.finish);
+        self.finish_without_call = reply.calls.is_empty().then_some(reply.finish);
         self.call_ids.extend(reply.calls.iter().map(|call| call.id.clone()));
         self.prompt.reply(self.seq, reply);
         self.last_action = self.prompt.unanswered().front().map(describe).or(self.last_action.take());
@@ -240,7 +261,7 @@ impl Session {
     }
 
     fn on_result(&mut self, result: &CallResult) {
-        (self.started, self.request, self.blocked_by) = (None, None, None);
+        (self.started_call, self.request, self.blocked_by) = (None, None, None);
         self.step_was_whole &= result.outcome != Outcome::Unknown;
         if let Some(call) = self.prompt.answer(self.seq, result) {
             self.stall.result(&call, result, self.prompt.epoch);
@@ -249,7 +270,7 @@ impl Session {
         let known = Arc::make_mut(&mut self.seen);
         for seen in &result.facts.seen {
             known.stale.remove(&seen.path);
-            known.enter(&seen.path);
+            known.note_folders_of(&seen.path);
             match seen.content {
                 Some(content) => known.files.insert(seen.path.clone(), content),
                 None => known.files.remove(&seen.path),
@@ -261,53 +282,75 @@ impl Session {
     }
 
     fn on_check(&mut self, CheckResult { purpose, outcome, output, facts }: &CheckResult) {
-        (self.started, self.blocked_by) = (None, None);
+        (self.started_call, self.blocked_by) = (None, None);
         self.changed.add(&facts.changes);
-        let known = Arc::make_mut(&mut self.seen);
-        known.outputs.extend(facts.full_output);
-        known.last_job = facts.job.unwrap_or(known.last_job);
-        if *purpose == Purpose::Typed
-            && let Some(command) = self.running_typed.take().or_else(|| self.typed.pop_front())
-        {
-            self.prompt.hold(host_text::typed_command(&command, output));
-            self.goal.iter_mut().filter(|_| !facts.changes.changes.is_empty()).for_each(GoalState::files_changed);
+        let seen = Arc::make_mut(&mut self.seen);
+        seen.outputs.extend(facts.full_output);
+        seen.last_job = facts.job.unwrap_or(seen.last_job);
+        match purpose {
+            Purpose::Typed => {
+                // A command that the gate refused never started, so it is still first in line.
+                let Some(command) = self.running_typed_command.take().or_else(|| self.typed_commands.pop_front())
+                else {
+                    return;
+                };
+                self.prompt.hold(host_text::typed_command(&command, output));
+                if !facts.changes.changes.is_empty() {
+                    self.void_check();
+                }
+            }
+            Purpose::Verify => {
+                let Some(command) = self.goal.as_ref().and_then(|goal| goal.terms.verify.clone()) else { return };
+                if !matches!(outcome, Outcome::Ok | Outcome::Interrupted) {
+                    self.prompt.hold(host_text::failed_check(&command, output));
+                }
+                self.tally.check = Some(CommandRun { command, outcome: *outcome, exit_code: facts.exit_code });
+            }
+            Purpose::Setup => {}
         }
-        let Some(command) =
-            self.goal.as_ref().and_then(|goal| goal.terms.verify.clone()).filter(|_| *purpose == Purpose::Verify)
-        else {
-            return;
-        };
-        if !matches!(outcome, Outcome::Ok | Outcome::Interrupted) {
-            self.prompt.hold(host_text::failed_check(&command, output));
-        }
-        self.tally.check = Some(CommandRun { command, outcome: *outcome, exit_code: facts.exit_code });
     }
 
     fn on_changes(&mut self, changes: &Changes) {
         self.changed.add(changes);
-        if let Some(goal) = self.goal.as_mut().filter(|_| !changes.changes.is_empty() || !changes.unkept.is_empty()) {
-            goal.files_changed();
+        if !changes.changes.is_empty() || !changes.unkept.is_empty() {
+            self.void_check();
         }
     }
 
-    /// A fork is a chat at rest, with the conversation so far and nothing yet to its own account.
+    /// Files have changed by another hand than the check's own, so what the check found no longer holds.
+    fn void_check(&mut self) {
+        if let Some(goal) = &mut self.goal {
+            goal.verified = None;
+            goal.failed_checks = 0;
+        }
+    }
+
+    /// A fork is a chat at rest, with the conversation so far and nothing yet on its own account.
     fn on_fork(&mut self, time: Timestamp) {
         self.prompt.close_calls();
-        (self.typed, self.running_typed, self.peer_surfaces) = Default::default();
-        (self.goal, self.stop, self.started, self.request, self.rewinding) = (None, None, None, None, None);
-        (self.in_turn, self.ended, self.blocked_by, self.created) = (false, None, None, time);
-        (self.steps, self.requests, self.spend, self.context_usage.wanted) = Default::default();
-        (self.changed, self.tally, self.asleep_until, self.origin.parent) = Default::default();
+        self.created = time;
+        (self.goal, self.origin.parent) = (None, None);
+        // It has nothing in flight.
+        self.in_turn = false;
+        (self.started_call, self.unfinished_rewind, self.blocked_by) = (None, None, None);
+        (self.typed_commands, self.running_typed_command) = Default::default();
+        (self.requested_stop, self.last_turn_end, self.asleep_until) = (None, None, None);
+        (self.request, self.peer_surfaces, self.context_usage.wanted) = Default::default();
+        // It has done nothing.
+        (self.steps, self.request_count, self.spend, self.changed, self.tally) = Default::default();
     }
 
     fn on_goal_change(&mut self, from: Option<GoalChange>, change: &GoalChange, time: Timestamp) {
+        self.have_stop_hooks_run = false;
+        let was_woken_by_person = from.is_some_and(|from| {
+            matches!(from.standing, Standing::Waiting(_)) && from.until.is_none_or(|timer| time < timer)
+        });
         if change.standing.is_settled() {
-            self.stop = None;
-            self.retry.iter_mut().for_each(|setback| setback.reported = true);
-        } else if from.is_some_and(|from| {
-            matches!(from.standing, Standing::Waiting(_)) && from.until.is_none_or(|due| time < due)
-        }) {
-            // It did not wake by its own timer.
+            self.requested_stop = None;
+            if let Some(retry) = &mut self.retry {
+                retry.has_stopped_work = true;
+            }
+        } else if was_woken_by_person {
             self.start_afresh();
         }
     }

@@ -78,12 +78,12 @@ impl Session {
     }
 
     fn would_stop(&self, how: Stop) -> bool {
-        self.obey(UserCommand::Stop(how)).is_ok_and(|events| !events.is_empty())
+        self.events_for(UserCommand::Stop(how)).is_ok_and(|events| !events.is_empty())
     }
 
     /// Whether nothing is in flight: no turn or goal's work, no subagent, no typed command and no summary.
     fn is_idle(&self) -> bool {
-        let has_typed_command = self.running_typed.is_some() || !self.typed.is_empty();
+        let has_typed_command = self.running_typed_command.is_some() || !self.typed_commands.is_empty();
         !self.is_working() && !self.subagents.is_at_work() && !has_typed_command && self.context_usage.wanted.is_none()
     }
 

@@ -7,14 +7,14 @@ use reasonix_proto::{
     change::{Changes, Version},
 };
 
-/// What earlier calls left for later ones.
+/// What the model has seen of files, outputs and jobs, which later calls are held against.
 #[derive(Debug, Clone, Default, PartialEq)]
 pub struct SeenByModel {
     /// The content of each file when the model last saw it.
     pub files: HashMap<String, BlobId>,
-    /// Those of them that it has been told have changed since.
+    /// The files that have changed since the model saw them, and of which it has been told so.
     pub stale: HashSet<String>,
-    /// The folders below the root that it has read or written in, in the order that it entered them.
+    /// The folders below the root that the model has read or written in, in the order that it entered them.
     pub folders: Vec<String>,
     /// Longer outputs that the model may ask for.
     pub outputs: Vec<BlobId>,
@@ -23,7 +23,8 @@ pub struct SeenByModel {
 }
 
 impl SeenByModel {
-    pub(super) fn enter(&mut self, file: &str) {
+    /// Notes the folders above a file that the model has read or written, since they may have instructions.
+    pub(super) fn note_folders_of(&mut self, file: &str) {
         if !file.starts_with('/') && !self.files.contains_key(file) {
             for folder in file.match_indices('/').map(|(end, _)| &file[..end]) {
                 if !self.folders.iter().any(|known| known == folder) {
@@ -46,6 +47,7 @@ pub struct ChangedFiles {
 }
 
 impl ChangedFiles {
+    /// Every file that differs by the session's doing.
     pub fn paths(&self) -> BTreeSet<String> {
         self.kept.keys().chain(&self.unkept).cloned().collect()
     }

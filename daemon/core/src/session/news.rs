@@ -2,16 +2,17 @@
 
 use reasonix_proto::{BlobId, EventKind, event::NoticeKind};
 
-use super::Session;
+use super::state::Session;
 use crate::host_text;
 
 impl Session {
     /// A warning, unless it has been given since a person last wrote.
-    pub fn warn_once(&self, text: String) -> Option<EventKind> {
+    pub fn new_warning(&self, text: String) -> Option<EventKind> {
         (!self.warnings.contains(&text)).then_some(EventKind::Warning { text })
     }
 
-    /// The news that `text` now holds on a topic, unless the model knows. An empty one says that nothing does.
+    /// The news that `text` now holds on a topic, unless the model knows. An empty text says that nothing
+    /// holds any more.
     pub fn tell(&self, topic: String, digest: BlobId, text: String) -> Option<EventKind> {
         let told = self.prompt.told(&topic);
         let is_news = told.map_or(!text.is_empty(), |told| told != digest);
@@ -19,7 +20,7 @@ impl Session {
     }
 
     /// The notice that these files have changed since the model read them.
-    pub fn tell_stale(&self, files: Vec<String>) -> Option<EventKind> {
+    pub fn stale_files_notice(&self, files: Vec<String>) -> Option<EventKind> {
         (!files.is_empty()).then(|| EventKind::HostNotice {
             kind: NoticeKind::Stale,
             text: host_text::stale_files(&files),
@@ -28,8 +29,8 @@ impl Session {
     }
 
     /// The notice that commands no longer get these variables, unless the model knows.
-    pub fn tell_lost(&self, names: &[&str]) -> Option<EventKind> {
+    pub fn lost_variables_notice(&self, names: &[&str]) -> Option<EventKind> {
         let text = host_text::lost_variables(names);
-        (!names.is_empty() && text != self.told_lost).then(|| EventKind::notice(NoticeKind::Lost, text))
+        (!names.is_empty() && text != self.lost_variables_notice).then(|| EventKind::notice(NoticeKind::Lost, text))
     }
 }

@@ -10,15 +10,17 @@ use crate::tally;
 
 const MAX_SURFACES: usize = 16;
 
+/// The form and the surfaces that are up in one session.
 #[derive(Debug, Clone, Default, PartialEq)]
 pub struct PeerSurfaces {
     /// The form whose answer a running program waits for.
     pub form: Option<Request>,
+    /// The statuses, cards and forms that extensions show, oldest first.
     pub surfaces: Vec<Surface>,
 }
 
 impl PeerSurfaces {
-    /// Says whether the event concerns nothing else.
+    /// Returns true if the event concerns only these, so that the rest of the session must pass it over.
     pub(crate) fn apply(&mut self, event: &EventKind) -> bool {
         match event {
             EventKind::RequestOpened(request) if request.form.is_some() => self.form = Some(request.clone()),

@@ -4,14 +4,20 @@ use reasonix_proto::{
     Chat, Goal, SessionView, Standing, WaitReason, cost::Spend, family::Account, money::Money, session::Overview,
 };
 
-use super::Session;
+use super::state::Session;
 
 const TITLE_CHARS: usize = 120;
 
 impl Session {
+    /// The view that clients are given of the present state.
     pub fn view(&self) -> SessionView {
         let Account { steps, spend, tally, .. } = self.account();
-        let nothing_yet = self.model_choice.current().currency.clone().filter(|_| spend.requests == 0);
+        // Before the first request, the cost is known to be nothing if the model has a price.
+        let currency = self.model_choice.current().currency.clone();
+        let cost = match (spend.requests, currency) {
+            (0, Some(currency)) => Some(Money { amount: 0.0, currency }),
+            _ => spend.cost.clone(),
+        };
         let overview = Overview {
             id: self.id,
             workspace: self.origin.workspace.clone(),
@@ -27,10 +33,7 @@ impl Session {
             attention: self.attention(),
             actions: self.open_actions(),
             blocked_by: self.blocked_by,
-            spend: Spend {
-                cost: spend.cost.clone().or(nothing_yet.map(|currency| Money { amount: 0.0, currency })),
-                ..spend
-            },
+            spend: Spend { cost, ..spend },
             tally,
             todos: self.todos.clone(),
             last_action: self.last_action.clone(),
@@ -41,9 +44,9 @@ impl Session {
             warnings: self.warnings.clone(),
             surfaces: self.peer_surfaces.surfaces.clone(),
         };
-        let first_message = self.first_message.as_deref().unwrap_or_default();
+        let first_message = self.first_message();
         match &self.goal {
-            Some(goal) => SessionView::Goal(self.under_form(Goal {
+            Some(goal) => SessionView::Goal(self.shown_as_waiting_for_form(Goal {
                 overview,
                 objective: first_message.into(),
                 standing: goal.standing(),
@@ -52,7 +55,7 @@ impl Session {
                 summary: goal.summary.clone(),
                 verified: goal.verified,
                 until: goal.position.until,
-                active_seconds: goal.worked.as_secs().unsigned_abs(),
+                active_seconds: goal.active_time.as_secs().unsigned_abs(),
                 checkout: goal.checkout.clone(),
                 next_run: goal.next_run,
                 holds_lease: goal.holds_lease,
@@ -62,16 +65,20 @@ impl Session {
                 overview,
                 title: first_message.trim().lines().next().unwrap_or_default().chars().take(TITLE_CHARS).collect(),
                 working: self.in_turn,
-                ended: self.ended.clone(),
+                ended: self.last_turn_end.clone(),
             })),
         }
     }
 
-    /// A call that waits on a form is still in flight, so its goal has not moved. To people, it waits all the same.
-    fn under_form(&self, mut goal: Goal) -> Box<Goal> {
-        if let Some(form) = self.peer_surfaces.form.as_ref().filter(|_| goal.standing == Standing::Active) {
+    /// A call that waits on a peer's form is still in flight, so its goal is active in the log. People are shown that
+    /// it waits for them.
+    fn shown_as_waiting_for_form(&self, mut goal: Goal) -> Box<Goal> {
+        if goal.standing == Standing::Active
+            && let Some(form) = &self.peer_surfaces.form
+        {
             goal.standing = Standing::Waiting(WaitReason::Input);
-            (goal.detail, goal.hint) = (Some(form.detail.clone()), Some(form.hint()));
+            goal.detail = Some(form.detail.clone());
+            goal.hint = Some(form.hint());
         }
         Box::new(goal)
     }

@@ -90,7 +90,7 @@ impl InterceptorChain {
 
     /// Asks each extension in turn, until one blocks or allows. `check` says what is wrong with a replacement, which
     /// is then a failure of the extension that made it.
-    pub async fn run<P: Point>(&self, payload: P, check: impl Fn(&P) -> Result<(), String>) -> Interception<P> {
+    pub async fn run<P: Point, E: Display>(&self, payload: P, check: impl Fn(&P) -> Result<(), E>) -> Interception<P> {
         let mut payload_json = json!(payload);
         let mut result = Interception {
             payload,

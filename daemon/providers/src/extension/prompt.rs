@@ -121,11 +121,6 @@ pub fn validate(messages: &[wire::Message]) -> Result<(), InvalidMessages> {
     }
 }
 
-/// [`validate`], with its error as words.
-pub fn check(messages: &[wire::Message]) -> Result<(), String> {
-    validate(messages).map_err(|error| error.to_string())
-}
-
 /// The prompt `old` with these messages in the place of its own. A message that is unchanged keeps all that its
 /// provider needs back.
 pub fn with_messages(old: &Prompt, messages: Vec<wire::Message>, target: &RequestTarget) -> Prompt {

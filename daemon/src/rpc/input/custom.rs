@@ -9,21 +9,22 @@ use reasonix_context::{
 use reasonix_core::host_text::abridge;
 use reasonix_proto::{family::SubagentRole, input::SlashCommand};
 
-pub struct Custom {
+pub struct CustomCommand {
     pub command: SlashCommand,
-    pub kind: Kind,
+    pub kind: CustomCommandKind,
     template: String,
 }
 
 #[derive(Clone, Copy, PartialEq, Eq)]
-pub enum Kind {
+pub enum CustomCommandKind {
     Command,
     Skill,
     Profile,
 }
 
-/// By name. The person who types one chooses what is sent, so no rule of the model's applies.
-pub fn all(shelves: &ResourceDirs) -> BTreeMap<String, Custom> {
+/// All of the user's commands, by name. The person who types one chooses what is sent, so no rule on what the model may
+/// read applies to them.
+pub fn all(dirs: &ResourceDirs) -> BTreeMap<String, CustomCommand> {
     let mut found = BTreeMap::new();
     let mut add = |name: String, arguments: String, description: &str, kind, template| {
         let command = SlashCommand {
@@ -31,14 +32,14 @@ pub fn all(shelves: &ResourceDirs) -> BTreeMap<String, Custom> {
             arguments,
             description: abridge(description, 200),
         };
-        found.entry(command.name.clone()).or_insert(Custom { command, kind, template });
+        found.entry(command.name.clone()).or_insert(CustomCommand { command, kind, template });
     };
-    let profiles = shelves.profiles(&|_| true);
-    for (folder, kind) in [("commands", Kind::Command), ("skills", Kind::Skill)] {
-        for ResourceFile { name, document, .. } in shelves
+    let profiles = dirs.profiles(&|_| true);
+    for (folder, kind) in [("commands", CustomCommandKind::Command), ("skills", CustomCommandKind::Skill)] {
+        for ResourceFile { name, document, .. } in dirs
             .read(folder, &|_| true)
             .into_iter()
-            .filter(|each| kind == Kind::Command || !profiles.contains_key(&each.name))
+            .filter(|each| kind == CustomCommandKind::Command || !profiles.contains_key(&each.name))
         {
             let description =
                 document.text("description").unwrap_or(document.body.lines().next().unwrap_or_default().into());
@@ -52,18 +53,19 @@ pub fn all(shelves: &ResourceDirs) -> BTreeMap<String, Custom> {
     for (name, profile) in profiles.into_iter().filter(|(_, profile)| profile.role == SubagentRole::Worker) {
         let template =
             format!("Give this to a subagent with the profile {name:?}, and tell me its answer:\n$ARGUMENTS");
-        add(name, "TASK".into(), &format!("Subagent: {}", profile.description), Kind::Profile, template);
+        add(name, "TASK".into(), &format!("Subagent: {}", profile.description), CustomCommandKind::Profile, template);
     }
     found
 }
 
-/// The message for a command of this name, or the command itself if it lacks its task.
-pub fn expand(shelves: &ResourceDirs, name: &str, arguments: &str) -> Option<Result<String, SlashCommand>> {
-    let Custom { command, kind, template } = all(shelves).remove(name)?;
-    let skills = if kind == Kind::Command { BTreeMap::new() } else { shelves.skills(&|_| true) };
+/// The message that the command of this name stands for, or `None` if there is no such command. The error is the
+/// command itself, if it needs a task and was given none.
+pub fn expand(dirs: &ResourceDirs, name: &str, arguments: &str) -> Option<Result<String, SlashCommand>> {
+    let CustomCommand { command, kind, template } = all(dirs).remove(name)?;
+    let skills = if kind == CustomCommandKind::Command { BTreeMap::new() } else { dirs.skills(&|_| true) };
     Some(match skills.iter().find(|(known, _)| known.replace(char::is_whitespace, "-") == name) {
-        Some((_, skill)) => Ok(shelves.unpack(skill, arguments, &|_| true)),
-        None if kind == Kind::Profile && arguments.is_empty() => Err(command),
-        None => Ok(fill(&template, arguments, kind != Kind::Command)),
+        Some((_, skill)) => Ok(dirs.unpack(skill, arguments, &|_| true)),
+        None if kind == CustomCommandKind::Profile && arguments.is_empty() => Err(command),
+        None => Ok(fill(&template, arguments, kind != CustomCommandKind::Command)),
     })
 }

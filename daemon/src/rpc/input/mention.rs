@@ -10,18 +10,20 @@ use reasonix_workspace::{SourceText, image};
 
 const MAX_FILES: usize = 10;
 
-/// Text files must be in the workspace, and get `room` bytes together. An image may be anywhere.
+/// Adds the excerpts and the named files to a message.
+///
+/// Text files must be in the workspace, and share `room` bytes with the excerpts. An image may be anywhere.
 pub fn attach(
-    mut words: UserMessage,
+    mut message: UserMessage,
     excerpts: Vec<Excerpt>,
     root: &Path,
     mut room: usize,
-    keys: &Redactor,
+    redactor: &Redactor,
     blobs: &Blobs,
 ) -> Result<UserMessage, Problem> {
     let mut note = |name: &str, mut text: String| {
-        keys.clean(&mut text);
-        words.notes.push(match room.checked_sub(text.len()) {
+        redactor.clean(&mut text);
+        message.notes.push(match room.checked_sub(text.len()) {
             Some(left) => {
                 room = left;
                 format!("The user attached {name}:\n{text}")
@@ -31,21 +33,24 @@ pub fn attach(
     };
     excerpts.into_iter().for_each(|Excerpt { name, text }| note(&name, text));
     let mut seen = Vec::new();
-    for name in names(&words.text).take(MAX_FILES * 10) {
-        let found =
-            [name, trimmed(name)].into_iter().find_map(|name| Some((name, dunce::canonicalize(root.join(name)).ok()?)));
+    for name in names(&message.text).take(MAX_FILES * 10) {
+        let found = [name, without_punctuation(name)]
+            .into_iter()
+            .find_map(|name| Some((name, dunce::canonicalize(root.join(name)).ok()?)));
         let Some((name, path)) = found.filter(|(_, path)| !seen.contains(path) && seen.len() < MAX_FILES) else {
             continue;
         };
         let Ok(Some(bytes)) = files::read(&path) else { continue };
         if image::media_type(&bytes).is_some() {
-            words.images.push(image::store(name, &bytes, blobs)?);
-        } else if let Some(text) = SourceText::decode(&bytes).filter(|_| path.starts_with(root)) {
+            message.images.push(image::store(name, &bytes, blobs)?);
+        } else if path.starts_with(root)
+            && let Some(text) = SourceText::decode(&bytes)
+        {
             note(name, text.with_newlines().into_owned());
         }
         seen.push(path);
     }
-    Ok(words)
+    Ok(message)
 }
 
 /// What follows each `@` that starts a word. A name with spaces is in double quotes.
@@ -59,7 +64,7 @@ pub fn names(text: &str) -> impl Iterator<Item = &str> {
     })
 }
 
-/// Without the punctuation of the sentence that it is in.
-pub fn trimmed(name: &str) -> &str {
+/// A name without the punctuation of the sentence that it is in.
+pub fn without_punctuation(name: &str) -> &str {
     name.trim_end_matches([',', '.', ':', ';', '?', '!', ')'])
 }

@@ -1,18 +1,24 @@
 //! The slash commands.
 
-use reasonix_base::blocking;
-use reasonix_core::{Adjustment, Session, UserCommand, host_text::INIT};
+use reasonix_core::{Adjustment, UserCommand, host_text};
 use reasonix_proto::{
     Code, Problem, SessionId, SessionView,
     authority::Mode,
     input::{Choice, Effect, Show, SlashCommand},
-    method::{CostGet, GoalAdd, GoalDiff, McpList, MemoryRemove},
+    method::{CostGet, GoalAdd, GoalDiff, McpList, MemoryList, MemoryRemove},
+    model::Switch,
     peer::Check,
+    session::Overview,
 };
 
-use super::{Typed, custom, report, report::plain, told};
-use crate::rpc::{context, goal, mcp, params::wish};
+use super::{
+    context::{InputContext, text_effect},
+    custom::{self, CustomCommandKind},
+    markdown::{self, escape},
+};
+use crate::rpc::{memory, params::model_change};
 
+/// Each command's name, its arguments and what it does.
 const BUILT_IN: &[(&str, &str, &str)] = &[
     ("goal", "[--worktree] [TEXT]", "Queue work that goes on by itself, or show the goals"),
     ("plan", "[TASK]", "Enter or leave plan mode, which only reads"),
@@ -42,162 +48,98 @@ const MODES: [(Mode, &str); 4] = [
     (Mode::WorkspaceWrite, "Edits and runs commands in the sandbox"),
     (Mode::DangerFullAccess, "No sandbox, and no questions"),
 ];
+/// These are taken, and not offered.
 const RARE_EFFORTS: [&str; 4] = ["off", "none", "minimal", "xhigh"];
 const EFFORTS: [&str; 5] = ["auto", "low", "medium", "high", "max"];
-const MAX_SESSIONS: usize = 100;
+const MAX_OFFERED_SESSIONS: usize = 100;
 
-fn shown(show: Show) -> Effect {
+fn show(show: Show) -> Effect {
     Effect { show: Some(show), ..Effect::default() }
 }
 
-/// Each option is an argument for `command`, its label, what to say of it, and whether it holds now.
-fn choose(command: &str, title: &str, options: impl Iterator<Item = (String, String, bool)>) -> Effect {
-    let option = |(label, detail, current)| Choice { input: format!("/{command} {label}"), label, detail, current };
-    shown(Show::Choice { title: title.into(), options: options.map(option).collect() })
+fn offer(title: &str, options: impl IntoIterator<Item = Choice>) -> Effect {
+    show(Show::Choice { title: title.into(), options: options.into_iter().collect() })
 }
 
-impl Typed {
-    async fn expand(&self, name: String, arguments: String) -> Option<Result<String, SlashCommand>> {
-        self.on_shelves(move |shelves| custom::expand(&shelves, &name, &arguments)).await
-    }
+/// The option of giving `command` this argument.
+fn option(command: &str, argument: impl ToString, detail: impl Into<String>, current: bool) -> Choice {
+    let label = argument.to_string();
+    Choice { input: format!("/{command} {label}"), label, detail: detail.into(), current }
+}
 
-    pub(super) async fn commands(&self) -> Vec<SlashCommand> {
+fn misuse(message: impl Into<String>, hint: &str) -> Problem {
+    Problem::new(Code::InvalidParams, message, hint)
+}
+
+fn lacks_arguments(name: &str, usage: &str) -> Problem {
+    misuse(format!("/{name} needs more to go on"), &format!("Write /{name} {usage}."))
+}
+
+fn unless_empty(text: &str) -> Option<String> {
+    (!text.is_empty()).then(|| text.into())
+}
+
+impl InputContext {
+    /// Every command that can be typed here: the built-in ones, the user's own, and those of peers.
+    pub async fn slash_commands(&self) -> Vec<SlashCommand> {
         let built_in = BUILT_IN.iter().map(|(name, arguments, description)| SlashCommand {
             name: name.to_string(),
             arguments: arguments.to_string(),
             description: description.to_string(),
         });
-        let own = self.on_shelves(|shelves| custom::all(&shelves)).await.into_values().map(|custom| custom.command);
-        let own = own.filter(|command| BUILT_IN.iter().all(|(name, ..)| *name != command.name));
-        built_in.chain(own).chain(self.action_commands().await).chain(self.prompt_commands().await).collect()
+        let of_user = self.read_resources(|dirs| custom::all(&dirs)).await.into_values().map(|custom| custom.command);
+        let of_user = of_user.filter(|command| BUILT_IN.iter().all(|(name, ..)| *name != command.name));
+        built_in.chain(of_user).chain(self.action_commands().await).chain(self.prompt_commands().await).collect()
     }
 
-    fn id(&self) -> Result<SessionId, Problem> {
-        self.session
-            .as_ref()
-            .map(SessionView::id)
-            .ok_or_else(|| Problem::new(Code::WrongState, "this chat has not begun", "Write a message first."))
-    }
-
-    async fn adjust(&mut self, adjustment: Adjustment) -> Result<Effect, Problem> {
-        self.order(UserCommand::Adjust(adjustment)).await.map(|()| Effect::default())
-    }
-
-    pub(super) async fn slash(&mut self, name: &str, arguments: &str) -> Result<Effect, Problem> {
-        let (host, usual) = (self.host.clone(), Adjustment::default());
-        let now = self.session.as_ref().map(|view| view.overview().clone());
-        let usage = |form: &str| {
-            Problem::new(Code::InvalidParams, format!("/{name} needs more to go on"), format!("Write /{name} {form}."))
-        };
-        Ok(match (name, arguments) {
-            ("goal", "") => shown(Show::Board),
-            ("goal", text) if text.trim_start_matches("--worktree").trim_start().starts_with("--") => {
-                return Err(Problem::new(
-                    Code::InvalidParams,
-                    "/goal takes only --worktree",
-                    "`rx goal add` has the other flags.",
-                ));
-            }
-            ("goal", text) => self.add_goal(text).await?,
+    pub async fn run_slash_command(&mut self, name: &str, arguments: &str) -> Result<Effect, Problem> {
+        let methods = self.methods.clone();
+        let unchanged = Adjustment::default();
+        match (name, arguments) {
+            ("goal", "") => Ok(show(Show::Board)),
+            ("goal", text) => self.add_goal(text).await,
             ("plan", "") => {
-                self.adjust(Adjustment { plan: Some(!now.is_some_and(|now| now.authority.plan)), ..usual }).await?
+                let is_planning = self.overview().is_some_and(|overview| overview.authority.plan);
+                self.command(UserCommand::Adjust(Adjustment { plan: Some(!is_planning), ..unchanged })).await
             }
-            ("plan", task) => self.say(task.into(), Adjustment { plan: Some(true), ..usual }).await?,
-            ("model", "") => self.choose_model().await?,
-            ("model", model) => self.switch(model).await?,
-            ("pro", "") => return Err(usage("TEXT")),
+            ("plan", task) => self.say(task.into(), Adjustment { plan: Some(true), ..unchanged }).await,
+            ("model", "") => self.offer_models().await,
+            ("model", model) => self.switch_model(model).await,
+            ("pro", "") => Err(lacks_arguments(name, "TEXT")),
             ("pro", text) => {
-                self.say(text.into(), Adjustment { model: wish(Some("pro".into()), false), ..usual }).await?
-            }
-            ("effort", "") => {
-                let current = now.and_then(|now| now.effort).unwrap_or("auto".into());
-                choose(
-                    name,
-                    "Effort (not every provider has every level)",
-                    EFFORTS.iter().map(|level| (level.to_string(), String::new(), *level == current)),
-                )
-            }
-            ("effort", level) if !EFFORTS.iter().chain(&RARE_EFFORTS).any(|known| *known == level) => {
-                return Err(Problem::new(
-                    Code::InvalidParams,
-                    format!("{level:?} is not an effort"),
-                    "/effort lists them.",
-                ));
-            }
-            ("effort", level) => self.adjust(Adjustment { effort: Some(level.into()), ..usual }).await?,
-            ("permissions", "") => {
-                let current = now
-                    .map_or(host.config_for(self.workspace.clone()).await?.1.mode, |now| now.authority.permission_mode);
-                choose(
-                    name,
-                    "Permissions",
-                    MODES.iter().map(|(mode, detail)| (mode.to_string(), detail.to_string(), *mode == current)),
-                )
-            }
-            ("permissions", mode) => {
-                let mode = mode.parse().map_err(|_| {
-                    Problem::new(Code::InvalidParams, format!("{mode:?} is not a mode"), "/permissions lists them.")
-                })?;
-                self.adjust(Adjustment { mode: Some(mode), ..usual }).await?
-            }
-            ("diff", _) => match goal::diff(host, GoalDiff { id: self.id()?, ..GoalDiff::default() })
-                .await?
-                .patch
-                .filter(|patch| !patch.is_empty())
-            {
-                Some(patch) => shown(Show::Diff { patch }),
-                None => told("This session has changed no file."),
-            },
-            ("rewind", "") => self.id().map(|_| shown(Show::Rewind))?,
-            ("rewind", _) => {
-                return Err(Problem::new(
-                    Code::InvalidParams,
-                    "/rewind takes nothing",
-                    "Alone, it shows the points to choose from.",
-                ));
-            }
-            ("fork", _) => {
-                self.session = Some(host.fork(self.id()?, None).await?);
-                Effect::default()
-            }
-            ("compact", focus) => {
-                self.id()?;
-                self.order(UserCommand::Compact(Some(focus.to_owned()).filter(|focus| !focus.is_empty())))
+                self.say(text.into(), Adjustment { model: model_change(Some("pro".into()), Switch::Turn), ..unchanged })
                     .await
-                    .map(|()| Effect::default())?
+            }
+            ("effort", level) => self.set_or_offer_effort(level).await,
+            ("permissions", mode) => self.set_or_offer_mode(mode).await,
+            ("diff", _) => {
+                let diff = methods.goals.diff(GoalDiff { id: self.session_id()?, ..GoalDiff::default() }).await?;
+                let patch = diff.patch.filter(|patch| !patch.is_empty());
+                Ok(patch.map_or_else(
+                    || text_effect("This session has changed no file."),
+                    |patch| show(Show::Diff { patch }),
+                ))
+            }
+            ("rewind", "") => self.session_id().map(|_| show(Show::Rewind)),
+            ("rewind", _) => Err(misuse("/rewind takes nothing", "Alone, it shows the points to choose from.")),
+            ("fork", _) => Ok(self.move_to(methods.sessions.factory.fork(self.session_id()?, None).await?)),
+            ("compact", focus) => {
+                self.session_id()?;
+                self.command(UserCommand::Compact(unless_empty(focus))).await
             }
             ("context", _) => {
-                let (id, fill) = (self.id()?, now.map(|now| now.context).unwrap_or_default());
-                let events = host.events(id).await?;
-                told(
-                    blocking(move || Session::replay(id, &events).map(|session| report::context(&session, &fill)))
-                        .await
-                        .unwrap_or_default(),
-                )
+                let session = methods.sessions.directory.replay(self.session_id()?).await?;
+                Ok(text_effect(markdown::context(&session, &session.view().overview().context)))
             }
-            ("cost", _) => told(report::cost(&context::cost(host, CostGet { id: Some(self.id()?) }).await?)),
-            ("memory", "") => {
-                told(context::memory(host, self.workspace.clone(), |memory| Ok(report::memory(&memory.facts()))).await?)
+            ("cost", _) => {
+                Ok(text_effect(markdown::cost(&methods.history.cost(CostGet { id: Some(self.session_id()?) }).await?)))
             }
-            ("memory", more) => {
-                let fact = more
-                    .strip_prefix("forget ")
-                    .ok_or_else(|| usage("forget NAME, or start a line with # to save a fact"))?
-                    .to_owned();
-                let fact =
-                    context::forget(host, MemoryRemove { workspace: self.workspace.clone(), name: fact }).await?;
-                told(format!("Forgot: {}", plain(&fact.body)))
-            }
-            ("init", _) => self.say(INIT.into(), usual).await?,
-            ("new", _) => shown(Show::NewChat),
-            ("resume", "") => self.choose_session().await,
-            ("resume", id) => {
-                self.session = Some(host.view(id.parse()?).await?);
-                Effect::default()
-            }
-            ("export", path) => self
-                .id()
-                .map(|_| shown(Show::Export { path: Some(path.to_owned()).filter(|path| !path.is_empty()) }))?,
+            ("memory", arguments) => self.show_or_forget_facts(arguments).await,
+            ("init", _) => self.say(host_text::INIT.into(), unchanged).await,
+            ("new", _) => Ok(show(Show::NewChat)),
+            ("resume", "") => Ok(self.offer_sessions().await),
+            ("resume", id) => Ok(self.move_to(methods.sessions.directory.view(id.parse()?).await?)),
+            ("export", path) => self.session_id().map(|_| show(Show::Export { path: unless_empty(path) })),
             ("mcp", _) => {
                 let all = McpList {
                     workspace: self.workspace.clone(),
@@ -205,112 +147,161 @@ impl Typed {
                     check: Check::Doubtful,
                     name: None,
                 };
-                told(report::servers(&mcp::list(host, all).await?))
+                Ok(text_effect(markdown::servers(&methods.mcp.list(all).await?)))
             }
             ("skills", _) => {
-                let own = self.on_shelves(|shelves| custom::all(&shelves)).await;
-                told(report::commands(
-                    "Skill",
-                    own.values().filter(|custom| custom.kind != custom::Kind::Command).map(|custom| &custom.command),
-                ))
+                let of_user = self.read_resources(|dirs| custom::all(&dirs)).await;
+                let skills = of_user.values().filter(|custom| custom.kind != CustomCommandKind::Command);
+                Ok(text_effect(markdown::commands("Skill", skills.map(|custom| &custom.command))))
             }
-            ("detach", _) => shown(Show::Detach),
-            ("help", _) => {
-                Effect { show: Some(Show::Help), ..told(report::commands("Command", self.commands().await.iter())) }
-            }
-            _ => match self.expand(name.into(), arguments.into()).await {
-                Some(Err(command)) => return Err(usage(&command.arguments)),
-                Some(Ok(text)) => self.say(text, usual).await?,
-                // What other agents call ours, unless the user has one of that name.
-                None if name == "board" => shown(Show::Board),
-                None if name == "clear" => shown(Show::NewChat),
-                None if matches!(name, "exit" | "quit") => shown(Show::Detach),
-                None => self.ask_peers(name, arguments).await?,
-            },
-        })
+            ("detach", _) => Ok(show(Show::Detach)),
+            ("help", _) => Ok(Effect {
+                show: Some(Show::Help),
+                ..text_effect(markdown::commands("Command", self.slash_commands().await.iter()))
+            }),
+            _ => self.run_added_command(name, arguments).await,
+        }
     }
 
-    async fn ask_peers(&mut self, name: &str, arguments: &str) -> Result<Effect, Problem> {
-        let effect = match self.run_action(name, arguments).await? {
-            None => self.run_prompt(name, arguments).await?,
-            effect => effect,
-        };
+    /// A command that is not built in is the user's own, another agent's name for one of ours, or a peer's.
+    async fn run_added_command(&mut self, name: &str, arguments: &str) -> Result<Effect, Problem> {
+        let (wanted, given) = (name.to_owned(), arguments.to_owned());
+        match (self.read_resources(move |dirs| custom::expand(&dirs, &wanted, &given)).await, name) {
+            (Some(Ok(text)), _) => return self.say(text, Adjustment::default()).await,
+            (Some(Err(command)), _) => return Err(lacks_arguments(name, &command.arguments)),
+            (None, "board") => return Ok(show(Show::Board)),
+            (None, "clear") => return Ok(show(Show::NewChat)),
+            (None, "exit" | "quit") => return Ok(show(Show::Detach)),
+            (None, _) => {}
+        }
+        if let Some(effect) = self.run_action(name, arguments).await? {
+            return Ok(effect);
+        }
         let hint = "/help lists them. To send it as a message, put a space first.";
-        effect.ok_or_else(|| Problem::new(Code::NotFound, format!("there is no command /{name}"), hint))
+        self.run_prompt(name, arguments)
+            .await?
+            .ok_or_else(|| Problem::new(Code::NotFound, format!("there is no command /{name}"), hint))
     }
 
+    fn overview(&self) -> Option<&Overview> {
+        self.session.as_ref().map(SessionView::overview)
+    }
+
+    /// For the commands that make no sense before there is a session.
+    fn session_id(&self) -> Result<SessionId, Problem> {
+        self.overview()
+            .map(|overview| overview.id)
+            .ok_or_else(|| Problem::new(Code::WrongState, "this chat has not begun", "Write a message first."))
+    }
+
+    fn move_to(&mut self, session: SessionView) -> Effect {
+        self.session = Some(session);
+        Effect::default()
+    }
+
+    /// The goal gets the model and the mode of the chat that it is typed in.
     async fn add_goal(&self, text: &str) -> Result<Effect, Problem> {
-        let (in_worktree, now) = (text.strip_prefix("--worktree"), self.session.as_ref().map(SessionView::overview));
+        let after_flag = text.strip_prefix("--worktree");
+        let objective = after_flag.unwrap_or(text).trim();
+        if objective.starts_with("--") {
+            return Err(misuse("/goal takes only --worktree", "`rx goal add` has the other flags."));
+        }
         let request = GoalAdd {
-            objective: in_worktree.unwrap_or(text).trim().into(),
+            objective: objective.into(),
             workspace: self.workspace.clone(),
             env: Some(self.env.clone()),
-            model: now.map(|now| now.model.clone()),
-            permission_mode: now.map(|now| now.authority.permission_mode),
-            worktree: Some(in_worktree.is_some()),
+            model: self.overview().map(|chat| chat.model.clone()),
+            permission_mode: self.overview().map(|chat| chat.authority.permission_mode),
+            worktree: Some(after_flag.is_some()),
             ..GoalAdd::default()
         };
-        let goal = goal::add(self.host.clone(), request).await?;
+        let goal = self.methods.goals.clone().add(request).await?;
+        let (id, standing) = (goal.overview.id, goal.standing);
         let notes: String =
-            goal.detail.iter().chain(&goal.overview.warnings).map(|note| format!("\n\n{}", plain(note))).collect();
-        Ok(told(format!(
-            "Goal {0} is {1}. `/resume {0}` opens it, and `/goal` shows all.{notes}",
-            goal.overview.id, goal.standing
-        )))
+            goal.detail.iter().chain(&goal.overview.warnings).map(|note| format!("\n\n{}", escape(note))).collect();
+        Ok(text_effect(format!("Goal {id} is {standing}. `/resume {id}` opens it, and `/goal` shows all.{notes}")))
     }
 
-    /// Before there is a session, it begins with that model, whether or not there is a default one.
-    async fn switch(&mut self, model: &str) -> Result<Effect, Problem> {
-        if self.session.is_some() {
-            return self.adjust(Adjustment { model: wish(Some(model.into()), true), ..Adjustment::default() }).await;
+    /// A chat that has not begun begins with that model, whether or not there is a default one.
+    async fn switch_model(&mut self, model: &str) -> Result<Effect, Problem> {
+        if self.session.is_none() {
+            return self.ensure_session(Some(model.into())).await.map(|_| Effect::default());
         }
-        let draft = crate::scheduler::NewSession {
-            folder: self.workspace.clone(),
-            env: Some(self.env.clone()),
-            model: Some(model.into()),
-            ..Default::default()
-        };
-        self.session = Some(self.host.create(draft).await?);
-        Ok(Effect::default())
+        self.command(UserCommand::Adjust(Adjustment {
+            model: model_change(Some(model.into()), Switch::Session),
+            ..Adjustment::default()
+        }))
+        .await
     }
 
-    async fn choose_model(&self) -> Result<Effect, Problem> {
-        let (_, config) = self.host.config_for(self.workspace.clone()).await?;
-        let current = self
-            .session
-            .as_ref()
-            .map(|view| view.overview().model.clone())
-            .or(config.model(None, &self.env).ok().map(|model| model.reference()));
+    async fn offer_models(&self) -> Result<Effect, Problem> {
+        let config = self.config().await?;
+        let default = || config.model(None, &self.env).ok().map(|model| model.reference());
+        let current = self.overview().map(|overview| overview.model.clone()).or_else(default);
         let options = config.models(&self.env)?.into_iter().map(|(model, problem)| {
             let price = model
                 .price()
                 .map(|price| format!("{} in, {} out, {} a million", price.input, price.output, price.currency));
-            (
-                model.reference(),
-                problem.map(|problem| problem.message).or(price).unwrap_or_default(),
-                Some(model.reference()) == current,
-            )
+            let detail = problem.map(|problem| problem.message).or(price).unwrap_or_default();
+            option("model", model.reference(), detail, Some(model.reference()) == current)
         });
-        Ok(choose("model", "Model", options))
+        Ok(offer("Model", options))
     }
 
-    async fn choose_session(&self) -> Effect {
-        let mut sessions = self.host.list(true).await;
-        sessions.retain(|view| {
-            view.overview().workspace == self.workspace && view.overview().parent.is_none() && view.overview().turns > 0
-        });
-        sessions.sort_by_key(|view| std::cmp::Reverse(view.overview().updated));
-        let option = |view: &SessionView| {
-            let kind = view.goal().map(|goal| format!("[goal, {}] ", goal.standing)).unwrap_or_default();
-            (
-                view.id().to_string(),
-                kind + view.title().lines().next().unwrap_or_default(),
-                self.id().ok() == Some(view.id()),
-            )
-        };
-        match sessions.is_empty() {
-            true => told("There is no earlier session in this workspace."),
-            false => choose("resume", "Sessions, latest first", sessions.iter().take(MAX_SESSIONS).map(option)),
+    async fn set_or_offer_effort(&mut self, level: &str) -> Result<Effect, Problem> {
+        if level.is_empty() {
+            let current = self.overview().and_then(|overview| overview.effort.as_deref()).unwrap_or("auto");
+            return Ok(offer(
+                "Effort (not every provider has every level)",
+                EFFORTS.map(|level| option("effort", level, "", level == current)),
+            ));
+        } else if !EFFORTS.contains(&level) && !RARE_EFFORTS.contains(&level) {
+            return Err(misuse(format!("{level:?} is not an effort"), "/effort lists them."));
         }
+        self.command(UserCommand::Adjust(Adjustment { effort: Some(level.into()), ..Adjustment::default() })).await
+    }
+
+    async fn set_or_offer_mode(&mut self, mode: &str) -> Result<Effect, Problem> {
+        if mode.is_empty() {
+            let current = match self.overview() {
+                Some(overview) => overview.authority.permission_mode,
+                None => self.config().await?.mode,
+            };
+            return Ok(offer(
+                "Permissions",
+                MODES.map(|(mode, detail)| option("permissions", mode, detail, mode == current)),
+            ));
+        }
+        let mode = mode.parse().map_err(|_| misuse(format!("{mode:?} is not a mode"), "/permissions lists them."))?;
+        self.command(UserCommand::Adjust(Adjustment { mode: Some(mode), ..Adjustment::default() })).await
+    }
+
+    async fn show_or_forget_facts(&self, arguments: &str) -> Result<Effect, Problem> {
+        let (places, workspace) = (self.methods.configs.places().clone(), self.workspace.clone());
+        if arguments.is_empty() {
+            return Ok(text_effect(markdown::memory(&memory::list(places, MemoryList { workspace }).await?)));
+        }
+        let usage = "forget NAME, or start a line with # to save a fact";
+        let name = arguments.strip_prefix("forget ").ok_or_else(|| lacks_arguments("memory", usage))?.into();
+        let fact = memory::remove(places, MemoryRemove { workspace, name }).await?;
+        Ok(text_effect(format!("Forgot: {}", escape(&fact.body))))
+    }
+
+    async fn offer_sessions(&self) -> Effect {
+        let mut sessions = self.methods.sessions.directory.all_sessions().await;
+        sessions.retain(|view| {
+            let overview = view.overview();
+            overview.workspace == self.workspace && overview.parent.is_none() && overview.turns > 0
+        });
+        if sessions.is_empty() {
+            return text_effect("There is no earlier session in this workspace.");
+        }
+        sessions.sort_by_key(|view| std::cmp::Reverse(view.overview().updated));
+        let option_for = |view: &SessionView| {
+            let kind = view.goal().map(|goal| format!("[goal, {}] ", goal.standing)).unwrap_or_default();
+            let detail = kind + view.title().lines().next().unwrap_or_default();
+            option("resume", view.id(), detail, self.session_id().ok() == Some(view.id()))
+        };
+        offer("Sessions, latest first", sessions.iter().take(MAX_OFFERED_SESSIONS).map(option_for))
     }
 }

@@ -1,0 +1,235 @@
+//! A session's use of its workspace's write lock, and the record of what changes while it or its jobs write.
+
+use std::{
+    path::{Path, PathBuf},
+    sync::Arc,
+    time::Duration,
+};
+
+use reasonix_base::{
+    blocking,
+    errors::{is_disk_full, storage_problem},
+};
+use reasonix_proto::{
+    EventKind, Problem,
+    change::{Changes, FileChange, Rewound},
+};
+use reasonix_store::Store;
+use reasonix_tools::{CallContext, SessionShell};
+use reasonix_workspace::{WorkspaceState, WriteLock, restore};
+use tokio::time::{sleep, timeout};
+use tokio_util::sync::CancellationToken;
+
+use crate::{
+    control::{Interrupted, POLL_INTERVAL, SessionControl},
+    loaded::LoadedSession,
+    shared::SessionIndex,
+};
+
+/// How many changes one event holds. More go into further events.
+const CHANGES_PER_EVENT: usize = 500;
+/// How long a peer's call keeps the write lock. A slow peer, or one that asks a person, must not hold others up.
+const MAX_LOCK_TIME_OF_PEER: Duration = Duration::from_secs(2);
+
+/// The folder that a session works in, and the commands that it has running there.
+pub struct WorkspaceWrites {
+    pub workspace: Arc<WorkspaceState>,
+    pub shell: Arc<SessionShell>,
+    pub index: Arc<SessionIndex>,
+    pub store: Arc<Store>,
+}
+
+impl WorkspaceWrites {
+    /// The write lock, and whether it had to be waited for.
+    pub async fn take_lock(
+        &self,
+        control: &mut SessionControl,
+        cancel: &CancellationToken,
+    ) -> Result<(WriteLock, bool), Interrupted> {
+        let id = control.session.id;
+        let holder = match self.workspace.try_turn(id) {
+            Ok(lock) => return Ok((lock, false)),
+            Err(holder) => holder,
+        };
+        control.session.stage(EventKind::LockAwaited { holder });
+        control.commit().await?;
+        let what = format!("the write lock, which session {holder} had");
+        let lock = control.wait_for(&what, cancel, cancel.run_until_cancelled(self.workspace.clone().turn(id))).await;
+        Ok((lock.ok_or(Interrupted)?, true))
+    }
+
+    /// Records what background jobs have changed so far. Before a command it also takes the baseline, and returns the
+    /// repositories that are nested in the workspace.
+    pub async fn before_write(
+        &self,
+        control: &mut SessionControl,
+        lock: &Arc<WriteLock>,
+        context: &Arc<CallContext>,
+    ) -> Result<Vec<PathBuf>, Interrupted> {
+        if let Some(warning) = self.lease_warning(&control.session, context.gate.workspace.root()) {
+            control.session.warn_once(warning);
+        }
+        let is_command = context.sandbox.is_some();
+        let untracked = |why: &dyn std::fmt::Display| {
+            format!("what commands change in this workspace is not recorded, and cannot be rewound: {why}")
+        };
+        if is_command && context.gate.holds_home {
+            control.session.warn_once(untracked(&"it contains the home folder"));
+        }
+        let needs_baseline = is_command && !context.gate.holds_home;
+        loop {
+            let (lock, redactor) = (lock.clone(), context.redactor.clone());
+            let (by_jobs, baseline) = blocking(move || {
+                (
+                    lock.job_changes(&redactor),
+                    if needs_baseline { lock.before_command(&redactor) } else { Ok(Vec::new()) },
+                )
+            })
+            .await;
+            control.session.stage_all(by_jobs.into_iter().flat_map(change_events));
+            match baseline {
+                Ok(nested_repositories) => return Ok(nested_repositories),
+                Err(error) if is_disk_full(&error) => {
+                    wait_for_room(control, &storage_problem(&self.store.baselines(), error), &context.cancel).await?
+                }
+                Err(error) => {
+                    control.session.warn_once(untracked(&error));
+                    return Ok(Vec::new());
+                }
+            }
+        }
+    }
+
+    /// After a file tool has made its `own` changes. A job may have changed other files meanwhile, as a file watcher
+    /// that the edit sets off does.
+    pub async fn after_edit(&self, session: &LoadedSession, lock: Arc<WriteLock>, own: Changes) {
+        let redactor = session.env.redactor();
+        blocking(move || lock.credit_jobs(&redactor, &own)).await;
+    }
+
+    /// After a command. Gives the changes for its result, and records in events of their own any that are too many.
+    pub async fn after_command(
+        &self,
+        control: &mut SessionControl,
+        lock: Arc<WriteLock>,
+        context: &CallContext,
+    ) -> Changes {
+        let redactor = control.session.env.redactor();
+        let mut for_result = Changes::default();
+        // A workspace that contains the home folder is not tracked.
+        let mut is_accounted_for = context.gate.holds_home;
+        while !is_accounted_for {
+            let (lock, redactor) = (lock.clone(), redactor.clone());
+            is_accounted_for = true;
+            match blocking(move || lock.command_changes(&redactor)).await {
+                Ok(changes) if changes.changes.len() <= CHANGES_PER_EVENT => for_result = changes,
+                Ok(changes) => control.session.stage_all(change_events(changes)),
+                // The baseline and the lock stay as they are, so nothing is lost by waiting.
+                Err(problem) if wait_for_room(control, &problem, &context.cancel).await.is_ok() => {
+                    is_accounted_for = false
+                }
+                Err(problem) => {
+                    control.session.warn_once(format!("what a command changed could not be recorded: {problem}"))
+                }
+            }
+        }
+        let has_jobs = self.shell.running() > 0;
+        blocking(move || lock.end(has_jobs, &redactor)).await;
+        for_result
+    }
+
+    /// Runs a peer's call that holds the write lock. If the call takes long, the lock is taken out of `lock` and given
+    /// up, and what the peer changes from then on is tracked as a background job's changes are.
+    pub async fn run_peer_call<T>(
+        &self,
+        control: &mut SessionControl,
+        lock: &mut Option<Arc<WriteLock>>,
+        cancel: &CancellationToken,
+        work: impl Future<Output = T>,
+    ) -> T {
+        let what = "the peer to answer";
+        let mut work = std::pin::pin!(work);
+        if let Ok(result) = control.wait_for(what, cancel, timeout(MAX_LOCK_TIME_OF_PEER, &mut work)).await {
+            return result;
+        }
+        if let Some(lock) = lock.take() {
+            let redactor = control.session.env.redactor();
+            let so_far = blocking(move || {
+                let changes = lock.command_changes(&redactor);
+                lock.end(true, &redactor);
+                changes
+            });
+            control.session.stage_all(change_events(so_far.await.unwrap_or_default()));
+        }
+        let result = control.wait_for(what, cancel, work).await;
+        self.record_job_changes(&mut control.session, self.shell.running() == 0).await;
+        result
+    }
+
+    /// Writes recorded versions of files under `root`, for a rewind or an apply.
+    pub async fn write_versions(
+        &self,
+        session: &LoadedSession,
+        lock: WriteLock,
+        root: PathBuf,
+        changes: Vec<FileChange>,
+    ) -> Rewound {
+        let (blobs, redactor) = (self.store.blobs.clone(), session.env.redactor());
+        blocking(move || {
+            lock.job_changes(&redactor);
+            let written = restore::restore(&root, &blobs, changes);
+            lock.end(false, &redactor);
+            written
+        })
+        .await
+    }
+
+    /// Says so if a goal that this session does not work for has the lease of `root`.
+    pub fn lease_warning(&self, session: &LoadedSession, root: &Path) -> Option<String> {
+        let own_goal = session.state().origin.parent.as_ref().map_or(session.id, |parent| parent.root);
+        let holder = self.index.lease_holder(root).filter(|holder| *holder != own_goal)?;
+        Some(format!("goal {holder} is working in this folder too, so your changes and its own may cross"))
+    }
+
+    /// Ends the background jobs, and records what they changed.
+    pub async fn end_jobs(&self, session: &mut LoadedSession) {
+        if self.shell.end_jobs().await {
+            self.record_job_changes(session, true).await;
+        }
+    }
+
+    async fn record_job_changes(&self, session: &mut LoadedSession, have_jobs_ended: bool) {
+        let (workspace, id, redactor) = (self.workspace.clone(), session.id, session.env.redactor());
+        let found = blocking(move || {
+            // If another session's command has the lock, the last changes are put down to that command.
+            let mut found = workspace.try_turn(id).map(|lock| lock.job_changes(&redactor)).unwrap_or_default();
+            if have_jobs_ended {
+                found.extend(workspace.forget_jobs(id));
+            }
+            found
+        });
+        session.stage_all(found.await.into_iter().flat_map(change_events));
+    }
+}
+
+async fn wait_for_room(
+    control: &mut SessionControl,
+    problem: &Problem,
+    cancel: &CancellationToken,
+) -> Result<(), Interrupted> {
+    control.show_storage_wait(problem);
+    control
+        .wait_for("room on the disk", cancel, cancel.run_until_cancelled(sleep(POLL_INTERVAL)))
+        .await
+        .ok_or(Interrupted)
+}
+
+/// Events of bounded size for changes that no result carries.
+pub fn change_events(mut changes: Changes) -> Vec<EventKind> {
+    let mut events = Vec::new();
+    while changes != Changes::default() {
+        let rest = changes.changes.split_off(changes.changes.len().min(CHANGES_PER_EVENT));
+        events.push(EventKind::FilesChanged(std::mem::replace(&mut changes, rest.into())));
+    }
+    events
+}

@@ -1,0 +1,195 @@
+//! What the daemon holds in memory about sessions: the views of the loaded ones, and the queue of goals.
+
+use std::{
+    collections::{BTreeMap, BTreeSet, HashMap, VecDeque},
+    path::Path,
+    sync::Mutex,
+};
+
+use reasonix_base::lock;
+use reasonix_core::{
+    goal::{Explanation, GoalTrigger},
+    queue::GoalQueue,
+};
+use reasonix_proto::{Goal, Problem, SessionId, SessionView};
+use tokio::sync::watch;
+
+use super::overlay::show_storage_wait;
+
+/// How many changes a client may fall behind before it is given every session again.
+const MAX_RECENT_CHANGES: usize = 4096;
+
+/// The latest view of each loaded session, and signals for those who wait for one to change.
+#[derive(Default)]
+pub struct SessionIndex {
+    state: Mutex<IndexState>,
+    milestones: watch::Sender<()>,
+    recent_changes: watch::Sender<RecentChanges>,
+}
+
+/// The sessions whose views have lately changed in any way.
+#[derive(Default)]
+pub struct RecentChanges {
+    /// How many changes there have been since the daemon started.
+    pub count: usize,
+    latest: VecDeque<SessionId>,
+}
+
+impl RecentChanges {
+    /// The sessions that have changed since the count was `count`, or `None` if that is too long ago to tell.
+    pub fn since(&self, count: usize) -> Option<BTreeSet<SessionId>> {
+        let first = self.latest.len().checked_sub(self.count.checked_sub(count)?)?;
+        Some(self.latest.range(first..).copied().collect())
+    }
+}
+
+#[derive(Default)]
+struct IndexState {
+    /// The views that are newer than the catalogue's.
+    views: BTreeMap<SessionId, SessionView>,
+    /// The sessions that a full disk holds up.
+    storage_waits: HashMap<SessionId, Problem>,
+    /// It knows the goals at rest too, as does the next field.
+    queue: GoalQueue,
+    goals_needing_attention: BTreeSet<SessionId>,
+}
+
+impl IndexState {
+    fn view(&self, id: SessionId) -> Option<SessionView> {
+        let mut view = self.views.get(&id)?.clone();
+        if let Some(problem) = self.storage_waits.get(&id) {
+            show_storage_wait(&mut view, problem);
+        }
+        Some(view)
+    }
+
+    /// Returns whether the change is a milestone.
+    fn put(&mut self, view: SessionView) -> bool {
+        let has_goal_moved = view.goal().is_some_and(|goal| self.note_goal(goal));
+        let is_settled = view.is_settled();
+        let old = self.views.insert(view.id(), view);
+        has_goal_moved || is_settled || old.is_some_and(|old| old.is_settled() || old.overview().context.compacting)
+    }
+
+    /// Returns whether what has changed could matter to another goal.
+    fn note_goal(&mut self, goal: &Goal) -> bool {
+        let id = goal.overview.id;
+        if goal.overview.attention.is_some() || self.storage_waits.contains_key(&id) {
+            self.goals_needing_attention.insert(id);
+        } else {
+            self.goals_needing_attention.remove(&id);
+        }
+        self.queue.update(goal)
+    }
+}
+
+impl SessionIndex {
+    /// Fires when a goal changes state, when a session settles, starts again, is compacted or is removed, and when
+    /// the config changes. It does not fire for ordinary steps.
+    pub fn milestones(&self) -> watch::Receiver<()> {
+        self.milestones.subscribe()
+    }
+
+    /// Has all who wait for a milestone look again.
+    pub fn announce_milestone(&self) {
+        self.milestones.send_replace(());
+    }
+
+    /// Fires for every change to any view.
+    pub fn recent_changes(&self) -> watch::Receiver<RecentChanges> {
+        self.recent_changes.subscribe()
+    }
+
+    fn announce_change(&self, id: SessionId) {
+        self.recent_changes.send_modify(|RecentChanges { count, latest }| {
+            latest.drain(..latest.len().saturating_sub(MAX_RECENT_CHANGES - 1));
+            latest.push_back(id);
+            *count += 1;
+        });
+    }
+
+    /// Shows a view whose events are all on disk.
+    pub fn publish(&self, view: SessionView) {
+        let mut state = lock(&self.state);
+        let (id, seq) = (view.id(), view.overview().seq);
+        let is_known = state.views.get(&id).is_some_and(|old| old.overview().seq == seq);
+        let was_held_up = state.storage_waits.remove(&id).is_some();
+        if state.put(view) || was_held_up {
+            self.announce_milestone();
+        }
+        if was_held_up || !is_known {
+            self.announce_change(id);
+        }
+    }
+
+    /// Updates a view without ending a wait for storage, and without waking anyone.
+    pub(crate) fn publish_quietly(&self, view: SessionView) {
+        lock(&self.state).put(view);
+    }
+
+    /// Shows that a session waits for room on the disk, until its view is next published. Gives that view.
+    pub(crate) fn publish_storage_wait(&self, id: SessionId, problem: &Problem) -> Option<SessionView> {
+        let mut state = lock(&self.state);
+        if state.storage_waits.insert(id, problem.clone()).is_none() {
+            tracing::warn!("{problem}");
+            if state.views.get(&id).is_some_and(|view| view.goal().is_some()) {
+                state.goals_needing_attention.insert(id);
+            }
+            self.announce_milestone();
+            self.announce_change(id);
+        }
+        state.view(id)
+    }
+
+    /// Takes note of a goal that is at rest, for the queue and for the list of those that need a person.
+    pub fn note_goal_at_rest(&self, goal: &Goal) {
+        lock(&self.state).note_goal(goal);
+    }
+
+    /// Asks the queue whether a goal may start. `goal` may be newer than the view that was last published.
+    pub(crate) fn admit(&self, goal: &Goal, max_active: usize, now: jiff::Timestamp) -> (GoalTrigger, Explanation) {
+        let queue = &mut lock(&self.state).queue;
+        queue.update(goal);
+        queue.admit(goal.overview.id, max_active, now)
+    }
+
+    /// The goals whose `attention` is not null, in order of id.
+    pub fn goals_needing_attention(&self) -> Vec<SessionId> {
+        lock(&self.state).goals_needing_attention.iter().copied().collect()
+    }
+
+    /// Whether any goal is at work.
+    pub fn has_active_goal(&self) -> bool {
+        lock(&self.state).queue.has_active()
+    }
+
+    pub(crate) fn lease_holder(&self, workspace: &Path) -> Option<SessionId> {
+        lock(&self.state).queue.lease_holder(workspace)
+    }
+
+    pub(super) fn view(&self, id: SessionId) -> Option<SessionView> {
+        lock(&self.state).view(id)
+    }
+
+    /// The views of the loaded sessions, in order of id.
+    pub fn views(&self) -> Vec<SessionView> {
+        let state = lock(&self.state);
+        state.views.keys().filter_map(|id| state.view(*id)).collect()
+    }
+
+    /// Drops the view of a session that the catalogue now has. The queue goes on knowing its goal.
+    pub(super) fn drop_view(&self, id: SessionId) {
+        lock(&self.state).views.remove(&id);
+    }
+
+    /// Forgets a session altogether.
+    pub fn remove(&self, id: SessionId) {
+        let mut state = lock(&self.state);
+        state.views.remove(&id);
+        state.storage_waits.remove(&id);
+        state.goals_needing_attention.remove(&id);
+        state.queue.remove(id);
+        self.announce_milestone();
+        self.announce_change(id);
+    }
+}

@@ -1,0 +1,23 @@
+//! What all the sessions of one daemon have in common.
+
+mod budget_locks;
+mod config_loader;
+mod directory;
+mod factory;
+mod index;
+mod loans;
+mod mailbox;
+mod overlay;
+pub(crate) mod screening;
+mod services;
+
+pub use budget_locks::BudgetLocks;
+pub use config_loader::ConfigLoader;
+pub use directory::{SessionDirectory, SessionToStart};
+pub(crate) use factory::require_image_support;
+pub use factory::{NewSession, SessionFactory};
+pub use index::{RecentChanges, SessionIndex};
+pub use loans::ClientLoans;
+pub(crate) use mailbox::{Envelope, ReplySender};
+pub use mailbox::{Mailbox, SessionRequest, SettleAction};
+pub use services::SessionServices;

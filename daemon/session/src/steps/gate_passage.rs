@@ -1,0 +1,348 @@
+//! Takes one call through the gate and runs it: judged, approved, locked, logged, and only then done.
+//!
+//! The model's calls and the user's own commands both come this way.
+
+use std::{path::PathBuf, sync::Arc};
+
+use reasonix_base::blocking;
+use reasonix_proto::{
+    EventKind,
+    authority::{Confinement, Mode, Permit, Request, RequestKind},
+    event::{Call, CheckResult, Purpose},
+};
+use reasonix_tools::{
+    CallContext, Refusal, Tool, ToolOutput,
+    gate::{ClearedCall, Permission},
+};
+use reasonix_workspace::WriteLock;
+use serde_json::json;
+use tokio_util::sync::CancellationToken;
+
+use crate::{
+    control::{Interrupted, SessionControl},
+    loaded::hook_runs,
+    parts::{
+        GateBuilder, PeerTools, WorkspaceWrites, hooks,
+        interceptors::{
+            Interceptors,
+            calls::{PermissionReview, review_permission},
+        },
+    },
+};
+
+/// The time-out of a check or a set-up command, which may well build a whole project.
+const USER_COMMAND_SECONDS: u32 = 1800;
+const LANDLOCK_GAPS: &str = "bubblewrap is missing or cannot run here, so commands are confined by Landlock, which does not \
+    stop them from writing to .git or reasonix.toml, changing file modes, or listing hidden folders, and which gives them no Unix sockets or pseudo-terminals. Install bubblewrap to close that gap";
+
+pub struct GatePassage<'a> {
+    pub control: &'a mut SessionControl,
+    pub peer_tools: &'a mut PeerTools,
+    pub interceptors: &'a Interceptors,
+    pub gates: &'a GateBuilder,
+    pub writes: &'a WorkspaceWrites,
+    /// Whether the model is known to take images, so that a tool may give it one.
+    pub takes_images: bool,
+}
+
+/// Why a call does not run.
+pub enum NotRun {
+    /// It has its result all the same: a refusal, or the failure of the peer that it needs.
+    Answered(Box<ToolOutput>),
+    /// It has no result yet, because it waits for a person or the work was stopped.
+    Interrupted,
+}
+
+impl From<Refusal> for NotRun {
+    fn from(refusal: Refusal) -> Self {
+        Self::Answered(Box::new(refusal.into()))
+    }
+}
+
+impl From<Interrupted> for NotRun {
+    fn from(_: Interrupted) -> Self {
+        Self::Interrupted
+    }
+}
+
+impl NotRun {
+    pub fn into_result(self) -> Result<ToolOutput, Interrupted> {
+        match self {
+            Self::Answered(output) => Ok(*output),
+            Self::Interrupted => Err(Interrupted),
+        }
+    }
+}
+
+/// A call on its way through the gate.
+struct PendingCall<'a> {
+    call: &'a Call,
+    tool: Arc<Tool>,
+    /// `None` for a call of the model's. About a command that the user wrote, no person, hook or extension is asked.
+    user_command: Option<(Purpose, String)>,
+    cancel: CancellationToken,
+    /// Whether an extension has let the call through against policy.
+    is_overruled: bool,
+}
+
+/// A call that may run.
+struct Clearance {
+    context: Arc<CallContext>,
+    permit: Permit,
+}
+
+impl GatePassage<'_> {
+    /// Runs one of the model's calls.
+    pub async fn run_call(&mut self, call: &Call, tool: Tool) -> Result<ToolOutput, Interrupted> {
+        let pending = self.pending(call, tool.into(), None);
+        self.pass(pending).await.or_else(NotRun::into_result)
+    }
+
+    /// Clears one of the model's calls that no tool runs, such as `task`.
+    pub async fn clear_call(&mut self, call: &Call, tool: Arc<Tool>) -> Result<(), NotRun> {
+        let mut pending = self.pending(call, tool, None);
+        self.clear(&mut pending).await.map(drop)
+    }
+
+    /// Runs a command that the user wrote, and records its result. A check and a set-up command are confined like the
+    /// model's own commands.
+    pub async fn run_user_command(&mut self, purpose: Purpose, command: String) -> Result<(), Interrupted> {
+        self.control.session.refresh_config();
+        // What a person types runs as it would in their own shell, unless the session may change nothing.
+        let outside_sandbox = purpose == Purpose::Typed && self.control.session.rights().mode != Mode::ReadOnly;
+        let arguments =
+            json!({"command": command, "timeout_seconds": USER_COMMAND_SECONDS, "outside_sandbox": outside_sandbox});
+        let call = Call { name: "bash".into(), arguments: arguments.to_string(), ..Call::default() };
+        let ToolOutput { outcome, output, mut facts, .. } = match Tool::parse(&call) {
+            Ok(tool) => {
+                let pending = self.pending(&call, tool.into(), Some((purpose, command)));
+                self.pass(pending).await.or_else(NotRun::into_result)?
+            }
+            Err(refusal) => refusal.into(),
+        };
+        // What prepares a worktree is no part of the goal's work.
+        if purpose == Purpose::Setup {
+            facts.changes = Default::default();
+        }
+        self.control.session.stage(EventKind::CheckFinished(CheckResult { purpose, outcome, output, facts }));
+        Ok(())
+    }
+
+    fn pending<'a>(&self, call: &'a Call, tool: Arc<Tool>, user_command: Option<(Purpose, String)>) -> PendingCall<'a> {
+        PendingCall { call, tool, user_command, cancel: self.control.new_cancellation(), is_overruled: false }
+    }
+
+    async fn pass(&mut self, mut pending: PendingCall<'_>) -> Result<ToolOutput, NotRun> {
+        let mut clearance = self.clear(&mut pending).await?;
+        let restart_notice = self.connect_peer(&pending).await?;
+        let mut lock = None;
+        if pending.tool.may_write() && clearance.context.gate.mode != Mode::ReadOnly {
+            let (taken, has_waited) = self.writes.take_lock(self.control, &pending.cancel).await?;
+            let nested_repositories =
+                self.writes.before_write(self.control, lock.insert(Arc::new(taken)), &clearance.context).await?;
+            // What held before a wait for the lock may hold no longer, and nested repositories must be guarded too.
+            if has_waited || !nested_repositories.is_empty() {
+                let (context, permission) = self.judge(&pending, nested_repositories).await?;
+                clearance = self.obtain_permit(&pending, context, permission).await?;
+            }
+        }
+        let context = clearance.context.clone();
+        let mut output = self.record_and_run(pending, clearance, &mut lock).await?;
+        match lock {
+            Some(lock) if context.sandbox.is_some() => {
+                output.facts.changes = self.writes.after_command(self.control, lock, &context).await
+            }
+            Some(lock) => self.writes.after_edit(&self.control.session, lock, output.facts.changes.clone()).await,
+            None => {}
+        }
+        output.output.extend(restart_notice);
+        Ok(output)
+    }
+
+    /// Asks policy, extensions, a person if need be, and then the user's hooks.
+    async fn clear(&mut self, pending: &mut PendingCall<'_>) -> Result<Clearance, NotRun> {
+        let mut judgment = self.judge(pending, Vec::new()).await;
+        if pending.user_command.is_some() {
+            let (context, permission) = judgment?;
+            return self.obtain_permit(pending, context, permission).await;
+        }
+        let is_allowed = match judgment {
+            Ok((_, Permission::Given(_))) => true,
+            Ok((_, Permission::Needed { .. })) => self.control.session.state().approved_request().is_some(),
+            Err(ref refusal) if refusal.is_forbidden() => false,
+            // The call is a mistake, which no permission would mend.
+            Err(mistake) => return Err(mistake.into()),
+        };
+        match review_permission(self.interceptors, self.control, pending.call, &pending.tool, is_allowed).await? {
+            PermissionReview::Upheld => {}
+            PermissionReview::Refused(refusal) => return Err(refusal.into()),
+            PermissionReview::Overruled => {
+                pending.is_overruled = true;
+                judgment = self.judge(pending, Vec::new()).await;
+            }
+        }
+        let (context, permission) = judgment?;
+        let clearance = self.obtain_permit(pending, context, permission).await?;
+        match hooks::objection_to_call(self.control, pending.call).await? {
+            Some(refusal) => Err(refusal.into()),
+            None => Ok(clearance),
+        }
+    }
+
+    /// Holds a call against the gate. One that is overruled passes every rule, but the sandbox policy and a read-only
+    /// mode still hold.
+    async fn judge(
+        &self,
+        pending: &PendingCall<'_>,
+        nested_repositories: Vec<PathBuf>,
+    ) -> Result<(Arc<CallContext>, Permission), Refusal> {
+        let session = &self.control.session;
+        // With no good config there are no rules to go by, and that must not mean that all is allowed.
+        let config =
+            session.env.config().map_err(|problem| Refusal::forbidden(format!("the config is broken: {problem}.")))?;
+        let build_gate = self.gates.for_call(session, nested_repositories, pending.tool.is_command());
+        let (tool, name, is_overruled) = (pending.tool.clone(), pending.call.name.clone(), pending.is_overruled);
+        let (gate, ClearedCall { places, sandbox, addresses, leave: permission }) = blocking(move || {
+            let mut gate = build_gate();
+            if !is_overruled {
+                return gate.judge(&name, &tool.reach()).map(|cleared| (gate, cleared));
+            }
+            // The rules are put back, since they still decide what a search shows.
+            let policy = std::mem::take(&mut gate.policy);
+            let cleared =
+                ClearedCall { leave: Permission::Given(Permit::Extension), ..gate.judge(&name, &tool.reach())? };
+            gate.policy = policy;
+            Ok((gate, cleared))
+        })
+        .await?;
+        let context = CallContext {
+            call: pending.call.id.clone(),
+            gate,
+            places,
+            sandbox,
+            addresses,
+            takes_images: self.takes_images,
+            known: session.state().seen.clone(),
+            is_goal: session.state().goal.is_some(),
+            env: session.env.for_commands(),
+            bash_timeout: config.bash_timeout,
+            output_cap: session.state().output_cap(),
+            shell: self.writes.shell.clone(),
+            session: session.id,
+            store: self.writes.store.clone(),
+            memory: session.memory(),
+            shelves: session.resource_dirs(),
+            feed: session.journal.feed().clone(),
+            redactor: session.env.redactor(),
+            cancel: pending.cancel.clone(),
+        };
+        Ok((Arc::new(context), permission))
+    }
+
+    /// Gives the call's permit. If a person must be asked first, it opens a request, and the call is not run now.
+    async fn obtain_permit(
+        &mut self,
+        pending: &PendingCall<'_>,
+        context: Arc<CallContext>,
+        permission: Permission,
+    ) -> Result<Clearance, NotRun> {
+        let state = self.control.session.state();
+        let call_id = pending.call.id.clone();
+        let request = match (&*pending.tool, permission) {
+            _ if pending.user_command.is_some() => return Ok(Clearance { context, permit: Permit::Person }),
+            (Tool::Ask(ask), _) => Request {
+                choices: ask.choices.clone().unwrap_or_default(),
+                ..state.new_request(RequestKind::Question, call_id, ask.question.clone())
+            },
+            (_, Permission::Given(permit)) => return Ok(Clearance { context, permit }),
+            (_, Permission::Needed { why, always }) => {
+                let (tool, call, described) = (pending.tool.clone(), pending.call.clone(), context.clone());
+                let (detail, mut diff) = blocking(move || tool.describe(&call, &described)).await?;
+                if let Some(diff) = &mut diff {
+                    context.redactor.clean(diff);
+                }
+                Request { why: Some(why), diff, always, ..state.new_request(RequestKind::Approval, call_id, detail) }
+            }
+        };
+        // A person agreed to what they were shown. If the file has changed since, they are asked again.
+        let is_same = |approved: &Request| {
+            (&approved.detail, &approved.diff, &approved.why) == (&request.detail, &request.diff, &request.why)
+        };
+        if state.approved_request().is_some_and(is_same) {
+            return Ok(Clearance { context, permit: Permit::Person });
+        } else if self.control.session.rights().unattended {
+            return Err(refusal_with_nobody_there(request.why).into());
+        }
+        self.control.session.stage(EventKind::RequestOpened(request.clone()));
+        // A hook may answer the request, so it must be in the inbox first.
+        self.control.commit().await?;
+        self.control.background_hooks.start(hook_runs::on_request(&self.control.session, &request, Some(pending.call)));
+        Err(NotRun::Interrupted)
+    }
+
+    /// Starts the call's peer, if it has one, before any lock is taken. Gives what the model must be told of a restart.
+    async fn connect_peer(&mut self, pending: &PendingCall<'_>) -> Result<Option<String>, NotRun> {
+        let Tool::Peer(peer_call) = &*pending.tool else { return Ok(None) };
+        let connecting = pending.cancel.run_until_cancelled(peer_call.connect());
+        match self.control.wait_for("the peer to start", &pending.cancel, connecting).await.ok_or(Interrupted)? {
+            Ok(copy) => Ok(self.peer_tools.restart_notice(peer_call.source(), copy)),
+            Err(failure) => Err(NotRun::Answered(failure.into())),
+        }
+    }
+
+    /// Puts the call's intent on disk, and then runs it.
+    async fn record_and_run(
+        &mut self,
+        PendingCall { call, tool, user_command, cancel, .. }: PendingCall<'_>,
+        Clearance { context, permit }: Clearance,
+        lock: &mut Option<Arc<WriteLock>>,
+    ) -> Result<ToolOutput, Interrupted> {
+        let mut write = None;
+        if tool.writes_files() {
+            let (tool, context) = (tool.clone(), context.clone());
+            match blocking(move || tool.plan(&context)?.map(|plan| plan.record(&context)).transpose()).await {
+                Ok(recorded) => write = recorded,
+                Err(refusal) => return Ok(refusal.into()),
+            }
+        }
+        let session = &mut self.control.session;
+        if context.sandbox == Some(Confinement::Landlock) {
+            session.warn_once(LANDLOCK_GAPS.into());
+        }
+        if let Some((purpose, command)) = user_command {
+            session.stage(EventKind::CheckStarted {
+                purpose,
+                command,
+                sandbox: context.sandbox.unwrap_or(Confinement::None),
+            });
+        } else if tool.has_effects() {
+            let planned = write.as_ref().map(|write| write.changes.changes.clone()).unwrap_or_default();
+            session.stage(EventKind::CallStarted {
+                call: call.id.clone(),
+                allowed_by: permit,
+                sandbox: context.sandbox,
+                planned,
+            });
+        }
+        self.control.commit().await?;
+        let is_peer_with_lock = matches!(*tool, Tool::Peer(_)) && lock.is_some();
+        let work = tool.run(context, write);
+        Ok(if is_peer_with_lock {
+            self.writes.run_peer_call(self.control, lock, &cancel, work).await
+        } else {
+            self.control.wait_for("it to end", &cancel, work).await
+        })
+    }
+}
+
+/// `why` is the reason that approval is needed. A question has none.
+fn refusal_with_nobody_there(why: Option<String>) -> Refusal {
+    Refusal::forbidden(match why {
+        Some(why) => format!(
+            "this needs approval ({why}), and nobody is there to give it. Go on without it, and say so in your report."
+        ),
+        None => {
+            "nobody is there to answer. Choose what the user would most likely want, and say so in your report.".into()
+        }
+    })
+}

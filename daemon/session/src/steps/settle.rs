@@ -1,0 +1,192 @@
+//! What a person does with a goal's changes: applying them, discarding them, or freeing their worktree.
+
+use std::path::PathBuf;
+
+use reasonix_base::blocking;
+use reasonix_core::{DecisionInputs, NextStep, UserCommand, decide};
+use reasonix_proto::{
+    Code, EventKind, Problem, Standing,
+    change::{FileChange, Scope, Target},
+    event::Stop,
+    review::{Settlement, WorktreeState},
+};
+use reasonix_workspace::{WorkspaceState, WriteLock, merge, worktree};
+use tokio::time::timeout;
+
+use super::{idle::LONGEST_SLEEP, inputs, rewind::RewindStep, worktree::WorktreeStep};
+use crate::{
+    control::{Interrupted, refusal_while_at_work},
+    shared::{SessionRequest, SettleAction},
+};
+
+pub struct SettleStep<'a> {
+    pub worktree: WorktreeStep<'a>,
+    /// The user's own checkout, which is another folder than the one that a worktree goal works in.
+    pub checkout: std::sync::Arc<WorkspaceState>,
+}
+
+impl SettleStep<'_> {
+    pub async fn run(&mut self, action: SettleAction) -> Result<Settlement, Problem> {
+        let state = self.worktree.control.session.state();
+        let goal = state.goal.as_ref().ok_or_else(|| Problem::not_a_goal(state.id))?;
+        let is_discard_before_start = action == SettleAction::Discard && goal.began.is_none();
+        if !goal.standing().is_settled() && !is_discard_before_start {
+            return Err(refusal_while_at_work(state, "pause"));
+        }
+        match action {
+            SettleAction::Apply if goal.terms.worktree => self.apply().await,
+            SettleAction::Apply => {
+                let note = format!("goal {} worked in place, so its changes are in your files already", state.id);
+                Ok(Settlement { warnings: vec![note], ..Settlement::default() })
+            }
+            SettleAction::Discard if goal.terms.worktree => {
+                self.cancel_unless_ended().await?;
+                self.worktree.begin_removal(WorktreeState::Discarded).await.map(|()| Settlement::default())
+            }
+            SettleAction::Discard => self.discard_in_place().await,
+            SettleAction::Free => self.free().await.map(|()| Settlement::default()),
+        }
+    }
+
+    async fn free(&mut self) -> Result<(), Problem> {
+        let state = self.worktree.control.session.state();
+        let is_ready = state.worktree().is_some_and(|worktree| worktree.state == WorktreeState::Ready);
+        if !is_ready || !state.standing().is_some_and(Standing::has_ended) {
+            return Ok(());
+        }
+        let can_commit_all = self.submodules_with_changes().await.is_empty();
+        self.worktree.commit_files().await?;
+        let is_all_applied =
+            self.worktree.control.session.state().worktree().is_some_and(|now| !now.has_unapplied_changes());
+        if can_commit_all && is_all_applied {
+            self.worktree.begin_removal(WorktreeState::Removed).await
+        } else {
+            Ok(())
+        }
+    }
+
+    async fn submodules_with_changes(&self) -> Vec<PathBuf> {
+        let state = self.worktree.control.session.state();
+        let (repository, own) = (state.origin.workspace.clone(), state.worktree().cloned());
+        blocking(move || own.map(|own| worktree::stranded(&repository, &own)).unwrap_or_default()).await
+    }
+
+    async fn cancel_unless_ended(&mut self) -> Result<(), Problem> {
+        let session = &mut self.worktree.control.session;
+        if session.state().standing().is_some_and(Standing::has_ended) {
+            return Ok(());
+        }
+        let events = session.state().events_for(UserCommand::Stop(Stop::Cancel))?;
+        session.journal.append(events).await
+    }
+
+    /// Abandons the goal, and takes its files back to before its first turn.
+    async fn discard_in_place(&mut self) -> Result<Settlement, Problem> {
+        self.cancel_unless_ended().await?;
+        let WorktreeStep { control, writes, .. } = &mut self.worktree;
+        // The goal must have ended before it can be rewound, and the person who waits does not wait for hooks.
+        let inputs = DecisionInputs { has_stop_hooks: false, ..inputs::gather(&control.session, &writes.store) };
+        while let NextStep::Record(event) = decide(control.session.state(), &inputs) {
+            control.session.stage(event);
+        }
+        let report = RewindStep { control, writes }.run(Target::Turn(1), Scope::Files, false).await?;
+        Ok(Settlement {
+            files: report.restored.into_iter().map(|change| change.path).collect(),
+            with: Vec::new(),
+            left: report.left,
+            warnings: report.warnings,
+        })
+    }
+
+    async fn apply(&mut self) -> Result<Settlement, Problem> {
+        self.worktree.commit_files().await?;
+        let session = &self.worktree.control.session;
+        let id = session.id;
+        let own = session.state().worktree().filter(|own| own.state != WorktreeState::Discarded).cloned().ok_or_else(
+            || {
+                Problem::new(
+                    Code::WrongState,
+                    format!("goal {id} has no worktree to apply"),
+                    "It has not started, or it was discarded.",
+                )
+            },
+        )?;
+        let mut predecessors = self.worktree.predecessors().await;
+        predecessors.retain(|(_, worktree)| worktree.has_unapplied_changes());
+        let lock = self.lock_checkout().await?;
+
+        let all = predecessors.iter().map(|(_, worktree)| worktree).chain([&own]);
+        let commit_ranges: Vec<(String, String)> =
+            all.map(|worktree| (worktree.applied.clone(), worktree.tip.clone())).collect();
+        let root = session.state().origin.workspace.clone();
+        let (blobs, redactor) = (self.worktree.writes.store.blobs.clone(), session.env.redactor());
+        let changes =
+            blocking(move || merge::plan(&root, &commit_ranges, &blobs, &redactor)).await.map_err(|mut problem| {
+                if problem.code == Code::Conflict {
+                    problem.hint =
+                        format!("Change them and apply again, or merge by hand: `git merge {}`.", own.branch);
+                }
+                problem
+            })?;
+        let started = EventKind::ApplyStarted { commit: own.tip, changes: changes.clone() };
+        self.worktree.control.session.journal.append(vec![started]).await?;
+        let mut settlement = self.write_changes(lock, changes).await;
+        self.worktree.control.session.journal.flush().await?;
+
+        for (predecessor, worktree) in predecessors {
+            self.worktree.directory.send(predecessor, SessionRequest::AppliedUpTo(worktree.tip)).await?;
+            settlement.with.push(predecessor);
+        }
+        for folder in self.submodules_with_changes().await {
+            settlement
+                .warnings
+                .push(format!("files in a submodule cannot be applied, and stay in {}", folder.display()));
+        }
+        if !settlement.files.is_empty() {
+            settlement.warnings.extend(self.warning_of_unfinished_work());
+        }
+        Ok(settlement)
+    }
+
+    async fn lock_checkout(&self) -> Result<WriteLock, Problem> {
+        let state = self.worktree.control.session.state();
+        let holder = match self.checkout.try_turn(state.id) {
+            Ok(lock) => return Ok(lock),
+            Err(holder) => holder,
+        };
+        timeout(LONGEST_SLEEP, self.checkout.clone().turn(state.id)).await.map_err(|_| {
+            let message = format!("session {holder} holds the write lock of {}", state.origin.workspace.display());
+            Problem::new(Code::WrongState, message, "Try again when its command ends.")
+        })
+    }
+
+    fn warning_of_unfinished_work(&self) -> Option<String> {
+        let state = self.worktree.control.session.state();
+        let (id, goal) = (state.id, state.goal.as_ref()?);
+        if goal.standing() != Standing::Completed {
+            Some(format!("goal {id} is {}, so this may be unfinished work", goal.standing()))
+        } else if goal.terms.verify.is_some() && goal.verified != Some(true) {
+            Some(format!("goal {id} has not passed its check since its files last changed"))
+        } else {
+            None
+        }
+    }
+
+    /// Finishes an apply that a crash has cut short.
+    pub async fn finish_apply(&mut self, changes: Vec<FileChange>) -> Result<(), Interrupted> {
+        let control = &self.worktree.control;
+        let lock = control.stopping().run_until_cancelled(self.checkout.clone().turn(control.session.id)).await;
+        self.write_changes(lock.ok_or(Interrupted)?, changes).await;
+        Ok(())
+    }
+
+    async fn write_changes(&mut self, lock: WriteLock, changes: Vec<FileChange>) -> Settlement {
+        let WorktreeStep { control, writes, .. } = &mut self.worktree;
+        let root = control.session.state().origin.workspace.clone();
+        let warnings = Vec::from_iter(writes.lease_warning(&control.session, &root));
+        let written = writes.write_versions(&control.session, lock, root, changes).await;
+        control.session.stage(EventKind::ApplyFinished { left: written.left.clone() });
+        let files = written.changes.into_iter().map(|change| change.path).collect();
+        Settlement { files, with: Vec::new(), left: written.left, warnings }
+    }
+}

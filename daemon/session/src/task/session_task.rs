@@ -1,0 +1,150 @@
+//! The loop: decide, do the step, and decide again.
+
+use std::ops::ControlFlow;
+
+use reasonix_base::blocking;
+use reasonix_core::{
+    NextStep, decide,
+    goal::{Explanation, GoalTrigger},
+    host_text::abridge,
+};
+use reasonix_proto::{EventKind, WaitReason};
+use tracing::{Instrument, info_span};
+
+use super::wiring::SessionTask;
+use crate::{
+    control::POLL_INTERVAL,
+    loaded::hook_runs,
+    parts::hooks,
+    steps::{CallStep, Idle, StepResult, inputs, queueing},
+};
+
+/// How much of a call's subject the diagnostic log has.
+const MAX_LOGGED_SUBJECT_BYTES: usize = 80;
+
+impl SessionTask {
+    /// Returns when the session has gone to rest or been removed, or the daemon is stopping.
+    pub async fn run(mut self) {
+        while !self.control.stopping().is_cancelled() {
+            if self.decide_and_do().await.is_break() {
+                break;
+            }
+        }
+        // The session's mark stays, so the next start goes on from here.
+        if self.control.stopping().is_cancelled() {
+            self.writes.end_jobs(&mut self.control.session).await;
+            let _ = self.control.commit().await;
+        }
+        self.writes.shell.end_jobs().await;
+    }
+
+    async fn decide_and_do(&mut self) -> ControlFlow<()> {
+        let inputs = inputs::gather(&self.control.session, &self.services.store);
+        let step = decide(self.control.session.state(), &inputs);
+        if step.is_work() {
+            self.control.notifier.note_work();
+        }
+        let span = info_span!("step", kind = %<&str>::from(&step), replies = self.control.session.state().steps);
+        let work = async {
+            if step == NextStep::Rest {
+                return self.rest().await;
+            }
+            match self.do_step(step).await {
+                Ok(Some(idle)) => self.idle(idle).await,
+                // A step that was interrupted has staged its reason, which the next decision acts on.
+                Ok(None) | Err(_) => ControlFlow::Continue(()),
+            }
+        };
+        work.instrument(span).await
+    }
+
+    async fn do_step(&mut self, step: NextStep) -> StepResult {
+        let services = self.services.clone();
+        match step {
+            NextStep::Record(event) => self.control.session.stage(event),
+            NextStep::AskModel => self.model_request().ask(&services.budget_locks).await?,
+            NextStep::Summarise => self.model_request().summarise_on_request().await?,
+            NextStep::AskWhetherToPlan => self.model_request().ask_whether_to_plan().await?,
+            NextStep::RunCall(call) => {
+                let span =
+                    info_span!("call", tool = call.name, id = call.id.0, subject = self.loggable(call.subject()));
+                self.call().run(call).instrument(span).await?
+            }
+            NextStep::RunUserCommand(purpose, command) => {
+                let span = info_span!("call", ?purpose, subject = self.loggable(command.clone()));
+                self.call().gate.run_user_command(purpose, command).instrument(span).await?
+            }
+            NextStep::AskPlanner(question) => {
+                let CallStep { gate, subagents, .. } = self.call();
+                subagents.ask_planner(&mut gate.control.session, gate.peer_tools, &question).await
+            }
+            NextStep::SuperviseSubagents => return self.supervision().run().await,
+            NextStep::RunStopHooks(stop) => {
+                let due_hooks = hook_runs::on_stop(&self.control.session, &stop);
+                hooks::run_in_order(&mut self.control, due_hooks).await?;
+                self.control.session.stage(EventKind::StopHooksFinished);
+            }
+            NextStep::PrepareWorktree => return self.worktree().prepare().await,
+            NextStep::CommitWorktree => return self.worktree().commit_before_end().await,
+            // A failure is recorded in the log, and nobody waits to hear of it.
+            NextStep::RemoveWorktree(state) => drop(self.worktree().finish_removal(state).await),
+            NextStep::FinishApply(changes) => self.settling().finish_apply(changes).await?,
+            NextStep::FinishRewind(rewind) => self.rewinding().finish(rewind).await?,
+            NextStep::ReportMissingFolder => {
+                let (worktree_removed, why) = self.control.session.state().missing_folder_report();
+                self.control.session.stage_all(worktree_removed);
+                self.control.block(WaitReason::Stalled, why);
+            }
+            NextStep::AskQueue => {
+                return queueing::ask_queue(
+                    &mut self.control,
+                    &services.store,
+                    &services.index,
+                    &services.directory,
+                    &self.writes.shell,
+                )
+                .await;
+            }
+            NextStep::QueueNextRun(terms) => {
+                return queueing::queue_next_run(&mut self.control, terms, &services.directory, &services.factory)
+                    .await;
+            }
+            NextStep::WaitForDisk => return Ok(self.restore_disk_reserve().await),
+            NextStep::LookForProvider => return self.look_for_provider().await,
+            NextStep::Sleep(time) => {
+                self.control.commit().await?;
+                return Ok(Some(Idle::until(Some(time), self.control.session.journal.now())));
+            }
+            NextStep::Rest => unreachable!("resting may end the task, so the loop does it"),
+        }
+        Ok(None)
+    }
+
+    /// A call's subject as the diagnostic log may have it: short, and with no provider key.
+    fn loggable(&self, mut subject: String) -> String {
+        self.control.session.env.redactor().clean(&mut subject);
+        abridge(&subject, MAX_LOGGED_SUBJECT_BYTES)
+    }
+
+    /// Gives a wait if the disk is still full.
+    async fn restore_disk_reserve(&mut self) -> Option<Idle> {
+        let store = self.services.store.clone();
+        let problem = blocking(move || store.reserve.restore()).await.err()?;
+        if self.control.session.journal.flush().await.is_ok() {
+            self.services.index.publish_quietly(self.control.session.state().view());
+        }
+        self.control.show_storage_wait(&problem);
+        Some(Idle::for_duration(POLL_INTERVAL))
+    }
+
+    async fn look_for_provider(&mut self) -> StepResult {
+        let session = &mut self.control.session;
+        session.env.refresh();
+        if session.configured_model(None).is_ok() {
+            session.move_goal(GoalTrigger::Resume, Explanation::default());
+            return Ok(None);
+        }
+        self.control.commit().await?;
+        Ok(Some(Idle::for_duration(POLL_INTERVAL)))
+    }
+}

@@ -1,0 +1,116 @@
+//! The parts that a session's task is made of, and which of them each step is lent.
+
+use std::sync::Arc;
+
+use reasonix_base::blocking;
+use reasonix_tools::SessionShell;
+
+use crate::{
+    control::SessionControl,
+    journal::Journal,
+    loaded::{LoadedSession, ModelResolver, SessionEnv},
+    parts::{
+        GateBuilder, PeerTools, WorkspaceWrites,
+        interceptors::{ExtensionLifecycle, Interceptors},
+    },
+    shared::{Mailbox, SessionServices},
+    steps::{
+        CallStep, GatePassage, ModelRequestStep, RequestState, RewindStep, SettleStep, SubagentStarter,
+        SupervisionStep, WorktreeStep,
+    },
+};
+
+/// The one task of a loaded session. It does nothing itself but ask `decide`, and hand the step its parts.
+pub struct SessionTask {
+    pub(super) control: SessionControl,
+    pub(super) requests: RequestState,
+    pub(super) peer_tools: PeerTools,
+    pub(super) extensions: ExtensionLifecycle,
+    pub(super) interceptors: Interceptors,
+    pub(super) models: ModelResolver,
+    pub(super) gates: GateBuilder,
+    pub(super) writes: WorkspaceWrites,
+    pub(super) services: Arc<SessionServices>,
+}
+
+impl SessionTask {
+    /// Reads the session's environment and config, and puts its parts together.
+    pub async fn new(services: Arc<SessionServices>, journal: Journal, mailbox: Mailbox) -> Self {
+        let SessionServices { store, peers, .. } = &*services;
+        let id = journal.state().id;
+        let shell = Arc::<SessionShell>::default();
+        let writes = WorkspaceWrites {
+            workspace: services.workspaces.of(journal.state().root(), store, &services.places),
+            shell: shell.clone(),
+            index: services.index.clone(),
+            store: store.clone(),
+        };
+        let (origin, blobs) = (journal.state().origin.clone(), store.blobs.clone());
+        let (configs, loans) = (services.configs.clone(), services.loans.clone());
+        let env = blocking(move || SessionEnv::load(id, origin, &blobs, configs, loans)).await;
+        let session = LoadedSession::new(journal, env, services.directory.clone());
+        let models = ModelResolver { providers: services.providers.clone(), peers: peers.clone() };
+        Self {
+            control: SessionControl::new(session, mailbox, models.clone(), &services),
+            requests: RequestState::default(),
+            peer_tools: PeerTools::new(peers.clone()),
+            extensions: ExtensionLifecycle::new(store.log_path(id).to_string_lossy().into()),
+            interceptors: Interceptors { peers: peers.clone(), blobs: store.blobs.clone() },
+            models,
+            gates: GateBuilder { shell, temp_folder: store.temp_folder(id) },
+            writes,
+            services,
+        }
+    }
+
+    pub(super) fn model_request(&mut self) -> ModelRequestStep<'_> {
+        ModelRequestStep {
+            control: &mut self.control,
+            state: &mut self.requests,
+            peer_tools: &mut self.peer_tools,
+            extensions: &mut self.extensions,
+            interceptors: &self.interceptors,
+            models: &self.models,
+            gates: &self.gates,
+            store: &self.services.store,
+        }
+    }
+
+    pub(super) fn call(&mut self) -> CallStep<'_> {
+        CallStep {
+            gate: GatePassage {
+                control: &mut self.control,
+                peer_tools: &mut self.peer_tools,
+                interceptors: &self.interceptors,
+                gates: &self.gates,
+                writes: &self.writes,
+                takes_images: self.requests.takes_images,
+            },
+            subagents: SubagentStarter {
+                factory: &self.services.factory,
+                directory: &self.services.directory,
+                models: &self.models,
+                gates: &self.gates,
+            },
+            models: &self.models,
+        }
+    }
+
+    pub(super) fn supervision(&mut self) -> SupervisionStep<'_> {
+        SupervisionStep { control: &mut self.control, directory: &self.services.directory, index: &self.services.index }
+    }
+
+    pub(super) fn worktree(&mut self) -> WorktreeStep<'_> {
+        WorktreeStep { control: &mut self.control, writes: &self.writes, directory: &self.services.directory }
+    }
+
+    pub(super) fn settling(&mut self) -> SettleStep<'_> {
+        let SessionServices { workspaces, store, places, .. } = &*self.services;
+        let checkout = workspaces.of(&self.control.session.state().origin.workspace, store, places);
+        SettleStep { worktree: self.worktree(), checkout }
+    }
+
+    pub(super) fn rewinding(&mut self) -> RewindStep<'_> {
+        RewindStep { control: &mut self.control, writes: &self.writes }
+    }
+}

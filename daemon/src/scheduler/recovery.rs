@@ -1,0 +1,97 @@
+//! Start-up: puts unfinished sessions back to work, and mends the catalogue.
+
+use std::sync::Arc;
+
+use reasonix_base::blocking;
+use reasonix_proto::{Code, EventKind, SessionView};
+use reasonix_session::{
+    Journal, SessionDirectory, SessionIndex, SessionRequest, SessionServices, account_for_lost_call,
+};
+use reasonix_store::Store;
+
+pub(super) async fn recover(services: &Arc<SessionServices>) {
+    let for_resuming = services.clone();
+    blocking(move || resume_marked_sessions(&for_resuming)).await;
+    let repair = CatalogueRepair::new(services);
+    if !services.store.catalogue.is_complete() {
+        // Lists would be wrong until this is done, so clients wait for it.
+        repair.run(LogsToRead::Stale).await;
+    } else if services.store.crashed {
+        services.tasks.spawn(async move { repair.run(LogsToRead::Stale).await });
+    }
+}
+
+fn resume_marked_sessions(services: &SessionServices) {
+    let SessionServices { store, index, directory, .. } = services;
+    for goal in store.catalogue.pending_goals().iter().filter_map(SessionView::goal) {
+        index.note_goal_at_rest(goal);
+    }
+    let mut journals = Vec::new();
+    for id in store.marked() {
+        match Journal::open(store, id) {
+            Ok(mut journal) => {
+                index.publish(journal.state().view());
+                if journal.state().is_working() {
+                    journal.stage(EventKind::DaemonRestarted { crashed: store.crashed });
+                }
+                account_for_lost_call(&mut journal, services);
+                journals.push(journal);
+            }
+            // The crash came between the session's mark and its log, or in the middle of its removal.
+            Err(problem) if problem.code == Code::NotFound => {
+                index.remove(id);
+                store.catalogue.remove(id);
+                store.unmark(id);
+            }
+            Err(problem) => {
+                tracing::warn!(session = %id, "{problem}");
+                directory.note_unloadable(id, &problem);
+            }
+        }
+    }
+    // No task starts before this, since only now does the queue know of every goal.
+    directory.start_all(journals);
+}
+
+/// Brings the catalogue into line with the logs.
+#[derive(Clone)]
+pub struct CatalogueRepair {
+    store: Arc<Store>,
+    index: Arc<SessionIndex>,
+    directory: Arc<SessionDirectory>,
+}
+
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum LogsToRead {
+    /// Those that the catalogue lacks or is behind on.
+    Stale,
+    All,
+}
+
+impl CatalogueRepair {
+    pub fn new(SessionServices { store, index, directory, .. }: &SessionServices) -> Self {
+        Self { store: store.clone(), index: index.clone(), directory: directory.clone() }
+    }
+
+    /// Loads each of those sessions, which puts its view in the catalogue when it goes to rest.
+    pub async fn run(&self, logs: LogsToRead) {
+        let Self { store, index, directory } = self.clone();
+        let to_load = blocking(move || {
+            for id in store.catalogue.all_sessions().iter().map(SessionView::id).filter(|id| !directory.exists(*id)) {
+                store.catalogue.remove(id);
+                index.remove(id);
+            }
+            let mut ids = store.sessions();
+            ids.retain(|id| logs == LogsToRead::All || directory.catalogued(*id).is_none());
+            ids
+        });
+        for id in to_load.await {
+            match self.directory.send(id, SessionRequest::View(None)).await {
+                Err(problem) if problem.code == Code::Stopping => return,
+                Err(problem) => tracing::warn!(session = %id, "{problem}"),
+                Ok(_) => {}
+            }
+        }
+        self.store.catalogue.set_complete();
+    }
+}
