@@ -23,7 +23,7 @@ use exit::Exit;
 use reasonix_proto::Problem;
 
 fn main() -> ExitCode {
-    if let Some(exit) = reasonixd::help() {
+    if let Some(exit) = reasonixd::run_if_helper() {
         return exit;
     }
     let RxArguments { resumes, command, destination } = RxArguments::parse();

@@ -11,4 +11,4 @@ mod process;
 mod rpc;
 mod scheduler;
 
-pub use process::{help, run};
+pub use process::{run, run_if_helper};

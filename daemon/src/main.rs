@@ -12,7 +12,7 @@ use clap::Parser;
 struct Arguments {}
 
 fn main() -> ExitCode {
-    if let Some(exit) = reasonixd::help() {
+    if let Some(exit) = reasonixd::run_if_helper() {
         return exit;
     }
     let Arguments {} = Arguments::parse();

@@ -24,7 +24,7 @@ const STOP_GRACE: Duration = Duration::from_secs(5);
 /// Does the job of this process if a daemon has started it as a helper: a sandbox's runner, or the keyring's client.
 ///
 /// Call it first thing, before any thread is started or memory is taken, since each session has a runner that forks.
-pub fn help() -> Option<ExitCode> {
+pub fn run_if_helper() -> Option<ExitCode> {
     let runner = reasonix_sandbox::runner::is_this_process().then(reasonix_sandbox::runner::serve);
     runner.or_else(|| keyring::is_this_process().then(keyring::serve))
 }

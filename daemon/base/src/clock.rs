@@ -10,7 +10,7 @@ pub fn now() -> Timestamp {
 }
 
 /// The time zone that `TZ` names in a client's environment, or else the system's.
-pub fn zone_of(env: &Environment) -> TimeZone {
+pub fn time_zone_of(env: &Environment) -> TimeZone {
     let named = |name: &String| TimeZone::get(name.trim_start_matches(':')).or_else(|_| TimeZone::posix(name)).ok();
     env.get("TZ").and_then(named).unwrap_or_else(TimeZone::system)
 }

@@ -5,12 +5,12 @@ use std::path::Path;
 use crate::files;
 
 /// A path with `/` between its parts on every platform, as the model, git and rules write it.
-pub fn slashed(path: &Path) -> String {
+pub fn with_forward_slashes(path: &Path) -> String {
     path.to_string_lossy().replace(std::path::MAIN_SEPARATOR, "/")
 }
 
 /// Replaces a leading `~/` with the home folder, if that is known.
-pub fn from_home(path: &str, home: Option<&Path>) -> String {
+pub fn expand_home(path: &str, home: Option<&Path>) -> String {
     match (path.strip_prefix("~/"), home) {
         (Some(rest), Some(home)) => home.join(rest).to_string_lossy().into(),
         _ => path.into(),
@@ -18,7 +18,7 @@ pub fn from_home(path: &str, home: Option<&Path>) -> String {
 }
 
 /// How many folders a write to `path` would have to make.
-pub fn missing_folders(path: &Path) -> usize {
+pub fn count_missing_folders(path: &Path) -> usize {
     path.ancestors().skip(1).take_while(|folder| !folder.exists()).count()
 }
 

@@ -18,17 +18,17 @@ impl Redactor {
     }
 
     /// Whether any key occurs in `text`.
-    pub fn finds(&self, text: &str) -> bool {
+    pub fn finds_key(&self, text: &str) -> bool {
         self.keys.iter().any(|key| text.contains(key))
     }
 
     /// Whether any key occurs in the parts of `bytes` that are UTF-8.
-    pub fn finds_in_bytes(&self, bytes: &[u8]) -> bool {
-        !self.keys.is_empty() && bytes.utf8_chunks().any(|chunk| self.finds(chunk.valid()))
+    pub fn finds_key_in_bytes(&self, bytes: &[u8]) -> bool {
+        !self.keys.is_empty() && bytes.utf8_chunks().any(|chunk| self.finds_key(chunk.valid()))
     }
 
     /// Replaces each key in `text` with `[provider key]`.
-    pub fn clean(&self, text: &mut String) {
+    pub fn redact(&self, text: &mut String) {
         for key in &self.keys {
             if text.contains(key) {
                 *text = text.replace(key, "[provider key]");

@@ -28,7 +28,7 @@ pub struct Config {
     /// How many goals may work at once.
     pub max_active_goals: usize,
     /// A request to a model that has no output for this long has failed.
-    pub stall: Duration,
+    pub stall_timeout: Duration,
     /// What all sessions together may spend in a day, in each price's currency.
     pub daily_budget: Option<f64>,
     /// How long a session's checkpoints outlive its last event. `None` is for ever.
@@ -52,7 +52,7 @@ pub struct Config {
     /// What commands may reach.
     pub sandbox: SandboxSettings,
     /// A warning that says which of the project's settings are not in force, for lack of trust.
-    pub ignored: Option<String>,
+    pub untrusted_warning: Option<String>,
     /// The models that plan, stand in and work as subagents.
     pub roles: ModelRoles,
     /// Where skills are looked for.
@@ -64,11 +64,11 @@ pub struct Config {
     /// The project's MCP servers, by name, if it is not trusted.
     pub untrusted_servers: BTreeMap<String, McpServerConfig>,
     /// What is wrong with the JSON in the workspace's `.mcp.json`. Only that file's servers are lost to it.
-    pub server_fault: Option<Problem>,
+    pub mcp_json_problem: Option<Problem>,
     /// The extensions that are in force, in the order in which their interceptors are asked.
     pub packages: Vec<Arc<Package>>,
     /// The time-outs of the MCP servers that state none, and of side-cars.
-    pub patience: McpTimeouts,
+    pub mcp_timeouts: McpTimeouts,
     /// How much of the prefix the tools of servers and extensions may take.
     pub max_schema_tokens: u32,
     /// Whether the user trusts the project.
@@ -109,7 +109,7 @@ impl Config {
             compact_ratio: 0.8,
             prunes_for_cost: true,
             max_active_goals: 32,
-            stall: Duration::from_secs(900),
+            stall_timeout: Duration::from_secs(900),
             daily_budget: None,
             retention: Some(SignedDuration::from_hours(30 * 24)),
             notify_command: None,
@@ -121,15 +121,15 @@ impl Config {
             mode: Mode::default(),
             policy: Policy::default(),
             sandbox: SandboxSettings::default(),
-            ignored: None,
+            untrusted_warning: None,
             roles: ModelRoles::default(),
             skills: SkillSettings::default(),
             hooks: Hooks::default(),
             servers: BTreeMap::new(),
             untrusted_servers: BTreeMap::new(),
-            server_fault: None,
+            mcp_json_problem: None,
             packages: Vec::new(),
-            patience: McpTimeouts::default(),
+            mcp_timeouts: McpTimeouts::default(),
             max_schema_tokens: 6000,
             trusted: false,
             load_warnings: Vec::new(),
@@ -149,9 +149,9 @@ impl Config {
     /// What people should be told: each setting that is written somewhere and is not in force.
     pub fn warnings(&self) -> impl Iterator<Item = String> {
         let mut warnings: Vec<String> =
-            self.ignored.iter().chain(&self.hooks.warnings).chain(&self.load_warnings).cloned().collect();
+            self.untrusted_warning.iter().chain(&self.hooks.warnings).chain(&self.load_warnings).cloned().collect();
         if self.trusted
-            && let Some(problem) = &self.server_fault
+            && let Some(problem) = &self.mcp_json_problem
         {
             warnings.push(format!("{problem}; its servers are left out"));
         }

@@ -9,7 +9,7 @@ use serde::{Deserialize, Serialize};
 
 use crate::{
     import::{
-        claude::{claude_alias, claudes_name},
+        claude::{claude_alias, claude_tool_name},
         hooks::{DeclaredHooks, HookFields, HookFormat},
     },
     package::Package,
@@ -60,7 +60,7 @@ impl HookEvent {
 #[derive(Debug, Clone)]
 pub struct Hook {
     /// When it runs.
-    pub occasion: HookEvent,
+    pub event: HookEvent,
     /// The line for the shell.
     pub command: String,
     /// How long it may run.
@@ -70,7 +70,7 @@ pub struct Hook {
     /// The variables that it gets besides the session's.
     pub env: Environment,
     /// Whether it expects Claude Code's input, and may answer as Claude Code's hooks do.
-    pub is_claudes: bool,
+    pub is_claude_format: bool,
     /// Matches the names of the tools that it is for. `None` stands for all tools.
     matcher: Option<RegexMatcher>,
 }
@@ -98,12 +98,12 @@ impl Hook {
             _ => Some(RegexMatcher::new(&format!("^(?:{pattern})$")).map_err(|_| InvalidHook::Pattern(pattern))?),
         };
         Ok(Self {
-            occasion: event,
+            event,
             command: shell_line(command, args, package),
             timeout: time_limit(timeout, event, format),
             cwd,
             env: package.into_iter().flat_map(Package::variables).chain(env.unwrap_or_default()).collect(),
-            is_claudes: format == HookFormat::ClaudeCode,
+            is_claude_format: format == HookFormat::ClaudeCode,
             matcher,
         })
     }
@@ -112,14 +112,15 @@ impl Hook {
     pub fn matches(&self, name: &str) -> bool {
         let Some(matcher) = &self.matcher else { return true };
         let is_match = |name: &str| matcher.is_match(name.as_bytes()) == Ok(true);
-        is_match(name) || self.is_claudes && (is_match(claudes_name(name)) || claude_alias(name).is_some_and(is_match))
+        is_match(name)
+            || self.is_claude_format && (is_match(claude_tool_name(name)) || claude_alias(name).is_some_and(is_match))
     }
 
     /// False for a hook of Claude Code's that is only for reasons to start or end a session which never come up here.
     fn can_be_due(&self) -> bool {
-        match self.occasion {
-            HookEvent::SessionStart if self.is_claudes => self.matches("startup"),
-            HookEvent::SessionEnd if self.is_claudes => self.matches("other"),
+        match self.event {
+            HookEvent::SessionStart if self.is_claude_format => self.matches("startup"),
+            HookEvent::SessionEnd if self.is_claude_format => self.matches("other"),
             _ => true,
         }
     }
@@ -190,7 +191,7 @@ impl Hooks {
 
     /// The hooks to run at `event`. If the event is about a call, `tool` is the name of its tool.
     pub fn due(&self, event: HookEvent, tool: Option<&str>) -> Vec<Hook> {
-        let is_due = |hook: &&Hook| hook.occasion == event && tool.is_none_or(|name| hook.matches(name));
+        let is_due = |hook: &&Hook| hook.event == event && tool.is_none_or(|name| hook.matches(name));
         self.all.iter().filter(is_due).cloned().collect()
     }
 

@@ -38,9 +38,9 @@ mod values;
 
 pub use config::Config;
 pub use hooks::{Hook, HookEvent, Hooks};
-pub use import::{claude::claudes_name, hooks::DeclaredHooks, mcp_json::MCP_JSON};
+pub use import::{claude::claude_tool_name, hooks::DeclaredHooks, mcp_json::MCP_JSON};
 pub use mcp_server::{LentServers, McpServerConfig, McpServerError, McpTimeouts, OAuthConfig};
-pub use models::{BASE_URL, KeySource, ResolvedModel, ServerLaunch, currency};
+pub use models::{BASE_URL_VARIABLE, KeySource, ResolvedModel, ServerLaunch, currency_code};
 pub use package::Package;
 pub use presets::presets;
 pub use provider::{Thinking, WireFormatKind};

@@ -42,7 +42,7 @@ impl Config {
         let project = ProjectSettings::read(workspace)?;
         let trust = trust::assess(workspace, &project, trusted_fingerprint);
         config.trusted = trust.trusted;
-        config.ignored = trust::warning(&trust);
+        config.untrusted_warning = trust::warning(&trust);
         config.merge_project_file(&project.config);
         if trust.trusted {
             config.load_project_hooks(&project)?;
@@ -50,7 +50,7 @@ impl Config {
         }
         match mcp_json::parse(&project.mcp_json.path, &project.mcp_json.text) {
             Ok(servers) => config.merge_servers(servers, ServerScope::Project, &project.mcp_json.path),
-            Err(problem) => config.server_fault = Some(problem),
+            Err(problem) => config.mcp_json_problem = Some(problem),
         }
         config.merge_servers(project.config.plugins, ServerScope::Project, &project.config_file.path);
         Ok(config)

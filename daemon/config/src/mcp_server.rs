@@ -168,11 +168,6 @@ impl McpServerConfig {
         }
     }
 
-    /// The error of [`Self::validate`], in words.
-    pub fn fault(&self) -> Option<String> {
-        self.validate().err().map(|error| error.to_string())
-    }
-
     /// The server's command line or its address, to show to people.
     pub fn target(&self) -> String {
         match self.transport() {

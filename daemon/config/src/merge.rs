@@ -63,7 +63,7 @@ impl Config {
 
     fn merge_tool_settings(&mut self, tools: &ToolsTable) {
         let or_current = |given: Option<u32>, current: u32| given.filter(|seconds| *seconds > 0).unwrap_or(current);
-        let timeouts = &mut self.patience;
+        let timeouts = &mut self.mcp_timeouts;
         timeouts.startup = or_current(tools.mcp_startup_timeout_seconds, timeouts.startup);
         timeouts.call = or_current(tools.mcp_call_timeout_seconds, timeouts.call);
         timeouts.idle = or_current(tools.mcp_idle_seconds, timeouts.idle);
@@ -106,7 +106,8 @@ impl Config {
         self.claude_hooks = daemon.claude_hooks.unwrap_or(self.claude_hooks);
         self.unattended = daemon.unattended.unwrap_or(self.unattended);
         self.max_active_goals = daemon.max_active_goals.map_or(self.max_active_goals, usize::from);
-        self.stall = daemon.stall_seconds.map_or(self.stall, |seconds| Duration::from_secs(seconds.get().into()));
+        self.stall_timeout =
+            daemon.stall_seconds.map_or(self.stall_timeout, |seconds| Duration::from_secs(seconds.get().into()));
     }
 
     /// Puts a file's providers before the others. The first becomes the default, unless the file states a default, or
@@ -140,7 +141,7 @@ impl Config {
     }
 
     /// This config, with the MCP servers that a client has lent to a session.
-    pub fn with_lent(mut self, lent: Option<&LentServers>) -> Self {
+    pub fn with_lent_servers(mut self, lent: Option<&LentServers>) -> Self {
         if let Some(servers) = lent {
             self.merge_servers(servers.to_vec(), ServerScope::Client, Path::new(""));
         }
@@ -153,17 +154,17 @@ impl Config {
             self.manifests.push(entry.manifest_path());
             match entry.package {
                 Ok(package) => {
-                    self.hooks.add(&package.file, package.hooks.clone(), Some(&package));
+                    self.hooks.add(&package.manifest_path, package.hooks.clone(), Some(&package));
                     let mut servers = package.servers.clone();
                     servers.retain(|server| !self.servers.contains_key(&server.name));
-                    self.merge_servers(servers, ServerScope::Extension, &package.file);
+                    self.merge_servers(servers, ServerScope::Extension, &package.manifest_path);
                     self.packages.push(package);
                 }
                 Err(error) => self.load_warnings.push(format!("the extension {} is left out: {error}", entry.name)),
             }
         }
         self.packages
-            .sort_by_key(|package| (package.runtime.as_ref().map(|sidecar| sidecar.priority), package.name.clone()));
+            .sort_by_key(|package| (package.sidecar.as_ref().map(|sidecar| sidecar.priority), package.name.clone()));
     }
 }
 

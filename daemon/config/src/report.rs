@@ -14,7 +14,7 @@ use serde_json::{Value, json};
 use crate::{
     config::Config,
     file::{ConfigFile, PROJECT_CONFIG, USER_CONFIG, UnknownKeys},
-    models::{BASE_URL, ENVIRONMENT_PROVIDER, names_environment_provider},
+    models::{BASE_URL_VARIABLE, ENVIRONMENT_PROVIDER, names_environment_provider},
     text::read_text,
 };
 
@@ -52,7 +52,7 @@ pub fn settings(
         value: json!(server.transport()),
         source: server.file.display().to_string(),
     }));
-    if let Some(problem) = &config.server_fault {
+    if let Some(problem) = &config.mcp_json_problem {
         settings.push(Setting { key: "plugins".into(), value: "left out".into(), source: problem.message.clone() });
     }
     Ok(settings)
@@ -71,7 +71,7 @@ fn provider_settings(config: &Config, env: &Environment, files: &SourceFiles) ->
         // The rest of a URL may hold a password.
         let address = format!("{}{}", model.url.origin().ascii_serialization(), model.url.path());
         add("url", address.into(), source.clone());
-        if let Some(server) = &model.serve {
+        if let Some(server) = &model.server_launch {
             let command = match &server.launch.program {
                 Program::Shell(line) => json!(line),
                 Program::Exec(name, arguments) => json!([std::slice::from_ref(name), arguments].concat()),
@@ -116,16 +116,16 @@ fn plain_values(config: &Config) -> Vec<(&'static str, Value)> {
         ("sandbox.allow_write", json!(config.sandbox.allow_write)),
         ("sandbox.forbid_read", json!(config.sandbox.forbid_read)),
         ("tools.bash_timeout_seconds", json!(config.bash_timeout.unwrap_or_default().as_secs())),
-        ("tools.mcp_startup_timeout_seconds", json!(config.patience.startup)),
-        ("tools.mcp_call_timeout_seconds", json!(config.patience.call)),
-        ("tools.mcp_idle_seconds", json!(config.patience.idle)),
+        ("tools.mcp_startup_timeout_seconds", json!(config.mcp_timeouts.startup)),
+        ("tools.mcp_call_timeout_seconds", json!(config.mcp_timeouts.call)),
+        ("tools.mcp_idle_seconds", json!(config.mcp_timeouts.idle)),
         ("tools.max_schema_tokens", json!(config.max_schema_tokens)),
         ("skills.paths", json!(skills.paths)),
         ("skills.excluded_paths", json!(skills.excluded_paths)),
         ("skills.disabled_skills", json!(skills.disabled_skills)),
         ("skills.max_depth", json!(skills.depth())),
         ("daemon.max_active_goals", json!(config.max_active_goals)),
-        ("daemon.stall_seconds", json!(config.stall.as_secs())),
+        ("daemon.stall_seconds", json!(config.stall_timeout.as_secs())),
         ("daemon.daily_budget", json!(config.daily_budget)),
         ("daemon.retention_days", json!(config.retention.map_or(0, |age| age.as_hours() / 24))),
         ("daemon.notify_command", json!(config.notify_command)),
@@ -173,7 +173,7 @@ impl SourceFiles {
     fn source_of_provider(&self, name: &str) -> String {
         match self.user.iter().rev().chain([&self.project]).find(|file| file.defines_provider(name)) {
             Some(file) => file.path.display().to_string(),
-            None if name == ENVIRONMENT_PROVIDER => BASE_URL.into(),
+            None if name == ENVIRONMENT_PROVIDER => BASE_URL_VARIABLE.into(),
             None => DEFAULT_SOURCE.into(),
         }
     }

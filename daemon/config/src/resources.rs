@@ -8,7 +8,7 @@ use std::{
 use serde::Deserialize;
 
 /// A kind of Markdown file that people keep for agents. As a string, it is the name of the folder for that kind.
-#[derive(Debug, Clone, Copy, PartialEq, Eq, strum::AsRefStr, strum::EnumString, strum::VariantArray)]
+#[derive(Debug, Clone, Copy, PartialEq, Eq, strum::AsRefStr, strum::VariantArray)]
 pub enum ResourceKind {
     /// Instructions that are loaded when they are needed.
     #[strum(serialize = "skills")]

@@ -19,13 +19,16 @@ use crate::{
 pub struct ConfigStamp {
     file_stamps: Vec<Option<u64>>,
     /// The fingerprint that the project's settings had when the user trusted them.
-    pub trusted: Option<String>,
+    pub trusted_fingerprint: Option<String>,
 }
 
 impl ConfigStamp {
     /// The stamp of the [`Self::files`] as they are now.
     pub fn take(places: &Places, workspace: &Path, trusted: Option<String>, last: Option<&Config>) -> Self {
-        Self { file_stamps: Self::files(places, workspace, last).map(|path| stamp_at(&path)).collect(), trusted }
+        Self {
+            file_stamps: Self::files(places, workspace, last).map(|path| stamp_at(&path)).collect(),
+            trusted_fingerprint: trusted,
+        }
     }
 
     /// Every file that a workspace's config depends on, whether or not it exists. The extensions' manifests are among

@@ -14,5 +14,3 @@ pub mod resources;
 pub mod skills;
 #[cfg(test)]
 mod test_folder;
-
-pub use resources as shelves;

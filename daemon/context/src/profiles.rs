@@ -41,7 +41,7 @@ pub struct Profile {
     /// Whether it may change no file.
     pub read_only: bool,
     /// Whether it is from the project's files, and not the user's.
-    pub is_projects: bool,
+    pub is_from_project: bool,
 }
 
 impl ResourceDirs {
@@ -81,7 +81,7 @@ impl From<ResourceFile> for Profile {
             model: document.text("model").filter(|model| model != "inherit"),
             effort: document.text("effort"),
             read_only: document.field_is("read-only", "true"),
-            is_projects: owner == ResourceOwner::Project,
+            is_from_project: owner == ResourceOwner::Project,
             overrides: Role { tools: allowed_tools(&document), system: Some(document.body) },
         }
     }

@@ -5,7 +5,7 @@ use std::{
     path::{Path, PathBuf},
 };
 
-use reasonix_base::paths::{from_home, stamp_at};
+use reasonix_base::paths::{expand_home, stamp_at};
 use reasonix_config::{Config, Package, ResourceKind, SkillSettings};
 use reasonix_proto::socket::Places;
 use strum::VariantArray;
@@ -80,7 +80,7 @@ impl ResourceDirs {
     pub fn of(places: &Places, workspace: &Path, home: Option<PathBuf>, config: &Config) -> Self {
         let skills = &config.skills;
         let in_home = home.iter().flat_map(|home| AGENT_FOLDERS.map(|folder| home.join(folder)));
-        let absolute = |path: &String| workspace.join(from_home(path, home.as_deref()));
+        let absolute = |path: &String| workspace.join(expand_home(path, home.as_deref()));
         Self {
             workspace: Some(workspace.into()),
             user_folders: places.config_folders().rev().map(PathBuf::from).chain(in_home).collect(),
@@ -120,11 +120,6 @@ impl ResourceDirs {
     pub fn read_files(&self, kind: ResourceKind, may_read: &dyn Fn(&Path) -> bool) -> Vec<ResourceFile> {
         let allowed = self.locate(kind).into_iter().filter(|found| self.may_use(&found.path, found.owner, may_read));
         allowed.filter_map(|found| self.read_file(kind, found)).collect()
-    }
-
-    /// [`Self::read_files`], for the kind whose folder has this name.
-    pub fn read(&self, folder_name: &str, may_read: &dyn Fn(&Path) -> bool) -> Vec<ResourceFile> {
-        folder_name.parse().map(|kind| self.read_files(kind, may_read)).unwrap_or_default()
     }
 
     fn read_file(&self, kind: ResourceKind, location: ResourceLocation) -> Option<ResourceFile> {

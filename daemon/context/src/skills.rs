@@ -53,7 +53,7 @@ impl ResourceDirs {
 
     /// All that a model needs to follow a skill: its text with `arguments` filled in, where its other files are, and
     /// the text of its references.
-    pub fn unpack(&self, skill: &Skill, arguments: &str, may_read: &dyn Fn(&Path) -> bool) -> String {
+    pub fn load_skill(&self, skill: &Skill, arguments: &str, may_read: &dyn Fn(&Path) -> bool) -> String {
         let ResourceFile { document, path, owner, .. } = &skill.file;
         let mut text = fill_skill(&document.body, arguments);
         // Only a skill with a folder of its own has other files.
@@ -92,11 +92,6 @@ pub fn listing(skills: &BTreeMap<String, Skill>, room: usize) -> String {
         }
     }
     if lines.is_empty() { lines } else { format!("Skills for run_skill:{lines}") }
-}
-
-/// [`fill_skill`] if `is_skill`, and otherwise [`fill_command`].
-pub fn fill(template: &str, arguments: &str, is_skill: bool) -> String {
-    if is_skill { fill_skill(template, arguments) } else { fill_command(template, arguments) }
 }
 
 /// Like [`fill_command`], but only for a text that has `$ARGUMENTS`. In any other, `$1` is more likely part of a script.

@@ -39,12 +39,6 @@ pub enum PassageSource {
     Host,
 }
 
-impl From<PassageSource> for String {
-    fn from(source: PassageSource) -> Self {
-        source.to_string()
-    }
-}
-
 /// What an event says, if it is one that has words.
 pub fn passage(event: &EventKind) -> Option<Passage<'_>> {
     let plain = |source, text| Passage { source, text, whole: None, images: &[] };

@@ -5,6 +5,9 @@ use reasonix_proto::goal::Terms;
 /// The start of every system text.
 pub const SYSTEM: &str = include_str!("system.md");
 
+/// The topic under which the model hears what MCP servers and extensions say of their tools.
+pub const TOOL_NOTES_TOPIC: &str = "notes on added tools";
+
 /// Marks the host's words, which travel in the same role as a person's.
 pub(crate) fn notice(text: &str) -> String {
     format!("<host>{text}</host>")
@@ -123,7 +126,7 @@ pub(crate) fn news(topic: &str, text: String, replaces: bool) -> String {
         "mode" if text.is_empty() => "You may change files now.".into(),
         _ if text.is_empty() => format!("What you were told of the {topic} no longer holds."),
         "date" | "mode" => text,
-        "skills" | crate::tool_catalog::TOPIC if !replaces => text,
+        "skills" | TOOL_NOTES_TOPIC if !replaces => text,
         _ if replaces => format!("These replace the earlier {topic}:\n{text}"),
         _ => format!("Follow these {topic} for your work there:\n{text}"),
     }

@@ -36,13 +36,13 @@ pub struct OffPeak {
 
 impl Price {
     /// The rates that pruning goes by. They are `None` unless a cache hit has a price, and is cheaper than a miss.
-    pub fn rates(&self) -> Option<CacheRates> {
+    pub fn cache_rates(&self) -> Option<CacheRates> {
         (self.cache_hit > 0.0 && self.cache_hit < self.input)
             .then_some(CacheRates { hit: self.cache_hit, miss: self.cache_write.max(self.input) })
     }
 
     /// What a request made at this time costs. Tokens that the provider did not report as cached are charged as misses.
-    pub fn of(&self, usage: Usage, at: Timestamp) -> Money {
+    pub fn cost_of(&self, usage: Usage, at: Timestamp) -> Money {
         let cached = usage.cached.unwrap_or(0).min(usage.input);
         let written = usage.written.unwrap_or(0).min(usage.input - cached);
         let full = cached as f64 * self.cache_hit
@@ -59,7 +59,7 @@ const MINUTES_PER_WEEK: u32 = 7 * MINUTES_PER_DAY;
 
 impl OffPeak {
     /// The first off-peak moment from `from` on, if the week has any.
-    pub fn next(&self, from: Timestamp) -> Option<Timestamp> {
+    pub fn next_off_peak(&self, from: Timestamp) -> Option<Timestamp> {
         let minutes = (1..=i64::from(MINUTES_PER_WEEK))
             .filter_map(|nth| Timestamp::from_second((from.as_second() / 60 + nth) * 60).ok());
         [from].into_iter().chain(minutes).find(|time| !self.is_peak(*time))
@@ -138,7 +138,7 @@ mod tests {
         let price =
             Price { cache_hit: 1.0, cache_write: 10.0, input: 10.0, output: 100.0, currency: "USD".into(), off_peak };
         let usage = Usage { input: 3_000_000, cached: Some(2_000_000), written: None, output: 1_000_000 };
-        assert_eq!(price.of(usage, at.parse().unwrap()).amount, dollars, "{peak} at {at}");
+        assert_eq!(price.cost_of(usage, at.parse().unwrap()).amount, dollars, "{peak} at {at}");
     }
 
     #[test]

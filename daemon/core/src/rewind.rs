@@ -15,6 +15,8 @@ use reasonix_proto::{
     event::Call,
 };
 
+use crate::labels::{describe_call, first_line, short_subject};
+
 /// What a rewind would do, worked out before anything is written.
 #[derive(Debug, Clone, PartialEq)]
 pub struct RewindPlan {
@@ -62,21 +64,6 @@ pub(crate) fn made_by(event: &Event) -> &[FileChange] {
     }
 }
 
-/// The first line of a call's subject.
-pub(crate) fn subject(call: &Call) -> String {
-    start_of(&call.subject())
-}
-
-/// A call in a line.
-pub(crate) fn describe(call: &Call) -> String {
-    format!("{} {}", call.name, subject(call)).trim_end().into()
-}
-
-/// The first line of a text, cut to a length that suits a list.
-pub(crate) fn start_of(text: &str) -> String {
-    text.trim().lines().next().unwrap_or_default().chars().take(100).collect()
-}
-
 /// The turns and steps of the present version of a conversation, each of which a rewind can go back to before.
 pub fn points(events: &[Event]) -> Vec<Point> {
     let (mut points, mut turn, mut step) = (Vec::<Point>::new(), 0, 0);
@@ -90,17 +77,18 @@ pub fn points(events: &[Event]) -> Vec<Point> {
             EventKind::UserMessage { text, .. } => {
                 turn += 1;
                 // A call and its result stay together, so words that came between them go back with that step.
-                add(turn, None, if open_calls > 0 { asked } else { previous }, start_of(text));
+                add(turn, None, if open_calls > 0 { asked } else { previous }, first_line(text));
             }
             EventKind::ModelAsked { .. } => asked = previous,
             EventKind::ModelReplied(reply) => {
                 (step, open_calls) = (step + 1, reply.calls.len());
-                let calls: Vec<String> = reply.calls.iter().map(Call::mended).map(|call| describe(&call)).collect();
+                let calls: Vec<String> =
+                    reply.calls.iter().map(Call::mended).map(|call| describe_call(&call)).collect();
                 add(
                     turn,
                     Some(step),
                     asked,
-                    start_of(&if calls.is_empty() { reply.text.clone() } else { calls.join("; ") }),
+                    first_line(&if calls.is_empty() { reply.text.clone() } else { calls.join("; ") }),
                 );
             }
             EventKind::CallFinished(_) => open_calls = open_calls.saturating_sub(1),
@@ -249,7 +237,7 @@ fn out_of_reach(events: &[Event]) -> Vec<String> {
                 if *sandbox == Confinement::None
                     && let Some(call) = calls.iter().find(|known| known.id == *call)
                 {
-                    found.insert(format!("ran outside the sandbox: {}", subject(&call.mended())));
+                    found.insert(format!("ran outside the sandbox: {}", short_subject(&call.mended())));
                 }
             }
             _ => {}

@@ -12,7 +12,7 @@ fn invalid(message: String, hint: &str) -> Problem {
 }
 
 /// Reads a period above zero, such as `90m`, `1h30m` or `1d`.
-pub fn period(text: &str) -> Result<Span, Problem> {
+pub fn parse_period(text: &str) -> Result<Span, Problem> {
     let span = text.trim().to_lowercase().parse().ok().filter(|span: &Span| span.is_positive());
     span.ok_or_else(|| {
         invalid(format!("{text:?} is not a length of time"), "Give a number with a unit, such as 90m, 2h or 1d.")
@@ -20,20 +20,20 @@ pub fn period(text: &str) -> Result<Span, Problem> {
 }
 
 /// Reads a period as whole seconds, with days of 24 hours.
-pub fn seconds(text: &str) -> Result<u64, Problem> {
-    let length = period(text)?.to_duration(jiff::SpanRelativeTo::days_are_24_hours());
+pub fn parse_seconds(text: &str) -> Result<u64, Problem> {
+    let length = parse_period(text)?.to_duration(jiff::SpanRelativeTo::days_are_24_hours());
     let length =
         length.map_err(|_| invalid(format!("{text:?} has no fixed length"), "Give it in days or smaller units."))?;
     Ok(length.as_secs().max(1).unsigned_abs())
 }
 
 /// Reads a time that is still to come: `23:30`, `11pm`, `tomorrow 9:00`, `+2h`, or an ISO date and time.
-pub fn moment(text: &str, now: &Zoned) -> Result<Timestamp, Problem> {
+pub fn parse_future_time(text: &str, now: &Zoned) -> Result<Timestamp, Problem> {
     let forms = "Give one such as 23:30, 11pm, \"tomorrow 9:00\", +2h or 2027-01-31T09:00.";
     let time = parse_moment(text.trim(), now).ok_or_else(|| invalid(format!("{text:?} is not a time"), forms))?;
     // A time given to the minute is still meant during that minute.
     if now.timestamp().duration_since(time) > SignedDuration::from_secs(60) {
-        return Err(invalid(format!("{} is in the past", local(time, now.time_zone())), forms));
+        return Err(invalid(format!("{} is in the past", format_local(time, now.time_zone())), forms));
     }
     Ok(time)
 }
@@ -47,7 +47,7 @@ fn parse_moment(text: &str, now: &Zoned) -> Option<Timestamp> {
         return Some(now.timestamp());
     }
     if let Some(span) = lower.strip_prefix('+').or(lower.strip_prefix("in ")) {
-        return Some(now.checked_add(period(span).ok()?).ok()?.timestamp());
+        return Some(now.checked_add(parse_period(span).ok()?).ok()?.timestamp());
     }
     let (first_word, rest) = lower.split_once(' ').unwrap_or((&lower, ""));
     let day = match first_word {
@@ -107,7 +107,7 @@ pub fn next_midnight(now: &Zoned) -> Option<Timestamp> {
 }
 
 /// Writes a time for a person in this zone, as in `Sun 2027-03-14 09:00 EDT`.
-pub fn local(time: Timestamp, zone: &TimeZone) -> String {
+pub fn format_local(time: Timestamp, zone: &TimeZone) -> String {
     let time = time.to_zoned(zone.clone());
     time.strftime(if time.second() == 0 { "%a %Y-%m-%d %H:%M %Z" } else { "%a %Y-%m-%d %H:%M:%S %Z" }).to_string()
 }
@@ -124,7 +124,8 @@ mod tests {
     #[track_caller]
     fn check(now: &str, text: &str, expected: &str) {
         let now = new_york(now);
-        let found = moment(text, &now).map_or_else(|problem| problem.message, |time| local(time, now.time_zone()));
+        let found = parse_future_time(text, &now)
+            .map_or_else(|problem| problem.message, |time| format_local(time, now.time_zone()));
         assert!(found.ends_with(expected), "{text:?} gave {found}");
     }
 
@@ -167,8 +168,9 @@ mod tests {
     fn a_period_keeps_its_time_of_day_and_skips_what_was_missed() {
         let next = |first: &str, every: &str, after: &str| {
             let (first, after) = (new_york(first), new_york(after));
-            local(
-                next_run(first.timestamp(), period(every).unwrap(), after.timestamp(), first.time_zone()).unwrap(),
+            format_local(
+                next_run(first.timestamp(), parse_period(every).unwrap(), after.timestamp(), first.time_zone())
+                    .unwrap(),
                 first.time_zone(),
             )
         };
@@ -176,7 +178,7 @@ mod tests {
         assert_eq!(next("2027-03-13T02:30", "1d", "2027-03-14T03:30"), "Mon 2027-03-15 02:30 EDT");
         assert_eq!(next("2027-01-01T09:00", "1h", "2027-01-05T14:10"), "Tue 2027-01-05 15:00 EST");
         assert_eq!(
-            [seconds("1h30m").ok(), seconds("1d").ok(), seconds("5").ok(), seconds("0s").ok()],
+            [parse_seconds("1h30m").ok(), parse_seconds("1d").ok(), parse_seconds("5").ok(), parse_seconds("0s").ok()],
             [Some(5400), Some(86_400), None, None]
         );
     }

@@ -21,7 +21,7 @@ const MAX_TIMES_NEW: u32 = 3;
 /// What to do about a session that may be going in circles.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 pub(crate) enum StallVerdict {
-    Going,
+    Progressing,
     Warn,
     Stop,
 }
@@ -47,12 +47,12 @@ struct SeenResult {
 
 impl StallDetector {
     /// Notes that a step has begun.
-    pub(crate) fn step(&mut self) {
+    pub(crate) fn begin_step(&mut self) {
         self.steps_without_news += 1;
     }
 
     /// Notes what a call gave.
-    pub(crate) fn result(&mut self, call: &Call, result: &CallResult, epoch: u32) {
+    pub(crate) fn note_result(&mut self, call: &Call, result: &CallResult, epoch: u32) {
         let fingerprint = fingerprint(call, result);
         let times_new = match self.recent.iter().find(|seen| seen.fingerprint == fingerprint) {
             None => 1,
@@ -67,7 +67,7 @@ impl StallDetector {
     }
 
     /// Notes that the model has been told that it is going in circles.
-    pub(crate) fn warned(&mut self) {
+    pub(crate) fn note_warning(&mut self) {
         self.has_warned = true;
     }
 
@@ -75,7 +75,7 @@ impl StallDetector {
         match self.steps_without_news {
             STEPS_TO_STOP.. => StallVerdict::Stop,
             STEPS_TO_WARNING.. if !self.has_warned => StallVerdict::Warn,
-            _ => StallVerdict::Going,
+            _ => StallVerdict::Progressing,
         }
     }
 }

@@ -100,7 +100,7 @@ impl Subagents {
                 let subagent = self.by_id.entry(*child).or_default();
                 subagent.role = *role;
                 subagent.profile.clone_from(profile);
-                subagent.task = crate::rewind::start_of(prompt);
+                subagent.task = crate::labels::first_line(prompt);
                 subagent.assignment = Some(Assignment {
                     subagent: *child,
                     role: *role,

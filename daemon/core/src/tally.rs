@@ -5,7 +5,7 @@ use reasonix_proto::{
     review::{CommandRun, Tally},
 };
 
-use crate::rewind::{describe, subject};
+use crate::labels::{describe_call, short_subject};
 
 /// A report lists this many of the latest commands.
 const KEPT_COMMANDS: usize = 5;
@@ -13,16 +13,16 @@ const KEPT_COMMANDS: usize = 5;
 const KEPT_CALLS: usize = 20;
 
 /// Adds a finished call to a tally.
-pub(crate) fn count(tally: &mut Tally, call: &Call, result: &CallResult) {
+pub(crate) fn count_call(tally: &mut Tally, call: &Call, result: &CallResult) {
     match result.outcome {
-        Outcome::Refused => keep(&mut tally.refused, describe(call), KEPT_CALLS),
-        Outcome::Unknown => keep(&mut tally.unknown, describe(call), KEPT_CALLS),
+        Outcome::Refused => push_bounded(&mut tally.refused, describe_call(call), KEPT_CALLS),
+        Outcome::Unknown => push_bounded(&mut tally.unknown, describe_call(call), KEPT_CALLS),
         Outcome::NotRun => {}
         outcome if call.name == "bash" => {
             tally.commands_run += 1;
             tally.commands_failed += u32::from(outcome != Outcome::Ok);
-            let run = CommandRun { command: subject(call), outcome, exit_code: result.facts.exit_code };
-            keep(&mut tally.commands, run, KEPT_COMMANDS);
+            let run = CommandRun { command: short_subject(call), outcome, exit_code: result.facts.exit_code };
+            push_bounded(&mut tally.commands, run, KEPT_COMMANDS);
         }
         _ => {}
     }
@@ -33,21 +33,21 @@ pub(crate) fn merge(tally: &mut Tally, other: &Tally) {
     tally.commands_run += other.commands_run;
     tally.commands_failed += other.commands_failed;
     for call in &other.refused {
-        keep(&mut tally.refused, call.clone(), KEPT_CALLS);
+        push_bounded(&mut tally.refused, call.clone(), KEPT_CALLS);
     }
     for call in &other.unknown {
-        keep(&mut tally.unknown, call.clone(), KEPT_CALLS);
+        push_bounded(&mut tally.unknown, call.clone(), KEPT_CALLS);
     }
 }
 
 /// Appends an item, and drops the oldest so that at most `most` remain.
-pub(crate) fn keep<T>(latest: &mut Vec<T>, item: T, most: usize) {
+pub(crate) fn push_bounded<T>(latest: &mut Vec<T>, item: T, most: usize) {
     latest.drain(..latest.len().saturating_sub(most - 1));
     latest.push(item);
 }
 
 /// Whether a path is named as tests are in the common languages. Tests inside a source file are not seen.
-pub fn is_test(path: &str) -> bool {
+pub fn is_test_path(path: &str) -> bool {
     let is_word = |word: &str| {
         matches!(word.to_lowercase().as_str(), "test" | "tests" | "spec" | "specs" | "testdata" | "conftest" | "snap")
     };

@@ -171,7 +171,7 @@ impl Session {
             return Ok(self.in_turn
                 || self.running_typed_command.is_some()
                 || !self.typed_commands.is_empty()
-                || self.context_usage.wanted.is_some());
+                || self.context_usage.wanted_summary.is_some());
         };
         let trigger = match how {
             Stop::Cancel if goal.standing() == Standing::Abandoned => return Ok(false),

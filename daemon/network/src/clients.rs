@@ -11,7 +11,7 @@ use crate::route::ProxyRoute;
 /// With this many clients, all are dropped before another is kept.
 const MAX_CLIENTS: usize = 16;
 /// How long an idle connection is kept for the next request.
-pub const IDLE: Duration = Duration::from_secs(60);
+pub const IDLE_TIMEOUT: Duration = Duration::from_secs(60);
 
 /// HTTP clients that are shared, so that requests by the same route reuse their connections.
 #[derive(Default)]
@@ -26,7 +26,7 @@ struct ClientKey {
 
 impl HttpClients {
     /// The client for requests to `url` by `route`. It is made on first use.
-    pub fn to(&self, url: &Url, route: &ProxyRoute) -> reqwest::Result<Client> {
+    pub fn client_for(&self, url: &Url, route: &ProxyRoute) -> reqwest::Result<Client> {
         let needs_certificates = *route != ProxyRoute::Direct || url.scheme() != "http";
         let key = ClientKey { route: route.clone(), needs_certificates };
         if let Some(client) = lock(&self.0).get(&key) {
@@ -49,7 +49,7 @@ pub fn builder(route: &ProxyRoute) -> reqwest::Result<ClientBuilder> {
         // A redirect would turn a POST into a GET, or take custom headers to another host.
         .redirect(redirect::Policy::none())
         .connect_timeout(Duration::from_secs(20))
-        .pool_idle_timeout(IDLE)
+        .pool_idle_timeout(IDLE_TIMEOUT)
         // Keep-alive probes find a connection that died without a word, as one does while the machine sleeps.
         .tcp_keepalive(Duration::from_secs(30));
     Ok(match route {

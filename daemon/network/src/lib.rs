@@ -3,4 +3,4 @@
 pub mod clients;
 mod route;
 
-pub use route::{ProxyRoute, address};
+pub use route::{ProxyRoute, ip_address};

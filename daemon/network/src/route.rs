@@ -25,18 +25,18 @@ pub enum ProxyRoute {
 
 impl ProxyRoute {
     /// Whether `url` names this machine.
-    pub fn is_here(url: &Url) -> bool {
-        url.host_str() == Some("localhost") || address(url).is_some_and(|address| address.is_loopback())
+    pub fn is_loopback(url: &Url) -> bool {
+        url.host_str() == Some("localhost") || ip_address(url).is_some_and(|address| address.is_loopback())
     }
 
     /// The route to `url` for a session with this environment. This machine is never reached through a proxy.
-    pub fn to(url: &Url, env: &Environment) -> Self {
+    pub fn for_url(url: &Url, env: &Environment) -> Self {
         let session = ProxyVariables::read(url, |name| env.get(name).cloned());
         Self::choose(url, session, ProxyVariables::read(url, |name| std::env::var(name).ok()))
     }
 
     fn choose(url: &Url, session: ProxyVariables, daemon: ProxyVariables) -> Self {
-        if Self::is_here(url) {
+        if Self::is_loopback(url) {
             return Self::Direct;
         }
         if let Some(proxy) = session.proxy {
@@ -73,7 +73,7 @@ impl ProxyVariables {
 }
 
 /// The host of `url`, if it is written as an IP address and not as a name.
-pub fn address(url: &Url) -> Option<IpAddr> {
+pub fn ip_address(url: &Url) -> Option<IpAddr> {
     url.host_str()?.trim_matches(['[', ']']).parse().ok()
 }
 

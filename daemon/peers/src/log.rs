@@ -40,7 +40,7 @@ impl PeerLog {
     /// Takes the secrets out of a peer's words, on their way to a person or a model.
     pub(crate) fn redact(&self, mut text: String) -> String {
         let state = lock(&self.0);
-        state.provider_keys.clean(&mut text);
+        state.provider_keys.redact(&mut text);
         state.secrets.iter().fold(text, |text, secret| text.replace(secret, "[secret]"))
     }
 

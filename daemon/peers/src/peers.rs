@@ -33,7 +33,11 @@ impl Peers {
     }
 
     /// The extension that serves a model, if one does. Only then is `caller` called.
-    pub fn serving(&self, model: &ResolvedModel, caller: impl FnOnce() -> Arc<PeerContext>) -> Option<ExtensionHandle> {
+    pub fn extension_serving(
+        &self,
+        model: &ResolvedModel,
+        caller: impl FnOnce() -> Arc<PeerContext>,
+    ) -> Option<ExtensionHandle> {
         let name = model.extension()?;
         self.extensions.named(&caller(), name)
     }

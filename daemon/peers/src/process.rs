@@ -39,7 +39,7 @@ impl PeerProcess {
         ended: CancellationToken,
     ) -> Result<(Self, impl AsyncRead + Unpin + Send + use<>, impl AsyncWrite + Unpin + Send + use<>), PeerError> {
         let started = reasonix_sandbox::start_piped(launch).await;
-        let PipedProgram { stdin, stdout, stderr, keeper: mut supervisor } =
+        let PipedProgram { stdin, stdout, stderr, mut supervisor } =
             started.map_err(|error| PeerError::failed(format!("could not start: {error}")))?;
         let stderr_tail = Arc::new(Mutex::new(Vec::new()));
         let draining = tokio::spawn(drain_stderr(stderr, log.clone(), stderr_tail.clone()));

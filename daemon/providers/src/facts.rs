@@ -39,7 +39,7 @@ impl ModelFacts {
         model.window = model.window.or(stated(self.window));
         model.vision = model.vision.or(stated(self.vision));
         model.price = model.price.take().or(stated(self.price));
-        model.most_output = self.max_output_tokens;
+        model.server_max_output_tokens = self.max_output_tokens;
         model.thinking = model.thinking.or(self.thinks_adaptively.then_some(Thinking::Adaptive));
     }
 

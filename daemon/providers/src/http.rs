@@ -16,7 +16,7 @@ pub(crate) fn with_credentials(mut request: RequestBuilder, model: &ResolvedMode
         ours.push(("anthropic-version", "2023-06-01".into()));
     }
     match &model.key {
-        Some((key, _)) if is_anthropic && !model.bearer => ours.push(("x-api-key", key.clone())),
+        Some((key, _)) if is_anthropic && !model.sends_bearer_token => ours.push(("x-api-key", key.clone())),
         Some((key, _)) => ours.push(("authorization", format!("Bearer {key}"))),
         None => {}
     }

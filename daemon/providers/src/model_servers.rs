@@ -57,8 +57,9 @@ impl ModelServers {
         model: &ResolvedModel,
         clients: &HttpClients,
     ) -> Result<Option<PeerHandle<ModelServer>>, RequestError> {
-        let Some(launch) = &model.serve else { return Ok(None) };
-        let client = clients.to(&model.url, &model.route).map_err(|error| failure::of_transport(model, &error))?;
+        let Some(launch) = &model.server_launch else { return Ok(None) };
+        let client =
+            clients.client_for(&model.url, &model.route).map_err(|error| failure::of_transport(model, &error))?;
         let key = PoolKey {
             owner: PeerOwner::All,
             peer: model.url.origin().ascii_serialization(),
@@ -66,7 +67,7 @@ impl ModelServers {
         };
         // A server that was started with another command would keep the port.
         self.0.retire(|other| other.peer == key.peer && other.digest != key.digest);
-        let claim = self.0.claim(key, launch.idle, || find_or_start(client, model.clone(), launch.clone()));
+        let claim = self.0.claim(key, launch.idle_timeout, || find_or_start(client, model.clone(), launch.clone()));
         claim.started().await.map(Some).map_err(|error| {
             let hint = "Run its `command` by hand to see why, or mend it in the config.";
             RequestError::new(Fault::Fatal, format!("{} {error}", name_of(model)), hint)
@@ -102,7 +103,10 @@ async fn start(client: &Client, model: &ResolvedModel, launch: &ServerLaunch) ->
             sleep(POLL_INTERVAL).await;
         }
     });
-    match timeout(launch.startup, comes_up).await.map_err(|_| PeerError::timed_out("answer", launch.startup))? {
+    match timeout(launch.startup_timeout, comes_up)
+        .await
+        .map_err(|_| PeerError::timed_out("answer", launch.startup_timeout))?
+    {
         Some(()) => Ok(ModelServer { process: Some(process), ended }),
         None => Err(PeerError::failed(process.await_exit().await.unwrap_or("ended".into()))),
     }

@@ -58,7 +58,7 @@ impl Providers {
     }
 
     fn client(&self, model: &ResolvedModel) -> reqwest::Result<Client> {
-        self.clients.to(&model.url, &model.route)
+        self.clients.client_for(&model.url, &model.route)
     }
 
     /// Sends a request once the provider's limiter lets it, and gives each piece of the reply to `preview` as it comes.
@@ -67,9 +67,11 @@ impl Providers {
     /// `stall_timeout`.
     pub async fn ask(
         &self,
-        (model, extension): (&ResolvedModel, Option<ExtensionHandle>),
+        model: &ResolvedModel,
+        extension: Option<ExtensionHandle>,
         body: Vec<u8>,
-        (urgency, stall_timeout): (Urgency, Duration),
+        urgency: Urgency,
+        stall_timeout: Duration,
         preview: impl FnMut(Delta),
     ) -> Result<Reply, RequestError> {
         let limiter = lock(&self.limiters).entry(format!("{} {}", model.provider, model.url)).or_default().clone();
@@ -97,15 +99,15 @@ impl Providers {
     }
 
     /// Shows that a model works, with one short request.
-    pub async fn prove(
+    pub async fn try_model(
         &self,
-        (model, extension): (&ResolvedModel, Option<ExtensionHandle>),
+        model: &ResolvedModel,
+        extension: Option<ExtensionHandle>,
         blobs: &Blobs,
     ) -> Result<(), Problem> {
-        let prompt = Prompt::lone("Answer in one word.", "Say OK.".into());
+        let prompt = Prompt::single_question("Answer in one word.", "Say OK.".into());
         let body = RequestEncoder::default().body(SessionId(0), &prompt, &RequestTarget { model, blobs });
-        let Err(mut error) =
-            self.ask((model, extension), body, (Urgency::Interactive, TRIAL_STALL_TIMEOUT), drop).await
+        let Err(mut error) = self.ask(model, extension, body, Urgency::Interactive, TRIAL_STALL_TIMEOUT, drop).await
         else {
             return Ok(());
         };
@@ -117,7 +119,12 @@ impl Providers {
 
     /// Fills in what the config leaves open about a model, such as its window, with what its server states.
     /// `extension` is the one that serves the model, if any does.
-    pub async fn complete(&self, model: &mut ResolvedModel, extension: Option<ExtensionHandle>, pages: &FetchedPages) {
+    pub async fn fill_in_facts(
+        &self,
+        model: &mut ResolvedModel,
+        extension: Option<ExtensionHandle>,
+        pages: &FetchedPages,
+    ) {
         let facts = match extension {
             Some(extension) => extension::model_facts(model, &extension).await,
             None => {
@@ -139,7 +146,7 @@ impl Providers {
     }
 
     /// Fails if a model's server cannot be reached, or refuses its key. It costs no tokens.
-    pub async fn knock(&self, model: &ResolvedModel) -> Result<(), Problem> {
+    pub async fn check_reachable(&self, model: &ResolvedModel) -> Result<(), Problem> {
         let client = self.client(model).map_err(|error| failure::of_transport(model, &error).into_problem())?;
         let request = with_credentials(client.get(model.models_url.clone()), model).timeout(REACHABILITY_TIMEOUT);
         let error = match request.send().await {
@@ -153,7 +160,7 @@ impl Providers {
     }
 
     /// The names of all the models that this model's server lists. There are none if it cannot be asked.
-    pub async fn names(&self, model: &ResolvedModel) -> Vec<String> {
+    pub async fn model_names(&self, model: &ResolvedModel) -> Vec<String> {
         match self.client(model) {
             Ok(client) => facts::fetch_model_names(&client, model).await,
             Err(_) => Vec::new(),

@@ -88,17 +88,17 @@ pub struct SandboxInputs<'a> {
     /// The toolchains' caches, from [`caches::prepare`](crate::caches::prepare).
     pub caches: &'a [PathBuf],
     /// The `.git` entries of the repositories inside the workspace.
-    pub nested: &'a [PathBuf],
+    pub nested_repositories: &'a [PathBuf],
 }
 
 impl SandboxInputs<'_> {
     /// Whether the workspace is a home folder, or contains one.
-    pub fn holds_home(&self) -> bool {
+    pub fn workspace_contains_home(&self) -> bool {
         self.homes().iter().any(|home| home.starts_with(self.workspace))
     }
 
     /// The policy, for the files and folders that exist now.
-    pub fn walls(self) -> SandboxPolicy {
+    pub fn into_policy(self) -> SandboxPolicy {
         let homes = self.homes();
         let work_access = if self.mode == Mode::ReadOnly { PathAccess::Read } else { PathAccess::Work };
         let outside_caches = self.caches.iter().filter(|cache| !cache.starts_with(self.workspace));
@@ -120,17 +120,17 @@ impl SandboxInputs<'_> {
         }
         rules.sort();
 
-        let mut policy = SandboxPolicy { layers: Vec::new(), temp: self.temp.clone(), network: self.settings.network };
+        let mut policy = SandboxPolicy { rules: Vec::new(), temp: self.temp.clone(), network: self.settings.network };
         for rule in rules {
             // Of two rules for one path, the stricter sorts last and wins.
-            policy.layers.pop_if(|last| last.path == rule.path);
+            policy.rules.pop_if(|last| last.path == rule.path);
             // Inside a hidden folder, only the workspace shows through.
             if policy.access(&rule.path) != PathAccess::Hidden || rule.path == self.workspace {
-                policy.layers.push(rule);
+                policy.rules.push(rule);
             }
         }
-        policy.layers.extend(self.readable_config_folders(&policy, &forbidden));
-        policy.layers.sort();
+        policy.rules.extend(self.readable_config_folders(&policy, &forbidden));
+        policy.rules.sort();
         policy
     }
 
@@ -145,7 +145,7 @@ impl SandboxInputs<'_> {
     /// What stays read-only in a project: its config and git's folders, which could start programs outside the sandbox.
     fn protected_project_paths(&self) -> Vec<PathBuf> {
         let dot_git = self.workspace.join(".git");
-        let mut paths = self.nested.to_vec();
+        let mut paths = self.nested_repositories.to_vec();
         // In a worktree or a submodule, `.git` is a file that points to the real folder.
         if let Ok(pointer) = fs::read_to_string(&dot_git)
             && let Some(git_folder) = pointer.strip_prefix("gitdir:")
@@ -197,7 +197,7 @@ impl SandboxInputs<'_> {
         let forbidden: Vec<PathBuf> = forbidden.iter().filter_map(|path| resolve(path).ok()).collect();
         let may_be_opened = |PathRule { path, .. }: &PathRule| {
             let is_hidden_by_parent = policy
-                .layer_of(path)
+                .rule_for(path)
                 .is_some_and(|rule| rule.access == PathAccess::Hidden && Some(&*rule.path) == path.parent());
             // The folder may be a link to some other hidden path.
             let has_its_own_name = READABLE_CONFIG_FOLDERS.iter().any(|name| path.ends_with(name));
@@ -254,9 +254,9 @@ mod tests {
             mode,
             temp: root.join("temp"),
             caches: &[],
-            nested: &[],
+            nested_repositories: &[],
         };
-        let policy = inputs.walls();
+        let policy = inputs.into_policy();
         let actual: Vec<_> = expected.iter().map(|(name, _)| (*name, policy.access(&root.join(name)))).collect();
         assert_eq!(actual, expected);
     }

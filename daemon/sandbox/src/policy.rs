@@ -47,7 +47,7 @@ impl PathRule {
 #[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
 pub struct SandboxPolicy {
     /// The rules, sorted by path, so that the last one which covers a path decides.
-    pub layers: Vec<PathRule>,
+    pub rules: Vec<PathRule>,
     /// The session's own temp folder, which may always be written.
     pub temp: PathBuf,
     /// Whether commands may reach the network.
@@ -56,12 +56,12 @@ pub struct SandboxPolicy {
 
 impl SandboxPolicy {
     /// The rule that decides for `path`, whose links must be resolved.
-    pub fn layer_of(&self, path: &Path) -> Option<&PathRule> {
-        self.layers.iter().rfind(|rule| path.starts_with(&rule.path))
+    pub fn rule_for(&self, path: &Path) -> Option<&PathRule> {
+        self.rules.iter().rfind(|rule| path.starts_with(&rule.path))
     }
 
     /// What may be done with `path`, whose links must be resolved. A path that no rule covers may be read.
     pub fn access(&self, path: &Path) -> PathAccess {
-        self.layer_of(path).map_or(PathAccess::Read, |rule| rule.access)
+        self.rule_for(path).map_or(PathAccess::Read, |rule| rule.access)
     }
 }

@@ -166,7 +166,7 @@ pub struct RunningCommand {
     /// What the command prints.
     pub output: CommandOutput,
     /// Tells when the command has ended, and can end it.
-    pub keeper: CommandSupervisor,
+    pub supervisor: CommandSupervisor,
 }
 
 /// A running program that the daemon talks to through pipes. Dropping it ends its whole process tree.
@@ -178,7 +178,7 @@ pub struct PipedProgram {
     /// The program's standard error.
     pub stderr: ChildStderr,
     /// Tells when the program has ended, and can end it.
-    pub keeper: CommandSupervisor,
+    pub supervisor: CommandSupervisor,
 }
 
 /// The daemon's handle on the job that holds one command. Dropping it ends the command's process tree.
@@ -205,7 +205,7 @@ impl SessionSandbox {
         };
         let supervisor =
             CommandSupervisor::start(command(launch)?.stdin(Stdio::null()).stdout(sink.try_clone()?).stderr(sink))?;
-        Ok(RunningCommand { output: CommandOutput(source), keeper: supervisor })
+        Ok(RunningCommand { output: CommandOutput(source), supervisor })
     }
 }
 
@@ -215,7 +215,7 @@ pub async fn start_piped(launch: &LaunchRequest) -> io::Result<PipedProgram> {
         CommandSupervisor::start(command(launch)?.stdin(Stdio::piped()).stdout(Stdio::piped()).stderr(Stdio::piped()))?;
     let leader = &mut supervisor.group.leader;
     match (leader.stdin.take(), leader.stdout.take(), leader.stderr.take()) {
-        (Some(stdin), Some(stdout), Some(stderr)) => Ok(PipedProgram { stdin, stdout, stderr, keeper: supervisor }),
+        (Some(stdin), Some(stdout), Some(stderr)) => Ok(PipedProgram { stdin, stdout, stderr, supervisor }),
         _ => Err(io::ErrorKind::BrokenPipe.into()),
     }
 }

@@ -4,10 +4,10 @@ use std::{collections::BTreeMap, sync::Arc};
 
 use reasonix_base::blocking;
 use reasonix_config::{
-    Hooks,
-    package::{self, InstalledPackage, Package},
+    Hooks, ResourceKind, package,
+    package::{InstalledPackage, Package},
 };
-use reasonix_context::shelves::ResourceDirs;
+use reasonix_context::resources::ResourceDirs;
 use reasonix_core::tool_catalog::ToolSource;
 use reasonix_peers::Peers;
 use reasonix_proto::{
@@ -58,13 +58,13 @@ impl ExtensionMethods {
 
     pub async fn logs(self, ExtLogs { name }: ExtLogs) -> Result<String, Problem> {
         let is_known = self.clone().list(ExtList {}).await?.iter().any(|extension| extension.name == name);
-        if is_known { Ok(self.peers.extensions.logs(&name)) } else { Err(package::unknown(&name)) }
+        if is_known { Ok(self.peers.extensions.logs(&name)) } else { Err(package::unknown_extension(&name)) }
     }
 
     fn describe(&self, InstalledPackage { name, root, enabled, package, .. }: InstalledPackage) -> Extension {
         let problem = match &package {
             Err(error) => Some(error.to_string()),
-            Ok(_) => self.peers.extensions.trouble(&name).map(|error| format!("it {}", error.why)),
+            Ok(_) => self.peers.extensions.start_error(&name).map(|error| format!("it {}", error.why)),
         };
         let about = Extension { name, root, enabled, problem, ..Extension::default() };
         let Ok(package) = package else { return about };
@@ -81,9 +81,9 @@ impl ExtensionMethods {
 /// The command lines of its side-car, its hooks and its MCP servers.
 fn programs_of(package: &Package) -> Vec<String> {
     let mut hooks = Hooks::default();
-    hooks.add(&package.file, package.hooks.clone(), Some(package));
+    hooks.add(&package.manifest_path, package.hooks.clone(), Some(package));
     let side_car = package
-        .runtime
+        .sidecar
         .iter()
         .map(|runtime| [std::slice::from_ref(&runtime.command), &runtime.args].concat().join(" "));
     side_car
@@ -95,14 +95,15 @@ fn programs_of(package: &Package) -> Vec<String> {
 /// The names of all that it adds, by kind.
 fn additions_of(package: &Package) -> BTreeMap<String, Vec<String>> {
     let (name, runtime, dirs) =
-        (&package.name, package.runtime.clone().unwrap_or_default(), ResourceDirs::of_package(package));
-    let resources = |kind: &str| dirs.read(kind, &|_| true).into_iter().map(|each| each.name);
-    let commands = resources("commands").chain(package.provided("uiaction").map(|id| format!("{name}:{id}")));
+        (&package.name, package.sidecar.clone().unwrap_or_default(), ResourceDirs::of_package(package));
+    let resources = |kind| dirs.read_files(kind, &|_| true).into_iter().map(|each| each.name);
+    let commands =
+        resources(ResourceKind::Command).chain(package.provided("uiaction").map(|id| format!("{name}:{id}")));
     let all = [
         ("tools", runtime.tools.iter().map(|tool| ToolSource::Extension(name.clone()).name_for(&tool.name)).collect()),
         ("commands", commands.map(|command| format!("/{command}")).collect()),
-        ("skills", resources("skills").collect()),
-        ("profiles", resources("agents").collect()),
+        ("skills", resources(ResourceKind::Skill).collect()),
+        ("profiles", resources(ResourceKind::Profile).collect()),
         ("models", package.provided("provider").map(|id| format!("plugin/{name}/{id}")).collect()),
         ("intercepts", runtime.intercepts),
         ("replaces", runtime.replaces),

@@ -4,7 +4,7 @@ use std::sync::Arc;
 
 use reasonix_base::{
     blocking,
-    clock::{now, zone_of},
+    clock::{now, time_zone_of},
 };
 use reasonix_core::{Adjustment, UserCommand, schedule};
 use reasonix_proto::{
@@ -33,15 +33,15 @@ pub struct GoalMethods {
 impl GoalMethods {
     pub async fn add(self, goal: GoalAdd) -> Result<Goal, Problem> {
         let env = goal.env.unwrap_or_else(reasonix_proto::environment);
-        let now = now().to_zoned(zone_of(&env));
+        let now = now().to_zoned(time_zone_of(&env));
         if let Some(every) = &goal.every {
-            schedule::period(every)?;
+            schedule::parse_period(every)?;
         }
         if let Some(predecessor) = goal.after {
             self.directory.goal(predecessor).await?;
         }
         let at = match &goal.at {
-            Some(time) => Some(schedule::moment(time, &now)?),
+            Some(time) => Some(schedule::parse_future_time(time, &now)?),
             // The runs of a repeating goal are counted from its first.
             None => goal.every.is_some().then(|| now.timestamp()),
         };
@@ -173,7 +173,7 @@ fn checked_budgets(
     Ok(Adjustment {
         max_steps,
         budget,
-        max_seconds: max_time.as_deref().map(schedule::seconds).transpose()?,
+        max_seconds: max_time.as_deref().map(schedule::parse_seconds).transpose()?,
         ..Adjustment::default()
     })
 }

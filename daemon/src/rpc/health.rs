@@ -138,15 +138,15 @@ impl HealthMethods {
             mode: Mode::ReadOnly,
             temp,
             caches: &[],
-            nested: &[],
+            nested_repositories: &[],
         };
         let launch = LaunchRequest {
             program: Program::Shell("exit 0".into()),
             folder: workspace.clone(),
             env: Environment::new(),
         };
-        let mut command = SessionSandbox::default().start(&launch, Some(&inputs.walls())).await?;
-        match command.keeper.report().await {
+        let mut command = SessionSandbox::default().start(&launch, Some(&inputs.into_policy())).await?;
+        match command.supervisor.report().await {
             Some(CommandExit::Code(0)) => Ok(()),
             exit => Err(SandboxTrialError::Failed(exit)),
         }

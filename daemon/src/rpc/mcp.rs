@@ -8,7 +8,7 @@ use std::{
 use futures_util::future::join_all;
 use reasonix_base::blocking;
 use reasonix_config::{Config, MCP_JSON, McpServerConfig, save};
-use reasonix_core::tool_catalog::ToolCatalog;
+use reasonix_core::tool_catalog::{SourceTools, ToolCatalog};
 use reasonix_peers::{PeerContext, PeerErrorKind, Peers, mcp::McpServerHandle};
 use reasonix_proto::{
     Code, Environment, Problem, SessionView,
@@ -38,7 +38,7 @@ fn declared_servers(config: &Config) -> impl Iterator<Item = DeclaredServer<'_>>
 fn declared_server<'a>(config: &'a Config, name: &str) -> Result<DeclaredServer<'a>, Problem> {
     declared_servers(config).find(|server| server.config.name == name).ok_or_else(|| {
         // If `.mcp.json` cannot be read, that is the likelier cause.
-        config.server_fault.clone().unwrap_or_else(|| {
+        config.mcp_json_problem.clone().unwrap_or_else(|| {
             Problem::new(Code::NotFound, format!("there is no MCP server {name:?}"), "See `rx mcp list` for the names.")
         })
     })
@@ -47,7 +47,7 @@ fn declared_server<'a>(config: &'a Config, name: &str) -> Result<DeclaredServer<
 impl McpMethods {
     pub async fn list(self, McpList { workspace, env, check, name }: McpList) -> Result<Vec<McpServer>, Problem> {
         let client = self.configs.client_context(workspace, env).await?;
-        let wanted = match (name, &client.config.server_fault) {
+        let wanted = match (name, &client.config.mcp_json_problem) {
             (Some(name), _) => vec![declared_server(&client.config, &name)?],
             (None, Some(problem)) => return Err(problem.clone()),
             (None, None) => declared_servers(&client.config).collect(),
@@ -61,13 +61,13 @@ impl McpMethods {
         DeclaredServer { config, is_trusted }: DeclaredServer<'_>,
         check: Check,
     ) -> McpServer {
-        let server = self.peers.servers.one(config, client);
-        let is_doubtful = server.listing().is_none() || server.trouble().is_some();
+        let server = self.peers.servers.handle(config, client);
+        let is_doubtful = server.listing().is_none() || server.last_error().is_some();
         if is_trusted && config.is_enabled() && (check == Check::All || check == Check::Doubtful && is_doubtful) {
             drop(server.connect().await);
         }
         let listing = if is_trusted { server.listing() } else { None };
-        let (state, detail) = match server.trouble() {
+        let (state, detail) = match server.last_error() {
             _ if !is_trusted => {
                 (ServerState::Untrusted, Some("`rx trust` shows this repository's settings and allows them.".into()))
             }
@@ -91,8 +91,8 @@ impl McpMethods {
             target: config.target(),
             state,
             detail,
-            running: server.running(),
-            tools: ToolCatalog::of([(source.clone(), &listing.tools[..], None)].into_iter())
+            running: server.running_copies(),
+            tools: ToolCatalog::of([SourceTools { source: source.clone(), tools: &listing.tools, instructions: None }])
                 .tools
                 .into_keys()
                 .collect(),
@@ -136,7 +136,7 @@ impl McpMethods {
         } else if config.scope == ServerScope::User && !file.starts_with(&self.configs.places().config) {
             return refuse("That file is Reasonix's, and rx never writes it. Edit it yourself.");
         }
-        let server = self.peers.servers.one(config, &client);
+        let server = self.peers.servers.handle(config, &client);
         let file = blocking(move || {
             self.keeping_trust(&client.workspace, || save::remove_server(&file, &name)).map(|()| file)
         })
@@ -191,7 +191,7 @@ impl McpMethods {
             let message = format!("{name} is named by a repository that is not trusted");
             return Err(Problem::new(Code::Config, message, "`rx trust` shows its settings and allows them."));
         }
-        Ok(self.peers.servers.one(server.config, &client))
+        Ok(self.peers.servers.handle(server.config, &client))
     }
 }
 
@@ -209,7 +209,8 @@ pub async fn lend(
         };
         let server =
             serde_json::from_value::<McpServerConfig>(written).map_err(|error| wrong(&error))?.named(name.clone());
-        server.fault().map_or(Ok(server), |fault| Err(wrong(&fault)))
+        server.validate().map_err(|error| wrong(&error))?;
+        Ok::<_, Problem>(server)
     };
     let servers = servers.into_iter().map(read).collect::<Result<_, _>>()?;
     let view = directory.view(id).await?;

@@ -22,7 +22,7 @@ pub async fn add(
     MemoryAdd { workspace, mut text, name, mut description, scope, pinned }: MemoryAdd,
 ) -> Result<Fact, Problem> {
     let redactor = Config::of_user(&places)?.redactor(&Default::default());
-    description.iter_mut().chain([&mut text]).for_each(|words| redactor.clean(words));
+    description.iter_mut().chain([&mut text]).for_each(|words| redactor.redact(words));
     let fact = NewFact { name, description, body: text, scope, pinned };
     with_memory(places, workspace, move |memory| memory.save(fact, FactAuthor::Person).map(|(fact, _)| fact)).await
 }

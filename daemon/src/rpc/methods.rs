@@ -159,6 +159,6 @@ fn add_daemon_methods(table: &mut MethodTable, services: &SessionServices) {
 
 /// Unlike other lengths of time, an age may be 0.
 fn parse_age(text: &str) -> Result<SignedDuration, Problem> {
-    let seconds = if matches!(text, "0" | "0s" | "0d") { 0 } else { schedule::seconds(text)? };
+    let seconds = if matches!(text, "0" | "0s" | "0d") { 0 } else { schedule::parse_seconds(text)? };
     Ok(SignedDuration::from_secs(seconds as i64))
 }

@@ -35,8 +35,8 @@ impl ModelMethods {
         let complete = async |(mut model, problem): (ResolvedModel, Option<Problem>)| {
             let is_fully_known = model.window.is_some() && model.vision.is_some() && model.price.is_some();
             if problem.is_none() && !is_fully_known {
-                let extension = self.peers.serving(&model, || client.clone());
-                self.providers.complete(&mut model, extension, &pages).await;
+                let extension = self.peers.extension_serving(&model, || client.clone());
+                self.providers.fill_in_facts(&mut model, extension, &pages).await;
             }
             let is_default = default == Some(model.reference());
             describe(model, is_default, problem)
@@ -52,7 +52,7 @@ impl ModelMethods {
     ) -> Result<Vec<ResolvedModel>, Problem> {
         let named = config.model(Some(reference), env);
         let Ok(any_of_provider) = config.model(Some(&format!("{reference}/*")), env) else { return Ok(vec![named?]) };
-        let names = self.providers.names(&any_of_provider).await;
+        let names = self.providers.model_names(&any_of_provider).await;
         if names.is_empty() {
             return Ok(Vec::from_iter(named));
         }
@@ -66,15 +66,15 @@ impl ModelMethods {
     }
 
     pub async fn set_default(self, ModelDefault { model, env }: ModelDefault) -> Result<String, Problem> {
-        blocking(move || save::default_model(self.configs.places(), &model, &env.unwrap_or_default())).await
+        blocking(move || save::set_default_model(self.configs.places(), &model, &env.unwrap_or_default())).await
     }
 
     pub async fn add_provider(self, provider: ProviderAdd) -> Result<AddedProvider, Problem> {
         if provider.check {
             let model = self.unsaved_model(provider.clone()).await?;
-            self.providers.prove((&model, None), &self.blobs).await?;
+            self.providers.try_model(&model, None, &self.blobs).await?;
         }
-        blocking(move || save::provider(self.configs.places(), &provider)).await
+        blocking(move || save::add_provider(self.configs.places(), &provider)).await
     }
 
     pub async fn models_of_provider(self, asked: ProviderModels) -> Result<Vec<String>, Problem> {
@@ -82,10 +82,10 @@ impl ModelMethods {
         let any_model =
             ProviderAdd { name, kind, base_url, api_key, env, model: Some("*".into()), ..ProviderAdd::default() };
         let model = self.unsaved_model(any_model).await?;
-        let names = self.providers.names(&model).await;
+        let names = self.providers.model_names(&model).await;
         if names.is_empty() {
             // An empty list may mean that the server is down, or refuses the key.
-            self.providers.knock(&model).await?;
+            self.providers.check_reachable(&model).await?;
         }
         Ok(names)
     }
@@ -93,7 +93,7 @@ impl ModelMethods {
     /// The model that a provider would have if it were saved.
     async fn unsaved_model(&self, provider: ProviderAdd) -> Result<ResolvedModel, Problem> {
         let (places, has_new_key) = (self.configs.places().clone(), provider.api_key.is_some());
-        let mut model = blocking(move || save::trial(&places, &provider)).await?;
+        let mut model = blocking(move || save::try_provider(&places, &provider)).await?;
         // A refusal would otherwise name a variable that the key is not yet in.
         if has_new_key && let Some((_, source)) = &mut model.key {
             *source = KeySource::Given;
@@ -103,7 +103,7 @@ impl ModelMethods {
 
     /// Sends a model one short request, to see that it answers.
     pub async fn prove(&self, client: &Arc<PeerContext>, model: &ResolvedModel) -> Result<(), Problem> {
-        self.providers.prove((model, self.peers.serving(model, || client.clone())), &self.blobs).await
+        self.providers.try_model(model, self.peers.extension_serving(model, || client.clone()), &self.blobs).await
     }
 }
 

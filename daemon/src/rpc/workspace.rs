@@ -6,7 +6,7 @@ use nucleo_matcher::{
     Config, Matcher,
     pattern::{CaseMatching, Normalization, Pattern},
 };
-use reasonix_base::{blocking, paths::slashed};
+use reasonix_base::{blocking, paths::with_forward_slashes};
 use reasonix_peers::Peers;
 use reasonix_proto::{Problem, method::WorkspaceFiles};
 use reasonix_session::ConfigLoader;
@@ -43,7 +43,7 @@ impl WorkspaceMethods {
                 .flatten()
                 .take(MAX_WALKED_ENTRIES)
                 .filter(|entry| entry.file_type().is_some_and(|kind| !kind.is_dir()));
-            let names = files.filter_map(|entry| entry.path().strip_prefix(&root).ok().map(slashed));
+            let names = files.filter_map(|entry| entry.path().strip_prefix(&root).ok().map(with_forward_slashes));
             let pattern = Pattern::parse(&query, CaseMatching::Smart, Normalization::Smart);
             let mut found =
                 pattern.match_list(names.chain(resources), &mut Matcher::new(Config::DEFAULT.match_paths()));

@@ -54,7 +54,7 @@ impl Store {
                 query.excerpt(&passage.text).map(|excerpt| (excerpt, None)).or_else(in_whole)
             {
                 hits.push_front((
-                    Hit { session: id, seq: event.seq, time: event.time, source: passage.source.into(), excerpt },
+                    Hit { session: id, seq: event.seq, time: event.time, source: passage.source.to_string(), excerpt },
                     whole,
                 ));
                 hits.truncate(most);

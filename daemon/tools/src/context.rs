@@ -3,7 +3,7 @@
 use std::{net::SocketAddr, sync::Arc, time::Duration};
 
 use reasonix_base::Redactor;
-use reasonix_context::{memory::MemoryStore, shelves::ResourceDirs};
+use reasonix_context::{memory::MemoryStore, resources::ResourceDirs};
 use reasonix_core::SeenByModel;
 use reasonix_proto::{CallId, Environment, SessionId, authority::Confinement};
 use reasonix_store::{SessionFeed, Store};
@@ -19,7 +19,7 @@ pub struct CallContext {
     /// The gate that cleared it, for the files and the redirects that it meets on its way.
     pub gate: Gate,
     /// Where the paths of the call's [`CallAccess`](crate::CallAccess) lead, in the same order.
-    pub places: Vec<ResolvedPath>,
+    pub paths: Vec<ResolvedPath>,
     /// What confines the call, if it runs a program.
     pub sandbox: Option<Confinement>,
     /// For a fetch: the addresses that its host was judged by, unless a person approved it whatever they are.
@@ -27,7 +27,7 @@ pub struct CallContext {
     /// Whether the model is known to take images.
     pub takes_images: bool,
     /// The files, outputs and jobs that the model has been shown.
-    pub known: Arc<SeenByModel>,
+    pub seen: Arc<SeenByModel>,
     /// Whether the session is a goal.
     pub is_goal: bool,
     /// The environment that commands get.
@@ -45,7 +45,7 @@ pub struct CallContext {
     /// The facts of the workspace and of the user.
     pub memory: MemoryStore,
     /// Where skills are found.
-    pub shelves: ResourceDirs,
+    pub resources: ResourceDirs,
     /// Takes live output to the session's clients.
     pub feed: Arc<SessionFeed>,
     /// Takes provider keys out of what is shown or stored.
@@ -57,7 +57,7 @@ pub struct CallContext {
 impl CallContext {
     /// Where the path of a call that has one leads.
     pub(crate) fn path(&self) -> &ResolvedPath {
-        &self.places[0]
+        &self.paths[0]
     }
 
     /// Like [`Self::path`], but fails if nothing is there.

@@ -6,9 +6,9 @@ use std::{
     path::{Path, PathBuf},
 };
 
-use reasonix_base::{files::resolve, paths::slashed};
+use reasonix_base::{files::resolve, paths::with_forward_slashes};
 use reasonix_core::policy::{FileNames, Policy, PolicyAction, PolicyVerdict, is_private};
-use reasonix_network::address;
+use reasonix_network::ip_address;
 use reasonix_proto::authority::{Confinement, Mode, Permit};
 use reasonix_sandbox::{PathAccess, SandboxPolicy, other_shell};
 use reasonix_workspace::{ResolvedPath, Workspace};
@@ -25,7 +25,7 @@ pub struct Gate {
     /// The user's rules.
     pub policy: Policy,
     /// Which paths the session may write, may only read and may not see.
-    pub walls: SandboxPolicy,
+    pub sandbox_policy: SandboxPolicy,
     /// The sandbox that commands get unless they leave it.
     pub sandbox: Confinement,
     /// Whether the workspace contains the user's home folder.
@@ -37,13 +37,13 @@ pub struct Gate {
 /// A call that nothing forbids.
 pub struct ClearedCall {
     /// Where its paths lead. The tool uses these, so what was judged is what is touched.
-    pub places: Vec<ResolvedPath>,
+    pub paths: Vec<ResolvedPath>,
     /// What confines it, if it runs a program.
     pub sandbox: Option<Confinement>,
     /// For a fetch that may run unasked, the addresses that its host was judged by.
     pub addresses: Option<Vec<SocketAddr>>,
     /// Whether it may run now.
-    pub leave: Permission,
+    pub permission: Permission,
 }
 
 /// Whether a call that nothing forbids may run now.
@@ -67,16 +67,16 @@ impl Gate {
         let mut file = |written: &str, resolved: io::Result<ResolvedPath>| {
             let path = resolved.map_err(|error| Refusal::mistake(format!("cannot find {written}: {error}.")))?;
             paths.push(path.clone());
-            Ok::<_, Refusal>(file_names(&path, vec![self.workspace.as_written(written)]))
+            Ok::<_, Refusal>(file_names(&path, vec![self.workspace.name_as_written(written)]))
         };
         let action = match *access {
-            CallAccess::Reads(path) => PolicyAction::Read { tool, file: file(path, self.workspace.locate(path))? },
+            CallAccess::Reads(path) => PolicyAction::Read { tool, file: file(path, self.workspace.resolve(path))? },
             CallAccess::Writes(path) => {
-                PolicyAction::Write { tool, files: vec![file(path, self.workspace.locate(path))?] }
+                PolicyAction::Write { tool, files: vec![file(path, self.workspace.resolve(path))?] }
             }
             CallAccess::Moves { from, to } => {
-                let from = file(from, self.workspace.locate_entry(from))?;
-                let to = file(to, self.workspace.locate_entry(to))?;
+                let from = file(from, self.workspace.resolve_entry(from))?;
+                let to = file(to, self.workspace.resolve_entry(to))?;
                 PolicyAction::Write { tool, files: vec![from, to] }
             }
             CallAccess::Runs { line, outside_sandbox } => {
@@ -108,7 +108,7 @@ impl Gate {
                 _ => self.check_writable(path)?,
             }
         }
-        Ok(ClearedCall { places: paths, sandbox, addresses: None, leave: permission })
+        Ok(ClearedCall { paths, sandbox, addresses: None, permission })
     }
 
     fn judge_fetch(&self, url: &str) -> Result<ClearedCall, Refusal> {
@@ -118,10 +118,10 @@ impl Gate {
         let url = url.trim().parse().ok().filter(is_plain).ok_or_else(|| {
             Refusal::mistake("give a URL that starts with http:// or https:// and has no login in it.")
         })?;
-        if !self.walls.network && self.mode != Mode::DangerFullAccess {
+        if !self.sandbox_policy.network && self.mode != Mode::DangerFullAccess {
             return Err(Refusal::forbidden("the network is off for this session.".into()));
         }
-        let mut verdict = self.verdict_on(&url, address(&url).is_some_and(is_private));
+        let mut verdict = self.verdict_on(&url, ip_address(&url).is_some_and(is_private));
         let mut addresses = None;
         // Looking a name up already sends that name out, so it is done only if the rules allow the fetch.
         if matches!(verdict, PolicyVerdict::Allow(_)) {
@@ -129,7 +129,7 @@ impl Gate {
             verdict = self.verdict_on(&url, found.iter().any(|address| is_private(address.ip())));
             addresses = Some(found);
         }
-        Ok(ClearedCall { places: Vec::new(), sandbox: None, addresses, leave: permission_from(verdict)? })
+        Ok(ClearedCall { paths: Vec::new(), sandbox: None, addresses, permission: permission_from(verdict)? })
     }
 
     fn verdict_on(&self, url: &Url, is_private: bool) -> PolicyVerdict {
@@ -165,11 +165,11 @@ impl Gate {
 
     /// The file that a command would get at this path, if it could read it.
     fn readable(&self, path: &Path) -> Option<PathBuf> {
-        let temp = &self.walls.temp;
+        let temp = &self.sandbox_policy.temp;
         if self.mode == Mode::DangerFullAccess || path.starts_with(temp) {
             return Some(path.into());
         }
-        if let Some(layer) = self.walls.layer_of(path) {
+        if let Some(layer) = self.sandbox_policy.rule_for(path) {
             return (layer.access != PathAccess::Hidden).then(|| path.into());
         }
         // Under bubblewrap, a command's `/tmp` is the session's own temporary folder.
@@ -190,7 +190,7 @@ impl Gate {
         if self.policy.deny.is_empty() && self.policy.ask.is_empty() {
             return true;
         }
-        let action = PolicyAction::Read { tool, file: file_names(&self.workspace.place(path.into()), Vec::new()) };
+        let action = PolicyAction::Read { tool, file: file_names(&self.workspace.name_path(path.into()), Vec::new()) };
         matches!(self.policy.judge(self.mode, &action, None), PolicyVerdict::Allow(_))
     }
 
@@ -207,7 +207,7 @@ impl Gate {
         if self.mode == Mode::DangerFullAccess {
             return Ok(());
         }
-        let access = self.walls.access(&path.real);
+        let access = self.sandbox_policy.access(&path.real);
         if access == PathAccess::Hidden {
             return Err(hidden(path));
         }
@@ -240,7 +240,7 @@ fn permission_from(verdict: PolicyVerdict) -> Result<Permission, Refusal> {
 }
 
 fn file_names(path: &ResolvedPath, aliases: Vec<String>) -> FileNames {
-    FileNames { absolute: slashed(&path.real), relative: path.name.clone(), aliases }
+    FileNames { absolute: with_forward_slashes(&path.real), relative: path.name.clone(), aliases }
 }
 
 fn hidden(path: &ResolvedPath) -> Refusal {

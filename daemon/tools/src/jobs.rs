@@ -132,7 +132,7 @@ impl Job {
 
 /// Drains a command's output and follows it to its end.
 async fn follow_to_end(
-    RunningCommand { mut output, keeper: mut supervisor }: RunningCommand,
+    RunningCommand { mut output, mut supervisor }: RunningCommand,
     mut deadline: Option<Instant>,
     kill: CancellationToken,
     capture: Arc<Mutex<CapturedOutput>>,

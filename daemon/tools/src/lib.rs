@@ -27,7 +27,7 @@ pub use access::CallAccess;
 pub use builtin::fetch::{MAX_REDIRECTS, WebFetch};
 pub use context::CallContext;
 pub use jobs::SessionShell;
-pub use output::{Refusal, ToolOutput};
+pub use output::{CallDescription, Refusal, ToolOutput};
 pub use peer::{FindTools, PeerCall, PeerTarget, UseTool};
 pub use schema::{arguments, spec};
 pub use tool::{Tool, specs};

@@ -77,3 +77,11 @@ pub(crate) fn refuse<T>(words: impl Display) -> Result<T, Refusal> {
 pub(crate) fn cannot<E: Display>(verb: &str, name: &str) -> impl FnOnce(E) -> Refusal {
     move |error| Refusal::mistake(format!("cannot {verb} {name}: {error}."))
 }
+
+/// What a call would do, for a person who is asked to approve it.
+pub struct CallDescription {
+    /// The command, the address or the change, exactly.
+    pub detail: String,
+    /// The diff of a call that edits or creates a file.
+    pub diff: Option<String>,
+}

@@ -36,14 +36,14 @@ struct PeerToolArguments {}
 /// A call to `use_tool` that searches for tools, and calls none.
 pub struct FindTools {
     /// The tools to search.
-    pub offer: Arc<ToolCatalog>,
+    pub catalog: Arc<ToolCatalog>,
     /// The model's words.
     pub query: String,
 }
 
 impl FindTools {
     pub(crate) fn run(&self, context: &CallContext) -> ToolOutput {
-        ToolOutput::ok(self.offer.search(&self.query, context.output_cap / 3))
+        ToolOutput::ok(self.catalog.search(&self.query, context.output_cap / 3))
     }
 }
 
@@ -170,7 +170,7 @@ impl PeerCall {
         context: &CallContext,
         PeerOutput { mut text, images, failed }: PeerOutput,
     ) -> ToolOutput {
-        context.redactor.clean(&mut text);
+        context.redactor.redact(&mut text);
         let mut result = shortened_output(context, if failed { Outcome::Error } else { Outcome::Ok }, text, 0.8).await;
         let left_out = |why: &str| format!("\n[An image is left out: {why}.]");
         for (number, bytes) in (1..).zip(images) {

@@ -6,6 +6,7 @@ use reasonix_base::blocking;
 use reasonix_proto::event::{Call, ToolSpec};
 
 use crate::{
+    CallDescription,
     access::CallAccess,
     builtin::{bash, edit, fetch, grep, list, memory, read, recall, session, skill, write},
     context::CallContext,
@@ -72,7 +73,7 @@ tools! {
 
 impl Tool {
     /// What the call would touch, for the gate to judge.
-    pub fn reach(&self) -> CallAccess<'_> {
+    pub fn access(&self) -> CallAccess<'_> {
         match self {
             Self::ReadFile(read::ReadFile { path, .. }) => CallAccess::Reads(path),
             Self::Ls(list::Ls { path }) | Self::Glob(list::Glob { path, .. }) | Self::Grep(grep::Grep { path, .. }) => {
@@ -105,26 +106,26 @@ impl Tool {
 
     /// Whether it runs a shell command.
     pub fn is_command(&self) -> bool {
-        matches!(self.reach(), CallAccess::Runs { .. })
+        matches!(self.access(), CallAccess::Runs { .. })
     }
 
     /// Whether it is a file tool that writes, and so needs a [plan](Self::plan).
     pub fn writes_files(&self) -> bool {
-        matches!(self.reach(), CallAccess::Writes(_) | CallAccess::Moves { .. })
+        matches!(self.access(), CallAccess::Writes(_) | CallAccess::Moves { .. })
     }
 
     /// Whether it needs the workspace's write lock.
     pub fn may_write(&self) -> bool {
         self.is_command()
             || self.writes_files()
-            || matches!(self.reach(), CallAccess::Peer { read_only: false, is_local: true, .. })
+            || matches!(self.access(), CallAccess::Peer { read_only: false, is_local: true, .. })
     }
 
     /// Whether running it twice could differ from running it once. Such a call is recorded before it starts.
     pub fn has_effects(&self) -> bool {
         self.may_write()
             || matches!(self, Self::JobKill(_))
-            || matches!(self.reach(), CallAccess::ChangesMemory(_) | CallAccess::Peer { read_only: false, .. })
+            || matches!(self.access(), CallAccess::ChangesMemory(_) | CallAccess::Peer { read_only: false, .. })
     }
 
     /// What a file tool would write, or `None` for any other tool. This changes nothing.
@@ -139,12 +140,13 @@ impl Tool {
     }
 
     /// For a person who is asked to approve the call: exactly what it would do, and its diff if it has one.
-    pub fn describe(&self, call: &Call, context: &CallContext) -> Result<(String, Option<String>), Refusal> {
-        match (self.plan(context)?, self.reach()) {
-            (Some(plan), _) => plan.describe(),
-            (None, CallAccess::Runs { line, .. } | CallAccess::Fetches(line)) => Ok((line.into(), None)),
-            (None, _) => Ok((format!("{} {}", call.name, call.arguments), None)),
-        }
+    pub fn describe(&self, call: &Call, context: &CallContext) -> Result<CallDescription, Refusal> {
+        let detail = match (self.plan(context)?, self.access()) {
+            (Some(plan), _) => return plan.describe(),
+            (None, CallAccess::Runs { line, .. } | CallAccess::Fetches(line)) => line.into(),
+            (None, _) => format!("{} {}", call.name, call.arguments),
+        };
+        Ok(CallDescription { detail, diff: None })
     }
 
     /// Runs a call that the gate has cleared. A file tool needs its `plan`.

@@ -6,7 +6,7 @@ use std::{
     time::Duration,
 };
 
-use reasonix_base::{content_id, files, paths::missing_folders};
+use reasonix_base::{content_id, files, paths::count_missing_folders};
 use reasonix_proto::{
     BlobId, Problem,
     change::{Cause, Changes, FileChange, Version},
@@ -15,6 +15,7 @@ use reasonix_proto::{
 use reasonix_workspace::{MAX_FILE_BYTES, ResolvedPath, SourceText};
 
 use crate::{
+    CallDescription,
     context::CallContext,
     output::{Refusal, ToolOutput, cannot, refuse},
 };
@@ -37,7 +38,7 @@ impl FileToWrite {
         let path = context.path().clone();
         let old_bytes = files::read(&path.real).map_err(cannot("write", &path.name))?;
         if let Some(bytes) = &old_bytes
-            && context.known.files.get(&path.name).is_some_and(|seen| content_id(bytes) != *seen)
+            && context.seen.files.get(&path.name).is_some_and(|seen| content_id(bytes) != *seen)
         {
             return refuse(format!("{} has changed since you last read it. Read it again, then redo this.", path.name));
         }
@@ -85,7 +86,7 @@ pub struct RecordedWrite {
 
 /// The path `inner` inside a folder, or the folder itself if `inner` is empty.
 pub(crate) fn path_below(context: &CallContext, folder: &ResolvedPath, inner: &Path) -> ResolvedPath {
-    context.gate.workspace.place(folder.real.iter().chain(inner).collect())
+    context.gate.workspace.name_path(folder.real.iter().chain(inner).collect())
 }
 
 impl WritePlan {
@@ -98,14 +99,17 @@ impl WritePlan {
     }
 
     /// For a person: the change in a line, and as a diff.
-    pub(crate) fn describe(&self) -> Result<(String, Option<String>), Refusal> {
+    pub(crate) fn describe(&self) -> Result<CallDescription, Refusal> {
         match &self.0 {
             PlannedChange::Move(PlannedMove { from, to, .. }) => {
-                Ok((format!("move {} to {}", from.name, to.name), None))
+                Ok(CallDescription { detail: format!("move {} to {}", from.name, to.name), diff: None })
             }
             PlannedChange::Rewrite(rewrite) => {
                 let verb = if rewrite.file.old_bytes.is_some() { "edit" } else { "create" };
-                Ok((format!("{verb} {}", rewrite.file.path.name), Some(rewrite.diff()?)))
+                Ok(CallDescription {
+                    detail: format!("{verb} {}", rewrite.file.path.name),
+                    diff: Some(rewrite.diff()?),
+                })
             }
         }
     }
@@ -169,7 +173,7 @@ impl CheckpointRecorder<'_> {
 
     /// Gives `None` for content that holds a provider key, which must not be stored.
     fn store(&mut self, bytes: &[u8], mode: u32) -> Result<Option<Version>, Refusal> {
-        if self.context.redactor.finds_in_bytes(bytes) {
+        if self.context.redactor.finds_key_in_bytes(bytes) {
             return Ok(None);
         }
         let content = (self.put_blob)(bytes).map_err(cannot("keep", "a checkpoint"))?;
@@ -177,7 +181,7 @@ impl CheckpointRecorder<'_> {
     }
 
     fn add_change(&mut self, path: &ResolvedPath, before: Option<Version>, after: Option<Version>) {
-        let new_folders = missing_folders(&path.real);
+        let new_folders = count_missing_folders(&path.real);
         self.changes.changes.push(FileChange { path: path.name.clone(), before, after, by: Cause::Tool, new_folders });
     }
 }
@@ -249,7 +253,7 @@ impl PlannedMove {
         for inner in &moved {
             let old_name = path_below(context, &from, inner).name;
             let new_name = path_below(context, &to, inner).name;
-            let content = context.known.files.get(&old_name).copied();
+            let content = context.seen.files.get(&old_name).copied();
             result.facts.seen.extend([Seen { path: old_name, content: None }, Seen { path: new_name, content }]);
         }
         Ok(result)

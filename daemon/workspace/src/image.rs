@@ -18,7 +18,7 @@ pub fn media_type(bytes: &[u8]) -> Option<&'static str> {
 }
 
 /// Whether a path has the extension of an image that [`media_type`] knows.
-pub fn is_named_as_one(path: &str) -> bool {
+pub fn has_image_extension(path: &str) -> bool {
     path.rsplit_once('.').is_some_and(|(_, extension)| {
         ["png", "jpg", "jpeg", "gif", "webp"].contains(&extension.to_lowercase().as_str())
     })

@@ -58,7 +58,7 @@ pub fn plan(
     let is_removed = |path: &Path| {
         path.strip_prefix(root)
             .ok()
-            .and_then(|name| files.get(&reasonix_base::paths::slashed(name)))
+            .and_then(|name| files.get(&reasonix_base::paths::with_forward_slashes(name)))
             .is_some_and(|(_, after)| after.is_none())
     };
     // A file is blocked by another file where it needs a folder, or by a folder with files where it is to be.
@@ -89,7 +89,7 @@ pub fn plan(
     let mut batch = blobs.batch();
     let mut changes = Vec::new();
     for (path, (before, after)) in files.into_iter().filter(|(_, (before, after))| before != after) {
-        if before.iter().chain(&after).any(|(bytes, _)| redactor.finds_in_bytes(bytes)) {
+        if before.iter().chain(&after).any(|(bytes, _)| redactor.finds_key_in_bytes(bytes)) {
             return Err(Problem::new(
                 Code::Conflict,
                 format!("nothing was applied, because {path} holds a provider key, which is never stored"),

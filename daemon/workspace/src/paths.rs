@@ -7,7 +7,7 @@ use std::{
 
 use reasonix_base::{
     files::resolve,
-    paths::{from_home, slashed},
+    paths::{expand_home, with_forward_slashes},
 };
 use reasonix_proto::{Code, Problem};
 
@@ -57,21 +57,21 @@ impl Workspace {
     }
 
     /// Resolves `path`, following every link, even one that is its last part.
-    pub fn locate(&self, path: &str) -> io::Result<ResolvedPath> {
-        Ok(self.place(resolve(&self.absolute(path))?))
+    pub fn resolve(&self, path: &str) -> io::Result<ResolvedPath> {
+        Ok(self.name_path(resolve(&self.absolute(path))?))
     }
 
-    /// Like [`Self::locate`], but if the last part is a link, the result is the link and not its target.
-    pub fn locate_entry(&self, path: &str) -> io::Result<ResolvedPath> {
+    /// Like [`Self::resolve`], but if the last part is a link, the result is the link and not its target.
+    pub fn resolve_entry(&self, path: &str) -> io::Result<ResolvedPath> {
         let path = self.absolute(path);
-        Ok(self.place(match path.parent().zip(path.file_name()) {
+        Ok(self.name_path(match path.parent().zip(path.file_name()) {
             Some((parent, name)) => resolve(parent)?.join(name),
             None => resolve(&path)?,
         }))
     }
 
     /// The [name](ResolvedPath::name) that `path` has if `..` is worked out and no link is followed.
-    pub fn as_written(&self, path: &str) -> String {
+    pub fn name_as_written(&self, path: &str) -> String {
         let mut normalized = PathBuf::new();
         for part in self.absolute(path).components() {
             if part == Component::ParentDir {
@@ -80,16 +80,16 @@ impl Workspace {
                 normalized.push(part);
             }
         }
-        self.place(normalized).name
+        self.name_path(normalized).name
     }
 
     /// Gives a path that is resolved already its name in this workspace.
-    pub fn place(&self, real: PathBuf) -> ResolvedPath {
-        let name = slashed(real.strip_prefix(&self.root).unwrap_or(&real));
+    pub fn name_path(&self, real: PathBuf) -> ResolvedPath {
+        let name = with_forward_slashes(real.strip_prefix(&self.root).unwrap_or(&real));
         ResolvedPath { name: if name.is_empty() { ".".into() } else { name }, real }
     }
 
     fn absolute(&self, path: &str) -> PathBuf {
-        self.root.join(from_home(path, self.home.as_deref()))
+        self.root.join(expand_home(path, self.home.as_deref()))
     }
 }

@@ -2,7 +2,7 @@
 
 use std::{io, path::Path};
 
-use reasonix_base::{content_id, files, paths::missing_folders};
+use reasonix_base::{content_id, files, paths::count_missing_folders};
 use reasonix_proto::change::{FileChange, Left, Rewound, Version};
 use reasonix_store::Blobs;
 
@@ -60,6 +60,6 @@ fn restore_file(root: &Path, blobs: &Blobs, change: &mut FileChange) -> Result<(
         return Ok(());
     }
     let bytes = blobs.get(wanted.content).map_err(|_| RestoreError::ContentGone)?;
-    change.new_folders = missing_folders(&path);
+    change.new_folders = count_missing_folders(&path);
     files::restore_snapshot(&path, &bytes, wanted).map_err(RestoreError::Unwritable)
 }

@@ -47,7 +47,7 @@ enum TrackerState {
 /// A session's hold on a workspace's write lock. Dropping it lets the next session write.
 ///
 /// For a command, the order is [`Self::job_changes`], [`Self::before_command`], the command itself,
-/// [`Self::command_changes`] and [`Self::end`]. In each, a file in which `redactor` finds a key is not stored.
+/// [`Self::command_changes`] and [`Self::after_write`]. In each, a file in which `redactor` finds a key is not stored.
 pub struct WriteLock {
     workspace: Arc<WorkspaceState>,
     session: SessionId,
@@ -68,13 +68,13 @@ impl WorkspaceState {
     }
 
     /// Takes the write lock if it is free. The error is the session that has it.
-    pub fn try_turn(self: &Arc<Self>, session: SessionId) -> Result<WriteLock, SessionId> {
+    pub fn try_lock_for_writing(self: &Arc<Self>, session: SessionId) -> Result<WriteLock, SessionId> {
         let guard = self.write_lock.clone().try_lock_owned().map_err(|_| lock(&self.holder).unwrap_or(session))?;
         Ok(self.grant(session, guard))
     }
 
     /// Waits for the write lock.
-    pub async fn turn(self: Arc<Self>, session: SessionId) -> WriteLock {
+    pub async fn lock_for_writing(self: Arc<Self>, session: SessionId) -> WriteLock {
         self.grant(session, self.write_lock.clone().lock_owned().await)
     }
 
@@ -119,13 +119,13 @@ impl WorkspaceState {
 impl WriteLock {
     /// What this session's background jobs have changed since it last asked. Call this before any write.
     pub fn job_changes(&self, redactor: &Redactor) -> Vec<Changes> {
-        self.credit_jobs(redactor, &Changes::default());
+        self.attribute_to_jobs(redactor, &Changes::default());
         lock(&self.workspace.tracking).job_changes.get_mut(&self.session).map(std::mem::take).unwrap_or_default()
     }
 
     /// Attributes all that has changed to the background jobs that are running, except the files of the lock holder's
     /// `own_changes`.
-    pub fn credit_jobs(&self, redactor: &Redactor, own_changes: &Changes) {
+    pub fn attribute_to_jobs(&self, redactor: &Redactor, own_changes: &Changes) {
         let Tracking { tracker: TrackerState::Open(tracker), job_changes } = &mut *lock(&self.workspace.tracking)
         else {
             return;
@@ -181,7 +181,7 @@ impl WriteLock {
 
     /// Call this after a command or a rewind, so that what it changed is not attributed to any session's jobs.
     /// `has_jobs` is whether this session now has background jobs.
-    pub fn end(&self, has_jobs: bool, redactor: &Redactor) {
+    pub fn after_write(&self, has_jobs: bool, redactor: &Redactor) {
         let Tracking { tracker, job_changes } = &mut *lock(&self.workspace.tracking);
         if has_jobs {
             job_changes.entry(self.session).or_default();

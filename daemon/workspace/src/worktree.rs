@@ -136,7 +136,7 @@ fn files_in_nested_repository(root: &Path, nested: &str) -> Vec<u8> {
 }
 
 /// The folders of submodules that have files in them, which no commit of this repository can hold.
-pub fn stranded(repository: &Path, worktree: &Worktree) -> Vec<PathBuf> {
+pub fn submodules_with_files(repository: &Path, worktree: &Worktree) -> Vec<PathBuf> {
     let listed =
         run(git_in_worktree(repository, worktree).args(["ls-files", "--stage", "-z"]), b"").unwrap_or_default();
     let folder = |line: &str| Some(worktree.path.join(line.strip_prefix("160000 ")?.split_once('\t')?.1));

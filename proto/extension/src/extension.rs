@@ -16,7 +16,7 @@ use tokio::task::AbortHandle;
 use crate::{
     Host, Result,
     link::{IncomingMessage, LinkError, RefusalReason, RpcLink, parse},
-    point::Point,
+    point::InterceptionPoint,
     wire::{
         self, Acceptance, ActionCall, Chunk, Declaration, Descriptor, FormSubmission, InterceptAnswer,
         InterceptDecision, ModelCall, PointOccurrence, Request, StreamChunk, StreamEnd, StreamOpen, ToolCall,
@@ -157,7 +157,10 @@ impl Extension {
     }
 
     /// Steps in at a [point](crate::point). The type of the handler's payload says at which.
-    pub fn intercept<P: Point, Work>(mut self, handler: impl Fn(Host, P) -> Work + Send + Sync + 'static) -> Self
+    pub fn intercept<P: InterceptionPoint, Work>(
+        mut self,
+        handler: impl Fn(Host, P) -> Work + Send + Sync + 'static,
+    ) -> Self
     where
         Work: Future<Output = Result<Decision<P>>> + Send + 'static,
     {
@@ -166,7 +169,10 @@ impl Extension {
     }
 
     /// Hears of what came of a [point](crate::point), and holds nothing up.
-    pub fn observe<P: Point, Work>(mut self, handler: impl Fn(Host, P) -> Work + Send + Sync + 'static) -> Self
+    pub fn observe<P: InterceptionPoint, Work>(
+        mut self,
+        handler: impl Fn(Host, P) -> Work + Send + Sync + 'static,
+    ) -> Self
     where
         Work: Future<Output = Result<()>> + Send + 'static,
     {

@@ -5,7 +5,7 @@ use serde::{Serialize, de::DeserializeOwned};
 use crate::wire::{Message, ModelCall, Request, Usage, messages};
 
 /// The payload of a point, whose type says which point it is.
-pub trait Point: Serialize + DeserializeOwned + Send + 'static {
+pub trait InterceptionPoint: Serialize + DeserializeOwned + Send + 'static {
     /// The point's name in the protocol, such as `tool.before`.
     const NAME: &'static str;
     /// The slot whose owner has the last word at this point. It is empty if there is none.
@@ -19,7 +19,7 @@ macro_rules! points {
         $(
             messages! { $(#[$meta])* $payload {; $($fields)* } }
 
-            impl Point for $payload {
+            impl InterceptionPoint for $payload {
                 const NAME: &'static str = $name;
                 const SLOT: &'static str = $slot;
             }

@@ -29,7 +29,7 @@ pub(crate) fn read_hooks_text(path: &Path) -> Result<String, Problem> {
 }
 
 /// What Claude Code calls one of our tools. A tool that it does not have keeps its name.
-pub fn claudes_name(tool: &str) -> &str {
+pub fn claude_tool_name(tool: &str) -> &str {
     match tool {
         "bash" => "Bash",
         "read_file" => "Read",

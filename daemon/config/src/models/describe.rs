@@ -2,7 +2,7 @@
 
 use std::{num::NonZero, sync::Arc, time::Duration};
 
-use reasonix_base::paths::from_home;
+use reasonix_base::paths::expand_home;
 use reasonix_core::price::Price;
 use reasonix_network::ProxyRoute;
 use reasonix_proto::{
@@ -48,11 +48,11 @@ impl Config {
             route: match &provider.proxy {
                 _ if provider.no_proxy => ProxyRoute::Direct,
                 Some(ProxyUrl(proxy)) => ProxyRoute::Proxy { url: proxy.to_string(), except: String::new() },
-                None => ProxyRoute::to(&endpoints.requests, env),
+                None => ProxyRoute::for_url(&endpoints.requests, env),
             },
             max_concurrent: provider.max_concurrent.map_or(DEFAULT_CONCURRENCY, usize::from),
             key: None,
-            bearer: provider.auth_header,
+            sends_bearer_token: provider.auth_header,
             price: stated(provider, name, |provider| price(provider, name, kind)),
             window: stated(provider, name, |provider| overrides.context_window.or(provider.context_window)),
             vision: stated(provider, name, vision),
@@ -61,7 +61,7 @@ impl Config {
                 .or(provider.max_output_tokens)
                 .and_then(|tokens| tokens.try_into().ok())
                 .filter(|tokens| *tokens > 0),
-            most_output: None,
+            server_max_output_tokens: None,
             temperature: self.temperature,
             effort: [&provider.effort, &overrides.default_effort, &provider.default_effort]
                 .into_iter()
@@ -72,10 +72,10 @@ impl Config {
                 None | Some("auto" | "") => endpoints.requests.host_str() == Some("api.deepseek.com"),
                 Some(protocol) => protocol == "deepseek",
             },
-            strong: provider.strong_model.clone(),
+            strong_model: provider.strong_model.clone(),
             headers: provider.headers.clone(),
             extra_body: provider.extra_body.clone(),
-            serve: self.server_launch(provider, env),
+            server_launch: self.server_launch(provider, env),
             url: endpoints.requests,
             models_url: endpoints.models,
         })
@@ -85,7 +85,7 @@ impl Config {
         let command = provider.command.as_ref()?;
         // The server runs outside the sandbox, so its folder is not a workspace, whose files a model may have written.
         let home = std::env::home_dir().filter(|home| home.is_dir()).unwrap_or_else(std::env::temp_dir);
-        let expand = |word: &String| from_home(word, Some(&home));
+        let expand = |word: &String| expand_home(word, Some(&home));
         let program = match command {
             ServerCommand::ShellLine(line) => Program::Shell(non_blank(Some(line))?),
             ServerCommand::ProgramAndArguments(words) => {
@@ -98,8 +98,8 @@ impl Config {
         };
         Some(ServerLaunch {
             launch: Arc::new(LaunchRequest { program, folder: home, env: self.without_keys(env) }),
-            startup: duration(provider.startup_timeout_seconds),
-            idle: duration(provider.idle_seconds),
+            startup_timeout: duration(provider.startup_timeout_seconds),
+            idle_timeout: duration(provider.idle_seconds),
         })
     }
 }
@@ -121,13 +121,13 @@ fn price(provider: &ProviderConfig, model: &str, kind: WireFormatKind) -> Option
         cache_write: entry.cache_write.map_or(entry.input.0 * cache_write_factor, |price| price.0),
         input: entry.input.0,
         output: entry.output.0,
-        currency: currency(entry.currency.as_deref().unwrap_or_default()),
+        currency: currency_code(entry.currency.as_deref().unwrap_or_default()),
         off_peak: provider.off_peak.clone(),
     })
 }
 
 /// The ISO code of a currency that is written as a sign or as a code. Nothing at all stands for US dollars.
-pub fn currency(written: &str) -> String {
+pub fn currency_code(written: &str) -> String {
     match written.trim() {
         "" | "$" => "USD".into(),
         "¥" | "￥" => "CNY".into(),

@@ -7,7 +7,7 @@ use crate::{provider::ProviderConfig, values::HttpUrl};
 /// That provider's name.
 pub(crate) const ENVIRONMENT_PROVIDER: &str = "env";
 /// The variable that has the address of a provider which is in no config file.
-pub const BASE_URL: &str = "REASONIX_BASE_URL";
+pub const BASE_URL_VARIABLE: &str = "REASONIX_BASE_URL";
 /// The variable with that provider's key. It need not be set, as a local server has no key.
 pub(super) const OPTIONAL_KEY_VARIABLE: &str = "REASONIX_API_KEY";
 
@@ -18,7 +18,7 @@ pub(crate) fn names_environment_provider(reference: &str) -> bool {
 
 /// The provider that the variables describe, or `None` if they give no address.
 pub(super) fn provider_from(lookup: impl Fn(&str) -> Option<String>) -> Result<Option<ProviderConfig>, Problem> {
-    let Some(url) = lookup(BASE_URL) else { return Ok(None) };
+    let Some(url) = lookup(BASE_URL_VARIABLE) else { return Ok(None) };
     let url = HttpUrl::try_from(url).map_err(|cause| {
         Problem::new(Code::Config, format!("REASONIX_BASE_URL is {cause}"), "Set it like http://localhost:11434/v1.")
     })?;

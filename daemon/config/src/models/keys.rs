@@ -6,7 +6,7 @@ use reasonix_base::Redactor;
 use reasonix_proto::{Code, Environment, Problem};
 
 use super::{
-    from_environment::{BASE_URL, OPTIONAL_KEY_VARIABLE},
+    from_environment::{BASE_URL_VARIABLE, OPTIONAL_KEY_VARIABLE},
     key_source::KeySource,
     resolved_model::ResolvedModel,
 };
@@ -56,13 +56,13 @@ impl Config {
             return Some((key, KeySource::Client(name.into())));
         }
         if let Some(key) = non_blank(std::env::var(name).ok())
-            && is_for_provider(std::env::var(BASE_URL).ok().as_deref())
+            && is_for_provider(std::env::var(BASE_URL_VARIABLE).ok().as_deref())
         {
             return Some((key, KeySource::Daemon(name.into())));
         }
         if let Some(saved) = self.user_dotenv.get(name)
             && let Some(key) = non_blank(Some(&saved.value))
-            && is_for_provider(self.user_dotenv_value(BASE_URL))
+            && is_for_provider(self.user_dotenv_value(BASE_URL_VARIABLE))
         {
             return Some((key, KeySource::DotEnv(name.into(), saved.file.clone())));
         }
@@ -97,7 +97,7 @@ impl Config {
     }
 
     /// The names of the variables that hold provider keys.
-    pub fn key_names(&self) -> impl Iterator<Item = &str> {
+    pub fn key_variable_names(&self) -> impl Iterator<Item = &str> {
         self.providers.iter().filter_map(|provider| provider.api_key_env.as_deref()).chain(WELL_KNOWN_KEY_VARIABLES)
     }
 
@@ -105,7 +105,9 @@ impl Config {
     pub fn without_keys(&self, env: &Environment) -> Environment {
         let redactor = self.redactor(env);
         let mut env = env.clone();
-        env.retain(|name, value| self.key_names().all(|key_name| key_name != name) && !redactor.finds(value));
+        env.retain(|name, value| {
+            self.key_variable_names().all(|key_name| key_name != name) && !redactor.finds_key(value)
+        });
         env
     }
 
@@ -113,7 +115,7 @@ impl Config {
     pub fn redactor(&self, env: &Environment) -> Redactor {
         let values_of =
             |name| [env.get(name).cloned(), std::env::var(name).ok(), self.user_dotenv_value(name).map(String::from)];
-        let in_variables = self.key_names().flat_map(values_of).flatten();
+        let in_variables = self.key_variable_names().flat_map(values_of).flatten();
         let in_files = self.providers.iter().filter_map(|provider| provider.api_key.clone());
         let keys = in_variables.chain(in_files).chain(keyring::cached_keys()).map(|key| key.trim().to_owned());
         // Local servers take a placeholder such as `ollama`, which is also a word in people's code.

@@ -7,8 +7,8 @@ mod keys;
 mod resolve;
 mod resolved_model;
 
-pub use describe::currency;
-pub use from_environment::BASE_URL;
+pub use describe::currency_code;
+pub use from_environment::BASE_URL_VARIABLE;
 pub(crate) use from_environment::{ENVIRONMENT_PROVIDER, names_environment_provider};
 pub use key_source::KeySource;
 pub use resolved_model::{ResolvedModel, ServerLaunch};

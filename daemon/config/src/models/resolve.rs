@@ -88,7 +88,7 @@ impl Config {
 
     fn no_provider_problem(&self) -> Problem {
         let mut message = String::from("no model provider is set up");
-        if let Some(warning) = &self.ignored {
+        if let Some(warning) = &self.untrusted_warning {
             message += &format!("; {warning}");
         }
         let hint = format!(

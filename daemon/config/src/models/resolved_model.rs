@@ -35,7 +35,7 @@ pub struct ResolvedModel {
     /// The key and where it was found, if the provider takes one.
     pub key: Option<(String, KeySource)>,
     /// Whether the key is sent as a bearer token in the Messages format too.
-    pub bearer: bool,
+    pub sends_bearer_token: bool,
     /// What tokens cost, and who says so.
     pub price: Option<Stated<Price>>,
     /// The window in tokens, and who says so. A config gives 0 for a window that is never to be minded.
@@ -45,7 +45,7 @@ pub struct ResolvedModel {
     /// The limit that the config puts on a reply.
     pub max_output_tokens: Option<u64>,
     /// The most tokens that the server says a reply can have.
-    pub most_output: Option<u64>,
+    pub server_max_output_tokens: Option<u64>,
     /// The temperature to ask for. With none, the server chooses.
     pub temperature: Option<f64>,
     /// The reasoning effort to ask for. With none, the server chooses.
@@ -55,13 +55,13 @@ pub struct ResolvedModel {
     /// Whether every assistant message must carry `reasoning_content`.
     pub needs_reasoning: bool,
     /// A reference to the model to turn to for what this one cannot do.
-    pub strong: Option<String>,
+    pub strong_model: Option<String>,
     /// More headers for each request.
     pub headers: BTreeMap<String, String>,
     /// More fields for the body of each request.
     pub extra_body: Map<String, Value>,
     /// How to start the model's server, if the daemon is to do that.
-    pub serve: Option<ServerLaunch>,
+    pub server_launch: Option<ServerLaunch>,
 }
 
 /// How to start a model's server.
@@ -70,9 +70,9 @@ pub struct ServerLaunch {
     /// The server's program, folder and environment.
     pub launch: Arc<LaunchRequest>,
     /// How long the server may take to start.
-    pub startup: Duration,
+    pub startup_timeout: Duration,
     /// How long the server is kept running while nobody uses it.
-    pub idle: Duration,
+    pub idle_timeout: Duration,
 }
 
 impl ResolvedModel {
@@ -112,7 +112,7 @@ impl ResolvedModel {
         match self.max_output_tokens {
             Some(tokens) => tokens,
             None if self.kind == WireFormatKind::Anthropic => {
-                let by_server = self.most_output.map_or(8192, |most| most.min(32_000));
+                let by_server = self.server_max_output_tokens.map_or(8192, |most| most.min(32_000));
                 self.window().map_or(by_server, |window| by_server.min(window / 4))
             }
             None => 0,
@@ -124,7 +124,7 @@ impl ResolvedModel {
         let is_local_name =
             |host: &str| !host.contains('.') || [".local", ".lan", ".internal"].iter().any(|end| host.ends_with(end));
         self.kind != WireFormatKind::Extension
-            && reasonix_network::address(&self.url)
+            && reasonix_network::ip_address(&self.url)
                 .map_or_else(|| self.url.host_str().is_some_and(is_local_name), is_private)
     }
 }

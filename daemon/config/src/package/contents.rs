@@ -20,7 +20,7 @@ pub struct Package {
     /// Its folder.
     pub root: PathBuf,
     /// Its manifest.
-    pub file: PathBuf,
+    pub manifest_path: PathBuf,
     /// Where its skills, profiles and commands are.
     pub resources: Vec<PackagedResource>,
     /// Its hooks, as they are written.
@@ -32,7 +32,7 @@ pub struct Package {
     /// What it needs of them.
     pub requires: Vec<Capability>,
     /// Its side-car, if it has one.
-    pub runtime: Option<SidecarManifest>,
+    pub sidecar: Option<SidecarManifest>,
 }
 
 /// One resource in a package, or a folder of them.
@@ -62,15 +62,19 @@ impl Package {
     }
 
     /// Replaces `${REASONIX_PLUGIN_ROOT}` and `${CLAUDE_PLUGIN_ROOT}` with the package's folder.
-    pub fn fill(&self, text: &str) -> String {
+    pub fn expand_root(&self, text: &str) -> String {
         let root = self.root.to_string_lossy();
         ROOT_VARIABLES.iter().fold(text.into(), |text: String, name| text.replace(&format!("${{{name}}}"), &root))
     }
 
-    /// Like [`Self::fill`], but a relative path to one of the package's files is made absolute too.
+    /// Like [`Self::expand_root`], but a relative path to one of the package's files is made absolute too.
     pub(crate) fn resolve_word(&self, word: &str) -> String {
         let own_file = self.root.join(word);
-        if word.contains('/') && own_file.is_file() { own_file.to_string_lossy().into() } else { self.fill(word) }
+        if word.contains('/') && own_file.is_file() {
+            own_file.to_string_lossy().into()
+        } else {
+            self.expand_root(word)
+        }
     }
 
     /// The ids of what it provides of this [kind](Capability::kind).
@@ -79,7 +83,7 @@ impl Package {
     }
 
     fn slots(&self) -> &[String] {
-        self.runtime.as_ref().map_or(&[], |sidecar| &sidecar.replaces)
+        self.sidecar.as_ref().map_or(&[], |sidecar| &sidecar.replaces)
     }
 
     /// Checks that it can be in force as one of `all`. Of two that want a slot, the one that comes earlier keeps it.

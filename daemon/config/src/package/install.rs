@@ -12,7 +12,7 @@ use reasonix_proto::{Code, Problem, method::ExtInstall, socket::Places};
 use serde_json::{Value, json};
 
 use super::{
-    installed::{InstalledPackage, PACKAGE_LIST, in_force, installed, unknown},
+    installed::{InstalledPackage, PACKAGE_LIST, in_force, installed, unknown_extension},
     manifest::read_package,
 };
 use crate::rewrite::edit_json;
@@ -43,7 +43,7 @@ pub fn install(places: &Places, request: ExtInstall) -> Result<InstalledPackage,
     together.retain(|other| other.name != name);
     together.push(&package);
     package.check_fit(&together).map_err(|conflict| refusal(conflict, "See `rx ext list`."))?;
-    let program = package.runtime.as_ref().map(|sidecar| Path::new(&sidecar.command));
+    let program = package.sidecar.as_ref().map(|sidecar| Path::new(&sidecar.command));
     if let Some(missing) = program.filter(|program| !program.is_file()) {
         return Err(refusal(format!("its program, {}, is not there", missing.display()), "Build it first."));
     }
@@ -68,7 +68,8 @@ pub fn install(places: &Places, request: ExtInstall) -> Result<InstalledPackage,
 /// Takes a package off the user's list. Its folder is removed too, if it is a copy that [`install`] made.
 pub fn uninstall(places: &Places, name: &str) -> Result<InstalledPackage, Problem> {
     let _guard = lock(&INSTALLING);
-    let entry = installed(places)?.into_iter().find(|entry| entry.name == name).ok_or_else(|| unknown(name))?;
+    let entry =
+        installed(places)?.into_iter().find(|entry| entry.name == name).ok_or_else(|| unknown_extension(name))?;
     if !entry.list.starts_with(&places.config) {
         let hint = "That file is Reasonix's, and rx never writes it. Use `reasonix plugin remove`.";
         return Err(Problem::new(Code::WrongState, format!("{name} is listed in {}", entry.list.display()), hint));

@@ -32,7 +32,7 @@ pub struct InstalledPackage {
 impl InstalledPackage {
     /// Its manifest, or if none could be used, the place where one is expected.
     pub(crate) fn manifest_path(&self) -> PathBuf {
-        self.package.as_ref().map_or_else(|_| self.root.join(NATIVE_MANIFEST), |package| package.file.clone())
+        self.package.as_ref().map_or_else(|_| self.root.join(NATIVE_MANIFEST), |package| package.manifest_path.clone())
     }
 }
 
@@ -89,6 +89,6 @@ pub(super) fn in_force(all: &[InstalledPackage]) -> Vec<&Package> {
 }
 
 /// The error for a name that no installed package has.
-pub fn unknown(name: &str) -> Problem {
+pub fn unknown_extension(name: &str) -> Problem {
     Problem::new(Code::NotFound, format!("there is no extension {name:?}"), "See `rx ext list` for the names.")
 }

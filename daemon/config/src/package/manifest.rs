@@ -153,7 +153,7 @@ impl Manifest {
             version: self.version,
             description: self.description,
             root: root.into(),
-            file: file.into(),
+            manifest_path: file.into(),
             hooks: self.hooks,
             provides: self.provides,
             requires: self.requires,
@@ -177,9 +177,9 @@ impl Manifest {
             package.servers.push(server_in_package(server.named(name), &package));
         }
         if let Some(mut sidecar) = self.runtime {
-            sidecar.command = package.fill(&sidecar.command);
+            sidecar.command = package.expand_root(&sidecar.command);
             sidecar.validate()?;
-            package.runtime = Some(sidecar);
+            package.sidecar = Some(sidecar);
         }
         Ok(package)
     }
@@ -188,8 +188,8 @@ impl Manifest {
 /// Fills the package's folder into a server's command, and gives the server the package's variables.
 fn server_in_package(mut server: McpServerConfig, package: &Package) -> McpServerConfig {
     server.command = package.resolve_word(&server.command);
-    server.args = server.args.iter().map(|word| package.fill(word)).collect();
-    let own_variables = server.env.iter().map(|(name, value)| (name.clone(), package.fill(value)));
+    server.args = server.args.iter().map(|word| package.expand_root(word)).collect();
+    let own_variables = server.env.iter().map(|(name, value)| (name.clone(), package.expand_root(value)));
     server.env = package.variables().chain(own_variables).collect();
     server
 }

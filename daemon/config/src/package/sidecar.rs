@@ -57,12 +57,12 @@ pub(super) enum InvalidSidecar {
 
 impl SidecarManifest {
     /// Whether the manifest lists this among its [`Self::capabilities`].
-    pub fn can(&self, capability: &str) -> bool {
+    pub fn has_capability(&self, capability: &str) -> bool {
         self.capabilities.iter().any(|listed| listed == capability)
     }
 
     /// How long the side-car may take to answer at a point. By default that is less at the points that come up often.
-    pub fn patience_at(&self, point: &str) -> Duration {
+    pub fn timeout_at(&self, point: &str) -> Duration {
         let is_frequent = ["input.", "tool.", "permission."].iter().any(|prefix| point.starts_with(prefix));
         Duration::from_millis(match self.timeout_millis {
             0 if is_frequent => 5000,
@@ -79,7 +79,7 @@ impl SidecarManifest {
             Err(InvalidSidecar::ShellCommand)
         } else if !PRIORITIES.contains(&self.priority) {
             Err(InvalidSidecar::Priority)
-        } else if !self.tools.is_empty() && !self.can("tools") {
+        } else if !self.tools.is_empty() && !self.has_capability("tools") {
             Err(InvalidSidecar::ToolsWithoutCapability)
         } else if let Some(name) = self.intercepts.iter().find(|name| !is_point(name)) {
             Err(InvalidSidecar::UnknownPoint(name.clone()))

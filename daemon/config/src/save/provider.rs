@@ -35,7 +35,7 @@ struct ProviderNames {
 }
 
 /// Adds a provider to the user's config, or changes the one that has its name, and saves its key.
-pub fn provider(places: &Places, request: &ProviderAdd) -> Result<AddedProvider, Problem> {
+pub fn add_provider(places: &Places, request: &ProviderAdd) -> Result<AddedProvider, Problem> {
     let path = places.config.join(USER_CONFIG);
     let mut names = ProviderNames::default();
     edit_config(&path, |document| {
@@ -64,7 +64,7 @@ pub fn provider(places: &Places, request: &ProviderAdd) -> Result<AddedProvider,
 }
 
 /// The provider's model as it would be if the request were saved. Nothing is written.
-pub fn trial(places: &Places, request: &ProviderAdd) -> Result<ResolvedModel, Problem> {
+pub fn try_provider(places: &Places, request: &ProviderAdd) -> Result<ResolvedModel, Problem> {
     let path = places.config.join(USER_CONFIG);
     let mut names = ProviderNames::default();
     let text = edit_config_text(&path, &read_text(&path)?, |document| {

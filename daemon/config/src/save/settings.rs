@@ -9,7 +9,7 @@ use super::edit::{edit_config, set_value};
 use crate::{config::Config, file::USER_CONFIG, rewrite::cannot_change};
 
 /// Makes the model that `model` names the user's default, and returns its full reference.
-pub fn default_model(places: &Places, model: &str, env: &Environment) -> Result<String, Problem> {
+pub fn set_default_model(places: &Places, model: &str, env: &Environment) -> Result<String, Problem> {
     let reference = Config::of_user(places)?.model(Some(model), env)?.reference();
     edit_config(&places.config.join(USER_CONFIG), |document| {
         set_value(document, "default_model", &reference);
@@ -19,7 +19,7 @@ pub fn default_model(places: &Places, model: &str, env: &Environment) -> Result<
 }
 
 /// Adds `rules` to `permissions.allow` in the config file at `path`, except those that are there already.
-pub fn allow(path: &Path, rules: &[String]) -> Result<(), Problem> {
+pub fn add_allow_rules(path: &Path, rules: &[String]) -> Result<(), Problem> {
     edit_config(path, |document| {
         let table = document.entry("permissions").or_insert(toml_edit::table()).as_table_like_mut();
         let list = table.and_then(|table| table.entry("allow").or_insert(value(Array::new())).as_array_mut());
@@ -55,7 +55,7 @@ mod tests {
     fn check(old: &[u8], expected: Result<&[u8], &str>) {
         let files = TestFiles::new();
         let path = files.write("config/config.toml", old);
-        let outcome = allow(&path, &["ls".into()]).map_err(|problem| problem.message);
+        let outcome = add_allow_rules(&path, &["ls".into()]).map_err(|problem| problem.message);
         assert_eq!(outcome.err(), expected.err().map(|end| format!("{}{end}", path.display())));
         let saved = std::fs::read(path).unwrap();
         assert_eq!(saved, expected.unwrap_or(old), "{:?}", String::from_utf8_lossy(&saved));
@@ -81,7 +81,7 @@ mod tests {
     fn a_new_value_keeps_the_comments_of_the_old_one() {
         let files = TestFiles::new();
         let path = files.write("config/config.toml", "# Above\r\ndefault_model = 'ollama/a' # Beside\r\n");
-        default_model(&files.places, "ollama/b", &Environment::new()).unwrap();
+        set_default_model(&files.places, "ollama/b", &Environment::new()).unwrap();
         assert_eq!(std::fs::read_to_string(path).unwrap(), "# Above\r\ndefault_model = \"ollama/b\" # Beside\r\n");
     }
 

@@ -1,9 +1,9 @@
-//! Prices a request to a model, names the cause of its cache miss, and adds requests up.
+//! Prices requests to a model, remembers what each model was sent, and adds requests up.
 
 mod bill;
 mod charge;
 mod sent;
 
 pub use bill::bill;
-pub use charge::aside;
+pub use charge::charge_aside;
 pub(crate) use sent::SentPrompts;

@@ -7,14 +7,14 @@ use reasonix_proto::cost::Charge;
 /// What a session last sent to each model.
 #[derive(Debug, Clone, Default, PartialEq)]
 pub(crate) struct SentPrompts {
-    pub(super) last_model: String,
-    pub(super) by_model: HashMap<String, SentPrompt>,
+    pub(crate) last_model: String,
+    pub(crate) by_model: HashMap<String, SentPrompt>,
 }
 
 #[derive(Debug, Clone, Copy, PartialEq)]
-pub(super) struct SentPrompt {
-    pub(super) epoch: u32,
-    pub(super) tokens: u64,
+pub(crate) struct SentPrompt {
+    pub(crate) epoch: u32,
+    pub(crate) tokens: u64,
 }
 
 impl SentPrompts {

@@ -66,9 +66,9 @@ pub(super) fn step_between_replies(session: &Session, inputs: &DecisionInputs) -
             block(session, WaitReason::Stalled, why)
         }
         (StallVerdict::Warn, _) => notice(NoticeKind::Stall, host_text::STALL),
-        (StallVerdict::Going, Some(Finish::Length)) => notice(NoticeKind::CutOff, host_text::CUT_OFF),
-        (StallVerdict::Going, Some(_)) => notice(NoticeKind::Reminder, host_text::REMINDER),
-        (StallVerdict::Going, None) => NextStep::AskModel,
+        (StallVerdict::Progressing, Some(Finish::Length)) => notice(NoticeKind::CutOff, host_text::CUT_OFF),
+        (StallVerdict::Progressing, Some(_)) => notice(NoticeKind::Reminder, host_text::REMINDER),
+        (StallVerdict::Progressing, None) => NextStep::AskModel,
     }
 }
 

@@ -9,7 +9,7 @@ use crate::{
     goal::{Explanation, GoalTrigger},
     inputs::DecisionInputs,
     next_step::NextStep,
-    schedule::{local, next_midnight},
+    schedule::{format_local, next_midnight},
     session::Session,
 };
 
@@ -78,7 +78,7 @@ fn not_before(session: &Session, inputs: &DecisionInputs) -> Option<Explanation>
     let goal = session.goal.as_ref();
     let first_run = goal.filter(|goal| goal.began.is_none()).and_then(|goal| goal.terms.at);
     let off_peak_start = match (goal, &inputs.off_peak) {
-        (Some(goal), Some(hours)) if goal.terms.off_peak => hours.next(now),
+        (Some(goal), Some(hours)) if goal.terms.off_peak => hours.next_off_peak(now),
         _ => None,
     };
     let waits = [
@@ -87,7 +87,7 @@ fn not_before(session: &Session, inputs: &DecisionInputs) -> Option<Explanation>
         ("off-peak hours start at", off_peak_start),
     ];
     let (words, time) = waits.into_iter().find_map(|(words, time)| Some((words, time.filter(|time| *time > now)?)))?;
-    let detail = format!("{words} {}", local(time, inputs.now.time_zone()));
+    let detail = format!("{words} {}", format_local(time, inputs.now.time_zone()));
     Some(Explanation { until: Some(time), ..Explanation::detail(detail) })
 }
 

@@ -87,7 +87,7 @@ fn wanted_step(session: &Session, inputs: &DecisionInputs) -> NextStep {
     if is_between_calls && let Some(command) = session.typed_commands.front() {
         return NextStep::RunUserCommand(Purpose::Typed, command.clone());
     }
-    if session.context_usage.wanted.is_some() && next_call.is_none() {
+    if session.context_usage.wanted_summary.is_some() && next_call.is_none() {
         return step_towards_summary(session, inputs);
     }
     if !session.is_working() {
@@ -206,7 +206,7 @@ fn terms_of_next_run(session: &Session, goal: &GoalState, inputs: &DecisionInput
     }
     let terms = session.origin.goal.as_ref()?;
     let first_run = terms.first_at.or(terms.at)?;
-    let period = schedule::period(terms.every.as_ref()?).ok()?;
+    let period = schedule::parse_period(terms.every.as_ref()?).ok()?;
     let at = schedule::next_run(first_run, period, goal.began?, inputs.now.time_zone())?;
     Some(Terms { at: Some(at), first_at: Some(first_run), follows: Some(session.id), after: None, ..terms.clone() })
 }

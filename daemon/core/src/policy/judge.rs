@@ -109,7 +109,7 @@ fn covers_any_site(rule: &Rule) -> bool {
 
 /// The rule that allows commands starting with `prefix`, given the exact rule that it widens.
 /// It is `None` unless some part of the exact rule's command does start so.
-pub fn widen(exact: &str, prefix: &str) -> Option<String> {
+pub fn widen_rule(exact: &str, prefix: &str) -> Option<String> {
     let (tool, line) = exact.split_once('=')?;
     let prefix = prefix.trim();
     if tool == "Edit" || prefix.is_empty() {

@@ -16,5 +16,5 @@ mod tests;
 
 pub use action::{FileNames, PolicyAction};
 pub use address::is_private;
-pub use judge::{Policy, PolicyVerdict, widen};
+pub use judge::{Policy, PolicyVerdict, widen_rule};
 pub use rule::{InvalidRule, Rule};

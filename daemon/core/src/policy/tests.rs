@@ -158,11 +158,11 @@ fn leaving_the_sandbox_needs_a_rule_of_its_own() {
         check(Mode::WorkspaceWrite, commit, outside(line), "ask");
     }
     assert_eq!(
-        widen("Unsandboxed=git add . && git commit -m a", "git commit").as_deref(),
+        widen_rule("Unsandboxed=git add . && git commit -m a", "git commit").as_deref(),
         Some("Unsandboxed(git commit:*)")
     );
     assert_eq!(
-        [widen("Bash=git commit", "rm"), widen("Bash=git commit", " "), widen("Edit=git", "git")],
+        [widen_rule("Bash=git commit", "rm"), widen_rule("Bash=git commit", " "), widen_rule("Edit=git", "git")],
         [None, None, None]
     );
 }

@@ -75,19 +75,19 @@ impl Prompt {
     }
 
     /// A prompt of one question, with no tools and no past.
-    pub fn lone(system: &str, text: String) -> Self {
+    pub fn single_question(system: &str, text: String) -> Self {
         let mut prompt = Self { system: system.into(), held: vec![text], ..Self::default() };
-        prompt.release(0);
+        prompt.release_held(0);
         prompt
     }
 
     /// What a person has said since an event.
-    pub(crate) fn words_after(&self, seq: u64) -> impl Iterator<Item = &str> {
+    pub(crate) fn user_messages_after(&self, seq: u64) -> impl Iterator<Item = &str> {
         self.user_messages.iter().filter(move |message| message.seq > seq).map(|message| message.text.as_str())
     }
 
     /// The text of the last reply, with that of those before it which the output limit cut off.
-    pub fn last_words(&self) -> String {
+    pub fn last_reply_text(&self) -> String {
         let mut parts = Vec::new();
         for entry in self.entries.iter().rev() {
             match &entry.message {
@@ -101,7 +101,7 @@ impl Prompt {
     }
 
     /// Has every summary carry over words on a topic that the model has already been given.
-    pub(crate) fn keep(&mut self, topic: &str, text: String) {
+    pub(crate) fn keep_standing_notice(&mut self, topic: &str, text: String) {
         self.standing_notices.insert(topic.into(), text);
     }
 
@@ -130,12 +130,12 @@ impl Prompt {
     }
 
     /// The size of the prefix, which no prune or summary can reduce.
-    pub fn fixed_bytes(&self) -> usize {
+    pub fn prefix_bytes(&self) -> usize {
         self.prefix_bytes
     }
 
     /// The digest of what the model was last told on a topic.
-    pub(crate) fn told(&self, topic: &str) -> Option<BlobId> {
+    pub(crate) fn told_digest(&self, topic: &str) -> Option<BlobId> {
         self.topics.get(topic).copied()
     }
 
@@ -145,7 +145,7 @@ impl Prompt {
     }
 
     /// Holds a person's words, which no summary may lose.
-    pub(crate) fn hold_words(&mut self, seq: u64, text: &str, images: &[Image]) {
+    pub(crate) fn hold_user_message(&mut self, seq: u64, text: &str, images: &[Image]) {
         self.held_images.extend_from_slice(images);
         self.has_images |= !images.is_empty();
         self.user_messages.push(KeptMessage { seq, sent_in: u64::MAX, text: text.into() });
@@ -153,7 +153,7 @@ impl Prompt {
     }
 
     /// Holds the host's words, which stand until there are others on their topic.
-    pub(crate) fn hold_standing(&mut self, topic: &str, digest: Option<BlobId>, text: &str) {
+    pub(crate) fn hold_standing_notice(&mut self, topic: &str, digest: Option<BlobId>, text: &str) {
         if let Some(digest) = digest {
             self.topics.insert(topic.into(), digest);
         }
@@ -207,7 +207,7 @@ impl Prompt {
     }
 
     /// Makes the prompt ready to send: open calls are closed, and the held words become a message.
-    pub(crate) fn release(&mut self, seq: u64) {
+    pub(crate) fn release_held(&mut self, seq: u64) {
         self.close_calls();
         if self.has_held() {
             // The words join the summary, since some chat templates refuse two user messages in a row.
@@ -228,7 +228,7 @@ impl Prompt {
     }
 
     /// Adds the model's reply, whose calls are then open.
-    pub(crate) fn reply(&mut self, seq: u64, reply: &Reply) {
+    pub(crate) fn add_reply(&mut self, seq: u64, reply: &Reply) {
         self.close_calls();
         self.unanswered = reply.calls.iter().map(Call::mended).collect();
         self.outputs.begin_step();
@@ -244,7 +244,7 @@ impl Prompt {
     }
 
     /// Adds a result, and returns the call that it answers.
-    pub(crate) fn answer(&mut self, seq: u64, result: &CallResult) -> Option<Call> {
+    pub(crate) fn add_result(&mut self, seq: u64, result: &CallResult) -> Option<Call> {
         let call = self.unanswered.remove(self.unanswered.iter().position(|call| call.id == result.call)?)?;
         self.outputs.add(seq, self.entry_bytes, &call, result);
         self.has_images |= !result.facts.images.is_empty();

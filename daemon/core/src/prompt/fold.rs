@@ -12,7 +12,7 @@ use super::{
     message::{PromptEntry, PromptMessage},
     outputs::{MIN_PRUNED_BYTES, is_never_pruned, stub_gist},
 };
-use crate::rewind::subject;
+use crate::labels::short_subject;
 
 /// In a session of no more steps than this, folding gains too little.
 const MIN_SESSION_STEPS: u32 = 128;
@@ -107,7 +107,7 @@ fn folded_lines(entries: &[PromptEntry], stubs: &HashMap<u64, String>) -> Option
             None if output.len() < MIN_PRUNED_BYTES && images.is_empty() => (reply, output.as_str()),
             None => return None,
         };
-        let subject = subject(call);
+        let subject = short_subject(call);
         let output_names_subject = subject.len() > 2 && output.contains(&subject) && call.name != "bash";
         if output_names_subject {
             lines += &format!("\n{seq} {output}");

@@ -32,7 +32,7 @@ impl Prompt {
             prompt.hold(self.abridged(room));
         }
         prompt.hold(request);
-        prompt.release(u64::MAX);
+        prompt.release_held(u64::MAX);
         prompt
     }
 

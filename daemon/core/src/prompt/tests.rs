@@ -13,11 +13,7 @@ use reasonix_proto::{
 use serde_json::{Value, json};
 
 use super::*;
-use crate::{
-    Session, history, host_text, rewind,
-    tests::origin,
-    window::{PromptUpkeep, WindowLimits},
-};
+use crate::{PromptUpkeep, Session, history, host_text, rewind, tests::origin, window::WindowLimits};
 
 const PRICED: WindowLimits =
     WindowLimits { window: None, reply_tokens: 0, ratio: 0.8, rates: Some(CacheRates { hit: 1.0, miss: 50.0 }) };
@@ -57,7 +53,7 @@ impl TestChat {
     }
 
     fn tell_date(&mut self, digest: BlobId, text: String) {
-        if let Some(news) = self.session.tell("date".into(), digest, text) {
+        if let Some(news) = self.session.news_on_topic("date".into(), digest, text) {
             self.record(news);
         }
     }
@@ -66,7 +62,7 @@ impl TestChat {
         let request = self.session.summary_request(&self.limits, "");
         assert_accepted(&request);
         self.record(EventKind::SummaryAsked { bytes: request.bytes() });
-        self.record(self.session.summarised(&self.limits, Reply { text: text.into(), ..Reply::default() }));
+        self.record(self.session.summary_event(&self.limits, Reply { text: text.into(), ..Reply::default() }));
     }
 
     /// Sends a request, as the host would, and checks it.
@@ -74,7 +70,7 @@ impl TestChat {
         loop {
             match self.session.upkeep(&self.limits) {
                 PromptUpkeep::Nothing => break,
-                PromptUpkeep::Prune(reason, stubs) => self.record(self.session.pruned(reason, stubs)),
+                PromptUpkeep::Prune(reason, stubs) => self.record(self.session.prune_event(reason, stubs)),
                 PromptUpkeep::Summarise => self.summarise("so far"),
                 PromptUpkeep::Stop(why) => panic!("{why:?}"),
             }

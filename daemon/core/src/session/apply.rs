@@ -19,7 +19,7 @@ use super::{
     files::{ChangedFiles, SeenByModel},
     state::{Session, StartedCall},
 };
-use crate::{goal::GoalState, host_text, retry::RetryState, rewind::describe, stall, tally};
+use crate::{goal::GoalState, host_text, labels::describe_call, retry::RetryState, stall, tally};
 
 const MAX_WARNINGS: usize = 8;
 
@@ -97,7 +97,7 @@ impl Session {
         }
         match &event.kind {
             EventKind::EpochStarted { system, tools, topics } => self.prompt.start_epoch(system, tools, topics),
-            EventKind::HostNews { topic, digest, text } => self.prompt.hold_standing(topic, Some(*digest), text),
+            EventKind::HostNews { topic, digest, text } => self.prompt.hold_standing_notice(topic, Some(*digest), text),
             EventKind::Pruned { stubs, folded, .. } => self.prompt.prune(stubs, folded),
             EventKind::Summarised { text, keep_from, .. } => {
                 self.prompt.summarise(text, *keep_from);
@@ -107,12 +107,14 @@ impl Session {
                 self.context_usage.start_afresh();
                 self.retry.take_if(|retry| retry.has_stopped_work || retry.retry_at.is_none());
             }
-            EventKind::SummaryFailed { .. } if self.context_usage.wanted.is_some() => self.retry = None,
+            EventKind::SummaryFailed { .. } if self.context_usage.wanted_summary.is_some() => self.retry = None,
             EventKind::TodosWritten { todos } => self.todos.clone_from(todos),
             EventKind::HostNotice { kind: NoticeKind::Briefing, text, .. } => {
-                self.prompt.hold_standing("briefing", None, text)
+                self.prompt.hold_standing_notice("briefing", None, text)
             }
-            EventKind::HostNotice { kind: NoticeKind::Plan, text, .. } => self.prompt.hold_standing("plan", None, text),
+            EventKind::HostNotice { kind: NoticeKind::Plan, text, .. } => {
+                self.prompt.hold_standing_notice("plan", None, text)
+            }
             EventKind::UserMessage { text, images } => self.on_message(text, images),
             EventKind::ModelChanged { switch: Switch::Fallback, .. } => {
                 if let Some(retry) = &mut self.retry {
@@ -129,7 +131,7 @@ impl Session {
             EventKind::HostNotice { kind, text, files } => {
                 self.prompt.hold(host_text::notice(text));
                 match kind {
-                    NoticeKind::Stall => self.stall.warned(),
+                    NoticeKind::Stall => self.stall.note_warning(),
                     NoticeKind::Stale => Arc::make_mut(&mut self.seen).stale.extend(files.iter().cloned()),
                     NoticeKind::Lost => self.lost_variables_notice.clone_from(text),
                     _ => {}
@@ -153,7 +155,8 @@ impl Session {
             EventKind::RequestAnswered { answer, .. } => {
                 if let Some((plan, _)) = self.request.take_if(|(request, _)| request.kind == RequestKind::Plan) {
                     if *answer == Answer::Approved {
-                        self.prompt.keep("plan", format!("The plan that a person approved:\n{}", plan.detail));
+                        self.prompt
+                            .keep_standing_notice("plan", format!("The plan that a person approved:\n{}", plan.detail));
                     }
                 } else if let Some((_, given)) = &mut self.request {
                     *given = Some(answer.clone());
@@ -208,7 +211,7 @@ impl Session {
             }
             EventKind::Warning { text } | EventKind::WorktreeCommitFinished { failure: Some(text) } => {
                 self.warnings.retain(|known| known != text);
-                tally::keep(&mut self.warnings, text.clone(), MAX_WARNINGS);
+                tally::push_bounded(&mut self.warnings, text.clone(), MAX_WARNINGS);
             }
             // The other events concern only the parts that have had them above.
             _ => {}
@@ -218,7 +221,7 @@ impl Session {
 
     fn on_message(&mut self, text: &str, images: &[Image]) {
         self.first_message.get_or_insert_with(|| text.into());
-        self.prompt.hold_words(self.seq, text, images);
+        self.prompt.hold_user_message(self.seq, text, images);
         self.turns += 1;
         self.have_stop_hooks_run = false;
         self.in_turn = self.goal.is_none();
@@ -230,7 +233,7 @@ impl Session {
     }
 
     fn on_ask(&mut self) {
-        self.prompt.release(self.seq);
+        self.prompt.release_held(self.seq);
         self.have_stop_hooks_run = false;
         self.has_unsent_message = false;
         self.finish_without_call = None;
@@ -255,17 +258,17 @@ impl Session {
         self.step_was_whole = true;
         self.finish_without_call = reply.calls.is_empty().then_some(reply.finish);
         self.call_ids.extend(reply.calls.iter().map(|call| call.id.clone()));
-        self.prompt.reply(self.seq, reply);
-        self.last_action = self.prompt.unanswered().front().map(describe).or(self.last_action.take());
-        self.stall.step();
+        self.prompt.add_reply(self.seq, reply);
+        self.last_action = self.prompt.unanswered().front().map(describe_call).or(self.last_action.take());
+        self.stall.begin_step();
     }
 
     fn on_result(&mut self, result: &CallResult) {
         (self.started_call, self.request, self.blocked_by) = (None, None, None);
         self.step_was_whole &= result.outcome != Outcome::Unknown;
-        if let Some(call) = self.prompt.answer(self.seq, result) {
-            self.stall.result(&call, result, self.prompt.epoch);
-            tally::count(&mut self.tally, &call, result);
+        if let Some(call) = self.prompt.add_result(self.seq, result) {
+            self.stall.note_result(&call, result, self.prompt.epoch);
+            tally::count_call(&mut self.tally, &call, result);
         }
         let known = Arc::make_mut(&mut self.seen);
         for seen in &result.facts.seen {
@@ -335,7 +338,7 @@ impl Session {
         (self.started_call, self.unfinished_rewind, self.blocked_by) = (None, None, None);
         (self.typed_commands, self.running_typed_command) = Default::default();
         (self.requested_stop, self.last_turn_end, self.asleep_until) = (None, None, None);
-        (self.request, self.peer_surfaces, self.context_usage.wanted) = Default::default();
+        (self.request, self.peer_surfaces, self.context_usage.wanted_summary) = Default::default();
         // It has done nothing.
         (self.steps, self.request_count, self.spend, self.changed, self.tally) = Default::default();
     }

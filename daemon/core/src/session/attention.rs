@@ -84,7 +84,10 @@ impl Session {
     /// Whether nothing is in flight: no turn or goal's work, no subagent, no typed command and no summary.
     fn is_idle(&self) -> bool {
         let has_typed_command = self.running_typed_command.is_some() || !self.typed_commands.is_empty();
-        !self.is_working() && !self.subagents.is_at_work() && !has_typed_command && self.context_usage.wanted.is_none()
+        !self.is_working()
+            && !self.subagents.is_at_work()
+            && !has_typed_command
+            && self.context_usage.wanted_summary.is_none()
     }
 
     /// Whether it is idle, and is not a queued goal, which could start at any moment.

@@ -4,14 +4,17 @@
 
 mod apply;
 mod attention;
+mod charge;
 mod files;
 mod news;
 mod outcomes;
 mod peers;
 mod plans;
 mod state;
+mod upkeep;
 mod view;
 
 pub use files::{ChangedFiles, SeenByModel};
 pub use peers::PeerSurfaces;
 pub use state::Session;
+pub use upkeep::PromptUpkeep;

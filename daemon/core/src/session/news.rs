@@ -13,8 +13,8 @@ impl Session {
 
     /// The news that `text` now holds on a topic, unless the model knows. An empty text says that nothing
     /// holds any more.
-    pub fn tell(&self, topic: String, digest: BlobId, text: String) -> Option<EventKind> {
-        let told = self.prompt.told(&topic);
+    pub fn news_on_topic(&self, topic: String, digest: BlobId, text: String) -> Option<EventKind> {
+        let told = self.prompt.told_digest(&topic);
         let is_news = told.map_or(!text.is_empty(), |told| told != digest);
         is_news.then(|| EventKind::HostNews { text: host_text::news(&topic, text, told.is_some()), topic, digest })
     }

@@ -32,7 +32,7 @@ impl PeerSurfaces {
                 match &surface.content {
                     SurfaceContent::Notification { .. } => {}
                     SurfaceContent::Status { label, .. } if label.is_empty() => {}
-                    _ => tally::keep(&mut self.surfaces, surface.clone(), MAX_SURFACES),
+                    _ => tally::push_bounded(&mut self.surfaces, surface.clone(), MAX_SURFACES),
                 }
             }
             EventKind::SurfaceClosed { extension, id } => self.close(extension, id),

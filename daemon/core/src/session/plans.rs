@@ -17,7 +17,7 @@ impl Session {
     pub fn message_for_planner(&self, question: &str, is_new_planner: bool) -> String {
         let heard = if is_new_planner { 0 } else { self.planning.planner_has_heard };
         let files: Vec<String> = self.changed.paths().into_iter().collect();
-        let mut parts: Vec<String> = self.prompt.words_after(heard).map(String::from).collect();
+        let mut parts: Vec<String> = self.prompt.user_messages_after(heard).map(String::from).collect();
         parts.extend(host_text::changed_files(&files, MAX_NAMED_FILES));
         parts.push(host_text::abridge(question, REPORT_BYTES * 3));
         parts.join("\n\n")
@@ -25,8 +25,8 @@ impl Session {
 
     /// The prompt that asks a model whether the person's latest message needs a plan.
     pub fn prompt_on_whether_to_plan(&self) -> Prompt {
-        let task = self.prompt.words_after(0).last().unwrap_or_default();
-        Prompt::lone(host_text::TRIAGE, host_text::abridge(task, REPORT_BYTES * 2))
+        let task = self.prompt.user_messages_after(0).last().unwrap_or_default();
+        Prompt::single_question(host_text::TRIAGE, host_text::abridge(task, REPORT_BYTES * 2))
     }
 
     /// In plan mode, the event that puts the model's last words and its `claim` to a person, if it said anything.
@@ -34,7 +34,7 @@ impl Session {
         if !self.authority.plan {
             return None;
         }
-        let plan = [self.prompt.last_words().as_str(), claim.unwrap_or_default()].join("\n\n").trim().to_owned();
+        let plan = [self.prompt.last_reply_text().as_str(), claim.unwrap_or_default()].join("\n\n").trim().to_owned();
         (!plan.is_empty())
             .then(|| EventKind::RequestOpened(self.new_request(RequestKind::Plan, CallId::default(), plan)))
     }

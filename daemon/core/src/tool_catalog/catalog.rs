@@ -58,12 +58,22 @@ pub struct ToolCatalog {
     pub(super) instructions: BTreeMap<ToolSource, String>,
 }
 
+/// What one MCP server or extension declares.
+pub struct SourceTools<'a> {
+    /// The server or the extension.
+    pub source: ToolSource,
+    /// Its tools.
+    pub tools: &'a [DeclaredTool],
+    /// What it wants the model to know about them.
+    pub instructions: Option<&'a str>,
+}
+
 impl ToolCatalog {
-    /// The catalog of these sources, each with its tools and its instructions for the model.
-    pub fn of<'a>(sources: impl Iterator<Item = (ToolSource, &'a [DeclaredTool], Option<&'a str>)>) -> Self {
+    /// The catalog of these sources.
+    pub fn of<'a>(sources: impl IntoIterator<Item = SourceTools<'a>>) -> Self {
         let mut catalog = Self::default();
         let mut in_naming_order = BTreeMap::new();
-        for (source, tools, instructions) in sources {
+        for SourceTools { source, tools, instructions } in sources {
             for tool in tools {
                 // A tool whose name needs no change is named first, and so keeps its name if two clash.
                 let needs_change = plain_name(&tool.name) != tool.name;
@@ -160,9 +170,11 @@ mod tests {
     fn catalog(sources: &[(String, Vec<String>)]) -> ToolCatalog {
         let declared = |name: &String| DeclaredTool { name: name.clone(), ..DeclaredTool::default() };
         let tools: Vec<Vec<_>> = sources.iter().map(|(_, names)| names.iter().map(declared).collect()).collect();
-        ToolCatalog::of(
-            sources.iter().zip(&tools).map(|((name, _), tools)| (ToolSource::Server(name.clone()), &tools[..], None)),
-        )
+        ToolCatalog::of(sources.iter().zip(&tools).map(|((name, _), tools)| SourceTools {
+            source: ToolSource::Server(name.clone()),
+            tools,
+            instructions: None,
+        }))
     }
 
     proptest! {

@@ -6,6 +6,6 @@ mod notes;
 mod search;
 mod source;
 
-pub use catalog::{CatalogTool, DeclaredTool, ToolCatalog};
-pub use notes::{TOPIC, USE_TOOL};
+pub use catalog::{CatalogTool, DeclaredTool, SourceTools, ToolCatalog};
+pub use notes::USE_TOOL;
 pub use source::{ToolSource, is_added, is_listed};

@@ -10,8 +10,6 @@ use crate::host_text::abridge;
 
 /// The name of the tool that finds and calls the tools which are not in the prefix.
 pub const USE_TOOL: &str = "use_tool";
-/// The topic under which [`ToolCatalog::notes`] are told to the model.
-pub const TOPIC: &str = "notes on added tools";
 
 impl ToolCatalog {
     /// What the model must be told besides the tools in its `prefix`, in about `room` bytes for each source.

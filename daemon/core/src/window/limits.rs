@@ -28,6 +28,6 @@ pub fn output_cap(window: Option<u64>) -> usize {
 }
 
 /// About how long a text of this many tokens is.
-pub fn bytes_of(tokens: u64) -> usize {
+pub fn estimated_bytes(tokens: u64) -> usize {
     (tokens as f64 / DEFAULT_TOKENS_PER_BYTE) as usize
 }

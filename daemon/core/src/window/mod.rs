@@ -1,9 +1,7 @@
-//! Keeps the prompt cheap and inside the model's window: measures it, and chooses to prune, summarise or stop.
+//! Measures a prompt against the model's window. `Session::upkeep` chooses what to do about it.
 
 mod limits;
-mod upkeep;
 mod usage;
 
-pub use limits::{WindowLimits, bytes_of, output_cap};
-pub use upkeep::PromptUpkeep;
-pub(crate) use usage::ContextUsage;
+pub use limits::{WindowLimits, estimated_bytes, output_cap};
+pub(crate) use usage::{ByteLimits, ContextUsage, MIN_TOKENS_PER_BYTE};

@@ -10,45 +10,45 @@ use super::limits::{DEFAULT_TOKENS_PER_BYTE, WindowLimits};
 use crate::prompt::Prompt;
 
 /// No tokenizer does better on a whole prompt, so a lower count means that the server dropped part of it.
-pub(super) const MIN_TOKENS_PER_BYTE: f64 = 1.0 / 7.0;
+pub(crate) const MIN_TOKENS_PER_BYTE: f64 = 1.0 / 7.0;
 
 #[derive(Debug, Clone, Default, PartialEq)]
 pub(crate) struct ContextUsage {
     /// The density of the prompt, as a provider last counted it.
     measured_tokens_per_byte: Option<f64>,
     /// The window of the model that was last asked.
-    pub(super) window: Option<u64>,
-    pub(super) last_request_bytes: usize,
+    pub(crate) window: Option<u64>,
+    pub(crate) last_request_bytes: usize,
     /// The size of the smallest request that was refused as too long since a person stepped in.
-    pub(super) refused_bytes: Option<usize>,
-    pub(super) calls_in_last_reply: usize,
+    pub(crate) refused_bytes: Option<usize>,
+    pub(crate) calls_in_last_reply: usize,
     /// Whether the last request was one for a summary.
     pub(crate) is_summarising: bool,
     /// A person's wish for a summary, until it is met or fails.
-    pub(crate) wanted: Option<WantedSummary>,
+    pub(crate) wanted_summary: Option<WantedSummary>,
     /// The step of the last summary, or of the last attempt at one.
-    pub(super) last_summary_step: Option<u32>,
+    pub(crate) last_summary_step: Option<u32>,
     /// How many summaries have come with hardly a step between them.
-    pub(super) summaries_in_a_row: u32,
+    pub(crate) summaries_in_a_row: u32,
     /// How many attempts at a summary have failed since one last worked.
-    pub(super) summary_failures: u32,
+    pub(crate) summary_failures: u32,
     /// Why the last attempt failed.
-    pub(super) summary_failure: Option<String>,
+    pub(crate) summary_failure: Option<String>,
 }
 
 /// A summary that a person has asked for.
 #[derive(Debug, Clone, PartialEq)]
 pub(crate) struct WantedSummary {
     /// What it should dwell on.
-    pub(super) focus: Option<String>,
+    pub(crate) focus: Option<String>,
 }
 
 /// Sizes of the prompt, in bytes.
-pub(super) struct ByteLimits {
+pub(crate) struct ByteLimits {
     /// Above this, the prompt is made to shrink.
-    pub(super) soft: usize,
+    pub(crate) soft: usize,
     /// Above this, the provider would probably refuse it.
-    pub(super) hard: usize,
+    pub(crate) hard: usize,
 }
 
 impl ContextUsage {
@@ -64,8 +64,8 @@ impl ContextUsage {
                 self.last_request_bytes = *bytes;
                 self.is_summarising = true;
             }
-            EventKind::StopRequested { .. } if self.wanted.is_some() => {
-                self.wanted = None;
+            EventKind::StopRequested { .. } if self.wanted_summary.is_some() => {
+                self.wanted_summary = None;
                 self.summary_failure = Some("it was interrupted".into());
             }
             EventKind::ModelReplied(Reply { charge: Charge { usage, .. }, calls, .. }) => {
@@ -79,19 +79,19 @@ impl ContextUsage {
                 self.refused_bytes = Some(self.last_request_bytes.min(self.refused_bytes.unwrap_or(usize::MAX)));
             }
             EventKind::CompactRequested { focus } => {
-                self.wanted = Some(WantedSummary { focus: focus.clone() });
+                self.wanted_summary = Some(WantedSummary { focus: focus.clone() });
                 self.summary_failure = None;
             }
             EventKind::Summarised { .. } => {
                 let follows_another = self.last_summary_step.is_some_and(|last| step <= last + 1);
                 self.summaries_in_a_row = if follows_another { self.summaries_in_a_row + 1 } else { 1 };
-                self.wanted = None;
+                self.wanted_summary = None;
                 self.last_summary_step = Some(step);
                 self.summary_failures = 0;
                 self.summary_failure = None;
             }
             EventKind::SummaryFailed { why, .. } => {
-                self.wanted = None;
+                self.wanted_summary = None;
                 self.last_summary_step = Some(step);
                 self.summary_failures += 1;
                 self.summary_failure = Some(why.clone());
@@ -118,7 +118,7 @@ impl ContextUsage {
     }
 
     /// Goes by the model's window, or by a request that was refused if that shows less room.
-    pub(super) fn byte_limits(&self, limits: &WindowLimits) -> ByteLimits {
+    pub(crate) fn byte_limits(&self, limits: &WindowLimits) -> ByteLimits {
         let stated =
             limits.window.map(|window| (window - limits.reply_tokens.min(window / 2)) as f64 / self.tokens_per_byte());
         let learned = self.refused_bytes.map(|bytes| bytes as f64 * 0.8);

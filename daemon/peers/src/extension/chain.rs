@@ -4,7 +4,7 @@ use std::fmt::Display;
 
 use reasonix_core::host_text::abridge;
 use reasonix_extension::{
-    point::{PermissionDecision, Point},
+    point::{InterceptionPoint, PermissionDecision},
     wire::{InterceptAnswer, InterceptDecision},
 };
 use reasonix_proto::Problem;
@@ -73,11 +73,11 @@ impl<P> Interception<P> {
 impl InterceptorChain {
     /// The chain at the point `P`, or `None` if nobody is to be asked there. `own_slot` is the slot of the tool or the
     /// model that the payload is about, whose owner is asked too.
-    pub fn at<P: Point>(extensions: Vec<ExtensionHandle>, own_slot: Option<&str>) -> Option<Self> {
+    pub fn at<P: InterceptionPoint>(extensions: Vec<ExtensionHandle>, own_slot: Option<&str>) -> Option<Self> {
         let mut interceptors = Vec::new();
         let mut slot_owners = Vec::new();
         for extension in extensions {
-            let manifest = extension.runtime();
+            let manifest = extension.manifest();
             if manifest.replaces.iter().any(|slot| slot == P::SLOT || Some(slot.as_str()) == own_slot) {
                 slot_owners.push(Interceptor { must_answer: true, extension });
             } else if manifest.intercepts.iter().any(|point| point == P::NAME) {
@@ -90,7 +90,11 @@ impl InterceptorChain {
 
     /// Asks each extension in turn, until one blocks or allows. `check` says what is wrong with a replacement, which
     /// is then a failure of the extension that made it.
-    pub async fn run<P: Point, E: Display>(&self, payload: P, check: impl Fn(&P) -> Result<(), E>) -> Interception<P> {
+    pub async fn run<P: InterceptionPoint, E: Display>(
+        &self,
+        payload: P,
+        check: impl Fn(&P) -> Result<(), E>,
+    ) -> Interception<P> {
         let mut payload_json = json!(payload);
         let mut result = Interception {
             payload,
@@ -148,7 +152,7 @@ impl Interceptor {
     }
 
     /// Fails if the answer is not one that the point takes.
-    fn read<P: Point, E: Display>(
+    fn read<P: InterceptionPoint, E: Display>(
         &self,
         answer: InterceptAnswer,
         check: impl Fn(&P) -> Result<(), E>,

@@ -45,7 +45,7 @@ impl ExtensionHandle {
     }
 
     /// What its manifest says of the side-car.
-    pub fn runtime(&self) -> &SidecarManifest {
+    pub fn manifest(&self) -> &SidecarManifest {
         self.setup.manifest()
     }
 
@@ -71,7 +71,7 @@ impl ExtensionHandle {
 
     /// The caller's copy of the side-car, which is started if need be.
     pub async fn connect(&self) -> Result<PeerHandle<Sidecar>, PeerError> {
-        let idle_timeout = Duration::from_secs(self.setup.caller.config.patience.idle.into());
+        let idle_timeout = Duration::from_secs(self.setup.caller.config.mcp_timeouts.idle.into());
         self.pool.claim(self.key.clone(), idle_timeout, || start_and_record(self.setup.clone())).started().await
     }
 
@@ -97,7 +97,7 @@ impl ExtensionHandle {
 
     /// Runs an action, and gives its words for the person. They are empty if the action goes on in the background, as
     /// it does once it asks a person anything.
-    pub async fn act(&self, action_id: &str, args: BTreeMap<String, String>) -> Result<String, PeerError> {
+    pub async fn run_action(&self, action_id: &str, args: BTreeMap<String, String>) -> Result<String, PeerError> {
         let sidecar = self.connect().await?;
         let connection = sidecar.connection.clone();
         let call = ActionCall {

@@ -54,9 +54,10 @@ fn first_undeclared_claim(setup: &SidecarSetup, claims: &Declaration) -> Option<
     let (package, manifest) = (&setup.package, setup.manifest());
     let serves = |model: &&Descriptor| {
         let own = model.r#ref.strip_prefix(&format!("plugin/{}/", package.name));
-        manifest.can("providers") && package.provided("provider").any(|id| Some(id) == own)
+        manifest.has_capability("providers") && package.provided("provider").any(|id| Some(id) == own)
     };
-    let is_action = |id: &&String| manifest.can("ui") && package.provided("uiaction").any(|known| known == *id);
+    let is_action =
+        |id: &&String| manifest.has_capability("ui") && package.provided("uiaction").any(|known| known == *id);
     let is_provided =
         |claim: &&Value| package.provides.iter().any(|given| claim["kind"] == given.kind && claim["id"] == given.id);
     let found = [

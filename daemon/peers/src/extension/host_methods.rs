@@ -85,7 +85,7 @@ impl SidecarConnection {
     /// Checks a UI message and takes its secrets out. It gives `None` if the message is for another session or from an
     /// earlier copy, or if the side-car serves no session.
     fn read_ui_message(&self, params: Value) -> Result<Option<(SessionId, UiMessage)>, LinkError> {
-        if !self.setup.manifest().can("ui") {
+        if !self.setup.manifest().has_capability("ui") {
             return Err(LinkError::new(
                 RefusalReason::CapabilityNotDeclared,
                 "the manifest lacks the capability \"ui\"",

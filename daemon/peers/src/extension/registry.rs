@@ -55,7 +55,7 @@ impl Extensions {
     }
 
     fn handle(&self, package: &Arc<Package>, caller: &Arc<PeerContext>) -> Option<ExtensionHandle> {
-        let manifest = package.runtime.as_ref()?;
+        let manifest = package.sidecar.as_ref()?;
         // The program's stamp is part of the digest, so a program that has been built again is started again.
         let build = serde_json::json!([manifest, package.provides, stamp_at(Path::new(&manifest.command))]);
         let digest = content_id(build.to_string().as_bytes()).to_string();
@@ -84,7 +84,7 @@ impl Extensions {
     }
 
     /// Why a side-car's last start failed, if it did.
-    pub fn trouble(&self, name: &str) -> Option<PeerError> {
+    pub fn start_error(&self, name: &str) -> Option<PeerError> {
         lock(&self.record(name).build).start_error.clone().map(|last| last.error)
     }
 

@@ -56,7 +56,7 @@ impl SidecarSetup {
     }
 
     pub(super) fn manifest(&self) -> &SidecarManifest {
-        self.package.runtime.as_ref().expect("only a package with a side-car is given a setup")
+        self.package.sidecar.as_ref().expect("only a package with a side-car is given a setup")
     }
 
     pub(super) fn log(&self) -> &PeerLog {
@@ -64,7 +64,7 @@ impl SidecarSetup {
     }
 
     pub(super) fn call_timeout(&self) -> Duration {
-        Duration::from_secs(self.caller.config.patience.call.into())
+        Duration::from_secs(self.caller.config.mcp_timeouts.call.into())
     }
 
     /// How to start the program. The secrets that it is given are hidden in its log from now on.
@@ -80,12 +80,14 @@ impl SidecarSetup {
             Some(value)
         };
         let mut env = caller.env.clone();
-        env.extend(manifest.env.iter().map(|(name, value)| (name.clone(), expand(&package.fill(value), &mut look_up))));
+        env.extend(
+            manifest.env.iter().map(|(name, value)| (name.clone(), expand(&package.expand_root(value), &mut look_up))),
+        );
         env.extend(package.variables());
         secrets.extend(env.iter().filter(|(name, value)| looks_secret(name, value)).map(|(_, value)| value.clone()));
         self.log().hide(caller.config.redactor(&caller.env), secrets);
 
-        let arguments = manifest.args.iter().map(|word| package.fill(word)).collect();
+        let arguments = manifest.args.iter().map(|word| package.expand_root(word)).collect();
         let folder = if caller.root.is_dir() { &caller.root } else { &package.root };
         LaunchRequest { program: Program::Exec(manifest.command.clone(), arguments), folder: folder.clone(), env }
     }

@@ -137,7 +137,7 @@ impl Sidecar {
 
     /// Asks it what is to happen at a point.
     pub(super) async fn intercept(&self, point: &str, payload: &Value) -> Result<InterceptAnswer, PeerError> {
-        let limit = self.connection.setup.manifest().patience_at(point);
+        let limit = self.connection.setup.manifest().timeout_at(point);
         let seq = self.intercepts_sent.fetch_add(1, Ordering::Relaxed) + 1;
         let Some(occurrence) = self.connection.payloads.occurrence(point, payload) else {
             return Err(PeerError::failed(format!("cannot be sent a payload of over {} MiB", wire::MAX_FRAME >> 20)));

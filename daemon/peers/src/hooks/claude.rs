@@ -2,7 +2,7 @@
 
 use std::path::Path;
 
-use reasonix_config::claudes_name;
+use reasonix_config::claude_tool_name;
 use serde_json::{Map, Value, json};
 
 /// Our input for a hook, with the keys and the tool names that Claude Code uses.
@@ -14,7 +14,7 @@ pub(super) fn input(ours: Map<String, Value>, root: &Path) -> Map<String, Value>
             "sessionId" => "session_id",
             "lastAssistantText" => "last_assistant_message",
             "isInterrupt" => "is_interrupt",
-            "toolName" => return ("tool_name".into(), claudes_name(&tool).into()),
+            "toolName" => return ("tool_name".into(), claude_tool_name(&tool).into()),
             "toolResult" if tool == "bash" => return ("tool_response".into(), json!({"stdout": value, "stderr": ""})),
             "toolResult" => "tool_response",
             "toolArgs" => {
@@ -31,7 +31,7 @@ pub(super) fn input(ours: Map<String, Value>, root: &Path) -> Map<String, Value>
 }
 
 /// What a hook that has printed this wants the model to know.
-pub fn context_in(output: String) -> String {
+pub fn context_for_model(output: String) -> String {
     match serde_json::from_str::<Value>(&output) {
         Ok(json @ Value::Object(_)) if json["hookSpecificOutput"].is_object() => {
             json["hookSpecificOutput"]["additionalContext"].as_str().unwrap_or_default().into()

@@ -3,5 +3,5 @@
 mod claude;
 mod run;
 
-pub use claude::context_in;
+pub use claude::context_for_model;
 pub use run::{HookResults, HookRun};

@@ -26,7 +26,7 @@ pub struct HookRun {
     /// The hooks, in the order in which they run.
     pub hooks: Vec<Hook>,
     /// The event's own part of each hook's input, as a JSON object.
-    pub facts: Value,
+    pub input: Value,
     /// The folder that the session works in.
     pub root: PathBuf,
     /// The environment that the hooks get.
@@ -79,14 +79,14 @@ impl HookRun {
             match self.outcome_of(hook).await {
                 HookOutcome::Passed(output) if output.is_empty() => {}
                 HookOutcome::Passed(output) => results.outputs.push(output),
-                HookOutcome::Objected(why) if hook.occasion.can_block() => {
+                HookOutcome::Objected(why) if hook.event.can_block() => {
                     results.objection = Some(abridge(&why, 4000));
                     break;
                 }
                 HookOutcome::Objected(why) | HookOutcome::Failed(why) => {
                     let mut warning =
                         format!("the hook `{}` failed: {}", abridge(&hook.command, 100), abridge(&why, 500));
-                    self.redactor.clean(&mut warning);
+                    self.redactor.redact(&mut warning);
                     results.warnings.push(warning);
                 }
             }
@@ -108,9 +108,9 @@ impl HookRun {
             let objects = status.code() == Some(OBJECTION_EXIT_CODE);
             return if objects { HookOutcome::Objected(why) } else { HookOutcome::Failed(why) };
         }
-        if hook.is_claudes {
+        if hook.is_claude_format {
             claude::objection(&stdout).map_or(HookOutcome::Passed(stdout), HookOutcome::Objected)
-        } else if hook.occasion == HookEvent::UserPromptSubmit {
+        } else if hook.event == HookEvent::UserPromptSubmit {
             // What Reasonix's own hooks print at this event is for people, and not for the model.
             HookOutcome::Passed(String::new())
         } else {
@@ -133,18 +133,18 @@ impl HookRun {
     }
 
     fn input_for(&self, hook: &Hook) -> Map<String, Value> {
-        let mut input = self.facts.as_object().cloned().unwrap_or_default();
-        input.insert("event".into(), serde_json::json!(hook.occasion));
+        let mut input = self.input.as_object().cloned().unwrap_or_default();
+        input.insert("event".into(), serde_json::json!(hook.event));
         input.insert("cwd".into(), self.root.to_string_lossy().into());
         input.retain(|_, value| !value.is_null() && *value != "" && *value != false);
-        if hook.is_claudes { claude::input(input, &self.root) } else { input }
+        if hook.is_claude_format { claude::input(input, &self.root) } else { input }
     }
 
     fn text_of(&self, file: &File) -> io::Result<String> {
         let mut bytes = vec![0; MAX_OUTPUT_BYTES];
         let length = files::read_start(file, &mut bytes)?;
         let mut text = String::from_utf8_lossy(&bytes[..length]).trim().to_owned();
-        self.redactor.clean(&mut text);
+        self.redactor.redact(&mut text);
         Ok(text)
     }
 }

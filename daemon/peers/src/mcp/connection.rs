@@ -46,7 +46,7 @@ impl PooledPeer for McpConnection {
 
 impl McpConnection {
     pub(super) async fn open(setup: &McpServerSetup, http: &HttpAccess) -> Result<Self, PeerError> {
-        if let Some(why) = setup.config.fault() {
+        if let Err(why) = setup.config.validate() {
             return Err(PeerError::failed(format!("cannot be used: in {}, {why}", setup.config.file.display())));
         }
         let note = setup.caller.starting_note();

@@ -45,7 +45,7 @@ impl McpServerHandle {
     /// Whether it runs on this machine, and so can reach this machine's files.
     pub fn is_local(&self) -> bool {
         let config = &self.setup.config;
-        config.transport() == Transport::Stdio || config.url.parse().is_ok_and(|url| ProxyRoute::is_here(&url))
+        config.transport() == Transport::Stdio || config.url.parse().is_ok_and(|url| ProxyRoute::is_loopback(&url))
     }
 
     /// What the caller's own copy offers, or else what the server offered when it last started.
@@ -54,7 +54,7 @@ impl McpServerHandle {
     }
 
     /// What has gone wrong since it last started well, if anything has.
-    pub fn trouble(&self) -> Option<PeerError> {
+    pub fn last_error(&self) -> Option<PeerError> {
         self.setup.last_error().map(|last| last.error)
     }
 
@@ -68,7 +68,7 @@ impl McpServerHandle {
     }
 
     /// How many copies of it are running, for all callers.
-    pub fn running(&self) -> usize {
+    pub fn running_copies(&self) -> usize {
         self.pool.count(&self.key.peer)
     }
 
@@ -82,12 +82,12 @@ impl McpServerHandle {
     }
 
     fn startup_timeout(&self) -> Duration {
-        self.setup.config.startup_timeout(self.setup.caller.config.patience)
+        self.setup.config.startup_timeout(self.setup.caller.config.mcp_timeouts)
     }
 
     /// Claims the caller's copy, which starts in the background if it is not running.
     fn claim(&self) -> PeerClaim<McpConnection> {
-        let idle_timeout = self.setup.config.idle_timeout(self.setup.caller.config.patience);
+        let idle_timeout = self.setup.config.idle_timeout(self.setup.caller.config.mcp_timeouts);
         self.pool.claim(self.key.clone(), idle_timeout, || self.clone().start_and_record())
     }
 
@@ -138,7 +138,7 @@ impl McpServerHandle {
             return Ok(Login::UsePort { port });
         }
         // Only a refused request says where to log in, and for what.
-        let refusal = match self.trouble().filter(|error| matches!(error.kind, PeerErrorKind::Login(_))) {
+        let refusal = match self.last_error().filter(|error| matches!(error.kind, PeerErrorKind::Login(_))) {
             Some(error) => Some(error),
             None => self.connect().await.err(),
         };

@@ -2,7 +2,7 @@
 
 use std::{collections::HashMap, error::Error, path::Path, sync::Arc};
 
-use reasonix_base::paths::from_home;
+use reasonix_base::paths::expand_home;
 use reasonix_config::{HttpUrl, McpServerConfig};
 use reasonix_core::host_text::abridge;
 use reasonix_network::{ProxyRoute, clients::HttpClients};
@@ -112,7 +112,7 @@ fn launch_request(setup: &McpServerSetup) -> LaunchRequest {
     let McpServerSetup { config, caller, .. } = setup;
     let mut env = caller.config.without_keys(&caller.env);
     env.extend(config.env.clone());
-    let expand_home = |word: &String| from_home(word, env.get("HOME").map(Path::new));
+    let expand_home = |word: &String| expand_home(word, env.get("HOME").map(Path::new));
     let program = Program::Exec(expand_home(&config.command), config.args.iter().map(expand_home).collect());
     LaunchRequest { program, folder: setup.root().into(), env }
 }
@@ -126,8 +126,8 @@ async fn begin_over_http(
 ) -> Result<Result<McpService, ClientInitializeError>, PeerError> {
     let (url, headers) =
         address(&setup.config).map_err(|error| PeerError::failed(format!("cannot be used: {error}")))?;
-    let route = ProxyRoute::to(&url, &setup.caller.env);
-    let plain = http.clients.to(&url, &route).map_err(|error| PeerError::failed(cannot_be_reached(&error)))?;
+    let route = ProxyRoute::for_url(&url, &setup.caller.env);
+    let plain = http.clients.client_for(&url, &route).map_err(|error| PeerError::failed(cannot_be_reached(&error)))?;
     let authorised = http.logins.authorised_client(setup, &url, plain).await?;
     if setup.config.transport() == Transport::Sse {
         let transport =

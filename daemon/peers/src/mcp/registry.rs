@@ -80,11 +80,11 @@ impl McpServers {
     /// The servers that are enabled in the caller's config.
     pub fn of(&self, caller: &Arc<PeerContext>) -> Vec<McpServerHandle> {
         let enabled = caller.config.servers.values().filter(|server| server.is_enabled());
-        enabled.map(|server| self.one(server, caller)).collect()
+        enabled.map(|server| self.handle(server, caller)).collect()
     }
 
     /// One server for a caller, from its config as that is written. This starts nothing.
-    pub fn one(&self, written: &McpServerConfig, caller: &Arc<PeerContext>) -> McpServerHandle {
+    pub fn handle(&self, written: &McpServerConfig, caller: &Arc<PeerContext>) -> McpServerHandle {
         let (config, secrets) = written.expanded(&|name| caller.config.variable(name, &caller.env));
         let workspace = caller.workspace.to_string_lossy();
         // The id leaves the values of variables out, so that a server with a new token is still the same server.

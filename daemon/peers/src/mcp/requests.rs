@@ -43,5 +43,5 @@ impl McpConnection {
 }
 
 fn timeout_of(server: &McpServerHandle, name: &str) -> Duration {
-    server.setup.config.call_timeout(name, server.setup.caller.config.patience)
+    server.setup.config.call_timeout(name, server.setup.caller.config.mcp_timeouts)
 }

@@ -20,7 +20,7 @@ impl ReplyDecoder for ExtensionDecoder {
         match (chunk.r#type.as_str(), chunk.tool_call, chunk.usage) {
             ("text", ..) => draft.push_text(&chunk.text),
             ("reasoning", ..) => draft.push_reasoning(&chunk.text),
-            ("tool_call", Some(call), _) => draft.add_call(prompt::call_from(call))?,
+            ("tool_call", Some(call), _) => draft.add_call(prompt::call_from_wire(call))?,
             ("usage", _, Some(usage)) => {
                 draft.reply.charge.usage = usage.prompt_tokens.map(|input| Usage {
                     input,

@@ -2,7 +2,7 @@
 
 use std::time::Duration;
 
-use reasonix_config::{ResolvedModel, currency};
+use reasonix_config::{ResolvedModel, currency_code};
 use reasonix_core::price::Price;
 use reasonix_extension::wire::Descriptor;
 use reasonix_peers::{
@@ -45,7 +45,7 @@ fn stated_price(stated: &Descriptor) -> Option<Price> {
         cache_write: input,
         input,
         output,
-        currency: currency(&stated.pricing_currency),
+        currency: currency_code(&stated.pricing_currency),
         off_peak: None,
     })
 }

@@ -28,13 +28,13 @@ fn opaque_with(key: &str, text: String) -> Map<String, Value> {
 }
 
 /// A call in the protocol's terms.
-pub fn call(call: &Call) -> wire::ModelCall {
+pub fn call_to_wire(call: &Call) -> wire::ModelCall {
     let signature = text_of(&call.opaque, CALL_SIGNATURE_KEY);
     wire::ModelCall { id: call.id.0.clone(), name: call.name.clone(), arguments: call.arguments.clone(), signature }
 }
 
 /// A call that a side-car has made or changed, in our terms.
-pub fn call_from(wire::ModelCall { id, name, arguments, signature }: wire::ModelCall) -> Call {
+pub fn call_from_wire(wire::ModelCall { id, name, arguments, signature }: wire::ModelCall) -> Call {
     Call { id: CallId(id), name, arguments, repaired: None, opaque: opaque_with(CALL_SIGNATURE_KEY, signature) }
 }
 
@@ -55,7 +55,7 @@ pub(super) fn message(entry: &PromptEntry, target: &RequestTarget) -> wire::Mess
             wire::Message { call_id: call.0.clone(), ..with_images("tool", output, images) }
         }
         PromptMessage::Assistant(reply) => wire::Message {
-            calls: reply.calls.iter().map(call).collect(),
+            calls: reply.calls.iter().map(call_to_wire).collect(),
             reasoning: if target.has_same_provider(reply) { reply.reasoning.clone() } else { String::new() },
             signature: if target.has_same_provider(reply) {
                 text_of(&reply.opaque, SIGNATURE_KEY)
@@ -68,7 +68,7 @@ pub(super) fn message(entry: &PromptEntry, target: &RequestTarget) -> wire::Mess
 }
 
 /// A prompt's messages in the protocol's terms, with the system text first.
-pub fn messages(prompt: &Prompt, target: &RequestTarget) -> Vec<wire::Message> {
+pub fn messages_to_wire(prompt: &Prompt, target: &RequestTarget) -> Vec<wire::Message> {
     let system = wire::Message { role: "system".into(), content: prompt.system.clone(), ..wire::Message::default() };
     [system].into_iter().chain(prompt.entries.iter().map(|entry| message(entry, target))).collect()
 }
@@ -155,7 +155,7 @@ fn entry_from(given: wire::Message, target: &RequestTarget) -> PromptEntry {
         "assistant" => PromptMessage::Assistant(AssistantMessage {
             text,
             reasoning: given.reasoning,
-            calls: given.calls.into_iter().map(call_from).collect(),
+            calls: given.calls.into_iter().map(call_from_wire).collect(),
             opaque: opaque_with(SIGNATURE_KEY, given.signature),
             model: target.model.reference(),
             follows_rewrite: true,

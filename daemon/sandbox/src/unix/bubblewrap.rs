@@ -43,9 +43,9 @@ pub(super) fn arguments(policy: &SandboxPolicy) -> Vec<OsString> {
     mounts.add(&["--bind"], &[&policy.temp, Path::new("/tmp")]);
     mounts.cover_run(policy);
 
-    for (nth, rule) in policy.layers.iter().enumerate() {
+    for (nth, rule) in policy.rules.iter().enumerate() {
         let path = rule.path.as_path();
-        let outer = policy.layers[..nth].iter().rfind(|outer| path.starts_with(&outer.path));
+        let outer = policy.rules[..nth].iter().rfind(|outer| path.starts_with(&outer.path));
         if let Some(outer) = outer
             && outer.access <= PathAccess::Cache
             && rule.access > PathAccess::Cache

@@ -44,7 +44,7 @@ pub(super) fn confine(policy: &SandboxPolicy) -> Result<(), Box<dyn Error>> {
     // A right cannot be taken back further down the tree, so the names in hidden folders can be listed too.
     allow(&mut ruleset, Path::new("/"), AccessFs::ReadDir.into())?;
     allow_around_hidden(&mut ruleset, policy, Path::new("/"), read)?;
-    for rule in policy.layers.iter().filter(|rule| rule.access != PathAccess::Hidden) {
+    for rule in policy.rules.iter().filter(|rule| rule.access != PathAccess::Hidden) {
         let rights = if rule.access == PathAccess::Read { read } else { write };
         allow_around_hidden(&mut ruleset, policy, &rule.path, rights)?;
     }
@@ -68,7 +68,7 @@ fn allow_around_hidden(
     rights: BitFlags<AccessFs>,
 ) -> Result<(), Box<dyn Error>> {
     let mut hidden =
-        policy.layers.iter().filter(|rule| rule.access == PathAccess::Hidden && rule.path.starts_with(path));
+        policy.rules.iter().filter(|rule| rule.access == PathAccess::Hidden && rule.path.starts_with(path));
     match hidden.next() {
         None => allow(ruleset, path, rights),
         Some(rule) if rule.path == path => Ok(()),

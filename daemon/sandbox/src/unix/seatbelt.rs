@@ -28,7 +28,7 @@ pub(super) fn arguments(policy: &SandboxPolicy) -> Vec<OsString> {
         profile += NETWORK_PROFILE;
     }
     let mut arguments = Vec::new();
-    let rules = policy.layers.iter().map(|rule| (&rule.path, rule.access)).chain([(&policy.temp, PathAccess::Cache)]);
+    let rules = policy.rules.iter().map(|rule| (&rule.path, rule.access)).chain([(&policy.temp, PathAccess::Cache)]);
     for (nth, (path, access)) in rules.enumerate() {
         let place = format!("(subpath (param \"P{nth}\"))");
         profile += &match access {

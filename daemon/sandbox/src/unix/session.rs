@@ -46,7 +46,7 @@ pub struct RunningCommand {
     /// What the command prints.
     pub output: CommandOutput,
     /// Tells when the command has ended, and can end it.
-    pub keeper: CommandSupervisor,
+    pub supervisor: CommandSupervisor,
 }
 
 /// A running program that the daemon talks to through pipes. Dropping it ends its whole process tree.
@@ -58,7 +58,7 @@ pub struct PipedProgram {
     /// The program's standard error.
     pub stderr: pipe::Receiver,
     /// Tells when the program has ended, and can end it.
-    pub keeper: CommandSupervisor,
+    pub supervisor: CommandSupervisor,
 }
 
 impl SessionSandbox {
@@ -66,7 +66,7 @@ impl SessionSandbox {
     pub async fn start(&self, launch: &LaunchRequest, policy: Option<&SandboxPolicy>) -> io::Result<RunningCommand> {
         let (childs_output, output) = pipe::pipe()?;
         let supervisor = self.start_supervisor(launch, policy, vec![childs_output.into_blocking_fd()?]).await?;
-        Ok(RunningCommand { output: CommandOutput(output), keeper: supervisor })
+        Ok(RunningCommand { output: CommandOutput(output), supervisor })
     }
 
     /// Lets the runner end, which it does once its last command has.
@@ -124,7 +124,7 @@ pub async fn start_piped(launch: &LaunchRequest) -> io::Result<PipedProgram> {
     let streams =
         vec![childs_stderr.into_blocking_fd()?, childs_stdout.into_blocking_fd()?, childs_stdin.into_blocking_fd()?];
     let supervisor = SessionSandbox::default().start_supervisor(launch, None, streams).await?;
-    Ok(PipedProgram { stdin, stdout, stderr, keeper: supervisor })
+    Ok(PipedProgram { stdin, stdout, stderr, supervisor })
 }
 
 fn send_handles(socket: &BlockingStream, handles: &[BorrowedFd]) -> io::Result<()> {

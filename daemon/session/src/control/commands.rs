@@ -2,7 +2,7 @@
 
 use reasonix_base::blocking;
 use reasonix_config::save;
-use reasonix_core::{Session, UserCommand, UserMessage, policy::widen};
+use reasonix_core::{Session, UserCommand, UserMessage, policy::widen_rule};
 use reasonix_proto::{Code, Environment, EventKind, Problem, RequestId, authority::Answer};
 use tokio::sync::oneshot;
 
@@ -47,7 +47,7 @@ impl CommandHandler {
             UserCommand::Say(UserMessage { text, images, .. }, adjustment) => {
                 session.ancestors.require_awaited(state)?;
                 self.models.resolve_adjustment(session, adjustment, !images.is_empty()).await?;
-                session.env.redactor().clean(text);
+                session.env.redactor().redact(text);
                 if !state.is_subagent() {
                     return screen_message(&self.models.peers, &session.peer_context(), text, state.turns() + 1).await;
                 }
@@ -57,7 +57,7 @@ impl CommandHandler {
                 self.models.resolve_adjustment(session, adjustment, false).await?
             }
             UserCommand::Answer(_, Answer::Text { text } | Answer::Denied { reason: Some(text) }) => {
-                session.env.redactor().clean(text)
+                session.env.redactor().redact(text)
             }
             UserCommand::Answer(..) | UserCommand::Stop(_) | UserCommand::Note(_) | UserCommand::Compact(_) => {}
         }
@@ -75,18 +75,20 @@ impl CommandHandler {
         let exact_rules = &session.state().request_that_takes(id, &Answer::Approved)?.always;
         let rules = match prefix {
             None => exact_rules.clone(),
-            Some(prefix) => vec![exact_rules.first().and_then(|exact| widen(exact, &prefix)).ok_or_else(|| {
-                let message = format!("no rule for the prefix {prefix:?} would allow request {id}");
-                Problem::new(
-                    Code::InvalidParams,
-                    message,
-                    "Give the first words of its command, or leave the prefix out.",
-                )
-            })?],
+            Some(prefix) => {
+                vec![exact_rules.first().and_then(|exact| widen_rule(exact, &prefix)).ok_or_else(|| {
+                    let message = format!("no rule for the prefix {prefix:?} would allow request {id}");
+                    Problem::new(
+                        Code::InvalidParams,
+                        message,
+                        "Give the first words of its command, or leave the prefix out.",
+                    )
+                })?]
+            }
         };
         if !rules.is_empty() {
             let (path, rules) = (session.env.places().config.join("config.toml"), rules.clone());
-            blocking(move || save::allow(&path, &rules)).await?;
+            blocking(move || save::add_allow_rules(&path, &rules)).await?;
         }
         let form_answer = self.carry_out(session, UserCommand::Answer(id, Answer::Approved), None).await?;
         let _ = saved_rules.send(rules);

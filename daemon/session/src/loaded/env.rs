@@ -3,8 +3,8 @@
 use std::{path::PathBuf, sync::Arc};
 
 use jiff::tz::TimeZone;
-use reasonix_base::{Redactor, clock::zone_of};
-use reasonix_config::{BASE_URL, Config, ConfigStamp, LentServers};
+use reasonix_base::{Redactor, clock::time_zone_of};
+use reasonix_config::{BASE_URL_VARIABLE, Config, ConfigStamp, LentServers};
 use reasonix_proto::{Environment, Problem, SessionId, event::Origin, socket::Places};
 use reasonix_store::Blobs;
 
@@ -49,8 +49,9 @@ impl ConfigSource {
     }
 
     fn load(&self) -> Result<Arc<Config>, Problem> {
-        let config = Config::load(self.loader.places(), &self.origin.workspace, self.stamp.trusted.as_deref())?;
-        Ok(Arc::new(config.with_lent(self.lent_servers.as_ref())))
+        let config =
+            Config::load(self.loader.places(), &self.origin.workspace, self.stamp.trusted_fingerprint.as_deref())?;
+        Ok(Arc::new(config.with_lent_servers(self.lent_servers.as_ref())))
     }
 }
 
@@ -73,7 +74,7 @@ impl SessionEnv {
             ConfigSource { loader, loans, session, origin, stamp: ConfigStamp::default(), lent_servers: None };
         source.look_again(None);
         Self {
-            zone: zone_of(&stored),
+            zone: time_zone_of(&stored),
             stored,
             secrets: source.loans.secrets(session),
             secrets_for_commands: source.origin.withheld.clone(),
@@ -117,7 +118,7 @@ impl SessionEnv {
         env.retain(|name, value| {
             (self.stored.contains_key(name) || self.secrets_for_commands.contains(name))
                 && !self.is_provider_key(name)
-                && !redactor.finds(value)
+                && !redactor.finds_key(value)
         });
         env
     }
@@ -157,7 +158,7 @@ impl SessionEnv {
 
     /// Takes another server address from a client, for a session that cannot reach its own. It lasts until a restart.
     pub fn take_server_address(&mut self, env: &Environment) {
-        self.secrets.extend(env.get(BASE_URL).map(|url| (BASE_URL.into(), url.clone())));
+        self.secrets.extend(env.get(BASE_URL_VARIABLE).map(|url| (BASE_URL_VARIABLE.into(), url.clone())));
     }
 
     /// Drops a key that the provider has refused, so that it no longer hides a better one in the config.
@@ -166,6 +167,6 @@ impl SessionEnv {
     }
 
     fn is_provider_key(&self, name: &str) -> bool {
-        self.config.as_ref().is_ok_and(|config| config.key_names().any(|key| key == name))
+        self.config.as_ref().is_ok_and(|config| config.key_variable_names().any(|key| key == name))
     }
 }

@@ -52,7 +52,7 @@ pub fn due(
     let state = session.state();
     Some(HookRun {
         hooks,
-        facts: merged([json!({"sessionId": session.id}), of_call.unwrap_or_default(), facts()]),
+        input: merged([json!({"sessionId": session.id}), of_call.unwrap_or_default(), facts()]),
         root: if state.root().is_dir() { state.root().into() } else { state.origin.workspace.clone() },
         env: session.env.for_commands(),
         redactor: session.env.redactor(),
@@ -83,7 +83,7 @@ pub fn after_call(session: &LoadedSession, call: &Call, result: &ToolOutput) -> 
     }
     let output = || {
         let mut output = result.output.clone();
-        session.env.redactor().clean(&mut output);
+        session.env.redactor().redact(&mut output);
         output
     };
     let mut runs = Vec::from_iter(due(session, HookEvent::PostToolUse, Some(call), || json!({"toolResult": output()})));
@@ -107,7 +107,7 @@ pub fn has_stop_hooks(session: &LoadedSession) -> bool {
 /// For work that is about to stop.
 pub fn on_stop(session: &LoadedSession, stop: &WorkStop) -> Vec<HookRun> {
     let state = session.state();
-    let facts = || json!({"lastAssistantText": state.prompt.last_words(), "turn": state.turns()});
+    let facts = || json!({"lastAssistantText": state.prompt.last_reply_text(), "turn": state.turns()});
     if state.is_subagent() {
         return Vec::from_iter(due(session, HookEvent::SubagentStop, None, facts));
     }

@@ -52,8 +52,8 @@ impl ModelResolver {
             || needs_vision && model.vision.is_none()
             || needs_price && model.price.is_none()
         {
-            let extension = self.peers.serving(&model, || session.peer_context());
-            self.providers.complete(&mut model, extension, &Default::default()).await;
+            let extension = self.peers.extension_serving(&model, || session.peer_context());
+            self.providers.fill_in_facts(&mut model, extension, &Default::default()).await;
         }
         Ok(model)
     }
@@ -118,7 +118,8 @@ impl ModelResolver {
 }
 
 fn strong_model(session: &LoadedSession) -> Result<String, Problem> {
-    let of_provider = || session.configured_model(Some(&session.state().model_choice.lasting().model)).ok()?.strong;
+    let of_provider =
+        || session.configured_model(Some(&session.state().model_choice.lasting().model)).ok()?.strong_model;
     session.config().roles.planner.clone().or_else(of_provider).ok_or_else(|| {
         let hint = "Set `planner_model` under [agent], or `strong_model` for the provider.";
         Problem::new(Code::Config, "no strong model is configured", hint)

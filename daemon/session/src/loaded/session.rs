@@ -4,7 +4,7 @@ use std::sync::Arc;
 
 use reasonix_base::clock::now;
 use reasonix_config::{Config, ResolvedModel};
-use reasonix_context::{memory::MemoryStore, shelves::ResourceDirs};
+use reasonix_context::{memory::MemoryStore, resources::ResourceDirs};
 use reasonix_core::{
     GoalAllowance, Session,
     goal::{Explanation, GoalTrigger},
@@ -60,7 +60,7 @@ impl LoadedSession {
         RequestError { mut failure, retry_after, .. }: RequestError,
         charge: Option<Charge>,
     ) {
-        self.env.redactor().clean(&mut failure.message);
+        self.env.redactor().redact(&mut failure.message);
         tracing::warn!(fault = ?failure.fault, "{}", failure.message);
         self.stage(self.state().failure_event(failure, retry_after, charge, now()));
     }

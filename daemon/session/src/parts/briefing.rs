@@ -4,13 +4,13 @@ use std::{cell::LazyCell, collections::BTreeMap, ops::Deref, path::Path};
 
 use reasonix_base::{blocking, clock::now, content_id};
 use reasonix_context::{
-    environment,
-    instructions::{self, InstructionFolder, InstructionReader, InstructionStamps},
+    environment, instructions,
+    instructions::{InstructionFolder, InstructionReader, InstructionStamps},
     profiles::Profile,
-    shelves::{ResourceDirs, ResourceStamp},
+    resources::{ResourceDirs, ResourceStamp},
     skills,
 };
-use reasonix_core::{host_text, tool_catalog, window::output_cap};
+use reasonix_core::{host_text, window::output_cap};
 use reasonix_proto::{BlobId, EventKind, authority::Mode, family::SubagentRole, socket::Places};
 use reasonix_tools::gate::Gate;
 
@@ -74,9 +74,9 @@ impl Briefing {
         .await;
         warnings.into_iter().for_each(|warning| session.warn_once(warning));
 
-        found.topics.push(Topic { name: tool_catalog::TOPIC.into(), text: tool_notes });
+        found.topics.push(Topic { name: host_text::TOOL_NOTES_TOPIC.into(), text: tool_notes });
         let redactor = session.env.redactor();
-        found.topics.iter_mut().for_each(|topic| redactor.clean(&mut topic.text));
+        found.topics.iter_mut().for_each(|topic| redactor.redact(&mut topic.text));
         let mode = match session.rights().mode {
             _ if session.state().authority.plan => host_text::PLAN_MODE,
             Mode::ReadOnly => host_text::READ_ONLY,
@@ -183,7 +183,7 @@ impl Surroundings {
         }
         parts.extend(other_topics.into_iter().map(|topic| topic.text.clone()));
         let mut system = parts.join("\n\n");
-        session.env.redactor().clean(&mut system);
+        session.env.redactor().redact(&mut system);
         system
     }
 
@@ -198,7 +198,7 @@ impl Surroundings {
         let on_topics = self
             .topics
             .into_iter()
-            .filter_map(|Topic { name, text }| state.tell(name, content_id(text.as_bytes()), text));
+            .filter_map(|Topic { name, text }| state.news_on_topic(name, content_id(text.as_bytes()), text));
         on_topics
             .chain(state.lost_variables_notice(&session.env.lost_variables()))
             .chain(state.stale_files_notice(self.stale_files))

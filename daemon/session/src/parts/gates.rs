@@ -42,15 +42,15 @@ impl GateBuilder {
                 mode,
                 temp,
                 caches: if is_command { shell.caches(&env) } else { &[] },
-                nested: &nested_repositories,
+                nested_repositories: &nested_repositories,
             };
-            let holds_home = inputs.holds_home();
+            let holds_home = inputs.workspace_contains_home();
             let caution = match mode {
                 Mode::ReadOnly => is_in_ask_mode.then_some("the session is in ask mode"),
                 _ => holds_home.then_some("the workspace contains the home folder"),
             };
             Gate {
-                walls: inputs.walls(),
+                sandbox_policy: inputs.into_policy(),
                 workspace: Workspace::new(root, home),
                 mode,
                 policy: config.policy.clone(),

@@ -2,7 +2,7 @@
 
 use reasonix_config::HookEvent;
 use reasonix_core::host_text::abridge;
-use reasonix_peers::hooks::{HookResults, HookRun, context_in};
+use reasonix_peers::hooks::{HookResults, HookRun, context_for_model};
 use reasonix_proto::{
     EventKind,
     event::{Call, NoticeKind},
@@ -44,7 +44,7 @@ pub async fn on_session_start(control: &mut SessionControl) -> Result<(), Interr
         return Ok(());
     }
     let hooks = due(&control.session, HookEvent::SessionStart, None, || json!({"source": "startup"}));
-    let text = run(control, hooks).await?.outputs.into_iter().map(context_in).collect::<Vec<_>>().join("\n\n");
+    let text = run(control, hooks).await?.outputs.into_iter().map(context_for_model).collect::<Vec<_>>().join("\n\n");
     if !text.trim().is_empty() {
         let text = abridge(&text, control.session.state().output_cap());
         control.session.stage(EventKind::notice(NoticeKind::Hook, format!("From the user's start-up hook:\n{text}")));
@@ -87,7 +87,7 @@ pub async fn summary_guidance(control: &mut SessionControl, trigger: SummaryTrig
     let mut hooks = due(&control.session, HookEvent::PreCompact, None, || json!({"trigger": trigger}));
     if let Some(run) = &mut hooks {
         // Claude Code holds a matcher of this event against the trigger.
-        run.hooks.retain(|hook| !hook.is_claudes || hook.matches(trigger));
+        run.hooks.retain(|hook| !hook.is_claude_format || hook.matches(trigger));
     }
     Ok(abridge(&run(control, hooks).await?.outputs.join("\n"), 2000))
 }

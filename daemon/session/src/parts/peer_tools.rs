@@ -6,8 +6,8 @@ use futures_util::future::join_all;
 use reasonix_config::Config;
 use reasonix_core::{
     prompt::parse_arguments,
-    tool_catalog::{self, ToolCatalog, ToolSource, USE_TOOL},
-    window::bytes_of,
+    tool_catalog::{self, SourceTools, ToolCatalog, ToolSource, USE_TOOL},
+    window::estimated_bytes,
 };
 use reasonix_peers::{
     Peers,
@@ -67,11 +67,14 @@ impl PeerTools {
         if has_same_config && has_same_listings {
             return;
         }
-        let of_servers = listings
-            .iter()
-            .map(|(source, listing)| (source.clone(), &listing.tools[..], listing.instructions.as_deref()));
+        let of_servers = listings.iter().map(|(source, listing)| SourceTools {
+            source: source.clone(),
+            tools: &listing.tools,
+            instructions: listing.instructions.as_deref(),
+        });
         let of_extensions = config.packages.iter().filter_map(|package| {
-            Some((ToolSource::Extension(package.name.clone()), &package.runtime.as_ref()?.tools[..], None))
+            let tools = &package.sidecar.as_ref()?.tools;
+            Some(SourceTools { source: ToolSource::Extension(package.name.clone()), tools, instructions: None })
         });
         let mut catalog = ToolCatalog::of(of_servers.chain(of_extensions));
         if let Some(tools) = session.tool_list() {
@@ -99,7 +102,7 @@ impl PeerTools {
             return Err(Interrupted);
         }
         for server in self.servers.iter().filter(|server| server.listing().is_none()) {
-            if let Some(problem) = server.trouble().map(|error| server.explain(&error)) {
+            if let Some(problem) = server.last_error().map(|error| server.explain(&error)) {
                 control.session.warn_once(format!("{problem}, so its tools are unavailable. {}", problem.hint));
             }
         }
@@ -115,7 +118,7 @@ impl PeerTools {
         specs.retain(|tool| session.tool_list().is_none_or(|names| names.contains(&tool.name)));
         let max_tokens =
             u64::from(session.config().max_schema_tokens).min(window.map_or(u64::MAX, |window| window / 8));
-        let added = self.catalog.for_prefix(bytes_of(max_tokens));
+        let added = self.catalog.for_prefix(estimated_bytes(max_tokens));
         // A server's list may change at any time, and the prefix may not, so any server needs `use_tool`.
         if added.len() < self.catalog.tools.len() || !self.servers.is_empty() {
             specs.push(reasonix_tools::spec::<UseTool>(USE_TOOL));
@@ -136,7 +139,7 @@ impl PeerTools {
                 UseTool { name: Some(name), arguments, .. } if !name.trim().is_empty() => (name, arguments),
                 UseTool { query, .. } => {
                     return Ok(Some(Tool::FindTools(FindTools {
-                        offer: self.catalog.clone(),
+                        catalog: self.catalog.clone(),
                         query: query.unwrap_or_default(),
                     })));
                 }

@@ -47,14 +47,16 @@ impl WorkspaceWrites {
         cancel: &CancellationToken,
     ) -> Result<(WriteLock, bool), Interrupted> {
         let id = control.session.id;
-        let holder = match self.workspace.try_turn(id) {
+        let holder = match self.workspace.try_lock_for_writing(id) {
             Ok(lock) => return Ok((lock, false)),
             Err(holder) => holder,
         };
         control.session.stage(EventKind::LockAwaited { holder });
         control.commit().await?;
         let what = format!("the write lock, which session {holder} had");
-        let lock = control.wait_for(&what, cancel, cancel.run_until_cancelled(self.workspace.clone().turn(id))).await;
+        let lock = control
+            .wait_for(&what, cancel, cancel.run_until_cancelled(self.workspace.clone().lock_for_writing(id)))
+            .await;
         Ok((lock.ok_or(Interrupted)?, true))
     }
 
@@ -104,7 +106,7 @@ impl WorkspaceWrites {
     /// that the edit sets off does.
     pub async fn after_edit(&self, session: &LoadedSession, lock: Arc<WriteLock>, own: Changes) {
         let redactor = session.env.redactor();
-        blocking(move || lock.credit_jobs(&redactor, &own)).await;
+        blocking(move || lock.attribute_to_jobs(&redactor, &own)).await;
     }
 
     /// After a command. Gives the changes for its result, and records in events of their own any that are too many.
@@ -134,7 +136,7 @@ impl WorkspaceWrites {
             }
         }
         let has_jobs = self.shell.running() > 0;
-        blocking(move || lock.end(has_jobs, &redactor)).await;
+        blocking(move || lock.after_write(has_jobs, &redactor)).await;
         for_result
     }
 
@@ -156,7 +158,7 @@ impl WorkspaceWrites {
             let redactor = control.session.env.redactor();
             let so_far = blocking(move || {
                 let changes = lock.command_changes(&redactor);
-                lock.end(true, &redactor);
+                lock.after_write(true, &redactor);
                 changes
             });
             control.session.stage_all(change_events(so_far.await.unwrap_or_default()));
@@ -178,7 +180,7 @@ impl WorkspaceWrites {
         blocking(move || {
             lock.job_changes(&redactor);
             let written = restore::restore(&root, &blobs, changes);
-            lock.end(false, &redactor);
+            lock.after_write(false, &redactor);
             written
         })
         .await
@@ -202,7 +204,8 @@ impl WorkspaceWrites {
         let (workspace, id, redactor) = (self.workspace.clone(), session.id, session.env.redactor());
         let found = blocking(move || {
             // If another session's command has the lock, the last changes are put down to that command.
-            let mut found = workspace.try_turn(id).map(|lock| lock.job_changes(&redactor)).unwrap_or_default();
+            let mut found =
+                workspace.try_lock_for_writing(id).map(|lock| lock.job_changes(&redactor)).unwrap_or_default();
             if have_jobs_ended {
                 found.extend(workspace.forget_jobs(id));
             }

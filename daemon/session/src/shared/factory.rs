@@ -71,7 +71,7 @@ impl SessionFactory {
         let model = self.model_for(&new, &client).await?;
         let mut remarks: Vec<_> = client.config.warnings().map(|text| EventKind::Warning { text }).collect();
         if let Some(text) = &mut new.text {
-            client.config.redactor(&client.env).clean(text);
+            client.config.redactor(&client.env).redact(text);
             remarks.extend(screen_message(&self.peers, &client, text, 1).await?);
         }
         let this = self.clone();
@@ -115,9 +115,9 @@ impl SessionFactory {
         let mut model = client.config.model(new.model.as_deref(), &client.env)?;
         let needs_price = new.goal.as_ref().is_some_and(|terms| terms.budget.is_some());
         let needs_vision = !new.images.is_empty();
-        let extension = self.peers.serving(&model, || client.clone());
+        let extension = self.peers.extension_serving(&model, || client.clone());
         if extension.is_some() || needs_price && model.price.is_none() || needs_vision && model.vision.is_none() {
-            self.providers.complete(&mut model, extension, &Default::default()).await;
+            self.providers.fill_in_facts(&mut model, extension, &Default::default()).await;
         }
         if needs_vision {
             require_image_support(&model)?;
@@ -148,7 +148,7 @@ impl SessionFactory {
 
         let redactor = config.redactor(&client.env);
         let is_provider_key =
-            |name: &str, value: &str| config.key_names().any(|key| key == name) || redactor.finds(value);
+            |name: &str, value: &str| config.key_variable_names().any(|key| key == name) || redactor.finds_key(value);
         let (secrets, storable): (Environment, Environment) = client
             .env
             .clone()
@@ -196,7 +196,7 @@ fn completed_terms(terms: Terms, config: &Config, model: &ResolvedModel, workspa
     if terms.budget.is_some() && model.price.is_none() {
         return Err(Problem::unpriced(&model.reference()));
     }
-    if terms.off_peak && model.price().and_then(|price| price.off_peak.as_ref()?.next(now())).is_none() {
+    if terms.off_peak && model.price().and_then(|price| price.off_peak.as_ref()?.next_off_peak(now())).is_none() {
         let hint = "Give its provider `off_peak` in the config, or pick a time with --at.";
         return Err(Problem::new(Code::Config, format!("{} has no off-peak hours", model.reference()), hint));
     }

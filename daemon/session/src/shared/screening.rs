@@ -4,11 +4,11 @@ use std::sync::Arc;
 
 use reasonix_config::HookEvent;
 use reasonix_core::host_text::abridge;
-use reasonix_extension::point::{InputReceive, Point};
+use reasonix_extension::point::{InputReceive, InterceptionPoint};
 use reasonix_peers::{
     PeerContext, Peers,
     extension::InterceptorChain,
-    hooks::{HookRun, context_in},
+    hooks::{HookRun, context_for_model},
 };
 use reasonix_proto::{Code, EventKind, Problem, event::NoticeKind};
 use serde_json::json;
@@ -56,7 +56,7 @@ pub async fn screen_message(
     if !hooks.is_empty() {
         let run = HookRun {
             hooks,
-            facts: json!({"sessionId": client.session, "prompt": text, "turn": turn}),
+            input: json!({"sessionId": client.session, "prompt": text, "turn": turn}),
             root: if client.root.is_dir() { client.root.clone() } else { client.workspace.clone() },
             env: config.without_keys(&client.env),
             redactor: config.redactor(&client.env),
@@ -64,7 +64,7 @@ pub async fn screen_message(
         let results = run.run().await;
         results.admit()?;
         warnings.extend(results.warnings);
-        for note in results.outputs.into_iter().map(context_in).filter(|note| !note.trim().is_empty()) {
+        for note in results.outputs.into_iter().map(context_for_model).filter(|note| !note.trim().is_empty()) {
             let note = format!("From the user's hook:\n{}", abridge(&note, MAX_NOTE_BYTES));
             events.push(EventKind::notice(NoticeKind::Hook, note));
         }

@@ -73,7 +73,7 @@ impl CallStep<'_> {
         }
         let may_give_image = match &tool {
             Tool::Peer(_) => true,
-            Tool::ReadFile(read) => image::is_named_as_one(&read.path),
+            Tool::ReadFile(read) => image::has_image_extension(&read.path),
             _ => false,
         };
         if may_give_image {
@@ -119,7 +119,7 @@ impl CallStep<'_> {
 
     fn record_result(&mut self, call: Call, ToolOutput { outcome, mut output, facts, event, .. }: ToolOutput) {
         let session = &mut self.gate.control.session;
-        session.env.redactor().clean(&mut output);
+        session.env.redactor().redact(&mut output);
         self.gate.interceptors.announce(session, "tool_result", &output, &call.name);
         if outcome == Outcome::Ok {
             session.stage_all(event.map(|event| *event));

@@ -11,7 +11,7 @@ use reasonix_proto::{
     event::{Call, CheckResult, Purpose},
 };
 use reasonix_tools::{
-    CallContext, Refusal, Tool, ToolOutput,
+    CallContext, CallDescription, Refusal, Tool, ToolOutput,
     gate::{ClearedCall, Permission},
 };
 use reasonix_workspace::WriteLock;
@@ -202,15 +202,15 @@ impl GatePassage<'_> {
             session.env.config().map_err(|problem| Refusal::forbidden(format!("the config is broken: {problem}.")))?;
         let build_gate = self.gates.for_call(session, nested_repositories, pending.tool.is_command());
         let (tool, name, is_overruled) = (pending.tool.clone(), pending.call.name.clone(), pending.is_overruled);
-        let (gate, ClearedCall { places, sandbox, addresses, leave: permission }) = blocking(move || {
+        let (gate, ClearedCall { paths, sandbox, addresses, permission }) = blocking(move || {
             let mut gate = build_gate();
             if !is_overruled {
-                return gate.judge(&name, &tool.reach()).map(|cleared| (gate, cleared));
+                return gate.judge(&name, &tool.access()).map(|cleared| (gate, cleared));
             }
             // The rules are put back, since they still decide what a search shows.
             let policy = std::mem::take(&mut gate.policy);
             let cleared =
-                ClearedCall { leave: Permission::Given(Permit::Extension), ..gate.judge(&name, &tool.reach())? };
+                ClearedCall { permission: Permission::Given(Permit::Extension), ..gate.judge(&name, &tool.access())? };
             gate.policy = policy;
             Ok((gate, cleared))
         })
@@ -218,11 +218,11 @@ impl GatePassage<'_> {
         let context = CallContext {
             call: pending.call.id.clone(),
             gate,
-            places,
+            paths,
             sandbox,
             addresses,
             takes_images: self.takes_images,
-            known: session.state().seen.clone(),
+            seen: session.state().seen.clone(),
             is_goal: session.state().goal.is_some(),
             env: session.env.for_commands(),
             bash_timeout: config.bash_timeout,
@@ -231,7 +231,7 @@ impl GatePassage<'_> {
             session: session.id,
             store: self.writes.store.clone(),
             memory: session.memory(),
-            shelves: session.resource_dirs(),
+            resources: session.resource_dirs(),
             feed: session.journal.feed().clone(),
             redactor: session.env.redactor(),
             cancel: pending.cancel.clone(),
@@ -257,9 +257,9 @@ impl GatePassage<'_> {
             (_, Permission::Given(permit)) => return Ok(Clearance { context, permit }),
             (_, Permission::Needed { why, always }) => {
                 let (tool, call, described) = (pending.tool.clone(), pending.call.clone(), context.clone());
-                let (detail, mut diff) = blocking(move || tool.describe(&call, &described)).await?;
+                let CallDescription { detail, mut diff } = blocking(move || tool.describe(&call, &described)).await?;
                 if let Some(diff) = &mut diff {
-                    context.redactor.clean(diff);
+                    context.redactor.redact(diff);
                 }
                 Request { why: Some(why), diff, always, ..state.new_request(RequestKind::Approval, call_id, detail) }
             }

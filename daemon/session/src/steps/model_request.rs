@@ -4,11 +4,11 @@ use jiff::Timestamp;
 use reasonix_base::clock::now;
 use reasonix_config::{KeySource, ResolvedModel};
 use reasonix_core::{
-    NextStep, cost, decide, host_text,
+    NextStep, PromptUpkeep, cost, decide, host_text,
     planning::says_plan_is_needed,
     prompt::Prompt,
     repair::leaks_markup,
-    window::{PromptUpkeep, WindowLimits, output_cap},
+    window::{WindowLimits, output_cap},
 };
 use reasonix_proto::{
     EventKind, Problem, SessionId, WaitReason,
@@ -88,7 +88,8 @@ impl ModelRequestStep<'_> {
         let allowance = inputs.allowance?;
         let input = session.state().view().overview().context.tokens;
         let usage = Usage { input, output: LONG_REPLY_TOKENS, ..Usage::default() };
-        let cost = session.configured_model(None).ok().and_then(|model| Some(model.price()?.of(usage, now()).amount));
+        let cost =
+            session.configured_model(None).ok().and_then(|model| Some(model.price()?.cost_of(usage, now()).amount));
         allowance.is_nearly_exhausted(cost.unwrap_or(0.0), inputs.daily_budget.as_ref()).then_some(allowance.goal)
     }
 
@@ -106,7 +107,7 @@ impl ModelRequestStep<'_> {
             let session = &mut self.control.session;
             match session.state().upkeep(&limits) {
                 PromptUpkeep::Nothing => break,
-                PromptUpkeep::Prune(reason, stubs) => session.stage(session.state().pruned(reason, stubs)),
+                PromptUpkeep::Prune(reason, stubs) => session.stage(session.state().prune_event(reason, stubs)),
                 PromptUpkeep::Summarise => return self.summarise(&model, &limits, SummaryTrigger::Auto).await,
                 PromptUpkeep::Stop(why) => {
                     self.control.block(WaitReason::Provider, why);
@@ -139,7 +140,7 @@ impl ModelRequestStep<'_> {
             window: model.window(),
             reply_tokens: model.reply_tokens(),
             ratio: config.compact_ratio,
-            rates: if may_prune_for_cost { model.price().and_then(|price| price.rates()) } else { None },
+            rates: if may_prune_for_cost { model.price().and_then(|price| price.cache_rates()) } else { None },
         };
         Ok((model, limits))
     }
@@ -208,7 +209,7 @@ impl ModelRequestStep<'_> {
         let mut reply = self.priced_reply(model, Some(&prompt)).await?;
         replies::review_summary(self.interceptors, self.control, &mut reply).await?;
         let session = &mut self.control.session;
-        let event = session.state().summarised(limits, reply);
+        let event = session.state().summary_event(limits, reply);
         if matches!(&event, EventKind::Summarised { text, .. } if text.contains(host_text::CUT_SHORT)) {
             session.warn_once(MESSAGE_CUT_SHORT.into());
         }
@@ -224,7 +225,7 @@ impl ModelRequestStep<'_> {
         if let Ok(model) = self.models.resolve(&self.control.session, None, ModelDetail::ForNextRequest).await
             && let (Ok(reply), sent) = self.send(&model, Some(&prompt)).await?
         {
-            let charge = cost::aside(model.reference(), model.price(), reply.charge.usage, sent);
+            let charge = cost::charge_aside(model.reference(), model.price(), reply.charge.usage, sent);
             self.store.ledger.spend(self.control.session.id, charge.clone());
             event = EventKind::Triaged { needs_plan: says_plan_is_needed(&reply.text), charge: Some(charge) };
         }
@@ -260,7 +261,7 @@ impl ModelRequestStep<'_> {
     ) -> Result<(Result<Reply, RequestError>, Timestamp), Interrupted> {
         let body = self.state.rewriter.body(self.control, self.interceptors, model, side_prompt).await?;
         let session = &self.control.session;
-        let extension = self.models.peers.serving(model, || session.peer_context());
+        let extension = self.models.peers.extension_serving(model, || session.peer_context());
         let is_for_goal = session.state().goal.is_some() || session.ancestors.root_goal(session.state()).is_some();
         let urgency = if is_for_goal { Urgency::Background } else { Urgency::Interactive };
         let feed = session.journal.feed().clone();
@@ -270,7 +271,8 @@ impl ModelRequestStep<'_> {
             }
         };
         let sent = now();
-        let request = self.models.providers.ask((model, extension), body, (urgency, session.config().stall), preview);
+        let request =
+            self.models.providers.ask(model, extension, body, urgency, session.config().stall_timeout, preview);
         let result = self.control.wait_unless_stopped(&format!("the reply of {}", model.reference()), request).await?;
         Ok((result, sent))
     }

@@ -82,7 +82,7 @@ impl RewindStep<'_> {
             let read_version = |path: &str| {
                 let found = restore::read_current(&root, path)?;
                 let Some((version, bytes)) = found else { return Ok(None) };
-                if redactor.finds_in_bytes(&bytes) {
+                if redactor.finds_key_in_bytes(&bytes) {
                     return Err(UnkeptFile::HoldsKey);
                 } else if !dry_run {
                     kept.put(&bytes).map_err(UnkeptFile::NotStored)?;
@@ -97,7 +97,7 @@ impl RewindStep<'_> {
 
     /// Finishes a rewind that a crash has cut short.
     pub async fn finish(&mut self, rewind: Rewind) -> Result<(), Interrupted> {
-        let locking = self.writes.workspace.clone().turn(self.control.session.id);
+        let locking = self.writes.workspace.clone().lock_for_writing(self.control.session.id);
         let lock = self.control.stopping().run_until_cancelled(locking).await.ok_or(Interrupted)?;
         self.write_files(lock, rewind).await;
         Ok(())

@@ -68,7 +68,7 @@ impl SettleStep<'_> {
     async fn submodules_with_changes(&self) -> Vec<PathBuf> {
         let state = self.worktree.control.session.state();
         let (repository, own) = (state.origin.workspace.clone(), state.worktree().cloned());
-        blocking(move || own.map(|own| worktree::stranded(&repository, &own)).unwrap_or_default()).await
+        blocking(move || own.map(|own| worktree::submodules_with_files(&repository, &own)).unwrap_or_default()).await
     }
 
     async fn cancel_unless_ended(&mut self) -> Result<(), Problem> {
@@ -150,11 +150,11 @@ impl SettleStep<'_> {
 
     async fn lock_checkout(&self) -> Result<WriteLock, Problem> {
         let state = self.worktree.control.session.state();
-        let holder = match self.checkout.try_turn(state.id) {
+        let holder = match self.checkout.try_lock_for_writing(state.id) {
             Ok(lock) => return Ok(lock),
             Err(holder) => holder,
         };
-        timeout(LONGEST_SLEEP, self.checkout.clone().turn(state.id)).await.map_err(|_| {
+        timeout(LONGEST_SLEEP, self.checkout.clone().lock_for_writing(state.id)).await.map_err(|_| {
             let message = format!("session {holder} holds the write lock of {}", state.origin.workspace.display());
             Problem::new(Code::WrongState, message, "Try again when its command ends.")
         })
@@ -175,7 +175,8 @@ impl SettleStep<'_> {
     /// Finishes an apply that a crash has cut short.
     pub async fn finish_apply(&mut self, changes: Vec<FileChange>) -> Result<(), Interrupted> {
         let control = &self.worktree.control;
-        let lock = control.stopping().run_until_cancelled(self.checkout.clone().turn(control.session.id)).await;
+        let lock =
+            control.stopping().run_until_cancelled(self.checkout.clone().lock_for_writing(control.session.id)).await;
         self.write_changes(lock.ok_or(Interrupted)?, changes).await;
         Ok(())
     }

@@ -186,7 +186,7 @@ fn model_and_effort<'a>(
     // Where a request goes is not for a repository to say until it is trusted. A name that is no model here is another
     // agent's name for one, and is passed over.
     let is_usable =
-        |model: &&String| (config.trusted || !profile.is_projects) && session.configured_model(Some(model)).is_ok();
+        |model: &&String| (config.trusted || !profile.is_from_project) && session.configured_model(Some(model)).is_ok();
     let model =
         roles.subagent_models.get(name).or(profile.model.as_ref().filter(is_usable)).or(roles.subagent_model.as_ref());
     (model, effort.or(roles.subagent_effort.as_ref()))

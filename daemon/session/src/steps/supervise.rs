@@ -139,7 +139,7 @@ impl SupervisionStep<'_> {
             let unreported = events.iter().filter(|event| event.seq > assignment.reported_seq);
             timed_changes.extend(unreported.filter_map(|event| Some((event.time, changes_of(event)?.clone()))));
             let answer =
-                blocking(move || Session::replay(id, &events).map(|subagent| subagent.prompt.last_words())).await;
+                blocking(move || Session::replay(id, &events).map(|subagent| subagent.prompt.last_reply_text())).await;
             reports.extend(self.control.session.state().subagent_report(
                 &assignment,
                 chat.as_deref(),

@@ -122,7 +122,7 @@ impl SessionTask {
 
     /// A call's subject as the diagnostic log may have it: short, and with no provider key.
     fn loggable(&self, mut subject: String) -> String {
-        self.control.session.env.redactor().clean(&mut subject);
+        self.control.session.env.redactor().redact(&mut subject);
         abridge(&subject, MAX_LOGGED_SUBJECT_BYTES)
     }
 

@@ -4,7 +4,7 @@ use std::{path::PathBuf, sync::Arc};
 
 use reasonix_base::blocking;
 use reasonix_config::Config;
-use reasonix_context::shelves::ResourceDirs;
+use reasonix_context::resources::ResourceDirs;
 use reasonix_core::{Adjustment, UserCommand, UserMessage};
 use reasonix_peers::{PeerContext, Peers};
 use reasonix_proto::{
@@ -82,7 +82,7 @@ impl InputContext {
             session: session.map(SessionView::id),
             root: worktree.unwrap_or(workspace.clone()),
             workspace,
-            config: Arc::new(config.with_lent(lent_servers.as_ref())),
+            config: Arc::new(config.with_lent_servers(lent_servers.as_ref())),
             env: self.env.clone(),
         }))
     }

@@ -2,9 +2,10 @@
 
 use std::collections::BTreeMap;
 
+use reasonix_config::ResourceKind;
 use reasonix_context::{
-    shelves::{ResourceDirs, ResourceFile},
-    skills::fill,
+    resources::{ResourceDirs, ResourceFile},
+    skills::{fill_command, fill_skill},
 };
 use reasonix_core::host_text::abridge;
 use reasonix_proto::{family::SubagentRole, input::SlashCommand};
@@ -35,9 +36,11 @@ pub fn all(dirs: &ResourceDirs) -> BTreeMap<String, CustomCommand> {
         found.entry(command.name.clone()).or_insert(CustomCommand { command, kind, template });
     };
     let profiles = dirs.profiles(&|_| true);
-    for (folder, kind) in [("commands", CustomCommandKind::Command), ("skills", CustomCommandKind::Skill)] {
+    for (resource, kind) in
+        [(ResourceKind::Command, CustomCommandKind::Command), (ResourceKind::Skill, CustomCommandKind::Skill)]
+    {
         for ResourceFile { name, document, .. } in dirs
-            .read(folder, &|_| true)
+            .read_files(resource, &|_| true)
             .into_iter()
             .filter(|each| kind == CustomCommandKind::Command || !profiles.contains_key(&each.name))
         {
@@ -64,8 +67,9 @@ pub fn expand(dirs: &ResourceDirs, name: &str, arguments: &str) -> Option<Result
     let CustomCommand { command, kind, template } = all(dirs).remove(name)?;
     let skills = if kind == CustomCommandKind::Command { BTreeMap::new() } else { dirs.skills(&|_| true) };
     Some(match skills.iter().find(|(known, _)| known.replace(char::is_whitespace, "-") == name) {
-        Some((_, skill)) => Ok(dirs.unpack(skill, arguments, &|_| true)),
+        Some((_, skill)) => Ok(dirs.load_skill(skill, arguments, &|_| true)),
         None if kind == CustomCommandKind::Profile && arguments.is_empty() => Err(command),
-        None => Ok(fill(&template, arguments, kind != CustomCommandKind::Command)),
+        None if kind == CustomCommandKind::Command => Ok(fill_command(&template, arguments)),
+        None => Ok(fill_skill(&template, arguments)),
     })
 }

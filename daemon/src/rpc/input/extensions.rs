@@ -63,7 +63,7 @@ impl InputContext {
             Some(values) => {
                 extension.submit(id, values).await.map(|said| if said.is_empty() { "Sent.".into() } else { said })
             }
-            None => extension.act(id, action_arguments(typed)).await,
+            None => extension.run_action(id, action_arguments(typed)).await,
         };
         let said = said.map_err(|error| extension.explain(&error))?;
         let text = (!said.is_empty()).then(|| said.lines().map(escape).collect::<Vec<_>>().join("  \n"));

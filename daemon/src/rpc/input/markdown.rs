@@ -77,7 +77,7 @@ pub fn context(session: &Session, Fill { tokens, window, .. }: &Fill) -> String 
     };
     let parts: [(&str, usize); 5] = [
         ("System text, instructions and memory", prompt.system.len()),
-        ("Tools", prompt.fixed_bytes() - prompt.system.len()),
+        ("Tools", prompt.prefix_bytes() - prompt.system.len()),
         ("Your messages, and the host's", bytes_of(|message| matches!(message, PromptMessage::User { .. }))),
         ("The model's replies", bytes_of(|message| matches!(message, PromptMessage::Assistant(_)))),
         ("Tool output", bytes_of(|message| matches!(message, PromptMessage::Result { .. }))),

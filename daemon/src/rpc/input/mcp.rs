@@ -137,7 +137,7 @@ impl InputContext {
         let store =
             move || images.iter().map(|bytes| image::store(&name, bytes, &blobs)).collect::<Result<Vec<_>, _>>();
         message.images.extend(blocking(store).await?);
-        self.config().await?.redactor(&self.env).clean(&mut text);
+        self.config().await?.redactor(&self.env).redact(&mut text);
         Ok(text)
     }
 }

@@ -22,7 +22,7 @@ pub fn attach(
     blobs: &Blobs,
 ) -> Result<UserMessage, Problem> {
     let mut note = |name: &str, mut text: String| {
-        redactor.clean(&mut text);
+        redactor.redact(&mut text);
         message.notes.push(match room.checked_sub(text.len()) {
             Some(left) => {
                 room = left;

@@ -4,7 +4,7 @@ use std::{path::PathBuf, sync::Arc, time::Duration};
 
 use reasonix_base::blocking;
 use reasonix_config::ConfigStamp;
-use reasonix_context::shelves::ResourceDirs;
+use reasonix_context::resources::ResourceDirs;
 use reasonix_core::{Adjustment, UserCommand};
 use reasonix_proto::{
     Code, Problem,
@@ -98,8 +98,11 @@ impl InputMethods {
         let env = env.unwrap_or_else(reasonix_proto::environment);
         let (workspace, config) = self.configs.load(workspace).await?;
         let model = config.model(None, &env).map(|model| model.reference());
-        let warning =
-            model.as_ref().err().map(|problem| format!("{problem}. {}", problem.hint)).or(config.ignored.clone());
+        let warning = model
+            .as_ref()
+            .err()
+            .map(|problem| format!("{problem}. {}", problem.hint))
+            .or(config.untrusted_warning.clone());
         let needs_setup = config.needs_setup(&env);
         let input = InputContext {
             methods: self,

@@ -88,10 +88,10 @@ impl Bash {
         }
         let default_limit = if in_background { None } else { context.bash_timeout };
         let limit = duration(self.timeout_seconds).or(default_limit);
-        let sandbox_policy = (context.sandbox != Some(Confinement::None)).then_some(&context.gate.walls);
+        let sandbox_policy = (context.sandbox != Some(Confinement::None)).then_some(&context.gate.sandbox_policy);
         let launch = self.launch_request(context, sandbox_policy);
         let job = context.shell.start(&launch, sandbox_policy, limit).await.map_err(cannot("start", "the command"))?;
-        let number = context.known.last_job + 1;
+        let number = context.seen.last_job + 1;
 
         let mut result = if in_background {
             ToolOutput::ok(format!("Started job {number}. Use job_output to check on it and job_kill to stop it."))
@@ -184,7 +184,7 @@ fn sandbox_note(policy: &SandboxPolicy, result: &ToolOutput) -> Option<String> {
     ];
     let output = result.output.to_lowercase();
     let says = |signs: &[&str]| result.outcome != Outcome::Ok && signs.iter().any(|sign| output.contains(sign));
-    let mut hidden = policy.layers.iter().filter(|layer| layer.access == PathAccess::Hidden);
+    let mut hidden = policy.rules.iter().filter(|layer| layer.access == PathAccess::Hidden);
     let names_hidden =
         result.outcome != Outcome::Ok && hidden.any(|layer| result.output.contains(&*layer.path.to_string_lossy()));
     let network = if policy.network { "" } else { " The network is off." };
@@ -221,7 +221,7 @@ async fn preview_until(context: &CallContext, job: &Job, end: impl Future) -> bo
             let unfinished = pending.utf8_chunks().last().map_or(0, |chunk| chunk.invalid().len());
             let rest = pending.split_off(pending.len() - unfinished);
             let mut text = String::from_utf8_lossy(&pending).into_owned();
-            context.redactor.clean(&mut text);
+            context.redactor.redact(&mut text);
             pending = [text.split_off(context.redactor.safe_len(&text)).into_bytes(), rest].concat();
             if !text.is_empty() {
                 context.feed.preview(Delta::OutputDelta { call: context.call.clone(), text });
@@ -260,7 +260,7 @@ async fn report_exit(context: &CallContext, job: &Job, status: JobStatus) -> Too
 async fn report(context: &CallContext, job: &Job, outcome: Outcome, state: &str) -> ToolOutput {
     let captured = std::mem::take(&mut *lock(&job.output));
     let mut text = captured.into_text();
-    context.redactor.clean(&mut text);
+    context.redactor.redact(&mut text);
     // The end gets most of the room, since that is where a command reports its failures.
     let mut result = shortened_output(context, outcome, text, 0.3).await;
     if !result.output.is_empty() {

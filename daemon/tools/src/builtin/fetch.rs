@@ -44,7 +44,7 @@ impl WebFetch {
     async fn fetch(&self, context: &CallContext) -> Result<ToolOutput, Refusal> {
         let failed = |error| self.failure(error);
         let mut url: Url = self.url.trim().parse().map_err(cannot("use", "the URL"))?;
-        let mut client = clients::builder(&ProxyRoute::to(&url, &context.env)).map_err(failed)?;
+        let mut client = clients::builder(&ProxyRoute::for_url(&url, &context.env)).map_err(failed)?;
         // The addresses that the gate judged are the ones that are reached, whatever the name resolves to by now.
         if let Some((host, addresses)) = url.domain().zip(context.addresses.as_ref()) {
             client = client.resolve_to_addrs(host, addresses);
@@ -83,7 +83,7 @@ impl WebFetch {
         if is_cut {
             text += &format!("\n[Only the first {} MiB were read.]", MAX_BYTES >> 20);
         }
-        context.redactor.clean(&mut text);
+        context.redactor.redact(&mut text);
         let mut result = shortened_output(context, Outcome::Ok, text, 0.9).await;
         if status.is_success() {
             result.output = format!("From {url}:\n{}", result.output);

@@ -45,7 +45,7 @@ impl Grep {
         {
             // A file that cannot be read has no matches.
             let Ok(file) = files::open(entry.path()) else { continue };
-            search.search_file(context.gate.workspace.place(entry.into_path()).name, &file);
+            search.search_file(context.gate.workspace.name_path(entry.into_path()).name, &file);
             if search.is_full() {
                 break;
             }

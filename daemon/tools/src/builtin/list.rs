@@ -52,7 +52,7 @@ impl Glob {
         let folder = context.existing_path()?;
         let pattern = FilePattern::new(&self.pattern, &folder.real)?;
         let found = walk_files(context, "glob").filter(|entry| pattern.matches(entry.path()));
-        let names = found.map(|entry| context.gate.workspace.place(entry.into_path()).name);
+        let names = found.map(|entry| context.gate.workspace.name_path(entry.into_path()).name);
         let if_empty = "No files match. Files that git ignores are skipped; ls shows them.";
         Ok(unless_interrupted(context, bounded_list(context, names, if_empty, "Narrow the pattern or the path.")))
     }

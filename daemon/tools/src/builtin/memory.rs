@@ -40,7 +40,7 @@ impl Remember {
         let body = if self.body.trim().is_empty() { &self.description } else { &self.body };
         let [description, body] = [&self.description, body].map(|text| {
             let mut text = text.clone();
-            context.redactor.clean(&mut text);
+            context.redactor.redact(&mut text);
             text
         });
         let (scope, name) = Fact::split_reference(self.name.as_deref().unwrap_or_default());

@@ -43,7 +43,7 @@ impl Recall {
 
 /// The text and the images that a ref stands for. It names a shortened output, an event or a fact.
 fn fetch(context: &CallContext, wanted: &str) -> Result<(String, Vec<Image>), Refusal> {
-    if let Some(id) = context.known.outputs.iter().find(|id| output_reference(**id) == wanted) {
+    if let Some(id) = context.seen.outputs.iter().find(|id| output_reference(**id) == wanted) {
         let bytes = context.store.blobs.get(*id).map_err(cannot("fetch", "that output"))?;
         return Ok((String::from_utf8_lossy(&bytes).into(), Vec::new()));
     }

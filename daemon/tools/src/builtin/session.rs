@@ -1,7 +1,7 @@
 //! `update_goal`, `todo_write`, `ask`, `wait` and `task`: calls that touch only the session. The core decides what
 //! follows.
 
-use reasonix_base::clock::{now, zone_of};
+use reasonix_base::clock::{now, time_zone_of};
 use reasonix_core::schedule;
 use reasonix_proto::{
     EventKind,
@@ -83,12 +83,12 @@ pub struct WaitUntil {
 
 impl WaitUntil {
     pub(crate) fn run(&self, context: &CallContext) -> Result<ToolOutput, Refusal> {
-        let now = now().to_zoned(zone_of(&context.env));
-        let until = schedule::moment(&self.until, &now)
+        let now = now().to_zoned(time_zone_of(&context.env));
+        let until = schedule::parse_future_time(&self.until, &now)
             .map_err(|problem| Refusal::mistake(format!("{problem}. {}", problem.hint)))?;
         let output = format!(
             "Your next step comes at {}, or sooner if a person writes.",
-            schedule::local(until, now.time_zone())
+            schedule::format_local(until, now.time_zone())
         );
         Ok(ToolOutput::ok(output).with_event(EventKind::AlarmSet { until }))
     }

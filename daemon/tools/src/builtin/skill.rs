@@ -29,12 +29,12 @@ impl RunSkill {
 
     fn load(&self, context: &CallContext) -> Result<String, Refusal> {
         let may_read = |path: &Path| context.gate.shows("read_file", path);
-        let mut skills = context.shelves.skills(&may_read);
+        let mut skills = context.resources.skills(&may_read);
         skills.retain(|_, skill| !skill.is_manual);
         let Some(skill) = skills.get(self.name.trim().trim_start_matches('/')) else {
             let names: Vec<&str> = skills.keys().map(String::as_str).collect();
             return refuse(format!("there is no such skill for you to load. The skills are [{}].", names.join(", ")));
         };
-        Ok(context.shelves.unpack(skill, self.arguments.as_deref().unwrap_or_default(), &may_read))
+        Ok(context.resources.load_skill(skill, self.arguments.as_deref().unwrap_or_default(), &may_read))
     }
 }

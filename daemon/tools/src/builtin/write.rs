@@ -50,7 +50,7 @@ impl WriteFile {
 
 impl MoveFile {
     pub(crate) fn plan(&self, context: &CallContext) -> Result<WritePlan, Refusal> {
-        let (from, to) = (&context.places[0], &context.places[1]);
+        let (from, to) = (&context.paths[0], &context.paths[1]);
         if from.real.symlink_metadata().is_err() {
             return Err(context.does_not_exist(from));
         }

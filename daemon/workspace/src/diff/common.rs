@@ -2,7 +2,7 @@
 
 use std::{path::Path, process::Command};
 
-use reasonix_core::tally::is_test;
+use reasonix_core::tally::is_test_path;
 use reasonix_proto::{
     method::GoalDiff,
     review::{FileStat, FileStatus},
@@ -15,7 +15,7 @@ pub(super) const NO_FILE: &str = "/dev/null";
 
 /// `lines` is how many lines were added and how many removed, if the file is text.
 pub(super) fn file_stat(path: &str, status: FileStatus, lines: Option<(usize, usize)>) -> FileStat {
-    FileStat { path: path.into(), status, lines, test: is_test(path), shared: false }
+    FileStat { path: path.into(), status, lines, test: is_test_path(path), shared: false }
 }
 
 /// The status of a file, from whatever is known of it before and after the change.

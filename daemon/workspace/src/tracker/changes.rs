@@ -298,7 +298,7 @@ impl ChangeTracker {
     fn read(&self, path: &str, redactor: &Redactor) -> FileState {
         match files::snapshot(&self.tree.root.join(path), MAX_FILE_BYTES) {
             Ok(None) => FileState::Absent,
-            Ok(Some((bytes, mode))) if !redactor.finds_in_bytes(&bytes) => {
+            Ok(Some((bytes, mode))) if !redactor.finds_key_in_bytes(&bytes) => {
                 FileState::Kept(Version { content: content_id(&bytes), mode }, bytes)
             }
             _ => FileState::Unkept,

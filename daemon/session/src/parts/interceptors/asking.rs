@@ -3,7 +3,7 @@
 use std::{convert::Infallible, fmt::Display, sync::Arc};
 
 use reasonix_base::blocking;
-use reasonix_extension::point::{FrontendEvent, Point};
+use reasonix_extension::point::{FrontendEvent, InterceptionPoint};
 use reasonix_peers::{
     Peers,
     extension::{ExtensionHandle, Interception, InterceptorChain, InterceptorVerdict},
@@ -33,17 +33,21 @@ pub(super) fn accept_any<P>(_: &P) -> Result<(), Infallible> {
 
 impl Interceptors {
     pub(super) fn extensions(&self, session: &LoadedSession) -> Vec<ExtensionHandle> {
-        let has_side_cars = session.config().packages.iter().any(|package| package.runtime.is_some());
+        let has_side_cars = session.config().packages.iter().any(|package| package.sidecar.is_some());
         if has_side_cars { self.peers.extensions.of(&session.peer_context()) } else { Vec::new() }
     }
 
     /// `slot` names the tool or the provider at hand, whose owner is asked last.
-    pub(super) fn chain<P: Point>(&self, session: &LoadedSession, slot: Option<&str>) -> Option<InterceptorChain> {
+    pub(super) fn chain<P: InterceptionPoint>(
+        &self,
+        session: &LoadedSession,
+        slot: Option<&str>,
+    ) -> Option<InterceptorChain> {
         InterceptorChain::at::<P>(self.extensions(session), slot)
     }
 
     /// Gives `None` if nobody intercepts at this point. A changed payload counts only if it passes `check`.
-    pub(super) async fn ask<P: Point, E: Display>(
+    pub(super) async fn ask<P: InterceptionPoint, E: Display>(
         &self,
         control: &mut SessionControl,
         slot: Option<&str>,
@@ -59,7 +63,7 @@ impl Interceptors {
 
     /// Like [`Self::ask`], on the way to the model, where an objection fails the request. It gives only a payload that
     /// has been changed.
-    pub(super) async fn ask_before_request<P: Point, E: Display>(
+    pub(super) async fn ask_before_request<P: InterceptionPoint, E: Display>(
         &self,
         control: &mut SessionControl,
         slot: Option<&str>,
@@ -74,7 +78,7 @@ impl Interceptors {
     }
 
     /// Records that these extensions did what `detail` says. `content` is kept as a blob.
-    pub(super) async fn record<P: Point>(
+    pub(super) async fn record<P: InterceptionPoint>(
         &self,
         session: &mut LoadedSession,
         extensions: &[String],
@@ -82,7 +86,7 @@ impl Interceptors {
         mut content: Option<String>,
     ) {
         let (blobs, redactor) = (self.blobs.clone(), session.env.redactor());
-        content.iter_mut().chain([&mut detail]).for_each(|text| redactor.clean(text));
+        content.iter_mut().chain([&mut detail]).for_each(|text| redactor.redact(text));
         let content = blocking(move || blobs.put(content?.as_bytes()).ok()).await;
         for extension in extensions.iter().cloned() {
             session.stage(EventKind::Intercepted { extension, point: P::NAME.into(), detail: detail.clone(), content });

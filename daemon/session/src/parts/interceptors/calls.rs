@@ -108,7 +108,7 @@ pub async fn review_result(
     let is_error = result.outcome != Outcome::Ok;
     let payload = |session: &LoadedSession| {
         let mut output = result.output.clone();
-        session.env.redactor().clean(&mut output);
+        session.env.redactor().redact(&mut output);
         ToolAfter { name: call.name.clone(), arguments: call.arguments.clone(), result: output, is_error }
     };
     let (changed_by, output) = match interceptors.ask(control, Some(&slot_of(call)), payload, accept_any).await {

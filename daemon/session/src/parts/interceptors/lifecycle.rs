@@ -2,7 +2,7 @@
 
 use futures_util::future::join_all;
 use reasonix_extension::point::{
-    AgentBeforeStart, FrontendEvent, Point, SessionEnd, SessionLoad, SessionSave, SessionStart,
+    AgentBeforeStart, FrontendEvent, InterceptionPoint, SessionEnd, SessionLoad, SessionSave, SessionStart,
 };
 use reasonix_peers::extension::ExtensionHandle;
 
@@ -95,11 +95,13 @@ async fn start_eager_side_cars(
     mut extensions: Vec<ExtensionHandle>,
 ) -> Result<(), Interrupted> {
     extensions.retain(|extension| {
-        let manifest = extension.runtime();
-        manifest.required || manifest.can("ui") || manifest.intercepts.iter().any(|point| point == FrontendEvent::NAME)
+        let manifest = extension.manifest();
+        manifest.required
+            || manifest.has_capability("ui")
+            || manifest.intercepts.iter().any(|point| point == FrontendEvent::NAME)
     });
     let start = async |extension: &ExtensionHandle| {
-        if extension.runtime().required {
+        if extension.manifest().required {
             extension.connect().await.err()
         } else {
             extension.connect_unless_down().await.err()
@@ -108,7 +110,7 @@ async fn start_eager_side_cars(
     let errors = control.wait_unless_stopped("side-cars to start", join_all(extensions.iter().map(start))).await?;
     for (extension, error) in extensions.iter().zip(errors) {
         let Some(problem) = error.map(|error| extension.explain(&error)) else { continue };
-        if extension.runtime().required {
+        if extension.manifest().required {
             return Err(fail_request(&mut control.session, extension.name(), problem.message));
         }
         control.session.warn_once(format!("{problem}. {}", problem.hint));

@@ -49,7 +49,12 @@ pub async fn review_reply(
     let ProviderResponse { text, reasoning, calls, .. } = interception.payload;
     // A call that was left as it was keeps what the protocol has no place for.
     let ours = |call| {
-        reply.calls.iter().find(|old| prompt::call(old) == call).cloned().unwrap_or_else(|| prompt::call_from(call))
+        reply
+            .calls
+            .iter()
+            .find(|old| prompt::call_to_wire(old) == call)
+            .cloned()
+            .unwrap_or_else(|| prompt::call_from_wire(call))
     };
     reply.calls = calls.into_iter().map(ours).collect();
     reply.text = text;
@@ -90,7 +95,7 @@ fn in_protocol_terms(reply: &Reply) -> ProviderResponse {
     ProviderResponse {
         text: reply.text.clone(),
         reasoning: reply.reasoning.clone(),
-        calls: reply.calls.iter().map(prompt::call).collect(),
+        calls: reply.calls.iter().map(prompt::call_to_wire).collect(),
         usage: reply.charge.usage.map(|usage| wire::Usage {
             prompt_tokens: Some(usage.input),
             completion_tokens: Some(usage.output),

@@ -193,7 +193,7 @@ impl Interceptors {
         let target = RequestTarget { model, blobs: &self.blobs };
         let mut original = Vec::new();
         let payload = |session: &LoadedSession| {
-            original = prompt::messages(&session.state().prompt, &target);
+            original = prompt::messages_to_wire(&session.state().prompt, &target);
             CompactionPrepare { messages: original.clone(), guidance: guidance.clone() }
         };
         let Some(interception) =
@@ -229,7 +229,7 @@ pub(super) fn provider_slot(model: &ResolvedModel) -> String {
 fn in_protocol_terms(prompt: &Prompt, target: &RequestTarget) -> wire::Request {
     let schema_of = |ToolSpec { name, description, parameters }| ToolSchema { name, description, parameters };
     wire::Request {
-        messages: prompt::messages(prompt, target),
+        messages: prompt::messages_to_wire(prompt, target),
         tools: prompt.tools.iter().cloned().map(schema_of).collect(),
         max_tokens: target.model.max_output_tokens.unwrap_or(0),
         temperature: target.model.temperature,

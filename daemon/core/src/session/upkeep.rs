@@ -7,11 +7,13 @@ use reasonix_proto::{
     review::TodoStatus,
 };
 
-use super::{
-    limits::{WindowLimits, output_cap},
-    usage::{ByteLimits, MIN_TOKENS_PER_BYTE},
+use super::Session;
+use crate::{
+    goal::Explanation,
+    host_text,
+    prompt::Prompt,
+    window::{ByteLimits, MIN_TOKENS_PER_BYTE, WindowLimits, output_cap},
 };
-use crate::{Session, goal::Explanation, host_text, prompt::Prompt};
 
 /// After this many summaries with hardly a step between them, the window is taken to be too small.
 const MAX_SUMMARIES_IN_A_ROW: u32 = 3;
@@ -56,8 +58,8 @@ impl Session {
 
         let was_refused = usage.refused_bytes.is_some_and(|refused| size >= refused);
         let summaries_are_futile =
-            usage.summaries_in_a_row >= MAX_SUMMARIES_IN_A_ROW && prompt.fixed_bytes() > soft / 2;
-        if summaries_are_futile || was_refused && prompt.fixed_bytes() > soft {
+            usage.summaries_in_a_row >= MAX_SUMMARIES_IN_A_ROW && prompt.prefix_bytes() > soft / 2;
+        if summaries_are_futile || was_refused && prompt.prefix_bytes() > soft {
             return PromptUpkeep::Stop(self.explain_no_room(limits));
         }
         let steps_since_summary = usage.last_summary_step.map_or(u32::MAX, |step| self.steps.saturating_sub(step));
@@ -84,7 +86,7 @@ impl Session {
     }
 
     /// The event for [`PromptUpkeep::Prune`].
-    pub fn pruned(&self, reason: PruneReason, mut stubs: Vec<Stub>) -> EventKind {
+    pub fn prune_event(&self, reason: PruneReason, mut stubs: Vec<Stub>) -> EventKind {
         let folded = self.prompt.fold(&mut stubs);
         EventKind::Pruned { reason, stubs, folded }
     }
@@ -102,7 +104,7 @@ impl Session {
             _ => Explanation::new(
                 format!(
                     "the fixed context (system text, tools and instructions, about {} tokens) does not fit the model's window{window} with room to work{refusal}",
-                    self.context_usage.tokens(self.prompt.fixed_bytes())
+                    self.context_usage.tokens(self.prompt.prefix_bytes())
                 ),
                 "Give the model a larger context window, or shorten the instruction files and start a new session.",
             ),
@@ -113,21 +115,21 @@ impl Session {
     pub fn summary_request(&self, limits: &WindowLimits, guidance: &str) -> Prompt {
         let ByteLimits { soft, hard } = self.context_usage.byte_limits(limits);
         let length = (soft / 60).clamp(100, 1500);
-        let wanted_focus = self.context_usage.wanted.as_ref().and_then(|wanted| wanted.focus.as_deref());
+        let wanted_focus = self.context_usage.wanted_summary.as_ref().and_then(|wanted| wanted.focus.as_deref());
         let focus = [wanted_focus.unwrap_or_default(), guidance].join("\n");
         let request = host_text::ask_for_summary(length, Some(focus.trim()).filter(|focus| !focus.is_empty()));
         // Room is left for the summary itself.
-        let max_bytes = hard.saturating_sub(length * 4).max(self.prompt.fixed_bytes() + 2000);
+        let max_bytes = hard.saturating_sub(length * 4).max(self.prompt.prefix_bytes() + 2000);
         self.prompt.with_summary_request(request, max_bytes)
     }
 
     /// The event for the reply to [`Self::summary_request`]: the summary with what is carried over, or its failure.
-    pub fn summarised(&self, limits: &WindowLimits, reply: Reply) -> EventKind {
+    pub fn summary_event(&self, limits: &WindowLimits, reply: Reply) -> EventKind {
         if let Some(why) = why_not_a_summary(&reply) {
             return EventKind::SummaryFailed { why: why.into(), charge: Some(reply.charge) };
         }
         let limit = self.context_usage.byte_limits(limits).soft;
-        let room = (limit.saturating_sub(self.prompt.fixed_bytes()) / 4).max(2000);
+        let room = (limit.saturating_sub(self.prompt.prefix_bytes()) / 4).max(2000);
         let keep_from = self.prompt.tail_start(limit);
         let files: Vec<String> = self.changed.paths().into_iter().collect();
         let open_todos = self.todos.iter().filter(|todo| todo.status != TodoStatus::Completed);
@@ -164,7 +166,7 @@ impl Session {
         Fill {
             tokens: usage.tokens(self.prompt.bytes()),
             window: usage.window,
-            compacting: usage.wanted.is_some(),
+            compacting: usage.wanted_summary.is_some(),
             failure: usage.summary_failure.clone(),
         }
     }
