@@ -7,16 +7,16 @@ use std::{
 };
 
 use reasonix_proto::{
-    Code, EventKind, Problem, RequestId, SessionId, SessionView,
+    Code, Problem, RequestId, SessionId, SessionView,
     authority::{Request, RequestKind},
     form::{Form, Values},
-    live::Update,
-    method::{InboxAnswer, InboxApprove, InboxDeny, SessionSubscribe},
+    method::{InboxAnswer, InboxApprove, InboxDeny},
+    transcript::TranscriptUpdate,
 };
-use serde_json::value::RawValue;
 use tokio::sync::mpsc;
 
 use crate::{
+    feed::{Feed, TranscriptFeed},
     follow::follow,
     link::DaemonLink,
     view,
@@ -131,10 +131,10 @@ pub async fn follow_and_answer(
     id: SessionId,
     mut after: u64,
     mut terminal: Option<TerminalPrompter>,
-    mut show: impl FnMut(&Update, &RawValue),
+    mut show: impl FnMut(TranscriptUpdate),
 ) -> Result<SessionView, Problem> {
     loop {
-        let view = follow(link, id, &mut after, &mut show).await?;
+        let view = follow::<TranscriptFeed>(link, id, &mut after, &mut show).await?;
         let Some((request, terminal)) = view.overview().request.as_ref().zip(terminal.as_mut()) else {
             return Ok(view);
         };
@@ -142,30 +142,24 @@ pub async fn follow_and_answer(
             answered = terminal.answer_request(link, request) => match answered {
                 Ok(false) => return Ok(view),
                 // A parent takes a moment to hear that its subagent has been answered.
-                Ok(true) if request.session != id => drop(closed_elsewhere(link, id, after).await),
+                Ok(true) if request.session != id => drop(request_closed(link, id, after, request.id).await),
                 Err(problem) if problem.code != Code::Unreachable => view::print_error(&problem.message, Some(&problem.hint)),
                 _ => {}
             },
-            _ = closed_elsewhere(link, id, after) => OutputStream::Err.write("\n"),
+            _ = request_closed(link, id, after, request.id) => OutputStream::Err.write("\n"),
         }
     }
 }
 
-async fn closed_elsewhere(link: &DaemonLink, id: SessionId, after: u64) -> Option<()> {
+/// Returns when the request no longer waits, as when another client has answered it, or when the link breaks.
+async fn request_closed(link: &DaemonLink, id: SessionId, after: u64, request: RequestId) -> Result<(), Problem> {
     let client = link.client();
-    let mut updates = client.subscribe(SessionSubscribe { id, after }).await.ok()?;
+    let mut feed = TranscriptFeed::open(&client, id, after).await?;
     loop {
-        if let Ok(Update::Stored(event)) = serde_json::from_str(updates.next().await?.get())
-            && matches!(
-                event.kind,
-                EventKind::RequestAnswered { .. }
-                    | EventKind::RequestWithdrawn { .. }
-                    | EventKind::CallFinished(_)
-                    | EventKind::ChildAsked { .. }
-                    | EventKind::StopRequested { .. }
-            )
+        if let TranscriptUpdate::Change(change) = feed.next().await?
+            && change.closes_request(request)
         {
-            return Some(());
+            return Ok(());
         }
     }
 }

@@ -7,6 +7,8 @@ mod ask;
 mod commands;
 mod destination;
 mod exit;
+mod export;
+mod feed;
 mod follow;
 mod link;
 #[cfg_attr(unix, path = "platform/unix.rs")]

@@ -1,10 +1,10 @@
-//! A tool call, as the model made it.
+//! A tool call as the model made it, and how a call can end.
 
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 use serde_json::{Map, Value};
 
-use crate::CallId;
+use crate::{CallId, growing::growing_enum};
 
 /// One use of a tool by the model.
 #[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
@@ -65,5 +65,25 @@ impl Call {
         let arguments: Value = serde_json::from_str(&self.arguments).unwrap_or_default();
         let words = keys.iter().filter_map(|key| arguments.get(key)).filter(|value| !value.is_null());
         words.map(|value| value.as_str().map_or_else(|| value.to_string(), String::from)).collect::<Vec<_>>().join(" ")
+    }
+}
+
+growing_enum! {
+    /// How a call or a command ended.
+    pub enum Outcome as "snake_case" {
+        /// It did what was asked.
+        Ok,
+        /// It ran and failed, or its arguments were wrong.
+        Error,
+        /// Policy or a person would not have it.
+        Refused,
+        /// It ran past its time limit.
+        TimedOut,
+        /// It was stopped while it ran.
+        Interrupted,
+        /// The work stopped before its turn came.
+        NotRun,
+        /// It started, and its end was never recorded.
+        Unknown,
     }
 }

@@ -7,7 +7,7 @@ use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 use serde_json::{Map, Value};
 
-pub use crate::call::{Call, Repair};
+pub use crate::call::{Call, Outcome, Repair};
 use crate::{
     BlobId, CallId, RequestId, SessionId, Standing,
     authority::{Answer, Authority, Confinement, Permit, Request},
@@ -579,26 +579,6 @@ pub struct Facts {
     /// The files that changed.
     #[serde(flatten)]
     pub changes: Changes,
-}
-
-growing_enum! {
-    /// How a call or a command ended.
-    pub enum Outcome as "snake_case" {
-        /// It did what was asked.
-        Ok,
-        /// It ran and failed, or its arguments were wrong.
-        Error,
-        /// Policy or a person would not have it.
-        Refused,
-        /// It ran past its time limit.
-        TimedOut,
-        /// It was stopped while it ran.
-        Interrupted,
-        /// The work stopped before its turn came.
-        NotRun,
-        /// It started, and its end was never recorded.
-        Unknown,
-    }
 }
 
 /// A file as the model last saw it.

@@ -100,7 +100,7 @@ pub enum FormError {
 
 impl Form {
     /// Reads a typed answer: a JSON object, `key=value` words, or the value of the form's only field.
-    pub fn read_answer(&self, text: &str) -> Result<Values, FormError> {
+    pub fn read(&self, text: &str) -> Result<Values, FormError> {
         let text = text.trim();
         let is_key = |key: &str| self.fields.iter().any(|field| field.key == key);
         let word_starts = text.match_indices(char::is_whitespace).map(|(at, space)| at + space.len());
@@ -123,17 +123,7 @@ impl Form {
             ([], _) => return Err(FormError::NotAYes),
             _ => return Err(FormError::KeysMissing),
         };
-        self.complete_answer(given)
-    }
-
-    /// [`Self::read_answer`], with its error as words.
-    pub fn read(&self, text: &str) -> Result<Values, String> {
-        self.read_answer(text).map_err(|error| error.to_string())
-    }
-
-    /// [`Self::complete_answer`], with its error as words.
-    pub fn complete(&self, given: Values) -> Result<Values, String> {
-        self.complete_answer(given).map_err(|error| error.to_string())
+        self.complete(given)
     }
 
     /// Whether a line is a no to a form that asks only for a yes.
@@ -142,7 +132,7 @@ impl Form {
     }
 
     /// Gives each value its field's type, and fills in the defaults.
-    pub fn complete_answer(&self, mut given: Values) -> Result<Values, FormError> {
+    pub fn complete(&self, mut given: Values) -> Result<Values, FormError> {
         let mut values = Values::new();
         for field in &self.fields {
             let value = field.take(given.remove(&field.key).unwrap_or_default())?;
@@ -260,7 +250,7 @@ mod tests {
     fn check(fields: &Value, text: &str, expected: Result<Value, &str>) {
         let form = Form { fields: serde_json::from_value(fields.clone()).unwrap(), ..Form::default() };
         assert_eq!(
-            form.read_answer(text).map(Value::Object).map_err(|error| error.to_string()),
+            form.read(text).map(Value::Object).map_err(|error| error.to_string()),
             expected.map_err(String::from),
             "{text:?}"
         );

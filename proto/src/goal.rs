@@ -1,4 +1,4 @@
-//! A goal as clients see it.
+//! A goal's bounds and states.
 
 use std::fmt;
 
@@ -9,52 +9,7 @@ use serde::{Deserialize, Serialize, de::value::StringDeserializer};
 use crate::{
     SessionId,
     growing::{UnrecognisedValue, growing_enum},
-    review::Worktree,
-    session::Overview,
 };
-
-/// A session with an objective, which works by itself until it ends or must wait.
-#[derive(Debug, Clone, PartialEq, Serialize, Deserialize, JsonSchema)]
-pub struct Goal {
-    /// What every session has.
-    #[serde(flatten)]
-    pub overview: Overview,
-    /// What is to be done.
-    pub objective: String,
-    /// Its state and reason.
-    #[serde(flatten)]
-    pub standing: Standing,
-    /// Why it stands there, in words.
-    pub detail: Option<String>,
-    /// What a person can do about it.
-    pub hint: Option<String>,
-    /// When it goes on by itself.
-    pub until: Option<Timestamp>,
-
-    /// What the model last said of the goal. It is a claim, not a fact.
-    pub summary: Option<String>,
-    /// What the host saw of the goal's check; null when nothing was checked.
-    pub verified: Option<bool>,
-
-    /// How long it has been active.
-    pub active_seconds: u64,
-    /// Its worktree, once that is made.
-    pub checkout: Option<Worktree>,
-    /// The goal that is the next run of this repeating one.
-    pub next_run: Option<SessionId>,
-    /// Whether other goals that work in its workspace must queue behind it.
-    pub holds_lease: bool,
-    /// Its bounds.
-    #[serde(flatten)]
-    pub terms: Terms,
-}
-
-impl Goal {
-    /// Whether it is still open, or has ended and still needs a person.
-    pub fn is_pending(&self) -> bool {
-        !self.standing.has_ended() || self.overview.attention.is_some()
-    }
-}
 
 /// The bounds that a goal works within.
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize, JsonSchema)]

@@ -27,12 +27,13 @@ pub mod session;
 #[cfg(feature = "socket")]
 pub mod socket;
 pub mod surface;
+pub mod transcript;
 
 pub use event::{Event, EventKind};
-pub use goal::{Goal, QueueReason, Standing, WaitReason};
+pub use goal::{QueueReason, Standing, WaitReason};
 pub use id::{BlobId, CallId, RequestId, SessionId};
 pub use problem::{Code, Problem};
-pub use session::{Chat, SessionView};
+pub use session::{Chat, Goal, SessionView};
 
 /// The version of this build, shared by the daemon and `rx`.
 pub const VERSION: &str = env!("CARGO_PKG_VERSION");

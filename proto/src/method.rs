@@ -3,7 +3,7 @@
 use std::{collections::BTreeMap, path::PathBuf};
 
 use jiff::Timestamp;
-use schemars::JsonSchema;
+use schemars::{JsonSchema, Schema, SchemaGenerator};
 use serde::{Deserialize, Serialize, de::DeserializeOwned};
 use serde_json::Value;
 
@@ -18,10 +18,10 @@ use crate::{
     health::{Finding, Setting},
     input::{Attention, Effect, Excerpt, SlashCommand, Welcome},
     model::{AddedProvider, Attachment, ModelInfo, Preset},
-    openrpc::Document,
     peer::{Check, Extension, Login, McpServer, Transport},
     review::{Diff, Freed, Settlement},
     session::BoardChanges,
+    transcript::TranscriptPage,
 };
 
 /// A method's parameters, tied to its name and its result.
@@ -32,6 +32,20 @@ pub trait Method: Serialize + DeserializeOwned + JsonSchema + Send + Sync + 'sta
     const ACCESS: Access;
     /// What it answers with.
     type Result: Serialize + DeserializeOwned + JsonSchema + Clone + Send + 'static;
+}
+
+/// A method that is answered with a subscription's id, and then with notifications.
+pub trait SubscribeMethod: Method<Result = u64> {
+    /// The name of the method that ends the subscription.
+    const UNSUBSCRIBE: &'static str;
+}
+
+impl SubscribeMethod for SessionSubscribe {
+    const UNSUBSCRIBE: &'static str = SessionUnsubscribe::NAME;
+}
+
+impl SubscribeMethod for TranscriptSubscribe {
+    const UNSUBSCRIBE: &'static str = TranscriptUnsubscribe::NAME;
 }
 
 /// Whether a method changes anything, which decides how a client may repeat it.
@@ -65,8 +79,19 @@ pub const ONCE: &str = "once";
 /// The notification that `session.subscribe` leads to.
 pub const EVENT: &str = "session.event";
 
+/// The notification that `transcript.subscribe` leads to.
+pub const TRANSCRIPT_UPDATE: &str = "transcript.update";
+
 /// The longest request line that the daemon reads, in bytes.
 pub const MAX_REQUEST: usize = 8 << 20;
+
+/// One row of the method table, with its types as JSON Schemas.
+pub(crate) struct MethodSchemas {
+    pub name: &'static str,
+    pub access: Access,
+    pub params: Schema,
+    pub result: Schema,
+}
 
 macro_rules! methods {
     ($($(#[$meta:meta])* $access:ident $name:literal: $params:ident $fields:tt -> $result:ty;)*) => {
@@ -83,8 +108,13 @@ macro_rules! methods {
             }
         )*
 
-        pub(crate) fn describe_all(document: &mut Document) {
-            $(document.describe::<$params>();)*
+        pub(crate) fn schemas_of_all(generator: &mut SchemaGenerator) -> Vec<MethodSchemas> {
+            vec![$(MethodSchemas {
+                name: $name,
+                access: Access::$access,
+                params: $params::json_schema(generator),
+                result: generator.subschema_for::<$result>(),
+            }),*]
         }
     };
 }
@@ -745,6 +775,31 @@ methods! {
     /// Ends a subscription.
     Reads "session.unsubscribe": SessionUnsubscribe {
         /// The id that `session.subscribe` gave.
+        pub subscription: u64,
+    } -> bool;
+
+    /// A page of a session's transcript: what each stored event after a cursor does to its items.
+    Reads "transcript.get": TranscriptGet {
+        /// The session.
+        pub id: SessionId,
+        /// The page starts after this seq; 0 for all.
+        #[serde(default)]
+        pub after: u64,
+    } -> TranscriptPage;
+
+    /// Sends a transcript's changes after a cursor, then live ones with deltas between them, as `transcript.update`
+    /// notifications with no gap and no repeat. The result is the subscription's id.
+    Reads "transcript.subscribe": TranscriptSubscribe {
+        /// The session.
+        pub id: SessionId,
+        /// It starts after this seq; 0 for all.
+        #[serde(default)]
+        pub after: u64,
+    } -> u64;
+
+    /// Ends a subscription to a transcript.
+    Reads "transcript.unsubscribe": TranscriptUnsubscribe {
+        /// The id that `transcript.subscribe` gave.
         pub subscription: u64,
     } -> bool;
 }

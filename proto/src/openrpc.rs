@@ -2,27 +2,27 @@
 
 use std::{collections::HashSet, sync::LazyLock};
 
-use schemars::{SchemaGenerator, generate::SchemaSettings};
+use schemars::generate::SchemaSettings;
 use serde_json::{Map, Value, json};
 use strum::VariantArray;
 
 use crate::{
     Code, VERSION,
     live::Update,
-    method::{self, Access, Method},
+    method::{self, Access, MethodSchemas},
+    transcript::TranscriptUpdate,
 };
-
-pub(crate) struct Document {
-    schemas: SchemaGenerator,
-    methods: Vec<Value>,
-}
 
 /// The result of `rpc.discover`.
 pub fn document() -> Value {
     let settings = SchemaSettings::draft07().with(|settings| settings.definitions_path = "/components/schemas".into());
-    let mut document = Document { schemas: settings.into_generator(), methods: Vec::new() };
-    method::describe_all(&mut document);
-    let update = document.schemas.subschema_for::<Update>();
+    let mut schemas = settings.into_generator();
+    let methods = method::schemas_of_all(&mut schemas).into_iter().map(describe).collect::<Vec<_>>();
+    let notification = |name: &str, result| json!({"name": name, "params": [{"name": "subscription", "schema": {"type": "integer"}}, {"name": "result", "schema": result}]});
+    let notifications = [
+        notification(method::EVENT, schemas.subschema_for::<Update>()),
+        notification(method::TRANSCRIPT_UPDATE, schemas.subschema_for::<TranscriptUpdate>()),
+    ];
     let errors: Map<String, Value> = Code::VARIANTS
         .iter()
         .map(|code| (code.name().into(), json!({"code": *code as i32, "message": code.name()})))
@@ -30,12 +30,9 @@ pub fn document() -> Value {
     json!({
         "openrpc": "1.3.2",
         "info": {"title": "reasonixd", "version": VERSION},
-        "methods": document.methods,
-        "x-notifications": [{"name": method::EVENT, "params": [
-            {"name": "subscription", "schema": {"type": "integer"}},
-            {"name": "result", "schema": update},
-        ]}],
-        "components": {"schemas": document.schemas.take_definitions(true), "errors": errors},
+        "methods": methods,
+        "x-notifications": notifications,
+        "components": {"schemas": schemas.take_definitions(true), "errors": errors},
     })
 }
 
@@ -52,25 +49,23 @@ pub fn takes_env(method: &str) -> bool {
     NAMES.contains(method)
 }
 
-impl Document {
-    pub(crate) fn describe<M: Method>(&mut self) {
-        let schema = M::json_schema(&mut self.schemas).to_value();
-        let required = |name: &str| schema["required"].as_array().is_some_and(|names| names.contains(&name.into()));
-        let mut params: Vec<Value> = (schema["properties"].as_object().into_iter().flatten())
-            .map(|(name, schema)| json!({"name": name, "required": required(name), "schema": schema}))
-            .collect();
-        if M::ACCESS == Access::Changes {
-            let description =
-                "A key of your own. A repeat of it gets the first answer, for as long as the daemon runs.";
-            let schema = json!({"description": description, "type": ["string", "null"]});
-            params.push(json!({"name": method::ONCE, "required": false, "schema": schema}));
-        }
-        self.methods.push(json!({
-            "name": M::NAME,
-            "description": schema["description"],
-            "paramStructure": "by-name",
-            "params": params,
-            "result": {"name": "result", "schema": self.schemas.subschema_for::<M::Result>()},
-        }));
+/// A method as the document lists it.
+fn describe(MethodSchemas { name, access, params, result }: MethodSchemas) -> Value {
+    let schema = params.to_value();
+    let required = |name: &str| schema["required"].as_array().is_some_and(|names| names.contains(&name.into()));
+    let mut params: Vec<Value> = (schema["properties"].as_object().into_iter().flatten())
+        .map(|(name, schema)| json!({"name": name, "required": required(name), "schema": schema}))
+        .collect();
+    if access == Access::Changes {
+        let description = "A key of your own. A repeat of it gets the first answer, for as long as the daemon runs.";
+        let schema = json!({"description": description, "type": ["string", "null"]});
+        params.push(json!({"name": method::ONCE, "required": false, "schema": schema}));
     }
+    json!({
+        "name": name,
+        "description": schema["description"],
+        "paramStructure": "by-name",
+        "params": params,
+        "result": {"name": "result", "schema": result},
+    })
 }

@@ -5,7 +5,7 @@ use std::path::PathBuf;
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
-use crate::{SessionId, change::Left, event::Outcome, growing::growing_enum};
+use crate::{SessionId, call::Outcome, change::Left, growing::growing_enum};
 
 /// What the host saw of a session's calls. Each list keeps its latest entries.
 #[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize, JsonSchema)]

@@ -7,14 +7,15 @@ use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
 use crate::{
-    Goal, SessionId,
+    SessionId,
     attention::{AttentionReason, SessionAction},
     authority::{Authority, Request},
     context::Fill,
     cost::Spend,
     event::TurnEnd,
     family::{Child, Parent},
-    review::{Tally, Todo},
+    goal::{Standing, Terms},
+    review::{Tally, Todo, Worktree},
     surface::Surface,
 };
 
@@ -84,6 +85,49 @@ pub struct Overview {
     /// The statuses, cards and forms that its extensions have up, oldest first.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub surfaces: Vec<Surface>,
+}
+
+/// A session with an objective, which works by itself until it ends or must wait.
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize, JsonSchema)]
+pub struct Goal {
+    /// What every session has.
+    #[serde(flatten)]
+    pub overview: Overview,
+    /// What is to be done.
+    pub objective: String,
+    /// Its state and reason.
+    #[serde(flatten)]
+    pub standing: Standing,
+    /// Why it stands there, in words.
+    pub detail: Option<String>,
+    /// What a person can do about it.
+    pub hint: Option<String>,
+    /// When it goes on by itself.
+    pub until: Option<Timestamp>,
+
+    /// What the model last said of the goal. It is a claim, not a fact.
+    pub summary: Option<String>,
+    /// What the host saw of the goal's check; null when nothing was checked.
+    pub verified: Option<bool>,
+
+    /// How long it has been active.
+    pub active_seconds: u64,
+    /// Its worktree, once that is made.
+    pub checkout: Option<Worktree>,
+    /// The goal that is the next run of this repeating one.
+    pub next_run: Option<SessionId>,
+    /// Whether other goals that work in its workspace must queue behind it.
+    pub holds_lease: bool,
+    /// Its bounds.
+    #[serde(flatten)]
+    pub terms: Terms,
+}
+
+impl Goal {
+    /// Whether it is still open, or has ended and still needs a person.
+    pub fn is_pending(&self) -> bool {
+        !self.standing.has_ended() || self.overview.attention.is_some()
+    }
 }
 
 /// A session with no objective.

@@ -6,18 +6,34 @@ use agent_client_protocol::v1::{schema as acp, schema::ToolKind};
 use base64::{Engine, prelude::BASE64_STANDARD};
 use reasonix_proto::{
     change::{Cause, FileChange, Version},
-    event::{Call, Facts, Outcome, Purpose},
+    event::Outcome,
     method::BlobGet,
+    transcript::{CallEnding, CallItem, ItemId},
 };
 use serde_json::Value;
 
 use super::thread::EditorThread;
-use crate::view::{markdown::fenced, text::one_line};
+use crate::view::{
+    markdown::fenced,
+    text::{capitalised, one_line},
+};
 
 const MAX_DIFFS: usize = 20;
 const TITLE: usize = 200;
 
-pub fn announce(call: &Call, root: &Path) -> acp::ToolCall {
+/// The id that the editor knows a call by: the model's own, if it is the model's.
+pub fn editors_id(item: &ItemId, call: &CallItem) -> String {
+    call.call.as_ref().map_or_else(|| format!("check-{item}"), ToString::to_string)
+}
+
+/// A call as the editor is first told of it. Its paths start from `root`.
+pub fn announce(item: &ItemId, call: &CallItem, root: &Path) -> acp::ToolCall {
+    if let Some(title) = &call.title {
+        let title = one_line(&format!("{}: {}", capitalised(title), call.subject), TITLE);
+        return acp::ToolCall::new(editors_id(item, call), title)
+            .kind(ToolKind::Execute)
+            .status(acp::ToolCallStatus::InProgress);
+    }
     let arguments: Value = serde_json::from_str(&call.arguments).unwrap_or_default();
     let kind = match call.name.as_str() {
         "read_file" | "ls" | "job_output" => ToolKind::Read,
@@ -29,42 +45,33 @@ pub fn announce(call: &Call, root: &Path) -> acp::ToolCall {
         "task" | "todo_write" | "update_goal" => ToolKind::Think,
         _ => ToolKind::Other,
     };
-    let title = if call.name == "bash" { call.subject() } else { format!("{} {}", call.name, call.subject()) };
+    let title = if call.name == "bash" { call.subject.clone() } else { format!("{} {}", call.name, call.subject) };
     let line = arguments["offset"].as_u64().and_then(|line| u32::try_from(line).ok());
-    let paths = ["path", "destination_path"].iter().filter_map(|key| arguments[key].as_str());
-    let locations =
-        paths.filter(|_| kind != ToolKind::Other).map(|path| acp::ToolCallLocation::new(root.join(path)).line(line));
-    acp::ToolCall::new(call.id.to_string(), one_line(&title, TITLE))
+    // The arguments of a tool that is not ours may be called `path` and mean anything.
+    let path_keys: &[&str] = if kind == ToolKind::Other { &[] } else { &["path", "destination_path"] };
+    let paths = path_keys.iter().filter_map(|key| arguments[key].as_str());
+    let locations = paths.map(|path| acp::ToolCallLocation::new(root.join(path)).line(line));
+    acp::ToolCall::new(editors_id(item, call), one_line(&title, TITLE))
         .kind(kind)
         .locations(locations.collect())
         .raw_input(arguments)
-}
-
-pub fn check(id: String, purpose: Purpose, command: &str) -> acp::ToolCall {
-    let what = match purpose {
-        Purpose::Verify => "The host checks",
-        Purpose::Setup => "The host sets up",
-        Purpose::Typed => "You ran",
-    };
-    acp::ToolCall::new(id, one_line(&format!("{what}: {command}"), TITLE))
-        .kind(ToolKind::Execute)
-        .status(acp::ToolCallStatus::InProgress)
 }
 
 pub fn output(text: &str) -> acp::ToolCallContent {
     fenced(&anstream::adapter::strip_str(text).to_string()).into()
 }
 
-/// Diffs are of what the host saw change, not of what the model asked for.
-pub async fn result(thread: &EditorThread, outcome: Outcome, text: &str, facts: &Facts) -> acp::ToolCallUpdateFields {
+/// A call's result. Its diffs are of what the host saw change, not of what the model asked for.
+pub async fn result(thread: &EditorThread, result: &CallEnding) -> acp::ToolCallUpdateFields {
     let mut content = Vec::new();
-    for change in facts.changes.changes.iter().take(MAX_DIFFS) {
+    for change in result.changes.iter().take(MAX_DIFFS) {
         content.extend(diff(thread, change).await.map(acp::ToolCallContent::Diff));
     }
-    if content.is_empty() || facts.changes.changes.iter().any(|change| change.by != Cause::Tool) {
-        content.insert(0, output(text));
+    if content.is_empty() || result.changes.iter().any(|change| change.by != Cause::Tool) {
+        content.insert(0, output(&result.whole_output()));
     }
-    let status = if outcome == Outcome::Ok { acp::ToolCallStatus::Completed } else { acp::ToolCallStatus::Failed };
+    let status =
+        if result.outcome == Outcome::Ok { acp::ToolCallStatus::Completed } else { acp::ToolCallStatus::Failed };
     acp::ToolCallUpdateFields::new().status(status).content(content)
 }
 

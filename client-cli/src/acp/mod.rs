@@ -2,35 +2,34 @@
 
 mod call;
 mod content;
-mod follower;
+mod forwarder;
 mod options;
 mod permission;
 mod thread;
+mod turn;
 
 use std::{
     collections::HashMap,
     path::PathBuf,
-    sync::{Arc, Mutex, MutexGuard, PoisonError},
+    sync::{Arc, Mutex},
 };
 
 use agent_client_protocol::{
-    Agent, Client, Error, JsonRpcResponse, Stdio, on_receive_notification, on_receive_request,
+    Agent, Error, JsonRpcResponse, Stdio, on_receive_notification, on_receive_request,
     schema::ProtocolVersion,
-    v1::{ConnectionTo, Responder, schema as acp},
+    v1::{Responder, schema as acp},
 };
 use reasonix_proto::{
     Code, Problem, SessionId, SessionView, VERSION,
     growing::ListEntry,
     method::{EntryByEntry, SessionCreate, SessionGet, SessionList, WorkspaceGet},
 };
-use thread::EditorThread;
+use thread::{EditorConnection, EditorThread, lock};
 
 use crate::{destination, exit::Exit, link::DaemonLink, view, view::text};
 
 /// How many sessions a page of `session/list` has.
 const PAGE: usize = 100;
-
-type EditorConnection = ConnectionTo<Client>;
 
 /// The sessions that the editor has open.
 struct OpenThreads {
@@ -142,10 +141,6 @@ fn acp_error(Problem { code, message, hint }: Problem) -> Error {
         _ => acp::ErrorCode::InternalError,
     };
     Error::new(code, format!("{message}. {}", text::hint(&hint)).trim_end())
-}
-
-fn lock<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
-    mutex.lock().unwrap_or_else(PoisonError::into_inner)
 }
 
 /// The folder to work in: `--dir` if it was given, since the editor's own folder may not exist on another machine.

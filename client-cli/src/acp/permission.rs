@@ -6,11 +6,10 @@ use agent_client_protocol::v1::{schema as acp, schema::PermissionOptionKind as K
 use reasonix_proto::{
     Code,
     authority::{Request, RequestKind},
-    event::Call,
     method::{InboxApprove, InboxDeny},
 };
 
-use super::{call, thread::EditorThread};
+use super::thread::EditorThread;
 use crate::view::{
     markdown::{fenced, fenced_as},
     text,
@@ -21,7 +20,7 @@ const ALWAYS: &str = "always";
 const REJECT: &str = "reject";
 
 /// Asks the editor, and passes its choice on. A request that it does not answer stays open for any other client.
-pub async fn ask(thread: Arc<EditorThread>, request: Request, call: Option<Call>) {
+pub async fn ask(thread: Arc<EditorThread>, request: Request, call: Option<acp::ToolCall>) {
     let question =
         acp::RequestPermissionRequest::new(thread.id.to_string(), subject(&thread, &request, call), options(&request));
     let chosen = match thread.editor.send_request(question).block_task().await.map(|answer| answer.outcome) {
@@ -43,7 +42,7 @@ pub async fn ask(thread: Arc<EditorThread>, request: Request, call: Option<Call>
     }
 }
 
-fn subject(thread: &EditorThread, request: &Request, call: Option<Call>) -> acp::ToolCallUpdate {
+fn subject(thread: &EditorThread, request: &Request, call: Option<acp::ToolCall>) -> acp::ToolCallUpdate {
     let why = request.why.iter().map(|why| format!("Asked because {why}"));
     let exact = fenced(&[request.detail.clone()].into_iter().chain(why).collect::<Vec<_>>().join("\n\n"));
     let content = [exact].into_iter().chain(request.diff.iter().map(|diff| fenced_as("diff", diff)));
@@ -56,7 +55,7 @@ fn subject(thread: &EditorThread, request: &Request, call: Option<Call>) -> acp:
         );
     }
     let fields = fields.content(content.map(acp::ToolCallContent::from).collect::<Vec<_>>());
-    match call.map(|call| call::announce(&call, &thread.root)) {
+    match call {
         Some(call) => acp::ToolCallUpdate::new(
             call.tool_call_id,
             fields.title(call.title).kind(call.kind).locations(call.locations),

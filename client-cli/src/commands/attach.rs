@@ -3,14 +3,14 @@
 use clap::Args;
 use reasonix_proto::{
     Code, Goal, Problem, SessionId, SessionView,
-    live::Update,
     method::{GoalList, SessionGet},
 };
-use serde_json::value::RawValue;
 
 use crate::{
     ask::{TerminalPrompter, follow_and_answer},
     exit::{CommandResult, Exit},
+    feed::EventFeed,
+    follow::follow,
     link::DaemonLink,
     tui,
     tui::{OpeningScreen, TuiExit},
@@ -63,27 +63,33 @@ impl AttachCommand {
     }
 }
 
+/// Prints a session from its start until it settles. With a terminal, its requests are asked about there.
 pub async fn print_until_settled(
     link: &DaemonLink,
     id: SessionId,
     json: bool,
     terminal: Option<TerminalPrompter>,
 ) -> CommandResult {
-    let mut transcript = TranscriptPrinter::new(OutputStream::Out);
-    let show = |update: &Update, raw: &RawValue| if json { print_raw_update(raw) } else { transcript.update(update) };
-    let view = follow_and_answer(link, id, 0, terminal.filter(|_| !json), show).await?;
-    transcript.end_line();
-    if !json {
-        print_ending(&view);
+    if json {
+        return Ok(Exit::of_session(&print_events_until_settled(link, id, 0).await?));
     }
+    let mut printer = TranscriptPrinter::new(OutputStream::Out);
+    let view = follow_and_answer(link, id, 0, terminal, |update| printer.print(update)).await?;
+    printer.end_line();
+    print_ending(&view);
     Ok(Exit::of_session(&view))
 }
 
-pub fn print_raw_update(raw: &RawValue) {
-    out!("{}", safe_json(raw.get()));
+/// Prints the events after the seq `after` as JSON, one a line, with the live deltas between them.
+pub async fn print_events_until_settled(
+    link: &DaemonLink,
+    id: SessionId,
+    mut after: u64,
+) -> Result<SessionView, Problem> {
+    follow::<EventFeed>(link, id, &mut after, |raw| out!("{}", safe_json(raw.get()))).await
 }
 
-/// How a session stands, after its transcript.
+/// Prints how a session stands, after its transcript.
 pub fn print_ending(view: &SessionView) {
     match view {
         SessionView::Goal(goal) => out!("{}", report::status(goal)),
@@ -98,7 +104,7 @@ pub fn print_ending(view: &SessionView) {
     }
 }
 
-/// The running goal. With none, it is the one that last had news, which may have finished a moment ago.
+/// The one running goal. With none, it is the goal that changed last, which may have finished a moment ago.
 fn default_goal(goals: Vec<Goal>) -> Result<SessionId, Problem> {
     let latest = goals.iter().max_by_key(|goal| goal.overview.updated).map(|goal| goal.overview.id);
     let running: Vec<Goal> = goals.into_iter().filter(|goal| !goal.standing.is_settled()).collect();

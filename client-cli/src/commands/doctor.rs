@@ -15,10 +15,7 @@ use crate::{
     exit::{CommandResult, Exit},
     link::{DaemonLink, Machine, SshPrompts, StartPolicy, Verbosity},
     view,
-    view::{
-        DIM, GREEN, RED, YELLOW,
-        text::{count, safe},
-    },
+    view::text::count,
 };
 
 /// Check the config, key, provider, sandbox, git, store, service and MCP servers
@@ -46,7 +43,7 @@ impl DoctorCommand {
         if self.format.json {
             view::json(&findings)
         } else {
-            findings.iter().for_each(print)
+            findings.iter().for_each(view::health::print)
         }
         Ok(if findings.iter().any(|finding| finding.status == Health::Failed) { Exit::Failed } else { Exit::Done })
     }
@@ -74,18 +71,5 @@ impl DoctorCommand {
                 .await?,
         );
         Ok(())
-    }
-}
-
-pub fn print(Finding { topic, status, detail, remedy }: &Finding) {
-    let (style, mark) = match status {
-        Health::Ok => (GREEN, "ok"),
-        Health::Warning => (YELLOW, "warn"),
-        Health::Failed => (RED, "FAIL"),
-        Health::Unrecognised => (YELLOW, "?"),
-    };
-    out!("{style}{mark:<5}{style:#}{:<9}{}", safe(topic), safe(detail));
-    if let Some(remedy) = remedy {
-        out!("{:14}{DIM}{}{DIM:#}", "", safe(remedy));
     }
 }

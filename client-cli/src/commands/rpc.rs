@@ -11,7 +11,7 @@ use std::{
 use clap::Args;
 use reasonix_proto::{
     Code, Environment, Problem,
-    method::{MAX_REQUEST, Method, SessionSubscribe, SessionUnsubscribe},
+    method::{MAX_REQUEST, Method, SessionSubscribe, SessionUnsubscribe, TranscriptSubscribe, TranscriptUnsubscribe},
     openrpc,
     socket::widened_path,
 };
@@ -128,8 +128,12 @@ impl StdioRelay {
 
     async fn fill_in(&self, call: &mut Value) {
         let method = call["method"].as_str().unwrap_or_default().to_owned();
-        if let SessionSubscribe::NAME | SessionUnsubscribe::NAME = &*method {
-            let change = if method == SessionSubscribe::NAME { 1 } else { -1 };
+        let change = match &*method {
+            SessionSubscribe::NAME | TranscriptSubscribe::NAME => Some(1),
+            SessionUnsubscribe::NAME | TranscriptUnsubscribe::NAME => Some(-1),
+            _ => None,
+        };
+        if let Some(change) = change {
             self.subscription_requests.borrow_mut().insert(call["id"].to_string(), change);
         }
         let Some(Value::Object(params)) = call.get_mut("params") else { return };

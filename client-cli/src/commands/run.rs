@@ -2,13 +2,12 @@
 
 use clap::Args;
 use reasonix_proto::{
-    EventKind, SessionId, SessionView,
+    SessionId, SessionView,
     authority::RequestKind,
     event::TurnEndReason,
-    live::{Delta, Update},
     method::{SessionCreate, SessionGet, SessionInterrupt, SessionSay},
+    transcript::{ItemContent, RequestOutcome, TranscriptUpdate},
 };
-use serde_json::value::RawValue;
 use tokio::signal::ctrl_c;
 
 use super::attach;
@@ -61,14 +60,18 @@ impl RunCommand {
             begun = self.begin(terminal.is_none()) => begun?,
         };
         let mut progress = TurnPrinter::new();
-        let show = |update: &Update, raw: &RawValue| {
-            if json { attach::print_raw_update(raw) } else { progress.update(update) }
+        let followed = async {
+            if json {
+                attach::print_events_until_settled(&link, id, after).await
+            } else {
+                follow_and_answer(&link, id, after, terminal, |update| progress.print(update)).await
+            }
         };
         let view = tokio::select! {
             biased;
             // A second Ctrl-C leaves without waiting for the turn to end.
             Ok(()) = interrupt_on_ctrl_c(&link, id) => return Ok(Exit::Interrupted),
-            view = follow_and_answer(&link, id, after, terminal, show) => view?,
+            view = followed => view?,
         };
         progress.finish(&view, json);
         Ok(Exit::of_session(&view))
@@ -131,10 +134,11 @@ async fn interrupt_on_ctrl_c(link: &DaemonLink, id: SessionId) -> std::io::Resul
     }
 }
 
-/// Only the last reply belongs on stdout, and which one is last is known only when it is whole.
+/// Prints a turn's progress on stderr, and keeps its answer for stdout. A reply is known to be the answer only once
+/// it is whole.
 struct TurnPrinter {
     transcript: TranscriptPrinter,
-    /// Where both streams are one screen, that does not matter, and text is shown as it comes.
+    /// Whether stdout and stderr are both the terminal. Replies are then printed as they come.
     one_screen: bool,
     reply: String,
 }
@@ -145,32 +149,37 @@ impl TurnPrinter {
         Self { transcript: TranscriptPrinter::new(OutputStream::Err), one_screen, reply: String::new() }
     }
 
-    fn update(&mut self, update: &Update) {
-        match update {
-            Update::Live(Delta::TextDelta { .. }) if !self.one_screen => {}
-            Update::Stored(event) => match &event.kind {
-                EventKind::UserMessage { .. } => {}
-                // Off a terminal, a plan is the reply.
-                EventKind::RequestOpened(request)
-                    if request.kind == RequestKind::Plan && !self.one_screen && !OutputStream::Err.is_terminal() =>
-                {
-                    self.reply.clone_from(&request.detail)
-                }
-                EventKind::RequestAnswered { .. } => {
-                    self.reply.clear();
-                    self.transcript.event(event);
-                }
-                EventKind::ModelReplied(reply) if reply.calls.is_empty() && reply.text.trim().is_empty() => {
-                    view::warn("the model's reply was empty");
-                }
-                // A reply that the output limit cut off comes in several parts.
-                EventKind::ModelReplied(reply) if reply.calls.is_empty() && !self.one_screen => {
-                    self.reply += &reply.text
-                }
-                _ => self.transcript.event(event),
-            },
-            Update::Live(_) => self.transcript.update(update),
+    fn print(&mut self, mut update: TranscriptUpdate) {
+        match &mut update {
+            TranscriptUpdate::TextDelta { .. } if !self.one_screen => return,
+            TranscriptUpdate::Change(change) => change.items.retain(|item| !self.withholds(&item.content)),
+            _ => {}
         }
+        self.transcript.print(update);
+    }
+
+    /// Takes what belongs on stdout, and returns whether the item is kept from stderr.
+    fn withholds(&mut self, item: &ItemContent) -> bool {
+        match item {
+            ItemContent::Message { .. } => return true,
+            // A reply that the output limit cut off comes in several parts.
+            ItemContent::Reply { text, is_answer: true } if !self.one_screen => {
+                self.reply += text;
+                return true;
+            }
+            ItemContent::Request(asked) => match &asked.ending {
+                // Off a terminal, a plan is the reply.
+                None if asked.request.kind == RequestKind::Plan && !OutputStream::Err.is_terminal() => {
+                    self.reply.clone_from(&asked.request.detail);
+                    return true;
+                }
+                // The work goes on after an answer, so what came before was not the last reply.
+                Some(ending) if ending.outcome != RequestOutcome::Withdrawn => self.reply.clear(),
+                _ => {}
+            },
+            _ => {}
+        }
+        false
     }
 
     fn finish(&mut self, view: &SessionView, json: bool) {

@@ -8,7 +8,7 @@ use reasonix_proto::{
 };
 use serde_json::json;
 
-use super::{daemon, doctor};
+use super::daemon;
 use crate::{
     commands::arguments::JsonFlag,
     exit::{CommandResult, Exit},
@@ -53,7 +53,7 @@ impl ServiceSubcommand {
                         "files": service.files.iter().map(|(path, _)| path).collect::<Vec<_>>(),
                     }))
                 } else {
-                    doctor::print(&finding)
+                    view::health::print(&finding)
                 }
                 return Ok(if enabled { Exit::Done } else { Exit::Failed });
             }

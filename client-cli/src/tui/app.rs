@@ -3,7 +3,8 @@
 use std::{path::PathBuf, time::Instant};
 
 use reasonix_proto::{
-    Problem, RequestId, SessionId, SessionView, Standing, VERSION, authority::Request, input::Welcome, method::GoalList,
+    Problem, RequestId, SessionId, SessionView, Standing, VERSION, authority::Request, input::Welcome,
+    method::GoalList, transcript::CallOrigin,
 };
 
 use super::{
@@ -111,15 +112,14 @@ impl TuiApp {
             SessionView::Goal(goal) => goal.standing == Standing::Active,
             SessionView::Chat(chat) => chat.working && self.request().is_none(),
         };
-        let runs_typed = self.chat.transcript.running.iter().any(|action| action.call.name == "!");
+        let runs_typed = self.chat.transcript.running.iter().any(|cell| cell.call.origin == CallOrigin::Typed);
         self.daemon.connection.is_some()
             && (runs_typed
                 || self.chat.view.as_ref().is_some_and(|view| is_working(view) || view.overview().context.compacting))
     }
 
     pub fn show_problem(&mut self, problem: &Problem) {
-        let mut letters = problem.message.chars();
-        let message: String = letters.next().into_iter().flat_map(char::to_uppercase).chain(letters).collect();
+        let message = text::capitalised(&problem.message);
         if self.pages.is_empty() {
             self.chat.transcript.note(BAD, format!("{message}. {}", text::hint(&problem.hint)))
         } else {

@@ -1,13 +1,13 @@
-//! The session on screen: opens it, follows its events, and keeps its view up to date.
+//! The session on screen: opens it, follows its transcript, and keeps its view up to date.
 
 use std::{sync::Arc, time::Instant};
 
 use reasonix_proto::{
-    Code, EventKind, Goal, Problem, SessionId, SessionView,
+    Code, Goal, Problem, SessionId, SessionView,
     growing::ListEntry,
-    live::Update,
     method::{EntryByEntry, SessionGet, SessionList, WorkspaceGet},
     socket::Client,
+    transcript::TranscriptUpdate,
 };
 
 use super::{
@@ -34,6 +34,7 @@ pub struct ChatState {
     pub printed_cells: usize,
     /// Whether the transcript lacks earlier events.
     pub is_partial: bool,
+    /// The last event whose change the transcript has had.
     seq: u64,
     pub subscription: Option<SubscriptionGuard>,
     /// Its subagents that are awaited, and theirs.
@@ -121,23 +122,24 @@ impl TuiApp {
             self.session_id().and_then(|id| self.daemon.follow(id, self.chat.seq, self.generation));
     }
 
-    pub fn update(&mut self, generation: u32, update: Update) {
-        match update {
-            _ if generation != self.generation => {}
-            Update::Live(delta) => self.chat.transcript.preview(delta),
-            Update::Stored(event) => {
-                self.chat.seq = event.seq;
-                if let EventKind::RequestAnswered { request, .. } = event.kind
-                    && self.request().is_some_and(|open| open.id == request)
-                {
-                    self.answered_request = Some(request);
-                }
-                self.chat.transcript.event(*event);
-                if self.chat.view.as_ref().is_some_and(|view| view.overview().seq < self.chat.seq) {
-                    self.refresh();
-                }
+    /// Takes an update from the subscription with this `generation`, unless that is no longer the present one.
+    pub fn update(&mut self, generation: u32, update: TranscriptUpdate) {
+        if generation != self.generation {
+            return;
+        }
+        if let TranscriptUpdate::Change(change) = &update {
+            self.chat.seq = change.seq;
+            if let Some(open) = self.request()
+                && Some(open.session) == self.session_id()
+                && change.closes_request(open.id)
+            {
+                self.answered_request = Some(open.id);
+            }
+            if self.chat.view.as_ref().is_some_and(|view| view.overview().seq < change.seq) {
+                self.refresh();
             }
         }
+        self.chat.transcript.apply(update);
         if self.chat.printed_cells > 2 * MAX_CELLS {
             self.chat.transcript.cells.drain(..MAX_CELLS);
             (self.chat.printed_cells, self.chat.is_partial) = (self.chat.printed_cells - MAX_CELLS, true);

@@ -7,8 +7,7 @@ use std::{
 
 use reasonix_proto::{
     Code, Problem, SessionId,
-    live::Update,
-    method::{Access, GoalAttention, Method, SessionSubscribe},
+    method::{Access, GoalAttention, Method},
     socket::Client,
 };
 use tokio::{
@@ -17,7 +16,10 @@ use tokio::{
 };
 
 use super::app::TuiApp;
-use crate::link::{DaemonConnection, DaemonLink, Machine, SshPrompts, StartPolicy, Verbosity};
+use crate::{
+    feed::{Feed, TranscriptFeed},
+    link::{DaemonConnection, DaemonLink, Machine, SshPrompts, StartPolicy, Verbosity},
+};
 
 /// How often to look for a local daemon that a person stopped.
 const LOCAL_RETRY: Duration = Duration::from_millis(250);
@@ -175,17 +177,15 @@ impl DaemonHandle {
         });
     }
 
-    /// `generation` lets the app tell these updates from those of a session that it has left.
+    /// Follows a session's transcript from the seq `after`. `generation` lets the app tell these updates from those of a session that it has left.
     pub fn follow(&self, id: SessionId, mut after: u64, generation: u32) -> Option<SubscriptionGuard> {
         let (this, client) = (self.clone(), self.client()?);
         let task = tokio::spawn(async move {
             // A reader that fell behind is dropped, and picks up where it was.
-            while let Ok(mut updates) = client.subscribe(SessionSubscribe { id, after }).await {
-                while let Some(raw) = updates.next().await {
-                    after = crate::follow::seq_of(&raw).unwrap_or(after);
-                    if let Ok(update) = serde_json::from_str::<Update>(raw.get()) {
-                        this.update_app(move |app| app.update(generation, update));
-                    }
+            while let Ok(mut feed) = TranscriptFeed::open(&client, id, after).await {
+                while let Ok(update) = feed.next().await {
+                    after = TranscriptFeed::seq_of(&update).unwrap_or(after);
+                    this.update_app(move |app| app.update(generation, update));
                 }
             }
             this.update_app(TuiApp::refresh);

@@ -5,13 +5,13 @@ use std::sync::Arc;
 use reasonix_proto::{Code, Problem, SessionId, socket::Client};
 
 use super::{app::TuiApp, row::DIM};
-use crate::view::markdown::export;
+use crate::export::export_markdown;
 
 impl TuiApp {
     pub fn export(&mut self, id: SessionId, named: Option<String>) {
         let path = path_for(id, named);
         let save = move |client: Arc<Client>| async move {
-            let text = export(&client, id).await?;
+            let text = export_markdown(&client, id).await?;
             let failed = |error| {
                 Problem::new(
                     Code::Storage,

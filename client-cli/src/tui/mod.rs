@@ -1,6 +1,7 @@
 //! The terminal UI. It is a thin client: closing it stops nothing, and several can show one session.
 
 mod app;
+mod call;
 mod cell;
 mod chat;
 mod composer;

@@ -111,9 +111,9 @@ impl TuiApp {
             rows.extend(markdown::render(transcript.unsettled(), width, false));
         }
         let top = chat.view.as_ref().and_then(|view| view.overview().parent.as_ref()).map_or(0, |parent| parent.depth);
-        for action in &transcript.running {
-            rows.extend(action.rows(width, false));
-            let own = chat.subagents.iter().skip_while(|view| Some(view.id()) != action.child).enumerate();
+        for call in &transcript.running {
+            rows.extend(call.rows(width, false));
+            let own = chat.subagents.iter().skip_while(|view| Some(view.id()) != call.subagent()).enumerate();
             for (_, view) in own.take_while(|(nth, view)| {
                 *nth == 0 || view.overview().parent.as_ref().is_some_and(|parent| parent.depth > top + 1)
             }) {
@@ -158,8 +158,9 @@ impl TuiApp {
     fn activity(&self, view: &SessionView, width: usize) -> Row {
         let (transcript, elapsed) =
             (&self.chat.transcript, self.chat.busy_since.map(|since| since.elapsed()).unwrap_or_default());
-        let thought = transcript.reasoning.trim().lines().next_back().filter(|_| transcript.unsettled().is_empty());
-        let doing = transcript.chore.as_deref().unwrap_or(if thought.is_some() { "Thinking" } else { "Working" });
+        let is_replying = !transcript.unsettled().is_empty();
+        let thought = if is_replying { None } else { transcript.reasoning.trim().lines().next_back() };
+        let doing = transcript.activity.as_deref().unwrap_or(if thought.is_some() { "Thinking" } else { "Working" });
         let stop = if view.goal().is_some() { "pauses" } else { "interrupts" };
         let subagents = if self.chat.subagents.is_empty() { "" } else { " · ctrl-t subagents" };
         let pieces = [

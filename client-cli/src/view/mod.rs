@@ -8,8 +8,10 @@ macro_rules! out {
 }
 
 pub mod extension;
+pub mod health;
 pub mod markdown;
 pub mod mcp;
+pub mod note;
 pub mod report;
 pub mod request;
 pub mod surface;

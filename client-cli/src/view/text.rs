@@ -74,6 +74,16 @@ pub fn hint_for(host: Option<&SshHost>, text: &str) -> String {
     host.map_or(text.clone(), |host| text.replace("`rx ", &format!("`rx --host {host} ")))
 }
 
+pub fn capitalised(text: &str) -> String {
+    let mut letters = text.chars();
+    letters.next().into_iter().flat_map(char::to_uppercase).chain(letters).collect()
+}
+
+/// A command's live output, without its colours, and with each carriage return as a line end.
+pub fn plain_output(text: &str) -> String {
+    anstream::adapter::strip_str(&text.replace("\r\n", "\n").replace('\r', "\n")).to_string()
+}
+
 pub fn folder_name(path: &Path) -> String {
     one_line(&path.file_name().unwrap_or(path.as_os_str()).to_string_lossy(), 24)
 }

@@ -42,6 +42,7 @@ mod socket;
 mod streams;
 mod subagents;
 mod terminal;
+mod transcript;
 mod typed;
 mod worktrees;
 

@@ -84,6 +84,7 @@ fn a_later_versions_values_are_shown_as_unknown_beside_the_rest() {
         change_where(object, "objective", "waits for the moon", waiting);
         change_where(object, "kind", "approval", json!({"kind": "signature"}));
         change_where(object, "title", "chat", json!({"kind": "review", "attention": "findings"}));
+        change_where(object, "kind", "claim", json!({"kind": "verdict"}));
         change_where(object, "scope", "global", json!({"scope": "team"}));
         change_where(object, "kind", "help", json!({"kind": "chart"}));
     });
@@ -97,6 +98,7 @@ fn a_later_versions_values_are_shown_as_unknown_beside_the_rest() {
         has(&goals, row);
     }
     has(&home.ok(&["goal", "show", "2"]), "[?] merge");
+    has(&home.ok(&["session", "show", "1"]), "> usual\n• update_goal\nan item of an unknown kind\n");
     let sessions = rows(&["session", "list"]);
     has(&sessions, "\n1 goal, completed 1");
     has(&sessions, "\n5 unknown - ");
@@ -108,7 +110,7 @@ fn a_later_versions_values_are_shown_as_unknown_beside_the_rest() {
     has(&rows(&["memory", "list"]), "tabs unknown - Use tabs");
 
     let terminal = Terminal::sized(home.command(&["attach", "2"]), 100, 30);
-    terminal.sees(&["Goal 2 is unknown"]);
+    terminal.sees(&["Goal 2 is unknown", "An item of an unknown kind.", "The goal is completed."]);
     terminal.press("/help\r");
     terminal.sees(&["The answer is of an unknown kind"]);
 }
@@ -122,4 +124,22 @@ fn an_earlier_versions_views_have_no_attention_and_no_actions() {
     has(&home.ok(&["goal", "list"]), "waiting (approval)");
     has(&home.ok(&["inbox"]), "approval 1.1");
     assert_eq!((&home.goal("1")["attention"], &home.goal("1")["actions"]), (&json!(null), &json!([])));
+}
+
+#[test]
+fn an_earlier_daemon_that_serves_no_transcripts_is_shown_all_the_same() {
+    let (_model, real) = scripted([bash("echo one"), text("First."), bash("echo two"), text("Second.")]);
+    real.ok(&["run", "go"]);
+    let home = behind_fake_socket(&real, |request| {
+        if request.get("method").and_then(Value::as_str).is_some_and(|name| name.starts_with("transcript.")) {
+            request["method"] = "no.such.method".into();
+        }
+    });
+    let turn = home.rx(&["run", "--session", "1", "more"]).exits(0);
+    assert_eq!(turn.stdout, "Second.\n");
+    has(&turn.stderr, "• bash echo two\n    two\n");
+    assert!(!turn.stderr.contains("echo one"), "{}", turn.stderr);
+    for command in [&["session", "show", "1"][..], &["session", "export", "1"], &["attach", "1"]] {
+        assert_eq!(home.ok(command), real.ok(command));
+    }
 }

@@ -51,6 +51,13 @@ pub fn all(services: &SessionServices) -> RpcModule<()> {
 
     let events = EventMethods { directory: directory.clone(), store: store.clone() };
     table.add(&events, EventMethods::page);
+    table.add(&events, EventMethods::transcript_page);
+    let transcripts = events.clone();
+    let subscribe = move |params, pending, _, _| transcripts.clone().subscribe_to_transcript(params, pending);
+    table
+        .module
+        .register_subscription(TranscriptSubscribe::NAME, TRANSCRIPT_UPDATE, TranscriptUnsubscribe::NAME, subscribe)
+        .expect("names are unique");
     let subscribe = move |params, pending, _, _| events.clone().subscribe(params, pending);
     table
         .module

@@ -22,7 +22,7 @@ use super::is_our_user;
 use crate::{
     Code, Problem,
     growing::tolerating_unknown_values,
-    method::{MAX_REQUEST, Method, SessionSubscribe, SessionUnsubscribe},
+    method::{MAX_REQUEST, Method, SubscribeMethod},
 };
 
 /// Calls never time out, since `session.wait` lasts as long as the goal does.
@@ -86,11 +86,9 @@ impl Client {
         parse_from_daemon(&answer)
     }
 
-    /// Subscribes to a session's events.
-    pub async fn subscribe(&self, params: SessionSubscribe) -> Result<Notifications, Problem> {
-        let subscription =
-            self.0.subscribe(SessionSubscribe::NAME, NamedParams::new(&params)?, SessionUnsubscribe::NAME);
-        subscription.await.map(Notifications).map_err(problem)
+    /// Starts a subscription, which ends when its [`Notifications`] are dropped.
+    pub async fn subscribe<M: SubscribeMethod>(&self, params: M) -> Result<Notifications, Problem> {
+        self.0.subscribe(M::NAME, NamedParams::new(&params)?, M::UNSUBSCRIBE).await.map(Notifications).map_err(problem)
     }
 
     /// Whether the connection is still there.
@@ -104,13 +102,18 @@ impl Client {
     }
 }
 
-/// The notifications of one subscription, each as the daemon wrote it. They parse as [`crate::live::Update`].
+/// The notifications of one subscription.
 pub struct Notifications(Subscription<Box<RawValue>>);
 
 impl Notifications {
-    /// `None` means that the link broke or this reader fell behind: subscribe again from the last seq.
-    pub async fn next(&mut self) -> Option<Box<RawValue>> {
-        self.0.next().await?.ok()
+    /// The next one. As a `Box<RawValue>`, it is as the daemon wrote it.
+    ///
+    /// It fails with [`Code::Unreachable`] if the link broke or this reader fell behind: subscribe again from the last seq.
+    pub async fn next<T: DeserializeOwned>(&mut self) -> Result<T, Problem> {
+        let notification = self.0.next().await.and_then(Result::ok);
+        parse_from_daemon(
+            &notification.ok_or_else(|| Problem::new(Code::Unreachable, "the daemon went away", "Attach again."))?,
+        )
     }
 }
 

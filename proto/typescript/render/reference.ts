@@ -31,10 +31,22 @@ export function reference({ methods, components }: Document): string {
     return `## ${family}\n\n${own.map(describe).join("\n")}`;
   });
   const common = Object.entries({ ...USUAL, ...COMMON }).map(([name, words]) => `- \`${name}\`: ${words}`);
-  const events = (["Event", "Delta"] as const).flatMap((name) => components.schemas[name]?.oneOf ?? []);
-  const table = ["| `type` | Fields | |", "|---|---|---|", ...events.map((event) => row(event, components.schemas))];
-  const stream = "`session.event` carries one of these. All but the deltas are stored, and also have `seq` and `time`.";
-  return `${[INTRODUCTION, common.join("\n"), ...sections, "## Events", stream, table.join("\n")].join("\n\n")}\n`;
+  const table = (tag: string, ...unions: string[]): string => {
+    const variants = unions.flatMap((name) => components.schemas[name]?.oneOf ?? components.schemas[name]?.anyOf ?? []);
+    const rows = variants.map((variant) => row(tag, variant, components.schemas));
+    return [`| \`${tag}\` | Fields | |`, "|---|---|---|", ...rows].join("\n");
+  };
+  const notifications = [
+    "## Events",
+    "`session.event` carries one of these. All but the deltas are stored, and also have `seq` and `time`.",
+    table("type", "Event", "Delta"),
+    "## Transcript updates",
+    "`transcript.update` carries one of these.",
+    table("type", "TranscriptUpdate"),
+    "Each item of a change has an `id`, a `seq` and a `time`, and is one of these.",
+    table("kind", "TranscriptItem"),
+  ];
+  return `${[INTRODUCTION, common.join("\n"), ...sections, ...notifications].join("\n\n")}\n`;
 }
 
 function familyOf({ name }: Method): string {
@@ -54,13 +66,13 @@ function describe({ name, description, params, result }: Method): string {
   return `- **\`${name}\`** \`{${fields.join(", ")}}\` → \`${typeOf(result.schema)}\`. ${line(description)}${notes.join("")}`;
 }
 
-function row(event: JSONSchema, schemas: Document["components"]["schemas"]): string {
+function row(tag: string, event: JSONSchema, schemas: Document["components"]["schemas"]): string {
   const parts = [
     event,
     ...[event, ...(event.allOf ?? [])].map(({ $ref }) => ($ref ? schemas[nameOf($ref)] : undefined)),
   ];
-  const fields = parts.flatMap((part) => Object.keys(part?.properties ?? {})).filter((field) => field !== "type");
-  const type = String(event.properties?.type?.const);
+  const fields = parts.flatMap((part) => Object.keys(part?.properties ?? {})).filter((field) => field !== tag);
+  const type = String(event.properties?.[tag]?.const);
   return `| \`${type}\` | ${fields.map((field) => `\`${field}\``).join(" ")} | ${line(event.description).replaceAll("|", "\\|")} |`;
 }
 

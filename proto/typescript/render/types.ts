@@ -10,12 +10,12 @@ function record(entries: [string, JSONSchema][], required = entries.map(([name])
 /** Restates what the compiler gets wrong. */
 function simplify(_key: string, value: unknown): unknown {
   if (typeof value !== "object" || value === null || Array.isArray(value)) return value;
-  const { $ref, allOf, oneOf, properties, required, description } = value as JSONSchema;
+  const { $ref, allOf, anyOf, oneOf, properties, required, description } = value as JSONSchema;
   // It would copy a described reference under a new name.
   const reference = $ref ?? (allOf?.length === 1 ? allOf[0]?.$ref : undefined);
   const named = reference && { tsType: reference.split("/").at(-1) };
   // It would drop the fields beside a flattened struct or enum.
-  const flattened = named || (oneOf && { oneOf });
+  const flattened = named || (oneOf && { oneOf }) || (anyOf && { anyOf });
   if (flattened && properties) return { description, allOf: [{ type: "object", properties, required }, flattened] };
   return named ? { description, ...named } : value;
 }

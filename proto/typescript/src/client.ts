@@ -1,7 +1,7 @@
 // One connection to the daemon: typed calls and subscriptions as JSON-RPC lines.
 
 import { Problem } from "./problem.ts";
-import type { Methods, ProblemKind, Update } from "./protocol.ts";
+import type { Methods, ProblemKind, TranscriptUpdate, Update } from "./protocol.ts";
 
 /** What a transport tells its client. */
 export interface Peer {
@@ -21,7 +21,7 @@ interface Incoming {
   id?: number;
   result?: unknown;
   error?: { message: string; data?: { kind?: ProblemKind; hint?: string } };
-  params?: { subscription: number; result?: Update; error?: unknown };
+  params?: { subscription: number; result?: unknown; error?: unknown };
 }
 
 interface Pending {
@@ -29,8 +29,8 @@ interface Pending {
   reject: (problem: Problem) => void;
 }
 
-export interface Subscriber {
-  update: (update: Update) => void;
+export interface Subscriber<Payload = Update> {
+  update: (update: Payload) => void;
   /** The daemon refused or ended the subscription, or the connection broke. */
   ended: (problem: Problem) => void;
 }
@@ -43,7 +43,7 @@ const broken = (): Problem =>
 
 export class Client {
   readonly #pending = new Map<number, Pending>();
-  readonly #subscribers = new Map<number, Subscriber>();
+  readonly #subscribers = new Map<number, Subscriber<never>>();
   #wire: Wire | undefined;
   #lastId = 0;
   #markClosed: () => void = () => undefined;
@@ -72,13 +72,22 @@ export class Client {
 
   /** Sends a session's events after the seq `after`, then live ones. Returns what ends that. */
   subscribe(id: string, after: number, subscriber: Subscriber): () => void {
+    return this.#subscribe("session", id, after, subscriber);
+  }
+
+  /** Sends the changes to a session's transcript after the seq `after`, then live ones. Returns what ends that. */
+  subscribeToTranscript(id: string, after: number, subscriber: Subscriber<TranscriptUpdate>): () => void {
+    return this.#subscribe("transcript", id, after, subscriber);
+  }
+
+  #subscribe(family: "session" | "transcript", id: string, after: number, subscriber: Subscriber<never>): () => void {
     let subscription: number | undefined;
     let isWanted = true;
     const unsubscribe = (): void => {
       isWanted = false;
       if (subscription !== undefined && this.#subscribers.delete(subscription)) {
         // It fails only when the connection has gone, and the subscription with it.
-        this.call("session.unsubscribe", { subscription }).catch(() => undefined);
+        this.call(`${family}.unsubscribe`, { subscription }).catch(() => undefined);
       }
     };
     // Not through a promise: the first events may come in the same tick as the answer.
@@ -90,7 +99,7 @@ export class Client {
     const reject = (problem: Problem): void => {
       if (isWanted) subscriber.ended(problem);
     };
-    this.#send("session.subscribe", { id, after }, { resolve, reject });
+    this.#send(`${family}.subscribe`, { id, after }, { resolve, reject });
     return unsubscribe;
   }
 
@@ -123,7 +132,7 @@ export class Client {
   #receive({ id, result, error, params }: Incoming): void {
     if (params) {
       const subscriber = this.#subscribers.get(params.subscription);
-      if (params.result) subscriber?.update(params.result);
+      if (params.result) subscriber?.update(params.result as never);
       else if (this.#subscribers.delete(params.subscription)) {
         subscriber?.ended(new Problem("not_found", String(params.error), ""));
       }

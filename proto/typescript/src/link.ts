@@ -2,7 +2,7 @@
 
 import { Client, type Dial, type Subscriber } from "./client.ts";
 import { Problem } from "./problem.ts";
-import { type Methods, TAKES_ONCE } from "./protocol.ts";
+import { type Methods, TAKES_ONCE, type TranscriptUpdate } from "./protocol.ts";
 
 export type LinkState = { is: "connecting" } | { is: "up" } | { is: "down"; problem: Problem };
 
@@ -105,11 +105,24 @@ export class Link {
 
   /** Gives each update after the seq `after` once, across dropped connections and restarts. Nothing follows `ended`. */
   follow(id: string, after: number, subscriber: Subscriber): () => void {
+    return this.#follow((client, cursor, inner) => client.subscribe(id, cursor, inner), after, subscriber);
+  }
+
+  /** As `follow`, with the changes to the session's transcript in place of its events. */
+  followTranscript(id: string, after: number, subscriber: Subscriber<TranscriptUpdate>): () => void {
+    return this.#follow((client, cursor, inner) => client.subscribeToTranscript(id, cursor, inner), after, subscriber);
+  }
+
+  #follow<Payload extends object>(
+    subscribe: (client: Client, after: number, subscriber: Subscriber<Payload>) => () => void,
+    after: number,
+    subscriber: Subscriber<Payload>,
+  ): () => void {
     let unsubscribe: (() => void) | undefined;
     const stopResuming = this.whenUp((client) => {
-      unsubscribe = client.subscribe(id, after, {
+      unsubscribe = subscribe(client, after, {
         update: (update) => {
-          if ("seq" in update) after = update.seq;
+          if ("seq" in update && typeof update.seq === "number") after = update.seq;
           subscriber.update(update);
         },
         ended: (problem) => {

@@ -1534,6 +1534,51 @@ export interface Methods {
     };
     result: boolean;
   };
+  /**
+   * A page of a session's transcript: what each stored event after a cursor does to its items.
+   */
+  "transcript.get": {
+    params: {
+      /**
+       * The session.
+       */
+      id: SessionId;
+      /**
+       * The page starts after this seq; 0 for all.
+       */
+      after?: number;
+    };
+    result: TranscriptPage;
+  };
+  /**
+   * Sends a transcript's changes after a cursor, then live ones with deltas between them, as `transcript.update`
+   * notifications with no gap and no repeat. The result is the subscription's id.
+   */
+  "transcript.subscribe": {
+    params: {
+      /**
+       * The session.
+       */
+      id: SessionId;
+      /**
+       * It starts after this seq; 0 for all.
+       */
+      after?: number;
+    };
+    result: number;
+  };
+  /**
+   * Ends a subscription to a transcript.
+   */
+  "transcript.unsubscribe": {
+    params: {
+      /**
+       * The id that `transcript.subscribe` gave.
+       */
+      subscription: number;
+    };
+    result: boolean;
+  };
 }
 
 export type ProblemKind =
@@ -2214,7 +2259,16 @@ export type SessionAction =
 /**
  * Something that an extension shows. A later one with the same `extension` and `id` takes its place.
  */
-export type Surface = (
+export type Surface = {
+  /**
+   * The extension's name.
+   */
+  extension: string;
+  /**
+   * Its id within that extension.
+   */
+  id: string;
+} & (
   | {
       kind: "status";
       /**
@@ -2287,16 +2341,7 @@ export type Surface = (
        */
       input: string;
     }
-) & {
-  /**
-   * The extension's name.
-   */
-  extension: string;
-  /**
-   * Its id within that extension.
-   */
-  id: string;
-};
+);
 
 /**
  * How serious a surface's message is.
@@ -4710,6 +4755,439 @@ export interface Trust {
 }
 
 /**
+ * A stretch of a transcript.
+ */
+export interface TranscriptPage {
+  /**
+   * The changes of the events in it, oldest first. An empty page is the end.
+   */
+  changes: TranscriptChange[];
+}
+
+/**
+ * What one stored event does to a transcript.
+ */
+export interface TranscriptChange {
+  /**
+   * The event's seq, which is the cursor to resume from.
+   */
+  seq: number;
+  /**
+   * Whole items, in order. One whose `id` is known takes the place of the earlier one, and any other is appended.
+   */
+  items?: TranscriptItem[];
+  /**
+   * Whether the text and the reasoning that have come as deltas are over: `items` has them whole, or they are void.
+   */
+  ends_preview?: boolean;
+}
+
+/**
+ * One thing to draw.
+ */
+export type TranscriptItem = {
+  /**
+   * What later changes name it by.
+   */
+  id: ItemId;
+  /**
+   * The seq of the event that began it.
+   */
+  seq: number;
+  /**
+   * The time of that event.
+   */
+  time: string;
+} & (
+  | {
+      kind: "message";
+      /**
+       * What they wrote.
+       */
+      text: string;
+      /**
+       * The images that they attached.
+       */
+      images: Image[];
+    }
+  | {
+      kind: "step";
+      /**
+       * The tokens of its request. Null when the provider reported none.
+       */
+      usage?: Usage | null;
+      /**
+       * A large cache miss, if the request had one.
+       */
+      miss?: Miss | null;
+    }
+  | {
+      kind: "thought";
+      /**
+       * The whole of it.
+       */
+      text: string;
+    }
+  | {
+      kind: "reply";
+      /**
+       * The whole of them, as Markdown.
+       */
+      text: string;
+      /**
+       * Whether the reply made no call, so that it is the turn's answer or a part of that.
+       */
+      is_answer: boolean;
+    }
+  | (CallItem & {
+      kind: "call";
+    })
+  | {
+      kind: "claim";
+      /**
+       * Where the model says that the goal stands.
+       */
+      status: ClaimedStatus;
+      /**
+       * The model's account or its question, as Markdown.
+       */
+      summary: string;
+    }
+  | {
+      kind: "todos";
+      /**
+       * The whole list.
+       */
+      todos: Todo[];
+    }
+  | {
+      kind: "plan";
+      /**
+       * The plan, as Markdown.
+       */
+      text: string;
+    }
+  | (RequestItem & {
+      kind: "request";
+    })
+  | {
+      kind: "surface";
+      /**
+       * What it showed.
+       */
+      surface: Surface;
+    }
+  | (NoteItem & {
+      kind: "note";
+    })
+);
+
+/**
+ * Names an item within its session. It is the same in every page and subscription.
+ */
+export type ItemId = string;
+
+/**
+ * Who wanted a call.
+ */
+export type CallOrigin = "model" | "verify" | "setup" | "typed" | "planning";
+
+/**
+ * How the host mended a call's syntax.
+ */
+export interface MendedSyntax {
+  /**
+   * The tool's name and the arguments, as the model wrote them.
+   */
+  as_written: string;
+  /**
+   * Each fault, in words.
+   */
+  faults: string[];
+}
+
+/**
+ * How far a call has come.
+ */
+export type CallStage = "pending" | "running" | "stopped" | "finished";
+
+/**
+ * The subagent that carries a call out.
+ */
+export interface CallSubagent {
+  /**
+   * Its session.
+   */
+  session: SessionId;
+  /**
+   * What to call it: its profile, or else its role.
+   */
+  name: string;
+  /**
+   * What it was asked.
+   */
+  task: string;
+}
+
+/**
+ * What came of a call.
+ */
+export interface CallEnding {
+  /**
+   * The seq of the event that has the result, by which `session.recall` and `session.search` know it.
+   */
+  seq: number;
+  /**
+   * How it ended.
+   */
+  outcome: Outcome;
+  /**
+   * Its output. The model was told this, and then `trailer`.
+   */
+  output: string;
+  /**
+   * The host's closing words to the model, which a short view leaves out: the exit code, or advice after a refusal.
+   */
+  trailer: string;
+  /**
+   * The exit code of its command.
+   */
+  exit_code?: number | null;
+  /**
+   * The background job that it left running.
+   */
+  job?: number | null;
+  /**
+   * The longer output that `output` was shortened from.
+   */
+  full_output?: BlobId | null;
+  /**
+   * The images that the model was shown.
+   */
+  images: Image[];
+  /**
+   * The files that the host saw change.
+   */
+  changes: FileChange[];
+}
+
+/**
+ * A call, paired with all that became of it.
+ */
+export interface CallItem {
+  /**
+   * Who wanted it.
+   */
+  origin: CallOrigin;
+  /**
+   * The model's id for it. Null for the host's.
+   */
+  call?: CallId | null;
+  /**
+   * The tool's name. The host's commands are `bash`, and its question to the planner is `task`.
+   */
+  name: string;
+  /**
+   * What to call one of the host's commands, such as "the host checks".
+   */
+  title?: string | null;
+  /**
+   * What says most about it, such as its command or its path.
+   */
+  subject: string;
+  /**
+   * The model's arguments as they are run: JSON text, unless it was cut short. Empty for the host's.
+   */
+  arguments: string;
+  /**
+   * What the host mended in the model's syntax, if anything.
+   */
+  mended?: MendedSyntax | null;
+  /**
+   * How far it has come.
+   */
+  stage: CallStage;
+  /**
+   * Why it may run, once it has been let through the gate.
+   */
+  allowed_by?: Permit | null;
+  /**
+   * What confines it, if it is a command or a peer's tool.
+   */
+  sandbox?: Confinement | null;
+  /**
+   * The subagent that carries it out.
+   */
+  subagent?: CallSubagent | null;
+  /**
+   * Whether a `claim` or `todos` item says all that it does, so that it need not be drawn.
+   */
+  is_restated: boolean;
+  /**
+   * What came of it. Null until it is `finished`.
+   */
+  result?: CallEnding | null;
+}
+
+/**
+ * How a request ended.
+ */
+export interface RequestEnding {
+  /**
+   * What became of it.
+   */
+  outcome: RequestOutcome;
+  /**
+   * The person's words: their answer, their reason for a no, or a form's values as JSON.
+   */
+  text?: string | null;
+  /**
+   * A line for a client that cannot redraw the request. Null when a call's result will say it.
+   */
+  remark?: string | null;
+}
+
+/**
+ * What became of a request.
+ */
+export type RequestOutcome = "approved" | "denied" | "answered" | "withdrawn" | "closed";
+
+/**
+ * A request, paired with its answer.
+ */
+export interface RequestItem {
+  /**
+   * What was asked, by this session or a subagent of its.
+   */
+  request: Request;
+  /**
+   * Whether it is a plan whose text is the reply just above, and so need not be drawn again.
+   */
+  repeats_reply: boolean;
+  /**
+   * How it ended. Null while it waits.
+   */
+  ending?: RequestEnding | null;
+}
+
+/**
+ * Whether a note is good or bad news.
+ */
+export type NoteTone = "plain" | "good" | "warn" | "bad";
+
+/**
+ * Which views show a note, from the fewest to all. A value from a later version counts as the highest.
+ */
+export type Prominence = "record" | "detail" | "normal" | "important";
+
+/**
+ * What a note is about.
+ */
+export type NoteTopic =
+  | {
+      kind: "goal_moved";
+      /**
+       * Whether it now waits or has ended.
+       */
+      has_stopped: boolean;
+    }
+  | {
+      kind: "turn_failed";
+    }
+  | {
+      kind: "model_failed";
+    }
+  | {
+      kind: "settings_changed";
+    }
+  | {
+      kind: "request_closed";
+      /**
+       * The request.
+       */
+      request: RequestId;
+    }
+  | {
+      kind: "pruned";
+      /**
+       * Why now.
+       */
+      reason: PruneReason;
+      /**
+       * How many outputs gave way to stubs.
+       */
+      outputs: number;
+      /**
+       * How many steps went whole.
+       */
+      folded_steps: number;
+    }
+  | {
+      kind: "summarised";
+      /**
+       * A large cache miss, if its request had one.
+       */
+      miss?: Miss | null;
+    }
+  | {
+      kind: "rewound";
+      /**
+       * The conversation goes on from where it was after the event with this seq. Null if only files went back.
+       */
+      conversation?: number | null;
+    };
+
+/**
+ * The host's own words. As a line, it is `title`, then `until`, then a colon and `detail`.
+ */
+export interface NoteItem {
+  /**
+   * What happened, in lower case and with no full stop. It may have names from outside, such as a model's.
+   */
+  title: string;
+  /**
+   * A time to show after the title, as "until" and the time in the reader's zone.
+   */
+  until?: string | null;
+  /**
+   * Outside text that goes on from the title, such as an error. It may be long.
+   */
+  detail?: string | null;
+  /**
+   * What a person can do about it.
+   */
+  hint?: string | null;
+  /**
+   * A longer text to show on request, such as a summary.
+   */
+  body?: string | null;
+  /**
+   * Whether it is good or bad news.
+   */
+  tone: NoteTone;
+  /**
+   * Which views show it.
+   */
+  prominence: Prominence;
+  /**
+   * Whether it only says how things stand for now, so that a client may show it as a status and not keep it.
+   */
+  is_transient: boolean;
+  /**
+   * Whether the conversation changes here, so that it is drawn across the transcript.
+   */
+  divides: boolean;
+  /**
+   * Another session that it speaks of.
+   */
+  session?: SessionId | null;
+  /**
+   * What it is about, for the notes that a client does more with than draw.
+   */
+  topic?: NoteTopic | null;
+}
+
+/**
  * The `result` of a `session.event` notification.
  */
 export type Update = Event | Delta;
@@ -4746,6 +5224,47 @@ export type Delta =
        * The call that runs it.
        */
       call: CallId;
+      /**
+       * The next piece.
+       */
+      text: string;
+    };
+
+/**
+ * The `result` of a `transcript.update` notification.
+ */
+export type TranscriptUpdate =
+  | (TranscriptChange & {
+      type: "change";
+    })
+  | {
+      type: "text_delta";
+      /**
+       * How many UTF-8 bytes of this reply's text came before.
+       */
+      offset: number;
+      /**
+       * The next piece.
+       */
+      text: string;
+    }
+  | {
+      type: "reasoning_delta";
+      /**
+       * How many UTF-8 bytes of this thought came before.
+       */
+      offset: number;
+      /**
+       * The next piece.
+       */
+      text: string;
+    }
+  | {
+      type: "output_delta";
+      /**
+       * The `call` item that prints it.
+       */
+      item: ItemId;
       /**
        * The next piece.
        */

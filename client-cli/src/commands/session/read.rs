@@ -9,10 +9,11 @@ use reasonix_proto::{
 use crate::{
     commands::{arguments::SessionIdArgument, attach},
     exit::{CommandResult, Exit},
-    follow::{history, raw_history},
+    export::export_markdown,
+    feed::{read_events, read_transcript},
     link::DaemonLink,
     view,
-    view::{OutputStream, markdown, transcript::TranscriptPrinter},
+    view::{OutputStream, transcript::TranscriptPrinter},
 };
 
 /// Print a session's history so far, in short
@@ -45,13 +46,13 @@ impl SessionShowCommand {
             out!("{}", view::text::safe(&link.call(SessionRecall { id: view.id(), seq }).await?));
         } else if self.json {
             let mut events = Vec::new();
-            raw_history(&link.client(), &view, |event| events.push(event)).await?;
+            read_events(&link.client(), &view, |event| events.push(event)).await?;
             let mut whole = serde_json::json!(view);
             whole["events"] = serde_json::json!(events);
             view::json(&whole);
         } else {
             let mut transcript = TranscriptPrinter::new(OutputStream::Out);
-            history(&link.client(), &view, |event| transcript.event(&event)).await?;
+            read_transcript(&link.client(), &view, |change| transcript.print_change(change)).await?;
             attach::print_ending(&view);
         }
         Ok(Exit::Done)
@@ -62,9 +63,9 @@ impl SessionExportCommand {
     pub async fn run(self) -> CommandResult {
         let (link, view) = open(&self.target).await?;
         if self.json {
-            raw_history(&link.client(), &view, |event| view::json(&event)).await?;
+            read_events(&link.client(), &view, |event| view::json(&event)).await?;
         } else {
-            OutputStream::Out.write(&markdown::export(&link.client(), view.id()).await?);
+            OutputStream::Out.write(&export_markdown(&link.client(), view.id()).await?);
         }
         Ok(Exit::Done)
     }

@@ -1,15 +1,20 @@
 //! The points that a session can go back to, with what going back would change.
 
+use std::sync::Arc;
+
 use crossterm::event::{KeyCode, KeyEvent};
 use ratatui::layout::{Constraint, Layout};
 use reasonix_proto::{
-    EventKind, Problem, SessionId,
+    Problem, SessionId,
     change::{Cause, Point, RewindReport, Scope, Target},
-    method::{SessionEvents, SessionPoints, SessionRewind},
+    method::{SessionPoints, SessionRewind},
+    socket::Client,
+    transcript::{ItemContent, TranscriptUpdate},
 };
 
 use super::{OverlayPage, PageFrame, PageOutcome, close_on, letter, moved_selection};
 use crate::{
+    feed::{Feed, TranscriptFeed},
     tui::{
         app::TuiApp,
         daemon::DaemonHandle,
@@ -128,15 +133,21 @@ impl RewindPage {
 
 /// Makes the message that was taken back the draft, to be changed and sent again.
 fn restore_draft(daemon: &DaemonHandle, id: SessionId, after: u64) {
-    daemon.call(SessionEvents { id, after }, |app, events| {
-        let message = events.into_iter().find_map(|event| match event.kind {
-            EventKind::UserMessage { text, .. } => Some(text),
-            _ => None,
-        });
-        message
-            .filter(|_| app.composer.editor.text().is_empty())
-            .into_iter()
-            .for_each(|text| app.composer.editor.set(&text));
+    let next_message = move |client: Arc<Client>| async move {
+        let mut feed = TranscriptFeed::open(&client, id, after).await?;
+        loop {
+            let TranscriptUpdate::Change(change) = feed.next().await? else { continue };
+            for item in change.items {
+                if let ItemContent::Message { text, .. } = item.content {
+                    return Ok(text);
+                }
+            }
+        }
+    };
+    daemon.spawn(next_message, |app, message| match message {
+        Ok(text) if app.composer.editor.text().is_empty() => app.composer.editor.set(&text),
+        Ok(_) => {}
+        Err(problem) => app.show_problem(&problem),
     });
 }
 

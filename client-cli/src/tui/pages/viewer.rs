@@ -3,11 +3,11 @@
 use std::collections::HashSet;
 
 use crossterm::event::{KeyCode, KeyEvent};
-use reasonix_proto::method::SessionGet;
+use reasonix_proto::{SessionId, method::SessionGet};
 
 use super::{OverlayPage, PageFrame, PageOutcome, close_on, letter, moved_selection};
 use crate::{
-    follow::history,
+    feed::read_transcript,
     tui::{
         app::TuiApp,
         cell::TranscriptCell,
@@ -30,18 +30,26 @@ pub struct TranscriptViewer {
 impl TranscriptViewer {
     pub fn open(app: &mut TuiApp) {
         let transcript = &app.chat.transcript;
-        let running = transcript.running.iter().map(|action| TranscriptCell::Call(action.clone().into()));
+        let running = transcript.running.iter().map(|call| TranscriptCell::Call(call.clone().into()));
         app.pages.push(OverlayPage::Viewer(Self::of(transcript.cells.iter().cloned().chain(running).collect())));
-        let Some(id) = app.session_id().filter(|_| app.chat.is_partial) else { return };
+        if app.chat.is_partial
+            && let Some(id) = app.session_id()
+        {
+            Self::load_whole(app, id);
+        }
+    }
+
+    /// Replaces the cells with those of the whole session, once they have come.
+    fn load_whole(app: &TuiApp, id: SessionId) {
         let load = move |client: std::sync::Arc<reasonix_proto::socket::Client>| async move {
             let mut transcript = TranscriptCells::default();
-            history(&client, &client.call(SessionGet { id }).await?, |event| transcript.event(event))
+            read_transcript(&client, &client.call(SessionGet { id }).await?, |change| transcript.apply_change(change))
                 .await
                 .map(|()| transcript.cells)
         };
         app.daemon.spawn(load, |app, cells| {
             if let (Some(OverlayPage::Viewer(viewer)), Ok(cells)) = (app.pages.last_mut(), cells) {
-                // It keeps its distance from the end.
+                // The chosen cell keeps its distance from the end.
                 let back = viewer.cells.len().saturating_sub(viewer.chosen);
                 *viewer = Self {
                     chosen: cells.len().saturating_sub(back),
@@ -99,8 +107,8 @@ impl TranscriptViewer {
                 };
                 self.chosen = to;
             }
-            (_, Some(TranscriptCell::Call(action))) if key.code == KeyCode::Right => {
-                if let Some(child) = action.child {
+            (_, Some(TranscriptCell::Call(call))) if key.code == KeyCode::Right => {
+                if let Some(child) = call.subagent() {
                     app.open_id(child);
                 }
             }
@@ -125,7 +133,7 @@ impl TranscriptViewer {
 
     pub(super) fn draw(&mut self, frame: &mut PageFrame) {
         let enters =
-            matches!(self.cells.get(self.chosen), Some(TranscriptCell::Call(action)) if action.child.is_some())
+            matches!(self.cells.get(self.chosen), Some(TranscriptCell::Call(call)) if call.subagent().is_some())
                 .then_some(("→", "enter the subagent"));
         let keys: Vec<_> = [("↑↓", "move"), ("p n", "calls"), ("enter", "open or close"), ("a", "all")]
             .into_iter()
