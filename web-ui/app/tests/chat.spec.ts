@@ -128,22 +128,22 @@ test("a rewind restores files, keeps the old version, and can be undone", async 
   await confirm(page, "Rewind");
   expect(home.read("a")).toBe("one");
   await expect(page.getByText("Version 2 of 2")).toBeVisible();
-  await expect(transcript.locator(".entry.reply")).toHaveText(["Wrote one."]);
+  await expect(transcript.locator(".entry[data-kind=reply]")).toHaveText(["Wrote one."]);
   await expect(composer(page)).toHaveValue("Second");
   await button(page, "Earlier version").click();
-  await expect(transcript.locator(".entry.reply")).toHaveText(["Wrote one.", "Wrote two."]);
+  await expect(transcript.locator(".entry[data-kind=reply]")).toHaveText(["Wrote one.", "Wrote two."]);
 
   await page.getByRole("main").press("r");
   await page.getByLabel("Go back to before").selectOption("undo");
   await confirm(page, "Rewind");
   expect(home.read("a")).toBe("two");
   await expect(page.getByText("Version 2 of 2")).toBeVisible();
-  await expect(transcript.locator(".entry.reply")).toHaveText(["Wrote one.", "Wrote two."]);
+  await expect(transcript.locator(".entry[data-kind=reply]")).toHaveText(["Wrote one.", "Wrote two."]);
 
   await button(page, "Rewind to before this message").last().click();
   await button(page, "Fork from here").click();
   await expect(page).toHaveURL(/sessions\/2$/);
-  await expect(transcript.locator(".entry.reply")).toHaveText(["Wrote one."]);
+  await expect(transcript.locator(".entry[data-kind=reply]")).toHaveText(["Wrote one."]);
 });
 
 test("to-dos and subagents are shown, and a subagent's request is answered from its parent", async ({

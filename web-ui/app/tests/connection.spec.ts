@@ -13,7 +13,7 @@ test("after a crash it goes on from its cursor, with each event once and the dra
   page.on("websocket", (socket) =>
     socket.on("framesent", ({ payload }) => {
       const { method, params } = JSON.parse(String(payload)) as { method: string; params: { after: number } };
-      if (method === "session.subscribe") cursors.push(params.after);
+      if (method === "transcript.subscribe") cursors.push(params.after);
     }),
   );
   const crashed = new Latch();
@@ -32,7 +32,7 @@ test("after a crash it goes on from its cursor, with each event once and the dra
   crashed.open();
   await expect(page.getByText("Goal 1 is completed")).toBeVisible();
   await expect(transcript).toContainText("The model says completed");
-  await expect(transcript.locator(".entry.reply")).toHaveText(["First.", "Second."]);
+  await expect(transcript.locator(".entry[data-kind=reply]")).toHaveText(["First.", "Second."]);
   await expect(composer(page)).toHaveValue("half a thought");
   expect(cursors[0]).toBe(0);
   expect(Math.min(...cursors.slice(1))).toBeGreaterThan(4);
@@ -54,7 +54,10 @@ test("a daemon that a person stopped stays so, and a message to it is kept", asy
   await expect(page.getByText("The daemon was stopped")).toBeHidden();
   await expect(page.getByText("Reconnecting")).toBeHidden();
   await composer(page).press("Enter");
-  await expect(region(page, "Transcript").locator(".entry.reply")).toHaveText(["You said: one", "You said: two"]);
+  await expect(region(page, "Transcript").locator(".entry[data-kind=reply]")).toHaveText([
+    "You said: one",
+    "You said: two",
+  ]);
 });
 
 test("a page outlives `rx web`, and signing in again revives it", async ({ home, page, context }) => {

@@ -51,8 +51,8 @@ test("a session of 10,000 events", async ({ home, page, open }) => {
   await home.settle("Search", [...Array.from({ length: 500 }, (_, nth) => step(nth)), complete()]);
   const what = `${(await home.goal("1")).seq} events`;
   await open("/sessions/1");
-  await timeOpening(page, what, ".entry.claim");
-  await expect(page.locator(".entry.claim")).toBeInViewport();
+  await timeOpening(page, what, ".entry[data-kind=claim]");
+  await expect(page.locator(".entry[data-kind=claim]")).toBeInViewport();
   await timeScrolling(region(page, "Transcript"), what, -PIXELS_A_FRAME);
 });
 

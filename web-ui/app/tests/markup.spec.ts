@@ -109,7 +109,7 @@ test("Markdown loads no image, and links only to the web", async ({ home, page, 
   home.model.script("Links", [{ text: text.join("\n\n") }]);
   await home.rx("run", "Links");
   await open("/sessions/1");
-  const reply = page.locator(".entry.reply");
+  const reply = page.locator(".entry[data-kind=reply]");
   await expect(reply).toContainText("<script>alert(1)</script>");
   await expect(reply).toContainText("a < b && c & &lt;");
   await expect(reply.locator("img, script, iframe, style")).toHaveCount(0);

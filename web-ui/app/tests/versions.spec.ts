@@ -32,6 +32,7 @@ test("values from a later version are shown as unknown, beside the rest", async 
       Object.assign(object, { state: "landing", attention: "conflict", actions: ["land"], todos, surfaces });
     }
     if (object.objective === "Reviewing") Object.assign(object, { kind: "review", objective: undefined });
+    if (object.kind === "claim") object.kind = "verdict";
     if (object.kind === "approval") object.kind = "signature";
   });
 
@@ -44,6 +45,7 @@ test("values from a later version are shown as unknown, beside the rest", async 
   await expect(page.getByRole("link", { name: "A session of an unknown kind (review)" })).toBeVisible();
   await open("/sessions/2");
   await expect(page.getByText("Goal 2 is landing")).toBeVisible();
+  await expect(region(page, "Transcript")).toContainText("An item of an unknown kind");
   await expect(page.getByText("x shows something of an unknown kind")).toBeVisible();
   await expect(page.getByRole("list", { name: "To do" })).toContainText("Merge");
 });

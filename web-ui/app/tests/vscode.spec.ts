@@ -51,7 +51,7 @@ test("add a goal, approve, restart the daemon, open its diff, apply, and discard
   await expect(transcript).toContainText("The daemon went down");
   restarted.open();
   await expect(editor.row("Raise the price")).toContainText("completed, verified");
-  await expect(transcript.locator(".entry.reply")).toHaveText(["The factor is three now."]);
+  await expect(transcript.locator(".entry[data-kind=reply]")).toHaveText(["The factor is three now."]);
 
   await editor.panel.getByRole("link", { name: "Review", exact: true }).click();
   const diffs = page.locator(".multiDiffEditor");

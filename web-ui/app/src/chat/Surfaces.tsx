@@ -1,12 +1,13 @@
 // What a session's extensions have up: statuses, cards and forms. Each says whose it is.
 
-import type { Surface } from "@reasonix/client";
+import type { Severity, Surface } from "@reasonix/client";
 import { Puzzle } from "lucide-react";
 import { Fragment, type ReactNode } from "react";
 import { Markdown } from "../ui/Markdown.tsx";
 import { oneLine, safe } from "../words/text.ts";
-import { TONES } from "./entry.ts";
 import { FormView } from "./FormView.tsx";
+
+export const TONES: Partial<Record<Severity, "warn" | "bad">> = { warn: "warn", error: "bad" };
 
 interface Props {
   surfaces: Surface[];

@@ -3,9 +3,8 @@
 import { ArrowDown } from "lucide-react";
 import { type ReactNode, useCallback, useEffect, useMemo, useRef, useState } from "react";
 import { Virtualizer, type VirtualizerHandle } from "virtua";
-import type { Entry } from "./entry.ts";
 import { EntryView } from "./EntryView.tsx";
-import type { Transcript } from "./transcript.ts";
+import type { Entry, Transcript } from "./transcript.ts";
 import "./transcript.css";
 
 interface Props {
@@ -19,23 +18,34 @@ interface Props {
 }
 
 const NEAR_END_PX = 40;
-/** Each of these leads to an entry of its own kind, which says it better. */
-const SPOKEN_FOR = ["update_goal", "todo_write", "ask"];
 
 function isShown(entry: Entry): boolean {
-  return entry.kind !== "run" || !SPOKEN_FOR.includes(entry.name) || (entry.result?.outcome ?? "ok") !== "ok";
+  switch (entry.kind) {
+    case "step":
+      return false;
+    case "call":
+      // A question is drawn with its answer, which is all that its call would show.
+      return !entry.is_restated && (entry.name !== "ask" || (entry.result?.outcome ?? "ok") !== "ok");
+    case "surface":
+      // The others are drawn above the composer, for as long as they are up.
+      return entry.surface.kind === "notification";
+    case "note":
+      return entry.prominence !== "record";
+    default:
+      return true;
+  }
 }
 
 export function TranscriptView({ session, entries, live, isAtWork, target, onRewind }: Props): ReactNode {
   const stored = useMemo(() => entries.filter(isShown), [entries]);
   const rows = useMemo(() => {
     const coming = (["thought", "reply"] as const).flatMap((kind): Entry[] =>
-      live?.[kind] ? [{ kind, text: live[kind], key: `live-${kind}`, seq: Infinity, time: "" }] : [],
+      live?.[kind] ? [{ kind, text: live[kind], is_answer: false, id: `live-${kind}`, seq: Infinity, time: "" }] : [],
     );
     return coming.length > 0 ? stored.concat(coming) : stored;
   }, [stored, live]);
   const [marked] = useState(() => (target === undefined ? -1 : indexOf(stored, target)));
-  const [opened, setOpened] = useState<ReadonlySet<string>>(() => new Set([stored[marked]?.key ?? ""]));
+  const [opened, setOpened] = useState<ReadonlySet<string>>(() => new Set([stored[marked]?.id ?? ""]));
   const [isAway, setAway] = useState(marked >= 0);
   const scroller = useRef<HTMLDivElement>(null);
   const list = useRef<VirtualizerHandle>(null);
@@ -84,11 +94,11 @@ export function TranscriptView({ session, entries, live, isAtWork, target, onRew
         <div className="transcript-column">
           <Virtualizer ref={list} scrollRef={scroller} data={rows} bufferSize={600}>
             {(entry, nth) => (
-              <div key={entry.key} className={`entry ${entry.kind}${nth === marked ? " marked" : ""}`}>
+              <div key={entry.id} className={nth === marked ? "entry marked" : "entry"} data-kind={entry.kind}>
                 <EntryView
                   session={session}
                   entry={entry}
-                  isOpen={opened.has(entry.key)}
+                  isOpen={opened.has(entry.id)}
                   isAtWork={isAtWork}
                   onToggle={toggle}
                   onRewind={onRewind}
@@ -108,6 +118,6 @@ export function TranscriptView({ session, entries, live, isAtWork, target, onRew
 }
 
 function indexOf(entries: readonly Entry[], seq: number): number {
-  const exact = entries.findIndex((entry) => entry.kind === "run" && entry.result?.seq === seq);
+  const exact = entries.findIndex((entry) => entry.kind === "call" && entry.result?.seq === seq);
   return exact >= 0 ? exact : entries.findLastIndex((entry) => entry.seq <= seq);
 }

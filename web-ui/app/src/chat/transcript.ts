@@ -1,27 +1,32 @@
-// Folds a session's updates into what its views show.
+// Keeps a session's transcript as the daemon sends it: its items, and the text that is still on its way.
 
-import type { Delta, Event, Update } from "@reasonix/client";
-import { type Content, type Entry, remarkOn, type Run } from "./entry.ts";
+import type { NoteItem, NoteTopic, TranscriptChange, TranscriptItem, TranscriptUpdate } from "@reasonix/client";
+import { moment } from "../words/text.ts";
 
-export type EventOf<Type extends Event["type"]> = Extract<Event, { type: Type }>;
+/** An item, with its output so far if it is a call that still runs. */
+export type Entry = TranscriptItem & { preview?: string };
+export type EntryOf<Kind extends Entry["kind"]> = Extract<Entry, { kind: Kind }>;
 
 export interface Transcript {
-  /** The last event that it includes. */
-  seq: number;
   /** Of every version of the conversation. */
   entries: readonly Entry[];
   /** The reply on its way. */
   live: { thought: string; reply: string };
-  /** The events that the views of versions and of cost are made from. */
-  landmarks: readonly EventOf<"model_replied" | "pruned" | "summarised" | "rewind_started">[];
 }
 
 const MAX_PREVIEW = 16_000;
-/** The key of the host's command among the open calls. A call's id is never empty. */
-const CHECK = "";
+
+export function topicOf(entry: Entry): NoteTopic | undefined {
+  return (entry.kind === "note" && entry.topic) || undefined;
+}
+
+/** A note's title, with its time in the reader's zone if it has one. */
+export function headlineOf({ title, until }: NoteItem): string {
+  return until ? `${title} until ${moment(until)}` : title;
+}
 
 /** Text that arrives in pieces, of which a slow or late reader misses some. */
-class Stream {
+class StreamedText {
   text = "";
   #bytes = 0;
 
@@ -32,122 +37,44 @@ class Stream {
   }
 }
 
-export class Folder {
-  #seq = 0;
+export class TranscriptStore {
   readonly #entries: Entry[] = [];
-  readonly #landmarks: Transcript["landmarks"][number][] = [];
-  /** Where the entries are that later events add to, by the id of their call or request. */
-  readonly #runs = new Map<string, number>();
-  readonly #requests = new Map<string, number>();
-  #thought = new Stream();
-  #reply = new Stream();
-  #lastReply = "";
-  /** The lists as they were last handed out. While they hold, a delta redraws only the live reply. */
-  #copies: Pick<Transcript, "entries" | "landmarks"> | undefined;
+  /** Where each entry is, by its id. */
+  readonly #places = new Map<string, number>();
+  #thought = new StreamedText();
+  #reply = new StreamedText();
+  /** The entries as they were last handed out. While they hold, a delta redraws only the live reply. */
+  #copy: readonly Entry[] | undefined;
 
   snapshot(): Transcript {
-    this.#copies ??= { entries: [...this.#entries], landmarks: [...this.#landmarks] };
-    return { seq: this.#seq, live: { thought: this.#thought.text, reply: this.#reply.text }, ...this.#copies };
+    this.#copy ??= [...this.#entries];
+    return { entries: this.#copy, live: { thought: this.#thought.text, reply: this.#reply.text } };
   }
 
-  take(update: Update): void {
-    if ("seq" in update) {
-      this.#seq = update.seq;
-      this.#copies = undefined;
-      this.#event(update);
-    } else {
-      this.#delta(update);
-    }
-  }
-
-  #delta(delta: Delta): void {
-    switch (delta.type) {
+  take(update: TranscriptUpdate): void {
+    switch (update.type) {
+      case "change":
+        return this.#change(update);
       case "text_delta":
-        return this.#reply.add(delta.offset, delta.text);
+        return this.#reply.add(update.offset, update.text);
       case "reasoning_delta":
-        return this.#thought.add(delta.offset, delta.text);
-      case "output_delta":
-        return this.#amend(this.#runs.has(CHECK) ? CHECK : delta.call, ({ preview = "" }) => ({
-          preview: (preview + delta.text).slice(-MAX_PREVIEW),
-        }));
+        return this.#thought.add(update.offset, update.text);
+      case "output_delta": {
+        const entry = this.#entries[this.#places.get(update.item) ?? -1];
+        if (entry) this.#put({ ...entry, preview: ((entry.preview ?? "") + update.text).slice(-MAX_PREVIEW) });
+      }
     }
   }
 
-  #event(event: Event): void {
-    const add = (content: Content): number =>
-      this.#entries.push({ ...content, key: String(this.#entries.length), seq: event.seq, time: event.time }) - 1;
-    if (/^(model_(asked|replied|failed)|turn_ended|goal_changed|daemon_restarted)$/.test(event.type)) {
-      [this.#thought, this.#reply] = [new Stream(), new Stream()];
-    }
-    switch (event.type) {
-      case "user_message":
-        add({ kind: "message", text: event.text, images: event.images ?? [] });
-        return;
-      case "model_replied":
-        this.#landmarks.push(event);
-        this.#lastReply = event.text.trim();
-        if (event.reasoning?.trim()) add({ kind: "thought", text: event.reasoning });
-        if (this.#lastReply) add({ kind: "reply", text: event.text });
-        for (const call of event.calls ?? []) {
-          const { name, arguments: given } = call.repaired ?? call;
-          this.#runs.set(call.id, add({ kind: "run", name, arguments: given, mended: call.repaired?.faults }));
-        }
-        return;
-      case "call_started":
-        return this.#amend(event.call, () => ({ allowedBy: event.allowed_by, sandbox: event.sandbox }));
-      case "check_started": {
-        const { command, purpose, sandbox } = event;
-        // One that a crash cut short is run again.
-        this.#amend(CHECK, () => ({ result: { outcome: "unknown", output: "", seq: event.seq } }));
-        this.#runs.set(
-          CHECK,
-          add({ kind: "run", name: "bash", arguments: JSON.stringify({ command }), purpose, sandbox }),
-        );
-        return;
-      }
-      case "call_finished":
-      case "check_finished": {
-        const id = event.type === "call_finished" ? event.call : CHECK;
-        this.#amend(id, () => ({ result: event, preview: undefined }));
-        this.#runs.delete(id);
-        return;
-      }
-      case "goal_claimed":
-        add({ kind: "claim", status: event.status, summary: event.summary });
-        return;
-      case "todos_written":
-        add({ kind: "todos", todos: event.todos });
-        return;
-      case "request_opened":
-        this.#requests.set(
-          event.id,
-          add({ kind: "request", request: event, isAbove: event.detail === this.#lastReply }),
-        );
-        return;
-      case "request_answered": {
-        const at = this.#requests.get(event.request) ?? -1;
-        const entry = this.#entries[at];
-        if (entry?.kind === "request") this.#entries[at] = { ...entry, answer: event.answer };
-        return;
-      }
-      case "child_started":
-        if (event.call) return this.#amend(event.call, () => ({ child: event.child }));
-        break;
-      case "pruned":
-      case "summarised":
-      case "rewind_started":
-        this.#landmarks.push(event);
-        break;
-    }
-    const remark = remarkOn(event);
-    if (remark) add({ kind: "remark", ...remark });
+  #change({ items = [], ends_preview }: TranscriptChange): void {
+    if (ends_preview) [this.#thought, this.#reply] = [new StreamedText(), new StreamedText()];
+    for (const item of items) this.#put(item);
   }
 
-  #amend(id: string, change: (run: Run) => Partial<Run>): void {
-    const at = this.#runs.get(id) ?? -1;
-    const entry = this.#entries[at];
-    if (entry?.kind !== "run") return;
-    this.#entries[at] = { ...entry, ...change(entry) };
-    this.#copies = undefined;
+  #put(entry: Entry): void {
+    const place = this.#places.get(entry.id) ?? this.#entries.length;
+    this.#places.set(entry.id, place);
+    this.#entries[place] = entry;
+    this.#copy = undefined;
   }
 }

@@ -3,7 +3,7 @@
 import type { Problem, SessionView } from "@reasonix/client";
 import { useEffect, useEffectEvent, useState } from "react";
 import { useDaemon } from "../daemon/daemon.ts";
-import { Folder, type Transcript } from "./transcript.ts";
+import { type Transcript, TranscriptStore } from "./transcript.ts";
 
 export interface Followed {
   /** Absent until the history has all come, so that a long one is drawn once. */
@@ -17,16 +17,16 @@ export function useTranscript(view: SessionView): Followed {
   const lastSeq = useEffectEvent(() => view.seq);
   const { id } = view;
   useEffect(() => {
-    const [folder, history] = [new Folder(), lastSeq()];
+    const [store, history] = [new TranscriptStore(), lastSeq()];
     let frame: number | undefined;
     const draw = (): void => {
       frame = undefined;
-      setFollowed({ id, transcript: folder.snapshot() });
+      setFollowed({ id, transcript: store.snapshot() });
     };
-    const stop = link.follow(id, 0, {
+    const stop = link.followTranscript(id, 0, {
       update: (update) => {
-        folder.take(update);
-        if (!("seq" in update) || update.seq >= history) frame ??= requestAnimationFrame(draw);
+        store.take(update);
+        if (update.type !== "change" || update.seq >= history) frame ??= requestAnimationFrame(draw);
       },
       ended: (problem) => setFollowed({ id, problem }),
     });

@@ -1,15 +1,16 @@
 // The versions of a conversation. A rewind removes nothing: it begins a version that shares the earlier part.
 
-import type { Transcript } from "./transcript.ts";
+import { type Entry, topicOf } from "./transcript.ts";
 
 /** Whether the event with this seq is part of a version. */
 export type Version = (seq: number) => boolean;
 
 /** Oldest first; the last is the present one. One that an undo has brought back counts once. */
-export function versionsOf(landmarks: Transcript["landmarks"]): Version[] {
-  const rewinds = landmarks.flatMap((event) =>
-    event.type === "rewind_started" && event.conversation != null ? [{ at: event.seq, to: event.conversation }] : [],
-  );
+export function versionsOf(entries: readonly Entry[]): Version[] {
+  const rewinds = entries.flatMap((entry) => {
+    const topic = topicOf(entry);
+    return topic?.kind === "rewound" && topic.conversation != null ? [{ at: entry.seq, to: topic.conversation }] : [];
+  });
   const endingAt = (tip: number): Version => {
     const spans: [number, number][] = [];
     let limit = tip;
@@ -23,4 +24,9 @@ export function versionsOf(landmarks: Transcript["landmarks"]): Version[] {
   };
   const all = [...rewinds.map(({ at }) => at - 1), Infinity].map((tip) => ({ tip, has: endingAt(tip) }));
   return all.filter(({ tip }, nth) => !all.slice(nth + 1).some(({ has }) => has(tip))).map(({ has }) => has);
+}
+
+/** Whether it marks a rewind, of the files or of the conversation. */
+export function isRewind(entry: Entry): boolean {
+  return topicOf(entry)?.kind === "rewound";
 }

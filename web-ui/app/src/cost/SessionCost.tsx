@@ -21,7 +21,7 @@ export function SessionCost({ view, transcript }: { view: SessionView; transcrip
           ) : (
             <>
               <Totals bill={bill} />
-              {transcript ? <Steps session={view.id} landmarks={transcript.landmarks} /> : <Loading />}
+              {transcript ? <Steps session={view.id} entries={transcript.entries} /> : <Loading />}
               <LineTable of="Model" lines={bill.models} />
               {bill.sessions.length > 1 && (
                 <LineTable of="Session" lines={bill.sessions} name={(id) => <SessionLink id={id} />} />

@@ -2,7 +2,7 @@
 
 import { type ReactNode, useMemo } from "react";
 import { Link } from "wouter";
-import type { Transcript } from "../chat/transcript.ts";
+import { type Entry, topicOf } from "../chat/transcript.ts";
 import { Table } from "../ui/Table.tsx";
 import { count, tokens } from "../words/text.ts";
 import { explainMiss, explainPrune } from "./causes.ts";
@@ -17,32 +17,33 @@ const SERIES = [
 type Step = Required<Column> & { seq: number };
 
 /** A prune or a summary is marked on the first request that it shaped. */
-function stepsOf(landmarks: Transcript["landmarks"]): Step[] {
+function stepsOf(entries: readonly Entry[]): Step[] {
   const steps: Step[] = [];
   let marks: Step["marks"] = [];
-  for (const event of landmarks) {
-    if (event.type === "pruned") {
-      const folded = event.folded?.length ? `, and folded ${count(event.folded.length, "step")}` : "";
+  for (const entry of entries) {
+    const topic = topicOf(entry);
+    if (topic?.kind === "pruned") {
+      const folded = topic.folded_steps > 0 ? `, and folded ${count(topic.folded_steps, "step")}` : "";
       marks.push({
         look: "prune",
-        text: `Pruned ${count(event.stubs.length, "old output")}${folded}. ${explainPrune(event.reason)}`,
+        text: `Pruned ${count(topic.outputs, "old output")}${folded}. ${explainPrune(topic.reason)}`,
       });
-    } else if (event.type === "summarised") {
+    } else if (topic?.kind === "summarised") {
       marks.push({ look: "prune", text: "Summarised the earlier conversation, to make room." });
-      if (event.miss) marks.push({ look: "miss", text: explainMiss(event.miss) });
-    } else if (event.type === "model_replied") {
-      if (event.miss) marks.push({ look: "miss", text: explainMiss(event.miss) });
-      const { input = 0, cached } = event.usage ?? {};
+      if (topic.miss) marks.push({ look: "miss", text: explainMiss(topic.miss) });
+    } else if (entry.kind === "step") {
+      if (entry.miss) marks.push({ look: "miss", text: explainMiss(entry.miss) });
+      const { input = 0, cached } = entry.usage ?? {};
       const values = cached == null ? [0, 0, input] : [cached, input - cached, 0];
-      steps.push({ label: `Step ${steps.length + 1}`, values, marks, seq: event.seq });
+      steps.push({ label: `Step ${steps.length + 1}`, values, marks, seq: entry.seq });
       marks = [];
     }
   }
   return steps;
 }
 
-export function Steps({ session, landmarks }: { session: string; landmarks: Transcript["landmarks"] }): ReactNode {
-  const steps = useMemo(() => stepsOf(landmarks), [landmarks]);
+export function Steps({ session, entries }: { session: string; entries: readonly Entry[] }): ReactNode {
+  const steps = useMemo(() => stepsOf(entries), [entries]);
   if (!steps.some(({ values }) => values.some(Boolean))) {
     return <p className="dim">The provider has reported no token counts for this session.</p>;
   }

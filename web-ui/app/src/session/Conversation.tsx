@@ -8,7 +8,7 @@ import { Prompt } from "../chat/Prompt.tsx";
 import { RequestCard } from "../chat/RequestCard.tsx";
 import type { Transcript } from "../chat/transcript.ts";
 import { TranscriptView } from "../chat/TranscriptView.tsx";
-import { versionsOf } from "../chat/versions.ts";
+import { isRewind, versionsOf } from "../chat/versions.ts";
 import { Loading } from "../ui/Notes.tsx";
 import { isAtWork } from "../words/standing.ts";
 import { Standing } from "./Standing.tsx";
@@ -56,10 +56,10 @@ export function Conversation({ view, transcript, onRewind, onExport }: Props): R
 
 function Versions(props: Pick<Props, "view" | "onRewind"> & { transcript: Transcript; target?: number }): ReactNode {
   const { view, transcript, target, onRewind } = props;
-  const versions = useMemo(() => versionsOf(transcript.landmarks), [transcript.landmarks]);
+  const versions = useMemo(() => versionsOf(transcript.entries), [transcript.entries]);
   const last = versions.length - 1;
   // A choice holds until the next rewind, which should show what it made.
-  const rewinds = transcript.landmarks.filter(({ type }) => type === "rewind_started").length;
+  const rewinds = useMemo(() => transcript.entries.filter(isRewind).length, [transcript.entries]);
   const [choice, choose] = useState({ rewinds, nth: target ? versions.findLastIndex((has) => has(target)) : last });
   const nth = choice.rewinds === rewinds && choice.nth >= 0 ? choice.nth : last;
   const version = versions[nth];

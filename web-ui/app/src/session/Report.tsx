@@ -2,7 +2,7 @@
 
 import type { CommandRun, FileStat, Goal, SessionView } from "@reasonix/client";
 import type { ReactNode } from "react";
-import { endingOf } from "../chat/RunView.tsx";
+import { endingOf } from "../chat/CallView.tsx";
 import { Todos } from "../chat/Todos.tsx";
 import { Markdown } from "../ui/Markdown.tsx";
 import { cost, money, traffic } from "../words/money.ts";

@@ -5,6 +5,7 @@ import { type ReactNode, useState } from "react";
 import { useLocation } from "wouter";
 import { draftKey } from "../chat/Composer.tsx";
 import type { Transcript } from "../chat/transcript.ts";
+import { isRewind } from "../chat/versions.ts";
 import { useDaemon } from "../daemon/daemon.ts";
 import { learn } from "../daemon/mirror.ts";
 import { useAsk, useOrder } from "../daemon/requests.ts";
@@ -67,7 +68,7 @@ export function RewindDialog({ view, transcript, seq = Infinity, onClose }: Prop
       navigate(`/sessions/${made.id}`);
     },
   });
-  const canUndo = transcript?.landmarks.some(({ type }) => type === "rewind_started");
+  const canUndo = transcript?.entries.some(isRewind);
   const options = points.toReversed().map((one) => [nameOf(one), `${nameOf(one)}: ${oneLine(one.label, 70)}`] as const);
 
   return (

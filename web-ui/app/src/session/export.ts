@@ -1,11 +1,10 @@
 // Saves a session's whole history as a Markdown download.
 
 import type { SessionView } from "@reasonix/client";
-import type { Entry } from "../chat/entry.ts";
-import type { Transcript } from "../chat/transcript.ts";
+import { type Entry, headlineOf, type Transcript } from "../chat/transcript.ts";
 import { isEditor, tellEditor } from "../panel/editor.ts";
 import { nameOf, titleOf } from "../words/standing.ts";
-import { fenced, lastName, spaced } from "../words/text.ts";
+import { fenced, lastName, oneLine, spaced } from "../words/text.ts";
 
 export function exportSession(view: SessionView, { entries }: Transcript, name?: string | null): void {
   const text = [`# ${nameOf(view)}: ${titleOf(view)}`, ...entries.flatMap(sectionsOf)].join("\n\n");
@@ -24,22 +23,34 @@ function sectionsOf(entry: Entry): string[] {
       return ["## You", entry.text];
     case "reply":
       return ["## The model", entry.text];
-    case "run": {
-      const ending = entry.result ? [`The host saw: ${spaced(entry.result.outcome)}`, fenced(entry.result.output)] : [];
-      return [`### ${entry.purpose ?? entry.name}`, fenced(entry.arguments), ...ending];
+    case "call": {
+      const { result } = entry;
+      const ending = result ? [`The host saw: ${spaced(result.outcome)}`, fenced(result.output + result.trailer)] : [];
+      const name = entry.origin === "model" ? entry.name : entry.origin;
+      return [`### ${name}`, fenced(entry.arguments || entry.subject), ...ending];
     }
     case "claim":
       return [`The model says ${entry.status}: ${entry.summary}`];
-    case "request":
-      return [
-        `### ${entry.request.kind} ${entry.request.id}`,
-        fenced(entry.request.detail),
-        fenced(JSON.stringify(entry.answer ?? null)),
-      ];
-    case "remark":
-      return [`> ${entry.text}`];
+    case "plan":
+      return ["## The planner", entry.text];
+    case "request": {
+      const { request, ending } = entry;
+      const answer = ending ? [fenced([ending.outcome, ending.text].filter(Boolean).join(": "))] : [];
+      return [`### ${request.kind} ${request.id}`, fenced(request.detail), ...answer];
+    }
+    case "surface": {
+      const { surface } = entry;
+      if (surface.kind !== "notification") return [];
+      return [`> from ${surface.extension}: ${[surface.title, surface.body].filter(Boolean).join(": ")}`];
+    }
+    case "note":
+      if (entry.prominence === "record") return [];
+      return [`> ${[headlineOf(entry), oneLine(entry.detail ?? "", 300)].filter(Boolean).join(": ")}`];
+    case "step":
     case "thought":
     case "todos":
       return [];
+    default:
+      return ["> an item of an unknown kind"];
   }
 }

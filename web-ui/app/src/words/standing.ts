@@ -1,6 +1,6 @@
 // Where a session stands, in words.
 
-import type { Goal, GoalChange, SessionAction, SessionView, State } from "@reasonix/client";
+import type { Goal, SessionAction, SessionView, State } from "@reasonix/client";
 import { capital, oneLine } from "./text.ts";
 
 export type GoalView = Extract<SessionView, { kind: "goal" }>;
@@ -10,7 +10,7 @@ export type Phase = State | "review" | "paused" | "rest" | "unknown";
 
 const STATES: readonly State[] = ["queued", "active", "waiting", "completed", "abandoned"];
 
-export function standing({ state, reason }: GoalChange): string {
+export function standing({ state, reason }: Pick<Goal, "state" | "reason">): string {
   return reason ? `${state} (${reason})` : state;
 }
 

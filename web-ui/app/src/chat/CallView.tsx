@@ -1,6 +1,6 @@
 // Draws a tool call or a command of the host's: what was asked, what allowed it, and what came of it.
 
-import type { CommandRun, Permit, Purpose } from "@reasonix/client";
+import type { CallEnding, CommandRun, Permit } from "@reasonix/client";
 import { diffLines } from "diff";
 import {
   Bot,
@@ -21,10 +21,12 @@ import { Code, Patch } from "../ui/Code.tsx";
 import { languageOf } from "../ui/highlight.ts";
 import { ProblemNote } from "../ui/Notes.tsx";
 import { entryFor } from "../words/known.ts";
-import { count, oneLine, plainOutput, spaced } from "../words/text.ts";
-import { argumentsOf, type Run, subjectOf } from "./entry.ts";
+import { capital, count, oneLine, plainOutput, spaced } from "../words/text.ts";
 import { Fold, type Folding } from "./Fold.tsx";
 import { Images } from "./Images.tsx";
+import type { EntryOf } from "./transcript.ts";
+
+type Call = EntryOf<"call">;
 
 const ICONS: Partial<Record<string, LucideIcon>> = {
   bash: SquareTerminal,
@@ -38,7 +40,6 @@ const ICONS: Partial<Record<string, LucideIcon>> = {
   web_fetch: Globe,
   task: Bot,
 };
-const PURPOSES: Record<Purpose, string> = { verify: "The host checks", setup: "The host sets up", typed: "You ran" };
 const PERMITS: Record<Permit, string> = {
   mode: "the permission mode",
   rule: "a rule",
@@ -53,63 +54,77 @@ export function endingOf({ outcome, exit_code }: Omit<CommandRun, "command">): s
 
 interface Props extends Folding {
   session: string;
-  run: Run;
+  call: Call;
   isAtWork: boolean;
 }
 
-export function RunView({ session, run, isAtWork, ...folding }: Props): ReactNode {
-  const { result, purpose } = run;
-  const Icon = purpose ? ShieldCheck : (ICONS[run.name] ?? Wrench);
+export function CallView({ session, call, isAtWork, ...folding }: Props): ReactNode {
+  const { result, title, subagent } = call;
+  const Icon = title ? ShieldCheck : (ICONS[call.name] ?? Wrench);
   const hasFailed = result && result.outcome !== "ok";
   const summary = (
     <>
       {!result && isAtWork ? <LoaderCircle className="phase active" /> : <Icon />}
-      <span className="clip name">{purpose ? PURPOSES[purpose] : oneLine(run.name, 60)}</span>
-      <code className="clip">{oneLine(subjectOf(run).replaceAll("\n", " ⏎ "))}</code>
-      {run.sandbox === "none" && <span className="badge warn">outside the sandbox</span>}
-      {result && <span className={`ending ${hasFailed ? "bad" : purpose ? "good" : ""}`}>{gist(run, result)}</span>}
+      <span className="clip name">{title ? capital(title) : oneLine(call.name, 60)}</span>
+      <code className="clip">{oneLine(call.subject.replaceAll("\n", " ⏎ "))}</code>
+      {call.sandbox === "none" && <span className="badge warn">outside the sandbox</span>}
+      {result && <span className={`ending ${hasFailed ? "bad" : title ? "good" : ""}`}>{gist(call, result)}</span>}
     </>
   );
   // What is under way, went wrong or was typed by the reader is worth seeing unasked.
-  const tail = run.preview ?? (hasFailed || purpose === "typed" ? result?.output : undefined);
+  const tail =
+    call.preview ?? (result && (hasFailed || call.origin === "typed") ? result.output + result.trailer : undefined);
   return (
     <>
       <Fold {...folding} summary={summary}>
-        <Asked run={run} />
+        <Asked call={call} />
         {result && <Output session={session} result={result} />}
-        {run.preview && <Code code={plainOutput(run.preview)} />}
-        <Facts run={run} />
+        {call.preview && <Code code={plainOutput(call.preview)} />}
+        <Facts call={call} />
       </Fold>
       {!folding.isOpen && tail && (
         <pre className="tail">{plainOutput(tail).split("\n").slice(-TAIL_LINES).join("\n").slice(-1200)}</pre>
       )}
-      {run.child && (
-        <Link className="tail" href={`/sessions/${run.child}`}>
-          Open subagent {run.child}
+      {subagent && (
+        <Link className="tail" href={`/sessions/${subagent.session}`}>
+          Open subagent {subagent.session}
         </Link>
       )}
     </>
   );
 }
 
-function gist(run: Run, result: NonNullable<Run["result"]>): string {
+function gist(call: Call, result: CallEnding): string {
   if (result.outcome !== "ok" || result.exit_code != null) return endingOf(result);
   if (result.job != null) return "background";
-  if (run.child) return "answered";
-  if (result.changes?.length) return `${count(result.changes.length, "file")} changed`;
+  if (call.subagent) return "answered";
+  if (result.changes.length > 0) return `${count(result.changes.length, "file")} changed`;
   return count(result.output.trimEnd().split("\n").length, "line");
 }
 
-function Asked({ run }: { run: Run }): ReactNode {
-  const given = argumentsOf(run);
-  const { command, content, path, edits } = given;
-  if (run.name === "bash" && typeof command === "string") return <Code code={command} language="bash" />;
-  if (run.name === "write_file" && typeof content === "string") {
+function Asked({ call }: { call: Call }): ReactNode {
+  const given = argumentsOf(call);
+  const { content, path, edits } = given;
+  if (call.name === "bash" && call.subject) return <Code code={call.subject} language="bash" />;
+  if (call.origin === "planning") return <Code code={call.subagent?.task ?? ""} />;
+  if (call.name === "write_file" && typeof content === "string") {
     return <Code code={content.trimEnd()} language={languageOf(String(path))} />;
   }
   const patch = (Array.isArray(edits) ? edits : [given]).map(patchOf).filter(Boolean).join("@@\n");
-  if (patch && ["edit_file", "multi_edit"].includes(run.name)) return <Patch text={patch} />;
-  return <Code code={Object.keys(given).length > 0 ? JSON.stringify(given, null, 2) : run.arguments} language="json" />;
+  if (patch && ["edit_file", "multi_edit"].includes(call.name)) return <Patch text={patch} />;
+  return (
+    <Code code={Object.keys(given).length > 0 ? JSON.stringify(given, null, 2) : call.arguments} language="json" />
+  );
+}
+
+function argumentsOf(call: Call): Record<string, unknown> {
+  try {
+    const parsed: unknown = JSON.parse(call.arguments);
+    return typeof parsed === "object" && parsed !== null ? { ...parsed } : {};
+  } catch {
+    // The host's calls have none, or the model's were cut short and the result says so.
+    return {};
+  }
 }
 
 function patchOf(edit: unknown): string | undefined {
@@ -126,29 +141,30 @@ function patchOf(edit: unknown): string | undefined {
     .join("");
 }
 
-function Output({ session, result }: { session: string; result: NonNullable<Run["result"]> }): ReactNode {
+function Output({ session, result }: { session: string; result: CallEnding }): ReactNode {
+  const output = result.output + result.trailer;
   const [wantsAll, setWantsAll] = useState(false);
   const whole = useAsk("session.recall", wantsAll ? { id: session, seq: result.seq } : undefined);
   return (
     <>
-      {result.output && <Code code={plainOutput(whole.data ?? result.output)} />}
+      {output && <Code code={plainOutput(whole.data ?? output)} />}
       {whole.error && <ProblemNote problem={whole.error} />}
       {result.full_output && !wantsAll && (
         <button type="button" className="button" onClick={() => setWantsAll(true)}>
           Show the whole output
         </button>
       )}
-      <Images images={result.images ?? []} />
+      <Images images={result.images} />
     </>
   );
 }
 
-function Facts({ run }: { run: Run }): ReactNode {
-  const during = run.result?.changes?.filter(({ by }) => by === "during_command").map(({ path }) => path) ?? [];
+function Facts({ call }: { call: Call }): ReactNode {
+  const during = call.result?.changes.filter(({ by }) => by === "during_command").map(({ path }) => path) ?? [];
   const facts = [
-    run.allowedBy && `Allowed by ${entryFor(PERMITS, run.allowedBy, "something unknown")}`,
-    run.sandbox && run.sandbox !== "none" && `Confined by ${run.sandbox}`,
-    run.mended && `Mended: ${run.mended.join("; ")}`,
+    call.allowed_by && `Allowed by ${entryFor(PERMITS, call.allowed_by, "something unknown")}`,
+    call.sandbox && call.sandbox !== "none" && `Confined by ${call.sandbox}`,
+    call.mended && `Mended: ${call.mended.faults.join("; ")}`,
     during.length > 0 && `Changed during a command: ${during.join(", ")}`,
   ].filter(Boolean);
   return facts.length > 0 && <small>{oneLine(facts.join(" · "), 2000)}</small>;
