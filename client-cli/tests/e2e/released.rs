@@ -1,6 +1,15 @@
 //! The stores that released versions wrote. Every later version must open each, whole.
+//!
+//! Each format has a folder with two samples. `daemon/` and `shown.json` are a store with a little of every kind of
+//! history, and what its version showed of it. `goals.tar.gz` is a store and a repository as a crash left them, with
+//! worktree goals at every stage.
+//!
+//! `cargo test --test e2e -- --ignored released` writes both for a new format. `RX` names another build to write them.
 
-use std::{fs, path::Path};
+use std::{
+    fs,
+    path::{Path, PathBuf},
+};
 
 use reasonix_testkit::*;
 use serde_json::json;
@@ -44,11 +53,19 @@ fn shown(home: &Home) -> Value {
     json!({"sessions": sessions, "events": events, "inbox": home.rx(&["inbox", "--json"]).json(), "cost": home.rx(&["cost", "--json"]).json()["total"]})
 }
 
+fn entries(folder: impl AsRef<Path>) -> Vec<PathBuf> {
+    let entries: Vec<_> = fs::read_dir(folder).unwrap().map(|entry| entry.unwrap().path()).collect();
+    assert!(!entries.is_empty());
+    entries
+}
+
+fn replace_in(file: &Path, old: &str, new: &Path) {
+    fs::write(file, fs::read_to_string(file).unwrap().replace(old, new.to_str().unwrap())).unwrap();
+}
+
 #[test]
 fn each_opens_whole_and_its_work_goes_on() {
-    let stores: Vec<_> = fs::read_dir(STORES).unwrap().map(|entry| entry.unwrap().path()).collect();
-    assert!(!stores.is_empty());
-    for store in stores {
+    for store in entries(STORES) {
         let (_model, home) = served_by(model());
         let then: Value = serde_json::from_slice(&fs::read(store.join("shown.json")).unwrap()).unwrap();
         copy(&store.join("daemon"), &home.data(), &home);
@@ -62,13 +79,8 @@ fn each_opens_whole_and_its_work_goes_on() {
 
         // Its workspace is long gone, so it is given this one.
         home.ok(&["daemon", "stop"]);
-        for log in fs::read_dir(home.data().join("sessions")).unwrap().map(|entry| entry.unwrap().path()) {
-            let text = fs::read_to_string(&log).unwrap();
-            fs::write(
-                &log,
-                text.replace(then["sessions"][0]["workspace"].as_str().unwrap(), home.work.to_str().unwrap()),
-            )
-            .unwrap();
+        for log in entries(home.data().join("sessions")) {
+            replace_in(&log, then["sessions"][0]["workspace"].as_str().unwrap(), &home.work);
         }
         home.write("a.txt", "new\n");
         home.ok(&["rewind", "1", "--files"]);
@@ -79,26 +91,140 @@ fn each_opens_whole_and_its_work_goes_on() {
     }
 }
 
-/// Run it once for a release: `cargo test --test e2e -- --ignored released`.
+/// Each goal writes a file that is named after its objective. Where a goal is to be caught by the crash, `before_crash`
+/// holds its reply back.
+fn goals_model(before_crash: Latch) -> Model {
+    Model::with(move |request| {
+        let task = request.task();
+        let objective = OBJECTIVES.into_iter().find(|objective| task.contains(objective)).unwrap();
+        match (objective, request.step()) {
+            ("planned", _) if request.body["model"] == "planner" => text("THE PLAN").held_by(&before_crash),
+            (_, 0) => write(objective, "written\n"),
+            ("interrupted", 1) => complete().held_by(&before_crash),
+            _ => complete(),
+        }
+    })
+}
+
+const OBJECTIVES: [&str; 7] = ["applied", "finished", "stacked", "asking", "interrupted", "queued", "planned"];
+
+fn add_planner(home: &Home, model: &Model) {
+    home.add_provider("planner", model, "[agent]\nplanner_model = \"planner\"");
+}
+
 #[test]
-#[ignore = "it writes this version's store"]
-fn write_this_versions() {
-    let (_model, home) = served_by(model());
-    home.write("a.txt", "old\n");
-    for command in [
-        "goal add edit --verify true --attach",
-        "run hello",
-        "run --session 3 more",
-        "session compact 3",
-        "session fork 3",
-        "run --session 3 mistake",
-        "rewind 3 --chat",
-        "goal add ask --permission-mode ask",
-    ] {
+fn the_goals_in_each_can_be_finished_and_applied() {
+    for store in entries(STORES) {
+        let after_crash = Latch::default();
+        after_crash.open();
+        let (model, home) = served_by(goals_model(after_crash));
+        add_planner(&home, &model);
+        let mut unpack = home.program("tar", &["--no-same-owner", "-xzf"]);
+        Running::start(unpack.arg(store.join("goals.tar.gz")).current_dir(&home.root)).finish().exits(0);
+
+        // The logs and git name the folder in which the sample was made.
+        let old_root = fs::read_to_string(home.root.join("root")).unwrap();
+        for log in entries(home.data().join("sessions")) {
+            replace_in(&log, &old_root, &home.root);
+        }
+        for worktree in entries(home.work.join(".git/worktrees")) {
+            replace_in(&worktree.join("gitdir"), &old_root, &home.root);
+            let link = fs::read_to_string(worktree.join("gitdir")).unwrap();
+            replace_in(Path::new(link.trim_end()), &old_root, &home.root);
+        }
+
+        assert_eq!(home.goal("1")["attention"], Value::Null);
+        assert_eq!(home.goal("2")["attention"], "review");
+        assert_eq!(home.settled("4"), "waiting/approval");
+        home.ok(&["approve", "4.1"]);
+        for id in ["2", "3", "4", "5", "6", "7"] {
+            assert_eq!(home.settled(id), "completed", "goal {id}");
+        }
+        for id in ["3", "4", "6", "7"] {
+            home.ok(&["goal", "apply", id]);
+        }
+        for objective in OBJECTIVES {
+            assert_eq!(home.read(objective), "written\n");
+        }
+        assert!(model.requests().iter().any(|request| request.raw.contains("THE PLAN")));
+        assert_eq!(home.goal("7")["children"][0]["role"], "planner");
+        assert_eq!(home.ok(&["inbox", "--json"]), "[]");
+    }
+}
+
+fn home_that_writes_samples(model: &Model) -> Home {
+    Home::new(std::env::var("RX").unwrap_or(RX.into()), model)
+}
+
+fn run_all(home: &Home, commands: &[&str]) {
+    for command in commands {
         home.rx_with(&[("PATH", "/usr/bin:/bin")], &command.split(' ').collect::<Vec<_>>()).exits(0);
     }
+}
+
+/// The folder for the samples of the format that this home's store is in.
+fn samples_folder(home: &Home) -> PathBuf {
+    let header: Value =
+        serde_json::from_str(fs::read_to_string(home.log("1")).unwrap().lines().next().unwrap()).unwrap();
+    let folder = Path::new(STORES).join(format!("format-{}", header["format"]));
+    fs::create_dir_all(&folder).unwrap();
+    folder
+}
+
+#[test]
+#[ignore = "it writes a sample"]
+fn write_the_sample_of_goals() {
+    let model = goals_model(Latch::default());
+    let home = home_that_writes_samples(&model);
+    home.write("README", "A project.\n");
+    home.commit_all();
+    run_all(
+        &home,
+        &[
+            "goal add applied --worktree --attach",
+            "goal apply 1",
+            "goal add finished --worktree --verify ls --attach",
+            "goal add stacked --worktree --after 2 --attach",
+            "goal add asking --worktree --permission-mode ask",
+            "goal add interrupted --worktree",
+            "goal add queued --worktree --after 5",
+        ],
+    );
+    assert_eq!(home.settled("4"), "waiting/approval");
+    model.await_requests(9);
+    add_planner(&home, &model);
+    run_all(&home, &["goal add planned --worktree"]);
+    model.await_requests(10);
+    home.crash();
+
+    fs::write(home.root.join("root"), home.root.to_str().unwrap()).unwrap();
+    let left_out = ["*.sample", "*.sock", "*.log", "*.lock", "reserve"].map(|name| format!("--exclude={name}"));
+    let mut pack = home.program("tar", &["--numeric-owner", "-czf"]);
+    pack.arg(samples_folder(&home).join("goals.tar.gz")).args(left_out).args(["root", "work", "config/daemon"]);
+    Running::start(pack.current_dir(&home.root)).finish().exits(0);
+}
+
+#[test]
+#[ignore = "it writes a sample"]
+fn write_the_sample_of_history() {
+    let model = model();
+    let home = home_that_writes_samples(&model);
+    home.write("a.txt", "old\n");
+    run_all(
+        &home,
+        &[
+            "goal add edit --verify true --attach",
+            "run hello",
+            "run --session 3 more",
+            "session compact 3",
+            "session fork 3",
+            "run --session 3 mistake",
+            "rewind 3 --chat",
+            "goal add ask --permission-mode ask",
+        ],
+    );
     assert_eq!(home.settled("5"), "waiting/approval");
-    let store = Path::new(STORES).join(env!("CARGO_PKG_VERSION"));
+    let store = samples_folder(&home);
     fs::create_dir_all(store.join("daemon")).unwrap();
     fs::write(store.join("shown.json"), shown(&home).to_string()).unwrap();
     home.ok(&["daemon", "stop"]);
