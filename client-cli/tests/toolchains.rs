@@ -8,7 +8,9 @@ fn check(files: &[(&str, &str)], command: &str, expected: &str) {
     let model = Model::steps([bash(command), text("done")]);
     let home = Home::new(env!("CARGO_BIN_EXE_rx"), &model);
     files.iter().for_each(|(name, content)| drop(home.write(name, content)));
-    home.ok(&["run", "go"]);
+    // Version managers' shims write to their own folders, so the system's programs go first.
+    let path = format!("/usr/bin:{}", std::env::var("PATH").unwrap());
+    home.rx_with(&[("PATH", &path)], &["run", "go"]).exits(0);
     let result = &model.results()[0];
     assert!(result.contains(expected) && result.ends_with("[exit 0]"), "{result}");
     assert_ne!(home.sandbox("1"), "none");

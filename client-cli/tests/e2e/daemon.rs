@@ -154,3 +154,26 @@ fn a_long_home_gets_a_short_socket_of_its_own() {
     let status = first.rx_with(&[("REASONIX_HOME", "../short")], &["daemon", "status", "--json"]).exits(0).json();
     assert_eq!(status["pid"], first.pid().as_raw_nonzero().get());
 }
+
+#[test]
+fn the_log_says_where_each_goal_is_stuck() {
+    let sleeper = Sleeper::unique();
+    let command = format!("{sleeper} # {KEY}");
+    let (_model, home) = served_by(Model::with(move |request| {
+        if request.task().contains("refused") { Reply::error(401, "no such key") } else { bash(&command) }
+    }));
+    home.ok(&["goal", "add", "refused"]);
+    assert_eq!(home.settled("1"), "waiting/provider");
+    home.ok(&["goal", "add", "hang"]);
+    let line_with = |words: &str| {
+        home.ok(&["daemon", "logs"]).lines().find(|line| line.contains(words)).unwrap_or_default().to_owned()
+    };
+    has(&line_with("no such key"), "session{id=1}:step{kind=ask_model replies=0}");
+    has(&line_with("the goal is waiting (provider)"), "session{id=1}");
+
+    eventually("the long call is logged", || !line_with("still waiting").is_empty());
+    let line = line_with("still waiting");
+    has(&line, r#"session{id=2}:step{kind=run_call replies=1}:call{tool="bash""#);
+    has(&line, &sleeper.to_string());
+    assert_eq!(line_with(KEY), "");
+}

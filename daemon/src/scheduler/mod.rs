@@ -4,7 +4,7 @@ mod config_watcher;
 pub mod gc;
 mod keep_awake;
 pub mod recovery;
-mod supervisor;
+mod session_tasks;
 mod tidying;
 
 use std::sync::Arc;
@@ -29,7 +29,7 @@ impl Scheduler {
         let services = Arc::new(services);
         let SessionServices { places, store, index, directory, tasks, stopping, .. } = &*services;
         let needs_tidying = Arc::<Notify>::default();
-        tasks.spawn(supervisor::start_tasks(services.clone(), sessions_to_start));
+        tasks.spawn(session_tasks::start_tasks(services.clone(), sessions_to_start));
         recovery::recover(&services).await;
 
         let directory = directory.clone();
