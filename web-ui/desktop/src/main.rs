@@ -26,7 +26,7 @@ use window::Window;
 #[derive(Deserialize)]
 #[serde(tag = "type", rename_all = "snake_case")]
 enum DesktopEvent {
-    AttentionBadge(AttentionBadge),
+    Attention(AttentionBadge),
     Notice(Notice),
     #[serde(skip)]
     Title(String),
@@ -70,7 +70,7 @@ fn run() -> Result<(), Box<dyn Error>> {
     events.run_return(|event, _, flow| {
         *flow = ControlFlow::Wait;
         match event {
-            Event::UserEvent(DesktopEvent::AttentionBadge(attention)) => {
+            Event::UserEvent(DesktopEvent::Attention(attention)) => {
                 window.set_icon(&attention);
                 tray.count(attention);
             }

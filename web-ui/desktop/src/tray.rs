@@ -8,9 +8,10 @@ use tray_icon::{
     menu::{Menu, MenuEvent, MenuItem, PredefinedMenuItem},
 };
 
-use crate::{EventSender, DesktopEvent};
+use crate::{DesktopEvent, EventSender};
 
-/// How many sessions need a person. The page counts them and draws the icon, so that the tray, the title and the board always agree.
+/// How many sessions need a person. The page counts them and draws the icon, so that the tray, the title and the board
+/// always agree.
 #[derive(Deserialize)]
 pub struct AttentionBadge {
     count: u32,
