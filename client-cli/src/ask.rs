@@ -30,7 +30,8 @@ pub struct TerminalPrompter {
 }
 
 impl TerminalPrompter {
-    /// The terminal, if there is one. With `stdin_is_taken`, stdin carried the task, so the keyboard is opened by its name.
+    /// The terminal, if there is one. With `stdin_is_taken`, stdin carried the task, so the keyboard is opened by its
+    /// name.
     pub fn find(stdin_is_taken: bool) -> Option<Self> {
         let source: Box<dyn Read + Send> = if io::stdin().is_terminal() {
             Box::new(io::stdin())

@@ -51,7 +51,8 @@ pub async fn upgrade(
     })
 }
 
-/// Passes messages both ways. Nothing is queued here: a slow browser stops the reading, and the daemon bounds what waits for it.
+/// Passes messages both ways. Nothing is queued here: a slow browser stops the reading, and the daemon bounds what
+/// waits for it.
 async fn relay(browser: WebSocket, pipe: Box<dyn Pipe>, env: Option<&Environment>) {
     let ((mut to_browser, mut from_browser), (from_daemon, mut to_daemon)) = (browser.split(), tokio::io::split(pipe));
     let requests = async {

@@ -128,7 +128,8 @@ impl RequestGuard {
         }
     }
 
-    /// The origin that the request was sent to, if it is one of ours. `Host` is checked because another site can point its own name at loopback.
+    /// The origin that the request was sent to, if it is one of ours. `Host` is checked because another site can point
+    /// its own name at loopback.
     fn origin_of(&self, request: &Request) -> Result<BrowserOrigin, HttpRefusal> {
         let host = request.headers().get(HOST).and_then(|host| host.to_str().ok()).ok_or(UNKNOWN_HOST)?;
         let tunnel = self.tunnels.iter().find(|tunnel| tunnel.host == host).cloned();

@@ -12,7 +12,8 @@ pub struct BrowserOrigin {
 }
 
 impl BrowserOrigin {
-    /// The origin of a `Host` header that names this machine. Any port will do, since `ssh -L` may forward from another.
+    /// The origin of a `Host` header that names this machine. Any port will do, since `ssh -L` may forward from
+    /// another.
     pub(crate) fn on_loopback(host: &str) -> Option<Self> {
         if host.contains('@') {
             return None;

@@ -43,7 +43,8 @@ impl EditorThread {
         Ok(options)
     }
 
-    /// The menus. Modes are given both as session modes and as a config option, since editors differ in which they know.
+    /// The menus. Modes are given both as session modes and as a config option, since editors differ in which they
+    /// know.
     pub async fn options(&self) -> Result<(Option<acp::SessionModeState>, Vec<acp::SessionConfigOption>), Problem> {
         let (mut modes, mut options) = (None, Vec::new());
         for (id, name, command, category) in MENUS {

@@ -42,7 +42,8 @@ impl EditorThread {
         earlier.iter().for_each(AbortHandle::abort);
     }
 
-    /// Runs a prompt. The turn is registered before the future is polled, so that a cancel which follows at once finds it.
+    /// Runs a prompt. The turn is registered before the future is polled, so that a cancel which follows at once finds
+    /// it.
     pub fn prompt(
         self: Arc<Self>,
         blocks: Vec<acp::ContentBlock>,

@@ -20,7 +20,8 @@ use crate::{
 
 /// Open a goal or chat. Leaving stops nothing
 ///
-/// Off a terminal, or with --plain or --json, it prints the history, follows it, and exits as `rx goal wait` does: 0 completed, 1 abandoned, 3 waiting.
+/// Off a terminal, or with --plain or --json, it prints the history, follows it, and exits as `rx goal wait` does: 0
+/// completed, 1 abandoned, 3 waiting.
 #[derive(Args)]
 pub struct AttachCommand {
     /// The default is the one running goal, or on a terminal the board of all

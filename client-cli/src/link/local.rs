@@ -103,7 +103,8 @@ async fn start(places: &Places) -> Result<Box<dyn Pipe>, Problem> {
         let our_turn = !by_service && daemon.is_none() && !matches!(turn.try_lock(), Err(TryLockError::WouldBlock));
         let ended = daemon.as_mut().is_some_and(|daemon| matches!(daemon.try_wait(), Ok(Some(_))));
         if let Some(pipe) = find(places).await? {
-            // Reaps the daemon when it ends. Under a long-lived client it would otherwise stay a zombie, and seem to run.
+            // Reaps the daemon when it ends. Under a long-lived client it would otherwise stay a zombie, and seem to
+            // run.
             if let Some(mut daemon) = daemon {
                 drop(std::thread::spawn(move || daemon.wait()));
             }

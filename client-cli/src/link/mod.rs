@@ -140,7 +140,8 @@ impl DaemonLink {
         }
     }
 
-    /// Waits until a request that failed with `problem` on the connection `used` may be tried again. Fails if it may not.
+    /// Waits until a request that failed with `problem` on the connection `used` may be tried again. Fails if it may
+    /// not.
     pub async fn recover(&self, used: &DaemonConnection, problem: Problem) -> Result<(), Problem> {
         match problem.code {
             Code::Stopping => used.client.closed().await,

@@ -116,8 +116,8 @@ impl SshHost {
             (Some(code), Some(error)) if code == Exit::Failed as i32 => {
                 Problem::new(Code::Unreachable, format!("on {self}: {error}"), line("hint: ").unwrap_or_default())
             }
-            // `ssh` exits with 255 for every failure, so only its words tell a refused login from a dead link. A refused
-            // login is not tried again, since that could get the user locked out.
+            // `ssh` exits with 255 for every failure, so only its words tell a refused login from a dead link. A
+            // refused login is not tried again, since that could get the user locked out.
             _ if ["Permission denied", "Host key verification failed"].iter().any(|words| said.contains(words)) => {
                 Problem::new(Code::Config, format!("cannot log in to {self}: {last}"), hint)
             }

@@ -64,7 +64,8 @@ impl UserService {
     }
 
     pub fn uninstall(&self) -> Result<(), Problem> {
-        // Failures are ignored: a manager refuses to disable a service that it does not know, and the files must still go.
+        // Failures are ignored: a manager refuses to disable a service that it does not know, and the files must still
+        // go.
         self.disable.iter().for_each(|command| drop(run(command)));
         let there = self.files.iter().filter(|(path, _)| path.exists());
         there.into_iter().try_for_each(|(path, _)| fs::remove_file(path).map_err(|error| unwritable(path, error)))

@@ -177,7 +177,8 @@ impl DaemonHandle {
         });
     }
 
-    /// Follows a session's transcript from the seq `after`. `generation` lets the app tell these updates from those of a session that it has left.
+    /// Follows a session's transcript from the seq `after`. `generation` lets the app tell these updates from those of
+    /// a session that it has left.
     pub fn follow(&self, id: SessionId, mut after: u64, generation: u32) -> Option<SubscriptionGuard> {
         let (this, client) = (self.clone(), self.client()?);
         let task = tokio::spawn(async move {

@@ -4,7 +4,8 @@ use std::{io, os::windows::process::CommandExt, path::Path, process::Command};
 
 use tokio::signal::windows::{CtrlBreak, CtrlC, CtrlClose, ctrl_break, ctrl_c, ctrl_close};
 
-/// The console events that end the process. They are caught, so that the terminal is given back before the process ends.
+/// The console events that end the process. They are caught, so that the terminal is given back before the process
+/// ends.
 pub struct Signals(CtrlC, CtrlBreak, CtrlClose);
 
 impl Signals {

@@ -16,7 +16,8 @@ use crate::*;
 /// Edits one object of a message.
 type Rewrite = fn(&mut Map<String, Value>);
 
-/// A home whose socket leads to the daemon of `real`, with each object of each message, either way, put through `rewrite`.
+/// A home whose socket leads to the daemon of `real`, with each object of each message, either way, put through
+/// `rewrite`.
 fn behind_fake_socket(real: &Home, rewrite: Rewrite) -> Home {
     let fake = Home::bare(RX);
     fs::create_dir(fake.data()).unwrap();

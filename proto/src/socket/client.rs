@@ -108,7 +108,8 @@ pub struct Notifications(Subscription<Box<RawValue>>);
 impl Notifications {
     /// The next one. As a `Box<RawValue>`, it is as the daemon wrote it.
     ///
-    /// It fails with [`Code::Unreachable`] if the link broke or this reader fell behind: subscribe again from the last seq.
+    /// It fails with [`Code::Unreachable`] if the link broke or this reader fell behind: subscribe again from the last
+    /// seq.
     pub async fn next<T: DeserializeOwned>(&mut self) -> Result<T, Problem> {
         let notification = self.0.next().await.and_then(Result::ok);
         parse_from_daemon(
