@@ -1,12 +1,11 @@
 //! Reads a session from the daemon: as a transcript to draw, or as the raw events that `--json` prints.
 
 use reasonix_proto::{
-    Code, Problem, SessionId, SessionView,
+    Problem, SessionId, SessionView,
     method::{Method, SessionEvents, SessionSubscribe, TranscriptGet, TranscriptSubscribe},
     socket::{Client, Notifications},
     transcript::{TranscriptChange, TranscriptUpdate},
 };
-use reasonix_transcript::TranscriptReducer;
 use serde::Deserialize;
 use serde_json::{Value, json, value::RawValue};
 
@@ -17,7 +16,7 @@ pub trait Feed: Sized {
     /// Starts after the event with the seq `after`.
     async fn open(client: &Client, id: SessionId, after: u64) -> Result<Self, Problem>;
 
-    /// Fails with [`Code::Unreachable`] when the subscription has been cut off. A call that is cancelled loses nothing.
+    /// Fails with `Code::Unreachable` when the subscription has been cut off. A call that is cancelled loses nothing.
     async fn next(&mut self) -> Result<Self::Update, Problem>;
 
     /// The cursor to resume from after this update. `None` for a live delta.
@@ -48,43 +47,17 @@ impl Feed for EventFeed {
 }
 
 /// A transcript's changes and deltas.
-pub enum TranscriptFeed {
-    Served(Notifications),
-    /// A daemon of an earlier version serves only events, so the daemon's reducer runs here, from the first event.
-    ReducedHere {
-        events: EventFeed,
-        reducer: TranscriptReducer,
-        after: u64,
-    },
-}
+pub struct TranscriptFeed(Notifications);
 
 impl Feed for TranscriptFeed {
     type Update = TranscriptUpdate;
 
     async fn open(client: &Client, id: SessionId, after: u64) -> Result<Self, Problem> {
-        match client.subscribe(TranscriptSubscribe { id, after }).await {
-            Err(problem) if problem.code == Code::UnknownMethod => {
-                let events = EventFeed::open(client, id, 0).await?;
-                Ok(Self::ReducedHere { events, reducer: TranscriptReducer::default(), after })
-            }
-            served => served.map(Self::Served),
-        }
+        client.subscribe(TranscriptSubscribe { id, after }).await.map(Self)
     }
 
     async fn next(&mut self) -> Result<TranscriptUpdate, Problem> {
-        match self {
-            Self::Served(notifications) => notifications.next().await,
-            Self::ReducedHere { events, reducer, after } => loop {
-                let raw = events.next().await?;
-                let update = match reducer.apply_json(raw.get()) {
-                    Some(change) => (change.seq > *after).then_some(TranscriptUpdate::Change(change)),
-                    None => serde_json::from_str(raw.get()).ok().and_then(|delta| reducer.preview(&delta)),
-                };
-                if let Some(update) = update {
-                    return Ok(update);
-                }
-            },
-        }
+        self.0.next().await
     }
 
     fn seq_of(update: &TranscriptUpdate) -> Option<u64> {
@@ -100,19 +73,7 @@ pub async fn read_transcript(
 ) -> Result<(), Problem> {
     let (id, last, mut after) = (view.id(), view.overview().seq, 0);
     while after < last {
-        let changes = match client.call(TranscriptGet { id, after }).await {
-            // A daemon of an earlier version serves only events.
-            Err(problem) if problem.code == Code::UnknownMethod => {
-                let mut reducer = TranscriptReducer::default();
-                let reduce = |event: Value| {
-                    if let Some(change) = reducer.apply_json(&event.to_string()) {
-                        each(change);
-                    }
-                };
-                return read_events(client, view, reduce).await;
-            }
-            page => page?.changes,
-        };
+        let changes = client.call(TranscriptGet { id, after }).await?.changes;
         after = changes.last().map_or(last, |change| change.seq);
         changes.into_iter().filter(|change| change.seq <= last).for_each(&mut each);
     }

@@ -1,27 +1,21 @@
 //! What the terminal UI knows.
 
-use std::{path::PathBuf, time::Instant};
+use std::{collections::HashSet, path::PathBuf, time::Instant};
 
 use reasonix_proto::{
-    Problem, RequestId, SessionId, SessionView, Standing, VERSION, authority::Request, input::Welcome,
-    method::GoalList, transcript::CallOrigin,
+    Problem, RequestId, SessionId, SessionView, Standing, authority::Request, input::Welcome, transcript::CallOrigin,
 };
 
 use super::{
-    chat::{ChatState, ViewRefresh, subagents_of},
+    chat::{ChatState, ViewRefresh},
     composer::Composer,
     daemon::{DaemonHandle, Disconnection},
     form::FormProgress,
-    input::InputQueue,
-    pages::{OverlayPage, board::BoardPage},
+    pages::OverlayPage,
     request::RequestFocus,
-    row::{ALERT, BAD},
-    workspace::WorkspaceQueries,
+    row::BAD,
 };
-use crate::{
-    link::{DaemonConnection, version_mismatch},
-    view::text,
-};
+use crate::view::text;
 
 /// What the terminal UI opens on.
 pub enum OpeningScreen {
@@ -41,8 +35,24 @@ pub enum TerminalHandover {
     Edit,
 }
 
+/// What has been typed and not yet sent to the daemon.
+#[derive(Default)]
+pub struct InputQueue {
+    /// Inputs that are yet to be sent.
+    pub waiting: Vec<String>,
+    pub is_sending: bool,
+}
+
+/// The questions about workspaces that the daemon has yet to answer, so that none is asked twice.
+#[derive(Default)]
+pub struct WorkspaceQueries {
+    pub is_finding_files: bool,
+    /// The workspaces that have a `workspace.watch` under way.
+    pub watched: HashSet<PathBuf>,
+}
+
 pub struct TuiApp {
-    pub daemon: DaemonHandle,
+    pub daemon: DaemonHandle<Self>,
     pub folder: PathBuf,
     pub welcome: Option<Welcome>,
     pub chat: ChatState,
@@ -60,7 +70,7 @@ pub struct TuiApp {
     pub last_escape: Option<Instant>,
     pub disconnection: Option<Disconnection>,
     pub outbox: InputQueue,
-    opening_screen: Option<OpeningScreen>,
+    pub opening_screen: Option<OpeningScreen>,
     pub is_new_chat: bool,
     /// Counts subscriptions, so that updates from an earlier one can be ignored.
     pub generation: u32,
@@ -69,7 +79,7 @@ pub struct TuiApp {
 }
 
 impl TuiApp {
-    pub fn new(daemon: DaemonHandle, folder: PathBuf, start: OpeningScreen) -> Self {
+    pub fn new(daemon: DaemonHandle<Self>, folder: PathBuf, start: OpeningScreen) -> Self {
         Self {
             daemon,
             folder,
@@ -127,57 +137,8 @@ impl TuiApp {
         }
     }
 
-    pub fn connected(&mut self, connection: DaemonConnection) {
-        if connection.status.version != VERSION {
-            self.chat.transcript.note(ALERT, text::hint(&version_mismatch(&connection.status.version)));
-        }
-        (self.daemon.connection, self.disconnection, self.view_refresh) = (Some(connection), None, ViewRefresh::None);
-        self.follow();
-        self.refresh();
-        match self.opening_screen.take() {
-            Some(OpeningScreen::Session(id)) => self.open_id(id),
-            Some(OpeningScreen::Last) => self.open_last(),
-            Some(OpeningScreen::Goals) => self.daemon.call(GoalList::default(), Self::open_goals),
-            Some(OpeningScreen::New) | None => {}
-        }
-        self.load_workspace();
-        self.send_next();
-    }
-
-    pub fn disconnected(&mut self, loss: Disconnection) {
-        (self.daemon.connection, self.chat.subscription, self.disconnection) = (None, None, Some(loss));
-    }
-
-    pub fn set_goals_needing_attention(&mut self, waiting: Vec<SessionId>) {
-        self.goals_needing_attention = waiting;
-        self.poll();
-    }
-
     /// Whether anything on screen changes with no event to say so.
     pub fn needs_ticks(&self) -> bool {
         self.pages.last().map_or(self.is_busy(), |page| matches!(page, OverlayPage::Board(board) if board.is_moving()))
-    }
-
-    /// Asks the daemon again for what no subscription covers: the board, and the views of subagents.
-    pub fn poll(&mut self) {
-        if matches!(self.pages.last(), Some(OverlayPage::Board(_))) {
-            BoardPage::load(&self.daemon);
-        }
-        let Some(view) =
-            self.chat.view.clone().filter(|view| view.overview().children.iter().any(|child| child.awaited))
-        else {
-            return self.chat.subagents.clear();
-        };
-        self.daemon.spawn(
-            |client| subagents_of(client, view, false),
-            |app, family| app.chat.subagents = family.unwrap_or_default(),
-        );
-    }
-
-    pub fn open_board(&mut self) {
-        let current = self.session_id();
-        self.daemon.call(GoalList::default(), move |app, goals| {
-            app.pages = vec![OverlayPage::Board(BoardPage::of(goals).at(current))]
-        });
     }
 }

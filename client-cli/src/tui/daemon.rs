@@ -1,4 +1,4 @@
-//! Talks to the daemon without ever holding up the screen. Each answer comes back as something for the app to do.
+//! Talks to the daemon without ever holding up the screen. All that it hears comes to the event loop as a message.
 
 use std::{
     sync::{Arc, Weak},
@@ -9,13 +9,13 @@ use reasonix_proto::{
     Code, Problem, SessionId,
     method::{Access, GoalAttention, Method},
     socket::Client,
+    transcript::TranscriptUpdate,
 };
 use tokio::{
     sync::{Notify, SetOnce, mpsc},
     task::AbortHandle,
 };
 
-use super::app::TuiApp;
 use crate::{
     feed::{Feed, TranscriptFeed},
     link::{DaemonConnection, DaemonLink, Machine, SshPrompts, StartPolicy, Verbosity},
@@ -26,18 +26,31 @@ const LOCAL_RETRY: Duration = Duration::from_millis(250);
 /// How often to try a machine that cannot be reached.
 const REMOTE_RETRY: Duration = Duration::from_secs(2);
 
-/// A change to the app that a background task hands to the event loop.
-pub type AppUpdate = Box<dyn FnOnce(&mut TuiApp) + Send>;
+/// What a background task hands to the event loop, whose state is an `App`.
+pub enum DaemonMessage<App> {
+    Connected(DaemonConnection),
+    Disconnected(Disconnection),
+    GoalsNeedingAttention(Vec<SessionId>),
+    /// From the subscription that was opened with this `generation`.
+    Transcript {
+        generation: u32,
+        update: Box<TranscriptUpdate>,
+    },
+    /// A subscription cannot be opened again, as when its session has been removed.
+    SubscriptionEnded,
+    Failed(Problem),
+    /// What the sender of a request wanted done with its answer.
+    Answered(Box<dyn FnOnce(&mut App) + Send>),
+}
 
 /// Sends requests from background tasks, and keeps a connection to the daemon.
-#[derive(Clone)]
-pub struct DaemonHandle {
+pub struct DaemonHandle<App> {
     /// `None` while there is no connection.
     pub connection: Option<DaemonConnection>,
     machine: Machine,
     /// The result of the first try to connect. Requests that are made before then wait for it.
     first_client: Arc<SetOnce<Weak<Client>>>,
-    updates: mpsc::UnboundedSender<AppUpdate>,
+    messages: mpsc::UnboundedSender<DaemonMessage<App>>,
     /// Notified to start a daemon that a person has stopped.
     wake: Arc<Notify>,
 }
@@ -58,13 +71,26 @@ impl Drop for SubscriptionGuard {
     }
 }
 
-impl DaemonHandle {
+// A derived `Clone` would ask that `App` be `Clone` too.
+impl<App> Clone for DaemonHandle<App> {
+    fn clone(&self) -> Self {
+        Self {
+            connection: self.connection.clone(),
+            machine: self.machine.clone(),
+            first_client: self.first_client.clone(),
+            messages: self.messages.clone(),
+            wake: self.wake.clone(),
+        }
+    }
+}
+
+impl<App: 'static> DaemonHandle<App> {
     pub fn connect(
         machine: Machine,
         connection: Option<DaemonConnection>,
-    ) -> (Self, mpsc::UnboundedReceiver<AppUpdate>) {
-        let (updates, received) = mpsc::unbounded_channel();
-        let daemon = Self { connection: None, machine, first_client: Arc::default(), updates, wake: Arc::default() };
+    ) -> (Self, mpsc::UnboundedReceiver<DaemonMessage<App>>) {
+        let (messages, received) = mpsc::unbounded_channel();
+        let daemon = Self { connection: None, machine, first_client: Arc::default(), messages, wake: Arc::default() };
         tokio::spawn(daemon.clone().stay_connected(connection));
         (daemon, received)
     }
@@ -73,8 +99,8 @@ impl DaemonHandle {
         Some(self.connection.as_ref()?.client.clone())
     }
 
-    fn update_app(&self, update: impl FnOnce(&mut TuiApp) + Send + 'static) {
-        let _ = self.updates.send(Box::new(update));
+    fn send(&self, message: DaemonMessage<App>) {
+        let _ = self.messages.send(message);
     }
 
     async fn stay_connected(self, mut given: Option<DaemonConnection>) {
@@ -87,23 +113,18 @@ impl DaemonHandle {
             let pause = match dialled {
                 Ok(connection) => {
                     self.serve_connection(connection).await;
-                    self.update_app(move |app| {
-                        app.disconnected(if is_remote {
-                            Disconnection::LinkDropped
-                        } else {
-                            Disconnection::DaemonStopped
-                        })
-                    });
+                    let loss = if is_remote { Disconnection::LinkDropped } else { Disconnection::DaemonStopped };
+                    self.send(DaemonMessage::Disconnected(loss));
                     LOCAL_RETRY
                 }
                 Err(problem) if problem.code == Code::Stopping => {
-                    self.update_app(|app| app.disconnected(Disconnection::DaemonStopped));
+                    self.send(DaemonMessage::Disconnected(Disconnection::DaemonStopped));
                     if is_remote { 5 * REMOTE_RETRY } else { LOCAL_RETRY }
                 }
                 Err(problem) if problem.code == Code::Unreachable && is_remote => REMOTE_RETRY,
                 Err(problem) => {
                     let _ = self.first_client.set(Weak::new());
-                    self.update_app(move |app| app.show_problem(&problem));
+                    self.send(DaemonMessage::Failed(problem));
                     Duration::MAX
                 }
             };
@@ -117,12 +138,12 @@ impl DaemonHandle {
     /// Gives the app a connection, and keeps it told of the goals that need a person until the connection closes.
     async fn serve_connection(&self, connection: DaemonConnection) {
         let client = connection.client.clone();
-        self.update_app(move |app| app.connected(connection));
+        self.send(DaemonMessage::Connected(connection));
         let _ = self.first_client.set(Arc::downgrade(&client));
         let mut known = None;
         while let Ok(attention) = client.call(GoalAttention { known }).await {
             known = Some(attention.clone());
-            self.update_app(move |app| app.set_goals_needing_attention(attention.waiting));
+            self.send(DaemonMessage::GoalsNeedingAttention(attention.waiting));
         }
         client.closed().await;
     }
@@ -136,7 +157,7 @@ impl DaemonHandle {
     pub fn spawn<T: Send + 'static, Work>(
         &self,
         work: impl FnOnce(Arc<Client>) -> Work + Send + 'static,
-        then: impl FnOnce(&mut TuiApp, Result<T, Problem>) + Send + 'static,
+        then: impl FnOnce(&mut App, Result<T, Problem>) + Send + 'static,
     ) where
         Work: Future<Output = Result<T, Problem>> + Send + 'static,
     {
@@ -146,7 +167,7 @@ impl DaemonHandle {
                 Some(client) => work(client).await,
                 None => Err(Problem::new(Code::Unreachable, "the daemon is not there", "Try again in a moment.")),
             };
-            this.update_app(move |app| then(app, result));
+            this.send(DaemonMessage::Answered(Box::new(move |app| then(app, result))));
         });
     }
 
@@ -154,7 +175,7 @@ impl DaemonHandle {
     pub fn try_call<M: Method>(
         &self,
         request: M,
-        then: impl FnOnce(&mut TuiApp, Result<M::Result, Problem>) + Send + 'static,
+        then: impl FnOnce(&mut App, Result<M::Result, Problem>) + Send + 'static,
     ) {
         let (machine, connection) = (self.machine.clone(), self.connection.clone());
         let call = |client: Arc<Client>| async move {
@@ -170,10 +191,11 @@ impl DaemonHandle {
     }
 
     /// Like [`Self::try_call`], but a failure is shown to the person, and `then` gets only a success.
-    pub fn call<M: Method>(&self, request: M, then: impl FnOnce(&mut TuiApp, M::Result) + Send + 'static) {
-        self.try_call(request, |app, result| match result {
+    pub fn call<M: Method>(&self, request: M, then: impl FnOnce(&mut App, M::Result) + Send + 'static) {
+        let this = self.clone();
+        self.try_call(request, move |app, result| match result {
             Ok(result) => then(app, result),
-            Err(problem) => app.show_problem(&problem),
+            Err(problem) => this.send(DaemonMessage::Failed(problem)),
         });
     }
 
@@ -186,10 +208,10 @@ impl DaemonHandle {
             while let Ok(mut feed) = TranscriptFeed::open(&client, id, after).await {
                 while let Ok(update) = feed.next().await {
                     after = TranscriptFeed::seq_of(&update).unwrap_or(after);
-                    this.update_app(move |app| app.update(generation, update));
+                    this.send(DaemonMessage::Transcript { generation, update: Box::new(update) });
                 }
             }
-            this.update_app(TuiApp::refresh);
+            this.send(DaemonMessage::SubscriptionEnded);
         });
         Some(SubscriptionGuard(task.abort_handle()))
     }

@@ -4,12 +4,12 @@ use crossterm::event::{KeyCode, KeyEvent};
 use reasonix_proto::{
     RequestId,
     authority::Request,
-    form::{Field, FormError, shown},
+    form::{Field, FormError, Values, shown},
 };
 use serde_json::Value;
 
 use super::{
-    app::TuiApp,
+    editor::LineEditor,
     row,
     row::{ACCENT, ALERT, BAD, BOLD, DIM, PLAIN, Row, at_most, fit, paragraph, styled},
 };
@@ -23,54 +23,63 @@ pub struct FormProgress {
     mistake: Option<FormError>,
 }
 
+/// What a key did to a form.
+pub enum FormOutcome {
+    /// The key is not for the form.
+    Ignored,
+    Handled,
+    Declined,
+    /// A form with no fields was answered with this text.
+    Answered(String),
+    Filled(Values),
+}
+
 fn fields(request: &Request) -> &[Field] {
     request.form.as_ref().map_or(&[], |form| &form.fields)
 }
 
-impl TuiApp {
-    /// Says whether the key was for the form.
-    pub(super) fn form_key(&mut self, request: &Request, key: KeyEvent) -> bool {
-        if self.form_progress.request != Some(request.id) {
-            self.form_progress = FormProgress { request: Some(request.id), ..FormProgress::default() };
+impl FormProgress {
+    /// `editor` has the text of the field at hand.
+    pub fn key(&mut self, request: &Request, key: KeyEvent, editor: &mut LineEditor) -> FormOutcome {
+        if self.request != Some(request.id) {
+            *self = Self { request: Some(request.id), ..Self::default() };
         }
-        let (text, fields) = (self.composer.editor.text().trim().to_owned(), fields(request));
-        let FormProgress { answers, mistake, .. } = &mut self.form_progress;
+        let (text, fields) = (editor.text().trim().to_owned(), fields(request));
+        let Self { answers, mistake, .. } = self;
         *mistake = None;
         match key.code {
-            KeyCode::Esc => self.deny(request.id, None),
+            KeyCode::Esc => return FormOutcome::Declined,
             KeyCode::Up if text.is_empty() => {
                 let last = answers.pop().flatten();
-                self.composer.editor.set(&last.as_ref().map(shown).unwrap_or_default());
+                editor.set(&last.as_ref().map(shown).unwrap_or_default());
             }
             // The daemon tells a yes from a no, and refuses anything else.
             KeyCode::Enter if key.modifiers.is_empty() && fields.is_empty() && !text.is_empty() => {
-                self.composer.clear();
-                self.answer(request, text, None);
+                return FormOutcome::Answered(text);
             }
             KeyCode::Enter if key.modifiers.is_empty() => {
                 match fields.get(answers.len()).map(|field| field.take(text.into())) {
                     Some(Err(why)) => *mistake = Some(why),
                     Some(Ok(value)) => {
                         answers.push(value);
-                        self.composer.editor.set("");
+                        editor.set("");
                     }
                     None => {}
                 }
                 if answers.len() == fields.len() {
                     let values = fields.iter().zip(answers.drain(..));
                     let values = values.filter_map(|(field, value)| Some((field.key.clone(), value?))).collect();
-                    self.answer(request, String::new(), Some(values));
+                    return FormOutcome::Filled(values);
                 }
             }
-            _ => return false,
+            _ => return FormOutcome::Ignored,
         }
-        true
+        FormOutcome::Handled
     }
 
-    pub(super) fn form_box(&self, request: &Request, width: usize, room: usize) -> Vec<Row> {
-        let fresh = FormProgress::default();
-        let FormProgress { answers, mistake, .. } =
-            if self.form_progress.request == Some(request.id) { &self.form_progress } else { &fresh };
+    pub fn rows(&self, request: &Request, width: usize, room: usize) -> Vec<Row> {
+        let fresh = Self::default();
+        let Self { answers, mistake, .. } = if self.request == Some(request.id) { self } else { &fresh };
         let (fields, done) = (fields(request), answers.len());
         let count = if fields.len() > 1 { format!(" · {} of {}", done + 1, fields.len()) } else { String::new() };
         let mut rows = vec![Row::default(), fit([styled("? A form", ALERT), styled(count, DIM)], width)];

@@ -1,4 +1,7 @@
 //! The terminal UI. It is a thin client: closing it stops nothing, and several can show one session.
+//!
+//! This file is the event loop. `app` is the state, `update/` changes it, and `status` draws it. The other files are
+//! the parts of that state, which know nothing of the app.
 
 mod app;
 mod call;
@@ -7,11 +10,8 @@ mod chat;
 mod composer;
 mod daemon;
 mod editor;
-mod export;
 mod form;
 mod highlight;
-mod input;
-mod keys;
 mod markdown;
 mod pages;
 #[cfg_attr(unix, path = "unix.rs")]
@@ -22,14 +22,14 @@ mod row;
 mod screen;
 mod status;
 mod transcript;
-mod workspace;
+mod update;
 
 use std::{fs, io, io::IsTerminal, time::Duration};
 
 pub use app::OpeningScreen;
 use app::{TerminalHandover, TuiApp};
 use crossterm::event::{Event, EventStream, KeyEventKind};
-use daemon::DaemonHandle;
+use daemon::{DaemonHandle, DaemonMessage};
 use futures_util::{FutureExt, StreamExt};
 use reasonix_proto::{Code, Problem};
 use row::{DIM, Row};
@@ -75,7 +75,7 @@ pub async fn run(start: OpeningScreen, connection: Option<DaemonConnection>) -> 
         screen::restore();
         usual(panic);
     }));
-    let (daemon, updates) = DaemonHandle::connect(machine, connection);
+    let (daemon, messages) = DaemonHandle::connect(machine, connection);
     let mut app = TuiApp::new(daemon, folder, start);
     let failed = |error| {
         Problem::new(
@@ -84,7 +84,7 @@ pub async fn run(start: OpeningScreen, connection: Option<DaemonConnection>) -> 
             "`rx run` and `rx attach --plain` need none.",
         )
     };
-    let exit = run_event_loop(&mut app, updates).await.map_err(failed)?;
+    let exit = run_event_loop(&mut app, messages).await.map_err(failed)?;
     if matches!(exit, TuiExit::Left(_))
         && let Some(words) = app.exit_message()
     {
@@ -95,7 +95,7 @@ pub async fn run(start: OpeningScreen, connection: Option<DaemonConnection>) -> 
 
 async fn run_event_loop(
     app: &mut TuiApp,
-    mut updates: tokio::sync::mpsc::UnboundedReceiver<daemon::AppUpdate>,
+    mut messages: tokio::sync::mpsc::UnboundedReceiver<DaemonMessage<TuiApp>>,
 ) -> io::Result<TuiExit> {
     let mut signals = platform::Signals::catch()?;
     let (mut screen, mut events) = (Screen::take()?, EventStream::new());
@@ -119,7 +119,7 @@ async fn run_event_loop(
                 }
             }
             () = sleep_until(next_frame), if is_stale => {}
-            Some(update) = updates.recv() => update(app),
+            Some(message) = messages.recv() => app.take_message(message),
             () = sleep_until(next_tick), if app.needs_ticks() => {
                 (next_tick, ticks) = (Instant::now() + TICK, ticks + 1);
                 if ticks % TICKS_PER_POLL == 0 {

@@ -10,7 +10,7 @@ use super::{
     cell,
     daemon::Disconnection,
     markdown,
-    request::RequestFocus,
+    request::{RequestFocus, request_box},
     row,
     row::{ACCENT, ALERT, BAD, BOLD, DIM, Row, at_most, fit, paragraph, styled},
     transcript::style_of,
@@ -52,8 +52,8 @@ impl TuiApp {
         let room = height.saturating_sub(composer.len() + below.len() + 2);
 
         let mut rows = match self.request().zip(focus) {
-            Some((request, _)) if request.form.is_some() => self.form_box(request, width, room),
-            Some((request, focus)) => self.request_box(request, focus, width, room),
+            Some((request, _)) if request.form.is_some() => self.form_progress.rows(request, width, room),
+            Some((request, focus)) => request_box(request, focus, self.session_id(), width, room),
             None => self.progress(width),
         };
         rows.drain(..rows.len().saturating_sub(room));

@@ -128,19 +128,14 @@ fn an_earlier_versions_views_have_no_attention_and_no_actions() {
 }
 
 #[test]
-fn an_earlier_daemon_that_serves_no_transcripts_is_shown_all_the_same() {
-    let (_model, real) = scripted([bash("echo one"), text("First."), bash("echo two"), text("Second.")]);
+fn a_daemon_that_lacks_a_method_is_named_with_the_remedy() {
+    let (_model, real) = scripted([text("Hello.")]);
     real.ok(&["run", "go"]);
-    let home = behind_fake_socket(&real, |request| {
-        if request.get("method").and_then(Value::as_str).is_some_and(|name| name.starts_with("transcript.")) {
-            request["method"] = "no.such.method".into();
-        }
+    let home = behind_fake_socket(&real, |object| {
+        change_where(object, "method", "transcript.get", json!({"method": "no.such.method"}));
+        change_where(object, "version", env!("CARGO_PKG_VERSION"), json!({"version": "0.1.0"}));
     });
-    let turn = home.rx(&["run", "--session", "1", "more"]).exits(0);
-    assert_eq!(turn.stdout, "Second.\n");
-    has(&turn.stderr, "• bash echo two\n    two\n");
-    assert!(!turn.stderr.contains("echo one"), "{}", turn.stderr);
-    for command in [&["session", "show", "1"][..], &["session", "export", "1"], &["attach", "1"]] {
-        assert_eq!(home.ok(command), real.ok(command));
-    }
+    let refusal = home.rx(&["session", "show", "1"]).exits(1).stderr;
+    has(&refusal, "the daemon is version 0.1.0");
+    has(&refusal, "rx daemon restart");
 }

@@ -319,12 +319,12 @@ fn a_goal_whose_work_cannot_be_committed_waits_and_loses_nothing() {
     home.ok(&["goal", "add", "work", "--worktree"]);
     model.await_requests(2);
     let obstacle = home.work.join(".git/refs/heads/rx/1.lock");
-    std::fs::create_dir(&obstacle).unwrap();
+    fs::create_dir(&obstacle).unwrap();
     latch.open();
     assert_eq!(home.settled("1"), "waiting/stalled");
     has(&home.ok(&["goal", "show", "1"]), "git failed on the goal's worktree");
 
-    std::fs::remove_dir(obstacle).unwrap();
+    fs::remove_dir(obstacle).unwrap();
     home.ok(&["goal", "resume", "1"]);
     assert_eq!(home.settled("1"), "completed");
     home.ok(&["goal", "apply", "1"]);

@@ -2,21 +2,15 @@
 
 use crossterm::event::{KeyCode, KeyEvent, KeyModifiers};
 use ratatui::layout::{Constraint, Layout};
-use reasonix_proto::{
-    Goal, SessionId, SessionView, Standing, WaitReason,
-    attention::SessionAction,
-    method::{GoalAdd, GoalApply, GoalCancel, GoalDiff, GoalList, GoalPause, GoalResume},
-    review::Worktree,
-};
+use reasonix_proto::{Goal, SessionId, Standing, WaitReason, attention::SessionAction, review::Worktree};
 use unicode_width::UnicodeWidthStr;
 
-use super::{OverlayPage, PageFrame, PageOutcome, close_on, letter, moved_selection, pager::Pager};
+use super::{
+    frame::PageFrame,
+    keys::{GoalDraft, PageCommand, close_on, letter, moved_selection},
+};
 use crate::{
-    destination::environment,
     tui::{
-        app::TuiApp,
-        daemon::DaemonHandle,
-        editor::LineEditor,
         request::request_rows,
         row::{ACCENT, ALERT, BOLD, DIM, GOOD, PLAIN, Row, at_most, fit, paragraph, styled},
     },
@@ -35,8 +29,7 @@ pub struct BoardPage {
 
 enum BoardMode {
     Browsing,
-    /// A new goal's objective is being typed. The flag says whether the goal gets a worktree.
-    Adding(LineEditor, bool),
+    Adding(GoalDraft),
     Applying(SessionId),
     Cancelling(SessionId),
 }
@@ -62,104 +55,77 @@ impl BoardPage {
         self.goals.iter().any(|goal| !goal.standing.is_settled() || goal.until.is_some())
     }
 
-    pub fn load(daemon: &DaemonHandle) {
-        daemon.try_call(GoalList::default(), |app, goals| {
-            if let (Some(OverlayPage::Board(board)), Ok(goals)) = (app.pages.first_mut(), goals) {
-                let id = board.goals.get(board.chosen).map(|goal| goal.overview.id);
-                board.goals = goals.into_iter().rev().collect();
-                board.choose(id);
-            }
-        });
+    /// Shows a newer list, with the same goal chosen.
+    pub fn set_goals(&mut self, goals: Vec<Goal>) {
+        let id = self.goals.get(self.chosen).map(|goal| goal.overview.id);
+        self.goals = goals.into_iter().rev().collect();
+        self.choose(id);
+    }
+
+    /// Shows a goal that has just been added, and chooses it.
+    pub fn add(&mut self, goal: Goal) {
+        self.goals.retain(|known| known.overview.id != goal.overview.id);
+        self.goals.insert(0, goal);
+        self.chosen = 0;
+    }
+
+    pub fn edit_draft(&mut self, draft: GoalDraft) {
+        self.mode = BoardMode::Adding(draft);
     }
 
     pub fn paste(&mut self, text: &str) {
-        if let BoardMode::Adding(editor, _) = &mut self.mode {
-            editor.insert(&text.replace("\r\n", "\n").replace('\r', "\n"));
+        if let BoardMode::Adding(draft) = &mut self.mode {
+            draft.objective.insert(&text.replace("\r\n", "\n").replace('\r', "\n"));
         }
     }
 
-    pub(super) fn key(&mut self, key: KeyEvent, app: &mut TuiApp) -> PageOutcome {
-        let reload = |app: &mut TuiApp, _: Goal| app.poll();
+    pub(super) fn key(&mut self, key: KeyEvent) -> Option<PageCommand> {
+        let is_interrupt = (key.code, key.modifiers) == (KeyCode::Char('c'), KeyModifiers::CONTROL);
         match (std::mem::replace(&mut self.mode, BoardMode::Browsing), key.code) {
-            (BoardMode::Browsing, _) => return self.browse(key, app),
-            (BoardMode::Applying(id), KeyCode::Char('y')) => app.daemon.call(GoalApply { id }, move |app, done| {
-                let left = done.left.iter().map(|left| format!("{} was left as it is: {}", left.path, left.why));
-                let said =
-                    [format!("Applied goal {id}: {} changed, not committed", text::count(done.files.len(), "file"))]
-                        .into_iter()
-                        .chain(done.warnings)
-                        .chain(left);
-                app.page_message = Some(said.collect::<Vec<_>>().join(". ") + ".");
-                app.poll();
-            }),
-            (BoardMode::Cancelling(id), KeyCode::Char('y')) => app.daemon.call(GoalCancel { id }, reload),
-            (BoardMode::Adding(editor, worktree), KeyCode::Enter) => {
-                let objective = editor.text().to_owned();
-                let add = GoalAdd {
-                    objective,
-                    workspace: app.folder.clone(),
-                    env: environment(),
-                    worktree: Some(worktree),
-                    ..GoalAdd::default()
-                };
-                app.daemon.try_call(add, move |app, goal| {
-                    if let Err(problem) = &goal {
-                        app.show_problem(problem);
-                    }
-                    match (app.pages.first_mut(), goal) {
-                        (Some(OverlayPage::Board(board)), Ok(goal)) => {
-                            app.page_message = goal.overview.warnings.first().cloned();
-                            board.goals.retain(|known| known.overview.id != goal.overview.id);
-                            board.goals.insert(0, goal);
-                            board.chosen = 0;
-                        }
-                        (Some(OverlayPage::Board(board)), Err(_)) => board.mode = BoardMode::Adding(editor, worktree),
-                        _ => {}
-                    }
-                });
+            (BoardMode::Browsing, _) => self.browse(key),
+            (BoardMode::Applying(id), KeyCode::Char('y')) => Some(PageCommand::Apply(id)),
+            (BoardMode::Cancelling(id), KeyCode::Char('y')) => Some(PageCommand::Cancel(id)),
+            (BoardMode::Adding(draft), KeyCode::Enter) => Some(PageCommand::AddGoal(draft)),
+            (BoardMode::Adding(mut draft), code) if code != KeyCode::Esc && !is_interrupt => {
+                if code == KeyCode::Tab {
+                    draft.has_worktree = !draft.has_worktree;
+                } else {
+                    draft.objective.key(key);
+                }
+                self.edit_draft(draft);
+                None
             }
-            (BoardMode::Adding(editor, worktree), KeyCode::Tab) => self.mode = BoardMode::Adding(editor, !worktree),
-            (BoardMode::Adding(mut editor, worktree), code)
-                if code != KeyCode::Esc && (code, key.modifiers) != (KeyCode::Char('c'), KeyModifiers::CONTROL) =>
-            {
-                editor.key(key);
-                self.mode = BoardMode::Adding(editor, worktree);
-            }
-            _ => {}
+            _ => None,
         }
-        PageOutcome::Stay
     }
 
-    fn browse(&mut self, key: KeyEvent, app: &mut TuiApp) -> PageOutcome {
+    fn browse(&mut self, key: KeyEvent) -> Option<PageCommand> {
         self.chosen = moved_selection(self.chosen, self.goals.len(), 10, key).unwrap_or(self.chosen);
         if letter(key) == Some('a') {
-            self.mode = BoardMode::Adding(LineEditor::default(), false);
+            self.edit_draft(GoalDraft::default());
         }
         let Some(goal) = self.goals.get(self.chosen) else { return close_on(key) };
-        let (id, reload) = (goal.overview.id, |app: &mut TuiApp, _: Goal| app.poll());
+        let id = goal.overview.id;
         let allows = |action| goal.overview.allows(action);
         let approvable = if allows(SessionAction::Approve) { goal.overview.request.as_ref() } else { None };
-        match (key.code, letter(key), approvable) {
-            (KeyCode::Enter | KeyCode::Right, ..) => {
-                app.open(SessionView::Goal(goal.clone().into()));
-                app.refresh();
-                return PageOutcome::Close;
+        Some(match (key.code, letter(key), approvable) {
+            (KeyCode::Enter | KeyCode::Right, ..) => PageCommand::OpenGoal(goal.clone().into()),
+            (_, Some('y'), Some(request)) => PageCommand::Approve(request.id),
+            (_, Some('n'), Some(request)) => PageCommand::Deny(request.id),
+            (_, Some('v'), Some(request)) => PageCommand::ShowRequest(request.clone().into()),
+            (_, Some('p'), _) if allows(SessionAction::Resume) => PageCommand::Resume(id),
+            (_, Some('p'), _) if allows(SessionAction::Pause) => PageCommand::Pause(id),
+            (_, Some('d'), _) => PageCommand::ShowDiff(id),
+            (_, Some('A'), _) if allows(SessionAction::Apply) => {
+                self.mode = BoardMode::Applying(id);
+                return None;
             }
-            (_, Some('y'), Some(request)) => app.approve(request.id, false),
-            (_, Some('n'), Some(request)) => app.deny(request.id, None),
-            (_, Some('v'), Some(request)) => app.pages.push(OverlayPage::Pager(Pager::request(request.clone()))),
-            (_, Some('p'), _) if allows(SessionAction::Resume) => {
-                app.daemon.call(GoalResume { id, env: environment(), ..GoalResume::default() }, reload)
+            (_, Some('x'), _) if allows(SessionAction::Cancel) => {
+                self.mode = BoardMode::Cancelling(id);
+                return None;
             }
-            (_, Some('p'), _) if allows(SessionAction::Pause) => app.daemon.call(GoalPause { id }, reload),
-            (_, Some('d'), _) => app.daemon.call(GoalDiff { id, ..GoalDiff::default() }, move |app, diff| {
-                app.pages.push(OverlayPage::Pager(Pager::diff(format!("Goal {id}"), diff.patch.unwrap_or_default())));
-            }),
-            (_, Some('A'), _) if allows(SessionAction::Apply) => self.mode = BoardMode::Applying(id),
-            (_, Some('x'), _) if allows(SessionAction::Cancel) => self.mode = BoardMode::Cancelling(id),
             _ => return close_on(key),
-        }
-        PageOutcome::Stay
+        })
     }
 
     pub(super) fn draw(&self, frame: &mut PageFrame) -> Option<(u16, u16)> {
@@ -199,13 +165,13 @@ impl BoardPage {
             BoardMode::Browsing => (goal.map(|goal| details(goal, width)).unwrap_or_default(), None),
             BoardMode::Applying(id) => (ask(format!("Merge the changes of goal {id} into your files?")), None),
             BoardMode::Cancelling(id) => (ask(format!("Abandon goal {id} for good?")), None),
-            BoardMode::Adding(editor, worktree) => {
-                let (lines, (row, column)) = editor.view(width.saturating_sub(2));
+            BoardMode::Adding(GoalDraft { objective, has_worktree }) => {
+                let (lines, (row, column)) = objective.view(width.saturating_sub(2));
                 let first = (row + 3).saturating_sub(pane.height.into());
                 let heading = fit(
                     [
                         styled("  New goal, ", BOLD),
-                        styled(if *worktree { "in a worktree of its own" } else { "in this folder" }, ACCENT),
+                        styled(if *has_worktree { "in a worktree of its own" } else { "in this folder" }, ACCENT),
                     ],
                     width,
                 );

@@ -3,7 +3,10 @@
 use crossterm::event::{KeyCode, KeyEvent};
 use reasonix_proto::authority::Request;
 
-use super::{PageFrame, PageOutcome, close_on, letter, moved_selection};
+use super::{
+    frame::PageFrame,
+    keys::{PageCommand, close_on, letter, moved_selection},
+};
 use crate::tui::{request::request_rows, row, row::Row};
 
 pub struct Pager {
@@ -30,7 +33,7 @@ impl Pager {
         Self::new(format!("Request {}", request.id), move |width| request_rows(&request, width))
     }
 
-    pub(super) fn key(&mut self, key: KeyEvent) -> PageOutcome {
+    pub(super) fn key(&mut self, key: KeyEvent) -> Option<PageCommand> {
         let (rows, key) = (&self.rows.1, if letter(key) == Some(' ') { KeyCode::PageDown.into() } else { key });
         let is_file = |nth: &usize| rows[*nth].spans.iter().any(|span| span.content.starts_with("diff --git"));
         self.top = match letter(key) {

@@ -4,11 +4,11 @@ use crossterm::event::{KeyCode, KeyEvent};
 use reasonix_proto::input::Choice;
 use unicode_width::UnicodeWidthStr;
 
-use super::{PageFrame, PageOutcome, close_on, letter, moved_selection};
-use crate::tui::{
-    app::TuiApp,
-    row::{DIM, GOOD, PLAIN, fit, styled},
+use super::{
+    frame::PageFrame,
+    keys::{PageCommand, close_on, letter, moved_selection},
 };
+use crate::tui::row::{DIM, GOOD, PLAIN, fit, styled};
 
 pub struct Picker {
     title: String,
@@ -34,7 +34,7 @@ impl Picker {
             .collect()
     }
 
-    pub(super) fn key(&mut self, key: KeyEvent, app: &mut TuiApp) -> PageOutcome {
+    pub(super) fn key(&mut self, key: KeyEvent) -> Option<PageCommand> {
         match (key.code, letter(key)) {
             (_, Some(c)) => {
                 self.filter.extend(c.to_lowercase());
@@ -42,17 +42,15 @@ impl Picker {
             }
             (KeyCode::Backspace, _) => drop(self.filter.pop()),
             (KeyCode::Enter, _) => {
-                if let Some(option) = self.shown().get(self.chosen) {
-                    app.send(option.input.clone());
-                }
-                return PageOutcome::Close;
+                let input = self.shown().get(self.chosen).map(|option| option.input.clone());
+                return Some(input.map_or(PageCommand::Close, PageCommand::Send));
             }
             _ => {
                 self.chosen = moved_selection(self.chosen, self.shown().len(), 10, key).unwrap_or(self.chosen);
                 return close_on(key);
             }
         }
-        PageOutcome::Stay
+        None
     }
 
     pub(super) fn draw(&self, frame: &mut PageFrame) {

@@ -1,25 +1,19 @@
 //! The points that a session can go back to, with what going back would change.
 
-use std::sync::Arc;
-
 use crossterm::event::{KeyCode, KeyEvent};
 use ratatui::layout::{Constraint, Layout};
 use reasonix_proto::{
     Problem, SessionId,
     change::{Cause, Point, RewindReport, Scope, Target},
-    method::{SessionPoints, SessionRewind},
-    socket::Client,
-    transcript::{ItemContent, TranscriptUpdate},
+    method::SessionRewind,
 };
 
-use super::{OverlayPage, PageFrame, PageOutcome, close_on, letter, moved_selection};
+use super::{
+    frame::PageFrame,
+    keys::{PageCommand, close_on, letter, moved_selection},
+};
 use crate::{
-    feed::{Feed, TranscriptFeed},
-    tui::{
-        app::TuiApp,
-        daemon::DaemonHandle,
-        row::{ALERT, BAD, BOLD, DIM, GOOD, PLAIN, Row, at_most, fit, paragraph, styled},
-    },
+    tui::row::{ALERT, BAD, BOLD, DIM, GOOD, PLAIN, Row, at_most, fit, paragraph, styled},
     view::text::count,
 };
 
@@ -34,16 +28,20 @@ pub struct RewindPage {
 }
 
 impl RewindPage {
-    pub fn open(daemon: &DaemonHandle, id: SessionId) {
-        daemon.call(SessionPoints { id }, move |app, points| {
-            let chosen = points.iter().rposition(|point| point.step.is_none()).unwrap_or(0);
-            let mut page = Self { id, points, chosen, scope: Scope::Both, preview: None };
-            page.load_preview(&app.daemon);
-            app.pages.push(OverlayPage::Rewind(page));
-        });
+    pub fn new(id: SessionId, points: Vec<Point>) -> Self {
+        let chosen = points.iter().rposition(|point| point.step.is_none()).unwrap_or(0);
+        Self { id, points, chosen, scope: Scope::Both, preview: None }
     }
 
-    fn request(&self, dry_run: bool) -> SessionRewind {
+    /// Takes the daemon's answer to `asked`, unless the choice has changed since.
+    pub fn set_preview(&mut self, asked: &SessionRewind, preview: Result<RewindReport, Problem>) {
+        let chosen = self.request(true);
+        if (asked.to, asked.scope) == (chosen.to, chosen.scope) {
+            self.preview = Some(preview);
+        }
+    }
+
+    pub fn request(&self, dry_run: bool) -> SessionRewind {
         let to = self
             .points
             .get(self.chosen)
@@ -51,16 +49,7 @@ impl RewindPage {
         SessionRewind { id: self.id, to, scope: if to == Target::Undo { Scope::Both } else { self.scope }, dry_run }
     }
 
-    fn load_preview(&mut self, daemon: &DaemonHandle) {
-        let asked = (self.chosen, self.scope);
-        self.preview = None;
-        daemon.try_call(self.request(true), move |app, report| match app.pages.last_mut() {
-            Some(OverlayPage::Rewind(page)) if (page.chosen, page.scope) == asked => page.preview = Some(report),
-            _ => {}
-        });
-    }
-
-    pub(super) fn key(&mut self, key: KeyEvent, app: &mut TuiApp) -> PageOutcome {
+    pub(super) fn key(&mut self, key: KeyEvent) -> Option<PageCommand> {
         let before = (self.chosen, self.scope);
         match (key.code, moved_selection(self.chosen, self.points.len() + 1, 10, key)) {
             (_, Some(to)) => self.chosen = to,
@@ -74,30 +63,20 @@ impl RewindPage {
             _ if letter(key) == Some('u') => self.chosen = self.points.len(),
             // A rewind is only carried out once its preview is on screen.
             (KeyCode::Enter, _) if matches!(self.preview, Some(Ok(_))) => {
-                let (id, turn) = (
-                    self.id,
-                    self.points.get(self.chosen).filter(|point| point.step.is_none()).map(|point| point.after),
-                );
-                app.daemon.call(self.request(false), move |app, report| {
-                    app.pages.clear();
-                    if report.conversation
-                        && let Some(after) = turn
-                    {
-                        restore_draft(&app.daemon, id, after);
-                    }
-                    report.left.iter().for_each(|left| {
-                        app.chat.transcript.note(ALERT, format!("{} was left as it is: {}", left.path, left.why))
-                    });
-                });
                 self.preview = None;
-                return PageOutcome::Stay;
+                let turn = self.points.get(self.chosen).filter(|point| point.step.is_none());
+                return Some(PageCommand::Rewind {
+                    request: self.request(false),
+                    message_after: turn.map(|point| point.after),
+                });
             }
             _ => return close_on(key),
         }
-        if (self.chosen, self.scope) != before {
-            self.load_preview(&app.daemon);
+        if (self.chosen, self.scope) == before {
+            return None;
         }
-        PageOutcome::Stay
+        self.preview = None;
+        Some(PageCommand::PreviewRewind(self.request(true)))
     }
 
     pub(super) fn draw(&self, frame: &mut PageFrame) {
@@ -129,26 +108,6 @@ impl RewindPage {
         };
         frame.put_below_rule(preview, at_most(rows, usize::from(preview.height).saturating_sub(1), "  ", ""));
     }
-}
-
-/// Makes the message that was taken back the draft, to be changed and sent again.
-fn restore_draft(daemon: &DaemonHandle, id: SessionId, after: u64) {
-    let next_message = move |client: Arc<Client>| async move {
-        let mut feed = TranscriptFeed::open(&client, id, after).await?;
-        loop {
-            let TranscriptUpdate::Change(change) = feed.next().await? else { continue };
-            for item in change.items {
-                if let ItemContent::Message { text, .. } = item.content {
-                    return Ok(text);
-                }
-            }
-        }
-    };
-    daemon.spawn(next_message, |app, message| match message {
-        Ok(text) if app.composer.editor.text().is_empty() => app.composer.editor.set(&text),
-        Ok(_) => {}
-        Err(problem) => app.show_problem(&problem),
-    });
 }
 
 fn effects(report: &RewindReport, width: usize) -> Vec<Row> {

@@ -3,17 +3,14 @@
 use std::collections::HashSet;
 
 use crossterm::event::{KeyCode, KeyEvent};
-use reasonix_proto::{SessionId, method::SessionGet};
 
-use super::{OverlayPage, PageFrame, PageOutcome, close_on, letter, moved_selection};
-use crate::{
-    feed::read_transcript,
-    tui::{
-        app::TuiApp,
-        cell::TranscriptCell,
-        row::{ACCENT, Row, styled},
-        transcript::TranscriptCells,
-    },
+use super::{
+    frame::PageFrame,
+    keys::{PageCommand, close_on, letter, moved_selection},
+};
+use crate::tui::{
+    cell::TranscriptCell,
+    row::{ACCENT, Row, styled},
 };
 
 #[derive(Default)]
@@ -28,40 +25,18 @@ pub struct TranscriptViewer {
 }
 
 impl TranscriptViewer {
-    pub fn open(app: &mut TuiApp) {
-        let transcript = &app.chat.transcript;
-        let running = transcript.running.iter().map(|call| TranscriptCell::Call(call.clone().into()));
-        app.pages.push(OverlayPage::Viewer(Self::of(transcript.cells.iter().cloned().chain(running).collect())));
-        if app.chat.is_partial
-            && let Some(id) = app.session_id()
-        {
-            Self::load_whole(app, id);
-        }
-    }
-
-    /// Replaces the cells with those of the whole session, once they have come.
-    fn load_whole(app: &TuiApp, id: SessionId) {
-        let load = move |client: std::sync::Arc<reasonix_proto::socket::Client>| async move {
-            let mut transcript = TranscriptCells::default();
-            read_transcript(&client, &client.call(SessionGet { id }).await?, |change| transcript.apply_change(change))
-                .await
-                .map(|()| transcript.cells)
+    /// Puts the cells of the whole session in the place of its last ones. The chosen cell keeps its distance from the end.
+    pub fn set_cells(&mut self, cells: Vec<TranscriptCell>) {
+        let distance_from_end = self.cells.len().saturating_sub(self.chosen);
+        *self = Self {
+            chosen: cells.len().saturating_sub(distance_from_end),
+            chosen_top_row: self.chosen_top_row,
+            size: self.size,
+            ..Self::of(cells)
         };
-        app.daemon.spawn(load, |app, cells| {
-            if let (Some(OverlayPage::Viewer(viewer)), Ok(cells)) = (app.pages.last_mut(), cells) {
-                // The chosen cell keeps its distance from the end.
-                let back = viewer.cells.len().saturating_sub(viewer.chosen);
-                *viewer = Self {
-                    chosen: cells.len().saturating_sub(back),
-                    chosen_top_row: viewer.chosen_top_row,
-                    size: viewer.size,
-                    ..Self::of(cells)
-                };
-            }
-        });
     }
 
-    fn of(cells: Vec<TranscriptCell>) -> Self {
+    pub fn of(cells: Vec<TranscriptCell>) -> Self {
         Self { chosen: cells.len().saturating_sub(1), chosen_top_row: isize::MAX / 2, cells, ..Self::default() }
     }
 
@@ -86,7 +61,7 @@ impl TranscriptViewer {
         }
     }
 
-    pub(super) fn key(&mut self, key: KeyEvent, app: &mut TuiApp) -> PageOutcome {
+    pub(super) fn key(&mut self, key: KeyEvent) -> Option<PageCommand> {
         let (height, rows) = (self.size.1, self.rows(self.chosen).len() as isize);
         let by = if matches!(key.code, KeyCode::PageUp | KeyCode::PageDown) { height } else { 3 };
         let is_step = !matches!(key.code, KeyCode::Home | KeyCode::End | KeyCode::Char('g' | 'G'));
@@ -108,9 +83,7 @@ impl TranscriptViewer {
                 self.chosen = to;
             }
             (_, Some(TranscriptCell::Call(call))) if key.code == KeyCode::Right => {
-                if let Some(child) = call.subagent() {
-                    app.open_id(child);
-                }
+                return call.subagent().map(PageCommand::OpenSession);
             }
             _ if key.code == KeyCode::Enter || letter(key) == Some(' ') => {
                 if !self.open.remove(&self.chosen) {
@@ -125,10 +98,10 @@ impl TranscriptViewer {
                 )
             }
             _ if matches!(letter(key), Some('p' | 'n')) => self.go_to_call(letter(key) == Some('n')),
-            _ if key.code == KeyCode::Char('o') => return PageOutcome::Close,
+            _ if key.code == KeyCode::Char('o') => return Some(PageCommand::Close),
             _ => return close_on(key),
         }
-        PageOutcome::Stay
+        None
     }
 
     pub(super) fn draw(&mut self, frame: &mut PageFrame) {

@@ -5,22 +5,17 @@ use reasonix_proto::{
     method::SessionInput,
 };
 
-use super::{
-    app::{TerminalHandover, TuiApp},
-    cell::TranscriptCell,
-    pages::{OverlayPage, pager::Pager, picker::Picker, rewind::RewindPage},
-    row::{ACCENT, DIM},
+use crate::{
+    destination::environment,
+    tui::{
+        app::{TerminalHandover, TuiApp},
+        cell::TranscriptCell,
+        pages::{OverlayPage, pager::Pager, picker::Picker},
+        row::{ACCENT, DIM},
+    },
 };
-use crate::destination::environment;
 
-const KEYS: &str = include_str!("keys.md");
-
-#[derive(Default)]
-pub struct InputQueue {
-    /// Inputs that are yet to be sent.
-    waiting: Vec<String>,
-    is_sending: bool,
-}
+const KEYS: &str = include_str!("../keys.md");
 
 impl TuiApp {
     /// Queues an input. They are sent one at a time, so that two which are typed quickly do not each begin a session.
@@ -78,7 +73,7 @@ impl TuiApp {
             (Some(Show::Diff { patch }), _) => {
                 self.pages.push(OverlayPage::Pager(Pager::diff("Changes".into(), patch)))
             }
-            (Some(Show::Rewind), Some(id)) => RewindPage::open(&self.daemon, id),
+            (Some(Show::Rewind), Some(id)) => self.open_rewind(id),
             (Some(Show::Board), _) => self.open_board(),
             (Some(Show::Help), _) => self.chat.transcript.cells.push(TranscriptCell::Text(KEYS.into())),
             (Some(Show::Export { path }), Some(id)) => self.export(id, path),

@@ -1,25 +1,20 @@
 //! Learns what the composer offers of a workspace: its commands, its history and its files.
 
-use std::{collections::HashSet, path::PathBuf};
+use std::path::PathBuf;
 
 use reasonix_proto::{
     input::{SlashCommand, Welcome},
     method::{WorkspaceFiles, WorkspaceGet, WorkspaceHistory, WorkspaceWatch},
 };
 
-use super::{
-    app::{TerminalHandover, TuiApp},
-    row::ALERT,
+use crate::{
+    destination,
+    destination::environment,
+    tui::{
+        app::{TerminalHandover, TuiApp},
+        row::ALERT,
+    },
 };
-use crate::{destination, destination::environment};
-
-/// The questions about workspaces that the daemon has yet to answer, so that none is asked twice.
-#[derive(Default)]
-pub struct WorkspaceQueries {
-    is_finding_files: bool,
-    /// The workspaces that have a `workspace.watch` under way.
-    watched: HashSet<PathBuf>,
-}
 
 impl TuiApp {
     /// Learns the workspace's commands, and the first time also its model and its history.

@@ -5,12 +5,11 @@ use std::time::{Duration, Instant};
 use crossterm::event::{KeyCode, KeyEvent, KeyModifiers};
 use reasonix_proto::{authority::RequestKind, input::Choice, method::SessionInterrupt};
 
-use super::{
+use super::polling::subagents_of;
+use crate::tui::{
     app::{TerminalHandover, TuiApp},
-    chat::subagents_of,
     composer::ComposerOutcome,
-    pages,
-    pages::{OverlayPage, picker::Picker, rewind::RewindPage, viewer::TranscriptViewer},
+    pages::{OverlayPage, picker::Picker},
     request::RequestFocus,
     row::DIM,
     status::subagent_labels,
@@ -36,7 +35,7 @@ impl TuiApp {
             (self.composer.editor.text().is_empty(), key.modifiers.contains(KeyModifiers::CONTROL));
         match (key.code, control) {
             (KeyCode::Char('z'), true) => self.handover = Some(TerminalHandover::Suspend),
-            _ if !self.pages.is_empty() => pages::key(self, key),
+            _ if !self.pages.is_empty() => self.page_key(key),
             _ if self.request_key(key) => {}
             (KeyCode::Char('c'), true) if !is_empty => drop(self.composer.clear()),
             (KeyCode::Char('c'), true)
@@ -69,10 +68,10 @@ impl TuiApp {
                 .filter(|last| last.elapsed() < DOUBLE_PRESS)
                 .and(self.session_id())
             {
-                Some(id) if self.composer.editor.text().is_empty() => RewindPage::open(&self.daemon, id),
+                Some(id) if self.composer.editor.text().is_empty() => self.open_rewind(id),
                 _ => {}
             },
-            (KeyCode::Char('o'), true) => TranscriptViewer::open(self),
+            (KeyCode::Char('o'), true) => self.open_viewer(),
             (KeyCode::Char('t'), true) => self.choose_subagent(),
             (KeyCode::Char('g'), true) => self.handover = Some(TerminalHandover::Edit),
             (KeyCode::BackTab, _) => self.send("/plan".into()),

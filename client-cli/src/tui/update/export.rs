@@ -4,8 +4,10 @@ use std::sync::Arc;
 
 use reasonix_proto::{Code, Problem, SessionId, socket::Client};
 
-use super::{app::TuiApp, row::DIM};
-use crate::export::export_markdown;
+use crate::{
+    export::export_markdown,
+    tui::{app::TuiApp, row::DIM},
+};
 
 impl TuiApp {
     pub fn export(&mut self, id: SessionId, named: Option<String>) {

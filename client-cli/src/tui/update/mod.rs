@@ -1,0 +1,12 @@
+//! How the app changes, for a key or for a message from the daemon. Each file adds methods to `TuiApp`.
+
+mod answers;
+mod chat;
+mod export;
+mod input;
+mod keys;
+mod messages;
+mod pages;
+mod polling;
+mod rewind;
+mod workspace;
