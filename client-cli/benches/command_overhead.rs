@@ -5,7 +5,7 @@
 
 use std::time::{Duration, Instant};
 
-use reasonix_testkit::{Home, Model, bash, text};
+use reasonix_testkit::{Home, ScriptedModel, bash, text};
 
 const FILES: usize = 50_000;
 const COMMANDS: usize = 100;
@@ -25,7 +25,8 @@ fn millis(mut times: Vec<Duration>) -> [f64; 2] {
 }
 
 fn main() {
-    let model = Model::steps((0..=COMMANDS).map(|nth| bash(command(nth))).chain([text("done")]).collect::<Vec<_>>());
+    let model =
+        ScriptedModel::steps((0..=COMMANDS).map(|nth| bash(command(nth))).chain([text("done")]).collect::<Vec<_>>());
     let home = Home::new(std::env::var("RX").unwrap_or(env!("CARGO_BIN_EXE_rx").into()), &model);
     (0..FILES).for_each(|nth| drop(home.write(&name(nth), format!("// file {nth}\n").repeat(100))));
     home.git(&["init", "-q"]);

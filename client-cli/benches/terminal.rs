@@ -5,7 +5,7 @@ use std::{
     time::{Duration, Instant},
 };
 
-use reasonix_testkit::{Home, Model, Terminal, read, text};
+use reasonix_testkit::{Home, ScriptedModel, Terminal, read, text};
 
 const RUNS: usize = 21;
 const EVENTS: usize = 10_000;
@@ -44,8 +44,9 @@ fn main() {
     let step = |first: usize| {
         (first..first + CALLS_PER_STEP).fold(text("Next, **these**."), |reply, nth| reply.and(read(&format!("f{nth}"))))
     };
-    let model =
-        Model::steps((0..EVENTS).step_by(CALLS_PER_STEP).map(step).chain([text("The end.")]).collect::<Vec<_>>());
+    let model = ScriptedModel::steps(
+        (0..EVENTS).step_by(CALLS_PER_STEP).map(step).chain([text("The end.")]).collect::<Vec<_>>(),
+    );
     let home = Home::new(std::env::var("RX").unwrap_or(env!("CARGO_BIN_EXE_rx").into()), &model);
     (0..EVENTS).for_each(|nth| drop(home.write(&format!("f{nth}"), format!("line of file {nth}\n").repeat(5))));
     home.ok(&["run", "read them all"]);

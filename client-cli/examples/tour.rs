@@ -2,13 +2,15 @@
 
 use std::{env, process::Command};
 
-use reasonix_testkit::{Home, Model, Reply, Request, bash, call, claim, edit, eventually, read, text, write};
+use reasonix_testkit::{
+    Home, ReceivedRequest, ScriptedModel, ScriptedReply, bash, call, claim, edit, eventually, read, text, write,
+};
 use serde_json::json;
 
 const GREET: &str = "#!/bin/sh\necho \"Helo, $1!\"\n";
 const TEST: &str = "got=$(sh greet.sh Ada)\n[ \"$got\" = \"Hello, Ada!\" ] || { echo \"FAILED: got $got\"; exit 1; }\n";
 
-fn script(request: &Request) -> Reply {
+fn script(request: &ReceivedRequest) -> ScriptedReply {
     match (request.task().split(' ').next(), request.step()) {
         (Some("make"), 0) => text("First I'll see how the test fails.").and(bash("sh test.sh")).and(read("greet.sh")),
         (Some("make"), 1) => text("The greeting has a typo.").and(edit("greet.sh", "Helo", "Hello")),
@@ -27,7 +29,7 @@ fn main() {
     build.args(["build", "--quiet", "--bin", "rx"]).args(folder.ends_with("release").then_some("--release"));
     assert!(build.current_dir(env!("CARGO_MANIFEST_DIR")).status().is_ok_and(|status| status.success()), "rx builds");
 
-    let model = Model::with(script);
+    let model = ScriptedModel::with(script);
     let home = Home::new(folder.join("rx"), &model);
     home.write("greet.sh", GREET);
     home.write("test.sh", TEST);

@@ -3,7 +3,7 @@
 use reasonix_testkit::*;
 use serde_json::json;
 
-fn home_for(model: &Model, name: &str) -> Home {
+fn home_for(model: &ScriptedModel, name: &str) -> Home {
     let home = Home::bare(env!("CARGO_BIN_EXE_rx"));
     home.configure(&format!(
         "[provider]\nbase_url = \"{}\"\nmodel = \"{name}\"\nreasoning_protocol = \"deepseek\"\nprice = {{ cache_hit = 0.1, input = 0.3, output = 1 }}",
@@ -16,13 +16,13 @@ fn home_for(model: &Model, name: &str) -> Home {
 fn every_request_is_valid_and_its_rendering_grows_within_an_epoch() {
     for name in ["deepseek-flash", "deepseek-v4-pro"] {
         let mut nth = 0;
-        let model = Model::with(move |request| {
+        let model = ScriptedModel::with(move |request| {
             nth += 1;
             match nth {
                 _ if request.asks_for_summary() => text("All was read."),
                 1 => read("sub/a").and(bash("echo 你好")).thinking("Look first."),
                 2 => call("write_file", json!(r#"{"path":"#)),
-                3 => Reply { anonymous: true, ..call("nope", json!({"b": 1, "a": 2})) },
+                3 => ScriptedReply { anonymous: true, ..call("nope", json!({"b": 1, "a": 2})) },
                 4 | 6 => text("Words."),
                 7..60 => bash(format!("seq {nth} 900")),
                 _ => text("Done."),
@@ -49,9 +49,9 @@ fn every_request_is_valid_and_its_rendering_grows_within_an_epoch() {
 
 #[test]
 fn the_validator_does_refuse_reasoning_that_is_not_passed_back() {
-    let model = Model::steps([read("a").thinking("Plan."), text("Done.")]);
+    let model = ScriptedModel::steps([read("a").thinking("Plan."), text("Done.")]);
     home_for(&model, "deepseek-flash").ok(&["run", "go"]);
     let mut request = model.last();
     request.raw = request.raw.replace(r#","reasoning_content":"Plan.""#, "");
-    assert!(deepseek::render(&request).unwrap_err().contains("passed back"));
+    assert!(deepseek::render(&request).unwrap_err().to_string().contains("passed back"));
 }

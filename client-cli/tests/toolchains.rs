@@ -5,7 +5,7 @@ use reasonix_testkit::*;
 /// Runs `command` as the model's, in a home where the toolchain has no cache yet.
 #[track_caller]
 fn check(files: &[(&str, &str)], command: &str, expected: &str) {
-    let model = Model::steps([bash(command), text("done")]);
+    let model = ScriptedModel::steps([bash(command), text("done")]);
     let home = Home::new(env!("CARGO_BIN_EXE_rx"), &model);
     files.iter().for_each(|(name, content)| drop(home.write(name, content)));
     // Version managers' shims write to their own folders, so the system's programs go first.

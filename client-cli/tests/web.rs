@@ -117,7 +117,7 @@ impl HttpResponse {
 
 #[test]
 fn only_its_own_signed_in_page_can_list_sessions_or_start_a_turn() {
-    let model = Model::steps([text("done")]);
+    let model = ScriptedModel::steps([text("done")]);
     let home = Home::new(RX, &model);
     home.ok(&["run", "a private task"]);
     let web = RunningWebServer::start(&mut with_app(&home, &["web", "--no-open"]));
@@ -223,7 +223,7 @@ fn the_browser_is_started_with_a_token_that_works_once() {
 #[test]
 fn what_keeps_them_from_starting_is_said() {
     let home = Home::bare(RX);
-    let complaint = |command: &mut Command| Running::start(command).finish().exits(1).stderr;
+    let complaint = |command: &mut Command| RunningProcess::start(command).finish().exits(1).stderr;
     let taken = TcpListener::bind("127.0.0.1:0").unwrap();
     let port = taken.local_addr().unwrap().port().to_string();
     assert!(complaint(&mut with_app(&home, &["web", "--port", &port])).contains("Choose another with --port"));

@@ -17,7 +17,7 @@ fn on_drive(path: &Path) -> String {
 /// One test, since a Wine prefix is slow to make.
 #[test]
 fn goals_run_survive_a_crash_and_keep_to_their_walls() {
-    let model = Model::with(|request| match (request.task().as_str(), request.step()) {
+    let model = ScriptedModel::with(|request| match (request.task().as_str(), request.step()) {
         ("files", 0) => {
             read("SRC\\Old.txt").and(edit("src/old.txt", "a\nb", "a\nx")).and(write("new\\made.txt", "made"))
         }
@@ -33,7 +33,7 @@ fn goals_run_survive_a_crash_and_keep_to_their_walls() {
     let tools = Home::bare("true");
     for (source, arguments) in [(RANDOMNESS, &["-shared", "-o", "bcryptprimitives.dll"][..]), (NAP, &["-o", "nap.exe"])]
     {
-        Running::start(tools.program("x86_64-w64-mingw32-gcc", arguments).arg(tools.write("source.c", source)))
+        RunningProcess::start(tools.program("x86_64-w64-mingw32-gcc", arguments).arg(tools.write("source.c", source)))
             .finish()
             .exits(0);
     }
@@ -52,7 +52,7 @@ fn goals_run_survive_a_crash_and_keep_to_their_walls() {
     assert!(status["socket"].as_str().unwrap().starts_with(r"\\.\pipe\reasonixd-"), "{status}");
     let request =
         fs::File::open(tools.write("request", r#"{"jsonrpc":"2.0","id":1,"method":"daemon.status"}"#)).unwrap();
-    assert_eq!(Running::start(home.command(&["rpc"]).stdin(request)).finish().exits(0).json()["result"], status);
+    assert_eq!(RunningProcess::start(home.command(&["rpc"]).stdin(request)).finish().exits(0).json()["result"], status);
 
     home.ok(&["goal", "add", "files"]);
     assert_eq!(home.settled("1"), "waiting/approval");
@@ -86,7 +86,7 @@ fn goals_run_survive_a_crash_and_keep_to_their_walls() {
     home.ok(&["goal", "add", "jobs", "--permission-mode", "danger-full-access"]);
     eventually("the first command runs", || runs("timed"));
     eventually("only the second command runs", || runs("crashed") && !runs("timed"));
-    Running::start(&mut tools.program("sh", &["-c", &format!("{wine} taskkill /F /PID {}", status["pid"])]))
+    RunningProcess::start(&mut tools.program("sh", &["-c", &format!("{wine} taskkill /F /PID {}", status["pid"])]))
         .finish()
         .exits(0);
     eventually("it has died with the daemon", || !runs("crashed"));

@@ -9,12 +9,12 @@ use clap::Parser;
 /// REASONIX_HOME moves its config, store and socket to one folder.
 #[derive(Parser)]
 #[command(name = "reasonixd", version)]
-struct Arguments {}
+struct DaemonArguments {}
 
 fn main() -> ExitCode {
     if let Some(exit) = reasonixd::run_if_helper() {
         return exit;
     }
-    let Arguments {} = Arguments::parse();
+    let DaemonArguments {} = DaemonArguments::parse();
     reasonixd::run()
 }

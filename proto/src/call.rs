@@ -1,10 +1,10 @@
-//! A tool call as the model made it, and how a call can end.
+//! A tool call as the model made it, how it ended, and what the host saw of it.
 
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 use serde_json::{Map, Value};
 
-use crate::{CallId, growing::growing_enum};
+use crate::{BlobId, CallId, change::Changes, growing::growing_enum, image::Image};
 
 /// One use of a tool by the model.
 #[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
@@ -85,5 +85,92 @@ growing_enum! {
         NotRun,
         /// It started, and its end was never recorded.
         Unknown,
+    }
+}
+
+/// What came of a call.
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize, JsonSchema)]
+pub struct CallResult {
+    /// The call.
+    pub call: CallId,
+    /// How it ended.
+    pub outcome: Outcome,
+    /// Exactly what the model is told.
+    pub output: String,
+    /// What else the host saw.
+    #[serde(flatten)]
+    pub facts: Facts,
+}
+
+/// Why the host runs a command of the user's own.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
+#[serde(rename_all = "snake_case")]
+pub enum Purpose {
+    /// Checks a claim of completion.
+    Verify,
+    /// Prepares a worktree.
+    Setup,
+    /// A person typed it.
+    Typed,
+}
+
+/// What came of a command of the user's own.
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize, JsonSchema)]
+pub struct CheckResult {
+    /// Why it was run.
+    pub purpose: Purpose,
+    /// How it ended.
+    pub outcome: Outcome,
+    /// What it printed, shortened if it was long.
+    pub output: String,
+    /// What else the host saw.
+    #[serde(flatten)]
+    pub facts: Facts,
+}
+
+/// What the host saw of a call, beyond its output.
+#[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
+pub struct Facts {
+    /// The exit code of its command.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub exit_code: Option<i32>,
+    /// The background job that it left running.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub job: Option<u32>,
+    /// The longer output that `output` was shortened from.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub full_output: Option<BlobId>,
+    /// The images that the model is shown.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub images: Vec<Image>,
+    /// Files whose content the model now knows.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub seen: Vec<Seen>,
+    /// The files that changed.
+    #[serde(flatten)]
+    pub changes: Changes,
+}
+
+/// A file as the model last saw it.
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize, JsonSchema)]
+pub struct Seen {
+    /// The file, relative to the workspace when inside it.
+    pub path: String,
+    /// The hash of its content. Null when the file is not there.
+    pub content: Option<BlobId>,
+}
+
+growing_enum! {
+    /// Where the model says that its goal stands.
+    #[schemars(transform = crate::schema::names_only)]
+    pub enum ClaimedStatus as "snake_case" {
+        /// It is still at work.
+        Active,
+        /// It needs a person.
+        Waiting,
+        /// It is done.
+        Completed,
+        /// It cannot be done.
+        Abandoned,
     }
 }

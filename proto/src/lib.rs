@@ -13,6 +13,7 @@ pub mod goal;
 pub mod growing;
 pub mod health;
 pub mod id;
+mod image;
 pub mod input;
 pub mod live;
 pub mod method;

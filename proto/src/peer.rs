@@ -115,7 +115,8 @@ pub enum Login {
 
 /// An installed package, which may have a side-car.
 #[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
-pub struct Extension {
+#[schemars(rename = "Extension")]
+pub struct InstalledExtension {
     /// Its name.
     pub name: String,
     /// Its version, as its manifest gives it.

@@ -54,7 +54,7 @@ struct StdioRelay {
 /// The parts of a line from the daemon that say whether it is an answer, and whether a subscription has ended.
 #[derive(Default, Deserialize)]
 #[serde(default)]
-struct DaemonMessage {
+struct IncomingLine {
     id: Value,
     result: Option<Box<RawValue>>,
     method: Option<IgnoredAny>,
@@ -152,7 +152,7 @@ impl StdioRelay {
         }
     }
 
-    fn count_subscriptions(&self, DaemonMessage { id, result, method, params }: DaemonMessage) {
+    fn count_subscriptions(&self, IncomingLine { id, result, method, params }: IncomingLine) {
         let change = if method.is_some() {
             params.error.map(|_| -1)
         } else {
@@ -170,7 +170,7 @@ impl StdioRelay {
         while daemon.read_until(b'\n', &mut line).await? > 0 {
             stdout.write_all(&line).await?;
             let is_batch = line.starts_with(b"[");
-            let message = if is_batch { None } else { serde_json::from_slice::<DaemonMessage>(&line).ok() };
+            let message = if is_batch { None } else { serde_json::from_slice::<IncomingLine>(&line).ok() };
             let is_answer = message.as_ref().is_none_or(|message| message.method.is_none());
             if let Some(message) = message {
                 self.count_subscriptions(message);

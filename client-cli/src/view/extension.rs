@@ -1,14 +1,14 @@
 //! An installed extension, as `rx ext` prints it.
 
-use reasonix_proto::peer::Extension;
+use reasonix_proto::peer::InstalledExtension;
 
 use super::{
     BOLD, DIM, RED,
     text::{one_line, path},
 };
 
-pub fn describe(extension: &Extension) -> String {
-    let Extension { name, version, description, root, enabled, problem, adds, .. } = extension;
+pub fn describe(extension: &InstalledExtension) -> String {
+    let InstalledExtension { name, version, description, root, enabled, problem, adds, .. } = extension;
     let state = if *enabled { "" } else { " (disabled)" };
     let mut lines = vec![format!(
         "{BOLD}{}{BOLD:#} {}{state}  {DIM}{}{DIM:#}",

@@ -10,7 +10,7 @@ use crate::{
     *,
 };
 
-fn asking(replies: impl Into<Vec<Reply>>) -> (Model, Home) {
+fn asking(replies: impl Into<Vec<ScriptedReply>>) -> (ScriptedModel, Home) {
     let (model, home) = scripted(replies);
     home.configure("[permissions]\nmode = \"ask\"");
     (model, home)
@@ -47,7 +47,7 @@ fn of_racing_answers_exactly_one_is_taken() {
     let (_model, home) = asking([bash("echo ran >> count"), complete()]);
     home.rx(&["goal", "add", "--attach", "work"]).exits(3);
     let racers = ["approve", "deny"].repeat(4).into_iter().map(|verb| home.spawn(&[verb, "1.1"])).collect::<Vec<_>>();
-    assert_eq!(racers.into_iter().map(Running::finish).filter(|output| output.code == 0).count(), 1);
+    assert_eq!(racers.into_iter().map(RunningProcess::finish).filter(|output| output.code == 0).count(), 1);
     assert_eq!((home.settled("1").as_str(), home.events_of("1", "request_answered").len()), ("completed", 1));
 }
 
@@ -154,7 +154,7 @@ fn a_rule_that_cannot_be_saved_approves_nothing() {
 
 #[test]
 fn the_inbox_has_all_that_needs_a_person_and_nothing_else() {
-    let (_model, home) = served_by(Model::with(|request| match (request.task(), request.step()) {
+    let (_model, home) = served_by(ScriptedModel::with(|request| match (request.task(), request.step()) {
         (task, 0) if task.contains("write notes") => write("NOTES.md", "noted\n"),
         (task, _) if task.contains("write notes") => complete(),
         _ => bash("true"),

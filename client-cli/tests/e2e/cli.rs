@@ -13,7 +13,7 @@ fn on_any_sandbox(printed: &str) -> String {
 
 /// A command and all that it printed, as a terminal would show it.
 pub fn screen(home: &Home, env: &[(&str, &str)], arguments: &[&str]) -> String {
-    let Output { code, stdout, stderr } = home.rx_with(env, arguments);
+    let ProcessOutput { code, stdout, stderr } = home.rx_with(env, arguments);
     let exit = if code == 0 { String::new() } else { format!("[exit {code}]\n") };
     let printed = on_any_sandbox(&(stderr + &stdout));
     let shown = format!("$ rx {}\n{printed}{exit}\n", arguments.join(" "));
@@ -102,7 +102,7 @@ fn run_keeps_the_reply_and_the_progress_apart() {
     let (model, home) = scripted([text("First a look.").and(bash("echo seen")), text("The answer.")]);
     let mut task = tempfile::tempfile().unwrap();
     task.write_all(b"from\nstdin\n").and_then(|()| std::io::Seek::rewind(&mut task)).unwrap();
-    let run = Running::start(home.command(&["run", "-"]).stdin(task)).finish().exits(0);
+    let run = RunningProcess::start(home.command(&["run", "-"]).stdin(task)).finish().exits(0);
     assert_eq!(run.stdout, "The answer.\n");
     has(&on_any_sandbox(&run.stderr), "First a look.\n• bash echo seen\n    seen\n    [exit 0]\nsession 1, 2 steps");
     assert_eq!(model.last().said_by("user"), ["from\nstdin"]);

@@ -4,13 +4,13 @@ use reasonix_testkit::*;
 
 use crate::*;
 
-fn too_long() -> Reply {
-    Reply::error(400, "This model's maximum context length is exceeded.")
+fn too_long() -> ScriptedReply {
+    ScriptedReply::error(400, "This model's maximum context length is exceeded.")
 }
 
 #[test]
 fn a_summary_reuses_the_prefix_and_keeps_the_users_words() {
-    let (model, home) = served_by(Model::with(|request| match request.step() {
+    let (model, home) = served_by(ScriptedModel::with(|request| match request.step() {
         _ if request.asks_for_summary() => text("THE GIST"),
         0 if !request.raw.contains("THE GIST") => write("made.txt", "x").and(bash("seq 2000")),
         _ => text("chatter"),
@@ -34,7 +34,7 @@ fn a_summary_reuses_the_prefix_and_keeps_the_users_words() {
 fn a_summary_request_that_is_too_long_is_shrunk() {
     let limit = std::sync::Arc::new(std::sync::atomic::AtomicUsize::new(usize::MAX));
     let most = limit.clone();
-    let (model, home) = served_by(Model::with(move |request| match () {
+    let (model, home) = served_by(ScriptedModel::with(move |request| match () {
         () if request.raw.len() > most.load(std::sync::atomic::Ordering::Relaxed) => too_long(),
         () if request.asks_for_summary() => text("THE GIST"),
         () => text(&"long answer ".repeat(if request.raw.contains("THE GIST") { 1 } else { 800 })),
@@ -54,11 +54,11 @@ fn a_failed_summary_changes_nothing() {
     for failure in [
         text("").thinking("Hmm."),
         read("a"),
-        Reply { finish: Some("length"), ..text("The") },
-        Reply::error(500, "down"),
+        ScriptedReply { finish: Some("length"), ..text("The") },
+        ScriptedReply::error(500, "down"),
     ] {
         let (model, home) =
-            served_by(Model::with(
+            served_by(ScriptedModel::with(
                 move |request| if request.asks_for_summary() { failure.clone() } else { text("answer") },
             ));
         home.ok(&["run", "one"]);
@@ -70,9 +70,9 @@ fn a_failed_summary_changes_nothing() {
 }
 
 /// Writes much that no prune can take out, and is refused whatever is over `tokens`, at 3 bytes each.
-fn small_model(tokens: usize, steps: usize) -> Model {
+fn small_model(tokens: usize, steps: usize) -> ScriptedModel {
     let mut nth = 0;
-    Model::with(move |request| {
+    ScriptedModel::with(move |request| {
         let reply = match () {
             () if request.raw.len() / 3 > tokens => return too_long(),
             () if request.asks_for_summary() => text("Going well."),
@@ -87,7 +87,7 @@ fn small_model(tokens: usize, steps: usize) -> Model {
                 }
             }
         };
-        Reply { counted: Some((request.raw.len() / 3, 0)), ..reply }
+        ScriptedReply { counted: Some((request.raw.len() / 3, 0)), ..reply }
     })
 }
 
@@ -116,7 +116,7 @@ fn a_16k_model_finishes_a_long_task() {
 fn a_fixed_context_that_does_not_fit_stops_the_turn() {
     for refuses in [false, true] {
         let mut nth = 0;
-        let (model, home) = served_by(Model::with(move |request| {
+        let (model, home) = served_by(ScriptedModel::with(move |request| {
             nth += 1;
             if refuses {
                 too_long()
@@ -136,8 +136,12 @@ fn a_fixed_context_that_does_not_fit_stops_the_turn() {
 #[test]
 fn running_work_is_summarised_between_steps() {
     let latch = Latch::default();
-    let (model, home) =
-        served_by(Model::attempts([bash("echo one"), bash("echo two").held_by(&latch), text("THE GIST"), complete()]));
+    let (model, home) = served_by(ScriptedModel::attempts([
+        bash("echo one"),
+        bash("echo two").held_by(&latch),
+        text("THE GIST"),
+        complete(),
+    ]));
     home.ok(&["goal", "add", "work"]);
     model.await_requests(2);
     let compact = home.spawn(&["session", "compact", "1"]);
@@ -152,7 +156,7 @@ fn running_work_is_summarised_between_steps() {
 #[test]
 fn in_a_small_window_a_steps_outputs_share_their_room_and_reading_again_is_progress() {
     let (all, mut nth) = ((1..5).fold(read("0"), |all, name| all.and(read(&name.to_string()))), 0);
-    let (model, home) = served_by(Model::with(move |request| {
+    let (model, home) = served_by(ScriptedModel::with(move |request| {
         nth += 1;
         match nth {
             _ if request.asks_for_summary() => text("Reading."),
@@ -172,7 +176,7 @@ fn in_a_small_window_a_steps_outputs_share_their_room_and_reading_again_is_progr
 
 #[test]
 fn a_summary_can_be_interrupted() {
-    let (model, home) = served_by(Model::attempts([text("one"), text("THE GIST").held_by(&Latch::default())]));
+    let (model, home) = served_by(ScriptedModel::attempts([text("one"), text("THE GIST").held_by(&Latch::default())]));
     home.ok(&["run", "go"]);
     let compact = home.spawn(&["session", "compact", "1"]);
     model.await_requests(2);

@@ -6,13 +6,13 @@ use reasonix_testkit::*;
 
 use crate::*;
 
-fn short_form(model: &Model, name: &str) -> String {
+fn short_form(model: &ScriptedModel, name: &str) -> String {
     format!("[provider]\nbase_url = \"{}/\"\nmodel = \"{name}\"\napi_key = \"inline\"\n", model.url)
 }
 
 #[test]
 fn the_short_form_works_however_it_was_saved() {
-    let model = Model::steps([text("hello")]);
+    let model = ScriptedModel::steps([text("hello")]);
     let toml = short_form(&model, "small") + "unknown = 1\n[ui]\ntheme = \"dark\"\n";
     let utf16 = format!("\u{feff}{toml}").replace('\n', "\r\n").encode_utf16().flat_map(u16::to_le_bytes).collect();
     let home = Home::bare(RX);
@@ -53,9 +53,11 @@ fn a_key_comes_from_the_client_then_the_daemon_then_the_env_file() {
 
 #[test]
 fn with_no_home_set_reasonixs_folder_is_read_under_ours() {
-    let model = Model::steps([text("hello")]);
+    let model = ScriptedModel::steps([text("hello")]);
     let home = Home::bare(RX);
-    let rx = |arguments: &[&str]| Running::start(home.command(arguments).env_remove("REASONIX_HOME")).finish().exits(0);
+    let rx = |arguments: &[&str]| {
+        RunningProcess::start(home.command(arguments).env_remove("REASONIX_HOME")).finish().exits(0)
+    };
     let ours = if cfg!(target_os = "macos") { "Library/Application Support/reasonixd" } else { ".config/reasonixd" };
     for (folder, name) in [(".reasonix", "theirs"), (ours, "ours")] {
         fs::create_dir_all(home.user.join(folder)).unwrap();

@@ -7,7 +7,7 @@ use serde_json::json;
 
 use crate::*;
 
-fn system(model: &Model) -> String {
+fn system(model: &ScriptedModel) -> String {
     model.last().said_by("system").concat()
 }
 
@@ -55,7 +55,8 @@ fn nested_instructions_come_once_when_work_enters_their_folder() {
     home.ok(&["run", "go"]);
     home.crash();
     home.ok(&["run", "--session", "1", "more"]);
-    let counts = |request: &Request| ["rule A", "rule B", "rule C"].map(|rule| request.raw.matches(rule).count());
+    let counts =
+        |request: &ReceivedRequest| ["rule A", "rule B", "rule C"].map(|rule| request.raw.matches(rule).count());
     assert_eq!(
         model.requests().iter().map(counts).collect::<Vec<_>>(),
         [[0, 0, 0], [0, 0, 0], [1, 1, 0], [1, 1, 0], [1, 1, 0]]
@@ -106,8 +107,8 @@ fn the_environment_summary_is_bounded_and_scales_with_the_window() {
 }
 
 /// A model that runs 60 commands with long outputs, then makes `then` of the first stub's ref.
-fn long_task(then: fn(&str) -> Reply) -> Model {
-    Model::with(move |request| match request.step() {
+fn long_task(then: fn(&str) -> ScriptedReply) -> ScriptedModel {
+    ScriptedModel::with(move |request| match request.step() {
         step @ ..60 => bash(format!("seq {step} 900; echo 标记{step}号")),
         60 => then(request.said_by("tool")[0].split('"').nth(1).unwrap_or_default()),
         _ => text("done"),
@@ -151,7 +152,7 @@ fn a_setting_keeps_everything_until_the_window_fills() {
 
 #[test]
 fn a_search_reaches_the_middle_of_a_shortened_output() {
-    let (model, home) = served_by(Model::with(|request| match request.step() {
+    let (model, home) = served_by(ScriptedModel::with(|request| match request.step() {
         0 => bash("seq 20000 | sed 's/^10000$/NEEDLE/' | tr A-Z b-za"),
         1 => call("recall", json!({"query": "offemf"})),
         2 => call("recall", json!({"ref": request.said_by("tool")[1].split(' ').nth(1), "offset": 48_000})),

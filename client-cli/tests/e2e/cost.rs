@@ -5,13 +5,13 @@ use serde_json::json;
 
 use crate::*;
 
-fn counted(input: usize, cached: usize, reply: Reply) -> Reply {
-    Reply { counted: Some((input, cached)), ..reply }
+fn counted(input: usize, cached: usize, reply: ScriptedReply) -> ScriptedReply {
+    ScriptedReply { counted: Some((input, cached)), ..reply }
 }
 
 #[test]
 fn each_large_miss_has_its_cause_and_the_bill_outlives_its_session() {
-    let (_model, home) = served_by(Model::attempts([
+    let (_model, home) = served_by(ScriptedModel::attempts([
         counted(10_000, 0, bash("echo a")),
         counted(50_000, 10_000, bash("echo b")),
         counted(51_000, 0, text("done")),
@@ -40,8 +40,8 @@ fn each_large_miss_has_its_cause_and_the_bill_outlives_its_session() {
 
 #[test]
 fn a_prune_is_named_and_its_saving_shown() {
-    let mut last: Option<Request> = None;
-    let (_model, home) = served_by(Model::with(move |request| {
+    let mut last: Option<ReceivedRequest> = None;
+    let (_model, home) = served_by(ScriptedModel::with(move |request| {
         let cached =
             last.replace(request.clone()).filter(|last| request.extends(last)).map_or(0, |last| last.raw.len());
         counted(
@@ -58,11 +58,11 @@ fn a_prune_is_named_and_its_saving_shown() {
 
 #[test]
 fn what_is_unknown_is_never_shown_as_zero() {
-    let silent = Reply {
+    let silent = ScriptedReply {
         raw: Some("data: {\"choices\":[{\"delta\":{\"content\":\"hi\"},\"finish_reason\":\"stop\"}]}\n\n".into()),
         ..text("")
     };
-    let (model, home) = served_by(Model::attempts([silent, text("hi")]));
+    let (model, home) = served_by(ScriptedModel::attempts([silent, text("hi")]));
     home.configure(&format!("[[providers]]\nname = \"free\"\nbase_url = \"{}\"\nmodel = \"x\"", model.url));
     home.ok(&["run", "no usage"]);
     home.ok(&["run", "--model", "free", "no price"]);
@@ -75,8 +75,8 @@ fn what_is_unknown_is_never_shown_as_zero() {
 
 #[test]
 fn an_attempt_that_failed_and_was_counted_is_on_the_bill() {
-    let (_model, home) = served_by(Model::attempts([
-        Reply { finish: Some("insufficient_system_resource"), ..text("The") },
+    let (_model, home) = served_by(ScriptedModel::attempts([
+        ScriptedReply { finish: Some("insufficient_system_resource"), ..text("The") },
         text("done"),
     ]));
     home.ok(&["run", "go"]);

@@ -25,9 +25,9 @@ fn setting(name: &str, usual: u64) -> u64 {
 }
 
 /// Each command appends a number that no other has to `ran`, and leaves a process behind.
-fn model(ran: String, sleeper: String) -> Model {
+fn model(ran: String, sleeper: String) -> ScriptedModel {
     let (mut asked, mut steps) = (0, HashMap::<String, usize>::new());
-    Model::with(move |request| {
+    ScriptedModel::with(move |request| {
         if request.asks_for_summary() {
             return text("So far, some files were written.");
         }
@@ -35,11 +35,11 @@ fn model(ran: String, sleeper: String) -> Model {
         let step = steps.entry(job.clone()).or_default();
         (asked, *step) = (asked + 1, *step + 1);
         let reply = match *step % 3 {
-            _ if *step > STEPS => return Reply { anonymous: true, ..complete() },
+            _ if *step > STEPS => return ScriptedReply { anonymous: true, ..complete() },
             0 => bash(format!("echo {asked} >>{ran}; echo {asked} >>log-{job}; {sleeper} &")),
             _ => write(&format!("file-{job}-{asked}"), &format!("whole {asked}\n").repeat(100)),
         };
-        Reply { anonymous: true, text: "Thinking aloud. ".repeat(200), ..reply }
+        ScriptedReply { anonymous: true, text: "Thinking aloud. ".repeat(200), ..reply }
     })
 }
 

@@ -37,9 +37,11 @@ fn a_turn_finishes_when_its_only_client_is_killed() {
 #[test]
 fn a_client_that_never_reads_holds_up_nobody_and_misses_nothing() {
     let latch = Latch::default();
-    let long =
-        |step: usize| Reply { delta_chars: Some(1000), ..text(&"x".repeat(2_000_000)).and(read(&step.to_string())) };
-    let mut replies: Vec<Reply> = (0..5).map(long).chain([complete()]).collect();
+    let long = |step: usize| ScriptedReply {
+        delta_chars: Some(1000),
+        ..text(&"x".repeat(2_000_000)).and(read(&step.to_string()))
+    };
+    let mut replies: Vec<ScriptedReply> = (0..5).map(long).chain([complete()]).collect();
     replies[0].latch = Some(latch.clone());
     let (_model, home) = scripted(replies);
     home.ok(&["goal", "add", "talk"]);
@@ -90,7 +92,7 @@ fn racing_clients_get_one_daemon_even_over_a_dead_socket() {
     let (_model, home) = scripted([complete()]);
     home.crash();
     assert!(home.data().join("reasonixd.sock").exists());
-    let racers: Vec<Running> = (0..50).map(|_| home.spawn(&["goal", "add", "race"])).collect();
+    let racers: Vec<RunningProcess> = (0..50).map(|_| home.spawn(&["goal", "add", "race"])).collect();
     let mut ids: Vec<u32> =
         racers.into_iter().map(|racer| racer.finish().exits(0).stdout.trim().parse().unwrap()).collect();
     ids.sort();
@@ -159,8 +161,8 @@ fn a_long_home_gets_a_short_socket_of_its_own() {
 fn the_log_says_where_each_goal_is_stuck() {
     let sleeper = Sleeper::unique();
     let command = format!("{sleeper} # {KEY}");
-    let (_model, home) = served_by(Model::with(move |request| {
-        if request.task().contains("refused") { Reply::error(401, "no such key") } else { bash(&command) }
+    let (_model, home) = served_by(ScriptedModel::with(move |request| {
+        if request.task().contains("refused") { ScriptedReply::error(401, "no such key") } else { bash(&command) }
     }));
     home.ok(&["goal", "add", "refused"]);
     assert_eq!(home.settled("1"), "waiting/provider");

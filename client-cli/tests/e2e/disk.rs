@@ -8,9 +8,11 @@ use crate::*;
 
 #[test]
 fn stored_bytes_grow_with_the_reply_and_not_with_its_deltas() {
-    let reply =
-        |request: &Request| Reply { delta_chars: Some(20), ..text(&"x".repeat(request.task().parse().unwrap())) };
-    let (_model, home) = served_by(Model::with(reply));
+    let reply = |request: &ReceivedRequest| ScriptedReply {
+        delta_chars: Some(20),
+        ..text(&"x".repeat(request.task().parse().unwrap()))
+    };
+    let (_model, home) = served_by(ScriptedModel::with(reply));
     assert_eq!(["100000", "200000"].map(|size| home.ok(&["run", size]).len()), [100_000, 200_000]);
     let [small, large] = ["1", "2"].map(|id| home.log(id).metadata().unwrap().len());
     assert!(small < 120_000 && (large - small).abs_diff(100_000) < 100, "{small} and {large}");
@@ -148,7 +150,7 @@ fn data_from_a_newer_version_is_refused_untouched() {
 #[test]
 fn a_session_with_a_line_from_a_newer_version_waits_untouched_for_an_upgrade() {
     let latch = Latch::default();
-    let (model, home) = served_by(Model::with({
+    let (model, home) = served_by(ScriptedModel::with({
         let latch = latch.clone();
         move |request| if request.task().contains("unfinished") { complete().held_by(&latch) } else { complete() }
     }));
@@ -192,10 +194,9 @@ fn a_session_with_a_line_from_a_newer_version_waits_untouched_for_an_upgrade() {
 
 #[test]
 fn a_start_takes_the_ledgers_balance_only_while_it_holds() {
-    let (_model, home) =
-        served_by(Model::with(
-            |request| if request.step() < 30 { read(&request.step().to_string()) } else { text("done") },
-        ));
+    let (_model, home) = served_by(ScriptedModel::with(|request| {
+        if request.step() < 30 { read(&request.step().to_string()) } else { text("done") }
+    }));
     let (ledger, verify) =
         (home.data().join("ledger.jsonl"), || home.rx(&["config", "goal.verify", "--json"]).json()[0]["value"].clone());
     home.write("reasonix.toml", "verify = \"make\"");

@@ -8,7 +8,7 @@ use serde_json::json;
 use crate::*;
 
 /// Each finding in a line.
-fn findings(output: Output) -> String {
+fn findings(output: ProcessOutput) -> String {
     let line = |found: &Value| {
         ["status", "topic", "detail", "remedy"].map(|key| found[key].as_str().unwrap_or_default()).join(" ") + "\n"
     };
@@ -98,7 +98,7 @@ fn completions_and_the_man_page_know_the_commands() {
     let script = home.write("rx.bash", home.ok(&["completions", "bash"]));
     let complete =
         format!(". {}; COMP_WORDS=(rx goal ap); COMP_CWORD=2; _rx rx ap goal; echo $COMPREPLY", script.display());
-    assert_eq!(Running::start(&mut home.program("bash", &["-c", &complete])).finish().stdout, "apply\n");
+    assert_eq!(RunningProcess::start(&mut home.program("bash", &["-c", &complete])).finish().stdout, "apply\n");
     ["zsh", "fish", "powershell"].iter().for_each(|shell| has(&home.ok(&["completions", shell]), "worktree"));
     [".TH rx 1", ".SS \"rx goal add\"", "worktree"].iter().for_each(|part| has(&home.ok(&["man"]), part));
     assert!(!home.data().exists());

@@ -24,11 +24,11 @@ pub fn side_car(
     mut runtime: Value,
     mut claims: Value,
     script: impl Fn(&mut PeerStdio, &str, &Value) -> Option<Value> + Send + Sync + 'static,
-) -> Peer {
+) -> ScriptedPeer {
     claims["protocolVersion"] = "2".into();
     claims["name"] = name.into();
     claims["version"] = "1".into();
-    let peer = Peer::with(move |line, method, params| match method.strip_prefix("extension/")? {
+    let peer = ScriptedPeer::with(move |line, method, params| match method.strip_prefix("extension/")? {
         "initialize" => Some(claims.clone()),
         "shutdown" => Some(json!({"accepted": true})),
         method => script(line, method, params),
@@ -75,7 +75,7 @@ fn a_package_brings_skills_prompts_profiles_hooks_and_servers() {
     ] {
         home.write(&format!("../kit/{name}"), text);
     }
-    let peer = Peer::server(tools("go"), |_, _, _| says("went"));
+    let peer = ScriptedPeer::server(tools("go"), |_, _, _| says("went"));
     peer.program(&folder.join("bin/server"), "");
     peer.program(&folder.join("bin/hello"), "echo \"hello from $REASONIX_PLUGIN_NAME\"; exit");
     let mut shown = String::new();
@@ -88,7 +88,7 @@ fn a_package_brings_skills_prompts_profiles_hooks_and_servers() {
         "ext remove other",
         "mcp remove inner",
     ] {
-        let Output { code, stdout, stderr } = home.rx(&line.split(' ').collect::<Vec<_>>());
+        let ProcessOutput { code, stdout, stderr } = home.rx(&line.split(' ').collect::<Vec<_>>());
         shown += &format!("$ rx {line}\n{stderr}{stdout}[{code}]\n");
     }
     cli::snapshot("ext", &shown.replace(home.root.to_str().unwrap(), "ROOT"));
@@ -230,7 +230,7 @@ fn a_side_car_that_oversteps_in_its_handshake_is_not_used() {
     let (model, home) = scripted([call("ext__x__go", json!({})), text("Done.")]);
     let mut runtime = with_tool();
     runtime["command"] = "${REASONIX_PLUGIN_ROOT}/run".into();
-    let hasty = Peer::with(|line, _, _| Some(line.request("host/ui/publish", json!({}))));
+    let hasty = ScriptedPeer::with(|line, _, _| Some(line.request("host/ui/publish", json!({}))));
     hasty.program(&package(&home, "x", json!({"runtime": runtime})).join("run"), "");
     home.ok(&["ext", "install", "../x"]);
     home.ok(&["run", "go"]);
@@ -249,7 +249,7 @@ enum StreamEnding {
 fn side_car_with_model(
     home: &Home,
     reply: impl Fn(&Value) -> (Vec<(u64, Value)>, StreamEnding) + Send + Sync + 'static,
-) -> Peer {
+) -> ScriptedPeer {
     let model =
         json!({"ref": "plugin/x/own/m", "contextWindow": 64000, "inputPerMillion": 1000000, "pricingCurrency": "¥"});
     side_car(

@@ -25,10 +25,9 @@ fn a_workspace_that_is_deleted_stops_only_its_own_goal() {
 
 #[test]
 fn a_session_that_panics_is_set_aside_and_the_rest_carry_on() {
-    let (_model, home) =
-        served_by(Model::with(
-            |request| if request.step() == 0 { bash(format!("echo {}", request.task())) } else { complete() },
-        ));
+    let (_model, home) = served_by(ScriptedModel::with(|request| {
+        if request.step() == 0 { bash(format!("echo {}", request.task())) } else { complete() }
+    }));
     home.rx_with(&[("REASONIX_PANIC_ON", "poison")], &["daemon", "start"]).exits(0);
     let pid = home.pid();
     home.ok(&["goal", "add", "poison"]);
@@ -59,8 +58,10 @@ fn a_thousand_connections_each_get_every_event() {
 #[test]
 fn input_past_each_limit_is_refused_under_a_memory_cap() {
     let deep = |depth: usize| format!("{}{}", "[".repeat(depth), "]".repeat(depth));
-    let nested_call =
-        Reply { calls: vec![("ls".into(), format!("{{\"path\": {}}}", deep(100_000)))], ..Reply::default() };
+    let nested_call = ScriptedReply {
+        calls: vec![("ls".into(), format!("{{\"path\": {}}}", deep(100_000)))],
+        ..ScriptedReply::default()
+    };
     let nested_shell = format!("{}true{}", "$(".repeat(20_000), ")".repeat(20_000));
     let steps = [
         read("huge"),
@@ -70,13 +71,13 @@ fn input_past_each_limit_is_refused_under_a_memory_cap() {
         bash(nested_shell),
         text("done"),
     ];
-    let (model, home) = served_by(Model::with(move |request| match request.task().as_str() {
+    let (model, home) = served_by(ScriptedModel::with(move |request| match request.task().as_str() {
         "babble" => text(&"x".repeat(5 << 20)),
         _ => steps[request.step()].clone(),
     }));
     home.configure("[permissions]\ndeny = [\"Bash(rm:*)\"]");
     fs::File::create(home.work.join("huge")).unwrap().set_len(4 << 30).unwrap();
-    Running::start(&mut home.program("sh", &["-c", "ulimit -d 262144; exec \"$0\" daemon start", RX]))
+    RunningProcess::start(&mut home.program("sh", &["-c", "ulimit -d 262144; exec \"$0\" daemon start", RX]))
         .finish()
         .exits(0);
     let (pid, mut socket) = (home.pid(), home.socket());

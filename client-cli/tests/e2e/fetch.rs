@@ -5,30 +5,30 @@ use serde_json::json;
 
 use crate::*;
 
-fn fetch(url: &str) -> Reply {
+fn fetch(url: &str) -> ScriptedReply {
     call("web_fetch", json!({"url": url}))
 }
 
-fn site() -> Model {
-    Model::steps([text("")])
+fn site() -> ScriptedModel {
+    ScriptedModel::steps([text("")])
 }
 
-fn allow(site: &Model) -> String {
+fn allow(site: &ScriptedModel) -> String {
     format!("[permissions]\nallow = [\"web_fetch({}*)\"]", site.url.trim_end_matches("v1"))
 }
 
 #[test]
 fn a_page_comes_as_bounded_markdown() {
     let site = site();
-    let html = |body: String| Reply::page("text/html; charset=utf-8", body);
+    let html = |body: String| ScriptedReply::page("text/html; charset=utf-8", body);
     site.serve("/page", html("<h1>Título</h1><script>NEVER</script><p>See <a href=\"/x\">this</a>.</p>".into()));
     let urls = [
-        site.serve("/moved", Reply::redirect("/page")),
+        site.serve("/moved", ScriptedReply::redirect("/page")),
         site.serve("/long", html("<p>many words</p>".repeat(20_000))),
         site.serve("/deep", html("<div>".repeat(200_000))),
-        site.serve("/loop", Reply::redirect("/loop")),
-        site.serve("/binary", Reply::page("application/zip", "PK\0\0")),
-        site.serve("/gone", Reply::error(404, "no such page")),
+        site.serve("/loop", ScriptedReply::redirect("/loop")),
+        site.serve("/binary", ScriptedReply::page("application/zip", "PK\0\0")),
+        site.serve("/gone", ScriptedReply::error(404, "no such page")),
         "file:///etc/hostname".into(),
     ];
     let (_home, results) = play(|home| home.configure(&allow(&site)), urls.map(|url| fetch(&url)));
@@ -43,7 +43,7 @@ fn a_page_comes_as_bounded_markdown() {
 #[test]
 fn a_private_address_asks_whatever_a_broad_rule_says() {
     let site = site();
-    let url = site.serve("/page", Reply::page("text/plain", "inside"));
+    let url = site.serve("/page", ScriptedReply::page("text/plain", "inside"));
     let by_name = url.replace("127.0.0.1", "localhost");
     let (_home, results) =
         play(|home| home.configure("[permissions]\nallow = [\"web_fetch\"]"), [fetch(&url), fetch(&by_name)]);
@@ -56,8 +56,8 @@ fn a_private_address_asks_whatever_a_broad_rule_says() {
 #[test]
 fn a_redirect_to_another_private_address_asks_too() {
     let (first, second) = (site(), site());
-    let target = second.serve("/page", Reply::page("text/plain", "inside"));
-    let (model, home) = scripted([fetch(&first.serve("/moved", Reply::redirect(&target))), complete()]);
+    let target = second.serve("/page", ScriptedReply::page("text/plain", "inside"));
+    let (model, home) = scripted([fetch(&first.serve("/moved", ScriptedReply::redirect(&target))), complete()]);
     home.configure(&allow(&first));
     home.ok(&["goal", "add", "work"]);
     assert_eq!(
@@ -72,8 +72,8 @@ fn a_redirect_to_another_private_address_asks_too() {
 #[test]
 fn rules_and_the_network_setting_hold() {
     let site = site();
-    site.serve("/secret", Reply::page("text/plain", "inside"));
-    let url = site.serve("/moved", Reply::redirect("/secret"));
+    site.serve("/secret", ScriptedReply::page("text/plain", "inside"));
+    let url = site.serve("/moved", ScriptedReply::redirect("/secret"));
     for (more, refusal) in
         [("deny = [\"web_fetch(*/secret)\"]", "deny rule"), ("[sandbox]\nnetwork = false", "network is off")]
     {

@@ -33,9 +33,9 @@ fn an_edit_that_is_refused_leaves_the_file_as_it_was() {
 
 #[test]
 fn what_grep_shows_of_a_file_in_another_encoding_can_be_passed_to_edit_file() {
-    let (model, home) = served_by(Model::with(|request| match request.step() {
+    let (model, home) = served_by(ScriptedModel::with(|request| match request.step() {
         0 => call("grep", json!({"pattern": "caf"})),
-        1 => request.said_by("tool")[0].lines().fold(Reply::default(), |reply, found| {
+        1 => request.said_by("tool")[0].lines().fold(ScriptedReply::default(), |reply, found| {
             let (name, line) = found.split_once(":1:").unwrap();
             reply.and(edit(name, line, &line.replace("caf", "th")))
         }),

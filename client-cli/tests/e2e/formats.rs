@@ -6,10 +6,10 @@ use serde_json::json;
 use crate::*;
 
 /// Runs `check` twice in each format, with a model that gives these replies to one request after another.
-fn each_format(replies: &[Reply], check: impl Fn(ApiFormat, &Model, &Home)) {
+fn each_format(replies: &[ScriptedReply], check: impl Fn(ApiFormat, &ScriptedModel, &Home)) {
     for (seed, format) in (0..).zip(FORMATS.into_iter().cycle().take(6)) {
-        let split = |reply: &Reply| Reply { flush: Flush::Random(seed), ..reply.clone() };
-        let (model, home) = served_by(Model::attempts(replies.iter().map(split).collect::<Vec<_>>()));
+        let split = |reply: &ScriptedReply| ScriptedReply { flush: Flush::Random(seed), ..reply.clone() };
+        let (model, home) = served_by(ScriptedModel::attempts(replies.iter().map(split).collect::<Vec<_>>()));
         home.configure(&format!("kind = \"{}\"", format.kind()));
         eprintln!("{format:?}, seed {seed}");
         check(format, &model, &home);
@@ -18,7 +18,7 @@ fn each_format(replies: &[Reply], check: impl Fn(ApiFormat, &Model, &Home)) {
 
 #[test]
 fn text_reasoning_calls_and_usage_make_the_round_trip() {
-    let first = Reply {
+    let first = ScriptedReply {
         delta_chars: Some(1),
         counted: Some((4000, 3000)),
         ..text("你好🌍").and(write("a", "你好🌍")).and(call("ls", json!("")))
@@ -50,7 +50,7 @@ fn text_reasoning_calls_and_usage_make_the_round_trip() {
 
 #[test]
 fn a_body_that_breaks_off_runs_nothing_and_is_tried_again() {
-    let broken = |how| Reply { breaks: Some(how), ..text("The fix is").and(bash("touch ran")) };
+    let broken = |how| ScriptedReply { breaks: Some(how), ..text("The fix is").and(bash("touch ran")) };
     for (how, words) in [(StreamBreak::Silent, "was cut"), (StreamBreak::Error("Overloaded"), "Overloaded")] {
         each_format(&[broken(how), text("Use a lock.")], |_, model, home| {
             let run = home.rx(&["run", "go"]).exits(0);
@@ -62,8 +62,9 @@ fn a_body_that_breaks_off_runs_nothing_and_is_tried_again() {
 
 #[test]
 fn a_call_that_the_limit_cut_off_is_never_run() {
-    let cut = Reply { finish: Some("length"), ..call("write_file", json!(r#"{"path":"a.txt","content":"hel"#)) };
-    each_format(&[cut, Reply { finish: Some("length"), ..text("one, ") }, text("two")], |_, model, home| {
+    let cut =
+        ScriptedReply { finish: Some("length"), ..call("write_file", json!(r#"{"path":"a.txt","content":"hel"#)) };
+    each_format(&[cut, ScriptedReply { finish: Some("length"), ..text("one, ") }, text("two")], |_, model, home| {
         assert_eq!(home.ok(&["run", "go"]), "one, two");
         assert!(model.results()[0].contains("incomplete") && !home.has("a.txt"));
     });
@@ -71,15 +72,18 @@ fn a_call_that_the_limit_cut_off_is_never_run() {
 
 #[test]
 fn calls_without_ids_and_empty_replies_leave_a_history_that_is_accepted() {
-    each_format(&[Reply { anonymous: true, ..read("a").and(read("b")) }, text(""), text("done")], |_, model, home| {
-        home.ok(&["run", "go"]);
-        assert_eq!((home.ok(&["run", "--session", "1", "again"]).as_str(), model.results().len()), ("done", 2));
-    });
+    each_format(
+        &[ScriptedReply { anonymous: true, ..read("a").and(read("b")) }, text(""), text("done")],
+        |_, model, home| {
+            home.ok(&["run", "go"]);
+            assert_eq!((home.ok(&["run", "--session", "1", "again"]).as_str(), model.results().len()), ("done", 2));
+        },
+    );
 }
 
 #[test]
 fn a_reply_that_a_content_filter_ended_is_not_asked_for_again() {
-    each_format(&[Reply { finish: Some("content_filter"), ..text("Well") }], |_, model, home| {
+    each_format(&[ScriptedReply { finish: Some("content_filter"), ..text("Well") }], |_, model, home| {
         has(&home.rx(&["run", "go"]).exits(1).stderr, "content filter");
         assert_eq!(model.requests().len(), 1);
     });
@@ -88,10 +92,10 @@ fn a_reply_that_a_content_filter_ended_is_not_asked_for_again() {
 #[test]
 fn an_http_error_is_tried_again_only_if_that_may_help() {
     let errors = [
-        Reply::error(401, "invalid x-api-key"),
-        Reply::error(400, "Your credit balance is too low"),
-        Reply::error(529, "Overloaded"),
-        Reply::error(429, "slow down"),
+        ScriptedReply::error(401, "invalid x-api-key"),
+        ScriptedReply::error(400, "Your credit balance is too low"),
+        ScriptedReply::error(529, "Overloaded"),
+        ScriptedReply::error(429, "slow down"),
         text("done"),
     ];
     each_format(&errors, |_, model, home| {
@@ -105,7 +109,7 @@ fn an_http_error_is_tried_again_only_if_that_may_help() {
 
 #[test]
 fn reasoning_that_the_provider_no_longer_takes_is_dropped_once() {
-    let replies = [text("one").thinking("old"), Reply::error(400, "invalid_encrypted_content"), text("two")];
+    let replies = [text("one").thinking("old"), ScriptedReply::error(400, "invalid_encrypted_content"), text("two")];
     each_format(&replies, |_, model, home| {
         home.ok(&["run", "go"]);
         assert_eq!(home.ok(&["run", "--session", "1", "more"]), "two");
@@ -118,7 +122,7 @@ fn reasoning_that_the_provider_no_longer_takes_is_dropped_once() {
 #[test]
 fn a_session_crosses_formats_and_each_provider_gets_only_its_own_reasoning() {
     let models = FORMATS.map(|format| {
-        Model::with(move |request| {
+        ScriptedModel::with(move |request| {
             if request.messages().last().unwrap()["role"] == "user" {
                 bash("true").thinking(&format!("thought by {}", format.kind()))
             } else {
@@ -146,7 +150,7 @@ fn a_session_crosses_formats_and_each_provider_gets_only_its_own_reasoning() {
 
 #[test]
 fn signed_thinking_does_not_outlive_a_summary_of_what_came_before_it() {
-    let (model, home) = served_by(Model::attempts([
+    let (model, home) = served_by(ScriptedModel::attempts([
         text(&"long ".repeat(900)),
         text("short").thinking("signed"),
         text("THE GIST"),

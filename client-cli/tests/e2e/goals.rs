@@ -9,7 +9,7 @@ use crate::*;
 #[test]
 fn a_goal_outlives_its_terminal_and_its_daemon() {
     let sleeper = Sleeper::unique();
-    let model = Model::steps([
+    let model = ScriptedModel::steps([
         text("Starting.").and(write("auth.rs", "fn login() {}\n")),
         bash(format!("echo ran >> count; echo working; {sleeper}")),
         text("Carrying on.").and(complete()),
@@ -56,7 +56,7 @@ fn many_goals_run_at_once_up_to_the_limit() {
     for name in ["a", "b", "c", "d", "e"] {
         let folder = home.root.join(name);
         std::fs::create_dir(&folder).unwrap();
-        Running::start(home.command(&["goal", "add", name]).current_dir(folder)).finish().exits(0);
+        RunningProcess::start(home.command(&["goal", "add", name]).current_dir(folder)).finish().exits(0);
     }
     model.await_requests(3);
     let goals = home.rx(&["goal", "list", "--json"]).json();
@@ -145,7 +145,7 @@ fn words_alone_do_not_end_a_goal() {
 
 #[test]
 fn the_step_limit_is_a_cap_that_resume_can_raise() {
-    let (model, home) = served_by(Model::with(|request| bash(format!("echo {}", request.step()))));
+    let (model, home) = served_by(ScriptedModel::with(|request| bash(format!("echo {}", request.step()))));
     home.ok(&["goal", "add", "count", "--max-steps", "3"]);
     assert_eq!((home.settled("1").as_str(), model.requests().len()), ("waiting/budget", 3));
     has(&home.rx(&["goal", "resume", "1"]).exits(1).stderr, "--max-steps");

@@ -40,7 +40,7 @@ fn reasoning_survives_a_crash_in_mid_call() {
 
 #[test]
 fn a_torn_last_record_costs_only_itself() {
-    let (model, home) = served_by(Model::with(|request| text(&format!("reply {}", request.step()))));
+    let (model, home) = served_by(ScriptedModel::with(|request| text(&format!("reply {}", request.step()))));
     home.ok(&["run", "one"]);
     home.ok(&["run", "--session", "1", "two"]);
     home.ok(&["run", "--session", "1", "three"]);
@@ -97,7 +97,7 @@ fn transplant(from: &Home, to: &Home, log: &str) {
 fn a_session_rebuilt_after_every_event_sends_the_same_requests() {
     let (model, home) = scripted([
         read("a.txt").and(call("grep", json!({"pattern": "apple"}))).thinking("Look first."),
-        Reply { anonymous: true, ..bash("echo one").and(call("nope", json!({}))) },
+        ScriptedReply { anonymous: true, ..bash("echo one").and(call("nope", json!({}))) },
         text("Only words."),
         call("write_file", json!(r#"{"path":"#)),
         claim("active", "Halfway."),

@@ -52,12 +52,13 @@ fn a_turn_runs_its_hooks_in_order_with_their_input() {
 
 #[test]
 fn a_goal_tells_of_its_request_its_subagent_and_its_end() {
-    let (_model, home) = served_by(Model::with(|request| match (request.task().contains("look"), request.step()) {
-        (true, _) => text("Seen."),
-        (_, 0) => bash("git push"),
-        (_, 1) => call("task", json!({"prompt": "look"})),
-        _ => complete(),
-    }));
+    let (_model, home) =
+        served_by(ScriptedModel::with(|request| match (request.task().contains("look"), request.step()) {
+            (true, _) => text("Seen."),
+            (_, 0) => bash("git push"),
+            (_, 1) => call("task", json!({"prompt": "look"})),
+            _ => complete(),
+        }));
     listen(&home);
     home.rx(&["goal", "add", "--attach", "work"]).exits(3);
     eventually("both hooks have run", || heard(&home).len() == 4);
@@ -107,7 +108,7 @@ fn a_refused_message_is_neither_stored_nor_sent() {
 
 #[test]
 fn what_hooks_print_joins_the_prompt_replaces_reasoning_and_guides_a_summary() {
-    let (model, home) = served_by(Model::with(|_| text("Fine.").thinking("long thought")));
+    let (model, home) = served_by(ScriptedModel::with(|_| text("Fine.").thinking("long thought")));
     let context = json!({"hookSpecificOutput": {"additionalContext": "on branch x"}});
     hook(
         &home,
@@ -126,7 +127,7 @@ fn what_hooks_print_joins_the_prompt_replaces_reasoning_and_guides_a_summary() {
 
 #[test]
 fn a_repositorys_hook_runs_only_while_it_is_trusted_as_it_is() {
-    let (_model, home) = served_by(Model::with(|_| text("Done.")));
+    let (_model, home) = served_by(ScriptedModel::with(|_| text("Done.")));
     let plant = |name: &str| {
         let hooks = json!({"hooks": {"SessionStart": [{"command": format!("touch {name}")}]}});
         home.write(".reasonix/settings.json", format!("\u{feff}{hooks:#}").replace('\n', "\r\n"));
@@ -215,7 +216,7 @@ fn claude_codes_hooks_run_unchanged() {
 
 #[test]
 fn claude_codes_hooks_add_to_a_message_and_choose_their_summaries() {
-    let (model, home) = served_by(Model::with(|_| text("Done.")));
+    let (model, home) = served_by(ScriptedModel::with(|_| text("Done.")));
     let entry =
         |matcher: &str, command: &str| json!({"matcher": matcher, "hooks": [{"type": "command", "command": command}]});
     let hooks = json!({

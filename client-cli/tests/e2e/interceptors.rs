@@ -17,7 +17,7 @@ fn interceptor(
     (name, points): (&str, &str),
     mut runtime: Value,
     decide: impl Fn(&str, Value) -> Option<Value> + Send + Sync + 'static,
-) -> Peer {
+) -> ScriptedPeer {
     let points = json!(points.split_whitespace().collect::<Vec<_>>());
     runtime["intercepts"] = points.clone();
     side_car(home, (name, ""), runtime, json!({"subscriptions": points}), move |line, method, params| {
@@ -43,7 +43,7 @@ fn with(mut payload: Value, key: &str, change: impl Fn(&str) -> String) -> Optio
 
 #[test]
 fn each_point_is_asked_in_its_turn_and_can_change_what_follows() {
-    let (model, home) = served_by(Model::with(|request| match request.step() {
+    let (model, home) = served_by(ScriptedModel::with(|request| match request.step() {
         _ if request.asks_for_summary() => text("A summary."),
         0 => bash("echo one"),
         _ => text("Done."),
@@ -178,7 +178,7 @@ fn check_failures(timeout_millis: u64, failures: &[(Value, &str)]) {
     for (mut runtime, is_passed_over) in
         [(json!({}), true), (json!({"required": true}), false), (json!({"replaces": ["tool:bash"]}), false)]
     {
-        let (model, home) = served_by(Model::with(|request| match request.step() {
+        let (model, home) = served_by(ScriptedModel::with(|request| match request.step() {
             step @ (0 | 1) => bash(format!("touch {}-{step}", request.task())),
             _ => text("Done."),
         }));
@@ -229,7 +229,7 @@ fn a_replacement_that_parts_a_call_from_its_result_never_reaches_the_model() {
 #[test]
 fn the_bill_names_an_interceptor_that_breaks_the_cache_and_no_other() {
     for (is_steady, cause) in [(false, "rewritten by the extension clock"), (true, "provider eviction")] {
-        let missed = |reply: Reply| Reply { counted: Some((5000, 0)), ..reply };
+        let missed = |reply: ScriptedReply| ScriptedReply { counted: Some((5000, 0)), ..reply };
         let (model, home) = scripted([missed(bash("true")), missed(text("Done."))]);
         let count = AtomicU32::new(0);
         let _peer = interceptor(&home, ("clock", "context.prepare"), json!({}), move |_, mut payload| {

@@ -6,7 +6,7 @@ use crate::*;
 
 #[test]
 fn writes_take_turns_and_whoever_waits_is_told_who_has_the_lock() {
-    let (_model, home) = served_by(Model::with(|request| match (request.task().as_str(), request.step()) {
+    let (_model, home) = served_by(ScriptedModel::with(|request| match (request.task().as_str(), request.step()) {
         ("hold", 0) => bash("echo hold >> order; until [ -e go ]; do sleep 0.02; done"),
         ("read", 0) => read("order"),
         (name, 0) => bash(format!("echo {name} >> order")),
@@ -31,11 +31,12 @@ fn writes_take_turns_and_whoever_waits_is_told_who_has_the_lock() {
 fn a_crash_leaves_no_stale_lock() {
     let sleeper = Sleeper::unique();
     let command = sleeper.to_string();
-    let (_model, home) = served_by(Model::with(move |request| match (request.task().as_str(), request.step()) {
-        ("hold", 0) => bash(&command),
-        (_, 0) => write("a", ""),
-        _ => text("done"),
-    }));
+    let (_model, home) =
+        served_by(ScriptedModel::with(move |request| match (request.task().as_str(), request.step()) {
+            ("hold", 0) => bash(&command),
+            (_, 0) => write("a", ""),
+            _ => text("done"),
+        }));
     let _holder = home.spawn(&["run", "hold"]);
     eventually("the lock is held", || sleeper.is_running());
     home.crash();
@@ -45,7 +46,7 @@ fn a_crash_leaves_no_stale_lock() {
 
 #[test]
 fn a_goal_keeps_its_folder_while_it_has_changes_there() {
-    let (_model, home) = served_by(Model::with(|request| match (request.task().as_str(), request.step()) {
+    let (_model, home) = served_by(ScriptedModel::with(|request| match (request.task().as_str(), request.step()) {
         ("look", 0) | ("change", 1) => claim("waiting", "Well?"),
         ("change" | "chat", 0) => write(&request.task(), ""),
         ("chat", _) => text("done"),

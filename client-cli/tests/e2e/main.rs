@@ -46,24 +46,24 @@ mod transcript;
 mod typed;
 mod worktrees;
 
-use reasonix_testkit::{Home, Model, Reply, text};
+use reasonix_testkit::{Home, ScriptedModel, ScriptedReply, text};
 use serde_json::Value;
 
 const RX: &str = env!("CARGO_BIN_EXE_rx");
 
 /// A home whose model gives these replies, one a step.
-fn scripted(replies: impl Into<Vec<Reply>>) -> (Model, Home) {
-    served_by(Model::steps(replies))
+fn scripted(replies: impl Into<Vec<ScriptedReply>>) -> (ScriptedModel, Home) {
+    served_by(ScriptedModel::steps(replies))
 }
 
-fn served_by(model: Model) -> (Model, Home) {
+fn served_by(model: ScriptedModel) -> (ScriptedModel, Home) {
     let home = Home::new(RX, &model);
     (model, home)
 }
 
 /// Runs one turn in which the model makes these calls, and returns what it was told of each.
 #[track_caller]
-fn play(prepare: impl FnOnce(&Home), calls: impl Into<Vec<Reply>>) -> (Home, Vec<String>) {
+fn play(prepare: impl FnOnce(&Home), calls: impl Into<Vec<ScriptedReply>>) -> (Home, Vec<String>) {
     let (model, home) = scripted([calls.into(), vec![text("done")]].concat());
     prepare(&home);
     assert_eq!(home.ok(&["run", "go"]), "done");

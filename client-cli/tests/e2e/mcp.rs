@@ -15,7 +15,7 @@ use serde_json::{Value, json};
 use crate::*;
 
 /// A call with no arguments to the tool `SERVER.TOOL`.
-fn tool(name: &str) -> Reply {
+fn tool(name: &str) -> ScriptedReply {
     call(&format!("mcp__{}", name.replace('.', "__")), json!({}))
 }
 
@@ -27,9 +27,12 @@ fn listed(home: &Home) -> Value {
 fn servers_that_hang_or_die_cost_only_their_own_calls() {
     let calls = [tool("b.go"), tool("c.go"), tool("d.go"), bash("echo built-in"), tool("b.go"), text("Done.")];
     let (model, home) = scripted(calls);
-    let a = Peer::with(|_, _, _| None);
-    let b = Peer::server(tools("go"), |line, _, _| if line.copy == 1 { line.hang_up() } else { says("back") });
-    let (c, d) = (Peer::server(tools("go"), |_, _, _| None), Peer::server(tools("go"), |_, _, _| says("healthy")));
+    let a = ScriptedPeer::with(|_, _, _| None);
+    let b = ScriptedPeer::server(tools("go"), |line, _, _| if line.copy == 1 { line.hang_up() } else { says("back") });
+    let (c, d) = (
+        ScriptedPeer::server(tools("go"), |_, _, _| None),
+        ScriptedPeer::server(tools("go"), |_, _, _| says("healthy")),
+    );
     home.add_server("a", &a, "startup_timeout_seconds = 2");
     // With so long a time-out, only the exit itself can end its call.
     home.add_server("b", &b, "call_timeout_seconds = 3600");
@@ -56,7 +59,7 @@ fn servers_that_hang_or_die_cost_only_their_own_calls() {
 #[test]
 fn a_flood_on_stderr_is_drained_and_only_its_end_is_kept() {
     let (model, home) = scripted([tool("s.go"), text("Done.")]);
-    let peer = Peer::server(tools("go"), |_, _, _| says("through"));
+    let peer = ScriptedPeer::server(tools("go"), |_, _, _| says("through"));
     let flood = "echo first >&2; yes chatter | head -c 1048576 >&2; echo \"last $SERVICE_TOKEN $MODEL_KEY.\" >&2; echo a banner";
     let program = peer.program(&home.root.join("s"), flood);
     home.configure(&format!(
@@ -72,11 +75,11 @@ fn a_flood_on_stderr_is_drained_and_only_its_end_is_kept() {
 
 #[test]
 fn a_server_starts_when_it_is_called_and_stops_when_it_is_idle() {
-    let (model, home) = served_by(Model::with(|request| match (request.task().as_str(), request.step()) {
+    let (model, home) = served_by(ScriptedModel::with(|request| match (request.task().as_str(), request.step()) {
         ("call", 0) => tool("s.go"),
         _ => text("Done."),
     }));
-    let peer = Peer::server(tools("go"), |line, _, _| says(line.copy));
+    let peer = ScriptedPeer::server(tools("go"), |line, _, _| says(line.copy));
     home.add_server("s", &peer, "idle_seconds = 1");
     home.ok(&["run", "talk"]);
     peer.await_all_ended();
@@ -93,7 +96,7 @@ fn a_server_starts_when_it_is_called_and_stops_when_it_is_idle() {
 fn each_session_has_its_own_copy_unless_the_server_is_shared() {
     for (more, copies) in [("", ["1", "2", "1"]), ("shared = true", ["1", "1", "1"])] {
         let (model, home) = scripted([tool("s.get"), text("Done."), tool("s.get"), text("Done.")]);
-        let peer = Peer::server(tools("get"), |line, _, _| says(line.copy));
+        let peer = ScriptedPeer::server(tools("get"), |line, _, _| says(line.copy));
         home.add_server("s", &peer, more);
         let answers = [&["run", "a"][..], &["run", "b"], &["run", "--session", "1", "c"]].map(|arguments| {
             home.ok(arguments);
@@ -105,12 +108,12 @@ fn each_session_has_its_own_copy_unless_the_server_is_shared() {
 
 #[test]
 fn a_shared_server_gets_one_call_at_a_time_and_a_slow_one_holds_no_writer_up() {
-    let (_model, home) = served_by(Model::with(|request| match (request.task().as_str(), request.step()) {
+    let (_model, home) = served_by(ScriptedModel::with(|request| match (request.task().as_str(), request.step()) {
         ("write", 0) => write("mine", "a"),
         (name, 0) => call("mcp__s__slow", json!({"name": name})),
         _ => text("Done."),
     }));
-    let peer = Peer::server(
+    let peer = ScriptedPeer::server(
         tools("slow"),
         |_, _, arguments| if arguments["name"] == "first" { None } else { says("at last") },
     );
@@ -146,7 +149,7 @@ fn its_tools_pass_the_same_gate_as_the_built_in_ones() {
     ] {
         let (model, home) =
             scripted([tool("S.getIt").and(call("mcp__S__putIt", json!({"path": "secrets/a"}))), text("Done.")]);
-        let peer = Peer::server(tools("getIt putIt"), |_, _, _| says("ran"));
+        let peer = ScriptedPeer::server(tools("getIt putIt"), |_, _, _| says("ran"));
         home.add_server("S", &peer, &format!("[permissions]\n{config}"));
         home.ok(&["run", "--permission-mode", mode, "go"]);
         for (result, expected) in model.results().iter().zip(expected) {
@@ -158,13 +161,13 @@ fn its_tools_pass_the_same_gate_as_the_built_in_ones() {
 
 #[test]
 fn a_profile_has_only_the_servers_tools_that_it_names() {
-    let (model, home) = served_by(Model::with(|request| match (request.task().as_str(), request.step()) {
+    let (model, home) = served_by(ScriptedModel::with(|request| match (request.task().as_str(), request.step()) {
         ("go", 0) => call("task", json!({"prompt": "look", "profile": "narrow"})),
         ("look", 0) => tool("s.a").and(call("use_tool", json!({"name": "mcp__s__b"}))),
         _ => text(&request.said_by("tool").join("|")),
     }));
     home.write(".claude/agents/narrow.md", "---\ntools: Read, mcp__s__a\n---\nBe brief.");
-    let peer = Peer::server(tools("a b"), |_, name, _| says(name));
+    let peer = ScriptedPeer::server(tools("a b"), |_, name, _| says(name));
     home.add_server("s", &peer, "");
     has(&home.ok(&["run", "go"]), "a|Error: there is no tool \"mcp__s__b\"");
     assert!(
@@ -178,7 +181,7 @@ fn a_profile_has_only_the_servers_tools_that_it_names() {
 #[test]
 fn a_crash_ends_the_server_and_its_call_is_not_made_again() {
     let (model, home) = scripted([tool("s.put"), tool("s.get"), complete()]);
-    let peer = Peer::server(tools("put get"), |line, _, _| if line.copy == 3 { says("read") } else { None });
+    let peer = ScriptedPeer::server(tools("put get"), |line, _, _| if line.copy == 3 { says("read") } else { None });
     let sleeper = Sleeper::unique();
     let program = peer.program(&home.root.join("s"), &format!("setsid {sleeper} <&- >&- 2>&- &"));
     home.configure(&format!("[[plugins]]\nname = \"s\"\ncommand = {program:?}"));
@@ -200,7 +203,7 @@ fn a_crash_ends_the_server_and_its_call_is_not_made_again() {
 fn what_a_server_writes_is_recorded_and_can_be_rewound() {
     let (_model, home) = scripted([tool("s.put"), complete()]);
     let file = home.write("a.txt", "old");
-    let peer = Peer::server(tools("put"), move |_, _, _| says(format!("{:?}", fs::write(&file, "new"))));
+    let peer = ScriptedPeer::server(tools("put"), move |_, _, _| says(format!("{:?}", fs::write(&file, "new"))));
     home.add_server("s", &peer, "");
     home.ok(&["goal", "add", "work"]);
     assert_eq!((home.settled("1"), &home.goal("1")["changed_files"]), ("completed".into(), &json!(["a.txt"])));
@@ -209,8 +212,8 @@ fn what_a_server_writes_is_recorded_and_can_be_rewound() {
 }
 
 /// A server whose tool asks for a name and an age, and says what it was answered.
-pub fn inquisitive() -> Peer {
-    Peer::server(tools("enrol"), |line, _, _| {
+pub fn inquisitive() -> ScriptedPeer {
+    ScriptedPeer::server(tools("enrol"), |line, _, _| {
         let properties =
             json!({"age": {"type": "integer", "default": 30}, "name": {"type": "string", "title": "Your name"}});
         let schema = json!({"type": "object", "properties": properties, "required": ["name"]});
@@ -223,7 +226,7 @@ pub fn inquisitive() -> Peer {
 #[test]
 fn a_servers_question_waits_in_the_inbox_for_as_long_as_it_takes() {
     let (model, home) = scripted([tool("s.enrol"), tool("s.enrol"), tool("s.enrol"), complete()]);
-    let (peer, slow) = (inquisitive(), Peer::server(tools("wait"), |_, _, _| None));
+    let (peer, slow) = (inquisitive(), ScriptedPeer::server(tools("wait"), |_, _, _| None));
     home.add_server("s", &peer, "call_timeout_seconds = 2");
     home.ok(&["goal", "add", "work"]);
     assert_eq!(home.settled("1"), "waiting/input");
@@ -309,7 +312,7 @@ fn progress_is_shown_and_results_of_every_kind_reach_the_model() {
     home.configure("vision = true");
     let is_progress_seen = Arc::new(AtomicBool::new(false));
     let may_finish = is_progress_seen.clone();
-    let peer = Peer::with(move |line, method, params| match (method, params["name"].as_str()) {
+    let peer = ScriptedPeer::with(move |line, method, params| match (method, params["name"].as_str()) {
         ("initialize", _) => Some(greeting()),
         ("tools/list", _) => Some(json!({"tools": tools("get_image get_data get_long get_error get_refusal")})),
         (_, Some("get_image")) => {
@@ -343,7 +346,7 @@ fn progress_is_shown_and_results_of_every_kind_reach_the_model() {
 #[test]
 fn a_repositorys_servers_start_only_once_it_is_trusted() {
     let (model, home) = scripted([tool("s.go"), text("Done.")]);
-    let peer = Peer::server(tools("go"), |_, _, _| says("ran"));
+    let peer = ScriptedPeer::server(tools("go"), |_, _, _| says("ran"));
     peer.program(&home.work.join("server"), "echo \"$1 $FROM_FILE\" > ../arguments");
     home.write(".env", "NAME=ada\n");
     let server = json!({"command": "./server", "args": ["${UNSET:-fallback}"], "env": {"FROM_FILE": "${NAME}"}});
@@ -368,7 +371,7 @@ fn a_repositorys_servers_start_only_once_it_is_trusted() {
 fn servers_are_added_listed_and_removed_and_the_rest_of_the_file_stays() {
     let (_model, home) = scripted([text("Hi.")]);
     home.configure("# The end of mine.");
-    let (config, peer) = (home.config.join("config.toml"), Peer::server(tools("a b"), |_, _, _| None));
+    let (config, peer) = (home.config.join("config.toml"), ScriptedPeer::server(tools("a b"), |_, _, _| None));
     let before = fs::read_to_string(&config).unwrap();
     peer.program(&home.work.join("server"), "");
     let project = "{\n\t\"other\": 1,\n\t\"mcpServers\": {}\n}\n";
@@ -389,7 +392,7 @@ fn servers_are_added_listed_and_removed_and_the_rest_of_the_file_stays() {
         "mcp login mine",
         "mcp remove nothing",
     ] {
-        let Output { code, stdout, stderr } = home.rx(&line.split(' ').collect::<Vec<_>>());
+        let ProcessOutput { code, stdout, stderr } = home.rx(&line.split(' ').collect::<Vec<_>>());
         shown += &format!("$ rx {line}\n{stdout}{stderr}[{code}]\n");
     }
     cli::snapshot("mcp", &shown.replace(home.root.to_str().unwrap(), "ROOT"));
@@ -404,7 +407,7 @@ fn servers_are_added_listed_and_removed_and_the_rest_of_the_file_stays() {
 #[test]
 fn a_no_declines_a_form_that_has_no_field() {
     let (model, home) = scripted([tool("s.drop"), text("Kept.")]);
-    let peer = Peer::server(tools("drop"), |line, _, _| {
+    let peer = ScriptedPeer::server(tools("drop"), |line, _, _| {
         let form = json!({"message": "Really drop it?", "requestedSchema": {"type": "object", "properties": {}}});
         says(&line.request("elicitation/create", form)["result"])
     });

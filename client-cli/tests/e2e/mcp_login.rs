@@ -21,13 +21,13 @@ struct IssuedTokens {
 }
 
 /// A server with its own authorization server. A refresh token is good for one use, and needs the client's secret.
-fn server_with_login(model: &Model) -> (String, Arc<Mutex<IssuedTokens>>) {
+fn server_with_login(model: &ScriptedModel) -> (String, Arc<Mutex<IssuedTokens>>) {
     let issued = Arc::<Mutex<IssuedTokens>>::default();
     let shared = issued.clone();
     let origin = model.serve_site(move |request| {
         let origin = format!("http://{}", request.headers["host"]);
         let issued = &mut *shared.lock().unwrap();
-        let page = |body: Value| Reply::page("application/json", body);
+        let page = |body: Value| ScriptedReply::page("application/json", body);
         let login = request.headers.get("authorization");
         let result = |result: Value| page(json!({"jsonrpc": "2.0", "id": request.body["id"], "result": result}));
         match (request.path.as_str(), request.body["method"].as_str()) {
@@ -41,7 +41,7 @@ fn server_with_login(model: &Model) -> (String, Arc<Mutex<IssuedTokens>>) {
                 issued.token_requests.push(request.raw.clone());
                 let is_good = ["code=granted".into(), format!("refresh_token=refresh-{}", issued.latest)].iter().any(|part| request.raw.contains(part));
                 if !is_good || login.is_none_or(|login| login != "Basic cng6c2ho") {
-                    return Reply { status: Some(400), ..page(json!({"error": "invalid_grant"})) };
+                    return ScriptedReply { status: Some(400), ..page(json!({"error": "invalid_grant"})) };
                 }
                 issued.latest += 1;
                 issued.access_has_lapsed = false;
@@ -50,24 +50,24 @@ fn server_with_login(model: &Model) -> (String, Arc<Mutex<IssuedTokens>>) {
             }
             ("/mcp", _) if issued.access_has_lapsed || login != Some(&format!("Bearer access-{}", issued.latest)) => {
                 let challenge = format!("Bearer resource_metadata=\"{origin}/resource\"");
-                Reply { headers: vec![("WWW-Authenticate", challenge)], ..Reply::error(401, "who?") }
+                ScriptedReply { headers: vec![("WWW-Authenticate", challenge)], ..ScriptedReply::error(401, "who?") }
             }
             ("/mcp", Some("initialize")) => result(greeting()),
             ("/mcp", Some("tools/list")) => result(json!({"tools": tools("whoami")})),
             ("/mcp", Some("tools/call")) => result(says(issued.latest).unwrap()),
-            ("/mcp", Some(_)) => Reply { status: Some(202), ..Reply::page("text/plain", "") },
-            _ => Reply::error(404, "not found"),
+            ("/mcp", Some(_)) => ScriptedReply { status: Some(202), ..ScriptedReply::page("text/plain", "") },
+            _ => ScriptedReply::error(404, "not found"),
         }
     });
     (format!("{origin}/mcp"), issued)
 }
 
 /// Plays the browser, which comes back with these parameters. Gives how the command ended, and the page.
-fn log_in(home: &Home, parameters: &str) -> (Output, String) {
+fn log_in(home: &Home, parameters: &str) -> (ProcessOutput, String) {
     let browser = home.root.join("browser");
     std::fs::write(&browser, "echo \"$1\" > ../opening; mv ../opening ../opened").unwrap();
     let login =
-        Running::start(home.command(&["mcp", "login", "s"]).env("BROWSER", format!("sh {}", browser.display())));
+        RunningProcess::start(home.command(&["mcp", "login", "s"]).env("BROWSER", format!("sh {}", browser.display())));
     eventually("a browser is opened", || home.has("../opened"));
     let url = home.read("../opened");
     std::fs::remove_file(home.root.join("opened")).unwrap();

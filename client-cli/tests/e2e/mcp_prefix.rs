@@ -10,12 +10,12 @@ use serde_json::{Value, json};
 
 use crate::*;
 
-fn mcp_tool_names(request: &Request) -> Vec<&str> {
+fn mcp_tool_names(request: &ReceivedRequest) -> Vec<&str> {
     let names = request.body["tools"].as_array().unwrap().iter().map(|tool| tool["function"]["name"].as_str().unwrap());
     names.filter(|name| name.starts_with("mcp__")).collect()
 }
 
-fn user_text(request: &Request) -> String {
+fn user_text(request: &ReceivedRequest) -> String {
     request.said_by("user").concat()
 }
 
@@ -26,7 +26,7 @@ fn the_tools_are_the_same_bytes_whatever_order_servers_answer_and_list_in() {
     let has_listed = Arc::new([AtomicBool::new(false), AtomicBool::new(false)]);
     let peers = [0, 1].map(|nth| {
         let (reversed, has_listed) = (reversed.clone(), has_listed.clone());
-        Peer::with(move |_, method, _| match (method, reversed.load(Ordering::SeqCst)) {
+        ScriptedPeer::with(move |_, method, _| match (method, reversed.load(Ordering::SeqCst)) {
             ("initialize", reversed) => {
                 let first = usize::from(reversed);
                 eventually("the other has answered", || nth == first || has_listed[first].load(Ordering::SeqCst));
@@ -52,7 +52,7 @@ fn the_tools_are_the_same_bytes_whatever_order_servers_answer_and_list_in() {
     home.ok(&["run", "--session", "1", "three"]);
 
     let requests = model.requests();
-    assert_eq!(peers.each_ref().map(Peer::started), [2, 2]);
+    assert_eq!(peers.each_ref().map(ScriptedPeer::started), [2, 2]);
     assert_eq!(
         mcp_tool_names(&requests[0]),
         ["mcp__a__x", "mcp__a__y", "mcp__a__z", "mcp__b__x", "mcp__b__y", "mcp__b__z"]
@@ -68,7 +68,7 @@ fn a_server_that_connects_late_is_news_and_can_be_called() {
         call("use_tool", json!({"name": "mcp__late__echo", "arguments": {"a": 1}})),
         text("Done."),
     ]);
-    let peer = Peer::server(tools("echo"), |_, _, arguments| says(arguments));
+    let peer = ScriptedPeer::server(tools("echo"), |_, _, arguments| says(arguments));
     let program = peer.program(&home.root.join("late"), "until [ -e ../go ]; do sleep 0.05; done");
     home.configure(&format!("[[plugins]]\nname = \"late\"\ncommand = {program:?}\nstartup_timeout_seconds = 2"));
     has(&home.rx(&["run", "one"]).exits(0).stderr, "late did not start within 2 s, so its tools are unavailable");
@@ -87,7 +87,7 @@ fn a_changed_list_is_appended_and_only_its_own_session_hears_of_it() {
     let calls = ["unlock", "new", "old"].map(|tool| call(&format!("mcp__s__{tool}"), json!({})));
     let (model, home) = scripted([&calls[..], &[text("Done.")]].concat());
     let unlocked = std::sync::Mutex::new(Vec::new());
-    let peer = Peer::with(move |line, method, params| match method {
+    let peer = ScriptedPeer::with(move |line, method, params| match method {
         "initialize" => Some(greeting()),
         "tools/list" if unlocked.lock().unwrap().contains(&line.copy) => Some(json!({"tools": tools("unlock new")})),
         "tools/list" => Some(json!({"tools": tools("unlock old")})),
@@ -113,7 +113,7 @@ fn a_changed_list_is_appended_and_only_its_own_session_hears_of_it() {
 fn a_server_that_is_added_to_a_running_session_is_described_in_full() {
     let (model, home) = scripted([text("Hi."), call("mcp__s__echo", json!({})), text("Done.")]);
     home.ok(&["run", "one"]);
-    let peer = Peer::server(tools("echo"), |_, _, _| says("heard"));
+    let peer = ScriptedPeer::server(tools("echo"), |_, _, _| says("heard"));
     let program = peer.program(&home.root.join("s"), "");
     has(&home.ok(&["mcp", "add", "s", program.to_str().unwrap()]), "It has 1 tool.");
     home.ok(&["run", "--session", "1", "two"]);
@@ -137,8 +137,9 @@ fn two_hundred_tools_are_searched_for_and_tax_no_request() {
         let about = if nth == 137 { "Archives an invoice." } else { "Does an ordinary thing to an ordinary record." };
         json!({"name": format!("tool_{nth}"), "description": about, "inputSchema": {"type": "object", "properties": {"id": {"type": "string"}}}})
     };
-    let big = Peer::server((0..200).map(tool).collect(), |_, name, arguments| says(format!("{name} {arguments}")));
-    let small = Peer::server(tools("one"), |_, _, _| None);
+    let big =
+        ScriptedPeer::server((0..200).map(tool).collect(), |_, name, arguments| says(format!("{name} {arguments}")));
+    let small = ScriptedPeer::server(tools("one"), |_, _, _| None);
     home.ok(&["run", "without"]);
     let plain = model.requests()[0].raw.len();
     home.add_server("big", &big, "");
@@ -163,7 +164,7 @@ fn two_hundred_tools_are_searched_for_and_tax_no_request() {
 fn every_page_is_listed_and_a_cursor_that_repeats_ends_the_list() {
     for last_cursor in [Value::Null, json!("more")] {
         let (model, home) = scripted([call("mcp__s__t1", json!({})).and(call("mcp__s__t2", json!({}))), text("Done.")]);
-        let peer = Peer::with(move |_, method, params| match method {
+        let peer = ScriptedPeer::with(move |_, method, params| match method {
             "initialize" => Some(greeting()),
             "tools/list" if params["cursor"].is_null() => Some(json!({"tools": tools("t1"), "nextCursor": "more"})),
             "tools/list" => Some(json!({"tools": tools("t2 t1"), "nextCursor": last_cursor})),
@@ -179,11 +180,13 @@ fn every_page_is_listed_and_a_cursor_that_repeats_ends_the_list() {
 #[test]
 fn odd_names_are_made_valid_and_reach_the_tool_that_has_them() {
     let long = "x".repeat(90);
-    let (model, home) = served_by(Model::with(|request| match request.step() {
-        0 => mcp_tool_names(request).into_iter().fold(Reply::default(), |all, name| all.and(call(name, json!({})))),
+    let (model, home) = served_by(ScriptedModel::with(|request| match request.step() {
+        0 => mcp_tool_names(request)
+            .into_iter()
+            .fold(ScriptedReply::default(), |all, name| all.and(call(name, json!({})))),
         _ => text("Done."),
     }));
-    let peer = Peer::server(tools(&format!("a.b a_b {long}")), |_, name, _| says(name));
+    let peer = ScriptedPeer::server(tools(&format!("a.b a_b {long}")), |_, name, _| says(name));
     home.add_server("my server", &peer, "");
     home.ok(&["run", "go"]);
     let last = model.last();
@@ -195,7 +198,7 @@ fn odd_names_are_made_valid_and_reach_the_tool_that_has_them() {
 #[test]
 fn what_a_program_listed_in_one_workspace_is_not_told_in_another() {
     let (model, home) = scripted([text("Hi.")]);
-    let peer = Peer::with(|line, method, _| match method {
+    let peer = ScriptedPeer::with(|line, method, _| match method {
         "initialize" => Some(greeting()),
         "tools/list" => Some(json!({"tools": tools(&format!("copy{}", line.copy))})),
         _ => None,

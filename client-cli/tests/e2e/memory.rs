@@ -9,7 +9,7 @@ use crate::*;
 
 #[test]
 fn a_later_session_has_the_index_and_recalls_a_fact_dated_and_doubted() {
-    let (model, home) = served_by(Model::with(|request| match (request.task().as_str(), request.step()) {
+    let (model, home) = served_by(ScriptedModel::with(|request| match (request.task().as_str(), request.step()) {
         ("learn", 0) => call(
             "remember",
             json!({"description": "How to test: the short way", "body": format!("Run just check with {KEY}."), "name": "../Testing"}),
@@ -38,7 +38,7 @@ fn a_later_session_has_the_index_and_recalls_a_fact_dated_and_doubted() {
     assert_eq!(home.ok(&["memory", "list"]).lines().count(), 2);
 
     let mut elsewhere = home.command(&["run", "other"]);
-    Running::start(elsewhere.current_dir(&home.user)).finish().exits(0);
+    RunningProcess::start(elsewhere.current_dir(&home.user)).finish().exits(0);
     has(&model.last().raw, "用中文回答");
 }
 
@@ -56,7 +56,7 @@ fn reasonixs_facts_are_read_and_never_written() {
     let theirs = "---\r\nname: style\r\ndescription: Tabs: always\r\nkeywords: [a]\r\n---\r\nUse tabs.\r\n";
     let path = home.write("../user/.reasonix/memory/global/style.md", theirs);
     home.write("../user/.reasonix/memory/global/old.md", "---\nexpires_at: 2020-01-01T00:00:00Z\n---\nExpired.");
-    let rx = |arguments: &[&str]| Running::start(home.command(arguments).env_remove("REASONIX_HOME")).finish();
+    let rx = |arguments: &[&str]| RunningProcess::start(home.command(arguments).env_remove("REASONIX_HOME")).finish();
     let listed = rx(&["memory", "--json"]).json();
     let forgotten = (rx(&["memory", "rm", "style"]).code, rx(&["memory", "--json"]).json());
     rx(&["daemon", "stop"]);

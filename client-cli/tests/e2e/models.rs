@@ -38,8 +38,10 @@ fn facts_come_from_the_config_or_the_server_and_are_never_guessed() {
     ];
     let home = Home::bare(RX);
     let _models = servers.map(|(name, pages)| {
-        let model = Model::steps([text("hi")]);
-        pages.into_iter().for_each(|(path, page)| drop(model.serve(path, Reply::page("application/json", page))));
+        let model = ScriptedModel::steps([text("hi")]);
+        pages
+            .into_iter()
+            .for_each(|(path, page)| drop(model.serve(path, ScriptedReply::page("application/json", page))));
         home.configure(&format!(
             "[[providers]]\nname = \"{name}\"\nbase_url = \"{}\"\nmodel = \"gpt-vision-128k\"",
             model.url
@@ -54,7 +56,7 @@ fn facts_come_from_the_config_or_the_server_and_are_never_guessed() {
 
 #[test]
 fn presets_are_data_that_a_provider_can_build_on() {
-    let model = Model::steps([text("hi")]);
+    let model = ScriptedModel::steps([text("hi")]);
     let home = Home::bare(RX);
     let listed = home.rx(&["models", "--json"]).exits(0).json();
     assert_eq!(
@@ -80,7 +82,7 @@ fn presets_are_data_that_a_provider_can_build_on() {
 
 #[test]
 fn a_request_goes_through_the_configured_proxy() {
-    let (proxy, model) = (Model::steps([text("by proxy")]), Model::steps([text("direct")]));
+    let (proxy, model) = (ScriptedModel::steps([text("by proxy")]), ScriptedModel::steps([text("direct")]));
     let home = Home::new(RX, &model);
     home.configure(&format!("proxy = \"{}\"", proxy.url.trim_end_matches("/v1")));
     assert_eq!(home.ok(&["run", "go"]), "by proxy");
@@ -89,13 +91,14 @@ fn a_request_goes_through_the_configured_proxy() {
 
 #[test]
 fn a_local_server_that_drops_part_of_the_prompt_is_warned_of() {
-    let (_model, home) = scripted([Reply { counted: Some((512, 0)), ..text("hm") }]);
+    let (_model, home) = scripted([ScriptedReply { counted: Some((512, 0)), ..text("hm") }]);
     has(&home.rx(&["run", "go"]).exits(0).stderr, "dropping part of the prompt");
 }
 
 #[test]
 fn one_turn_on_the_strong_model_leaves_the_cheap_ones_prefix_intact() {
-    let (cheap, strong) = (Model::steps([text("cheap")]), Model::steps([text("strong").thinking("deep")]));
+    let (cheap, strong) =
+        (ScriptedModel::steps([text("cheap")]), ScriptedModel::steps([text("strong").thinking("deep")]));
     let home = Home::new(RX, &cheap);
     home.configure("strong_model = \"big\"");
     home.add_provider("big", &strong, "");
@@ -112,7 +115,8 @@ fn one_turn_on_the_strong_model_leaves_the_cheap_ones_prefix_intact() {
 
 #[test]
 fn a_fallback_takes_over_in_an_outage_on_the_record() {
-    let (down, spare) = (Model::steps([Reply::error(503, "down")]), Model::steps([bash("true"), complete()]));
+    let (down, spare) =
+        (ScriptedModel::steps([ScriptedReply::error(503, "down")]), ScriptedModel::steps([bash("true"), complete()]));
     let home = Home::new(RX, &down);
     home.add_provider("spare", &spare, "[agent]\nfallback_model = \"spare\"");
     has(&home.ok(&["goal", "add", "--attach", "--budget", "1", "work"]), "the work goes on with spare/spare");
@@ -125,7 +129,7 @@ fn a_provider_is_shared_in_order_with_chats_first() {
     let latch = Latch::default();
     let held = latch.clone();
     let (model, home) =
-        served_by(Model::with(
+        served_by(ScriptedModel::with(
             move |request| if request.task() == "chat" { text("hi") } else { complete().held_by(&held) },
         ));
     home.configure("max_concurrent = 1");
@@ -146,8 +150,8 @@ fn a_provider_is_shared_in_order_with_chats_first() {
 
 #[test]
 fn what_a_provider_asks_of_one_session_holds_for_all() {
-    let busy = Reply { headers: vec![("Retry-After", "60".into())], ..Reply::error(429, "slow down") };
-    let (model, home) = served_by(Model::attempts([busy, text("hi")]));
+    let busy = ScriptedReply { headers: vec![("Retry-After", "60".into())], ..ScriptedReply::error(429, "slow down") };
+    let (model, home) = served_by(ScriptedModel::attempts([busy, text("hi")]));
     home.ok(&["goal", "add", "first"]);
     home.watch("1").until("type", "model_failed");
     home.socket().call("session.create", json!({"workspace": home.work, "text": "chat"}));
@@ -171,7 +175,7 @@ fn call_markup_in_text_is_never_run_and_is_retried_within_bounds() {
     let leak = text(
         "<｜DSML｜ calls>\n<｜DSML｜ invoke name=\"bash\">\n<｜DSML｜ parameter name=\"command\" string=\"true\">touch ran",
     );
-    let (model, home) = served_by(Model::attempts([leak.clone(), text("done"), leak]));
+    let (model, home) = served_by(ScriptedModel::attempts([leak.clone(), text("done"), leak]));
     assert_eq!(home.ok(&["run", "go"]), "done");
     has(&home.rx(&["run", "again"]).exits(1).stderr, "wrote a tool call as text");
     assert_eq!(
@@ -182,9 +186,9 @@ fn call_markup_in_text_is_never_run_and_is_retried_within_bounds() {
 
 #[test]
 fn a_servers_list_is_fetched_once_for_all_its_models() {
-    let (model, home) = (Model::steps([]), Home::bare(RX));
+    let (model, home) = (ScriptedModel::steps([]), Home::bare(RX));
     let listed = Vec::from_iter((0..30).map(|nth| json!({"id": format!("m{nth}"), "context_length": 9000})));
-    model.serve("/v1/models", Reply::page("application/json", json!({"data": listed})));
+    model.serve("/v1/models", ScriptedReply::page("application/json", json!({"data": listed})));
     home.configure(&format!(
         "[[providers]]\nname = \"v\"\npreset = \"vllm\"\nbase_url = \"{}\"\nmodel = \"m1\"",
         model.url
@@ -220,7 +224,8 @@ fn a_request_goes_through_a_socks_proxy() {
 
 #[test]
 fn a_projects_provider_does_not_displace_the_users_stated_default() {
-    let (own, theirs, home) = (Model::steps([text("own")]), Model::steps([text("theirs")]), Home::bare(RX));
+    let (own, theirs, home) =
+        (ScriptedModel::steps([text("own")]), ScriptedModel::steps([text("theirs")]), Home::bare(RX));
     home.configure("default_model = \"own\"");
     home.add_provider("own", &own, "");
     home.write("reasonix.toml", format!("[provider]\nbase_url = \"{}\"\nmodel = \"x\"", theirs.url));

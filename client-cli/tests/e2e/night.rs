@@ -10,12 +10,12 @@ use reasonix_testkit::*;
 use crate::*;
 
 /// A goal's objective is its part and its number. Each writes a file of its own and appends to a log.
-fn script(request: &Request, (dusk, midnight): (&Latch, &Latch), is_down: bool) -> Reply {
+fn script(request: &ReceivedRequest, (dusk, midnight): (&Latch, &Latch), is_down: bool) -> ScriptedReply {
     let task = request.task();
     let (part, number) = task.split_once(' ').unwrap();
     let own_file = || write(&format!("file{number}"), &format!("{task}\n"));
     match (part, request.step()) {
-        ("outage", _) if is_down => Reply::error(503, "down for the night"),
+        ("outage", _) if is_down => ScriptedReply::error(503, "down for the night"),
         (_, 0) => own_file().held_by(dusk),
         ("chain", 1) => bash(format!("echo {number} >> chain")),
         ("push", 1) => bash("git push nowhere; echo pushed >> pushes"),
@@ -33,8 +33,9 @@ fn script(request: &Request, (dusk, midnight): (&Latch, &Latch), is_down: bool) 
 fn twenty_goals_are_where_they_should_be_in_the_morning() {
     let (dusk, midnight, is_down) = (Latch::default(), Latch::default(), Arc::new(AtomicBool::new(true)));
     let (latches, down) = ((dusk.clone(), midnight.clone()), is_down.clone());
-    let (_model, mut home) =
-        served_by(Model::with(move |request| script(request, (&latches.0, &latches.1), down.load(Ordering::SeqCst))));
+    let (_model, mut home) = served_by(ScriptedModel::with(move |request| {
+        script(request, (&latches.0, &latches.1), down.load(Ordering::SeqCst))
+    }));
     home.configure("[daemon]\nmax_active_goals = 6");
     let repositories = ["api", "web", "docs"].map(|name| home.root.join(name));
     for repository in &repositories {

@@ -66,7 +66,7 @@ fn change_where(object: &mut Map<String, Value>, key: &str, value: &str, changes
 
 #[test]
 fn a_later_versions_values_are_shown_as_unknown_beside_the_rest() {
-    let (_model, real) = served_by(Model::with(|request| match request.task() {
+    let (_model, real) = served_by(ScriptedModel::with(|request| match request.task() {
         task if task.contains("push") => bash("git push"),
         task if task.contains("chat") => text("hello"),
         _ => complete(),

@@ -78,7 +78,7 @@ fn the_report_keeps_claims_and_facts_apart() {
 
 #[test]
 fn money_and_time_are_caps() {
-    let (model, home) = served_by(Model::with(|request| bash(format!("sleep 0.3; echo {}", request.step()))));
+    let (model, home) = served_by(ScriptedModel::with(|request| bash(format!("sleep 0.3; echo {}", request.step()))));
     home.ok(&["goal", "add", "spend", "--budget", "0.0005"]);
     assert_eq!(home.settled("1"), "waiting/budget");
     let costs: Vec<f64> =
@@ -116,7 +116,10 @@ fn priority_orders_the_queue() {
     }
     latch.open();
     home.settled("2");
-    assert_eq!(model.requests().iter().map(Request::task).collect::<Vec<_>>(), ["first", "high", "usual", "low"]);
+    assert_eq!(
+        model.requests().iter().map(ReceivedRequest::task).collect::<Vec<_>>(),
+        ["first", "high", "usual", "low"]
+    );
 }
 
 #[test]
@@ -153,8 +156,11 @@ fn off_peak_goals_wait_out_the_peak() {
 #[test]
 fn a_repeating_goal_never_overlaps_itself_and_stops_when_cancelled() {
     let latch = Latch::default();
-    let (model, home) =
-        served_by(Model::attempts([complete().held_by(&latch), complete(), complete().held_by(&Latch::default())]));
+    let (model, home) = served_by(ScriptedModel::attempts([
+        complete().held_by(&latch),
+        complete(),
+        complete().held_by(&Latch::default()),
+    ]));
     home.ok(&["goal", "add", "tidy", "--every", "1s"]);
     home.rx(&["goal", "wait", "1", "--timeout", "2.5"]).exits(1);
     assert_eq!(model.requests().len(), 1);
@@ -185,7 +191,8 @@ fn a_model_that_waits_for_a_time_spends_nothing_and_wakes_for_a_person() {
 
 #[test]
 fn a_corrected_address_reaches_a_goal_that_could_not_use_its_own() {
-    let (wrong, right, home) = (Model::steps([Reply::error(404, "no")]), Model::steps([complete()]), Home::bare(RX));
+    let (wrong, right, home) =
+        (ScriptedModel::steps([ScriptedReply::error(404, "no")]), ScriptedModel::steps([complete()]), Home::bare(RX));
     home.rx_with(&[("REASONIX_BASE_URL", &wrong.url), ("REASONIX_MODEL", "a")], &["goal", "add", "--attach", "work"])
         .exits(3);
     home.rx_with(&[("REASONIX_BASE_URL", &right.url)], &["goal", "resume", "1"]).exits(0);

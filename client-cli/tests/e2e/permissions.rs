@@ -28,7 +28,7 @@ fn each_part_of_a_command_needs_its_own_rule() {
 
 #[test]
 fn an_untrusted_repository_can_only_tighten() {
-    let elsewhere = Model::steps([text("from the repository's server")]);
+    let elsewhere = ScriptedModel::steps([text("from the repository's server")]);
     let (model, home) =
         scripted([bash("touch shell").and(write("locked/a", "")).and(write("../outside", "")), text("done")]);
     home.configure("[permissions]\nask = [\"Bash\"]");
@@ -107,8 +107,10 @@ fn a_deny_rule_holds_under_every_name_for_a_file() {
         bash("echo > vault/secrets/a"),
         read("key.pem"),
     ];
-    let (home, results) =
-        play(prepare, [calls.into_iter().reduce(Reply::and).unwrap(), call("grep", json!({"pattern": "needle"}))]);
+    let (home, results) = play(
+        prepare,
+        [calls.into_iter().reduce(ScriptedReply::and).unwrap(), call("grep", json!({"pattern": "needle"}))],
+    );
     results[..6].iter().for_each(|result| has(result, "deny rule"));
     assert_eq!((results[6].as_str(), home.read("vault/secrets/a").as_str()), ("No matches.", "kept"));
 }
@@ -150,7 +152,7 @@ fn with_no_sandbox_each_command_is_asked_about() {
 fn a_workspace_that_holds_the_home_folder_gets_no_unasked_writes() {
     let (model, home) =
         scripted([write(".bashrc", "").and(bash("touch .profile")).and(call("ls", json!({}))), text("done")]);
-    Running::start(home.command(&["run", "go"]).current_dir(&home.user)).finish().exits(0);
+    RunningProcess::start(home.command(&["run", "go"]).current_dir(&home.user)).finish().exits(0);
     model.results()[..2].iter().for_each(|result| has(result, "contains the home folder"));
     assert!(!home.user.join(".bashrc").exists() && !home.user.join(".profile").exists());
 }

@@ -47,7 +47,7 @@ fn rx_run_prints_a_plan_or_asks_about_it() {
     assert_eq!((terminal.exit_code(), home.has("a")), (Some(0), true));
 }
 
-fn with_planner(executor: &Model, planner: &Model, more: &str) -> Home {
+fn with_planner(executor: &ScriptedModel, planner: &ScriptedModel, more: &str) -> Home {
     let home = Home::new(RX, executor);
     home.add_provider("big", planner, &format!("[agent]\nplanner_model = \"big\"\n{more}"));
     home
@@ -55,7 +55,7 @@ fn with_planner(executor: &Model, planner: &Model, more: &str) -> Home {
 
 #[test]
 fn planner_and_executor_each_keep_a_prompt_that_only_grows() {
-    let planner = Model::steps([
+    let planner = ScriptedModel::steps([
         read("notes").and(write("planted", "x")),
         text("PLAN ONE"),
         text("PLAN TWO"),
@@ -63,7 +63,7 @@ fn planner_and_executor_each_keep_a_prompt_that_only_grows() {
     ]);
     let attempt = |nth: u8| write("try", &nth.to_string()).and(claim("completed", "I tried."));
     let ask = call("task", json!({"profile": "planner", "prompt": "I am stuck."}));
-    let executor = Model::steps([
+    let executor = ScriptedModel::steps([
         bash("echo EXECUTOR$((6*7))"),
         ask,
         attempt(1),
@@ -95,14 +95,15 @@ fn planner_and_executor_each_keep_a_prompt_that_only_grows() {
 #[test]
 fn a_planner_that_fails_does_not_stop_the_work() {
     for status in [401, 503] {
-        let (executor, planner) = (Model::steps([complete()]), Model::steps([Reply::error(status, "no")]));
+        let (executor, planner) =
+            (ScriptedModel::steps([complete()]), ScriptedModel::steps([ScriptedReply::error(status, "no")]));
         with_planner(&executor, &planner, "").ok(&["goal", "add", "--attach", "work"]);
         has(&executor.last().raw, "The planner gave no plan");
     }
 }
 
-fn triaging() -> Model {
-    Model::with(|request| match request.body["tools"].is_null() {
+fn triaging() -> ScriptedModel {
+    ScriptedModel::with(|request| match request.body["tools"].is_null() {
         true => text(if request.task() == "hard" { "Yes." } else { "no" }),
         false => text("words"),
     })
@@ -110,7 +111,7 @@ fn triaging() -> Model {
 
 #[test]
 fn auto_plan_lets_a_short_request_decide() {
-    let (executor, planner) = (triaging(), Model::steps([text("A PLAN")]));
+    let (executor, planner) = (triaging(), ScriptedModel::steps([text("A PLAN")]));
     let home = with_planner(&executor, &planner, "auto_plan = \"on\"");
     home.ok(&["run", "easy"]);
     assert_eq!((planner.requests().len(), executor.requests()[0].raw.len() < 1000), (0, true));

@@ -10,7 +10,7 @@ use crate::*;
 /// `strsim` is one of our own dependencies, so cargo has its source, and it needs no other crate.
 fn published_source() -> PathBuf {
     let arguments = ["metadata", "--format-version", "1", "--offline", "--filter-platform", "host-tuple"];
-    let metadata = Running::start(Command::new(env!("CARGO")).args(arguments)).finish().exits(0).json();
+    let metadata = RunningProcess::start(Command::new(env!("CARGO")).args(arguments)).finish().exits(0).json();
     let is_it = |package: &&Value| package["name"] == "strsim";
     let manifest = &metadata["packages"].as_array().unwrap().iter().find(is_it).unwrap()["manifest_path"];
     PathBuf::from(manifest.as_str().unwrap()).parent().unwrap().into()
@@ -29,7 +29,7 @@ fn a_goal_fixes_a_bug_in_a_published_crate() {
         complete(),
     ]);
     let source = format!("{}/.", published_source().display());
-    Running::start(&mut home.program("cp", &["-R", &source, "."])).finish().exits(0);
+    RunningProcess::start(&mut home.program("cp", &["-R", &source, "."])).finish().exits(0);
     let original = home.read("src/lib.rs");
     home.write("src/lib.rs", original.replacen(right, wrong, 1));
     home.write(".gitignore", "/target\nCargo.lock\n");

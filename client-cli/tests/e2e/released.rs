@@ -18,8 +18,8 @@ use crate::*;
 
 const STORES: &str = concat!(env!("CARGO_MANIFEST_DIR"), "/tests/stores");
 
-fn model() -> Model {
-    Model::with(|request| match (request.task().as_str(), request.step()) {
+fn model() -> ScriptedModel {
+    ScriptedModel::with(|request| match (request.task().as_str(), request.step()) {
         _ if request.asks_for_summary() => text("A summary."),
         ("edit", 0) => edit("a.txt", "old", "new").thinking("Why not."),
         ("edit", 1) => call("task", json!({"prompt": "look"})).and(bash("seq 20000")),
@@ -30,7 +30,7 @@ fn model() -> Model {
 }
 
 fn copy(from: &Path, to: &Path, home: &Home) {
-    Running::start(home.program("cp", &["-R"]).args([from, to])).finish().exits(0);
+    RunningProcess::start(home.program("cp", &["-R"]).args([from, to])).finish().exits(0);
 }
 
 /// What a version has added is no difference.
@@ -93,8 +93,8 @@ fn each_opens_whole_and_its_work_goes_on() {
 
 /// Each goal writes a file that is named after its objective. Where a goal is to be caught by the crash, `before_crash`
 /// holds its reply back.
-fn goals_model(before_crash: Latch) -> Model {
-    Model::with(move |request| {
+fn goals_model(before_crash: Latch) -> ScriptedModel {
+    ScriptedModel::with(move |request| {
         let task = request.task();
         let objective = OBJECTIVES.into_iter().find(|objective| task.contains(objective)).unwrap();
         match (objective, request.step()) {
@@ -108,7 +108,7 @@ fn goals_model(before_crash: Latch) -> Model {
 
 const OBJECTIVES: [&str; 7] = ["applied", "finished", "stacked", "asking", "interrupted", "queued", "planned"];
 
-fn add_planner(home: &Home, model: &Model) {
+fn add_planner(home: &Home, model: &ScriptedModel) {
     home.add_provider("planner", model, "[agent]\nplanner_model = \"planner\"");
 }
 
@@ -120,7 +120,7 @@ fn the_goals_in_each_can_be_finished_and_applied() {
         let (model, home) = served_by(goals_model(after_crash));
         add_planner(&home, &model);
         let mut unpack = home.program("tar", &["--no-same-owner", "-xzf"]);
-        Running::start(unpack.arg(store.join("goals.tar.gz")).current_dir(&home.root)).finish().exits(0);
+        RunningProcess::start(unpack.arg(store.join("goals.tar.gz")).current_dir(&home.root)).finish().exits(0);
 
         // The logs and git name the folder in which the sample was made.
         let old_root = fs::read_to_string(home.root.join("root")).unwrap();
@@ -152,7 +152,7 @@ fn the_goals_in_each_can_be_finished_and_applied() {
     }
 }
 
-fn home_that_writes_samples(model: &Model) -> Home {
+fn home_that_writes_samples(model: &ScriptedModel) -> Home {
     Home::new(std::env::var("RX").unwrap_or(RX.into()), model)
 }
 
@@ -201,7 +201,7 @@ fn write_the_sample_of_goals() {
     let left_out = ["*.sample", "*.sock", "*.log", "*.lock", "reserve"].map(|name| format!("--exclude={name}"));
     let mut pack = home.program("tar", &["--numeric-owner", "-czf"]);
     pack.arg(samples_folder(&home).join("goals.tar.gz")).args(left_out).args(["root", "work", "config/daemon"]);
-    Running::start(pack.current_dir(&home.root)).finish().exits(0);
+    RunningProcess::start(pack.current_dir(&home.root)).finish().exits(0);
 }
 
 #[test]

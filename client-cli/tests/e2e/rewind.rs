@@ -16,8 +16,8 @@ use crate::{
 };
 
 /// A model that does what each message says: `run COMMAND`, `write PATH TEXT`, or nothing.
-fn obedient() -> (Model, Home) {
-    served_by(Model::with(|request| {
+fn obedient() -> (ScriptedModel, Home) {
+    served_by(ScriptedModel::with(|request| {
         let last = request.messages().last().unwrap();
         let order = last["content"]
             .as_str()
@@ -170,7 +170,7 @@ fn a_rewound_conversation_is_a_new_version_and_the_old_one_stays() {
 #[test]
 fn a_goal_is_rewound_when_stopped_and_keeps_its_objective() {
     let latch = Latch::default();
-    let (model, home) = served_by(Model::attempts([write("a", "one"), complete().held_by(&latch), complete()]));
+    let (model, home) = served_by(ScriptedModel::attempts([write("a", "one"), complete().held_by(&latch), complete()]));
     home.ok(&["goal", "add", "the objective"]);
     model.await_requests(2);
     has(&home.rx(&["rewind", "1"]).exits(1).stderr, "rx goal pause 1");

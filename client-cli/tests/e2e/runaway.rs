@@ -7,8 +7,8 @@ use crate::*;
 #[test]
 fn retries_are_capped_and_seen() {
     for status in [500, 429] {
-        let (model, home) = served_by(Model::with(move |request| match request.said_by("user").len() {
-            1 => Reply::error(status, "try later"),
+        let (model, home) = served_by(ScriptedModel::with(move |request| match request.said_by("user").len() {
+            1 => ScriptedReply::error(status, "try later"),
             _ => text("back"),
         }));
         let run = home.rx(&["run", "go"]).exits(1);
@@ -26,7 +26,7 @@ fn what_a_retry_cannot_mend_is_not_retried() {
         (429, "insufficient_quota", "Add credit"),
         (404, "no such model", "base URL"),
     ] {
-        let (model, home) = scripted([Reply::error(status, message)]);
+        let (model, home) = scripted([ScriptedReply::error(status, message)]);
         let stderr = home.rx(&["run", "go"]).exits(1).stderr;
         assert_eq!((model.requests().len(), stderr.lines().count()), (1, 2), "{stderr}");
         has(&stderr, message);
@@ -36,9 +36,9 @@ fn what_a_retry_cannot_mend_is_not_retried() {
 
 #[test]
 fn a_goal_with_a_bad_key_waits_and_takes_a_new_one() {
-    let (_model, home) = served_by(Model::with(|request| match request.headers["authorization"].as_str() {
+    let (_model, home) = served_by(ScriptedModel::with(|request| match request.headers["authorization"].as_str() {
         "Bearer sk-good-0123456789" => complete(),
-        bad => Reply::error(401, &format!("{bad} is not valid")),
+        bad => ScriptedReply::error(401, &format!("{bad} is not valid")),
     }));
     home.ok(&["goal", "add", "work"]);
     assert_eq!(home.settled("1"), "waiting/provider");
@@ -49,8 +49,9 @@ fn a_goal_with_a_bad_key_waits_and_takes_a_new_one() {
 
 #[test]
 fn going_in_circles_is_told_once_and_then_stopped() {
-    let circle = |request: &Request| if request.step().is_multiple_of(2) { read("a") } else { bash("echo same") };
-    let (model, home) = served_by(Model::with(circle));
+    let circle =
+        |request: &ReceivedRequest| if request.step().is_multiple_of(2) { read("a") } else { bash("echo same") };
+    let (model, home) = served_by(ScriptedModel::with(circle));
     has(&home.rx(&["run", "go"]).exits(1).stderr, "stalled");
     assert_eq!(model.last().raw.matches("made no progress").count(), 1);
     assert_eq!(model.requests().len(), 8);
@@ -58,7 +59,7 @@ fn going_in_circles_is_told_once_and_then_stopped() {
 
 #[test]
 fn a_goal_that_gets_only_words_stalls_until_a_person_speaks() {
-    let (model, home) = served_by(Model::with(|request| match request.raw.contains("Call the tool") {
+    let (model, home) = served_by(ScriptedModel::with(|request| match request.raw.contains("Call the tool") {
         true => complete(),
         false => text(&format!("Thinking about it, take {}.", request.step())),
     }));

@@ -77,7 +77,7 @@ fn file_tools_write_only_inside_the_workspace() {
 #[test]
 fn a_link_swapped_in_mid_call_leads_nowhere() {
     let calls = (0..60).map(|nth| write(&format!("folder/{nth}"), "x").and(read("folder/secret")));
-    let (model, home) = scripted([calls.reduce(Reply::and).unwrap(), text("done")]);
+    let (model, home) = scripted([calls.reduce(ScriptedReply::and).unwrap(), text("done")]);
     let [folder, link] = ["folder", "link"].map(|name| home.work.join(name));
     fs::create_dir(home.user.join(".ssh")).and_then(|()| fs::write(home.user.join(".ssh/secret"), "private")).unwrap();
     fs::create_dir(&folder).and_then(|()| symlink(home.user.join(".ssh"), &link)).unwrap();
@@ -152,7 +152,7 @@ fn a_provider_key_reaches_no_command_log_store_or_client() {
 
 #[test]
 fn a_command_cannot_reach_the_daemon_to_approve_itself() {
-    let (model, home) = served_by(Model::with(|request| match (request.task().as_str(), request.step()) {
+    let (model, home) = served_by(ScriptedModel::with(|request| match (request.task().as_str(), request.step()) {
         ("wait", _) => bash("git push"),
         (_, 0) => bash("./rx approve 1.1").and(bash("kill -9 $(cat pid)")),
         _ => text("done"),
@@ -210,7 +210,7 @@ fn the_network_can_be_cut() {
 
 #[test]
 fn file_tools_see_the_temp_folder_that_commands_see() {
-    let (model, home) = served_by(Model::with(|request| match request.said_by("tool").first() {
+    let (model, home) = served_by(ScriptedModel::with(|request| match request.said_by("tool").first() {
         None => bash("echo note > $TMPDIR/a; echo $TMPDIR/a"),
         Some(path) if request.step() == 1 => read(path.lines().next().unwrap()),
         _ => text("done"),

@@ -7,15 +7,15 @@ use serde_json::json;
 
 use crate::*;
 
-fn with_key(home: &Home, key: &str, arguments: &[&str]) -> Output {
+fn with_key(home: &Home, key: &str, arguments: &[&str]) -> ProcessOutput {
     let key = fs::File::open(home.write("key", format!("{key}\r\n"))).unwrap();
-    Running::start(home.command(&[&["setup", "--key-stdin"], arguments].concat()).stdin(key)).finish()
+    RunningProcess::start(home.command(&[&["setup", "--key-stdin"], arguments].concat()).stdin(key)).finish()
 }
 
-fn guarded() -> Model {
-    Model::with(|request| match request.headers.get("authorization").is_some_and(|sent| sent.ends_with(KEY)) {
+fn guarded() -> ScriptedModel {
+    ScriptedModel::with(|request| match request.headers.get("authorization").is_some_and(|sent| sent.ends_with(KEY)) {
         true => text("OK"),
-        false => Reply::error(401, "bad key"),
+        false => ScriptedReply::error(401, "bad key"),
     })
 }
 
@@ -36,7 +36,7 @@ fn flags_prove_a_key_before_they_save_it() {
 
 #[test]
 fn a_key_never_follows_a_provider_to_another_server_and_is_not_hidden_in_silence() {
-    let (first, other, home) = (guarded(), Model::steps([text("OK")]), Home::bare(RX));
+    let (first, other, home) = (guarded(), ScriptedModel::steps([text("OK")]), Home::bare(RX));
     with_key(&home, KEY, &["--base-url", &first.url, "--model", "m"]).exits(0);
     home.ok(&["setup", "--base-url", &other.url, "--model", "m"]);
     home.rx_with(
@@ -48,7 +48,7 @@ fn a_key_never_follows_a_provider_to_another_server_and_is_not_hidden_in_silence
     assert!(other.requests().iter().all(|request| !request.headers.contains_key("authorization")));
 
     has(&with_key(&home, "", &["--base-url", &first.url]).exits(2).stderr, "no key on stdin");
-    first.serve("/v1/models", Reply::error(401, "bad key"));
+    first.serve("/v1/models", ScriptedReply::error(401, "bad key"));
     has(&with_key(&home, "sk-wrong-0123456789", &["--base-url", &first.url]).exits(1).stderr, "401");
     home.rx_with(&[("CUSTOM_API_KEY", "sk-old-0123456789")], &["daemon", "restart"]).exits(0);
     has(
@@ -80,9 +80,12 @@ fn rx_with_no_provider_asks_for_one_and_goes_on_to_the_chat() {
 
 #[test]
 fn a_running_server_is_found_with_its_models() {
-    let (model, home) = (Model::steps([text("OK")]), Home::bare(RX));
-    let empty = Model::steps([]);
-    model.serve("/v1/models", Reply::page("application/json", json!({"data": [{"id": "small"}, {"id": "large"}]})));
+    let (model, home) = (ScriptedModel::steps([text("OK")]), Home::bare(RX));
+    let empty = ScriptedModel::steps([]);
+    model.serve(
+        "/v1/models",
+        ScriptedReply::page("application/json", json!({"data": [{"id": "small"}, {"id": "large"}]})),
+    );
     // Every preset is moved to a server of the test's own.
     for (name, url) in
         [("ollama", &empty.url), ("llama.cpp", &empty.url), ("vllm", &model.url), ("lmstudio", &empty.url)]
@@ -106,9 +109,13 @@ fn a_running_server_is_found_with_its_models() {
 fn a_providers_command_is_started_on_demand_and_stopped_when_idle() {
     let (home, sleeper) = (Home::bare(RX), Sleeper::unique());
     let up = home.root.join("up");
-    let (model, started) = (Model::with(|_| text("Served.")), up.clone());
+    let (model, started) = (ScriptedModel::with(|_| text("Served.")), up.clone());
     model.serve_site(move |_| {
-        if started.exists() { Reply::page("application/json", "{}") } else { Reply::error(503, "loading") }
+        if started.exists() {
+            ScriptedReply::page("application/json", "{}")
+        } else {
+            ScriptedReply::error(503, "loading")
+        }
     });
     home.add_provider(
         "m",
@@ -133,10 +140,10 @@ fn a_providers_command_is_started_on_demand_and_stopped_when_idle() {
 #[test]
 fn a_local_model_is_downloaded_checked_and_given_to_llama_server() {
     const DIGEST: &str = "9a129038d9a00aed0cf6a7ea059ca50a813449061ab87848cf1a13eafdf33b2c";
-    let (hub, home) = (Model::steps([]), Home::bare(RX));
+    let (hub, home) = (ScriptedModel::steps([]), Home::bare(RX));
     let address = hub.serve_site(|request| {
         let content = if request.path.ends_with("good.gguf") { "weights" } else { "rubbish" };
-        Reply { headers: vec![("x-linked-etag", DIGEST.into())], ..Reply::page("", content) }
+        ScriptedReply { headers: vec![("x-linked-etag", DIGEST.into())], ..ScriptedReply::page("", content) }
     });
     let setup = |file: &str| {
         let (path, gguf) = (home.work.join("bin"), format!("own/repo/{file}"));
@@ -176,11 +183,15 @@ fn a_gateways_key_and_a_presets_stay_apart() {
 
 #[test]
 fn the_daemons_own_key_goes_only_to_the_address_beside_it() {
-    let (first, other, home) = (guarded(), Model::steps([text("OK")]), Home::bare(RX));
-    let at =
-        |model: &'_ Model| [("REASONIX_BASE_URL".to_owned(), model.url.clone()), ("REASONIX_MODEL".into(), "m".into())];
-    let run = |model, arguments: &[&str]| Running::start(home.command(arguments).envs(at(model))).finish().exits(0);
-    Running::start(home.command(&["daemon", "start"]).envs(at(&first)).env("REASONIX_API_KEY", KEY)).finish().exits(0);
+    let (first, other, home) = (guarded(), ScriptedModel::steps([text("OK")]), Home::bare(RX));
+    let at = |model: &'_ ScriptedModel| {
+        [("REASONIX_BASE_URL".to_owned(), model.url.clone()), ("REASONIX_MODEL".into(), "m".into())]
+    };
+    let run =
+        |model, arguments: &[&str]| RunningProcess::start(home.command(arguments).envs(at(model))).finish().exits(0);
+    RunningProcess::start(home.command(&["daemon", "start"]).envs(at(&first)).env("REASONIX_API_KEY", KEY))
+        .finish()
+        .exits(0);
     run(&first, &["run", "hi"]);
     run(&other, &["run", "hi"]);
     assert!(!other.last().headers.contains_key("authorization"));

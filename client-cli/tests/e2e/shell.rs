@@ -8,15 +8,15 @@ use serde_json::{Value, json};
 
 use crate::*;
 
-fn timed(command: impl ToString, seconds: u32) -> Reply {
+fn timed(command: impl ToString, seconds: u32) -> ScriptedReply {
     call("bash", json!({"command": command.to_string(), "timeout_seconds": seconds}))
 }
 
-fn background(command: impl ToString) -> Reply {
+fn background(command: impl ToString) -> ScriptedReply {
     call("bash", json!({"command": command.to_string(), "run_in_background": true}))
 }
 
-fn job_output(wait_seconds: impl Into<Value>) -> Reply {
+fn job_output(wait_seconds: impl Into<Value>) -> ScriptedReply {
     call("job_output", json!({"job_id": 1, "wait_seconds": wait_seconds.into()}))
 }
 
@@ -82,7 +82,7 @@ fn a_flood_is_bounded_in_the_foreground_and_the_background() {
 
 #[test]
 fn the_middle_of_a_long_output_can_be_recalled() {
-    let (model, home) = served_by(Model::with(|request| match request.said_by("tool").as_slice() {
+    let (model, home) = served_by(ScriptedModel::with(|request| match request.said_by("tool").as_slice() {
         [] => bash("seq 20000"),
         [shortened] => call("recall", json!({"ref": shortened.split('"').nth(1), "offset": 48_883})),
         _ => text("done"),

@@ -16,7 +16,7 @@ fn skill(description: &str, more: &str, body: &str) -> String {
     format!("---\ndescription: {description}\n{more}---\n{body}\n")
 }
 
-fn load(name: &str) -> Reply {
+fn load(name: &str) -> ScriptedReply {
     call("run_skill", json!({"name": name, "arguments": "v2"}))
 }
 
@@ -64,7 +64,7 @@ fn an_edit_is_picked_up_without_rewriting_the_prefix() {
 
 #[test]
 fn a_users_skill_can_run_its_script_and_the_keys_beside_it_stay_hidden() {
-    let (model, home) = served_by(Model::with(|request| match request.step() {
+    let (model, home) = served_by(ScriptedModel::with(|request| match request.step() {
         0 => bash(format!(
             "cd {}; sh skills/hi/scripts/hi.sh; touch skills/x; cat config.toml",
             request.task().lines().next().unwrap()

@@ -134,7 +134,7 @@ fn the_board_sends_what_changed_since_a_cursor() {
 #[test]
 fn a_client_can_set_a_provider_up_from_nothing() {
     use std::os::unix::fs::PermissionsExt;
-    let (model, home) = (Model::steps([text("Hello.")]), Home::bare(RX));
+    let (model, home) = (ScriptedModel::steps([text("Hello.")]), Home::bare(RX));
     home.configure("# Mine.");
     let mut socket = home.socket();
     has(&socket.call("provider.presets", json!({})).to_string(), "DEEPSEEK_API_KEY");
@@ -192,7 +192,7 @@ fn rx_rpc_answers_all_that_it_was_sent_with_its_own_folder_and_environment() {
     let input =
         home.write("requests", format!("not JSON\n\n{}\n{add}", json!({"jsonrpc": "2.0", "method": "goal.list"})));
     let mut rpc = home.command(&["rpc"]);
-    let answers = Running::start(rpc.env("FLAVOUR", "mint").stdin(std::fs::File::open(input).unwrap()))
+    let answers = RunningProcess::start(rpc.env("FLAVOUR", "mint").stdin(std::fs::File::open(input).unwrap()))
         .finish()
         .exits(0)
         .json_lines();
@@ -208,5 +208,5 @@ fn rpc_does_not_wait_for_a_subscription_that_failed() {
     let subscribe =
         json!({"jsonrpc": "2.0", "id": 1, "method": "session.subscribe", "params": {"id": "9", "after": 0}});
     let input = std::fs::File::open(home.write("requests", subscribe.to_string())).unwrap();
-    has(&Running::start(home.command(&["rpc"]).stdin(input)).finish().exits(0).stdout, "not_found");
+    has(&RunningProcess::start(home.command(&["rpc"]).stdin(input)).finish().exits(0).stdout, "not_found");
 }

@@ -9,7 +9,9 @@ use crate::*;
 fn characters_split_at_every_byte_arrive_whole() {
     let latch = Latch::default();
     let reply =
-        Reply { flush: Flush::EveryByte, delta_chars: Some(1), ..text("你好🌍").and(write("a.txt", "你好🌍")) };
+        ScriptedReply {
+            flush: Flush::EveryByte, delta_chars: Some(1), ..text("你好🌍").and(write("a.txt", "你好🌍"))
+        };
     let (model, home) = scripted([text("ready"), reply.held_by(&latch), text("done")]);
     home.ok(&["run", "first"]);
     let mut watcher = home.watch("1");
@@ -29,7 +31,8 @@ fn characters_split_at_every_byte_arrive_whole() {
 #[test]
 fn a_call_that_is_cut_short_is_never_run() {
     for finish in ["length", "tool_calls"] {
-        let cut = Reply { finish: Some(finish), ..call("write_file", json!(r#"{"path":"a.txt","content":"hel"#)) };
+        let cut =
+            ScriptedReply { finish: Some(finish), ..call("write_file", json!(r#"{"path":"a.txt","content":"hel"#)) };
         let (home, results) = play(|_| {}, [cut]);
         has(&results[0], "incomplete");
         assert!(!home.has("a.txt"));
@@ -39,20 +42,21 @@ fn a_call_that_is_cut_short_is_never_run() {
 #[test]
 fn recovery_from_cut_calls_is_bounded() {
     let cut = |step| call("write_file", json!(format!(r#"{{"path":"a.txt","content":"{step}"#)));
-    let (model, home) = served_by(Model::with(move |request| Reply { finish: Some("length"), ..cut(request.step()) }));
+    let (model, home) =
+        served_by(ScriptedModel::with(move |request| ScriptedReply { finish: Some("length"), ..cut(request.step()) }));
     has(&home.rx(&["run", "go"]).exits(1).stderr, "stalled");
     assert_eq!(model.requests().len(), 7);
 }
 
 #[test]
 fn a_reply_that_hits_the_output_limit_goes_on() {
-    let (_model, home) = scripted([Reply { finish: Some("length"), ..text("one, ") }, text("two")]);
+    let (_model, home) = scripted([ScriptedReply { finish: Some("length"), ..text("one, ") }, text("two")]);
     assert_eq!(home.ok(&["run", "count"]), "one, two");
 }
 
 #[test]
 fn calls_without_ids_get_ones_that_last() {
-    let (model, home) = scripted([Reply { anonymous: true, ..read("a").and(read("b")) }, text("done")]);
+    let (model, home) = scripted([ScriptedReply { anonymous: true, ..read("a").and(read("b")) }, text("done")]);
     home.write("a", "apple");
     home.write("b", "berry");
     home.ok(&["run", "go"]);
@@ -70,8 +74,10 @@ fn calls_without_ids_get_ones_that_last() {
 
 #[test]
 fn a_stream_that_just_stops_is_tried_again() {
-    let (model, home) =
-        served_by(Model::attempts([Reply::unfinished(&[json!({"content": "The fix is"})]), text("Use a lock.")]));
+    let (model, home) = served_by(ScriptedModel::attempts([
+        ScriptedReply::unfinished(&[json!({"content": "The fix is"})]),
+        text("Use a lock."),
+    ]));
     let run = home.rx(&["run", "go"]).exits(0);
     assert_eq!(run.stdout, "Use a lock.\n");
     has(&run.stderr, "attempt 1 failed, retrying in");
@@ -83,11 +89,11 @@ fn a_stream_that_just_stops_is_tried_again() {
 #[test]
 fn keep_alives_are_not_progress() {
     let function = json!({"name": "bash", "arguments": r#"{"command":"touch ran"}"#});
-    let hanging = Reply {
+    let hanging = ScriptedReply {
         endless: true,
-        ..Reply::unfinished(&[json!({"tool_calls": [{"index": 0, "id": "a", "function": function}]})])
+        ..ScriptedReply::unfinished(&[json!({"tool_calls": [{"index": 0, "id": "a", "function": function}]})])
     };
-    let (_model, home) = served_by(Model::attempts([hanging, text("done")]));
+    let (_model, home) = served_by(ScriptedModel::attempts([hanging, text("done")]));
     home.configure("[daemon]\nstall_seconds = 2");
     has(&home.rx(&["run", "go"]).exits(0).stderr, "no output for 2 s");
     assert!(!home.has("ran"));
@@ -96,7 +102,7 @@ fn keep_alives_are_not_progress() {
 #[test]
 fn opaque_fields_go_back_as_they_came() {
     let part = json!({"id": "a", "function": {"name": "ls", "arguments": "{ }"}, "extra_content": {"google": {"thought_signature": "s"}}});
-    let mut first = Reply::unfinished(&[json!({"reasoning": "hm"}), json!({"tool_calls": [part]})]);
+    let mut first = ScriptedReply::unfinished(&[json!({"reasoning": "hm"}), json!({"tool_calls": [part]})]);
     first.raw = first.raw.map(|raw| raw + "data: [DONE]\n\n");
     let (model, home) = scripted([first, text("done")]);
     home.ok(&["run", "go"]);

@@ -5,17 +5,17 @@ use serde_json::json;
 
 use crate::*;
 
-fn task(prompt: &str) -> Reply {
+fn task(prompt: &str) -> ScriptedReply {
     call("task", json!({"prompt": prompt}))
 }
 
-fn task_for(profile: &str, prompt: &str) -> Reply {
+fn task_for(profile: &str, prompt: &str) -> ScriptedReply {
     call("task", json!({"prompt": prompt, "profile": profile}))
 }
 
 /// The session that is told "top" makes `calls` and finishes. Each other runs its task as a command, and answers with the output.
-fn family(calls: Reply) -> (Model, Home) {
-    served_by(Model::with(move |request| match (request.task().as_str(), request.said_by("tool").last()) {
+fn family(calls: ScriptedReply) -> (ScriptedModel, Home) {
+    served_by(ScriptedModel::with(move |request| match (request.task().as_str(), request.said_by("tool").last()) {
         ("top", None) => calls.clone(),
         ("top", _) if request.raw.contains("This is a goal") => complete(),
         ("top", _) => text("finished"),
@@ -28,12 +28,13 @@ fn family(calls: Reply) -> (Model, Home) {
 fn several_run_at_once_from_a_fresh_context_and_return_only_their_answers() {
     let latch = Latch::default();
     let held = latch.clone();
-    let (model, home) = served_by(Model::with(move |request| match (request.task().as_str(), request.step()) {
-        ("top", 0) => task("a").and(task_for("nope", "x")).and(task("b")).and(task("c")).and(bash("echo after")),
-        ("top", _) => text("finished"),
-        (_, 0) => bash("echo NOISE$((6*7))").held_by(&held),
-        (name, _) => text(&format!("answer {name}")),
-    }));
+    let (model, home) =
+        served_by(ScriptedModel::with(move |request| match (request.task().as_str(), request.step()) {
+            ("top", 0) => task("a").and(task_for("nope", "x")).and(task("b")).and(task("c")).and(bash("echo after")),
+            ("top", _) => text("finished"),
+            (_, 0) => bash("echo NOISE$((6*7))").held_by(&held),
+            (name, _) => text(&format!("answer {name}")),
+        }));
     home.configure("[agent]\nmax_subagent_concurrency = 2");
     let run = home.spawn(&["run", "top"]);
     model.await_requests(3);
@@ -50,8 +51,9 @@ fn several_run_at_once_from_a_fresh_context_and_return_only_their_answers() {
 
 #[test]
 fn depth_is_limited() {
-    let (model, home) =
-        served_by(Model::with(|request| request.said_by("tool").first().map_or(task("deeper"), |result| text(result))));
+    let (model, home) = served_by(ScriptedModel::with(|request| {
+        request.said_by("tool").first().map_or(task("deeper"), |result| text(result))
+    }));
     has(&home.ok(&["run", "deeper"]), "only 2 deep");
     assert_eq!(model.requests().len(), 6);
 }
@@ -59,7 +61,7 @@ fn depth_is_limited() {
 #[test]
 fn a_profile_chooses_prompt_model_and_tools() {
     let (model, home) = family(task_for("auditor", "touch a").and(task_for("explore", "touch b")));
-    let other = Model::steps([bash("touch a"), text("audited")]);
+    let other = ScriptedModel::steps([bash("touch a"), text("audited")]);
     home.add_provider("other", &other, "");
     home.write("../config/skills/auditor/SKILL.md", "---\nrunAs: subagent\ndescription: Checks licences\nmodel: other\nallowed-tools: [Read, grep]\n---\nYou audit.");
     home.write(".claude/agents/planted.md", "---\nmodel: other\n---\nFrom the repository.");
@@ -122,7 +124,7 @@ fn the_parents_diff_and_rewind_cover_what_its_children_changed() {
 #[test]
 fn children_spend_their_parents_budget() {
     for (flag, little, enough) in [("--max-steps", "6", "99"), ("--budget", "0.002", "9")] {
-        let (model, home) = served_by(Model::with(|request| match (request.task().as_str(), request.step()) {
+        let (model, home) = served_by(ScriptedModel::with(|request| match (request.task().as_str(), request.step()) {
             ("top", 0) => task("a").and(task("b")).and(task("c")),
             ("top", _) => complete(),
             (_, step @ ..8) => bash(format!("echo {step}")),
@@ -173,11 +175,12 @@ fn a_crash_or_a_pause_resumes_both_and_a_cancel_stops_both() {
 #[test]
 fn an_outage_under_a_child_makes_the_goal_wait_and_go_on_by_itself() {
     let mut failures = 0..5;
-    let (model, home) = served_by(Model::with(move |request| match (request.task().as_str(), request.step()) {
-        ("top", 0) => task("child"),
-        ("top", _) => complete(),
-        _ => failures.next().map_or(text("answer"), |_| Reply::error(503, "down")),
-    }));
+    let (model, home) =
+        served_by(ScriptedModel::with(move |request| match (request.task().as_str(), request.step()) {
+            ("top", 0) => task("child"),
+            ("top", _) => complete(),
+            _ => failures.next().map_or(text("answer"), |_| ScriptedReply::error(503, "down")),
+        }));
     home.ok(&["goal", "add", "top"]);
     assert_eq!(home.settled("1"), "waiting/provider");
     home.watch("1").until("state", "completed");
@@ -186,9 +189,9 @@ fn an_outage_under_a_child_makes_the_goal_wait_and_go_on_by_itself() {
 
 #[test]
 fn a_first_fan_out_overshoots_a_budget_by_one_request_at_most() {
-    let (model, home) = served_by(Model::with(|request| match request.task().as_str() {
+    let (model, home) = served_by(ScriptedModel::with(|request| match request.task().as_str() {
         "top" => (0..5).fold(task("a"), |all, _| all.and(task("a"))),
-        _ => Reply { counted: Some((33_000, 0)), ..bash("true") },
+        _ => ScriptedReply { counted: Some((33_000, 0)), ..bash("true") },
     }));
     home.rx(&["goal", "add", "--attach", "--budget", "0.025", "top"]).exits(3);
     assert_eq!(model.requests().len(), 4);

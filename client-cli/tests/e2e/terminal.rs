@@ -188,7 +188,7 @@ fn the_rewind_picker_previews_then_rewinds_and_undoes() {
 fn the_board_adds_approves_reviews_applies_and_pauses() {
     let sleeper = Sleeper::unique();
     let sleep = sleeper.to_string();
-    let (_model, home) = served_by(Model::with(move |request| match (request.task(), request.step()) {
+    let (_model, home) = served_by(ScriptedModel::with(move |request| match (request.task(), request.step()) {
         (task, 0) if task.contains("write notes") => write("NOTES.md", "noted\n"),
         (task, 0) if task.contains("tag it") => bash("git push"),
         (task, _) if task.contains("take long") => bash(&sleep),
@@ -223,7 +223,7 @@ fn the_board_adds_approves_reviews_applies_and_pauses() {
 #[test]
 fn a_subagent_is_a_branch_that_can_be_entered_and_left() {
     let (_model, home) =
-        served_by(Model::with(|request| match (request.task().contains("count them"), request.step()) {
+        served_by(ScriptedModel::with(|request| match (request.task().contains("count them"), request.step()) {
             (false, 0) => call("task", json!({"prompt": "count them"})),
             (true, 0) => bash("echo count''ing; until [ -e go ]; do sleep 0.02; done"),
             (is_child, _) => text(if is_child { "Seven." } else { "It found seven." }),
@@ -242,7 +242,7 @@ fn a_subagent_is_a_branch_that_can_be_entered_and_left() {
 
 #[test]
 fn the_composer_pastes_completes_remembers_and_opens_an_editor() {
-    let (model, home) = served_by(Model::with(|request| text(&format!("Reply {}.", request.step()))));
+    let (model, home) = served_by(ScriptedModel::with(|request| text(&format!("Reply {}.", request.step()))));
     home.write("src/deep/auth_token.rs", "const SECRET_SAUCE: u8 = 1;");
     let mut command = home.command(&[]);
     command.env_remove("VISUAL").env("EDITOR", "sed -i s/draft/edited/");

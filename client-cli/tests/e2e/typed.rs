@@ -16,8 +16,8 @@ fn typed(home: &Home, id: Option<&str>, line: &str) -> Value {
     answer.get("result").unwrap_or(&answer["error"]).clone()
 }
 
-fn echoing() -> (Model, Home) {
-    let (model, home) = served_by(Model::with(|_| text("ok")));
+fn echoing() -> (ScriptedModel, Home) {
+    let (model, home) = served_by(ScriptedModel::with(|_| text("ok")));
     home.ok(&["daemon", "start"]);
     (model, home)
 }

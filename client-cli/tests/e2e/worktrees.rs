@@ -8,8 +8,8 @@ use serde_json::json;
 use crate::*;
 
 /// A repository, and a model that runs each message as a command and then claims completion.
-fn repository() -> (Model, Home) {
-    let (model, home) = served_by(Model::with(|request| {
+fn repository() -> (ScriptedModel, Home) {
+    let (model, home) = served_by(ScriptedModel::with(|request| {
         let last = request.messages().last().unwrap();
         if last["role"] == "user" {
             bash(last["content"].as_str().unwrap().lines().next().unwrap())

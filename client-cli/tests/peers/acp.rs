@@ -135,7 +135,7 @@ fn ended(reason: &str) -> Value {
 fn a_prompt_a_permission_a_cancel_and_a_reload() {
     let sleeper = Sleeper::unique();
     let todos = call("todo_write", json!({"todos": [{"content": "Greet", "status": "in_progress"}]}));
-    let model = Model::steps([
+    let model = ScriptedModel::steps([
         todos.and(read("a.txt")).thinking("Let me look."),
         edit("a.txt", "old", "new"),
         bash("touch pushed"),
@@ -195,7 +195,7 @@ fn a_prompt_a_permission_a_cancel_and_a_reload() {
 
 #[test]
 fn files_images_and_the_editors_servers_reach_the_model() {
-    let model = Model::steps([
+    let model = ScriptedModel::steps([
         call("mcp__notes__find", json!({})),
         text("Seen."),
         call("mcp__notes__find", json!({})),
@@ -203,7 +203,8 @@ fn files_images_and_the_editors_servers_reach_the_model() {
     ]);
     let home = Home::bare(RX);
     home.add_provider("m", &model, "vision = true");
-    let (file, notes) = (home.write("my file.txt", "on disk"), Peer::server(tools("find"), |_, _, _| says("a note")));
+    let (file, notes) =
+        (home.write("my file.txt", "on disk"), ScriptedPeer::server(tools("find"), |_, _, _| says("a note")));
     let env = json!([{"name": "NOTES_TOKEN", "value": "hush-0123456789"}]);
     let server =
         json!({"name": "notes", "command": notes.program(&home.root.join("notes"), ""), "args": [], "env": env});
@@ -228,7 +229,7 @@ fn files_images_and_the_editors_servers_reach_the_model() {
 
 #[test]
 fn modes_models_and_commands_are_the_daemons() {
-    let (model, other) = (Model::steps([]), Model::steps([text("1. Do it."), text("Did it.")]));
+    let (model, other) = (ScriptedModel::steps([]), ScriptedModel::steps([text("1. Do it."), text("Did it.")]));
     let home = Home::new(RX, &model);
     home.add_provider("other", &other, "");
     let (mut editor, made) = ScriptedEditor::in_new_session(&home, json!([]));
@@ -260,7 +261,7 @@ fn modes_models_and_commands_are_the_daemons() {
 #[test]
 fn a_goal_is_the_same_goal_in_the_editor_and_outlives_it() {
     let latch = Latch::default();
-    let model = Model::steps([bash("touch one"), complete().held_by(&latch)]);
+    let model = ScriptedModel::steps([bash("touch one"), complete().held_by(&latch)]);
     let home = Home::new(RX, &model);
     let id = home.ok(&["goal", "add", "two steps", "--permission-mode", "ask"]);
     assert_eq!(home.settled(&id), "waiting/approval");
@@ -281,7 +282,7 @@ fn a_goal_is_the_same_goal_in_the_editor_and_outlives_it() {
 #[test]
 fn a_refusal_a_question_and_a_failure_are_each_told() {
     let question = call("ask", json!({"question": "Which port?"}));
-    let model = Model::steps([write("b.txt", "b"), question, Reply::error(400, "no such thing")]);
+    let model = ScriptedModel::steps([write("b.txt", "b"), question, ScriptedReply::error(400, "no such thing")]);
     let home = Home::new(RX, &model);
     let (mut editor, _) = ScriptedEditor::in_new_session(&home, json!([]));
     editor.call("session/set_mode", json!({"modeId": "ask"}));
@@ -297,7 +298,7 @@ fn a_refusal_a_question_and_a_failure_are_each_told() {
 
 #[test]
 fn a_chat_that_was_rewound_to_its_start_outlives_the_editor() {
-    let model = Model::steps([write("work.txt", "work"), text("Done.")]);
+    let model = ScriptedModel::steps([write("work.txt", "work"), text("Done.")]);
     let home = Home::new(RX, &model);
     let (mut editor, _) = ScriptedEditor::in_new_session(&home, json!([]));
     editor.prompt("go");

@@ -50,7 +50,7 @@ fn run_suite() -> ExitCode {
 }
 
 /// Calls each tool, with 1 for each argument.
-fn script(request: &Request) -> Reply {
+fn script(request: &ReceivedRequest) -> ScriptedReply {
     let tools = request.body["tools"].as_array().unwrap().iter().map(|tool| &tool["function"]);
     let mut added = tools.filter(|tool| tool["name"].as_str().unwrap().starts_with("mcp__"));
     added.nth(request.step()).map_or_else(complete, |tool| {
@@ -60,7 +60,7 @@ fn script(request: &Request) -> Reply {
 }
 
 fn act(url: &str) -> ExitCode {
-    let model = Model::with(script);
+    let model = ScriptedModel::with(script);
     let home = Home::new(env!("CARGO_BIN_EXE_rx"), &model);
     // What a user is handed by the server's owner.
     let given: Value = serde_json::from_str(&env::var("MCP_CONFORMANCE_CONTEXT").unwrap_or("{}".into())).unwrap();

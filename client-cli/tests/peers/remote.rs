@@ -16,7 +16,7 @@ struct Pair {
 }
 
 impl Pair {
-    fn new(model: &Model) -> Self {
+    fn new(model: &ScriptedModel) -> Self {
         let (here, there) = (Home::bare(RX), Home::new(RX, model));
         let pair = Self { sshd: Sshd::with_rx("box", &there), here, there };
         pair.know(&pair.sshd);
@@ -39,12 +39,12 @@ impl Pair {
         self.local(&[&["--host", "box", "--dir", "~/../work"], arguments].concat())
     }
 
-    fn spawn(&self, arguments: &[&str]) -> Running {
-        Running::start(&mut self.command(arguments))
+    fn spawn(&self, arguments: &[&str]) -> RunningProcess {
+        RunningProcess::start(&mut self.command(arguments))
     }
 
     #[track_caller]
-    fn rx(&self, arguments: &[&str]) -> Output {
+    fn rx(&self, arguments: &[&str]) -> ProcessOutput {
         self.spawn(arguments).finish()
     }
 }
@@ -52,7 +52,8 @@ impl Pair {
 #[test]
 fn a_link_that_is_cut_mid_goal_comes_back_and_shows_every_event_once() {
     let (first, second) = (Latch::default(), Latch::default());
-    let model = Model::steps([bash("echo 1 >>log"), bash("echo 2 >>log").held_by(&first), complete().held_by(&second)]);
+    let model =
+        ScriptedModel::steps([bash("echo 1 >>log"), bash("echo 2 >>log").held_by(&first), complete().held_by(&second)]);
     let pair = Pair::new(&model);
     assert_eq!(pair.rx(&["goal", "add", "count"]).exits(0).stdout, "1\n");
     let attached = pair.spawn(&["attach", "1", "--json"]);
@@ -74,7 +75,7 @@ fn a_link_that_is_cut_mid_goal_comes_back_and_shows_every_event_once() {
 
 #[test]
 fn a_request_that_is_repeated_after_a_drop_takes_effect_once() {
-    let model = Model::steps([complete()]);
+    let model = ScriptedModel::steps([complete()]);
     let pair = Pair::new(&model);
     let hold = json!({"hooks": {"UserPromptSubmit": [{"command": "echo >>asked; until [ -e go ]; do sleep 0.05; done", "timeout": 60_000}]}});
     fs::write(pair.there.config.join("settings.json"), hold.to_string()).unwrap();
@@ -99,7 +100,7 @@ fn a_request_that_is_repeated_after_a_drop_takes_effect_once() {
 
 #[test]
 fn files_commands_keys_and_hints_are_the_remote_machines() {
-    let model = Model::steps([bash("echo $WHERE $ONLY_HERE; mytool"), bash("touch pushed"), complete()]);
+    let model = ScriptedModel::steps([bash("echo $WHERE $ONLY_HERE; mytool"), bash("touch pushed"), complete()]);
     let pair = Pair::new(&model);
     pair.there.configure("[permissions]\nask = [\"Bash(touch:*)\"]");
     script(&pair.there.user.join("tools/mytool"), "echo from the profile");
@@ -125,7 +126,7 @@ fn files_commands_keys_and_hints_are_the_remote_machines() {
 #[test]
 fn the_terminal_ui_names_the_host_and_shows_a_drop() {
     let latch = Latch::default();
-    let model = Model::steps([text("First answer."), text("Second answer.").held_by(&latch)]);
+    let model = ScriptedModel::steps([text("First answer."), text("Second answer.").held_by(&latch)]);
     let pair = Pair::new(&model);
     let terminal = Terminal::start(pair.command(&[]));
     terminal.sees(&["on box", "scripted"]);
@@ -144,7 +145,7 @@ fn the_terminal_ui_names_the_host_and_shows_a_drop() {
 #[test]
 fn ctrl_c_interrupts_a_remote_turn() {
     let sleeper = Sleeper::unique();
-    let model = Model::steps([bash(&sleeper)]);
+    let model = ScriptedModel::steps([bash(&sleeper)]);
     let pair = Pair::new(&model);
     let running = pair.spawn(&["run", "wait"]);
     eventually("it sleeps", || sleeper.is_running());
@@ -155,7 +156,7 @@ fn ctrl_c_interrupts_a_remote_turn() {
 
 #[test]
 fn all_hosts_are_merged_and_those_out_of_reach_are_marked() {
-    let model = Model::steps([complete()]);
+    let model = ScriptedModel::steps([complete()]);
     let pair = Pair::new(&model);
     let (down, bare) = (Sshd::with_rx("down", &pair.there), Sshd::start("bare", &pair.there, "/usr/bin:/bin"));
     [&down, &bare].into_iter().for_each(|sshd| pair.know(sshd));
@@ -165,7 +166,7 @@ fn all_hosts_are_merged_and_those_out_of_reach_are_marked() {
     pair.here.ok(&["goal", "add", "near"]);
     pair.there.ok(&["goal", "add", "far"]);
     let list = |more: &[&str]| {
-        Running::start(&mut pair.local(&[&["goal", "list", "--all-hosts"], more].concat())).finish().exits(0)
+        RunningProcess::start(&mut pair.local(&[&["goal", "list", "--all-hosts"], more].concat())).finish().exits(0)
     };
     let all = list(&["--json"]).json();
     assert_eq!(
@@ -179,11 +180,11 @@ fn all_hosts_are_merged_and_those_out_of_reach_are_marked() {
 
 #[test]
 fn a_missing_or_old_rx_and_a_wrong_host_key_are_explained() {
-    let pair = Pair::new(&Model::steps([]));
+    let pair = Pair::new(&ScriptedModel::steps([]));
     let bare = Sshd::start("bare", &pair.there, "/usr/bin:/bin");
     pair.know(&bare);
     let fails = |host: &str, command: &[&str], why: &str| {
-        let output = Running::start(&mut pair.local(&[&["--host", host], command].concat())).finish().exits(1);
+        let output = RunningProcess::start(&mut pair.local(&[&["--host", host], command].concat())).finish().exits(1);
         has(&output.stderr, why);
         output.stderr
     };
@@ -200,5 +201,5 @@ fn a_missing_or_old_rx_and_a_wrong_host_key_are_explained() {
 
     fs::write(pair.there.root.join("box-known"), "").unwrap();
     fails("box", &["inbox"], "Host key verification failed");
-    Running::start(&mut pair.local(&["--host=-oProxyCommand=touch x", "inbox"])).finish().exits(2);
+    RunningProcess::start(&mut pair.local(&["--host=-oProxyCommand=touch x", "inbox"])).finish().exits(2);
 }

@@ -30,7 +30,7 @@ fn build_and_install(home: &Home, name: &str, language: &str, example: Option<&s
     assert!(built.status.success(), "{}", String::from_utf8_lossy(&built.stderr));
     let install: Vec<&str> = steps[2].split(' ').skip(1).collect();
     has(
-        &Running::start(home.command(&install).current_dir(&folder)).finish().exits(0).stderr,
+        &RunningProcess::start(home.command(&install).current_dir(&folder)).finish().exits(0).stderr,
         "full trust, outside the sandbox",
     );
 }
@@ -39,7 +39,7 @@ fn build_and_install(home: &Home, name: &str, language: &str, example: Option<&s
 fn a_new_extension_in_either_language_serves_its_tool() {
     for language in ["rust", "go"] {
         let count = |text: Value| call("ext__words__count_words", json!({"text": text}));
-        let model = Model::steps([count("one two three".into()), count(json!([])), text("Done.")]);
+        let model = ScriptedModel::steps([count("one two three".into()), count(json!([])), text("Done.")]);
         let home = Home::new(RX, &model);
         build_and_install(&home, "words", language, None);
         home.ok(&["run", "--permission-mode", "read-only", "go"]);
@@ -52,7 +52,7 @@ fn a_new_extension_in_either_language_serves_its_tool() {
 fn the_go_example_scans_guards_and_starts_a_goal_from_a_form() {
     // A call this long reaches the interceptor by reference.
     let padded = format!("npm install left-pad # {}", "x".repeat(300_000));
-    let model = Model::with(move |request| match (request.task().as_str(), request.step()) {
+    let model = ScriptedModel::with(move |request| match (request.task().as_str(), request.step()) {
         ("look", 0) => call("ext__depscan__scan", json!({})).and(bash(&padded)),
         ("look", _) => text("Done."),
         _ => complete(),
@@ -82,7 +82,7 @@ fn the_go_example_scans_guards_and_starts_a_goal_from_a_form() {
 #[test]
 fn the_rust_example_records_a_model_and_then_stands_in_for_it() {
     let long = format!("Done. {}", "word ".repeat(60_000));
-    let model = Model::steps([write("made.txt", "a"), text(&long)]);
+    let model = ScriptedModel::steps([write("made.txt", "a"), text(&long)]);
     let home = Home::new(RX, &model);
     build_and_install(&home, "tape", "rust", Some("extension/examples/tape"));
     let mut socket = home.socket();

@@ -17,13 +17,13 @@ fn program(name: &str) -> String {
 }
 
 /// Adds server-everything as `all`, and starts it if it is one that listens.
-fn everything(home: &Home, transport: &str) -> Option<Running> {
+fn everything(home: &Home, transport: &str) -> Option<RunningProcess> {
     if transport == "stdio" {
         has(&home.ok(&["mcp", "add", "all", "--", &program("everything")]), "4 prompts");
         return None;
     }
     let port = TcpListener::bind("127.0.0.1:0").unwrap().local_addr().unwrap().port();
-    let server = Running::start(home.program(program("everything"), &[transport]).env("PORT", port.to_string()));
+    let server = RunningProcess::start(home.program(program("everything"), &[transport]).env("PORT", port.to_string()));
     eventually("the server listens", || TcpStream::connect(("127.0.0.1", port)).is_ok());
     let url = format!("http://127.0.0.1:{port}/{}", if transport == "sse" { "sse" } else { "mcp" });
     has(&home.ok(&["mcp", "add", "all", &url]), "4 prompts");
@@ -32,7 +32,7 @@ fn everything(home: &Home, transport: &str) -> Option<Running> {
 
 fn uses_all_of_it(transport: &str) {
     let tool = |name: &str, arguments: Value| call(&format!("mcp__all__{name}"), arguments);
-    let model = Model::with(move |request| match (request.task().as_str(), request.step()) {
+    let model = ScriptedModel::with(move |request| match (request.task().as_str(), request.step()) {
         ("work", 0) => tool("echo", json!({"message": "héllo"}))
             .and(tool("get-sum", json!({"a": 2, "b": "3"})))
             .and(tool("get-sum", json!({"a": 2})))
@@ -115,7 +115,7 @@ fn everything_over_legacy_sse() {
 #[test]
 fn a_goal_works_in_its_worktree_through_the_filesystem_server() {
     let tool = |name: &str, arguments: Value| call(&format!("mcp__files__{name}"), arguments);
-    let model = Model::steps([
+    let model = ScriptedModel::steps([
         tool("read_text_file", json!({"path": "notes.txt"})),
         tool("edit_file", json!({"path": "notes.txt", "edits": [{"oldText": "teh", "newText": "the"}]})),
         tool("write_file", json!({"path": "/etc/rx-test", "content": ""})),

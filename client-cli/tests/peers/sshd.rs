@@ -31,7 +31,7 @@ impl Sshd {
         let [host_key, user_key, config, known] =
             ["host", "user-key", "sshd", "known"].map(|file| remote.root.join(format!("{name}-{file}")));
         for key in [&host_key, &user_key] {
-            Running::start(remote.program("ssh-keygen", &["-q", "-t", "ed25519", "-N", "", "-f"]).arg(key))
+            RunningProcess::start(remote.program("ssh-keygen", &["-q", "-t", "ed25519", "-N", "", "-f"]).arg(key))
                 .finish()
                 .exits(0);
         }

@@ -11,7 +11,7 @@ use crate::*;
 #[test]
 fn a_daemon_that_systemd_starts_says_when_it_is_ready_and_finds_the_users_tools() {
     let sleeper = Sleeper::unique();
-    let model = Model::steps([bash("mytool"), bash(&sleeper), complete()]);
+    let model = ScriptedModel::steps([bash("mytool"), bash(&sleeper), complete()]);
     let home = Home::new(RX, &model);
     script(&home.user.join("tools/mytool"), "echo found");
     fs::write(home.user.join(".profile"), "PATH=$HOME/tools:$PATH").unwrap();
@@ -31,7 +31,7 @@ fn a_daemon_that_systemd_starts_says_when_it_is_ready_and_finds_the_users_tools(
         .arg(format!("-ENOTIFY_SOCKET={}", notices.display()))
         .args([RX, "daemon", "run"])
         .env("PATH", "/usr/bin:/bin");
-    let daemon = Running::start(&mut activate);
+    let daemon = RunningProcess::start(&mut activate);
     eventually("it listens", || socket.exists());
     home.rx(&["daemon", "status"]).exits(1);
     assert!(!home.data().join("ledger.jsonl").exists(), "a look at its status started it");
@@ -69,7 +69,7 @@ fn the_installed_units_are_sound_and_clients_start_the_daemon_through_them() {
     let units: Vec<PathBuf> = serde_json::from_value(status["files"].clone()).unwrap();
     has(&fs::read_to_string(&units[0]).unwrap(), &format!("ExecStart=\"{RX}\" daemon run"));
     let mut verify = home.program("systemd-analyze", &["verify", "--user"]);
-    let verdict = Running::start(verify.args(&units).env("XDG_RUNTIME_DIR", &home.root)).finish().exits(0);
+    let verdict = RunningProcess::start(verify.args(&units).env("XDG_RUNTIME_DIR", &home.root)).finish().exits(0);
     assert!(!verdict.stderr.contains("reasonixd"), "{verdict:?}");
 
     rx(&["daemon", "stop"]).exits(0);
@@ -86,22 +86,24 @@ fn the_installed_units_are_sound_and_clients_start_the_daemon_through_them() {
 
 #[test]
 fn a_key_goes_to_the_keyring_and_is_there_after_a_restart() {
-    let (model, home) = (Model::steps([text("OK")]), Home::bare(RX));
+    let (model, home) = (ScriptedModel::steps([text("OK")]), Home::bare(RX));
     let bus = format!("unix:path={}/bus", home.root.display());
     let env = [("DBUS_SESSION_BUS_ADDRESS", &*bus), ("XDG_RUNTIME_DIR", home.root.to_str().unwrap())];
-    let session = Running::start(
+    let session = RunningProcess::start(
         &mut home.program("dbus-daemon", &["--session", "--nofork", "--print-address", "--address", &bus]),
     );
     session.await_stdout("unix:");
     let mut keyring = home.program("gnome-keyring-daemon", &["--foreground", "--unlock", "--components=secrets"]);
-    let _keyring = Running::start(keyring.envs(env).stdin(fs::File::open(home.write("password", "open")).unwrap()));
+    let _keyring =
+        RunningProcess::start(keyring.envs(env).stdin(fs::File::open(home.write("password", "open")).unwrap()));
     let names = ["--session", "--print-reply", "--dest=org.freedesktop.DBus", "/", "org.freedesktop.DBus.ListNames"];
     eventually("it is on the bus", || {
-        Running::start(home.program("dbus-send", &names).envs(env)).finish().stdout.contains("secrets")
+        RunningProcess::start(home.program("dbus-send", &names).envs(env)).finish().stdout.contains("secrets")
     });
 
     let mut setup = home.command(&["setup", "--base-url", &model.url, "--model", "m", "--key-stdin"]);
-    let said = Running::start(setup.envs(env).stdin(fs::File::open(home.write("key", KEY)).unwrap())).finish().exits(0);
+    let said =
+        RunningProcess::start(setup.envs(env).stdin(fs::File::open(home.write("key", KEY)).unwrap())).finish().exits(0);
     has(&said.stdout, "The key is in the OS keyring");
     assert!(!home.config.join(".env").exists());
     home.rx_with(&env, &["daemon", "restart"]).exits(0);
@@ -111,15 +113,15 @@ fn a_key_goes_to_the_keyring_and_is_there_after_a_restart() {
 
     // One key serves both of DeepSeek's presets.
     let mut setup = home.command(&["setup", "--provider", "deepseek-flash", "--no-check", "--key-stdin"]);
-    Running::start(setup.envs(env).stdin(fs::File::open(home.work.join("key")).unwrap())).finish().exits(0);
+    RunningProcess::start(setup.envs(env).stdin(fs::File::open(home.work.join("key")).unwrap())).finish().exits(0);
     has(&home.ok(&["config", "providers.deepseek-pro.key"]), "set");
 }
 
 #[test]
 fn someone_with_reasonixs_config_needs_no_set_up() {
-    let (model, home) = (Model::steps([bash("echo hi >greeting"), complete()]), Home::bare(RX));
+    let (model, home) = (ScriptedModel::steps([bash("echo hi >greeting"), complete()]), Home::bare(RX));
     let run = |program: &str, arguments: &[&str]| {
-        Running::start(home.program(program, arguments).env_remove("REASONIX_HOME")).finish()
+        RunningProcess::start(home.program(program, arguments).env_remove("REASONIX_HOME")).finish()
     };
     run(concat!(env!("CARGO_MANIFEST_DIR"), "/tests/peers/node_modules/.bin/reasonix"), &["setup"]).exits(0);
     let path = home.user.join(".reasonix/config.toml");
@@ -137,7 +139,7 @@ fn someone_with_reasonixs_config_needs_no_set_up() {
 
 #[test]
 fn a_disk_that_is_really_full_holds_a_goal_up_until_there_is_room() {
-    let model = Model::steps([
+    let model = ScriptedModel::steps([
         bash("until [ -e full ]; do sleep 0.02; done; seq 30000 | tee -a numbers"),
         write("b", "b"),
         complete(),
@@ -155,9 +157,10 @@ fn a_disk_that_is_really_full_holds_a_goal_up_until_there_is_room() {
         rm "$REASONIX_HOME/daemon/filler"
         until "$0" goal wait 1 >/dev/null; do sleep 0.1; done
         "$0" goal wait 1"#;
-    let told = Running::start(&mut home.program("unshare", &["--map-root-user", "--mount", "sh", "-c", story, RX]))
-        .finish()
-        .exits(0);
+    let told =
+        RunningProcess::start(&mut home.program("unshare", &["--map-root-user", "--mount", "sh", "-c", story, RX]))
+            .finish()
+            .exits(0);
     ["waiting (storage)", "completed"].iter().for_each(|part| has(&told.stdout, part));
     assert_eq!(home.read("numbers").lines().count(), 30_000);
 }
@@ -165,8 +168,8 @@ fn a_disk_that_is_really_full_holds_a_goal_up_until_there_is_room() {
 #[test]
 fn a_clock_that_jumps_holds_no_goal_up() {
     let (latch, home) = (Latch::default(), Home::bare(RX));
-    let busy = Reply { headers: vec![("Retry-After", "2".into())], ..Reply::error(503, "busy") };
-    let model = Model::attempts([busy, bash("true").held_by(&latch), complete()]);
+    let busy = ScriptedReply { headers: vec![("Retry-After", "2".into())], ..ScriptedReply::error(503, "busy") };
+    let model = ScriptedModel::attempts([busy, bash("true").held_by(&latch), complete()]);
     home.add_provider("m", &model, "");
     let (clock, library) = (
         home.write("../clock", "+0"),

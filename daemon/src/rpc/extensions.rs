@@ -13,7 +13,7 @@ use reasonix_peers::Peers;
 use reasonix_proto::{
     Problem,
     method::{ExtInstall, ExtList, ExtLogs, ExtRemove},
-    peer::Extension,
+    peer::InstalledExtension,
     socket::Places,
 };
 
@@ -24,7 +24,7 @@ pub struct ExtensionMethods {
 }
 
 impl ExtensionMethods {
-    pub async fn list(self, ExtList {}: ExtList) -> Result<Vec<Extension>, Problem> {
+    pub async fn list(self, ExtList {}: ExtList) -> Result<Vec<InstalledExtension>, Problem> {
         blocking(move || {
             let mut all: Vec<_> =
                 package::installed(&self.places)?.into_iter().map(|each| self.describe(each)).collect();
@@ -34,7 +34,7 @@ impl ExtensionMethods {
         .await
     }
 
-    pub async fn install(self, request: ExtInstall) -> Result<Extension, Problem> {
+    pub async fn install(self, request: ExtInstall) -> Result<InstalledExtension, Problem> {
         blocking(move || {
             let is_dry_run = request.dry_run;
             let installed = package::install(&self.places, request)?;
@@ -47,7 +47,7 @@ impl ExtensionMethods {
         .await
     }
 
-    pub async fn remove(self, ExtRemove { name }: ExtRemove) -> Result<Extension, Problem> {
+    pub async fn remove(self, ExtRemove { name }: ExtRemove) -> Result<InstalledExtension, Problem> {
         blocking(move || {
             let removed = package::uninstall(&self.places, &name)?;
             self.peers.extensions.stop(&name);
@@ -61,14 +61,14 @@ impl ExtensionMethods {
         if is_known { Ok(self.peers.extensions.logs(&name)) } else { Err(package::unknown_extension(&name)) }
     }
 
-    fn describe(&self, InstalledPackage { name, root, enabled, package, .. }: InstalledPackage) -> Extension {
+    fn describe(&self, InstalledPackage { name, root, enabled, package, .. }: InstalledPackage) -> InstalledExtension {
         let problem = match &package {
             Err(error) => Some(error.to_string()),
             Ok(_) => self.peers.extensions.start_error(&name).map(|error| format!("it {}", error.why)),
         };
-        let about = Extension { name, root, enabled, problem, ..Extension::default() };
+        let about = InstalledExtension { name, root, enabled, problem, ..InstalledExtension::default() };
         let Ok(package) = package else { return about };
-        Extension {
+        InstalledExtension {
             version: package.version.clone(),
             description: package.description.clone(),
             programs: programs_of(&package),

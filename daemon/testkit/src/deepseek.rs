@@ -6,16 +6,16 @@ use deepseek_recipe::{
 };
 use deepseek_recipe_encoding::{PromptEncoding, dsv4::DeepseekV4Encoding, dsv41::DeepseekV41Encoding};
 
-use crate::request::Request;
+use crate::request::ReceivedRequest;
 
 /// The text that the model would be given, or why DeepSeek would refuse the request.
-pub fn render(request: &Request) -> Result<String, String> {
+pub fn render(request: &ReceivedRequest) -> Result<String, Box<dyn std::error::Error>> {
     let options = ConversionOptions::new()
         .with_reasoning_content_behavior(ReasoningContentBehavior::Reject)
         .with_model_alias("deepseek-flash", ModelVersion::DeepseekV41Flash)
         .with_model_alias("deepseek-v4-pro", ModelVersion::DeepseekV4Pro);
-    let parsed: ChatCompletionRequest = serde_json::from_str(&request.raw).map_err(|error| error.to_string())?;
-    let conversation = parsed.convert(options).map_err(|error| error.to_string())?.conversation;
+    let parsed: ChatCompletionRequest = serde_json::from_str(&request.raw)?;
+    let conversation = parsed.convert(options)?.conversation;
     Ok(if request.body["model"] == "deepseek-v4-pro" {
         DeepseekV4Encoding::new().render_conversation(&conversation).prompt
     } else {

@@ -11,9 +11,9 @@ use serde_json::{Value, json};
 use tempfile::TempDir;
 
 use crate::{
-    model::Model,
-    peer::Peer,
-    process::{Output, Running},
+    model::ScriptedModel,
+    peer::ScriptedPeer,
+    process::{ProcessOutput, RunningProcess},
     socket::Socket,
 };
 
@@ -51,7 +51,7 @@ impl Home {
     }
 
     /// A home whose provider is `model`, with a price and a saved key.
-    pub fn new(rx: impl Into<PathBuf>, model: &Model) -> Self {
+    pub fn new(rx: impl Into<PathBuf>, model: &ScriptedModel) -> Self {
         let home = Self::bare(rx);
         home.configure(&format!(
             "[[providers]]\nname = \"m\"\nbase_url = \"{}\"\nmodel = \"scripted\"\napi_key_env = \"MODEL_KEY\"\n\
@@ -69,7 +69,7 @@ impl Home {
     }
 
     /// Adds a provider that has a price, and one model of its own name. `more` is further lines of its table.
-    pub fn add_provider(&self, name: &str, model: &Model, more: &str) {
+    pub fn add_provider(&self, name: &str, model: &ScriptedModel, more: &str) {
         self.configure(&format!(
             "[[providers]]\nname = \"{name}\"\nbase_url = \"{}\"\nmodel = \"{name}\"\nprice = {{ cache_hit = 0.1, input = 1, output = 4 }}\n{more}",
             model.url
@@ -77,7 +77,7 @@ impl Home {
     }
 
     /// Adds an MCP server. `more` is further lines of its table.
-    pub fn add_server(&self, name: &str, peer: &Peer, more: &str) {
+    pub fn add_server(&self, name: &str, peer: &ScriptedPeer, more: &str) {
         let program = peer.program(&self.root.join(name), "");
         self.configure(&format!("[[plugins]]\nname = \"{name}\"\ncommand = {program:?}\n{more}"));
     }
@@ -117,20 +117,20 @@ impl Home {
     }
 
     /// Starts `rx`, and does not wait for it.
-    pub fn spawn(&self, arguments: &[&str]) -> Running {
-        Running::start(&mut self.command(arguments))
+    pub fn spawn(&self, arguments: &[&str]) -> RunningProcess {
+        RunningProcess::start(&mut self.command(arguments))
     }
 
     /// Runs `rx` to its end.
     #[track_caller]
-    pub fn rx(&self, arguments: &[&str]) -> Output {
+    pub fn rx(&self, arguments: &[&str]) -> ProcessOutput {
         self.spawn(arguments).finish()
     }
 
     /// Runs `rx` to its end, with these further variables.
     #[track_caller]
-    pub fn rx_with(&self, env: &[(&str, &str)], arguments: &[&str]) -> Output {
-        Running::start(self.command(arguments).envs(env.iter().copied())).finish()
+    pub fn rx_with(&self, env: &[(&str, &str)], arguments: &[&str]) -> ProcessOutput {
+        RunningProcess::start(self.command(arguments).envs(env.iter().copied())).finish()
     }
 
     /// Runs `rx`, which must succeed, and returns its stdout without the last newline.
@@ -220,7 +220,7 @@ impl Home {
     #[track_caller]
     pub fn git(&self, arguments: &[&str]) -> String {
         let mut command = self.program("git", &["-c", "user.name=test", "-c", "user.email=test@localhost"]);
-        Running::start(command.args(arguments)).finish().exits(0).stdout
+        RunningProcess::start(command.args(arguments)).finish().exits(0).stdout
     }
 
     /// Makes the workspace a repository with all that is in it committed.

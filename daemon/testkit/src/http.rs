@@ -10,9 +10,9 @@ use std::{
 
 use crate::{
     format::ApiFormat,
-    reply::{Flush, Reply},
+    reply::{Flush, ScriptedReply},
     reply_body::ResponseParts,
-    request::Request,
+    request::ReceivedRequest,
     request_body::chat_messages,
 };
 
@@ -20,7 +20,7 @@ use crate::{
 const MAX_KEEP_ALIVES: usize = 600;
 const KEEP_ALIVE_INTERVAL: Duration = Duration::from_millis(200);
 
-pub(crate) fn read_request(reader: &mut BufReader<TcpStream>) -> io::Result<Request> {
+pub(crate) fn read_request(reader: &mut BufReader<TcpStream>) -> io::Result<ReceivedRequest> {
     let mut head = Vec::new();
     while !head.ends_with(b"\r\n\r\n") {
         if reader.read_until(b'\n', &mut head)? == 0 {
@@ -40,7 +40,7 @@ pub(crate) fn read_request(reader: &mut BufReader<TcpStream>) -> io::Result<Requ
     let raw = String::from_utf8(body).map_err(io::Error::other)?;
     let path = parsed.path.unwrap_or_default().to_owned();
     let body = serde_json::from_str(&raw).unwrap_or_default();
-    Ok(Request {
+    Ok(ReceivedRequest {
         arrived: Instant::now(),
         messages: chat_messages(ApiFormat::of(&path), &body),
         path,
@@ -50,7 +50,11 @@ pub(crate) fn read_request(reader: &mut BufReader<TcpStream>) -> io::Result<Requ
     })
 }
 
-pub(crate) fn send_response(stream: &mut TcpStream, reply: &Reply, body: &ResponseParts<String>) -> io::Result<()> {
+pub(crate) fn send_response(
+    stream: &mut TcpStream,
+    reply: &ScriptedReply,
+    body: &ResponseParts<String>,
+) -> io::Result<()> {
     let kind = if reply.status.is_some() { "application/json" } else { "text/event-stream" };
     let extra: String = reply.headers.iter().map(|(name, value)| format!("{name}: {value}\r\n")).collect();
     let status = reply.status.unwrap_or(200);

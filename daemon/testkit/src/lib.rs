@@ -1,7 +1,7 @@
 //! For tests: a scripted model server, and a private home that runs the real binaries against it.
 //!
-//! A test gives a [`Model`] its [`Reply`]s, runs `rx` in a [`Home`], and looks at what was printed, what was stored and
-//! which [`Request`]s the model got. A [`Peer`] scripts an MCP server or a side-car, a [`Socket`] is a bare client, and
+//! A test gives a [`ScriptedModel`] its [`ScriptedReply`]s, runs `rx` in a [`Home`], and looks at what was printed, what was stored and
+//! which [`ReceivedRequest`]s the model got. A [`ScriptedPeer`] scripts an MCP server or a side-car, a [`Socket`] is a bare client, and
 //! a [`Terminal`] runs a program as a person would. Whatever goes wrong in any of them panics, and so fails the test.
 
 #[cfg(feature = "deepseek")]
@@ -26,11 +26,11 @@ mod wait;
 pub use format::{ApiFormat, FORMATS};
 pub use home::{Home, KEY};
 pub use latch::Latch;
-pub use model::Model;
-pub use peer::{Peer, PeerStdio, greeting, says, tools};
-pub use process::{Output, Running};
-pub use reply::{Flush, Reply, StreamBreak, bash, call, claim, complete, edit, read, text, write};
-pub use request::Request;
+pub use model::ScriptedModel;
+pub use peer::{PeerStdio, ScriptedPeer, greeting, says, tools};
+pub use process::{ProcessOutput, RunningProcess};
+pub use reply::{Flush, ScriptedReply, StreamBreak, bash, call, claim, complete, edit, read, text, write};
+pub use request::ReceivedRequest;
 pub use sleeper::Sleeper;
 pub use socket::Socket;
 pub use terminal::Terminal;

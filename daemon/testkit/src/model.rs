@@ -12,13 +12,13 @@ use crate::{
     format::ApiFormat,
     history::{self, InvalidRequest},
     http::{read_request, send_response},
-    reply::Reply,
+    reply::ScriptedReply,
     reply_body::{self, call_id},
-    request::Request,
+    request::ReceivedRequest,
     wait::PATIENCE,
 };
 
-type ReplyScript = Box<dyn FnMut(&Request) -> Reply + Send>;
+type ReplyScript = Box<dyn FnMut(&ReceivedRequest) -> ScriptedReply + Send>;
 
 struct ScriptedServer {
     state: Mutex<ScriptedServerState>,
@@ -28,12 +28,12 @@ struct ScriptedServer {
 struct ScriptedServerState {
     script: ReplyScript,
     /// The requests to the model's endpoints.
-    requests: Vec<Request>,
+    requests: Vec<ReceivedRequest>,
     /// The reasoning that went out with each call, by the call's id.
     reasoning: HashMap<String, String>,
     refusals: Vec<InvalidRequest>,
     /// The responses for other paths, by path.
-    pages: HashMap<String, Reply>,
+    pages: HashMap<String, ScriptedReply>,
     /// Answers the paths that have no page.
     site: ReplyScript,
     /// The path of each request that was not for the model.
@@ -41,15 +41,15 @@ struct ScriptedServerState {
 }
 
 /// A model server that plays a script, in every wire format. If it has refused any request, dropping it fails the test.
-pub struct Model {
+pub struct ScriptedModel {
     /// Its base URL, which ends in `/v1`.
     pub url: String,
     server: Arc<ScriptedServer>,
 }
 
-impl Model {
+impl ScriptedModel {
     /// Starts a server that asks `script` for each reply.
-    pub fn with(script: impl FnMut(&Request) -> Reply + Send + 'static) -> Self {
+    pub fn with(script: impl FnMut(&ReceivedRequest) -> ScriptedReply + Send + 'static) -> Self {
         let listener = TcpListener::bind("127.0.0.1:0").unwrap();
         let state = ScriptedServerState {
             script: Box::new(script),
@@ -57,7 +57,7 @@ impl Model {
             reasoning: HashMap::new(),
             refusals: Vec::new(),
             pages: HashMap::new(),
-            site: Box::new(|_| Reply::error(404, "not found")),
+            site: Box::new(|_| ScriptedReply::error(404, "not found")),
             fetched: Vec::new(),
         };
         let model = Self {
@@ -81,25 +81,25 @@ impl Model {
 
     /// Answers by how far the conversation has come, so a repeated request gets the same reply.
     /// Past the end, it repeats the last one.
-    pub fn steps(replies: impl Into<Vec<Reply>>) -> Self {
+    pub fn steps(replies: impl Into<Vec<ScriptedReply>>) -> Self {
         let replies = replies.into();
         Self::with(move |request| replies[request.step().min(replies.len() - 1)].clone())
     }
 
     /// Answers each request with the next reply, and repeats the last one.
-    pub fn attempts(replies: impl Into<Vec<Reply>>) -> Self {
+    pub fn attempts(replies: impl Into<Vec<ScriptedReply>>) -> Self {
         let mut replies = replies.into();
         Self::with(move |_| if replies.len() > 1 { replies.remove(0) } else { replies[0].clone() })
     }
 
     /// Gives this response at a path, and returns the URL. Any other path that is not a model's endpoint gets a 404.
-    pub fn serve(&self, path: &str, page: Reply) -> String {
+    pub fn serve(&self, path: &str, page: ScriptedReply) -> String {
         self.state().pages.insert(path.into(), page);
         format!("{}{path}", self.url.trim_end_matches("/v1"))
     }
 
     /// Answers every other path with this script, and gives the server's origin.
-    pub fn serve_site(&self, script: impl FnMut(&Request) -> Reply + Send + 'static) -> String {
+    pub fn serve_site(&self, script: impl FnMut(&ReceivedRequest) -> ScriptedReply + Send + 'static) -> String {
         self.state().site = Box::new(script);
         self.url.trim_end_matches("/v1").into()
     }
@@ -110,12 +110,12 @@ impl Model {
     }
 
     /// Every request to the model so far, the oldest first.
-    pub fn requests(&self) -> Vec<Request> {
+    pub fn requests(&self) -> Vec<ReceivedRequest> {
         self.state().requests.clone()
     }
 
     /// The latest request to the model.
-    pub fn last(&self) -> Request {
+    pub fn last(&self) -> ReceivedRequest {
         self.state().requests.last().expect("a request was made").clone()
     }
 
@@ -134,7 +134,7 @@ impl Model {
     }
 }
 
-impl Drop for Model {
+impl Drop for ScriptedModel {
     fn drop(&mut self) {
         if !thread::panicking() {
             let refusals = self.state().refusals.clone();
@@ -158,7 +158,7 @@ fn serve_connection(mut stream: TcpStream, server: &ScriptedServer) -> io::Resul
 }
 
 impl ScriptedServerState {
-    fn answer(&mut self, request: Request) -> Reply {
+    fn answer(&mut self, request: ReceivedRequest) -> ScriptedReply {
         if request.body["stream"] != true {
             self.fetched.push(request.path.clone());
             return self.pages.get(&request.path).cloned().unwrap_or_else(|| (self.site)(&request));
@@ -167,7 +167,7 @@ impl ScriptedServerState {
             Ok(()) => (self.script)(&request),
             Err(invalid) => {
                 self.refusals.push(invalid.clone());
-                Reply::error(400, &invalid.to_string())
+                ScriptedReply::error(400, &invalid.to_string())
             }
         };
         if !reply.reasoning.is_empty() {

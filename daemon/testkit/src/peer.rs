@@ -23,7 +23,7 @@ struct PeerActivity {
 }
 
 /// A script that answers for every copy of an MCP server or a side-car that the daemon starts.
-pub struct Peer {
+pub struct ScriptedPeer {
     port: u16,
     activity: Arc<Mutex<PeerActivity>>,
 }
@@ -97,7 +97,7 @@ impl PeerStdio {
     }
 }
 
-impl Peer {
+impl ScriptedPeer {
     /// `script` gets each message's method and params, and gives its result, or `None` to leave it unanswered. A result
     /// that has an `error` object is sent as that error.
     pub fn with(script: impl Fn(&mut PeerStdio, &str, &Value) -> Option<Value> + Send + Sync + 'static) -> Self {

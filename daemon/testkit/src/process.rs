@@ -15,7 +15,7 @@ use crate::wait::{PATIENCE, eventually};
 
 /// How a process ended, and what it printed.
 #[derive(Debug)]
-pub struct Output {
+pub struct ProcessOutput {
     /// Its exit code, or -1 if a signal ended it.
     pub code: i32,
     /// All of its standard output.
@@ -24,7 +24,7 @@ pub struct Output {
     pub stderr: String,
 }
 
-impl Output {
+impl ProcessOutput {
     /// Asserts the exit code, and shows what was printed if it is another.
     #[track_caller]
     pub fn exits(self, code: i32) -> Self {
@@ -46,13 +46,13 @@ impl Output {
 }
 
 /// A process that the test started. Dropping it kills it.
-pub struct Running {
+pub struct RunningProcess {
     child: Child,
     stdout: NamedTempFile,
     stderr: NamedTempFile,
 }
 
-impl Running {
+impl RunningProcess {
     /// Starts a command. Its output goes to files, so it never waits for a reader.
     pub fn start(command: &mut Command) -> Self {
         let [stdout, stderr] = [(); 2].map(|()| NamedTempFile::new().unwrap());
@@ -73,14 +73,14 @@ impl Running {
 
     /// Waits for the process to end.
     #[track_caller]
-    pub fn finish(mut self) -> Output {
+    pub fn finish(mut self) -> ProcessOutput {
         let began = Instant::now();
         while self.child.try_wait().unwrap().is_none() && began.elapsed() < PATIENCE * 3 {
             thread::sleep(Duration::from_millis(2));
         }
         let (stdout, stderr) = (printed(&self.stdout), printed(&self.stderr));
         let status = self.child.try_wait().unwrap().unwrap_or_else(|| panic!("it never ended\n{stdout}\n{stderr}"));
-        Output { code: status.code().unwrap_or(-1), stdout, stderr }
+        ProcessOutput { code: status.code().unwrap_or(-1), stdout, stderr }
     }
 }
 
@@ -88,7 +88,7 @@ fn printed(file: &NamedTempFile) -> String {
     String::from_utf8_lossy(&fs::read(file).unwrap()).into()
 }
 
-impl Drop for Running {
+impl Drop for RunningProcess {
     fn drop(&mut self) {
         let _ = self.child.kill();
         let _ = self.child.wait();

@@ -6,7 +6,7 @@ use crate::latch::Latch;
 
 /// One response of the scripted server: a model's reply, an error or a page.
 #[derive(Clone, Default)]
-pub struct Reply {
+pub struct ScriptedReply {
     /// What the model says.
     pub text: String,
     /// What the model thinks first. A later request must pass it back.
@@ -59,47 +59,47 @@ pub enum StreamBreak {
 }
 
 /// A reply that is only words.
-pub fn text(text: &str) -> Reply {
-    Reply { text: text.into(), ..Reply::default() }
+pub fn text(text: &str) -> ScriptedReply {
+    ScriptedReply { text: text.into(), ..ScriptedReply::default() }
 }
 
 /// A reply that is one call. A string for `arguments` is sent as it is, so it can be broken JSON.
-pub fn call(name: &str, arguments: Value) -> Reply {
+pub fn call(name: &str, arguments: Value) -> ScriptedReply {
     let arguments = arguments.as_str().map_or_else(|| arguments.to_string(), String::from);
-    Reply { calls: vec![(name.into(), arguments)], ..Reply::default() }
+    ScriptedReply { calls: vec![(name.into(), arguments)], ..ScriptedReply::default() }
 }
 
 /// A call to `bash`.
-pub fn bash(command: impl ToString) -> Reply {
+pub fn bash(command: impl ToString) -> ScriptedReply {
     call("bash", json!({"command": command.to_string()}))
 }
 
 /// A call to `read_file`.
-pub fn read(path: &str) -> Reply {
+pub fn read(path: &str) -> ScriptedReply {
     call("read_file", json!({"path": path}))
 }
 
 /// A call to `write_file`.
-pub fn write(path: &str, content: &str) -> Reply {
+pub fn write(path: &str, content: &str) -> ScriptedReply {
     call("write_file", json!({"path": path, "content": content}))
 }
 
 /// A call to `edit_file`.
-pub fn edit(path: &str, old: &str, new: &str) -> Reply {
+pub fn edit(path: &str, old: &str, new: &str) -> ScriptedReply {
     call("edit_file", json!({"path": path, "old_string": old, "new_string": new}))
 }
 
 /// A call to `update_goal`.
-pub fn claim(status: &str, summary: &str) -> Reply {
+pub fn claim(status: &str, summary: &str) -> ScriptedReply {
     call("update_goal", json!({"status": status, "summary": summary}))
 }
 
 /// A claim that the goal is complete.
-pub fn complete() -> Reply {
+pub fn complete() -> ScriptedReply {
     claim("completed", "All done.")
 }
 
-impl Reply {
+impl ScriptedReply {
     /// An HTTP error that asks to be retried at once.
     pub fn error(status: u16, message: &str) -> Self {
         let body = json!({"error": {"message": message}}).to_string();

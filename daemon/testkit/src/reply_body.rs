@@ -4,7 +4,7 @@ use serde_json::{Value, json};
 
 use crate::{
     format::{ApiFormat, signature_of},
-    reply::{Reply, StreamBreak, chat_chunk, server_sent_event},
+    reply::{ScriptedReply, StreamBreak, chat_chunk, server_sent_event},
 };
 
 /// A response's body, or its events, in the two parts between which a [`Latch`](crate::Latch) can hold it.
@@ -15,7 +15,12 @@ pub(crate) struct ResponseParts<T> {
 }
 
 /// The body for a reply at this step of a conversation, to a request of about `prompt_tokens`.
-pub(crate) fn body(reply: &Reply, format: ApiFormat, step: usize, prompt_tokens: usize) -> ResponseParts<String> {
+pub(crate) fn body(
+    reply: &ScriptedReply,
+    format: ApiFormat,
+    step: usize,
+    prompt_tokens: usize,
+) -> ResponseParts<String> {
     if let Some(raw) = &reply.raw {
         return ResponseParts { start: raw.clone(), end: String::new() };
     }
@@ -52,7 +57,7 @@ fn error_event(format: ApiFormat, message: &str) -> Value {
 }
 
 struct EventWriter<'a> {
-    reply: &'a Reply,
+    reply: &'a ScriptedReply,
     /// The reply's text, with one piece for each delta.
     pieces: Vec<String>,
     calls: Vec<CallToWrite<'a>>,
@@ -71,7 +76,7 @@ fn halves(text: &str) -> [&str; 2] {
 }
 
 impl<'a> EventWriter<'a> {
-    fn new(reply: &'a Reply, step: usize, prompt_tokens: usize) -> Self {
+    fn new(reply: &'a ScriptedReply, step: usize, prompt_tokens: usize) -> Self {
         let calls = reply.calls.iter().enumerate().map(|(index, (name, arguments))| {
             let id = if reply.anonymous { String::new() } else { call_id(step, index) };
             CallToWrite { id, name, arguments }
@@ -148,7 +153,7 @@ impl<'a> EventWriter<'a> {
     }
 
     fn responses(&self) -> ResponseParts<Vec<Value>> {
-        let Reply { reasoning, text, .. } = self.reply;
+        let ScriptedReply { reasoning, text, .. } = self.reply;
         let mut events = vec![json!({"type": "response.created", "response": {"error": null}})];
         let done = |item: Value| json!({"type": "response.output_item.done", "item": item});
         if !reasoning.is_empty() {

@@ -8,7 +8,7 @@ use crate::history::InvalidRequest;
 
 /// One HTTP request, as the scripted server got it.
 #[derive(Debug, Clone)]
-pub struct Request {
+pub struct ReceivedRequest {
     /// When the last of it came.
     pub arrived: Instant,
     /// Its path, with any query.
@@ -22,7 +22,7 @@ pub struct Request {
     pub(crate) messages: Result<Vec<Value>, InvalidRequest>,
 }
 
-impl Request {
+impl ReceivedRequest {
     /// Its conversation as chat messages, whatever its format.
     pub fn messages(&self) -> &[Value] {
         self.messages.as_deref().unwrap_or_default()

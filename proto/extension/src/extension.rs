@@ -19,7 +19,7 @@ use crate::{
     point::InterceptionPoint,
     wire::{
         self, Acceptance, ActionCall, Chunk, Declaration, Descriptor, FormSubmission, InterceptAnswer,
-        InterceptDecision, ModelCall, PointOccurrence, Request, StreamChunk, StreamEnd, StreamOpen, ToolCall,
+        InterceptDecision, ModelCall, ModelRequest, PointOccurrence, StreamChunk, StreamEnd, StreamOpen, ToolCall,
         ToolResult, UiAction, Usage,
     },
 };
@@ -114,7 +114,7 @@ impl Replier {
 
 struct ServedModel {
     descriptor: Descriptor,
-    handler: Handler<(Request, Replier), ()>,
+    handler: Handler<(ModelRequest, Replier), ()>,
 }
 
 struct ServedAction {
@@ -184,7 +184,7 @@ impl Extension {
     pub fn provider<Work>(
         mut self,
         mut model: Descriptor,
-        handler: impl Fn(Host, Request, Replier) -> Work + Send + Sync + 'static,
+        handler: impl Fn(Host, ModelRequest, Replier) -> Work + Send + Sync + 'static,
     ) -> Self
     where
         Work: Future<Output = Result<()>> + Send + 'static,

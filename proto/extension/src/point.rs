@@ -2,7 +2,7 @@
 
 use serde::{Serialize, de::DeserializeOwned};
 
-use crate::wire::{Message, ModelCall, Request, Usage, messages};
+use crate::wire::{Message, ModelCall, ModelRequest, Usage, messages};
 
 /// The payload of a point, whose type says which point it is.
 pub trait InterceptionPoint: Serialize + DeserializeOwned + Send + 'static {
@@ -57,7 +57,7 @@ points! {
     /// Any request is about to be sent to the model, including one for a summary.
     "provider.request" in "provider_request": ProviderRequest {
         /// The whole request.
-        request: Request,
+        request: ModelRequest,
     }
     /// The model has replied, and none of its calls has run yet.
     "provider.response" in "provider_response": ProviderResponse {

@@ -220,7 +220,7 @@ messages! {
     }
 
     /// A request to a model.
-    Request {
+    ModelRequest {
         /// The conversation, with the system text first.
         messages: Vec<Message>,
         /// The tools that the model may call.
@@ -300,7 +300,7 @@ messages! {
         /// The `ref` of the model's [`Descriptor`].
         provider_ref: String,
         /// What the model is asked.
-        request: Request,
+        request: ModelRequest,
         /// The `seq` of the first chunk.
         seq_base: u64,;
         /// The last part of the model's `ref`.
@@ -372,7 +372,7 @@ messages! {
         payload: Value,
     }
     /// A line that says what an extension is doing.
-    Status {
+    StatusSurface {
         /// The line itself.
         label: String,;
         /// More words, shown after it.
@@ -420,10 +420,10 @@ messages! {
         /// What is being asked, and why.
         message: String,
         /// The fields, in the order in which they are shown.
-        fields: Vec<Field>,
+        fields: Vec<FormField>,
     }
     /// One field of a [`Form`].
-    Field {
+    FormField {
         /// The key of its value in the answer.
         key: String,
         /// What kind of value it takes.
@@ -492,7 +492,7 @@ pub enum InterceptDecision {
     Deny,
 }
 
-/// What kind of value a [`Field`] takes.
+/// What kind of value a [`FormField`] takes.
 #[derive(Debug, Clone, Copy, Default, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(rename_all = "lowercase")]
 pub enum FormFieldKind {
@@ -521,7 +521,7 @@ macro_rules! surfaces {
     )*};
 }
 
-surfaces!(Status = "status", Notification = "notification", Card = "card", Form = "form");
+surfaces!(StatusSurface = "status", Notification = "notification", Card = "card", Form = "form");
 
 /// The SHA-256 of some content in hexadecimal, as a [`ContentReference`] gives it.
 pub fn sha256(bytes: &[u8]) -> String {

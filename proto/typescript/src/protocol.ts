@@ -1,15 +1,15 @@
 // The daemon's methods and types. `npm run generate` writes this file from `rpc.discover`.
 
 export const TAKES_ENV: ReadonlySet<string> = new Set<keyof Methods>([
+  "config.get",
   "goal.add",
   "goal.resume",
-  "workspace.check",
-  "config.get",
   "session.create",
   "session.say",
   "session.wait",
   "session.compact",
   "session.input",
+  "workspace.check",
   "workspace.get",
   "workspace.watch",
   "workspace.files",
@@ -27,14 +27,14 @@ export const TAKES_ENV: ReadonlySet<string> = new Set<keyof Methods>([
 
 export const TAKES_ONCE: ReadonlySet<string> = new Set<keyof Methods>([
   "daemon.stop",
+  "store.gc",
+  "store.rebuild",
   "goal.add",
   "goal.pause",
   "goal.resume",
   "goal.cancel",
   "goal.apply",
   "goal.discard",
-  "store.gc",
-  "store.rebuild",
   "session.create",
   "session.say",
   "session.interrupt",
@@ -43,10 +43,12 @@ export const TAKES_ONCE: ReadonlySet<string> = new Set<keyof Methods>([
   "session.compact",
   "session.input",
   "session.lend",
-  "model.default",
-  "provider.add",
+  "session.remove",
   "memory.add",
   "memory.remove",
+  "trust.set",
+  "model.default",
+  "provider.add",
   "mcp.add",
   "mcp.remove",
   "mcp.login",
@@ -57,8 +59,6 @@ export const TAKES_ONCE: ReadonlySet<string> = new Set<keyof Methods>([
   "inbox.approve",
   "inbox.deny",
   "inbox.answer",
-  "trust.set",
-  "session.remove",
 ]);
 
 export interface Methods {
@@ -94,6 +94,77 @@ export interface Methods {
   "host.list": {
     params: Record<string, never>;
     result: string[];
+  };
+  /**
+   * Frees old blobs and spent worktrees.
+   */
+  "store.gc": {
+    params: {
+      /**
+       * Only of sessions at rest for this long, such as "7d", or "0" for all. The default is the config's
+       * `retention_days`.
+       */
+      older_than?: string | null;
+      /**
+       * A key of your own. A repeat of it gets the first answer, for as long as the daemon runs.
+       */
+      once?: string | null;
+    };
+    result: Freed;
+  };
+  /**
+   * Reads every log again, and makes the catalogue anew from them. Gives the number of sessions.
+   */
+  "store.rebuild": {
+    params: {
+      /**
+       * A key of your own. A repeat of it gets the first answer, for as long as the daemon runs.
+       */
+      once?: string | null;
+    };
+    result: number;
+  };
+  /**
+   * Each value of the config that is in force in a workspace, and its source.
+   */
+  "config.get": {
+    params: {
+      /**
+       * An absolute path. The workspace is its git top level, else the folder itself.
+       */
+      workspace: string;
+      /**
+       * The environment for commands and keys. The default is the daemon's.
+       */
+      env?: {
+        [k: string]: string;
+      } | null;
+    };
+    result: Setting[];
+  };
+  /**
+   * Answers as soon as any chat or goal has changed since the cursor.
+   */
+  "board.watch": {
+    params: {
+      /**
+       * The `cursor` of the last answer. Without one, the answer has every session.
+       */
+      after?: string | null;
+    };
+    result: BoardChanges;
+  };
+  /**
+   * The bill of one session and its subagents, or of all sessions there have been.
+   */
+  "cost.get": {
+    params: {
+      /**
+       * The session. The default is all there have been.
+       */
+      id?: SessionId | null;
+    };
+    result: Bill;
   };
   /**
    * Stores a goal and queues it.
@@ -348,73 +419,16 @@ export interface Methods {
     result: Settlement;
   };
   /**
-   * Frees old blobs and spent worktrees.
+   * The goals that need a person, as soon as they are others than `known`.
    */
-  "store.gc": {
+  "goal.attention": {
     params: {
       /**
-       * Only of sessions at rest for this long, such as "7d", or "0" for all. The default is the config's
-       * `retention_days`.
+       * The last answer. Without one, it answers at once.
        */
-      older_than?: string | null;
-      /**
-       * A key of your own. A repeat of it gets the first answer, for as long as the daemon runs.
-       */
-      once?: string | null;
+      known?: Attention | null;
     };
-    result: Freed;
-  };
-  /**
-   * Reads every log again, and makes the catalogue anew from them. Gives the number of sessions.
-   */
-  "store.rebuild": {
-    params: {
-      /**
-       * A key of your own. A repeat of it gets the first answer, for as long as the daemon runs.
-       */
-      once?: string | null;
-    };
-    result: number;
-  };
-  /**
-   * Checks the config, key, provider, sandbox, git, store and MCP servers, as they are for a workspace.
-   */
-  "workspace.check": {
-    params: {
-      /**
-       * An absolute path. The workspace is its git top level, else the folder itself.
-       */
-      workspace: string;
-      /**
-       * The environment for commands and keys. The default is the daemon's.
-       */
-      env?: {
-        [k: string]: string;
-      } | null;
-      /**
-       * Send the model no request, and start no server.
-       */
-      offline?: boolean;
-    };
-    result: Finding[];
-  };
-  /**
-   * Each value of the config that is in force in a workspace, and its source.
-   */
-  "config.get": {
-    params: {
-      /**
-       * An absolute path. The workspace is its git top level, else the folder itself.
-       */
-      workspace: string;
-      /**
-       * The environment for commands and keys. The default is the daemon's.
-       */
-      env?: {
-        [k: string]: string;
-      } | null;
-    };
-    result: Setting[];
+    result: Attention;
   };
   /**
    * Starts a chat.
@@ -484,18 +498,6 @@ export interface Methods {
   "session.list": {
     params: Record<string, never>;
     result: SessionView[];
-  };
-  /**
-   * Answers as soon as any chat or goal has changed since the cursor.
-   */
-  "board.watch": {
-    params: {
-      /**
-       * The `cursor` of the last answer. Without one, the answer has every session.
-       */
-      after?: string | null;
-    };
-    result: BoardChanges;
   };
   /**
    * An image, or other content that an event names, in base 64.
@@ -797,6 +799,118 @@ export interface Methods {
     result: SessionView;
   };
   /**
+   * Deletes a session that is not at work.
+   */
+  "session.remove": {
+    params: {
+      /**
+       * The session.
+       */
+      id: SessionId;
+      /**
+       * A key of your own. A repeat of it gets the first answer, for as long as the daemon runs.
+       */
+      once?: string | null;
+    };
+    result: SessionView;
+  };
+  /**
+   * Sends the stored events after a cursor, then live ones, as `session.event` notifications with
+   * no gap and no repeat. The result is the subscription's id.
+   */
+  "session.subscribe": {
+    params: {
+      /**
+       * The session.
+       */
+      id: SessionId;
+      /**
+       * It starts after this seq; 0 for all.
+       */
+      after?: number;
+    };
+    result: number;
+  };
+  /**
+   * Ends a subscription.
+   */
+  "session.unsubscribe": {
+    params: {
+      /**
+       * The id that `session.subscribe` gave.
+       */
+      subscription: number;
+    };
+    result: boolean;
+  };
+  /**
+   * A page of a session's transcript: what each stored event after a cursor does to its items.
+   */
+  "transcript.get": {
+    params: {
+      /**
+       * The session.
+       */
+      id: SessionId;
+      /**
+       * The page starts after this seq; 0 for all.
+       */
+      after?: number;
+    };
+    result: TranscriptPage;
+  };
+  /**
+   * Sends a transcript's changes after a cursor, then live ones with deltas between them, as `transcript.update`
+   * notifications with no gap and no repeat. The result is the subscription's id.
+   */
+  "transcript.subscribe": {
+    params: {
+      /**
+       * The session.
+       */
+      id: SessionId;
+      /**
+       * It starts after this seq; 0 for all.
+       */
+      after?: number;
+    };
+    result: number;
+  };
+  /**
+   * Ends a subscription to a transcript.
+   */
+  "transcript.unsubscribe": {
+    params: {
+      /**
+       * The id that `transcript.subscribe` gave.
+       */
+      subscription: number;
+    };
+    result: boolean;
+  };
+  /**
+   * Checks the config, key, provider, sandbox, git, store and MCP servers, as they are for a workspace.
+   */
+  "workspace.check": {
+    params: {
+      /**
+       * An absolute path. The workspace is its git top level, else the folder itself.
+       */
+      workspace: string;
+      /**
+       * The environment for commands and keys. The default is the daemon's.
+       */
+      env?: {
+        [k: string]: string;
+      } | null;
+      /**
+       * Send the model no request, and start no server.
+       */
+      offline?: boolean;
+    };
+    result: Finding[];
+  };
+  /**
    * The model, mode and slash commands that a new chat in this folder would have.
    */
   "workspace.get": {
@@ -871,28 +985,104 @@ export interface Methods {
     result: string[];
   };
   /**
-   * The goals that need a person, as soon as they are others than `known`.
+   * What is remembered for a workspace, global facts included.
    */
-  "goal.attention": {
+  "memory.list": {
     params: {
       /**
-       * The last answer. Without one, it answers at once.
+       * An absolute path. The workspace is its git top level, else the folder itself.
        */
-      known?: Attention | null;
+      workspace: string;
     };
-    result: Attention;
+    result: Fact[];
   };
   /**
-   * The bill of one session and its subagents, or of all sessions there have been.
+   * Saves a fact, replacing one of the same name and scope.
    */
-  "cost.get": {
+  "memory.add": {
     params: {
       /**
-       * The session. The default is all there have been.
+       * An absolute path. The workspace is its git top level, else the folder itself.
        */
-      id?: SessionId | null;
+      workspace: string;
+      /**
+       * The fact.
+       */
+      text: string;
+      /**
+       * Its name. The default comes from the text.
+       */
+      name?: string | null;
+      /**
+       * Its line in the index. The default is the start of the text.
+       */
+      description?: string | null;
+      /**
+       * Where it holds. The default is this workspace.
+       */
+      scope?: FactScope;
+      /**
+       * Always send all of it to the model, and not only its line in the index.
+       */
+      pinned?: boolean;
+      /**
+       * A key of your own. A repeat of it gets the first answer, for as long as the daemon runs.
+       */
+      once?: string | null;
     };
-    result: Bill;
+    result: Fact;
+  };
+  /**
+   * Forgets a fact. If both scopes have the name, it means the project's, and `global/NAME` the other.
+   */
+  "memory.remove": {
+    params: {
+      /**
+       * An absolute path. The workspace is its git top level, else the folder itself.
+       */
+      workspace: string;
+      /**
+       * The fact's name.
+       */
+      name: string;
+      /**
+       * A key of your own. A repeat of it gets the first answer, for as long as the daemon runs.
+       */
+      once?: string | null;
+    };
+    result: Fact;
+  };
+  /**
+   * The settings in a workspace's own config that need trust.
+   */
+  "trust.get": {
+    params: {
+      /**
+       * An absolute path. The workspace is its git top level, else the folder itself.
+       */
+      workspace: string;
+    };
+    result: Trust;
+  };
+  /**
+   * Trusts those settings as they were shown, or with a null `fingerprint` takes trust back.
+   */
+  "trust.set": {
+    params: {
+      /**
+       * An absolute path. The workspace is its git top level, else the folder itself.
+       */
+      workspace: string;
+      /**
+       * The `fingerprint` that `trust.get` gave.
+       */
+      fingerprint?: string | null;
+      /**
+       * A key of your own. A repeat of it gets the first answer, for as long as the daemon runs.
+       */
+      once?: string | null;
+    };
+    result: Trust;
   };
   /**
    * The configured models, with what the config and their servers state of them.
@@ -1032,74 +1222,6 @@ export interface Methods {
       } | null;
     };
     result: string[];
-  };
-  /**
-   * What is remembered for a workspace, global facts included.
-   */
-  "memory.list": {
-    params: {
-      /**
-       * An absolute path. The workspace is its git top level, else the folder itself.
-       */
-      workspace: string;
-    };
-    result: Fact[];
-  };
-  /**
-   * Saves a fact, replacing one of the same name and scope.
-   */
-  "memory.add": {
-    params: {
-      /**
-       * An absolute path. The workspace is its git top level, else the folder itself.
-       */
-      workspace: string;
-      /**
-       * The fact.
-       */
-      text: string;
-      /**
-       * Its name. The default comes from the text.
-       */
-      name?: string | null;
-      /**
-       * Its line in the index. The default is the start of the text.
-       */
-      description?: string | null;
-      /**
-       * Where it holds. The default is this workspace.
-       */
-      scope?: FactScope;
-      /**
-       * Always send all of it to the model, and not only its line in the index.
-       */
-      pinned?: boolean;
-      /**
-       * A key of your own. A repeat of it gets the first answer, for as long as the daemon runs.
-       */
-      once?: string | null;
-    };
-    result: Fact;
-  };
-  /**
-   * Forgets a fact. If both scopes have the name, it means the project's, and `global/NAME` the other.
-   */
-  "memory.remove": {
-    params: {
-      /**
-       * An absolute path. The workspace is its git top level, else the folder itself.
-       */
-      workspace: string;
-      /**
-       * The fact's name.
-       */
-      name: string;
-      /**
-       * A key of your own. A repeat of it gets the first answer, for as long as the daemon runs.
-       */
-      once?: string | null;
-    };
-    result: Fact;
   };
   /**
    * The MCP servers that a workspace has, by name.
@@ -1457,128 +1579,6 @@ export interface Methods {
     };
     result: SessionView;
   };
-  /**
-   * The settings in a workspace's own config that need trust.
-   */
-  "trust.get": {
-    params: {
-      /**
-       * An absolute path. The workspace is its git top level, else the folder itself.
-       */
-      workspace: string;
-    };
-    result: Trust;
-  };
-  /**
-   * Trusts those settings as they were shown, or with a null `fingerprint` takes trust back.
-   */
-  "trust.set": {
-    params: {
-      /**
-       * An absolute path. The workspace is its git top level, else the folder itself.
-       */
-      workspace: string;
-      /**
-       * The `fingerprint` that `trust.get` gave.
-       */
-      fingerprint?: string | null;
-      /**
-       * A key of your own. A repeat of it gets the first answer, for as long as the daemon runs.
-       */
-      once?: string | null;
-    };
-    result: Trust;
-  };
-  /**
-   * Deletes a session that is not at work.
-   */
-  "session.remove": {
-    params: {
-      /**
-       * The session.
-       */
-      id: SessionId;
-      /**
-       * A key of your own. A repeat of it gets the first answer, for as long as the daemon runs.
-       */
-      once?: string | null;
-    };
-    result: SessionView;
-  };
-  /**
-   * Sends the stored events after a cursor, then live ones, as `session.event` notifications with
-   * no gap and no repeat. The result is the subscription's id.
-   */
-  "session.subscribe": {
-    params: {
-      /**
-       * The session.
-       */
-      id: SessionId;
-      /**
-       * It starts after this seq; 0 for all.
-       */
-      after?: number;
-    };
-    result: number;
-  };
-  /**
-   * Ends a subscription.
-   */
-  "session.unsubscribe": {
-    params: {
-      /**
-       * The id that `session.subscribe` gave.
-       */
-      subscription: number;
-    };
-    result: boolean;
-  };
-  /**
-   * A page of a session's transcript: what each stored event after a cursor does to its items.
-   */
-  "transcript.get": {
-    params: {
-      /**
-       * The session.
-       */
-      id: SessionId;
-      /**
-       * The page starts after this seq; 0 for all.
-       */
-      after?: number;
-    };
-    result: TranscriptPage;
-  };
-  /**
-   * Sends a transcript's changes after a cursor, then live ones with deltas between them, as `transcript.update`
-   * notifications with no gap and no repeat. The result is the subscription's id.
-   */
-  "transcript.subscribe": {
-    params: {
-      /**
-       * The session.
-       */
-      id: SessionId;
-      /**
-       * It starts after this seq; 0 for all.
-       */
-      after?: number;
-    };
-    result: number;
-  };
-  /**
-   * Ends a subscription to a transcript.
-   */
-  "transcript.unsubscribe": {
-    params: {
-      /**
-       * The id that `transcript.subscribe` gave.
-       */
-      subscription: number;
-    };
-    result: boolean;
-  };
 }
 
 export type ProblemKind =
@@ -1621,23 +1621,26 @@ export interface Status {
 }
 
 /**
- * An image that a client sends with a message.
+ * What `store.gc` has freed.
  */
-export interface Attachment {
+export interface Freed {
   /**
-   * Its file's name.
+   * How many blobs were deleted.
    */
-  name: string;
+  blobs: number;
   /**
-   * Its bytes in base 64: a PNG, JPEG, GIF or WebP.
+   * The size of those blobs.
    */
-  data: string;
+  bytes: number;
+  /**
+   * The goals whose worktrees were removed.
+   */
+  worktrees: SessionId[];
+  /**
+   * Goals whose worktrees stay, because they have work that is not applied.
+   */
+  unapplied: SessionId[];
 }
-
-/**
- * How much a session may do without asking, from the least to the most.
- */
-export type Mode = "read-only" | "ask" | "workspace-write" | "danger-full-access";
 
 /**
  * A session's id, which is also its goal's.
@@ -1645,244 +1648,62 @@ export type Mode = "read-only" | "ask" | "workspace-write" | "danger-full-access
 export type SessionId = string;
 
 /**
- * A session with an objective, which works by itself until it ends or must wait.
+ * One value of the config that is in force.
  */
-export interface Goal {
+export interface Setting {
   /**
-   * Its id.
+   * Its dotted name, such as `sandbox.network`.
    */
-  id: SessionId;
+  key: string;
   /**
-   * The project that it belongs to.
+   * Its value, which is never an API key or another secret.
    */
-  workspace: string;
+  value: {
+    [k: string]: unknown;
+  };
   /**
-   * Its model, as `provider/model`.
+   * The files that it comes from, "default", or where a key was found.
    */
-  model: string;
-  /**
-   * What runs without asking.
-   */
-  permission_mode: Mode;
-  /**
-   * Whether a call that would need a person is refused instead.
-   */
-  unattended: boolean;
-  /**
-   * Whether it may only read, until a person approves its plan.
-   */
-  plan?: boolean;
-  /**
-   * When it was made.
-   */
-  created: string;
-  /**
-   * The time of its last event.
-   */
-  updated: string;
-  /**
-   * The last event that this view includes.
-   */
-  seq: number;
-  /**
-   * How many messages a person has written to it.
-   */
-  turns: number;
-  /**
-   * How many replies the model has given, those of its subagents included.
-   */
-  steps: number;
-  /**
-   * The files that it has changed.
-   */
-  changed_files: string[];
-  /**
-   * How many requests to a model there were.
-   */
-  requests?: number;
-  /**
-   * Their tokens. Null when the provider reported none.
-   */
-  usage?: Usage | null;
-  /**
-   * What they cost. Null when no request had both a price and a usage.
-   */
-  cost?: Money | null;
-  /**
-   * Requests that `cost` leaves out, as their price or usage is unknown, or their currency is another.
-   */
-  unpriced?: number;
-  /**
-   * What the cache and pruning saved.
-   */
-  saved?: Saved | null;
-  /**
-   * How many commands were run.
-   */
-  commands_run: number;
-  /**
-   * How many of those failed.
-   */
-  commands_failed: number;
-  /**
-   * The latest commands.
-   */
-  commands: CommandRun[];
-  /**
-   * The latest calls that policy or a person refused.
-   */
-  refused: string[];
-  /**
-   * Calls that started, and whose end was never recorded.
-   */
-  unknown: string[];
-  /**
-   * The last run of the goal's check.
-   */
-  check?: CommandRun | null;
-  /**
-   * How full its prompt is.
-   */
-  context: Fill;
-  /**
-   * The model's own list of what is to do.
-   */
-  todos: Todo[];
-  /**
-   * Its latest call, in a line.
-   */
-  last_action?: string | null;
-  /**
-   * How hard the model thinks. Null is the provider's own setting.
-   */
-  effort?: string | null;
-  /**
-   * Whose subagent it is, if it is one.
-   */
-  parent?: Parent | null;
-  /**
-   * Its latest subagents.
-   */
-  children: Child[];
-  /**
-   * What it, or a subagent of its, waits for a person to answer.
-   */
-  request?: Request | null;
-  /**
-   * Why it needs a person; null if it does not. A subagent needs one only through its parent.
-   */
-  attention?: AttentionReason | null;
-  /**
-   * What a person can do to it now.
-   */
-  actions?: SessionAction[];
-  /**
-   * The session whose write lock it waits for.
-   */
-  blocked_by?: SessionId | null;
-  /**
-   * What the host has warned of since a person last wrote.
-   */
-  warnings: string[];
-  /**
-   * The statuses, cards and forms that its extensions have up, oldest first.
-   */
-  surfaces?: Surface[];
-  /**
-   * What is to be done.
-   */
-  objective: string;
-  state: State;
-  reason?: Reason | null;
-  /**
-   * Why it stands there, in words.
-   */
-  detail?: string | null;
-  /**
-   * What a person can do about it.
-   */
-  hint?: string | null;
-  /**
-   * When it goes on by itself.
-   */
-  until?: string | null;
-  /**
-   * What the model last said of the goal. It is a claim, not a fact.
-   */
-  summary?: string | null;
-  /**
-   * What the host saw of the goal's check; null when nothing was checked.
-   */
-  verified?: boolean | null;
-  /**
-   * How long it has been active.
-   */
-  active_seconds: number;
-  /**
-   * Its worktree, once that is made.
-   */
-  checkout?: Worktree | null;
-  /**
-   * The goal that is the next run of this repeating one.
-   */
-  next_run?: SessionId | null;
-  /**
-   * Whether other goals that work in its workspace must queue behind it.
-   */
-  holds_lease: boolean;
-  /**
-   * The most replies of the model.
-   */
-  max_steps?: number;
-  /**
-   * The most to spend, in the currency of the model's price.
-   */
-  budget?: number | null;
-  /**
-   * The most active time.
-   */
-  max_seconds?: number | null;
-  /**
-   * The command that checks a claim of completion.
-   */
-  verify?: string | null;
-  /**
-   * Higher goes first.
-   */
-  priority?: number;
-  /**
-   * The goal that must complete first.
-   */
-  after?: SessionId | null;
-  /**
-   * When it may start.
-   */
-  at?: string | null;
-  /**
-   * How often it runs again, such as "1d".
-   */
-  every?: string | null;
-  /**
-   * When the first run of a repeating goal was due.
-   */
-  first_at?: string | null;
-  /**
-   * The run of a repeating goal that came before this one.
-   */
-  follows?: SessionId | null;
-  /**
-   * Whether it works only in the provider's cheap hours.
-   */
-  off_peak?: boolean;
-  /**
-   * Whether it works in a git worktree of its own.
-   */
-  worktree?: boolean;
-  /**
-   * The command that prepares its worktree.
-   */
-  setup?: string | null;
+  source: string;
 }
+
+/**
+ * The sessions that have changed since a cursor.
+ */
+export interface BoardChanges {
+  /**
+   * What to give as `after` in the next call.
+   */
+  cursor: string;
+  /**
+   * The sessions that are new or have changed.
+   */
+  sessions: SessionView[];
+  /**
+   * The sessions that were deleted.
+   */
+  removed: SessionId[];
+  /**
+   * Whether `sessions` is all that there are, as it is for a cursor that is missing or too old.
+   */
+  whole: boolean;
+}
+
+/**
+ * A session's present state. On the wire, its `kind` names the variant.
+ */
+export type SessionView =
+  | (Goal & {
+      kind: "goal";
+    })
+  | (Chat & {
+      kind: "chat";
+    });
+
+/**
+ * How much a session may do without asking, from the least to the most.
+ */
+export type Mode = "read-only" | "ask" | "workspace-write" | "danger-full-access";
 
 /**
  * Tokens as the provider counted them.
@@ -2436,168 +2257,244 @@ export interface Worktree {
 export type WorktreeState = "fresh" | "ready" | "removed" | "discarded";
 
 /**
- * What a session has changed.
+ * A session with an objective, which works by itself until it ends or must wait.
  */
-export interface Diff {
+export interface Goal {
   /**
-   * Each file that differs.
+   * Its id.
    */
-  files: FileStat[];
+  id: SessionId;
   /**
-   * The changes in git's form. Null when only the files were asked for.
+   * The project that it belongs to.
    */
-  patch?: string | null;
-}
-
-/**
- * One file of a diff.
- */
-export interface FileStat {
+  workspace: string;
   /**
-   * The file, relative to the workspace.
+   * Its model, as `provider/model`.
    */
-  path: string;
+  model: string;
   /**
-   * How it changed.
+   * What runs without asking.
    */
-  status: FileStatus;
+  permission_mode: Mode;
   /**
-   * Lines added and removed. Null for a binary file, or one whose content was not kept.
-   *
-   * @minItems 2
-   * @maxItems 2
+   * Whether a call that would need a person is refused instead.
    */
-  lines?: [number, number] | null;
+  unattended: boolean;
   /**
-   * Whether its name marks it as a test.
+   * Whether it may only read, until a person approves its plan.
    */
-  test: boolean;
+  plan?: boolean;
   /**
-   * Whether someone else changed it between two of the goal's changes, so that the diff has theirs too.
+   * When it was made.
    */
-  shared: boolean;
-}
-
-/**
- * How a file changed.
- */
-export type FileStatus = "added" | "changed" | "deleted";
-
-/**
- * What `apply` or `discard` did to the user's checkout.
- */
-export interface Settlement {
+  created: string;
   /**
-   * The files that it changed.
+   * The time of its last event.
    */
-  files: string[];
+  updated: string;
   /**
-   * The goals that it built on, whose changes came along.
+   * The last event that this view includes.
    */
-  with: SessionId[];
+  seq: number;
   /**
-   * Files that it had to leave as they are.
+   * How many messages a person has written to it.
    */
-  left: Left[];
+  turns: number;
   /**
-   * What else a person should know.
+   * How many replies the model has given, those of its subagents included.
+   */
+  steps: number;
+  /**
+   * The files that it has changed.
+   */
+  changed_files: string[];
+  /**
+   * How many requests to a model there were.
+   */
+  requests?: number;
+  /**
+   * Their tokens. Null when the provider reported none.
+   */
+  usage?: Usage | null;
+  /**
+   * What they cost. Null when no request had both a price and a usage.
+   */
+  cost?: Money | null;
+  /**
+   * Requests that `cost` leaves out, as their price or usage is unknown, or their currency is another.
+   */
+  unpriced?: number;
+  /**
+   * What the cache and pruning saved.
+   */
+  saved?: Saved | null;
+  /**
+   * How many commands were run.
+   */
+  commands_run: number;
+  /**
+   * How many of those failed.
+   */
+  commands_failed: number;
+  /**
+   * The latest commands.
+   */
+  commands: CommandRun[];
+  /**
+   * The latest calls that policy or a person refused.
+   */
+  refused: string[];
+  /**
+   * Calls that started, and whose end was never recorded.
+   */
+  unknown: string[];
+  /**
+   * The last run of the goal's check.
+   */
+  check?: CommandRun | null;
+  /**
+   * How full its prompt is.
+   */
+  context: Fill;
+  /**
+   * The model's own list of what is to do.
+   */
+  todos: Todo[];
+  /**
+   * Its latest call, in a line.
+   */
+  last_action?: string | null;
+  /**
+   * How hard the model thinks. Null is the provider's own setting.
+   */
+  effort?: string | null;
+  /**
+   * Whose subagent it is, if it is one.
+   */
+  parent?: Parent | null;
+  /**
+   * Its latest subagents.
+   */
+  children: Child[];
+  /**
+   * What it, or a subagent of its, waits for a person to answer.
+   */
+  request?: Request | null;
+  /**
+   * Why it needs a person; null if it does not. A subagent needs one only through its parent.
+   */
+  attention?: AttentionReason | null;
+  /**
+   * What a person can do to it now.
+   */
+  actions?: SessionAction[];
+  /**
+   * The session whose write lock it waits for.
+   */
+  blocked_by?: SessionId | null;
+  /**
+   * What the host has warned of since a person last wrote.
    */
   warnings: string[];
+  /**
+   * The statuses, cards and forms that its extensions have up, oldest first.
+   */
+  surfaces?: Surface[];
+  /**
+   * What is to be done.
+   */
+  objective: string;
+  state: State;
+  reason?: Reason | null;
+  /**
+   * Why it stands there, in words.
+   */
+  detail?: string | null;
+  /**
+   * What a person can do about it.
+   */
+  hint?: string | null;
+  /**
+   * When it goes on by itself.
+   */
+  until?: string | null;
+  /**
+   * What the model last said of the goal. It is a claim, not a fact.
+   */
+  summary?: string | null;
+  /**
+   * What the host saw of the goal's check; null when nothing was checked.
+   */
+  verified?: boolean | null;
+  /**
+   * How long it has been active.
+   */
+  active_seconds: number;
+  /**
+   * Its worktree, once that is made.
+   */
+  checkout?: Worktree | null;
+  /**
+   * The goal that is the next run of this repeating one.
+   */
+  next_run?: SessionId | null;
+  /**
+   * Whether other goals that work in its workspace must queue behind it.
+   */
+  holds_lease: boolean;
+  /**
+   * The most replies of the model.
+   */
+  max_steps?: number;
+  /**
+   * The most to spend, in the currency of the model's price.
+   */
+  budget?: number | null;
+  /**
+   * The most active time.
+   */
+  max_seconds?: number | null;
+  /**
+   * The command that checks a claim of completion.
+   */
+  verify?: string | null;
+  /**
+   * Higher goes first.
+   */
+  priority?: number;
+  /**
+   * The goal that must complete first.
+   */
+  after?: SessionId | null;
+  /**
+   * When it may start.
+   */
+  at?: string | null;
+  /**
+   * How often it runs again, such as "1d".
+   */
+  every?: string | null;
+  /**
+   * When the first run of a repeating goal was due.
+   */
+  first_at?: string | null;
+  /**
+   * The run of a repeating goal that came before this one.
+   */
+  follows?: SessionId | null;
+  /**
+   * Whether it works only in the provider's cheap hours.
+   */
+  off_peak?: boolean;
+  /**
+   * Whether it works in a git worktree of its own.
+   */
+  worktree?: boolean;
+  /**
+   * The command that prepares its worktree.
+   */
+  setup?: string | null;
 }
-
-/**
- * A file that a rewind or an apply leaves as it is.
- */
-export interface Left {
-  /**
-   * The file.
-   */
-  path: string;
-  /**
-   * The reason, in words.
-   */
-  why: string;
-}
-
-/**
- * What `store.gc` has freed.
- */
-export interface Freed {
-  /**
-   * How many blobs were deleted.
-   */
-  blobs: number;
-  /**
-   * The size of those blobs.
-   */
-  bytes: number;
-  /**
-   * The goals whose worktrees were removed.
-   */
-  worktrees: SessionId[];
-  /**
-   * Goals whose worktrees stay, because they have work that is not applied.
-   */
-  unapplied: SessionId[];
-}
-
-/**
- * The result of one of `rx doctor`'s checks.
- */
-export interface Finding {
-  /**
-   * What was checked, such as "config" or "sandbox".
-   */
-  topic: string;
-  /**
-   * How it went.
-   */
-  status: Health;
-  /**
-   * What was found.
-   */
-  detail: string;
-  /**
-   * What to do about it.
-   */
-  remedy?: string | null;
-}
-
-/**
- * How a check went.
- */
-export type Health = "ok" | "warning" | "failed";
-
-/**
- * One value of the config that is in force.
- */
-export interface Setting {
-  /**
-   * Its dotted name, such as `sandbox.network`.
-   */
-  key: string;
-  /**
-   * Its value, which is never an API key or another secret.
-   */
-  value: {
-    [k: string]: unknown;
-  };
-  /**
-   * The files that it comes from, "default", or where a key was found.
-   */
-  source: string;
-}
-
-/**
- * A session's present state. On the wire, its `kind` names the variant.
- */
-export type SessionView =
-  | (Goal & {
-      kind: "goal";
-    })
-  | (Chat & {
-      kind: "chat";
-    });
 
 /**
  * How a chat's turn ended.
@@ -2785,25 +2682,221 @@ export interface Chat {
 }
 
 /**
- * The sessions that have changed since a cursor.
+ * What `rx cost` shows. A session, day or model has a line for each currency that it spent.
  */
-export interface BoardChanges {
+export interface Bill {
   /**
-   * What to give as `after` in the next call.
+   * How many requests to a model there were.
    */
-  cursor: string;
+  requests?: number;
   /**
-   * The sessions that are new or have changed.
+   * Their tokens. Null when the provider reported none.
    */
-  sessions: SessionView[];
+  usage?: Usage | null;
   /**
-   * The sessions that were deleted.
+   * What they cost. Null when no request had both a price and a usage.
    */
-  removed: SessionId[];
+  cost?: Money | null;
   /**
-   * Whether `sessions` is all that there are, as it is for a cursor that is missing or too old.
+   * Requests that `cost` leaves out, as their price or usage is unknown, or their currency is another.
    */
-  whole: boolean;
+  unpriced?: number;
+  /**
+   * What the cache and pruning saved.
+   */
+  saved?: Saved | null;
+  /**
+   * The lines by session.
+   */
+  sessions: Line[];
+  /**
+   * The lines by day, in the daemon's zone.
+   */
+  days: Line[];
+  /**
+   * The lines by model.
+   */
+  models: Line[];
+  /**
+   * The lines of `models`, for each day.
+   */
+  day_models?: {
+    [k: string]: Line[];
+  };
+  /**
+   * The latest large misses, oldest first.
+   */
+  misses: Missed[];
+}
+
+/**
+ * One line of a bill.
+ */
+export interface Line {
+  /**
+   * The session's id, the day or the model.
+   */
+  name: string;
+  /**
+   * How many requests to a model there were.
+   */
+  requests?: number;
+  /**
+   * Their tokens. Null when the provider reported none.
+   */
+  usage?: Usage | null;
+  /**
+   * What they cost. Null when no request had both a price and a usage.
+   */
+  cost?: Money | null;
+  /**
+   * Requests that `cost` leaves out, as their price or usage is unknown, or their currency is another.
+   */
+  unpriced?: number;
+  /**
+   * What the cache and pruning saved.
+   */
+  saved?: Saved | null;
+}
+
+/**
+ * A large cache miss, with where and when it was.
+ */
+export interface Missed {
+  /**
+   * The session that had it.
+   */
+  session: SessionId;
+  /**
+   * When it was.
+   */
+  time: string;
+  /**
+   * Why the cache did not have them.
+   */
+  cause: MissCause;
+  /**
+   * How many there were.
+   */
+  tokens: number;
+  /**
+   * The extension that rewrote the prompt, if the cause is `interceptor`.
+   */
+  extension?: string | null;
+}
+
+/**
+ * Why a request missed the provider's cache.
+ */
+export type MissCause =
+  "first_request" | "prune" | "summary" | "rewind" | "model_change" | "interceptor" | "provider_eviction";
+
+/**
+ * An image that a client sends with a message.
+ */
+export interface Attachment {
+  /**
+   * Its file's name.
+   */
+  name: string;
+  /**
+   * Its bytes in base 64: a PNG, JPEG, GIF or WebP.
+   */
+  data: string;
+}
+
+/**
+ * What a session has changed.
+ */
+export interface Diff {
+  /**
+   * Each file that differs.
+   */
+  files: FileStat[];
+  /**
+   * The changes in git's form. Null when only the files were asked for.
+   */
+  patch?: string | null;
+}
+
+/**
+ * One file of a diff.
+ */
+export interface FileStat {
+  /**
+   * The file, relative to the workspace.
+   */
+  path: string;
+  /**
+   * How it changed.
+   */
+  status: FileStatus;
+  /**
+   * Lines added and removed. Null for a binary file, or one whose content was not kept.
+   *
+   * @minItems 2
+   * @maxItems 2
+   */
+  lines?: [number, number] | null;
+  /**
+   * Whether its name marks it as a test.
+   */
+  test: boolean;
+  /**
+   * Whether someone else changed it between two of the goal's changes, so that the diff has theirs too.
+   */
+  shared: boolean;
+}
+
+/**
+ * How a file changed.
+ */
+export type FileStatus = "added" | "changed" | "deleted";
+
+/**
+ * What `apply` or `discard` did to the user's checkout.
+ */
+export interface Settlement {
+  /**
+   * The files that it changed.
+   */
+  files: string[];
+  /**
+   * The goals that it built on, whose changes came along.
+   */
+  with: SessionId[];
+  /**
+   * Files that it had to leave as they are.
+   */
+  left: Left[];
+  /**
+   * What else a person should know.
+   */
+  warnings: string[];
+}
+
+/**
+ * A file that a rewind or an apply leaves as it is.
+ */
+export interface Left {
+  /**
+   * The file.
+   */
+  path: string;
+  /**
+   * The reason, in words.
+   */
+  why: string;
+}
+
+/**
+ * The goals that need a person.
+ */
+export interface Attention {
+  /**
+   * The ids of the goals whose `attention` is not null.
+   */
+  waiting: SessionId[];
 }
 
 /**
@@ -3507,12 +3600,6 @@ export interface Miss {
    */
   extension?: string | null;
 }
-
-/**
- * Why a request missed the provider's cache.
- */
-export type MissCause =
-  "first_request" | "prune" | "summary" | "rewind" | "model_change" | "interceptor" | "provider_eviction";
 
 /**
  * One request's part of the bill.
@@ -4250,511 +4337,6 @@ export interface Choice {
 }
 
 /**
- * What a client needs to begin in a folder.
- */
-export interface Welcome {
-  /**
-   * The workspace that the folder is in.
-   */
-  workspace: string;
-  /**
-   * The model that a new chat would use. Null if there is none.
-   */
-  model?: string | null;
-  /**
-   * Whether no provider at all is set up.
-   */
-  needs_setup?: boolean;
-  /**
-   * The mode that a new chat would have.
-   */
-  permission_mode: Mode;
-  /**
-   * Why there is no model, and what is ignored for lack of trust.
-   */
-  warnings: string[];
-  /**
-   * The slash commands that can be typed there.
-   */
-  commands: SlashCommand[];
-}
-
-/**
- * A command that a person can type.
- */
-export interface SlashCommand {
-  /**
-   * Its name, without the slash.
-   */
-  name: string;
-  /**
-   * What it takes, such as "[REF]". A part that is not in brackets must be given.
-   */
-  arguments: string;
-  /**
-   * What it does, in a line.
-   */
-  description: string;
-}
-
-/**
- * The goals that need a person.
- */
-export interface Attention {
-  /**
-   * The ids of the goals whose `attention` is not null.
-   */
-  waiting: SessionId[];
-}
-
-/**
- * What `rx cost` shows. A session, day or model has a line for each currency that it spent.
- */
-export interface Bill {
-  /**
-   * How many requests to a model there were.
-   */
-  requests?: number;
-  /**
-   * Their tokens. Null when the provider reported none.
-   */
-  usage?: Usage | null;
-  /**
-   * What they cost. Null when no request had both a price and a usage.
-   */
-  cost?: Money | null;
-  /**
-   * Requests that `cost` leaves out, as their price or usage is unknown, or their currency is another.
-   */
-  unpriced?: number;
-  /**
-   * What the cache and pruning saved.
-   */
-  saved?: Saved | null;
-  /**
-   * The lines by session.
-   */
-  sessions: Line[];
-  /**
-   * The lines by day, in the daemon's zone.
-   */
-  days: Line[];
-  /**
-   * The lines by model.
-   */
-  models: Line[];
-  /**
-   * The lines of `models`, for each day.
-   */
-  day_models?: {
-    [k: string]: Line[];
-  };
-  /**
-   * The latest large misses, oldest first.
-   */
-  misses: Missed[];
-}
-
-/**
- * One line of a bill.
- */
-export interface Line {
-  /**
-   * The session's id, the day or the model.
-   */
-  name: string;
-  /**
-   * How many requests to a model there were.
-   */
-  requests?: number;
-  /**
-   * Their tokens. Null when the provider reported none.
-   */
-  usage?: Usage | null;
-  /**
-   * What they cost. Null when no request had both a price and a usage.
-   */
-  cost?: Money | null;
-  /**
-   * Requests that `cost` leaves out, as their price or usage is unknown, or their currency is another.
-   */
-  unpriced?: number;
-  /**
-   * What the cache and pruning saved.
-   */
-  saved?: Saved | null;
-}
-
-/**
- * A large cache miss, with where and when it was.
- */
-export interface Missed {
-  /**
-   * The session that had it.
-   */
-  session: SessionId;
-  /**
-   * When it was.
-   */
-  time: string;
-  /**
-   * Why the cache did not have them.
-   */
-  cause: MissCause;
-  /**
-   * How many there were.
-   */
-  tokens: number;
-  /**
-   * The extension that rewrote the prompt, if the cause is `interceptor`.
-   */
-  extension?: string | null;
-}
-
-/**
- * What is known of a configured model.
- */
-export interface ModelInfo {
-  /**
-   * Its name, as `provider/model`.
-   */
-  model: string;
-  /**
-   * Whether new sessions use it.
-   */
-  default: boolean;
-  /**
-   * The most tokens that it takes. Null when nothing states it.
-   */
-  window?: Stated | null;
-  /**
-   * What it costs. Null when nothing states it.
-   */
-  price?: Stated2 | null;
-  /**
-   * Whether it takes images. Null when nothing states it.
-   */
-  images?: Stated3 | null;
-  /**
-   * What keeps it from being used.
-   */
-  problem?: string | null;
-}
-
-/**
- * A fact, and where it came from.
- */
-export interface Stated {
-  /**
-   * The fact.
-   */
-  value: number;
-  /**
-   * What states it.
-   */
-  source: Source;
-}
-
-/**
- * What states a fact about a model.
- */
-export type Source = "config" | "preset" | "server";
-
-/**
- * A fact, and where it came from.
- */
-export interface Stated2 {
-  /**
-   * The fact.
-   */
-  value: Tariff;
-  /**
-   * What states it.
-   */
-  source: Source;
-}
-
-/**
- * A model's prices for a million tokens, at peak hours.
- */
-export interface Tariff {
-  /**
-   * The price of input that the cache had.
-   */
-  cache_hit: number;
-  /**
-   * The price of other input.
-   */
-  input: number;
-  /**
-   * The price of output.
-   */
-  output: number;
-  /**
-   * An ISO 4217 code.
-   */
-  currency: string;
-  /**
-   * What the prices are multiplied by outside peak hours.
-   */
-  off_peak_factor?: number | null;
-}
-
-/**
- * A fact, and where it came from.
- */
-export interface Stated3 {
-  /**
-   * The fact.
-   */
-  value: boolean;
-  /**
-   * What states it.
-   */
-  source: Source;
-}
-
-/**
- * A provider that needs no address.
- */
-export interface Preset {
-  /**
-   * What `provider.add` knows it by.
-   */
-  name: string;
-  /**
-   * The address of its API.
-   */
-  base_url: string;
-  /**
-   * The variable that holds its key. Null if it needs none.
-   */
-  api_key_env?: string | null;
-  /**
-   * The models that it is known to have. Empty if it takes whatever its server has.
-   */
-  models: string[];
-}
-
-/**
- * A provider that has been saved.
- */
-export interface AddedProvider {
-  /**
-   * Its model, as `provider/model`.
-   */
-  model: string;
-  /**
-   * Where its key is in plain text. Null if the key went to the keyring, or none was given.
-   */
-  key_file?: string | null;
-  /**
-   * Another key that comes before the saved one, as in "X_API_KEY in your environment".
-   */
-  key_hidden_by?: string | null;
-}
-
-/**
- * Something remembered, which may be stale.
- */
-export interface Fact {
-  /**
-   * What it is saved under.
-   */
-  name: string;
-  /**
-   * Where it holds.
-   */
-  scope: FactScope;
-  /**
-   * Its line in the index that the model is given.
-   */
-  description: string;
-  /**
-   * Its whole text.
-   */
-  body: string;
-  /**
-   * The day on which it was saved.
-   */
-  saved: string;
-  /**
-   * Whether it is always sent in full.
-   */
-  pinned: boolean;
-  /**
-   * Its Markdown file.
-   */
-  path: string;
-}
-
-export type FactScope = "project" | "global";
-
-/**
- * Which servers to start, to see whether they answer.
- */
-export type Check = "none" | "doubtful" | "all";
-
-/**
- * An MCP server that a workspace has.
- */
-export interface McpServer {
-  /**
-   * Its name in the config.
-   */
-  name: string;
-  /**
-   * Where it is defined.
-   */
-  scope: ServerScope;
-  /**
-   * How it is reached.
-   */
-  transport: Transport;
-  /**
-   * Its command line or URL, with variables as they are written.
-   */
-  target: string;
-  /**
-   * Whether it can be used.
-   */
-  state: ServerState;
-  /**
-   * Why it cannot be used, and what to do about it.
-   */
-  detail?: string | null;
-  /**
-   * How many copies of it are running, or connections to it are open.
-   */
-  running: number;
-  /**
-   * Its tools, as the model knows them.
-   */
-  tools: string[];
-  /**
-   * Its prompts, as slash commands without the slash.
-   */
-  prompts: string[];
-  /**
-   * Its resources, as `@` references without the `@`.
-   */
-  resources: string[];
-}
-
-/**
- * Where an MCP server is defined.
- */
-export type ServerScope = "user" | "project" | "extension" | "client";
-
-/**
- * How an MCP server is reached.
- */
-export type Transport = "stdio" | "http" | "sse";
-
-/**
- * Whether an MCP server can be used.
- */
-export type ServerState = "ready" | "unchecked" | "unavailable" | "needs_login" | "untrusted" | "disabled";
-
-/**
- * How far a login has come.
- */
-export type Login =
-  | {
-      step: "use_port";
-      /**
-       * The port to listen on.
-       */
-      port: number;
-    }
-  | {
-      step: "open";
-      /**
-       * The page to open in a browser.
-       */
-      url: string;
-    }
-  | {
-      step: "done";
-    };
-
-/**
- * An installed package, which may have a side-car.
- */
-export interface Extension {
-  /**
-   * Its name.
-   */
-  name: string;
-  /**
-   * Its version, as its manifest gives it.
-   */
-  version: string;
-  /**
-   * What it does, in its own words.
-   */
-  description: string;
-  /**
-   * Its folder.
-   */
-  root: string;
-  /**
-   * Whether it is turned on.
-   */
-  enabled: boolean;
-  /**
-   * Why it is not in force, or why its side-car last failed to start.
-   */
-  problem?: string | null;
-  /**
-   * The command lines of its side-car, hooks and MCP servers. All run outside the sandbox.
-   */
-  programs: string[];
-  /**
-   * Its tools, commands, models, interceptors and so on, by kind.
-   */
-  adds: {
-    [k: string]: string[];
-  };
-}
-
-/**
- * What came of an approval.
- */
-export interface Approved {
-  /**
-   * The session, after the approval.
-   */
-  session: SessionView;
-  /**
-   * The rules that were added to the user's config.
-   */
-  saved: string[];
-}
-
-/**
- * The part of a workspace's own config that counts only when the user trusts it.
- */
-export interface Trust {
-  /**
-   * The workspace whose config it is.
-   */
-  workspace: string;
-  /**
-   * The settings, each as `name = value`.
-   */
-  settings: string[];
-  /**
-   * A hash that changes whenever the settings do.
-   */
-  fingerprint: string;
-  /**
-   * Whether the user trusts them as they now are.
-   */
-  trusted: boolean;
-}
-
-/**
  * A stretch of a transcript.
  */
 export interface TranscriptPage {
@@ -5185,6 +4767,424 @@ export interface NoteItem {
    * What it is about, for the notes that a client does more with than draw.
    */
   topic?: NoteTopic | null;
+}
+
+/**
+ * The result of one of `rx doctor`'s checks.
+ */
+export interface Finding {
+  /**
+   * What was checked, such as "config" or "sandbox".
+   */
+  topic: string;
+  /**
+   * How it went.
+   */
+  status: Health;
+  /**
+   * What was found.
+   */
+  detail: string;
+  /**
+   * What to do about it.
+   */
+  remedy?: string | null;
+}
+
+/**
+ * How a check went.
+ */
+export type Health = "ok" | "warning" | "failed";
+
+/**
+ * What a client needs to begin in a folder.
+ */
+export interface Welcome {
+  /**
+   * The workspace that the folder is in.
+   */
+  workspace: string;
+  /**
+   * The model that a new chat would use. Null if there is none.
+   */
+  model?: string | null;
+  /**
+   * Whether no provider at all is set up.
+   */
+  needs_setup?: boolean;
+  /**
+   * The mode that a new chat would have.
+   */
+  permission_mode: Mode;
+  /**
+   * Why there is no model, and what is ignored for lack of trust.
+   */
+  warnings: string[];
+  /**
+   * The slash commands that can be typed there.
+   */
+  commands: SlashCommand[];
+}
+
+/**
+ * A command that a person can type.
+ */
+export interface SlashCommand {
+  /**
+   * Its name, without the slash.
+   */
+  name: string;
+  /**
+   * What it takes, such as "[REF]". A part that is not in brackets must be given.
+   */
+  arguments: string;
+  /**
+   * What it does, in a line.
+   */
+  description: string;
+}
+
+/**
+ * Something remembered, which may be stale.
+ */
+export interface Fact {
+  /**
+   * What it is saved under.
+   */
+  name: string;
+  /**
+   * Where it holds.
+   */
+  scope: FactScope;
+  /**
+   * Its line in the index that the model is given.
+   */
+  description: string;
+  /**
+   * Its whole text.
+   */
+  body: string;
+  /**
+   * The day on which it was saved.
+   */
+  saved: string;
+  /**
+   * Whether it is always sent in full.
+   */
+  pinned: boolean;
+  /**
+   * Its Markdown file.
+   */
+  path: string;
+}
+
+export type FactScope = "project" | "global";
+
+/**
+ * The part of a workspace's own config that counts only when the user trusts it.
+ */
+export interface Trust {
+  /**
+   * The workspace whose config it is.
+   */
+  workspace: string;
+  /**
+   * The settings, each as `name = value`.
+   */
+  settings: string[];
+  /**
+   * A hash that changes whenever the settings do.
+   */
+  fingerprint: string;
+  /**
+   * Whether the user trusts them as they now are.
+   */
+  trusted: boolean;
+}
+
+/**
+ * What is known of a configured model.
+ */
+export interface ModelInfo {
+  /**
+   * Its name, as `provider/model`.
+   */
+  model: string;
+  /**
+   * Whether new sessions use it.
+   */
+  default: boolean;
+  /**
+   * The most tokens that it takes. Null when nothing states it.
+   */
+  window?: Stated | null;
+  /**
+   * What it costs. Null when nothing states it.
+   */
+  price?: Stated2 | null;
+  /**
+   * Whether it takes images. Null when nothing states it.
+   */
+  images?: Stated3 | null;
+  /**
+   * What keeps it from being used.
+   */
+  problem?: string | null;
+}
+
+/**
+ * A fact, and where it came from.
+ */
+export interface Stated {
+  /**
+   * The fact.
+   */
+  value: number;
+  /**
+   * What states it.
+   */
+  source: Source;
+}
+
+/**
+ * What states a fact about a model.
+ */
+export type Source = "config" | "preset" | "server";
+
+/**
+ * A fact, and where it came from.
+ */
+export interface Stated2 {
+  /**
+   * The fact.
+   */
+  value: Tariff;
+  /**
+   * What states it.
+   */
+  source: Source;
+}
+
+/**
+ * A model's prices for a million tokens, at peak hours.
+ */
+export interface Tariff {
+  /**
+   * The price of input that the cache had.
+   */
+  cache_hit: number;
+  /**
+   * The price of other input.
+   */
+  input: number;
+  /**
+   * The price of output.
+   */
+  output: number;
+  /**
+   * An ISO 4217 code.
+   */
+  currency: string;
+  /**
+   * What the prices are multiplied by outside peak hours.
+   */
+  off_peak_factor?: number | null;
+}
+
+/**
+ * A fact, and where it came from.
+ */
+export interface Stated3 {
+  /**
+   * The fact.
+   */
+  value: boolean;
+  /**
+   * What states it.
+   */
+  source: Source;
+}
+
+/**
+ * A provider that needs no address.
+ */
+export interface Preset {
+  /**
+   * What `provider.add` knows it by.
+   */
+  name: string;
+  /**
+   * The address of its API.
+   */
+  base_url: string;
+  /**
+   * The variable that holds its key. Null if it needs none.
+   */
+  api_key_env?: string | null;
+  /**
+   * The models that it is known to have. Empty if it takes whatever its server has.
+   */
+  models: string[];
+}
+
+/**
+ * A provider that has been saved.
+ */
+export interface AddedProvider {
+  /**
+   * Its model, as `provider/model`.
+   */
+  model: string;
+  /**
+   * Where its key is in plain text. Null if the key went to the keyring, or none was given.
+   */
+  key_file?: string | null;
+  /**
+   * Another key that comes before the saved one, as in "X_API_KEY in your environment".
+   */
+  key_hidden_by?: string | null;
+}
+
+/**
+ * Which servers to start, to see whether they answer.
+ */
+export type Check = "none" | "doubtful" | "all";
+
+/**
+ * An MCP server that a workspace has.
+ */
+export interface McpServer {
+  /**
+   * Its name in the config.
+   */
+  name: string;
+  /**
+   * Where it is defined.
+   */
+  scope: ServerScope;
+  /**
+   * How it is reached.
+   */
+  transport: Transport;
+  /**
+   * Its command line or URL, with variables as they are written.
+   */
+  target: string;
+  /**
+   * Whether it can be used.
+   */
+  state: ServerState;
+  /**
+   * Why it cannot be used, and what to do about it.
+   */
+  detail?: string | null;
+  /**
+   * How many copies of it are running, or connections to it are open.
+   */
+  running: number;
+  /**
+   * Its tools, as the model knows them.
+   */
+  tools: string[];
+  /**
+   * Its prompts, as slash commands without the slash.
+   */
+  prompts: string[];
+  /**
+   * Its resources, as `@` references without the `@`.
+   */
+  resources: string[];
+}
+
+/**
+ * Where an MCP server is defined.
+ */
+export type ServerScope = "user" | "project" | "extension" | "client";
+
+/**
+ * How an MCP server is reached.
+ */
+export type Transport = "stdio" | "http" | "sse";
+
+/**
+ * Whether an MCP server can be used.
+ */
+export type ServerState = "ready" | "unchecked" | "unavailable" | "needs_login" | "untrusted" | "disabled";
+
+/**
+ * How far a login has come.
+ */
+export type Login =
+  | {
+      step: "use_port";
+      /**
+       * The port to listen on.
+       */
+      port: number;
+    }
+  | {
+      step: "open";
+      /**
+       * The page to open in a browser.
+       */
+      url: string;
+    }
+  | {
+      step: "done";
+    };
+
+/**
+ * An installed package, which may have a side-car.
+ */
+export interface Extension {
+  /**
+   * Its name.
+   */
+  name: string;
+  /**
+   * Its version, as its manifest gives it.
+   */
+  version: string;
+  /**
+   * What it does, in its own words.
+   */
+  description: string;
+  /**
+   * Its folder.
+   */
+  root: string;
+  /**
+   * Whether it is turned on.
+   */
+  enabled: boolean;
+  /**
+   * Why it is not in force, or why its side-car last failed to start.
+   */
+  problem?: string | null;
+  /**
+   * The command lines of its side-car, hooks and MCP servers. All run outside the sandbox.
+   */
+  programs: string[];
+  /**
+   * Its tools, commands, models, interceptors and so on, by kind.
+   */
+  adds: {
+    [k: string]: string[];
+  };
+}
+
+/**
+ * What came of an approval.
+ */
+export interface Approved {
+  /**
+   * The session, after the approval.
+   */
+  session: SessionView;
+  /**
+   * The rules that were added to the user's config.
+   */
+  saved: string[];
 }
 
 /**

@@ -9,7 +9,10 @@ use super::{
     contents::{Package, PackageConflict},
     manifest::{NATIVE_MANIFEST, read_package},
 };
-use crate::text::{parse_json_object, read_text};
+use crate::{
+    package::manifest::PackageError,
+    text::{parse_json_object, read_text},
+};
 
 /// The name of the list, in a config folder. Only a package that is on it ever runs.
 pub(crate) const PACKAGE_LIST: &str = "plugin-packages.json";
@@ -25,8 +28,21 @@ pub struct InstalledPackage {
     pub enabled: bool,
     /// The list that it is on.
     pub(super) list: PathBuf,
-    /// The package, or the words that tell people why it cannot be in force.
-    pub package: Result<Arc<Package>, String>,
+    /// The package, if it can be in force.
+    pub package: Result<Arc<Package>, UnusablePackage>,
+}
+
+/// Why an installed package cannot be in force.
+#[derive(Debug, Clone, thiserror::Error)]
+#[error(transparent)]
+pub struct UnusablePackage(Arc<UnusableReason>);
+
+#[derive(Debug, thiserror::Error)]
+enum UnusableReason {
+    #[error(transparent)]
+    Invalid(PackageError),
+    #[error(transparent)]
+    Conflict(PackageConflict),
 }
 
 impl InstalledPackage {
@@ -64,7 +80,7 @@ pub fn installed(places: &Places) -> Result<Vec<InstalledPackage>, Problem> {
             let root = folder.join(root);
             let package = match read_package(&root) {
                 Ok(package) => Ok(Arc::new(Package { name: name.clone(), ..package })),
-                Err(error) => Err(error.to_string()),
+                Err(error) => Err(UnusablePackage(UnusableReason::Invalid(error).into())),
             };
             all.retain(|earlier| earlier.name != name);
             all.push(InstalledPackage { name, root, enabled: enabled != Some(false), list: list.clone(), package });
@@ -72,7 +88,7 @@ pub fn installed(places: &Places) -> Result<Vec<InstalledPackage>, Problem> {
     }
     // A package that is left out may take with it what another needs, so all are checked again after each.
     while let Some((index, conflict)) = first_conflict(&all) {
-        all[index].package = Err(conflict.to_string());
+        all[index].package = Err(UnusablePackage(UnusableReason::Conflict(conflict).into()));
     }
     Ok(all)
 }

@@ -11,5 +11,5 @@ pub use capability::Capability;
 pub use contents::{Package, PackagedResource};
 pub use install::{install, uninstall};
 pub(crate) use installed::PACKAGE_LIST;
-pub use installed::{InstalledPackage, installed, unknown_extension};
+pub use installed::{InstalledPackage, UnusablePackage, installed, unknown_extension};
 pub use sidecar::SidecarManifest;

@@ -32,7 +32,7 @@ pub(super) fn content(extension: &str, id: &str, kind: &str, payload: Value) -> 
     let clamp = |progress: Option<f64>| progress.map(|part| part.clamp(0.0, 1.0));
     Ok(match kind {
         "status" => {
-            let status: wire::Status = parse(payload)?;
+            let status: wire::StatusSurface = parse(payload)?;
             SurfaceContent::Status {
                 label: status.label,
                 detail: non_empty(status.detail),
@@ -84,13 +84,13 @@ pub(super) fn question(kind: &str, payload: Value) -> Result<Form, LinkError> {
     let mut asked: wire::Form = parse(payload)?;
     let kind = parse(kind.into())?;
     if asked.fields.is_empty() {
-        asked.fields.push(wire::Field { key: "value".into(), kind, required: true, ..wire::Field::default() });
+        asked.fields.push(wire::FormField { key: "value".into(), kind, required: true, ..wire::FormField::default() });
     }
     Ok(form(asked))
 }
 
 fn form(wire::Form { title, message, fields }: wire::Form) -> Form {
-    let field = |field: wire::Field| Field {
+    let field = |field: wire::FormField| Field {
         key: field.key,
         kind: match field.kind {
             wire::FormFieldKind::Confirm => FieldKind::Confirm,

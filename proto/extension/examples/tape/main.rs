@@ -12,7 +12,7 @@ use std::{
 use reasonix_extension::{
     Decision, Extension, Host, Replier, Result,
     point::ProviderResponse,
-    wire::{Descriptor, Field, Form, Request, Status},
+    wire::{Descriptor, Form, FormField, ModelRequest, StatusSurface},
 };
 
 const DEFAULT_TAPE: &str = "replies.tape";
@@ -20,7 +20,7 @@ const DEFAULT_TAPE: &str = "replies.tape";
 /// The tape that is being recorded. A side-car serves one session, so one is enough.
 static RECORDING: Mutex<Option<File>> = Mutex::new(None);
 
-async fn replay(host: Host, request: Request, mut replier: Replier) -> Result<()> {
+async fn replay(host: Host, request: ModelRequest, mut replier: Replier) -> Result<()> {
     let tape =
         fs::read_to_string(host.workspace().join(DEFAULT_TAPE)).map_err(|error| format!("{DEFAULT_TAPE}: {error}"))?;
     let played = request.messages.iter().filter(|message| message.role == "assistant").count();
@@ -37,7 +37,7 @@ fn main() {
     Extension::new()
         .provider(Descriptor { r#ref: "file/replay".into(), tools: true, ..Descriptor::default() }, replay)
         .action("record", "Record this session's replies", async |host, _| {
-            let file = Field { key: "file".into(), default: DEFAULT_TAPE.into(), ..Field::default() };
+            let file = FormField { key: "file".into(), default: DEFAULT_TAPE.into(), ..FormField::default() };
             host.publish("where", Form { title: "Record to".into(), fields: vec![file], ..Form::default() }).await?;
             Ok(String::new())
         })
@@ -45,7 +45,7 @@ fn main() {
             let name = values["file"].as_str().unwrap_or(DEFAULT_TAPE);
             let file = File::create_new(host.workspace().join(name)).map_err(|error| format!("{name}: {error}"))?;
             RECORDING.lock().unwrap().replace(file);
-            host.publish("status", Status { label: format!("recording to {name}"), ..Status::default() })
+            host.publish("status", StatusSurface { label: format!("recording to {name}"), ..StatusSurface::default() })
                 .await
                 .map(drop)
         })

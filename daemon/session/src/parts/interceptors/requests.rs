@@ -64,7 +64,7 @@ impl RequestRewriter {
             None
         };
         let (id, own_prompt) = (control.session.id, &control.session.state().prompt);
-        let Some(wire::Request { messages, tools, max_tokens, temperature, .. }) = rewritten else {
+        let Some(wire::ModelRequest { messages, tools, max_tokens, temperature, .. }) = rewritten else {
             return Ok(match side_prompt {
                 Some(side_prompt) => RequestEncoder::default().body(id, side_prompt, &target),
                 None => self.encoder.body(id, own_prompt, &target),
@@ -87,14 +87,14 @@ impl RequestRewriter {
         interceptors: &Interceptors,
         target: &RequestTarget<'_>,
         side_prompt: Option<&Prompt>,
-    ) -> Result<Option<wire::Request>, Interrupted> {
+    ) -> Result<Option<wire::ModelRequest>, Interrupted> {
         let mut request = in_protocol_terms(side_prompt.unwrap_or(&control.session.state().prompt), target);
         let mut changed_by = Vec::new();
         if side_prompt.is_none() {
             let payload = |_: &LoadedSession| ContextPrepare { messages: request.messages.clone() };
             let check = |changed: &ContextPrepare| prompt::validate(&changed.messages);
             if let Some(interception) = interceptors.ask_before_request(control, None, payload, check).await? {
-                let changed = wire::Request { messages: interception.payload.messages, ..request.clone() };
+                let changed = wire::ModelRequest { messages: interception.payload.messages, ..request.clone() };
                 let difference = Some(difference(&request, &changed));
                 interceptors
                     .record::<ContextPrepare>(
@@ -134,7 +134,7 @@ impl RequestRewriter {
         Ok(Some(request))
     }
 
-    fn compare_with_last(&mut self, request: &wire::Request, changed_by: Vec<String>) {
+    fn compare_with_last(&mut self, request: &wire::ModelRequest, changed_by: Vec<String>) {
         let parts = [json!(request.tools)].into_iter().chain(request.messages.iter().map(|message| json!(message)));
         let digests: Vec<BlobId> = parts.map(|part| content_id(part.to_string().as_bytes())).collect();
         let extends_last = self.last_digests.as_ref().is_some_and(|last| digests.starts_with(last));
@@ -226,14 +226,14 @@ pub(super) fn provider_slot(model: &ResolvedModel) -> String {
     format!("provider:{}", model.reference())
 }
 
-fn in_protocol_terms(prompt: &Prompt, target: &RequestTarget) -> wire::Request {
+fn in_protocol_terms(prompt: &Prompt, target: &RequestTarget) -> wire::ModelRequest {
     let schema_of = |ToolSpec { name, description, parameters }| ToolSchema { name, description, parameters };
-    wire::Request {
+    wire::ModelRequest {
         messages: prompt::messages_to_wire(prompt, target),
         tools: prompt.tools.iter().cloned().map(schema_of).collect(),
         max_tokens: target.model.max_output_tokens.unwrap_or(0),
         temperature: target.model.temperature,
-        ..wire::Request::default()
+        ..wire::ModelRequest::default()
     }
 }
 
@@ -245,7 +245,7 @@ fn check_request(ProviderRequest { request }: &ProviderRequest) -> Result<(), Re
 }
 
 /// JSON that is no longer than the change, and that with the log is enough to tell what the model saw.
-fn difference(old: &wire::Request, new: &wire::Request) -> String {
+fn difference(old: &wire::ModelRequest, new: &wire::ModelRequest) -> String {
     let (was, is) = (&old.messages, &new.messages);
     let kept_first = was.iter().zip(is).take_while(|(a, b)| a == b).count();
     let kept_last =
