@@ -90,6 +90,7 @@ function noteOn({ lines }: FileStat, section: string, hunks: Hunk[]): string | u
   const [, before, after] = /\nold mode (\d+)\nnew mode (\d+)/.exec(section) ?? [];
   if (before && after) return `Its mode changed from ${before} to ${after}.`;
   if (hunks.length > 0) return undefined;
+  if (section.includes(" differ only in encoding\n")) return "Only its encoding changed.";
   if (/\n(GIT binary patch|Binary files )/.test(section)) return "It is a binary file.";
   return section && lines ? "It is empty." : "Its content was not kept.";
 }
