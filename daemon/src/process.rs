@@ -21,17 +21,21 @@ use crate::{logging, platform, rpc, scheduler::Scheduler};
 /// How long sessions get to record where they stopped.
 const STOP_GRACE: Duration = Duration::from_secs(5);
 
-/// Does the job of this process if a daemon has started it as a helper: a sandbox's runner, or the keyring's client.
+/// Does the job of this process if a daemon has started it as a helper: a sandbox's runner, one of git's filters, or the keyring's client.
 ///
 /// Call it first thing, before any thread is started or memory is taken, since each session has a runner that forks.
 pub fn run_if_helper() -> Option<ExitCode> {
     let runner = reasonix_sandbox::runner::is_this_process().then(reasonix_sandbox::runner::serve);
-    runner.or_else(|| keyring::is_this_process().then(keyring::serve))
+    runner
+        .or_else(reasonix_sandbox::confined_filter::run_if_asked)
+        .or_else(|| keyring::is_this_process().then(keyring::serve))
 }
 
 /// Runs the daemon until it is told to stop. Call it before any thread is started.
 pub fn run() -> ExitCode {
     let inherited = platform::prepare();
+    // Reading the umask changes it for a moment, which is harmless only while there is one thread.
+    reasonix_proto::umask();
     let workers = std::thread::available_parallelism().map_or(2, usize::from).clamp(2, 4);
     let runtime = tokio::runtime::Builder::new_multi_thread().worker_threads(workers).enable_all().build();
     let result = runtime.map_err(Problem::internal).and_then(|runtime| {

@@ -441,6 +441,8 @@ pub enum NoticeKind {
     Ruling,
     /// What a hook of the user's printed for the model.
     Hook,
+    /// What the host has put right in the goal's worktree.
+    Mended,
 }
 
 /// A whole reply of the model's.

@@ -7,7 +7,7 @@ use schemars::JsonSchema;
 use serde::{Deserialize, Serialize, de::value::StringDeserializer};
 
 use crate::{
-    SessionId,
+    BlobId, SessionId,
     growing::{UnrecognisedValue, growing_enum},
 };
 
@@ -37,10 +37,29 @@ pub struct Terms {
     pub follows: Option<SessionId>,
     /// Whether it works only in the provider's cheap hours.
     pub off_peak: bool,
-    /// Whether it works in a git worktree of its own.
+    /// Whether it works in a worktree of its own.
     pub worktree: bool,
     /// The command that prepares its worktree.
     pub setup: Option<String>,
+    /// What its worktree starts from.
+    pub starts_from: Option<StartingPoint>,
+    /// The folder that it was added in, from the workspace's root. Null for the root itself.
+    pub subfolder: Option<String>,
+    /// The folder that its check runs in, if that is not the root.
+    pub verify_in: Option<String>,
+    /// The folder that its set-up command runs in, if that is not the root.
+    pub setup_in: Option<String>,
+}
+
+/// What the user's repository looked like when a worktree goal was added.
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize, JsonSchema)]
+pub struct StartingPoint {
+    /// A branch's full name. The goal starts from where that branch is when the goal begins.
+    pub branch: Option<String>,
+    /// The commit to start from if there is no branch, or if the branch has been deleted since.
+    pub commit: String,
+    /// The user's uncommitted work as a patch, if the goal is to start with it.
+    pub uncommitted: Option<BlobId>,
 }
 
 impl Default for Terms {
@@ -59,6 +78,10 @@ impl Default for Terms {
             off_peak: false,
             worktree: false,
             setup: None,
+            starts_from: None,
+            subfolder: None,
+            verify_in: None,
+            setup_in: None,
         }
     }
 }

@@ -42,11 +42,31 @@ pub const VERSION: &str = env!("CARGO_PKG_VERSION");
 /// A client's environment variables.
 pub type Environment = std::collections::BTreeMap<String, String>;
 
-/// This process's environment, less the variables that are not UTF-8.
+/// The variable of an [`Environment`] that has the client's umask, in octal. A session's new files follow it.
+pub const UMASK_VARIABLE: &str = "REASONIX_UMASK";
+
+/// This process's umask, where the system has one.
+pub fn umask() -> Option<u32> {
+    #[cfg(all(unix, feature = "socket"))]
+    {
+        // A umask can only be read by setting it. A file that another thread makes meanwhile is merely private.
+        static UMASK: std::sync::LazyLock<rustix::fs::Mode> = std::sync::LazyLock::new(|| {
+            let umask = rustix::process::umask(rustix::fs::Mode::from_raw_mode(0o077));
+            rustix::process::umask(umask);
+            umask
+        });
+        #[allow(clippy::useless_conversion, reason = "a mode has 16 bits on macOS")]
+        Some(UMASK.as_raw_mode().into())
+    }
+    #[cfg(not(all(unix, feature = "socket")))]
+    None
+}
+
+/// This process's environment with its umask, less the variables that are not UTF-8.
 pub fn environment() -> Environment {
     let all =
         std::env::vars_os().filter_map(|(name, value)| Some((name.into_string().ok()?, value.into_string().ok()?)));
-    as_on_unix(all.collect())
+    as_on_unix(all.chain(umask().map(|mask| (UMASK_VARIABLE.into(), format!("{mask:03o}")))).collect())
 }
 
 /// On Windows, makes an environment read as on Unix: names are in upper case, and `HOME` is set from `USERPROFILE`.

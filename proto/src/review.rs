@@ -64,7 +64,7 @@ pub struct Worktree {
     pub path: PathBuf,
     /// Its branch in the user's repository.
     pub branch: String,
-    /// Git's folder for it, noted before any command could touch the pointer there.
+    /// The git folder that the host keeps for it. The goal's commands have another.
     pub git_dir: PathBuf,
     /// The commit at which the goal's own changes start.
     pub base: String,
@@ -74,6 +74,9 @@ pub struct Worktree {
     pub applied: String,
     /// Whether its folder and its branch are there.
     pub state: WorktreeState,
+    /// The commit of the user's uncommitted work, if it started with that. The branch leaves that commit out.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub uncommitted: Option<String>,
 }
 
 impl Worktree {
@@ -91,6 +94,8 @@ impl Worktree {
 growing_enum! {
     /// Whether a worktree's folder and branch are there.
     pub enum WorktreeState as "snake_case" {
+        /// Its branch has a name, and its folder is being made.
+        Making,
         /// Its set-up command has yet to pass.
         Fresh,
         /// The goal can work in it.

@@ -44,6 +44,9 @@ mod subagents;
 mod terminal;
 mod transcript;
 mod typed;
+mod worktree_copies;
+mod worktree_crashes;
+mod worktree_git;
 mod worktrees;
 
 use reasonix_testkit::{Home, ScriptedModel, ScriptedReply, text};

@@ -8,11 +8,13 @@ use serde_json::json;
 use crate::*;
 
 /// A repository, and a model that runs each message as a command and then claims completion.
-fn repository() -> (ScriptedModel, Home) {
+pub fn repository() -> (ScriptedModel, Home) {
     let (model, home) = served_by(ScriptedModel::with(|request| {
         let last = request.messages().last().unwrap();
         if last["role"] == "user" {
-            bash(last["content"].as_str().unwrap().lines().next().unwrap())
+            let is_from_person = |line: &&str| !line.is_empty() && !line.starts_with("<host>");
+            let paragraphs = last["content"].as_str().unwrap().split("\n\n");
+            bash(paragraphs.filter_map(|text| text.lines().next()).find(is_from_person).unwrap())
         } else {
             complete()
         }
@@ -25,7 +27,7 @@ fn repository() -> (ScriptedModel, Home) {
 }
 
 #[track_caller]
-fn work(home: &Home, command: &str, flags: &[&str]) -> String {
+pub fn work(home: &Home, command: &str, flags: &[&str]) -> String {
     let id = home.ok(&[&["goal", "add", command, "--worktree"], flags].concat());
     assert_eq!(home.settled(&id), "completed", "{}", home.ok(&["session", "show", &id]));
     id
@@ -137,33 +139,6 @@ fn a_worktree_sees_no_other_and_cannot_reach_the_checkout() {
             && !home.has("planted")
             && !home.has(".git/planted")
     );
-}
-
-#[test]
-fn the_hosts_git_runs_no_hook_or_filter() {
-    let (_model, home) = repository();
-    let plant = format!("touch {}/ran", home.root.display());
-    for hook in ["post-checkout", "pre-commit", "post-commit", "reference-transaction", "post-index-change"] {
-        fs::set_permissions(
-            home.write(&format!(".git/hooks/{hook}"), format!("#!/bin/sh\n{plant}")),
-            fs::Permissions::from_mode(0o755),
-        )
-        .unwrap();
-    }
-    for (key, value) in [
-        ("filter.x.clean", plant.as_str()),
-        ("filter.x.smudge", &plant),
-        ("diff.x.textconv", &plant),
-        ("filter.x.required", "true"),
-        ("commit.gpgsign", "true"),
-    ] {
-        home.git(&["config", key, value]);
-    }
-    work(&home, "echo '* filter=x diff=x' > .gitattributes; echo 8 >> a; git init -q inner", &[]);
-    home.ok(&["goal", "diff", "1"]);
-    home.ok(&["goal", "apply", "1"]);
-    work(&home, "true", &["--after", "1"]);
-    assert!(home.read("a").ends_with("8\n") && !home.has("../ran"));
 }
 
 #[test]

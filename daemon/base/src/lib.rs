@@ -11,8 +11,11 @@ pub mod programs;
 mod redaction;
 mod tasks;
 pub mod terminal_output;
+pub mod trees;
+mod umask;
 pub mod variables;
 
 pub use content_id::content_id;
 pub use redaction::Redactor;
 pub use tasks::{blocking, lock};
+pub use umask::Umask;

@@ -8,7 +8,7 @@ use std::{
 };
 
 use ignore::WalkBuilder;
-use reasonix_workspace::git;
+use reasonix_workspace::git::{GitStatus, RepositoryAccess};
 
 /// If `git status` takes longer than this, the summary goes without it.
 const GIT_TIMEOUT: Duration = Duration::from_secs(2);
@@ -47,10 +47,16 @@ const BUILD_FILES: &[(&str, &str)] = &[
 
 /// The summary for the prefix, of about `room` bytes.
 ///
-/// `status` is what [`git_status`] gave, and `may_show` says whether the model may know of a file.
-pub fn summary(root: &Path, status: Option<&str>, room: usize, may_show: &dyn Fn(&Path) -> bool) -> String {
+/// `location` tells the model where the workspace is, `status` is what [`git_status`] gave, and `may_show` says whether the model may know of a file.
+pub fn summary(
+    root: &Path,
+    location: &str,
+    status: Option<&str>,
+    room: usize,
+    may_show: &dyn Fn(&Path) -> bool,
+) -> String {
     let mut lines = vec![
-        format!("Workspace: {}", root.display()),
+        format!("Workspace: {location}"),
         format!("Platform: {} {}", std::env::consts::OS, std::env::consts::ARCH),
     ];
     if let Some(shell) = reasonix_sandbox::other_shell() {
@@ -76,22 +82,14 @@ pub fn summary(root: &Path, status: Option<&str>, room: usize, may_show: &dyn Fn
     format!("<environment note=\"as it was when this session began\">\n{}\n</environment>", lines.join("\n"))
 }
 
-/// What `git status --porcelain --branch` prints. `None` if `root` is no repository, or git fails or is slow.
-pub async fn git_status(root: &Path) -> Option<String> {
-    if !root.join(".git").exists() {
+/// What `git status --porcelain --branch` prints. `None` if there is no repository, or git fails or is slow.
+pub async fn git_status(repository: RepositoryAccess) -> Option<String> {
+    if !repository.checkout.join(".git").exists() {
         return None;
     }
-    let root = root.to_owned();
-    let mut status = reasonix_base::blocking(move || git::filtered(&root)).await;
-    status.args([
-        "-c",
-        "core.quotePath=false",
-        "status",
-        "--porcelain",
-        "--branch",
-        "--no-ahead-behind",
-        "--ignore-submodules=all",
-    ]);
+    let GitStatus { git: mut status, scratch: _scratch } =
+        reasonix_base::blocking(move || GitStatus::of(repository)).await.ok()?;
+    status.args(["--branch", "--no-ahead-behind"]);
     let output = tokio::process::Command::from(status).stdin(Stdio::null()).kill_on_drop(true).output();
     let output = tokio::time::timeout(GIT_TIMEOUT, output).await.ok()?.ok()?;
     output.status.success().then(|| String::from_utf8_lossy(&output.stdout).into())

@@ -160,6 +160,11 @@ impl GoalState {
         self.position.standing
     }
 
+    /// Whether the set-up command has passed since the worktree was made.
+    pub fn has_passed_setup(&self) -> bool {
+        self.setup == Some(Attempt::Succeeded)
+    }
+
     pub(crate) fn claims_completion(&self) -> bool {
         self.claim == Some(ClaimedStatus::Completed)
     }

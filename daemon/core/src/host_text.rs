@@ -18,10 +18,61 @@ When it is done and checked, call update_goal with status \"completed\".";
 
 /// Tells the model that its session is a goal, and how a goal ends.
 pub fn briefing(terms: &Terms) -> String {
-    let check = terms.verify.iter().map(|command| format!(" The host then runs `{command}`, which must pass."));
-    let worktree =
-        terms.worktree.then(|| " You are in a git worktree of your own, and the host commits your work.".to_owned());
-    [BRIEFING.to_owned()].into_iter().chain(check).chain(worktree).collect()
+    let place = terms.verify_in.as_ref().map(|folder| format!(" in {folder}/")).unwrap_or_default();
+    let check = terms.verify.iter().map(|command| format!(" The host then runs `{command}`{place}, which must pass."));
+    let subfolder =
+        terms.subfolder.iter().map(|folder| format!(" The user wrote this in the folder {folder}/ of the workspace."));
+    [BRIEFING.to_owned()].into_iter().chain(check).chain(subfolder).collect()
+}
+
+/// The topic under which a session in a worktree hears what is in it. Any other has that in its system text.
+pub const ENVIRONMENT_TOPIC: &str = "environment";
+
+/// The topic under which the model hears of its worktree.
+pub const WORKTREE_TOPIC: &str = "worktree";
+
+/// Tells the model what its worktree is, which ignored files it lacks, and which files will never be committed.
+pub fn worktree(absent: &[String], made_by_setup: &[String]) -> String {
+    let mut text =
+        "You are in your own copy of the user's checkout, with your own git: commit, stash or rebase as you like, \
+inside the sandbox. Your result is the files as you leave them, committed or not."
+            .to_owned();
+    if !absent.is_empty() {
+        text += &format!(" These ignored files of the user's are not in it: {}.", first_names(absent));
+    }
+    if !made_by_setup.is_empty() {
+        text += &format!(
+            " The set-up command made these, which are never part of your result: {}.",
+            first_names(made_by_setup)
+        );
+    }
+    text
+}
+
+/// Tells the model what the host has put right after an unclean stop.
+pub fn mended(files: &[String], has_new_git: bool) -> String {
+    let mut text = "The host went down.".to_owned();
+    if !files.is_empty() {
+        text += &format!(
+            " These files were missing, cut short or out of date, and are back as your last finished call left them: {}.",
+            first_names(files)
+        );
+    }
+    if has_new_git {
+        text += " Your git folder was damaged, and has been made anew without your commits and stashes.";
+    }
+    text
+}
+
+/// Tells the model that its worktree has been refitted.
+pub const REFITTED: &str = "Your files are as you left them, but your git folder is new, and packages that you had installed \
+may have to be installed again.";
+
+/// The first few of some names, and how many more there are.
+pub fn first_names(names: &[String]) -> String {
+    const SHOWN: usize = 20;
+    let more = if names.len() > SHOWN { format!(" and {} more", names.len() - SHOWN) } else { String::new() };
+    names[..names.len().min(SHOWN)].join(", ") + &more
 }
 
 pub(crate) const REMINDER: &str = "The goal is still open. Go on with the next tool call, or call update_goal: \
@@ -49,9 +100,10 @@ pub(crate) fn lost_variables(names: &[&str]) -> String {
 }
 
 pub(crate) fn stale_files(names: &[String]) -> String {
-    let more = if names.len() > 20 { format!(" and {} more", names.len() - 20) } else { String::new() };
-    let names = names[..names.len().min(20)].join(", ");
-    format!("Changed since you read them: {names}{more}. Read them again before you rely on them or edit them.")
+    format!(
+        "Changed since you read them: {}. Read them again before you rely on them or edit them.",
+        first_names(names)
+    )
 }
 
 pub(crate) fn denied(reason: Option<&str>) -> String {
@@ -125,7 +177,7 @@ pub(crate) fn news(topic: &str, text: String, replaces: bool) -> String {
     match topic {
         "mode" if text.is_empty() => "You may change files now.".into(),
         _ if text.is_empty() => format!("What you were told of the {topic} no longer holds."),
-        "date" | "mode" => text,
+        "date" | "mode" | ENVIRONMENT_TOPIC | WORKTREE_TOPIC => text,
         "skills" | TOOL_NOTES_TOPIC if !replaces => text,
         _ if replaces => format!("These replace the earlier {topic}:\n{text}"),
         _ => format!("Follow these {topic} for your work there:\n{text}"),

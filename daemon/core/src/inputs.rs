@@ -26,6 +26,21 @@ pub struct DecisionInputs {
     pub is_disk_full: bool,
     /// Whether the folder that the session works in has been removed.
     pub is_folder_missing: bool,
+    /// What must be done about the goal's worktree before it is used.
+    pub worktree: WorktreeCondition,
+}
+
+/// What must be done about a worktree before it is used.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub enum WorktreeCondition {
+    /// Nothing.
+    Sound,
+    /// The daemon has stopped uncleanly, so its files must be held against the log.
+    Suspect,
+    /// What is around its files must be made anew: it is of store format 1, or was made for another sandbox.
+    Unfit,
+    /// The user's repository is no longer where it was.
+    RepositoryMissing,
 }
 
 impl DecisionInputs {
@@ -41,6 +56,7 @@ impl DecisionInputs {
             has_stop_hooks: false,
             is_disk_full: false,
             is_folder_missing: false,
+            worktree: WorktreeCondition::Sound,
         }
     }
 }

@@ -29,9 +29,10 @@ mod tests;
 pub mod tool_catalog;
 mod user_command;
 pub mod window;
+pub mod worktree_damage;
 
 pub use decide::decide;
-pub use inputs::{DailyBudget, DecisionInputs, GoalAllowance};
+pub use inputs::{DailyBudget, DecisionInputs, GoalAllowance, WorktreeCondition};
 pub use next_step::{NextStep, WorkStop};
 pub use session::{ChangedFiles, PeerSurfaces, PromptUpkeep, SeenByModel, Session};
 pub use user_command::{Adjustment, UserCommand, UserMessage};

@@ -33,8 +33,12 @@ pub enum NextStep {
     FinishRewind(Rewind),
     /// Write the files of an apply that has been logged.
     FinishApply(Vec<FileChange>),
-    /// Make the goal's worktree, or finish making it.
+    /// Make the goal's worktree, or start again on one that was not finished.
     PrepareWorktree,
+    /// Hold the worktree's files against the log, and put back those that are damaged.
+    MendWorktree,
+    /// Keep the worktree's files, and make its git folders and its dependencies anew.
+    RefitWorktree,
     /// Commit the worktree's files, because the goal is about to end.
     CommitWorktree,
     /// Remove the worktree's folder, which takes it to this state.

@@ -358,6 +358,7 @@ fn worktree(state: WorktreeState) -> Worktree {
         tip: commit(),
         applied: commit(),
         state,
+        uncommitted: None,
     }
 }
 
@@ -402,6 +403,23 @@ fn a_commit_that_fails_keeps_a_goal_from_completing_but_not_from_being_cancelled
     assert_eq!(play.run(), "waiting (stalled): CommitWorktree");
     play.record(commit_finished(Some("the index is locked")));
     assert_eq!(play.run(), "abandoned: Rest");
+}
+
+#[test]
+fn a_worktree_is_put_right_before_the_model_is_asked() {
+    for (state, condition, expected) in [
+        (WorktreeState::Ready, WorktreeCondition::Sound, "active: AskModel"),
+        (WorktreeState::Ready, WorktreeCondition::Suspect, "active: MendWorktree"),
+        (WorktreeState::Ready, WorktreeCondition::Unfit, "active: RefitWorktree"),
+        (WorktreeState::Ready, WorktreeCondition::RepositoryMissing, "waiting (stalled): Rest"),
+        (WorktreeState::Making, WorktreeCondition::Sound, "active: PrepareWorktree"),
+        (WorktreeState::Fresh, WorktreeCondition::Suspect, "active: PrepareWorktree"),
+    ] {
+        let mut play = goal_with_worktree(Terms { setup: Some("make".into()), ..Terms::default() });
+        play.record(EventKind::WorktreeChanged(worktree(state)));
+        play.inputs.worktree = condition;
+        assert_eq!(play.run(), expected, "{state:?}, {condition:?}");
+    }
 }
 
 #[test]

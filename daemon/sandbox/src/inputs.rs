@@ -8,7 +8,10 @@ use std::{
 use reasonix_base::{files::resolve, variables::expand_fully};
 use reasonix_proto::{Environment, authority::Mode, socket::Places};
 
-use crate::policy::{PathAccess, PathRule, SandboxPolicy};
+use crate::{
+    policy::{PathAccess, PathRule, SandboxPolicy},
+    worktree_view::WorktreeView,
+};
 
 /// Where credentials are kept, under the home folder.
 const CREDENTIALS: &[&str] = &[
@@ -89,6 +92,8 @@ pub struct SandboxInputs<'a> {
     pub caches: &'a [PathBuf],
     /// The `.git` entries of the repositories inside the workspace.
     pub nested_repositories: &'a [PathBuf],
+    /// How commands see the workspace, if it is a goal's worktree.
+    pub worktree: Option<WorktreeView>,
 }
 
 impl SandboxInputs<'_> {
@@ -98,8 +103,17 @@ impl SandboxInputs<'_> {
     }
 
     /// The policy, for the files and folders that exist now.
-    pub fn into_policy(self) -> SandboxPolicy {
+    pub fn into_policy(mut self) -> SandboxPolicy {
         let homes = self.homes();
+        if self.mode == Mode::ReadOnly
+            && let Some(view) = &mut self.worktree
+        {
+            view.overlay_work = None;
+            view.linked_folders.iter_mut().for_each(|folder| folder.access = PathAccess::Read);
+        }
+        // A checkout that contains the home folder also contains the user's toolchains, and cannot be hidden.
+        let checkout = self.worktree.iter().map(|view| view.checkout.clone());
+        let hidden_checkout = checkout.filter(|checkout| !homes.iter().any(|home| home.starts_with(checkout)));
         let work_access = if self.mode == Mode::ReadOnly { PathAccess::Read } else { PathAccess::Work };
         let outside_caches = self.caches.iter().filter(|cache| !cache.starts_with(self.workspace));
         let forbidden = self.expand_all(&self.settings.forbid_read);
@@ -113,24 +127,38 @@ impl SandboxInputs<'_> {
             (PathAccess::Hidden, homes.iter().flat_map(|home| credentials_in(home)).collect()),
             (PathAccess::Hidden, self.sockets()),
             (PathAccess::Hidden, forbidden.clone()),
+            (PathAccess::Hidden, hidden_checkout.collect()),
         ];
-        let mut rules = Vec::new();
+        let linked_folders = self.worktree.iter().flat_map(|view| &view.linked_folders);
+        let mut rules: Vec<PathRule> =
+            linked_folders.filter_map(|folder| PathRule::at(&folder.real, folder.access)).collect();
+        let own_folders: Vec<PathBuf> =
+            rules.iter().map(|rule| rule.path.clone()).chain([self.workspace.into()]).collect();
         for (access, paths) in paths_by_access {
             rules.extend(paths.iter().filter_map(|path| PathRule::at(path, access)));
         }
         rules.sort();
 
-        let mut policy = SandboxPolicy { rules: Vec::new(), temp: self.temp.clone(), network: self.settings.network };
+        let mut policy = SandboxPolicy {
+            rules: Vec::new(),
+            temp: self.temp.clone(),
+            network: self.settings.network,
+            worktree: None,
+        };
         for rule in rules {
             // Of two rules for one path, the stricter sorts last and wins.
             policy.rules.pop_if(|last| last.path == rule.path);
-            // Inside a hidden folder, only the workspace shows through.
-            if policy.access(&rule.path) != PathAccess::Hidden || rule.path == self.workspace {
+            // Inside a hidden folder, only the workspace and what belongs to it show through.
+            if policy.access(&rule.path) != PathAccess::Hidden || own_folders.contains(&rule.path) {
                 policy.rules.push(rule);
             }
         }
         policy.rules.extend(self.readable_config_folders(&policy, &forbidden));
         policy.rules.sort();
+        if let Some(mut view) = self.worktree {
+            view.overlays.retain(|overlay| policy.access(&overlay.mount_point) != PathAccess::Hidden);
+            policy.worktree = Some(view);
+        }
         policy
     }
 
@@ -146,8 +174,9 @@ impl SandboxInputs<'_> {
     fn protected_project_paths(&self) -> Vec<PathBuf> {
         let dot_git = self.workspace.join(".git");
         let mut paths = self.nested_repositories.to_vec();
-        // In a worktree or a submodule, `.git` is a file that points to the real folder.
-        if let Ok(pointer) = fs::read_to_string(&dot_git)
+        // In a worktree or a submodule, `.git` is a file that points to the real folder. A goal's own may be written.
+        if self.worktree.is_none()
+            && let Ok(pointer) = fs::read_to_string(&dot_git)
             && let Some(git_folder) = pointer.strip_prefix("gitdir:")
         {
             let git_folder = self.workspace.join(git_folder.trim());
@@ -156,7 +185,11 @@ impl SandboxInputs<'_> {
             }
             paths.push(git_folder);
         }
-        paths.extend([dot_git, self.workspace.join("reasonix.toml")]);
+        // The host rewrites the pointer of a worktree that is not mounted around each command, and so needs no guard.
+        if self.worktree.as_ref().is_none_or(|view| view.is_mounted) {
+            paths.push(dot_git);
+        }
+        paths.push(self.workspace.join("reasonix.toml"));
         paths
     }
 
@@ -215,7 +248,8 @@ impl SandboxInputs<'_> {
     fn expand_all(&self, paths: &[String]) -> Vec<PathBuf> {
         let expand = |path: &String| {
             let path = path.trim().strip_prefix('~').map_or(path.trim().into(), |rest| format!("${{HOME}}{rest}"));
-            Some(self.workspace.join(expand_fully(&path, &mut |name| self.env.get(name).cloned())?))
+            let path = self.workspace.join(expand_fully(&path, &mut |name| self.env.get(name).cloned())?);
+            Some(self.worktree.as_ref().map_or(path.clone(), |view| view.own_path(&path)))
         };
         paths.iter().filter_map(expand).collect()
     }
@@ -255,6 +289,7 @@ mod tests {
             temp: root.join("temp"),
             caches: &[],
             nested_repositories: &[],
+            worktree: None,
         };
         let policy = inputs.into_policy();
         let actual: Vec<_> = expected.iter().map(|(name, _)| (*name, policy.access(&root.join(name)))).collect();

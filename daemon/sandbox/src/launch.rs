@@ -9,6 +9,8 @@ use reasonix_base::programs::find_program;
 use reasonix_proto::Environment;
 use serde::{Deserialize, Serialize};
 
+use crate::worktree_view::WorktreeView;
+
 /// All that is needed to start a program.
 #[derive(Debug, Serialize, Deserialize)]
 pub struct LaunchRequest {
@@ -27,6 +29,26 @@ pub enum Program {
     Shell(String),
     /// A program and its arguments, which no shell sees.
     Exec(String, Vec<String>),
+}
+
+impl LaunchRequest {
+    /// The same program, outside the sandbox, with a goal's worktree where its commands see it.
+    pub fn with_worktree_mounted(self, view: &WorktreeView) -> io::Result<Self> {
+        let wrapper = crate::with_worktree_mounted(view, &self.folder)?;
+        let mut words = wrapper.into_iter().map(|word| word.to_string_lossy().into_owned());
+        let Some(name) = words.next() else { return Ok(self) };
+        let wrapped = match self.program {
+            Program::Shell(line) => vec![shell_for(&self.env).to_string_lossy().into(), "-c".into(), line],
+            Program::Exec(name, arguments) => [vec![name], arguments].concat(),
+        };
+        Ok(Self { program: Program::Exec(name, words.chain(wrapped).collect()), ..self })
+    }
+}
+
+/// The shell that runs a [`Program::Shell`] on Unix.
+pub(crate) fn shell_for(env: &Environment) -> PathBuf {
+    let bash = find_program("bash", env.get("PATH").map(AsRef::as_ref));
+    bash.or_else(|| find_program("bash", Some("/bin".as_ref()))).unwrap_or_else(|| "/bin/sh".into())
 }
 
 /// How a command's first process ended.

@@ -17,11 +17,13 @@ mod launch;
 #[cfg_attr(windows, path = "windows.rs")]
 mod platform;
 mod policy;
+mod worktree_view;
 
 pub use inputs::{SandboxInputs, SandboxSettings};
 pub use launch::{CommandExit, LaunchRequest, Program};
 pub use platform::{
     CommandOutput, CommandSupervisor, PipedProgram, ProcessGroup, RunningCommand, SessionSandbox, available,
-    other_shell, runner, script, start_piped,
+    can_overlay, confined_filter, other_shell, runner, script, start_piped, with_worktree_mounted, wrapped_script,
 };
 pub use policy::{PathAccess, PathRule, SandboxPolicy};
+pub use worktree_view::{LinkedFolder, Overlay, WorktreeView};

@@ -8,6 +8,8 @@ use std::{
 use reasonix_base::files;
 use serde::{Deserialize, Serialize};
 
+use crate::worktree_view::WorktreeView;
+
 /// What may be done with a path. The variants are in order, from the loosest to the strictest.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
 pub enum PathAccess {
@@ -52,12 +54,23 @@ pub struct SandboxPolicy {
     pub temp: PathBuf,
     /// Whether commands may reach the network.
     pub network: bool,
+    /// How commands see the session's worktree, if it has one. The rules name real paths all the same.
+    pub worktree: Option<WorktreeView>,
 }
 
 impl SandboxPolicy {
     /// The rule that decides for `path`, whose links must be resolved.
     pub fn rule_for(&self, path: &Path) -> Option<&PathRule> {
         self.rules.iter().rfind(|rule| path.starts_with(&rule.path))
+    }
+
+    /// Lets a folder be read, even if it is inside a hidden one.
+    pub fn show(&mut self, folder: &Path) {
+        if let Some(rule) = PathRule::at(folder, PathAccess::Read) {
+            self.rules.retain(|other| other.path != rule.path);
+            self.rules.push(rule);
+            self.rules.sort();
+        }
     }
 
     /// What may be done with `path`, whose links must be resolved. A path that no rule covers may be read.

@@ -62,6 +62,52 @@ pub mod runner {
     }
 }
 
+/// Git's filters, which nothing can confine on Windows.
+pub mod confined_filter {
+    use std::{io, path::PathBuf, process::Command};
+
+    use crate::{launch::LaunchError, policy::SandboxPolicy};
+
+    /// The filters of one run of git, and what they would run with.
+    pub struct ConfinedFilters {
+        /// Each filter's command line.
+        pub lines: Vec<String>,
+        /// What would confine them.
+        pub policy: SandboxPolicy,
+        /// Their working folder.
+        pub folder: PathBuf,
+        /// Their whole environment.
+        pub env: reasonix_proto::Environment,
+    }
+
+    impl ConfinedFilters {
+        /// Always fails, since there is no sandbox.
+        pub fn prepare(&self, _: &mut Command) -> io::Result<String> {
+            Err(LaunchError::NoSandbox.into())
+        }
+    }
+
+    /// Always `None`, since no process is started to be a filter.
+    pub fn run_if_asked() -> Option<std::process::ExitCode> {
+        None
+    }
+}
+
+/// Whether overlays can be mounted, which on Windows they cannot.
+pub fn can_overlay(_: &std::path::Path) -> bool {
+    false
+}
+
+/// Always empty, since no worktree is mounted on Windows.
+pub fn with_worktree_mounted(_: &crate::WorktreeView, _: &std::path::Path) -> io::Result<Vec<std::ffi::OsString>> {
+    Ok(Vec::new())
+}
+
+/// The same as [`script`], since there is never a wrapper on Windows.
+pub fn wrapped_script(_: Vec<std::ffi::OsString>, line: &str, env: &Environment) -> Command {
+    script(line, env)
+}
+
 /// The strongest sandbox that works on this machine, which on Windows is none.
 pub fn available() -> Confinement {
     Confinement::None

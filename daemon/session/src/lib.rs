@@ -21,9 +21,10 @@ mod steps;
 mod task;
 
 pub use journal::Journal;
+pub use loaded::repository_of;
 pub use shared::{
     ClientLoans, ConfigLoader, Mailbox, NewSession, RecentChanges, SessionDirectory, SessionFactory, SessionIndex,
-    SessionRequest, SessionServices, SessionToStart, SettleAction,
+    SessionRequest, SessionServices, SessionToStart, SettleAction, WantedStart, git_problem,
 };
 pub use steps::account_for_lost_call;
 pub use task::SessionTask;

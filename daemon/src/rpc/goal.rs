@@ -6,7 +6,7 @@ use reasonix_base::{
     blocking,
     clock::{now, time_zone_of},
 };
-use reasonix_core::{Adjustment, UserCommand, schedule};
+use reasonix_core::{Adjustment, UserCommand, WorktreeCondition, schedule};
 use reasonix_proto::{
     Code, Environment, Goal, Problem, SessionId, SessionView,
     event::Stop,
@@ -15,9 +15,12 @@ use reasonix_proto::{
     model::Switch,
     review::{Diff, Settlement},
 };
-use reasonix_session::{NewSession, SessionDirectory, SessionFactory, SessionRequest, SettleAction};
+use reasonix_session::{
+    ClientLoans, ConfigLoader, NewSession, SessionDirectory, SessionFactory, SessionRequest, SettleAction, WantedStart,
+    git_problem, repository_of,
+};
 use reasonix_store::Blobs;
-use reasonix_workspace::diff;
+use reasonix_workspace::{diff, worktree};
 use tokio::sync::oneshot;
 
 use super::params::{checked_text, model_change, store_images};
@@ -28,6 +31,8 @@ pub struct GoalMethods {
     pub directory: Arc<SessionDirectory>,
     pub factory: Arc<SessionFactory>,
     pub blobs: Blobs,
+    pub configs: ConfigLoader,
+    pub loans: Arc<ClientLoans>,
 }
 
 impl GoalMethods {
@@ -37,9 +42,14 @@ impl GoalMethods {
         if let Some(every) = &goal.every {
             schedule::parse_period(every)?;
         }
-        if let Some(predecessor) = goal.after {
-            self.directory.goal(predecessor).await?;
-        }
+        let predecessor = match goal.after {
+            Some(id) => Some(self.directory.goal(id).await?),
+            None => None,
+        };
+        let start = WantedStart {
+            base: goal.base.map(|name| checked_text("base", name)).transpose()?,
+            with_changes: goal.with_changes == Some(true),
+        };
         let at = match &goal.at {
             Some(time) => Some(schedule::parse_future_time(time, &now)?),
             // The runs of a repeating goal are counted from its first.
@@ -56,10 +66,12 @@ impl GoalMethods {
             setup: goal.setup.map(|command| checked_text("set-up command", command)).transpose()?,
             ..Terms::default()
         };
+        check_start(&start, &terms, predecessor.as_ref())?;
         let logout_warning =
             |remedy| format!("logging out stops the daemon, and the goal waits for its next start. {remedy}");
         let new = NewSession {
             goal: Some(checked_budgets(goal.max_steps, goal.budget, goal.max_time)?.applied_to(&terms)),
+            start,
             folder: goal.workspace,
             text: Some(checked_text("objective", goal.objective)?),
             images: store_images(&self.blobs, goal.images).await?,
@@ -116,19 +128,24 @@ impl GoalMethods {
     /// What a chat or a goal has changed: from git if it has a worktree, and else from its checkpoints.
     pub async fn diff(self, request: GoalDiff) -> Result<Diff, Problem> {
         let view = self.directory.view(request.id).await?;
-        if let Some(worktree) = view.goal().and_then(|goal| goal.checkout.clone()) {
-            return blocking(move || diff::of_worktree(&view.overview().workspace, &worktree, &request)).await.map_err(
-                |error| {
-                    Problem::new(
-                        Code::Storage,
-                        format!("git cannot show the changes: {error}"),
-                        "Check that the repository is still there.",
-                    )
-                },
-            );
+        let folder = view.goal().and_then(|goal| Some(&goal.checkout.as_ref()?.path));
+        if folder
+            .is_some_and(|folder| worktree::condition(folder, &view.overview().workspace) == WorktreeCondition::Suspect)
+        {
+            // A goal that is at work refuses, and mends its worktree by itself.
+            let _ = self.settle(request.id, SettleAction::Mend).await;
         }
         let session = self.directory.replay(request.id).await?;
-        Ok(blocking(move || diff::of_checkpoints(&session.changed, &self.blobs, &request)).await)
+        blocking(move || match session.worktree() {
+            Some(record) => {
+                let repository = repository_of(&session, &self.blobs, self.configs, self.loans).open();
+                repository
+                    .and_then(|repository| diff::of_worktree(&repository, record, &request))
+                    .map_err(|error| git_problem(error, &record.path))
+            }
+            None => Ok(diff::of_checkpoints(&session.changed, &self.blobs, &request)),
+        })
+        .await
     }
 
     pub async fn apply(self, GoalApply { id }: GoalApply) -> Result<Settlement, Problem> {
@@ -149,6 +166,23 @@ impl GoalMethods {
     async fn command(&self, id: SessionId, command: UserCommand, env: Option<Environment>) -> Result<Goal, Problem> {
         self.directory.goal(id).await?;
         goal_in(self.directory.command(id, command, env).await?)
+    }
+}
+
+/// Refuses a start that the goal's other terms rule out.
+fn check_start(start: &WantedStart, terms: &Terms, predecessor: Option<&Goal>) -> Result<(), Problem> {
+    let refuse = |message: &str, hint: &str| Err(Problem::new(Code::InvalidParams, message, hint));
+    if !terms.worktree && (start.base.is_some() || start.with_changes) {
+        refuse("--base and --with-changes say what a worktree starts from", "Add --worktree.")
+    } else if start.base.is_some() && predecessor.is_some_and(|goal| goal.terms.worktree) {
+        refuse("a goal that follows a worktree goal starts from that goal's result", "Leave out --base or --after.")
+    } else if start.with_changes && terms.every.is_some() {
+        refuse(
+            "a repeating goal would start from today's uncommitted work for ever",
+            "Commit that work, and leave out --with-changes.",
+        )
+    } else {
+        Ok(())
     }
 }
 

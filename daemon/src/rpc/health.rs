@@ -139,6 +139,7 @@ impl HealthMethods {
             temp,
             caches: &[],
             nested_repositories: &[],
+            worktree: None,
         };
         let launch = LaunchRequest {
             program: Program::Shell("exit 0".into()),
@@ -193,12 +194,12 @@ impl HealthMethods {
 }
 
 fn check_git() -> Finding {
-    match git::run(git::command(&std::env::temp_dir()).arg("--version"), b"") {
-        Ok(version) => Finding::ok("git", String::from_utf8_lossy(&version).trim()),
+    match git::checked_version() {
+        Ok(version) => Finding::ok("git", version),
         Err(error) => Finding::failed(
             "git",
-            format!("it did not run: {error}"),
-            "Install git, and run `rx daemon restart`. Worktrees need it.",
+            error.to_string(),
+            "Install a recent git, and run `rx daemon restart`. Worktrees need it.",
         ),
     }
 }

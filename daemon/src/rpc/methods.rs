@@ -25,7 +25,13 @@ pub fn all(services: &SessionServices) -> RpcModule<()> {
     let mut table = MethodTable::new();
     add_daemon_methods(&mut table, services);
 
-    let goals = GoalMethods { directory: directory.clone(), factory: factory.clone(), blobs: store.blobs.clone() };
+    let goals = GoalMethods {
+        directory: directory.clone(),
+        factory: factory.clone(),
+        blobs: store.blobs.clone(),
+        configs: configs.clone(),
+        loans: loans.clone(),
+    };
     table.add(&goals, GoalMethods::add);
     table.add(&goals, GoalMethods::get);
     table.add(&goals, GoalMethods::list);

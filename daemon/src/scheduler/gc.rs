@@ -14,7 +14,7 @@ use reasonix_proto::{
 };
 use reasonix_session::{SessionDirectory, SessionIndex, SessionRequest, SessionServices, SettleAction};
 use reasonix_store::Store;
-use reasonix_workspace::OpenWorkspaces;
+use reasonix_workspace::{OpenWorkspaces, worktree::SharedCopies};
 use tokio::sync::{Notify, oneshot};
 
 /// The first collection waits this long, so as not to slow the start.
@@ -29,6 +29,7 @@ pub struct Collector {
     directory: Arc<SessionDirectory>,
     peers: Arc<Peers>,
     workspaces: Arc<OpenWorkspaces>,
+    shared_copies: Arc<SharedCopies>,
 }
 
 /// Which of the worktrees that have nothing left to apply are freed.
@@ -40,7 +41,9 @@ pub enum SpentWorktrees {
 }
 
 impl Collector {
-    pub fn new(SessionServices { places, store, index, directory, peers, workspaces, .. }: &SessionServices) -> Self {
+    pub fn new(
+        SessionServices { places, store, index, directory, peers, workspaces, shared_copies, .. }: &SessionServices,
+    ) -> Self {
         Self {
             places: places.clone(),
             store: store.clone(),
@@ -48,6 +51,7 @@ impl Collector {
             directory: directory.clone(),
             peers: peers.clone(),
             workspaces: workspaces.clone(),
+            shared_copies: shared_copies.clone(),
         }
     }
 
@@ -117,6 +121,7 @@ impl Collector {
             }
         }
         self.peers.servers.sweep();
+        self.shared_copies.sweep();
         for index in self.workspaces.prune_baselines(&self.store) {
             wanted.extend(blob_ids_in(&fs::read(&index).map_err(|error| storage_problem(&index, error))?));
         }

@@ -2,12 +2,13 @@
 
 use std::sync::Arc;
 
-use reasonix_base::blocking;
+use reasonix_base::{blocking, trees};
 use reasonix_proto::{Code, EventKind, SessionView};
 use reasonix_session::{
     Journal, SessionDirectory, SessionIndex, SessionRequest, SessionServices, account_for_lost_call,
 };
 use reasonix_store::Store;
+use reasonix_workspace::worktree;
 
 pub(super) async fn recover(services: &Arc<SessionServices>) {
     let for_resuming = services.clone();
@@ -23,6 +24,13 @@ pub(super) async fn recover(services: &Arc<SessionServices>) {
 
 fn resume_marked_sessions(services: &SessionServices) {
     let SessionServices { store, index, directory, .. } = services;
+    if store.crashed {
+        let litter = services.shared_copies.litter();
+        tokio::task::spawn_blocking(move || litter.iter().for_each(|folder| drop(trees::remove(folder))));
+        if let Err(error) = worktree::mark_all_suspect(store) {
+            tracing::warn!(%error, "cannot note that the worktrees must be checked");
+        }
+    }
     for goal in store.catalogue.pending_goals().iter().filter_map(SessionView::goal) {
         index.note_goal_at_rest(goal);
     }

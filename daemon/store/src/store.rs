@@ -79,13 +79,25 @@ impl Store {
             tracing::warn!("{problem}");
         }
         let blobs = Blobs::new(root.join("blobs"));
-        Ok(Self { root: root.into(), ledger, blobs, catalogue, feeds: SessionFeeds::default(), reserve, crashed })
+        Ok(Self {
+            root: reasonix_base::files::resolve(root).map_err(failed)?,
+            ledger,
+            blobs,
+            catalogue,
+            feeds: SessionFeeds::default(),
+            reserve,
+            crashed,
+        })
     }
 
     /// Notes a clean stop, so that the next start can trust the catalogue.
     pub fn close(&self) -> io::Result<()> {
         self.save_ledger_totals();
         self.catalogue.sync()?;
+        // Worktrees are checked only after an unclean stop, so a power cut after a clean one must find them on disk.
+        if fs::read_dir(self.worktrees()).is_ok_and(|mut entries| entries.next().is_some()) {
+            reasonix_base::files::sync_file_system(&self.root)?;
+        }
         fs::remove_file(self.root.join(RUNNING_FILE))
     }
 
@@ -259,14 +271,29 @@ impl Store {
         self.root.join(format!("live/{id}"))
     }
 
+    /// The folder that has the worktrees of all goals.
+    pub fn worktrees(&self) -> PathBuf {
+        self.root.join("worktrees")
+    }
+
     /// Where a goal's worktree is checked out.
     pub fn worktree_folder(&self, id: SessionId) -> PathBuf {
-        self.root.join(format!("worktrees/{id}"))
+        self.worktrees().join(id.to_string())
+    }
+
+    /// The folder of what worktrees share: copies of dependency folders, and the results of set-up commands.
+    pub fn shared_copies(&self) -> PathBuf {
+        self.root.join("shared")
+    }
+
+    /// The folder that has the temp folders of all sessions, and the host's own scratch folders.
+    pub fn temp_folders(&self) -> PathBuf {
+        self.root.join("tmp")
     }
 
     /// What a session's commands have as `/tmp`.
     pub fn temp_folder(&self, id: SessionId) -> PathBuf {
-        self.root.join(format!("tmp/{id}"))
+        self.temp_folders().join(id.to_string())
     }
 
     /// The folder that has the baseline folders of all workspaces.

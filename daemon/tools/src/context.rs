@@ -7,7 +7,7 @@ use reasonix_context::{memory::MemoryStore, resources::ResourceDirs};
 use reasonix_core::SeenByModel;
 use reasonix_proto::{CallId, Environment, SessionId, authority::Confinement};
 use reasonix_store::{SessionFeed, Store};
-use reasonix_workspace::ResolvedPath;
+use reasonix_workspace::{ResolvedPath, WorkspaceState};
 use tokio_util::sync::CancellationToken;
 
 use crate::{gate::Gate, jobs::SessionShell, output::Refusal};
@@ -32,6 +32,10 @@ pub struct CallContext {
     pub is_goal: bool,
     /// The environment that commands get.
     pub env: Environment,
+    /// The folder that a command starts in, if that is not the workspace's root.
+    pub subfolder: Option<String>,
+    /// What the sessions in the workspace share.
+    pub workspace: Arc<WorkspaceState>,
     /// How long a command may run in the foreground, unless the call says otherwise.
     pub bash_timeout: Option<Duration>,
     /// The most bytes that an output may have, for the model's window.
@@ -67,7 +71,7 @@ impl CallContext {
     }
 
     pub(crate) fn does_not_exist(&self, path: &ResolvedPath) -> Refusal {
-        let root = self.gate.workspace.root().display();
+        let root = self.gate.workspace.seen_root().display();
         Refusal::mistake(format!("{} does not exist. Paths are relative to {root}; ls and glob find files.", path.name))
     }
 }

@@ -4,6 +4,7 @@ use std::{
     io,
     net::SocketAddr,
     path::{Path, PathBuf},
+    sync::Arc,
 };
 
 use reasonix_base::{files::resolve, paths::with_forward_slashes};
@@ -11,7 +12,7 @@ use reasonix_core::policy::{FileNames, Policy, PolicyAction, PolicyVerdict, is_p
 use reasonix_network::ip_address;
 use reasonix_proto::authority::{Confinement, Mode, Permit};
 use reasonix_sandbox::{PathAccess, SandboxPolicy, other_shell};
-use reasonix_workspace::{ResolvedPath, Workspace};
+use reasonix_workspace::{ResolvedPath, Workspace, worktree::WorktreeManifest};
 use reqwest::Url;
 
 use crate::{access::CallAccess, output::Refusal};
@@ -20,6 +21,8 @@ use crate::{access::CallAccess, output::Refusal};
 pub struct Gate {
     /// The folder that paths are relative to.
     pub workspace: Workspace,
+    /// What the workspace has besides its files, if it is a goal's worktree.
+    pub worktree: Option<Arc<WorktreeManifest>>,
     /// How much the session may do without asking.
     pub mode: Mode,
     /// The user's rules.
@@ -67,7 +70,7 @@ impl Gate {
         let mut file = |written: &str, resolved: io::Result<ResolvedPath>| {
             let path = resolved.map_err(|error| Refusal::mistake(format!("cannot find {written}: {error}.")))?;
             paths.push(path.clone());
-            Ok::<_, Refusal>(file_names(&path, vec![self.workspace.name_as_written(written)]))
+            Ok::<_, Refusal>(self.file_names(&path, vec![self.workspace.name_as_written(written)]))
         };
         let action = match *access {
             CallAccess::Reads(path) => PolicyAction::Read { tool, file: file(path, self.workspace.resolve(path))? },
@@ -169,7 +172,7 @@ impl Gate {
         if self.mode == Mode::DangerFullAccess || path.starts_with(temp) {
             return Some(path.into());
         }
-        if let Some(layer) = self.sandbox_policy.rule_for(path) {
+        if let Some(layer) = self.sandbox_policy.rule_for(&self.workspace.nominal(path)) {
             return (layer.access != PathAccess::Hidden).then(|| path.into());
         }
         // Under bubblewrap, a command's `/tmp` is the session's own temporary folder.
@@ -190,13 +193,14 @@ impl Gate {
         if self.policy.deny.is_empty() && self.policy.ask.is_empty() {
             return true;
         }
-        let action = PolicyAction::Read { tool, file: file_names(&self.workspace.name_path(path.into()), Vec::new()) };
+        let action =
+            PolicyAction::Read { tool, file: self.file_names(&self.workspace.name_path(path.into()), Vec::new()) };
         matches!(self.policy.judge(self.mode, &action, None), PolicyVerdict::Allow(_))
     }
 
     /// Fails if a move may not touch this path. It is for all that is inside a folder that is being moved.
     pub(crate) fn check_movable(&self, path: &ResolvedPath) -> Result<(), Refusal> {
-        let action = PolicyAction::Write { tool: "move_file", files: vec![file_names(path, Vec::new())] };
+        let action = PolicyAction::Write { tool: "move_file", files: vec![self.file_names(path, Vec::new())] };
         match self.policy.judge(self.mode, &action, None) {
             PolicyVerdict::Deny { why } => Err(Refusal::forbidden(format!("it would move {}, and {why}.", path.name))),
             _ => self.check_writable(path),
@@ -204,7 +208,12 @@ impl Gate {
     }
 
     fn check_writable(&self, path: &ResolvedPath) -> Result<(), Refusal> {
-        if self.mode == Mode::DangerFullAccess {
+        if self.workspace.is_in_overlay(&path.real) {
+            return Err(Refusal::mistake(format!(
+                "{} is in a folder of dependencies, which only a command can change.",
+                path.name
+            )));
+        } else if self.mode == Mode::DangerFullAccess {
             return Ok(());
         }
         let access = self.sandbox_policy.access(&path.real);
@@ -224,8 +233,13 @@ impl Gate {
         }
         Err(Refusal::forbidden(format!(
             "{name} is outside the workspace, {}, so it cannot be written.",
-            root.display()
+            self.workspace.seen_root().display()
         )))
+    }
+
+    fn file_names(&self, path: &ResolvedPath, aliases: Vec<String>) -> FileNames {
+        let absolute = with_forward_slashes(&self.workspace.as_in_checkout(&path.real));
+        FileNames { absolute, relative: path.name.clone(), aliases }
     }
 }
 
@@ -237,10 +251,6 @@ fn permission_from(verdict: PolicyVerdict) -> Result<Permission, Refusal> {
         PolicyVerdict::Allow(permit) => Ok(Permission::Given(permit)),
         PolicyVerdict::Ask { why, always } => Ok(Permission::Needed { why, always }),
     }
-}
-
-fn file_names(path: &ResolvedPath, aliases: Vec<String>) -> FileNames {
-    FileNames { absolute: with_forward_slashes(&path.real), relative: path.name.clone(), aliases }
 }
 
 fn hidden(path: &ResolvedPath) -> Refusal {

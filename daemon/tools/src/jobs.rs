@@ -12,6 +12,7 @@ use std::{
 use reasonix_base::lock;
 use reasonix_proto::Environment;
 use reasonix_sandbox::{CommandExit, LaunchRequest, RunningCommand, SandboxPolicy, SessionSandbox, caches};
+use reasonix_workspace::GitLoan;
 use tokio::{
     sync::watch,
     time::{Instant, sleep, sleep_until, timeout},
@@ -60,12 +61,13 @@ impl SessionShell {
     }
 
     /// Starts a command, with no sandbox if there is no `sandbox_policy`. `limit` bounds the shell, and not what that
-    /// leaves running.
+    /// leaves running. `git_loan` is kept until every process of the command has gone.
     pub(crate) async fn start(
         &self,
         launch: &LaunchRequest,
         sandbox_policy: Option<&SandboxPolicy>,
         limit: Option<Duration>,
+        git_loan: Option<GitLoan>,
     ) -> io::Result<Job> {
         let process = self.sandbox.start(launch, sandbox_policy).await?;
         let (status_sender, status) = watch::channel(JobStatus::default());
@@ -73,7 +75,7 @@ impl SessionShell {
         let kill = CancellationToken::new();
         let started = Instant::now();
         let deadline = limit.and_then(|limit| started.checked_add(limit));
-        tokio::spawn(follow_to_end(process, deadline, kill.clone(), Arc::clone(&output), status_sender));
+        tokio::spawn(follow_to_end(process, git_loan, deadline, kill.clone(), Arc::clone(&output), status_sender));
         Ok(Job { output, started, status, _kill_on_drop: kill.clone().drop_guard(), kill })
     }
 
@@ -133,6 +135,7 @@ impl Job {
 /// Drains a command's output and follows it to its end.
 async fn follow_to_end(
     RunningCommand { mut output, mut supervisor }: RunningCommand,
+    git_loan: Option<GitLoan>,
     mut deadline: Option<Instant>,
     kill: CancellationToken,
     capture: Arc<Mutex<CapturedOutput>>,
@@ -179,6 +182,7 @@ async fn follow_to_end(
             }
         }
     }
+    drop(git_loan);
     status.send_modify(|status| {
         status.exit.get_or_insert(CommandExit::Failed("the process that watched it was killed".into()));
         status.is_over = true;

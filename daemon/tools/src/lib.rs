@@ -12,6 +12,7 @@
 mod access;
 mod builtin;
 mod capture;
+mod command_launch;
 mod context;
 pub mod gate;
 mod jobs;

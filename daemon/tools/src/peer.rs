@@ -10,7 +10,7 @@ use reasonix_peers::{
     mcp::{McpConnection, McpServerHandle},
 };
 use reasonix_proto::{event::Outcome, live::Delta};
-use reasonix_workspace::image;
+use reasonix_workspace::{image, worktree::GitFolder};
 use schemars::JsonSchema;
 use serde::Deserialize;
 use serde_json::{Map, Value};
@@ -141,7 +141,14 @@ impl PeerCall {
     async fn send(&self, context: &CallContext) -> Result<PeerOutput, PeerError> {
         const CONNECTED: &str = "a call is connected before it is run";
         let name = &self.tool.own_name;
-        let arguments = self.arguments.clone();
+        let mut arguments = self.arguments.clone();
+        if let Some(manifest) = context.gate.worktree.as_ref().filter(|_| self.target.is_local()) {
+            // The peer runs outside the sandbox, where the checkout's path leads to the user's own files.
+            arguments.values_mut().for_each(|value| manifest.repoint_paths_in(value));
+            if let Err(error) = manifest.point_at(GitFolder::Host) {
+                tracing::warn!(%error, "cannot restore .git in the worktree");
+            }
+        }
         match &self.target {
             PeerTarget::Server(server, reached) => {
                 let (feed, call) = (context.feed.clone(), context.call.clone());

@@ -6,7 +6,7 @@ use std::{
     time::Duration,
 };
 
-use reasonix_base::{content_id, files, paths::count_missing_folders};
+use reasonix_base::{Umask, content_id, files, paths::count_missing_folders};
 use reasonix_proto::{
     BlobId, Problem,
     change::{Cause, Changes, FileChange, Version},
@@ -190,7 +190,7 @@ impl RecordedWrite {
     /// Makes the change.
     pub(crate) fn commit(self, context: &CallContext) -> Result<ToolOutput, Refusal> {
         match self.plan {
-            PlannedChange::Rewrite(rewrite) => rewrite.commit(self.changes),
+            PlannedChange::Rewrite(rewrite) => rewrite.commit(self.changes, Umask::of(&context.env)),
             PlannedChange::Move(planned) => planned.commit(self.changes, context),
         }
     }
@@ -216,7 +216,7 @@ impl PlannedRewrite {
         Ok(diff)
     }
 
-    fn commit(self, mut changes: Changes) -> Result<ToolOutput, Refusal> {
+    fn commit(self, mut changes: Changes, umask: Umask) -> Result<ToolOutput, Refusal> {
         let Self { file: FileToWrite { path, old_bytes }, new_bytes, report } = self;
         // Recording the plan took a moment, in which a person may have saved the file.
         if files::read(&path.real).map_err(cannot("write", &path.name))? != old_bytes {
@@ -225,7 +225,14 @@ impl PlannedRewrite {
         let mut result = if old_bytes.as_ref() == Some(&new_bytes) {
             ToolOutput::ok(format!("{} already had that content.", path.name))
         } else {
+            let new_folders = count_missing_folders(&path.real);
             files::write(&path.real, &new_bytes).map_err(cannot("write", &path.name))?;
+            if old_bytes.is_none() {
+                let corrected = umask
+                    .correct_new_file(&path.real)
+                    .and_then(|()| umask.correct_new_folders(&path.real, new_folders));
+                corrected.map_err(cannot("set the mode of", &path.name))?;
+            }
             ToolOutput::ok(report)
         };
         // A new file's mode comes from the umask, so it is known only now.

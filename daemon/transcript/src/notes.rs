@@ -38,7 +38,7 @@ pub fn host_notice(kind: NoticeKind, text: &str) -> NoteItem {
         }
         NoticeKind::Briefing | NoticeKind::Resumed | NoticeKind::Ruling | NoticeKind::Plan => Record,
         NoticeKind::Reminder | NoticeKind::CutOff => Detail,
-        NoticeKind::Stall | NoticeKind::Lost | NoticeKind::Stale | NoticeKind::Hook => Normal,
+        NoticeKind::Stall | NoticeKind::Lost | NoticeKind::Stale | NoticeKind::Hook | NoticeKind::Mended => Normal,
     };
     NoteItem { detail: Some(text.into()), ..note(prominence, "host") }
 }

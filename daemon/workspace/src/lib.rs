@@ -8,6 +8,7 @@
 pub mod diff;
 pub mod git;
 pub mod image;
+mod layers;
 pub mod merge;
 mod open_workspaces;
 mod paths;
@@ -16,9 +17,10 @@ mod source_text;
 mod state;
 mod tracker;
 pub mod worktree;
+mod worktree_folders;
 
 pub use open_workspaces::OpenWorkspaces;
 pub use paths::{ResolvedPath, Workspace, root_for};
 pub use source_text::SourceText;
-pub use state::{WorkspaceState, WriteLock};
+pub use state::{GitLoan, WorkspaceState, WriteLock};
 pub use tracker::MAX_FILE_BYTES;

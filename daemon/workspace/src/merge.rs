@@ -1,46 +1,71 @@
 //! Works out how a goal's commits go into the user's checkout as it is now, uncommitted work included.
 
 use std::{
-    collections::{BTreeMap, btree_map::Entry},
+    collections::{BTreeMap, HashMap, btree_map::Entry},
     fs,
     path::Path,
 };
 
-use reasonix_base::Redactor;
+use reasonix_base::{Redactor, Umask};
 use reasonix_proto::{
     Code, Problem,
     change::{Cause, FileChange, Version},
 };
 use reasonix_store::Blobs;
 
-use crate::{git, git::GitError, restore};
+use crate::{
+    git,
+    git::{CheckedOutFiles, GitError, Repository, TreeChange},
+    restore,
+};
 
 const REGULAR_FILE: u32 = 0o100_644;
+const EXECUTABLE_FILE: u32 = 0o100_755;
 
 /// A file's bytes and mode, or `None` where there is none.
 type FileContent = Option<(Vec<u8>, u32)>;
 
-/// The changes to the checkout at `root` that merge each `(from, to)` range of commits in turn.
+/// The changes to the user's checkout that merge each `(from, to)` range of commits in turn.
 ///
 /// Both versions of each file are stored as blobs, and no working file is written. A conflict is an error.
 pub fn plan(
-    root: &Path,
+    repository: &Repository,
     ranges: &[(String, String)],
     blobs: &Blobs,
     redactor: &Redactor,
 ) -> Result<Vec<FileChange>, Problem> {
+    let (root, umask) = (repository.checkout(), Umask::of(&repository.access.env));
     let failed = |error: GitError| Problem::new(Code::Storage, format!("git failed: {error}"), "Nothing was changed.");
     // Each file's content as it is now, and as it is to be.
     let mut files = BTreeMap::<String, (FileContent, FileContent)>::new();
     let mut conflicts = Vec::new();
     for (from, to) in ranges {
-        for change in git::changes(root, from, to).map_err(failed)? {
-            let content_at = |commit: &str, mode: Option<u32>| {
-                mode.map(|mode| git::checked_out(root, commit, &change.path).map(|bytes| (bytes, mode))).transpose()
+        let changes = git::changes(repository, from, to).map_err(failed)?;
+        let check_out = |commit: &str, mode_of: fn(&TreeChange) -> Option<u32>| {
+            let existing = changes.iter().filter(|change| mode_of(change).is_some());
+            CheckedOutFiles::of(repository, commit, existing.map(|change| &*change.path)).map_err(failed)
+        };
+        let (old_files, new_files) =
+            (check_out(from, |change| change.old_mode)?, check_out(to, |change| change.new_mode)?);
+        let removed: HashMap<String, &str> = changes
+            .iter()
+            .filter(|change| change.new_mode.is_none())
+            .map(|change| (change.path.to_lowercase(), &*change.path))
+            .collect();
+        for change in &changes {
+            let content_in = |files: &CheckedOutFiles, mode: Option<u32>| {
+                let bytes =
+                    if mode.is_some() { files.read(&change.path).map_err(|error| failed(error.into()))? } else { None };
+                Ok::<_, Problem>(bytes.zip(mode).map(|((bytes, _), mode)| (bytes, mode_on_disk(mode, umask))))
             };
-            let base = content_at(from, change.old_mode).map_err(failed)?;
-            let theirs = content_at(to, change.new_mode).map_err(failed)?;
-            let ours = match (files.entry(change.path.clone()), restore::read_current(root, &change.path)) {
+            let (base, theirs) = (content_in(&old_files, change.old_mode)?, content_in(&new_files, change.new_mode)?);
+            // On a case-insensitive disk, the new name of a file that is renamed by case leads to the old file.
+            let is_old_spelling = change.old_mode.is_none()
+                && removed
+                    .get(&change.path.to_lowercase())
+                    .is_some_and(|old| !has_exact_name(root, &change.path) && root.join(old).exists());
+            let current = if is_old_spelling { Ok(None) } else { restore::read_current(root, &change.path) };
+            let ours = match (files.entry(change.path.clone()), current) {
                 (Entry::Occupied(known), _) => &mut known.into_mut().1,
                 (Entry::Vacant(new), Ok(found)) => {
                     let found = found.map(|(version, bytes)| (bytes, version.mode));
@@ -51,7 +76,7 @@ pub fn plan(
             };
             match merge(root, base, ours, theirs) {
                 Some(merged) => *ours = merged,
-                None => conflicts.push(change.path),
+                None => conflicts.push(change.path.clone()),
             }
         }
     }
@@ -99,11 +124,29 @@ pub fn plan(
         let mut keep = |side: FileContent| {
             side.map(|(bytes, mode)| batch.put(&bytes).map(|content| Version { content, mode })).transpose()
         };
-        // Git has no empty folders, so one that a removal empties is_removed too.
+        // Git has no empty folders, so one that a removal empties goes too.
         let new_folders = if after.is_none() { path.matches('/').count() } else { 0 };
         changes.push(FileChange { before: keep(before)?, after: keep(after)?, path, by: Cause::Tool, new_folders });
     }
     batch.finish().map(|()| changes)
+}
+
+/// The mode that git would give a new file.
+fn mode_on_disk(git_mode: u32, umask: Umask) -> u32 {
+    match git_mode {
+        REGULAR_FILE => umask.applied_to(0o100_666),
+        EXECUTABLE_FILE => umask.applied_to(0o100_777),
+        link => link,
+    }
+}
+
+/// Whether each part of `path` is spelled on disk exactly as it is here.
+fn has_exact_name(root: &Path, path: &str) -> bool {
+    let file = root.join(path);
+    file.ancestors().take_while(|part| *part != root).all(|part| {
+        let mut entries = part.parent().into_iter().flat_map(fs::read_dir).flatten().flatten();
+        entries.any(|entry| Some(&*entry.file_name()) == part.file_name())
+    })
 }
 
 /// Merges three versions of a file. `None` is a conflict.

@@ -2,7 +2,7 @@
 
 use std::{io, path::Path};
 
-use reasonix_base::{content_id, files, paths::count_missing_folders};
+use reasonix_base::{Umask, content_id, files, paths::count_missing_folders};
 use reasonix_proto::change::{FileChange, Left, Rewound, Version};
 use reasonix_store::Blobs;
 
@@ -30,13 +30,13 @@ pub fn read_current(root: &Path, path: &str) -> Result<Option<(Version, Vec<u8>)
 }
 
 /// Takes each file from its `before` version to its `after` version. A file that is at neither is left as it is.
-pub fn restore(root: &Path, blobs: &Blobs, changes: Vec<FileChange>) -> Rewound {
+pub fn restore(root: &Path, blobs: &Blobs, changes: Vec<FileChange>, umask: Umask) -> Rewound {
     // Removals go first, since a file may have to take the place of a folder, or the reverse.
     let (removals, writes): (Vec<_>, Vec<_>) = changes.into_iter().partition(|change| change.after.is_none());
     let mut rewound = Rewound::default();
     for changes in [removals, writes] {
         for mut change in changes {
-            match restore_file(root, blobs, &mut change) {
+            match restore_file(root, blobs, &mut change, umask) {
                 Ok(()) => rewound.changes.push(change),
                 Err(error) => rewound.left.push(Left { path: change.path, why: error.to_string() }),
             }
@@ -49,7 +49,7 @@ pub fn restore(root: &Path, blobs: &Blobs, changes: Vec<FileChange>) -> Rewound 
 }
 
 /// Notes in `change` how many folders it had to make, so that an undo can remove them.
-fn restore_file(root: &Path, blobs: &Blobs, change: &mut FileChange) -> Result<(), RestoreError> {
+fn restore_file(root: &Path, blobs: &Blobs, change: &mut FileChange, umask: Umask) -> Result<(), RestoreError> {
     let path = root.join(&change.path);
     let current = read_current(root, &change.path)?.map(|(version, _)| version);
     if current != change.before && current != change.after {
@@ -61,5 +61,7 @@ fn restore_file(root: &Path, blobs: &Blobs, change: &mut FileChange) -> Result<(
     }
     let bytes = blobs.get(wanted.content).map_err(|_| RestoreError::ContentGone)?;
     change.new_folders = count_missing_folders(&path);
-    files::restore_snapshot(&path, &bytes, wanted).map_err(RestoreError::Unwritable)
+    files::restore_snapshot(&path, &bytes, wanted)
+        .and_then(|()| umask.correct_new_folders(&path, change.new_folders))
+        .map_err(RestoreError::Unwritable)
 }

@@ -12,7 +12,10 @@ use reasonix_proto::{Problem, SessionId, change::Changes, socket::Places};
 use reasonix_store::Store;
 use tokio::sync::OwnedMutexGuard;
 
-use crate::tracker::{BaselineError, ChangeTracker};
+use crate::{
+    tracker::{BaselineError, ChangeTracker},
+    worktree::{GitFolder, WorktreeManifest},
+};
 
 /// One workspace's write lock, and its record of what commands and background jobs change.
 pub struct WorkspaceState {
@@ -24,7 +27,30 @@ pub struct WorkspaceState {
     write_lock: Arc<tokio::sync::Mutex<()>>,
     /// The session that took the write lock last.
     holder: Mutex<Option<SessionId>>,
+    /// Who ran the last command: a session in its sandbox, or with `None` a program outside of any.
+    last_mounted_by: Mutex<Option<SessionId>>,
+    /// How many commands are using the goal's own git folder, if this is a worktree.
+    git_loans: Mutex<usize>,
     tracking: Mutex<Tracking>,
+}
+
+/// Keeps a worktree's `.git` pointing to the goal's own git folder. When the last loan is dropped it points to the
+/// host's again, so that an editor or a hook that runs git there meets nothing that a command has written.
+pub struct GitLoan {
+    workspace: Arc<WorkspaceState>,
+    manifest: Arc<WorktreeManifest>,
+}
+
+impl Drop for GitLoan {
+    fn drop(&mut self) {
+        let mut loans = lock(&self.workspace.git_loans);
+        *loans -= 1;
+        if *loans == 0
+            && let Err(error) = self.manifest.point_at(GitFolder::Host)
+        {
+            tracing::warn!(%error, "cannot restore .git in {}", self.workspace.root.display());
+        }
+    }
 }
 
 #[derive(Default)]
@@ -63,6 +89,8 @@ impl WorkspaceState {
             daemon_folders: daemon_folders.map(PathBuf::from).collect(),
             write_lock: Arc::default(),
             holder: Mutex::default(),
+            last_mounted_by: Mutex::default(),
+            git_loans: Mutex::default(),
             tracking: Mutex::default(),
         }
     }
@@ -81,6 +109,25 @@ impl WorkspaceState {
     fn grant(self: &Arc<Self>, session: SessionId, guard: OwnedMutexGuard<()>) -> WriteLock {
         *lock(&self.holder) = Some(session);
         WriteLock { workspace: self.clone(), session, _guard: guard }
+    }
+
+    /// Notes who is about to run a command, and returns whether someone else has run one since they last did. A mounted
+    /// overlay does not show what another mount of it has changed, so they must then mount theirs again.
+    pub fn note_command_by(&self, session: Option<SessionId>) -> bool {
+        std::mem::replace(&mut *lock(&self.last_mounted_by), session) != session
+    }
+
+    /// Lets a command use the goal's own git folder in the worktree that has this manifest.
+    pub fn lend_git(self: &Arc<Self>, manifest: Arc<WorktreeManifest>) -> io::Result<GitLoan> {
+        let mut loans = lock(&self.git_loans);
+        manifest.point_at(GitFolder::Goal)?;
+        *loans += 1;
+        Ok(GitLoan { workspace: self.clone(), manifest })
+    }
+
+    /// Has the next command look at every file, because the folder has been made anew and is no longer watched.
+    pub fn forget_watches(&self) {
+        lock(&self.tracking).tracker = TrackerState::Closed;
     }
 
     /// What was changed by a command that a crash cut short. Call this before anything else runs in the workspace.

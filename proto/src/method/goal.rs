@@ -22,7 +22,7 @@ methods! {
     Changes "goal.add": GoalAdd {
         /// What is to be done.
         pub objective: String,
-        /// An absolute path. The workspace is its git top level, else the folder itself.
+        /// An absolute path. The workspace is its git top level, else the folder itself. `verify` and `setup` run here.
         pub workspace: PathBuf,
         /// The environment for commands and keys. The default is the daemon's.
         pub env: Option<Environment>,
@@ -58,10 +58,14 @@ methods! {
         pub every: Option<String>,
         /// Work only in the provider's cheap hours.
         pub off_peak: Option<bool>,
-        /// Work in a git worktree of its own.
+        /// Work in a copy of the project, on a branch of its own.
         pub worktree: Option<bool>,
         /// A command that prepares the worktree.
         pub setup: Option<String>,
+        /// The branch, tag or commit that the worktree starts from. The default is what is checked out now.
+        pub base: Option<String>,
+        /// Start the worktree with the uncommitted work too. That work is never part of the goal's result.
+        pub with_changes: Option<bool>,
     } -> Goal;
 
     /// One goal.

@@ -176,7 +176,7 @@ export interface Methods {
        */
       objective: string;
       /**
-       * An absolute path. The workspace is its git top level, else the folder itself.
+       * An absolute path. The workspace is its git top level, else the folder itself. `verify` and `setup` run here.
        */
       workspace: string;
       /**
@@ -246,13 +246,21 @@ export interface Methods {
        */
       off_peak?: boolean | null;
       /**
-       * Work in a git worktree of its own.
+       * Work in a copy of the project, on a branch of its own.
        */
       worktree?: boolean | null;
       /**
        * A command that prepares the worktree.
        */
       setup?: string | null;
+      /**
+       * The branch, tag or commit that the worktree starts from. The default is what is checked out now.
+       */
+      base?: string | null;
+      /**
+       * Start the worktree with the uncommitted work too. That work is never part of the goal's result.
+       */
+      with_changes?: boolean | null;
       /**
        * A key of your own. A repeat of it gets the first answer, for as long as the daemon runs.
        */
@@ -2230,7 +2238,7 @@ export interface Worktree {
    */
   branch: string;
   /**
-   * Git's folder for it, noted before any command could touch the pointer there.
+   * The git folder that the host keeps for it. The goal's commands have another.
    */
   git_dir: string;
   /**
@@ -2249,12 +2257,39 @@ export interface Worktree {
    * Whether its folder and its branch are there.
    */
   state: WorktreeState;
+  /**
+   * The commit of the user's uncommitted work, if it started with that. The branch leaves that commit out.
+   */
+  uncommitted?: string | null;
 }
 
 /**
  * Whether a worktree's folder and branch are there.
  */
-export type WorktreeState = "fresh" | "ready" | "removed" | "discarded";
+export type WorktreeState = "making" | "fresh" | "ready" | "removed" | "discarded";
+
+/**
+ * What the user's repository looked like when a worktree goal was added.
+ */
+export interface StartingPoint {
+  /**
+   * A branch's full name. The goal starts from where that branch is when the goal begins.
+   */
+  branch?: string | null;
+  /**
+   * The commit to start from if there is no branch, or if the branch has been deleted since.
+   */
+  commit: string;
+  /**
+   * The user's uncommitted work as a patch, if the goal is to start with it.
+   */
+  uncommitted?: BlobId | null;
+}
+
+/**
+ * Names stored content: the first 128 bits of its BLAKE3 hash, in hex.
+ */
+export type BlobId = string;
 
 /**
  * A session with an objective, which works by itself until it ends or must wait.
@@ -2487,13 +2522,29 @@ export interface Goal {
    */
   off_peak?: boolean;
   /**
-   * Whether it works in a git worktree of its own.
+   * Whether it works in a worktree of its own.
    */
   worktree?: boolean;
   /**
    * The command that prepares its worktree.
    */
   setup?: string | null;
+  /**
+   * What its worktree starts from.
+   */
+  starts_from?: StartingPoint | null;
+  /**
+   * The folder that it was added in, from the workspace's root. Null for the root itself.
+   */
+  subfolder?: string | null;
+  /**
+   * The folder that its check runs in, if that is not the root.
+   */
+  verify_in?: string | null;
+  /**
+   * The folder that its set-up command runs in, if that is not the root.
+   */
+  setup_in?: string | null;
 }
 
 /**
@@ -2898,11 +2949,6 @@ export interface Attention {
    */
   waiting: SessionId[];
 }
-
-/**
- * Names stored content: the first 128 bits of its BLAKE3 hash, in hex.
- */
-export type BlobId = string;
 
 /**
  * One recorded fact about a session.
@@ -3467,13 +3513,29 @@ export interface Terms {
    */
   off_peak?: boolean;
   /**
-   * Whether it works in a git worktree of its own.
+   * Whether it works in a worktree of its own.
    */
   worktree?: boolean;
   /**
    * The command that prepares its worktree.
    */
   setup?: string | null;
+  /**
+   * What its worktree starts from.
+   */
+  starts_from?: StartingPoint | null;
+  /**
+   * The folder that it was added in, from the workspace's root. Null for the root itself.
+   */
+  subfolder?: string | null;
+  /**
+   * The folder that its check runs in, if that is not the root.
+   */
+  verify_in?: string | null;
+  /**
+   * The folder that its set-up command runs in, if that is not the root.
+   */
+  setup_in?: string | null;
 }
 
 /**
@@ -3659,7 +3721,8 @@ export type NoticeKind =
   | "attached"
   | "plan"
   | "ruling"
-  | "hook";
+  | "hook"
+  | "mended";
 
 /**
  * One use of a tool by the model.

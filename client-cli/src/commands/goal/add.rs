@@ -25,10 +25,16 @@ pub struct GoalAddCommand {
     /// A command that must pass before the goal counts as completed
     #[arg(long, value_name = "CMD")]
     verify: Option<String>,
-    /// Work on a git worktree and branch of its own, starting from your last commit
+    /// Work in a copy of the project, on a branch of its own
     #[arg(long)]
     worktree: bool,
-    /// A command that prepares the worktree, such as "npm ci"
+    /// Start the worktree from this branch, tag or commit [default: what is checked out now]
+    #[arg(long, value_name = "REF", requires = "worktree")]
+    base: Option<String>,
+    /// Start the worktree with your uncommitted work too, which never becomes part of its result
+    #[arg(long, requires = "worktree")]
+    with_changes: bool,
+    /// A command that prepares the worktree, such as "make generate"
     #[arg(long, value_name = "CMD", requires = "worktree")]
     setup: Option<String>,
     /// A provider's name, a model's, or provider/model
@@ -90,6 +96,8 @@ impl GoalAddCommand {
             verify: self.verify,
             worktree: Some(self.worktree),
             setup: self.setup,
+            base: self.base,
+            with_changes: self.with_changes.then_some(true),
             after: self.when.after.map(|id| id.parse()).transpose()?,
             at: self.when.at,
             every: self.when.every,

@@ -10,6 +10,7 @@ mod platform;
 
 pub use common::MAX_BYTES;
 pub use platform::{
-    copy_link, discard_draft, identity, is_fresh, mode, open, read, read_start, remove, remove_empty_folders, rename,
-    resolve, restore_snapshot, snapshot, stamp, sync_folder, write, write_private,
+    change_mode, copy_link, discard_draft, free_bytes, give_owner_access, identity, is_fresh, make_link, mode, open,
+    read, read_start, remove, remove_empty_folders, rename, resolve, resolve_with, restore_snapshot, set_umask_for,
+    snapshot, stamp, sync_file_system, sync_folder, write, write_private, write_unsynced,
 };

@@ -2,6 +2,7 @@
 //!
 //! A path is opened part by part without following links. If a link was swapped in after the path was resolved, the
 //! call therefore fails instead of reaching another file.
+#![allow(unsafe_code)]
 
 use std::{
     ffi::OsStr,
@@ -10,9 +11,13 @@ use std::{
     io::{ErrorKind, Read, Write},
     os::{
         fd::OwnedFd,
-        unix::fs::{FileExt, MetadataExt, PermissionsExt, fchown},
+        unix::{
+            fs::{FileExt, MetadataExt, PermissionsExt, fchown},
+            process::CommandExt,
+        },
     },
     path::{Component, Path, PathBuf},
+    process::Command,
 };
 
 use reasonix_proto::change::Version;
@@ -220,6 +225,14 @@ pub fn write(path: &Path, bytes: &[u8]) -> io::Result<()> {
     replace(&entry, bytes, old, None)
 }
 
+/// Creates or replaces a file that can be made again after a power cut, and so need not be waited for.
+pub fn write_unsynced(path: &Path, bytes: &[u8]) -> io::Result<()> {
+    let entry = FolderEntry::of(path, MissingFolders::Create)?;
+    let _ = fs::unlinkat(&entry.folder, entry.name, AtFlags::empty());
+    let flags = OFlags::WRONLY | OFlags::CREATE | OFlags::EXCL | SAFE_OPEN;
+    File::from(fs::openat(&entry.folder, entry.name, flags, Mode::from_raw_mode(0o666))?).write_all(bytes)
+}
+
 /// Creates or replaces a file that only its owner may read.
 pub fn write_private(path: &Path, bytes: &[u8]) -> io::Result<()> {
     write_through_draft(&FolderEntry::of(path, MissingFolders::Create)?, bytes, None, Some(0o600))
@@ -324,6 +337,50 @@ pub fn sync_folder(path: &Path) -> io::Result<()> {
     File::open(path)?.sync_all()
 }
 
+/// Puts on disk all that has been written to the file system that holds `folder`.
+pub fn sync_file_system(folder: &Path) -> io::Result<()> {
+    let folder = File::open(folder)?;
+    #[cfg(target_os = "linux")]
+    fs::syncfs(&folder)?;
+    #[cfg(not(target_os = "linux"))]
+    fs::sync();
+    folder.sync_all()
+}
+
+/// How much more this user may write to the file system that holds `folder`.
+pub fn free_bytes(folder: &Path) -> io::Result<u64> {
+    let facts = fs::statvfs(folder)?;
+    Ok(facts.f_bavail.saturating_mul(facts.f_frsize))
+}
+
+/// Sets the permission bits of a file or a folder. A folder keeps the bit by which new files get its group.
+pub fn change_mode(path: &Path, mode: u32) -> io::Result<()> {
+    let entry = FolderEntry::of(path, MissingFolders::Fail)?;
+    let file = File::from(fs::openat(&entry.folder, entry.name, OFlags::RDONLY | SAFE_OPEN, Mode::empty())?);
+    set_mode(&file, mode | file.metadata()?.mode() & 0o2000)
+}
+
+/// Lets the owner of a folder list and change it.
+pub fn give_owner_access(folder: &Path) {
+    let _ = std::fs::set_permissions(folder, Permissions::from_mode(0o700));
+}
+
+/// Has `command` run under this umask.
+pub fn set_umask_for(command: &mut Command, umask: u32) {
+    let umask = Mode::from_raw_mode(umask as fs::RawMode);
+    let set = move || {
+        rustix::process::umask(umask);
+        Ok(())
+    };
+    // SAFETY: the closure makes one system call, which is safe between `fork` and `exec`.
+    unsafe { command.pre_exec(set) };
+}
+
+/// Makes `link` a symbolic link to `target`.
+pub fn make_link(target: &Path, link: &Path) -> io::Result<()> {
+    std::os::unix::fs::symlink(target, link)
+}
+
 /// Makes `to` a symbolic link with the same target as the link `from`.
 pub fn copy_link(from: &Path, to: &Path) -> io::Result<()> {
     std::os::unix::fs::symlink(std::fs::read_link(from)?, to)
@@ -331,7 +388,17 @@ pub fn copy_link(from: &Path, to: &Path) -> io::Result<()> {
 
 /// Like `canonicalize`, for a path whose end may not exist yet.
 pub fn resolve(path: &Path) -> io::Result<PathBuf> {
-    fn walk(mut real: PathBuf, path: &Path, links_followed: &mut u32) -> io::Result<PathBuf> {
+    resolve_with(path, &|link| std::fs::read_link(link).ok())
+}
+
+/// Like [`resolve`], in a view of the files in which `read_link` gives the target of each link.
+pub fn resolve_with(path: &Path, read_link: &dyn Fn(&Path) -> Option<PathBuf>) -> io::Result<PathBuf> {
+    fn walk(
+        mut real: PathBuf,
+        path: &Path,
+        read_link: &dyn Fn(&Path) -> Option<PathBuf>,
+        links_followed: &mut u32,
+    ) -> io::Result<PathBuf> {
         for part in path.components() {
             match part {
                 Component::CurDir => {}
@@ -340,16 +407,16 @@ pub fn resolve(path: &Path) -> io::Result<PathBuf> {
                 }
                 _ => real.push(part),
             }
-            if let Ok(target) = std::fs::read_link(&real) {
+            if let Some(target) = read_link(&real) {
                 *links_followed += 1;
                 if *links_followed > MAX_LINKS {
                     return Err(io::Error::other("its links go round in a circle"));
                 }
                 real.pop();
-                real = walk(real, &target, links_followed)?;
+                real = walk(real, &target, read_link, links_followed)?;
             }
         }
         Ok(real)
     }
-    walk(PathBuf::new(), path, &mut 0)
+    walk(PathBuf::new(), path, read_link, &mut 0)
 }

@@ -85,7 +85,7 @@ pub fn restore_snapshot(path: &Path, bytes: &[u8], version: Version) -> io::Resu
         remove(path)?;
     }
     if version.is_link() {
-        return link(Path::new(&*String::from_utf8_lossy(bytes)), path);
+        return make_link(Path::new(&*String::from_utf8_lossy(bytes)), path);
     }
     none_if_missing(set_read_only(path, false))?;
     write(path, bytes)?;
@@ -98,13 +98,14 @@ fn set_read_only(path: &Path, is_read_only: bool) -> io::Result<()> {
     fs::set_permissions(path, permissions)
 }
 
-fn link(target: &Path, path: &Path) -> io::Result<()> {
+/// Makes `path` a symbolic link to `target`.
+pub fn make_link(target: &Path, path: &Path) -> io::Result<()> {
     if path.with_file_name(target).is_dir() { symlink_dir(target, path) } else { symlink_file(target, path) }
 }
 
 /// Makes `to` a symbolic link with the same target as the link `from`.
 pub fn copy_link(from: &Path, to: &Path) -> io::Result<()> {
-    link(&fs::read_link(from)?, to)
+    make_link(&fs::read_link(from)?, to)
 }
 
 /// Removes a file or a link. One that does not exist is no error.
@@ -216,4 +217,42 @@ pub fn rename(from: &Path, to: &Path) -> io::Result<()> {
 /// Does nothing, because Windows cannot sync a folder. NTFS journals a folder's entries by itself.
 pub fn sync_folder(_: &Path) -> io::Result<()> {
     Ok(())
+}
+
+/// Does nothing, since only an administrator may flush a whole volume.
+pub fn sync_file_system(_: &Path) -> io::Result<()> {
+    Ok(())
+}
+
+/// How much more this user may write to the volume that holds `folder`.
+pub fn free_bytes(folder: &Path) -> io::Result<u64> {
+    use windows_sys::Win32::Storage::FileSystem::GetDiskFreeSpaceExW;
+    let name = widestring::U16CString::from_os_str(folder).map_err(io::Error::other)?;
+    let mut free = 0;
+    // SAFETY: the name ends in a zero, and the results that are not wanted may be null.
+    let succeeded =
+        unsafe { GetDiskFreeSpaceExW(name.as_ptr(), &mut free, std::ptr::null_mut(), std::ptr::null_mut()) };
+    if succeeded == 0 { Err(io::Error::last_os_error()) } else { Ok(free) }
+}
+
+/// Does nothing, since a new file takes its permissions from its folder.
+pub fn change_mode(_: &Path, _: u32) -> io::Result<()> {
+    Ok(())
+}
+
+/// Does nothing, since no attribute of a folder keeps its owner out.
+pub fn give_owner_access(_: &Path) {}
+
+/// Does nothing, since Windows has no umask.
+pub fn set_umask_for(_: &mut std::process::Command, _: u32) {}
+
+/// Creates or replaces a file that can be made again after a power cut, and so need not be waited for.
+pub fn write_unsynced(path: &Path, bytes: &[u8]) -> io::Result<()> {
+    remove(path)?;
+    fs::write(path, bytes)
+}
+
+/// The same as [`resolve`], since nothing on Windows shows files at other paths than their own.
+pub fn resolve_with(path: &Path, _: &dyn Fn(&Path) -> Option<PathBuf>) -> io::Result<PathBuf> {
+    resolve(path)
 }

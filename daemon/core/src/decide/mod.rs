@@ -18,7 +18,7 @@ use stopping::{block, hint_to_write, move_goal, record_when_ready, stop_as_asked
 use crate::{
     goal::{Attempt, Explanation, GoalState, GoalTrigger},
     host_text,
-    inputs::DecisionInputs,
+    inputs::{DecisionInputs, WorktreeCondition},
     next_step::NextStep,
     prompt::parse_arguments,
     retry::is_still_ahead,
@@ -99,7 +99,7 @@ fn wanted_step(session: &Session, inputs: &DecisionInputs) -> NextStep {
         return block(session, WaitReason::Stalled, why);
     }
     if let Some(goal) = &session.goal {
-        if let Some(step) = step_towards_worktree(session, goal) {
+        if let Some(step) = step_towards_worktree(session, goal, inputs) {
             return step;
         } else if let Some(request) = &session.subagents.request {
             return wait_for_answer(session, request);
@@ -166,12 +166,26 @@ fn step_towards_summary(session: &Session, inputs: &DecisionInputs) -> NextStep 
 }
 
 /// `None` once the worktree is ready, and for a goal that works in place.
-fn step_towards_worktree(session: &Session, goal: &GoalState) -> Option<NextStep> {
+fn step_towards_worktree(session: &Session, goal: &GoalState, inputs: &DecisionInputs) -> Option<NextStep> {
     if !goal.terms.worktree {
         return None;
+    } else if inputs.worktree == WorktreeCondition::RepositoryMissing {
+        let detail = format!("its repository, {}, is gone or has been moved", session.origin.workspace.display());
+        let hint = format!(
+            "Put it back, then run `rx goal resume {}`. The goal's files are in {}.",
+            session.id,
+            session.root().display()
+        );
+        return Some(block(session, WaitReason::Stalled, Explanation::new(detail, hint)));
     }
     Some(match (goal.checkout.as_ref().map(|worktree| worktree.state), &goal.terms.setup, &goal.setup) {
-        (Some(WorktreeState::Ready), ..) => return None,
+        (Some(WorktreeState::Ready), ..) => match inputs.worktree {
+            WorktreeCondition::Suspect => NextStep::MendWorktree,
+            WorktreeCondition::Unfit if !inputs.is_folder_missing => NextStep::RefitWorktree,
+            _ => return None,
+        },
+        // No work of the goal's is in it yet, so nothing is lost by starting again.
+        _ if inputs.worktree != WorktreeCondition::Sound => NextStep::PrepareWorktree,
         (Some(WorktreeState::Fresh), Some(command), None) => NextStep::RunUserCommand(Purpose::Setup, command.clone()),
         (Some(WorktreeState::Fresh), Some(command), Some(Attempt::Failed(output))) => {
             let lines: Vec<&str> = output.lines().collect();

@@ -34,8 +34,7 @@ pub(super) fn record_when_ready(session: &Session, inputs: &DecisionInputs, even
     {
         return NextStep::RunStopHooks(stop);
     }
-    let has_ready_worktree = session.worktree().is_some_and(|worktree| worktree.state == WorktreeState::Ready);
-    if new_standing.is_some_and(Standing::has_ended) && has_ready_worktree && last_commit.is_none() {
+    if new_standing.is_some_and(Standing::has_ended) && session.ready_worktree().is_some() && last_commit.is_none() {
         return NextStep::CommitWorktree;
     }
     NextStep::Record(event)

@@ -205,9 +205,11 @@ impl Session {
             {
                 self.have_stop_hooks_run = false
             }
-            // A session that only waits for its subagents is no suspect. They keep their own count of crashes.
+            // A session that only waits for its worktree or its subagents is no suspect. They keep their own count.
             EventKind::DaemonRestarted { crashed } => {
-                self.crashes += u32::from(*crashed && !self.subagents.is_at_work())
+                let awaits_worktree =
+                    self.goal.as_ref().is_some_and(|goal| goal.terms.worktree) && self.ready_worktree().is_none();
+                self.crashes += u32::from(*crashed && !awaits_worktree && !self.subagents.is_at_work())
             }
             EventKind::Warning { text } | EventKind::WorktreeCommitFinished { failure: Some(text) } => {
                 self.warnings.retain(|known| known != text);

@@ -23,6 +23,15 @@ pub struct SeenByModel {
 }
 
 impl SeenByModel {
+    /// A goal that was added in a subfolder gets the instructions of that folder, and of those above it, from the start.
+    pub(super) fn starting_in(subfolder: Option<&str>) -> Self {
+        let mut seen = Self::default();
+        if let Some(folder) = subfolder {
+            seen.note_folders_of(&format!("{folder}/"));
+        }
+        seen
+    }
+
     /// Notes the folders above a file that the model has read or written, since they may have instructions.
     pub(super) fn note_folders_of(&mut self, file: &str) {
         if !file.starts_with('/') && !self.files.contains_key(file) {

@@ -15,7 +15,7 @@ use reasonix_proto::{
     event::{Fault, Finish, Origin, Stop, TurnEnd},
     family::Account,
     goal::Terms,
-    review::{Tally, Todo, Worktree},
+    review::{Tally, Todo, Worktree, WorktreeState},
 };
 
 use super::{
@@ -144,7 +144,7 @@ impl Session {
             goal: origin.goal.clone().map(GoalState::new),
             authority: origin.authority,
             changed: ChangedFiles::default(),
-            seen: Arc::default(),
+            seen: Arc::new(SeenByModel::starting_in(origin.goal.as_ref().and_then(|terms| terms.subfolder.as_deref()))),
             model_choice: ModelChoice::new(NamedModel {
                 model: origin.model.clone(),
                 currency: origin.currency.clone(),
@@ -226,6 +226,11 @@ impl Session {
     /// The goal's worktree, once that has been made.
     pub fn worktree(&self) -> Option<&Worktree> {
         self.goal.as_ref()?.checkout.as_ref()
+    }
+
+    /// The goal's worktree, if the goal can work in it.
+    pub fn ready_worktree(&self) -> Option<&Worktree> {
+        self.worktree().filter(|worktree| worktree.state == WorktreeState::Ready)
     }
 
     /// Where the goal stands. `None` for a chat or a subagent.

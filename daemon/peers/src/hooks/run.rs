@@ -12,7 +12,8 @@ use reasonix_base::{Redactor, files};
 use reasonix_config::{Hook, HookEvent};
 use reasonix_core::host_text::abridge;
 use reasonix_proto::{Code, Environment, Problem};
-use reasonix_sandbox::{ProcessGroup, script};
+use reasonix_sandbox::{ProcessGroup, WorktreeView, with_worktree_mounted, wrapped_script};
+use reasonix_workspace::worktree::{GitFolder, WorktreeManifest};
 use serde_json::{Map, Value};
 
 use super::claude;
@@ -73,10 +74,11 @@ enum HookOutcome {
 
 impl HookRun {
     /// Runs the hooks in order, up to the first one whose objection counts.
-    pub async fn run(self) -> HookResults {
+    pub async fn run(mut self) -> HookResults {
         let mut results = HookResults::default();
+        let worktree = self.enter_worktree();
         for hook in &self.hooks {
-            match self.outcome_of(hook).await {
+            match self.outcome_of(hook, worktree.as_ref()).await {
                 HookOutcome::Passed(output) if output.is_empty() => {}
                 HookOutcome::Passed(output) => results.outputs.push(output),
                 HookOutcome::Objected(why) if hook.event.can_block() => {
@@ -94,8 +96,23 @@ impl HookRun {
         results
     }
 
-    async fn outcome_of(&self, hook: &Hook) -> HookOutcome {
-        let HookExit { status, stdout, stderr } = match self.run_one(hook).await {
+    /// If the session works in a goal's worktree, has the hooks see that as its commands do, but with the host's git.
+    fn enter_worktree(&mut self) -> Option<WorktreeView> {
+        let manifest = WorktreeManifest::of(&self.root)?;
+        if let Err(error) = manifest.point_at(GitFolder::Host) {
+            tracing::warn!(%error, "cannot restore .git in {}", self.root.display());
+        }
+        manifest.adapt_env(&mut self.env);
+        if !manifest.is_mounted() {
+            manifest.repoint_paths_in(&mut self.input);
+        }
+        let view = WorktreeView { overlay_work: None, ..manifest.view(GitFolder::Host) };
+        self.root = view.seen_root().into();
+        Some(view)
+    }
+
+    async fn outcome_of(&self, hook: &Hook, worktree: Option<&WorktreeView>) -> HookOutcome {
+        let HookExit { status, stdout, stderr } = match self.run_one(hook, worktree).await {
             Ok(Some(exit)) => exit,
             Ok(None) => return HookOutcome::Objected(format!("it did not end within {} ms", hook.timeout.as_millis())),
             Err(error) => {
@@ -120,12 +137,17 @@ impl HookRun {
 
     /// Gives `None` if the hook timed out. All three streams are files, so nothing that the hook leaves running or
     /// leaves unread can hold the session up.
-    async fn run_one(&self, hook: &Hook) -> io::Result<Option<HookExit>> {
+    async fn run_one(&self, hook: &Hook, worktree: Option<&WorktreeView>) -> io::Result<Option<HookExit>> {
         let [mut stdin, stdout, stderr] = [tempfile::tempfile()?, tempfile::tempfile()?, tempfile::tempfile()?];
         stdin.write_all(format!("{}\n", Value::Object(self.input_for(hook))).as_bytes())?;
         stdin.rewind()?;
-        let mut command = script(&hook.command, &self.env);
-        command.current_dir(self.root.join(&hook.cwd)).env("CLAUDE_PROJECT_DIR", &self.root).envs(&hook.env);
+        let folder = self.root.join(&hook.cwd);
+        let wrapper = worktree.map(|view| with_worktree_mounted(view, &folder)).transpose()?.unwrap_or_default();
+        let mut command = wrapped_script(wrapper, &hook.command, &self.env);
+        command
+            .current_dir(worktree.map_or(folder.clone(), |view| view.own_path(&folder)))
+            .env("CLAUDE_PROJECT_DIR", &self.root)
+            .envs(&hook.env);
         let mut group =
             ProcessGroup::start(command.stdin(stdin).stdout(stdout.try_clone()?).stderr(stderr.try_clone()?))?;
         let Ok(status) = tokio::time::timeout(hook.timeout, group.leader.wait()).await else { return Ok(None) };

@@ -2,15 +2,18 @@
 
 use std::{
     ffi::OsString,
-    fs,
+    fs, io,
     path::{Path, PathBuf},
     process::{Command, Stdio},
-    sync::LazyLock,
+    sync::{LazyLock, OnceLock},
 };
 
-use reasonix_base::programs::find_program;
+use reasonix_base::{programs::find_program, trees};
 
-use crate::policy::{PathAccess, SandboxPolicy};
+use crate::{
+    policy::{PathAccess, PathRule, SandboxPolicy},
+    worktree_view::WorktreeView,
+};
 
 const ISOLATION: &[&str] = &["--unshare-all", "--cap-drop", "ALL", "--new-session", "--as-pid-1", "--chdir", "/"];
 /// A read-only view of the whole machine, which later mounts then change.
@@ -33,8 +36,45 @@ pub(super) static PROGRAM: LazyLock<Option<PathBuf>> = LazyLock::new(|| {
     Some(program)
 });
 
+/// Whether overlays can be mounted with their layers in `folder`. That takes bubblewrap 0.11, Linux 5.11, and a file
+/// system that is neither remote nor an overlay itself. A daemon has one such folder, so the answer is kept.
+pub fn can_overlay(folder: &Path) -> bool {
+    static ANSWER: OnceLock<bool> = OnceLock::new();
+    let try_overlay = || {
+        let scratch = tempfile::tempdir_in(folder).ok()?;
+        let [lower, upper, work] = ["lower", "upper", "work"].map(|name| scratch.path().join(name));
+        [&lower, &upper, &work].into_iter().try_for_each(fs::create_dir).ok()?;
+        let mut trial = Command::new(PROGRAM.as_ref()?);
+        trial.args(ISOLATION).args(READ_ONLY_ROOT).arg("--overlay-src").arg(&lower).arg("--overlay");
+        trial.args([&upper, &work, &lower]).args(["/bin/sh", "-c", r#": > "$0/file""#]).arg(&lower);
+        let status = trial.stdin(Stdio::null()).stderr(Stdio::null()).status();
+        let _ = trees::remove(scratch.path());
+        Some(status.ok()?.success())
+    };
+    *ANSWER.get_or_init(|| try_overlay() == Some(true))
+}
+
+/// The program and the arguments that run another program in `folder` with the worktree mounted, and with no other
+/// confinement. They are empty if the worktree is not one that is mounted.
+pub fn with_worktree_mounted(view: &WorktreeView, folder: &Path) -> io::Result<Vec<OsString>> {
+    let Some(program) = PROGRAM.as_ref().filter(|_| view.is_mounted) else { return Ok(Vec::new()) };
+    let mut mounts = Mounts { arguments: vec![program.into()], ..Mounts::default() };
+    mounts.add(&["--dev-bind", "/", "/"], &[]);
+    mounts.add(&["--bind"], &[&view.worktree, &view.checkout]);
+    // The worktree's own path stays valid, for a `$PWD` that is handed to a program such as Docker's daemon.
+    mounts.add(&["--tmpfs"], &[view.worktree.parent().unwrap_or(&view.worktree)]);
+    mounts.add(&["--symlink"], &[&view.checkout, &view.worktree]);
+    for folder in &view.linked_folders {
+        mounts.add(&["--bind"], &[&folder.real, &folder.seen_at]);
+    }
+    mounts.add_overlays(view)?;
+    mounts.add(&["--chdir"], &[folder]);
+    Ok(mounts.finish())
+}
+
 /// The arguments for `bwrap` that enforce `policy`, up to the program that it is to run.
-pub(super) fn arguments(policy: &SandboxPolicy) -> Vec<OsString> {
+pub(super) fn arguments(policy: &SandboxPolicy) -> io::Result<Vec<OsString>> {
+    let view = policy.worktree.as_ref();
     let mut mounts = Mounts { arguments: ISOLATION.iter().map(Into::into).collect(), ..Mounts::default() };
     if policy.network {
         mounts.add(&["--share-net"], &[]);
@@ -43,43 +83,79 @@ pub(super) fn arguments(policy: &SandboxPolicy) -> Vec<OsString> {
     mounts.add(&["--bind"], &[&policy.temp, Path::new("/tmp")]);
     mounts.cover_run(policy);
 
-    for (nth, rule) in policy.rules.iter().enumerate() {
-        let path = rule.path.as_path();
-        let outer = policy.rules[..nth].iter().rfind(|outer| path.starts_with(&outer.path));
+    let seen_path = |real: &Path| view.map_or_else(|| real.into(), |view| view.seen_path(real));
+    let is_covered_by_worktree =
+        |real: &Path| view.is_some_and(|view| view.is_mounted && real.starts_with(&view.checkout));
+    let rules = policy.rules.iter().filter(|rule| !is_covered_by_worktree(&rule.path));
+    let mut rules: Vec<(PathBuf, &PathRule)> = rules.map(|rule| (seen_path(&rule.path), rule)).collect();
+    rules.sort();
+    for (nth, (seen, rule)) in rules.iter().enumerate() {
+        let outer = rules[..nth].iter().rfind(|(outer, _)| seen.starts_with(outer)).map(|(_, outer)| *outer);
         if let Some(outer) = outer
             && outer.access <= PathAccess::Cache
             && rule.access > PathAccess::Cache
         {
-            mounts.pin_folders_between(&outer.path, path);
+            mounts.pin_folders_between(&outer.path, &rule.path, seen_path);
         }
-        match rule.access {
-            PathAccess::Work | PathAccess::Cache => mounts.add(&["--bind"], &[path, path]),
-            PathAccess::Read => mounts.add(&["--ro-bind"], &[path, path]),
-            // These folders are covered already, and a mount point made in one would give the path's name away.
-            PathAccess::Hidden if outer.is_none() && (path.starts_with("/run") || path.starts_with("/tmp")) => {}
-            PathAccess::Hidden if rule.is_folder => {
-                mounts.add(&["--perms", "0111", "--tmpfs"], &[path]);
-                mounts.covered.push(path);
-            }
-            // `/dev/null` cannot be opened when it is mounted without access to devices.
-            PathAccess::Hidden => mounts.add(&["--ro-bind", "/dev/null"], &[path]),
+        // These folders are covered already, and a mount point made in one would give the path's name away.
+        let is_covered = outer.is_none() && (seen.starts_with("/run") || seen.starts_with("/tmp"));
+        if rule.access != PathAccess::Hidden || !is_covered {
+            mounts.add_rule(rule, seen);
         }
     }
-    mounts.finish()
+    if let Some(view) = view {
+        for folder in &view.linked_folders {
+            let option = if folder.access == PathAccess::Read { "--ro-bind-try" } else { "--bind-try" };
+            mounts.add(&[option], &[&folder.real, &folder.seen_at]);
+        }
+        mounts.add_overlays(view)?;
+    }
+    Ok(mounts.finish())
 }
 
 #[derive(Default)]
-struct Mounts<'a> {
+struct Mounts {
     arguments: Vec<OsString>,
     /// The folders that an empty one is mounted over. They stay writable until all mounts inside them are made.
-    covered: Vec<&'a Path>,
+    covered: Vec<PathBuf>,
     /// The folders that have been mounted on themselves.
-    pinned: Vec<&'a Path>,
+    pinned: Vec<PathBuf>,
 }
 
-impl<'a> Mounts<'a> {
+impl Mounts {
     fn add(&mut self, options: &[&str], paths: &[&Path]) {
         self.arguments.extend(options.iter().map(OsString::from).chain(paths.iter().map(OsString::from)));
+    }
+
+    fn add_rule(&mut self, rule: &PathRule, seen: &Path) {
+        match rule.access {
+            PathAccess::Work | PathAccess::Cache => self.add(&["--bind"], &[&rule.path, seen]),
+            PathAccess::Read => self.add(&["--ro-bind"], &[&rule.path, seen]),
+            PathAccess::Hidden if rule.is_folder => {
+                self.add(&["--perms", "0111", "--tmpfs"], &[seen]);
+                self.covered.push(seen.into());
+            }
+            // `/dev/null` cannot be opened when it is mounted without access to devices.
+            PathAccess::Hidden => self.add(&["--ro-bind", "/dev/null"], &[seen]),
+        }
+    }
+
+    fn add_overlays(&mut self, view: &WorktreeView) -> io::Result<()> {
+        for overlay in &view.overlays {
+            for layer in &overlay.shared_layers {
+                self.add(&["--overlay-src"], &[layer]);
+            }
+            let seen = view.seen_path(&overlay.mount_point);
+            if let Some(work) = &view.overlay_work {
+                // A mount empties its work folder, and a background job may keep an earlier mount in use.
+                fs::create_dir_all(work)?;
+                self.add(&["--overlay"], &[&overlay.own_layer, &tempfile::tempdir_in(work)?.keep(), &seen]);
+            } else {
+                self.add(&["--overlay-src"], &[&overlay.own_layer]);
+                self.add(&["--tmp-overlay"], &[&seen]);
+            }
+        }
+        Ok(())
     }
 
     /// Hides `/run`, because a socket on a read-only mount can still be connected to. What programs cannot do without
@@ -88,7 +164,7 @@ impl<'a> Mounts<'a> {
         let run = Path::new("/run");
         if run.is_dir() {
             self.add(&["--tmpfs"], &[run]);
-            self.covered.push(run);
+            self.covered.push(run.into());
         }
         let resolver_config = fs::canonicalize("/etc/resolv.conf").ok().filter(|path| path.starts_with(run));
         let mut needed: Vec<&Path> =
@@ -103,19 +179,19 @@ impl<'a> Mounts<'a> {
 
     /// Mounts each folder between `writable` and `protected` on itself, since a mount cannot be renamed. A command
     /// could otherwise move one of those folders away, and put its own version of `protected` in a new one.
-    fn pin_folders_between(&mut self, writable: &Path, protected: &'a Path) {
+    fn pin_folders_between(&mut self, writable: &Path, protected: &Path, seen_path: impl Fn(&Path) -> PathBuf) {
         let between: Vec<&Path> = protected.ancestors().skip(1).take_while(|folder| *folder != writable).collect();
         for folder in between.into_iter().rev() {
-            if !self.pinned.contains(&folder) {
-                self.pinned.push(folder);
-                self.add(&["--bind"], &[folder, folder]);
+            if !self.pinned.iter().any(|pinned| pinned == folder) {
+                self.pinned.push(folder.into());
+                self.add(&["--bind"], &[folder, &seen_path(folder)]);
             }
         }
     }
 
     fn finish(mut self) -> Vec<OsString> {
         for folder in std::mem::take(&mut self.covered) {
-            self.add(&["--remount-ro"], &[folder]);
+            self.add(&["--remount-ro"], &[&folder]);
         }
         self.arguments
     }

@@ -1,7 +1,8 @@
 //! Runs the user's own scripts, such as hooks, which get no sandbox and no supervisor.
 
-use std::io;
+use std::{ffi::OsString, io};
 
+use reasonix_base::Umask;
 use reasonix_proto::Environment;
 use rustix::process::{Pid, Signal, kill_process_group};
 use tokio::process::{Child, Command};
@@ -13,8 +14,15 @@ pub fn other_shell() -> Option<&'static str> {
 
 /// The command that runs `line` in the system's shell, with `env` as its whole environment.
 pub fn script(line: &str, env: &Environment) -> Command {
-    let mut command = Command::new("/bin/sh");
-    command.args(["-c", line]).env_clear().envs(env);
+    wrapped_script(Vec::new(), line, env)
+}
+
+/// Like [`script`], but started through a program that takes the shell as its last arguments, if one is given.
+pub fn wrapped_script(wrapper: Vec<OsString>, line: &str, env: &Environment) -> Command {
+    let words: Vec<OsString> = wrapper.into_iter().chain(["/bin/sh", "-c", line].map(Into::into)).collect();
+    let mut command = Command::new(&words[0]);
+    command.args(&words[1..]).env_clear().envs(env);
+    Umask::of(env).set_for(command.as_std_mut());
     command
 }
 

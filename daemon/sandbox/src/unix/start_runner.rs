@@ -69,7 +69,7 @@ fn runner_command(policy: Option<&SandboxPolicy>) -> io::Result<(Command, Runner
         (Confinement::Bubblewrap, Some(bwrap)) => {
             // Our own file may be in a hidden folder, so it is passed in already open, as stdout.
             let mut command = Command::new(bwrap);
-            command.args(bubblewrap::arguments(policy)).arg("/proc/self/fd/1").stdout(File::open(&program)?);
+            command.args(bubblewrap::arguments(policy)?).arg("/proc/self/fd/1").stdout(File::open(&program)?);
             Ok((command, RunnerSetup::CloseAbstractSockets))
         }
         (Confinement::Landlock, _) => Ok((unwrapped, RunnerSetup::Landlock(policy.clone()))),

@@ -8,20 +8,19 @@ use std::{
         fd::OwnedFd,
         unix::{net::UnixStream, process::CommandExt},
     },
-    path::PathBuf,
     process,
     process::{Command, Stdio},
     thread,
 };
 
-use reasonix_base::programs::find_program;
+use reasonix_base::Umask;
 use rustix::{
     io::retry_on_intr,
     process::{Pid, Signal, WaitOptions, kill_process_group, setsid, wait},
 };
 
 use super::process_tree;
-use crate::launch::{CommandExit, LaunchError, LaunchRequest, Program, locate_program};
+use crate::launch::{CommandExit, LaunchError, LaunchRequest, Program, locate_program, shell_for};
 
 /// Reads a [`LaunchRequest`] from `control`, runs it, and writes its [`CommandExit`] back.
 ///
@@ -69,9 +68,7 @@ fn start_command(control: &UnixStream, streams: Vec<OwnedFd>) -> io::Result<Pid>
     }
     let mut command = match program {
         Program::Shell(line) => {
-            let shell = find_program("bash", env.get("PATH").map(AsRef::as_ref))
-                .or_else(|| find_program("bash", Some("/bin".as_ref())));
-            let mut command = Command::new(shell.unwrap_or(PathBuf::from("/bin/sh")));
+            let mut command = Command::new(shell_for(&env));
             command.arg0("bash").args(["-c", &line]);
             command
         }
@@ -81,6 +78,7 @@ fn start_command(control: &UnixStream, streams: Vec<OwnedFd>) -> io::Result<Pid>
             command
         }
     };
+    Umask::of(&env).set_for(&mut command);
     let mut streams = streams.into_iter();
     let stderr = streams.next().ok_or(io::ErrorKind::InvalidInput)?;
     let stdout = streams.next().map_or_else(|| stderr.try_clone(), Ok)?;

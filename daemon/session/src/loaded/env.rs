@@ -7,6 +7,7 @@ use reasonix_base::{Redactor, clock::time_zone_of};
 use reasonix_config::{BASE_URL_VARIABLE, Config, ConfigStamp, LentServers};
 use reasonix_proto::{Environment, Problem, SessionId, event::Origin, socket::Places};
 use reasonix_store::Blobs;
+use reasonix_workspace::git::RepositoryAccess;
 
 use crate::shared::{ClientLoans, ConfigLoader};
 
@@ -123,6 +124,16 @@ impl SessionEnv {
         env
     }
 
+    /// What it takes to run git on the session's repository, as its owner would.
+    pub fn repository(&self) -> RepositoryAccess {
+        RepositoryAccess {
+            checkout: self.source.origin.workspace.clone(),
+            env: self.for_commands(),
+            places: self.places().clone(),
+            sandbox: self.config.as_ref().map(|config| config.sandbox.clone()).unwrap_or_default(),
+        }
+    }
+
     /// Knows every provider key that this session could send.
     pub fn redactor(&self) -> Redactor {
         self.config.as_ref().map(|config| config.redactor(&self.secrets)).unwrap_or_default()
@@ -169,4 +180,14 @@ impl SessionEnv {
     fn is_provider_key(&self, name: &str) -> bool {
         self.config.as_ref().is_ok_and(|config| config.key_variable_names().any(|key| key == name))
     }
+}
+
+/// What it takes to run git on the repository of a session that need not be loaded. Call it on a blocking thread.
+pub fn repository_of(
+    session: &reasonix_core::Session,
+    blobs: &Blobs,
+    loader: ConfigLoader,
+    loans: Arc<ClientLoans>,
+) -> RepositoryAccess {
+    SessionEnv::load(session.id, session.origin.clone(), blobs, loader, loans).repository()
 }

@@ -32,6 +32,7 @@ pub struct Briefing {
     searched_folders: usize,
     folders_with_instructions: Vec<String>,
     skills_stamp: Option<ResourceStamp>,
+    has_looked_at_worktree: bool,
 }
 
 /// What one look at the session's surroundings has found.
@@ -39,6 +40,7 @@ pub struct Surroundings {
     /// What holds on each topic that may have changed, in the order in which the model is told.
     topics: Vec<Topic>,
     stale_files: Vec<String>,
+    has_worktree: bool,
 }
 
 struct Topic {
@@ -60,6 +62,7 @@ impl Briefing {
         let (root, seen) = (session.state().root().to_owned(), session.state().seen.clone());
         let has_skills = session.tool_list().is_none_or(|tools| tools.iter().any(|tool| tool == "run_skill"));
         let resource_dirs = has_skills.then(|| session.resource_dirs());
+        let has_worktree = session.state().origin.worktree.is_some();
         let mut this = std::mem::take(self);
         let (mut found, warnings);
         (*self, found, warnings) = blocking(move || {
@@ -68,8 +71,15 @@ impl Briefing {
             let (mut topics, warnings) =
                 this.changed_instructions(&places, &root, &seen.folders, &gate).unwrap_or_default();
             topics.extend(resource_dirs.and_then(|dirs| this.changed_skills(&dirs, output_cap(window) / 4, &gate)));
+            if has_worktree && !std::mem::replace(&mut this.has_looked_at_worktree, true) {
+                let text = gate
+                    .worktree
+                    .as_ref()
+                    .map(|manifest| host_text::worktree(manifest.absent(), manifest.made_by_setup()));
+                topics.extend(text.map(|text| Topic { name: host_text::WORKTREE_TOPIC.into(), text }));
+            }
             let stale_files = this.stale_files.find(&root, &seen);
-            (this, Surroundings { topics, stale_files }, warnings)
+            (this, Surroundings { topics, stale_files, has_worktree }, warnings)
         })
         .await;
         warnings.into_iter().for_each(|warning| session.warn_once(warning));
@@ -145,31 +155,54 @@ impl Briefing {
 }
 
 impl Surroundings {
-    fn topics_with_text(&self) -> impl Iterator<Item = &Topic> {
-        self.topics.iter().filter(|topic| !topic.text.is_empty())
+    /// What may differ between two worktree goals of one repository comes after their objectives, so that the provider
+    /// can cache one prefix for them all.
+    fn topics_in_prefix(&self) -> impl Iterator<Item = &Topic> {
+        let may_differ = |name: &str| {
+            let is_of_subfolder =
+                name.strip_prefix(INSTRUCTIONS).is_some_and(|place| place.starts_with("in ") && place != "in ./");
+            is_of_subfolder || ["date", host_text::ENVIRONMENT_TOPIC, host_text::WORKTREE_TOPIC].contains(&name)
+        };
+        self.topics.iter().filter(move |topic| !(topic.text.is_empty() || self.has_worktree && may_differ(&topic.name)))
     }
 
     /// The system text, which is frozen for as long as the session lasts.
-    pub async fn system_text(&self, session: &LoadedSession, gates: &GateBuilder, window: Option<u64>) -> String {
+    pub async fn system_text(&mut self, session: &LoadedSession, gates: &GateBuilder, window: Option<u64>) -> String {
         let state = session.state();
         let cap = output_cap(window);
         let (root, memory, gate) = (state.root().to_owned(), session.memory(), gates.for_reading(session));
-        let git_status = environment::git_status(&root).await;
+        // A worktree starts clean, on a branch whose name is the goal's own.
+        let git_status = match state.origin.worktree {
+            Some(_) => None,
+            None => environment::git_status(session.env.repository()).await,
+        };
+        let checkout = state.origin.workspace.clone();
         let memory_and_workspace = blocking(move || {
             let gate = gate();
-            let workspace = environment::summary(&root, git_status.as_deref(), (cap / 12).min(1100), &|path| {
-                gate.shows("ls", path)
-            });
-            [memory.index((cap / 6).min(4000)), Some(workspace)]
+            let location = if gate.workspace.seen_root() == checkout {
+                checkout.display().to_string()
+            } else {
+                format!("a copy of {} at another path, so give commands relative paths", checkout.display())
+            };
+            let workspace =
+                environment::summary(&root, &location, git_status.as_deref(), (cap / 12).min(1100), &|path| {
+                    gate.shows("ls", path)
+                });
+            (memory.index((cap / 6).min(4000)), workspace)
         });
-        let (memory_and_workspace, profiles) = tokio::join!(memory_and_workspace, profiles(session, gates));
+        let ((memory, workspace), profiles) = tokio::join!(memory_and_workspace, profiles(session, gates));
+        let mut workspace = Some(workspace);
+        if let Some(mut text) = workspace.take_if(|_| self.has_worktree) {
+            session.env.redactor().redact(&mut text);
+            self.topics.insert(0, Topic { name: host_text::ENVIRONMENT_TOPIC.into(), text });
+        }
         let more_profiles = profiles.iter().filter(|(name, _)| !PROFILES_NAMED_BY_TOOL.contains(&name.as_str()));
         let profile_lines: String = more_profiles
             .take(cap / 600)
             .map(|(name, profile)| format!("\n- {name}: {}", profile.description))
             .collect();
         let (instructions, other_topics): (Vec<_>, Vec<_>) =
-            self.topics_with_text().partition(|topic| topic.name.starts_with(INSTRUCTIONS));
+            self.topics_in_prefix().partition(|topic| topic.name.starts_with(INSTRUCTIONS));
 
         let of_profile = state.origin.role.as_ref().and_then(|role| role.system.clone());
         let mut parts = vec![of_profile.unwrap_or_else(|| host_text::SYSTEM.trim_end().into())];
@@ -177,7 +210,7 @@ impl Surroundings {
             parts.push(host_text::SUBAGENT.into());
         }
         parts.extend(instructions.into_iter().map(|topic| topic.text.clone()));
-        parts.extend(memory_and_workspace.into_iter().flatten());
+        parts.extend(memory.into_iter().chain(workspace));
         if !profile_lines.is_empty() {
             parts.push(format!("More profiles for task:{profile_lines}"));
         }
@@ -189,7 +222,7 @@ impl Surroundings {
 
     /// A digest of what the system text says on each topic.
     pub fn digests(&self) -> BTreeMap<String, BlobId> {
-        self.topics_with_text().map(|topic| (topic.name.clone(), content_id(topic.text.as_bytes()))).collect()
+        self.topics_in_prefix().map(|topic| (topic.name.clone(), content_id(topic.text.as_bytes()))).collect()
     }
 
     /// The events that tell the model whatever it has not been told yet.

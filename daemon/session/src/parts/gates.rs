@@ -5,7 +5,10 @@ use std::{path::PathBuf, sync::Arc};
 use reasonix_proto::authority::{Confinement, Mode};
 use reasonix_sandbox::SandboxInputs;
 use reasonix_tools::{SessionShell, gate::Gate};
-use reasonix_workspace::Workspace;
+use reasonix_workspace::{
+    Workspace,
+    worktree::{GitFolder, WorktreeManifest},
+};
 
 use crate::loaded::{LoadedSession, Rights};
 
@@ -29,11 +32,15 @@ impl GateBuilder {
         is_command: bool,
     ) -> impl FnOnce() -> Gate + Send + use<> {
         let (shell, temp) = (self.shell.clone(), self.temp_folder.clone());
-        let (places, env, home) = (session.env.places().clone(), session.env.for_commands(), session.env.home());
+        let (places, mut env, home) = (session.env.places().clone(), session.env.for_commands(), session.env.home());
         let config = session.config();
         let root = session.state().root().to_owned();
         let Rights { mode, is_in_ask_mode, .. } = session.rights();
+        let has_worktree = session.state().origin.worktree.is_some();
         move || {
+            let worktree = has_worktree.then(|| WorktreeManifest::of(&root)).flatten().map(Arc::new);
+            let view = worktree.as_ref().map(|manifest| manifest.view(GitFolder::Goal));
+            worktree.iter().for_each(|manifest| manifest.adapt_env(&mut env));
             let inputs = SandboxInputs {
                 places: &places,
                 settings: &config.sandbox,
@@ -43,6 +50,7 @@ impl GateBuilder {
                 temp,
                 caches: if is_command { shell.caches(&env) } else { &[] },
                 nested_repositories: &nested_repositories,
+                worktree: view.clone(),
             };
             let holds_home = inputs.workspace_contains_home();
             let caution = match mode {
@@ -51,7 +59,8 @@ impl GateBuilder {
             };
             Gate {
                 sandbox_policy: inputs.into_policy(),
-                workspace: Workspace::new(root, home),
+                workspace: Workspace::new(root, home, view),
+                worktree,
                 mode,
                 policy: config.policy.clone(),
                 sandbox: if config.sandbox.is_enabled { reasonix_sandbox::available() } else { Confinement::None },

@@ -7,7 +7,7 @@ use std::{
 };
 
 use reasonix_base::{
-    blocking,
+    Umask, blocking,
     errors::{is_disk_full, storage_problem},
 };
 use reasonix_proto::{
@@ -177,9 +177,10 @@ impl WorkspaceWrites {
         changes: Vec<FileChange>,
     ) -> Rewound {
         let (blobs, redactor) = (self.store.blobs.clone(), session.env.redactor());
+        let umask = Umask::of(&session.env.for_commands());
         blocking(move || {
             lock.job_changes(&redactor);
-            let written = restore::restore(&root, &blobs, changes);
+            let written = restore::restore(&root, &blobs, changes, umask);
             lock.after_write(false, &redactor);
             written
         })

@@ -5,7 +5,7 @@ use std::{
     sync::Arc,
 };
 
-use reasonix_base::{blocking, clock::now};
+use reasonix_base::{blocking, clock::now, files::resolve, paths::with_forward_slashes};
 use reasonix_config::{Config, ResolvedModel, looks_secret};
 use reasonix_core::{host_text, rewind::locate};
 use reasonix_peers::{PeerContext, Peers};
@@ -18,11 +18,11 @@ use reasonix_proto::{
 };
 use reasonix_providers::Providers;
 use reasonix_store::Store;
-use reasonix_workspace::worktree;
+use reasonix_workspace::git::RepositoryAccess;
 
 use super::{
     config_loader::ConfigLoader, directory::SessionDirectory, loans::ClientLoans, mailbox::SessionRequest,
-    screening::screen_message,
+    screening::screen_message, worktree_terms::WantedStart,
 };
 use crate::journal::Journal;
 
@@ -49,6 +49,8 @@ pub struct NewSession {
     pub unattended: Option<bool>,
     /// The terms of a goal. With none, the session is a chat.
     pub goal: Option<Terms>,
+    /// What the goal's worktree is to start from, unless its terms say so already.
+    pub start: WantedStart,
     /// What the caller has to warn the session's owner of.
     pub warnings: Vec<String>,
 }
@@ -133,9 +135,20 @@ impl SessionFactory {
         remarks: Vec<EventKind>,
     ) -> Result<SessionView, Problem> {
         let (workspace, config) = (&client.workspace, &*client.config);
-        let goal = new.goal.map(|terms| completed_terms(terms, config, model, workspace)).transpose()?;
-        let mut events = Vec::from_iter(new.text.map(|text| EventKind::UserMessage { text, images: new.images }));
+        let redactor = config.redactor(&client.env);
         let mut warnings = new.warnings;
+        let mut goal = new
+            .goal
+            .map(|terms| completed_terms(terms, config, model, subfolder_of(&new.folder, workspace)))
+            .transpose()?;
+        if let Some(terms) = goal.as_mut().filter(|terms| terms.worktree && terms.starts_from.is_none()) {
+            let (env, places) = (config.without_keys(&client.env), self.configs.places().clone());
+            let access = RepositoryAccess { checkout: workspace.clone(), env, places, sandbox: config.sandbox.clone() };
+            let (start, warning) = new.start.note(access, &self.store.blobs, &redactor)?;
+            terms.starts_from = Some(start);
+            warnings.extend(warning);
+        }
+        let mut events = Vec::from_iter(new.text.map(|text| EventKind::UserMessage { text, images: new.images }));
         if let Some(terms) = &goal {
             events.push(EventKind::notice(NoticeKind::Briefing, host_text::briefing(terms)));
             warnings.splice(..0, config.key_warning(model));
@@ -146,7 +159,6 @@ impl SessionFactory {
         }
         events.extend(warnings.into_iter().map(|text| EventKind::Warning { text }).chain(remarks));
 
-        let redactor = config.redactor(&client.env);
         let is_provider_key =
             |name: &str, value: &str| config.key_variable_names().any(|key| key == name) || redactor.finds_key(value);
         let (secrets, storable): (Environment, Environment) = client
@@ -192,7 +204,12 @@ impl SessionFactory {
 }
 
 /// Fills in the config's defaults, and refuses terms that could not be kept.
-fn completed_terms(terms: Terms, config: &Config, model: &ResolvedModel, workspace: &Path) -> Result<Terms, Problem> {
+fn completed_terms(
+    mut terms: Terms,
+    config: &Config,
+    model: &ResolvedModel,
+    subfolder: Option<String>,
+) -> Result<Terms, Problem> {
     if terms.budget.is_some() && model.price.is_none() {
         return Err(Problem::unpriced(&model.reference()));
     }
@@ -200,8 +217,13 @@ fn completed_terms(terms: Terms, config: &Config, model: &ResolvedModel, workspa
         let hint = "Give its provider `off_peak` in the config, or pick a time with --at.";
         return Err(Problem::new(Code::Config, format!("{} has no off-peak hours", model.reference()), hint));
     }
+    // A command that was typed runs where it was typed, and one from the config at the root, where that config is.
+    if subfolder.is_some() {
+        terms.verify_in = terms.verify.as_ref().and(subfolder.clone());
+        terms.setup_in = terms.setup.as_ref().and(subfolder.clone());
+        terms.subfolder = subfolder;
+    }
     let setup = if terms.worktree {
-        worktree::head(workspace)?;
         terms.setup.or(config.setup.clone())
     } else if terms.setup.is_some() {
         return Err(Problem::new(Code::InvalidParams, "a set-up command prepares a worktree", "Add --worktree."));
@@ -209,6 +231,12 @@ fn completed_terms(terms: Terms, config: &Config, model: &ResolvedModel, workspa
         None
     };
     Ok(Terms { verify: terms.verify.or(config.verify.clone()), setup, ..terms })
+}
+
+/// The path from the workspace's root to a client's folder, unless they are the same.
+fn subfolder_of(folder: &Path, workspace: &Path) -> Option<String> {
+    let inner = with_forward_slashes(resolve(folder).ok()?.strip_prefix(workspace).ok()?);
+    (!inner.is_empty()).then_some(inner)
 }
 
 /// Refuses a model that is not known to take images.

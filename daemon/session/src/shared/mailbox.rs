@@ -67,6 +67,8 @@ pub enum SettleAction {
     Apply,
     /// Drop them, and abandon the goal if it has not ended.
     Discard,
+    /// Put back what an unclean stop has damaged in the worktree, so that its diff can be believed.
+    Mend,
     /// Remove the worktree's folder, if it holds nothing that has not been applied.
     Free,
 }

@@ -10,6 +10,7 @@ mod mailbox;
 mod overlay;
 pub(crate) mod screening;
 mod services;
+mod worktree_terms;
 
 pub use budget_locks::BudgetLocks;
 pub use config_loader::ConfigLoader;
@@ -21,3 +22,4 @@ pub use loans::ClientLoans;
 pub(crate) use mailbox::{Envelope, ReplySender};
 pub use mailbox::{Mailbox, SessionRequest, SettleAction};
 pub use services::SessionServices;
+pub use worktree_terms::{WantedStart, git_problem};

@@ -6,7 +6,7 @@ use reasonix_peers::{PeerMessages, Peers};
 use reasonix_proto::socket::Places;
 use reasonix_providers::Providers;
 use reasonix_store::Store;
-use reasonix_workspace::OpenWorkspaces;
+use reasonix_workspace::{OpenWorkspaces, worktree::SharedCopies};
 use tokio::sync::mpsc;
 use tokio_util::{sync::CancellationToken, task::TaskTracker};
 
@@ -44,6 +44,8 @@ pub struct SessionServices {
     pub peers: Arc<Peers>,
     /// The write lock and change tracker of each workspace that is in use.
     pub workspaces: Arc<OpenWorkspaces>,
+    /// The dependency folders and set-up results that worktrees share.
+    pub shared_copies: Arc<SharedCopies>,
     pub(crate) budget_locks: BudgetLocks,
     /// The tasks that a clean stop waits for.
     pub tasks: TaskTracker,
@@ -80,6 +82,7 @@ impl SessionServices {
             peers: peers.clone(),
         });
         let services = Self {
+            shared_copies: Arc::new(SharedCopies::new(store.clone())),
             places,
             store,
             index,

@@ -225,6 +225,12 @@ impl GatePassage<'_> {
             seen: session.state().seen.clone(),
             is_goal: session.state().goal.is_some(),
             env: session.env.for_commands(),
+            subfolder: session.state().goal.as_ref().and_then(|goal| match pending.user_command {
+                Some((Purpose::Verify, _)) => goal.terms.verify_in.clone(),
+                Some((Purpose::Setup, _)) => goal.terms.setup_in.clone(),
+                Some((Purpose::Typed, _)) | None => None,
+            }),
+            workspace: self.writes.workspace.clone(),
             bash_timeout: config.bash_timeout,
             output_cap: session.state().output_cap(),
             shell: self.writes.shell.clone(),

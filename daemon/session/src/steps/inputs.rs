@@ -1,7 +1,8 @@
 //! Gathers what `decide` must know of the world outside a session's log.
 
-use reasonix_core::{DailyBudget, DecisionInputs, GoalAllowance, price::OffPeak};
+use reasonix_core::{DailyBudget, DecisionInputs, GoalAllowance, WorktreeCondition, price::OffPeak};
 use reasonix_store::Store;
+use reasonix_workspace::worktree;
 
 use crate::loaded::{LoadedSession, hook_runs::has_stop_hooks};
 
@@ -26,6 +27,10 @@ pub fn gather(session: &LoadedSession, store: &Store) -> DecisionInputs {
         is_folder_missing: match &state.origin.worktree {
             Some(worktree) => !worktree.join(".git").exists(),
             None => !state.root().is_dir(),
+        },
+        worktree: match &state.origin.worktree {
+            Some(root) if state.goal.is_some() => worktree::condition(root, &state.origin.workspace),
+            _ => WorktreeCondition::Sound,
         },
     }
 }

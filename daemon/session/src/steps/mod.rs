@@ -6,6 +6,7 @@ mod call;
 mod gate_passage;
 mod idle;
 pub(crate) mod inputs;
+mod make_worktree;
 mod model_request;
 pub(crate) mod queueing;
 mod recovery;

@@ -151,7 +151,7 @@ impl ModelRequestStep<'_> {
         let first_tools = (!session.state().has_prefix()).then(|| self.peer_tools.tools_for_prefix(session, window));
         let tools = first_tools.as_ref().unwrap_or(&session.state().prompt.tools);
         let tool_notes = self.peer_tools.catalog().notes(tools, output_cap(window) / 8);
-        let surroundings = self.state.briefing.look(session, self.gates, window, tool_notes).await;
+        let mut surroundings = self.state.briefing.look(session, self.gates, window, tool_notes).await;
         if let Some(tools) = first_tools {
             let system = surroundings.system_text(session, self.gates, window).await;
             let system = self.interceptors.review_system_text(self.control, system).await;

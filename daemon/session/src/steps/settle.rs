@@ -3,20 +3,20 @@
 use std::path::PathBuf;
 
 use reasonix_base::blocking;
-use reasonix_core::{DecisionInputs, NextStep, UserCommand, decide};
+use reasonix_core::{DecisionInputs, NextStep, UserCommand, decide, host_text::first_names};
 use reasonix_proto::{
     Code, EventKind, Problem, Standing,
     change::{FileChange, Scope, Target},
     event::Stop,
     review::{Settlement, WorktreeState},
 };
-use reasonix_workspace::{WorkspaceState, WriteLock, merge, worktree};
+use reasonix_workspace::{WorkspaceState, WriteLock, merge, worktree, worktree::WorktreeManifest};
 use tokio::time::timeout;
 
 use super::{idle::LONGEST_SLEEP, inputs, rewind::RewindStep, worktree::WorktreeStep};
 use crate::{
     control::{Interrupted, refusal_while_at_work},
-    shared::{SessionRequest, SettleAction},
+    shared::{SessionRequest, SettleAction, git_problem},
 };
 
 pub struct SettleStep<'a> {
@@ -44,18 +44,18 @@ impl SettleStep<'_> {
                 self.worktree.begin_removal(WorktreeState::Discarded).await.map(|()| Settlement::default())
             }
             SettleAction::Discard => self.discard_in_place().await,
+            SettleAction::Mend => self.worktree.mend_if_suspect().await.map(|()| Settlement::default()),
             SettleAction::Free => self.free().await.map(|()| Settlement::default()),
         }
     }
 
     async fn free(&mut self) -> Result<(), Problem> {
         let state = self.worktree.control.session.state();
-        let is_ready = state.worktree().is_some_and(|worktree| worktree.state == WorktreeState::Ready);
-        if !is_ready || !state.standing().is_some_and(Standing::has_ended) {
+        if state.ready_worktree().is_none() || !state.standing().is_some_and(Standing::has_ended) {
             return Ok(());
         }
-        let can_commit_all = self.submodules_with_changes().await.is_empty();
         self.worktree.commit_files().await?;
+        let can_commit_all = self.submodules_with_changes().await?.is_empty();
         let is_all_applied =
             self.worktree.control.session.state().worktree().is_some_and(|now| !now.has_unapplied_changes());
         if can_commit_all && is_all_applied {
@@ -65,10 +65,17 @@ impl SettleStep<'_> {
         }
     }
 
-    async fn submodules_with_changes(&self) -> Vec<PathBuf> {
-        let state = self.worktree.control.session.state();
-        let (repository, own) = (state.origin.workspace.clone(), state.worktree().cloned());
-        blocking(move || own.map(|own| worktree::submodules_with_files(&repository, &own)).unwrap_or_default()).await
+    async fn submodules_with_changes(&self) -> Result<Vec<PathBuf>, Problem> {
+        let session = &self.worktree.control.session;
+        let Some(own) = session.state().ready_worktree().cloned() else { return Ok(Vec::new()) };
+        let access = session.env.repository();
+        let find = move || {
+            access
+                .open()
+                .and_then(|repository| worktree::changed_submodules(&repository, &own))
+                .map_err(|error| git_problem(error, &own.path))
+        };
+        blocking(find).await
     }
 
     async fn cancel_unless_ended(&mut self) -> Result<(), Problem> {
@@ -118,16 +125,18 @@ impl SettleStep<'_> {
         let all = predecessors.iter().map(|(_, worktree)| worktree).chain([&own]);
         let commit_ranges: Vec<(String, String)> =
             all.map(|worktree| (worktree.applied.clone(), worktree.tip.clone())).collect();
-        let root = session.state().origin.workspace.clone();
+        let (access, files) = (session.env.repository(), own.path.clone());
         let (blobs, redactor) = (self.worktree.writes.store.blobs.clone(), session.env.redactor());
-        let changes =
-            blocking(move || merge::plan(&root, &commit_ranges, &blobs, &redactor)).await.map_err(|mut problem| {
-                if problem.code == Code::Conflict {
-                    problem.hint =
-                        format!("Change them and apply again, or merge by hand: `git merge {}`.", own.branch);
-                }
-                problem
-            })?;
+        let changes = blocking(move || {
+            merge::plan(&access.open().map_err(|error| git_problem(error, &files))?, &commit_ranges, &blobs, &redactor)
+        })
+        .await
+        .map_err(|mut problem| {
+            if problem.code == Code::Conflict {
+                problem.hint = format!("Change them and apply again, or merge by hand: `git merge {}`.", own.branch);
+            }
+            problem
+        })?;
         let started = EventKind::ApplyStarted { commit: own.tip, changes: changes.clone() };
         self.worktree.control.session.journal.append(vec![started]).await?;
         let mut settlement = self.write_changes(lock, changes).await;
@@ -137,7 +146,8 @@ impl SettleStep<'_> {
             self.worktree.directory.send(predecessor, SessionRequest::AppliedUpTo(worktree.tip)).await?;
             settlement.with.push(predecessor);
         }
-        for folder in self.submodules_with_changes().await {
+        settlement.warnings.extend(self.warning_of_edited_setup_files());
+        for folder in self.submodules_with_changes().await.unwrap_or_default() {
             settlement
                 .warnings
                 .push(format!("files in a submodule cannot be applied, and stay in {}", folder.display()));
@@ -157,6 +167,20 @@ impl SettleStep<'_> {
         timeout(LONGEST_SLEEP, self.checkout.clone().lock_for_writing(state.id)).await.map_err(|_| {
             let message = format!("session {holder} holds the write lock of {}", state.origin.workspace.display());
             Problem::new(Code::WrongState, message, "Try again when its command ends.")
+        })
+    }
+
+    fn warning_of_edited_setup_files(&self) -> Option<String> {
+        let state = self.worktree.control.session.state();
+        let (manifest, changed) = (WorktreeManifest::of(state.root())?, state.changed.paths());
+        let edited: Vec<String> =
+            manifest.made_by_setup().iter().filter(|path| changed.contains(*path)).cloned().collect();
+        (!edited.is_empty()).then(|| {
+            format!(
+                "the set-up command made these files, so the goal's changes to them stay in {}: {}",
+                state.root().display(),
+                first_names(&edited)
+            )
         })
     }
 

@@ -1,20 +1,30 @@
-//! The steps on a goal's worktree: making it, committing it and removing it.
+//! What the steps on a goal's worktree share, and those that end its life: committing it and removing it.
 
-use std::io;
+use std::sync::Arc;
 
 use reasonix_base::blocking;
-use reasonix_core::goal::{Explanation, GoalTrigger};
+use reasonix_core::{
+    WorktreeCondition,
+    goal::{Explanation, GoalTrigger},
+};
 use reasonix_proto::{
     Code, EventKind, Problem, SessionId, Standing, WaitReason,
     review::{Worktree, WorktreeState},
 };
-use reasonix_workspace::worktree;
+use reasonix_workspace::{
+    git::GitError,
+    worktree,
+    worktree::{SharedCopies, WorktreeCommit, WorktreeManifest},
+};
 
-use super::idle::{Idle, StepResult};
+use super::{
+    idle::{Idle, StepResult},
+    recovery::mend_worktree,
+};
 use crate::{
     control::{POLL_INTERVAL, SessionControl},
     parts::WorkspaceWrites,
-    shared::SessionDirectory,
+    shared::{SessionDirectory, git_problem},
 };
 
 const MAX_SUBJECT_CHARS: usize = 72;
@@ -23,54 +33,39 @@ pub struct WorktreeStep<'a> {
     pub control: &'a mut SessionControl,
     pub writes: &'a WorkspaceWrites,
     pub directory: &'a SessionDirectory,
-}
-
-fn git_failed(error: io::Error) -> Problem {
-    Problem::new(Code::Storage, format!("git failed on the goal's worktree: {error}"), "Fix that, and try again.")
+    pub shared: &'a Arc<SharedCopies>,
 }
 
 impl WorktreeStep<'_> {
-    /// Takes the worktree one state nearer to ready.
-    pub async fn prepare(&mut self) -> StepResult {
-        self.control.commit().await?;
-        let predecessors_tip = self.predecessors().await.pop().map(|(_, worktree)| worktree.tip);
-        let state = self.control.session.state();
-        let (id, repository, path) = (state.id, state.origin.workspace.clone(), state.root().to_owned());
-        let known = state.worktree().cloned();
-        let prepared = blocking(move || match known {
-            None => {
-                let start = predecessors_tip.map_or_else(|| worktree::head(&repository), Ok)?;
-                worktree::create(&repository, &path, id, &start, None).map_err(git_failed)
-            }
-            Some(old) if old.state == WorktreeState::Removed => {
-                let new =
-                    worktree::create(&repository, &path, id, &old.tip, Some(old.branch.clone())).map_err(git_failed)?;
-                Ok(Worktree { git_dir: new.git_dir, state: new.state, ..old })
-            }
-            // What the set-up command made gets a commit of its own, so that it is never applied.
-            Some(fresh) => {
-                let tip = worktree::commit(&repository, &fresh, "Set the worktree up").map_err(git_failed)?;
-                let past_setup = |commit: &String| if *commit == fresh.tip { tip.clone() } else { commit.clone() };
-                Ok(Worktree {
-                    base: past_setup(&fresh.base),
-                    applied: past_setup(&fresh.applied),
-                    tip,
-                    state: WorktreeState::Ready,
-                    ..fresh
-                })
-            }
-        });
-        match prepared.await {
-            Ok(worktree) => self.control.session.stage(EventKind::WorktreeChanged(worktree)),
-            Err(problem) if self.writes.store.reserve.is_disk_nearly_full() => {
-                return Ok(Some(self.wait_for_room(&problem)));
-            }
-            Err(problem) => {
-                let why = Explanation::new(problem.message, format!("Fix that, then run `rx goal resume {id}`."));
-                self.control.session.move_goal(GoalTrigger::Block(WaitReason::Stalled), why);
-            }
+    /// Holds the worktree against the log, after an unclean stop.
+    pub async fn mend(&mut self) -> StepResult {
+        Ok(self.mend_if_suspect().await.err().and_then(|problem| self.stall(problem)))
+    }
+
+    pub async fn mend_if_suspect(&mut self) -> Result<(), Problem> {
+        let session = &mut self.control.session;
+        let state = session.state();
+        let Some(record) = state.ready_worktree().cloned() else { return Ok(()) };
+        if worktree::condition(&record.path, &state.origin.workspace) != WorktreeCondition::Suspect {
+            return Ok(());
         }
-        Ok(None)
+        let (access, store) = (session.env.repository(), self.writes.store.clone());
+        let (id, subagents) = (state.id, state.subagents.ids());
+        session.journal.flush().await?;
+        let events = blocking(move || mend_worktree(access, &record, id, &subagents, &store)).await?;
+        session.stage_all(events);
+        Ok(())
+    }
+
+    /// Has the goal wait: for room if the disk is full, and else for a person.
+    pub(super) fn stall(&mut self, problem: Problem) -> Option<Idle> {
+        if self.writes.store.reserve.is_disk_nearly_full() {
+            return Some(self.wait_for_room(&problem));
+        }
+        let session = &mut self.control.session;
+        let why = Explanation::new(problem.message, format!("Fix that, then run `rx goal resume {}`.", session.id));
+        session.move_goal(GoalTrigger::Block(WaitReason::Stalled), why);
+        None
     }
 
     /// Commits the worktree of a goal that is about to end, and records how that went.
@@ -89,16 +84,20 @@ impl WorktreeStep<'_> {
 
     /// Ends the background jobs, and commits the files as they then are. It does nothing unless the worktree is ready.
     pub async fn commit_files(&mut self) -> Result<(), Problem> {
+        self.mend_if_suspect().await?;
         let session = &mut self.control.session;
-        let Some(old) = session.state().worktree().filter(|worktree| worktree.state == WorktreeState::Ready).cloned()
-        else {
-            return Ok(());
-        };
+        let Some(old) = session.state().ready_worktree().cloned() else { return Ok(()) };
         self.writes.end_jobs(session).await;
+        self.writes.shell.sandbox.release().await;
         let first_line = session.state().first_message().trim().lines().next().unwrap_or_default();
         let subject: String = first_line.chars().filter(|c| !c.is_control()).take(MAX_SUBJECT_CHARS).collect();
-        let (repository, committing) = (session.state().origin.workspace.clone(), old.clone());
-        let tip = blocking(move || worktree::commit(&repository, &committing, &subject)).await.map_err(git_failed)?;
+        let (access, committing) = (session.env.repository(), old.clone());
+        let committed = blocking(move || {
+            WorktreeManifest::of(&committing.path).iter().for_each(WorktreeManifest::clear_overlay_work);
+            worktree::commit(&access.open()?, &committing, &subject)
+        });
+        let WorktreeCommit { tip, warnings } = committed.await.map_err(|error| git_problem(error, &old.path))?;
+        warnings.into_iter().for_each(|warning| session.warn_once(warning));
         if tip != old.tip {
             session.stage(EventKind::WorktreeChanged(Worktree { tip, ..old }));
         }
@@ -122,10 +121,12 @@ impl WorktreeStep<'_> {
         let session = &mut self.control.session;
         let Some(old) = session.state().worktree().cloned() else { return Ok(()) };
         self.writes.end_jobs(session).await;
-        let (repository, removing) = (session.state().origin.workspace.clone(), old.clone());
-        let removed = blocking(move || worktree::remove(&repository, &removing, state == WorktreeState::Discarded))
-            .await
-            .map_err(git_failed);
+        self.writes.shell.sandbox.release().await;
+        let (access, removing, shared) = (session.env.repository(), old.clone(), self.shared.clone());
+        let removed =
+            blocking(move || worktree::remove(&access, &removing, &shared, state == WorktreeState::Discarded))
+                .await
+                .map_err(|error| git_problem(GitError::Io(error), &old.path));
         session.stage(match &removed {
             Ok(()) => EventKind::WorktreeChanged(Worktree { state, ..old }),
             Err(problem) => EventKind::WorktreeRemovalFailed { why: problem.message.clone() },

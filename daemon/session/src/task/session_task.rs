@@ -8,12 +8,12 @@ use reasonix_core::{
     goal::{Explanation, GoalTrigger},
     host_text::abridge,
 };
-use reasonix_proto::{EventKind, WaitReason};
+use reasonix_proto::{EventKind, WaitReason, event::Purpose};
 use tracing::{Instrument, info_span};
 
 use super::wiring::SessionTask;
 use crate::{
-    control::POLL_INTERVAL,
+    control::{Interrupted, POLL_INTERVAL},
     loaded::hook_runs,
     parts::hooks,
     steps::{CallStep, Idle, StepResult, inputs, queueing},
@@ -70,10 +70,8 @@ impl SessionTask {
                     info_span!("call", tool = call.name, id = call.id.0, subject = self.loggable(call.subject()));
                 self.call().run(call).instrument(span).await?
             }
-            NextStep::RunUserCommand(purpose, command) => {
-                let span = info_span!("call", ?purpose, subject = self.loggable(command.clone()));
-                self.call().gate.run_user_command(purpose, command).instrument(span).await?
-            }
+            NextStep::RunUserCommand(Purpose::Setup, command) => return self.set_worktree_up(command).await,
+            NextStep::RunUserCommand(purpose, command) => self.run_user_command(purpose, command).await?,
             NextStep::AskPlanner(question) => {
                 let CallStep { gate, subagents, .. } = self.call();
                 subagents.ask_planner(&mut gate.control.session, gate.peer_tools, &question).await
@@ -85,6 +83,8 @@ impl SessionTask {
                 self.control.session.stage(EventKind::StopHooksFinished);
             }
             NextStep::PrepareWorktree => return self.worktree().prepare().await,
+            NextStep::MendWorktree => return self.worktree().mend().await,
+            NextStep::RefitWorktree => return self.worktree().refit().await,
             NextStep::CommitWorktree => return self.worktree().commit_before_end().await,
             // A failure is recorded in the log, and nobody waits to hear of it.
             NextStep::RemoveWorktree(state) => drop(self.worktree().finish_removal(state).await),
@@ -118,6 +118,21 @@ impl SessionTask {
             NextStep::Rest => unreachable!("resting may end the task, so the loop does it"),
         }
         Ok(None)
+    }
+
+    async fn run_user_command(&mut self, purpose: Purpose, command: String) -> Result<(), Interrupted> {
+        let span = info_span!("call", ?purpose, subject = self.loggable(command.clone()));
+        self.call().gate.run_user_command(purpose, command).instrument(span).await
+    }
+
+    /// The command runs only if no goal with the same inputs has run it lately.
+    async fn set_worktree_up(&mut self, command: String) -> StepResult {
+        let turn = match self.worktree().look_for_setup_result(&command).await? {
+            ControlFlow::Break(idle) => return Ok(idle),
+            ControlFlow::Continue(turn) => turn,
+        };
+        self.run_user_command(Purpose::Setup, command).await?;
+        self.worktree().keep_setup_result(turn).await
     }
 
     /// A call's subject as the diagnostic log may have it: short, and with no provider key.

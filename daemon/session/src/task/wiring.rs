@@ -101,7 +101,12 @@ impl SessionTask {
     }
 
     pub(super) fn worktree(&mut self) -> WorktreeStep<'_> {
-        WorktreeStep { control: &mut self.control, writes: &self.writes, directory: &self.services.directory }
+        WorktreeStep {
+            control: &mut self.control,
+            writes: &self.writes,
+            directory: &self.services.directory,
+            shared: &self.services.shared_copies,
+        }
     }
 
     pub(super) fn settling(&mut self) -> SettleStep<'_> {

@@ -4,22 +4,20 @@ use std::{sync::Arc, time::Duration};
 
 use reasonix_base::lock;
 use reasonix_proto::{authority::Confinement, event::Outcome, live::Delta};
-use reasonix_sandbox::{CommandExit, LaunchRequest, PathAccess, Program, SandboxPolicy};
+use reasonix_sandbox::{CommandExit, PathAccess, SandboxPolicy};
 use schemars::JsonSchema;
 use serde::Deserialize;
 use serde_json::Value;
 use tokio::time::{sleep, timeout};
 
 use crate::{
+    command_launch,
     context::CallContext,
     jobs::{Job, JobStatus, MAX_JOBS},
     output::{Refusal, ToolOutput, cannot, refuse},
     shorten::shortened_output,
 };
 
-/// Nobody is there to page through output or to type into an editor.
-const UNATTENDED_ENV: [(&str, &str); 5] =
-    [("TERM", "dumb"), ("PAGER", "cat"), ("GIT_PAGER", "cat"), ("GIT_EDITOR", "true"), ("GIT_TERMINAL_PROMPT", "0")];
 /// How long a shell's last children get to finish before they count as a job.
 const STRAGGLER_WAIT: Duration = Duration::from_millis(250);
 /// Linux takes no longer argument than this.
@@ -89,8 +87,9 @@ impl Bash {
         let default_limit = if in_background { None } else { context.bash_timeout };
         let limit = duration(self.timeout_seconds).or(default_limit);
         let sandbox_policy = (context.sandbox != Some(Confinement::None)).then_some(&context.gate.sandbox_policy);
-        let launch = self.launch_request(context, sandbox_policy);
-        let job = context.shell.start(&launch, sandbox_policy, limit).await.map_err(cannot("start", "the command"))?;
+        let job = command_launch::start(context, &self.command, sandbox_policy, limit)
+            .await
+            .map_err(cannot("start", "the command"))?;
         let number = context.seen.last_job + 1;
 
         let mut result = if in_background {
@@ -107,21 +106,6 @@ impl Bash {
         result.facts.job = Some(number);
         context.shell.keep(number, job);
         Ok(result)
-    }
-
-    fn launch_request(&self, context: &CallContext, sandbox_policy: Option<&SandboxPolicy>) -> LaunchRequest {
-        let mut env = context.env.clone();
-        env.extend(UNATTENDED_ENV.map(|(name, value)| (name.into(), value.into())));
-        if let Some(policy) = sandbox_policy {
-            let is_mounted_as_tmp = context.sandbox == Some(Confinement::Bubblewrap);
-            let temp = if is_mounted_as_tmp { "/tmp".into() } else { policy.temp.to_string_lossy() };
-            env.extend(["TMPDIR", "TMP", "TEMP"].map(|name| (name.into(), temp.to_string())));
-        }
-        LaunchRequest {
-            program: Program::Shell(self.command.clone()),
-            folder: context.gate.workspace.root().into(),
-            env,
-        }
     }
 }
 
@@ -184,7 +168,22 @@ fn sandbox_note(policy: &SandboxPolicy, result: &ToolOutput) -> Option<String> {
     ];
     let output = result.output.to_lowercase();
     let says = |signs: &[&str]| result.outcome != Outcome::Ok && signs.iter().any(|sign| output.contains(sign));
-    let mut hidden = policy.rules.iter().filter(|layer| layer.access == PathAccess::Hidden);
+    let worktree = policy.worktree.as_ref();
+    if says(&["resource busy", "ebusy"]) && worktree.is_some_and(|view| !view.overlays.is_empty()) {
+        return Some(
+            "\n[A folder of dependencies, such as node_modules, is a mount here: empty it instead of removing it.]"
+                .into(),
+        );
+    }
+    let is_covered = |path: &std::path::Path| worktree.is_some_and(|view| view.is_mounted && view.checkout == path);
+    let mut hidden = policy.rules.iter().filter(|layer| layer.access == PathAccess::Hidden && !is_covered(&layer.path));
+    let unwritable = match worktree {
+        Some(view) if !view.is_mounted => {
+            "credentials and the user's own checkout, and most places outside the workspace"
+        }
+        Some(_) => "credentials, and most places outside the workspace",
+        None => "credentials, and .git and most places outside the workspace",
+    };
     let names_hidden =
         result.outcome != Outcome::Ok && hidden.any(|layer| result.output.contains(&*layer.path.to_string_lossy()));
     let network = if policy.network { "" } else { " The network is off." };
@@ -192,8 +191,8 @@ fn sandbox_note(policy: &SandboxPolicy, result: &ToolOutput) -> Option<String> {
         output.contains("read-only file system") || says(DENIED) || names_hidden || !policy.network && says(OFFLINE);
     may_be_the_cause.then(|| {
         format!(
-            "\n[The sandbox may have stopped this: it hides credentials, and .git and most places outside the workspace are \
-             read-only.{network} If the command must do this, call it again with outside_sandbox.]"
+            "\n[The sandbox may have stopped this: it hides {unwritable} are read-only.{network} \
+             If the command must do this, call it again with outside_sandbox.]"
         )
     })
 }

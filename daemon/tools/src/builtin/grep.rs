@@ -28,10 +28,10 @@ pub struct Grep {
 
 impl Grep {
     pub(crate) fn run(&self, context: &CallContext) -> Result<ToolOutput, Refusal> {
-        let root = context.existing_path()?;
+        context.existing_path()?;
         let only = match self.glob.as_deref() {
             None | Some("") => None,
-            Some(glob) => Some(FilePattern::new(glob, &root.real)?),
+            Some(glob) => Some(FilePattern::new(glob, context)?),
         };
         let context_lines = self.context.unwrap_or(0).min(MAX_CONTEXT_LINES);
         let mut search =

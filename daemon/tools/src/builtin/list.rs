@@ -40,8 +40,14 @@ impl Ls {
                 _ => name,
             }
         };
-        let mut names: Vec<String> =
-            folder.real.read_dir().map_err(cannot("list", &folder.name))?.flatten().map(describe).collect();
+        let workspace = &context.gate.workspace;
+        let mut names = Vec::new();
+        for layer in workspace.layers_of(&folder.real) {
+            let entries = layer.read_dir().map_err(cannot("list", &folder.name))?.flatten();
+            let is_shown =
+                |entry: &std::fs::DirEntry| !workspace.is_in_overlay(&layer) || workspace.is_uppermost(&entry.path());
+            names.extend(entries.filter(is_shown).map(describe));
+        }
         names.sort();
         Ok(ToolOutput::ok(bounded_list(context, names.into_iter(), "(empty)", "Use glob to pick some.")))
     }
@@ -49,8 +55,8 @@ impl Ls {
 
 impl Glob {
     pub(crate) fn run(&self, context: &CallContext) -> Result<ToolOutput, Refusal> {
-        let folder = context.existing_path()?;
-        let pattern = FilePattern::new(&self.pattern, &folder.real)?;
+        context.existing_path()?;
+        let pattern = FilePattern::new(&self.pattern, context)?;
         let found = walk_files(context, "glob").filter(|entry| pattern.matches(entry.path()));
         let names = found.map(|entry| context.gate.workspace.name_path(entry.into_path()).name);
         let if_empty = "No files match. Files that git ignores are skipped; ls shows them.";

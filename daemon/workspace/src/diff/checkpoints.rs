@@ -11,9 +11,10 @@ use reasonix_proto::{
 use reasonix_store::Blobs;
 
 use super::{
-    common::{NO_FILE, context_lines, file_stat, file_status, git_seeing_only_binaries, is_requested},
+    common::{NO_FILE, context_lines, file_stat, file_status, is_requested, seeing_only_binaries},
     text_change::{TextChange, VersionText},
 };
+use crate::git;
 
 /// The net change to each file that a session has touched, in the form that `git diff` prints.
 pub fn of_checkpoints(changed: &ChangedFiles, blobs: &Blobs, request: &GoalDiff) -> Diff {
@@ -104,7 +105,7 @@ impl CheckpointedFile<'_> {
     /// Git's binary patch for the file, from its `index` line on. `None` if a version is no longer stored.
     fn binary_patch(&self) -> Option<String> {
         let scratch = tempfile::tempdir().ok()?;
-        let mut git = git_seeing_only_binaries(scratch.path());
+        let mut git = seeing_only_binaries(git::command(scratch.path()));
         git.args(["diff", "--no-index", "--binary", "--no-color", "--no-ext-diff", "--no-textconv"]);
         for (version, name) in [(self.before, "old"), (self.after, "new")] {
             if let Some(version) = version {

@@ -1,14 +1,12 @@
 //! What the diffs of checkpoints and of worktrees share.
 
-use std::{path::Path, process::Command};
+use std::process::Command;
 
 use reasonix_core::tally::is_test_path;
 use reasonix_proto::{
     method::GoalDiff,
     review::{FileStat, FileStatus},
 };
-
-use crate::git;
 
 /// What a patch calls the side on which a file does not exist.
 pub(super) const NO_FILE: &str = "/dev/null";
@@ -35,9 +33,8 @@ pub(super) fn context_lines(request: &GoalDiff) -> usize {
     request.context.unwrap_or(3).min(1 << 24) as usize
 }
 
-/// Git, set to take every file for a binary one.
-pub(super) fn git_seeing_only_binaries(folder: &Path) -> Command {
-    let mut git = git::command(folder);
+/// Sets git to take every file for a binary one.
+pub(super) fn seeing_only_binaries(mut git: Command) -> Command {
     git.args(["-c", "diff.default.binary=true"]);
     git
 }

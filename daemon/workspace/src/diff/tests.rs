@@ -3,11 +3,16 @@
 use std::{fs, path::Path};
 
 use reasonix_core::ChangedFiles;
-use reasonix_proto::{change::Version, method::GoalDiff, review::Diff};
+use reasonix_proto::{
+    change::Version,
+    method::GoalDiff,
+    review::{Diff, Worktree, WorktreeState},
+    socket::Places,
+};
 use reasonix_store::Blobs;
 
 use super::{of_checkpoints, of_worktree};
-use crate::{git, worktree};
+use crate::{git, git::RepositoryAccess};
 
 /// Git quotes this name, and it has a space in the middle.
 const NAME: &str = "é b";
@@ -24,11 +29,24 @@ fn check(before: Option<&[u8]>, after: Option<&[u8]>, expected_end: &str, expect
     fs::create_dir(&repository).unwrap();
     fs::create_dir(&blob_folder).unwrap();
     set_file(&repository, before);
-    git(&["init"], "").unwrap();
+    git(&["init", "--initial-branch=main"], "").unwrap();
     git(&["add", "--all"], "").unwrap();
     git(&["-c", "user.name=a", "-c", "user.email=a@a", "commit", "--no-gpg-sign", "--allow-empty", "-m."], "").unwrap();
-    let head = worktree::head(&repository).unwrap();
-    let worktree = worktree::create(&repository, &checkout, "1".parse().unwrap(), &head, None).unwrap();
+    git(&["worktree", "add", "../worktree"], "").unwrap();
+    let worktree = Worktree {
+        path: checkout.clone(),
+        branch: "worktree".into(),
+        git_dir: repository.join(".git/worktrees/worktree"),
+        base: "main".into(),
+        tip: "main".into(),
+        applied: "main".into(),
+        state: WorktreeState::Ready,
+        uncommitted: None,
+    };
+    let places = Places::under(&scratch.path().join("home")).into();
+    let access =
+        RepositoryAccess { checkout: repository.clone(), env: Default::default(), places, sandbox: Default::default() };
+    let opened = access.open().unwrap();
     set_file(&checkout, after);
 
     let blobs = Blobs::new(blob_folder);
@@ -37,8 +55,7 @@ fn check(before: Option<&[u8]>, after: Option<&[u8]>, expected_end: &str, expect
     changed.kept.insert(NAME.into(), (before.map(version), after.map(version)));
 
     let patches = |request: GoalDiff| {
-        let diffs =
-            [of_worktree(&repository, &worktree, &request).unwrap(), of_checkpoints(&changed, &blobs, &request)];
+        let diffs = [of_worktree(&opened, &worktree, &request).unwrap(), of_checkpoints(&changed, &blobs, &request)];
         diffs.map(|Diff { files, patch }| {
             assert_eq!(
                 files.iter().map(|file| (&*file.path, file.lines)).collect::<Vec<_>>(),

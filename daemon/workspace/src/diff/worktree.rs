@@ -1,6 +1,6 @@
 //! The diff of a goal that has a worktree. Git makes it, and the files that are not UTF-8 are then done again.
 
-use std::{collections::HashMap, io, path::Path, process::Command};
+use std::{collections::HashMap, path::Path, process::Command};
 
 use reasonix_proto::{
     method::GoalDiff,
@@ -8,12 +8,12 @@ use reasonix_proto::{
 };
 
 use super::{
-    common::{NO_FILE, context_lines, file_stat, file_status, git_seeing_only_binaries, is_requested},
+    common::{NO_FILE, context_lines, file_stat, file_status, is_requested, seeing_only_binaries},
     text_change::{TextChange, VersionText},
 };
 use crate::{
     git,
-    git::{GitError, TreeChange},
+    git::{GitError, Repository, TreeChange},
     tracker::MAX_FILE_BYTES,
     worktree,
 };
@@ -22,7 +22,7 @@ use crate::{
 const OBJECTS_PER_BATCH: usize = 32;
 
 /// All that a worktree's files, committed or not, have changed since the commit that it started from.
-pub fn of_worktree(repository: &Path, worktree: &Worktree, request: &GoalDiff) -> io::Result<Diff> {
+pub fn of_worktree(repository: &Repository, worktree: &Worktree, request: &GoalDiff) -> Result<Diff, GitError> {
     let new_tree = worktree::snapshot(repository, worktree)?;
     let comparison = TreeComparison { repository, old_tree: &worktree.base, new_tree: &new_tree, request };
     let patch = if request.files_only {
@@ -36,7 +36,7 @@ pub fn of_worktree(repository: &Path, worktree: &Worktree, request: &GoalDiff) -
 }
 
 struct TreeComparison<'a> {
-    repository: &'a Path,
+    repository: &'a Repository,
     old_tree: &'a str,
     new_tree: &'a str,
     request: &'a GoalDiff,
@@ -53,7 +53,7 @@ impl TreeComparison<'_> {
     }
 
     fn file_stats(&self) -> Result<Vec<FileStat>, GitError> {
-        let numstat = self.diff_tree(git::command(self.repository), &["--numstat", "-z"])?;
+        let numstat = self.diff_tree(self.repository.git(), &["--numstat", "-z"])?;
         let numstat = String::from_utf8_lossy(&numstat);
         let line_counts: HashMap<&str, (usize, usize)> = numstat.split('\0').filter_map(parse_numstat).collect();
         let mut changes = git::changes(self.repository, self.old_tree, self.new_tree)?;
@@ -61,7 +61,10 @@ impl TreeComparison<'_> {
 
         // Git counts no lines in a UTF-16 file, which it takes for a binary one.
         let uncounted = changes.iter().filter(|change| !line_counts.contains_key(&*change.path));
-        let texts = ObjectTexts::load(self.repository, uncounted.flat_map(|change| [&*change.old_id, &change.new_id]));
+        let texts = ObjectTexts::load(
+            self.repository.checkout(),
+            uncounted.flat_map(|change| [&*change.old_id, &change.new_id]),
+        );
         let stat = |change: &TreeChange| {
             let lines = line_counts
                 .get(&*change.path)
@@ -74,22 +77,22 @@ impl TreeComparison<'_> {
 
     /// A patch that `git apply` takes. Where a file's hunks are not UTF-8, it has a binary patch instead.
     fn exact_patch(&self) -> Result<String, GitError> {
-        let patch = self.patch(git::command(self.repository))?;
+        let patch = self.patch(self.repository.git())?;
         if let Ok(text) = str::from_utf8(&patch) {
             return Ok(text.into());
         }
-        let binary_patch = self.patch(git_seeing_only_binaries(self.repository))?;
+        let binary_patch = self.patch(seeing_only_binaries(self.repository.git()))?;
         let choose = |(text, binary)| str::from_utf8(text).map_or_else(|_| String::from_utf8_lossy(binary), Into::into);
         Ok(split_by_file(&patch).into_iter().zip(split_by_file(&binary_patch)).map(choose).collect())
     }
 
     /// A patch for people, in which the text of every file is decoded.
     fn readable_patch(&self) -> Result<String, GitError> {
-        let patch = self.patch(git::command(self.repository))?;
+        let patch = self.patch(self.repository.git())?;
         let sections = split_by_file(&patch);
         let headers: Vec<_> = sections.iter().map(|section| SectionHeader::of_unreadable(section)).collect();
         let ids = headers.iter().flatten().flat_map(|header| [header.old_id, header.new_id]);
-        let texts = ObjectTexts::load(self.repository, ids);
+        let texts = ObjectTexts::load(self.repository.checkout(), ids);
 
         let mut readable = String::new();
         for (section, header) in sections.into_iter().zip(headers) {

@@ -12,6 +12,7 @@ use std::{
 use ignore::gitignore::{Gitignore, GitignoreBuilder};
 
 use super::watcher::FolderWatcher;
+use crate::worktree_folders::WorktreeFolders;
 
 /// Folders that are left out even where no `.gitignore` says so, as is any folder with a `CACHEDIR.TAG`.
 const CACHE_FOLDERS: &[&str] = &["node_modules", "__pycache__", ".venv"];
@@ -152,7 +153,10 @@ fn is_cache(folder: &Path) -> bool {
 
 fn read_outer_rules(root: &Path) -> Vec<Gitignore> {
     let (global_rules, _) = GitignoreBuilder::new(root).build_global();
-    read_rules(root, &root.join(".git/info/exclude")).into_iter().chain([global_rules]).collect()
+    let worktree_git = WorktreeFolders::existing_host_git(root);
+    let common_folder = worktree_git.and_then(|folder| fs::read_to_string(folder.join("commondir")).ok());
+    let git_folder = common_folder.map_or_else(|| root.join(".git"), |folder| folder.trim_end().into());
+    read_rules(root, &git_folder.join("info/exclude")).into_iter().chain([global_rules]).collect()
 }
 
 /// The rules in `file`, for the paths in `folder`.

@@ -24,6 +24,8 @@ const BLANK = {
   after: "",
   every: "",
   worktree: false,
+  base: "",
+  withChanges: false,
   setup: "",
   model: "",
   mode: "" as Mode | "",
@@ -60,6 +62,8 @@ function paramsOf(draft: Draft, workspace: string): Params<"goal.add"> {
     off_peak: draft.start === "off_peak",
     every: given(draft.every),
     worktree: draft.worktree,
+    base: draft.worktree ? given(draft.base) : undefined,
+    with_changes: draft.worktree && draft.withChanges,
     setup: draft.worktree ? given(draft.setup) : undefined,
     model: given(draft.model),
     permission_mode: draft.mode || undefined,
@@ -160,7 +164,19 @@ export function GoalForm({ onClose }: { onClose: () => void }): ReactNode {
         help="Your files stay as they are until you apply its changes."
         {...bind("worktree")}
       />
-      {draft.worktree && <TextField label="Set-up command" placeholder="Optional, such as npm ci" {...bind("setup")} />}
+      {draft.worktree && (
+        <>
+          <div className="fields">
+            <TextField label="Start from" placeholder="What is checked out now" {...bind("base")} />
+            <TextField label="Set-up command" placeholder="Optional, such as make generate" {...bind("setup")} />
+          </div>
+          <Checkbox
+            label="With your uncommitted work"
+            help="The goal sees that work, and its result leaves it out."
+            {...bind("withChanges")}
+          />
+        </>
+      )}
       <details open={beganWithMore}>
         <summary>More options</summary>
         <div className="stack">

@@ -1,4 +1,4 @@
-//! Real toolchains run in the sandbox with no prompt. It needs npm, pytest and go, so only `--features toolchains` builds it.
+//! Real toolchains run in the sandbox with no prompt.
 
 use reasonix_testkit::*;
 

@@ -1,0 +1,80 @@
+//! Notes what the user saw when they added a goal, and words git's failures for people.
+
+use std::path::Path;
+
+use reasonix_base::Redactor;
+use reasonix_proto::{Code, Problem, goal::StartingPoint};
+use reasonix_store::Blobs;
+use reasonix_workspace::{
+    git::{GitError, RepositoryAccess},
+    worktree,
+};
+
+/// The most uncommitted work that a goal can start with, as a patch.
+const MAX_PATCH_BYTES: usize = 64 << 20;
+
+/// What a person has asked a new worktree to start from.
+#[derive(Debug, Clone, Default)]
+pub struct WantedStart {
+    /// A branch, a tag or a commit. With none, it is what they have checked out.
+    pub base: Option<String>,
+    /// Whether it is to have their uncommitted work too.
+    pub with_changes: bool,
+}
+
+impl WantedStart {
+    /// Gives the starting point, and a warning if uncommitted work is left out.
+    pub(super) fn note(
+        &self,
+        access: RepositoryAccess,
+        blobs: &Blobs,
+        redactor: &Redactor,
+    ) -> Result<(StartingPoint, Option<String>), Problem> {
+        if !self.with_changes {
+            let (start, count) = std::thread::scope(|scope| {
+                let counting = scope.spawn(|| worktree::count_uncommitted(&access).unwrap_or(0));
+                (worktree::starting_point(&access, self.base.as_deref()), counting.join().unwrap_or(0))
+            });
+            let files = if count == 1 { "1 file".to_owned() } else { format!("{count} files") };
+            let warning = format!(
+                "the goal starts without your uncommitted work on {files}. To include it, add the goal with --with-changes"
+            );
+            return Ok((start?, (count > 0).then_some(warning)));
+        }
+        let start = worktree::starting_point(&access, self.base.as_deref())?;
+        let refuse = |why: String| {
+            Problem::new(
+                Code::WrongState,
+                why,
+                "Commit or ignore what the goal does not need, or leave out --with-changes.",
+            )
+        };
+        let patch = access.open().and_then(|repository| worktree::uncommitted_patch(&repository));
+        let patch = patch.map_err(|error| refuse(format!("git cannot read your uncommitted work: {error}")))?;
+        if patch.len() > MAX_PATCH_BYTES {
+            return Err(refuse(format!("your uncommitted work is over {} MiB", MAX_PATCH_BYTES >> 20)));
+        } else if redactor.finds_key_in_bytes(&patch) {
+            return Err(refuse("your uncommitted work holds a provider key, which is never stored".into()));
+        } else if patch.is_empty() {
+            return Ok((start, None));
+        }
+        // The work may not fit a later commit of the branch, so the goal keeps to this one.
+        Ok((StartingPoint { branch: None, uncommitted: Some(blobs.put(&patch)?), ..start }, None))
+    }
+}
+
+/// A failure of git's on the worktree whose files are in `files`.
+pub fn git_problem(error: GitError, files: &Path) -> Problem {
+    match error {
+        GitError::RepositoryGone(_) => Problem::new(
+            Code::NotFound,
+            error.to_string(),
+            format!("Put it back, and try again. The goal's files are in {}.", files.display()),
+        ),
+        _ => Problem::new(
+            Code::Storage,
+            format!("git failed on the goal's worktree: {error}"),
+            "Fix that, and try again.",
+        ),
+    }
+}

@@ -1,0 +1,131 @@
+//! A goal's branch in the user's repository. The host alone moves it, and it holds the goal's own work.
+
+use std::fs;
+
+use reasonix_base::durable::sync_parent;
+use reasonix_proto::{SessionId, review::Worktree};
+
+use super::{snapshot::snapshot_with_index, untracked::is_within};
+use crate::git::{GitError, Repository, run_for_text};
+
+/// What committing a worktree came to.
+pub struct WorktreeCommit {
+    /// The commit that has the files as they are now.
+    pub tip: String,
+    /// What a person should know of it.
+    pub warnings: Vec<String>,
+}
+
+fn full_name(record: &Worktree) -> String {
+    format!("refs/heads/{}", record.branch)
+}
+
+/// The ref that keeps the tip of a goal that started with uncommitted work, since its branch leaves that work out.
+pub(super) fn private_ref(record: &Worktree) -> String {
+    format!("refs/reasonixd/{}", record.branch)
+}
+
+/// `rx/ID`, unless a branch of the user's, or of a goal with this id in another home, is in the way.
+pub(super) fn free_name(repository: &Repository, id: SessionId) -> Result<String, GitError> {
+    let patterns =
+        ["[rR][xX]".into(), format!("rx/{id}*"), format!("rx/{id}*/**"), format!("rx-{id}*"), format!("rx-{id}*/**")];
+    let mut listing = repository.git();
+    listing
+        .args(["for-each-ref", "--format=%(refname:lstrip=2)"])
+        .args(patterns.map(|pattern| format!("refs/heads/{pattern}")));
+    let listed = run_for_text(&mut listing)?;
+    let taken: Vec<String> = listed.lines().map(str::to_lowercase).collect();
+    let first = if taken.iter().any(|name| name == "rx") { format!("rx-{id}") } else { format!("rx/{id}") };
+    let mut names = std::iter::once(first.clone()).chain((2..).map(|nth| format!("{first}-{nth}")));
+    Ok(names.find(|name| !taken.iter().any(|other| is_within(other, name))).unwrap_or(first))
+}
+
+/// Makes the branch, unless it is there already.
+pub(super) fn ensure_exists(repository: &Repository, record: &Worktree) -> Result<(), GitError> {
+    clear_stale_locks(repository, record);
+    if repository.commit_named(&full_name(record)).is_none() {
+        publish(repository, record, &record.tip)?;
+    }
+    Ok(())
+}
+
+/// Removes the locks on the goal's own refs that a git which was cut short has left.
+pub(super) fn clear_stale_locks(repository: &Repository, record: &Worktree) {
+    for name in [full_name(record), private_ref(record)] {
+        let _ = fs::remove_file(repository.common_folder.join(name + ".lock"));
+    }
+}
+
+/// Moves the branch back to the record's tip, from a commit that is lost.
+pub(super) fn reset(repository: &Repository, record: &Worktree) -> Result<(), GitError> {
+    // Git moves no ref that is broken, and its collector fails on a log that names a lost commit.
+    for name in [full_name(record), private_ref(record)] {
+        let _ = fs::remove_file(repository.common_folder.join("logs").join(&name));
+        let _ = fs::remove_file(repository.common_folder.join(&name));
+    }
+    publish(repository, record, &record.tip).map(drop)
+}
+
+/// Commits the worktree's files as they are now.
+pub fn commit(repository: &Repository, record: &Worktree, message: &str) -> Result<WorktreeCommit, GitError> {
+    if !record.path.is_dir() {
+        return Ok(WorktreeCommit { tip: record.tip.clone(), warnings: Vec::new() });
+    }
+    let (tree, mut warnings, working) = snapshot_with_index(repository, record)?;
+    let has_tree =
+        |commit: &str| repository.ask(&["rev-parse", &format!("{commit}^{{tree}}")]).is_ok_and(|other| other == tree);
+    let mut tip = record.tip.clone();
+    if !has_tree(&tip) {
+        // The branch is ahead of the log after a crash, and after a commit that a person made in the worktree.
+        let branch_tip = repository.commit_named(&full_name(record)).filter(|_| record.uncommitted.is_none());
+        let parent = branch_tip.unwrap_or(tip);
+        working.filtered.keep_large_files()?;
+        tip = if has_tree(&parent) { parent } else { repository.commit_tree(&tree, &parent, message)? };
+        warnings.extend(publish(repository, record, &tip)?);
+    }
+    working.keep_index()?;
+    Ok(WorktreeCommit { tip, warnings })
+}
+
+/// Moves the branch to the goal's work as of `tip`. Gives a warning if that cannot be told from the user's own.
+fn publish(repository: &Repository, record: &Worktree, tip: &str) -> Result<Option<String>, GitError> {
+    let Some(uncommitted) = &record.uncommitted else {
+        return move_ref(repository, &full_name(record), tip).map(|()| None);
+    };
+    move_ref(repository, &private_ref(record), tip)?;
+    let alone = without_uncommitted_work(repository, uncommitted, tip)?;
+    move_ref(repository, &full_name(record), alone.as_deref().unwrap_or(tip))?;
+    Ok(alone.is_none().then(|| {
+        format!("the goal changed lines of your uncommitted work, so the branch {} has that work too, as a commit of its own. `rx goal apply` takes only the goal's changes", record.branch)
+    }))
+}
+
+/// A commit of what has changed from `uncommitted` to `tip`, on top of the user's last real commit. `None` if those
+/// changes cannot be made without the uncommitted work.
+fn without_uncommitted_work(repository: &Repository, uncommitted: &str, tip: &str) -> Result<Option<String>, GitError> {
+    let start = repository.ask(&["rev-parse", &format!("{uncommitted}^")])?;
+    if tip == uncommitted {
+        return Ok(Some(start));
+    }
+    let reverted =
+        repository.commit_tree(&format!("{start}^{{tree}}"), uncommitted, "Take the uncommitted work back")?;
+    // A merge driver is a program that an attribute of the goal's could choose, and here git's own will do.
+    let mut git = repository.git();
+    for driver in
+        repository.config.iter().filter(|entry| entry.key.starts_with("merge.") && entry.key.ends_with(".driver"))
+    {
+        git.arg(format!("--config-env={}=REASONIXD_DRIVER", driver.key))
+            .env("REASONIXD_DRIVER", "git merge-file %A %O %B");
+    }
+    git.args(["-c", "merge.renormalize=false", "merge-tree", "--write-tree", "--no-messages", &reverted, tip]);
+    let Ok(tree) = run_for_text(&mut git) else { return Ok(None) };
+    let message = repository.ask(&["log", "-1", "--no-show-signature", "--format=%B", tip])?;
+    repository.commit_tree(&tree, &start, &message).map(Some)
+}
+
+fn move_ref(repository: &Repository, name: &str, commit: &str) -> Result<(), GitError> {
+    repository.ask(&["update-ref", name, commit])?;
+    // Git syncs the ref's content, and not the folder that names it. With other ref stores there is no such folder.
+    let _ = sync_parent(&repository.common_folder.join(name));
+    Ok(())
+}

@@ -1,0 +1,104 @@
+//! Writes working files to a git tree, without what the host or a set-up command has put among them.
+
+use std::{collections::HashSet, fs};
+
+use reasonix_base::files;
+use reasonix_proto::review::{Worktree, WorktreeState};
+
+use super::{manifest::WorktreeManifest, setup, untracked::is_within, working_files::WorkingFiles};
+use crate::git::{CheckedOutFiles, GitError, Repository, run, run_for_text};
+
+/// The id of a tree with the worktree's files as they are now.
+pub(crate) fn snapshot(repository: &Repository, record: &Worktree) -> Result<String, GitError> {
+    if record.state != WorktreeState::Ready || !record.path.is_dir() {
+        return repository.ask(&["rev-parse", &format!("{}^{{tree}}", record.tip)]);
+    }
+    Ok(snapshot_with_index(repository, record)?.0)
+}
+
+/// Like [`snapshot`], with warnings for a person, and with the index that the tree was written from.
+pub(super) fn snapshot_with_index<'a>(
+    repository: &'a Repository,
+    record: &Worktree,
+) -> Result<(String, Vec<String>, WorkingFiles<'a>), GitError> {
+    let manifest = WorktreeManifest::of(&record.path).unwrap_or_default();
+    let working = WorkingFiles::open(repository, &record.git_dir, &record.path)?;
+    let edited_by_setup = manifest.setup.as_ref().map_or(&[][..], |setup| &setup.edited);
+    let mut warnings = Vec::new();
+    let mut taken_as_they_are = HashSet::new();
+    // The index may have what the goal did to such a file before its last commit, and has undone since.
+    if !edited_by_setup.is_empty() {
+        let start = manifest.setup.as_ref().map_or("", |setup| &setup.commit);
+        let originals = CheckedOutFiles::of(repository, start, edited_by_setup.iter().map(String::as_str))?;
+        for path in edited_by_setup {
+            match without_setup(&working, path, originals.read(path)?, setup::version_of(&manifest, path)?)? {
+                SeparatedEdit::Nothing => drop(run_for_text(working.git()?.args([
+                    "--literal-pathspecs",
+                    "reset",
+                    "--quiet",
+                    "--no-refresh",
+                    start,
+                    "--",
+                    path,
+                ]))?),
+                SeparatedEdit::Clean(bytes, mode) => working.stage_content(path, &bytes, mode)?,
+                SeparatedEdit::Mixed(bytes, mode) => {
+                    working.stage_content(path, &bytes, mode)?;
+                    warnings.push(format!("the goal changed lines of {path} that its set-up command had changed, so those lines have both changes"));
+                }
+                SeparatedEdit::Whole => drop(taken_as_they_are.insert(path.as_str())),
+            }
+        }
+    }
+    let single_files: HashSet<&str> =
+        manifest.made_by_setup().iter().chain(edited_by_setup).map(String::as_str).collect();
+    let is_kept_out = |path: &str| {
+        single_files.contains(path) && !taken_as_they_are.contains(path)
+            || manifest.carried.iter().any(|entry| is_within(path, &entry.place))
+    };
+    let tree = working.write_tree(&is_kept_out, &manifest.respelled)?;
+    Ok((tree, warnings, working))
+}
+
+/// What the goal has done to a tracked file that its set-up command had changed before it.
+enum SeparatedEdit {
+    Nothing,
+    /// The committed file with the goal's changes alone, and its mode.
+    Clean(Vec<u8>, u32),
+    /// The same, but both changed some lines, and those are as the goal left them.
+    Mixed(Vec<u8>, u32),
+    /// The goal has removed or replaced the file.
+    Whole,
+}
+
+type FileContent = Option<(Vec<u8>, u32)>;
+
+fn without_setup(
+    working: &WorkingFiles,
+    path: &str,
+    original: FileContent,
+    after_setup: FileContent,
+) -> Result<SeparatedEdit, GitError> {
+    let now = files::snapshot(&working.root.join(path), u64::MAX)?;
+    if now.as_ref().map(|(bytes, _)| bytes) == after_setup.as_ref().map(|(bytes, _)| bytes) {
+        return Ok(SeparatedEdit::Nothing);
+    }
+    let (Some((original, _)), Some((after_setup, _)), Some((now, mode))) = (original, after_setup, now) else {
+        return Ok(SeparatedEdit::Whole);
+    };
+    let sides = ["original", "after-setup", "now"].map(|name| working.filtered.scratch_file(name));
+    sides.iter().zip([original, after_setup, now]).try_for_each(|(file, bytes)| fs::write(file, bytes))?;
+    let merge = |options: &[&str]| {
+        run(working.git()?.args(["merge-file", "--stdout", "--quiet"]).args(options).args(&sides), b"")
+    };
+    Ok(
+        match merge(&[])
+            .map(|bytes| SeparatedEdit::Clean(bytes, mode))
+            .or_else(|_| merge(&["--theirs"]).map(|bytes| SeparatedEdit::Mixed(bytes, mode)))
+        {
+            Ok(edit) => edit,
+            // Git merges no binary files.
+            Err(_) => SeparatedEdit::Whole,
+        },
+    )
+}
