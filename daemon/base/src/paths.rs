@@ -44,6 +44,16 @@ pub fn moved(path: &Path, from: &Path, to: &Path) -> Option<PathBuf> {
     Some(to.iter().chain(path.strip_prefix(from).ok()?).collect())
 }
 
+/// Whether each part of `path` is spelled on disk exactly as it is here. On a case-insensitive disk, any
+/// spelling leads to the file.
+pub fn has_exact_name(root: &Path, path: &str) -> bool {
+    let file = root.join(path);
+    file.ancestors().take_while(|part| *part != root).all(|part| {
+        let mut entries = part.parent().into_iter().flat_map(std::fs::read_dir).flatten().flatten();
+        entries.any(|entry| Some(&*entry.file_name()) == part.file_name())
+    })
+}
+
 /// How many folders a write to `path` would have to make.
 pub fn count_missing_folders(path: &Path) -> usize {
     path.ancestors().skip(1).take_while(|folder| !folder.exists()).count()

@@ -64,6 +64,15 @@ pub(crate) fn made_by(event: &Event) -> &[FileChange] {
     }
 }
 
+/// The changed paths that differ from another changed path only in case, as those of a file that was renamed so do.
+pub fn paths_with_other_spellings(events: &[Event]) -> BTreeSet<&str> {
+    let mut spellings: BTreeMap<String, BTreeSet<&str>> = BTreeMap::new();
+    for change in events.iter().flat_map(made_by) {
+        spellings.entry(change.path.to_lowercase()).or_default().insert(&change.path);
+    }
+    spellings.into_values().filter(|paths| paths.len() > 1).flatten().collect()
+}
+
 /// The turns and steps of the present version of a conversation, each of which a rewind can go back to before.
 pub fn points(events: &[Event]) -> Vec<Point> {
     let (mut points, mut turn, mut step) = (Vec::<Point>::new(), 0, 0);

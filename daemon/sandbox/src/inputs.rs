@@ -9,7 +9,8 @@ use reasonix_base::{files::resolve, variables::expand_fully};
 use reasonix_proto::{Environment, authority::Mode, socket::Places};
 
 use crate::{
-    policy::{PathAccess, PathRule, SandboxPolicy},
+    path_rule::{PathAccess, PathRule},
+    policy::SandboxPolicy,
     worktree_view::WorktreeView,
 };
 

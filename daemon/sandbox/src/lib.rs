@@ -13,6 +13,7 @@
 pub mod caches;
 mod inputs;
 mod launch;
+mod path_rule;
 #[cfg_attr(unix, path = "unix/mod.rs")]
 #[cfg_attr(windows, path = "windows.rs")]
 mod platform;
@@ -21,9 +22,10 @@ mod worktree_view;
 
 pub use inputs::{SandboxInputs, SandboxSettings};
 pub use launch::{CommandExit, LaunchRequest, Program};
+pub use path_rule::{PathAccess, PathRule};
 pub use platform::{
     CommandOutput, CommandSupervisor, PipedProgram, ProcessGroup, RunningCommand, SessionSandbox, available,
     can_overlay, confined_filter, other_shell, runner, script, start_piped, with_worktree_mounted, wrapped_script,
 };
-pub use policy::{PathAccess, PathRule, SandboxPolicy};
+pub use policy::SandboxPolicy;
 pub use worktree_view::{LinkedFolder, Overlay, WorktreeView};

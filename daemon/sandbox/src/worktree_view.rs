@@ -5,7 +5,7 @@ use std::path::{Path, PathBuf};
 use reasonix_base::paths::moved;
 use serde::{Deserialize, Serialize};
 
-use crate::policy::PathAccess;
+use crate::path_rule::PathAccess;
 
 /// A worktree as its commands see it.
 #[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]

@@ -6,7 +6,7 @@ use std::{
     path::Path,
 };
 
-use reasonix_base::{Redactor, Umask};
+use reasonix_base::{Redactor, Umask, paths::has_exact_name};
 use reasonix_proto::{
     Code, Problem,
     change::{Cause, FileChange, Version},
@@ -36,6 +36,8 @@ pub fn plan(
 ) -> Result<Vec<FileChange>, Problem> {
     let (root, umask) = (repository.checkout(), Umask::of(&repository.access.env));
     let failed = |error: GitError| Problem::new(Code::Storage, format!("git failed: {error}"), "Nothing was changed.");
+    // Of a file's mode, git knows only whether it is a link and, if the disk keeps that, whether it is executable.
+    let known_mode_bits = if repository.setting("core.filemode") == Some("false") { 0o170_000 } else { 0o170_100 };
     // Each file's content as it is now, and as it is to be.
     let mut files = BTreeMap::<String, (FileContent, FileContent)>::new();
     let mut conflicts = Vec::new();
@@ -74,7 +76,7 @@ pub fn plan(
                 // A file that cannot be read gets a content that no commit has, so that it conflicts.
                 (_, Err(_)) => &mut Some((Vec::new(), 0)),
             };
-            match merge(root, base, ours, theirs) {
+            match merge(root, known_mode_bits, base, ours, theirs) {
                 Some(merged) => *ours = merged,
                 None => conflicts.push(change.path.clone()),
             }
@@ -140,19 +142,15 @@ fn mode_on_disk(git_mode: u32, umask: Umask) -> u32 {
     }
 }
 
-/// Whether each part of `path` is spelled on disk exactly as it is here.
-fn has_exact_name(root: &Path, path: &str) -> bool {
-    let file = root.join(path);
-    file.ancestors().take_while(|part| *part != root).all(|part| {
-        let mut entries = part.parent().into_iter().flat_map(fs::read_dir).flatten().flatten();
-        entries.any(|entry| Some(&*entry.file_name()) == part.file_name())
-    })
-}
-
 /// Merges three versions of a file. `None` is a conflict.
-fn merge(root: &Path, base: FileContent, ours: &FileContent, theirs: FileContent) -> Option<FileContent> {
-    // Of a file's mode, git knows only whether it is a link and whether it is executable.
-    let as_git = |side: &FileContent| side.clone().map(|(bytes, mode)| (bytes, mode & 0o170_100));
+fn merge(
+    root: &Path,
+    known_mode_bits: u32,
+    base: FileContent,
+    ours: &FileContent,
+    theirs: FileContent,
+) -> Option<FileContent> {
+    let as_git = |side: &FileContent| side.clone().map(|(bytes, mode)| (bytes, mode & known_mode_bits));
     let is_untouched = as_git(ours) == as_git(&base);
     let is_done = as_git(ours) == as_git(&theirs);
     match (base, ours, theirs) {

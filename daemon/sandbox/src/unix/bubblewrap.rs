@@ -11,7 +11,8 @@ use std::{
 use reasonix_base::{programs::find_program, trees};
 
 use crate::{
-    policy::{PathAccess, PathRule, SandboxPolicy},
+    path_rule::{PathAccess, PathRule},
+    policy::SandboxPolicy,
     worktree_view::WorktreeView,
 };
 

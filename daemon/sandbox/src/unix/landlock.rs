@@ -11,7 +11,7 @@ use seccompiler::{
     BpfProgram, SeccompAction, SeccompCmpArgLen, SeccompCmpOp, SeccompCondition, SeccompFilter, SeccompRule,
 };
 
-use crate::policy::{PathAccess, SandboxPolicy};
+use crate::{path_rule::PathAccess, policy::SandboxPolicy};
 
 /// The version of Landlock in Linux 6.2. Earlier ones let any file be truncated.
 const MINIMUM_ABI: ABI = ABI::V3;

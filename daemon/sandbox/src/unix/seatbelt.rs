@@ -2,7 +2,7 @@
 
 use std::ffi::OsString;
 
-use crate::policy::{PathAccess, SandboxPolicy};
+use crate::{path_rule::PathAccess, policy::SandboxPolicy};
 
 pub(super) const PROGRAM: &str = "/usr/bin/sandbox-exec";
 

@@ -79,7 +79,12 @@ impl RewindStep<'_> {
             (self.writes.store.clone(), session.state().root().to_owned(), session.env.redactor());
         blocking(move || {
             let mut kept = store.blobs.batch();
+            let events = store.events(id)?;
+            let respelled = rewind::paths_with_other_spellings(&events);
             let read_version = |path: &str| {
+                if respelled.contains(path) && !reasonix_base::paths::has_exact_name(&root, path) {
+                    return Ok(None);
+                }
                 let found = restore::read_current(&root, path)?;
                 let Some((version, bytes)) = found else { return Ok(None) };
                 if redactor.finds_key_in_bytes(&bytes) {
@@ -89,7 +94,7 @@ impl RewindStep<'_> {
                 }
                 Ok(Some(version))
             };
-            let plan = rewind::plan(id, is_goal, &store.events(id)?, target, scope, read_version)?;
+            let plan = rewind::plan(id, is_goal, &events, target, scope, read_version)?;
             kept.finish().map(|()| plan)
         })
         .await

@@ -6,7 +6,7 @@ use std::{
     path::{Path, PathBuf},
 };
 
-use reasonix_base::{Redactor, content_id, files};
+use reasonix_base::{Redactor, content_id, files, paths::has_exact_name};
 use reasonix_proto::{
     BlobId, Problem,
     change::{Cause, Changes, FileChange, Version},
@@ -62,6 +62,8 @@ pub(crate) struct ChangeTracker {
     touched: Option<BTreeSet<String>>,
     /// The folders that were made since the baseline.
     new_folders: BTreeSet<String>,
+    /// The baseline's paths that were renamed by case alone. On a case-insensitive disk, they still lead to their files.
+    old_spellings: BTreeSet<String>,
     /// Whether this process has brought the baseline up to date, and did not only find it on disk.
     has_updated_baseline: bool,
 }
@@ -91,6 +93,7 @@ impl ChangeTracker {
             blobs,
             touched: None,
             new_folders: BTreeSet::new(),
+            old_spellings: BTreeSet::new(),
             has_updated_baseline: false,
         })
     }
@@ -277,9 +280,24 @@ impl ChangeTracker {
             }
             candidates.files.extend(known_files);
         }
-        candidates.files.extend(walked.files.into_iter().filter(|path| !self.baseline.entries.contains_key(path)));
+        walked.files.retain(|path| !self.baseline.entries.contains_key(path));
+        self.old_spellings = self.old_spellings_of(&walked.files);
+        candidates.files.extend(walked.files.into_iter().chain(self.old_spellings.iter().cloned()));
         self.new_folders.extend(walked.new_folders);
         candidates
+    }
+
+    /// The baseline's paths that differ from one of these new ones only in case, and are no longer spelled so on disk.
+    fn old_spellings_of(&self, new_paths: &[String]) -> BTreeSet<String> {
+        let root = &self.tree.root;
+        let has_any_case =
+            |path: &&String| root.join(path.to_uppercase()).exists() && root.join(path.to_lowercase()).exists();
+        let folded: BTreeSet<String> = new_paths.iter().filter(has_any_case).map(|path| path.to_lowercase()).collect();
+        if folded.is_empty() {
+            return BTreeSet::new();
+        }
+        let twins = self.baseline.entries.keys().filter(|path| folded.contains(&path.to_lowercase()));
+        twins.filter(|path| !has_exact_name(root, path)).cloned().collect()
     }
 
     fn stamp(&self, path: &str) -> u64 {
@@ -296,6 +314,9 @@ impl ChangeTracker {
     }
 
     fn read(&self, path: &str, redactor: &Redactor) -> FileState {
+        if self.old_spellings.contains(path) {
+            return FileState::Absent;
+        }
         match files::snapshot(&self.tree.root.join(path), MAX_FILE_BYTES) {
             Ok(None) => FileState::Absent,
             Ok(Some((bytes, mode))) if !redactor.finds_key_in_bytes(&bytes) => {

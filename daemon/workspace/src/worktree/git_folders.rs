@@ -229,6 +229,24 @@ impl RepositoryCheckout<'_> {
     }
 }
 
+/// Has the goal's git ignore what the host has put in the worktree, so that `git stash -u` and `git clean` leave it.
+pub(super) fn hide_from_goals_git(manifest: &WorktreeManifest) -> io::Result<()> {
+    let carried = manifest.carried.iter().map(|entry| &entry.place).filter(|place| Path::new(place).is_relative());
+    let pattern = |path: &String| {
+        format!(
+            "\n/{}",
+            path.chars().flat_map(|c| [" *?[\\".contains(c).then_some('\\'), Some(c)]).flatten().collect::<String>()
+        )
+    };
+    let patterns: String =
+        carried.chain(manifest.made_by_setup()).filter(|path| !path.contains('\n')).map(pattern).collect();
+    // A set-up command may have put a link in this file's place.
+    let file = manifest.folders().goal_git().join("info/exclude");
+    let mut rules = files::read(&file)?.unwrap_or_default();
+    rules.extend(patterns.bytes().chain([b'\n']));
+    files::write_unsynced(&file, &rules)
+}
+
 fn is_shared(key: &str) -> bool {
     !UNSHARED_SETTINGS.iter().any(|start| key.starts_with(start))
 }

@@ -1,6 +1,6 @@
 //! Makes a worktree's folders, and removes them. Either can be done again after a crash.
 
-use std::{fs, io, io::Write, path::Path, time::SystemTime};
+use std::{fs, io, path::Path, time::SystemTime};
 
 use reasonix_base::{files, trees};
 use reasonix_proto::{authority::Confinement, review::Worktree};
@@ -8,7 +8,7 @@ use reasonix_proto::{authority::Confinement, review::Worktree};
 use super::{
     branch,
     carry::CarryPlan,
-    git_folders::{ExistingFiles, is_case_insensitive, make_git_folders},
+    git_folders::{ExistingFiles, hide_from_goals_git, is_case_insensitive, make_git_folders},
     manifest::{GitFolder, WorktreeManifest},
     shared_copies::SharedCopies,
     toolchains,
@@ -95,24 +95,6 @@ fn touch(root: &Path, paths: &[String]) {
     for file in paths.iter().filter_map(|path| files::open(&root.join(path)).ok()) {
         let _ = file.set_modified(now);
     }
-}
-
-/// Has the goal's git ignore what the host has put in the worktree, so that `git stash -u` and `git clean` leave it.
-pub(super) fn hide_from_goals_git(manifest: &WorktreeManifest) -> io::Result<()> {
-    let carried = manifest.carried.iter().map(|entry| &entry.place).filter(|place| Path::new(place).is_relative());
-    let pattern = |path: &String| {
-        format!(
-            "\n/{}",
-            path.chars().flat_map(|c| [" *?[\\".contains(c).then_some('\\'), Some(c)]).flatten().collect::<String>()
-        )
-    };
-    let patterns: String =
-        carried.chain(manifest.made_by_setup()).filter(|path| !path.contains('\n')).map(pattern).collect();
-    // A set-up command may have put a link in this file's place.
-    let file = manifest.folders().goal_git().join("info/exclude");
-    let mut rules = files::read(&file)?.unwrap_or_default();
-    writeln!(rules, "{patterns}")?;
-    files::write_unsynced(&file, &rules)
 }
 
 /// Removes a worktree's folders, and if it is discarded its branch too. That works even if the repository is gone.

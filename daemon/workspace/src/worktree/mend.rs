@@ -16,8 +16,7 @@ use reasonix_store::{Blobs, Store};
 use super::{
     branch,
     copy::TreeCopy,
-    git_folders::{ExistingFiles, are_git_folders_damaged, make_git_folders, rebuild_index},
-    make::hide_from_goals_git,
+    git_folders::{ExistingFiles, are_git_folders_damaged, hide_from_goals_git, make_git_folders, rebuild_index},
     manifest::{GitFolder, WorktreeManifest},
     setup,
     working_files::WorkingFiles,

@@ -17,7 +17,7 @@ use serde::{Deserialize, Serialize};
 use super::{
     carry::place,
     copy::{TreeCopy, is_free},
-    make::hide_from_goals_git,
+    git_folders::hide_from_goals_git,
     manifest::{AdoptedSetup, CarriedEntry, GitFolder, WorktreeManifest},
     shared_copies::SharedCopies,
     untracked::{IgnoreState, is_dependency_folder, is_within},
