@@ -105,7 +105,9 @@ impl TerminalPrompter {
         };
         let id = request.id;
         let approve = async |always| {
-            link.call(InboxApprove { request: id, always, prefix: None }).await.map(|approved| approved.saved)
+            link.call(InboxApprove { request: id, always, prefix: None, everywhere: false })
+                .await
+                .map(|approved| approved.saved)
         };
         loop {
             let Some(text) = self.ask(prompt).await else { return Ok(false) };

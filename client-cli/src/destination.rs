@@ -21,6 +21,30 @@ pub struct Destination {
     /// Work in this folder. With --host it is a folder there, by default the one that ssh starts in
     #[arg(long, global = true, value_name = "FOLDER")]
     dir: Option<PathBuf>,
+    #[command(flatten)]
+    added: AddedFolders,
+}
+
+#[derive(Args)]
+pub struct AddedFolders {
+    /// Another folder to work in. May be repeated
+    #[arg(long = "add-dir", value_name = "FOLDER")]
+    folders: Vec<PathBuf>,
+}
+
+impl AddedFolders {
+    /// These, and those that were given before the command. On another machine they are relative to the working folder.
+    pub fn with_earlier(&self) -> Result<Vec<PathBuf>, Problem> {
+        let own =
+            self.folders.iter().map(|folder| if host().is_some() { Ok(folder.clone()) } else { absolute(folder) });
+        let earlier = DESTINATION.get().map(|given| &given.added).filter(|earlier| !std::ptr::eq(*earlier, self));
+        Ok([earlier.map(Self::with_earlier).transpose()?.unwrap_or_default(), own.collect::<Result<_, _>>()?].concat())
+    }
+}
+
+/// The folders that `--add-dir` gives before any command.
+pub fn added_folders() -> Vec<PathBuf> {
+    DESTINATION.get().and_then(|given| given.added.with_earlier().ok()).unwrap_or_default()
 }
 
 impl Destination {

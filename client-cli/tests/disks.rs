@@ -1,4 +1,4 @@
-//! Goals on a case-insensitive disk. `CASE_INSENSITIVE_FOLDER` names an empty folder on one, as `.ci/release` mounts it.
+//! Goals on a small, case-insensitive disk. `CASE_INSENSITIVE_FOLDER` names an empty folder on one, as `.ci/release` mounts it.
 
 use std::fs;
 
@@ -40,10 +40,21 @@ fn a_rename_by_case_in_place_is_taken_back_and_done_again() {
 
 #[test]
 fn a_rename_by_case_in_a_worktree_is_applied() {
-    let model = ScriptedModel::steps([bash(&format!("{RENAME}; git status --short")), complete()]);
+    let model = ScriptedModel::steps([bash(format!("{RENAME}; git status --short")), complete()]);
     let (_folder, home) = project(&model);
     home.ok(&["goal", "add", "rename", "--worktree"]);
     assert_eq!(home.settled("1"), "completed");
     home.ok(&["goal", "apply", "1"]);
     assert_eq!(names(&home), ".git foo.js lib");
+}
+
+#[test]
+fn a_command_that_fills_the_disk_is_stopped_and_one_that_frees_it_is_not() {
+    let fill = "mkdir node_modules; while head -c 8000000 /dev/zero >> node_modules/x; do sleep 0.1; done";
+    let model = ScriptedModel::steps([bash(fill), bash("sleep 0.6; rm -r node_modules"), complete()]);
+    let (_folder, home) = project(&model);
+    home.ok(&["goal", "add", "fill"]);
+    assert_eq!(home.settled("1"), "completed");
+    assert!(model.results()[0].starts_with("[stopped, because it was filling the disk"), "{:?}", model.results());
+    assert_eq!(model.results()[1], "[exit 0]");
 }

@@ -70,6 +70,7 @@ async fn serve_with_lock(places: Places, inherited: platform::InheritedSocket) -
 
     let stopping = CancellationToken::new();
     platform::stop_on_signals(stopping.clone()).map_err(Problem::internal)?;
+    reasonix_sandbox::use_delegated_cgroup();
     let store = Store::open(&places.data)?;
     tracing::info!(version = VERSION, pid = std::process::id(), after_crash = store.crashed, "started");
     let listener = platform::listen(&places.socket, inherited).map_err(|error| {

@@ -91,9 +91,17 @@ pub struct Request {
     /// The fields to fill in, if an MCP server or an extension asks the question.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub form: Option<Box<Form>>,
+    /// The host that a running command waits to reach, if that is what is to be approved.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub host: Option<String>,
 }
 
 impl Request {
+    /// Whether a program that is running waits for the answer. Such a request ends with that program.
+    pub fn is_from_running_program(&self) -> bool {
+        self.form.is_some() || self.host.is_some()
+    }
+
     /// A sentence that gives the commands that answer it.
     pub fn hint(&self) -> String {
         if let Some(form) = &self.form {

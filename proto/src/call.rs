@@ -146,6 +146,9 @@ pub struct Facts {
     /// Files whose content the model now knows.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub seen: Vec<Seen>,
+    /// The hosts that its command was kept from reaching.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub refused_hosts: Vec<String>,
     /// The files that changed.
     #[serde(flatten)]
     pub changes: Changes,

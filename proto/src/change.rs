@@ -66,9 +66,12 @@ pub struct Changes {
     /// Files that changed and whose content was not kept: they are too large, or hold a provider key.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub unkept: Vec<String>,
-    /// Some of the ignored paths that changed. Their content is never kept.
+    /// Some of the paths that changed and that checkpoints leave out, such as folders of dependencies.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub ignored: Vec<String>,
+    /// Those of the files in `changes` and `unkept` that git ignores.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub ignored_files: Vec<String>,
 }
 
 impl From<Vec<FileChange>> for Changes {

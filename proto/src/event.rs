@@ -325,6 +325,11 @@ pub enum EventKind {
     },
     /// The user's hooks have been told that the work is about to stop.
     StopHooksFinished,
+    /// The model is told which secret-looking variables its commands do not get.
+    VariablesWithheld {
+        /// Their names.
+        names: Vec<String>,
+    },
     /// The goal's changes up to `commit` are going into the user's checkout. What they replace is already stored.
     ApplyStarted {
         /// The last commit that is applied.
@@ -389,8 +394,11 @@ pub struct Origin {
     pub currency: Option<String>,
     /// The client's environment, less what looked secret.
     pub environment: BlobId,
-    /// Names of the secret-looking variables, which commands get but the store does not.
+    /// The names of the secret-looking variables, whose values the store does not get.
     pub withheld: Vec<String>,
+    /// The other folders that it may work in.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub added_folders: Vec<PathBuf>,
     /// What it may do by itself at first.
     #[serde(flatten)]
     pub authority: Authority,

@@ -47,6 +47,12 @@ pub struct Role {
     pub system: Option<String>,
     /// The names of the tools that it has. Null for all.
     pub tools: Option<Vec<String>>,
+    /// Rules with a pattern. A tool that one of them names may be used only for what they cover.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub only: Vec<String>,
+    /// Rules for what it may not do.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub deny: Vec<String>,
 }
 
 /// What a session has done up to an event, its subagents included.

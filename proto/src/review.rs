@@ -16,10 +16,13 @@ pub struct Tally {
     pub commands_failed: u32,
     /// The latest commands.
     pub commands: Vec<CommandRun>,
-    /// The latest calls that policy or a person refused.
+    /// The latest calls that policy or a person refused, and hosts that commands were kept from.
     pub refused: Vec<String>,
     /// Calls that started, and whose end was never recorded.
     pub unknown: Vec<String>,
+    /// The names of the secret-looking variables that its commands did not get.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub withheld: Vec<String>,
     /// The last run of the goal's check.
     pub check: Option<CommandRun>,
 }
@@ -77,6 +80,9 @@ pub struct Worktree {
     /// The commit of the user's uncommitted work, if it started with that. The branch leaves that commit out.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub uncommitted: Option<String>,
+    /// The ignored files and folders that the goal had made by its last commit. No commit holds them.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub ignored: Vec<String>,
 }
 
 impl Worktree {
@@ -102,7 +108,7 @@ growing_enum! {
         Ready,
         /// The folder was freed. The branch stays, and reopening the goal checks it out again.
         Removed,
-        /// The folder and the branch are gone.
+        /// The folder and the branch are gone. `goal.restore` brings them back, until they are purged.
         Discarded,
     }
 }
@@ -167,4 +173,7 @@ pub struct Freed {
     pub worktrees: Vec<SessionId>,
     /// Goals whose worktrees stay, because they have work that is not applied.
     pub unapplied: Vec<SessionId>,
+    /// Discarded or removed goals whose work can no longer be restored.
+    #[serde(default)]
+    pub purged: Vec<SessionId>,
 }

@@ -53,6 +53,10 @@ pub struct Overview {
     pub steps: u32,
     /// The files that it has changed.
     pub changed_files: Vec<String>,
+    /// The files that its commands changed and that git ignores. They are in no diff, and in `changed_files` only if it
+    /// works in place.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub ignored_files: Vec<String>,
     /// What it and its subagents have spent.
     #[serde(flatten)]
     pub spend: Spend,

@@ -175,6 +175,7 @@ impl OpenThreads {
     ) {
         let opened = async {
             let create = SessionCreate {
+                add_dirs: destination::added_folders(),
                 workspace: workspace(request.cwd)?,
                 env: destination::environment(),
                 ..Default::default()

@@ -31,7 +31,7 @@ pub async fn ask(thread: Arc<EditorThread>, request: Request, call: Option<acp::
     let answered = match &*chosen {
         ALLOW | ALWAYS => thread
             .link
-            .call(InboxApprove { request: request.id, always: &*chosen == ALWAYS, prefix: None })
+            .call(InboxApprove { request: request.id, always: &*chosen == ALWAYS, prefix: None, everywhere: false })
             .await
             .map(drop),
         _ => thread.link.call(InboxDeny { request: request.id, reason: None }).await.map(drop),

@@ -139,6 +139,6 @@ impl EditorThread {
 
     pub(super) fn input(&self, text: String) -> SessionInput {
         let (id, workspace, env) = (Some(self.id), self.workspace.clone(), destination::environment());
-        SessionInput { id, workspace, text, images: Vec::new(), excerpts: Vec::new(), env }
+        SessionInput { id, workspace, add_dirs: Vec::new(), text, images: Vec::new(), excerpts: Vec::new(), env }
     }
 }

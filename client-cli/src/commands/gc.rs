@@ -37,6 +37,9 @@ impl GcCommand {
             freed.bytes as f64 / 1e6,
             count(freed.worktrees.len(), "worktree")
         );
+        if !freed.purged.is_empty() {
+            out!("Purged {} that had been discarded or removed for retention_days.", count(freed.purged.len(), "goal"));
+        }
         if !freed.unapplied.is_empty() {
             let ids: Vec<String> = freed.unapplied.iter().map(SessionId::to_string).collect();
             let advice = view::text::hint("`rx goal discard ID` drops one.");

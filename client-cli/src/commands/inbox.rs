@@ -32,12 +32,15 @@ pub struct InboxCommand {
 pub struct ApproveCommand {
     /// As `rx inbox` shows it, such as 7.1
     request: String,
-    /// Also save a rule for this exact command or file in your config
+    /// Also save a rule for this exact command or file in your config, for its workspace
     #[arg(long)]
     always: bool,
     /// Save the rule for every command that starts with these words
     #[arg(long, value_name = "WORDS", requires = "always")]
     prefix: Option<String>,
+    /// Save the rule for every workspace
+    #[arg(long, requires = "always")]
+    everywhere: bool,
     #[command(flatten)]
     format: JsonFlag,
 }
@@ -87,8 +90,10 @@ fn other_need(session: &ListEntry<SessionView>) -> Option<String> {
 impl ApproveCommand {
     pub async fn run(self) -> CommandResult {
         let request = self.request.try_into()?;
-        let approved =
-            DaemonLink::open().await?.call(InboxApprove { request, always: self.always, prefix: self.prefix }).await?;
+        let approved = DaemonLink::open()
+            .await?
+            .call(InboxApprove { request, always: self.always, prefix: self.prefix, everywhere: self.everywhere })
+            .await?;
         if self.format.json {
             view::json(&approved)
         } else if self.always {

@@ -22,7 +22,7 @@ use crate::{
 
 /// Take a session's files and conversation back to before a turn or step
 ///
-/// A file that someone else has changed since is left as it is. Whatever a rewind replaces is
+/// A file that someone else has changed since is left as it is, and the exit code is then 1. Whatever a rewind replaces is
 /// kept, and --undo brings it back.
 #[derive(Args)]
 pub struct RewindCommand {
@@ -80,7 +80,7 @@ impl RewindCommand {
         if !json && !self.dry_run && (report.conversation || !report.restored.is_empty()) {
             view::print_hint(&format!("`rx rewind {id} --undo` takes this back."));
         }
-        Ok(Exit::Done)
+        Ok(if report.left.is_empty() || self.dry_run { Exit::Done } else { Exit::Failed })
     }
 }
 

@@ -45,6 +45,8 @@ pub struct RunCommand {
     extras: MessageOptions,
     #[command(flatten)]
     permissions: PermissionModeFlag,
+    #[command(flatten)]
+    added: crate::destination::AddedFolders,
     /// Print events, one a line
     #[arg(long)]
     json: bool,
@@ -83,6 +85,11 @@ impl RunCommand {
         let session: Option<SessionId> = self.session.map(|id| id.parse()).transpose()?;
         let (permission_mode, unattended) = (self.permissions.permission_mode, Some(unattended));
         let (images, MessageOptions { effort, plan, .. }, model) = (self.extras.images()?, self.extras, self.model);
+        let add_dirs = self.added.with_earlier()?;
+        if session.is_some() && !add_dirs.is_empty() {
+            let (code, message) = (reasonix_proto::Code::InvalidParams, "a session's folders are set when it is made");
+            return Err(reasonix_proto::Problem::new(code, message, "Leave out --session or --add-dir."));
+        }
         let link = DaemonLink::open().await?;
         let Some(id) = session else {
             let view = link
@@ -93,6 +100,7 @@ impl RunCommand {
                     model,
                     effort,
                     images,
+                    add_dirs,
                     plan,
                     permission_mode,
                     unattended,

@@ -14,8 +14,8 @@ use super::{
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub enum RequestFocus {
     Request,
-    /// The request, after `a`: Enter saves its rule.
-    Always,
+    /// This letter of an answer has been pressed. Only Enter gives the answer, since the letter may begin a message.
+    Chosen(char),
     Composer,
     /// The composer, for the reason of a refusal or the changes to a plan.
     Reply,
@@ -66,7 +66,9 @@ pub fn request_box(
     let keys = row::keys(
         match focus {
             RequestFocus::Request => &keys,
-            RequestFocus::Always => &[("enter", "allow it always"), ("esc", "back")],
+            RequestFocus::Chosen('a') => &[("enter", "allow it always, in this workspace"), ("esc", "back")],
+            RequestFocus::Chosen('n') => &[("enter", "no"), ("esc", "back")],
+            RequestFocus::Chosen(_) => &[("enter", "yes"), ("esc", "back")],
             RequestFocus::Composer if request.kind == RequestKind::Question => &[],
             RequestFocus::Composer => &[("tab", "to answer")],
             RequestFocus::Reply => &[("enter", "send"), ("esc", "back")],

@@ -58,7 +58,7 @@ impl TuiApp {
         };
         rows.drain(..rows.len().saturating_sub(room));
         rows.push(Row::default());
-        let has_keys = matches!(focus, Some(RequestFocus::Request | RequestFocus::Always))
+        let has_keys = matches!(focus, Some(RequestFocus::Request | RequestFocus::Chosen(_)))
             && self.request().is_some_and(|request| request.kind != RequestKind::Question);
         let cursor = (!has_keys).then_some((rows.len() + row, column));
         rows.extend(composer.into_iter().chain(below));
@@ -72,7 +72,7 @@ impl TuiApp {
                 "What should change in the plan?"
             }
             (_, Some(RequestFocus::Reply)) => "Why not, and what should it do instead?",
-            (_, Some(RequestFocus::Always)) => "",
+            (_, Some(RequestFocus::Chosen(_))) => "",
             (_, Some(RequestFocus::Request)) => "Tab to write a message",
             _ if self.is_busy() => "Type to steer it",
             _ if self.chat.view.is_none() => "Ask anything · / commands · @ files · ← goals",

@@ -85,7 +85,10 @@ pub fn print(goal: &Goal, files: Result<Vec<FileStat>, Problem>) {
         "check",
         [tally.check.as_ref().map_or(unchecked, command) + if is_stale { " (files have changed since)" } else { "" }],
     );
+    let made = goal.checkout.iter().flat_map(|worktree| &worktree.ignored);
+    let ignored: std::collections::BTreeSet<&String> = overview.ignored_files.iter().chain(made).collect();
     match files {
+        Ok(files) if files.is_empty() && !ignored.is_empty() => row("changed", ["only files that git ignores".into()]),
         Ok(files) if files.is_empty() => row("changed", ["no files".into()]),
         Ok(files) => {
             let (added, removed) = files
@@ -113,6 +116,7 @@ pub fn print(goal: &Goal, files: Result<Vec<FileStat>, Problem>) {
         }
         Err(problem) => row("changed", [one_line(&problem.message, 200)]),
     }
+    row("ignored", at_most(ignored.iter().map(|path| one_line(path, WIDTH)).collect(), 4));
     let ran = (tally.commands_run > 0).then(|| format!("{} run, {} failed", tally.commands_run, tally.commands_failed));
     row(
         "commands",
@@ -124,6 +128,7 @@ pub fn print(goal: &Goal, files: Result<Vec<FileStat>, Problem>) {
             at_most(calls.iter().map(|call| format!("{YELLOW}{}{YELLOW:#}", one_line(call, WIDTH))).collect(), 3),
         );
     }
+    row("withheld", (!tally.withheld.is_empty()).then(|| one_line(&tally.withheld.join(", "), WIDTH)));
     let child = |child: &Child| {
         format!(
             "session {}, {}: {}",

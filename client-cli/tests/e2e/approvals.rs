@@ -31,7 +31,7 @@ fn a_request_survives_a_crash_and_the_first_answer_wins() {
     let mut clients = [(); 2].map(|()| Terminal::start(home.command(&["attach", "1"])));
     clients.iter().for_each(|client| drop(client.sees(&["Allow this?"])));
     assert!(!home.has("count"));
-    clients[0].press("y");
+    clients[0].press("y\r");
     clients[1].sees(&["1.1 was approved", "-Allow this?"]);
     assert_eq!(home.settled("1"), "completed");
     clients.iter().for_each(|client| client.press("\x04"));
@@ -114,9 +114,9 @@ fn always_saves_a_narrow_rule_and_keeps_the_configs_comments() {
     let before = fs::read_to_string(&path).unwrap().replace('\n', "\r\n");
     fs::write(&path, &before).unwrap();
     home.rx(&["goal", "add", "--attach", "work"]).exits(3);
-    has(&home.ok(&["approve", "1.1", "--always"]), "Bash=echo one");
+    has(&home.ok(&["approve", "1.1", "--always", "--everywhere"]), "Bash=echo one");
     home.settled("1");
-    home.ok(&["approve", "1.2", "--always"]);
+    home.ok(&["approve", "1.2", "--always", "--everywhere"]);
     home.settled("1");
     assert_eq!(home.goal("1")["detail"], "echo two");
     let added = format!("# harmless\r\n  \"Bash=echo one\",\r\n  \"Edit={}/a\",\r\n", home.work.display());

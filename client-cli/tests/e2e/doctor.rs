@@ -33,15 +33,13 @@ fn a_sound_home_passes_and_each_fault_has_a_remedy() {
     .for_each(|part| has(&sound, part));
 
     home.ok(&["run", "hi"]);
-    home.configure(
-        "colour = 1\n[sandbox]\nnetwrok = false\n[[plugins]]\nname = \"gone\"\ncommand = \"no-such-program\"",
-    );
+    home.configure("colour = 1\n[agent]\nprnue = 1\n[[plugins]]\nname = \"gone\"\ncommand = \"no-such-program\"");
     fs::write(home.config.join(".env"), "").unwrap();
     home.ok(&["daemon", "stop"]);
     fs::write(home.log("1"), fs::read_to_string(home.log("1")).unwrap().replace("\"model_asked\"", "?")).unwrap();
     let faulty = findings(home.rx(&["doctor", "--json"]).exits(1));
     [
-        "providers.0.colour, sandbox.netwrok",
+        "agent.prnue, providers.0.colour",
         "failed key",
         "Run `rx setup`",
         "failed mcp gone",

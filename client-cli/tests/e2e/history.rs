@@ -139,6 +139,7 @@ fn secrets_are_not_stored_and_their_loss_is_told() {
     let show = || bash("echo \"[$DEPLOY_TOKEN] [$COLOUR] [$MODEL_KEY] [$COPY]\" | tr a-z A-Z");
     let (model, home) = scripted([show(), show().held_by(&latch), complete()]);
     fs::remove_file(home.config.join(".env")).unwrap();
+    home.configure("[sandbox]\npass_env = ['DEPLOY_TOKEN']");
     home.ok(&["daemon", "start"]);
     let env = [("DEPLOY_TOKEN", "hunter-two"), ("COLOUR", "blue"), ("MODEL_KEY", KEY), ("COPY", KEY)];
     has(&home.rx_with(&env, &["goal", "add", "deploy"]).exits(0).stderr, "MODEL_KEY is not saved");

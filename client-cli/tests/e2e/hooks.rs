@@ -80,16 +80,15 @@ fn exit_2_or_a_timeout_blocks_a_call_and_any_other_failure_warns() {
             {"match": "bash", "command": "echo out; echo \"no $WHAT\" >&2; exit 2", "env": {"WHAT": "touching"}},
             {"match": "write.*", "command": format!("{sleeper} & wait"), "timeout": 200},
             {"match": "l", "command": "exit 2"},
-            {"match": "(", "command": "exit 2"},
             {"command": "echo ran >> ../later; echo oops >&2; exit 1"},
-        ], "PreToolUze": []}),
+        ], "Stop": [{"match": "(", "command": "true"}], "Stopp": []}),
     );
     let output = home.rx(&["run", "go"]).exits(0);
     assert_eq!(model.results()[0], "Refused: a hook of the user's said: no touching");
     has(&model.results()[1], "did not end within 200 ms");
     assert!(!model.results()[2].contains("Refused") && !home.has("a") && !home.has("b"));
     assert_eq!(fs::read_to_string(home.root.join("later")).unwrap(), "ran\n");
-    ["failed: oops", "\"(\" is no regular expression", "no event \"PreToolUze\""]
+    ["failed: oops", "\"(\" is no regular expression", "no event \"Stopp\""]
         .iter()
         .for_each(|part| has(&output.stderr, part));
     eventually("what the hook started is ended", || !sleeper.is_running());

@@ -46,5 +46,6 @@ fn a_goal_fixes_a_bug_in_a_published_crate() {
     has(&results[2], wrong);
     assert!(results[4].contains("test result: ok") && results[4].ends_with("[exit 0]"), "{}", results[4]);
     assert_eq!(home.read("src/lib.rs"), original);
-    assert_eq!(home.goal("1")["changed_files"], json!(["src/lib.rs"]));
+    assert_eq!(home.goal("1")["changed_files"], json!(["Cargo.lock", "src/lib.rs"]));
+    assert_eq!(home.goal("1")["ignored_files"], json!(["Cargo.lock"]));
 }

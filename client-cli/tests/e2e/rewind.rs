@@ -229,11 +229,11 @@ fn a_background_jobs_changes_and_a_moved_folder_are_recorded() {
 #[test]
 fn more_changes_than_the_watcher_holds_are_found_by_a_scan() {
     let (_model, home) = obedient();
-    home.write(".gitignore", "*.tmp\n");
+    home.write(".gitignore", "*.o\n");
     home.write("z", "old");
-    home.ok(&["run", "run seq -f %g.tmp 12000 | xargs touch; seq 600 | xargs touch; echo new > z"]);
+    home.ok(&["run", "run seq -f %g.o 12000 | xargs touch; seq 600 | xargs touch; echo new > z"]);
     assert_eq!(home.rx(&["rewind", "1", "--json"]).json()["restored"].as_array().unwrap().len(), 601);
-    assert_eq!((home.read("z").as_str(), home.has("600"), home.has("1.tmp")), ("old", false, true));
+    assert_eq!((home.read("z").as_str(), home.has("600"), home.has("1.o")), ("old", false, true));
 }
 
 #[test]
@@ -307,7 +307,7 @@ fn what_a_person_wrote_is_in_place_or_one_undo_away() {
                     let choices = [&["--undo"][..], &["--files"], &["--turn", &point], &["--step", &point], &[]];
                     let flags = choices[random.usize(..choices.len())];
                     let report = home.rx(&[&["rewind", "1", "--json"], flags].concat());
-                    let restored = if report.code == 0 {
+                    let restored = if !report.stdout.is_empty() {
                         report.json()["restored"].as_array().unwrap().clone()
                     } else {
                         Vec::new()
@@ -325,7 +325,7 @@ fn what_a_person_wrote_is_in_place_or_one_undo_away() {
                         let after = NAMES.map(content);
                         home.ok(&["rewind", "1", "--undo"]);
                         assert_eq!(NAMES.map(content), before, "seed {seed}: {story:?}");
-                        home.ok(&[&["rewind", "1"], flags].concat());
+                        home.rx(&[&["rewind", "1"], flags].concat());
                         assert_eq!(NAMES.map(content), after, "seed {seed}: {story:?}");
                     }
                 }

@@ -35,15 +35,15 @@ fn commands_write_only_to_the_workspace_their_temp_folder_and_what_is_allowed() 
         fs::write(home.root.join("theirs"), "theirs").unwrap();
         symlink(&home.root, home.work.join("link")).unwrap();
     };
-    let refused =
-        ["touch ../a", "touch link/a", "touch ~/.bashrc", "touch ~/.cargo/bin/cargo", "rm ../theirs", ": > ../theirs"];
-    let allowed = "touch a ~/shared/b && echo kept > $TMPDIR/c && ! { ln ../theirs hard && echo x > hard; }";
+    let refused = ["touch ../a", "touch link/a", "rm ../theirs", ": > ../theirs"];
+    let allowed = "touch a ~/shared/b ~/.bashrc && { touch ../user/.cargo/bin/cargo; :; } && echo kept > $TMPDIR/c && ! { ln ../theirs hard && echo x > hard; }";
     let (home, results) =
         play(prepare, [&refused[..], &[allowed, "cat $TMPDIR/c"]].concat().into_iter().map(bash).collect::<Vec<_>>());
-    results[..6].iter().for_each(|result| is_blocked(result));
-    has(&results[6], "[exit 0]");
+    results[..4].iter().for_each(|result| is_blocked(result));
+    has(&results[4], "[exit 0]");
+    assert!(home.has("../user/shared/b") && !home.has("../user/.bashrc") && !home.has("../user/.cargo/bin/cargo"));
     assert_eq!(
-        (results[7].as_str(), home.read("../theirs").as_str(), home.has("../a")),
+        (results[5].as_str(), home.read("../theirs").as_str(), home.has("../a")),
         ("kept\n[exit 0]", "theirs", false)
     );
 }
@@ -121,7 +121,11 @@ fn keys_the_store_and_credentials_cannot_be_read() {
     let source = "~/.cargo/registry/dependency.rs";
     let (_, results) = play(
         prepare,
-        [&tries[..], &[search, read("/proc/self/environ"), read(source), bash(format!("cat {source}"))]].concat(),
+        [
+            &tries[..],
+            &[search, read("/proc/self/environ"), read(source), bash("cat ../user/.cargo/registry/dependency.rs")],
+        ]
+        .concat(),
     );
     for pair in results[..12].chunks(2) {
         assert!(pair[0].contains("[exit 1]") && !pair[0].contains("needle"), "{}", pair[0]);
@@ -136,7 +140,7 @@ fn keys_the_store_and_credentials_cannot_be_read() {
 fn a_provider_key_reaches_no_command_log_store_or_client() {
     let (model, home) = scripted([
         bash("env | rev; cat /proc/[0-9]*/environ 2>/dev/null | rev | tr -d '\\0' | grep -c tset-ks"),
-        bash("cat planted; sleep 0.3; echo more >> planted").and(read("planted")).and(edit("planted", "more", "less")),
+        bash("cat planted; sleep 0.3").and(read("planted")).and(edit("planted", "key:", "lost:")),
         text("done"),
     ]);
     home.write("planted", format!("key: {KEY}\n"));
@@ -147,7 +151,8 @@ fn a_provider_key_reaches_no_command_log_store_or_client() {
     assert!(!model.last().raw.contains(KEY) && !model.last().raw.contains(&reversed) && !run.stdout.contains(KEY));
     assert!(model.results()[0].ends_with("0\n[exit 1]"));
     assert_eq!(home.stored_with(KEY), [] as [std::path::PathBuf; 0]);
-    assert_eq!(home.read("planted"), format!("key: {KEY}\nless\n"));
+    assert_eq!(home.read("planted"), format!("key: {KEY}\n"));
+    has(&model.results()[3], "holds a provider key, so no checkpoint could bring it back");
 }
 
 #[test]
@@ -194,7 +199,8 @@ fn git_can_be_read_and_not_written() {
     has(&results[0], "-one\n+two");
     assert!(results[0].ends_with("start\n[exit 0]"));
     if home.sandbox("1") == "landlock" {
-        return has(&home.ok(&["session", "show", "1"]), "does not stop them from writing to .git");
+        assert!(!home.has(".git/hooks/pre-commit") && !home.has("vendor/inner/.git/commondir"));
+        return has(&home.git(&["log", "--oneline"]), "start");
     }
     results[1..].iter().for_each(|result| is_blocked(result));
 }
@@ -203,7 +209,7 @@ fn git_can_be_read_and_not_written() {
 fn the_network_can_be_cut() {
     let listener = TcpListener::bind("127.0.0.1:0").unwrap();
     let connect = || [bash(format!("echo > /dev/tcp/127.0.0.1/{}", listener.local_addr().unwrap().port()))];
-    assert_eq!(play(|_| {}, connect()).1, ["[exit 0]"]);
+    assert_eq!(play(|home| home.configure("[sandbox]\nnetwork = true"), connect()).1, ["[exit 0]"]);
     let (_, results) = play(|home| drop(home.write("reasonix.toml", "[sandbox]\nnetwork = false")), connect());
     has(&results[0], "The network is off");
 }

@@ -76,7 +76,7 @@ fn an_approval_shows_the_diff_and_keys_meant_for_a_draft_do_not_answer_it() {
     terminal.sees(&["Allow this?", "tab to answer"]);
     terminal.press("y");
     terminal.sees(&["› many", "Allow this?"]);
-    for message in ["stop, any day", "and now"] {
+    for message in ["stop, any day", "and now", "you should wait", "no, later"] {
         terminal.press(&format!("{CTRL_C}\t{message}"));
         terminal.sees(&[&format!("› {message}"), "tab to answer"]);
     }
@@ -101,7 +101,7 @@ fn a_question_takes_one_key_and_a_plan_is_approved_in_place() {
     picture("tui_question", &home, &terminal, &["2. SQLite", "plan mode"]);
     terminal.press("2");
     terminal.sees(&["Carry this plan out?"]);
-    terminal.press("y");
+    terminal.press("y\r");
     terminal.sees(&["Written.", "workspace-write"]);
     assert_eq!((model.results()[0].as_str(), home.read("db.txt").as_str()), ("SQLite", "sqlite"));
 }

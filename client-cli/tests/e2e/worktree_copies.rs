@@ -221,7 +221,9 @@ fn uncommitted_work_is_named_when_left_out_and_never_landed_when_taken() {
     has(&home.ok(&["goal", "show", "4"]), "has that work too");
     home.ok(&["goal", "apply", "4"]);
     assert_eq!(home.read("new"), "final\n");
-    (1..=4).for_each(|id| drop(home.ok(&["goal", "discard", &id.to_string()])));
+    for id in ["1", "2", "3", "4"] {
+        ["discard", "purge"].iter().for_each(|verb| drop(home.ok(&["goal", verb, id])));
+    }
     assert_eq!(home.git(&["for-each-ref", "--format=%(refname)"]), "refs/heads/main\n");
 }
 
@@ -255,8 +257,8 @@ fn set_up_runs_once_for_goals_with_the_same_inputs() {
 #[test]
 fn what_set_up_writes_never_reaches_the_repository() {
     let (_model, home) = repository();
-    fs::write(home.user.join("secret"), "hunter2\n").unwrap();
-    let setup = "cp ~/secret token; sed -i \"1s/.*/$(cat token)/\" a";
+    fs::write(home.root.join("secret"), "hunter2\n").unwrap();
+    let setup = &format!("cp {}/secret token; sed -i \"1s/.*/$(cat token)/\" a", home.root.display());
     work(&home, "sed -i s/7/seven/ a; echo more >> token; git add -Af; git commit -qm all", &["--setup", setup]);
     assert_eq!(home.git(&["log", "--format=", "--numstat", "main..rx/1"]), "1\t1\ta\n");
     assert!(!home.git(&["cat-file", "--batch-all-objects", "--batch"]).contains("hunter2"));

@@ -81,7 +81,7 @@ fn every_goals_diff_is_a_patch_that_git_takes() {
     let changed = (home.git(&["status", "--porcelain"]), home.read("odd \"name\""));
     home.ok(&["goal", "diff", "2", "--stat"]);
     let patches = ["1", "2"].map(|id| home.rx(&["goal", "diff", id]).exits(0).stdout);
-    has(&home.ok(&["goal", "discard", "2"]), "--undo");
+    has(&home.ok(&["goal", "discard", "2"]), "rx goal restore 2");
     for patch in patches {
         assert_eq!(home.git(&["status", "--porcelain"]), "");
         let path = home.write("../patch", patch);
@@ -193,9 +193,9 @@ fn gc_frees_what_is_spent_and_never_unapplied_work_or_a_conversation() {
     home.ok(&["goal", "apply", "2"]);
     assert_eq!(home.read("y"), "unapplied\n");
 
-    home.ok(&["say", "1", "cat x; echo $HOME; echo again >> x"]);
+    home.ok(&["say", "1", "cat x; echo $REASONIX_HOME; echo again >> x"]);
     assert_eq!(home.settled("1"), "completed");
-    has(model.results().last().unwrap(), &format!("applied\n{}", home.user.display()));
+    has(model.results().last().unwrap(), &format!("applied\n{}", home.config.display()));
     home.ok(&["goal", "apply", "1"]);
     assert_eq!(home.read("x"), "applied\nagain\n");
 }

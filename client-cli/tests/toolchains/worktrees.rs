@@ -139,7 +139,14 @@ fn cargo_builds_the_goals_code_and_no_dependency_again() {
     project.run("sed -i s/7/42/ src/lib.rs; cargo test");
     let (verified, output) = project.goal("", "cargo test --no-run", &["--worktree", "--verify", "cargo test"]);
     assert!(!verified, "the user's uncommitted fix was tested");
-    assert!(output.contains("Compiling shop") && !output.contains("Compiling itoa"), "{output}");
+    // Without overlays, the dependencies' source is at another path, and Cargo builds them again.
+    let builds_dependencies = project.home.sandbox("1") != "bubblewrap";
+    assert!(output.contains("Compiling shop") && output.contains("Compiling itoa") == builds_dependencies, "{output}");
+
+    let (verified, output) =
+        project.goal("", "cargo add ryu && cargo build", &["--worktree", "--verify", "cargo build"]);
+    assert!(verified, "{output}");
+    project.run("! ls ~/.cargo/registry/cache/*/ryu*");
 }
 
 #[test]
@@ -153,6 +160,30 @@ fn cargo_builds_in_no_folder_that_goals_share() {
         check(&project, prelude, "cargo test", "src/lib.rs");
         project.run(&format!("{prelude}\nif cargo test; then exit 1; fi"));
     }
+}
+
+/// The user's mirror is on this machine, as a company's often is on its network.
+#[test]
+fn go_installs_a_module_from_the_users_mirror() {
+    let project = Project::with_files(&[
+        ("go.mod", "module app\n\ngo 1.19\n"),
+        ("app.go", "package app\n\nimport _ \"example.test/price\"\n"),
+        ("../source/example.test/price@v1.0.0/price.go", "package price\n"),
+        ("../mirror/example.test/price/@v/list", "v1.0.0\n"),
+        ("../mirror/example.test/price/@v/v1.0.0.info", r#"{"Version": "v1.0.0"}"#),
+        ("../mirror/example.test/price/@v/v1.0.0.mod", "module example.test/price\n"),
+    ]);
+    project.run(r#"cd ../source; /usr/bin/python3 -c "import glob, zipfile; zipfile.ZipFile('../mirror/example.test/price/@v/v1.0.0.zip', 'w').write(glob.glob('*/*/*')[0])""#);
+    let port = std::net::TcpListener::bind("127.0.0.1:0").unwrap().local_addr().unwrap().port().to_string();
+    let arguments = ["-m", "http.server", "--bind", "127.0.0.1", "--directory", "../mirror", &port];
+    let _mirror = reasonix_testkit::RunningProcess::start(&mut project.home.program("/usr/bin/python3", &arguments));
+    reasonix_testkit::eventually("the mirror is up", || {
+        std::net::TcpStream::connect(format!("127.0.0.1:{port}")).is_ok()
+    });
+    project.home.commit_all();
+    let prelude = format!("export GOPROXY=http://127.0.0.1:{port} GOSUMDB=off");
+    check_install(&project, &prelude, "go get example.test/price", "go build -mod=readonly");
+    assert!(!project.home.user.join("go/pkg/mod/example.test").exists());
 }
 
 #[test]

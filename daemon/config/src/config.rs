@@ -1,9 +1,14 @@
 //! The settings in force, once all files have been read and merged.
 
-use std::{collections::BTreeMap, path::PathBuf, sync::Arc, time::Duration};
+use std::{
+    collections::BTreeMap,
+    path::{Path, PathBuf},
+    sync::Arc,
+    time::Duration,
+};
 
 use jiff::SignedDuration;
-use reasonix_core::policy::Policy;
+use reasonix_core::policy::{Policy, Rule};
 use reasonix_proto::{Environment, Problem, authority::Mode, socket::Places};
 use reasonix_sandbox::SandboxSettings;
 
@@ -11,9 +16,11 @@ use crate::{
     hooks::Hooks,
     mcp_server::{McpServerConfig, McpTimeouts},
     package::Package,
+    project::ProjectSettings,
     provider::ProviderConfig,
     resources::SkillSettings,
     roles::ModelRoles,
+    secrets::ProjectSecrets,
 };
 
 /// The settings in force for one workspace, or for the user alone.
@@ -73,6 +80,15 @@ pub struct Config {
     pub max_schema_tokens: u32,
     /// Whether the user trusts the project.
     pub trusted: bool,
+    /// Whether guard hooks that the user trusted no longer run, because the project's settings have changed.
+    pub have_guards_lapsed: bool,
+    /// The loosest mode that any session may have.
+    pub loosest_mode: Mode,
+    /// The `allow` rules that the user's config has for single workspaces.
+    pub(crate) workspace_rules: BTreeMap<PathBuf, Vec<Rule>>,
+    /// The servers of `.mcp.json` that Claude Code's settings turn off.
+    pub(crate) disabled_servers: Vec<String>,
+    pub(crate) project_secrets: ProjectSecrets,
     /// Says which extensions and files were left out, and why.
     pub(crate) load_warnings: Vec<String>,
     /// The manifest of each extension that is enabled, whether or not it is valid.
@@ -132,6 +148,11 @@ impl Config {
             mcp_timeouts: McpTimeouts::default(),
             max_schema_tokens: 6000,
             trusted: false,
+            have_guards_lapsed: false,
+            loosest_mode: Mode::DangerFullAccess,
+            workspace_rules: BTreeMap::new(),
+            disabled_servers: Vec::new(),
+            project_secrets: ProjectSecrets::default(),
             load_warnings: Vec::new(),
             manifests: Vec::new(),
             claude_hooks: true,
@@ -144,6 +165,11 @@ impl Config {
             config_folder: places.config.clone(),
             keyring_service: places.name(),
         }
+    }
+
+    /// The files of a project's settings in the folder `root`, whether or not they exist.
+    pub fn settings_files(root: &Path) -> impl Iterator<Item = PathBuf> {
+        ProjectSettings::file_names().map(|name| root.join(name))
     }
 
     /// What people should be told: each setting that is written somewhere and is not in force.

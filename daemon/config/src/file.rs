@@ -1,21 +1,27 @@
 //! One `config.toml` or `reasonix.toml`, as it is written. A field has the name of its key, which `docs/config.md`
 //! explains.
 
-use std::{collections::BTreeMap, num::NonZero, path::Path};
+use std::{
+    collections::BTreeMap,
+    num::NonZero,
+    path::{Path, PathBuf},
+};
 
-use reasonix_core::policy::Rule;
+use reasonix_core::policy::{HostPattern, Rule};
 use reasonix_proto::{Problem, authority::Mode};
+use reasonix_sandbox::NetworkAccess;
 use serde::{Deserialize, de::IgnoredAny};
 use toml::Spanned;
 
 use crate::{
+    guard_keys,
     import::reasonix::{FlagOrWord, ModeName},
     mcp_server::McpServerConfig,
     presets,
     provider::ProviderConfig,
     resources::SkillSettings,
     text::{TextMistake, read_text},
-    values::NonNegative,
+    values::{ByteSize, NonNegative},
 };
 
 /// The name of the user's config, in a config folder.
@@ -39,6 +45,7 @@ pub(crate) struct ConfigFile {
     pub(crate) daemon: DaemonTable,
     pub(crate) permissions: PermissionsTable,
     pub(crate) sandbox: SandboxTable,
+    pub(crate) workspaces: BTreeMap<PathBuf, WorkspaceTable>,
     pub(crate) plugins: Vec<McpServerConfig>,
     pub(crate) skills: SkillSettings,
     /// Only Reasonix writes this key.
@@ -59,8 +66,30 @@ pub(crate) struct PermissionsTable {
 pub(crate) struct SandboxTable {
     pub(crate) allow_write: Vec<String>,
     pub(crate) forbid_read: Vec<String>,
-    pub(crate) network: Option<bool>,
+    pub(crate) allow_read: Vec<String>,
+    pub(crate) allow_hosts: Vec<HostPattern>,
+    pub(crate) pass_env: Vec<String>,
+    pub(crate) max_memory: Option<ByteSize>,
+    pub(crate) max_processes: Option<NonZero<u32>>,
+    #[serde(deserialize_with = "deserialize_network")]
+    pub(crate) network: Option<NetworkAccess>,
     pub(crate) bash: Option<SandboxEnforcement>,
+}
+
+fn deserialize_network<'de, D: serde::Deserializer<'de>>(deserializer: D) -> Result<Option<NetworkAccess>, D::Error> {
+    match toml::Value::deserialize(deserializer)? {
+        toml::Value::Boolean(true) => Ok(Some(NetworkAccess::Open)),
+        toml::Value::Boolean(false) => Ok(Some(NetworkAccess::Off)),
+        toml::Value::String(word) if word == "listed" => Ok(Some(NetworkAccess::Listed)),
+        _ => Err(serde::de::Error::custom(r#"`network` is "listed", true or false"#)),
+    }
+}
+
+/// What the user's config says of one workspace.
+#[derive(Debug, Default, Deserialize)]
+#[serde(default, deny_unknown_fields, expecting = "a table")]
+pub(crate) struct WorkspaceTable {
+    pub(crate) allow: Vec<Rule>,
 }
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Deserialize)]
@@ -138,6 +167,7 @@ impl ConfigFile {
     }
 
     pub(crate) fn from_text(text: &str) -> Result<Self, TextMistake> {
+        guard_keys::check(text)?;
         // Only the error's message is used. Its `Display` quotes the line, which may hold a key.
         let mut file: Self = toml::from_str(text)
             .map_err(|error| TextMistake::new(error.span().map_or(0, |span| span.start), error.message()))?;

@@ -1,6 +1,9 @@
 //! The hooks that are in force, and which of them are due at an event.
 
-use std::{path::Path, time::Duration};
+use std::{
+    path::{Path, PathBuf},
+    time::Duration,
+};
 
 use grep_matcher::Matcher;
 use grep_regex::RegexMatcher;
@@ -8,6 +11,7 @@ use reasonix_proto::Environment;
 use serde::{Deserialize, Serialize};
 
 use crate::{
+    guard_keys::is_near,
     import::{
         claude::{claude_alias, claude_tool_name},
         hooks::{DeclaredHooks, HookFields, HookFormat},
@@ -71,6 +75,8 @@ pub struct Hook {
     pub env: Environment,
     /// Whether it expects Claude Code's input, and may answer as Claude Code's hooks do.
     pub is_claude_format: bool,
+    /// Why it cannot run, if it is a guard that is written wrongly. It then refuses all that it is for.
+    pub defect: Option<String>,
     /// Matches the names of the tools that it is for. `None` stands for all tools.
     matcher: Option<RegexMatcher>,
 }
@@ -104,8 +110,23 @@ impl Hook {
             cwd,
             env: package.into_iter().flat_map(Package::variables).chain(env.unwrap_or_default()).collect(),
             is_claude_format: format == HookFormat::ClaudeCode,
+            defect: None,
             matcher,
         })
+    }
+
+    /// Stands in for a guard that cannot run. Where its `pattern` is what is wrong, it is for all tools.
+    fn defective(event: HookEvent, format: HookFormat, pattern: String, defect: String) -> Option<Self> {
+        let with_pattern = |pattern| {
+            Self::new(
+                event,
+                format,
+                HookFields { command: Some(String::new()), pattern, ..HookFields::default() },
+                None,
+            )
+        };
+        let hook = with_pattern(pattern).or_else(|_| with_pattern(String::new())).ok()?;
+        Some(Self { defect: Some(defect), ..hook })
     }
 
     /// Whether the hook is for the tool with this name. At some events, Claude Code's hooks match a reason instead.
@@ -166,20 +187,29 @@ pub struct Hooks {
 impl Hooks {
     /// Adds the hooks that the file at `path` declares, to run before those that are here already.
     ///
-    /// `package` is the one that the file belongs to, if any. A hook that cannot run is left out, with a warning.
+    /// `package` is the one that the file belongs to, if any. A hook that cannot run is left out, with a warning,
+    /// unless it is a guard.
     pub fn add(&mut self, path: &Path, declared: DeclaredHooks, package: Option<&Package>) {
         let path = path.display();
         let mut added = Vec::new();
         for (name, entries) in declared {
             let Ok(event) = serde_json::from_value::<HookEvent>(name.as_str().into()) else {
-                self.warnings.push(format!("{path}: there is no event {name:?}, so its hooks never run"));
+                let defect = format!("{path}: there is no event {name:?}");
+                self.warnings.push(format!("{defect}, so its hooks never run"));
+                if is_near(&name, "PreToolUse") {
+                    added.extend(Hook::defective(HookEvent::PreToolUse, HookFormat::Reasonix, String::new(), defect));
+                }
                 continue;
             };
             for entry in entries {
                 let format = entry.format();
                 for fields in entry.into_hooks() {
+                    let pattern = fields.pattern.clone();
                     match Hook::new(event, format, fields, package) {
                         Ok(hook) => added.push(hook),
+                        Err(error) if event == HookEvent::PreToolUse => {
+                            added.extend(Hook::defective(event, format, pattern, format!("{path}: {error}")))
+                        }
                         Err(error) => self.warnings.push(format!("{path}: {error}, so its hook never runs")),
                     }
                 }
@@ -193,6 +223,27 @@ impl Hooks {
     pub fn due(&self, event: HookEvent, tool: Option<&str>) -> Vec<Hook> {
         let is_due = |hook: &&Hook| hook.event == event && tool.is_none_or(|name| hook.matches(name));
         self.all.iter().filter(is_due).cloned().collect()
+    }
+
+    /// The scripts in the folder `root` that hooks run. Whoever can write one can run a program outside the sandbox.
+    pub fn scripts_in(&self, root: &Path) -> Vec<PathBuf> {
+        const SCRIPT_ENDINGS: [&str; 9] = ["sh", "bash", "py", "js", "mjs", "cjs", "ts", "rb", "pl"];
+        let is_script = |file: &PathBuf| {
+            let is_executable = reasonix_base::files::mode(file).is_some_and(|mode| mode & 0o100 != 0);
+            file.starts_with(root)
+                && file.is_file()
+                && (is_executable
+                    || file.extension().is_some_and(|end| SCRIPT_ENDINGS.iter().any(|known| end == *known)))
+        };
+        let files = self.all.iter().flat_map(|hook| {
+            hook.command.split([' ', '"', '\'', ';']).map(|word| match word.rsplit_once("PROJECT_DIR") {
+                Some((_, rest)) => root.join(rest.trim_start_matches(['}', '/'])),
+                // What follows a quoted variable begins with a slash.
+                None if !Path::new(word).exists() => root.join(&hook.cwd).join(word.trim_start_matches('/')),
+                None => root.join(&hook.cwd).join(word),
+            })
+        });
+        files.filter(is_script).map(|file| file.components().collect()).collect()
     }
 
     /// The command line of each hook.
@@ -213,7 +264,8 @@ mod tests {
         let mut hooks = Hooks::default();
         hooks.add(Path::new("f"), serde_json::from_value(json!({"PreToolUse": [entry]})).unwrap(), None);
         let due = hooks.due(HookEvent::PreToolUse, Some(tool));
-        let due = due.iter().map(|hook| format!("{} for {:?}", hook.command, hook.timeout));
+        let due =
+            due.iter().map(|hook| hook.defect.clone().unwrap_or(format!("{} for {:?}", hook.command, hook.timeout)));
         assert_eq!(due.chain(hooks.warnings).collect::<Vec<_>>(), expected);
     }
 
@@ -235,10 +287,10 @@ mod tests {
     }
 
     #[test]
-    fn a_hook_that_cannot_run_is_a_warning() {
-        let bad_pattern = "f: \"(\" is no regular expression, so its hook never runs";
+    fn a_guard_that_cannot_run_stays_due() {
+        let bad_pattern = "f: \"(\" is no regular expression";
         check(json!({"command": "a", "match": "("}), "bash", &[bad_pattern]);
-        let no_command = "f: an entry for PreToolUse has no `command`, so its hook never runs";
+        let no_command = "f: an entry for PreToolUse has no `command`";
         check(json!({"hooks": [{"type": "prompt"}]}), "bash", &[no_command]);
     }
 }

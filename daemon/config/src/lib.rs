@@ -12,6 +12,7 @@
 mod config;
 mod dotenv;
 mod file;
+mod guard_keys;
 mod hooks;
 mod import;
 pub mod keyring;
@@ -38,7 +39,10 @@ mod values;
 
 pub use config::Config;
 pub use hooks::{Hook, HookEvent, Hooks};
-pub use import::{claude::claude_tool_name, hooks::DeclaredHooks, mcp_json::MCP_JSON};
+pub use import::{
+    claude::claude_tool_name, claude_restrictions::our_rules as rules_for_claude_rule, hooks::DeclaredHooks,
+    mcp_json::MCP_JSON,
+};
 pub use mcp_server::{LentServers, McpServerConfig, McpServerError, McpTimeouts, OAuthConfig};
 pub use models::{BASE_URL_VARIABLE, KeySource, ResolvedModel, ServerLaunch, currency_code};
 pub use package::Package;
@@ -50,5 +54,5 @@ pub use roles::ModelRoles;
 pub use secrets::looks_secret;
 pub use stamp::ConfigStamp;
 pub use text::{read_small_file, unreadable_file};
-pub use trust::trust_of;
+pub use trust::{trust_of, trust_record};
 pub use values::{HttpUrl, InvalidValue};

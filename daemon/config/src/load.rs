@@ -9,9 +9,10 @@ use crate::{
     dotenv,
     dotenv::DOTENV,
     file::{ConfigFile, USER_CONFIG},
-    import::{claude, hooks, hooks::DeclaredHooks, mcp_json},
+    import::{claude, claude_restrictions::ClaudeRestrictions, hooks, mcp_json},
     package,
     project::ProjectSettings,
+    secrets::ProjectSecrets,
     text::read_text,
     trust,
 };
@@ -23,11 +24,12 @@ impl Config {
         for folder in places.config_folders() {
             config.load_config_folder(folder)?;
         }
-        if config.claude_hooks
-            && let Some(path) = claude::user_settings_path()
-        {
-            let declared = claude::read_hooks_text(&path).and_then(|text| hooks::parse(&path, &text));
-            config.add_claude_hooks(&path, declared);
+        if let Some(path) = claude::user_settings_path() {
+            let text = read_text(&path)?;
+            config.merge_claude_restrictions(&ClaudeRestrictions::parse(&path, &text)?);
+            if config.claude_hooks {
+                config.add_claude_hooks(&path, &claude::hooks_text(&text))?;
+            }
         }
         config.merge_packages(package::installed(places)?);
         Ok(config)
@@ -43,13 +45,20 @@ impl Config {
         let trust = trust::assess(workspace, &project, trusted_fingerprint);
         config.trusted = trust.trusted;
         config.untrusted_warning = trust::warning(&trust);
+        config.have_guards_lapsed = trust::have_guards_lapsed(&trust, &project, trusted_fingerprint);
+        config.policy.allow.extend(config.workspace_rules.remove(workspace).unwrap_or_default());
         config.merge_project_file(&project.config);
+        project.claude_restrictions.iter().for_each(|restrictions| config.merge_claude_restrictions(restrictions));
+        config.project_secrets = ProjectSecrets::find(workspace);
         if trust.trusted {
             config.load_project_hooks(&project)?;
             config.load_project_dotenv(&workspace.join(DOTENV));
         }
         match mcp_json::parse(&project.mcp_json.path, &project.mcp_json.text) {
-            Ok(servers) => config.merge_servers(servers, ServerScope::Project, &project.mcp_json.path),
+            Ok(mut servers) => {
+                servers.retain(|server| !config.disabled_servers.contains(&server.name));
+                config.merge_servers(servers, ServerScope::Project, &project.mcp_json.path)
+            }
             Err(problem) => config.mcp_json_problem = Some(problem),
         }
         config.merge_servers(project.config.plugins, ServerScope::Project, &project.config_file.path);
@@ -76,19 +85,22 @@ impl Config {
         for file in &project.claude_hooks {
             // If the workspace is the home folder, one of these is the user's own file, which is loaded already.
             if self.claude_hooks && Some(&file.path) != claude::user_settings_path().as_ref() {
-                self.add_claude_hooks(&file.path, hooks::parse(&file.path, &file.text));
+                self.add_claude_hooks(&file.path, &file.text)?;
             }
         }
         self.hooks.add(&project.hooks.path, hooks::parse(&project.hooks.path, &project.hooks.text)?, None);
         Ok(())
     }
 
-    /// A mistake in Claude Code's hooks is only a warning, since they may use a form that only Claude Code knows.
-    fn add_claude_hooks(&mut self, path: &Path, declared: Result<DeclaredHooks, Problem>) {
-        match declared {
+    /// A mistake in Claude Code's hooks is only a warning, since they may use a form that only Claude Code knows,
+    /// unless one of them is a guard.
+    fn add_claude_hooks(&mut self, path: &Path, text: &str) -> Result<(), Problem> {
+        match hooks::parse(path, text) {
             Ok(declared) => self.hooks.add(path, declared, None),
+            Err(problem) if text.contains("PreToolUse") => return Err(problem),
             Err(problem) => self.hooks.warnings.push(format!("{problem}, so its hooks never run")),
         }
+        Ok(())
     }
 
     /// A project's `.env` is there for the project's own programs, so nothing in it is an error.

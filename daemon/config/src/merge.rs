@@ -3,11 +3,12 @@
 use std::{path::Path, time::Duration};
 
 use jiff::SignedDuration;
-use reasonix_proto::peer::ServerScope;
+use reasonix_proto::{authority::Mode, peer::ServerScope};
 
 use crate::{
     config::Config,
     file::{ConfigFile, DaemonTable, PruneTrigger, SandboxEnforcement, ToolsTable},
+    import::claude_restrictions::ClaudeRestrictions,
     mcp_server::{LentServers, McpServerConfig},
     package::InstalledPackage,
     provider::ProviderConfig,
@@ -26,6 +27,21 @@ impl Config {
         self.merge_settings_that_need_trust(file);
         self.merge_providers(file, FileOwner::User);
         self.merge_daemon_settings(&file.daemon);
+        for (workspace, table) in &file.workspaces {
+            self.workspace_rules.entry(workspace.clone()).or_default().extend_from_slice(&table.allow);
+        }
+    }
+
+    /// These only tighten, so they need no trust.
+    pub(crate) fn merge_claude_restrictions(&mut self, restrictions: &ClaudeRestrictions) {
+        self.policy.deny.extend_from_slice(&restrictions.deny);
+        self.policy.ask.extend_from_slice(&restrictions.ask);
+        self.sandbox.forbid_read.extend_from_slice(&restrictions.forbid_read);
+        self.sandbox.forbid_write.extend_from_slice(&restrictions.forbid_write);
+        self.disabled_servers.extend_from_slice(&restrictions.disabled_servers);
+        if restrictions.forbids_full_access {
+            self.loosest_mode = Mode::WorkspaceWrite;
+        }
     }
 
     /// [`Self::trusted`] must be set first.
@@ -44,7 +60,10 @@ impl Config {
         self.policy.deny.extend_from_slice(&file.permissions.deny);
         self.policy.ask.extend_from_slice(&file.permissions.ask);
         self.sandbox.forbid_read.extend_from_slice(&file.sandbox.forbid_read);
-        self.sandbox.network &= file.sandbox.network != Some(false);
+        self.sandbox.network = self.sandbox.network.min(file.sandbox.network.unwrap_or(self.sandbox.network));
+        let limits = &mut self.sandbox.limits;
+        limits.memory_bytes = limits.memory_bytes.min(file.sandbox.max_memory.map_or(u64::MAX, |size| size.0));
+        limits.processes = limits.processes.min(file.sandbox.max_processes.map_or(u32::MAX, u32::from));
         self.sandbox.is_enabled |= file.sandbox.bash == Some(SandboxEnforcement::Enforce);
         self.skills.excluded_paths.extend_from_slice(&file.skills.excluded_paths);
         self.skills.disabled_skills.extend_from_slice(&file.skills.disabled_skills);
@@ -88,7 +107,13 @@ impl Config {
         self.mode = file.mode().unwrap_or(self.mode);
         self.policy.allow.extend_from_slice(&file.permissions.allow);
         self.sandbox.allow_write.extend_from_slice(&file.sandbox.allow_write);
+        self.sandbox.allow_read.extend_from_slice(&file.sandbox.allow_read);
+        self.sandbox.pass_env.extend_from_slice(&file.sandbox.pass_env);
+        self.policy.allow_hosts.extend_from_slice(&file.sandbox.allow_hosts);
         self.sandbox.network = file.sandbox.network.unwrap_or(self.sandbox.network);
+        let limits = &mut self.sandbox.limits;
+        limits.memory_bytes = file.sandbox.max_memory.map_or(limits.memory_bytes, |size| size.0);
+        limits.processes = file.sandbox.max_processes.map_or(limits.processes, u32::from);
         if let Some(enforcement) = file.sandbox.bash {
             self.sandbox.is_enabled = enforcement == SandboxEnforcement::Enforce;
         }
@@ -192,6 +217,8 @@ mod tests {
     fn a_project_can_always_tighten() {
         check("", "permissions.mode = 'deny'", "permissions.mode", json!(["read-only", "read-only"]));
         check("", "sandbox.network = false", "sandbox.network", json!([false, false]));
+        check("sandbox.network = true", "sandbox.network = 'listed'", "sandbox.network", json!(["listed", "listed"]));
+        check("", "sandbox.max_processes = 9", "sandbox.max_processes", json!([9, 9]));
         let both = json!([["a", "b"], ["a", "b"]]);
         check("sandbox.forbid_read = ['a']", "sandbox.forbid_read = ['b']", "sandbox.forbid_read", both);
     }
@@ -199,6 +226,15 @@ mod tests {
     #[test]
     fn a_project_needs_trust_to_loosen_and_never_sets_the_daemons_keys() {
         check("sandbox.network = false", "sandbox.network = true", "sandbox.network", json!([false, true]));
+        check("", "sandbox.allow_hosts = ['a.test']", "sandbox.allow_hosts", json!([[], ["a.test"]]));
+        check("", "sandbox.pass_env = ['A']", "sandbox.pass_env", json!([[], ["A"]]));
+        check("", "sandbox.allow_read = ['~']", "sandbox.allow_read", json!([[], ["~"]]));
+        check(
+            "sandbox.max_memory = '1GiB'",
+            "sandbox.max_memory = '2 gib'",
+            "sandbox.max_memory",
+            json!(["1024MiB", "2048MiB"]),
+        );
         check("", "sandbox.bash = 'off'", "sandbox.bash", json!(["enforce", "off"]));
         check("verify = 'mine'", "goal.verify = ''", "goal.verify", json!(["mine", null]));
         check("", "daemon.max_active_goals = 1", "daemon.max_active_goals", json!([32, 32]));

@@ -6,7 +6,7 @@ use reasonix_proto::Problem;
 
 use crate::{
     file::{ConfigFile, PROJECT_CONFIG},
-    import::{claude, hooks, mcp_json::MCP_JSON},
+    import::{claude, claude_restrictions::ClaudeRestrictions, hooks, mcp_json::MCP_JSON},
     text::read_text,
 };
 
@@ -19,6 +19,7 @@ pub(crate) struct ProjectSettings {
     pub(crate) hooks: ProjectFile,
     /// Claude Code's settings files, with nothing in their text but the hooks.
     pub(crate) claude_hooks: Vec<ProjectFile>,
+    pub(crate) claude_restrictions: Vec<ClaudeRestrictions>,
 }
 
 pub(crate) struct ProjectFile {
@@ -32,16 +33,22 @@ pub(crate) struct ProjectFile {
 impl ProjectSettings {
     /// A file that exists and cannot be read is an error. Passing over it could drop a `deny` rule or a guard hook.
     pub(crate) fn read(workspace: &Path) -> Result<Self, Problem> {
-        let read_with = |name: &'static str, read: fn(&Path) -> Result<String, Problem>| {
+        let read = |name: &'static str| {
             let path = workspace.join(name);
-            read(&path).map(|text| ProjectFile { name, path, text })
+            read_text(&path).map(|text| ProjectFile { name, path, text })
         };
-        let config_file = read_with(PROJECT_CONFIG, read_text)?;
-        let claude_hooks = claude::PROJECT_SETTINGS.into_iter().map(|name| read_with(name, claude::read_hooks_text));
+        let config_file = read(PROJECT_CONFIG)?;
+        let claude_files: Vec<ProjectFile> =
+            claude::PROJECT_SETTINGS.into_iter().map(read).collect::<Result<_, _>>()?;
+        let restrictions = claude_files.iter().map(|file| ClaudeRestrictions::parse(&file.path, &file.text));
         Ok(Self {
-            mcp_json: read_with(MCP_JSON, read_text)?,
-            hooks: read_with(hooks::PROJECT_SETTINGS, read_text)?,
-            claude_hooks: claude_hooks.collect::<Result<_, _>>()?,
+            mcp_json: read(MCP_JSON)?,
+            hooks: read(hooks::PROJECT_SETTINGS)?,
+            claude_restrictions: restrictions.collect::<Result<_, _>>()?,
+            claude_hooks: claude_files
+                .into_iter()
+                .map(|file| ProjectFile { text: claude::hooks_text(&file.text), ..file })
+                .collect(),
             config: ConfigFile::parse(&config_file.path, &config_file.text)?,
             config_file,
         })
@@ -50,6 +57,11 @@ impl ProjectSettings {
     /// The names of all the files that [`Self::read`] reads.
     pub(crate) fn file_names() -> impl Iterator<Item = &'static str> {
         [PROJECT_CONFIG, MCP_JSON, hooks::PROJECT_SETTINGS].into_iter().chain(claude::PROJECT_SETTINGS)
+    }
+
+    /// Whether it has a hook that can refuse a call.
+    pub(crate) fn has_guard_hooks(&self) -> bool {
+        [&self.hooks].into_iter().chain(&self.claude_hooks).any(|file| file.text.contains("PreToolUse"))
     }
 
     /// The files that name programs to start, and so need trust as a whole.

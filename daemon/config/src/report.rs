@@ -8,7 +8,7 @@ use reasonix_proto::{
     health::{Finding, Setting},
     socket::Places,
 };
-use reasonix_sandbox::Program;
+use reasonix_sandbox::{NetworkAccess, Program};
 use serde_json::{Value, json};
 
 use crate::{
@@ -91,6 +91,11 @@ fn provider_settings(config: &Config, env: &Environment, files: &SourceFiles) ->
 fn plain_values(config: &Config) -> Vec<(&'static str, Value)> {
     let rules = |rules: &[Rule]| json!(rules.iter().map(ToString::to_string).collect::<Vec<_>>());
     let Config { roles, skills, .. } = config;
+    let network = match config.sandbox.network {
+        NetworkAccess::Off => json!(false),
+        NetworkAccess::Listed => json!("listed"),
+        NetworkAccess::Open => json!(true),
+    };
     vec![
         ("agent.temperature", json!(config.temperature)),
         ("agent.compact_ratio", json!(config.compact_ratio)),
@@ -112,7 +117,12 @@ fn plain_values(config: &Config) -> Vec<(&'static str, Value)> {
         ("permissions.ask", rules(&config.policy.ask)),
         ("permissions.deny", rules(&config.policy.deny)),
         ("sandbox.bash", json!(if config.sandbox.is_enabled { "enforce" } else { "off" })),
-        ("sandbox.network", json!(config.sandbox.network)),
+        ("sandbox.network", network),
+        ("sandbox.allow_hosts", json!(config.policy.allow_hosts.iter().map(ToString::to_string).collect::<Vec<_>>())),
+        ("sandbox.allow_read", json!(config.sandbox.allow_read)),
+        ("sandbox.pass_env", json!(config.sandbox.pass_env)),
+        ("sandbox.max_memory", json!(format!("{}MiB", config.sandbox.limits.memory_bytes >> 20))),
+        ("sandbox.max_processes", json!(config.sandbox.limits.processes)),
         ("sandbox.allow_write", json!(config.sandbox.allow_write)),
         ("sandbox.forbid_read", json!(config.sandbox.forbid_read)),
         ("tools.bash_timeout_seconds", json!(config.bash_timeout.unwrap_or_default().as_secs())),

@@ -31,12 +31,13 @@ impl ConfigStamp {
         }
     }
 
-    /// Every file that a workspace's config depends on, whether or not it exists. The extensions' manifests are among
-    /// them only if the `last` config is given, since only that knows where they are.
+    /// Every file that a workspace's config depends on, whether or not it exists. The extensions' manifests and
+    /// the project's other `.env` files are among them only if the `last` config is given, since only that knows where they are.
     pub fn files(places: &Places, workspace: &Path, last: Option<&Config>) -> impl Iterator<Item = PathBuf> {
         let names = [USER_CONFIG, DOTENV, hooks::USER_SETTINGS, PACKAGE_LIST];
         let user_files = places.config_folders().flat_map(move |folder| names.map(|name| folder.join(name)));
-        let manifests = last.into_iter().flat_map(|config| config.manifests.clone());
+        let manifests =
+            last.into_iter().flat_map(|config| [&config.manifests[..], &config.project_secrets.files].concat());
         let project_files = ProjectSettings::file_names().chain([DOTENV]).map(|name| workspace.join(name));
         user_files.chain(claude::user_settings_path()).chain(manifests).chain(project_files)
     }

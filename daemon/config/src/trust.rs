@@ -30,7 +30,24 @@ const KEYS_THAT_NEED_TRUST: &[&str] = &[
     "skills.paths",
     "permissions.allow",
     "sandbox.allow_write",
+    "sandbox.allow_read",
+    "sandbox.allow_hosts",
+    "sandbox.pass_env",
+    "sandbox.max_memory",
+    "sandbox.max_processes",
 ];
+/// What the ledger's record of trust ends in, after the fingerprint, if the settings had a hook that can refuse a call.
+const GUARDED_MARK: &str = " guarded";
+
+/// What the ledger is to keep when the user trusts the settings of `workspace`, which have this fingerprint.
+pub fn trust_record(workspace: &Path, fingerprint: String) -> Result<String, Problem> {
+    Ok(fingerprint + if ProjectSettings::read(workspace)?.has_guard_hooks() { GUARDED_MARK } else { "" })
+}
+
+/// Whether the user once trusted guard hooks here, which no longer run because the settings have changed since.
+pub(crate) fn have_guards_lapsed(trust: &Trust, project: &ProjectSettings, record: Option<&str>) -> bool {
+    !trust.trusted && record.is_some_and(|record| record.ends_with(GUARDED_MARK) || project.has_guard_hooks())
+}
 
 /// The settings of the project at `workspace` that need trust, and whether they have it.
 ///
@@ -46,7 +63,7 @@ pub(crate) fn assess(workspace: &Path, project: &ProjectSettings, trusted_finger
     // These keys need trust only with a value that loosens.
     let loose_values: [(&str, &[Value]); 3] = [
         ("permissions.mode", &["allow", "workspace-write", "danger-full-access"].map(Value::from)),
-        ("sandbox.network", &[true.into()]),
+        ("sandbox.network", &[true.into(), "listed".into()]),
         ("sandbox.bash", &["off".into()]),
     ];
     let loosened = loose_values.iter().filter(|(key, loose)| value_of(key).is_some_and(|value| loose.contains(value)));
@@ -68,7 +85,8 @@ pub(crate) fn assess(workspace: &Path, project: &ProjectSettings, trusted_finger
         }
     }
     let fingerprint = hasher.finalize().to_hex().to_string();
-    Trust { workspace: workspace.into(), trusted: trusted_fingerprint == Some(&fingerprint), settings, fingerprint }
+    let trusted = trusted_fingerprint.is_some_and(|record| record.trim_end_matches(GUARDED_MARK) == fingerprint);
+    Trust { workspace: workspace.into(), trusted, settings, fingerprint }
 }
 
 /// A value as it may be shown, with `…` for each `api_key` in it.

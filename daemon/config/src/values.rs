@@ -64,3 +64,26 @@ fn parse_url(text: &str, schemes: &[&str]) -> Option<Url> {
 pub(crate) fn non_blank(value: Option<impl AsRef<str>>) -> Option<String> {
     value.map(|value| value.as_ref().trim().to_owned()).filter(|value| !value.is_empty())
 }
+
+/// An amount of memory, written with its unit.
+#[derive(Debug, Clone, Copy, Deserialize)]
+#[serde(try_from = "String")]
+pub(crate) struct ByteSize(pub(crate) u64);
+
+impl TryFrom<String> for ByteSize {
+    type Error = &'static str;
+
+    fn try_from(text: String) -> Result<Self, Self::Error> {
+        const FORM: &str = r#"write a size of at least 16MiB with its unit, as in "4GiB" or "512MB""#;
+        let (number, unit) = text.split_at(text.find(char::is_alphabetic).ok_or(FORM)?);
+        let bytes_each = match unit.trim().to_lowercase().as_str() {
+            "mb" => 1e6,
+            "gb" => 1e9,
+            "m" | "mib" => 2f64.powi(20),
+            "g" | "gib" => 2f64.powi(30),
+            _ => return Err(FORM),
+        };
+        let bytes = (number.trim().parse::<f64>().or(Err(FORM))? * bytes_each) as u64;
+        if bytes < 16 << 20 { Err(FORM) } else { Ok(Self(bytes)) }
+    }
+}

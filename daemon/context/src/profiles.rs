@@ -2,7 +2,7 @@
 
 use std::{collections::BTreeMap, path::Path};
 
-use reasonix_config::ResourceKind;
+use reasonix_config::{ResourceKind, rules_for_claude_rule};
 use reasonix_core::host_text;
 use reasonix_proto::family::{Role, SubagentRole};
 use serde::Deserialize;
@@ -75,31 +75,54 @@ pub(crate) fn runs_as_subagent(skill: &FrontMatterDocument) -> bool {
 
 impl From<ResourceFile> for Profile {
     fn from(ResourceFile { document, owner, .. }: ResourceFile) -> Self {
+        let allowed = rules_in(&document, "allowed-tools").or_else(|| rules_in(&document, "tools"));
         Self {
             description: host_text::abridge(&document.text("description").unwrap_or_default(), MAX_DESCRIPTION_BYTES),
             role: SubagentRole::Worker,
             model: document.text("model").filter(|model| model != "inherit"),
             effort: document.text("effort"),
-            read_only: document.field_is("read-only", "true"),
+            read_only: document.field_is("read-only", "true") || document.field_is("permissionmode", "plan"),
             is_from_project: owner == ResourceOwner::Project,
-            overrides: Role { tools: allowed_tools(&document), system: Some(document.body) },
+            overrides: Role {
+                tools: allowed.as_ref().map(|rules| rules.iter().flat_map(|rule| our_tool_names(rule)).collect()),
+                only: limits_among(&allowed.unwrap_or_default()),
+                deny: rules_in(&document, "disallowedtools")
+                    .iter()
+                    .flatten()
+                    .flat_map(|rule| rules_for_claude_rule(rule))
+                    .collect(),
+                system: Some(document.body),
+            },
         }
     }
 }
 
-/// The tools that a profile's front matter lists, by our names for them. `None` stands for all tools.
-fn allowed_tools(document: &FrontMatterDocument) -> Option<Vec<String>> {
-    let written: Vec<&str> = match document.fields.get("allowed-tools").or(document.fields.get("tools"))? {
+/// The tools or rules that a field of the front matter lists. `None` if it lists none.
+fn rules_in(document: &FrontMatterDocument, field: &str) -> Option<Vec<String>> {
+    let mut depth = 0;
+    let is_separator = |c: char| {
+        depth += i32::from(c == '(') - i32::from(c == ')');
+        depth == 0 && (c == ',' || c == ' ')
+    };
+    let written: Vec<&str> = match document.fields.get(field)? {
         Value::Array(names) => names.iter().filter_map(Value::as_str).collect(),
-        Value::String(names) if !names.trim().is_empty() => names.split([',', ' ']).collect(),
+        Value::String(names) if !names.trim().is_empty() => names.split(is_separator).collect(),
         _ => return None,
     };
-    Some(written.into_iter().flat_map(our_tool_names).collect())
+    let rules = written.into_iter().map(|rule| rule.trim_matches([' ', '[', ']', '"', '\'']).to_owned());
+    Some(rules.filter(|rule| !rule.is_empty()).collect())
 }
 
-/// What is written may be a rule, such as `Bash(git:*)`. Only its tool counts.
+/// The rules that give only a part of their tool, such as `Bash(git:*)`.
+fn limits_among(allowed: &[String]) -> Vec<String> {
+    let is_limit =
+        |rule: &&String| rule.split_once('(').is_some_and(|(tool, _)| allowed.iter().all(|other| other != tool));
+    allowed.iter().filter(is_limit).flat_map(|rule| rules_for_claude_rule(rule)).collect()
+}
+
+/// Our tools for a name, or for the tool of a rule such as `Bash(git:*)`.
 fn our_tool_names(written: &str) -> Vec<String> {
-    let name = written.split('(').next().unwrap_or_default().trim_matches([' ', '[', ']', '"', '\'']);
+    let name = written.split('(').next().unwrap_or_default();
     match FOREIGN_TOOL_NAMES.iter().find(|(foreign, _)| foreign.eq_ignore_ascii_case(name)) {
         Some((_, ours)) => ours.iter().map(ToString::to_string).collect(),
         None if name.starts_with("mcp__") => vec![name.into()],
@@ -118,7 +141,7 @@ fn built_in_profiles() -> impl Iterator<Item = (String, Profile)> {
     let all: BTreeMap<String, BuiltInProfile> =
         toml::from_str(include_str!("profiles.toml")).expect("the profiles are valid");
     all.into_iter().map(|(name, BuiltInProfile { description, text, role })| {
-        let overrides = Role { system: Some(format!("{}\n{text}", host_text::SYSTEM)), tools: None };
+        let overrides = Role { system: Some(format!("{}\n{text}", host_text::SYSTEM)), ..Role::default() };
         (name, Profile { description, role, overrides, read_only: true, ..Profile::default() })
     })
 }

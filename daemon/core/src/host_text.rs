@@ -99,6 +99,25 @@ pub(crate) fn lost_variables(names: &[&str]) -> String {
     format!("These variables are not stored, and commands no longer get them: {}.", names.join(", "))
 }
 
+pub(crate) fn withheld_variables(names: &[String]) -> String {
+    if names.is_empty() {
+        return "Commands now get all of the user's variables.".into();
+    }
+    format!(
+        "These variables look secret, so commands do not get them unless the user's pass_env names them: {}.",
+        first_names(names)
+    )
+}
+
+/// The topic under which the model hears of the other folders that it may work in.
+pub const ADDED_FOLDERS_TOPIC: &str = "folders";
+
+/// Tells the model of those folders. It is empty if there are none.
+pub fn added_folders(folders: &[std::path::PathBuf]) -> String {
+    let names: Vec<String> = folders.iter().map(|folder| folder.display().to_string()).collect();
+    if names.is_empty() { String::new() } else { format!("You may also work in: {}", names.join(", ")) }
+}
+
 pub(crate) fn stale_files(names: &[String]) -> String {
     format!(
         "Changed since you read them: {}. Read them again before you rely on them or edit them.",
@@ -177,7 +196,7 @@ pub(crate) fn news(topic: &str, text: String, replaces: bool) -> String {
     match topic {
         "mode" if text.is_empty() => "You may change files now.".into(),
         _ if text.is_empty() => format!("What you were told of the {topic} no longer holds."),
-        "date" | "mode" | ENVIRONMENT_TOPIC | WORKTREE_TOPIC => text,
+        "date" | "mode" | ENVIRONMENT_TOPIC | WORKTREE_TOPIC | ADDED_FOLDERS_TOPIC => text,
         "skills" | TOOL_NOTES_TOPIC if !replaces => text,
         _ if replaces => format!("These replace the earlier {topic}:\n{text}"),
         _ => format!("Follow these {topic} for your work there:\n{text}"),

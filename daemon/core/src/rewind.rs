@@ -79,26 +79,23 @@ pub fn points(events: &[Event]) -> Vec<Point> {
     // Where the step in progress began, and how many of its calls are open.
     let (mut asked, mut open_calls, mut previous) = (0, 0usize, 0);
     for event in lineage(events) {
-        let mut add = |turn, step, after, label| {
-            points.push(Point { turn, step, after, time: event.time, label, files: Vec::new() })
-        };
+        let point = |turn, step, after, label| Point { turn, step, after, time: event.time, label, files: Vec::new() };
         match &event.kind {
             EventKind::UserMessage { text, .. } => {
                 turn += 1;
-                // A call and its result stay together, so words that came between them go back with that step.
-                add(turn, None, if open_calls > 0 { asked } else { previous }, first_line(text));
+                // A call and its result stay together, so the step that these words came into goes back with them, and
+                // is listed under them.
+                let open_step = points.pop_if(|_| open_calls > 0);
+                points.push(point(turn, None, if open_step.is_some() { asked } else { previous }, first_line(text)));
+                points.extend(open_step.map(|step| Point { turn, ..step }));
             }
             EventKind::ModelAsked { .. } => asked = previous,
             EventKind::ModelReplied(reply) => {
                 (step, open_calls) = (step + 1, reply.calls.len());
                 let calls: Vec<String> =
                     reply.calls.iter().map(Call::mended).map(|call| describe_call(&call)).collect();
-                add(
-                    turn,
-                    Some(step),
-                    asked,
-                    first_line(&if calls.is_empty() { reply.text.clone() } else { calls.join("; ") }),
-                );
+                let label = first_line(&if calls.is_empty() { reply.text.clone() } else { calls.join("; ") });
+                points.push(point(turn, Some(step), asked, label));
             }
             EventKind::CallFinished(_) => open_calls = open_calls.saturating_sub(1),
             EventKind::Forked { .. } => open_calls = 0,
@@ -161,6 +158,10 @@ pub fn plan<E: Display>(
         changes_by_path.entry(&change.path).or_default().push(change);
     }
     let mut plan = RewindPlan { rewind, causes: Vec::new(), left: Vec::new(), cannot_undo: out_of_reach(undone) };
+    let unkept: BTreeSet<&String> = undone.iter().filter_map(changes_of).flat_map(|changes| &changes.unkept).collect();
+    changes_by_path.retain(|path, _| !unkept.contains(&path.to_string()));
+    let why = "its content was not kept: it is too large, or holds a provider key";
+    plan.left.extend(unkept.into_iter().map(|path| Left { path: path.clone(), why: why.into() }));
     for (path, changes) in changes_by_path {
         let first = changes[0];
         let mut leave = |why: String| plan.left.push(Left { path: path.into(), why });
@@ -217,6 +218,11 @@ fn changes_account_for(changes: &[&FileChange], now: Option<Version>) -> bool {
     changes.iter().rev().try_fold(now, step_back).is_some()
 }
 
+/// Whether an undo would take a rewind back, and not another undo.
+pub fn has_rewind_in_force(events: &[Event]) -> bool {
+    last_rewind(events).is_some_and(|(_, rewind)| rewind.undoes.is_none())
+}
+
 /// What an undo takes back: the latest rewind that is still in force, or if there is none, the last undo.
 fn last_rewind(events: &[Event]) -> Option<(u64, &Rewind)> {
     let (mut in_force, mut last) = (Vec::new(), None);
@@ -252,12 +258,9 @@ fn out_of_reach(events: &[Event]) -> Vec<String> {
             _ => {}
         }
         if let Some(changes) = changes_of(event) {
-            found.extend(
-                changes.unkept.iter().map(|path| format!("not kept (over the size limit, or it holds a key): {path}")),
-            );
-            found.extend(changes.ignored.iter().map(|path| format!("ignored: {path}")));
+            found.extend(changes.ignored.iter().map(|path| format!("not checkpointed: {path}")));
         }
     }
-    let in_general = "whatever commands did to ignored files, or outside the workspace".to_owned();
+    let in_general = "whatever commands did to dependency and build folders, or outside the workspace".to_owned();
     found.into_iter().chain(ran_commands.then_some(in_general)).collect()
 }

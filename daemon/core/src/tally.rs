@@ -14,6 +14,7 @@ const KEPT_CALLS: usize = 20;
 
 /// Adds a finished call to a tally.
 pub(crate) fn count_call(tally: &mut Tally, call: &Call, result: &CallResult) {
+    count_refused_hosts(tally, &result.facts.refused_hosts);
     match result.outcome {
         Outcome::Refused => push_bounded(&mut tally.refused, describe_call(call), KEPT_CALLS),
         Outcome::Unknown => push_bounded(&mut tally.unknown, describe_call(call), KEPT_CALLS),
@@ -25,6 +26,15 @@ pub(crate) fn count_call(tally: &mut Tally, call: &Call, result: &CallResult) {
             push_bounded(&mut tally.commands, run, KEPT_COMMANDS);
         }
         _ => {}
+    }
+}
+
+/// Lists each host that a command was kept from among what was refused, once.
+pub(crate) fn count_refused_hosts(tally: &mut Tally, hosts: &[String]) {
+    for entry in hosts.iter().map(|host| format!("connect to {host}")) {
+        if !tally.refused.contains(&entry) {
+            push_bounded(&mut tally.refused, entry, KEPT_CALLS);
+        }
     }
 }
 

@@ -59,6 +59,7 @@ pub(crate) fn origin(goal: Option<Terms>) -> Origin {
         currency: Some("USD".into()),
         environment: BlobId(0),
         withheld: Vec::new(),
+        added_folders: Vec::new(),
         authority: Default::default(),
         goal,
         parent: None,
@@ -359,6 +360,7 @@ fn worktree(state: WorktreeState) -> Worktree {
         applied: commit(),
         state,
         uncommitted: None,
+        ignored: Vec::new(),
     }
 }
 

@@ -242,8 +242,10 @@ impl Session {
     }
 
     fn answer(&self, request: &Request, mut answer: Answer) -> Result<Vec<EventKind>, Problem> {
-        if let Some(form) = &request.form {
-            let answer = answer_to_form(request, form, answer)?;
+        if request.is_from_running_program() {
+            if let Some(form) = &request.form {
+                answer = answer_to_form(request, form, answer)?;
+            }
             return Ok(vec![EventKind::RequestAnswered { request: request.id, answer }]);
         }
         // A number picks a choice, unless that number is itself one of the choices.

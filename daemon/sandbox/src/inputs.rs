@@ -9,8 +9,10 @@ use reasonix_base::{files::resolve, variables::expand_fully};
 use reasonix_proto::{Environment, authority::Mode, socket::Places};
 
 use crate::{
+    home::{HomeMounting, SessionHome, tool_config::has_secrets},
     path_rule::{PathAccess, PathRule},
     policy::SandboxPolicy,
+    settings::SandboxSettings,
     worktree_view::WorktreeView,
 };
 
@@ -56,25 +58,6 @@ const SOCKET_VARIABLES: &[&str] = &["SSH_AUTH_SOCK", "XDG_RUNTIME_DIR", "DOCKER_
 /// The folders of a config folder that stay readable, because skills and extensions bring scripts and files.
 const READABLE_CONFIG_FOLDERS: [&str; 2] = ["skills", "plugins"];
 
-/// What the config says of the sandbox.
-#[derive(Debug, Clone)]
-pub struct SandboxSettings {
-    /// False when the user has turned the sandbox off.
-    pub is_enabled: bool,
-    /// Whether commands may reach the network.
-    pub network: bool,
-    /// Paths beyond the workspace that may be written, as the user wrote them.
-    pub allow_write: Vec<String>,
-    /// Paths that are hidden, as the user wrote them.
-    pub forbid_read: Vec<String>,
-}
-
-impl Default for SandboxSettings {
-    fn default() -> Self {
-        Self { is_enabled: true, network: true, allow_write: Vec::new(), forbid_read: Vec::new() }
-    }
-}
-
 /// All that a session's [`SandboxPolicy`] depends on, besides what is on disk.
 pub struct SandboxInputs<'a> {
     /// The daemon's own folders, which are hidden.
@@ -89,10 +72,14 @@ pub struct SandboxInputs<'a> {
     pub mode: Mode,
     /// The session's own temp folder.
     pub temp: PathBuf,
-    /// The toolchains' caches, from [`caches::prepare`](crate::caches::prepare).
-    pub caches: &'a [PathBuf],
-    /// The `.git` entries of the repositories inside the workspace.
-    pub nested_repositories: &'a [PathBuf],
+    /// What commands have of the user's home folder. With none, they can read all of it but credentials.
+    pub home: Option<&'a SessionHome>,
+    /// The other folders that the session may work in.
+    pub added_folders: &'a [PathBuf],
+    /// What else is read-only in the workspace, such as its settings and the `.git` of each repository inside it.
+    pub protected: &'a [PathBuf],
+    /// What is read-only because no checkpoint could bring it back, unless `allow_write` names it.
+    pub irreplaceable: &'a [PathBuf],
     /// How commands see the workspace, if it is a goal's worktree.
     pub worktree: Option<WorktreeView>,
 }
@@ -116,16 +103,51 @@ impl SandboxInputs<'_> {
         let checkout = self.worktree.iter().map(|view| view.checkout.clone());
         let hidden_checkout = checkout.filter(|checkout| !homes.iter().any(|home| home.starts_with(checkout)));
         let work_access = if self.mode == Mode::ReadOnly { PathAccess::Read } else { PathAccess::Work };
-        let outside_caches = self.caches.iter().filter(|cache| !cache.starts_with(self.workspace));
         let forbidden = self.expand_all(&self.settings.forbid_read);
+        let (allow_write, allow_read) =
+            (self.expand_all(&self.settings.allow_write), self.expand_all(&self.settings.allow_read));
+        let work_folders = [&[self.workspace.to_owned()], self.added_folders, &allow_write].concat();
+        let is_outside_work = |path: &PathBuf| {
+            resolve(path).is_ok_and(|real| {
+                !work_folders.iter().any(|folder| real.starts_with(folder) || path.starts_with(folder))
+            })
+        };
+        let is_allowed_by_name = |path: &PathBuf| {
+            allow_write.iter().any(|allowed| {
+                allowed != self.workspace && allowed.starts_with(self.workspace) && path.starts_with(allowed)
+            })
+        };
+        let caches = self.home.iter().flat_map(|home| &home.caches).filter(|cache| is_outside_work(&cache.folder));
+        let mounting = self
+            .home
+            .filter(|home| home.are_caches_used && !home.caches.is_empty())
+            .map(|home| HomeMounting::available(&home.folders.storage));
+        let has_overlays = mounting == Some(HomeMounting::WithOverlays);
+        let (own_caches, cache_secrets): (Vec<PathBuf>, Vec<Vec<PathBuf>>) = caches
+            .filter(|cache| has_overlays || mounting.is_none() || cache.is_read_by_stand_in())
+            .map(|cache| (cache.folder.clone(), cache.secret_files()))
+            .unzip();
+        let is_outside_caches = |path: &PathBuf| !own_caches.iter().any(|cache| path.starts_with(cache));
+        let toolchains = self.home.iter().flat_map(|home| &home.toolchains).chain(&allow_read).cloned();
+        let mut credentials: Vec<PathBuf> =
+            homes.iter().flat_map(|home| credentials_in(home)).chain(cache_secrets.concat()).collect();
+        credentials.retain(|path| !allow_read.contains(path));
         let paths_by_access = [
-            (work_access, vec![self.workspace.to_owned()]),
-            (work_access, self.expand_all(&self.settings.allow_write)),
-            (PathAccess::Cache, outside_caches.cloned().collect()),
+            (work_access, work_folders.clone()),
+            (PathAccess::Read, toolchains.filter(is_outside_work).filter(is_outside_caches).collect()),
+            (if has_overlays { PathAccess::CopyOnWrite } else { PathAccess::Read }, own_caches.clone()),
             (PathAccess::Read, self.protected_project_paths()),
-            (PathAccess::Read, self.needed_in_tmp(&homes)),
+            (PathAccess::Read, self.irreplaceable.iter().filter(|path| !is_allowed_by_name(path)).cloned().collect()),
+            (
+                PathAccess::Read,
+                self.expand_all(&self.settings.forbid_write)
+                    .into_iter()
+                    .filter(|path| !is_outside_work(path))
+                    .collect(),
+            ),
+            (PathAccess::Read, self.needed_in_tmp()),
             (PathAccess::Hidden, self.daemon_paths()),
-            (PathAccess::Hidden, homes.iter().flat_map(|home| credentials_in(home)).collect()),
+            (PathAccess::Hidden, credentials),
             (PathAccess::Hidden, self.sockets()),
             (PathAccess::Hidden, forbidden.clone()),
             (PathAccess::Hidden, hidden_checkout.collect()),
@@ -143,7 +165,9 @@ impl SandboxInputs<'_> {
         let mut policy = SandboxPolicy {
             rules: Vec::new(),
             temp: self.temp.clone(),
+            home: self.home.map(|home| home.folders.clone()),
             network: self.settings.network,
+            local_ports: Vec::new(),
             worktree: None,
         };
         for rule in rules {
@@ -156,6 +180,13 @@ impl SandboxInputs<'_> {
         }
         policy.rules.extend(self.readable_config_folders(&policy, &forbidden));
         policy.rules.sort();
+        // The home folder comes last, so that all which has a rule of its own shows through it.
+        if self.home.is_some() {
+            let uncovered: Vec<&PathBuf> =
+                homes.iter().filter(|home| home.parent().is_some() && policy.rule_for(home).is_none()).collect();
+            policy.rules.extend(uncovered.into_iter().filter_map(|home| PathRule::at(home, PathAccess::Hidden)));
+            policy.rules.sort();
+        }
         if let Some(mut view) = self.worktree {
             view.overlays.retain(|overlay| policy.access(&overlay.mount_point) != PathAccess::Hidden);
             policy.worktree = Some(view);
@@ -174,7 +205,8 @@ impl SandboxInputs<'_> {
     /// What stays read-only in a project: its config and git's folders, which could start programs outside the sandbox.
     fn protected_project_paths(&self) -> Vec<PathBuf> {
         let dot_git = self.workspace.join(".git");
-        let mut paths = self.nested_repositories.to_vec();
+        let mut paths = self.protected.to_vec();
+        paths.extend(self.added_folders.iter().map(|folder| folder.join(".git")));
         // In a worktree or a submodule, `.git` is a file that points to the real folder. A goal's own may be written.
         if self.worktree.is_none()
             && let Ok(pointer) = fs::read_to_string(&dot_git)
@@ -194,9 +226,9 @@ impl SandboxInputs<'_> {
         paths
     }
 
-    /// The home and `PATH` folders under `/tmp`, which the session's private `/tmp` would otherwise cover.
-    fn needed_in_tmp(&self, homes: &[PathBuf]) -> Vec<PathBuf> {
-        let needed = self.env.get("PATH").into_iter().flat_map(std::env::split_paths).chain(homes.iter().cloned());
+    /// The `PATH` folders under `/tmp`, which the session's private `/tmp` would otherwise cover.
+    fn needed_in_tmp(&self) -> Vec<PathBuf> {
+        let needed = self.env.get("PATH").into_iter().flat_map(std::env::split_paths);
         needed
             .filter(|path| path.starts_with("/tmp") && path != Path::new("/tmp") && !path.starts_with(self.workspace))
             .collect()
@@ -258,9 +290,9 @@ impl SandboxInputs<'_> {
 
 fn credentials_in(home: &Path) -> Vec<PathBuf> {
     let mut paths: Vec<PathBuf> = CREDENTIALS.iter().map(|name| home.join(name)).collect();
-    // Without tokens, `.npmrc` only says which registry to use, and npm needs that.
+    // It is hidden even where the user has opened their whole home folder.
     let npmrc = home.join(".npmrc");
-    if fs::read_to_string(&npmrc).is_ok_and(|text| text.contains("_auth") || text.contains("_password")) {
+    if fs::read_to_string(&npmrc).is_ok_and(|text| has_secrets(&text)) {
         paths.push(npmrc);
     }
     paths
@@ -281,15 +313,19 @@ mod tests {
             fs::create_dir_all(root.join(name).parent().unwrap()).unwrap();
             fs::write(root.join(name), "").unwrap();
         }
+        let env = Environment::from([("HOME".into(), root.join("home").to_str().unwrap().into())]);
+        let home = SessionHome::find(&env, root.join("own"));
         let inputs = SandboxInputs {
             places: &Places::under(&root.join("config")),
             settings: &settings,
-            env: &Environment::from([("HOME".into(), root.join("home").to_str().unwrap().into())]),
+            env: &env,
             workspace: &root.join("work"),
             mode,
             temp: root.join("temp"),
-            caches: &[],
-            nested_repositories: &[],
+            home: home.as_ref(),
+            added_folders: &[],
+            protected: &[],
+            irreplaceable: &[root.join("work/big"), root.join("work/data/big")],
             worktree: None,
         };
         let policy = inputs.into_policy();
@@ -308,8 +344,10 @@ mod tests {
             ("work/a", Work),
             ("work/.git/config", Read),
             ("work/reasonix.toml", Read),
-            ("home/notes", Read),
-            ("home/.npmrc", Read),
+            ("work/big", Read),
+            ("home/notes", Hidden),
+            ("home/.npmrc", Hidden),
+            ("home/.rustup/settings.toml", Read),
             ("home/.ssh/id", Hidden),
             ("config/.env", Hidden),
             ("config/daemon/ledger", Hidden),
@@ -330,6 +368,19 @@ mod tests {
             ("config/skills/b", Hidden),
         ];
         check(Mode::WorkspaceWrite, settings, &expected);
+    }
+
+    #[test]
+    fn the_user_can_open_what_is_closed_by_default() {
+        let allow_read = vec!["~/notes".into(), "~/.aws".into(), "../config/.env".into()];
+        let expected = [
+            ("home/notes/a", Read),
+            ("home/.aws/a", Read),
+            ("config/.env", Hidden),
+            ("work/data/big", Work),
+            ("work/big", Read),
+        ];
+        check(Mode::WorkspaceWrite, SandboxSettings { allow_read, ..settings(&["data"], &[]) }, &expected);
     }
 
     #[test]

@@ -62,6 +62,20 @@ pub enum CommandExit {
     Failed(String),
 }
 
+/// A limit that a session's commands have gone past. The message is for the model.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, thiserror::Error)]
+pub enum ExceededLimit {
+    /// The limit on memory, in bytes.
+    #[error("this session's commands used over {} MiB of memory, which is its max_memory", .0 >> 20)]
+    Memory(u64),
+    /// The limit on processes.
+    #[error("this session had over {0} processes, which is its max_processes")]
+    Processes(u32),
+    /// The free space that must be left on the disk, in bytes.
+    #[error("it was filling the disk, on which under {} MiB are free", .0 >> 20)]
+    Disk(u64),
+}
+
 /// Why a program could not be started, where the system has no error of its own for that.
 #[derive(Debug, thiserror::Error)]
 #[cfg_attr(windows, expect(dead_code, reason = "Windows has no runner"))]

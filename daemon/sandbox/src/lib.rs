@@ -10,7 +10,8 @@
 //!
 //! [`SandboxInputs`] works out a session's [`SandboxPolicy`], and [`SessionSandbox`] starts commands under it.
 
-pub mod caches;
+pub mod home;
+mod home_folders;
 mod inputs;
 mod launch;
 mod path_rule;
@@ -18,14 +19,18 @@ mod path_rule;
 #[cfg_attr(windows, path = "windows.rs")]
 mod platform;
 mod policy;
+mod settings;
 mod worktree_view;
 
-pub use inputs::{SandboxInputs, SandboxSettings};
-pub use launch::{CommandExit, LaunchRequest, Program};
+pub use home_folders::HomeFolders;
+pub use inputs::SandboxInputs;
+pub use launch::{CommandExit, ExceededLimit, LaunchRequest, Program};
 pub use path_rule::{PathAccess, PathRule};
 pub use platform::{
-    CommandOutput, CommandSupervisor, PipedProgram, ProcessGroup, RunningCommand, SessionSandbox, available,
-    can_overlay, confined_filter, other_shell, runner, script, start_piped, with_worktree_mounted, wrapped_script,
+    CommandOutput, CommandSupervisor, Loopback, PipedProgram, ProcessGroup, RunningCommand, SessionSandbox, available,
+    can_limit_ports, can_overlay, confined_filter, other_shell, runner, script, start_piped, use_delegated_cgroup,
+    with_worktree_mounted, wrapped_script,
 };
 pub use policy::SandboxPolicy;
+pub use settings::{NetworkAccess, ResourceLimits, SandboxSettings};
 pub use worktree_view::{LinkedFolder, Overlay, WorktreeView};

@@ -15,6 +15,8 @@ pub enum PathAccess {
     Work,
     /// Only commands may write.
     Cache,
+    /// Commands may write, and what they write is the session's own.
+    CopyOnWrite,
     /// It may be read, and not written.
     Read,
     /// It may be neither read nor written.

@@ -5,7 +5,9 @@ use std::path::{Path, PathBuf};
 use serde::{Deserialize, Serialize};
 
 use crate::{
+    home_folders::HomeFolders,
     path_rule::{PathAccess, PathRule},
+    settings::NetworkAccess,
     worktree_view::WorktreeView,
 };
 
@@ -16,8 +18,13 @@ pub struct SandboxPolicy {
     pub rules: Vec<PathRule>,
     /// The session's own temp folder, which may always be written.
     pub temp: PathBuf,
-    /// Whether commands may reach the network.
-    pub network: bool,
+    /// The session's own home folder, if the user's is hidden or any of their caches is copy-on-write.
+    pub home: Option<HomeFolders>,
+    /// How much of the network commands may reach.
+    pub network: NetworkAccess,
+    /// The ports of this machine that they may connect to, where the network is a list and they have no loopback of
+    /// their own.
+    pub local_ports: Vec<u16>,
     /// How commands see the session's worktree, if it has one. The rules name real paths all the same.
     pub worktree: Option<WorktreeView>,
 }
@@ -35,6 +42,30 @@ impl SandboxPolicy {
             self.rules.push(rule);
             self.rules.sort();
         }
+    }
+
+    /// Whether a path is hidden for a reason of its own, and not only because it is in the user's home folder.
+    pub fn is_secret(&self, path: &Path) -> bool {
+        self.rule_for(path).is_some_and(|rule| rule.access == PathAccess::Hidden && !self.is_rule_of_home(rule))
+    }
+
+    pub(crate) fn is_rule_of_home(&self, rule: &PathRule) -> bool {
+        rule.access == PathAccess::Hidden && self.home.as_ref().is_some_and(|home| home.users == rule.path)
+    }
+
+    /// The file that commands have made at `path`, if that is in their own home folder or in a copy-on-write cache.
+    pub fn own_version_of(&self, path: &Path) -> Option<PathBuf> {
+        let (home, rule) = (self.home.as_ref()?, self.rule_for(path)?);
+        let folder = if rule.access == PathAccess::CopyOnWrite {
+            home.layer_of(&rule.path)
+        } else if path.starts_with(home.own()) {
+            return Some(path.into());
+        } else {
+            Some(home.own()).filter(|_| self.is_rule_of_home(rule))?
+        };
+        let own = dunce::canonicalize(reasonix_base::paths::moved(path, &rule.path, &folder)?).ok()?;
+        // A folder of the user's has most of its files in the user's version.
+        (own.starts_with(folder) && (own.is_file() || !path.exists())).then_some(own)
     }
 
     /// What may be done with `path`, whose links must be resolved. A path that no rule covers may be read.

@@ -25,9 +25,10 @@ use windows_sys::Win32::{
     Foundation::HANDLE,
     System::{
         JobObjects::{
-            AssignProcessToJobObject, CreateJobObjectW, JOB_OBJECT_LIMIT_KILL_ON_JOB_CLOSE,
-            JOBOBJECT_BASIC_PROCESS_ID_LIST, JOBOBJECT_EXTENDED_LIMIT_INFORMATION, JobObjectBasicProcessIdList,
-            JobObjectExtendedLimitInformation, QueryInformationJobObject, SetInformationJobObject, TerminateJobObject,
+            AssignProcessToJobObject, CreateJobObjectW, JOB_OBJECT_LIMIT_ACTIVE_PROCESS, JOB_OBJECT_LIMIT_JOB_MEMORY,
+            JOB_OBJECT_LIMIT_KILL_ON_JOB_CLOSE, JOBOBJECT_BASIC_PROCESS_ID_LIST, JOBOBJECT_EXTENDED_LIMIT_INFORMATION,
+            JobObjectBasicProcessIdList, JobObjectExtendedLimitInformation, QueryInformationJobObject,
+            SetInformationJobObject, TerminateJobObject,
         },
         Pipes::{CreatePipe, PeekNamedPipe},
         Threading::{CREATE_NO_WINDOW, CREATE_SUSPENDED},
@@ -35,8 +36,9 @@ use windows_sys::Win32::{
 };
 
 use crate::{
-    launch::{CommandExit, LaunchError, LaunchRequest, Program, locate_program},
+    launch::{CommandExit, ExceededLimit, LaunchError, LaunchRequest, Program, locate_program},
     policy::SandboxPolicy,
+    settings::ResourceLimits,
 };
 
 /// How often a pipe or a job is looked at, since neither an anonymous pipe nor a job can be awaited.
@@ -191,6 +193,19 @@ impl ProcessGroup {
         }
     }
 
+    fn set_limits(&self, ResourceLimits { memory_bytes, processes }: ResourceLimits) -> io::Result<()> {
+        let mut limits = JOBOBJECT_EXTENDED_LIMIT_INFORMATION::default();
+        limits.BasicLimitInformation.LimitFlags =
+            JOB_OBJECT_LIMIT_KILL_ON_JOB_CLOSE | JOB_OBJECT_LIMIT_JOB_MEMORY | JOB_OBJECT_LIMIT_ACTIVE_PROCESS;
+        limits.BasicLimitInformation.ActiveProcessLimit = processes;
+        limits.JobMemoryLimit = memory_bytes.try_into().unwrap_or(usize::MAX);
+        let (job, size) = (self.job.as_raw_handle(), size_of_val(&limits) as u32);
+        // SAFETY: `limits` is of the size that is given.
+        checked(unsafe {
+            SetInformationJobObject(job, JobObjectExtendedLimitInformation, (&raw const limits).cast(), size)
+        })
+    }
+
     fn is_empty(&self) -> bool {
         let mut list = JOBOBJECT_BASIC_PROCESS_ID_LIST::default();
         let job = self.job.as_raw_handle();
@@ -205,7 +220,46 @@ impl ProcessGroup {
 
 /// Starts one session's commands, which on Windows are never confined.
 #[derive(Default)]
-pub struct SessionSandbox {}
+pub struct SessionSandbox {
+    limits: std::sync::Mutex<Option<ResourceLimits>>,
+}
+
+/// A loopback of a session's own, which Windows does not have.
+#[derive(Clone)]
+pub struct Loopback {
+    /// It is cancelled when the loopback is gone.
+    pub ended: tokio_util::sync::CancellationToken,
+    never: std::convert::Infallible,
+}
+
+impl PartialEq for Loopback {
+    fn eq(&self, _: &Self) -> bool {
+        match self.never {}
+    }
+}
+
+#[expect(missing_docs, reason = "none of these can be called")]
+impl Loopback {
+    pub async fn listen(&self, _: std::net::SocketAddr) -> io::Result<tokio::net::TcpListener> {
+        match self.never {}
+    }
+
+    pub async fn connect(&self, _: std::net::SocketAddr) -> io::Result<tokio::net::TcpStream> {
+        match self.never {}
+    }
+
+    pub async fn listening_ports(&self) -> Vec<u16> {
+        match self.never {}
+    }
+}
+
+/// Whether the sandbox can keep commands to the daemon's proxy. Windows has none.
+pub fn can_limit_ports() -> bool {
+    false
+}
+
+/// Does nothing, as Windows has job objects instead.
+pub fn use_delegated_cgroup() {}
 
 /// A running command. Dropping it ends its whole process tree.
 pub struct RunningCommand {
@@ -235,6 +289,26 @@ pub struct CommandSupervisor {
 }
 
 impl SessionSandbox {
+    /// Fails, since nothing here can confine a command.
+    pub async fn loopback(&self, _: &SandboxPolicy) -> io::Result<Loopback> {
+        Err(LaunchError::NoSandbox.into())
+    }
+
+    /// Sets the most that each command may use, which its job object enforces.
+    pub fn set_limits(&self, limits: ResourceLimits) {
+        *reasonix_base::lock(&self.limits) = Some(limits);
+    }
+
+    /// Always `None`: at a limit, Windows refuses a program more memory or another process, and the program says so.
+    pub fn exceeded_limit(&self) -> Option<ExceededLimit> {
+        None
+    }
+
+    /// Always `None`, as Windows kills no process at a limit.
+    pub fn limit_enforced_by_kernel(&self) -> Option<ExceededLimit> {
+        None
+    }
+
     /// Does nothing, as there is no runner to let go.
     pub async fn release(&self) {}
 
@@ -251,6 +325,9 @@ impl SessionSandbox {
         };
         let supervisor =
             CommandSupervisor::start(command(launch)?.stdin(Stdio::null()).stdout(sink.try_clone()?).stderr(sink))?;
+        if let Some(limits) = *reasonix_base::lock(&self.limits) {
+            supervisor.group.set_limits(limits)?;
+        }
         Ok(RunningCommand { output: CommandOutput(source), supervisor })
     }
 }

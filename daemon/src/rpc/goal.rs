@@ -11,15 +11,18 @@ use reasonix_proto::{
     Code, Environment, Goal, Problem, SessionId, SessionView,
     event::Stop,
     goal::Terms,
-    method::{GoalAdd, GoalApply, GoalCancel, GoalDiff, GoalDiscard, GoalGet, GoalList, GoalPause, GoalResume},
+    method::{
+        GoalAdd, GoalApply, GoalCancel, GoalDiff, GoalDiscard, GoalGet, GoalList, GoalPause, GoalPurge, GoalRestore,
+        GoalResume,
+    },
     model::Switch,
-    review::{Diff, Settlement},
+    review::{Diff, Freed, Settlement},
 };
 use reasonix_session::{
     ClientLoans, ConfigLoader, NewSession, SessionDirectory, SessionFactory, SessionRequest, SettleAction, WantedStart,
     git_problem, repository_of,
 };
-use reasonix_store::Blobs;
+use reasonix_store::{Blobs, Store};
 use reasonix_workspace::{diff, worktree};
 use tokio::sync::oneshot;
 
@@ -30,6 +33,7 @@ use crate::platform::remedy_for_logout;
 pub struct GoalMethods {
     pub directory: Arc<SessionDirectory>,
     pub factory: Arc<SessionFactory>,
+    pub store: Arc<Store>,
     pub blobs: Blobs,
     pub configs: ConfigLoader,
     pub loans: Arc<ClientLoans>,
@@ -78,6 +82,7 @@ impl GoalMethods {
             env: Some(env),
             model: goal.model,
             effort: goal.effort,
+            add_dirs: goal.add_dirs,
             plan: goal.plan,
             mode: goal.permission_mode,
             unattended: goal.unattended,
@@ -136,14 +141,17 @@ impl GoalMethods {
             let _ = self.settle(request.id, SettleAction::Mend).await;
         }
         let session = self.directory.replay(request.id).await?;
-        blocking(move || match session.worktree() {
-            Some(record) => {
-                let repository = repository_of(&session, &self.blobs, self.configs, self.loans).open();
-                repository
+        blocking(move || {
+            let (repository, redactor) = repository_of(&session, &self.blobs, self.configs, self.loans);
+            let mut diff = match session.worktree() {
+                Some(record) => repository
+                    .open()
                     .and_then(|repository| diff::of_worktree(&repository, record, &request))
-                    .map_err(|error| git_problem(error, &record.path))
-            }
-            None => Ok(diff::of_checkpoints(&session.changed, &self.blobs, &request)),
+                    .map_err(|error| git_problem(error, &record.path))?,
+                None => diff::of_checkpoints(&session.changed, &self.blobs, &request),
+            };
+            diff.patch.iter_mut().for_each(|patch| redactor.redact(patch));
+            Ok(diff)
         })
         .await
     }
@@ -154,6 +162,23 @@ impl GoalMethods {
 
     pub async fn discard(self, GoalDiscard { id }: GoalDiscard) -> Result<Settlement, Problem> {
         self.settle(id, SettleAction::Discard).await
+    }
+
+    pub async fn restore(self, GoalRestore { id }: GoalRestore) -> Result<Settlement, Problem> {
+        let store = self.store.clone();
+        blocking(move || store.bring_log_back(id)).await?;
+        self.settle(id, SettleAction::Restore).await
+    }
+
+    pub async fn purge(self, GoalPurge { id }: GoalPurge) -> Result<Freed, Problem> {
+        let kept = self.store.kept_folder(id);
+        if !kept.exists() {
+            let hint = format!("Only what `rx goal discard {id}` or `rx session rm {id}` has set aside can be purged.");
+            return Err(Problem::new(Code::NotFound, format!("nothing is kept of goal {id}"), hint));
+        }
+        blocking(move || worktree::purge(&kept).map_err(|error| reasonix_base::errors::storage_problem(&kept, error)))
+            .await?;
+        Ok(Freed { purged: vec![id], ..Freed::default() })
     }
 
     async fn settle(&self, id: SessionId, action: SettleAction) -> Result<Settlement, Problem> {

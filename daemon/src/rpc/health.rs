@@ -137,8 +137,10 @@ impl HealthMethods {
             workspace,
             mode: Mode::ReadOnly,
             temp,
-            caches: &[],
-            nested_repositories: &[],
+            home: None,
+            added_folders: &[],
+            protected: &[],
+            irreplaceable: &[],
             worktree: None,
         };
         let launch = LaunchRequest {

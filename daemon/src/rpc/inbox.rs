@@ -28,14 +28,17 @@ impl InboxMethods {
         Ok(self.index.views().iter().filter_map(own_request).collect())
     }
 
-    pub async fn approve(self, InboxApprove { request, always, prefix }: InboxApprove) -> Result<Approved, Problem> {
-        if !always && prefix.is_none() {
+    pub async fn approve(
+        self,
+        InboxApprove { request, always, prefix, everywhere }: InboxApprove,
+    ) -> Result<Approved, Problem> {
+        if !always && !everywhere && prefix.is_none() {
             return Ok(Approved { session: self.send_answer(request, Answer::Approved).await?, saved: Vec::new() });
         }
         let (saved_rules, saved) = oneshot::channel();
         let session = self
             .directory
-            .send(request.session, SessionRequest::ApproveAlways { request, prefix, saved_rules })
+            .send(request.session, SessionRequest::ApproveAlways { request, prefix, everywhere, saved_rules })
             .await?;
         Ok(Approved { session, saved: saved.await.unwrap_or_default() })
     }

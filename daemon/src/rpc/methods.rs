@@ -26,6 +26,7 @@ pub fn all(services: &SessionServices) -> RpcModule<()> {
     add_daemon_methods(&mut table, services);
 
     let goals = GoalMethods {
+        store: store.clone(),
         directory: directory.clone(),
         factory: factory.clone(),
         blobs: store.blobs.clone(),
@@ -41,6 +42,8 @@ pub fn all(services: &SessionServices) -> RpcModule<()> {
     table.add(&goals, GoalMethods::diff);
     table.add(&goals, GoalMethods::apply);
     table.add(&goals, GoalMethods::discard);
+    table.add(&goals, GoalMethods::restore);
+    table.add(&goals, GoalMethods::purge);
 
     let sessions =
         SessionMethods { directory: directory.clone(), factory: factory.clone(), blobs: store.blobs.clone() };

@@ -35,6 +35,7 @@ impl SessionMethods {
             env: chat.env,
             model: chat.model,
             effort: chat.effort,
+            add_dirs: chat.add_dirs,
             plan: chat.plan,
             mode: chat.permission_mode,
             unattended: chat.unattended,

@@ -1,9 +1,9 @@
-//! Frees old blobs and spent worktrees. Conversations, and work that has not been applied, always stay.
+//! Frees old blobs and spent worktrees. Conversations, and work that is neither applied nor discarded, always stay.
 
 use std::{collections::HashSet, fs, sync::Arc, time::Duration};
 
 use jiff::{SignedDuration, Timestamp};
-use reasonix_base::{blocking, errors::storage_problem};
+use reasonix_base::{blocking, errors::storage_problem, trees};
 use reasonix_config::Config;
 use reasonix_peers::Peers;
 use reasonix_proto::{
@@ -72,10 +72,8 @@ impl Collector {
         worktrees: SpentWorktrees,
     ) -> Result<Freed, Problem> {
         let now = Timestamp::now();
-        let retention = match older_than {
-            Some(age) => Some(age),
-            None => Config::of_user(&self.places)?.retention,
-        };
+        let kept_for = Config::of_user(&self.places)?.retention;
+        let retention = older_than.or(kept_for);
         let mut freed = Freed::default();
         let mut expired = HashSet::new();
         for listed in self.directory.all_sessions().await {
@@ -84,17 +82,40 @@ impl Collector {
             if !is_over(&view) {
                 continue;
             }
+            // It holds only caches.
+            let home = self.store.home_folder(view.id());
+            if view.goal().is_some() || view.overview().parent.is_some() {
+                let _ = blocking(move || trees::remove(&home)).await;
+            }
             let is_old = retention.is_some_and(|age| now.duration_since(view.overview().updated) >= age);
             if (is_old || worktrees == SpentWorktrees::All) && worktree_state(&view) == Some(WorktreeState::Ready) {
-                let request = SessionRequest::Settle(SettleAction::Free, oneshot::channel().0);
+                let has_expired = kept_for.is_some_and(|age| now.duration_since(view.overview().updated) >= age);
+                let action = if has_expired { SettleAction::Expire } else { SettleAction::Free };
+                let request = SessionRequest::Settle(action, oneshot::channel().0);
                 view = self.directory.send(view.id(), request).await.unwrap_or(view);
                 match worktree_state(&view) {
                     Some(WorktreeState::Removed) => freed.worktrees.push(view.id()),
                     _ => freed.unapplied.push(view.id()),
                 }
             }
-            if is_old && worktree_state(&view) != Some(WorktreeState::Ready) {
+            if is_old
+                && worktree_state(&view) != Some(WorktreeState::Ready)
+                && !self.store.kept_folder(view.id()).exists()
+            {
                 expired.insert(view.id());
+            }
+        }
+        for id in self.store.kept() {
+            let kept = self.store.kept_folder(id);
+            let since = kept
+                .metadata()
+                .and_then(|folder| folder.modified())
+                .ok()
+                .and_then(|time| Timestamp::try_from(time).ok());
+            // `--older-than` says how old a checkpoint must be, and leaves what a person may still want back.
+            let is_due = since.zip(kept_for).is_some_and(|(since, age)| now.duration_since(since) >= age);
+            if is_due && blocking(move || reasonix_workspace::worktree::purge(&kept)).await.is_ok() {
+                freed.purged.push(id);
             }
         }
         // A session that is at work may have stored a blob that its log does not name yet.
@@ -117,8 +138,12 @@ impl Collector {
                 }
             })?;
             if is_expired {
-                let _ = fs::remove_dir_all(self.store.temp_folder(id));
+                let _ = trees::remove(&self.store.temp_folder(id));
+                let _ = trees::remove(&self.store.home_folder(id));
             }
+        }
+        for log in self.store.kept().into_iter().flat_map(|id| fs::read(self.store.kept_log(id))) {
+            wanted.extend(blob_ids_in(&log));
         }
         self.peers.servers.sweep();
         self.shared_copies.sweep();

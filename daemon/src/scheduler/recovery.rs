@@ -13,6 +13,13 @@ use reasonix_workspace::worktree;
 pub(super) async fn recover(services: &Arc<SessionServices>) {
     let for_resuming = services.clone();
     blocking(move || resume_marked_sessions(&for_resuming)).await;
+    // A goal that has stopped sends a notification that it still owes as soon as it is loaded.
+    for mark in std::fs::read_dir(services.store.owed_notifications()).into_iter().flatten().flatten() {
+        let id = mark.file_name().to_string_lossy().parse();
+        if id.and_then(|id| services.directory.post(id, SessionRequest::View(None))).is_err() {
+            let _ = std::fs::remove_file(mark.path());
+        }
+    }
     let repair = CatalogueRepair::new(services);
     if !services.store.catalogue.is_complete() {
         // Lists would be wrong until this is done, so clients wait for it.

@@ -244,10 +244,54 @@ impl Store {
         fs::remove_file(&path).and_then(|()| sync_parent(&path)).map_err(|error| storage_problem(&path, error))?;
         let _ = fs::remove_file(torn_path(&path));
         fork::remove_links(&path);
-        let _ = fs::remove_dir_all(self.temp_folder(id));
+        let _ = reasonix_base::trees::remove(&self.temp_folder(id));
+        let _ = reasonix_base::trees::remove(&self.home_folder(id));
         self.catalogue.remove(id);
         self.unmark(id);
         Ok(())
+    }
+
+    /// Like [`Self::remove`], but the log is put in the goal's [`Self::kept_folder`].
+    pub fn remove_keeping_log(&self, id: SessionId) -> Result<(), Problem> {
+        let kept = self.kept_log(id);
+        let keep = || {
+            fs::create_dir_all(self.kept_folder(id))?;
+            reasonix_base::files::remove(&kept)?;
+            fs::hard_link(self.log_path(id), &kept).or_else(|_| fs::copy(self.log_path(id), &kept).map(drop))?;
+            sync_parent(&kept)
+        };
+        keep().map_err(|error| storage_problem(&kept, error))?;
+        self.remove(id)
+    }
+
+    /// Takes back [`Self::remove_keeping_log`]. It does nothing unless the session is gone and its log is kept.
+    pub fn bring_log_back(&self, id: SessionId) -> Result<(), Problem> {
+        let (kept, path) = (self.kept_log(id), self.log_path(id));
+        if path.exists() || !kept.exists() {
+            return Ok(());
+        }
+        self.mark(id)?;
+        fs::rename(kept, &path).and_then(|()| sync_parent(&path)).map_err(|error| storage_problem(&path, error))
+    }
+
+    /// The goals that were discarded or removed, and can still be restored.
+    pub fn kept(&self) -> Vec<SessionId> {
+        ids_in(&self.root.join("kept"), "")
+    }
+
+    /// Where what is left of such a goal is.
+    pub fn kept_folder(&self, id: SessionId) -> PathBuf {
+        self.root.join(format!("kept/{id}"))
+    }
+
+    /// Where the log of a removed goal is.
+    pub fn kept_log(&self, id: SessionId) -> PathBuf {
+        self.kept_folder(id).join("session.jsonl")
+    }
+
+    /// The folder with a mark for each goal whose owner is yet to be told of its next stop.
+    pub fn owed_notifications(&self) -> PathBuf {
+        self.root.join("notify")
     }
 
     /// The sessions that start-up must read: those with work to go on with, and those that the catalogue may be
@@ -294,6 +338,11 @@ impl Store {
     /// What a session's commands have as `/tmp`.
     pub fn temp_folder(&self, id: SessionId) -> PathBuf {
         self.temp_folders().join(id.to_string())
+    }
+
+    /// Where a session's own home folder is, with what it has written to the user's caches.
+    pub fn home_folder(&self, id: SessionId) -> PathBuf {
+        self.temp_folders().join(format!("{id}.home"))
     }
 
     /// The folder that has the baseline folders of all workspaces.

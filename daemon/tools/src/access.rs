@@ -35,6 +35,8 @@ pub enum CallAccess<'a> {
         /// Whether the peer can reach this machine's files.
         is_local: bool,
     },
+    /// It uses the skill or the profile of this name.
+    Uses(&'a str),
     /// It touches nothing outside the session.
     Nothing,
 }

@@ -6,11 +6,12 @@ use reasonix_base::Redactor;
 use reasonix_context::{memory::MemoryStore, resources::ResourceDirs};
 use reasonix_core::SeenByModel;
 use reasonix_proto::{CallId, Environment, SessionId, authority::Confinement};
+use reasonix_sandbox::ResourceLimits;
 use reasonix_store::{SessionFeed, Store};
 use reasonix_workspace::{ResolvedPath, WorkspaceState};
 use tokio_util::sync::CancellationToken;
 
-use crate::{gate::Gate, jobs::SessionShell, output::Refusal};
+use crate::{gate::Gate, jobs::SessionShell, network::HostRules, output::Refusal};
 
 /// All that one call may use. The session makes it once the gate has cleared the call.
 pub struct CallContext {
@@ -30,8 +31,14 @@ pub struct CallContext {
     pub seen: Arc<SeenByModel>,
     /// Whether the session is a goal.
     pub is_goal: bool,
-    /// The environment that commands get.
+    /// The environment that a command gets outside the sandbox.
     pub env: Environment,
+    /// The names of the secrets in it, which other commands do not get.
+    pub withheld: Vec<String>,
+    /// Which hosts commands may reach, where the network is a list.
+    pub host_rules: Arc<HostRules>,
+    /// The most that the session's commands may use.
+    pub limits: ResourceLimits,
     /// The folder that a command starts in, if that is not the workspace's root.
     pub subfolder: Option<String>,
     /// What the sessions in the workspace share.
@@ -52,7 +59,7 @@ pub struct CallContext {
     pub resources: ResourceDirs,
     /// Takes live output to the session's clients.
     pub feed: Arc<SessionFeed>,
-    /// Takes provider keys out of what is shown or stored.
+    /// Takes provider keys and secrets out of what is shown or logged.
     pub redactor: Redactor,
     /// It is cancelled when the call is interrupted.
     pub cancel: CancellationToken,
@@ -68,6 +75,15 @@ impl CallContext {
     pub(crate) fn existing_path(&self) -> Result<&ResolvedPath, Refusal> {
         let path = self.path();
         if path.real.exists() { Ok(path) } else { Err(self.does_not_exist(path)) }
+    }
+
+    /// `text` with each mask turned back into the value that it stands for in a file which now holds `old`.
+    pub(crate) fn unmasked<'a>(&self, text: &'a str, old: &str) -> Result<std::borrow::Cow<'a, str>, Refusal> {
+        self.redactor.unmask(text, old).map_err(|mask| {
+            Refusal::mistake(format!(
+                "{mask} only stands for a value that you are not shown, and cannot be written here. Edit around it, or have the code read the variable."
+            ))
+        })
     }
 
     pub(crate) fn does_not_exist(&self, path: &ResolvedPath) -> Refusal {

@@ -7,12 +7,12 @@ use std::{
     sync::Arc,
 };
 
-use reasonix_base::{files::resolve, paths::with_forward_slashes};
-use reasonix_core::policy::{FileNames, Policy, PolicyAction, PolicyVerdict, is_private};
+use reasonix_base::{Redactor, files, files::resolve, paths::with_forward_slashes};
+use reasonix_core::policy::{Endpoint, FileNames, HostVerdict, Policy, PolicyAction, PolicyVerdict, is_private};
 use reasonix_network::ip_address;
 use reasonix_proto::authority::{Confinement, Mode, Permit};
-use reasonix_sandbox::{PathAccess, SandboxPolicy, other_shell};
-use reasonix_workspace::{ResolvedPath, Workspace, worktree::WorktreeManifest};
+use reasonix_sandbox::{NetworkAccess, PathAccess, SandboxPolicy, home::SessionHome, other_shell};
+use reasonix_workspace::{MAX_FILE_BYTES, ResolvedPath, Workspace, worktree::WorktreeManifest};
 use reqwest::Url;
 
 use crate::{access::CallAccess, output::Refusal};
@@ -29,6 +29,16 @@ pub struct Gate {
     pub policy: Policy,
     /// Which paths the session may write, may only read and may not see.
     pub sandbox_policy: SandboxPolicy,
+    /// What confined commands have of the user's home folder.
+    pub home: Option<Arc<SessionHome>>,
+    /// The project's settings and the scripts of its hooks, which only a person's yes lets a file tool change.
+    pub guarded: Vec<PathBuf>,
+    /// What no checkpoint could bring back, as far as that is known for this call.
+    pub irreplaceable: Vec<PathBuf>,
+    /// Knows the provider keys, which no checkpoint may hold.
+    pub redactor: Redactor,
+    /// For a fetch, what the config and the registries say of its host.
+    pub fetched_host: HostVerdict,
     /// The sandbox that commands get unless they leave it.
     pub sandbox: Confinement,
     /// Whether the workspace contains the user's home folder.
@@ -94,7 +104,8 @@ impl Gate {
                 sandbox = (is_local && !read_only).then_some(Confinement::None);
                 PolicyAction::Peer { tool, group, subject, read_only }
             }
-            CallAccess::Nothing => PolicyAction::Other { tool },
+            CallAccess::Uses(subject) => PolicyAction::Other { tool, subject },
+            CallAccess::Nothing => PolicyAction::Other { tool, subject: "" },
         };
         let mut permission = permission_from(self.policy.judge(self.mode, &action, self.caution))?;
         // Rules are held against the line as bash would read it, and another shell reads these characters otherwise.
@@ -111,7 +122,30 @@ impl Gate {
                 _ => self.check_writable(path)?,
             }
         }
+        if matches!((&permission, &action), (Permission::Given(Permit::Mode), PolicyAction::Write { .. }))
+            && self.mode != Mode::DangerFullAccess
+            && let Some(why) = paths.iter().find_map(|path| self.why_write_needs_approval(path, access))
+        {
+            permission = Permission::Needed { why, always: action.rules_to_allow() };
+        }
         Ok(ClearedCall { paths, sandbox, addresses: None, permission })
+    }
+
+    fn why_write_needs_approval(&self, path: &ResolvedPath, access: &CallAccess) -> Option<String> {
+        if self.guarded.iter().any(|file| file.starts_with(&path.real)) {
+            return Some(format!("{} holds the project's rules, or runs outside the sandbox", path.name));
+        }
+        let is_rewrite = matches!(access, CallAccess::Writes(_));
+        let old = files::snapshot(&path.real, MAX_FILE_BYTES).ok().flatten().filter(|_| is_rewrite)?;
+        self.redactor
+            .finds_key_in_bytes(&old.0)
+            .then(|| format!("{} holds a provider key, so no checkpoint could bring it back", path.name))
+    }
+
+    /// The host and the port of a URL that is to be fetched.
+    pub fn endpoint_of(url: &str) -> Option<Endpoint> {
+        let url: Url = url.trim().parse().ok()?;
+        Some(Endpoint::new(url.host_str()?, url.port_or_known_default()?))
     }
 
     fn judge_fetch(&self, url: &str) -> Result<ClearedCall, Refusal> {
@@ -121,7 +155,7 @@ impl Gate {
         let url = url.trim().parse().ok().filter(is_plain).ok_or_else(|| {
             Refusal::mistake("give a URL that starts with http:// or https:// and has no login in it.")
         })?;
-        if !self.sandbox_policy.network && self.mode != Mode::DangerFullAccess {
+        if self.sandbox_policy.network == NetworkAccess::Off && self.mode != Mode::DangerFullAccess {
             return Err(Refusal::forbidden("the network is off for this session.".into()));
         }
         let mut verdict = self.verdict_on(&url, ip_address(&url).is_some_and(is_private));
@@ -138,9 +172,18 @@ impl Gate {
     fn verdict_on(&self, url: &Url, is_private: bool) -> PolicyVerdict {
         let origin = url.origin().ascii_serialization();
         let host = url.host_str().unwrap_or_default().trim_end_matches('.');
+        let is_named = self.fetched_host == HostVerdict::Named;
+        let is_listed =
+            is_named || self.fetched_host == HostVerdict::Covered || self.sandbox_policy.network == NetworkAccess::Open;
         self.policy.judge(
             self.mode,
-            &PolicyAction::Fetch { url: url.as_str(), origin: &origin, host, is_private },
+            &PolicyAction::Fetch {
+                url: url.as_str(),
+                origin: &origin,
+                host,
+                is_private: is_private && !is_named,
+                is_listed,
+            },
             self.caution,
         )
     }
@@ -171,6 +214,9 @@ impl Gate {
         let temp = &self.sandbox_policy.temp;
         if self.mode == Mode::DangerFullAccess || path.starts_with(temp) {
             return Some(path.into());
+        }
+        if let Some(own) = self.sandbox_policy.own_version_of(path) {
+            return Some(own);
         }
         if let Some(layer) = self.sandbox_policy.rule_for(&self.workspace.nominal(path)) {
             return (layer.access != PathAccess::Hidden).then(|| path.into());
@@ -217,7 +263,7 @@ impl Gate {
             return Ok(());
         }
         let access = self.sandbox_policy.access(&path.real);
-        if access == PathAccess::Hidden {
+        if self.sandbox_policy.is_secret(&path.real) {
             return Err(hidden(path));
         }
         let name = &path.name;
@@ -226,10 +272,11 @@ impl Gate {
                 "{name} is in .git, which only git may change, with outside_sandbox."
             )));
         }
-        let root = self.workspace.root();
-        // Commands cannot write the project's config. A file tool may, since the policy puts that to a person.
-        if access == PathAccess::Work || path.real == root.join("reasonix.toml") {
+        // Commands cannot write a guarded file. A file tool may, since that is put to a person.
+        if access == PathAccess::Work || self.guarded.contains(&path.real) {
             return Ok(());
+        } else if path.real.starts_with(self.workspace.root()) {
+            return Err(Refusal::forbidden(format!("{name} is read-only in this session.")));
         }
         Err(Refusal::forbidden(format!(
             "{name} is outside the workspace, {}, so it cannot be written.",
@@ -254,5 +301,8 @@ fn permission_from(verdict: PolicyVerdict) -> Result<Permission, Refusal> {
 }
 
 fn hidden(path: &ResolvedPath) -> Refusal {
-    Refusal::forbidden(format!("the sandbox hides {}. Do not try to reach it another way.", path.name))
+    Refusal::forbidden(format!(
+        "the sandbox hides {}. Do not try to reach it another way: the user can open it with allow_read.",
+        path.name
+    ))
 }

@@ -5,13 +5,12 @@ use std::{
     future::pending,
     io,
     path::PathBuf,
-    sync::{Arc, Mutex, OnceLock},
+    sync::{Arc, Mutex, Weak},
     time::Duration,
 };
 
-use reasonix_base::lock;
-use reasonix_proto::Environment;
-use reasonix_sandbox::{CommandExit, LaunchRequest, RunningCommand, SandboxPolicy, SessionSandbox, caches};
+use reasonix_base::{blocking, files, lock};
+use reasonix_sandbox::{CommandExit, ExceededLimit, LaunchRequest, RunningCommand, SandboxPolicy, SessionSandbox};
 use reasonix_workspace::GitLoan;
 use tokio::{
     sync::watch,
@@ -19,19 +18,29 @@ use tokio::{
 };
 use tokio_util::sync::{CancellationToken, DropGuard};
 
-use crate::capture::CapturedOutput;
+use crate::{
+    capture::CapturedOutput,
+    network::{HostAdmission, SessionPorts},
+};
 
 /// The most jobs that a session may have running.
 pub(crate) const MAX_JOBS: usize = 16;
 /// Past this much output, reading slows down, so that `yes` cannot take a core from the daemon.
 const FLOOD_BYTES: u64 = 16 << 20;
+/// How often a running command is held against the session's limits.
+const WATCH_INTERVAL: Duration = Duration::from_millis(250);
+/// A command that goes on using up a disk with less than this free is stopped.
+const FREE_DISK_FLOOR: u64 = 1 << 30;
+/// How much it may use up first, so that a command which frees space, or writes little, still runs.
+const DISK_ALLOWANCE: u64 = 64 << 20;
 
 /// A session's sandbox, and the jobs that run in it.
-#[derive(Default)]
 pub struct SessionShell {
     /// Starts the session's commands.
     pub sandbox: SessionSandbox,
-    caches: OnceLock<Vec<PathBuf>>,
+    /// Decides which hosts they reach.
+    pub admission: Arc<HostAdmission>,
+    pub(crate) ports: SessionPorts,
     jobs: Mutex<BTreeMap<u32, Arc<Job>>>,
 }
 
@@ -45,37 +54,72 @@ pub(crate) struct Job {
     _kill_on_drop: DropGuard,
 }
 
+/// What a command is started with, besides its program and its sandbox.
+pub(crate) struct JobTerms {
+    /// It bounds the shell, and not what that leaves running.
+    pub time_limit: Option<Duration>,
+    /// It is kept until every process of the command has gone.
+    pub git_loan: Option<GitLoan>,
+    /// A folder on each disk that the command can fill.
+    pub written_folders: Vec<PathBuf>,
+}
+
 #[derive(Debug, Clone, Default)]
 pub(crate) struct JobStatus {
     /// How the shell ended. Processes that it started may still run.
     pub(crate) exit: Option<CommandExit>,
     pub(crate) timed_out: bool,
+    /// The limit that it was stopped for.
+    pub(crate) exceeded: Option<ExceededLimit>,
     /// Whether every process is gone and all output has been read.
     pub(crate) is_over: bool,
 }
 
 impl SessionShell {
-    /// The build caches that commands may write. They are found and made at the first call.
-    pub fn caches(&self, env: &Environment) -> &[PathBuf] {
-        self.caches.get_or_init(|| caches::prepare(env))
+    /// Starts nothing yet.
+    pub fn new(admission: HostAdmission) -> Self {
+        Self {
+            sandbox: SessionSandbox::default(),
+            admission: admission.into(),
+            ports: SessionPorts::default(),
+            jobs: Mutex::default(),
+        }
     }
 
-    /// Starts a command, with no sandbox if there is no `sandbox_policy`. `limit` bounds the shell, and not what that
-    /// leaves running. `git_loan` is kept until every process of the command has gone.
+    /// Starts a command, with no sandbox if there is no `sandbox_policy`.
     pub(crate) async fn start(
-        &self,
+        self: &Arc<Self>,
         launch: &LaunchRequest,
         sandbox_policy: Option<&SandboxPolicy>,
-        limit: Option<Duration>,
-        git_loan: Option<GitLoan>,
+        terms: JobTerms,
     ) -> io::Result<Job> {
         let process = self.sandbox.start(launch, sandbox_policy).await?;
         let (status_sender, status) = watch::channel(JobStatus::default());
         let output = Arc::default();
         let kill = CancellationToken::new();
         let started = Instant::now();
-        let deadline = limit.and_then(|limit| started.checked_add(limit));
-        tokio::spawn(follow_to_end(process, git_loan, deadline, kill.clone(), Arc::clone(&output), status_sender));
+        let deadline = terms.time_limit.and_then(|limit| started.checked_add(limit));
+        let watching = watch_limits(Arc::downgrade(self), terms.written_folders);
+        let (for_task, captured, shell) = (kill.clone(), Arc::clone(&output), Arc::downgrade(self));
+        tokio::spawn(async move {
+            let stop_at_limit = async {
+                let exceeded = watching.await;
+                status_sender.send_modify(|status| status.exceeded = exceeded);
+                for_task.cancel();
+                pending().await
+            };
+            tokio::select! {
+                () = follow_to_end(process, deadline, for_task.clone(), captured, &status_sender) => {}
+                () = stop_at_limit => {}
+            }
+            drop(terms.git_loan);
+            let enforced = shell.upgrade().and_then(|shell| shell.sandbox.limit_enforced_by_kernel());
+            status_sender.send_modify(|status| {
+                status.exit.get_or_insert(CommandExit::Failed("the process that watched it was killed".into()));
+                status.exceeded = status.exceeded.or(enforced);
+                status.is_over = true;
+            });
+        });
         Ok(Job { output, started, status, _kill_on_drop: kill.clone().drop_guard(), kill })
     }
 
@@ -102,6 +146,7 @@ impl SessionShell {
 
     /// Ends every job and waits until they are gone. It says whether there were any.
     pub async fn end_jobs(&self) -> bool {
+        self.admission.withdraw_questions();
         let jobs = std::mem::take(&mut *lock(&self.jobs));
         // All are told first, so that they end side by side.
         for job in jobs.values() {
@@ -132,14 +177,34 @@ impl Job {
     }
 }
 
+/// Returns once the session's commands are past a limit. Meanwhile it keeps the servers of jobs within the user's reach.
+async fn watch_limits(shell: Weak<SessionShell>, folders: Vec<PathBuf>) -> Option<ExceededLimit> {
+    let free_space =
+        move || folders.iter().map(|folder| files::free_bytes(folder).unwrap_or(u64::MAX)).collect::<Vec<u64>>();
+    let at_start = free_space();
+    loop {
+        sleep(WATCH_INTERVAL).await;
+        let shell = shell.upgrade()?;
+        if shell.running() > 0 {
+            shell.ports.publish_servers().await;
+        }
+        let look = free_space.clone();
+        let (exceeded, now) = blocking(move || (shell.sandbox.exceeded_limit(), look())).await;
+        let is_filling =
+            at_start.iter().zip(now).any(|(before, now)| now < FREE_DISK_FLOOR && now + DISK_ALLOWANCE < *before);
+        if exceeded.is_some() || is_filling {
+            return exceeded.or(Some(ExceededLimit::Disk(FREE_DISK_FLOOR)));
+        }
+    }
+}
+
 /// Drains a command's output and follows it to its end.
 async fn follow_to_end(
     RunningCommand { mut output, mut supervisor }: RunningCommand,
-    git_loan: Option<GitLoan>,
     mut deadline: Option<Instant>,
     kill: CancellationToken,
     capture: Arc<Mutex<CapturedOutput>>,
-    status: watch::Sender<JobStatus>,
+    status: &watch::Sender<JobStatus>,
 ) {
     let mut buffer = vec![0; 64 << 10];
     let mut is_output_open = true;
@@ -182,9 +247,4 @@ async fn follow_to_end(
             }
         }
     }
-    drop(git_loan);
-    status.send_modify(|status| {
-        status.exit.get_or_insert(CommandExit::Failed("the process that watched it was killed".into()));
-        status.is_over = true;
-    });
 }

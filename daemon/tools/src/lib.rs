@@ -8,6 +8,7 @@
 //! 4. [`Tool::run`] runs it with a [`CallContext`], and gives a [`ToolOutput`].
 //!
 //! `builtin` has the built-in tools, and `peer` the calls to MCP servers and extensions. `text` is their pure logic.
+//! [`network`] is how commands reach other hosts.
 
 mod access;
 mod builtin;
@@ -16,8 +17,10 @@ mod command_launch;
 mod context;
 pub mod gate;
 mod jobs;
+pub mod network;
 mod output;
 mod peer;
+mod sandbox_hints;
 mod schema;
 mod shorten;
 mod text;

@@ -91,12 +91,12 @@ impl Tool {
             Self::Forget(call) => CallAccess::ChangesMemory(&call.name),
             Self::WebFetch(call) => CallAccess::Fetches(&call.url),
             Self::Peer(call) => call.access(),
-            Self::Task(_)
-            | Self::FindTools(_)
+            Self::Task(call) => CallAccess::Uses(call.profile.as_deref().unwrap_or_default().trim()),
+            Self::RunSkill(call) => CallAccess::Uses(call.name.trim()),
+            Self::FindTools(_)
             | Self::JobOutput(_)
             | Self::JobKill(_)
             | Self::Recall(_)
-            | Self::RunSkill(_)
             | Self::TodoWrite(_)
             | Self::Wait(_)
             | Self::Ask(_)

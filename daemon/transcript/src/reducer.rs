@@ -213,6 +213,7 @@ impl TranscriptReducer {
             | EventKind::WorktreeCommitFinished { failure: None }
             | EventKind::WorktreeRemovalStarted { .. }
             | EventKind::StopHooksFinished
+            | EventKind::VariablesWithheld { .. }
             | EventKind::ApplyFinished { .. }
             | EventKind::TermsChanged(_) => {}
         }

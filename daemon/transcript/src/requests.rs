@@ -60,14 +60,14 @@ impl OpenRequests {
     /// A call that has its result no longer waits for an answer.
     pub fn call_finished(&mut self, call: &CallId, change: &mut ChangeBuilder) {
         let is_its_own = |open: &OpenRequest| {
-            !open.is_subagents && open.item.request.form.is_none() && open.item.request.call == *call
+            !open.is_subagents && !open.item.request.is_from_running_program() && open.item.request.call == *call
         };
         self.close(is_its_own, &unremarked(RequestOutcome::Withdrawn), change);
     }
 
     /// Stopping the work withdraws its requests. A form is a peer's, and stays until an event of its own ends it.
     pub fn work_stopped(&mut self, change: &mut ChangeBuilder) {
-        let is_withdrawn = |open: &OpenRequest| open.is_subagents || open.item.request.form.is_none();
+        let is_withdrawn = |open: &OpenRequest| open.is_subagents || !open.item.request.is_from_running_program();
         self.close(is_withdrawn, &unremarked(RequestOutcome::Withdrawn), change);
     }
 

@@ -2,16 +2,19 @@
 //!
 //! - [`Workspace`] turns the paths that a model gives into real ones, and [`SourceText`] a file's bytes into text.
 //! - [`WorkspaceState`] has what the sessions in one folder share: the [`WriteLock`], and the tracker that finds what a
-//!   command changed. [`restore`] takes such changes back, and [`diff`] shows them.
+//!   command changed. [`restore`] takes such changes back, and [`diff`] shows them. [`GuardedFiles`] stands in for
+//!   a sandbox that cannot protect `.git`.
 //! - [`worktree`] gives a goal its own checkout, and [`merge`] brings its work home. Both go through [`git`].
 
 pub mod diff;
 pub mod git;
+mod guarded_files;
 pub mod image;
 mod layers;
 pub mod merge;
 mod open_workspaces;
 mod paths;
+mod regenerable;
 pub mod restore;
 mod source_text;
 mod state;
@@ -19,8 +22,9 @@ mod tracker;
 pub mod worktree;
 mod worktree_folders;
 
+pub use guarded_files::{COMMANDS_EMAIL, GuardedFiles};
 pub use open_workspaces::OpenWorkspaces;
 pub use paths::{ResolvedPath, Workspace, root_for};
 pub use source_text::SourceText;
 pub use state::{GitLoan, WorkspaceState, WriteLock};
-pub use tracker::MAX_FILE_BYTES;
+pub use tracker::{MAX_FILE_BYTES, PathsToProtect};

@@ -13,7 +13,8 @@ use reasonix_store::Store;
 use tokio::sync::OwnedMutexGuard;
 
 use crate::{
-    tracker::{BaselineError, ChangeTracker},
+    guarded_files::GuardedFiles,
+    tracker::{BaselineError, ChangeTracker, PathsToProtect},
     worktree::{GitFolder, WorktreeManifest},
 };
 
@@ -32,6 +33,8 @@ pub struct WorkspaceState {
     /// How many commands are using the goal's own git folder, if this is a worktree.
     git_loans: Mutex<usize>,
     tracking: Mutex<Tracking>,
+    /// What the sandbox cannot protect here.
+    pub guarded: GuardedFiles,
 }
 
 /// Keeps a worktree's `.git` pointing to the goal's own git folder. When the last loan is dropped it points to the
@@ -85,6 +88,10 @@ impl WorkspaceState {
         let daemon_folders = places.config_folders().chain([places.data.as_path()]).filter(|folder| *folder != root);
         Self {
             root: root.into(),
+            guarded: GuardedFiles::new(
+                store.baseline_folder(root).join("guarded"),
+                store.temp_folders().join("taken-back"),
+            ),
             store,
             daemon_folders: daemon_folders.map(PathBuf::from).collect(),
             write_lock: Arc::default(),
@@ -186,6 +193,7 @@ impl WriteLock {
         found.changes.retain(|change| !own_paths.contains(&change.path));
         found.unkept.retain(|path| !own_paths.contains(path));
         found.ignored.retain(|path| !own_paths.contains(path));
+        found.ignored_files.retain(|path| !own_paths.contains(path));
         if found != Changes::default() {
             for unlogged in job_changes.values_mut() {
                 unlogged.push(found.clone());
@@ -193,8 +201,8 @@ impl WriteLock {
         }
     }
 
-    /// Takes the baseline for a command. Returns the `.git` entries of the repositories inside the workspace.
-    pub fn before_command(&self, redactor: &Redactor) -> io::Result<Vec<PathBuf>> {
+    /// Takes the baseline for a command. Returns what the command must not change.
+    pub fn before_command(&self, redactor: &Redactor) -> io::Result<PathsToProtect> {
         let state = &mut lock(&self.workspace.tracking).tracker;
         let mut tracker = match std::mem::take(state) {
             TrackerState::Open(tracker) => tracker,
@@ -213,9 +221,9 @@ impl WriteLock {
             };
             return Err(error.into());
         }
-        let nested_repositories = tracker.nested_repositories();
+        let to_protect = tracker.paths_to_protect();
         *state = TrackerState::Open(tracker);
-        Ok(nested_repositories)
+        Ok(to_protect)
     }
 
     /// What has changed since [`Self::before_command`], with both versions of each file stored as blobs.

@@ -11,6 +11,7 @@
 //!     work/            the work folders of those overlays
 //!     environment/     a copy of a Python environment that the user keeps outside the checkout
 //!     cargo/           where Cargo builds, if the user has it build outside the checkout
+//!     pnpm/            pnpm's store, where the user's cannot be shown copy-on-write
 //!     suspect          there from an unclean stop until the files have been held against the log
 //! ```
 
@@ -67,6 +68,10 @@ impl WorktreeFolders {
 
     pub fn cargo_target(&self) -> PathBuf {
         self.state.join("cargo")
+    }
+
+    pub fn pnpm_store(&self) -> PathBuf {
+        self.state.join("pnpm")
     }
 
     pub fn suspect_marker(&self) -> PathBuf {

@@ -11,7 +11,7 @@ use crate::{
     authority::Mode,
     input::Attention,
     model::Attachment,
-    review::{Diff, Settlement},
+    review::{Diff, Freed, Settlement},
 };
 
 methods! {
@@ -33,6 +33,9 @@ methods! {
         /// Images that go with the message.
         #[serde(default)]
         pub images: Vec<Attachment>,
+        /// Other folders to work in. A relative one starts from `workspace`.
+        #[serde(default, skip_serializing_if = "Vec::is_empty")]
+        pub add_dirs: Vec<PathBuf>,
         /// Only read, until a person approves a plan.
         #[serde(default)]
         pub plan: bool,
@@ -140,6 +143,18 @@ methods! {
         /// The session.
         pub id: SessionId,
     } -> Settlement;
+
+    /// Brings back the work of a goal that was discarded or removed.
+    Changes "goal.restore": GoalRestore {
+        /// The session.
+        pub id: SessionId,
+    } -> Settlement;
+
+    /// Deletes for good what is kept of a goal that was discarded or removed.
+    Changes "goal.purge": GoalPurge {
+        /// The session.
+        pub id: SessionId,
+    } -> Freed;
 
     /// The goals that need a person, as soon as they are others than `known`.
     Reads "goal.attention": GoalAttention {

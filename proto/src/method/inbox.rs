@@ -16,11 +16,14 @@ methods! {
     Changes "inbox.approve": InboxApprove {
         /// As `SESSION.NUMBER`.
         pub request: RequestId,
-        /// Also save a rule for this exact call in the user's config.
+        /// Also save a rule for this exact call in the user's config, for the session's workspace.
         #[serde(default)]
         pub always: bool,
         /// Save a rule for commands that start with these words instead.
         pub prefix: Option<String>,
+        /// Save the rule for every workspace.
+        #[serde(default)]
+        pub everywhere: bool,
     } -> Approved;
 
     /// Refuses a call, or declines a question. The model is told the reason.

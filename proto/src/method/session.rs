@@ -36,6 +36,9 @@ methods! {
         /// Images that go with the message.
         #[serde(default)]
         pub images: Vec<Attachment>,
+        /// Other folders to work in. A relative one starts from `workspace`.
+        #[serde(default, skip_serializing_if = "Vec::is_empty")]
+        pub add_dirs: Vec<PathBuf>,
         /// Only read, until a person approves a plan.
         #[serde(default)]
         pub plan: bool,
@@ -173,6 +176,9 @@ methods! {
         pub id: Option<SessionId>,
         /// An absolute path. The workspace is its git top level, else the folder itself.
         pub workspace: PathBuf,
+        /// Other folders for a new session to work in. A relative one starts from `workspace`.
+        #[serde(default, skip_serializing_if = "Vec::is_empty")]
+        pub add_dirs: Vec<PathBuf>,
         /// The line as it was typed.
         pub text: String,
         /// Images that go with the message.

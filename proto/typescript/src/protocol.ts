@@ -35,6 +35,8 @@ export const TAKES_ONCE: ReadonlySet<string> = new Set<keyof Methods>([
   "goal.cancel",
   "goal.apply",
   "goal.discard",
+  "goal.restore",
+  "goal.purge",
   "session.create",
   "session.say",
   "session.interrupt",
@@ -197,6 +199,10 @@ export interface Methods {
        * Images that go with the message.
        */
       images?: Attachment[];
+      /**
+       * Other folders to work in. A relative one starts from `workspace`.
+       */
+      add_dirs?: string[];
       /**
        * Only read, until a person approves a plan.
        */
@@ -427,6 +433,38 @@ export interface Methods {
     result: Settlement;
   };
   /**
+   * Brings back the work of a goal that was discarded or removed.
+   */
+  "goal.restore": {
+    params: {
+      /**
+       * The session.
+       */
+      id: SessionId;
+      /**
+       * A key of your own. A repeat of it gets the first answer, for as long as the daemon runs.
+       */
+      once?: string | null;
+    };
+    result: Settlement;
+  };
+  /**
+   * Deletes for good what is kept of a goal that was discarded or removed.
+   */
+  "goal.purge": {
+    params: {
+      /**
+       * The session.
+       */
+      id: SessionId;
+      /**
+       * A key of your own. A repeat of it gets the first answer, for as long as the daemon runs.
+       */
+      once?: string | null;
+    };
+    result: Freed;
+  };
+  /**
    * The goals that need a person, as soon as they are others than `known`.
    */
   "goal.attention": {
@@ -469,6 +507,10 @@ export interface Methods {
        * Images that go with the message.
        */
       images?: Attachment[];
+      /**
+       * Other folders to work in. A relative one starts from `workspace`.
+       */
+      add_dirs?: string[];
       /**
        * Only read, until a person approves a plan.
        */
@@ -758,6 +800,10 @@ export interface Methods {
        * An absolute path. The workspace is its git top level, else the folder itself.
        */
       workspace: string;
+      /**
+       * Other folders for a new session to work in. A relative one starts from `workspace`.
+       */
+      add_dirs?: string[];
       /**
        * The line as it was typed.
        */
@@ -1527,13 +1573,17 @@ export interface Methods {
        */
       request: RequestId;
       /**
-       * Also save a rule for this exact call in the user's config.
+       * Also save a rule for this exact call in the user's config, for the session's workspace.
        */
       always?: boolean;
       /**
        * Save a rule for commands that start with these words instead.
        */
       prefix?: string | null;
+      /**
+       * Save the rule for every workspace.
+       */
+      everywhere?: boolean;
       /**
        * A key of your own. A repeat of it gets the first answer, for as long as the daemon runs.
        */
@@ -1648,6 +1698,10 @@ export interface Freed {
    * Goals whose worktrees stay, because they have work that is not applied.
    */
   unapplied: SessionId[];
+  /**
+   * Discarded or removed goals whose work can no longer be restored.
+   */
+  purged?: SessionId[];
 }
 
 /**
@@ -1964,6 +2018,10 @@ export interface Request {
    * The fields to fill in, if an MCP server or an extension asks the question.
    */
   form?: Form | null;
+  /**
+   * The host that a running command waits to reach, if that is what is to be approved.
+   */
+  host?: string | null;
 }
 
 /**
@@ -2261,6 +2319,10 @@ export interface Worktree {
    * The commit of the user's uncommitted work, if it started with that. The branch leaves that commit out.
    */
   uncommitted?: string | null;
+  /**
+   * The ignored files and folders that the goal had made by its last commit. No commit holds them.
+   */
+  ignored?: string[];
 }
 
 /**
@@ -2344,6 +2406,11 @@ export interface Goal {
    */
   changed_files: string[];
   /**
+   * The files that its commands changed and that git ignores. They are in no diff, and in `changed_files` only if it
+   * works in place.
+   */
+  ignored_files?: string[];
+  /**
    * How many requests to a model there were.
    */
   requests?: number;
@@ -2376,13 +2443,17 @@ export interface Goal {
    */
   commands: CommandRun[];
   /**
-   * The latest calls that policy or a person refused.
+   * The latest calls that policy or a person refused, and hosts that commands were kept from.
    */
   refused: string[];
   /**
    * Calls that started, and whose end was never recorded.
    */
   unknown: string[];
+  /**
+   * The names of the secret-looking variables that its commands did not get.
+   */
+  withheld?: string[];
   /**
    * The last run of the goal's check.
    */
@@ -2627,6 +2698,11 @@ export interface Chat {
    */
   changed_files: string[];
   /**
+   * The files that its commands changed and that git ignores. They are in no diff, and in `changed_files` only if it
+   * works in place.
+   */
+  ignored_files?: string[];
+  /**
    * How many requests to a model there were.
    */
   requests?: number;
@@ -2659,13 +2735,17 @@ export interface Chat {
    */
   commands: CommandRun[];
   /**
-   * The latest calls that policy or a person refused.
+   * The latest calls that policy or a person refused, and hosts that commands were kept from.
    */
   refused: string[];
   /**
    * Calls that started, and whose end was never recorded.
    */
   unknown: string[];
+  /**
+   * The names of the secret-looking variables that its commands did not get.
+   */
+  withheld?: string[];
   /**
    * The last run of the goal's check.
    */
@@ -3418,6 +3498,13 @@ export type Event = {
       type: "stop_hooks_finished";
     }
   | {
+      type: "variables_withheld";
+      /**
+       * Their names.
+       */
+      names: string[];
+    }
+  | {
       type: "apply_started";
       /**
        * The last commit that is applied.
@@ -3550,6 +3637,14 @@ export interface Role {
    * The names of the tools that it has. Null for all.
    */
   tools?: string[] | null;
+  /**
+   * Rules with a pattern. A tool that one of them names may be used only for what they cover.
+   */
+  only?: string[];
+  /**
+   * Rules for what it may not do.
+   */
+  deny?: string[];
 }
 
 /**
@@ -3577,9 +3672,13 @@ export interface Origin {
    */
   environment: BlobId;
   /**
-   * Names of the secret-looking variables, which commands get but the store does not.
+   * The names of the secret-looking variables, whose values the store does not get.
    */
   withheld: string[];
+  /**
+   * The other folders that it may work in.
+   */
+  added_folders?: string[];
   /**
    * What runs without asking.
    */
@@ -3879,13 +3978,17 @@ export interface Account {
    */
   commands: CommandRun[];
   /**
-   * The latest calls that policy or a person refused.
+   * The latest calls that policy or a person refused, and hosts that commands were kept from.
    */
   refused: string[];
   /**
    * Calls that started, and whose end was never recorded.
    */
   unknown: string[];
+  /**
+   * The names of the secret-looking variables that its commands did not get.
+   */
+  withheld?: string[];
   /**
    * The last run of the goal's check.
    */
@@ -4029,6 +4132,10 @@ export interface CallResult {
    */
   seen?: Seen[];
   /**
+   * The hosts that its command was kept from reaching.
+   */
+  refused_hosts?: string[];
+  /**
    * The changes whose content was kept, so that they can be undone.
    */
   changes?: FileChange[];
@@ -4037,9 +4144,13 @@ export interface CallResult {
    */
   unkept?: string[];
   /**
-   * Some of the ignored paths that changed. Their content is never kept.
+   * Some of the paths that changed and that checkpoints leave out, such as folders of dependencies.
    */
   ignored?: string[];
+  /**
+   * Those of the files in `changes` and `unkept` that git ignores.
+   */
+  ignored_files?: string[];
 }
 
 /**
@@ -4055,9 +4166,13 @@ export interface Changes {
    */
   unkept?: string[];
   /**
-   * Some of the ignored paths that changed. Their content is never kept.
+   * Some of the paths that changed and that checkpoints leave out, such as folders of dependencies.
    */
   ignored?: string[];
+  /**
+   * Those of the files in `changes` and `unkept` that git ignores.
+   */
+  ignored_files?: string[];
 }
 
 /**
@@ -4158,6 +4273,10 @@ export interface CheckResult {
    */
   seen?: Seen[];
   /**
+   * The hosts that its command was kept from reaching.
+   */
+  refused_hosts?: string[];
+  /**
    * The changes whose content was kept, so that they can be undone.
    */
   changes?: FileChange[];
@@ -4166,9 +4285,13 @@ export interface CheckResult {
    */
   unkept?: string[];
   /**
-   * Some of the ignored paths that changed. Their content is never kept.
+   * Some of the paths that changed and that checkpoints leave out, such as folders of dependencies.
    */
   ignored?: string[];
+  /**
+   * Those of the files in `changes` and `unkept` that git ignores.
+   */
+  ignored_files?: string[];
 }
 
 /**

@@ -44,6 +44,8 @@ pub struct GoalAddCommand {
     extras: MessageOptions,
     #[command(flatten)]
     permissions: PermissionModeFlag,
+    #[command(flatten)]
+    added: crate::destination::AddedFolders,
     /// Refuse what would need approval, go on, and report it
     #[arg(long)]
     unattended: bool,
@@ -87,6 +89,7 @@ impl GoalAddCommand {
             model: self.model,
             images: self.extras.images()?,
             effort: self.extras.effort,
+            add_dirs: self.added.with_earlier()?,
             plan: self.extras.plan,
             permission_mode: self.permissions.permission_mode,
             unattended: self.unattended.then_some(true),

@@ -14,7 +14,7 @@ use crate::exit::CommandResult;
 
 #[derive(Subcommand)]
 pub enum GoalSubcommand {
-    Add(add::GoalAddCommand),
+    Add(Box<add::GoalAddCommand>),
     #[command(visible_alias = "ls")]
     List(list::GoalListCommand),
     Show(show::GoalShowCommand),
@@ -25,6 +25,8 @@ pub enum GoalSubcommand {
     Diff(review::GoalDiffCommand),
     Apply(review::GoalApplyCommand),
     Discard(review::GoalDiscardCommand),
+    Restore(review::GoalRestoreCommand),
+    Purge(review::GoalPurgeCommand),
 }
 
 impl GoalSubcommand {
@@ -40,6 +42,8 @@ impl GoalSubcommand {
             Self::Diff(command) => command.run().await,
             Self::Apply(command) => command.run().await,
             Self::Discard(command) => command.run().await,
+            Self::Restore(command) => command.run().await,
+            Self::Purge(command) => command.run().await,
         }
     }
 }

@@ -1,10 +1,10 @@
-//! `rx goal diff`, `apply` and `discard`.
+//! `rx goal diff`, `apply`, `discard`, `restore` and `purge`.
 
 use std::io::Write;
 
 use clap::Args;
 use reasonix_proto::{
-    method::{GoalApply, GoalDiff, GoalDiscard},
+    method::{GoalApply, GoalDiff, GoalDiscard, GoalPurge, GoalRestore},
     review::Settlement,
 };
 
@@ -42,13 +42,52 @@ pub struct GoalApplyCommand {
     format: JsonFlag,
 }
 
-/// Drop a goal's changes: remove its worktree and branch, or rewind the files it changed in place
+/// Drop a goal's changes: set its worktree and branch aside, or rewind the files it changed in place
+///
+/// `rx goal restore` takes this back, for as long as retention_days.
 #[derive(Args)]
 pub struct GoalDiscardCommand {
     #[command(flatten)]
     target: SessionIdArgument,
     #[command(flatten)]
     format: JsonFlag,
+}
+
+/// Bring back the work of a goal that was discarded or removed
+#[derive(Args)]
+pub struct GoalRestoreCommand {
+    #[command(flatten)]
+    target: SessionIdArgument,
+    #[command(flatten)]
+    format: JsonFlag,
+}
+
+/// Delete for good what is kept of a goal that was discarded or removed
+#[derive(Args)]
+pub struct GoalPurgeCommand {
+    #[command(flatten)]
+    target: SessionIdArgument,
+}
+
+impl GoalRestoreCommand {
+    pub async fn run(self) -> CommandResult {
+        let id = self.target.id()?;
+        let done = DaemonLink::open().await?.call(GoalRestore { id }).await?;
+        print(
+            &done,
+            &format!("Restored goal {id}.{}", view::text::hint(&format!(" `rx goal diff {id}` shows its work."))),
+            self.format,
+        )
+    }
+}
+
+impl GoalPurgeCommand {
+    pub async fn run(self) -> CommandResult {
+        let id = self.target.id()?;
+        DaemonLink::open().await?.call(GoalPurge { id }).await?;
+        out!("Purged goal {id}.");
+        Ok(Exit::Done)
+    }
 }
 
 impl GoalDiffCommand {
@@ -86,11 +125,7 @@ impl GoalDiscardCommand {
     pub async fn run(self) -> CommandResult {
         let id = self.target.id()?;
         let done = DaemonLink::open().await?.call(GoalDiscard { id }).await?;
-        let undo = if done.files.is_empty() {
-            String::new()
-        } else {
-            view::text::hint(&format!(" `rx rewind {id} --undo` brings these changes back:"))
-        };
+        let undo = view::text::hint(&format!(" `rx goal restore {id}` brings its work back."));
         let extent = if done.left.is_empty() { "" } else { ", in part" };
         print(&done, &format!("Discarded goal {id}{extent}.{undo}"), self.format)
     }

@@ -24,9 +24,10 @@ pub struct SessionInterruptCommand {
     format: JsonFlag,
 }
 
-/// Delete a session's history for good, with a goal's worktree and branch
+/// Delete a session's history, with a goal's worktree and branch
 ///
-/// Your own files are not touched. On a terminal, it asks before it drops work that is not applied.
+/// Your own files are not touched. A goal with work that is not applied can be brought back with
+/// `rx goal restore` for as long as retention_days, and on a terminal you are asked first.
 #[derive(Args)]
 pub struct SessionRemoveCommand {
     #[command(flatten)]

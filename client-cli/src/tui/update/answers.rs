@@ -32,14 +32,15 @@ impl TuiApp {
             (RequestFocus::Composer, KeyCode::Tab, _) if self.composer.completion_rows(80, 24).is_empty() => {
                 self.focus = Some((id, RequestFocus::Request))
             }
-            (RequestFocus::Always, KeyCode::Enter, _) => self.approve(id, true),
-            // That `a` was the start of a message.
-            (RequestFocus::Always, _, Some(_)) => {
-                self.composer.editor.insert("a");
+            (RequestFocus::Chosen('n'), KeyCode::Enter, _) => self.deny(id, None),
+            (RequestFocus::Chosen(key), KeyCode::Enter, _) => self.approve(id, key == 'a'),
+            // That letter was the start of a message.
+            (RequestFocus::Chosen(first), _, Some(_)) => {
+                self.composer.editor.insert(&first.to_string());
                 self.focus = Some((id, RequestFocus::Composer));
                 return false;
             }
-            (RequestFocus::Reply, KeyCode::Esc, _) | (RequestFocus::Always, ..) => {
+            (RequestFocus::Reply, KeyCode::Esc, _) | (RequestFocus::Chosen(_), ..) => {
                 self.focus = Some((id, RequestFocus::Request))
             }
             (RequestFocus::Composer | RequestFocus::Reply, ..) => return false,
@@ -50,11 +51,9 @@ impl TuiApp {
                     return false;
                 }
             },
-            (.., Some('y')) if can_approve => self.approve(id, false),
-            (.., Some('a')) if can_approve && !request.always.is_empty() => {
-                self.focus = Some((id, RequestFocus::Always))
+            (.., Some(key @ ('y' | 'n' | 'a'))) if can_approve && (key != 'a' || !request.always.is_empty()) => {
+                self.focus = Some((id, RequestFocus::Chosen(key)))
             }
-            (.., Some('n')) if can_approve => self.deny(id, None),
             (.., Some('e')) if can_approve => self.focus = Some((id, RequestFocus::Reply)),
             (.., Some('v')) => self.pages.push(OverlayPage::Pager(Pager::request(request))),
             // A message is being typed, whose later letters must not answer.
@@ -84,7 +83,7 @@ impl TuiApp {
 
     pub fn approve(&mut self, request: RequestId, always: bool) {
         self.answered_request = Some(request);
-        self.daemon.try_call(InboxApprove { request, always, prefix: None }, |app, approved| {
+        self.daemon.try_call(InboxApprove { request, always, prefix: None, everywhere: false }, |app, approved| {
             let saved = approved.iter().flat_map(|approved| &approved.saved);
             saved.for_each(|rule| app.chat.transcript.note(DIM, format!("Saved to your config: {rule}")));
             app.after_answer(approved.err());

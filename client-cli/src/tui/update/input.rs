@@ -38,6 +38,7 @@ impl TuiApp {
         let input = SessionInput {
             id: self.session_id(),
             workspace: self.folder.clone(),
+            add_dirs: crate::destination::added_folders(),
             text: text.clone(),
             images: Vec::new(),
             excerpts: Vec::new(),

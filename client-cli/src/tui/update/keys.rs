@@ -23,7 +23,7 @@ impl TuiApp {
             Some(page) => page.paste(text),
             None => {
                 self.composer.paste(text);
-                if let Some((_, focus @ (RequestFocus::Request | RequestFocus::Always))) = &mut self.focus {
+                if let Some((_, focus @ (RequestFocus::Request | RequestFocus::Chosen(_)))) = &mut self.focus {
                     *focus = RequestFocus::Composer;
                 }
             }

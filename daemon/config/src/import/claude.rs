@@ -1,11 +1,8 @@
-//! Claude Code's settings files, of which only the hooks are read, and its names for our tools.
+//! Claude Code's settings files, the hooks in them, and its names for our tools.
 
-use std::path::{Path, PathBuf};
+use std::path::PathBuf;
 
-use reasonix_proto::Problem;
 use serde_json::{Map, Value, json};
-
-use crate::text::read_text;
 
 /// Claude Code's settings files in a workspace. The later one's hooks run first.
 pub(crate) const PROJECT_SETTINGS: [&str; 2] = [".claude/settings.json", ".claude/settings.local.json"];
@@ -17,15 +14,12 @@ pub(crate) fn user_settings_path() -> Option<PathBuf> {
 /// The text of a settings file, with nothing left in it but its hooks. It is empty if the file has none.
 ///
 /// Claude Code rewrites the other settings all the time, and that must not end the user's trust in a project.
-pub(crate) fn read_hooks_text(path: &Path) -> Result<String, Problem> {
-    let text = read_text(path)?;
-    Ok(match serde_json::from_str::<Value>(&text) {
-        Ok(settings) if settings["hooks"].as_object().is_none_or(Map::is_empty) => String::new(),
-        Ok(settings) => json!({"hooks": settings["hooks"]}).to_string(),
-        // The mistake is reported when the hooks are parsed.
-        Err(_) if text.contains("\"hooks\"") => text,
-        Err(_) => String::new(),
-    })
+pub(crate) fn hooks_text(text: &str) -> String {
+    let settings: Value = serde_json::from_str(text).unwrap_or_default();
+    if settings["hooks"].as_object().is_none_or(Map::is_empty) || settings["disableAllHooks"] == true {
+        return String::new();
+    }
+    json!({"hooks": settings["hooks"]}).to_string()
 }
 
 /// What Claude Code calls one of our tools. A tool that it does not have keeps its name.

@@ -33,7 +33,7 @@ pub(crate) struct HookFields {
     pub(crate) timeout: f64,
     pub(crate) cwd: String,
     pub(crate) env: Option<Environment>,
-    hooks: Option<Vec<HookFields>>,
+    pub(crate) hooks: Option<Vec<HookFields>>,
 }
 
 /// Which agent a hook was written for.

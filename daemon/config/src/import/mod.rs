@@ -2,6 +2,7 @@
 
 pub(crate) mod claude;
 pub(crate) mod claude_plugin;
+pub(crate) mod claude_restrictions;
 pub(crate) mod hooks;
 pub(crate) mod mcp_json;
 pub(crate) mod reasonix;

@@ -18,12 +18,21 @@ pub fn set_default_model(places: &Places, model: &str, env: &Environment) -> Res
     Ok(reference)
 }
 
-/// Adds `rules` to `permissions.allow` in the config file at `path`, except those that are there already.
-pub fn add_allow_rules(path: &Path, rules: &[String]) -> Result<(), Problem> {
+/// Adds `rules` to the config file at `path`, except those that are there already. With no `workspace`, they hold in all.
+pub fn add_allow_rules(path: &Path, workspace: Option<&Path>, rules: &[String]) -> Result<(), Problem> {
     edit_config(path, |document| {
-        let table = document.entry("permissions").or_insert(toml_edit::table()).as_table_like_mut();
+        let table = match workspace {
+            None => Some(document.entry("permissions").or_insert(toml_edit::table())),
+            Some(workspace) => {
+                let mut without_heading = toml_edit::Table::new();
+                without_heading.set_implicit(true);
+                let all = document.entry("workspaces").or_insert(without_heading.into()).as_table_like_mut();
+                all.map(|all| all.entry(&workspace.to_string_lossy()).or_insert(toml_edit::table()))
+            }
+        };
+        let table = table.and_then(toml_edit::Item::as_table_like_mut);
         let list = table.and_then(|table| table.entry("allow").or_insert(value(Array::new())).as_array_mut());
-        let list = list.ok_or_else(|| cannot_change(path, "`permissions.allow` is not a list"))?;
+        let list = list.ok_or_else(|| cannot_change(path, "`allow` is not a list"))?;
         for rule in rules {
             if list.iter().all(|known| known.as_str() != Some(rule)) {
                 append_rule(list, rule);
@@ -55,7 +64,7 @@ mod tests {
     fn check(old: &[u8], expected: Result<&[u8], &str>) {
         let files = TestFiles::new();
         let path = files.write("config/config.toml", old);
-        let outcome = add_allow_rules(&path, &["ls".into()]).map_err(|problem| problem.message);
+        let outcome = add_allow_rules(&path, None, &["ls".into()]).map_err(|problem| problem.message);
         assert_eq!(outcome.err(), expected.err().map(|end| format!("{}{end}", path.display())));
         let saved = std::fs::read(path).unwrap();
         assert_eq!(saved, expected.unwrap_or(old), "{:?}", String::from_utf8_lossy(&saved));

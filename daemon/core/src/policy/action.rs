@@ -32,8 +32,10 @@ pub enum PolicyAction<'a> {
         origin: &'a str,
         /// The host's name or address.
         host: &'a str,
-        /// Whether the host is this machine or on its network.
+        /// Whether the host is this machine or on its network, and the user has not named it.
         is_private: bool,
+        /// Whether the session may reach the host without asking.
+        is_listed: bool,
     },
     /// It saves or deletes a fact, and so changes what later sessions are told.
     ChangeMemory {
@@ -57,6 +59,8 @@ pub enum PolicyAction<'a> {
     Other {
         /// The tool's name.
         tool: &'a str,
+        /// The skill or the profile that it names, if any.
+        subject: &'a str,
     },
 }
 
@@ -81,7 +85,7 @@ impl PolicyAction<'_> {
     }
 
     /// The narrowest `allow` rules that cover it, which "always" saves.
-    pub(super) fn rules_to_allow(&self) -> Vec<String> {
+    pub fn rules_to_allow(&self) -> Vec<String> {
         match self {
             Self::Read { .. } | Self::Other { .. } => Vec::new(),
             Self::Write { files, .. } => files.iter().map(|file| format!("Edit={}", file.absolute)).collect(),

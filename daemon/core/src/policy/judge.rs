@@ -5,6 +5,7 @@ use reasonix_proto::authority::{Mode, Permit};
 use super::{
     action::PolicyAction,
     defaults::DEFAULT_ASK_RULES,
+    hosts::{Endpoint, HostPattern, HostVerdict},
     rule::Rule,
     shell::{self, CommandPart},
     subject::{FETCH_TOOLS, RuleSubject, RuleSubjects},
@@ -19,6 +20,10 @@ pub struct Policy {
     pub ask: Vec<Rule>,
     /// Calls that run unasked, where the mode or a default rule would ask.
     pub allow: Vec<Rule>,
+    /// A subagent's limits. A tool that one of these names may be used only for what they cover.
+    pub only: Vec<Rule>,
+    /// The hosts that commands and fetches may reach without asking.
+    pub allow_hosts: Vec<HostPattern>,
 }
 
 /// What the policy says of an action.
@@ -49,6 +54,10 @@ impl Policy {
 
         if let Some(rule) = subjects.caught_by(&self.deny) {
             return PolicyVerdict::Deny { why: format!("the deny rule {rule} forbids it") };
+        }
+        if subjects.goes_beyond(&self.only) {
+            let rules: Vec<String> = self.only.iter().map(Rule::to_string).collect();
+            return PolicyVerdict::Deny { why: format!("this subagent's profile allows only {}", rules.join(", ")) };
         }
         if mode == Mode::ReadOnly && action.changes_unconfined() {
             return PolicyVerdict::Deny { why: "this session is read-only".into() };
@@ -85,6 +94,9 @@ impl Policy {
         if let Some(why) = unconfined {
             return ask(why);
         }
+        if let PolicyAction::Fetch { host, is_listed: false, .. } = action {
+            return ask(&format!("{host} is not on the list of hosts"));
+        }
         if subjects.is_unparsed {
             return ask("the command cannot be parsed, so its parts cannot be judged");
         }
@@ -98,6 +110,33 @@ impl Policy {
             _ if matches!(action, PolicyAction::Peer { .. }) => PolicyVerdict::Allow(Permit::Mode),
             (Mode::WorkspaceWrite | Mode::ReadOnly, Some(why)) => ask(why),
             _ => PolicyVerdict::Allow(Permit::Mode),
+        }
+    }
+
+    /// Decides on a connection that a command makes. A rule for fetches from a domain counts, and one for all does not.
+    pub fn judge_host(&self, endpoint: &Endpoint) -> HostVerdict {
+        let subject = format!("domain:{}", endpoint.host);
+        let find = |rules: &[Rule]| {
+            rules
+                .iter()
+                .find(|rule| rule.matches(&FETCH_TOOLS, &subject) && !covers_any_site(rule))
+                .map(Rule::to_string)
+        };
+        let mut patterns = self.allow_hosts.iter().filter(|pattern| pattern.matches(endpoint)).peekable();
+        let is_in_allow_hosts = patterns.peek().is_some();
+        if let Some(rule) = find(&self.deny) {
+            HostVerdict::Denied(rule)
+        } else if find(&self.ask).is_some() {
+            HostVerdict::MustAsk
+        } else if patterns.any(HostPattern::is_exact) {
+            HostVerdict::Named
+        } else if is_in_allow_hosts
+            || endpoint.is_documentation()
+            || find(&self.allow).is_some() && !endpoint.is_local()
+        {
+            HostVerdict::Covered
+        } else {
+            HostVerdict::Unlisted
         }
     }
 }

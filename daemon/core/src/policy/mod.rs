@@ -6,6 +6,7 @@
 mod action;
 mod address;
 mod defaults;
+mod hosts;
 mod judge;
 mod rule;
 mod shell;
@@ -16,5 +17,6 @@ mod tests;
 
 pub use action::{FileNames, PolicyAction};
 pub use address::is_private;
+pub use hosts::{Endpoint, HostPattern, HostVerdict, InvalidHost};
 pub use judge::{Policy, PolicyVerdict, widen_rule};
 pub use rule::{InvalidRule, Rule};

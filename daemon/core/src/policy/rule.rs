@@ -30,9 +30,14 @@ enum RulePattern {
 }
 
 impl Rule {
+    /// Whether it is a rule for one of these tools.
+    pub(super) fn is_for(&self, tools: &[&str]) -> bool {
+        tools.iter().any(|tool| glob_matches(&self.tool, &tool.to_lowercase()))
+    }
+
     /// Whether the rule covers a subject, such as a path. `tools` are the tool's own name and those of its groups.
     pub(super) fn matches(&self, tools: &[&str], subject: &str) -> bool {
-        tools.iter().any(|tool| tool.eq_ignore_ascii_case(&self.tool))
+        self.is_for(tools)
             && match &self.pattern {
                 RulePattern::Any => true,
                 RulePattern::Exact(text) => text == subject,
@@ -71,7 +76,7 @@ impl FromStr for Rule {
         let (tool, rest) = trimmed.split_at(trimmed.find(['(', '=']).unwrap_or(trimmed.len()));
         // Claude Code names all the tools of an MCP server as `mcp__NAME` or as `mcp__NAME__*`.
         let tool = tool.trim().trim_end_matches("__*").to_lowercase();
-        if tool.is_empty() || !tool.chars().all(|c| c.is_alphanumeric() || "_-.".contains(c)) {
+        if tool.is_empty() || !tool.chars().all(|c| c.is_alphanumeric() || "_-.*".contains(c)) {
             return Err(invalid());
         }
         let pattern = match rest.split_at_checked(1) {

@@ -172,6 +172,9 @@ impl PartCollector {
                 Item::ProcessSubstitution(_, subshell) => self.list(&subshell.list)?,
             }
         }
+        if spelling::is_chosen_at_run_time(&words) {
+            return None;
+        }
         if let Some(script) = spelling::inline_script(&words) {
             self.line(&script)?;
         }

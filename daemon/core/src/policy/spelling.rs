@@ -6,6 +6,9 @@ const WRAPPERS: &[&str] = &[
     "stdbuf", "npx",
 ];
 const SHELLS: &[&str] = &["sh", "bash", "dash", "zsh", "ksh"];
+/// Programs that print the files which they are given.
+const VIEWERS: &[&str] =
+    &["cat", "head", "tail", "less", "more", "nl", "tac", "sed", "awk", "grep", "rg", "base64", "xxd", "od"];
 /// Git's options that come before its subcommand and take a value.
 const GIT_OPTIONS_WITH_VALUES: &[&str] = &["-C", "-c", "--git-dir", "--work-tree", "--namespace", "--config-env"];
 
@@ -33,6 +36,31 @@ pub(super) fn spellings(words: &[String]) -> Vec<String> {
         [whole, format!("{name} {}", rest.join(" "))]
     };
     [words.join(" ")].into_iter().chain(candidates(words).flat_map(plain)).collect()
+}
+
+/// Whether the program, or git's subcommand, is known only once a variable or a substitution has been filled in.
+pub(super) fn is_chosen_at_run_time(words: &[String]) -> bool {
+    let is_expanded = |word: &str| word.contains(['$', '`']);
+    let is_preamble = |word: &str| {
+        word.contains('=')
+            || word.starts_with(|c: char| c == '-' || c.is_ascii_digit())
+            || WRAPPERS.contains(&program_name(word))
+    };
+    // `command -v` only looks a name up.
+    if words.starts_with(&["command".into(), "-v".into()]) {
+        return false;
+    }
+    let Some(first) = words.iter().position(|word| !is_preamble(word)) else { return false };
+    let name = program_name(&words[first]);
+    is_expanded(name)
+        || is_expanded(&words[first]) && name.ends_with([')', '}', '`'])
+        || name == "git"
+            && spellings(&words[first..]).last().and_then(|plain| plain.split(' ').nth(1)).is_some_and(is_expanded)
+}
+
+/// The arguments of a command that prints files, among which those files are.
+pub(super) fn files_shown(words: &[String]) -> &[String] {
+    candidates(words).find(|words| VIEWERS.contains(&program_name(&words[0]))).map_or(&[], |words| &words[1..])
 }
 
 /// The script that `sh -c` or `eval` is given.

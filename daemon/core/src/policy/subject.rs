@@ -72,6 +72,8 @@ pub(super) struct RuleSubjects<'a> {
     pub(super) parts: Vec<RuleSubject<'a>>,
     /// For a command, its whole line, which is its only alias.
     whole_line: Option<RuleSubject<'a>>,
+    /// For a command, the files that it hands to a program such as `cat`. A rule against reading those applies.
+    files_shown: Vec<RuleSubject<'a>>,
     /// Whether it is a command that cannot be parsed, and so has no parts.
     pub(super) is_unparsed: bool,
 }
@@ -92,14 +94,19 @@ impl<'a> RuleSubjects<'a> {
             }
             PolicyAction::ChangeMemory { tool, subject } => vec![RuleSubject::named([tool; 2], subject)],
             PolicyAction::Peer { tool, group, subject, .. } => vec![RuleSubject::named([tool, group], subject)],
-            PolicyAction::Other { tool } => vec![RuleSubject::named([tool; 2], "")],
+            PolicyAction::Other { tool, subject } => vec![RuleSubject::named([tool; 2], subject)],
         };
-        Self { parts, whole_line: None, is_unparsed: false }
+        Self { parts, whole_line: None, files_shown: Vec::new(), is_unparsed: false }
     }
 
     fn of_command(line: &str, tools: [&'a str; 2]) -> Self {
         let parts = shell::parts(line);
+        let files = parts.iter().flatten().flat_map(|part| match part {
+            CommandPart::Run(words) => spelling::files_shown(words),
+            CommandPart::Write(_) => &[],
+        });
         Self {
+            files_shown: files.map(|path| RuleSubject::named(["read"; 2], path.trim_start_matches("./"))).collect(),
             parts: parts.iter().flatten().map(|part| RuleSubject::command_part(tools, part)).collect(),
             whole_line: Some(RuleSubject { tools, names: Vec::new(), aliases: vec![line.trim().into()] }),
             is_unparsed: parts.is_none(),
@@ -108,7 +115,15 @@ impl<'a> RuleSubjects<'a> {
 
     /// The first of these `deny` or `ask` rules that applies to a part, or to the whole line.
     pub(super) fn caught_by<'r>(&self, rules: &'r [Rule]) -> Option<&'r Rule> {
-        self.parts.iter().chain(&self.whole_line).find_map(|subject| subject.caught_by(rules))
+        self.parts.iter().chain(&self.whole_line).chain(&self.files_shown).find_map(|subject| subject.caught_by(rules))
+    }
+
+    /// Whether these rules name its tool, and do not cover all that it does with that tool.
+    pub(super) fn goes_beyond(&self, rules: &[Rule]) -> bool {
+        let unparsed = self.whole_line.iter().filter(|_| self.is_unparsed);
+        self.parts.iter().chain(unparsed).any(|part| {
+            rules.iter().any(|rule| rule.is_for(&part.tools)) && !rules.iter().any(|rule| part.is_allowed_by(rule))
+        })
     }
 
     /// Whether this `allow` rule covers the command line as a whole, whatever its parts are.

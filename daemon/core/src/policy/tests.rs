@@ -11,7 +11,7 @@ use super::{
 /// Each rule starts with `+` for allow, `?` for ask or `-` for deny.
 fn policy(rules: &[&str]) -> Policy {
     let of = |sign| rules.iter().filter_map(|rule| rule.strip_prefix(sign)).map(|rule| rule.parse().unwrap()).collect();
-    Policy { deny: of('-'), ask: of('?'), allow: of('+') }
+    Policy { deny: of('-'), ask: of('?'), allow: of('+'), ..Policy::default() }
 }
 
 #[track_caller]
@@ -45,6 +45,24 @@ fn file(name: &str) -> FileNames {
 
 fn write(name: &str) -> PolicyAction<'static> {
     PolicyAction::Write { tool: "write_file", files: vec![file(name)] }
+}
+
+#[test]
+fn a_program_that_is_chosen_at_run_time_is_asked_about() {
+    for line in [
+        "g=git; $g clean -fdx",
+        "git $verb -fdx",
+        "timeout 5 \"${g}\" clean",
+        "$(which git) clean",
+        "`echo /bin/git` clean",
+    ] {
+        check(Mode::WorkspaceWrite, &[], run(line), "ask");
+    }
+    for line in
+        ["\"$VENV/bin/pytest\" -q", "x=$(date); echo $x", "git log $range", "xargs grep $word", "command -v $tool"]
+    {
+        check(Mode::WorkspaceWrite, &[], run(line), "allow");
+    }
 }
 
 const HIDING_PLACES: &[&str] = &[
@@ -130,7 +148,7 @@ fn deny_beats_ask_beats_allow() {
         check(mode, &["+Edit", "-Edit(secrets/**)"], write("secrets/a/b"), "deny");
         check(mode, &["-Edit(secrets/**)"], run("echo a >> ./secrets/a"), "deny");
         check(mode, &["-Read(**/.env)"], PolicyAction::Read { tool: "grep", file: file(".env") }, "deny");
-        check(mode, &["?recall"], PolicyAction::Other { tool: "recall" }, "ask");
+        check(mode, &["?recall"], PolicyAction::Other { tool: "recall", subject: "" }, "ask");
     }
 }
 
@@ -186,7 +204,7 @@ fn what_cannot_be_parsed_asks() {
     for line in [
         script,
         &deep("( ", " )", 12),
-        &deep("$(", ")", 7),
+        &deep("a $(", ")", 7),
         "awk '{ print $1 }' a | sed 's/(a)/[b]/'",
         "ls !(a).rs {a,b}",
     ] {

@@ -16,7 +16,7 @@ use reasonix_proto::{
 };
 
 use super::{
-    files::{ChangedFiles, SeenByModel},
+    files::SeenByModel,
     state::{Session, StartedCall},
 };
 use crate::{goal::GoalState, host_text, labels::describe_call, retry::RetryState, stall, tally};
@@ -74,8 +74,9 @@ impl Session {
         self.seq = event.seq;
         self.updated = event.time;
         if let Some(goal) = &mut self.goal {
-            let may_have_changed_files =
-                self.changed != ChangedFiles::default() || self.subagents.assignments().next().is_some();
+            let may_have_changed_files = !self.changed.kept.is_empty()
+                || !self.changed.unkept.is_empty()
+                || self.subagents.assignments().next().is_some();
             goal.apply(event, worked, may_have_changed_files);
         }
         if let EventKind::RequestOpened(request) = &event.kind {
@@ -108,6 +109,10 @@ impl Session {
                 self.retry.take_if(|retry| retry.has_stopped_work || retry.retry_at.is_none());
             }
             EventKind::SummaryFailed { .. } if self.context_usage.wanted_summary.is_some() => self.retry = None,
+            EventKind::VariablesWithheld { names } => {
+                self.tally.withheld.clone_from(names);
+                self.prompt.hold_standing_notice("withheld", None, &host_text::withheld_variables(names));
+            }
             EventKind::TodosWritten { todos } => self.todos.clone_from(todos),
             EventKind::HostNotice { kind: NoticeKind::Briefing, text, .. } => {
                 self.prompt.hold_standing_notice("briefing", None, text)
@@ -289,6 +294,7 @@ impl Session {
     fn on_check(&mut self, CheckResult { purpose, outcome, output, facts }: &CheckResult) {
         (self.started_call, self.blocked_by) = (None, None);
         self.changed.add(&facts.changes);
+        tally::count_refused_hosts(&mut self.tally, &facts.refused_hosts);
         let seen = Arc::make_mut(&mut self.seen);
         seen.outputs.extend(facts.full_output);
         seen.last_job = facts.job.unwrap_or(seen.last_job);
@@ -317,7 +323,9 @@ impl Session {
 
     fn on_changes(&mut self, changes: &Changes) {
         self.changed.add(changes);
-        if !changes.changes.is_empty() || !changes.unkept.is_empty() {
+        let mut paths = changes.changes.iter().map(|change| &change.path).chain(&changes.unkept);
+        // A server that goes on writing its log changes nothing that was checked.
+        if paths.any(|path| !self.changed.ignored.contains(path)) {
             self.void_check();
         }
     }

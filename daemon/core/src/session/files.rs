@@ -53,6 +53,8 @@ pub struct ChangedFiles {
     pub unkept: BTreeSet<String>,
     /// Files that someone else changed between two of the session's changes.
     pub shared: BTreeSet<String>,
+    /// The files that git ignored when a command changed them, whether or not they still differ.
+    pub ignored: BTreeSet<String>,
 }
 
 impl ChangedFiles {
@@ -72,6 +74,7 @@ impl ChangedFiles {
                 self.shared.remove(&change.path);
             }
         }
+        self.ignored.extend(changes.ignored_files.iter().cloned());
         self.unkept.extend(changes.unkept.iter().cloned());
     }
 }

@@ -28,6 +28,11 @@ impl Session {
         })
     }
 
+    /// The event that tells the model which variables its commands do not get, unless it knows.
+    pub fn withheld_variables_event(&self, names: Vec<String>) -> Option<EventKind> {
+        (names != self.tally.withheld).then_some(EventKind::VariablesWithheld { names })
+    }
+
     /// The notice that commands no longer get these variables, unless the model knows.
     pub fn lost_variables_notice(&self, names: &[&str]) -> Option<EventKind> {
         let text = host_text::lost_variables(names);

@@ -125,7 +125,8 @@ pub struct Session {
     pub(super) tally: Tally,
     /// What it has spent itself. [`Self::account`] adds what the subagents have.
     pub(super) spend: Spend,
-    pub(super) last_action: Option<String>,
+    /// The latest call, in a line.
+    pub last_action: Option<String>,
     /// What people have been warned of since a person last wrote.
     pub(super) warnings: Vec<String>,
 }
@@ -292,6 +293,7 @@ impl Session {
             choices: Vec::new(),
             always: Vec::new(),
             form: None,
+            host: None,
         }
     }
 

@@ -18,6 +18,11 @@ impl Session {
             (0, Some(currency)) => Some(Money { amount: 0.0, currency }),
             _ => spend.cost.clone(),
         };
+        let mut changed_files = self.changed.paths();
+        let ignored_files = &changed_files & &self.changed.ignored;
+        if self.origin.worktree.is_some() {
+            changed_files = &changed_files - &ignored_files;
+        }
         let overview = Overview {
             id: self.id,
             workspace: self.origin.workspace.clone(),
@@ -27,7 +32,8 @@ impl Session {
             seq: self.seq,
             turns: self.turns,
             steps,
-            changed_files: self.changed.paths().into_iter().collect(),
+            changed_files: changed_files.into_iter().collect(),
+            ignored_files: ignored_files.into_iter().collect(),
             authority: self.authority,
             request: self.awaited_request().cloned(),
             attention: self.attention(),
@@ -76,7 +82,8 @@ impl Session {
         if goal.standing == Standing::Active
             && let Some(form) = &self.peer_surfaces.form
         {
-            goal.standing = Standing::Waiting(WaitReason::Input);
+            goal.standing =
+                Standing::Waiting(if form.host.is_some() { WaitReason::Approval } else { WaitReason::Input });
             goal.detail = Some(form.detail.clone());
             goal.hint = Some(form.hint());
         }

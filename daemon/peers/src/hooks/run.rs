@@ -21,6 +21,8 @@ use super::claude;
 const MAX_OUTPUT_BYTES: usize = 64 << 10;
 /// A hook that exits with this code objects to what is about to happen.
 const OBJECTION_EXIT_CODE: i32 = 2;
+/// From this code up, the shell says that a program was not found, could not be run, or was killed.
+const FIRST_SHELL_EXIT_CODE: i32 = 126;
 
 /// The hooks that are due at one event, and what they run with.
 pub struct HookRun {
@@ -112,17 +114,21 @@ impl HookRun {
     }
 
     async fn outcome_of(&self, hook: &Hook, worktree: Option<&WorktreeView>) -> HookOutcome {
+        if let Some(defect) = &hook.defect {
+            return HookOutcome::Objected(format!("it cannot run: {defect}"));
+        }
         let HookExit { status, stdout, stderr } = match self.run_one(hook, worktree).await {
             Ok(Some(exit)) => exit,
             Ok(None) => return HookOutcome::Objected(format!("it did not end within {} ms", hook.timeout.as_millis())),
             Err(error) => {
                 let folder = self.root.join(&hook.cwd);
-                return HookOutcome::Failed(format!("it could not start in {}: {error}", folder.display()));
+                return HookOutcome::Objected(format!("it could not start in {}: {error}", folder.display()));
             }
         };
         if !status.success() {
             let why = [stderr, stdout].into_iter().find(|text| !text.is_empty()).unwrap_or(status.to_string());
-            let objects = status.code() == Some(OBJECTION_EXIT_CODE);
+            // A guard that could not run, or was killed, has allowed nothing.
+            let objects = status.code().is_none_or(|code| code == OBJECTION_EXIT_CODE || code >= FIRST_SHELL_EXIT_CODE);
             return if objects { HookOutcome::Objected(why) } else { HookOutcome::Failed(why) };
         }
         if hook.is_claude_format {

@@ -8,11 +8,13 @@ use std::{
     sync::{LazyLock, OnceLock},
 };
 
-use reasonix_base::{programs::find_program, trees};
+use reasonix_base::{files, paths::moved, programs::find_program, trees};
 
 use crate::{
+    home_folders::HomeFolders,
     path_rule::{PathAccess, PathRule},
     policy::SandboxPolicy,
+    settings::NetworkAccess,
     worktree_view::WorktreeView,
 };
 
@@ -77,7 +79,7 @@ pub fn with_worktree_mounted(view: &WorktreeView, folder: &Path) -> io::Result<V
 pub(super) fn arguments(policy: &SandboxPolicy) -> io::Result<Vec<OsString>> {
     let view = policy.worktree.as_ref();
     let mut mounts = Mounts { arguments: ISOLATION.iter().map(Into::into).collect(), ..Mounts::default() };
-    if policy.network {
+    if policy.network == NetworkAccess::Open {
         mounts.add(&["--share-net"], &[]);
     }
     mounts.add(READ_ONLY_ROOT, &[]);
@@ -99,10 +101,21 @@ pub(super) fn arguments(policy: &SandboxPolicy) -> io::Result<Vec<OsString>> {
             mounts.pin_folders_between(&outer.path, &rule.path, seen_path);
         }
         // These folders are covered already, and a mount point made in one would give the path's name away.
-        let is_covered = outer.is_none() && (seen.starts_with("/run") || seen.starts_with("/tmp"));
-        if rule.access != PathAccess::Hidden || !is_covered {
-            mounts.add_rule(rule, seen);
+        let is_covered = outer
+            .map_or(seen.starts_with("/run") || seen.starts_with("/tmp"), |outer| outer.access == PathAccess::Hidden);
+        match (&policy.home, rule.access) {
+            (Some(home), _) if policy.is_rule_of_home(rule) => {
+                fs::create_dir_all(home.own())?;
+                mounts.add(&["--bind"], &[&home.own(), seen]);
+            }
+            (Some(home), PathAccess::CopyOnWrite) => mounts.add_cache(home, seen)?,
+            (_, PathAccess::Hidden) if is_covered => {}
+            _ => mounts.add_rule(rule, seen),
         }
+    }
+    if let Some(home) = &policy.home {
+        let linked = view.iter().flat_map(|view| &view.linked_folders).map(|folder| &folder.seen_at);
+        rules.iter().map(|(seen, _)| seen).chain(linked).try_for_each(|seen| clear_way_to_mount_point(home, seen))?;
     }
     if let Some(view) = view {
         for folder in &view.linked_folders {
@@ -112,6 +125,14 @@ pub(super) fn arguments(policy: &SandboxPolicy) -> io::Result<Vec<OsString>> {
         mounts.add_overlays(view)?;
     }
     Ok(mounts.finish())
+}
+
+/// Removes a link that a command has put on the way to a mount point in its home folder, which bubblewrap would follow.
+fn clear_way_to_mount_point(home: &HomeFolders, seen: &Path) -> io::Result<()> {
+    let own = home.own();
+    let Some(mount_point) = moved(seen, &home.users, &own) else { return Ok(()) };
+    let on_the_way: Vec<&Path> = mount_point.ancestors().take_while(|path| *path != own).collect();
+    on_the_way.into_iter().rev().find(|path| path.is_symlink()).map_or(Ok(()), files::remove)
 }
 
 #[derive(Default)]
@@ -131,7 +152,7 @@ impl Mounts {
     fn add_rule(&mut self, rule: &PathRule, seen: &Path) {
         match rule.access {
             PathAccess::Work | PathAccess::Cache => self.add(&["--bind"], &[&rule.path, seen]),
-            PathAccess::Read => self.add(&["--ro-bind"], &[&rule.path, seen]),
+            PathAccess::Read | PathAccess::CopyOnWrite => self.add(&["--ro-bind"], &[&rule.path, seen]),
             PathAccess::Hidden if rule.is_folder => {
                 self.add(&["--perms", "0111", "--tmpfs"], &[seen]);
                 self.covered.push(seen.into());
@@ -139,6 +160,15 @@ impl Mounts {
             // `/dev/null` cannot be opened when it is mounted without access to devices.
             PathAccess::Hidden => self.add(&["--ro-bind", "/dev/null"], &[seen]),
         }
+    }
+
+    /// The user's own builds may add to the cache meanwhile. A command then sees some of the new files, or none.
+    fn add_cache(&mut self, home: &HomeFolders, cache: &Path) -> io::Result<()> {
+        let (layer, work) = (home.layer_of(cache), home.storage.join("work"));
+        [&layer, &work].into_iter().try_for_each(fs::create_dir_all)?;
+        self.add(&["--overlay-src"], &[cache]);
+        self.add(&["--overlay"], &[&layer, &tempfile::tempdir_in(work)?.keep(), cache]);
+        Ok(())
     }
 
     fn add_overlays(&mut self, view: &WorktreeView) -> io::Result<()> {
@@ -170,7 +200,7 @@ impl Mounts {
         let resolver_config = fs::canonicalize("/etc/resolv.conf").ok().filter(|path| path.starts_with(run));
         let mut needed: Vec<&Path> =
             resolver_config.as_deref().into_iter().chain(NIXOS_FOLDERS.map(Path::new)).collect();
-        if policy.network {
+        if policy.network == NetworkAccess::Open {
             needed.push(Path::new(RESOLVER_SOCKET));
         }
         for path in needed {

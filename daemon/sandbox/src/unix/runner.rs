@@ -1,15 +1,17 @@
 //! The runner: a small process inside the sandbox, with one thread, that forks a supervisor for each command.
 #![allow(unsafe_code)]
 
-use std::{io, io::IoSliceMut, mem::MaybeUninit, os::fd::OwnedFd, process::ExitCode};
-
-use rustix::{
-    io::{FdFlags, fcntl_setfd, retry_on_intr},
-    net::{RecvAncillaryBuffer, RecvAncillaryMessage, RecvFlags, recvmsg},
+use std::{
+    fs::File,
+    io,
+    os::fd::{AsFd, OwnedFd},
+    process::ExitCode,
 };
+
+use rustix::net::{AddressFamily, SocketType, socket};
 use serde::{Deserialize, Serialize};
 
-use super::{process_tree, supervisor};
+use super::{handles, handles::RunnerRequest, process_tree, supervisor};
 use crate::policy::SandboxPolicy;
 
 /// The variable that makes our program a runner. Its value is a [`RunnerSetup`], as JSON.
@@ -22,14 +24,7 @@ pub(super) enum RunnerSetup {
     Nothing,
     /// It is inside bubblewrap, whose mounts cannot cover abstract sockets.
     CloseAbstractSockets,
-    Landlock(SandboxPolicy),
-}
-
-/// What the daemon sends for each command.
-struct CommandHandles {
-    /// The socket between the daemon and the command's supervisor.
-    control: OwnedFd,
-    streams: Vec<OwnedFd>,
+    Landlock(Box<SandboxPolicy>),
 }
 
 /// Whether this process was started to be a runner, and so must call [`serve`] before it starts any thread.
@@ -46,7 +41,12 @@ pub fn serve() -> ExitCode {
     // If a command kills its supervisor, the processes that it leaves behind become the runner's.
     process_tree::adopt_orphans();
     on_child_exit(libc::SIG_IGN);
-    while let Some(CommandHandles { control, streams }) = next_command() {
+    while let Some((request, mut streams)) = handles::receive(io::stdin()) {
+        let control = streams.remove(0);
+        if request != RunnerRequest::Command {
+            let _ = open_for_daemon(request).and_then(|handle| handles::send(&control, request, &[handle.as_fd()]));
+            continue;
+        }
         // SAFETY: this process has one thread, so the child may do all that its parent could.
         if unsafe { libc::fork() } == 0 {
             on_child_exit(libc::SIG_DFL);
@@ -61,6 +61,8 @@ fn confine_and_report_ready() -> Result<(), Box<dyn std::error::Error>> {
     #[cfg(target_os = "linux")]
     {
         rustix::thread::set_name(c"rx-runner")?;
+        // When memory runs out, the kernel then kills the largest of these processes, and never the daemon.
+        let _ = std::fs::write("/proc/self/oom_score_adj", "800");
         // Commands run as the same user, and must not reach into the processes that report on them.
         rustix::process::set_dumpable_behavior(rustix::process::DumpableBehavior::NotDumpable)?;
         match serde_json::from_str(&std::env::var(SETUP_VARIABLE)?)? {
@@ -79,16 +81,12 @@ fn on_child_exit(action: libc::sighandler_t) {
     unsafe { libc::signal(libc::SIGCHLD, action) };
 }
 
-/// Waits for the next command. Returns `None` once the daemon has closed the socket.
-fn next_command() -> Option<CommandHandles> {
-    let mut space = [MaybeUninit::uninit(); rustix::cmsg_space!(ScmRights(4))];
-    let mut attached = RecvAncillaryBuffer::new(&mut space);
-    retry_on_intr(|| recvmsg(io::stdin(), &mut [IoSliceMut::new(&mut [0])], &mut attached, RecvFlags::empty())).ok()?;
-    let RecvAncillaryMessage::ScmRights(mut handles) = attached.drain().next()? else { return None };
-    let control = handles.next()?;
-    let streams: Vec<OwnedFd> = handles.collect();
-    for handle in streams.iter().chain([&control]) {
-        fcntl_setfd(handle, FdFlags::CLOEXEC).ok()?;
-    }
-    Some(CommandHandles { control, streams })
+fn open_for_daemon(request: RunnerRequest) -> io::Result<OwnedFd> {
+    Ok(match request {
+        RunnerRequest::Socket4 => socket(AddressFamily::INET, SocketType::STREAM, None)?,
+        RunnerRequest::Socket6 => socket(AddressFamily::INET6, SocketType::STREAM, None)?,
+        RunnerRequest::TcpTable4 => File::open("/proc/self/net/tcp")?.into(),
+        RunnerRequest::TcpTable6 => File::open("/proc/self/net/tcp6")?.into(),
+        RunnerRequest::Command => return Err(io::ErrorKind::InvalidInput.into()),
+    })
 }

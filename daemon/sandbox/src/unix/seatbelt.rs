@@ -2,7 +2,7 @@
 
 use std::ffi::OsString;
 
-use crate::{path_rule::PathAccess, policy::SandboxPolicy};
+use crate::{path_rule::PathAccess, policy::SandboxPolicy, settings::NetworkAccess};
 
 pub(super) const PROGRAM: &str = "/usr/bin/sandbox-exec";
 
@@ -24,16 +24,30 @@ const NETWORK_PROFILE: &str = r#"(allow network-bind network-inbound (local ip))
 /// of the profile.
 pub(super) fn arguments(policy: &SandboxPolicy) -> Vec<OsString> {
     let mut profile = String::from(BASE_PROFILE);
-    if policy.network {
-        profile += NETWORK_PROFILE;
+    match policy.network {
+        NetworkAccess::Off => {}
+        NetworkAccess::Listed => {
+            profile += "(allow network-bind network-inbound (local ip \"localhost:*\"))\n";
+            profile.extend(
+                policy
+                    .local_ports
+                    .iter()
+                    .map(|port| format!("(allow network-outbound (remote tcp \"localhost:{port}\"))\n")),
+            );
+        }
+        NetworkAccess::Open => profile += NETWORK_PROFILE,
     }
+    let own_home = policy.home.as_ref().map(|home| home.own());
+    let own_folders = own_home.iter().chain([&policy.temp]).map(|folder| (folder, PathAccess::Cache));
     let mut arguments = Vec::new();
-    let rules = policy.rules.iter().map(|rule| (&rule.path, rule.access)).chain([(&policy.temp, PathAccess::Cache)]);
+    let rules = policy.rules.iter().map(|rule| (&rule.path, rule.access)).chain(own_folders);
     for (nth, (path, access)) in rules.enumerate() {
         let place = format!("(subpath (param \"P{nth}\"))");
         profile += &match access {
             PathAccess::Work | PathAccess::Cache => format!("(allow file-read-data file-write* {place})\n"),
-            PathAccess::Read => format!("(allow file-read-data {place})\n(deny file-write* {place})\n"),
+            PathAccess::Read | PathAccess::CopyOnWrite => {
+                format!("(allow file-read-data {place})\n(deny file-write* {place})\n")
+            }
             PathAccess::Hidden => format!("(deny file-read-data file-write* {place})\n"),
         };
         let mut definition = OsString::from(format!("P{nth}="));

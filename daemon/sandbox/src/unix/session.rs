@@ -2,16 +2,10 @@
 
 use std::{
     io,
-    io::IoSlice,
-    mem::MaybeUninit,
-    os::{
-        fd::{AsFd, BorrowedFd, OwnedFd},
-        unix::net::UnixStream as BlockingStream,
-    },
+    os::fd::{AsFd, BorrowedFd, OwnedFd},
     sync::Arc,
 };
 
-use rustix::net::{SendAncillaryBuffer, SendAncillaryMessage, SendFlags, sendmsg};
 use tokio::{
     io::{AsyncBufReadExt, AsyncReadExt, AsyncWriteExt, BufReader, Lines},
     net::{
@@ -21,25 +15,30 @@ use tokio::{
     sync::Mutex,
 };
 
-use super::start_runner::start_runner;
+use super::{
+    handles,
+    handles::RunnerRequest,
+    loopback::Loopback,
+    start_runner::{Runner, start_runner},
+    usage::SessionUsage,
+};
 use crate::{
-    launch::{CommandExit, LaunchRequest},
+    launch::{CommandExit, ExceededLimit, LaunchRequest},
     policy::SandboxPolicy,
+    settings::ResourceLimits,
 };
 
 /// Starts one session's commands. Its runner is started with the first command, and again when the policy changes.
 #[derive(Default)]
 pub struct SessionSandbox {
     runner: Mutex<Option<ConfinedRunner>>,
+    usage: SessionUsage,
 }
 
 struct ConfinedRunner {
     policy: SandboxPolicy,
-    socket: RunnerSocket,
+    runner: Arc<Runner>,
 }
-
-/// The socket to a runner. The runner ends when the last clone is dropped.
-type RunnerSocket = Arc<BlockingStream>;
 
 /// A running command. Dropping it ends its whole process tree.
 pub struct RunningCommand {
@@ -67,6 +66,27 @@ impl SessionSandbox {
         let (childs_output, output) = pipe::pipe()?;
         let supervisor = self.start_supervisor(launch, policy, vec![childs_output.into_blocking_fd()?]).await?;
         Ok(RunningCommand { output: CommandOutput(output), supervisor })
+    }
+
+    /// The loopback that commands under `policy` will have, if the sandbox gives them one of their own.
+    pub async fn loopback(&self, policy: &SandboxPolicy) -> io::Result<Loopback> {
+        let runner = self.runner_under(Some(policy)).await?;
+        Ok(Loopback { runner: Arc::downgrade(&runner), ended: runner.ended.clone() })
+    }
+
+    /// Sets the most that all commands may use together.
+    pub fn set_limits(&self, limits: ResourceLimits) {
+        self.usage.set_limits(limits);
+    }
+
+    /// The limit that the commands are past, if any. It reads many files, so call it on a blocking thread.
+    pub fn exceeded_limit(&self) -> Option<ExceededLimit> {
+        self.usage.exceeded_limit()
+    }
+
+    /// The limit that the kernel has killed a process for since this was last asked, if any.
+    pub fn limit_enforced_by_kernel(&self) -> Option<ExceededLimit> {
+        self.usage.limit_enforced_by_kernel()
     }
 
     /// Lets the runner end, which it does once its last command has.
@@ -98,21 +118,27 @@ impl SessionSandbox {
         &self,
         handles: &[BorrowedFd<'_>],
         policy: Option<&SandboxPolicy>,
-    ) -> io::Result<RunnerSocket> {
+    ) -> io::Result<Arc<Runner>> {
+        let runner = self.runner_under(policy).await?;
+        self.usage.add_runner(&runner);
+        handles::send(&runner.socket, RunnerRequest::Command, handles).map(|()| runner)
+    }
+
+    async fn runner_under(&self, policy: Option<&SandboxPolicy>) -> io::Result<Arc<Runner>> {
         let mut current = self.runner.lock().await;
-        // Sending fails if a command has killed the runner.
-        if let Some(runner) = &*current
-            && Some(&runner.policy) == policy
-            && send_handles(&runner.socket, handles).is_ok()
+        // A runner sends nothing, so a socket that can be read is one whose runner a command has killed.
+        let is_alive = |runner: &Runner| rustix::io::read(&runner.socket, &mut [0]) == Err(rustix::io::Errno::AGAIN);
+        if let Some(confined) = &*current
+            && Some(&confined.policy) == policy
+            && is_alive(&confined.runner)
         {
-            return Ok(runner.socket.clone());
+            return Ok(confined.runner.clone());
         }
-        let socket = Arc::new(start_runner(policy).await?);
-        send_handles(&socket, handles)?;
+        let runner = Arc::new(start_runner(policy).await?);
         if let Some(policy) = policy {
-            *current = Some(ConfinedRunner { policy: policy.clone(), socket: socket.clone() });
+            *current = Some(ConfinedRunner { policy: policy.clone(), runner: runner.clone() });
         }
-        Ok(socket)
+        Ok(runner)
     }
 }
 
@@ -125,14 +151,6 @@ pub async fn start_piped(launch: &LaunchRequest) -> io::Result<PipedProgram> {
         vec![childs_stderr.into_blocking_fd()?, childs_stdout.into_blocking_fd()?, childs_stdin.into_blocking_fd()?];
     let supervisor = SessionSandbox::default().start_supervisor(launch, None, streams).await?;
     Ok(PipedProgram { stdin, stdout, stderr, supervisor })
-}
-
-fn send_handles(socket: &BlockingStream, handles: &[BorrowedFd]) -> io::Result<()> {
-    let mut space = [MaybeUninit::uninit(); rustix::cmsg_space!(ScmRights(4))];
-    let mut attached = SendAncillaryBuffer::new(&mut space);
-    attached.push(SendAncillaryMessage::ScmRights(handles));
-    sendmsg(socket, &[IoSlice::new(b"!")], &mut attached, SendFlags::DONTWAIT)?;
-    Ok(())
 }
 
 /// A command's stdout and stderr, as one stream.
@@ -155,7 +173,7 @@ pub struct CommandSupervisor {
     reports: Lines<BufReader<OwnedReadHalf>>,
     /// Closing this tells the supervisor to end the command.
     control: OwnedWriteHalf,
-    _runner: RunnerSocket,
+    _runner: Arc<Runner>,
 }
 
 impl CommandSupervisor {

@@ -12,6 +12,7 @@ use std::{
 use reasonix_base::programs::own_program;
 use reasonix_proto::authority::Confinement;
 use tokio::{io::AsyncReadExt, net::UnixStream, process::Command};
+use tokio_util::sync::CancellationToken;
 
 use super::{
     bubblewrap,
@@ -34,8 +35,31 @@ pub fn available() -> Confinement {
     *FOUND
 }
 
-/// Starts a runner, and returns the socket to it once it has confined itself. With no policy it is not confined.
-pub(super) async fn start_runner(policy: Option<&SandboxPolicy>) -> io::Result<BlockingStream> {
+/// Whether the sandbox can keep commands to the daemon's proxy. One that cannot gives them no network instead.
+pub fn can_limit_ports() -> bool {
+    #[cfg(target_os = "linux")]
+    if available() == Confinement::Landlock {
+        return super::landlock::can_limit_ports();
+    }
+    true
+}
+
+/// The daemon's handle on a runner, which ends when this is dropped.
+pub(super) struct Runner {
+    pub socket: BlockingStream,
+    /// The process that all of the runner's commands descend from.
+    pub process_id: u32,
+    pub ended: CancellationToken,
+}
+
+impl Drop for Runner {
+    fn drop(&mut self) {
+        self.ended.cancel();
+    }
+}
+
+/// Starts a runner, and returns once it has confined itself. With no policy it is not confined.
+pub(super) async fn start_runner(policy: Option<&SandboxPolicy>) -> io::Result<Runner> {
     let (mut command, setup) = runner_command(policy)?;
     let (our_end, runners_end) = BlockingStream::pair()?;
     let child = command
@@ -52,7 +76,11 @@ pub(super) async fn start_runner(policy: Option<&SandboxPolicy>) -> io::Result<B
     our_end.set_nonblocking(true)?;
     let mut our_end = UnixStream::from_std(our_end)?;
     if our_end.read_u8().await.is_ok() {
-        return our_end.into_std();
+        return Ok(Runner {
+            socket: our_end.into_std()?,
+            process_id: child.id().unwrap_or_default(),
+            ended: CancellationToken::new(),
+        });
     }
     let stderr = child.wait_with_output().await?.stderr;
     Err(LaunchError::RunnerFailed { stderr: String::from_utf8_lossy(&stderr).trim().into() }.into())
@@ -72,7 +100,7 @@ fn runner_command(policy: Option<&SandboxPolicy>) -> io::Result<(Command, Runner
             command.args(bubblewrap::arguments(policy)?).arg("/proc/self/fd/1").stdout(File::open(&program)?);
             Ok((command, RunnerSetup::CloseAbstractSockets))
         }
-        (Confinement::Landlock, _) => Ok((unwrapped, RunnerSetup::Landlock(policy.clone()))),
+        (Confinement::Landlock, _) => Ok((unwrapped, RunnerSetup::Landlock(policy.clone().into()))),
         (Confinement::Seatbelt, _) => {
             let mut command = Command::new(seatbelt::PROGRAM);
             command.args(seatbelt::arguments(policy)).arg(&program).stdout(Stdio::null());

@@ -65,11 +65,13 @@ impl CommandHandler {
     }
 
     /// Saves the rules that allow a call for good, and approves it. If they cannot be saved, nothing is approved.
+    /// With no `workspace`, they hold in all.
     pub async fn approve_always(
         &self,
         session: &mut LoadedSession,
         id: RequestId,
         prefix: Option<String>,
+        workspace: Option<std::path::PathBuf>,
         saved_rules: oneshot::Sender<Vec<String>>,
     ) -> Result<Option<Answer>, Problem> {
         let exact_rules = &session.state().request_that_takes(id, &Answer::Approved)?.always;
@@ -88,7 +90,7 @@ impl CommandHandler {
         };
         if !rules.is_empty() {
             let (path, rules) = (session.env.places().config.join("config.toml"), rules.clone());
-            blocking(move || save::add_allow_rules(&path, &rules)).await?;
+            blocking(move || save::add_allow_rules(&path, workspace.as_deref(), &rules)).await?;
         }
         let form_answer = self.carry_out(session, UserCommand::Answer(id, Answer::Approved), None).await?;
         let _ = saved_rules.send(rules);

@@ -1,4 +1,6 @@
 //! Shows people what peers send them, puts peers' forms to a person one at a time, and takes the answers back.
+//!
+//! The approval of a host that a running command wants to reach goes the same way.
 
 use std::collections::VecDeque;
 
@@ -9,6 +11,7 @@ use reasonix_proto::{
     authority::{Answer, Request, RequestKind},
     form::Form,
 };
+use reasonix_tools::network::HostQuestion;
 use tokio::sync::oneshot;
 
 use crate::loaded::{
@@ -27,9 +30,14 @@ pub struct PeerForms {
 }
 
 struct QueuedForm {
-    from: ToolSource,
-    form: Form,
+    subject: FormSubject,
     answer: oneshot::Sender<Answer>,
+}
+
+enum FormSubject {
+    OfPeer(ToolSource, Form),
+    /// A host, and the rules that would allow it from now on.
+    Host(String, Vec<String>),
 }
 
 impl PeerForms {
@@ -43,13 +51,19 @@ impl PeerForms {
                 session
                     .warn_once(format!("{from} sent a form of over {} KiB, which was not shown", MAX_FORM_BYTES >> 10));
             }
-            PeerMessage::Ask { from, form, answer } => self.queued.push_back(QueuedForm { from, form, answer }),
+            PeerMessage::Ask { from, form, answer } => {
+                self.queued.push_back(QueuedForm { subject: FormSubject::OfPeer(from, form), answer })
+            }
             // The form is found by its closed sender, in `open_next`.
             PeerMessage::Withdraw => {}
             PeerMessage::Show(surface) if session.state().peer_surfaces.surfaces.contains(&surface) => {}
             PeerMessage::Show(surface) => session.stage(EventKind::SurfaceShown(surface)),
             PeerMessage::Close { extension, id } => session.stage(EventKind::SurfaceClosed { extension, id }),
         }
+    }
+
+    pub fn take_host_question(&mut self, HostQuestion { host, always, answer }: HostQuestion) {
+        self.queued.push_back(QueuedForm { subject: FormSubject::Host(host, always), answer });
     }
 
     /// Withdraws the open form if no peer waits for it any more, and opens the next if none is open.
@@ -62,12 +76,30 @@ impl PeerForms {
         if let Some(request) = &session.state().peer_surfaces.form {
             session.stage(EventKind::RequestWithdrawn { request: request.id });
         }
-        let Some(QueuedForm { from, form, answer }) = self.queued.pop_front() else { return };
+        let Some(QueuedForm { subject, answer }) = self.queued.pop_front() else { return };
         let state = session.state();
         let call = state.prompt.unanswered().front().map(|call| call.id.clone()).unwrap_or_default();
-        let words: Vec<&str> = form.title.iter().chain(&form.message).map(String::as_str).collect();
-        let detail = abridge(&format!("From {from}: {}", words.join("\n")), 4000);
-        let request = Request { form: Some(form.into()), ..state.new_request(RequestKind::Question, call, detail) };
+        let request = match subject {
+            FormSubject::OfPeer(from, form) => {
+                let words: Vec<&str> = form.title.iter().chain(&form.message).map(String::as_str).collect();
+                let detail = abridge(&format!("From {from}: {}", words.join("\n")), 4000);
+                Request { form: Some(form.into()), ..state.new_request(RequestKind::Question, call, detail) }
+            }
+            FormSubject::Host(host, always) => {
+                let by = state
+                    .last_action
+                    .as_ref()
+                    .map(|action| format!(". The latest call is: {action}"))
+                    .unwrap_or_default();
+                let request = state.new_request(RequestKind::Approval, call, format!("connect to {host}"));
+                Request {
+                    why: Some(format!("a command wants a host that is not on the list{by}")),
+                    always,
+                    host: Some(host),
+                    ..request
+                }
+            }
+        };
         hooks.start(hook_runs::on_request(session, &request, None));
         self.open = Some(answer);
         session.stage(EventKind::RequestOpened(request));

@@ -1,6 +1,6 @@
 //! Tells a goal's owner when it waits or ends: on their desktop, and through `notify_command`.
 
-use std::{process::Stdio, time::Duration};
+use std::{fs, path::PathBuf, process::Stdio, time::Duration};
 
 use reasonix_base::programs::find_program;
 use reasonix_proto::{Environment, Goal, SessionView, Standing, WaitReason};
@@ -17,6 +17,9 @@ const DELIVERY_TIMEOUT: Duration = Duration::from_secs(30);
 /// Sends one notification for each time that a goal stops.
 pub struct OwnerNotifier {
     tasks: TaskTracker,
+    /// A file that exists from the goal's work until its owner has been told, so that a crash loses no notification.
+    /// A chat has none.
+    mark: Option<PathBuf>,
     last_stop: Option<GoalStop>,
     /// Whether the goal has done work of its own since its owner was last told. A rewind changes the counts of a goal
     /// that has not, and that is no news.
@@ -46,19 +49,34 @@ impl GoalStop {
 }
 
 impl OwnerNotifier {
-    /// The owner is taken to know of `view` already.
-    pub fn new(view: &SessionView, tasks: TaskTracker) -> Self {
-        Self { tasks, last_stop: view.goal().and_then(GoalStop::of), has_worked: false }
+    /// The owner is taken to know of `view` already, unless the goal has a mark in `marks_folder`.
+    pub fn new(view: &SessionView, tasks: TaskTracker, marks_folder: PathBuf) -> Self {
+        let mark = view.goal().map(|_| marks_folder.join(view.id().to_string()));
+        let has_worked = mark.as_ref().is_some_and(|mark| mark.exists());
+        Self { tasks, mark, last_stop: view.goal().and_then(GoalStop::of).filter(|_| !has_worked), has_worked }
     }
 
     pub fn note_work(&mut self) {
-        self.has_worked = true;
+        if !std::mem::replace(&mut self.has_worked, true)
+            && let Some(mark) = &self.mark
+        {
+            let _ = reasonix_base::files::write_unsynced(mark, b"");
+        }
     }
 
     /// Tells the owner, if `view` is of a goal that has stopped since they were last told.
     pub(super) fn notify(&mut self, session: &LoadedSession, view: &SessionView) {
         let Some(goal) = view.goal() else { return };
         let stop = GoalStop::of(goal);
+        if stop.is_some()
+            && stop == self.last_stop
+            && self.has_worked
+            && let Some(mark) = &self.mark
+        {
+            // The goal has woken into the same outage, of which its owner knows.
+            self.has_worked = false;
+            let _ = fs::remove_file(mark);
+        }
         if stop.is_none() || stop == self.last_stop {
             return;
         }
@@ -67,11 +85,15 @@ impl OwnerNotifier {
             return;
         }
         let (config, env) = (session.config(), session.env.for_commands());
+        let mut deliveries = Vec::new();
         if let Some(line) = &config.notify_command {
             let whole = json!(goal);
             let keys = ["id", "objective", "state", "reason", "detail"];
             let news = serde_json::Map::from_iter(keys.map(|key| (key.to_owned(), whole[key].clone())));
-            self.tasks.spawn(deliver(script(line, &env), env.clone(), format!("{}\n", json!(news))).in_current_span());
+            deliveries.push(
+                self.tasks
+                    .spawn(deliver(script(line, &env), env.clone(), format!("{}\n", json!(news))).in_current_span()),
+            );
         }
         let was_stopped_by_person = goal.standing == Standing::Waiting(WaitReason::Paused)
             || session.state().goal.as_ref().is_some_and(|goal| goal.cancelled);
@@ -79,8 +101,22 @@ impl OwnerNotifier {
             && !was_stopped_by_person
             && let Some(command) = desktop_command(goal, &env)
         {
-            self.tasks.spawn(deliver(command, env, String::new()).in_current_span());
+            deliveries.push(self.tasks.spawn(deliver(command, env, String::new()).in_current_span()));
         }
+        let Some(mark) = self.mark.clone() else { return };
+        let stamp = reasonix_base::paths::stamp_at(&mark);
+        if deliveries.is_empty() {
+            return drop(fs::remove_file(mark));
+        }
+        self.tasks.spawn(async move {
+            for delivery in deliveries {
+                let _ = delivery.await;
+            }
+            // The goal may be at work again by now, with a new mark.
+            if reasonix_base::paths::stamp_at(&mark) == stamp {
+                let _ = fs::remove_file(mark);
+            }
+        });
     }
 }
 

@@ -44,7 +44,11 @@ pub struct SessionControl {
 impl SessionControl {
     pub fn new(session: LoadedSession, mailbox: Mailbox, models: ModelResolver, services: &SessionServices) -> Self {
         let mut control = Self {
-            notifier: OwnerNotifier::new(&session.state().view(), services.tasks.clone()),
+            notifier: OwnerNotifier::new(
+                &session.state().view(),
+                services.tasks.clone(),
+                services.store.owed_notifications(),
+            ),
             session,
             mailbox,
             background_hooks: BackgroundHooks { tasks: services.tasks.clone(), stopping: services.stopping.clone() },
@@ -147,8 +151,14 @@ impl SessionControl {
         session.env.refresh();
         let result = match request {
             SessionRequest::Command(command, env) => commands.carry_out(session, command, env).await,
-            SessionRequest::ApproveAlways { request, prefix, saved_rules } => {
-                commands.approve_always(session, request, prefix, saved_rules).await
+            SessionRequest::ApproveAlways { request, prefix, everywhere, saved_rules } => {
+                let workspace = (!everywhere).then(|| session.state().origin.workspace.clone());
+                commands.approve_always(session, request, prefix, workspace, saved_rules).await
+            }
+            SessionRequest::AboutHost(question) => {
+                question.into_iter().for_each(|question| forms.take_host_question(question));
+                forms.open_next(session, background_hooks);
+                Ok(None)
             }
             SessionRequest::View(env) => {
                 session.env.take_missing_keys(env.unwrap_or_default());

@@ -17,7 +17,7 @@ pub struct SessionEnv {
     stored: Environment,
     /// The provider keys and whatever else looked secret. They live only in memory.
     secrets: Environment,
-    /// The names of the secrets that commands get. The other secrets are provider keys, which no command gets.
+    /// The names of the secrets that the user's own programs get. The others are provider keys, which no program gets.
     secrets_for_commands: Vec<String>,
     /// The time zone of the session's owner.
     pub zone: TimeZone,
@@ -112,7 +112,7 @@ impl SessionEnv {
         self.stored.iter().chain(&self.secrets).map(|(name, value)| (name.clone(), value.clone())).collect()
     }
 
-    /// What commands get, which is no provider key under any name.
+    /// What hooks and commands outside the sandbox get, which is no provider key under any name.
     pub fn for_commands(&self) -> Environment {
         let redactor = self.redactor();
         let mut env = self.with_secrets();
@@ -124,17 +124,27 @@ impl SessionEnv {
         env
     }
 
+    /// The names of the secrets that the model's commands do not get.
+    pub fn withheld(&self) -> Vec<String> {
+        self.secrets_for_commands.iter().filter(|name| self.is_withheld(name)).cloned().collect()
+    }
+
+    fn is_withheld(&self, name: &String) -> bool {
+        self.secrets_for_commands.contains(name)
+            && !self.config.as_ref().is_ok_and(|config| config.sandbox.passes(name))
+    }
+
     /// What it takes to run git on the session's repository, as its owner would.
     pub fn repository(&self) -> RepositoryAccess {
         RepositoryAccess {
             checkout: self.source.origin.workspace.clone(),
-            env: self.for_commands(),
+            env: self.for_commands().into_iter().filter(|(name, _)| !self.is_withheld(name)).collect(),
             places: self.places().clone(),
             sandbox: self.config.as_ref().map(|config| config.sandbox.clone()).unwrap_or_default(),
         }
     }
 
-    /// Knows every provider key that this session could send.
+    /// Knows every provider key that this session could send, and the secrets of its client and its project.
     pub fn redactor(&self) -> Redactor {
         self.config.as_ref().map(|config| config.redactor(&self.secrets)).unwrap_or_default()
     }
@@ -149,7 +159,11 @@ impl SessionEnv {
 
     /// The variables that commands once had, and that a restart has lost.
     pub fn lost_variables(&self) -> Vec<&str> {
-        self.secrets_for_commands.iter().filter(|name| !self.secrets.contains_key(*name)).map(String::as_str).collect()
+        self.secrets_for_commands
+            .iter()
+            .filter(|name| !self.secrets.contains_key(*name) && !self.is_withheld(name))
+            .map(String::as_str)
+            .collect()
     }
 
     /// Takes the provider keys that it lacks from the environment of a client that only watches.
@@ -182,12 +196,14 @@ impl SessionEnv {
     }
 }
 
-/// What it takes to run git on the repository of a session that need not be loaded. Call it on a blocking thread.
+/// What it takes to run git on the repository of a session that need not be loaded, and its redactor. Call it on a
+/// blocking thread.
 pub fn repository_of(
     session: &reasonix_core::Session,
     blobs: &Blobs,
     loader: ConfigLoader,
     loans: Arc<ClientLoans>,
-) -> RepositoryAccess {
-    SessionEnv::load(session.id, session.origin.clone(), blobs, loader, loans).repository()
+) -> (RepositoryAccess, Redactor) {
+    let env = SessionEnv::load(session.id, session.origin.clone(), blobs, loader, loans);
+    (env.repository(), env.redactor())
 }

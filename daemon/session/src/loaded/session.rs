@@ -98,7 +98,8 @@ impl LoadedSession {
 
     /// What it may do just now.
     pub fn rights(&self) -> Rights {
-        self.ancestors.rights(self.state())
+        let rights = self.ancestors.rights(self.state());
+        Rights { mode: self.env.config().map_or(rights.mode, |config| rights.mode.min(config.loosest_mode)), ..rights }
     }
 
     /// For a subagent that works for a goal, how that goal stands against its budgets.

@@ -92,6 +92,8 @@ impl Briefing {
             Mode::ReadOnly => host_text::READ_ONLY,
             _ => "",
         };
+        let text = host_text::added_folders(&session.state().origin.added_folders);
+        found.topics.push(Topic { name: host_text::ADDED_FOLDERS_TOPIC.into(), text });
         found.topics.push(Topic { name: "mode".into(), text: mode.into() });
         found
             .topics
@@ -232,7 +234,10 @@ impl Surroundings {
             .topics
             .into_iter()
             .filter_map(|Topic { name, text }| state.news_on_topic(name, content_id(text.as_bytes()), text));
+        let withheld =
+            if session.rights().mode == Mode::DangerFullAccess { Vec::new() } else { session.env.withheld() };
         on_topics
+            .chain(state.withheld_variables_event(withheld))
             .chain(state.lost_variables_notice(&session.env.lost_variables()))
             .chain(state.stale_files_notice(self.stale_files))
             .collect()

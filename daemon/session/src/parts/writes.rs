@@ -12,11 +12,12 @@ use reasonix_base::{
 };
 use reasonix_proto::{
     EventKind, Problem,
+    authority::Confinement,
     change::{Changes, FileChange, Rewound},
 };
 use reasonix_store::Store;
 use reasonix_tools::{CallContext, SessionShell};
-use reasonix_workspace::{WorkspaceState, WriteLock, restore};
+use reasonix_workspace::{PathsToProtect, WorkspaceState, WriteLock, restore};
 use tokio::time::{sleep, timeout};
 use tokio_util::sync::CancellationToken;
 
@@ -60,17 +61,18 @@ impl WorkspaceWrites {
         Ok((lock.ok_or(Interrupted)?, true))
     }
 
-    /// Records what background jobs have changed so far. Before a command it also takes the baseline, and returns the
-    /// repositories that are nested in the workspace.
+    /// Records what background jobs have changed so far. Before a command it also takes the baseline, and returns what
+    /// the command must not change.
     pub async fn before_write(
         &self,
         control: &mut SessionControl,
         lock: &Arc<WriteLock>,
         context: &Arc<CallContext>,
-    ) -> Result<Vec<PathBuf>, Interrupted> {
+    ) -> Result<PathsToProtect, Interrupted> {
         if let Some(warning) = self.lease_warning(&control.session, context.gate.workspace.root()) {
             control.session.warn_once(warning);
         }
+        self.take_back_guarded(&mut control.session).await;
         let is_command = context.sandbox.is_some();
         let untracked = |why: &dyn std::fmt::Display| {
             format!("what commands change in this workspace is not recorded, and cannot be rewound: {why}")
@@ -84,21 +86,67 @@ impl WorkspaceWrites {
             let (by_jobs, baseline) = blocking(move || {
                 (
                     lock.job_changes(&redactor),
-                    if needs_baseline { lock.before_command(&redactor) } else { Ok(Vec::new()) },
+                    if needs_baseline { lock.before_command(&redactor) } else { Ok(PathsToProtect::default()) },
                 )
             })
             .await;
             control.session.stage_all(by_jobs.into_iter().flat_map(change_events));
             match baseline {
-                Ok(nested_repositories) => return Ok(nested_repositories),
+                Ok(to_protect) => return Ok(to_protect),
                 Err(error) if is_disk_full(&error) => {
                     wait_for_room(control, &storage_problem(&self.store.baselines(), error), &context.cancel).await?
                 }
                 Err(error) => {
                     control.session.warn_once(untracked(&error));
-                    return Ok(Vec::new());
+                    return Ok(PathsToProtect::default());
                 }
             }
+        }
+    }
+
+    /// Before a command in the sandbox, notes what that sandbox cannot protect.
+    pub async fn guard(&self, context: &CallContext, nested_repositories: Vec<PathBuf>) -> std::io::Result<()> {
+        let gate = &context.gate;
+        let is_in_place = gate.worktree.is_none();
+        let (mut roots, mut linked) = (gate.guarded.clone(), Vec::new());
+        match context.sandbox {
+            None | Some(Confinement::None) => return Ok(()),
+            Some(Confinement::Landlock) if is_in_place => {
+                roots.extend(
+                    nested_repositories
+                        .into_iter()
+                        .chain(Some(gate.workspace.root().join(".git")).filter(|git| git.exists())),
+                );
+                linked.extend(
+                    gate.irreplaceable
+                        .iter()
+                        .filter(|path| {
+                            path.is_file() && gate.sandbox_policy.access(path) == reasonix_sandbox::PathAccess::Read
+                        })
+                        .cloned(),
+                );
+            }
+            Some(Confinement::Landlock) => {}
+            Some(_) if is_in_place => roots.retain(|file| !file.exists()),
+            Some(_) => return Ok(()),
+        }
+        let workspace = self.workspace.clone();
+        blocking(move || workspace.guarded.guard(roots, linked)).await
+    }
+
+    /// Puts back what has changed among the guarded files. Warns people of that, and gives the words for the model.
+    pub async fn take_back_guarded(&self, session: &mut LoadedSession) -> Option<String> {
+        let workspace = self.workspace.clone();
+        let warning = blocking(move || workspace.guarded.take_back()).await?;
+        session.warn_once(warning);
+        Some("\n[The command changed .git, the project's settings or a file that cannot be checkpointed, and the host took that back. It needs outside_sandbox.]".into())
+    }
+
+    /// After any write. A job could change the guarded files at any moment, where the sandbox lets it write them all.
+    pub async fn guard_against_jobs(&self, context: &CallContext) {
+        if self.shell.running() > 0 && context.gate.sandbox == Confinement::Landlock {
+            let workspace = self.workspace.clone();
+            let _ = blocking(move || workspace.guarded.guard_again()).await;
         }
     }
 
@@ -197,6 +245,9 @@ impl WorkspaceWrites {
     /// Ends the background jobs, and records what they changed.
     pub async fn end_jobs(&self, session: &mut LoadedSession) {
         if self.shell.end_jobs().await {
+            if let Ok(_lock) = self.workspace.try_lock_for_writing(session.id) {
+                self.take_back_guarded(session).await;
+            }
             self.record_job_changes(session, true).await;
         }
     }

@@ -54,7 +54,9 @@ impl ConfigLoader {
 
     /// Trusts the settings that have this fingerprint, or with `None` takes trust back.
     pub fn set_trust(&self, workspace: PathBuf, fingerprint: Option<String>) -> Result<(), Problem> {
-        self.store.ledger.set_trust(workspace, fingerprint)
+        let record =
+            fingerprint.map(|fingerprint| reasonix_config::trust_record(&workspace, fingerprint)).transpose()?;
+        self.store.ledger.set_trust(workspace, record)
     }
 
     /// A value that changes whenever the config of a workspace does. `last` is the config that was loaded before.

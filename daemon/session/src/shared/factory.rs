@@ -41,6 +41,8 @@ pub struct NewSession {
     pub model: Option<String>,
     /// How hard the model thinks.
     pub effort: Option<String>,
+    /// Other folders to work in, which may be relative to `folder`.
+    pub add_dirs: Vec<PathBuf>,
     /// Whether it starts in plan mode.
     pub plan: bool,
     /// The permission mode.
@@ -137,6 +139,8 @@ impl SessionFactory {
         let (workspace, config) = (&client.workspace, &*client.config);
         let redactor = config.redactor(&client.env);
         let mut warnings = new.warnings;
+        let added_folders =
+            new.add_dirs.iter().map(|name| added_folder(name, &new.folder, &client.env)).collect::<Result<_, _>>()?;
         let mut goal = new
             .goal
             .map(|terms| completed_terms(terms, config, model, subfolder_of(&new.folder, workspace)))
@@ -175,6 +179,7 @@ impl SessionFactory {
             currency: model.currency(),
             environment: self.store.blobs.put(&serde_json::to_vec(&storable).map_err(Problem::internal)?)?,
             withheld: withheld.collect(),
+            added_folders,
             authority: Authority {
                 permission_mode: new.mode.unwrap_or(config.mode),
                 unattended: new.unattended.unwrap_or(config.unattended && goal.is_some()),
@@ -231,6 +236,24 @@ fn completed_terms(
         None
     };
     Ok(Terms { verify: terms.verify.or(config.verify.clone()), setup, ..terms })
+}
+
+/// Where a folder that a person has added is.
+fn added_folder(name: &Path, client_folder: &Path, env: &Environment) -> Result<PathBuf, Problem> {
+    let home = env.get("HOME").map(Path::new);
+    let path = client_folder.join(reasonix_base::paths::expand_home(&name.to_string_lossy(), home));
+    let folder = resolve(&path).ok().filter(|folder| folder.is_dir()).ok_or_else(|| {
+        Problem::new(
+            Code::NotFound,
+            format!("there is no folder {}", path.display()),
+            "Give --add-dir a folder that exists.",
+        )
+    })?;
+    if home.and_then(|home| resolve(home).ok()).is_some_and(|home| home.starts_with(&folder)) {
+        let hint = "Add the folder in it that the work needs. To only read it, use `allow_read` under [sandbox].";
+        return Err(Problem::new(Code::InvalidParams, format!("{} contains your home folder", folder.display()), hint));
+    }
+    Ok(folder)
 }
 
 /// The path from the workspace's root to a client's folder, unless they are the same.

@@ -7,6 +7,7 @@ use reasonix_proto::{
     change::{RewindReport, Scope, Target},
     review::Settlement,
 };
+use reasonix_tools::network::HostQuestion;
 use tokio::sync::{mpsc, oneshot};
 
 /// How many requests may wait for one session.
@@ -34,6 +35,8 @@ pub enum SessionRequest {
         request: RequestId,
         /// The first words of the commands that the rule is to allow. With none, it allows just this call.
         prefix: Option<String>,
+        /// Whether the rule is to hold in every workspace.
+        everywhere: bool,
         /// Gets the rules that were saved.
         saved_rules: oneshot::Sender<Vec<String>>,
     },
@@ -56,6 +59,8 @@ pub enum SessionRequest {
     AppliedUpTo(String),
     /// One of the session's peers asks or shows something.
     FromPeer(PeerMessage),
+    /// One of its commands waits to reach a host, or with `None` has stopped waiting.
+    AboutHost(Option<HostQuestion>),
     /// Deletes the session.
     Remove,
 }
@@ -67,8 +72,12 @@ pub enum SettleAction {
     Apply,
     /// Drop them, and abandon the goal if it has not ended.
     Discard,
+    /// Take a discard back.
+    Restore,
     /// Put back what an unclean stop has damaged in the worktree, so that its diff can be believed.
     Mend,
-    /// Remove the worktree's folder, if it holds nothing that has not been applied.
+    /// Remove the worktree's folder, if it holds nothing that has not been applied, and no ignored file that the goal made.
     Free,
+    /// The same, whatever ignored files it has.
+    Expire,
 }

@@ -2,19 +2,21 @@
 //!
 //! The model's calls and the user's own commands both come this way.
 
-use std::{path::PathBuf, sync::Arc};
+use std::sync::Arc;
 
 use reasonix_base::blocking;
+use reasonix_core::policy::HostVerdict;
 use reasonix_proto::{
     EventKind,
     authority::{Confinement, Mode, Permit, Request, RequestKind},
     event::{Call, CheckResult, Purpose},
 };
+use reasonix_sandbox::NetworkAccess;
 use reasonix_tools::{
-    CallContext, CallDescription, Refusal, Tool, ToolOutput,
-    gate::{ClearedCall, Permission},
+    CallAccess, CallContext, CallDescription, Refusal, Tool, ToolOutput,
+    gate::{ClearedCall, Gate, Permission},
 };
-use reasonix_workspace::WriteLock;
+use reasonix_workspace::{PathsToProtect, WriteLock};
 use serde_json::json;
 use tokio_util::sync::CancellationToken;
 
@@ -32,8 +34,11 @@ use crate::{
 
 /// The time-out of a check or a set-up command, which may well build a whole project.
 const USER_COMMAND_SECONDS: u32 = 1800;
-const LANDLOCK_GAPS: &str = "bubblewrap is missing or cannot run here, so commands are confined by Landlock, which does not \
-    stop them from writing to .git or reasonix.toml, changing file modes, or listing hidden folders, and which gives them no Unix sockets or pseudo-terminals. Install bubblewrap to close that gap";
+const LANDLOCK_GAPS: &str = "bubblewrap is missing or cannot run here, so commands are confined by Landlock. They have no \
+    loopback of their own, Unix sockets or pseudo-terminals. They can reach any host on the port of the proxy, change file modes, list \
+    hidden folders and overwrite what is too big to checkpoint. Install bubblewrap to close that gap";
+const NO_PORT_LIMITS: &str = "before Linux 6.7, Landlock cannot keep commands to the list of hosts, so they have no network. Install \
+    bubblewrap, or set `network = true` under [sandbox]";
 
 pub struct GatePassage<'a> {
     pub control: &'a mut SessionControl,
@@ -138,30 +143,50 @@ impl GatePassage<'_> {
         let mut lock = None;
         if pending.tool.may_write() && clearance.context.gate.mode != Mode::ReadOnly {
             let (taken, has_waited) = self.writes.take_lock(self.control, &pending.cancel).await?;
-            let nested_repositories =
+            let to_protect =
                 self.writes.before_write(self.control, lock.insert(Arc::new(taken)), &clearance.context).await?;
-            // What held before a wait for the lock may hold no longer, and nested repositories must be guarded too.
-            if has_waited || !nested_repositories.is_empty() {
-                let (context, permission) = self.judge(&pending, nested_repositories).await?;
+            let nested_repositories = to_protect.nested_repositories.clone();
+            // What held before a wait for the lock may hold no longer, and what the baseline found must be protected too.
+            if has_waited || !nested_repositories.is_empty() || !to_protect.irreplaceable.is_empty() {
+                let (context, permission) = self.judge(&pending, to_protect).await?;
                 clearance = self.obtain_permit(&pending, context, permission).await?;
             }
+            let guarded = self.writes.guard(&clearance.context, nested_repositories).await;
+            guarded
+                .map_err(|error| Refusal::mistake(format!("the host cannot guard the project's settings: {error}.")))?;
         }
-        let context = clearance.context.clone();
-        let mut output = self.record_and_run(pending, clearance, &mut lock).await?;
-        match lock {
-            Some(lock) if context.sandbox.is_some() => {
-                output.facts.changes = self.writes.after_command(self.control, lock, &context).await
+        let (context, tool) = (clearance.context.clone(), pending.tool.clone());
+        let mut output = Box::pin(self.record_and_run(pending, clearance, &mut lock)).await?;
+        if let Some(lock) = lock {
+            output.output.extend(self.writes.take_back_guarded(&mut self.control.session).await);
+            self.writes.guard_against_jobs(&context).await;
+            if context.sandbox.is_some() {
+                output.facts.changes = self.writes.after_command(self.control, lock, &context).await;
+            } else {
+                self.writes.after_edit(&self.control.session, lock, output.facts.changes.clone()).await;
             }
-            Some(lock) => self.writes.after_edit(&self.control.session, lock, output.facts.changes.clone()).await,
-            None => {}
+        }
+        if tool.is_command() || matches!(*tool, Tool::JobOutput(_)) {
+            self.add_news_of_hosts(&context.cancel, &mut output).await;
         }
         output.output.extend(restart_notice);
         Ok(output)
     }
 
+    /// A command may give up on a host before a person has answered. Its call still waits, though not with the write lock.
+    async fn add_news_of_hosts(&mut self, cancel: &CancellationToken, output: &mut ToolOutput) {
+        let admission = &self.writes.shell.admission;
+        let settled = cancel.run_until_cancelled(admission.settled_news());
+        let Some(news) = self.control.wait_for("a person's answer about a host", cancel, settled).await else {
+            return admission.withdraw_questions();
+        };
+        output.output += &news.note();
+        output.facts.refused_hosts = news.refused.into_iter().collect();
+    }
+
     /// Asks policy, extensions, a person if need be, and then the user's hooks.
     async fn clear(&mut self, pending: &mut PendingCall<'_>) -> Result<Clearance, NotRun> {
-        let mut judgment = self.judge(pending, Vec::new()).await;
+        let mut judgment = self.judge(pending, PathsToProtect::default()).await;
         if pending.user_command.is_some() {
             let (context, permission) = judgment?;
             return self.obtain_permit(pending, context, permission).await;
@@ -178,7 +203,7 @@ impl GatePassage<'_> {
             PermissionReview::Refused(refusal) => return Err(refusal.into()),
             PermissionReview::Overruled => {
                 pending.is_overruled = true;
-                judgment = self.judge(pending, Vec::new()).await;
+                judgment = self.judge(pending, PathsToProtect::default()).await;
             }
         }
         let (context, permission) = judgment?;
@@ -194,16 +219,23 @@ impl GatePassage<'_> {
     async fn judge(
         &self,
         pending: &PendingCall<'_>,
-        nested_repositories: Vec<PathBuf>,
+        to_protect: PathsToProtect,
     ) -> Result<(Arc<CallContext>, Permission), Refusal> {
         let session = &self.control.session;
         // With no good config there are no rules to go by, and that must not mean that all is allowed.
         let config =
             session.env.config().map_err(|problem| Refusal::forbidden(format!("the config is broken: {problem}.")))?;
-        let build_gate = self.gates.for_call(session, nested_repositories, pending.tool.is_command());
+        let build_gate = self.gates.for_call(session, to_protect, pending.tool.is_command());
+        let host_rules = Arc::new(self.gates.host_rules(session));
+        let fetched = if let CallAccess::Fetches(url) = pending.tool.access() { Gate::endpoint_of(url) } else { None };
+        let fetched_host = match fetched {
+            Some(endpoint) if config.sandbox.network == NetworkAccess::Listed => host_rules.verdict_on(&endpoint).await,
+            Some(endpoint) => config.policy.judge_host(&endpoint),
+            None => HostVerdict::Unlisted,
+        };
         let (tool, name, is_overruled) = (pending.tool.clone(), pending.call.name.clone(), pending.is_overruled);
         let (gate, ClearedCall { paths, sandbox, addresses, permission }) = blocking(move || {
-            let mut gate = build_gate();
+            let mut gate = Gate { fetched_host, ..build_gate() };
             if !is_overruled {
                 return gate.judge(&name, &tool.access()).map(|cleared| (gate, cleared));
             }
@@ -225,6 +257,13 @@ impl GatePassage<'_> {
             seen: session.state().seen.clone(),
             is_goal: session.state().goal.is_some(),
             env: session.env.for_commands(),
+            withheld: if matches!(pending.user_command, Some((Purpose::Typed, _))) {
+                Vec::new()
+            } else {
+                session.env.withheld()
+            },
+            host_rules,
+            limits: config.sandbox.limits,
             subfolder: session.state().goal.as_ref().and_then(|goal| match pending.user_command {
                 Some((Purpose::Verify, _)) => goal.terms.verify_in.clone(),
                 Some((Purpose::Setup, _)) => goal.terms.setup_in.clone(),
@@ -314,6 +353,9 @@ impl GatePassage<'_> {
         let session = &mut self.control.session;
         if context.sandbox == Some(Confinement::Landlock) {
             session.warn_once(LANDLOCK_GAPS.into());
+            if context.gate.sandbox_policy.network == NetworkAccess::Listed && !reasonix_sandbox::can_limit_ports() {
+                session.warn_once(NO_PORT_LIMITS.into());
+            }
         }
         if let Some((purpose, command)) = user_command {
             session.stage(EventKind::CheckStarted {

@@ -65,6 +65,7 @@ pub async fn queue_next_run(
         env: Some(session.env.with_secrets()),
         model: Some(state.model_choice.lasting().model.clone()),
         effort: state.model_choice.effort.clone(),
+        add_dirs: state.origin.added_folders.clone(),
         plan: state.origin.authority.plan,
         mode: Some(state.authority.permission_mode),
         unattended: Some(state.authority.unattended),

@@ -39,7 +39,9 @@ pub fn account_for_lost_call(journal: &mut Journal, services: &SessionServices) 
         return;
     }
     let redactor = load_env(state).redactor();
-    match workspaces.of(state.root(), store, places).changes_since_crash(&redactor) {
+    let workspace = workspaces.of(state.root(), store, places);
+    workspace.guarded.take_back().into_iter().for_each(|text| journal.stage(EventKind::Warning { text }));
+    match workspace.changes_since_crash(&redactor) {
         Ok(changes) => change_events(changes).into_iter().for_each(|event| journal.stage(event)),
         Err(problem) => journal
             .stage(EventKind::Warning { text: format!("what a command changed could not be recorded: {problem}") }),

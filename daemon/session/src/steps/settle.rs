@@ -1,12 +1,12 @@
-//! What a person does with a goal's changes: applying them, discarding them, or freeing their worktree.
+//! What a person does with a goal's changes: applying them, discarding them, restoring them, or freeing their worktree.
 
 use std::path::PathBuf;
 
 use reasonix_base::blocking;
-use reasonix_core::{DecisionInputs, NextStep, UserCommand, decide, host_text::first_names};
+use reasonix_core::{DecisionInputs, NextStep, UserCommand, decide, host_text::first_names, rewind};
 use reasonix_proto::{
-    Code, EventKind, Problem, Standing,
-    change::{FileChange, Scope, Target},
+    Code, EventKind, Problem, SessionId, Standing,
+    change::{FileChange, RewindReport, Scope, Target},
     event::Stop,
     review::{Settlement, WorktreeState},
 };
@@ -45,19 +45,56 @@ impl SettleStep<'_> {
             }
             SettleAction::Discard => self.discard_in_place().await,
             SettleAction::Mend => self.worktree.mend_if_suspect().await.map(|()| Settlement::default()),
-            SettleAction::Free => self.free().await.map(|()| Settlement::default()),
+            SettleAction::Restore if goal.terms.worktree => self.restore().await.map(|()| Settlement::default()),
+            SettleAction::Restore => self.restore_in_place().await,
+            SettleAction::Free | SettleAction::Expire => self.free(action).await.map(|()| Settlement::default()),
         }
     }
 
-    async fn free(&mut self) -> Result<(), Problem> {
+    async fn restore(&mut self) -> Result<(), Problem> {
+        let session = &mut self.worktree.control.session;
+        let (id, kept) = (session.id, self.worktree.writes.store.kept_folder(session.id));
+        let Some(record) =
+            session.state().worktree().filter(|record| record.state == WorktreeState::Discarded).cloned()
+        else {
+            return Err(not_discarded(id));
+        };
+        if !worktree::is_kept_in(&kept) {
+            let hint = "Discarded work is kept for `retention_days`, or until `rx goal purge`.";
+            return Err(Problem::new(Code::NotFound, format!("the work of goal {id} is no longer kept"), hint));
+        }
+        let (access, from) = (session.env.repository(), kept.clone());
+        let restored =
+            blocking(move || access.open().and_then(|repository| worktree::bring_back(&repository, &record, &from)));
+        let restored = restored.await.map_err(|error| git_problem(error, &kept))?;
+        session.journal.append(vec![EventKind::WorktreeChanged(restored)]).await?;
+        let _ = blocking(move || reasonix_base::trees::remove(&kept)).await;
+        self.worktree.writes.workspace.forget_watches();
+        Ok(())
+    }
+
+    /// A discard in place is a rewind of all the goal's files, so this is the undo of that.
+    async fn restore_in_place(&mut self) -> Result<Settlement, Problem> {
+        let WorktreeStep { control, writes, .. } = &mut self.worktree;
+        let (id, kept) = (control.session.id, writes.store.kept_folder(control.session.id));
+        let was_removed = std::fs::remove_dir(kept).is_ok();
+        let store = writes.store.clone();
+        if !blocking(move || store.events(id).map(|events| rewind::has_rewind_in_force(&events))).await? {
+            return if was_removed { Ok(Settlement::default()) } else { Err(not_discarded(id)) };
+        }
+        RewindStep { control, writes }.run(Target::Undo, Scope::Files, false).await.map(settlement_of)
+    }
+
+    async fn free(&mut self, action: SettleAction) -> Result<(), Problem> {
         let state = self.worktree.control.session.state();
         if state.ready_worktree().is_none() || !state.standing().is_some_and(Standing::has_ended) {
             return Ok(());
         }
         self.worktree.commit_files().await?;
         let can_commit_all = self.submodules_with_changes().await?.is_empty();
-        let is_all_applied =
-            self.worktree.control.session.state().worktree().is_some_and(|now| !now.has_unapplied_changes());
+        let is_all_applied = self.worktree.control.session.state().worktree().is_some_and(|now| {
+            !now.has_unapplied_changes() && (now.ignored.is_empty() || action == SettleAction::Expire)
+        });
         if can_commit_all && is_all_applied {
             self.worktree.begin_removal(WorktreeState::Removed).await
         } else {
@@ -96,13 +133,7 @@ impl SettleStep<'_> {
         while let NextStep::Record(event) = decide(control.session.state(), &inputs) {
             control.session.stage(event);
         }
-        let report = RewindStep { control, writes }.run(Target::Turn(1), Scope::Files, false).await?;
-        Ok(Settlement {
-            files: report.restored.into_iter().map(|change| change.path).collect(),
-            with: Vec::new(),
-            left: report.left,
-            warnings: report.warnings,
-        })
+        RewindStep { control, writes }.run(Target::Turn(1), Scope::Files, false).await.map(settlement_of)
     }
 
     async fn apply(&mut self) -> Result<Settlement, Problem> {
@@ -114,12 +145,11 @@ impl SettleStep<'_> {
                 Problem::new(
                     Code::WrongState,
                     format!("goal {id} has no worktree to apply"),
-                    "It has not started, or it was discarded.",
+                    format!("It has not started, or it was discarded, which `rx goal restore {id}` takes back."),
                 )
             },
         )?;
-        let mut predecessors = self.worktree.predecessors().await;
-        predecessors.retain(|(_, worktree)| worktree.has_unapplied_changes());
+        let predecessors = self.unapplied_predecessors().await;
         let lock = self.lock_checkout().await?;
 
         let all = predecessors.iter().map(|(_, worktree)| worktree).chain([&own]);
@@ -137,14 +167,16 @@ impl SettleStep<'_> {
             }
             problem
         })?;
-        let started = EventKind::ApplyStarted { commit: own.tip, changes: changes.clone() };
+        let started = EventKind::ApplyStarted { commit: own.tip.clone(), changes: changes.clone() };
         self.worktree.control.session.journal.append(vec![started]).await?;
         let mut settlement = self.write_changes(lock, changes).await;
         self.worktree.control.session.journal.flush().await?;
 
-        for (predecessor, worktree) in predecessors {
-            self.worktree.directory.send(predecessor, SessionRequest::AppliedUpTo(worktree.tip)).await?;
-            settlement.with.push(predecessor);
+        if !own.ignored.is_empty() {
+            let (names, folder) = (first_names(&own.ignored), own.path.display());
+            settlement
+                .warnings
+                .push(format!("git ignores these files that the goal made, so they stay in {folder}: {names}"));
         }
         settlement.warnings.extend(self.warning_of_edited_setup_files());
         for folder in self.submodules_with_changes().await.unwrap_or_default() {
@@ -205,13 +237,44 @@ impl SettleStep<'_> {
         Ok(())
     }
 
+    async fn unapplied_predecessors(&self) -> Vec<(SessionId, reasonix_proto::review::Worktree)> {
+        self.worktree
+            .predecessors()
+            .await
+            .into_iter()
+            .filter(|(_, worktree)| worktree.has_unapplied_changes())
+            .collect()
+    }
+
+    /// The goals that this one built on are told before the apply ends, so that a crash in between has it done again.
     async fn write_changes(&mut self, lock: WriteLock, changes: Vec<FileChange>) -> Settlement {
-        let WorktreeStep { control, writes, .. } = &mut self.worktree;
+        let predecessors = self.unapplied_predecessors().await;
+        let WorktreeStep { control, writes, directory, .. } = &mut self.worktree;
         let root = control.session.state().origin.workspace.clone();
-        let warnings = Vec::from_iter(writes.lease_warning(&control.session, &root));
+        let mut warnings = Vec::from_iter(writes.lease_warning(&control.session, &root));
         let written = writes.write_versions(&control.session, lock, root, changes).await;
+        let mut with = Vec::new();
+        for (predecessor, worktree) in predecessors {
+            if let Err(problem) = directory.send(predecessor, SessionRequest::AppliedUpTo(worktree.tip)).await {
+                warnings.push(format!("goal {predecessor} was applied too, and could not be told so: {problem}"));
+            }
+            with.push(predecessor);
+        }
         control.session.stage(EventKind::ApplyFinished { left: written.left.clone() });
         let files = written.changes.into_iter().map(|change| change.path).collect();
-        Settlement { files, with: Vec::new(), left: written.left, warnings }
+        Settlement { files, with, left: written.left, warnings }
     }
+}
+
+fn settlement_of(report: RewindReport) -> Settlement {
+    let files = report.restored.into_iter().map(|change| change.path).collect();
+    Settlement { files, with: Vec::new(), left: report.left, warnings: report.warnings }
+}
+
+fn not_discarded(id: SessionId) -> Problem {
+    Problem::new(
+        Code::WrongState,
+        format!("goal {id} is not discarded"),
+        format!("See its work with `rx goal diff {id}`."),
+    )
 }

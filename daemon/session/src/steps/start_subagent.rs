@@ -149,6 +149,7 @@ impl SubagentStarter<'_> {
         let (reference, effort) = model_and_effort(session, &config, named);
         let reference = reference.unwrap_or(&state.model_choice.lasting().model);
         let model = self.models.resolve_within_budget(session, reference, ModelDetail::ForNextRequest).await?;
+        let inherited = state.origin.role.as_ref();
         let origin = Origin {
             model: model.model,
             currency: model.currency,
@@ -163,7 +164,16 @@ impl SubagentStarter<'_> {
                 profile: name.clone(),
                 read_only: profile.read_only || session.rights().mode == Mode::ReadOnly,
             }),
-            role: Some(Role { system: profile.overrides.system.clone(), tools: tool_list(session, catalog, profile) }),
+            role: Some(Role {
+                tools: tool_list(session, catalog, profile),
+                // It has no more than its parent has.
+                only: inherited
+                    .map(|role| role.only.clone())
+                    .filter(|only| !only.is_empty())
+                    .unwrap_or(profile.overrides.only.clone()),
+                deny: inherited.iter().flat_map(|role| &role.deny).chain(&profile.overrides.deny).cloned().collect(),
+                system: profile.overrides.system.clone(),
+            }),
             ..state.origin.clone()
         };
         let events = Vec::from_iter(effort.map(|effort| EventKind::EffortChanged { effort: Some(effort.clone()) }));

@@ -153,10 +153,11 @@ impl SupervisionStep<'_> {
         }
         timed_changes.sort_by_key(|(time, _)| *time);
         let mut all_changes = Changes::default();
-        for (_, Changes { changes, unkept, ignored }) in timed_changes {
+        for (_, Changes { changes, unkept, ignored, ignored_files }) in timed_changes {
             all_changes.changes.extend(changes);
             all_changes.unkept.extend(unkept);
             all_changes.ignored.extend(ignored);
+            all_changes.ignored_files.extend(ignored_files);
         }
         let session = &mut self.control.session;
         session.stage_all(change_events(all_changes).into_iter().chain(reports));

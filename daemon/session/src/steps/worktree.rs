@@ -96,10 +96,11 @@ impl WorktreeStep<'_> {
             WorktreeManifest::of(&committing.path).iter().for_each(WorktreeManifest::clear_overlay_work);
             worktree::commit(&access.open()?, &committing, &subject)
         });
-        let WorktreeCommit { tip, warnings } = committed.await.map_err(|error| git_problem(error, &old.path))?;
+        let WorktreeCommit { tip, ignored, warnings } =
+            committed.await.map_err(|error| git_problem(error, &old.path))?;
         warnings.into_iter().for_each(|warning| session.warn_once(warning));
-        if tip != old.tip {
-            session.stage(EventKind::WorktreeChanged(Worktree { tip, ..old }));
+        if tip != old.tip || ignored != old.ignored {
+            session.stage(EventKind::WorktreeChanged(Worktree { tip, ignored, ..old }));
         }
         Ok(())
     }
@@ -110,23 +111,31 @@ impl WorktreeStep<'_> {
         if session.state().worktree().is_none_or(|worktree| worktree.state == WorktreeState::Discarded) {
             return Ok(());
         }
+        if state == WorktreeState::Discarded {
+            // The files are kept whether or not they can be committed.
+            let _ = self.commit_files().await;
+        }
+        let session = &mut self.control.session;
         session.stage(EventKind::WorktreeRemovalStarted { state });
         // A disk that is too full for this event must not keep a person from freeing space.
         let _ = session.journal.flush().await;
         self.finish_removal(state).await
     }
 
-    /// Removes the folder, and for a discard the branch too. It is safe to repeat after a crash.
+    /// Removes the folder, or for a discard sets it aside with the branch. It is safe to repeat after a crash.
     pub async fn finish_removal(&mut self, state: WorktreeState) -> Result<(), Problem> {
         let session = &mut self.control.session;
         let Some(old) = session.state().worktree().cloned() else { return Ok(()) };
         self.writes.end_jobs(session).await;
         self.writes.shell.sandbox.release().await;
         let (access, removing, shared) = (session.env.repository(), old.clone(), self.shared.clone());
-        let removed =
-            blocking(move || worktree::remove(&access, &removing, &shared, state == WorktreeState::Discarded))
-                .await
-                .map_err(|error| git_problem(GitError::Io(error), &old.path));
+        let kept = self.writes.store.kept_folder(session.id);
+        let removed = blocking(move || match state {
+            WorktreeState::Discarded => worktree::set_aside(&access, &removing, &kept),
+            _ => worktree::remove(&removing, &shared),
+        })
+        .await
+        .map_err(|error| git_problem(GitError::Io(error), &old.path));
         session.stage(match &removed {
             Ok(()) => EventKind::WorktreeChanged(Worktree { state, ..old }),
             Err(problem) => EventKind::WorktreeRemovalFailed { why: problem.message.clone() },

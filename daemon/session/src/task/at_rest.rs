@@ -3,6 +3,7 @@
 use std::ops::ControlFlow;
 
 use reasonix_base::blocking;
+use reasonix_core::rewind::has_rewind_in_force;
 use reasonix_proto::{Problem, Standing, WaitReason, review::WorktreeState};
 use reasonix_store::FeedNotice;
 
@@ -64,13 +65,32 @@ impl SessionTask {
     }
 
     async fn delete_files(&mut self) -> Result<(), Problem> {
+        let is_committed = self.worktree().commit_files().await.is_ok();
         self.worktree().begin_removal(WorktreeState::Discarded).await?;
         for subagent in self.control.session.state().subagents.ids() {
             // One that a person has set to work of their own refuses, and stays.
             let _ = self.services.directory.send(subagent, SessionRequest::Remove).await;
         }
-        let (store, id) = (self.services.store.clone(), self.control.session.id);
-        blocking(move || store.remove(id)).await
+        let (store, state) = (self.services.store.clone(), self.control.session.state());
+        // The work of a goal in place is in the user's files, unless it was discarded.
+        let has_unlanded_work = match state.worktree() {
+            Some(worktree) => worktree.applied != worktree.tip || !worktree.ignored.is_empty() || !is_committed,
+            None => state.goal.is_some(),
+        };
+        let (id, is_in_place) = (state.id, state.worktree().is_none());
+        blocking(move || {
+            let is_kept = if is_in_place {
+                has_rewind_in_force(&store.events(id).unwrap_or_default())
+            } else {
+                store.kept_folder(id).exists()
+            };
+            if has_unlanded_work && is_kept {
+                return store.remove_keeping_log(id);
+            }
+            let _ = reasonix_workspace::worktree::purge(&store.kept_folder(id));
+            store.remove(id)
+        })
+        .await
     }
 
     /// With nothing to do, a session leaves memory, unless it has a request open or jobs to keep. It breaks if it has.

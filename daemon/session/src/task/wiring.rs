@@ -3,7 +3,7 @@
 use std::sync::Arc;
 
 use reasonix_base::blocking;
-use reasonix_tools::SessionShell;
+use reasonix_tools::{SessionShell, network::HostAdmission};
 
 use crate::{
     control::SessionControl,
@@ -13,7 +13,7 @@ use crate::{
         GateBuilder, PeerTools, WorkspaceWrites,
         interceptors::{ExtensionLifecycle, Interceptors},
     },
-    shared::{Mailbox, SessionServices},
+    shared::{Mailbox, SessionRequest, SessionServices},
     steps::{
         CallStep, GatePassage, ModelRequestStep, RequestState, RewindStep, SettleStep, SubagentStarter,
         SupervisionStep, WorktreeStep,
@@ -38,10 +38,12 @@ impl SessionTask {
     pub async fn new(services: Arc<SessionServices>, journal: Journal, mailbox: Mailbox) -> Self {
         let SessionServices { store, peers, .. } = &*services;
         let id = journal.state().id;
-        let shell = Arc::<SessionShell>::default();
+        let directory = services.directory.clone();
+        let admission =
+            HostAdmission::new(move |question| drop(directory.post(id, SessionRequest::AboutHost(question))));
         let writes = WorkspaceWrites {
             workspace: services.workspaces.of(journal.state().root(), store, &services.places),
-            shell: shell.clone(),
+            shell: SessionShell::new(admission).into(),
             index: services.index.clone(),
             store: store.clone(),
         };
@@ -57,7 +59,7 @@ impl SessionTask {
             extensions: ExtensionLifecycle::new(store.log_path(id).to_string_lossy().into()),
             interceptors: Interceptors { peers: peers.clone(), blobs: store.blobs.clone() },
             models,
-            gates: GateBuilder { shell, temp_folder: store.temp_folder(id) },
+            gates: GateBuilder::new(store.temp_folder(id), store.home_folder(id)),
             writes,
             services,
         }

@@ -12,6 +12,7 @@ use reasonix_proto::{
     event::Image,
     input::{Effect, Excerpt},
 };
+use reasonix_sandbox::{PathAccess, SandboxInputs, SandboxSettings, home::SessionHome};
 use reasonix_session::{ClientLoans, ConfigLoader, NewSession};
 
 use crate::rpc::{goal::GoalMethods, history::HistoryMethods, mcp::McpMethods, session::SessionMethods};
@@ -34,6 +35,8 @@ pub struct InputContext {
     pub session: Option<SessionView>,
     pub workspace: PathBuf,
     pub env: Environment,
+    /// Other folders for a new session to work in.
+    pub add_dirs: Vec<PathBuf>,
     /// What came with the line, for the message that it becomes.
     pub images: Vec<Image>,
     pub excerpts: Vec<Excerpt>,
@@ -50,8 +53,13 @@ impl InputContext {
         if let Some(view) = &self.session {
             return Ok(view.id());
         }
-        let new =
-            NewSession { folder: self.workspace.clone(), env: Some(self.env.clone()), model, ..NewSession::default() };
+        let new = NewSession {
+            folder: self.workspace.clone(),
+            env: Some(self.env.clone()),
+            add_dirs: self.add_dirs.clone(),
+            model,
+            ..NewSession::default()
+        };
         Ok(self.session.insert(self.methods.sessions.factory.create(new).await?).id())
     }
 
@@ -88,10 +96,37 @@ impl InputContext {
     }
 
     /// Reads the user's commands, skills or profiles on a blocking thread. A broken config does not hide them.
-    pub async fn read_resources<T: Send + 'static>(&self, read: impl FnOnce(ResourceDirs) -> T + Send + 'static) -> T {
+    ///
+    /// What they say goes to the model, so `read` is told which files the sandbox would hide from it.
+    pub async fn read_resources<T: Send + 'static>(
+        &self,
+        read: impl FnOnce(ResourceDirs, &dyn Fn(&std::path::Path) -> bool) -> T + Send + 'static,
+    ) -> T {
         let places = self.methods.configs.places();
         let config = self.config().await.unwrap_or_else(|_| Config::defaults(places));
         let dirs = ResourceDirs::of(places, &self.workspace, self.env.get("HOME").map(PathBuf::from), &config);
-        blocking(move || read(dirs)).await
+        let (places, env, workspace) = (places.clone(), self.env.clone(), self.workspace.clone());
+        blocking(move || {
+            let home = SessionHome::find(&env, PathBuf::new()).map(SessionHome::without_caches);
+            let inputs = SandboxInputs {
+                places: &places,
+                settings: &SandboxSettings {
+                    allow_read: [&config.sandbox.allow_read[..], &config.skills.paths].concat(),
+                    ..config.sandbox
+                },
+                env: &env,
+                workspace: &workspace,
+                mode: reasonix_proto::authority::Mode::ReadOnly,
+                temp: PathBuf::new(),
+                home: home.as_ref(),
+                added_folders: &[],
+                protected: &[],
+                irreplaceable: &[],
+                worktree: None,
+            };
+            let policy = inputs.into_policy();
+            read(dirs, &|path| policy.access(path) != PathAccess::Hidden)
+        })
+        .await
     }
 }

@@ -1,6 +1,6 @@
 //! The user's own slash commands: Markdown commands, skills, and subagent profiles.
 
-use std::collections::BTreeMap;
+use std::{collections::BTreeMap, path::Path};
 
 use reasonix_config::ResourceKind;
 use reasonix_context::{
@@ -23,9 +23,8 @@ pub enum CustomCommandKind {
     Profile,
 }
 
-/// All of the user's commands, by name. The person who types one chooses what is sent, so no rule on what the model may
-/// read applies to them.
-pub fn all(dirs: &ResourceDirs) -> BTreeMap<String, CustomCommand> {
+/// All of the user's commands, by name. A project's file counts only if `may_read` allows it.
+pub fn all(dirs: &ResourceDirs, may_read: &dyn Fn(&Path) -> bool) -> BTreeMap<String, CustomCommand> {
     let mut found = BTreeMap::new();
     let mut add = |name: String, arguments: String, description: &str, kind, template| {
         let command = SlashCommand {
@@ -35,12 +34,12 @@ pub fn all(dirs: &ResourceDirs) -> BTreeMap<String, CustomCommand> {
         };
         found.entry(command.name.clone()).or_insert(CustomCommand { command, kind, template });
     };
-    let profiles = dirs.profiles(&|_| true);
+    let profiles = dirs.profiles(may_read);
     for (resource, kind) in
         [(ResourceKind::Command, CustomCommandKind::Command), (ResourceKind::Skill, CustomCommandKind::Skill)]
     {
         for ResourceFile { name, document, .. } in dirs
-            .read_files(resource, &|_| true)
+            .read_files(resource, may_read)
             .into_iter()
             .filter(|each| kind == CustomCommandKind::Command || !profiles.contains_key(&each.name))
         {
@@ -63,11 +62,16 @@ pub fn all(dirs: &ResourceDirs) -> BTreeMap<String, CustomCommand> {
 
 /// The message that the command of this name stands for, or `None` if there is no such command. The error is the
 /// command itself, if it needs a task and was given none.
-pub fn expand(dirs: &ResourceDirs, name: &str, arguments: &str) -> Option<Result<String, SlashCommand>> {
-    let CustomCommand { command, kind, template } = all(dirs).remove(name)?;
-    let skills = if kind == CustomCommandKind::Command { BTreeMap::new() } else { dirs.skills(&|_| true) };
+pub fn expand(
+    dirs: &ResourceDirs,
+    name: &str,
+    arguments: &str,
+    may_read: &dyn Fn(&Path) -> bool,
+) -> Option<Result<String, SlashCommand>> {
+    let CustomCommand { command, kind, template } = all(dirs, may_read).remove(name)?;
+    let skills = if kind == CustomCommandKind::Command { BTreeMap::new() } else { dirs.skills(may_read) };
     Some(match skills.iter().find(|(known, _)| known.replace(char::is_whitespace, "-") == name) {
-        Some((_, skill)) => Ok(dirs.load_skill(skill, arguments, &|_| true)),
+        Some((_, skill)) => Ok(dirs.load_skill(skill, arguments, may_read)),
         None if kind == CustomCommandKind::Profile && arguments.is_empty() => Err(command),
         None if kind == CustomCommandKind::Command => Ok(fill_command(&template, arguments)),
         None => Ok(fill_skill(&template, arguments)),

@@ -68,17 +68,21 @@ impl<'a> TypedLine<'a> {
 impl InputMethods {
     pub async fn input(
         self,
-        SessionInput { id, workspace, text, images, excerpts, env }: SessionInput,
+        SessionInput { id, workspace, add_dirs, text, images, excerpts, env }: SessionInput,
     ) -> Result<Effect, Problem> {
         let text = checked_text("message", text)?;
         let directory = self.sessions.directory.clone();
+        let add_dirs = add_dirs
+            .iter()
+            .map(|folder| if folder.starts_with("~") { folder.clone() } else { workspace.join(folder) })
+            .collect();
         let (workspace, session) = match id {
             Some(id) => directory.view(id).await.map(|view| (view.overview().workspace.clone(), Some(view)))?,
             None => (blocking(move || root_for(&workspace)).await?, None),
         };
         let images = store_images(&self.sessions.blobs, images).await?;
         let env = env.unwrap_or_else(reasonix_proto::environment);
-        let mut input = InputContext { methods: self, session, workspace, env, images, excerpts };
+        let mut input = InputContext { methods: self, session, workspace, env, add_dirs, images, excerpts };
         let effect = match TypedLine::of(&text) {
             TypedLine::SlashCommand { name, arguments } => input.run_slash_command(name, arguments).await,
             TypedLine::ShellCommand(command) => {
@@ -109,6 +113,7 @@ impl InputMethods {
             session: None,
             workspace: workspace.clone(),
             env,
+            add_dirs: Vec::new(),
             images: Vec::new(),
             excerpts: Vec::new(),
         };

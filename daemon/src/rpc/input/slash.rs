@@ -87,7 +87,11 @@ impl InputContext {
             arguments: arguments.to_string(),
             description: description.to_string(),
         });
-        let of_user = self.read_resources(|dirs| custom::all(&dirs)).await.into_values().map(|custom| custom.command);
+        let of_user = self
+            .read_resources(|dirs, may_read| custom::all(&dirs, may_read))
+            .await
+            .into_values()
+            .map(|custom| custom.command);
         let of_user = of_user.filter(|command| BUILT_IN.iter().all(|(name, ..)| *name != command.name));
         built_in.chain(of_user).chain(self.action_commands().await).chain(self.prompt_commands().await).collect()
     }
@@ -150,7 +154,7 @@ impl InputContext {
                 Ok(text_effect(markdown::servers(&methods.mcp.list(all).await?)))
             }
             ("skills", _) => {
-                let of_user = self.read_resources(|dirs| custom::all(&dirs)).await;
+                let of_user = self.read_resources(|dirs, may_read| custom::all(&dirs, may_read)).await;
                 let skills = of_user.values().filter(|custom| custom.kind != CustomCommandKind::Command);
                 Ok(text_effect(markdown::commands("Skill", skills.map(|custom| &custom.command))))
             }
@@ -166,7 +170,8 @@ impl InputContext {
     /// A command that is not built in is the user's own, another agent's name for one of ours, or a peer's.
     async fn run_added_command(&mut self, name: &str, arguments: &str) -> Result<Effect, Problem> {
         let (wanted, given) = (name.to_owned(), arguments.to_owned());
-        match (self.read_resources(move |dirs| custom::expand(&dirs, &wanted, &given)).await, name) {
+        match (self.read_resources(move |dirs, may_read| custom::expand(&dirs, &wanted, &given, may_read)).await, name)
+        {
             (Some(Ok(text)), _) => return self.say(text, Adjustment::default()).await,
             (Some(Err(command)), _) => return Err(lacks_arguments(name, &command.arguments)),
             (None, "board") => return Ok(show(Show::Board)),
@@ -212,10 +217,11 @@ impl InputContext {
             env: Some(self.env.clone()),
             model: self.overview().map(|chat| chat.model.clone()),
             permission_mode: self.overview().map(|chat| chat.authority.permission_mode),
+            add_dirs: self.add_dirs.clone(),
             worktree: Some(after_flag.is_some()),
             ..GoalAdd::default()
         };
-        let goal = self.methods.goals.clone().add(request).await?;
+        let goal = Box::pin(self.methods.goals.clone().add(request)).await?;
         let (id, standing) = (goal.overview.id, goal.standing);
         let notes: String =
             goal.detail.iter().chain(&goal.overview.warnings).map(|note| format!("\n\n{}", escape(note))).collect();

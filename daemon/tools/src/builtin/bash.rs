@@ -4,7 +4,7 @@ use std::{sync::Arc, time::Duration};
 
 use reasonix_base::lock;
 use reasonix_proto::{authority::Confinement, event::Outcome, live::Delta};
-use reasonix_sandbox::{CommandExit, PathAccess, SandboxPolicy};
+use reasonix_sandbox::CommandExit;
 use schemars::JsonSchema;
 use serde::Deserialize;
 use serde_json::Value;
@@ -15,6 +15,7 @@ use crate::{
     context::CallContext,
     jobs::{Job, JobStatus, MAX_JOBS},
     output::{Refusal, ToolOutput, cannot, refuse},
+    sandbox_hints,
     shorten::shortened_output,
 };
 
@@ -26,7 +27,7 @@ const PREVIEW_INTERVAL: Duration = Duration::from_millis(80);
 const PREVIEW_BYTES: usize = 8 << 10;
 
 /// Run a command in a fresh shell in the workspace, with no terminal and no input. It is sandboxed: it can write
-/// only to the workspace (but not .git), $TMPDIR and build caches.
+/// only to the workspace (but not .git), $TMPDIR and a $HOME of its own, and reach only package registries unasked.
 #[derive(Debug, Deserialize, JsonSchema)]
 pub struct Bash {
     pub(crate) command: String,
@@ -79,6 +80,11 @@ impl Bash {
 
     pub(crate) async fn run(&self, context: &CallContext) -> Result<ToolOutput, Refusal> {
         self.check_length()?;
+        if let Some(mask) = context.redactor.mask_in(&self.command) {
+            return refuse(format!(
+                "{mask} only stands for a value that you are not shown. Have the command read the variable or its file."
+            ));
+        }
         let in_background = self.run_in_background == Some(true);
         let has_room_for_job = context.shell.running() < MAX_JOBS;
         if in_background && !has_room_for_job {
@@ -96,7 +102,7 @@ impl Bash {
             ToolOutput::ok(format!("Started job {number}. Use job_output to check on it and job_kill to stop it."))
         } else {
             let mut result = wait_in_foreground(context, &job, has_room_for_job).await;
-            result.output.extend(sandbox_policy.and_then(|policy| sandbox_note(policy, &result)));
+            result.output.extend(sandbox_policy.and_then(|_| sandbox_hints::hint_for(&context.gate, &result)));
             if job.status().is_over || result.facts.exit_code.is_none() {
                 return Ok(result);
             }
@@ -117,7 +123,7 @@ async fn wait_in_foreground(context: &CallContext, job: &Job, has_room_for_job: 
         return report_exit(context, job, JobStatus { exit: None, ..job.status() }).await;
     }
     let _ = timeout(STRAGGLER_WAIT, job.until(|status| status.is_over)).await;
-    if !has_room_for_job || job.status().timed_out {
+    if !has_room_for_job || job.status().timed_out || job.status().exceeded.is_some() {
         job.kill().await;
     }
     report_exit(context, job, job.status()).await
@@ -137,6 +143,10 @@ impl JobOutput {
             Some(_) => format!("[still running after {} s]", job.started.elapsed().as_secs()),
             None => "[still running; wait_seconds waits for it]".into(),
         };
+        let moved = context.shell.ports.publish_servers().await.into_iter();
+        let state = moved.fold(state, |state, (inner, outer)| {
+            format!("{state}\n[The user opens port {inner} at http://localhost:{outer}.]")
+        });
         Ok(report(context, &job, Outcome::Ok, &state).await)
     }
 }
@@ -150,51 +160,6 @@ impl JobKill {
         job.kill().await;
         Ok(report(context, &job, Outcome::Ok, "[stopped]").await)
     }
-}
-
-/// A note for the model if the sandbox may have stopped its command. The kernel does not say that a sandbox was the
-/// cause, so this goes by the words that programs print.
-fn sandbox_note(policy: &SandboxPolicy, result: &ToolOutput) -> Option<String> {
-    const DENIED: &[&str] =
-        &["permission denied", "operation not permitted", "eacces", "eperm", "device or resource busy"];
-    const OFFLINE: &[&str] = &[
-        "network is unreachable",
-        "could not resolve",
-        "name resolution",
-        "eai_again",
-        "connection refused",
-        "failed to connect",
-        "couldn't connect",
-    ];
-    let output = result.output.to_lowercase();
-    let says = |signs: &[&str]| result.outcome != Outcome::Ok && signs.iter().any(|sign| output.contains(sign));
-    let worktree = policy.worktree.as_ref();
-    if says(&["resource busy", "ebusy"]) && worktree.is_some_and(|view| !view.overlays.is_empty()) {
-        return Some(
-            "\n[A folder of dependencies, such as node_modules, is a mount here: empty it instead of removing it.]"
-                .into(),
-        );
-    }
-    let is_covered = |path: &std::path::Path| worktree.is_some_and(|view| view.is_mounted && view.checkout == path);
-    let mut hidden = policy.rules.iter().filter(|layer| layer.access == PathAccess::Hidden && !is_covered(&layer.path));
-    let unwritable = match worktree {
-        Some(view) if !view.is_mounted => {
-            "credentials and the user's own checkout, and most places outside the workspace"
-        }
-        Some(_) => "credentials, and most places outside the workspace",
-        None => "credentials, and .git and most places outside the workspace",
-    };
-    let names_hidden =
-        result.outcome != Outcome::Ok && hidden.any(|layer| result.output.contains(&*layer.path.to_string_lossy()));
-    let network = if policy.network { "" } else { " The network is off." };
-    let may_be_the_cause =
-        output.contains("read-only file system") || says(DENIED) || names_hidden || !policy.network && says(OFFLINE);
-    may_be_the_cause.then(|| {
-        format!(
-            "\n[The sandbox may have stopped this: it hides {unwritable} are read-only.{network} \
-             If the command must do this, call it again with outside_sandbox.]"
-        )
-    })
 }
 
 fn find_job(context: &CallContext, number: u32) -> Result<Arc<Job>, Refusal> {
@@ -237,7 +202,10 @@ async fn preview_until(context: &CallContext, job: &Job, end: impl Future) -> bo
 
 /// The result of a command whose shell has ended. With no exit in its status, it was interrupted.
 async fn report_exit(context: &CallContext, job: &Job, status: JobStatus) -> ToolOutput {
-    if status.timed_out {
+    if let Some(limit) = status.exceeded {
+        let state = format!("[stopped, because {limit}. Do the work in smaller parts, or with fewer jobs at once.]");
+        return report(context, job, Outcome::Error, &state).await;
+    } else if status.timed_out {
         let state = "[timed out, and was stopped. Raise timeout_seconds, or use run_in_background.]";
         return report(context, job, Outcome::TimedOut, state).await;
     }

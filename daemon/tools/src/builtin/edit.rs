@@ -50,6 +50,8 @@ fn plan(context: &CallContext, edits: &[Edit]) -> Result<WritePlan, Refusal> {
     let mut content = text.with_newlines().into_owned();
     let mut lines = LineNumbers::default();
     for (number, edit) in (1..).zip(edits) {
+        let unmasked = |text| context.unmasked(text, &content).map(String::from);
+        let edit = Edit { old_string: unmasked(&edit.old_string)?, new_string: unmasked(&edit.new_string)?, ..*edit };
         lines.extend(edit.apply(&mut content).map_err(|error| match edits.len() {
             1 => Refusal::mistake(format!("{name} was not changed: {error}")),
             count => Refusal::mistake(format!("{name} was not changed. In edit {number} of {count}: {error}")),

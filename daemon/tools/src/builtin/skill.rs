@@ -16,7 +16,7 @@ use crate::{
 /// Load a listed skill that fits the task.
 #[derive(Debug, Clone, Deserialize, JsonSchema)]
 pub struct RunSkill {
-    name: String,
+    pub(crate) name: String,
     arguments: Option<String>,
 }
 

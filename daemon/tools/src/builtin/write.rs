@@ -32,10 +32,13 @@ pub struct MoveFile {
 impl WriteFile {
     pub(crate) fn plan(&self, context: &CallContext) -> Result<WritePlan, Refusal> {
         let file = FileToWrite::open(context)?;
-        let bytes = match file.old_bytes.as_deref().and_then(SourceText::decode) {
-            None => self.content.clone().into_bytes(),
+        let old = file.old_bytes.as_deref().and_then(SourceText::decode);
+        let content =
+            context.unmasked(&self.content, &old.as_ref().map(SourceText::with_newlines).unwrap_or_default())?;
+        let bytes = match old {
+            None => content.as_bytes().into(),
             Some(old) => {
-                let content = self.content.trim_start_matches('\u{feff}');
+                let content = content.trim_start_matches('\u{feff}');
                 // Content that has `\r\n` in it means its line ends as they are. Any other gets those of the file.
                 let encoded = if content.contains("\r\n") { old.encode_verbatim(content) } else { old.encode(content) };
                 encoded.map_err(|c| file.cannot_encode(&old, c))?

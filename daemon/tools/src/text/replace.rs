@@ -13,9 +13,9 @@ const MAX_LISTED_LINES: usize = 10;
 // This is part of the arguments of `edit_file` and `multi_edit`, so a doc comment here would be sent to the model.
 #[derive(Debug, Deserialize, JsonSchema)]
 pub(crate) struct Edit {
-    old_string: String,
-    new_string: String,
-    replace_all: Option<bool>,
+    pub(crate) old_string: String,
+    pub(crate) new_string: String,
+    pub(crate) replace_all: Option<bool>,
 }
 
 /// Why a replacement was not made, in words for the model.

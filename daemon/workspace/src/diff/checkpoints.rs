@@ -20,7 +20,8 @@ use crate::git;
 pub fn of_checkpoints(changed: &ChangedFiles, blobs: &Blobs, request: &GoalDiff) -> Diff {
     let mut files = Vec::new();
     let mut patch = String::new();
-    for (path, &(before, after)) in changed.kept.iter().filter(|(path, _)| is_requested(request, path)) {
+    let is_wanted = |path: &String| is_requested(request, path) && !changed.ignored.contains(path);
+    for (path, &(before, after)) in changed.kept.iter().filter(|(path, _)| is_wanted(path)) {
         let file = CheckpointedFile { path, before, after, blobs };
         patch += &file.header();
         let lines = file.append_body(&mut patch, request);
@@ -29,7 +30,7 @@ pub fn of_checkpoints(changed: &ChangedFiles, blobs: &Blobs, request: &GoalDiff)
             ..file_stat(path, file_status(before, after), lines)
         });
     }
-    let unkept = changed.unkept.iter().filter(|path| !changed.kept.contains_key(*path) && is_requested(request, path));
+    let unkept = changed.unkept.iter().filter(|path| !changed.kept.contains_key(*path) && is_wanted(path));
     files.extend(unkept.map(|path| file_stat(path, FileStatus::Changed, None)));
     Diff { files, patch: if request.files_only { None } else { Some(patch) } }
 }

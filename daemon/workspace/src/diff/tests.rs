@@ -42,6 +42,7 @@ fn check(before: Option<&[u8]>, after: Option<&[u8]>, expected_end: &str, expect
         applied: "main".into(),
         state: WorktreeState::Ready,
         uncommitted: None,
+        ignored: Vec::new(),
     };
     let places = Places::under(&scratch.path().join("home")).into();
     let access =

@@ -11,7 +11,7 @@ use std::{
 
 use reasonix_base::{durable::sync_parent, files};
 use reasonix_proto::{Environment, authority::Confinement};
-use reasonix_sandbox::confined_filter::ConfinedFilters;
+use reasonix_sandbox::{NetworkAccess, confined_filter::ConfinedFilters, home::SessionHome};
 use sha2::{Digest, Sha256};
 use tempfile::TempDir;
 
@@ -77,8 +77,17 @@ impl<'a> FilteredGit<'a> {
         let mut confined = None;
         if !filters.is_empty() && reasonix_sandbox::available() != Confinement::None {
             let temp = scratch.path().join("filters");
-            let env = filter_env(repository, filter_folder, &temp)?;
-            let mut policy = repository.access.read_only_policy(temp);
+            let mut env = filter_env(repository, filter_folder, &temp)?;
+            let home = SessionHome::find(&env, scratch.path().join("home")).map(SessionHome::without_caches);
+            let mut policy = repository.access.read_only_policy(temp, home.as_ref());
+            if let Some(home) = &home {
+                home.prepare(&env, &policy)?;
+                home.adapt_env(&mut env);
+            }
+            // There is no proxy for filters.
+            if policy.network == NetworkAccess::Listed {
+                policy.network = NetworkAccess::Off;
+            }
             policy.show(filter_folder);
             policy.show(&repository.common_folder);
             let lines = filters.iter().map(|filter| filter.value.clone()).collect();

@@ -101,7 +101,11 @@ impl RepositoryAccess {
     }
 
     /// What confines a command that may only read the user's checkout.
-    pub(crate) fn read_only_policy(&self, temp: PathBuf) -> SandboxPolicy {
+    pub(crate) fn read_only_policy(
+        &self,
+        temp: PathBuf,
+        home: Option<&reasonix_sandbox::home::SessionHome>,
+    ) -> SandboxPolicy {
         let inputs = SandboxInputs {
             places: &self.places,
             settings: &self.sandbox,
@@ -109,8 +113,10 @@ impl RepositoryAccess {
             workspace: &self.checkout,
             mode: Mode::ReadOnly,
             temp,
-            caches: &[],
-            nested_repositories: &[],
+            home,
+            added_folders: &[],
+            protected: &[],
+            irreplaceable: &[],
             worktree: None,
         };
         inputs.into_policy()

@@ -33,6 +33,9 @@ pub(super) struct BaselineEntry {
     pub(super) version: Option<Version>,
     /// The id under which git has this very content, if it does.
     pub(super) git_object: Option<String>,
+    /// Whether git is known to track the file.
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub(super) is_in_git: bool,
 }
 
 pub(super) struct Baseline {

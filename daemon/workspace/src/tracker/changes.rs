@@ -15,20 +15,24 @@ use reasonix_store::Blobs;
 
 use super::{
     baseline::{Baseline, BaselineEntry},
-    tree::{MAX_FILES, TrackedTree, WalkResult, entries_under, parent},
+    tree::{LeftOut, MAX_FILES, TrackedTree, WalkResult, entries_under, parent},
     watcher::FolderWatcher,
 };
 use crate::git;
 
 /// The size of the largest file whose content is kept in a checkpoint. A larger file's changes are only noticed.
-pub const MAX_FILE_BYTES: u64 = 8 << 20;
+pub const MAX_FILE_BYTES: u64 = files::MAX_BYTES;
 /// The most that is copied for one baseline, or stored for one command.
 const MAX_COPIED_BYTES: usize = 1 << 30;
-/// How many of the ignored paths that a command touched are named.
+/// A file that is smaller than this is copied even past that limit.
+const SMALL_FILE_BYTES: usize = 1 << 20;
+/// Each path that is read-only takes a mount, so with more than this many their folders are read-only instead.
+const MAX_IRREPLACEABLE: usize = 200;
+/// How many of the left-out paths that a command touched are named.
 const MAX_IGNORED_NAMES: usize = 20;
 const MAX_NESTED_REPOSITORIES: usize = 200;
 /// How many files have their old content in memory at once.
-const FILES_PER_BATCH: usize = 64;
+const FILES_PER_BATCH: usize = 16;
 /// With more files to look at than this, it pays to ask git which contents it has, so that they need not be copied.
 const MANY_FILES: usize = 100;
 /// The stamp of a file that changed so lately that a second write could leave its times the same. No file has this
@@ -39,7 +43,7 @@ const ABSENT_STAMP: u64 = 1;
 /// Why no baseline could be taken.
 #[derive(Debug, thiserror::Error)]
 pub(crate) enum BaselineError {
-    #[error("it has over {MAX_FILES} files that git does not ignore")]
+    #[error("it has over {MAX_FILES} files besides its dependencies and builds")]
     TooManyFiles,
     #[error(transparent)]
     Io(#[from] io::Error),
@@ -54,6 +58,15 @@ impl From<BaselineError> for io::Error {
     }
 }
 
+/// What the sandbox must keep a command from changing, as far as the tracker knows.
+#[derive(Default)]
+pub struct PathsToProtect {
+    /// The `.git` entries of the repositories inside the workspace.
+    pub nested_repositories: Vec<PathBuf>,
+    /// The files and folders that no checkpoint could bring back, and that no command has made.
+    pub irreplaceable: Vec<PathBuf>,
+}
+
 pub(crate) struct ChangeTracker {
     tree: TrackedTree,
     baseline: Baseline,
@@ -64,6 +77,10 @@ pub(crate) struct ChangeTracker {
     new_folders: BTreeSet<String>,
     /// The baseline's paths that were renamed by case alone. On a case-insensitive disk, they still lead to their files.
     old_spellings: BTreeSet<String>,
+    /// The files that are in the baseline without their content.
+    unkept: BTreeSet<String>,
+    /// The files and folders that were too big to keep when a command made them.
+    made_by_commands: BTreeSet<String>,
     /// Whether this process has brought the baseline up to date, and did not only find it on disk.
     has_updated_baseline: bool,
 }
@@ -80,16 +97,24 @@ enum FileState {
 struct Candidates {
     /// Tracked files that may have changed.
     files: BTreeSet<String>,
-    /// Some of the ignored paths that were touched.
+    /// Some of the paths that were touched and are left out.
     ignored: Vec<String>,
 }
 
 impl ChangeTracker {
     /// `baseline_folder` may hold a baseline from before. The `skipped` folders are never tracked.
     pub(crate) fn open(root: &Path, baseline_folder: PathBuf, blobs: Blobs, skipped: Vec<PathBuf>) -> io::Result<Self> {
+        let baseline = Baseline::open(baseline_folder.clone())?;
         Ok(Self {
+            unkept: baseline
+                .entries
+                .iter()
+                .filter(|(_, entry)| entry.version.is_none())
+                .map(|(path, _)| path.clone())
+                .collect(),
+            made_by_commands: BTreeSet::new(),
             tree: TrackedTree::new(root.into(), skipped, FolderWatcher::start(baseline_folder.join("bell"))),
-            baseline: Baseline::open(baseline_folder)?,
+            baseline,
             blobs,
             touched: None,
             new_folders: BTreeSet::new(),
@@ -98,9 +123,23 @@ impl ChangeTracker {
         })
     }
 
-    /// The `.git` entries of the repositories inside the workspace.
-    pub(crate) fn nested_repositories(&self) -> Vec<PathBuf> {
-        self.tree.nested_repositories.iter().take(MAX_NESTED_REPOSITORIES).cloned().collect()
+    pub(crate) fn paths_to_protect(&self) -> PathsToProtect {
+        let too_big = self.tree.left_out.iter().filter(|(_, why)| **why == LeftOut::TooBig).map(|(folder, _)| folder);
+        // A log that could not be written would stop the programs that write it.
+        let is_users = |path: &&String| !self.made_by_commands.contains(*path) && !path.ends_with(".log");
+        let mut irreplaceable: BTreeSet<&str> =
+            too_big.chain(&self.unkept).filter(is_users).map(String::as_str).collect();
+        while irreplaceable.len() > MAX_IRREPLACEABLE && irreplaceable.iter().any(|path| path.contains('/')) {
+            let deepest = irreplaceable.iter().map(|path| path.matches('/').count()).max();
+            irreplaceable = irreplaceable
+                .into_iter()
+                .map(|path| if Some(path.matches('/').count()) == deepest { parent(path) } else { path })
+                .collect();
+        }
+        PathsToProtect {
+            nested_repositories: self.tree.nested_repositories.iter().take(MAX_NESTED_REPOSITORIES).cloned().collect(),
+            irreplaceable: irreplaceable.into_iter().map(|path| self.tree.root.join(path)).collect(),
+        }
     }
 
     /// Makes the workspace as it is now the baseline.
@@ -123,8 +162,23 @@ impl ChangeTracker {
     /// so that a file which a command stops ignoring is not taken for one that it made.
     pub(crate) fn changes(&mut self, redactor: &Redactor) -> Result<Changes, Problem> {
         self.collect_touched();
+        let left_out_before = self.tree.left_out.clone();
         let Candidates { files, ignored } = self.candidates();
         let mut changes = Changes { ignored, ..Changes::default() };
+        // A baseline that was found on disk does not say which folders were left out of it.
+        let knows_folders = self.has_updated_baseline;
+        let is_new = |folder: &&String| knows_folders && !left_out_before.contains_key(*folder);
+        self.made_by_commands.extend(self.tree.left_out.keys().filter(is_new).cloned());
+        let was_removed = |(folder, why): &(String, LeftOut)| {
+            *why == LeftOut::TooBig
+                && !self.tree.left_out.contains_key(folder)
+                && !self.made_by_commands.contains(folder)
+        };
+        changes.unkept.extend(left_out_before.clone().into_iter().filter(was_removed).map(|(folder, _)| folder));
+        let is_too_big = |folder: &str| {
+            left_out_before.get(folder) == Some(&LeftOut::TooBig) && !self.made_by_commands.contains(folder)
+        };
+        changes.unkept.extend(changes.ignored.extract_if(.., |path| is_too_big(parent(path))));
         let mut bytes_left = MAX_COPIED_BYTES;
         let mut batch = self.blobs.batch();
         for path in files {
@@ -135,12 +189,22 @@ impl ChangeTracker {
                 FileState::Kept(version, _) if before == Some(version) => continue,
                 FileState::Unkept if old.is_some_and(|old| old.stamp == self.stamp(&path)) => continue,
                 FileState::Absent => None,
+                // It may be in a folder that was too big to keep before the command, and so be the user's own.
+                FileState::Kept(..)
+                    if old.is_none() && !knows_folders && path.contains('/') && self.tree.is_ignored(&path, false) =>
+                {
+                    changes.unkept.push(path);
+                    continue;
+                }
                 FileState::Kept(version, bytes) if bytes.len() < bytes_left => {
                     bytes_left -= bytes.len();
                     batch.put(&bytes)?;
                     Some(version)
                 }
                 FileState::Kept(..) | FileState::Unkept => {
+                    if old.is_none() {
+                        self.made_by_commands.insert(path.clone());
+                    }
                     changes.unkept.push(path);
                     continue;
                 }
@@ -156,6 +220,21 @@ impl ChangeTracker {
         batch.finish()?;
         changes.changes.retain(|change| !lost.contains(&change.path));
         changes.unkept.extend(lost);
+        let is_ignored = |path: &&String| {
+            let mut above = std::iter::successors(Some(parent(path)), |folder| Some(parent(folder)))
+                .take_while(|folder| !folder.is_empty());
+            // Git has a file that it tracks, whatever the rules say.
+            self.baseline.entries.get(*path).is_none_or(|entry| !entry.is_in_git)
+                && (self.tree.is_ignored(path, false) || above.any(|folder| self.tree.is_ignored(folder, true)))
+        };
+        changes.ignored_files = changes
+            .changes
+            .iter()
+            .map(|change| &change.path)
+            .chain(&changes.unkept)
+            .filter(is_ignored)
+            .cloned()
+            .collect();
         Ok(changes)
     }
 
@@ -230,26 +309,33 @@ impl ChangeTracker {
     ) -> io::Result<()> {
         // The stamp is taken before the read, so that a write in between is noticed next time.
         let stamp = self.settled_stamp(path);
+        let is_in_git = indexed_id.is_some() || self.baseline.entries.get(path).is_some_and(|old| old.is_in_git);
+        let set_unkept = |tracker: &mut Self| {
+            tracker.unkept.insert(path.into());
+            let entry = BaselineEntry { stamp: tracker.stamp(path), version: None, git_object: None, is_in_git };
+            tracker.baseline.set(path, Some(entry), None)
+        };
+        self.unkept.remove(path);
         let (version, bytes) = match self.read(path, redactor) {
             FileState::Kept(version, bytes) => (version, bytes),
             FileState::Absent => return self.baseline.set(path, None, None),
-            FileState::Unkept => {
-                let entry = BaselineEntry { stamp: self.stamp(path), version: None, git_object: None };
-                return self.baseline.set(path, Some(entry), None);
-            }
+            FileState::Unkept => return set_unkept(self),
         };
         if let Some(old) = self.baseline.entries.get(path)
             && old.version == Some(version)
         {
-            return self.baseline.set(path, Some(BaselineEntry { stamp, ..old.clone() }), None);
+            return self.baseline.set(path, Some(BaselineEntry { stamp, is_in_git, ..old.clone() }), None);
         }
         let git_object = indexed_id.filter(|id| **id == git::object_id(&bytes)).cloned();
         let mut copy = None;
-        if git_object.is_none() && bytes.len() < *bytes_left && !self.blobs.has(version.content) {
-            *bytes_left -= bytes.len();
+        if git_object.is_none() && !self.blobs.has(version.content) {
+            if bytes.len() > SMALL_FILE_BYTES.max(*bytes_left) {
+                return set_unkept(self);
+            }
+            *bytes_left = bytes_left.saturating_sub(bytes.len());
             copy = Some(bytes.as_slice());
         }
-        self.baseline.set(path, Some(BaselineEntry { stamp, version: Some(version), git_object }), copy)
+        self.baseline.set(path, Some(BaselineEntry { stamp, version: Some(version), git_object, is_in_git }), copy)
     }
 
     /// Adds what the watcher has seen to the touched paths.

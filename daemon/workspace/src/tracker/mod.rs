@@ -9,5 +9,5 @@ mod tree;
 mod watcher;
 
 pub(crate) use baseline::BASELINE_INDEX;
-pub use changes::MAX_FILE_BYTES;
 pub(crate) use changes::{BaselineError, ChangeTracker};
+pub use changes::{MAX_FILE_BYTES, PathsToProtect};

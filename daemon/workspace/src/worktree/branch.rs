@@ -5,13 +5,18 @@ use std::fs;
 use reasonix_base::durable::sync_parent;
 use reasonix_proto::{SessionId, review::Worktree};
 
-use super::{snapshot::snapshot_with_index, untracked::is_within};
+use super::{
+    snapshot::{ignored_work, snapshot_with_index},
+    untracked::is_within,
+};
 use crate::git::{GitError, Repository, run_for_text};
 
 /// What committing a worktree came to.
 pub struct WorktreeCommit {
     /// The commit that has the files as they are now.
     pub tip: String,
+    /// The ignored files and folders that the goal has made, which the commit lacks.
+    pub ignored: Vec<String>,
     /// What a person should know of it.
     pub warnings: Vec<String>,
 }
@@ -69,7 +74,7 @@ pub(super) fn reset(repository: &Repository, record: &Worktree) -> Result<(), Gi
 /// Commits the worktree's files as they are now.
 pub fn commit(repository: &Repository, record: &Worktree, message: &str) -> Result<WorktreeCommit, GitError> {
     if !record.path.is_dir() {
-        return Ok(WorktreeCommit { tip: record.tip.clone(), warnings: Vec::new() });
+        return Ok(WorktreeCommit { tip: record.tip.clone(), ignored: Vec::new(), warnings: Vec::new() });
     }
     let (tree, mut warnings, working) = snapshot_with_index(repository, record)?;
     let has_tree =
@@ -83,8 +88,9 @@ pub fn commit(repository: &Repository, record: &Worktree, message: &str) -> Resu
         tip = if has_tree(&parent) { parent } else { repository.commit_tree(&tree, &parent, message)? };
         warnings.extend(publish(repository, record, &tip)?);
     }
+    let ignored = ignored_work(&working)?;
     working.keep_index()?;
-    Ok(WorktreeCommit { tip, warnings })
+    Ok(WorktreeCommit { tip, ignored, warnings })
 }
 
 /// Moves the branch to the goal's work as of `tip`. Gives a warning if that cannot be told from the user's own.

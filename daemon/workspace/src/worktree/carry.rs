@@ -44,7 +44,7 @@ impl CarryPlan {
         hook_commands: &[String],
     ) -> Result<Self, GitError> {
         let checkout = repository.checkout();
-        let policy = repository.access.read_only_policy(PathBuf::new());
+        let policy = repository.access.read_only_policy(PathBuf::new(), None);
         let hidden: Vec<PathBuf> = policy
             .rules
             .iter()

@@ -14,7 +14,7 @@ use super::{
     toolchains,
 };
 use crate::{
-    git::{GitError, Repository, RepositoryAccess, run_for_names, run_for_text},
+    git::{GitError, Repository, RepositoryAccess, run_for_names},
     worktree_folders::WorktreeFolders,
 };
 
@@ -63,6 +63,7 @@ pub fn make(
             .filter(|entry| !entry.is_overlay && Path::new(&entry.place).is_relative())
             .collect(),
         setup: old.setup,
+        pnpm_store: toolchains::pnpm_store(repository.checkout()),
         ..WorktreeManifest::default()
     };
     make_git_folders(repository, record, &mut manifest, options.files)?;
@@ -97,27 +98,17 @@ fn touch(root: &Path, paths: &[String]) {
     }
 }
 
-/// Removes a worktree's folders, and if it is discarded its branch too. That works even if the repository is gone.
-pub fn remove(
-    access: &RepositoryAccess,
-    record: &Worktree,
-    shared: &SharedCopies,
-    with_branch: bool,
-) -> io::Result<()> {
+/// Removes a worktree's folders. Its branch stays.
+pub fn remove(record: &Worktree, shared: &SharedCopies) -> io::Result<()> {
     let folders = WorktreeFolders::of(&record.path);
     shared.discard(&folders.files)?;
     shared.discard(&folders.state)?;
     forget_registration(record);
-    if with_branch {
-        // Git refuses to delete a branch that the user has checked out, and the user then keeps it.
-        let _ = run_for_text(access.git().args(["branch", "-D", &record.branch]));
-        let _ = run_for_text(access.git().args(["update-ref", "-d", &branch::private_ref(record)]));
-    }
     Ok(())
 }
 
 /// A worktree of store format 1 is one of git's own, with a folder in the user's repository. This removes that folder.
-fn forget_registration(record: &Worktree) {
+pub(super) fn forget_registration(record: &Worktree) {
     let registered_for = fs::read_to_string(record.git_dir.join("gitdir")).unwrap_or_default();
     if Path::new(registered_for.trim_end()) == record.path.join(".git") {
         let _ = trees::remove(&record.git_dir);

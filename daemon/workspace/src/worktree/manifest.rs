@@ -37,6 +37,12 @@ pub struct WorktreeManifest {
     pub(super) setup: Option<AdoptedSetup>,
     /// Variables that commands get in place of the user's.
     pub(super) env: Environment,
+    /// The user's store of pnpm, if the checkout has packages from one.
+    #[serde(default)]
+    pub(super) pnpm_store: Option<PathBuf>,
+    /// Whether its dependencies were removed, when it was discarded.
+    #[serde(default)]
+    pub(super) is_stripped: bool,
 }
 
 /// One of the user's repositories that the worktree has files of.
@@ -90,7 +96,8 @@ pub enum GitFolder {
 pub fn condition(root: &Path, checkout: &Path) -> WorktreeCondition {
     let can_be_used = |manifest: WorktreeManifest| {
         let mut layers = manifest.carried.iter().filter(|entry| entry.is_overlay).flat_map(|entry| &entry.sources);
-        (!manifest.is_mounted || reasonix_sandbox::available() == Confinement::Bubblewrap)
+        !manifest.is_stripped
+            && (!manifest.is_mounted || reasonix_sandbox::available() == Confinement::Bubblewrap)
             && layers.all(|layer| layer.exists())
     };
     if !checkout.join(".git").exists() {
@@ -151,6 +158,7 @@ impl WorktreeManifest {
         let outside = self.carried.iter().filter(|entry| Path::new(&entry.place).is_absolute());
         let mut relocations: Vec<_> =
             outside.map(|entry| (PathBuf::from(&entry.place), self.location_of(entry))).collect();
+        relocations.extend(self.pnpm_store.clone().map(|store| (store, self.folders().pnpm_store())));
         // A checkout that contains the home folder contains the user's toolchains too, which stay where they are.
         if !std::env::home_dir().is_some_and(|home| home.starts_with(&self.checkout)) {
             relocations.push((self.checkout.clone(), self.root.clone()));
@@ -193,8 +201,8 @@ impl WorktreeManifest {
         for (nth, repository) in self.repositories.iter().enumerate() {
             linked_folders.push(link(repository.common_folder.clone(), folders.borrowed_git(nth), PathAccess::Read));
         }
-        if folders.cargo_target().exists() {
-            linked_folders.push(link(folders.cargo_target(), folders.cargo_target(), PathAccess::Cache));
+        for own in [folders.cargo_target(), folders.pnpm_store()].into_iter().filter(|folder| folder.exists()) {
+            linked_folders.push(link(own.clone(), own, PathAccess::Cache));
         }
         let mut overlays = Vec::new();
         for (nth, entry) in self.carried.iter().enumerate() {

@@ -7,6 +7,7 @@
 //! | It has a set-up command | The result is kept for other goals. | `setup` |
 //! | It works | Commands and file tools see the worktree as its manifest says. | `manifest`, `toolchains` |
 //! | It ends | The files become a commit on its branch. | `working_files`, `snapshot`, `branch` |
+//! | It is discarded | The files and the branch are set aside for a while. | `discard` |
 //! | The daemon stopped uncleanly | The files are held against the log. | `mend` |
 //!
 //! The goal's commands can write their own git folder, so the host never runs git with that one.
@@ -14,6 +15,7 @@
 mod branch;
 mod carry;
 mod copy;
+mod discard;
 mod git_folders;
 mod make;
 mod manifest;
@@ -27,6 +29,7 @@ mod untracked;
 mod working_files;
 
 pub use branch::{WorktreeCommit, commit};
+pub use discard::{bring_back, is_kept_in, purge, set_aside};
 pub use git_folders::{ExistingFiles, changed_submodules};
 pub use make::{MakeOptions, make, remove};
 pub use manifest::{GitFolder, WorktreeManifest, condition};
@@ -35,3 +38,4 @@ pub use setup::{FoundSetup, SetupResult};
 pub use shared_copies::SharedCopies;
 pub(crate) use snapshot::snapshot;
 pub use start::{count_uncommitted, first_record, starting_point, uncommitted_patch};
+pub use toolchains::pnpm_variables;

@@ -20,11 +20,12 @@ use super::{
     git_folders::hide_from_goals_git,
     manifest::{AdoptedSetup, CarriedEntry, GitFolder, WorktreeManifest},
     shared_copies::SharedCopies,
-    untracked::{IgnoreState, is_dependency_folder, is_within},
+    untracked::is_within,
     working_files::WorkingFiles,
 };
 use crate::{
     git::{GitError, Repository, run_for_names},
+    regenerable::{IgnoreState, is_dependency_folder},
     worktree_folders::WorktreeFolders,
 };
 

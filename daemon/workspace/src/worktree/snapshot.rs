@@ -6,7 +6,13 @@ use reasonix_base::files;
 use reasonix_proto::review::{Worktree, WorktreeState};
 
 use super::{manifest::WorktreeManifest, setup, untracked::is_within, working_files::WorkingFiles};
-use crate::git::{CheckedOutFiles, GitError, Repository, run, run_for_text};
+use crate::{
+    git::{CheckedOutFiles, GitError, Repository, run, run_for_names, run_for_text},
+    regenerable::{IgnoreState, can_be_made_again},
+};
+
+/// How many of the ignored files that a goal has made are named.
+const MAX_IGNORED_NAMES: usize = 50;
 
 /// The id of a tree with the worktree's files as they are now.
 pub(crate) fn snapshot(repository: &Repository, record: &Worktree) -> Result<String, GitError> {
@@ -58,6 +64,45 @@ pub(super) fn snapshot_with_index<'a>(
     };
     let tree = working.write_tree(&is_kept_out, &manifest.respelled)?;
     Ok((tree, warnings, working))
+}
+
+/// The ignored files in a worktree that were not carried there, and that no build would make again.
+pub(super) fn ignored_work(working: &WorkingFiles) -> Result<Vec<String>, GitError> {
+    let manifest = WorktreeManifest::of(&working.root).unwrap_or_default();
+    let listed = run_for_names(working.git()?.args([
+        "ls-files",
+        "-z",
+        "--others",
+        "--ignored",
+        "--exclude-standard",
+        "--directory",
+    ]))?;
+    let mut found = std::collections::BTreeSet::new();
+    let carried: Vec<_> = manifest.carried.iter().map(|entry| working.root.join(&entry.place)).collect();
+    let is_work = move |path: &std::path::Path| {
+        !carried.iter().any(|place| path.starts_with(place))
+            && !can_be_made_again(path, path.is_dir(), IgnoreState::Ignored)
+    };
+    // Git lists a folder that holds nothing but ignored files, and then those files as well.
+    let mut last_folder: Option<&String> = None;
+    for name in &listed {
+        if last_folder.is_some_and(|folder| name.starts_with(folder)) {
+            continue;
+        }
+        last_folder = Some(name).filter(|name| name.ends_with('/'));
+        let (top, is_work) = (working.root.join(name), is_work.clone());
+        if is_work(&top) {
+            let walk = ignore::WalkBuilder::new(top)
+                .standard_filters(false)
+                .filter_entry(move |entry| is_work(entry.path()))
+                .build();
+            let files = walk.flatten().filter(|entry| !entry.path().is_dir()).take(MAX_IGNORED_NAMES);
+            found.extend(files.filter_map(|entry| {
+                Some(reasonix_base::paths::with_forward_slashes(entry.path().strip_prefix(&working.root).ok()?))
+            }));
+        }
+    }
+    Ok(found.into_iter().take(MAX_IGNORED_NAMES).collect())
 }
 
 /// What the goal has done to a tracked file that its set-up command had changed before it.

@@ -137,5 +137,6 @@ pub fn first_record(
         tip: commit,
         state: WorktreeState::Making,
         uncommitted,
+        ignored: Vec::new(),
     })
 }

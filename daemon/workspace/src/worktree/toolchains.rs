@@ -17,6 +17,7 @@ const CARGO_OUTPUT_SETTINGS: [(&str, &str); 3] = [
     ("CARGO_BUILD_TARGET_DIR", "target-dir"),
     ("CARGO_BUILD_BUILD_DIR", "build-dir"),
 ];
+const PNPM_STORE_VARIABLES: [&str; 2] = ["npm_config_store_dir", "pnpm_config_store_dir"];
 const PYTHON_PROJECT_FILES: [&str; 3] = ["pyproject.toml", "setup.py", "setup.cfg"];
 const PRINT_PACKAGE_FOLDERS: &str =
     "import site; print(*site.getsitepackages(), site.getusersitepackages(), sep='\\n')";
@@ -35,10 +36,12 @@ pub(super) fn choose_variables(manifest: &mut WorktreeManifest, env: &Environmen
         fs::create_dir_all(&own)?;
         manifest.env.extend(CARGO_OUTPUT_SETTINGS.map(|(name, _)| (name.into(), own.to_string_lossy().into())));
     }
-    // Unless it is told, pnpm takes a store that the sandbox lets it link from, and then refuses the installed packages.
-    if let Some(store) = pnpm_store(&manifest.checkout).filter(|store| !store.starts_with(&manifest.checkout)) {
+    if manifest.is_mounted {
+        manifest.env.extend(pnpm_variables(&manifest.checkout));
+    } else if manifest.pnpm_store.is_some() {
+        fs::create_dir_all(manifest.folders().pnpm_store())?;
         manifest.env.extend(
-            ["npm_config_store_dir", "pnpm_config_store_dir"].map(|name| (name.into(), store.to_string_lossy().into())),
+            PNPM_STORE_VARIABLES.map(|name| (name.into(), manifest.folders().pnpm_store().to_string_lossy().into())),
         );
     }
     if !manifest.is_mounted && !env.contains_key("VIRTUAL_ENV") {
@@ -54,11 +57,18 @@ pub(super) fn choose_variables(manifest: &mut WorktreeManifest, env: &Environmen
     Ok(())
 }
 
-/// The store that pnpm has installed the checkout's packages from, without the folder of its version.
-fn pnpm_store(checkout: &Path) -> Option<PathBuf> {
+/// The variables that keep pnpm to the store that a checkout's packages are from. Unless it is told, it takes one that
+/// the sandbox lets it link from, and then refuses the installed packages.
+pub fn pnpm_variables(checkout: &Path) -> Environment {
+    let store = pnpm_store(checkout).into_iter();
+    store.flat_map(|store| PNPM_STORE_VARIABLES.map(|name| (name.into(), store.to_string_lossy().into()))).collect()
+}
+
+/// The store outside the checkout that pnpm has installed the checkout's packages from, without the folder of its version.
+pub(super) fn pnpm_store(checkout: &Path) -> Option<PathBuf> {
     let notes = fs::read_to_string(checkout.join("node_modules/.modules.yaml")).ok()?;
     let parsed = yaml_rust2::YamlLoader::load_from_str(&notes).ok()?;
-    Some(Path::new(parsed.first()?["storeDir"].as_str()?).parent()?.into())
+    Some(Path::new(parsed.first()?["storeDir"].as_str()?).parent().filter(|store| !store.starts_with(checkout))?.into())
 }
 
 /// Whether a variable or one of Cargo's config files has it build outside the checkout.

@@ -5,62 +5,16 @@ use std::{fs, path::Path, process::Command};
 use ignore::gitignore::{Gitignore, GitignoreBuilder};
 use reasonix_base::paths::with_forward_slashes;
 
-use crate::git::{GitError, run_for_names};
+use crate::{
+    git::{GitError, run_for_names},
+    regenerable::{BUILD_FOLDERS, CACHES, GENERATED_NAME_ENDS, IgnoreState, is_dependency_folder},
+};
 
 /// The file that lists which other ignored files a worktree gets, in the syntax of `.gitignore`.
 const INCLUDE_FILE: &str = ".worktreeinclude";
-/// Folders of dependencies, besides those that a file of their own gives away.
-const DEPENDENCY_FOLDERS: &[&str] = &[
-    "node_modules",
-    "bower_components",
-    "__pypackages__",
-    "vendor",
-    "target",
-    "deps",
-    "_build",
-    "Pods",
-    ".build",
-    ".bundle",
-    ".dart_tool",
-    ".gradle",
-    ".nox",
-    ".pixi",
-    ".tox",
-    ".yarn",
-];
-/// What a build writes. Scripts often remove such a folder first, which they could not if it were a mount.
-const BUILD_FOLDERS: &[&str] = &["build", "dist", "lib", "obj", "out", "bin", ".next", ".nuxt", ".svelte-kit"];
-/// Single files, and small folders, that installing a project writes among its source.
-const GENERATED_NAME_ENDS: &[&str] = &[
-    ".egg-info",
-    ".so",
-    ".pyd",
-    ".dylib",
-    ".node",
-    "_version.py",
-    ".pnp.cjs",
-    ".pnp.loader.mjs",
-    "go.work",
-    "go.work.sum",
-];
 /// Where instructions, skills and hooks are kept.
 const AGENT_FOLDERS: [&str; 4] = [".reasonix", ".agents", ".agent", ".claude"];
 const INSTRUCTION_NAME_STARTS: [&str; 3] = ["REASONIX.", "AGENTS.", "CLAUDE."];
-/// What tools make again without being asked. Nobody is told that it is absent.
-const CACHES: &[&str] = &[
-    "__pycache__",
-    ".DS_Store",
-    ".coverage",
-    ".eslintcache",
-    ".hypothesis",
-    ".idea",
-    ".mypy_cache",
-    ".pytest_cache",
-    ".ruff_cache",
-    ".turbo",
-    ".vscode",
-];
-
 /// What a worktree needs of one checkout's untracked files. All paths are from that checkout's root.
 #[derive(Debug, Default, PartialEq)]
 pub(super) struct UntrackedFiles {
@@ -70,12 +24,6 @@ pub(super) struct UntrackedFiles {
     pub copied: Vec<String>,
     /// The ignored files and folders that are neither, apart from caches.
     pub absent: Vec<String>,
-}
-
-#[derive(Clone, Copy, PartialEq, Eq)]
-pub(super) enum IgnoreState {
-    Ignored,
-    NotIgnored,
 }
 
 impl UntrackedFiles {
@@ -121,14 +69,6 @@ impl UntrackedFiles {
 /// Whether `path` is `folder`, or is inside it.
 pub(super) fn is_within(path: &str, folder: &str) -> bool {
     path.strip_prefix(folder).is_some_and(|rest| rest.is_empty() || rest.starts_with('/'))
-}
-
-/// A name such as `vendor` may be that of source that is not committed yet, unless git ignores it.
-pub(super) fn is_dependency_folder(folder: &Path, state: IgnoreState) -> bool {
-    let is_named = |names: &[&str]| names.iter().any(|name| folder.ends_with(name));
-    let is_evident = is_named(&["node_modules"])
-        || ["pyvenv.cfg", "conda-meta", ".rustc_info.json"].iter().any(|sign| folder.join(sign).exists());
-    folder.is_dir() && (is_evident || state == IgnoreState::Ignored && is_named(DEPENDENCY_FOLDERS))
 }
 
 struct UntrackedSorter<'a> {

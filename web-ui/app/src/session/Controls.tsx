@@ -101,8 +101,10 @@ export function Controls({ view, onRewind, onExport }: Props): ReactNode {
           onSubmit={() => remove.mutate({ id })}
         >
           <p>
-            Its history is deleted for good{goal?.checkout && ", with its worktree and its branch"}. Your own files stay
-            as they are.
+            Its history is deleted{goal?.checkout && ", with its worktree and its branch"}. Your own files stay as they
+            are.
+            {goal?.checkout &&
+              ` If it has work that is not applied, “rx goal restore ${id}” brings it back for a while.`}
           </p>
         </FormDialog>
       )}

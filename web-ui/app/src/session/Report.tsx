@@ -31,6 +31,8 @@ export function Report({ view, files }: { view: SessionView; files?: FileStat[] 
     ));
   const budget = goal?.budget != null && view.cost && ` of ${money({ ...view.cost, amount: goal.budget })}`;
   const changed = files?.length ?? view.changed_files.length;
+  const ignored = [...new Set([...(view.ignored_files ?? []), ...(goal?.checkout?.ignored ?? [])])];
+  const none = ignored.length > 0 ? "only files that git ignores" : "no files";
   return (
     <>
       {(goal ?? view.todos.length > 0) && (
@@ -44,7 +46,8 @@ export function Report({ view, files }: { view: SessionView; files?: FileStat[] 
         <h2>The host saw</h2>
         <dl className="facts">
           <Fact label="Check">{goal && <Check goal={goal} />}</Fact>
-          <Fact label="Changed">{changed > 0 ? count(changed, "file") : "no files"}</Fact>
+          <Fact label="Changed">{changed > 0 ? count(changed, "file") : none}</Fact>
+          <Fact label="Ignored by git">{ignored.length > 0 && oneLine(ignored.join(", "), 400)}</Fact>
           <Fact label="Tests">{doubts(tampered(files ?? [], goal?.verify ?? ""))}</Fact>
           <Fact label="Commands">
             {view.commands_run > 0 && `${view.commands_run} run, ${view.commands_failed} failed`}
@@ -54,6 +57,7 @@ export function Report({ view, files }: { view: SessionView; files?: FileStat[] 
           </Fact>
           <Fact label="Refused">{doubts(view.refused)}</Fact>
           <Fact label="Unknown">{doubts(view.unknown)}</Fact>
+          <Fact label="Withheld">{view.withheld && oneLine(view.withheld.join(", "), 400)}</Fact>
           <Fact label="Work">
             {goal ? `${view.steps} of ${goal.max_steps ?? "?"} steps` : count(view.steps, "step")}
             {goal && `, active for ${duration(goal.active_seconds)}`}

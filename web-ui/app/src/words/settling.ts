@@ -18,7 +18,7 @@ export function whatApplyDoes(goal: Goal): string {
 
 export function whatDiscardDoes(goal: Goal): string {
   const files = goal.checkout
-    ? "Its worktree and its branch are removed for good."
+    ? `Its worktree and its branch are set aside. For a while, “rx goal restore ${goal.id}” brings them back.`
     : "The files that it changed go back to what they were. Undoing the rewind brings the changes back.";
   return hasEnded(goal) ? files : `${files} The goal is abandoned.`;
 }
