@@ -24,14 +24,14 @@ fn write_zeros(home: &Home, name: &str, megabytes: u64) {
 #[test]
 fn ignored_and_large_files_come_back() {
     let (_model, home) = repository();
-    home.write(".gitignore", ".env\ndata/\nnode_modules/\n");
+    home.write(".gitignore", ".env\ndata/\nnode_modules/\nout/\nlib/\n");
     home.commit_all();
-    for name in [".env", "data/deep/rows", "node_modules/x"] {
+    for name in [".env", "data/deep/rows", "node_modules/x", "out/results.csv", "lib/built.js"] {
         home.write(name, "mine\n");
     }
     write_zeros(&home, "big.bin", 20);
-    work_in_place(&home, "rm -rf .env data big.bin node_modules/x");
-    assert_eq!(home.goal("1")["ignored_files"], json!([".env", "data/deep/rows"]));
+    work_in_place(&home, "rm -rf .env data out lib big.bin node_modules/x");
+    assert_eq!(home.goal("1")["ignored_files"], json!([".env", "data/deep/rows", "out/results.csv"]));
     let report = home.ok(&["goal", "show", "1"]);
     ["ignored   .env\n", "changed   big.bin"].iter().for_each(|part| has(&report, part));
 
@@ -42,6 +42,16 @@ fn ignored_and_large_files_come_back() {
     home.ok(&["gc", "--older-than", "0"]);
     home.ok(&["goal", "restore", "1"]);
     assert!(!home.has(".env") && !home.has("big.bin"));
+}
+
+#[test]
+fn work_that_was_discarded_in_place_outlives_a_collection() {
+    let (_model, home) = repository();
+    work_in_place(&home, "echo work > new");
+    home.ok(&["goal", "discard", "1"]);
+    home.ok(&["gc", "--older-than", "0"]);
+    home.ok(&["goal", "restore", "1"]);
+    assert_eq!(home.read("new"), "work\n");
 }
 
 #[test]
@@ -114,6 +124,44 @@ fn the_users_own_commit_during_a_command_stays() {
     home.write("committed", "");
     assert_eq!(home.settled("1"), "completed");
     assert_eq!((home.git(&["rev-parse", "HEAD"]), home.git(&["status", "--short"])), (head, "?? committed\n".into()));
+}
+
+#[test]
+fn the_users_own_merge_worktree_rebase_and_rules_during_a_command_stay() {
+    let (_model, home) = repository();
+    home.git(&["checkout", "--quiet", "-b", "team"]);
+    home.write(".mcp.json", "{}");
+    home.commit_all();
+    home.git(&["checkout", "--quiet", "main"]);
+    home.ok(&["goal", "add", "touch began; until test -e go; do sleep 0.05; done"]);
+    eventually("the command has begun", || home.has("began"));
+    home.git(&["merge", "--quiet", "team"]);
+    home.git(&["worktree", "add", "--quiet", "--track", "-b", "side", "../side", "main"]);
+    home.git(&["-c", "sequence.editor=sed -i 1ibreak", "rebase", "--quiet", "--interactive", "HEAD~"]);
+    home.write("reasonix.toml", "permissions.deny = ['Bash(make:*)']\n");
+    home.write("go", "");
+    assert_eq!(home.settled("1"), "completed");
+    home.git(&["rebase", "--continue"]);
+    assert_eq!(home.git(&["-C", "../side", "status", "--short", "--branch"]), "## side...main\n");
+    assert!(home.has(".mcp.json") && home.has("reasonix.toml"));
+}
+
+#[test]
+fn settings_that_a_command_checks_in_are_taken_back_all_the_same() {
+    let (_model, home) = repository();
+    work_in_place(&home, "echo {} > .mcp.json; git add .; git -c user.name=a -c user.email=a@b commit -m x");
+    assert!(!home.has(".mcp.json"));
+}
+
+#[test]
+fn a_carried_file_that_a_worktree_goal_changed_is_named() {
+    let (_model, home) = repository();
+    home.write(".gitignore", ".env*\n");
+    home.commit_all();
+    home.write(".env", "A=1\n");
+    home.write(".env.test", "A=1\n");
+    work(&home, "echo B=2 >> .env; touch new", &[]);
+    has(&home.rx(&["goal", "apply", "1"]).exits(0).stderr, "worktrees/1: .env\n");
 }
 
 #[test]

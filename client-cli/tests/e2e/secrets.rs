@@ -91,6 +91,37 @@ fn a_projects_secrets_work_for_its_commands_and_are_never_shown_or_lost() {
 }
 
 #[test]
+fn secrets_are_masked_in_the_forms_that_people_keep_them_in_and_after_their_file_has_moved() {
+    let (model, home) = scripted([
+        bash("cat .env .envrc code.py .git/config; mv .env moved"),
+        bash("cat moved"),
+        bash("cat data/rows"),
+        complete(),
+    ]);
+    home.write(
+        ".env",
+        r#"# OLD_API_KEY=canary-01
+TOKEN=canary-02
+TOKEN=canary-03
+PRIVATE_KEY="-----BEGIN PRIVATE KEY-----\ncanary-04\n-----END PRIVATE KEY-----\n"
+CREDENTIALS="{\"private_key\":\"canary-05\"}"
+TOKEN_TYPE=access_token
+"#,
+    );
+    home.write(".envrc", "export HASH_SALT=canary-06\n");
+    home.write("code.py", "def check(access_token):\n");
+    home.git(&["init", "--quiet"]);
+    home.git(&["remote", "add", "origin", "https://me:canary-07@a.test/x.git"]);
+    let rows = write_in_home(&home, "shared/rows", "");
+    std::os::unix::fs::symlink(rows.parent().unwrap(), home.work.join("data")).unwrap();
+    home.ok(&["goal", "add", "work"]);
+    assert_eq!(home.settled("1"), "completed");
+    has(&model.results()[0], "def check(access_token):");
+    has(&model.results()[2], "shared, which the sandbox hides until the user adds it to allow_read");
+    assert_nothing_leaked(&model, &home);
+}
+
+#[test]
 fn tools_write_their_caches_and_the_users_stay_as_they_are() {
     let caches = [".m2/repository/a.jar", ".cache/pip/wheel"];
     let others = "pre-commit node/corepack node-gyp ms-playwright pypoetry";

@@ -9,6 +9,7 @@ pub mod files;
 pub mod paths;
 pub mod programs;
 mod redaction;
+pub mod secrets;
 mod tasks;
 pub mod terminal_output;
 pub mod trees;

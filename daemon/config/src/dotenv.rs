@@ -40,6 +40,12 @@ pub(crate) fn parse_leniently(text: &str) -> Environment {
     variables(text).flatten().collect()
 }
 
+/// Every value that `text` gives a variable, with those that a later line replaces and those in comments.
+pub(crate) fn every_assignment(text: &str) -> impl Iterator<Item = (String, String)> {
+    let comments = text.lines().filter_map(|line| line.trim_start().strip_prefix('#'));
+    variables(text).chain(comments.flat_map(|comment| variables(comment.trim_start_matches('#')))).flatten()
+}
+
 fn variables(text: &str) -> impl Iterator<Item = Result<(String, String), TextMistake>> {
     let mut rest = text;
     std::iter::from_fn(move || {
@@ -87,8 +93,13 @@ fn parse_assignment(text: &str) -> Result<ParsedAssignment<'_>, DotenvError> {
             let is_closed = |(value, more): &(&str, &str)| {
                 !value.contains('\n') || first_line(more).trim().chars().next().is_none_or(|c| c == '#')
             };
+            let quoted = &from_value[1..];
+            let is_escaped = |at: &usize| quote == '"' && quoted[..*at].ends_with('\\');
+            // A Windows path may end in a backslash.
+            let on_first_line = first_line(quoted).match_indices(quote).map(|(at, _)| at).find(|at| !is_escaped(at));
+            let end = on_first_line.or_else(|| quoted.find(quote));
             let (value, more) =
-                from_value[1..].split_once(quote).filter(is_closed).ok_or(DotenvError::UnclosedQuote)?;
+                end.map(|at| (&quoted[..at], &quoted[at + 1..])).filter(is_closed).ok_or(DotenvError::UnclosedQuote)?;
             Ok(ParsedAssignment { name, value, rest: after_first_line(more) })
         }
         Some('“' | '‘' | '”' | '’') => Err(DotenvError::CurlyQuotes),
@@ -118,6 +129,8 @@ mod tests {
         check("KEY=a", Ok("a"));
         check("# note\n\n  export KEY = a  # mine\n", Ok("a"));
         check("KEY=\"a # b\" # c", Ok("a # b"));
+        check(r#"KEY="a \"b\"" # c"#, Ok(r#"a \"b\""#));
+        check(r#"KEY="C:\a\""#, Ok(r"C:\a\"));
         check("KEY='$HOME'", Ok("$HOME"));
         check("KEY=a$b#c==", Ok("a$b#c=="));
         check("KEY=a\nKEY=b", Ok("b"));

@@ -47,11 +47,12 @@ pub use mcp_server::{LentServers, McpServerConfig, McpServerError, McpTimeouts, 
 pub use models::{BASE_URL_VARIABLE, KeySource, ResolvedModel, ServerLaunch, currency_code};
 pub use package::Package;
 pub use presets::presets;
+pub use project::only_tightens;
 pub use provider::{Thinking, WireFormatKind};
 pub use report::{settings, unknown_keys};
 pub use resources::{ResourceKind, SkillSettings};
 pub use roles::ModelRoles;
-pub use secrets::looks_secret;
+pub use secrets::{is_dotenv_name, secrets_in_dotenv};
 pub use stamp::ConfigStamp;
 pub use text::{read_small_file, unreadable_file};
 pub use trust::{trust_of, trust_record};

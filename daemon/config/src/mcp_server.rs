@@ -2,14 +2,12 @@
 
 use std::{collections::BTreeMap, path::PathBuf, sync::Arc, time::Duration};
 
-use reasonix_base::variables::expand;
+use reasonix_base::{secrets::looks_secret, variables::expand};
 use reasonix_proto::{
     Environment,
     peer::{ServerScope, Transport},
 };
 use serde::{Deserialize, Serialize};
-
-use crate::secrets::looks_secret;
 
 /// The MCP servers that a client, such as an editor, has lent to one session.
 pub type LentServers = Arc<[McpServerConfig]>;

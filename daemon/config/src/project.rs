@@ -69,3 +69,21 @@ impl ProjectSettings {
         [&self.mcp_json, &self.hooks].into_iter().chain(&self.claude_hooks)
     }
 }
+
+/// Whether a settings file has nothing but lists of what is refused, asked about or hidden.
+pub fn only_tightens(file: &Path) -> bool {
+    fn has_only_restrictions(value: &serde_json::Value) -> bool {
+        value.as_object().is_some_and(|table| {
+            !table.is_empty()
+                && table.iter().all(|(key, inner)| match key.as_str() {
+                    "permissions" | "sandbox" => has_only_restrictions(inner),
+                    "deny" | "ask" | "forbid_read" => inner.is_array(),
+                    _ => false,
+                })
+        })
+    }
+    let text = read_text(file).unwrap_or_default();
+    let settings =
+        if file.ends_with(PROJECT_CONFIG) { toml::from_str(&text).ok() } else { serde_json::from_str(&text).ok() };
+    !file.is_symlink() && settings.as_ref().is_some_and(has_only_restrictions)
+}

@@ -13,12 +13,15 @@ const DENIED: &[&str] = &["permission denied", "operation not permitted", "eacce
 const OFFLINE: &[&str] =
     &["network is unreachable", "could not resolve", "name resolution", "eai_again", "enetunreach"];
 const REFUSED: &[&str] = &["connection refused", "econnrefused", "failed to connect", "couldn't connect"];
+/// How many words of a command's output are taken for paths, and looked up.
+const MAX_WORDS: usize = 500;
 
 /// What to add to the result of a command that ran in the sandbox of `gate`.
 pub(crate) fn hint_for(gate: &Gate, result: &ToolOutput) -> Option<String> {
     let (policy, output) = (&gate.sandbox_policy, result.output.to_lowercase());
     let says = |signs: &[&str]| result.outcome != Outcome::Ok && signs.iter().any(|sign| output.contains(sign));
-    let is_denied = says(DENIED) || output.contains("read-only file system");
+    let is_denied =
+        says(DENIED) || ["read-only file system", "readonly database"].iter().any(|sign| output.contains(sign));
     let worktree = policy.worktree.as_ref();
     let names = |path: &Path| path.file_name().is_some_and(|name| result.output.contains(&*name.to_string_lossy()));
     let is_read_only =
@@ -54,8 +57,21 @@ pub(crate) fn hint_for(gate: &Gate, result: &ToolOutput) -> Option<String> {
                 && !path.ancestors().any(is_covered)
                 && path.exists()
         };
-        let mut words = result.output.split(|c: char| c.is_whitespace() || "'\"`:,()".contains(c));
-        let names_hidden = result.outcome != Outcome::Ok && words.any(|word| is_hidden(Path::new(word)));
+        let words = result.output.split(|c: char| c.is_whitespace() || "'\"`:,()".contains(c));
+        let names_hidden = result.outcome != Outcome::Ok && words.clone().any(|word| is_hidden(Path::new(word)));
+        let hidden_target = |word: &str| {
+            let link = gate.workspace.root().join(word).ancestors().find(|path| path.is_symlink())?.to_owned();
+            let is_in_workspace = link.starts_with(gate.workspace.root());
+            link.canonicalize().ok().filter(|target| is_in_workspace && is_hidden(target))
+        };
+        if (is_denied || says(&["no such file"]))
+            && let Some(target) = words.take(MAX_WORDS).find_map(hidden_target)
+        {
+            return Some(format!(
+                "\n[A link leads to {}, which the sandbox hides until the user adds it to allow_read.]",
+                target.display()
+            ));
+        }
         let (hidden, read_only) = match worktree {
             Some(view) if !view.is_mounted => (" and their own checkout", ""),
             Some(_) => ("", ""),
@@ -63,7 +79,7 @@ pub(crate) fn hint_for(gate: &Gate, result: &ToolOutput) -> Option<String> {
         };
         (is_denied || names_hidden).then(|| {
             format!(
-                "The sandbox may have stopped this: it hides the user's home folder{hidden}, and {read_only}most places outside the workspace are read-only. If the command must do this, call it again with outside_sandbox."
+                "The sandbox may have stopped this: it hides the user's home folder{hidden}, and {read_only}most places outside the workspace are read-only. If the command must do this, call it again with outside_sandbox, or the user can add the path to allow_read or allow_write."
             )
         })?
     };

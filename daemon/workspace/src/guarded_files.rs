@@ -2,7 +2,7 @@
 //!
 //! Landlock cannot make a part of a writable folder read-only, and no sandbox can keep a file from being made. So the
 //! host keeps a copy before each command, and holds the files against it afterwards. The user's own git may be at work
-//! meanwhile: if a reflog shows that, refs and the index stay as they are.
+//! meanwhile: if a reflog shows that, all stays that can run no program.
 
 use std::{
     collections::BTreeMap,
@@ -14,6 +14,8 @@ use std::{
 use reasonix_base::{content_id, files, lock, trees};
 use reasonix_proto::change::Version;
 use serde::{Deserialize, Serialize};
+
+use crate::git::{self, RepositoryAccess};
 
 /// The committer's address that commands have where they can write `.git`. It tells their reflog entries from a person's.
 pub const COMMANDS_EMAIL: &str = "commands@reasonixd.invalid";
@@ -93,7 +95,9 @@ impl GuardedFiles {
     }
 
     /// Ends the guard, and puts back what has changed under it. Gives a sentence that says so, if anything had.
-    pub fn take_back(&self) -> Option<String> {
+    ///
+    /// A settings file stays if it is new and `only_tightens`, or if the user's own git has checked it out.
+    pub fn take_back(&self, repository: &RepositoryAccess, only_tightens: fn(&Path) -> bool) -> Option<String> {
         let mut known = lock(&self.copy);
         fs::metadata(self.folder.join("guarding")).ok()?;
         let old = known.get_or_insert_with(|| self.stored());
@@ -112,19 +116,29 @@ impl GuardedFiles {
         let is_only_staged = changed
             .iter()
             .all(|path| is_content(path) || is_index(path) && now.contains_key(*path) || is_dangerous(path, old));
-        let is_persons_work =
-            is_only_staged || changed.iter().any(|path| has_persons_entry(path, old.entries.get(*path)));
+        let has_person_used_git = changed.iter().any(|path| has_persons_entry(path, old.entries.get(*path)));
+        let is_persons_work = is_only_staged || has_person_used_git;
         changed.retain(|path| match (old.entries.get(*path), now.get(*path)) {
             (None, _) if is_content(path) => false,
             // A big file that was replaced is not brought back, since that may have been a person's save.
             (Some(_), new) if old.linked.contains(path) => new.is_none(),
             // A person's git may have packed its objects.
             _ if is_content(path) => !is_persons_work || is_only_staged,
-            _ => is_dangerous(path, old) || !is_persons_work,
+            _ if is_dangerous(path, old) => !(has_person_used_git && self.is_everyday_git_work(path, old)),
+            _ => !is_persons_work,
         });
         let aside = self.set_aside.join(reasonix_base::clock::now().as_millisecond().to_string());
-        let failed =
-            changed.iter().filter(|path| self.put_back(path, old.entries.get(**path), &aside).is_err()).count();
+        // Git is asked about the settings only once its own folder is as it should be.
+        changed.sort_by_key(|path| is_settings_file(path, old));
+        let mut failed = 0;
+        changed.retain(|path| {
+            let before = old.entries.get(*path);
+            let stays = is_settings_file(path, old)
+                && (before.is_none() && only_tightens(path)
+                    || (before.is_none() || has_person_used_git) && is_as_committed(path, repository));
+            failed += usize::from(!stays && self.put_back(path, before, &aside).is_err());
+            !stays
+        });
         let _ = fs::rename(self.folder.join("guarding"), self.folder.join("idle"));
         // Such a file may hold a provider key, and must not outlive the user's own.
         old.linked.iter().for_each(|path| drop(files::remove(&self.copy_of(path))));
@@ -183,6 +197,26 @@ impl GuardedFiles {
                 .metadata()
                 .and_then(|_| trees::remove(path))
                 .and_then(|()| fs::hard_link(self.copy_of(path), path)),
+        }
+    }
+
+    /// Whether a change to a file that could run a program is one that a rebase, a new worktree or a new branch makes.
+    fn is_everyday_git_work(&self, path: &Path, old: &GuardedCopy) -> bool {
+        let text_of =
+            |file: &Path| String::from_utf8_lossy(&files::read(file).ok().flatten().unwrap_or_default()).into_owned();
+        let is_in = |folder: &str| names_in_git(path).any(|name| name == folder);
+        if path.is_symlink() {
+            false
+        } else if is_in("rebase-merge") || is_in("sequencer") {
+            let runs_program = |line: &str| matches!(line.split_whitespace().next(), Some("exec" | "x"));
+            !(path.ends_with("strategy")
+                || path.ends_with("git-rebase-todo") && text_of(path).lines().any(runs_program))
+        } else if path.ends_with("config") {
+            without_branch_sections(&text_of(path)) == without_branch_sections(&text_of(&self.copy_of(path)))
+        } else {
+            is_in("worktrees")
+                && !old.entries.contains_key(path)
+                && (path.ends_with("gitdir") || text_of(path) == "../..\n")
         }
     }
 
@@ -250,6 +284,30 @@ fn is_dangerous(path: &Path, copy: &GuardedCopy) -> bool {
         || !is_ref
             && !is_content(path)
             && names_in_git(path).any(|name| NAMES_THAT_RUN_PROGRAMS.iter().any(|known| name == *known))
+}
+
+fn is_settings_file(path: &Path, copy: &GuardedCopy) -> bool {
+    !path.ends_with(".git") && copy.roots.iter().any(|root| root == path)
+}
+
+/// Whether a file has what the user's `HEAD` has at its path, or is absent from both.
+fn is_as_committed(path: &Path, repository: &RepositoryAccess) -> bool {
+    let Ok(inner) = path.strip_prefix(&repository.checkout) else { return false };
+    let name = format!("HEAD:{}", reasonix_base::paths::with_forward_slashes(inner));
+    let committed = git::run(repository.git().args(["cat-file", "blob", &name]), b"").ok();
+    !path.is_symlink() && files::read(path).is_ok_and(|found| found == committed)
+}
+
+/// The lines of a git config, apart from the sections that say what each branch follows.
+fn without_branch_sections(config: &str) -> Vec<&str> {
+    let mut is_of_branch = false;
+    let is_kept = |line: &&str| {
+        if line.contains('[') {
+            is_of_branch = line.starts_with("[branch \"") && line.matches('[').count() == 1;
+        }
+        !is_of_branch
+    };
+    config.lines().filter(is_kept).collect()
 }
 
 /// Whether `path` is a reflog that has gained an entry which no command made.

@@ -73,6 +73,15 @@ const OUTPUT_FOLDERS: &[&str] = &[
     "_site",
     "storybook-static",
 ];
+/// Those of the [`BUILD_FOLDERS`] that people also keep results and data in, so that their content must decide.
+const AMBIGUOUS_FOLDERS: [&str; 3] = ["bin", "lib", "out"];
+/// How many files of such a folder are looked at.
+const SAMPLED_FILES: usize = 200;
+/// What the names of a build's files end in, after the last dot.
+const BUILT_EXTENSIONS: &[&str] = &[
+    "a", "cjs", "class", "css", "d", "dll", "dylib", "exe", "html", "jar", "js", "map", "mjs", "o", "pdb", "py", "pyc",
+    "so", "ts", "wasm",
+];
 /// A folder with one of these files is a cache, or a build's own.
 const SIGNS_OF_OUTPUT: [&str; 3] = ["CACHEDIR.TAG", "CMakeCache.txt", "build.ninja"];
 const COMPILED_NAME_ENDS: &[&str] = &[".o", ".a", ".pyc", ".class", ".tsbuildinfo"];
@@ -100,7 +109,9 @@ pub(crate) fn can_be_made_again(path: &Path, is_folder: bool, state: IgnoreState
         && (is_cache
             || GENERATED_NAME_ENDS.iter().chain(COMPILED_NAME_ENDS).any(|end| name.ends_with(end))
                 && !name.starts_with("go.work")
-            || is_folder && BUILD_FOLDERS.iter().chain(OUTPUT_FOLDERS).any(|known| name == *known));
+            || is_folder
+                && BUILD_FOLDERS.iter().chain(OUTPUT_FOLDERS).any(|known| name == *known)
+                && (!AMBIGUOUS_FOLDERS.contains(&&*name) || is_mostly_built(path)));
     // A source folder that is built in place has the files of a build too.
     let signs = if state == IgnoreState::Ignored { &SIGNS_OF_OUTPUT[..] } else { &SIGNS_OF_OUTPUT[..1] };
     is_ignored_output
@@ -109,4 +120,16 @@ pub(crate) fn can_be_made_again(path: &Path, is_folder: bool, state: IgnoreState
                 || name == ".venv"
                 || is_dependency_folder(path, state)
                 || signs.iter().any(|sign| path.join(sign).exists()))
+}
+
+/// Whether at least half of a folder's files are programs, or code of a kind that builds write.
+fn is_mostly_built(folder: &Path) -> bool {
+    let walk = ignore::WalkBuilder::new(folder).standard_filters(false).build().flatten();
+    let is_built = |file: &Path| match file.extension() {
+        Some(extension) => BUILT_EXTENSIONS.iter().any(|known| extension == *known),
+        None => reasonix_base::files::mode(file).is_some_and(|mode| mode & 0o100 != 0),
+    };
+    let verdicts: Vec<bool> =
+        walk.filter(|entry| !entry.path().is_dir()).take(SAMPLED_FILES).map(|entry| is_built(entry.path())).collect();
+    !verdicts.is_empty() && verdicts.iter().filter(|is_built| **is_built).count() * 2 >= verdicts.len()
 }

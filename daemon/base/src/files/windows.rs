@@ -227,7 +227,7 @@ pub fn sync_file_system(_: &Path) -> io::Result<()> {
 /// How much more this user may write to the volume that holds `folder`.
 pub fn free_bytes(folder: &Path) -> io::Result<u64> {
     use windows_sys::Win32::Storage::FileSystem::GetDiskFreeSpaceExW;
-    let name = widestring::U16CString::from_os_str(folder).map_err(io::Error::other)?;
+    let name = U16CString::from_os_str(folder).map_err(io::Error::other)?;
     let mut free = 0;
     // SAFETY: the name ends in a zero, and the results that are not wanted may be null.
     let succeeded =

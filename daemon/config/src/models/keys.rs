@@ -111,6 +111,11 @@ impl Config {
         env
     }
 
+    /// The secret values in the project's own files, each after its variable's name.
+    pub fn project_secrets(&self) -> &[(String, String)] {
+        &self.project_secrets.values
+    }
+
     /// A redactor for every key that this config could send for a session with this environment, and for the secrets in
     /// that environment and in the project's `.env` files.
     pub fn redactor(&self, env: &Environment) -> Redactor {
@@ -121,7 +126,7 @@ impl Config {
         let keys = in_variables.chain(in_files).chain(keyring::cached_keys()).map(|key| key.trim().to_owned());
         // Local servers take a placeholder such as `ollama`, which is also a word in people's code.
         let is_real = |key: &String| key.len() >= 11 || (key.len() >= 8 && key.contains(|c: char| c.is_ascii_digit()));
-        let of_client = env.iter().flat_map(|(name, value)| crate::secrets::values_to_mask(name, value));
+        let of_client = env.iter().flat_map(|(name, value)| reasonix_base::secrets::values_to_mask(name, value));
         Redactor::new(keys.filter(is_real)).with_secrets(self.project_secrets.values.iter().cloned().chain(of_client))
     }
 }

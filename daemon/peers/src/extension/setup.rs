@@ -7,11 +7,8 @@ use std::{
     time::Duration,
 };
 
-use reasonix_base::variables::expand;
-use reasonix_config::{
-    looks_secret,
-    package::{Package, SidecarManifest},
-};
+use reasonix_base::{secrets::looks_secret, variables::expand};
+use reasonix_config::package::{Package, SidecarManifest};
 use reasonix_core::tool_catalog::ToolSource;
 use reasonix_extension::wire::Descriptor;
 use reasonix_sandbox::{LaunchRequest, Program};

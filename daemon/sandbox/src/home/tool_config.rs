@@ -5,7 +5,10 @@ use std::{
     path::{Path, PathBuf},
 };
 
-use reasonix_base::paths::expand_home;
+use reasonix_base::{
+    paths::expand_home,
+    secrets::{login_in, looks_secret},
+};
 use reasonix_proto::Environment;
 
 /// Each file, by its usual path from the home folder.
@@ -46,9 +49,11 @@ const KEYS_THAT_NAME_FILES: [&str; 7] =
     ["attributesfile", "cafile", "cainfo", "cert", "excludesfile", "path", "sslcainfo"];
 /// A setting with one of these in its key is left out.
 const SECRET_WORDS: [&str; 8] = ["auth", "token", "pass", "secret", "extraheader", "apikey", "api-key", "privatekey"];
-/// So are these, since the daemon's proxy is the only way out, and it uses the user's.
-const PROXY_KEYS: [&str; 7] =
-    ["proxy", "https-proxy", "http-proxy", "httpproxy", "httpsproxy", "noproxy", "http.proxy"];
+/// The elements of Maven's settings that hold logins.
+const SECRET_ELEMENTS: [&str; 2] = ["servers", "proxies"];
+/// These settings are left out too. The daemon's proxy is the only way out, and commands have no key to sign with.
+const UNUSABLE_KEYS: [&str; 8] =
+    ["gpgsign", "proxy", "https-proxy", "http-proxy", "httpproxy", "httpsproxy", "noproxy", "http.proxy"];
 
 /// The user's files that exist, each as its usual path from the home folder and its text.
 pub fn read(home: &Path, env: &Environment) -> Vec<(PathBuf, String)> {
@@ -97,21 +102,34 @@ pub(crate) fn has_secrets(text: &str) -> bool {
 fn is_secret(line: &str) -> bool {
     // A table may be written on one line, and a comment may hold a token that is no longer in use.
     let keys = line.split([',', '{', '#', ';']).filter_map(setting_in);
-    keys.into_iter().any(|(key, _)| SECRET_WORDS.iter().any(|word| key.contains(word)))
+    // A login in an address is cut out, and the address stays.
+    keys.into_iter().any(|(key, value)| {
+        SECRET_WORDS.iter().any(|word| key.contains(word))
+            || !key.contains("://") && login_in(value).is_none() && looks_secret(&key, value)
+    })
 }
 
 fn public_part(text: &str) -> String {
-    let is_proxy = |line: &str| setting_in(line).is_some_and(|(key, _)| PROXY_KEYS.contains(&key.as_str()));
-    text.lines().filter(|line| !is_secret(line) && !is_proxy(line)).map(|line| without_logins(line) + "\n").collect()
+    let mut text = text.to_owned();
+    for element in SECRET_ELEMENTS {
+        let closing = format!("</{element}>");
+        if let Some((start, end)) =
+            text.find(&format!("<{element}>")).zip(text.rfind(&closing)).filter(|(start, end)| start < end)
+        {
+            text.replace_range(start..end + closing.len(), "");
+        }
+    }
+    let is_unusable = |line: &str| setting_in(line).is_some_and(|(key, _)| UNUSABLE_KEYS.contains(&key.as_str()));
+    text.lines().filter(|line| !is_secret(line) && !is_unusable(line)).map(|line| without_logins(line) + "\n").collect()
 }
 
-/// A line without the `user:password@` of each web address in it.
+/// A line without the `user:password@` of each address in it. A user's name alone stays, unless it may be a token.
 fn without_logins(line: &str) -> String {
     let mut parts = line.split("://");
     let mut cleaned = parts.next().unwrap_or_default().to_owned();
     for part in parts {
-        let host_end = part.find(['/', ' ', '"', '\'']).unwrap_or(part.len());
-        let login_end = part[..host_end].rfind('@').filter(|_| cleaned.ends_with("http") || cleaned.ends_with("https"));
+        let is_secret = |login: &&str| login.contains(':') || cleaned.ends_with("http") || cleaned.ends_with("https");
+        let login_end = login_in(&format!("://{part}")).filter(is_secret).map(str::len);
         cleaned.extend(["://", &part[login_end.map_or(0, |at| at + 1)..]]);
     }
     cleaned
@@ -129,6 +147,8 @@ mod tests {
                 "[url \"https://a.test/\"]\n\tinsteadOf = ssh://git@a.test/\n",
             ),
             ("npmAuthToken: t0ken\n<password>t0ken</password>\n# _auth=t0ken\nx = { url = 'a', token = 't0ken' }", ""),
+            ("A_KEY = 'x'\nB = 'sk_live_x'\nC = 'postgres://me:pw@db'\n\tgpgSign = true", "C = 'postgres://db'\n"),
+            ("<a><servers><server><password>\nt0ken\n</password></server></servers></a>", "<a></a>\n"),
             ("https-proxy=http://a.test\nGOPROXY=https://a.test", "GOPROXY=https://a.test\n"),
         ] {
             assert_eq!(super::public_part(written), expected);

@@ -6,7 +6,7 @@ use std::{
     time::{Duration, Instant},
 };
 
-use rustix::process::{Pid, Signal, WaitId, WaitIdOptions, getpid, kill_process, waitid};
+use rustix::process::{Pid, Signal, WaitId, WaitIdOptions, kill_process, waitid};
 
 /// Only Linux lets a process adopt and list its descendants.
 pub(super) const CAN_LIST_DESCENDANTS: bool = cfg!(target_os = "linux");
@@ -17,7 +17,7 @@ const GRACE_PERIOD: Duration = Duration::from_millis(200);
 /// Makes this process the parent of any descendant whose own parent ends.
 pub(super) fn adopt_orphans() {
     #[cfg(target_os = "linux")]
-    let _ = rustix::process::set_child_subreaper(Some(getpid()));
+    let _ = rustix::process::set_child_subreaper(Some(rustix::process::getpid()));
 }
 
 /// Asks every descendant to end, and after the [`GRACE_PERIOD`] kills those that are left.

@@ -1,10 +1,11 @@
 //! What a session works with besides its log: its client's environment, and the config in force.
 
-use std::{path::PathBuf, sync::Arc};
+use std::{collections::BTreeSet, path::PathBuf, sync::Arc};
 
 use jiff::tz::TimeZone;
 use reasonix_base::{Redactor, clock::time_zone_of};
-use reasonix_config::{BASE_URL_VARIABLE, Config, ConfigStamp, LentServers};
+use reasonix_config::{BASE_URL_VARIABLE, Config, ConfigStamp, LentServers, is_dotenv_name, secrets_in_dotenv};
+use reasonix_core::ChangedFiles;
 use reasonix_proto::{Environment, Problem, SessionId, event::Origin, socket::Places};
 use reasonix_store::Blobs;
 use reasonix_workspace::git::RepositoryAccess;
@@ -19,6 +20,8 @@ pub struct SessionEnv {
     secrets: Environment,
     /// The names of the secrets that the user's own programs get. The others are provider keys, which no program gets.
     secrets_for_commands: Vec<String>,
+    /// The secrets that the project's files have had before. They stay masked, since the files may only have moved.
+    earlier_project_secrets: BTreeSet<(String, String)>,
     /// The time zone of the session's owner.
     pub zone: TimeZone,
     /// The last good config, or why there has been none.
@@ -61,6 +64,7 @@ impl SessionEnv {
     pub fn load(
         session: SessionId,
         origin: Origin,
+        changed: &ChangedFiles,
         blobs: &Blobs,
         loader: ConfigLoader,
         loans: Arc<ClientLoans>,
@@ -74,7 +78,12 @@ impl SessionEnv {
         let mut source =
             ConfigSource { loader, loans, session, origin, stamp: ConfigStamp::default(), lent_servers: None };
         source.look_again(None);
+        let dotenv_files = changed.kept.iter().filter(|(path, _)| path.rsplit('/').next().is_some_and(is_dotenv_name));
+        let earlier_texts = dotenv_files.filter_map(|(_, (before, _))| blobs.get(before.as_ref()?.content).ok());
         Self {
+            earlier_project_secrets: earlier_texts
+                .flat_map(|bytes| secrets_in_dotenv(&String::from_utf8_lossy(&bytes)))
+                .collect(),
             zone: time_zone_of(&stored),
             stored,
             secrets: source.loans.secrets(session),
@@ -88,6 +97,8 @@ impl SessionEnv {
     /// Takes up changes to the config files. A broken file leaves the last good config in force.
     pub fn refresh(&mut self) {
         if self.source.look_again(self.config.as_deref().ok()) {
+            self.earlier_project_secrets
+                .extend(self.config.iter().flat_map(|config| config.project_secrets()).cloned());
             match self.source.load() {
                 Err(problem) if self.config.is_ok() => self.config_problem = Some(problem),
                 loaded => self.config = loaded,
@@ -146,7 +157,8 @@ impl SessionEnv {
 
     /// Knows every provider key that this session could send, and the secrets of its client and its project.
     pub fn redactor(&self) -> Redactor {
-        self.config.as_ref().map(|config| config.redactor(&self.secrets)).unwrap_or_default()
+        let current = self.config.as_ref().map(|config| config.redactor(&self.secrets)).unwrap_or_default();
+        current.with_secrets(self.earlier_project_secrets.iter().cloned())
     }
 
     pub fn home(&self) -> Option<PathBuf> {
@@ -204,6 +216,6 @@ pub fn repository_of(
     loader: ConfigLoader,
     loans: Arc<ClientLoans>,
 ) -> (RepositoryAccess, Redactor) {
-    let env = SessionEnv::load(session.id, session.origin.clone(), blobs, loader, loans);
+    let env = SessionEnv::load(session.id, session.origin.clone(), &session.changed, blobs, loader, loans);
     (env.repository(), env.redactor())
 }

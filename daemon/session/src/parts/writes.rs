@@ -136,8 +136,9 @@ impl WorkspaceWrites {
 
     /// Puts back what has changed among the guarded files. Warns people of that, and gives the words for the model.
     pub async fn take_back_guarded(&self, session: &mut LoadedSession) -> Option<String> {
-        let workspace = self.workspace.clone();
-        let warning = blocking(move || workspace.guarded.take_back()).await?;
+        let (workspace, repository) = (self.workspace.clone(), session.env.repository());
+        let warning =
+            blocking(move || workspace.guarded.take_back(&repository, reasonix_config::only_tightens)).await?;
         session.warn_once(warning);
         Some("\n[The command changed .git, the project's settings or a file that cannot be checkpointed, and the host took that back. It needs outside_sandbox.]".into())
     }

@@ -5,8 +5,8 @@ use std::{
     sync::Arc,
 };
 
-use reasonix_base::{blocking, clock::now, files::resolve, paths::with_forward_slashes};
-use reasonix_config::{Config, ResolvedModel, looks_secret};
+use reasonix_base::{blocking, clock::now, files::resolve, paths::with_forward_slashes, secrets::looks_secret};
+use reasonix_config::{Config, ResolvedModel};
 use reasonix_core::{host_text, rewind::locate};
 use reasonix_peers::{PeerContext, Peers};
 use reasonix_proto::{

@@ -18,7 +18,7 @@ use crate::{
 pub fn account_for_lost_call(journal: &mut Journal, services: &SessionServices) {
     let SessionServices { store, configs, loans, workspaces, places, .. } = services;
     let load_env = |state: &Session| {
-        SessionEnv::load(state.id, state.origin.clone(), &store.blobs, configs.clone(), loans.clone())
+        SessionEnv::load(state.id, state.origin.clone(), &state.changed, &store.blobs, configs.clone(), loans.clone())
     };
     // Damage must not be taken for what a lost command changed, nor be met by a subagent. Other worktrees can wait
     // until their goals need them.
@@ -38,10 +38,10 @@ pub fn account_for_lost_call(journal: &mut Journal, services: &SessionServices) 
     if !state.lost_a_command() || state.authority.permission_mode == Mode::ReadOnly {
         return;
     }
-    let redactor = load_env(state).redactor();
-    let workspace = workspaces.of(state.root(), store, places);
-    workspace.guarded.take_back().into_iter().for_each(|text| journal.stage(EventKind::Warning { text }));
-    match workspace.changes_since_crash(&redactor) {
+    let (env, workspace) = (load_env(state), workspaces.of(state.root(), store, places));
+    let warning = workspace.guarded.take_back(&env.repository(), reasonix_config::only_tightens);
+    warning.into_iter().for_each(|text| journal.stage(EventKind::Warning { text }));
+    match workspace.changes_since_crash(&env.redactor()) {
         Ok(changes) => change_events(changes).into_iter().for_each(|event| journal.stage(event)),
         Err(problem) => journal
             .stage(EventKind::Warning { text: format!("what a command changed could not be recorded: {problem}") }),

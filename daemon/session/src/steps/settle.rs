@@ -2,7 +2,7 @@
 
 use std::path::PathBuf;
 
-use reasonix_base::blocking;
+use reasonix_base::{blocking, errors::storage_problem};
 use reasonix_core::{DecisionInputs, NextStep, UserCommand, decide, host_text::first_names, rewind};
 use reasonix_proto::{
     Code, EventKind, Problem, SessionId, Standing,
@@ -128,6 +128,9 @@ impl SettleStep<'_> {
     async fn discard_in_place(&mut self) -> Result<Settlement, Problem> {
         self.cancel_unless_ended().await?;
         let WorktreeStep { control, writes, .. } = &mut self.worktree;
+        // While this folder exists, the goal's checkpoints do not expire, whatever `rx gc --older-than` says.
+        let kept = writes.store.kept_folder(control.session.id);
+        std::fs::create_dir_all(&kept).map_err(|error| storage_problem(&kept, error))?;
         // The goal must have ended before it can be rewound, and the person who waits does not wait for hooks.
         let inputs = DecisionInputs { has_stop_hooks: false, ..inputs::gather(&control.session, &writes.store) };
         while let NextStep::Record(event) = decide(control.session.state(), &inputs) {

@@ -26,7 +26,7 @@ impl SessionTask {
     /// Returns when the session has gone to rest or been removed, or the daemon is stopping.
     pub async fn run(mut self) {
         while !self.control.stopping().is_cancelled() {
-            if self.decide_and_do().await.is_break() {
+            if Box::pin(self.decide_and_do()).await.is_break() {
                 break;
             }
         }

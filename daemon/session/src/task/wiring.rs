@@ -47,9 +47,10 @@ impl SessionTask {
             index: services.index.clone(),
             store: store.clone(),
         };
-        let (origin, blobs) = (journal.state().origin.clone(), store.blobs.clone());
+        let (origin, changed, blobs) =
+            (journal.state().origin.clone(), journal.state().changed.clone(), store.blobs.clone());
         let (configs, loans) = (services.configs.clone(), services.loans.clone());
-        let env = blocking(move || SessionEnv::load(id, origin, &blobs, configs, loans)).await;
+        let env = blocking(move || SessionEnv::load(id, origin, &changed, &blobs, configs, loans)).await;
         let session = LoadedSession::new(journal, env, services.directory.clone());
         let models = ModelResolver { providers: services.providers.clone(), peers: peers.clone() };
         Self {

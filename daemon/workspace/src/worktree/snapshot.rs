@@ -66,7 +66,7 @@ pub(super) fn snapshot_with_index<'a>(
     Ok((tree, warnings, working))
 }
 
-/// The ignored files in a worktree that were not carried there, and that no build would make again.
+/// The ignored files in a worktree that the goal has made or changed, and that no build would make again.
 pub(super) fn ignored_work(working: &WorkingFiles) -> Result<Vec<String>, GitError> {
     let manifest = WorktreeManifest::of(&working.root).unwrap_or_default();
     let listed = run_for_names(working.git()?.args([
@@ -79,9 +79,12 @@ pub(super) fn ignored_work(working: &WorkingFiles) -> Result<Vec<String>, GitErr
     ]))?;
     let mut found = std::collections::BTreeSet::new();
     let carried: Vec<_> = manifest.carried.iter().map(|entry| working.root.join(&entry.place)).collect();
+    let modified = |path: &std::path::Path| path.symlink_metadata().and_then(|facts| facts.modified()).ok();
+    let carried_at = modified(&manifest.folders().manifest());
     let is_work = move |path: &std::path::Path| {
-        !carried.iter().any(|place| path.starts_with(place))
-            && !can_be_made_again(path, path.is_dir(), IgnoreState::Ignored)
+        let is_as_carried =
+            carried.iter().any(|place| path.starts_with(place)) && !path.is_dir() && modified(path) <= carried_at;
+        !is_as_carried && !can_be_made_again(path, path.is_dir(), IgnoreState::Ignored)
     };
     // Git lists a folder that holds nothing but ignored files, and then those files as well.
     let mut last_folder: Option<&String> = None;
