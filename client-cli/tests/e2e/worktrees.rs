@@ -248,6 +248,7 @@ fn edits_of_the_users_own_are_marked_in_a_diff_and_left_by_a_discard() {
     assert_eq!(home.settled("1"), "completed");
     assert_eq!(home.ok(&["goal", "diff", "1", "--stat"]), "a (with someone else's edits) +3 -2");
     has(&home.rx(&["goal", "discard", "1"]).exits(1).stderr, "a was left as it is");
+    home.ok(&["goal", "purge", "1"]);
     home.ok(&["gc", "--older-than", "0"]);
     has(&home.ok(&["goal", "diff", "1"]), "no longer stored");
 }

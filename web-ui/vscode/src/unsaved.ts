@@ -65,7 +65,7 @@ function topOf(daemon: Daemon, view: SessionView): SessionView {
 
 function pathsOf(event: Event): string[] {
   const changed = "changes" in event ? (event.changes ?? []).map(({ path }) => path) : [];
-  return "unkept" in event || "ignored" in event
-    ? [...changed, ...(event.unkept ?? []), ...(event.ignored ?? [])]
-    : changed;
+  const unkept = "unkept" in event ? (event.unkept ?? []) : [];
+  const ignored = "ignored" in event && event.type !== "worktree_changed" ? (event.ignored ?? []) : [];
+  return [...changed, ...unkept, ...ignored];
 }
