@@ -1,10 +1,13 @@
 //! Puts files back to recorded versions. Running it again after a crash finishes the job.
 
-use std::{io, path::Path};
+use std::{io, path::Path, time::Duration};
 
 use reasonix_base::{Umask, content_id, files, paths::count_missing_folders};
 use reasonix_proto::change::{FileChange, Left, Rewound, Version};
 use reasonix_store::Blobs;
+
+/// On a case-insensitive FUSE disk, the kernel goes on finding a removed folder under its other spelling for a second.
+const NAME_CACHE_LIFETIME: Duration = Duration::from_millis(1100);
 
 /// Why a file was left as it is. Each message follows the file's name.
 #[derive(Debug, thiserror::Error)]
@@ -36,7 +39,14 @@ pub fn restore(root: &Path, blobs: &Blobs, changes: Vec<FileChange>, umask: Umas
     let mut rewound = Rewound::default();
     for changes in [removals, writes] {
         for mut change in changes {
-            match restore_file(root, blobs, &mut change, umask) {
+            let mut outcome = restore_file(root, blobs, &mut change, umask);
+            if matches!(&outcome, Err(RestoreError::Unwritable(error)) if error.kind() == io::ErrorKind::NotFound)
+                && rewound.changes.iter().any(|removal| removal.path.to_lowercase() == change.path.to_lowercase())
+            {
+                std::thread::sleep(NAME_CACHE_LIFETIME);
+                outcome = restore_file(root, blobs, &mut change, umask);
+            }
+            match outcome {
                 Ok(()) => rewound.changes.push(change),
                 Err(error) => rewound.left.push(Left { path: change.path, why: error.to_string() }),
             }
