@@ -15,16 +15,13 @@ use reasonix_base::{content_id, files, lock, trees};
 use reasonix_proto::change::Version;
 use serde::{Deserialize, Serialize};
 
-use crate::git::{self, RepositoryAccess};
+use crate::git::{
+    self, RepositoryAccess,
+    layout::{can_run_program, has_name_in_git, is_content, is_index, without_branch_sections},
+};
 
 /// The committer's address that commands have where they can write `.git`. It tells their reflog entries from a person's.
 pub const COMMANDS_EMAIL: &str = "commands@reasonixd.invalid";
-/// The names in a git folder that can make git run a program, or use another folder.
-const NAMES_THAT_RUN_PROGRAMS: [&str; 8] =
-    ["config", "config.worktree", "hooks", "info", "commondir", "gitdir", "rebase-merge", "sequencer"];
-/// The folders in which git stores content by its hash. A new file there changes nothing.
-const CONTENT_FOLDERS: [&str; 2] = ["objects", "lfs"];
-
 /// The copy of one workspace's guarded files.
 pub struct GuardedFiles {
     folder: PathBuf,
@@ -204,17 +201,16 @@ impl GuardedFiles {
     fn is_everyday_git_work(&self, path: &Path, old: &GuardedCopy) -> bool {
         let text_of =
             |file: &Path| String::from_utf8_lossy(&files::read(file).ok().flatten().unwrap_or_default()).into_owned();
-        let is_in = |folder: &str| names_in_git(path).any(|name| name == folder);
         if path.is_symlink() {
             false
-        } else if is_in("rebase-merge") || is_in("sequencer") {
+        } else if has_name_in_git(path, &["rebase-merge", "sequencer"]) {
             let runs_program = |line: &str| matches!(line.split_whitespace().next(), Some("exec" | "x"));
             !(path.ends_with("strategy")
                 || path.ends_with("git-rebase-todo") && text_of(path).lines().any(runs_program))
         } else if path.ends_with("config") {
             without_branch_sections(&text_of(path)) == without_branch_sections(&text_of(&self.copy_of(path)))
         } else {
-            is_in("worktrees")
+            has_name_in_git(path, &["worktrees"])
                 && !old.entries.contains_key(path)
                 && (path.ends_with("gitdir") || text_of(path) == "../..\n")
         }
@@ -261,29 +257,9 @@ impl GuardedCopy {
     }
 }
 
-/// The names in a path after that of its git folder.
-fn names_in_git(path: &Path) -> impl Iterator<Item = &std::ffi::OsStr> {
-    path.iter().skip_while(|name| *name != ".git").skip(1)
-}
-
-fn is_content(path: &Path) -> bool {
-    let is_ref = names_in_git(path).any(|name| name == "refs");
-    !is_ref
-        && !path.ends_with("alternates")
-        && names_in_git(path).any(|name| CONTENT_FOLDERS.iter().any(|known| name == *known))
-}
-
-fn is_index(path: &Path) -> bool {
-    ["index", "index.lock", "FETCH_HEAD", "ORIG_HEAD", "COMMIT_EDITMSG"].iter().any(|name| path.ends_with(name))
-}
-
 /// Whether a change to this path is taken back even while a person's git is at work.
 fn is_dangerous(path: &Path, copy: &GuardedCopy) -> bool {
-    let is_ref = names_in_git(path).any(|name| name == "refs");
-    copy.roots.iter().any(|root| root == path)
-        || !is_ref
-            && !is_content(path)
-            && names_in_git(path).any(|name| NAMES_THAT_RUN_PROGRAMS.iter().any(|known| name == *known))
+    copy.roots.iter().any(|root| root == path) || can_run_program(path)
 }
 
 fn is_settings_file(path: &Path, copy: &GuardedCopy) -> bool {
@@ -298,25 +274,9 @@ fn is_as_committed(path: &Path, repository: &RepositoryAccess) -> bool {
     !path.is_symlink() && files::read(path).is_ok_and(|found| found == committed)
 }
 
-/// The lines of a git config, apart from the sections that say what each branch follows.
-fn without_branch_sections(config: &str) -> Vec<&str> {
-    let mut is_of_branch = false;
-    let is_kept = |line: &&str| {
-        if line.contains('[') {
-            is_of_branch = line.starts_with("[branch \"") && line.matches('[').count() == 1;
-        }
-        !is_of_branch
-    };
-    config.lines().filter(is_kept).collect()
-}
-
 /// Whether `path` is a reflog that has gained an entry which no command made.
 fn has_persons_entry(path: &Path, old: Option<&GuardedEntry>) -> bool {
-    let log = names_in_git(path)
-        .any(|name| name == "logs")
-        .then(|| files::read(path).ok().flatten())
-        .flatten()
-        .unwrap_or_default();
+    let log = has_name_in_git(path, &["logs"]).then(|| files::read(path).ok().flatten()).flatten().unwrap_or_default();
     let new_start = match old {
         Some(GuardedEntry::Copied(_, length, _)) => *length as usize,
         // A new file may be the log of a branch that was renamed, whose earlier entries are old.

@@ -2,6 +2,7 @@
 //! planted.
 
 mod filters;
+pub(crate) mod layout;
 mod objects;
 mod process;
 mod repository;
