@@ -54,6 +54,11 @@ pub fn has_exact_name(root: &Path, path: &str) -> bool {
     })
 }
 
+/// Whether `path`, which need not exist, is reached through no link.
+pub fn is_reached_directly(path: &Path) -> bool {
+    files::resolve(path).is_ok_and(|real| real == path)
+}
+
 /// How many folders a write to `path` would have to make.
 pub fn count_missing_folders(path: &Path) -> usize {
     path.ancestors().skip(1).take_while(|folder| !folder.exists()).count()

@@ -11,7 +11,7 @@ use std::{
     sync::Mutex,
 };
 
-use reasonix_base::{content_id, files, lock, trees};
+use reasonix_base::{content_id, files, lock, paths::is_reached_directly, trees};
 use reasonix_proto::change::Version;
 use serde::{Deserialize, Serialize};
 
@@ -168,10 +168,9 @@ impl GuardedFiles {
         }
         let Some(entry) = old else {
             // A link that has taken the place of a folder above it is removed first, and nothing is then left here.
-            let is_reached_directly =
-                path.parent().is_some_and(|folder| files::resolve(folder).is_ok_and(|real| real == folder));
+            let is_in_real_folder = path.parent().is_some_and(is_reached_directly);
             let is_folder = path.is_dir() && !path.is_symlink();
-            return if is_reached_directly && !is_folder { files::remove(path) } else { Ok(()) };
+            return if is_in_real_folder && !is_folder { files::remove(path) } else { Ok(()) };
         };
         let folder = path.parent().unwrap_or(path);
         if let Some(link) = folder.ancestors().filter(|above| above.is_symlink()).last() {

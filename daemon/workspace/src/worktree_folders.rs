@@ -55,7 +55,12 @@ impl WorktreeFolders {
     }
 
     pub fn own_layer(&self, nth: usize) -> PathBuf {
-        self.state.join(format!("layers/{nth}"))
+        self.own_layers().join(nth.to_string())
+    }
+
+    /// The folder that holds each [`Self::own_layer`].
+    pub fn own_layers(&self) -> PathBuf {
+        self.state.join("layers")
     }
 
     pub fn overlay_work(&self) -> PathBuf {

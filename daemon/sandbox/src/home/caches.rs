@@ -9,7 +9,7 @@ use std::{
     path::{Path, PathBuf},
 };
 
-use reasonix_base::files;
+use reasonix_base::{files, paths::is_reached_directly};
 use reasonix_proto::Environment;
 
 use crate::home_folders::link_once;
@@ -122,10 +122,7 @@ impl ToolCache {
 
     pub(super) fn fill_stand_in(&self, own_home: &Path) {
         let stand_in = own_home.join(STAND_INS).join(self.variable);
-        if self.variable.is_empty()
-            || stand_in.symlink_metadata().is_ok()
-            || files::resolve(&stand_in).ok().as_ref() != Some(&stand_in)
-        {
+        if self.variable.is_empty() || stand_in.symlink_metadata().is_ok() || !is_reached_directly(&stand_in) {
             return;
         }
         let entries = |folder: &Path| {

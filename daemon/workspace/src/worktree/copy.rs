@@ -12,7 +12,7 @@ use std::{
 
 use reasonix_base::{
     files,
-    paths::{moved, repoint},
+    paths::{is_reached_directly, moved, repoint},
 };
 
 /// Folders that running a project writes inside its dependencies. Their content is no reason for a new shared copy.
@@ -161,7 +161,7 @@ pub(super) fn is_free(path: &Path) -> bool {
         Ok(mut entries) => entries.next().is_none(),
         Err(error) => error.kind() == io::ErrorKind::NotFound,
     };
-    is_empty && files::resolve(path).is_ok_and(|real| real == path)
+    is_empty && is_reached_directly(path)
 }
 
 fn is_one_of(name: &OsStr, names: &[&str]) -> bool {

@@ -7,7 +7,7 @@ use std::{
     path::{Path, PathBuf},
 };
 
-use reasonix_base::{durable::write_whole, files::sync_folder, trees};
+use reasonix_base::{durable::write_whole, files::sync_folder, paths::is_reached_directly, trees};
 use reasonix_proto::review::{Worktree, WorktreeState};
 use serde::{Deserialize, Serialize};
 
@@ -50,16 +50,14 @@ pub fn set_aside(access: &RepositoryAccess, record: &Worktree, kept: &Path) -> i
             let is_dependency = entry.is_overlay || is_dependency_folder(&location, IgnoreState::Ignored);
             if !is_dependency {
                 manifest.carried.push(entry);
-            } else if reasonix_base::files::resolve(&location).is_ok_and(|real| real == location)
-                && Path::new(&entry.place).is_relative()
-            {
+            } else if is_reached_directly(&location) && Path::new(&entry.place).is_relative() {
                 dependencies.push(location);
             }
         }
         manifest.is_stripped = true;
         manifest.save()?;
         dependencies.extend([
-            folders.state.join("layers"),
+            folders.own_layers(),
             folders.overlay_work(),
             folders.outside_environment(),
             folders.cargo_target(),

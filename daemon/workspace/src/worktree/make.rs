@@ -42,7 +42,7 @@ pub fn make(
         shared.discard(&folders.state)?;
         shared.discard(&folders.files)?;
     }
-    trees::remove(&folders.state.join("layers"))?;
+    trees::remove(&folders.own_layers())?;
     fs::create_dir_all(&folders.files)?;
     fs::create_dir_all(&folders.state)?;
 

@@ -10,7 +10,7 @@ use std::{
     time::Duration,
 };
 
-use reasonix_base::{content_id, files, trees};
+use reasonix_base::{content_id, files, paths::is_reached_directly, trees};
 use reasonix_proto::review::Worktree;
 use serde::{Deserialize, Serialize};
 
@@ -113,9 +113,7 @@ impl SetupResult {
         shared.publish(Path::new(&folder), |draft| {
             let hand_over = |from: PathBuf, to: PathBuf| {
                 fs::create_dir_all(to.parent().unwrap_or(draft))?;
-                if from.symlink_metadata().is_ok()
-                    && from.parent().is_some_and(|parent| files::resolve(parent).is_ok_and(|real| real == parent))
-                {
+                if from.symlink_metadata().is_ok() && from.parent().is_some_and(is_reached_directly) {
                     fs::rename(from, to)
                 } else {
                     Ok(())
@@ -124,7 +122,7 @@ impl SetupResult {
             for path in [&stored.dependencies, &stored.ignored, &stored.made, &stored.edited].into_iter().flatten() {
                 hand_over(folders.files.join(path), draft.join("files").join(path))?;
             }
-            hand_over(folders.state.join("layers"), draft.join("layers"))?;
+            hand_over(folders.own_layers(), draft.join("layers"))?;
             hand_over(folders.outside_environment(), draft.join("environment"))?;
             fs::write(draft.join(RECORD_FILE), serde_json::to_vec(&stored)?)
         })?;
@@ -242,7 +240,7 @@ impl SetupResult {
     /// Removes what the worktree has at `path`. Returns false if a link is on the way there.
     fn clear(&self, path: &str) -> io::Result<bool> {
         let location = self.manifest.root.join(path);
-        if location.parent().is_some_and(|parent| files::resolve(parent).is_ok_and(|real| real == parent)) {
+        if location.parent().is_some_and(is_reached_directly) {
             trees::remove(&location)?;
         }
         Ok(is_free(&location))
