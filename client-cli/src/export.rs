@@ -61,7 +61,7 @@ fn sections_of(item: &ItemContent, is_new: bool) -> Vec<String> {
 fn call_sections(call: &CallItem, is_new: bool) -> Vec<String> {
     let result = call.result.as_ref();
     let (start, end) = match call.origin {
-        CallOrigin::Planning => return Vec::new(),
+        CallOrigin::Planning | CallOrigin::Review => return Vec::new(),
         CallOrigin::Model => {
             let as_run = || format!("{} {}", call.name, call.arguments);
             let as_written = call.mended.as_ref().map_or_else(as_run, |mended| mended.as_written.clone());

@@ -45,6 +45,8 @@ growing_enum! {
         Resume,
         /// `goal.cancel`.
         Cancel,
+        /// `goal.check`.
+        Check,
         /// `goal.apply`.
         Apply,
         /// `goal.discard`.

@@ -59,7 +59,7 @@ impl Call {
             "remember" => &["description"],
             "forget" | "run_skill" => &["name"],
             "wait" => &["until"],
-            "todo_write" | "update_goal" => &[],
+            "todo_write" | "update_goal" | "report_findings" => &[],
             _ => &["command", "pattern", "path", "url", "query", "name"],
         };
         let arguments: Value = serde_json::from_str(&self.arguments).unwrap_or_default();
@@ -102,16 +102,60 @@ pub struct CallResult {
     pub facts: Facts,
 }
 
-/// Why the host runs a command of the user's own.
-#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
-#[serde(rename_all = "snake_case")]
-pub enum Purpose {
-    /// Checks a claim of completion.
-    Verify,
-    /// Prepares a worktree.
-    Setup,
-    /// A person typed it.
-    Typed,
+growing_enum! {
+    /// Why the host runs a command of the user's own.
+    pub enum Purpose as "snake_case" {
+        /// Checks a goal's result.
+        Verify,
+        /// Checks what the goal started from.
+        Baseline,
+        /// Checks its result with the tests as they were at its start.
+        HeldTests,
+        /// Checks its start with only its tests added.
+        NewTests,
+        /// Prepares a worktree.
+        Setup,
+        /// A person typed it.
+        Typed,
+    }
+}
+
+impl Purpose {
+    /// Whether the command is a goal's check.
+    pub fn is_check(self) -> bool {
+        !matches!(self, Self::Setup | Self::Typed)
+    }
+
+    /// The files that a check runs on, in words.
+    pub fn subject(self) -> &'static str {
+        match self {
+            Self::Verify => "the result",
+            Self::Baseline => "the start",
+            Self::HeldTests => "the result with the old tests",
+            Self::NewTests => "the start with the new tests",
+            Self::Setup | Self::Typed | Self::Unrecognised => "other files",
+        }
+    }
+}
+
+/// What the host knows of a run of a goal's check, besides how it ended.
+#[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
+pub struct CheckCircumstances {
+    /// The commit that it ran on, before any tests were swapped. There is none for a goal that works in place.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub commit: Option<String>,
+    /// How many tests passed or failed, if the runner said.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub tests: Option<u32>,
+    /// How long it took, in whole seconds.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub seconds: Option<u64>,
+    /// Whether other checks ran at the same time.
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub beside_others: bool,
+    /// Whether it is the run of another goal with the same start and check.
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub shared: bool,
 }
 
 /// What came of a command of the user's own.
@@ -123,9 +167,19 @@ pub struct CheckResult {
     pub outcome: Outcome,
     /// What it printed, shortened if it was long.
     pub output: String,
+    /// What is known of it, if it is a goal's check.
+    #[serde(flatten)]
+    pub circumstances: CheckCircumstances,
     /// What else the host saw.
     #[serde(flatten)]
     pub facts: Facts,
+}
+
+impl CheckResult {
+    /// The result of a command that has left nothing but these words.
+    pub fn plain(purpose: Purpose, outcome: Outcome, output: String) -> Self {
+        Self { purpose, outcome, output, circumstances: CheckCircumstances::default(), facts: Facts::default() }
+    }
 }
 
 /// What the host saw of a call, beyond its output.

@@ -19,9 +19,10 @@ use crate::{
     model::Switch,
     review::{Todo, Worktree, WorktreeState},
     surface::Surface,
+    verdict::{ChangeSurvey, Finding},
 };
 pub use crate::{
-    call::{Call, CallResult, CheckResult, ClaimedStatus, Facts, Outcome, Purpose, Repair, Seen},
+    call::{Call, CallResult, CheckCircumstances, CheckResult, ClaimedStatus, Facts, Outcome, Purpose, Repair, Seen},
     image::Image,
 };
 
@@ -299,6 +300,51 @@ pub enum EventKind {
     },
     /// A command of the user's own has ended.
     CheckFinished(CheckResult),
+    /// The host begins to check a goal's files as they are now. What earlier checks found no longer counts.
+    ChangesSurveyed {
+        /// The commit that has those files. Null for a goal that works in place.
+        commit: Option<String>,
+        /// What kinds of changes they have.
+        #[serde(flatten)]
+        survey: ChangeSurvey,
+        /// For a goal that works in place, the content of each file that someone has changed since the goal did.
+        #[serde(default, skip_serializing_if = "BTreeMap::is_empty")]
+        unlike_checkpoints: BTreeMap<String, Option<BlobId>>,
+    },
+    /// The goal's check waits for its turn. That time is not the goal's.
+    CheckAwaited,
+    /// A person wants the check of a goal that has stopped run again.
+    RecheckRequested,
+    /// The host has done that, as far as it could.
+    RecheckFinished,
+    /// The host has compared a stopped goal's files with those that it checked.
+    EditsNoticed {
+        /// The first few that differ. It is empty if they are the same again.
+        files: Vec<String>,
+    },
+    /// What a reviewer has found. This is in the reviewer's own log, and ends its turn.
+    FindingsReported {
+        /// The faults, if there are any.
+        findings: Vec<Finding>,
+    },
+    /// The goal's reviewer has stopped.
+    ReviewFinished {
+        /// What it has found.
+        findings: Vec<Finding>,
+        /// Why it made no report, if it made none.
+        failure: Option<String>,
+    },
+    /// The goal starts again from its first files and a fresh conversation, on another model.
+    Escalated {
+        /// That model, as `provider/model`.
+        model: String,
+        /// The currency of its price; null when that is unknown.
+        currency: Option<String>,
+        /// Why the first attempt has ended.
+        why: String,
+        /// What the new model is told of the first attempt.
+        account: String,
+    },
     /// The goal has moved to another state, or has another reason for this one.
     GoalChanged(GoalChange),
     /// The next run of a repeating goal is queued.
@@ -451,6 +497,12 @@ pub enum NoticeKind {
     Hook,
     /// What the host has put right in the goal's worktree.
     Mended,
+    /// The check failed before the goal began.
+    RedBaseline,
+    /// The check passes only with the goal's changes to the tests.
+    TestsChanged,
+    /// What the reviewer has found.
+    Findings,
 }
 
 /// A whole reply of the model's.

@@ -14,12 +14,18 @@ growing_enum! {
         Worker,
         /// It makes plans for its parent, which keeps one planner and asks it again and again.
         Planner,
+        /// It reviews a goal's result for the host.
+        Reviewer,
     }
 }
 
 /// What to call a subagent: by its profile, or else by its role.
 pub fn subagent_name(role: SubagentRole, profile: Option<&str>) -> &str {
-    profile.unwrap_or(if role == SubagentRole::Planner { "planner" } else { "subagent" })
+    profile.unwrap_or(match role {
+        SubagentRole::Planner => "planner",
+        SubagentRole::Reviewer => "reviewer",
+        SubagentRole::Worker | SubagentRole::Unrecognised => "subagent",
+    })
 }
 
 /// Whose subagent a session is.

@@ -23,6 +23,12 @@ pub struct Terms {
     pub max_seconds: Option<u64>,
     /// The command that checks a claim of completion.
     pub verify: Option<String>,
+    /// The project's evident test command, if the goal was given no check.
+    pub suggested_check: Option<String>,
+    /// Whether a second session reviews its result.
+    pub review: bool,
+    /// The model that gets one fresh attempt if the goal stalls or gives up.
+    pub escalate: Option<String>,
     /// Higher goes first.
     pub priority: i32,
     /// The goal that must complete first.
@@ -69,6 +75,9 @@ impl Default for Terms {
             budget: None,
             max_seconds: None,
             verify: None,
+            suggested_check: None,
+            review: false,
+            escalate: None,
             priority: 0,
             after: None,
             at: None,

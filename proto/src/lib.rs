@@ -29,6 +29,7 @@ pub mod session;
 pub mod socket;
 pub mod surface;
 pub mod transcript;
+pub mod verdict;
 
 pub use event::{Event, EventKind};
 pub use goal::{QueueReason, Standing, WaitReason};

@@ -83,6 +83,9 @@ pub struct Worktree {
     /// The ignored files and folders that the goal had made by its last commit. No commit holds them.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub ignored: Vec<String>,
+    /// The last commit of the goal's first attempt, if it has been escalated.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub first_attempt: Option<String>,
 }
 
 impl Worktree {

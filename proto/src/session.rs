@@ -17,6 +17,7 @@ use crate::{
     goal::{Standing, Terms},
     review::{Tally, Todo, Worktree},
     surface::Surface,
+    verdict::{Evidence, Finding, FirstAttempt, Verdict},
 };
 
 /// A session's present state. On the wire, its `kind` names the variant.
@@ -111,8 +112,24 @@ pub struct Goal {
 
     /// What the model last said of the goal. It is a claim, not a fact.
     pub summary: Option<String>,
-    /// What the host saw of the goal's check; null when nothing was checked.
+    /// What its reviewer says. These are a model's claims too.
+    #[serde(default)]
+    pub findings: Vec<Finding>,
+    /// What the host has found of its files as they are.
+    #[serde(default)]
+    pub verdict: Verdict,
+    /// True only with the verdict `verified`, and null with `unchecked`.
     pub verified: Option<bool>,
+    /// Whether its check, with its tests, fails without its other changes. Null if that is not known.
+    pub fails_before: Option<bool>,
+    /// What the verdict rests on.
+    #[serde(default)]
+    pub evidence: Evidence,
+    /// Whether it has stopped, and its check is being run again.
+    #[serde(default)]
+    pub rechecking: bool,
+    /// Its first attempt, if it has been escalated.
+    pub first_attempt: Option<FirstAttempt>,
 
     /// How long it has been active.
     pub active_seconds: u64,

@@ -229,6 +229,8 @@ growing_enum! {
         Typed,
         /// The host, to get a plan.
         Planning,
+        /// The host, to have a goal's result reviewed.
+        Review,
     }
 }
 

@@ -143,7 +143,7 @@ impl TranscriptForwarder {
             }
             ItemContent::Reply { text, .. } => send_rest(&text, self.sent_text_len, SessionUpdate::AgentMessageChunk),
             // The plan that comes of it is shown instead.
-            ItemContent::Call(call) if call.origin == CallOrigin::Planning => {}
+            ItemContent::Call(call) if matches!(call.origin, CallOrigin::Planning | CallOrigin::Review) => {}
             ItemContent::Call(call) => self.send_call(id, *call, is_new).await,
             ItemContent::Claim { summary, .. } => thread.send_note(&format!("**The model says:** {summary}")),
             ItemContent::Todos { todos } => {

@@ -79,7 +79,9 @@ impl CallCell {
         let name = match (&call.title, &call.subagent) {
             _ if call.origin == CallOrigin::Typed => "!".into(),
             (Some(title), _) => capitalised(title),
-            (None, Some(subagent)) if call.origin == CallOrigin::Planning => subagent.name.clone(),
+            (None, Some(subagent)) if matches!(call.origin, CallOrigin::Planning | CallOrigin::Review) => {
+                subagent.name.clone()
+            }
             _ if call.name == "task" => arguments["profile"].as_str().unwrap_or(verb("task")).into(),
             _ => verb(&call.name).into(),
         };

@@ -7,6 +7,7 @@ macro_rules! out {
     };
 }
 
+pub mod evidence;
 pub mod extension;
 pub mod health;
 pub mod markdown;
@@ -22,7 +23,7 @@ pub mod transcript;
 use std::io::{ErrorKind, IsTerminal, Write};
 
 use anstyle::{AnsiColor, Style};
-use reasonix_proto::Standing;
+use reasonix_proto::{Goal, Standing};
 use serde::Serialize;
 use text::safe;
 
@@ -96,8 +97,9 @@ pub fn warn(message: &str) {
 }
 
 /// The colour of a goal's state.
-pub fn style_of(standing: Standing) -> Style {
-    match standing {
+pub fn style_of(goal: &Goal) -> Style {
+    match goal.standing {
+        Standing::Completed if evidence::needs_look(goal.verdict) => YELLOW,
         Standing::Queued(_) | Standing::Abandoned | Standing::Unrecognised => DIM,
         Standing::Active => CYAN,
         Standing::Waiting(_) => YELLOW.bold(),

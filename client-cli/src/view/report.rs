@@ -10,10 +10,11 @@ use reasonix_proto::{
     family::{Child, subagent_name},
     money::{Money, Usage},
     review::{CommandRun, FileStat, FileStatus, Todo, TodoStatus, WorktreeState},
+    verdict::Verdict,
 };
 
 use super::{
-    BOLD, DIM, GREEN, RED, YELLOW, style_of, text,
+    BOLD, DIM, GREEN, RED, YELLOW, evidence, style_of, text,
     text::{count, duration, one_line, safe},
 };
 use crate::{destination, destination::SshHost};
@@ -22,10 +23,10 @@ use crate::{destination, destination::SshHost};
 const WIDTH: usize = 66;
 
 pub fn state(goal: &Goal) -> String {
-    match (goal.standing, goal.verified) {
-        (Standing::Completed, Some(true)) => "completed, verified".into(),
-        (Standing::Completed, _) => "completed, not verified".into(),
-        (standing, _) => standing.to_string(),
+    match goal.standing {
+        Standing::Completed if goal.rechecking => "completed, being checked".into(),
+        Standing::Completed => format!("completed, {}", evidence::verdict(goal.verdict)),
+        standing => standing.to_string(),
     }
 }
 
@@ -35,9 +36,11 @@ pub fn status(goal: &Goal) -> String {
 }
 
 fn status_on(host: Option<&SshHost>, goal: &Goal) -> String {
-    let (style, place) = (style_of(goal.standing), host.map(|host| format!(" on {host}")).unwrap_or_default());
+    let (style, place) = (style_of(goal), host.map(|host| format!(" on {host}")).unwrap_or_default());
     let mut line = format!("goal {}{place}: {style}{}{style:#}", goal.overview.id, state(goal));
-    line.extend(goal.detail.iter().map(|detail| format!(": {}", at_most(lines_of(detail), 8).join("\n  "))));
+    // A verdict can change after the goal has completed.
+    let detail = if goal.standing == Standing::Completed { &goal.evidence.reason } else { &goal.detail };
+    line.extend(detail.iter().map(|detail| format!(": {}", at_most(lines_of(detail), 8).join("\n  "))));
     line.extend(
         goal.overview.blocked_by.map(|holder| format!(": waiting for the write lock, which session {holder} holds")),
     );
@@ -75,15 +78,25 @@ pub fn print(goal: &Goal, files: Result<Vec<FileStat>, Problem>) {
         row("to do", at_most(open, 3));
     }
 
+    if !goal.findings.is_empty() {
+        out!("\n{BOLD}The reviewer, a model, says{BOLD:#}");
+        for finding in &goal.findings {
+            out!("  {}", one_line(&finding.headline(), 200));
+            at_most(lines_of(&finding.body), 3).iter().for_each(|line| out!("    {DIM}{line}{DIM:#}"));
+        }
+    }
+
     out!("\n{BOLD}The host saw{BOLD:#}");
-    let unchecked = terms
-        .verify
-        .as_ref()
-        .map_or("none was given".into(), |command| format!("not run yet: {}", one_line(command, WIDTH)));
-    let is_stale = tally.check.is_some() && goal.verified.is_none();
+    print_evidence(goal);
     row(
-        "check",
-        [tally.check.as_ref().map_or(unchecked, command) + if is_stale { " (files have changed since)" } else { "" }],
+        "earlier",
+        goal.first_attempt.iter().flat_map(|attempt| {
+            let hint = text::hint(&format!("`rx goal diff {} --first-attempt` shows its work.", overview.id));
+            [
+                one_line(&format!("an attempt with {} ended: {}", attempt.model, attempt.why), 200),
+                format!("{DIM}{hint}{DIM:#}"),
+            ]
+        }),
     );
     let made = goal.checkout.iter().flat_map(|worktree| &worktree.ignored);
     let ignored: std::collections::BTreeSet<&String> = overview.ignored_files.iter().chain(made).collect();
@@ -97,22 +110,13 @@ pub fn print(goal: &Goal, files: Result<Vec<FileStat>, Problem>) {
                 .fold((0, 0), |sum, lines| (sum.0 + lines.0, sum.1 + lines.1));
             let total = (files.len() > 1).then(|| format!("{}, +{added} -{removed}", count(files.len(), "file")));
             row("changed", total.into_iter().chain(at_most(files.iter().map(file).collect(), 4)));
-            let words = || {
-                terms.verify.iter().flat_map(|line| line.split(|c: char| c.is_whitespace() || "\"';&|()".contains(c)))
-            };
-            let is_checker =
-                |file: &FileStat| file.test || words().any(|word| word.trim_start_matches("./") == file.path);
-            let tests = files.iter().filter(|file| is_checker(file) && file.status != FileStatus::Added);
+            // With a check, the evidence says what the goal did to its tests.
+            let tests = files
+                .iter()
+                .filter(|file| goal.evidence.runs.is_empty() && file.test && file.status != FileStatus::Added);
             let verb = |file: &FileStat| if file.status == FileStatus::Deleted { "deleted" } else { "changed" };
-            row(
-                "tests",
-                at_most(
-                    tests
-                        .map(|file| format!("{YELLOW}it {} {}{YELLOW:#}", verb(file), one_line(&file.path, WIDTH)))
-                        .collect(),
-                    3,
-                ),
-            );
+            let line = |file| format!("{YELLOW}it {} {}{YELLOW:#}", verb(file), one_line(&file.path, WIDTH));
+            row("tests", at_most(tests.map(line).collect(), 3));
         }
         Err(problem) => row("changed", [one_line(&problem.message, 200)]),
     }
@@ -182,6 +186,18 @@ pub fn print(goal: &Goal, files: Result<Vec<FileStat>, Problem>) {
         }),
     );
     row("warning", at_most(overview.warnings.iter().map(|warning| one_line(warning, 400)).collect(), 2));
+}
+
+/// Prints the rows that say what the goal's check has shown.
+pub fn print_evidence(goal: &Goal) {
+    let check = match (&goal.terms.verify, goal.verdict) {
+        (None, _) => "none was given".into(),
+        (Some(command), _) if goal.evidence.runs.is_empty() => format!("not run yet: {}", one_line(command, WIDTH)),
+        (Some(command), Verdict::Stale) => format!("{} (files have changed since)", one_line(command, WIDTH)),
+        (Some(command), _) => one_line(command, WIDTH),
+    };
+    row("check", [check].into_iter().chain(evidence::runs(goal)));
+    row("tests", evidence::conclusions(goal));
 }
 
 pub fn file(file: &FileStat) -> String {

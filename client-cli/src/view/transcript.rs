@@ -181,7 +181,7 @@ impl TranscriptPrinter {
         let (printed, output) = (std::mem::take(&mut self.printed_output), result.whole_output());
         let lines = |text: &str| text.lines().map(|line| format!("{}\n", cut(line))).collect::<Vec<_>>();
         let text = match (call.name.as_str(), result.outcome) {
-            _ if call.is_restated || call.origin == CallOrigin::Planning => String::new(),
+            _ if call.is_restated || matches!(call.origin, CallOrigin::Planning | CallOrigin::Review) => String::new(),
             ("task", Outcome::Ok) => format!("answered: {}", one_line(&output, WIDTH)),
             ("ask", Outcome::Ok) => lines(&output).concat(),
             ("bash" | "job_output" | "job_kill", _) => {

@@ -2,6 +2,7 @@
 
 mod git_filters;
 mod in_place;
+mod verdicts;
 mod worktrees;
 
 use std::process::Command;
@@ -24,6 +25,10 @@ impl Project {
             1 => complete(),
             _ => claim("abandoned", "The check failed."),
         });
+        Self::served_by(model, files)
+    }
+
+    fn served_by(model: ScriptedModel, files: &[(&str, &str)]) -> Self {
         let home = Home::new(env!("CARGO_BIN_EXE_rx"), &model);
         files.iter().for_each(|(name, content)| drop(home.write(name, content)));
         Self { model, home }
@@ -51,12 +56,18 @@ impl Project {
     /// Adds a goal after `prelude` has run in the user's shell. Returns whether it was verified, and its command's output.
     #[track_caller]
     fn goal(&self, prelude: &str, command: &str, flags: &[&str]) -> (bool, String) {
+        (self.finished_goal(prelude, command, flags)["verified"] == true, self.model.results().remove(0))
+    }
+
+    /// Like [`Self::goal`], and returns the goal's view.
+    #[track_caller]
+    fn finished_goal(&self, prelude: &str, command: &str, flags: &[&str]) -> serde_json::Value {
         let mut shell = self.shell_command(&format!("{prelude}\n\"$RX\" goal add \"$@\""));
         let id = RunningProcess::start(shell.args(["bash", command]).args(flags)).finish().exits(0).stdout;
         let state = self.home.settled(id.trim());
         assert!(["completed", "abandoned"].contains(&&*state), "{}", self.home.ok(&["session", "show", id.trim()]));
         assert_ne!(self.home.sandbox(id.trim()), "none");
-        (self.home.goal(id.trim())["verified"] == true, self.model.results().remove(0))
+        self.home.goal(id.trim())
     }
 
     /// What the check of the last goal printed, if it failed.

@@ -34,6 +34,8 @@ pub struct Config {
     pub prunes_for_cost: bool,
     /// How many goals may work at once.
     pub max_active_goals: usize,
+    /// How many checks may run at once.
+    pub max_checks: usize,
     /// A request to a model that has no output for this long has failed.
     pub stall_timeout: Duration,
     /// What all sessions together may spend in a day, in each price's currency.
@@ -50,6 +52,10 @@ pub struct Config {
     pub verify: Option<String>,
     /// The command that prepares a worktree, for goals that give none.
     pub setup: Option<String>,
+    /// Whether goals are reviewed unless they say otherwise.
+    pub review: bool,
+    /// The model that goals go to after a failed attempt, unless they name another.
+    pub escalate: Option<String>,
     /// Whether goals are unattended unless they say otherwise.
     pub unattended: bool,
     /// The mode of new sessions.
@@ -125,6 +131,7 @@ impl Config {
             compact_ratio: 0.8,
             prunes_for_cost: true,
             max_active_goals: 32,
+            max_checks: std::thread::available_parallelism().map_or(2, usize::from),
             stall_timeout: Duration::from_secs(900),
             daily_budget: None,
             retention: Some(SignedDuration::from_hours(30 * 24)),
@@ -132,6 +139,8 @@ impl Config {
             desktop_notifications: true,
             hosts: Vec::new(),
             verify: None,
+            review: false,
+            escalate: None,
             setup: None,
             unattended: false,
             mode: Mode::default(),

@@ -137,6 +137,7 @@ pub(crate) struct ToolsTable {
 #[serde(default, expecting = "a table")]
 pub(crate) struct DaemonTable {
     pub(crate) max_active_goals: Option<NonZero<usize>>,
+    pub(crate) max_checks: Option<NonZero<usize>>,
     pub(crate) stall_seconds: Option<NonZero<u32>>,
     pub(crate) daily_budget: Option<NonNegative>,
     pub(crate) retention_days: Option<u16>,
@@ -152,6 +153,8 @@ pub(crate) struct DaemonTable {
 pub(crate) struct GoalTable {
     pub(crate) verify: Option<String>,
     pub(crate) setup: Option<String>,
+    pub(crate) review: Option<bool>,
+    pub(crate) escalate: Option<String>,
     pub(crate) unattended: Option<bool>,
 }
 

@@ -101,6 +101,8 @@ impl Config {
         };
         self.verify = merge_command(&file.goal.verify, self.verify.take());
         self.setup = merge_command(&file.goal.setup, self.setup.take());
+        self.review = file.goal.review.unwrap_or(self.review);
+        self.escalate = merge_command(&file.goal.escalate, self.escalate.take());
         self.roles.merge(&file.agent);
         self.skills.paths.splice(..0, file.skills.paths.iter().cloned());
 
@@ -131,6 +133,7 @@ impl Config {
         self.claude_hooks = daemon.claude_hooks.unwrap_or(self.claude_hooks);
         self.unattended = daemon.unattended.unwrap_or(self.unattended);
         self.max_active_goals = daemon.max_active_goals.map_or(self.max_active_goals, usize::from);
+        self.max_checks = daemon.max_checks.map_or(self.max_checks, usize::from);
         self.stall_timeout =
             daemon.stall_seconds.map_or(self.stall_timeout, |seconds| Duration::from_secs(seconds.get().into()));
     }

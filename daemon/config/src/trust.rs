@@ -26,6 +26,8 @@ const KEYS_THAT_NEED_TRUST: &[&str] = &[
     "verify",
     "goal.verify",
     "goal.setup",
+    "goal.review",
+    "goal.escalate",
     "plugins",
     "skills.paths",
     "permissions.allow",

@@ -30,7 +30,7 @@ const FOREIGN_TOOL_NAMES: &[(&str, &[&str])] = &[
 pub struct Profile {
     /// What the subagent is for, as its parent's model is told.
     pub description: String,
-    /// Whether it is a worker or the planner. Only a built-in profile can be the planner.
+    /// What it is there for. Only a built-in profile can be other than a worker.
     pub role: SubagentRole,
     /// What takes the place of the usual system text and tools.
     pub overrides: Role,
@@ -58,7 +58,7 @@ impl ResourceDirs {
         for file in files {
             profiles.entry(file.name.clone()).or_insert_with(|| Profile::from(file));
         }
-        for (name, profile) in built_in_profiles() {
+        for (name, profile) in built_in_profiles().filter(|(_, profile)| profile.role != SubagentRole::Reviewer) {
             // No file can take the place of a profile that the host itself relies on.
             if profile.role != SubagentRole::Worker || !profiles.contains_key(&name) {
                 profiles.insert(name, profile);
@@ -66,6 +66,14 @@ impl ResourceDirs {
         }
         profiles
     }
+}
+
+/// The profile of the session that reviews a goal's result. No model can ask for it, and no file can replace it.
+pub fn reviewer() -> Profile {
+    built_in_profiles()
+        .map(|(_, profile)| profile)
+        .find(|profile| profile.role == SubagentRole::Reviewer)
+        .unwrap_or_default()
 }
 
 /// Whether a skill's front matter asks, in Reasonix's way or in Claude Code's, for it to run as a subagent.

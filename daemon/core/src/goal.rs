@@ -4,10 +4,13 @@ use jiff::{SignedDuration, Timestamp};
 use reasonix_proto::{
     Event, EventKind, QueueReason, SessionId, Standing, WaitReason,
     change::FileChange,
-    event::{CheckResult, ClaimedStatus, GoalChange, Outcome, Purpose, Stop},
+    event::{CheckResult, ClaimedStatus, GoalChange, NoticeKind, Outcome, Purpose, Stop},
     goal::Terms,
     review::{Worktree, WorktreeState},
+    verdict::FirstAttempt,
 };
+
+use crate::verification::Verification;
 
 /// What asks a goal to move to another state.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
@@ -64,8 +67,10 @@ pub struct GoalState {
     pub position: GoalChange,
     /// What the model last said of its work.
     pub summary: Option<String>,
-    /// What the check found, unless a file has changed since.
-    pub verified: Option<bool>,
+    /// What the host has found of the goal's work.
+    pub verification: Verification,
+    /// The attempt that came before this one, if the goal has been escalated.
+    pub first_attempt: Option<FirstAttempt>,
     /// When the goal was first active.
     pub began: Option<Timestamp>,
     /// Whether a person has let the goal start without the one that it was to follow.
@@ -85,7 +90,7 @@ pub struct GoalState {
     pub(crate) next_run: Option<SessionId>,
     /// How the set-up command has ended since the worktree was made.
     pub(crate) setup: Option<Attempt>,
-    /// How the commit that precedes the goal's end went. It is `None` again as soon as any work follows.
+    /// How the commit that precedes the goal's check or its end went. It is `None` again as soon as any work follows.
     pub(crate) last_commit: Option<Attempt>,
     pub(crate) unfinished_apply: Option<UnfinishedApply>,
     /// The state that the worktree is being taken to by the removal of its folder.
@@ -138,7 +143,8 @@ impl GoalState {
             terms,
             position,
             summary: None,
-            verified: None,
+            verification: Verification::default(),
+            first_attempt: None,
             began: None,
             skips_predecessor: false,
             cancelled: false,
@@ -181,21 +187,24 @@ impl GoalState {
 
     /// `elapsed` is the time since the event before.
     pub(crate) fn apply(&mut self, event: &Event, elapsed: SignedDuration, may_have_changed_files: bool) {
-        if self.standing() == Standing::Active && !matches!(event.kind, EventKind::DaemonRestarted { .. }) {
+        let was_waiting = self.verification.is_waiting || matches!(event.kind, EventKind::DaemonRestarted { .. });
+        if self.standing() == Standing::Active && !was_waiting {
             self.active_time += elapsed.max(SignedDuration::ZERO);
         }
+        self.verification.apply(&event.kind, &self.terms);
         match &event.kind {
             EventKind::UserMessage { .. } => self.failed_checks = 0,
             EventKind::ModelAsked { .. } => (self.claim, self.last_commit) = (None, None),
             EventKind::GoalClaimed { status, summary } => {
                 self.summary = Some(summary.clone());
                 self.claim = (*status != ClaimedStatus::Active).then_some(*status);
-                // Each claim gets a check of its own.
-                if self.verified == Some(true) {
-                    self.verified = None;
-                }
+                self.verification.supersede_round();
             }
-            EventKind::CheckStarted { .. } => self.last_commit = None,
+            EventKind::HostNotice { kind: NoticeKind::TestsChanged | NoticeKind::Findings, .. } => self.claim = None,
+            // A person's command and a hook may both change files.
+            EventKind::CheckStarted { purpose: Purpose::Typed, .. }
+            | EventKind::StopHooksFinished
+            | EventKind::RecheckRequested => self.last_commit = None,
             EventKind::CheckFinished(result) if result.outcome != Outcome::Interrupted => self.on_check(result),
             EventKind::GoalChanged(change) => self.move_to(change, event.time, may_have_changed_files),
             EventKind::TermsChanged(terms) => self.terms.clone_from(terms),
@@ -205,6 +214,10 @@ impl GoalState {
                 if worktree.state == WorktreeState::Fresh {
                     self.setup = None;
                 }
+                if self.checkout.as_ref().is_some_and(|old| old.base != worktree.base) {
+                    self.verification.forget_baseline();
+                }
+                self.verification.note_tip(&worktree.tip);
                 self.checkout = Some(worktree.clone());
                 self.unfinished_removal = None;
             }
@@ -231,18 +244,20 @@ impl GoalState {
 
     fn on_check(&mut self, result: &CheckResult) {
         match (result.purpose, result.outcome) {
-            (Purpose::Typed, _) => {}
             (Purpose::Setup, Outcome::Ok) => self.setup = Some(Attempt::Succeeded),
             (Purpose::Setup, _) => self.setup = Some(Attempt::Failed(result.output.clone())),
-            (Purpose::Verify, Outcome::Ok) => {
-                self.verified = Some(true);
-                self.failed_checks = 0;
-            }
-            (Purpose::Verify, _) => {
-                self.verified = Some(false);
-                self.claim = None;
-                self.failed_checks += 1;
-            }
+            (Purpose::Verify, Outcome::Ok) => self.failed_checks = 0,
+            _ => {}
+        }
+    }
+
+    /// Starts the goal again from its first files.
+    pub(crate) fn start_second_attempt(&mut self, first_attempt: FirstAttempt) {
+        self.first_attempt = Some(first_attempt);
+        (self.summary, self.claim, self.last_commit, self.failed_checks) = (None, None, None, 0);
+        if let Some(worktree) = &mut self.checkout {
+            worktree.first_attempt = Some(std::mem::replace(&mut worktree.tip, worktree.base.clone()));
+            (worktree.state, worktree.ignored) = (WorktreeState::Making, Vec::new());
         }
     }
 
@@ -264,6 +279,13 @@ impl GoalState {
                 self.failed_checks = 0;
                 self.setup.take_if(|setup| matches!(setup, Attempt::Failed(_)));
             }
+            // No commit would show what a person does to files in place during a pause.
+            (_, Standing::Waiting(WaitReason::Paused)) if self.claims_completion() && !self.terms.worktree => {
+                self.verification.supersede_round()
+            }
+            // The check and the review go on where they were when the goal does.
+            (_, Standing::Waiting(WaitReason::Paused | WaitReason::Budget | WaitReason::Provider))
+                if self.claims_completion() => {}
             (_, to) if to.is_settled() => self.claim = None,
             _ => {}
         }

@@ -24,10 +24,12 @@ mod session;
 mod stall;
 pub mod subagents;
 pub mod tally;
+pub mod test_changes;
 #[cfg(test)]
 mod tests;
 pub mod tool_catalog;
 mod user_command;
+pub mod verification;
 pub mod window;
 pub mod worktree_damage;
 

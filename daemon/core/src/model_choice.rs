@@ -82,6 +82,9 @@ impl ModelChoice {
                     Switch::Recovered => {}
                 }
             }
+            EventKind::Escalated { model, currency, .. } => {
+                *self = Self::new(NamedModel { model: model.clone(), currency: currency.clone() })
+            }
             EventKind::EffortChanged { effort } => self.effort.clone_from(effort),
             EventKind::UserMessage { .. } | EventKind::TurnEnded(_) | EventKind::Forked { .. } => {
                 self.for_this_turn = None

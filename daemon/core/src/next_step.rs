@@ -9,6 +9,8 @@ use reasonix_proto::{
     review::WorktreeState,
 };
 
+use crate::verification::DueCheck;
+
 /// What a session does next.
 #[derive(Debug, Clone, PartialEq, strum::IntoStaticStr)]
 #[strum(serialize_all = "snake_case")]
@@ -39,12 +41,20 @@ pub enum NextStep {
     MendWorktree,
     /// Keep the worktree's files, and make its git folders and its dependencies anew.
     RefitWorktree,
-    /// Commit the worktree's files, because the goal is about to end.
+    /// Commit the worktree's files, because the goal is about to be checked or to end.
     CommitWorktree,
     /// Remove the worktree's folder, which takes it to this state.
     RemoveWorktree(WorktreeState),
-    /// Run a command that the user wrote: the goal's check, its set-up, or a typed `!command`.
+    /// Run a command that the user wrote: the goal's set-up, or a typed `!command`.
     RunUserCommand(Purpose, String),
+    /// Find out what kinds of changes the goal has made, which starts a round of checks.
+    SurveyChanges,
+    /// Run the goal's check.
+    RunCheck(DueCheck),
+    /// Have a reviewer look at the goal's result.
+    StartReview,
+    /// Give the goal a fresh attempt on its stronger model. The first has ended for this reason.
+    Escalate(String),
     /// Tell the user's hooks that the work is about to stop.
     RunStopHooks(WorkStop),
     /// Stop the work, because the folder that it is done in has gone.

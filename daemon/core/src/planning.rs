@@ -34,6 +34,11 @@ pub(crate) enum PlanNeed {
 }
 
 impl Planning {
+    pub fn note_failed_check(&mut self, output: &str) {
+        self.failed_checks += 1;
+        self.last_check_output = host_text::abridge(output, REPORT_BYTES);
+    }
+
     /// `is_between_tasks` says whether a message now would be a new task, and not a remark on the one in hand.
     pub fn apply(&mut self, seq: u64, event: &EventKind, is_between_tasks: bool) {
         match event {
@@ -50,11 +55,9 @@ impl Planning {
                 self.planner_has_heard = seq;
                 self.failed_checks = 0;
             }
-            EventKind::CheckFinished(check)
-                if check.purpose == Purpose::Verify && check.outcome != Outcome::Interrupted =>
-            {
-                self.failed_checks = if check.outcome == Outcome::Ok { 0 } else { self.failed_checks + 1 };
-                self.last_check_output = host_text::abridge(&check.output, REPORT_BYTES);
+            EventKind::CheckFinished(check) if check.purpose == Purpose::Verify && check.outcome == Outcome::Ok => {
+                self.failed_checks = 0;
+                self.last_check_output.clear();
             }
             _ => {}
         }

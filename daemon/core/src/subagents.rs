@@ -128,7 +128,9 @@ impl Subagents {
                 self.request = None;
             }
             EventKind::CallFinished(result) => self.end_assignments(|each| each.call.as_ref() == Some(&result.call)),
-            EventKind::HostNotice { kind: NoticeKind::Plan, .. } => self.end_assignments(|each| each.call.is_none()),
+            EventKind::HostNotice { kind: NoticeKind::Plan, .. } | EventKind::ReviewFinished { .. } => {
+                self.end_assignments(|each| each.call.is_none())
+            }
             EventKind::TurnEnded(_) => self.end_assignments(|_| true),
             EventKind::GoalChanged(change) if change.standing.has_ended() => self.end_assignments(|_| true),
             EventKind::Forked { .. } => *self = Self::default(),

@@ -55,12 +55,3 @@ pub(crate) fn push_bounded<T>(latest: &mut Vec<T>, item: T, most: usize) {
     latest.drain(..latest.len().saturating_sub(most - 1));
     latest.push(item);
 }
-
-/// Whether a path is named as tests are in the common languages. Tests inside a source file are not seen.
-pub fn is_test_path(path: &str) -> bool {
-    let is_word = |word: &str| {
-        matches!(word.to_lowercase().as_str(), "test" | "tests" | "spec" | "specs" | "testdata" | "conftest" | "snap")
-    };
-    path.split(['/', '.', '_', '-'])
-        .any(|word| is_word(word) || ["Test", "Tests", "Spec"].iter().any(|end| word.ends_with(end)))
-}

@@ -167,13 +167,17 @@ impl PlayedGoal {
 
     #[track_caller]
     fn check(&mut self, outcome: Outcome) {
-        assert_eq!(self.run(), "active: RunUserCommand");
-        self.record(EventKind::CheckFinished(CheckResult {
-            purpose: Purpose::Verify,
-            outcome,
-            output: "log".into(),
-            facts: Facts::default(),
-        }));
+        if self.run() == "active: CommitWorktree" {
+            self.record(commit_finished(None));
+        }
+        assert_eq!(self.run(), "active: SurveyChanges");
+        self.record(EventKind::ChangesSurveyed {
+            commit: None,
+            survey: Default::default(),
+            unlike_checkpoints: Default::default(),
+        });
+        assert_eq!(self.run(), "active: RunCheck");
+        self.record(EventKind::CheckFinished(CheckResult::plain(Purpose::Verify, outcome, "log".into())));
     }
 
     fn fail(&mut self, fault: Fault) {
@@ -207,7 +211,7 @@ fn a_claim_completes_a_goal_only_when_its_check_passes() {
 
     play.command(UserCommand::Say("more".into(), Adjustment::default())).unwrap();
     play.step(DONE, true);
-    assert_eq!((play.run().as_str(), play.goal().verified), ("active: RunUserCommand", None));
+    assert_eq!((play.run().as_str(), play.goal().verified), ("active: SurveyChanges", Some(false)));
 }
 
 #[test]
@@ -361,6 +365,7 @@ fn worktree(state: WorktreeState) -> Worktree {
         state,
         uncommitted: None,
         ignored: Vec::new(),
+        first_attempt: None,
     }
 }
 
@@ -379,6 +384,8 @@ fn commit_finished(failure: Option<&str>) -> EventKind {
 fn a_goal_ends_only_after_its_hooks_and_its_commit_each_time() {
     let mut play = goal_with_worktree(Terms { verify: Some("test".into()), ..Terms::default() });
     play.inputs.has_stop_hooks = true;
+    assert_eq!(play.run(), "active: RunCheck");
+    play.record(EventKind::CheckFinished(CheckResult::plain(Purpose::Baseline, Outcome::Ok, String::new())));
     for _ in 0..2 {
         play.step(DONE, true);
         play.check(Outcome::Ok);

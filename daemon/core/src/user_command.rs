@@ -36,6 +36,8 @@ pub enum UserCommand {
     Answer(RequestId, Answer),
     /// Asks for a summary, which should dwell on the given subject.
     Compact(Option<String>),
+    /// Gives a goal this check, and runs its check again if it has stopped.
+    Check(Option<String>),
 }
 
 /// A person's message, with what came with it.
@@ -105,6 +107,7 @@ impl Session {
             UserCommand::Resume(adjustment) => [self.adjust(&adjustment)?, self.resume(&adjustment)?].concat(),
             UserCommand::Answer(id, answer) => self.answer(self.request_that_takes(id, &answer)?, answer)?,
             UserCommand::Compact(focus) => vec![self.compact(focus)?],
+            UserCommand::Check(command) => self.check_again(command)?,
         })
     }
 
@@ -153,6 +156,37 @@ impl Session {
         Ok([EventKind::UserMessage { text, images }].into_iter().chain(goal_move).collect())
     }
 
+    fn check_again(&self, command: Option<String>) -> Result<Vec<EventKind>, Problem> {
+        let (id, goal) = (self.id, self.goal.as_ref().ok_or_else(|| Problem::not_a_goal(self.id))?);
+        let refuse = |what: &str, hint: String| Err(Problem::new(Code::WrongState, format!("goal {id} {what}"), hint));
+        let Some(command) = command.or(goal.terms.verify.clone()).or(goal.terms.suggested_check.clone()) else {
+            return refuse("has no check", format!("Give it one with `rx goal check {id} --verify CMD`."));
+        };
+        if self.worktree().is_some_and(|worktree| worktree.state == WorktreeState::Discarded) {
+            return refuse("was discarded", format!("`rx goal restore {id}` brings it back."));
+        }
+        let mut events = Vec::new();
+        if goal.terms.verify.as_ref() != Some(&command) {
+            let verify_in = if goal.terms.verify.is_some() { &goal.terms.verify_in } else { &goal.terms.subfolder };
+            let terms = Terms {
+                verify: Some(command),
+                verify_in: verify_in.clone(),
+                suggested_check: None,
+                ..goal.terms.clone()
+            };
+            events = vec![
+                EventKind::notice(NoticeKind::Briefing, host_text::briefing(&terms)),
+                EventKind::TermsChanged(terms),
+            ];
+        }
+        if goal.standing().is_settled() && goal.began.is_some() && self.awaited_request().is_none() {
+            events.extend((!self.is_rechecking()).then_some(EventKind::RecheckRequested));
+        } else if events.is_empty() {
+            return refuse("has yet to finish", "Its check runs when the model says that it has.".into());
+        }
+        Ok(events)
+    }
+
     fn compact(&self, focus: Option<String>) -> Result<EventKind, Problem> {
         let refuse =
             |what: &str, hint: String| Err(Problem::new(Code::WrongState, format!("session {} {what}", self.id), hint));
@@ -174,6 +208,7 @@ impl Session {
                 || self.context_usage.wanted_summary.is_some());
         };
         let trigger = match how {
+            _ if self.is_rechecking() => return Ok(true),
             Stop::Cancel if goal.standing() == Standing::Abandoned => return Ok(false),
             Stop::Cancel => GoalTrigger::Cancel,
             Stop::Interrupt => GoalTrigger::Pause,

@@ -24,7 +24,7 @@ pub use journal::Journal;
 pub use loaded::repository_of;
 pub use shared::{
     ClientLoans, ConfigLoader, Mailbox, NewSession, RecentChanges, SessionDirectory, SessionFactory, SessionIndex,
-    SessionRequest, SessionServices, SessionToStart, SettleAction, WantedStart, git_problem,
+    SessionRequest, SessionServices, SessionToStart, SettleAction, WantedStart, diff_of,
 };
 pub use steps::account_for_lost_call;
 pub use task::SessionTask;

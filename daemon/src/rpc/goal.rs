@@ -6,28 +6,28 @@ use reasonix_base::{
     blocking,
     clock::{now, time_zone_of},
 };
-use reasonix_core::{Adjustment, UserCommand, WorktreeCondition, schedule};
+use reasonix_core::{Adjustment, Session, UserCommand, WorktreeCondition, schedule};
 use reasonix_proto::{
     Code, Environment, Goal, Problem, SessionId, SessionView,
     event::Stop,
     goal::Terms,
     method::{
-        GoalAdd, GoalApply, GoalCancel, GoalDiff, GoalDiscard, GoalGet, GoalList, GoalPause, GoalPurge, GoalRestore,
-        GoalResume,
+        GoalAdd, GoalApply, GoalCancel, GoalCheck, GoalDiff, GoalDiscard, GoalGet, GoalList, GoalPause, GoalPurge,
+        GoalRestore, GoalResume,
     },
     model::Switch,
     review::{Diff, Freed, Settlement},
 };
 use reasonix_session::{
     ClientLoans, ConfigLoader, NewSession, SessionDirectory, SessionFactory, SessionRequest, SettleAction, WantedStart,
-    git_problem, repository_of,
+    diff_of, repository_of,
 };
 use reasonix_store::{Blobs, Store};
-use reasonix_workspace::{diff, worktree};
+use reasonix_workspace::worktree;
 use tokio::sync::oneshot;
 
 use super::params::{checked_text, model_change, store_images};
-use crate::platform::remedy_for_logout;
+use crate::{platform::remedy_for_logout, scheduler::freshness::FreshnessCheck};
 
 #[derive(Clone)]
 pub struct GoalMethods {
@@ -37,6 +37,7 @@ pub struct GoalMethods {
     pub blobs: Blobs,
     pub configs: ConfigLoader,
     pub loans: Arc<ClientLoans>,
+    pub freshness: Arc<FreshnessCheck>,
 }
 
 impl GoalMethods {
@@ -61,6 +62,7 @@ impl GoalMethods {
         };
         let terms = Terms {
             verify: goal.verify.map(|command| checked_text("check", command)).transpose()?,
+            escalate: goal.escalate.map(|model| checked_text("model to escalate to", model)).transpose()?,
             priority: goal.priority.unwrap_or(0),
             after: goal.after,
             at,
@@ -76,6 +78,7 @@ impl GoalMethods {
         let new = NewSession {
             goal: Some(checked_budgets(goal.max_steps, goal.budget, goal.max_time)?.applied_to(&terms)),
             start,
+            review: goal.review,
             folder: goal.workspace,
             text: Some(checked_text("objective", goal.objective)?),
             images: store_images(&self.blobs, goal.images).await?,
@@ -92,14 +95,22 @@ impl GoalMethods {
     }
 
     pub async fn get(self, GoalGet { id }: GoalGet) -> Result<Goal, Problem> {
-        self.directory.goal(id).await
+        Ok(self.freshness.of_goal(self.directory.goal(id).await?).await)
     }
 
     pub async fn list(self, GoalList { latest }: GoalList) -> Result<Vec<Goal>, Problem> {
-        Ok(match latest {
+        let mut goals = match latest {
             Some(count) => self.directory.latest_goals(count).await,
             None => self.directory.all_goals().await,
-        })
+        };
+        self.freshness.of_list(&mut goals).await;
+        Ok(goals)
+    }
+
+    pub async fn check(self, GoalCheck { id, verify, env }: GoalCheck) -> Result<Goal, Problem> {
+        let command = verify.map(|command| checked_text("check", command)).transpose()?;
+        self.command(id, UserCommand::Check(command), env).await?;
+        goal_in(self.directory.wait_until(id, |view| view.goal().is_none_or(|goal| !goal.rechecking)).await?)
     }
 
     pub async fn pause(self, GoalPause { id }: GoalPause) -> Result<Goal, Problem> {
@@ -140,16 +151,20 @@ impl GoalMethods {
             // A goal that is at work refuses, and mends its worktree by itself.
             let _ = self.settle(request.id, SettleAction::Mend).await;
         }
-        let session = self.directory.replay(request.id).await?;
+        let mut events = self.directory.events(request.id).await?;
+        match view.goal().and_then(|goal| goal.first_attempt.as_ref()) {
+            // The next event notes the attempt's commit, and the one after that takes files in place back.
+            Some(attempt) if request.first_attempt => events.retain(|event| event.seq <= attempt.last_seq + 1),
+            None if request.first_attempt => {
+                let message = format!("goal {} has had only one attempt", request.id);
+                return Err(Problem::new(Code::NotFound, message, "Leave out --first-attempt."));
+            }
+            _ => {}
+        }
         blocking(move || {
+            let session = Session::replay(request.id, &events).ok_or_else(|| Problem::no_session(request.id))?;
             let (repository, redactor) = repository_of(&session, &self.blobs, self.configs, self.loans);
-            let mut diff = match session.worktree() {
-                Some(record) => repository
-                    .open()
-                    .and_then(|repository| diff::of_worktree(&repository, record, &request))
-                    .map_err(|error| git_problem(error, &record.path))?,
-                None => diff::of_checkpoints(&session.changed, &self.blobs, &request),
-            };
+            let mut diff = diff_of(&session, repository, &self.blobs, &request)?;
             diff.patch.iter_mut().for_each(|patch| redactor.redact(patch));
             Ok(diff)
         })

@@ -16,6 +16,7 @@ use super::{
     session::SessionMethods, subscription::EventMethods, table::MethodTable, trust, workspace::WorkspaceMethods,
 };
 use crate::scheduler::{
+    freshness::FreshnessCheck,
     gc::{Collector, SpentWorktrees},
     recovery::{CatalogueRepair, LogsToRead},
 };
@@ -32,8 +33,10 @@ pub fn all(services: &SessionServices) -> RpcModule<()> {
         blobs: store.blobs.clone(),
         configs: configs.clone(),
         loans: loans.clone(),
+        freshness: Arc::new(FreshnessCheck::new(directory.clone())),
     };
     table.add(&goals, GoalMethods::add);
+    table.add(&goals, GoalMethods::check);
     table.add(&goals, GoalMethods::get);
     table.add(&goals, GoalMethods::list);
     table.add(&goals, GoalMethods::pause);

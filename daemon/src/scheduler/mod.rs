@@ -1,6 +1,7 @@
 //! Gives each session that has something to do its one task, and runs the daemon's own background work.
 
 mod config_watcher;
+pub mod freshness;
 pub mod gc;
 mod keep_awake;
 pub mod recovery;

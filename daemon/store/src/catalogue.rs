@@ -17,7 +17,7 @@ use crate::ledger::SavedTotals;
 /// A catalogue that was written with any other version, earlier or later, is emptied and made again from the logs.
 ///
 /// Raise it whenever a view gains, loses or changes anything, or is worked out differently from the same log.
-const SCHEMA_VERSION: u32 = 4;
+const SCHEMA_VERSION: u32 = 5;
 
 const SCHEMA_KEY: &str = "schema";
 const COMPLETE_KEY: &str = "complete";
@@ -215,6 +215,6 @@ mod tests {
         gather_names(schemars::schema_for!(SessionView).as_value(), &mut names);
         let shape = content_id(Vec::from_iter(names).join(" ").as_bytes()).to_string();
         let hint = "A view has changed. Raise SCHEMA_VERSION, and put both new values here.";
-        assert_eq!((SCHEMA_VERSION, shape.as_str()), (4, "65ce43d0ab32b8d0c1e5d3cb0478c4a6"), "{hint}");
+        assert_eq!((SCHEMA_VERSION, shape.as_str()), (5, "b52f88133fde05813aea5e721581fbd4"), "{hint}");
     }
 }

@@ -28,7 +28,10 @@ mod tool;
 mod write_plan;
 
 pub use access::CallAccess;
-pub use builtin::fetch::{MAX_REDIRECTS, WebFetch};
+pub use builtin::{
+    fetch::{MAX_REDIRECTS, WebFetch},
+    session::ReportFindings,
+};
 pub use context::CallContext;
 pub use jobs::SessionShell;
 pub use output::{CallDescription, Refusal, ToolOutput};

@@ -28,6 +28,8 @@ macro_rules! tools {
             Peer(Box<PeerCall>),
             /// A search for such tools, with `use_tool`.
             FindTools(FindTools),
+            /// A reviewer's report.
+            ReportFindings(session::ReportFindings),
         }
 
         /// The built-in tools. The list is the same for every session and mode, since it is part of the cached prefix.
@@ -40,6 +42,7 @@ macro_rules! tools {
             pub fn parse(call: &Call) -> Result<Self, Refusal> {
                 match call.name.as_str() {
                     $($name => arguments(call).map(Self::$variant),)*
+                    session::ReportFindings::NAME => arguments(call).map(Self::ReportFindings),
                     other => refuse(format!("there is no tool {other:?}. The tools are {}.", [$($name),*].join(", "))),
                 }
             }
@@ -100,6 +103,7 @@ impl Tool {
             | Self::TodoWrite(_)
             | Self::Wait(_)
             | Self::Ask(_)
+            | Self::ReportFindings(_)
             | Self::UpdateGoal(_) => CallAccess::Nothing,
         }
     }
@@ -164,6 +168,7 @@ impl Tool {
             Self::Peer(call) => Ok(call.run(&context).await),
             Self::FindTools(call) => Ok(call.run(&context)),
             Self::TodoWrite(call) => call.run(),
+            Self::ReportFindings(call) => call.run(&context),
             Self::Wait(call) => call.run(&context),
             Self::UpdateGoal(call) => Ok(call.run(&context)),
             _ => blocking(move || self.run_blocking(&context, plan)).await,

@@ -4,6 +4,7 @@ use reasonix_proto::{
     CallId,
     authority::{Confinement, Permit},
     event::{Call, Facts, Outcome, Purpose},
+    family::SubagentRole,
     transcript::{CallEnding, CallItem, CallOrigin, CallStage, CallSubagent, ItemContent, ItemId, MendedSyntax},
 };
 
@@ -20,7 +21,7 @@ enum CallKey {
     Model(CallId),
     /// The host runs one command at a time.
     HostCommand,
-    Planner,
+    HostsSubagent,
 }
 
 #[derive(Debug, Clone)]
@@ -63,13 +64,20 @@ impl OpenCalls {
         });
     }
 
-    /// With no call, the host has asked the planner.
-    pub fn subagent_started(&mut self, call: Option<&CallId>, subagent: CallSubagent, change: &mut ChangeBuilder) {
-        let key = call.cloned().map_or(CallKey::Planner, CallKey::Model);
+    /// With no call, the host has asked the planner or a reviewer.
+    pub fn subagent_started(
+        &mut self,
+        call: Option<&CallId>,
+        role: SubagentRole,
+        subagent: CallSubagent,
+        change: &mut ChangeBuilder,
+    ) {
+        let key = call.cloned().map_or(CallKey::HostsSubagent, CallKey::Model);
         let start = |item: &mut CallItem| (item.stage, item.subagent) = (CallStage::Running, Some(subagent.clone()));
         if !self.update(&key, change, start) {
             let (origin, subject) = match call {
                 Some(_) => (CallOrigin::Model, subagent.task.clone()),
+                None if role == SubagentRole::Reviewer => (CallOrigin::Review, "review the result".into()),
                 None => (CallOrigin::Planning, "make a plan".into()),
             };
             let mut item =
@@ -79,8 +87,8 @@ impl OpenCalls {
         }
     }
 
-    pub fn planner_answered(&mut self, change: &mut ChangeBuilder) {
-        self.finish(&CallKey::Planner, ending(change.seq(), Outcome::Ok, "", &Facts::default()), None, change);
+    pub fn hosts_subagent_answered(&mut self, change: &mut ChangeBuilder) {
+        self.finish(&CallKey::HostsSubagent, ending(change.seq(), Outcome::Ok, "", &Facts::default()), None, change);
     }
 
     pub fn command_started(&mut self, purpose: Purpose, line: &str, sandbox: Confinement, change: &mut ChangeBuilder) {
@@ -154,6 +162,10 @@ impl OpenCalls {
 fn command(purpose: Purpose) -> CallItem {
     let (origin, title) = match purpose {
         Purpose::Verify => (CallOrigin::Verify, "the host checks"),
+        Purpose::Baseline => (CallOrigin::Verify, "the host checks the start"),
+        Purpose::HeldTests => (CallOrigin::Verify, "the host checks with the old tests"),
+        Purpose::NewTests => (CallOrigin::Verify, "the host tries the new tests on the start"),
+        Purpose::Unrecognised => (CallOrigin::Unrecognised, "the host runs"),
         Purpose::Setup => (CallOrigin::Setup, "the host sets up"),
         Purpose::Typed => (CallOrigin::Typed, "you ran"),
     };

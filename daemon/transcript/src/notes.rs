@@ -14,6 +14,7 @@ use reasonix_proto::{
         Prominence::{self, Detail, Important, Normal, Record},
         RequestEnding,
     },
+    verdict::Finding,
 };
 
 fn note(prominence: Prominence, title: impl Into<String>) -> NoteItem {
@@ -37,6 +38,10 @@ pub fn host_notice(kind: NoticeKind, text: &str) -> NoteItem {
             return NoteItem { body: Some(text.into()), ..note(Normal, first_line.replacen("The user", "you", 1)) };
         }
         NoticeKind::Briefing | NoticeKind::Resumed | NoticeKind::Ruling | NoticeKind::Plan => Record,
+        NoticeKind::RedBaseline | NoticeKind::TestsChanged | NoticeKind::Findings => {
+            let first_sentence = text.split(". ").next().unwrap_or_default();
+            return NoteItem { detail: Some(first_sentence.into()), body: Some(text.into()), ..note(Normal, "host") };
+        }
         NoticeKind::Reminder | NoticeKind::CutOff => Detail,
         NoticeKind::Stall | NoticeKind::Lost | NoticeKind::Stale | NoticeKind::Hook | NoticeKind::Mended => Normal,
     };
@@ -144,6 +149,32 @@ pub fn lock_awaited(holder: SessionId) -> NoteItem {
     NoteItem { is_transient: true, session: Some(holder), ..note(Normal, title) }
 }
 
+pub fn check_awaited() -> NoteItem {
+    NoteItem { is_transient: true, ..note(Normal, "the check waits for its turn") }
+}
+
+pub fn reviewed(findings: &[Finding], failure: Option<&str>) -> NoteItem {
+    let lines =
+        |line: fn(&Finding) -> String, between| Some(findings.iter().map(line).collect::<Vec<_>>().join(between));
+    match failure {
+        Some(why) => trouble(Important, "the review could not be made", why),
+        None if findings.is_empty() => note(Normal, "the reviewer says that it found no fault"),
+        None => NoteItem {
+            detail: lines(Finding::headline, "; "),
+            body: lines(|finding| format!("{}\n{}", finding.headline(), finding.body), "\n\n"),
+            ..note(Important, "the reviewer says")
+        },
+    }
+}
+
+pub fn escalated(model: &str, why: &str, account: &str) -> NoteItem {
+    NoteItem {
+        body: Some(account.into()),
+        divides: true,
+        ..trouble(Important, &format!("starting again with {model}"), why)
+    }
+}
+
 /// `None` if no file changed during a command. The other changes are shown with the call or the rewind that made them.
 pub fn files_changed(changes: &Changes) -> Option<NoteItem> {
     let during = changes.changes.iter().filter(|change| change.by == Cause::DuringCommand);
@@ -179,6 +210,8 @@ pub fn goal_moved(GoalChange { standing, detail, hint, .. }: &GoalChange) -> Not
         Standing::Queued(_) if detail.is_none() => (Record, NoteTone::Plain),
         Standing::Queued(_) | Standing::Abandoned | Standing::Unrecognised => (Important, NoteTone::Plain),
         Standing::Waiting(_) => (Important, NoteTone::Warn),
+        // Only a verdict that needs a look has a reason.
+        Standing::Completed if detail.is_some() => (Important, NoteTone::Warn),
         Standing::Completed => (Important, NoteTone::Good),
     };
     let is_transient = matches!(

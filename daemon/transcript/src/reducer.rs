@@ -93,7 +93,7 @@ impl TranscriptReducer {
                 change.note(notes::model_failed(failure, *attempt, retry_in));
             }
             EventKind::HostNotice { kind: NoticeKind::Plan, text, .. } => {
-                self.calls.planner_answered(change);
+                self.calls.hosts_subagent_answered(change);
                 // The first line tells the model what to do with the plan.
                 change.add(ItemContent::Plan { text: text.split_once('\n').map_or(&**text, |(_, plan)| plan).into() });
             }
@@ -119,14 +119,21 @@ impl TranscriptReducer {
             EventKind::CheckStarted { purpose, command, sandbox } => {
                 self.calls.command_started(*purpose, command, *sandbox, change)
             }
-            EventKind::CheckFinished(CheckResult { purpose, outcome, output, facts }) => {
+            EventKind::CheckFinished(CheckResult { purpose, outcome, output, facts, .. }) => {
                 self.calls.command_finished(*purpose, ending(event.seq, *outcome, output, facts), change)
             }
             EventKind::ChildStarted { child, call, role, profile, prompt, .. } => {
                 let name = subagent_name(*role, profile.as_deref()).into();
                 let subagent = CallSubagent { session: *child, name, task: prompt.clone() };
-                self.calls.subagent_started(call.as_ref(), subagent, change);
+                self.calls.subagent_started(call.as_ref(), *role, subagent, change);
             }
+            EventKind::CheckAwaited => change.note(notes::check_awaited()),
+            EventKind::FindingsReported { findings } => change.note(notes::reviewed(findings, None)),
+            EventKind::ReviewFinished { findings, failure } => {
+                self.calls.hosts_subagent_answered(change);
+                change.note(notes::reviewed(findings, failure.as_deref()));
+            }
+            EventKind::Escalated { model, why, account, .. } => change.note(notes::escalated(model, why, account)),
             EventKind::LockAwaited { holder } => change.note(notes::lock_awaited(*holder)),
             EventKind::FilesChanged(changes) => {
                 if let Some(note) = notes::files_changed(changes) {
@@ -206,6 +213,10 @@ impl TranscriptReducer {
             | EventKind::Triaged { .. }
             | EventKind::ChildResumed { .. }
             | EventKind::TurnResumed
+            | EventKind::ChangesSurveyed { .. }
+            | EventKind::RecheckRequested
+            | EventKind::RecheckFinished
+            | EventKind::EditsNoticed { .. }
             | EventKind::SurfaceClosed { .. }
             | EventKind::RewindFinished(_)
             | EventKind::CommandTyped { .. }

@@ -6,6 +6,7 @@
 //!   a sandbox that cannot protect `.git`.
 //! - [`worktree`] gives a goal its own checkout, and [`merge`] brings its work home. Both go through [`git`].
 
+pub mod changed_files;
 pub mod diff;
 pub mod git;
 mod guarded_files;

@@ -51,6 +51,10 @@ methods! {
         pub max_time: Option<String>,
         /// A command that must pass before the goal completes.
         pub verify: Option<String>,
+        /// Have a second session review the result. The default is the config's.
+        pub review: Option<bool>,
+        /// The model that gets one fresh attempt if the goal stalls or gives up. The default is the config's.
+        pub escalate: Option<String>,
         /// Higher goes first. The default is 0.
         pub priority: Option<i32>,
         /// A goal that must complete first.
@@ -115,6 +119,18 @@ methods! {
         pub id: SessionId,
     } -> Goal;
 
+    /// Runs the check of a goal that has stopped again, and answers with the verdict. A goal that is at work only takes
+    /// the command.
+    #[derive(Default)]
+    Changes "goal.check": GoalCheck {
+        /// The session.
+        pub id: SessionId,
+        /// The goal's check from now on. The default is the one that it has, or else its `suggested_check`.
+        pub verify: Option<String>,
+        /// Gives the goal its secret-looking variables again.
+        pub env: Option<Environment>,
+    } -> Goal;
+
     /// What a goal or a chat has changed.
     #[derive(Default)]
     Reads "goal.diff": GoalDiff {
@@ -130,6 +146,9 @@ methods! {
         /// Give each file that is not UTF-8 text as a binary patch, so that `git apply` takes all of it.
         #[serde(default)]
         pub exact: bool,
+        /// Show the first attempt of a goal that was escalated.
+        #[serde(default)]
+        pub first_attempt: bool,
     } -> Diff;
 
     /// Merges a worktree's changes into the user's checkout, uncommitted, or changes nothing.

@@ -4,6 +4,7 @@ export const TAKES_ENV: ReadonlySet<string> = new Set<keyof Methods>([
   "config.get",
   "goal.add",
   "goal.resume",
+  "goal.check",
   "session.create",
   "session.say",
   "session.wait",
@@ -33,6 +34,7 @@ export const TAKES_ONCE: ReadonlySet<string> = new Set<keyof Methods>([
   "goal.pause",
   "goal.resume",
   "goal.cancel",
+  "goal.check",
   "goal.apply",
   "goal.discard",
   "goal.restore",
@@ -232,6 +234,14 @@ export interface Methods {
        */
       verify?: string | null;
       /**
+       * Have a second session review the result. The default is the config's.
+       */
+      review?: boolean | null;
+      /**
+       * The model that gets one fresh attempt if the goal stalls or gives up. The default is the config's.
+       */
+      escalate?: string | null;
+      /**
        * Higher goes first. The default is 0.
        */
       priority?: number | null;
@@ -373,6 +383,33 @@ export interface Methods {
     result: Goal;
   };
   /**
+   * Runs the check of a goal that has stopped again, and answers with the verdict. A goal that is at work only takes
+   * the command.
+   */
+  "goal.check": {
+    params: {
+      /**
+       * The session.
+       */
+      id: SessionId;
+      /**
+       * The goal's check from now on. The default is the one that it has, or else its `suggested_check`.
+       */
+      verify?: string | null;
+      /**
+       * Gives the goal its secret-looking variables again.
+       */
+      env?: {
+        [k: string]: string;
+      } | null;
+      /**
+       * A key of your own. A repeat of it gets the first answer, for as long as the daemon runs.
+       */
+      once?: string | null;
+    };
+    result: Goal;
+  };
+  /**
    * What a goal or a chat has changed.
    */
   "goal.diff": {
@@ -397,6 +434,10 @@ export interface Methods {
        * Give each file that is not UTF-8 text as a binary patch, so that `git apply` takes all of it.
        */
       exact?: boolean;
+      /**
+       * Show the first attempt of a goal that was escalated.
+       */
+      first_attempt?: boolean;
     };
     result: Diff;
   };
@@ -962,7 +1003,7 @@ export interface Methods {
        */
       offline?: boolean;
     };
-    result: Finding[];
+    result: Finding2[];
   };
   /**
    * The model, mode and slash commands that a new chat in this folder would have.
@@ -1912,7 +1953,7 @@ export interface Parent {
 /**
  * What a subagent is there for.
  */
-export type SubagentRole = "worker" | "planner";
+export type SubagentRole = "worker" | "planner" | "reviewer";
 
 /**
  * A subagent, as its parent knows it.
@@ -2138,6 +2179,7 @@ export type SessionAction =
   | "pause"
   | "resume"
   | "cancel"
+  | "check"
   | "apply"
   | "discard"
   | "rewind"
@@ -2284,6 +2326,140 @@ export type QueueReason = "slot" | "workspace" | "after" | "time";
 export type WaitReason = "input" | "approval" | "paused" | "budget" | "stalled" | "provider" | "storage" | "upgrade";
 
 /**
+ * A fault that a reviewer reports. It is a model's claim, not something that the host saw.
+ */
+export interface Finding {
+  /**
+   * From 0, the worst, to 3.
+   */
+  priority: number;
+  /**
+   * The file that it is in.
+   */
+  path?: string | null;
+  /**
+   * The line that it is at.
+   */
+  line?: number | null;
+  /**
+   * What is wrong, in a line.
+   */
+  title: string;
+  /**
+   * Why that is a fault.
+   */
+  body: string;
+}
+
+/**
+ * What the host has found of a goal's files as they are.
+ */
+export type Verdict = "verified" | "tests_changed" | "review_failed" | "failed" | "stale" | "unchecked";
+
+/**
+ * What the host saw when it checked a goal.
+ */
+export interface Evidence {
+  /**
+   * Why the verdict is `tests_changed`, `review_failed` or `stale`, in the host's words.
+   */
+  reason?: string | null;
+  /**
+   * The latest runs of the check, oldest first.
+   */
+  runs: CheckRun[];
+  /**
+   * The tests, scripts of the check and settings of its runner that the goal did more than add to.
+   */
+  changed_tests: string[];
+  /**
+   * How many tests ran at the goal's start, if the runner said.
+   */
+  tests_before?: number | null;
+  /**
+   * How many ran on its result.
+   */
+  tests_after?: number | null;
+  /**
+   * Whether a run failed beside other checks, and passed alone.
+   */
+  flaky: boolean;
+}
+
+/**
+ * One run of a goal's check.
+ */
+export interface CheckRun {
+  /**
+   * Which files it ran on.
+   */
+  purpose: Purpose;
+  /**
+   * The command line.
+   */
+  command: string;
+  /**
+   * How it ended.
+   */
+  outcome: Outcome;
+  /**
+   * Its exit code, if it has one.
+   */
+  exit_code?: number | null;
+  /**
+   * The end of what it printed.
+   */
+  output: string;
+  /**
+   * The commit that it ran on, before any tests were swapped. There is none for a goal that works in place.
+   */
+  commit?: string | null;
+  /**
+   * How many tests passed or failed, if the runner said.
+   */
+  tests?: number | null;
+  /**
+   * How long it took, in whole seconds.
+   */
+  seconds?: number | null;
+  /**
+   * Whether other checks ran at the same time.
+   */
+  beside_others?: boolean;
+  /**
+   * Whether it is the run of another goal with the same start and check.
+   */
+  shared?: boolean;
+}
+
+/**
+ * Why the host runs a command of the user's own.
+ */
+export type Purpose = "verify" | "baseline" | "held_tests" | "new_tests" | "setup" | "typed";
+
+/**
+ * The attempt that a goal made before it went to a stronger model.
+ */
+export interface FirstAttempt {
+  /**
+   * Its model, as `provider/model`.
+   */
+  model: string;
+  /**
+   * Why it ended, in the host's words.
+   */
+  why: string;
+  /**
+   * What that model last said of its work.
+   */
+  summary?: string | null;
+  /**
+   * The last event that belongs to it.
+   */
+  last_seq: number;
+}
+
+/**
  * A goal's own checkout. The commits are the host's.
  */
 export interface Worktree {
@@ -2323,6 +2499,10 @@ export interface Worktree {
    * The ignored files and folders that the goal had made by its last commit. No commit holds them.
    */
   ignored?: string[];
+  /**
+   * The last commit of the goal's first attempt, if it has been escalated.
+   */
+  first_attempt?: string | null;
 }
 
 /**
@@ -2529,9 +2709,33 @@ export interface Goal {
    */
   summary?: string | null;
   /**
-   * What the host saw of the goal's check; null when nothing was checked.
+   * What its reviewer says. These are a model's claims too.
+   */
+  findings?: Finding[];
+  /**
+   * What the host has found of its files as they are.
+   */
+  verdict?: Verdict & string;
+  /**
+   * True only with the verdict `verified`, and null with `unchecked`.
    */
   verified?: boolean | null;
+  /**
+   * Whether its check, with its tests, fails without its other changes. Null if that is not known.
+   */
+  fails_before?: boolean | null;
+  /**
+   * What the verdict rests on.
+   */
+  evidence?: Evidence;
+  /**
+   * Whether it has stopped, and its check is being run again.
+   */
+  rechecking?: boolean;
+  /**
+   * Its first attempt, if it has been escalated.
+   */
+  first_attempt?: FirstAttempt | null;
   /**
    * How long it has been active.
    */
@@ -2564,6 +2768,18 @@ export interface Goal {
    * The command that checks a claim of completion.
    */
   verify?: string | null;
+  /**
+   * The project's evident test command, if the goal was given no check.
+   */
+  suggested_check?: string | null;
+  /**
+   * Whether a second session reviews its result.
+   */
+  review?: boolean;
+  /**
+   * The model that gets one fresh attempt if the goal stalls or gives up.
+   */
+  escalate?: string | null;
   /**
    * Higher goes first.
    */
@@ -3460,6 +3676,88 @@ export type Event = {
   | (CheckResult & {
       type: "check_finished";
     })
+  | {
+      type: "changes_surveyed";
+      /**
+       * The commit that has those files. Null for a goal that works in place.
+       */
+      commit?: string | null;
+      /**
+       * The tests, scripts of the check and settings of its runner that it did more than add to.
+       */
+      changed_tests: string[];
+      /**
+       * Whether it has added or changed any of those in a way that can be tried on its start.
+       */
+      has_new_tests: boolean;
+      /**
+       * Whether it has tests inside new source files, which cannot be tried without that source.
+       */
+      has_tests_in_new_source: boolean;
+      /**
+       * Whether it has changed anything else.
+       */
+      has_other_changes: boolean;
+      /**
+       * For a goal that works in place, the content of each file that someone has changed since the goal did.
+       */
+      unlike_checkpoints?: {
+        [k: string]: BlobId | null;
+      };
+    }
+  | {
+      type: "check_awaited";
+    }
+  | {
+      type: "recheck_requested";
+    }
+  | {
+      type: "recheck_finished";
+    }
+  | {
+      type: "edits_noticed";
+      /**
+       * The first few that differ. It is empty if they are the same again.
+       */
+      files: string[];
+    }
+  | {
+      type: "findings_reported";
+      /**
+       * The faults, if there are any.
+       */
+      findings: Finding[];
+    }
+  | {
+      type: "review_finished";
+      /**
+       * What it has found.
+       */
+      findings: Finding[];
+      /**
+       * Why it made no report, if it made none.
+       */
+      failure?: string | null;
+    }
+  | {
+      type: "escalated";
+      /**
+       * That model, as `provider/model`.
+       */
+      model: string;
+      /**
+       * The currency of its price; null when that is unknown.
+       */
+      currency?: string | null;
+      /**
+       * Why the first attempt has ended.
+       */
+      why: string;
+      /**
+       * What the new model is told of the first attempt.
+       */
+      account: string;
+    }
   | (GoalChange & {
       type: "goal_changed";
     })
@@ -3571,6 +3869,18 @@ export interface Terms {
    * The command that checks a claim of completion.
    */
   verify?: string | null;
+  /**
+   * The project's evident test command, if the goal was given no check.
+   */
+  suggested_check?: string | null;
+  /**
+   * Whether a second session reviews its result.
+   */
+  review?: boolean;
+  /**
+   * The model that gets one fresh attempt if the goal stalls or gives up.
+   */
+  escalate?: string | null;
   /**
    * Higher goes first.
    */
@@ -3821,7 +4131,10 @@ export type NoticeKind =
   | "plan"
   | "ruling"
   | "hook"
-  | "mended";
+  | "mended"
+  | "red_baseline"
+  | "tests_changed"
+  | "findings";
 
 /**
  * One use of a tool by the model.
@@ -4232,11 +4545,6 @@ export interface Authority {
 export type ClaimedStatus = "active" | "waiting" | "completed" | "abandoned";
 
 /**
- * Why the host runs a command of the user's own.
- */
-export type Purpose = "verify" | "setup" | "typed";
-
-/**
  * What came of a command of the user's own.
  */
 export interface CheckResult {
@@ -4252,6 +4560,26 @@ export interface CheckResult {
    * What it printed, shortened if it was long.
    */
   output: string;
+  /**
+   * The commit that it ran on, before any tests were swapped. There is none for a goal that works in place.
+   */
+  commit?: string | null;
+  /**
+   * How many tests passed or failed, if the runner said.
+   */
+  tests?: number | null;
+  /**
+   * How long it took, in whole seconds.
+   */
+  seconds?: number | null;
+  /**
+   * Whether other checks ran at the same time.
+   */
+  beside_others?: boolean;
+  /**
+   * Whether it is the run of another goal with the same start and check.
+   */
+  shared?: boolean;
   /**
    * The exit code of its command.
    */
@@ -4658,7 +4986,7 @@ export type ItemId = string;
 /**
  * Who wanted a call.
  */
-export type CallOrigin = "model" | "verify" | "setup" | "typed" | "planning";
+export type CallOrigin = "model" | "verify" | "setup" | "typed" | "planning" | "review";
 
 /**
  * How the host mended a call's syntax.
@@ -4958,7 +5286,7 @@ export interface NoteItem {
 /**
  * The result of one of `rx doctor`'s checks.
  */
-export interface Finding {
+export interface Finding2 {
   /**
    * What was checked, such as "config" or "sandbox".
    */

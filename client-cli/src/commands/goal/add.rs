@@ -25,6 +25,12 @@ pub struct GoalAddCommand {
     /// A command that must pass before the goal counts as completed
     #[arg(long, value_name = "CMD")]
     verify: Option<String>,
+    /// After the check, have a second session review the work. Serious findings go back to the goal
+    #[arg(long)]
+    review: bool,
+    /// If the goal stalls or gives up, try once more from the start with this model
+    #[arg(long, value_name = "MODEL")]
+    escalate: Option<String>,
     /// Work in a copy of the project, on a branch of its own
     #[arg(long)]
     worktree: bool,
@@ -97,6 +103,8 @@ impl GoalAddCommand {
             budget: self.budgets.budget,
             max_time: self.budgets.max_time,
             verify: self.verify,
+            review: self.review.then_some(true),
+            escalate: self.escalate,
             worktree: Some(self.worktree),
             setup: self.setup,
             base: self.base,
@@ -114,6 +122,11 @@ impl GoalAddCommand {
             view::json(&goal)
         } else {
             out!("{id}")
+        }
+        if let Some(command) = &goal.terms.suggested_check {
+            view::print_hint(&format!(
+                "This goal has no check. `rx goal check {id}` has the host check it with `{command}`."
+            ));
         }
         if self.attach {
             return attach::print_until_settled(&link, id, self.format.json, TerminalPrompter::find(false)).await;

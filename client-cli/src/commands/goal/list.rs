@@ -143,7 +143,7 @@ impl HostGoals {
             vec![
                 host.clone(),
                 plain(overview.id),
-                (style_of(goal.standing), report::state(goal)),
+                (style_of(goal), report::state(goal)),
                 plain(overview.steps),
                 plain(report::cost(&overview.spend)),
                 plain(text::ago(overview.updated)),

@@ -2,6 +2,7 @@
 
 mod add;
 mod budgets;
+mod check;
 mod list;
 mod review;
 mod show;
@@ -22,6 +23,7 @@ pub enum GoalSubcommand {
     Pause(steer::GoalPauseCommand),
     Resume(steer::GoalResumeCommand),
     Cancel(steer::GoalCancelCommand),
+    Check(check::GoalCheckCommand),
     Diff(review::GoalDiffCommand),
     Apply(review::GoalApplyCommand),
     Discard(review::GoalDiscardCommand),
@@ -39,6 +41,7 @@ impl GoalSubcommand {
             Self::Pause(command) => command.run().await,
             Self::Resume(command) => command.run().await,
             Self::Cancel(command) => command.run().await,
+            Self::Check(command) => command.run().await,
             Self::Diff(command) => command.run().await,
             Self::Apply(command) => command.run().await,
             Self::Discard(command) => command.run().await,

@@ -27,6 +27,9 @@ pub struct GoalDiffCommand {
     /// Only the files, with their line counts
     #[arg(long)]
     stat: bool,
+    /// Show the first attempt of a goal that was escalated
+    #[arg(long)]
+    first_attempt: bool,
     #[command(flatten)]
     format: JsonFlag,
 }
@@ -93,7 +96,13 @@ impl GoalPurgeCommand {
 impl GoalDiffCommand {
     pub async fn run(self) -> CommandResult {
         let exact = !self.format.json && !OutputStream::Out.is_terminal();
-        let request = GoalDiff { id: self.target.id()?, files_only: self.stat, exact, ..GoalDiff::default() };
+        let request = GoalDiff {
+            id: self.target.id()?,
+            files_only: self.stat,
+            exact,
+            first_attempt: self.first_attempt,
+            ..GoalDiff::default()
+        };
         let diff = DaemonLink::open().await?.call(request).await?;
         match &diff.patch {
             _ if self.format.json => view::json(&diff),

@@ -47,7 +47,7 @@ fn row(view: &SessionView) -> [TableCell; 7] {
         format!("{} for {}", text::one_line(subagent_name(parent.role, parent.profile.as_deref()), 20), parent.session)
     });
     let state = match view {
-        SessionView::Goal(goal) => (style_of(goal.standing), format!("goal, {}", goal.standing)),
+        SessionView::Goal(goal) => (style_of(goal), format!("goal, {}", goal.standing)),
         SessionView::Chat(_) if overview.request.is_some() => (view::YELLOW, format!("{kind}, asking you")),
         SessionView::Chat(chat) if chat.working => (CYAN, format!("{kind}, working")),
         SessionView::Chat(_) => plain(kind),

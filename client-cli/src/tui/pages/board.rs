@@ -2,7 +2,9 @@
 
 use crossterm::event::{KeyCode, KeyEvent, KeyModifiers};
 use ratatui::layout::{Constraint, Layout};
-use reasonix_proto::{Goal, SessionId, Standing, WaitReason, attention::SessionAction, review::Worktree};
+use reasonix_proto::{
+    Goal, SessionId, Standing, WaitReason, attention::SessionAction, review::Worktree, verdict::Verdict,
+};
 use unicode_width::UnicodeWidthStr;
 
 use super::{
@@ -14,7 +16,7 @@ use crate::{
         request::request_rows,
         row::{ACCENT, ALERT, BOLD, DIM, GOOD, PLAIN, Row, at_most, fit, paragraph, styled},
     },
-    view::{report, text},
+    view::{evidence, report, text},
 };
 
 /// Narrower than this, the workspace and the last action are only in the lower pane.
@@ -216,9 +218,9 @@ fn is_applied(goal: &Goal) -> bool {
 }
 
 fn state(goal: &Goal) -> String {
-    match (goal.standing, goal.verified) {
+    match (goal.standing, goal.verdict) {
         _ if is_applied(goal) => "applied".into(),
-        (Standing::Completed, Some(true)) => "verified".into(),
+        (Standing::Completed, verdict) if verdict != Verdict::Unchecked => evidence::verdict(verdict).into(),
         (Standing::Waiting(WaitReason::Paused), _) => "paused".into(),
         (Standing::Queued(_), _) => "queued".into(),
         (Standing::Waiting(reason), _) => format!("? {reason}"),
@@ -268,13 +270,21 @@ fn details(goal: &Goal, width: usize) -> Vec<Row> {
     match &overview.request {
         Some(request) => rows.extend([Row::default()].into_iter().chain(request_rows(request, width))),
         None => {
-            rows.extend(goal.detail.iter().flat_map(|detail| labelled("Because", detail)));
+            let detail = if goal.standing == Standing::Completed { &goal.evidence.reason } else { &goal.detail };
+            rows.extend(detail.iter().flat_map(|detail| labelled("Because", detail)));
             if !goal.standing.has_ended()
                 && let Some(action) = &overview.last_action
             {
                 rows.extend(labelled("Last action", action));
             }
             rows.extend(goal.summary.iter().flat_map(|summary| labelled("Model says", summary)));
+            rows.extend(goal.findings.iter().flat_map(|finding| labelled("Review says", &finding.headline())));
+            for (nth, line) in evidence::conclusions(goal).into_iter().chain(evidence::runs(goal)).enumerate() {
+                rows.extend(labelled(
+                    if nth == 0 { "Host saw" } else { "" },
+                    &anstream::adapter::strip_str(&line).to_string(),
+                ));
+            }
             if !overview.changed_files.is_empty() {
                 rows.extend(labelled("Changed", &overview.changed_files.join(", ")));
             }

@@ -4,12 +4,13 @@ use jiff::Timestamp;
 use reasonix_proto::{
     EventKind, WaitReason,
     authority::{Authority, Request, RequestKind},
-    event::{ClaimedStatus, Failure, Fault, Finish, NoticeKind, Purpose, TurnEndReason},
+    event::{ClaimedStatus, Failure, Fault, Finish, NoticeKind, TurnEndReason},
 };
 
 use super::{
     bounds::hold_back_request,
     stopping::{block, end_turn, hint_to_write, move_goal},
+    verifying::{step_of_baseline, step_towards_second_attempt, step_towards_verdict},
 };
 use crate::{
     goal::{Explanation, GoalState, GoalTrigger},
@@ -22,13 +23,18 @@ use crate::{
     stall::StallVerdict,
 };
 
+const GAVE_UP: &str = "the model gave up";
+
 pub(super) fn step_between_replies(session: &Session, inputs: &DecisionInputs) -> NextStep {
     // A claim that was made without a person's latest message is not acted on. The model is asked again.
     if let Some(goal) = &session.goal
         && let Some(claim) = goal.claim
         && !session.has_unsent_message
     {
-        return act_on_claim(session, goal, claim);
+        return act_on_claim(session, goal, claim, inputs);
+    }
+    if session.reported_findings.is_some() && session.is_reviewer() {
+        return end_turn(TurnEndReason::Done, Explanation::default());
     }
     if let Some(retry) = &session.retry
         && let Some(step) = step_after_failure(session, retry, inputs.now.timestamp())
@@ -41,7 +47,7 @@ pub(super) fn step_between_replies(session: &Session, inputs: &DecisionInputs) -
         Some(Finish::Stop) => {
             if let Some(plan) = session.plan_request(None) {
                 return NextStep::Record(plan);
-            } else if session.goal.is_none() {
+            } else if session.goal.is_none() && !session.is_reviewer() {
                 return end_turn(TurnEndReason::Done, Explanation::default());
             }
         }
@@ -52,7 +58,10 @@ pub(super) fn step_between_replies(session: &Session, inputs: &DecisionInputs) -
         }
         Some(Finish::Length) | None => {}
     }
-    if let Some(step) = hold_back_request(session, inputs).or_else(|| step_of_planning(session, inputs)) {
+    let baseline = || step_of_baseline(session, session.goal.as_ref()?);
+    if let Some(step) =
+        hold_back_request(session, inputs).or_else(baseline).or_else(|| step_of_planning(session, inputs))
+    {
         return step;
     }
     let notice = |kind, text| NextStep::Record(EventKind::notice(kind, text));
@@ -63,10 +72,13 @@ pub(super) fn step_between_replies(session: &Session, inputs: &DecisionInputs) -
                 None => "the model keeps making the same calls and getting the same results",
             };
             let why = Explanation::new(detail, hint_to_write(session, "Point it another way with"));
-            block(session, WaitReason::Stalled, why)
+            step_towards_second_attempt(session, detail).unwrap_or_else(|| block(session, WaitReason::Stalled, why))
         }
         (StallVerdict::Warn, _) => notice(NoticeKind::Stall, host_text::STALL),
         (StallVerdict::Progressing, Some(Finish::Length)) => notice(NoticeKind::CutOff, host_text::CUT_OFF),
+        (StallVerdict::Progressing, Some(_)) if session.is_reviewer() => {
+            notice(NoticeKind::Reminder, host_text::REPORT_REMINDER)
+        }
         (StallVerdict::Progressing, Some(_)) => notice(NoticeKind::Reminder, host_text::REMINDER),
         (StallVerdict::Progressing, None) => NextStep::AskModel,
     }
@@ -100,22 +112,22 @@ fn step_after_failure(session: &Session, retry: &RetryState, now: Timestamp) -> 
     Some(block(session, WaitReason::Provider, Explanation { until, ..Explanation::new(message, hint) }))
 }
 
-fn act_on_claim(session: &Session, goal: &GoalState, claim: ClaimedStatus) -> NextStep {
+fn act_on_claim(session: &Session, goal: &GoalState, claim: ClaimedStatus, inputs: &DecisionInputs) -> NextStep {
     let summary = goal.summary.clone().unwrap_or_default();
     match claim {
         ClaimedStatus::Completed if session.authority.plan => session
             .plan_request(Some(&summary))
             .or_else(|| session.plan_request(Some("(The model gave no plan.)")))
             .map_or(NextStep::Rest, NextStep::Record),
-        // Committing ends the background jobs, whose last changes void the check. Checking again could start new
-        // jobs for ever, so such a goal completes as not verified.
-        ClaimedStatus::Completed => match &goal.terms.verify {
-            Some(command) if goal.verified != Some(true) && goal.last_commit.is_none() => {
-                NextStep::RunUserCommand(Purpose::Verify, command.clone())
-            }
-            _ => move_goal(goal, GoalTrigger::Complete, Explanation::default()),
-        },
-        ClaimedStatus::Abandoned => move_goal(goal, GoalTrigger::GiveUp, Explanation::detail("the model gave up")),
+        ClaimedStatus::Completed => step_towards_verdict(session, goal, inputs).unwrap_or_else(|| {
+            move_goal(
+                goal,
+                GoalTrigger::Complete,
+                Explanation { detail: goal.verification.verdict().1, ..Explanation::default() },
+            )
+        }),
+        ClaimedStatus::Abandoned => step_towards_second_attempt(session, GAVE_UP)
+            .unwrap_or_else(|| move_goal(goal, GoalTrigger::GiveUp, Explanation::detail(GAVE_UP))),
         ClaimedStatus::Waiting | ClaimedStatus::Active | ClaimedStatus::Unrecognised => {
             let why = Explanation::new(summary, hint_to_write(session, "Answer with"));
             move_goal(goal, GoalTrigger::Block(WaitReason::Input), why)

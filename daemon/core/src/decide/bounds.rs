@@ -4,7 +4,10 @@ use reasonix_proto::{
     Goal, QueueReason, SessionId, Standing, WaitReason, event::TurnEndReason, money::Money, review::WorktreeState,
 };
 
-use super::stopping::{block, end_turn, hint_to_write, move_goal};
+use super::{
+    stopping::{block, end_turn, hint_to_write, move_goal},
+    verifying::step_towards_second_attempt,
+};
 use crate::{
     goal::{Explanation, GoalTrigger},
     inputs::DecisionInputs,
@@ -29,8 +32,9 @@ pub(super) fn hold_back_request(session: &Session, inputs: &DecisionInputs) -> O
     };
     if goal.failed_checks >= MAX_FAILED_CHECKS {
         let detail = format!("its check failed {MAX_FAILED_CHECKS} times in a row with no file changed");
-        let why = Explanation::new(detail, hint_to_write(session, "Point it another way with"));
-        return Some(block(session, WaitReason::Stalled, why));
+        let why = Explanation::new(&detail, hint_to_write(session, "Point it another way with"));
+        return step_towards_second_attempt(session, &detail)
+            .or_else(|| Some(block(session, WaitReason::Stalled, why)));
     }
     let unmetered = (session.unmetered && goal.terms.budget.is_some()).then(|| {
         let id = session.id;

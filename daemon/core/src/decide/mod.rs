@@ -3,6 +3,7 @@
 mod between_steps;
 mod bounds;
 mod stopping;
+mod verifying;
 
 use between_steps::{step_between_replies, wait_for_answer};
 use bounds::{exhausted_day, hold_back_request};
@@ -14,6 +15,7 @@ use reasonix_proto::{
     review::WorktreeState,
 };
 use stopping::{block, hint_to_write, move_goal, record_when_ready, stop_as_asked};
+use verifying::{as_step_of_recheck, step_of_checks};
 
 use crate::{
     goal::{Attempt, Explanation, GoalState, GoalTrigger},
@@ -37,7 +39,13 @@ const SHOWN_SETUP_LINES: usize = 5;
 pub fn decide(session: &Session, inputs: &DecisionInputs) -> NextStep {
     match finish_what_was_cut_short(session).unwrap_or_else(|| wanted_step(session, inputs)) {
         NextStep::Record(event) => record_when_ready(session, inputs, event),
-        NextStep::AskModel | NextStep::RunUserCommand(Purpose::Verify | Purpose::Setup, _)
+        NextStep::SurveyChanges | NextStep::RunCheck(_) if inputs.is_folder_missing && session.is_rechecking() => {
+            NextStep::Record(EventKind::RecheckFinished)
+        }
+        NextStep::AskModel
+        | NextStep::SurveyChanges
+        | NextStep::RunCheck(_)
+        | NextStep::RunUserCommand(Purpose::Setup, _)
             if inputs.is_folder_missing =>
         {
             NextStep::ReportMissingFolder
@@ -71,8 +79,7 @@ fn finish_what_was_cut_short(session: &Session) -> Option<NextStep> {
         return Some(NextStep::Record(EventKind::CallFinished(result)));
     }
     if session.running_typed_command.is_some() {
-        let result = CheckResult { purpose: Purpose::Typed, outcome, output: output(), facts: Facts::default() };
-        return Some(NextStep::Record(EventKind::CheckFinished(result)));
+        return Some(NextStep::Record(EventKind::CheckFinished(CheckResult::plain(Purpose::Typed, outcome, output()))));
     }
     None
 }
@@ -80,6 +87,10 @@ fn finish_what_was_cut_short(session: &Session) -> Option<NextStep> {
 /// What a person has asked for comes first, and then the session's own work.
 fn wanted_step(session: &Session, inputs: &DecisionInputs) -> NextStep {
     let next_call = session.prompt.unanswered().front();
+    if let Some(goal) = session.goal.as_ref().filter(|goal| goal.verification.is_rechecking) {
+        let step = step_towards_worktree(session, goal, inputs).or_else(|| step_of_checks(goal));
+        return as_step_of_recheck(step.filter(|_| !session.is_stopping()));
+    }
     if let Some(stop) = session.requested_stop {
         return step_towards_stop(session, stop, next_call);
     }

@@ -171,6 +171,23 @@ impl Prompt {
         self.close_calls();
     }
 
+    /// Drops the whole conversation. What people and the host have said for good is held again, and then `account`.
+    pub(crate) fn start_again(&mut self, account: String) {
+        for entry in std::mem::take(&mut self.entries) {
+            if let PromptMessage::User { images, .. } = entry.message {
+                self.held_images.extend(images);
+            }
+        }
+        self.user_messages.iter_mut().for_each(|message| message.sent_in = u64::MAX);
+        let messages = self.user_messages.iter().map(|message| message.text.clone());
+        self.held = messages
+            .chain(self.standing_notices.values().map(|text| host_text::notice(text)))
+            .chain([account])
+            .collect();
+        (self.unanswered, self.outputs, self.is_unsent_summary) = Default::default();
+        self.start_epoch_after_rewrite(0, MissCause::Rewind);
+    }
+
     fn push(&mut self, seq: u64, message: PromptMessage) {
         self.entry_bytes += message.bytes();
         self.is_unsent_summary = false;

@@ -10,9 +10,8 @@ use reasonix_proto::{
     CallId, Event, EventKind, SessionId, Standing,
     authority::{Answer, RequestKind},
     change::Changes,
-    event::{CallResult, CheckResult, Fault, GoalChange, Image, NoticeKind, Outcome, Purpose, Reply},
+    event::{CallResult, CheckResult, Fault, GoalChange, Image, NoticeKind, Outcome, Purpose, Reply, Stop},
     model::Switch,
-    review::CommandRun,
 };
 
 use super::{
@@ -57,6 +56,7 @@ impl Session {
         self.subagents.end_assignments(|_| true);
         if let Some((goal, then)) = self.goal.as_mut().zip(earlier.goal.as_ref()) {
             goal.summary.clone_from(&then.summary);
+            goal.claim = None;
         }
         self.start_afresh();
     }
@@ -70,6 +70,7 @@ impl Session {
             Some(_) => SignedDuration::ZERO,
             None => event.time.duration_since(self.updated),
         };
+        let was_waiting_for_check = self.goal.as_ref().is_some_and(|goal| goal.verification.is_waiting);
         let old_position = self.goal.as_ref().map(|goal| goal.position.clone());
         self.seq = event.seq;
         self.updated = event.time;
@@ -87,6 +88,9 @@ impl Session {
         }
         let is_between_tasks = self.steps == 0 && self.request.is_none() || self.goal.is_none() && !self.in_turn;
         self.planning.apply(event.seq, &event.kind, is_between_tasks);
+        if let EventKind::Escalated { why, account, .. } = &event.kind {
+            self.start_second_attempt(why, account);
+        }
         self.model_choice.apply(event);
         self.subagents.apply(&event.kind);
         if let Some(charge) = event.kind.charge() {
@@ -168,6 +172,8 @@ impl Session {
                 }
             }
             EventKind::LockAwaited { holder } => self.blocked_by = Some(*holder),
+            // These are what a check in place wrote before a crash, or too many for its result.
+            EventKind::FilesChanged(changes) if self.is_in_check() => self.changed.add_from_check(changes),
             EventKind::FilesChanged(changes) => self.on_changes(changes),
             EventKind::RewindStarted(rewind) => self.unfinished_rewind = Some(rewind.clone()),
             EventKind::RewindFinished(rewound) => {
@@ -183,14 +189,18 @@ impl Session {
                 // A typed command leaves the line as it starts, so no crash can have it run twice.
                 self.running_typed_command =
                     if *purpose == Purpose::Typed { self.typed_commands.pop_front() } else { None };
-                let started = StartedCall {
-                    call: CallId::default(),
-                    is_command: *purpose != Purpose::Setup,
-                    planned: Vec::new(),
-                };
+                // Any other check runs in a copy.
+                let is_command =
+                    *purpose == Purpose::Typed || *purpose == Purpose::Verify && self.origin.worktree.is_none();
+                let started = StartedCall { call: CallId::default(), is_command, planned: Vec::new() };
                 (self.started_call, self.blocked_by) = (Some(started), None);
             }
             EventKind::CheckFinished(result) => self.on_check(result),
+            EventKind::FindingsReported { findings } => self.reported_findings = Some(findings.clone()),
+            EventKind::RecheckFinished => {
+                let has_ended = self.standing().is_some_and(Standing::has_ended);
+                self.requested_stop.take_if(|stop| has_ended || *stop == Stop::Interrupt);
+            }
             EventKind::GoalChanged(change) => self.on_goal_change(old_position, change, event.time),
             EventKind::StopRequested { how } => {
                 self.requested_stop = Some(*how);
@@ -210,11 +220,12 @@ impl Session {
             {
                 self.have_stop_hooks_run = false
             }
-            // A session that only waits for its worktree or its subagents is no suspect. They keep their own count.
+            // A session that only waits for its worktree, a turn to check or its subagents is no suspect. They keep their own count.
             EventKind::DaemonRestarted { crashed } => {
                 let awaits_worktree =
                     self.goal.as_ref().is_some_and(|goal| goal.terms.worktree) && self.ready_worktree().is_none();
-                self.crashes += u32::from(*crashed && !awaits_worktree && !self.subagents.is_at_work())
+                self.crashes +=
+                    u32::from(*crashed && !awaits_worktree && !was_waiting_for_check && !self.subagents.is_at_work())
             }
             EventKind::Warning { text } | EventKind::WorktreeCommitFinished { failure: Some(text) } => {
                 self.warnings.retain(|known| known != text);
@@ -241,6 +252,8 @@ impl Session {
 
     fn on_ask(&mut self) {
         self.prompt.release_held(self.seq);
+        // A check that a crash cut short has no end in the log.
+        self.started_call = None;
         self.have_stop_hooks_run = false;
         self.has_unsent_message = false;
         self.finish_without_call = None;
@@ -251,7 +264,7 @@ impl Session {
     }
 
     /// A person has stepped in, so what went wrong before no longer counts.
-    fn start_afresh(&mut self) {
+    pub(super) fn start_afresh(&mut self) {
         self.stall = stall::StallDetector::default();
         self.retry = None;
         self.crashes = 0;
@@ -291,9 +304,12 @@ impl Session {
         self.on_changes(&result.facts.changes);
     }
 
-    fn on_check(&mut self, CheckResult { purpose, outcome, output, facts }: &CheckResult) {
+    fn on_check(&mut self, CheckResult { purpose, outcome, output, facts, .. }: &CheckResult) {
         (self.started_call, self.blocked_by) = (None, None);
-        self.changed.add(&facts.changes);
+        match purpose {
+            Purpose::Verify => self.changed.add_from_check(&facts.changes),
+            _ => self.changed.add(&facts.changes),
+        }
         tally::count_refused_hosts(&mut self.tally, &facts.refused_hosts);
         let seen = Arc::make_mut(&mut self.seen);
         seen.outputs.extend(facts.full_output);
@@ -310,15 +326,14 @@ impl Session {
                     self.void_check();
                 }
             }
-            Purpose::Verify => {
-                let Some(command) = self.goal.as_ref().and_then(|goal| goal.terms.verify.clone()) else { return };
-                if !matches!(outcome, Outcome::Ok | Outcome::Interrupted) {
-                    self.prompt.hold(host_text::failed_check(&command, output));
-                }
-                self.tally.check = Some(CommandRun { command, outcome: *outcome, exit_code: facts.exit_code });
-            }
             Purpose::Setup => {}
+            _ => self.on_run_of_check(*purpose, *outcome, facts.exit_code),
         }
+    }
+
+    fn is_in_check(&self) -> bool {
+        self.running_typed_command.is_none()
+            && self.started_call.as_ref().is_some_and(|started| started.call == CallId::default())
     }
 
     fn on_changes(&mut self, changes: &Changes) {
@@ -333,7 +348,7 @@ impl Session {
     /// Files have changed by another hand than the check's own, so what the check found no longer holds.
     fn void_check(&mut self) {
         if let Some(goal) = &mut self.goal {
-            goal.verified = None;
+            goal.verification.note_changed_files();
             goal.failed_checks = 0;
         }
     }

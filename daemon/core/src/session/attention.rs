@@ -72,6 +72,7 @@ impl Session {
             (SessionAction::Pause, self.would_stop(Stop::Interrupt)),
             (SessionAction::Resume, is_waiting && !is_discarded && self.awaited_request().is_none()),
             (SessionAction::Cancel, self.would_stop(Stop::Cancel)),
+            (SessionAction::Check, self.is_stopped() && self.events_for(UserCommand::Check(None)).is_ok()),
             (SessionAction::Apply, self.is_stopped() && can_apply),
             (SessionAction::Discard, self.is_stopped() && can_discard),
         ]
@@ -85,6 +86,7 @@ impl Session {
     fn is_idle(&self) -> bool {
         let has_typed_command = self.running_typed_command.is_some() || !self.typed_commands.is_empty();
         !self.is_working()
+            && !self.is_rechecking()
             && !self.subagents.is_at_work()
             && !has_typed_command
             && self.context_usage.wanted_summary.is_none()

@@ -55,6 +55,8 @@ pub struct ChangedFiles {
     pub shared: BTreeSet<String>,
     /// The files that git ignored when a command changed them, whether or not they still differ.
     pub ignored: BTreeSet<String>,
+    /// The files that nothing but the goal's check has changed.
+    pub(super) by_check: BTreeSet<String>,
 }
 
 impl ChangedFiles {
@@ -63,8 +65,27 @@ impl ChangedFiles {
         self.kept.keys().chain(&self.unkept).cloned().collect()
     }
 
+    /// The same, less what the goal's check has written, which is no work of the goal's.
+    pub fn without_those_of_check(&self) -> Self {
+        let mut own = self.clone();
+        own.kept.retain(|path, _| !self.by_check.contains(path));
+        own.unkept.retain(|path| !self.by_check.contains(path));
+        own
+    }
+
+    pub(super) fn add_from_check(&mut self, changes: &Changes) {
+        let is_own = |path: &String| {
+            (self.kept.contains_key(path) || self.unkept.contains(path)) && !self.by_check.contains(path)
+        };
+        let paths = changes.changes.iter().map(|change| &change.path).chain(&changes.unkept);
+        let by_check: Vec<String> = paths.filter(|path| !is_own(path)).cloned().collect();
+        self.add(changes);
+        self.by_check.extend(by_check);
+    }
+
     pub(super) fn add(&mut self, changes: &Changes) {
         for change in &changes.changes {
+            self.by_check.remove(&change.path);
             let (first, last) = self.kept.entry(change.path.clone()).or_insert((change.before, change.before));
             if std::mem::replace(last, change.after) != change.before {
                 self.shared.insert(change.path.clone());

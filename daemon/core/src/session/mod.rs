@@ -5,6 +5,7 @@
 mod apply;
 mod attention;
 mod charge;
+mod checks;
 mod files;
 mod news;
 mod outcomes;

@@ -40,8 +40,14 @@ impl Session {
         EventKind::ModelFailed { failure, attempt, retry_at, charge }
     }
 
-    /// The events for a subagent that has stopped, having last said `answer`. `subagent` is `None` if it was removed.
-    pub fn subagent_report(&self, assignment: &Assignment, subagent: Option<&Chat>, answer: &str) -> Vec<EventKind> {
+    /// The events for a subagent that has stopped, with its view and its state unless it was removed.
+    pub fn subagent_report(
+        &self,
+        assignment: &Assignment,
+        subagent: Option<&Chat>,
+        state: Option<&Self>,
+    ) -> Vec<EventKind> {
+        let answer = state.map(|state| state.prompt.last_reply_text()).unwrap_or_default();
         let end = subagent.filter(|chat| chat.overview.turns >= assignment.turn).and_then(|chat| chat.ended.as_ref());
         let is_done = end.is_some_and(|end| end.reason == TurnEndReason::Done);
         // A goal can wait for more budget or for the end of an outage, which a chat cannot. It does not wait out an
@@ -60,6 +66,13 @@ impl Session {
         let report = EventKind::ChildReported { child: assignment.subagent, account, suspended };
         if suspended {
             return vec![report];
+        }
+        if assignment.role == SubagentRole::Reviewer {
+            let findings = state.and_then(|state| state.reported_findings.clone());
+            let why =
+                || end.and_then(|end| end.detail.clone()).unwrap_or("the reviewer stopped without a report".into());
+            let failure = findings.is_none().then(why);
+            return vec![report, EventKind::ReviewFinished { findings: findings.unwrap_or_default(), failure }];
         }
         let (outcome, output) = match end {
             Some(_) if is_done && answer.trim().is_empty() => (Outcome::Ok, host_text::NO_ANSWER.into()),

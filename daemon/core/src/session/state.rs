@@ -13,9 +13,10 @@ use reasonix_proto::{
     change::{FileChange, Rewind},
     cost::Spend,
     event::{Fault, Finish, Origin, Stop, TurnEnd},
-    family::Account,
+    family::{Account, SubagentRole},
     goal::Terms,
     review::{Tally, Todo, Worktree, WorktreeState},
+    verdict::Finding,
 };
 
 use super::{
@@ -112,6 +113,8 @@ pub struct Session {
     /// Whether the last reply came with no cost, so that a budget cannot be kept.
     pub(crate) unmetered: bool,
 
+    /// What it has reported, if it is a reviewer.
+    pub reported_findings: Option<Vec<Finding>>,
     pub(crate) planning: Planning,
     pub(crate) sent: SentPrompts,
     pub(crate) context_usage: ContextUsage,
@@ -172,6 +175,7 @@ impl Session {
             crashes: 0,
             step_was_whole: false,
             unmetered: false,
+            reported_findings: None,
             planning: Planning::default(),
             sent: SentPrompts::default(),
             context_usage: ContextUsage::default(),
@@ -242,6 +246,16 @@ impl Session {
     /// Whether it works for another session.
     pub fn is_subagent(&self) -> bool {
         self.origin.parent.is_some()
+    }
+
+    /// Whether it reviews a goal's result for the host.
+    pub fn is_reviewer(&self) -> bool {
+        self.origin.parent.as_ref().is_some_and(|parent| parent.role == SubagentRole::Reviewer)
+    }
+
+    /// Whether it is a goal that has stopped, and whose check a person is having run again.
+    pub fn is_rechecking(&self) -> bool {
+        self.goal.as_ref().is_some_and(|goal| goal.verification.is_rechecking)
     }
 
     /// Whether the prompt has its prefix, which is made just before the first request.

@@ -2,6 +2,7 @@
 
 use reasonix_proto::{
     Chat, Goal, SessionView, Standing, WaitReason, cost::Spend, family::Account, money::Money, session::Overview,
+    verdict::Verdict,
 };
 
 use super::state::Session;
@@ -59,7 +60,16 @@ impl Session {
                 detail: goal.position.detail.clone(),
                 hint: goal.position.hint.clone(),
                 summary: goal.summary.clone(),
-                verified: goal.verified,
+                findings: goal.verification.findings(),
+                verdict: goal.verification.verdict().0,
+                verified: match goal.verification.verdict().0 {
+                    Verdict::Unchecked => None,
+                    verdict => Some(verdict == Verdict::Verified),
+                },
+                fails_before: goal.verification.fails_before(),
+                evidence: goal.verification.evidence(),
+                rechecking: goal.verification.is_rechecking,
+                first_attempt: goal.first_attempt.clone(),
                 until: goal.position.until,
                 active_seconds: goal.active_time.as_secs().unsigned_abs(),
                 checkout: goal.checkout.clone(),

@@ -59,7 +59,11 @@ impl CommandHandler {
             UserCommand::Answer(_, Answer::Text { text } | Answer::Denied { reason: Some(text) }) => {
                 session.env.redactor().redact(text)
             }
-            UserCommand::Answer(..) | UserCommand::Stop(_) | UserCommand::Note(_) | UserCommand::Compact(_) => {}
+            UserCommand::Check(_)
+            | UserCommand::Answer(..)
+            | UserCommand::Stop(_)
+            | UserCommand::Note(_)
+            | UserCommand::Compact(_) => {}
         }
         Ok(Vec::new())
     }

@@ -10,7 +10,11 @@ use reasonix_core::{
     goal::{Explanation, GoalTrigger},
 };
 use reasonix_peers::PeerContext;
-use reasonix_proto::{EventKind, Problem, SessionId, cost::Charge};
+use reasonix_proto::{
+    EventKind, Problem, SessionId,
+    authority::{Confinement, Mode},
+    cost::Charge,
+};
 use reasonix_providers::RequestError;
 
 use super::{
@@ -100,6 +104,13 @@ impl LoadedSession {
     pub fn rights(&self) -> Rights {
         let rights = self.ancestors.rights(self.state());
         Rights { mode: self.env.config().map_or(rights.mode, |config| rights.mode.min(config.loosest_mode)), ..rights }
+    }
+
+    /// What confines its commands, unless they leave the sandbox.
+    pub fn confinement(&self) -> Confinement {
+        let is_confined =
+            self.config().sandbox.is_enabled && self.state().authority.permission_mode != Mode::DangerFullAccess;
+        if is_confined { reasonix_sandbox::available() } else { Confinement::None }
     }
 
     /// For a subagent that works for a goal, how that goal stands against its budgets.

@@ -208,7 +208,7 @@ impl Surroundings {
 
         let of_profile = state.origin.role.as_ref().and_then(|role| role.system.clone());
         let mut parts = vec![of_profile.unwrap_or_else(|| host_text::SYSTEM.trim_end().into())];
-        if state.is_subagent() {
+        if state.is_subagent() && !state.is_reviewer() {
             parts.push(host_text::SUBAGENT.into());
         }
         parts.extend(instructions.into_iter().map(|topic| topic.text.clone()));

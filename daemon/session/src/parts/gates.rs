@@ -44,7 +44,7 @@ impl GateBuilder {
 
     /// The gate for what the host itself reads on the model's behalf, such as instructions and skills.
     pub fn for_reading(&self, session: &LoadedSession) -> impl FnOnce() -> Gate + Send + use<> {
-        self.for_call(session, PathsToProtect::default(), false)
+        self.for_call(session, PathsToProtect::default(), false, None)
     }
 
     /// What decides on the hosts that the session's commands and fetches may reach.
@@ -64,19 +64,21 @@ impl GateBuilder {
         }
     }
 
-    /// For a command, this also makes the session's own home folder.
+    /// For a command, this also makes the session's own home folder. `copy` has the files and the temp folder of a copy
+    /// that a check runs in.
     pub fn for_call(
         &self,
         session: &LoadedSession,
         to_protect: PathsToProtect,
         is_command: bool,
+        copy: Option<(PathBuf, PathBuf)>,
     ) -> impl FnOnce() -> Gate + Send + use<> {
-        let (found, temp, home_folder) = (self.found.clone(), self.temp_folder.clone(), self.home_folder.clone());
+        let (found, home_folder) = (self.found.clone(), self.home_folder.clone());
         let (places, mut env, users_home) =
             (session.env.places().clone(), session.env.for_commands(), session.env.home());
         let (config, redactor, origin) = (session.config(), session.env.redactor(), &session.state().origin);
-        let (root, added_folders, has_worktree) =
-            (session.state().root().to_owned(), origin.added_folders.clone(), origin.worktree.is_some());
+        let (added_folders, has_worktree) = (origin.added_folders.clone(), origin.worktree.is_some() || copy.is_some());
+        let (root, temp) = copy.unwrap_or_else(|| (session.state().root().to_owned(), self.temp_folder.clone()));
         let Rights { mode, is_in_ask_mode, .. } = session.rights();
         let mut policy = config.policy.clone();
         if let Some(role) = &origin.role {

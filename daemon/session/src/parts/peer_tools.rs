@@ -14,7 +14,7 @@ use reasonix_peers::{
     mcp::{McpListing, McpServerHandle},
 };
 use reasonix_proto::event::{Call, ToolSpec};
-use reasonix_tools::{FindTools, PeerCall, PeerTarget, Refusal, Tool, UseTool};
+use reasonix_tools::{FindTools, PeerCall, PeerTarget, Refusal, ReportFindings, Tool, UseTool};
 
 use crate::{
     control::{Interrupted, SessionControl},
@@ -116,6 +116,9 @@ impl PeerTools {
     pub fn tools_for_prefix(&self, session: &LoadedSession, window: Option<u64>) -> Vec<ToolSpec> {
         let mut specs = reasonix_tools::specs();
         specs.retain(|tool| session.tool_list().is_none_or(|names| names.contains(&tool.name)));
+        if session.state().is_reviewer() {
+            specs.push(reasonix_tools::spec::<ReportFindings>(ReportFindings::NAME));
+        }
         let max_tokens =
             u64::from(session.config().max_schema_tokens).min(window.map_or(u64::MAX, |window| window / 8));
         let added = self.catalog.for_prefix(estimated_bytes(max_tokens));

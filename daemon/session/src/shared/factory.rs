@@ -7,6 +7,7 @@ use std::{
 
 use reasonix_base::{blocking, clock::now, files::resolve, paths::with_forward_slashes, secrets::looks_secret};
 use reasonix_config::{Config, ResolvedModel};
+use reasonix_context::test_command;
 use reasonix_core::{host_text, rewind::locate};
 use reasonix_peers::{PeerContext, Peers};
 use reasonix_proto::{
@@ -51,6 +52,8 @@ pub struct NewSession {
     pub unattended: Option<bool>,
     /// The terms of a goal. With none, the session is a chat.
     pub goal: Option<Terms>,
+    /// Whether the goal is to be reviewed.
+    pub review: Option<bool>,
     /// What the goal's worktree is to start from, unless its terms say so already.
     pub start: WantedStart,
     /// What the caller has to warn the session's owner of.
@@ -145,6 +148,12 @@ impl SessionFactory {
             .goal
             .map(|terms| completed_terms(terms, config, model, subfolder_of(&new.folder, workspace)))
             .transpose()?;
+        if let Some(terms) = &mut goal {
+            terms.review = new.review.unwrap_or(config.review);
+            terms.escalate = second_model(terms, model, client)?;
+            let evident = || test_command::evident_in(&new.folder, workspace).map(String::from);
+            terms.suggested_check = if terms.verify.is_some() { None } else { evident() };
+        }
         if let Some(terms) = goal.as_mut().filter(|terms| terms.worktree && terms.starts_from.is_none()) {
             let (env, places) = (config.without_keys(&client.env), self.configs.places().clone());
             let access = RepositoryAccess { checkout: workspace.clone(), env, places, sandbox: config.sandbox.clone() };
@@ -236,6 +245,17 @@ fn completed_terms(
         None
     };
     Ok(Terms { verify: terms.verify.or(config.verify.clone()), setup, ..terms })
+}
+
+/// The full name of the model that a goal goes to after a failed attempt, if it has one.
+fn second_model(terms: &Terms, first: &ResolvedModel, client: &PeerContext) -> Result<Option<String>, Problem> {
+    let Some(name) = terms.escalate.as_ref().or(client.config.escalate.as_ref()) else { return Ok(None) };
+    let second = client.config.model(Some(name), &client.env)?;
+    if terms.budget.is_some() && second.price.is_some() && second.currency() != first.currency() {
+        return Err(Problem::unpriced(&second.reference()));
+    }
+    // The config's model is no stronger than itself.
+    Ok(Some(second.reference()).filter(|second| terms.escalate.is_some() || *second != first.reference()))
 }
 
 /// Where a folder that a person has added is.

@@ -76,6 +76,8 @@ pub enum SettleAction {
     Restore,
     /// Put back what an unclean stop has damaged in the worktree, so that its diff can be believed.
     Mend,
+    /// Hold the goal's files against those that its verdict is of.
+    Refresh,
     /// Remove the worktree's folder, if it holds nothing that has not been applied, and no ignored file that the goal made.
     Free,
     /// The same, whatever ignored files it has.

@@ -1,6 +1,7 @@
 //! What all the sessions of one daemon have in common.
 
 mod budget_locks;
+mod check_turns;
 mod config_loader;
 mod directory;
 mod factory;
@@ -13,6 +14,7 @@ mod services;
 mod worktree_terms;
 
 pub use budget_locks::BudgetLocks;
+pub(crate) use check_turns::{CheckTurn, CheckTurns};
 pub use config_loader::ConfigLoader;
 pub use directory::{SessionDirectory, SessionToStart};
 pub(crate) use factory::require_image_support;
@@ -22,4 +24,4 @@ pub use loans::ClientLoans;
 pub(crate) use mailbox::{Envelope, ReplySender};
 pub use mailbox::{Mailbox, SessionRequest, SettleAction};
 pub use services::SessionServices;
-pub use worktree_terms::{WantedStart, git_problem};
+pub use worktree_terms::{WantedStart, diff_of, git_problem};

@@ -34,7 +34,7 @@ pub(super) fn show_upgrade_wait(view: &mut SessionView, Problem { message, hint,
             goal.standing = Standing::Waiting(WaitReason::Upgrade);
             (goal.detail, goal.hint, goal.until) = (Some(message.clone()), Some(hint.clone()), None);
             // The events that this version cannot read may have voided the check.
-            goal.verified = None;
+            (goal.verdict, goal.verified, goal.fails_before, goal.rechecking) = Default::default();
             // Nobody could take the lease from it, so it would keep other goals out for ever.
             goal.holds_lease = false;
             &mut goal.overview

@@ -12,6 +12,7 @@ use tokio_util::{sync::CancellationToken, task::TaskTracker};
 
 use super::{
     budget_locks::BudgetLocks,
+    check_turns::CheckTurns,
     config_loader::ConfigLoader,
     directory::{SessionDirectory, SessionToStart},
     factory::SessionFactory,
@@ -47,6 +48,7 @@ pub struct SessionServices {
     /// The dependency folders and set-up results that worktrees share.
     pub shared_copies: Arc<SharedCopies>,
     pub(crate) budget_locks: BudgetLocks,
+    pub(crate) check_turns: CheckTurns,
     /// The tasks that a clean stop waits for.
     pub tasks: TaskTracker,
     /// Cancelled when the daemon is to stop.
@@ -94,6 +96,7 @@ impl SessionServices {
             peers,
             workspaces: Arc::default(),
             budget_locks: BudgetLocks::default(),
+            check_turns: CheckTurns::default(),
             tasks,
             stopping,
         };

@@ -1,11 +1,13 @@
-//! Notes what the user saw when they added a goal, and words git's failures for people.
+//! Notes what the user saw when they added a goal, says what the goal has changed since, and words git's failures.
 
 use std::path::Path;
 
 use reasonix_base::Redactor;
-use reasonix_proto::{Code, Problem, goal::StartingPoint};
+use reasonix_core::Session;
+use reasonix_proto::{Code, Problem, goal::StartingPoint, method::GoalDiff, review::Diff};
 use reasonix_store::Blobs;
 use reasonix_workspace::{
+    diff,
     git::{GitError, RepositoryAccess},
     worktree,
 };
@@ -61,6 +63,20 @@ impl WantedStart {
         // The work may not fit a later commit of the branch, so the goal keeps to this one.
         Ok((StartingPoint { branch: None, uncommitted: Some(blobs.put(&patch)?), ..start }, None))
     }
+}
+
+/// What a session has changed: from git if it has a worktree, and else from its checkpoints.
+pub fn diff_of(
+    session: &Session,
+    access: RepositoryAccess,
+    blobs: &Blobs,
+    request: &GoalDiff,
+) -> Result<Diff, Problem> {
+    let Some(record) = session.worktree() else { return Ok(diff::of_checkpoints(&session.changed, blobs, request)) };
+    access
+        .open()
+        .and_then(|repository| diff::of_worktree(&repository, record, request))
+        .map_err(|error| git_problem(error, &record.path))
 }
 
 /// A failure of git's on the worktree whose files are in `files`.

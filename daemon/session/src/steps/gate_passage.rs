@@ -2,21 +2,21 @@
 //!
 //! The model's calls and the user's own commands both come this way.
 
-use std::sync::Arc;
+use std::{path::PathBuf, sync::Arc, time::Instant};
 
 use reasonix_base::blocking;
 use reasonix_core::policy::HostVerdict;
 use reasonix_proto::{
     EventKind,
     authority::{Confinement, Mode, Permit, Request, RequestKind},
-    event::{Call, CheckResult, Purpose},
+    event::{Call, CheckCircumstances, CheckResult, Purpose},
 };
 use reasonix_sandbox::NetworkAccess;
 use reasonix_tools::{
     CallAccess, CallContext, CallDescription, Refusal, Tool, ToolOutput,
     gate::{ClearedCall, Gate, Permission},
 };
-use reasonix_workspace::{PathsToProtect, WriteLock};
+use reasonix_workspace::{PathsToProtect, WorkspaceState, WriteLock};
 use serde_json::json;
 use tokio_util::sync::CancellationToken;
 
@@ -32,8 +32,6 @@ use crate::{
     },
 };
 
-/// The time-out of a check or a set-up command, which may well build a whole project.
-const USER_COMMAND_SECONDS: u32 = 1800;
 const LANDLOCK_GAPS: &str = "bubblewrap is missing or cannot run here, so commands are confined by Landlock. They have no \
     loopback of their own, Unix sockets or pseudo-terminals. They can reach any host on the port of the proxy, change file modes, list \
     hidden folders and overwrite what is too big to checkpoint. Install bubblewrap to close that gap";
@@ -79,12 +77,21 @@ impl NotRun {
     }
 }
 
+/// A copy of the project that a goal's check runs in, in place of the session's own folder.
+pub struct CopyForCheck {
+    pub root: PathBuf,
+    pub temp: PathBuf,
+    pub state: Arc<WorkspaceState>,
+}
+
 /// A call on its way through the gate.
 struct PendingCall<'a> {
     call: &'a Call,
     tool: Arc<Tool>,
     /// `None` for a call of the model's. About a command that the user wrote, no person, hook or extension is asked.
     user_command: Option<(Purpose, String)>,
+    /// Nothing that happens in a copy is tracked, so a command there takes no lock.
+    copy: Option<CopyForCheck>,
     cancel: CancellationToken,
     /// Whether an extension has let the call through against policy.
     is_overruled: bool,
@@ -109,18 +116,24 @@ impl GatePassage<'_> {
         self.clear(&mut pending).await.map(drop)
     }
 
-    /// Runs a command that the user wrote, and records its result. A check and a set-up command are confined like the
-    /// model's own commands.
-    pub async fn run_user_command(&mut self, purpose: Purpose, command: String) -> Result<(), Interrupted> {
+    /// Runs a command that the user wrote, and gives the result that is to be recorded. A check and a set-up command are
+    /// confined like the model's own commands.
+    pub async fn run_user_command(
+        &mut self,
+        purpose: Purpose,
+        command: String,
+        time_limit: u64,
+        copy: Option<CopyForCheck>,
+    ) -> Result<CheckResult, Interrupted> {
         self.control.session.refresh_config();
         // What a person types runs as it would in their own shell, unless the session may change nothing.
         let outside_sandbox = purpose == Purpose::Typed && self.control.session.rights().mode != Mode::ReadOnly;
-        let arguments =
-            json!({"command": command, "timeout_seconds": USER_COMMAND_SECONDS, "outside_sandbox": outside_sandbox});
+        let arguments = json!({"command": command, "timeout_seconds": time_limit, "outside_sandbox": outside_sandbox});
         let call = Call { name: "bash".into(), arguments: arguments.to_string(), ..Call::default() };
+        let began = Instant::now();
         let ToolOutput { outcome, output, mut facts, .. } = match Tool::parse(&call) {
             Ok(tool) => {
-                let pending = self.pending(&call, tool.into(), Some((purpose, command)));
+                let pending = PendingCall { copy, ..self.pending(&call, tool.into(), Some((purpose, command))) };
                 self.pass(pending).await.or_else(NotRun::into_result)?
             }
             Err(refusal) => refusal.into(),
@@ -129,19 +142,27 @@ impl GatePassage<'_> {
         if purpose == Purpose::Setup {
             facts.changes = Default::default();
         }
-        self.control.session.stage(EventKind::CheckFinished(CheckResult { purpose, outcome, output, facts }));
-        Ok(())
+        let circumstances =
+            CheckCircumstances { seconds: Some(began.elapsed().as_secs()), ..CheckCircumstances::default() };
+        Ok(CheckResult { purpose, outcome, output, circumstances, facts })
     }
 
     fn pending<'a>(&self, call: &'a Call, tool: Arc<Tool>, user_command: Option<(Purpose, String)>) -> PendingCall<'a> {
-        PendingCall { call, tool, user_command, cancel: self.control.new_cancellation(), is_overruled: false }
+        PendingCall {
+            call,
+            tool,
+            user_command,
+            copy: None,
+            cancel: self.control.new_cancellation(),
+            is_overruled: false,
+        }
     }
 
     async fn pass(&mut self, mut pending: PendingCall<'_>) -> Result<ToolOutput, NotRun> {
         let mut clearance = self.clear(&mut pending).await?;
         let restart_notice = self.connect_peer(&pending).await?;
         let mut lock = None;
-        if pending.tool.may_write() && clearance.context.gate.mode != Mode::ReadOnly {
+        if pending.tool.may_write() && pending.copy.is_none() && clearance.context.gate.mode != Mode::ReadOnly {
             let (taken, has_waited) = self.writes.take_lock(self.control, &pending.cancel).await?;
             let to_protect =
                 self.writes.before_write(self.control, lock.insert(Arc::new(taken)), &clearance.context).await?;
@@ -225,7 +246,8 @@ impl GatePassage<'_> {
         // With no good config there are no rules to go by, and that must not mean that all is allowed.
         let config =
             session.env.config().map_err(|problem| Refusal::forbidden(format!("the config is broken: {problem}.")))?;
-        let build_gate = self.gates.for_call(session, to_protect, pending.tool.is_command());
+        let copy = pending.copy.as_ref().map(|copy| (copy.root.clone(), copy.temp.clone()));
+        let build_gate = self.gates.for_call(session, to_protect, pending.tool.is_command(), copy);
         let host_rules = Arc::new(self.gates.host_rules(session));
         let fetched = if let CallAccess::Fetches(url) = pending.tool.access() { Gate::endpoint_of(url) } else { None };
         let fetched_host = match fetched {
@@ -265,11 +287,11 @@ impl GatePassage<'_> {
             host_rules,
             limits: config.sandbox.limits,
             subfolder: session.state().goal.as_ref().and_then(|goal| match pending.user_command {
-                Some((Purpose::Verify, _)) => goal.terms.verify_in.clone(),
                 Some((Purpose::Setup, _)) => goal.terms.setup_in.clone(),
                 Some((Purpose::Typed, _)) | None => None,
+                Some(_) => goal.terms.verify_in.clone(),
             }),
-            workspace: self.writes.workspace.clone(),
+            workspace: pending.copy.as_ref().map_or(&self.writes.workspace, |copy| &copy.state).clone(),
             bash_timeout: config.bash_timeout,
             output_cap: session.state().output_cap(),
             shell: self.writes.shell.clone(),

@@ -6,7 +6,7 @@ use reasonix_base::blocking;
 use reasonix_core::host_text;
 use reasonix_proto::{
     EventKind, Problem,
-    authority::{Confinement, Mode},
+    authority::Mode,
     event::NoticeKind,
     review::{Worktree, WorktreeState},
 };
@@ -96,11 +96,9 @@ impl WorktreeStep<'_> {
 
         let session = &self.control.session;
         let config = session.config();
-        let is_confined =
-            config.sandbox.is_enabled && session.state().authority.permission_mode != Mode::DangerFullAccess;
         let options = MakeOptions {
             files,
-            sandbox: if is_confined { reasonix_sandbox::available() } else { Confinement::None },
+            sandbox: session.confinement(),
             hook_commands: config.hooks.commands().map(String::from).collect(),
         };
         let needs_setup = files == ExistingFiles::Replace

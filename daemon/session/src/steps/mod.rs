@@ -3,6 +3,9 @@
 //! A step that needs several parts is a struct of borrows, which names exactly what the step uses.
 
 mod call;
+mod check;
+mod check_files;
+pub(crate) mod escalate;
 mod gate_passage;
 mod idle;
 pub(crate) mod inputs;
@@ -17,6 +20,7 @@ mod supervise;
 mod worktree;
 
 pub(crate) use call::CallStep;
+pub(crate) use check::CheckStep;
 pub(crate) use gate_passage::GatePassage;
 pub(crate) use idle::{Idle, LONGEST_SLEEP, StepResult};
 pub(crate) use model_request::{ModelRequestStep, RequestState};

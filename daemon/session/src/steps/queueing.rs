@@ -69,6 +69,7 @@ pub async fn queue_next_run(
         plan: state.origin.authority.plan,
         mode: Some(state.authority.permission_mode),
         unattended: Some(state.authority.unattended),
+        review: Some(terms.review),
         goal: Some(terms),
         ..NewSession::default()
     };

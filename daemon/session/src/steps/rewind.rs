@@ -53,6 +53,12 @@ impl RewindStep<'_> {
         Ok(RewindReport { to, conversation, restored, left, cannot_undo, warnings })
     }
 
+    /// The start of a rewind of all that the session has changed, if it has changed anything. `decide` then finishes it.
+    pub async fn event_to_take_all_files_back(&self) -> Result<Option<EventKind>, Problem> {
+        let RewindPlan { rewind, .. } = self.plan(Target::Turn(1), Scope::Files, false).await?;
+        Ok((!rewind.changes.is_empty()).then_some(EventKind::RewindStarted(rewind)))
+    }
+
     async fn lock_while_stopped(&mut self) -> Result<WriteLock, Problem> {
         self.require_stopped()?;
         self.writes.end_jobs(&mut self.control.session).await;

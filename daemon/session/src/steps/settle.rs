@@ -9,8 +9,9 @@ use reasonix_proto::{
     change::{FileChange, RewindReport, Scope, Target},
     event::Stop,
     review::{Settlement, WorktreeState},
+    verdict::Verdict,
 };
-use reasonix_workspace::{WorkspaceState, WriteLock, merge, worktree, worktree::WorktreeManifest};
+use reasonix_workspace::{WorkspaceState, WriteLock, changed_files, merge, worktree, worktree::WorktreeManifest};
 use tokio::time::timeout;
 
 use super::{idle::LONGEST_SLEEP, inputs, rewind::RewindStep, worktree::WorktreeStep};
@@ -18,6 +19,9 @@ use crate::{
     control::{Interrupted, refusal_while_at_work},
     shared::{SessionRequest, SettleAction, git_problem},
 };
+
+/// How many of the files that have changed since a check are named.
+const MAX_NAMED_EDITS: usize = 5;
 
 pub struct SettleStep<'a> {
     pub worktree: WorktreeStep<'a>,
@@ -44,11 +48,36 @@ impl SettleStep<'_> {
                 self.worktree.begin_removal(WorktreeState::Discarded).await.map(|()| Settlement::default())
             }
             SettleAction::Discard => self.discard_in_place().await,
+            SettleAction::Refresh => self.notice_edits().await.map(|()| Settlement::default()),
             SettleAction::Mend => self.worktree.mend_if_suspect().await.map(|()| Settlement::default()),
             SettleAction::Restore if goal.terms.worktree => self.restore().await.map(|()| Settlement::default()),
             SettleAction::Restore => self.restore_in_place().await,
             SettleAction::Free | SettleAction::Expire => self.free(action).await.map(|()| Settlement::default()),
         }
+    }
+
+    /// Records it if someone has changed the goal's files since they were checked, or has changed them back.
+    async fn notice_edits(&mut self) -> Result<(), Problem> {
+        self.worktree.mend_if_suspect().await?;
+        let session = &mut self.worktree.control.session;
+        let (state, access) = (session.state(), session.env.repository());
+        let checked = state.goal.as_ref().and_then(|goal| goal.verification.checked_commit()).map(String::from);
+        let mut edited = match (state.worktree().cloned(), checked) {
+            (Some(record), Some(commit)) => {
+                let find =
+                    move || access.open().and_then(|repository| worktree::edited_since(&repository, &record, &commit));
+                blocking(find).await.map_err(|error| git_problem(error, state.root()))?
+            }
+            (Some(_), None) => return Ok(()),
+            (None, _) => {
+                let changed = state.changed.without_those_of_check();
+                let now = blocking(move || changed_files::unlike_checkpoints(&changed, &access.checkout)).await;
+                state.goal.as_ref().map(|goal| goal.verification.edited_in_place(&now)).unwrap_or_default()
+            }
+        };
+        edited.truncate(MAX_NAMED_EDITS);
+        session.stage_all(state.goal.as_ref().and_then(|goal| goal.verification.edits_event(edited)));
+        Ok(())
     }
 
     async fn restore(&mut self) -> Result<(), Problem> {
@@ -224,10 +253,18 @@ impl SettleStep<'_> {
         let (id, goal) = (state.id, state.goal.as_ref()?);
         if goal.standing() != Standing::Completed {
             Some(format!("goal {id} is {}, so this may be unfinished work", goal.standing()))
-        } else if goal.terms.verify.is_some() && goal.verified != Some(true) {
-            Some(format!("goal {id} has not passed its check since its files last changed"))
         } else {
-            None
+            match goal.verification.verdict() {
+                (Verdict::Verified, _) => None,
+                (Verdict::TestsChanged | Verdict::ReviewFailed, Some(why)) => {
+                    Some(format!("goal {id} is not verified: {why}"))
+                }
+                _ => goal
+                    .terms
+                    .verify
+                    .as_ref()
+                    .map(|_| format!("goal {id} has not passed its check since its files last changed")),
+            }
         }
     }
 

@@ -1,4 +1,5 @@
-//! Gives a subagent an assignment, for the model's `task` call or for the host's own question to the planner.
+//! Gives a subagent an assignment, for the model's `task` call or for the host's own question to the planner
+//! or a reviewer.
 //!
 //! The subagent's session is made at rest, so a crash before it is on its parent's log leaves nothing running. It is
 //! set going by the next step.
@@ -7,7 +8,7 @@ use std::sync::Arc;
 
 use reasonix_base::blocking;
 use reasonix_config::Config;
-use reasonix_context::profiles::Profile;
+use reasonix_context::profiles::{Profile, reviewer};
 use reasonix_core::{
     host_text,
     tool_catalog::{self, ToolCatalog},
@@ -16,7 +17,8 @@ use reasonix_proto::{
     CallId, EventKind, Problem, SessionId,
     authority::{Authority, Mode},
     event::{NoticeKind, Origin},
-    family::{Parent, Role, SubagentRole},
+    family::{Parent, Role, SubagentRole, subagent_name},
+    review::Diff,
 };
 
 use crate::{
@@ -86,6 +88,26 @@ impl SubagentStarter<'_> {
         }
     }
 
+    /// Has a reviewer look at the goal's `diff`. One that cannot be started is a review that has failed.
+    pub async fn start_review(
+        &self,
+        session: &mut LoadedSession,
+        peer_tools: &mut PeerTools,
+        diff: Result<Diff, Problem>,
+    ) {
+        let started = async {
+            let Diff { files, patch } = diff?;
+            let files: Vec<String> = files.into_iter().map(|file| file.path).collect();
+            let mut prompt = session.state().message_for_reviewer(&files, &patch.unwrap_or_default());
+            session.env.redactor().redact(&mut prompt);
+            let name = Some(subagent_name(SubagentRole::Reviewer, None).into());
+            self.start(session, peer_tools, None, NamedProfile { name, profile: reviewer() }, &prompt).await
+        };
+        if let Err(error) = started.await {
+            session.stage(EventKind::ReviewFinished { findings: Vec::new(), failure: Some(error.to_string()) });
+        }
+    }
+
     async fn find_profile(
         &self,
         session: &LoadedSession,
@@ -111,7 +133,7 @@ impl SubagentStarter<'_> {
         let known_planner = if role == SubagentRole::Planner { subagents.planner() } else { None };
         if prompt.trim().is_empty() {
             return Err(StartSubagentError::EmptyPrompt);
-        } else if subagents.started_in_turn >= MAX_SUBAGENTS_PER_TURN {
+        } else if subagents.started_in_turn >= MAX_SUBAGENTS_PER_TURN && role != SubagentRole::Reviewer {
             return Err(StartSubagentError::TooMany);
         } else if known_planner.is_some_and(|planner| subagents.is_awaited(planner)) {
             return Err(StartSubagentError::PlannerBusy);
@@ -143,7 +165,7 @@ impl SubagentStarter<'_> {
         let (state, config) = (session.state(), session.config());
         let grandparent = state.origin.parent.as_ref();
         let depth = grandparent.map_or(1, |parent| parent.depth + 1);
-        if depth > config.roles.max_depth && profile.role != SubagentRole::Planner {
+        if depth > config.roles.max_depth && profile.role == SubagentRole::Worker {
             return Err(StartSubagentError::TooDeep { max_depth: config.roles.max_depth });
         }
         let (reference, effort) = model_and_effort(session, &config, named);
@@ -153,8 +175,8 @@ impl SubagentStarter<'_> {
         let origin = Origin {
             model: model.model,
             currency: model.currency,
-            // Whether anyone is there to ask is for the top session to say, turn by turn.
-            authority: Authority { plan: false, unattended: false, ..state.authority },
+            // Whether anyone is there to ask is for the top session to say, turn by turn. A review needs nobody.
+            authority: Authority { plan: false, unattended: profile.role == SubagentRole::Reviewer, ..state.authority },
             goal: None,
             parent: Some(Parent {
                 session: session.id,
@@ -192,6 +214,9 @@ fn model_and_effort<'a>(
     let effort = roles.subagent_efforts.get(name).or(profile.effort.as_ref());
     if profile.role == SubagentRole::Planner {
         return (roles.planner.as_ref(), effort);
+    } else if profile.role == SubagentRole::Reviewer {
+        // The usual model for subagents is a cheap one, which should not judge a stronger one's work unless it is named.
+        return (roles.subagent_models.get(name), effort);
     }
     // Where a request goes is not for a repository to say until it is trusted. A name that is no model here is another
     // agent's name for one, and is passed over.

@@ -138,13 +138,8 @@ impl SupervisionStep<'_> {
             events.retain(|event| chat.as_ref().is_some_and(|chat| event.seq <= chat.overview.seq));
             let unreported = events.iter().filter(|event| event.seq > assignment.reported_seq);
             timed_changes.extend(unreported.filter_map(|event| Some((event.time, changes_of(event)?.clone()))));
-            let answer =
-                blocking(move || Session::replay(id, &events).map(|subagent| subagent.prompt.last_reply_text())).await;
-            reports.extend(self.control.session.state().subagent_report(
-                &assignment,
-                chat.as_deref(),
-                &answer.unwrap_or_default(),
-            ));
+            let state = blocking(move || Session::replay(id, &events)).await;
+            reports.extend(self.control.session.state().subagent_report(&assignment, chat.as_deref(), state.as_ref()));
             if outage.is_none() && matches!(reports.last(), Some(EventKind::ChildReported { suspended: true, .. })) {
                 outage = chat
                     .and_then(|chat| chat.ended)

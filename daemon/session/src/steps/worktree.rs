@@ -11,6 +11,7 @@ use reasonix_proto::{
     Code, EventKind, Problem, SessionId, Standing, WaitReason,
     review::{Worktree, WorktreeState},
 };
+use reasonix_store::Store;
 use reasonix_workspace::{
     git::GitError,
     worktree,
@@ -57,24 +58,17 @@ impl WorktreeStep<'_> {
         Ok(())
     }
 
-    /// Has the goal wait: for room if the disk is full, and else for a person.
     pub(super) fn stall(&mut self, problem: Problem) -> Option<Idle> {
-        if self.writes.store.reserve.is_disk_nearly_full() {
-            return Some(self.wait_for_room(&problem));
-        }
-        let session = &mut self.control.session;
-        let why = Explanation::new(problem.message, format!("Fix that, then run `rx goal resume {}`.", session.id));
-        session.move_goal(GoalTrigger::Block(WaitReason::Stalled), why);
-        None
+        stall(self.control, &self.writes.store, problem)
     }
 
-    /// Commits the worktree of a goal that is about to end, and records how that went.
+    /// Commits the worktree of a goal that is about to be checked or to end, and records how that went.
     pub async fn commit_before_end(&mut self) -> StepResult {
         let is_cancelled = self.control.session.state().is_stopping();
         let failure = match self.commit_files().await {
             Ok(()) => None,
             Err(problem) if !is_cancelled && self.writes.store.reserve.is_disk_nearly_full() => {
-                return Ok(Some(self.wait_for_room(&problem)));
+                return Ok(Some(wait_for_room(self.control, &problem)));
             }
             Err(problem) => Some(problem.message),
         };
@@ -159,14 +153,25 @@ impl WorktreeStep<'_> {
         }
         chain
     }
+}
 
-    fn wait_for_room(&mut self, cause: &Problem) -> Idle {
-        self.control.show_storage_wait(&Problem::new(
-            Code::Storage,
-            format!("the disk is full: {cause}"),
-            "Free some space.",
-        ));
-        // Each new attempt runs git, so they are further apart than other looks at the disk.
-        Idle::for_duration(POLL_INTERVAL * 5)
+/// Has the goal wait: for room if the disk is full, and else for a person. A person's recheck ends instead.
+pub(super) fn stall(control: &mut SessionControl, store: &Store, problem: Problem) -> Option<Idle> {
+    let session = &mut control.session;
+    if session.state().is_rechecking() {
+        session.warn_once(format!("the check could not be run: {}", problem.message));
+        session.stage(EventKind::RecheckFinished);
+    } else if store.reserve.is_disk_nearly_full() {
+        return Some(wait_for_room(control, &problem));
+    } else {
+        let why = Explanation::new(problem.message, format!("Fix that, then run `rx goal resume {}`.", session.id));
+        session.move_goal(GoalTrigger::Block(WaitReason::Stalled), why);
     }
+    None
+}
+
+fn wait_for_room(control: &mut SessionControl, cause: &Problem) -> Idle {
+    control.show_storage_wait(&Problem::new(Code::Storage, format!("the disk is full: {cause}"), "Free some space."));
+    // Each new attempt runs git, so they are further apart than other looks at the disk.
+    Idle::for_duration(POLL_INTERVAL * 5)
 }

@@ -46,7 +46,7 @@ impl SessionTask {
     }
 
     /// A rewind may have taken back what the model was told, so everything must be looked at again.
-    fn forget_briefing(&mut self) {
+    pub(super) fn forget_briefing(&mut self) {
         self.requests.briefing = Briefing::default();
     }
 

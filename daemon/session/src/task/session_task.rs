@@ -7,8 +7,9 @@ use reasonix_core::{
     NextStep, decide,
     goal::{Explanation, GoalTrigger},
     host_text::abridge,
+    verification::USER_COMMAND_SECONDS,
 };
-use reasonix_proto::{EventKind, WaitReason, event::Purpose};
+use reasonix_proto::{EventKind, WaitReason, event::Purpose, method::GoalDiff};
 use tracing::{Instrument, info_span};
 
 use super::wiring::SessionTask;
@@ -16,7 +17,8 @@ use crate::{
     control::{Interrupted, POLL_INTERVAL},
     loaded::hook_runs,
     parts::hooks,
-    steps::{CallStep, Idle, StepResult, inputs, queueing},
+    shared::diff_of,
+    steps::{CallStep, Idle, StepResult, escalate::escalate, inputs, queueing},
 };
 
 /// How much of a call's subject the diagnostic log has.
@@ -72,6 +74,17 @@ impl SessionTask {
             }
             NextStep::RunUserCommand(Purpose::Setup, command) => return self.set_worktree_up(command).await,
             NextStep::RunUserCommand(purpose, command) => self.run_user_command(purpose, command).await?,
+            NextStep::SurveyChanges => return self.check(&services).survey().await,
+            NextStep::RunCheck(due) => {
+                let span = info_span!("check", purpose = %due.purpose);
+                return Box::pin(self.check(&services).run(due).instrument(span)).await;
+            }
+            NextStep::StartReview => Box::pin(self.start_review()).await,
+            NextStep::Escalate(why) => {
+                let models = self.models.clone();
+                Box::pin(escalate(self.rewinding(), &models, why)).await;
+                self.forget_briefing();
+            }
             NextStep::AskPlanner(question) => {
                 let CallStep { gate, subagents, .. } = self.call();
                 subagents.ask_planner(&mut gate.control.session, gate.peer_tools, &question).await
@@ -122,7 +135,19 @@ impl SessionTask {
 
     async fn run_user_command(&mut self, purpose: Purpose, command: String) -> Result<(), Interrupted> {
         let span = info_span!("call", ?purpose, subject = self.loggable(command.clone()));
-        self.call().gate.run_user_command(purpose, command).instrument(span).await
+        let result =
+            self.call().gate.run_user_command(purpose, command, USER_COMMAND_SECONDS, None).instrument(span).await?;
+        self.control.session.stage(EventKind::CheckFinished(result));
+        Ok(())
+    }
+
+    async fn start_review(&mut self) {
+        let session = &self.control.session;
+        let (state, access, blobs) =
+            (session.state().clone(), session.env.repository(), self.services.store.blobs.clone());
+        let diff = blocking(move || diff_of(&state, access, &blobs, &GoalDiff::default())).await;
+        let CallStep { gate, subagents, .. } = self.call();
+        subagents.start_review(&mut gate.control.session, gate.peer_tools, diff).await
     }
 
     /// The command runs only if no goal with the same inputs has run it lately.

@@ -15,7 +15,7 @@ use crate::{
     },
     shared::{Mailbox, SessionRequest, SessionServices},
     steps::{
-        CallStep, GatePassage, ModelRequestStep, RequestState, RewindStep, SettleStep, SubagentStarter,
+        CallStep, CheckStep, GatePassage, ModelRequestStep, RequestState, RewindStep, SettleStep, SubagentStarter,
         SupervisionStep, WorktreeStep,
     },
 };
@@ -97,6 +97,10 @@ impl SessionTask {
             },
             models: &self.models,
         }
+    }
+
+    pub(super) fn check<'a>(&'a mut self, services: &'a SessionServices) -> CheckStep<'a> {
+        CheckStep { gate: self.call().gate, services }
     }
 
     pub(super) fn supervision(&mut self) -> SupervisionStep<'_> {

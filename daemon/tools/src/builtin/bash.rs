@@ -164,7 +164,7 @@ impl JobKill {
 
 fn find_job(context: &CallContext, number: u32) -> Result<Arc<Job>, Refusal> {
     let gone = format!(
-        "there is no job {number}. Jobs end with the turn or the goal, on a pause, and when the host restarts."
+        "there is no job {number}. Jobs end with the turn or the goal, before its check, on a pause, and when the host restarts."
     );
     context.shell.job(number).ok_or(Refusal::mistake(gone))
 }

@@ -1,12 +1,13 @@
-//! `update_goal`, `todo_write`, `ask`, `wait` and `task`: calls that touch only the session. The core decides what
+//! `update_goal`, `todo_write`, `ask`, `wait`, `task` and `report_findings`: calls that touch only the session. The core decides what
 //! follows.
 
 use reasonix_base::clock::{now, time_zone_of};
-use reasonix_core::schedule;
+use reasonix_core::{host_text::abridge, schedule};
 use reasonix_proto::{
     EventKind,
     event::ClaimedStatus,
     review::{Todo, TodoStatus},
+    verdict::Finding,
 };
 use schemars::JsonSchema;
 use serde::Deserialize;
@@ -18,6 +19,8 @@ use crate::{
 
 const MAX_TODOS: usize = 50;
 const MAX_TODO_BYTES: usize = 500;
+const MAX_FINDINGS: usize = 20;
+const MAX_FINDING_BYTES: usize = 2000;
 
 /// Ask the user a question and wait for the answer.
 #[derive(Debug, Deserialize, JsonSchema)]
@@ -100,4 +103,50 @@ pub struct Task {
     pub prompt: String,
     /// explore and review are read-only.
     pub profile: Option<String>,
+}
+
+/// End your review with the faults that you found, the worst first.
+#[derive(Debug, Deserialize, JsonSchema)]
+pub struct ReportFindings {
+    findings: Vec<FindingArgument>,
+}
+
+#[derive(Debug, Deserialize, JsonSchema)]
+struct FindingArgument {
+    /// 0: must not be used. 1: must be fixed first. 2: should be fixed. 3: minor. 0 and 1 go back to the author.
+    #[schemars(with = "i64")]
+    priority: u8,
+    path: Option<String>,
+    line: Option<u32>,
+    /// The fault, in a line.
+    title: String,
+    /// When it shows, and why it is one.
+    #[serde(default)]
+    body: String,
+}
+
+impl ReportFindings {
+    /// The tool's name. Only a reviewer is offered it.
+    pub const NAME: &str = "report_findings";
+
+    pub(crate) fn run(&self, context: &CallContext) -> Result<ToolOutput, Refusal> {
+        if self.findings.len() > MAX_FINDINGS || self.findings.iter().any(|finding| finding.priority > 3) {
+            return refuse(format!("give at most {MAX_FINDINGS} findings, each with a priority from 0 to 3."));
+        }
+        let short = |text: &String| {
+            let mut text = text.clone();
+            context.redactor.redact(&mut text);
+            abridge(&text, MAX_FINDING_BYTES)
+        };
+        let finding = |FindingArgument { priority, path, line, title, body }: &FindingArgument| Finding {
+            priority: *priority,
+            path: path.as_ref().map(short),
+            line: *line,
+            title: short(title),
+            body: short(body),
+        };
+        let mut findings: Vec<Finding> = self.findings.iter().map(finding).collect();
+        findings.sort_by_key(|finding| finding.priority);
+        Ok(ToolOutput::ok("Recorded.").with_event(EventKind::FindingsReported { findings }))
+    }
 }

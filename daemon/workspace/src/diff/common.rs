@@ -2,7 +2,7 @@
 
 use std::process::Command;
 
-use reasonix_core::tally::is_test_path;
+use reasonix_core::test_changes::is_test_path;
 use reasonix_proto::{
     method::GoalDiff,
     review::{FileStat, FileStatus},

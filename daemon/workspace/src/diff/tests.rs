@@ -43,6 +43,7 @@ fn check(before: Option<&[u8]>, after: Option<&[u8]>, expected_end: &str, expect
         state: WorktreeState::Ready,
         uncommitted: None,
         ignored: Vec::new(),
+        first_attempt: None,
     };
     let places = Places::under(&scratch.path().join("home")).into();
     let access =

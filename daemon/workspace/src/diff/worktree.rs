@@ -23,7 +23,10 @@ const OBJECTS_PER_BATCH: usize = 32;
 
 /// All that a worktree's files, committed or not, have changed since the commit that it started from.
 pub fn of_worktree(repository: &Repository, worktree: &Worktree, request: &GoalDiff) -> Result<Diff, GitError> {
-    let new_tree = worktree::snapshot(repository, worktree)?;
+    let new_tree = match &worktree.first_attempt {
+        Some(commit) if request.first_attempt => commit.clone(),
+        _ => worktree::snapshot(repository, worktree)?,
+    };
     let comparison = TreeComparison { repository, old_tree: &worktree.base, new_tree: &new_tree, request };
     let patch = if request.files_only {
         None

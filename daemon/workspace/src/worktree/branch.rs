@@ -45,10 +45,19 @@ pub(super) fn free_name(repository: &Repository, id: SessionId) -> Result<String
     Ok(names.find(|name| !taken.iter().any(|other| is_within(other, name))).unwrap_or(first))
 }
 
-/// Makes the branch, unless it is there already.
+/// The ref that keeps the first attempt of a goal that has been escalated.
+pub(super) fn first_attempt_ref(record: &Worktree) -> String {
+    format!("refs/reasonixd/first-attempts/{}", record.branch)
+}
+
+/// Makes the branch, unless it is there already. For a second attempt, it takes the branch back to the start.
 pub(super) fn ensure_exists(repository: &Repository, record: &Worktree) -> Result<(), GitError> {
     clear_stale_locks(repository, record);
-    if repository.commit_named(&full_name(record)).is_none() {
+    let first_attempt = record.first_attempt.as_ref().filter(|_| record.tip == record.base);
+    if let Some(commit) = first_attempt {
+        move_ref(repository, &first_attempt_ref(record), commit)?;
+    }
+    if first_attempt.is_some() || repository.commit_named(&full_name(record)).is_none() {
         publish(repository, record, &record.tip)?;
     }
     Ok(())
@@ -56,7 +65,7 @@ pub(super) fn ensure_exists(repository: &Repository, record: &Worktree) -> Resul
 
 /// Removes the locks on the goal's own refs that a git which was cut short has left.
 pub(super) fn clear_stale_locks(repository: &Repository, record: &Worktree) {
-    for name in [full_name(record), private_ref(record)] {
+    for name in [full_name(record), private_ref(record), first_attempt_ref(record)] {
         let _ = fs::remove_file(repository.common_folder.join(name + ".lock"));
     }
 }

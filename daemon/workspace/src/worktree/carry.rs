@@ -17,7 +17,7 @@ use super::{
     toolchains::outside_environment,
     untracked::UntrackedFiles,
 };
-use crate::git::{GitError, Repository};
+use crate::git::{GitError, Repository, RepositoryAccess};
 
 /// A folder is left behind if it would take more than this share of the free space.
 const SHARE_OF_FREE_SPACE: u64 = 4;
@@ -27,7 +27,7 @@ pub(super) struct CarryPlan {
     entries: Vec<CarriedEntry>,
     absent: Vec<String>,
     /// Paths that the sandbox hides, which no copy may show.
-    hidden: Vec<PathBuf>,
+    pub hidden: Vec<PathBuf>,
     /// A time just before the worktree's files were checked out.
     made_at: SystemTime,
 }
@@ -43,17 +43,25 @@ impl CarryPlan {
         use_overlays: bool,
         hook_commands: &[String],
     ) -> Result<Self, GitError> {
-        let checkout = repository.checkout();
-        let policy = repository.access.read_only_policy(PathBuf::new(), None);
+        Self::of(&repository.access, untracked_with_submodules(repository, hook_commands)?, shared, use_overlays)
+    }
+
+    /// Like [`Self::make`], for files that have been sorted already.
+    pub fn of(
+        access: &RepositoryAccess,
+        UntrackedFiles { mut dependencies, copied, mut absent }: UntrackedFiles,
+        shared: &SharedCopies,
+        use_overlays: bool,
+    ) -> Result<Self, GitError> {
+        let checkout = &access.checkout;
+        let policy = access.read_only_policy(PathBuf::new(), None);
         let hidden: Vec<PathBuf> = policy
             .rules
             .iter()
             .filter(|rule| rule.access == PathAccess::Hidden)
             .map(|rule| rule.path.clone())
             .collect();
-        let UntrackedFiles { mut dependencies, copied, mut absent } =
-            untracked_with_submodules(repository, hook_commands)?;
-        dependencies.extend(outside_environment(checkout, &repository.access.env));
+        dependencies.extend(outside_environment(checkout, &access.env));
 
         let copy = TreeCopy { hidden: &hidden, ..TreeCopy::default() };
         let max_bytes = files::free_bytes(&shared.folder()?)? / SHARE_OF_FREE_SPACE;
@@ -75,8 +83,7 @@ impl CarryPlan {
             let source = if is_overlay { shared.frozen(&source, survey.fingerprint, &copy)? } else { source };
             entries.push(CarriedEntry { place, sources: vec![source], is_overlay, fingerprint: survey.fingerprint });
         }
-        // The clock that stamps files may be a tick behind this one.
-        Ok(Self { entries, absent, hidden, made_at: SystemTime::now() - Duration::from_millis(20) })
+        Ok(Self { entries, absent, hidden, made_at: just_before_now() })
     }
 
     /// Puts each entry in the worktree and in its manifest, unless the worktree has something in that place.
@@ -89,9 +96,19 @@ impl CarryPlan {
         );
         manifest.absent = self.absent;
         let relocations = manifest.relocations();
-        let copy = TreeCopy { hidden: &self.hidden, relocations: &relocations, no_later_than: Some(self.made_at) };
+        let copy = TreeCopy {
+            hidden: &self.hidden,
+            relocations: &relocations,
+            no_later_than: Some(self.made_at),
+            no_earlier_than: None,
+        };
         (first_new..manifest.carried.len()).try_for_each(|nth| place(manifest, nth, &copy))
     }
+}
+
+/// A time before that of any file which is written from now on. The clock that stamps files may be a tick behind.
+pub(super) fn just_before_now() -> SystemTime {
+    SystemTime::now() - Duration::from_millis(20)
 }
 
 /// Makes the copy, or the mount point and the own layer, of the manifest's `nth` carried entry.

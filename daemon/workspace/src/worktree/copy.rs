@@ -7,7 +7,8 @@ use std::{
     hash::{DefaultHasher, Hash, Hasher},
     io,
     path::{Path, PathBuf},
-    time::SystemTime,
+    sync::atomic::{AtomicUsize, Ordering::Relaxed},
+    time::{SystemTime, UNIX_EPOCH},
 };
 
 use reasonix_base::{
@@ -32,6 +33,8 @@ const NAME_STARTS_WITH_PATHS: [&str; 8] = [
 ];
 const NAME_ENDS_WITH_PATHS: [&str; 7] = [".pth", ".egg-link", ".d", ".cmake", ".make", ".ninja", "CMakeCache.txt"];
 const MAX_REPOINTED_BYTES: u64 = 16 << 20;
+/// A folder with fewer entries than this is not worth a thread.
+const MIN_SHARED_ENTRIES: usize = 24;
 
 /// How one copy is made. Where the file system has reflinks, files share their content with the originals.
 #[derive(Default)]
@@ -42,6 +45,8 @@ pub(super) struct TreeCopy<'a> {
     pub relocations: &'a [(PathBuf, PathBuf)],
     /// No file of the copy is newer than this. A build tool would take a newer one for built from the worktree's files.
     pub no_later_than: Option<SystemTime>,
+    /// No file of the copy is older than this, so that a build tool builds from each again.
+    pub no_earlier_than: Option<SystemTime>,
 }
 
 /// What a look at every file of a tree gives.
@@ -56,6 +61,11 @@ impl TreeCopy<'_> {
     /// Copies `from` to `to`, which must not exist. A file that is unchanged since the copy at `earlier` is linked to
     /// that one, so neither copy may ever be written.
     pub fn run(&self, from: &Path, to: &Path, earlier: Option<&Path>) -> io::Result<()> {
+        let idle_threads = AtomicUsize::new(std::thread::available_parallelism().map_or(1, usize::from) - 1);
+        self.copy_entry(from, to, earlier, &idle_threads)
+    }
+
+    fn copy_entry(&self, from: &Path, to: &Path, earlier: Option<&Path>, idle_threads: &AtomicUsize) -> io::Result<()> {
         let metadata = match from.symlink_metadata() {
             // The user's own tools may be at work in the folder.
             Err(error) if error.kind() == io::ErrorKind::NotFound => return Ok(()),
@@ -65,11 +75,7 @@ impl TreeCopy<'_> {
             Ok(())
         } else if metadata.is_dir() {
             fs::create_dir(to)?;
-            for entry in fs::read_dir(from)? {
-                let name = entry?.file_name();
-                let earlier = earlier.map(|folder| folder.join(&name));
-                self.run(&from.join(&name), &to.join(&name), earlier.as_deref())?;
-            }
+            self.copy_content(from, to, earlier, idle_threads)?;
             fs::set_permissions(to, metadata.permissions())
         } else if metadata.is_symlink() {
             let target = fs::read_link(from)?;
@@ -86,6 +92,35 @@ impl TreeCopy<'_> {
         }
     }
 
+    /// A folder of dependencies has many small files, whose cost is the kernel's work on each. So a folder that has many
+    /// entries shares them out among the cores.
+    fn copy_content(
+        &self,
+        from: &Path,
+        to: &Path,
+        earlier: Option<&Path>,
+        idle_threads: &AtomicUsize,
+    ) -> io::Result<()> {
+        let names = fs::read_dir(from)?.map(|entry| Ok(entry?.file_name())).collect::<io::Result<Vec<_>>>()?;
+        let next = AtomicUsize::new(0);
+        let copy_next_entries = || {
+            while let Some(name) = names.get(next.fetch_add(1, Relaxed)) {
+                let earlier = earlier.map(|folder| folder.join(name));
+                self.copy_entry(&from.join(name), &to.join(name), earlier.as_deref(), idle_threads)?;
+            }
+            Ok(())
+        };
+        let helpers = if names.len() >= MIN_SHARED_ENTRIES { idle_threads.swap(0, Relaxed) } else { 0 };
+        std::thread::scope(|scope| {
+            let help = || copy_next_entries().inspect(|()| _ = idle_threads.fetch_add(1, Relaxed));
+            let helpers: Vec<_> = (0..helpers).map(|_| scope.spawn(help)).collect();
+            copy_next_entries()?;
+            helpers
+                .into_iter()
+                .try_for_each(|helper| helper.join().unwrap_or_else(|panic| std::panic::resume_unwind(panic)))
+        })
+    }
+
     fn copy_file(&self, from: &Path, to: &Path, metadata: &Metadata) -> io::Result<()> {
         let may_name_paths =
             !self.relocations.is_empty() && metadata.len() <= MAX_REPOINTED_BYTES && may_name_paths(from);
@@ -98,7 +133,9 @@ impl TreeCopy<'_> {
         }
         let modified = metadata.modified()?;
         let copy = File::options().read(true).write(cfg!(windows) && !metadata.permissions().readonly()).open(to)?;
-        match copy.set_modified(self.no_later_than.map_or(modified, |limit| modified.min(limit))) {
+        let modified =
+            modified.min(self.no_later_than.unwrap_or(modified)).max(self.no_earlier_than.unwrap_or(UNIX_EPOCH));
+        match copy.set_modified(modified) {
             // Windows lets nobody set the time of a read-only file.
             Err(_) if cfg!(windows) => Ok(()),
             result => result,

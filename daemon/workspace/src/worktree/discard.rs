@@ -39,8 +39,10 @@ fn folders_in(kept: &Path) -> WorktreeFolders {
 /// works even if the repository is gone.
 pub fn set_aside(access: &RepositoryAccess, record: &Worktree, kept: &Path) -> io::Result<()> {
     fs::create_dir_all(kept)?;
-    let refs =
-        KeptRefs { checkout: access.checkout.clone(), names: vec![kept_ref(record), branch::private_ref(record)] };
+    let refs = KeptRefs {
+        checkout: access.checkout.clone(),
+        names: vec![kept_ref(record), branch::private_ref(record), branch::first_attempt_ref(record)],
+    };
     write_whole(&kept.join(REFS_FILE), &serde_json::to_vec(&refs)?)?;
     let folders = WorktreeFolders::of(&record.path);
     if let Some(mut manifest) = WorktreeManifest::of(&record.path) {

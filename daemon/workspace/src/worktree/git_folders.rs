@@ -50,6 +50,19 @@ pub enum ExistingFiles {
     Keep,
 }
 
+/// What a worktree's git folders have checked out.
+#[derive(Clone, Copy)]
+pub(super) struct WorktreeHead<'a> {
+    pub commit: &'a str,
+    pub branch: Option<&'a str>,
+}
+
+impl<'a> WorktreeHead<'a> {
+    pub fn of(record: &'a Worktree) -> Self {
+        Self { commit: &record.tip, branch: Some(&record.branch) }
+    }
+}
+
 /// One repository's part of a worktree.
 struct RepositoryCheckout<'a> {
     repository: &'a Repository,
@@ -61,10 +74,10 @@ struct RepositoryCheckout<'a> {
     files: ExistingFiles,
 }
 
-/// Makes both git folders afresh at the worktree's tip, and notes in the manifest which repositories they borrow from.
+/// Makes both git folders afresh, and notes in the manifest which repositories they borrow from.
 pub(super) fn make_git_folders(
     repository: &Repository,
-    record: &Worktree,
+    WorktreeHead { commit, branch }: WorktreeHead,
     manifest: &mut WorktreeManifest,
     files: ExistingFiles,
 ) -> Result<(), GitError> {
@@ -77,7 +90,7 @@ pub(super) fn make_git_folders(
         git_path: PathBuf::new(),
         common_folder: repository.common_folder.clone(),
     }];
-    RepositoryCheckout { repository, nth: 0, commit: &record.tip, branch: Some(&record.branch), files }.make(manifest)
+    RepositoryCheckout { repository, nth: 0, commit, branch, files }.make(manifest)
 }
 
 /// Whether a power cut has taken a file that the goal's git cannot do without.

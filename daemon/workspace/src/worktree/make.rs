@@ -8,7 +8,7 @@ use reasonix_proto::{authority::Confinement, review::Worktree};
 use super::{
     branch,
     carry::CarryPlan,
-    git_folders::{ExistingFiles, hide_from_goals_git, is_case_insensitive, make_git_folders},
+    git_folders::{ExistingFiles, WorktreeHead, hide_from_goals_git, is_case_insensitive, make_git_folders},
     manifest::{GitFolder, WorktreeManifest},
     shared_copies::SharedCopies,
     toolchains,
@@ -66,7 +66,7 @@ pub fn make(
         pnpm_store: toolchains::pnpm_store(repository.checkout()),
         ..WorktreeManifest::default()
     };
-    make_git_folders(repository, record, &mut manifest, options.files)?;
+    make_git_folders(repository, WorktreeHead::of(record), &mut manifest, options.files)?;
     let mut listing = repository.git();
     listing.current_dir(&folders.files).env("GIT_DIR", folders.host_git()).env("GIT_WORK_TREE", &folders.files);
     if options.files == ExistingFiles::Keep {
@@ -85,7 +85,7 @@ pub fn make(
 }
 
 /// Whether commands could do without the user's checkout if the worktree were mounted over it.
-fn can_be_covered(RepositoryAccess { checkout, env, places, .. }: &RepositoryAccess) -> bool {
+pub(super) fn can_be_covered(RepositoryAccess { checkout, env, places, .. }: &RepositoryAccess) -> bool {
     let needed = [env.get("HOME").map(Into::into), std::env::home_dir(), Some(places.data.clone())];
     !needed.iter().flatten().filter_map(|folder| files::resolve(folder).ok()).any(|folder| folder.starts_with(checkout))
 }

@@ -136,6 +136,12 @@ impl WorktreeManifest {
         &self.absent
     }
 
+    /// A text that is the same for two new worktrees of one commit if they were given the same.
+    pub fn fingerprint(&self) -> String {
+        let carried: Vec<_> = self.carried.iter().map(|entry| (&entry.place, entry.fingerprint)).collect();
+        format!("{:?}", (carried, self.setup.as_ref().map(|setup| &setup.result), self.is_mounted))
+    }
+
     /// The files that the set-up command made and git does not ignore. They are never committed.
     pub fn made_by_setup(&self) -> &[String] {
         self.setup.as_ref().map_or(&[], |setup| &setup.made)

@@ -16,9 +16,12 @@ use reasonix_store::{Blobs, Store};
 use super::{
     branch,
     copy::TreeCopy,
-    git_folders::{ExistingFiles, are_git_folders_damaged, hide_from_goals_git, make_git_folders, rebuild_index},
+    git_folders::{
+        ExistingFiles, WorktreeHead, are_git_folders_damaged, hide_from_goals_git, make_git_folders, rebuild_index,
+    },
     manifest::{GitFolder, WorktreeManifest},
     setup,
+    shared_copies::CHECK_PREFIX,
     working_files::WorkingFiles,
 };
 use crate::{
@@ -40,7 +43,11 @@ pub struct MendReport {
 /// Notes on every worktree that it must be mended before it is used. Call this at start-up, after an unclean stop.
 pub fn mark_all_suspect(store: &Store) -> io::Result<()> {
     let entries = fs::read_dir(store.worktrees()).into_iter().flatten().flatten().map(|entry| entry.path());
-    for root in entries.filter(|path| path.extension().is_none_or(|end| end != STATE_EXTENSION)) {
+    let is_copy_for_check =
+        |path: &Path| path.file_name().is_some_and(|name| name.to_string_lossy().starts_with(CHECK_PREFIX));
+    for root in
+        entries.filter(|path| path.extension().is_none_or(|end| end != STATE_EXTENSION) && !is_copy_for_check(path))
+    {
         let folders = WorktreeFolders::of(&root);
         fs::create_dir_all(&folders.state)?;
         fs::write(folders.suspect_marker(), "")?;
@@ -76,7 +83,7 @@ pub fn mend(
     let mut manifest = WorktreeManifest::of(&record.path);
     if let Some(manifest) = &mut manifest {
         if is_tip_lost || are_git_folders_damaged(manifest) {
-            make_git_folders(repository, record, manifest, ExistingFiles::Keep)?;
+            make_git_folders(repository, WorktreeHead::of(record), manifest, ExistingFiles::Keep)?;
             hide_from_goals_git(manifest)?;
             manifest.save()?;
             report.has_new_git = true;

@@ -6,7 +6,8 @@
 //! | It begins | The files are checked out, and ignored ones are carried along. | `make`, `git_folders`, `untracked`, `carry` |
 //! | It has a set-up command | The result is kept for other goals. | `setup` |
 //! | It works | Commands and file tools see the worktree as its manifest says. | `manifest`, `toolchains` |
-//! | It ends | The files become a commit on its branch. | `working_files`, `snapshot`, `branch` |
+//! | It is checked | Each run gets a fresh copy of a commit. | `check_copy` |
+//! | It is checked or ends | The files become a commit on its branch. | `working_files`, `snapshot`, `branch` |
 //! | It is discarded | The files and the branch are set aside for a while. | `discard` |
 //! | The daemon stopped uncleanly | The files are held against the log. | `mend` |
 //!
@@ -14,6 +15,7 @@
 
 mod branch;
 mod carry;
+mod check_copy;
 mod copy;
 mod discard;
 mod git_folders;
@@ -29,6 +31,7 @@ mod untracked;
 mod working_files;
 
 pub use branch::{WorktreeCommit, commit};
+pub use check_copy::{BuildOutput, CheckCopy};
 pub use discard::{bring_back, is_kept_in, purge, set_aside};
 pub use git_folders::{ExistingFiles, changed_submodules};
 pub use make::{MakeOptions, make, remove};
@@ -37,5 +40,6 @@ pub use mend::{MendReport, mark_all_suspect, mend};
 pub use setup::{FoundSetup, SetupResult};
 pub use shared_copies::SharedCopies;
 pub(crate) use snapshot::snapshot;
+pub use snapshot::{edited_since, stamp_of_files};
 pub use start::{count_uncommitted, first_record, starting_point, uncommitted_patch};
 pub use toolchains::pnpm_variables;

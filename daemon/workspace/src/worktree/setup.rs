@@ -248,7 +248,7 @@ impl SetupResult {
 }
 
 /// The folders of the worktree that a result was made in, each with this worktree's own.
-fn relocations(manifest: &WorktreeManifest, made_in: &Path) -> Vec<(PathBuf, PathBuf)> {
+pub(super) fn relocations(manifest: &WorktreeManifest, made_in: &Path) -> Vec<(PathBuf, PathBuf)> {
     if manifest.is_mounted {
         return Vec::new();
     }

@@ -16,6 +16,8 @@ use crate::{git::SCRATCH_PREFIX, worktree_folders::STATE_EXTENSION};
 
 /// What the name of a folder begins with while it is being filled or emptied.
 const DRAFT_PREFIX: &str = "draft-";
+/// What the names of the copies that checks run in begin with.
+pub(super) const CHECK_PREFIX: &str = "check-";
 
 /// The store's folder of shared copies, and the turns that worktrees take to fill it.
 pub struct SharedCopies {
@@ -95,10 +97,22 @@ impl SharedCopies {
         Ok(tempfile::Builder::new().prefix(DRAFT_PREFIX).tempdir_in(self.folder()?)?.keep())
     }
 
+    /// An empty folder for the files of a check's copy. It is among the worktrees, whose manifests keep what they use
+    /// from being swept.
+    pub(super) fn new_check_folder(&self) -> io::Result<PathBuf> {
+        fs::create_dir_all(self.store.worktrees())?;
+        let folder = tempfile::Builder::new().prefix(CHECK_PREFIX).tempdir_in(self.store.worktrees())?.keep();
+        fs::create_dir_all(folder.with_extension(STATE_EXTENSION)).map(|()| folder)
+    }
+
     /// The half-made folders that a crash has left. Call this before any session starts.
     pub fn litter(&self) -> Vec<PathBuf> {
-        [entries_in(&self.store.shared_copies(), DRAFT_PREFIX), entries_in(&self.store.temp_folders(), SCRATCH_PREFIX)]
-            .concat()
+        [
+            entries_in(&self.store.shared_copies(), DRAFT_PREFIX),
+            entries_in(&self.store.worktrees(), CHECK_PREFIX),
+            entries_in(&self.store.temp_folders(), SCRATCH_PREFIX),
+        ]
+        .concat()
     }
 
     /// Removes the copies that no worktree uses. It does nothing while a worktree is being made.

@@ -1,13 +1,13 @@
 //! Writes working files to a git tree, without what the host or a set-up command has put among them.
 
-use std::{collections::HashSet, fs};
+use std::{collections::HashSet, fs, path::Path};
 
 use reasonix_base::files;
 use reasonix_proto::review::{Worktree, WorktreeState};
 
-use super::{manifest::WorktreeManifest, setup, untracked::is_within, working_files::WorkingFiles};
+use super::{copy::TreeCopy, manifest::WorktreeManifest, setup, untracked::is_within, working_files::WorkingFiles};
 use crate::{
-    git::{CheckedOutFiles, GitError, Repository, run, run_for_names, run_for_text},
+    git::{CheckedOutFiles, GitError, Repository, changes, run, run_for_names, run_for_text},
     regenerable::{IgnoreState, can_be_made_again},
 };
 
@@ -20,6 +20,18 @@ pub(crate) fn snapshot(repository: &Repository, record: &Worktree) -> Result<Str
         return repository.ask(&["rev-parse", &format!("{}^{{tree}}", record.tip)]);
     }
     Ok(snapshot_with_index(repository, record)?.0)
+}
+
+/// The files that the worktree now has otherwise than `commit`.
+pub fn edited_since(repository: &Repository, record: &Worktree, commit: &str) -> Result<Vec<String>, GitError> {
+    Ok(changes(repository, commit, &snapshot(repository, record)?)?.into_iter().map(|change| change.path).collect())
+}
+
+/// A number that changes when any file does that a commit of the worktree at `root` could hold. It starts no program.
+pub fn stamp_of_files(root: &Path) -> u64 {
+    let carried = WorktreeManifest::of(root).unwrap_or_default().carried;
+    let skipped: Vec<_> = carried.iter().map(|entry| root.join(&entry.place)).chain([root.join(".git")]).collect();
+    TreeCopy { hidden: &skipped, ..TreeCopy::default() }.survey(root).fingerprint
 }
 
 /// Like [`snapshot`], with warnings for a person, and with the index that the tree was written from.
@@ -79,9 +91,9 @@ pub(super) fn ignored_work(working: &WorkingFiles) -> Result<Vec<String>, GitErr
     ]))?;
     let mut found = std::collections::BTreeSet::new();
     let carried: Vec<_> = manifest.carried.iter().map(|entry| working.root.join(&entry.place)).collect();
-    let modified = |path: &std::path::Path| path.symlink_metadata().and_then(|facts| facts.modified()).ok();
+    let modified = |path: &Path| path.symlink_metadata().and_then(|facts| facts.modified()).ok();
     let carried_at = modified(&manifest.folders().manifest());
-    let is_work = move |path: &std::path::Path| {
+    let is_work = move |path: &Path| {
         let is_as_carried =
             carried.iter().any(|place| path.starts_with(place)) && !path.is_dir() && modified(path) <= carried_at;
         !is_as_carried && !can_be_made_again(path, path.is_dir(), IgnoreState::Ignored)

@@ -138,5 +138,6 @@ pub fn first_record(
         state: WorktreeState::Making,
         uncommitted,
         ignored: Vec::new(),
+        first_attempt: None,
     })
 }

@@ -45,6 +45,15 @@ impl UntrackedFiles {
         Ok(Self::sort(root, &ignored?, &others?, hook_commands))
     }
 
+    /// All that is in a folder which git knows nothing of.
+    pub fn everything_in(root: &Path) -> std::io::Result<Self> {
+        let names = fs::read_dir(root)?.flatten().filter_map(|entry| entry.file_name().into_string().ok());
+        let (dependencies, copied) = names
+            .filter(|name| name != ".git" && !CACHES.contains(&&**name))
+            .partition(|name| is_dependency_folder(&root.join(name), IgnoreState::NotIgnored));
+        Ok(Self { dependencies, copied, absent: Vec::new() })
+    }
+
     /// Sorts what git has listed as ignored, and as untracked otherwise. Folders end in `/`.
     pub fn sort(root: &Path, ignored: &[String], others: &[String], hook_commands: &[String]) -> Self {
         let mut builder = GitignoreBuilder::new(root);
@@ -64,6 +73,12 @@ impl UntrackedFiles {
         }
         sorter.found
     }
+}
+
+/// Whether an ignored file or folder is named as what a build or an install writes.
+pub(super) fn is_built(path: &Path) -> bool {
+    let name = path.file_name().unwrap_or_default().to_string_lossy();
+    BUILD_FOLDERS.contains(&&*name) && path.is_dir() || GENERATED_NAME_ENDS.iter().any(|end| name.ends_with(end))
 }
 
 /// Whether `path` is `folder`, or is inside it.
@@ -117,8 +132,6 @@ impl UntrackedSorter<'_> {
             || INSTRUCTION_NAME_STARTS.iter().any(|start| name.starts_with(start)) && name.ends_with(".md");
         let is_env_file =
             self.included.is_none() && (name == ".env" || name.starts_with(".env.")) && absolute.is_file();
-        let is_built = BUILD_FOLDERS.contains(&name) && absolute.is_dir()
-            || GENERATED_NAME_ENDS.iter().any(|end| name.ends_with(end));
         let is_run_by_hook = || {
             let words = self.hook_commands.iter().flat_map(|command| command.split([' ', '"', '\'', ';']));
             let mut named = words.map(|word| {
@@ -131,7 +144,7 @@ impl UntrackedSorter<'_> {
         };
         is_for_agents
             || is_env_file
-            || state == IgnoreState::Ignored && (is_built || self.is_included(path) || is_run_by_hook())
+            || state == IgnoreState::Ignored && (is_built(absolute) || self.is_included(path) || is_run_by_hook())
     }
 
     fn is_included(&self, path: &str) -> bool {

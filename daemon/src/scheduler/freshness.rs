@@ -1,0 +1,99 @@
+//! Notices what people have done to a stopped goal's files, before its verdict is shown.
+//!
+//! A stamp of the files is quick to take. Only when that has changed is the goal's session loaded for a proper look.
+
+use std::{
+    collections::HashMap,
+    sync::{Arc, Mutex},
+    time::{Duration, Instant},
+};
+
+use reasonix_base::{blocking, content_id, lock, paths::stamp_at};
+use reasonix_proto::{BlobId, Goal, SessionId, review::WorktreeState, verdict::Verdict};
+use reasonix_session::{SessionDirectory, SessionRequest, SettleAction};
+use reasonix_workspace::worktree;
+use tokio::{sync::oneshot, time::timeout};
+
+/// How long a list waits for its goals to be looked at. The look goes on, and the next list has what it found.
+const LONGEST_WAIT: Duration = Duration::from_millis(300);
+/// After a look that took longer than that, lists go without one for this many times as long.
+const REST_PER_WORK: u32 = 10;
+/// Of the goals that worked in place, a list looks only at this many latest ones.
+const LATEST_IN_PLACE: usize = 20;
+
+pub struct FreshnessCheck {
+    directory: Arc<SessionDirectory>,
+    /// The stamp that each goal's files had when they were last looked at.
+    stamps: Mutex<HashMap<SessionId, BlobId>>,
+    /// It is locked during a look at a list's goals, and has the time before which there is no other.
+    next_look: Arc<tokio::sync::Mutex<Instant>>,
+}
+
+impl FreshnessCheck {
+    pub fn new(directory: Arc<SessionDirectory>) -> Self {
+        Self { directory, stamps: Mutex::default(), next_look: Arc::new(Instant::now().into()) }
+    }
+
+    /// The goal's view, as it is after a look at its files.
+    pub async fn of_goal(&self, goal: Goal) -> Goal {
+        let id = goal.overview.id;
+        if !has_files_to_look_at(&goal) {
+            lock(&self.stamps).remove(&id);
+            return goal;
+        }
+        let (stamp, goal) = blocking(move || (stamp_of(&goal), goal)).await;
+        if lock(&self.stamps).get(&id) == Some(&stamp) {
+            return goal;
+        }
+        // A goal that has gone back to work refuses, and needs no look.
+        let view = self.directory.send(id, SessionRequest::Settle(SettleAction::Refresh, oneshot::channel().0)).await;
+        let Some(fresh) = view.ok().and_then(|view| view.goal().cloned()) else { return goal };
+        lock(&self.stamps).insert(id, stamp);
+        fresh
+    }
+
+    /// Brings the views of a list up to date, as far as that can be done without keeping its reader waiting.
+    pub async fn of_list(self: Arc<Self>, goals: &mut [Goal]) {
+        let first_of_latest = goals.len().saturating_sub(LATEST_IN_PLACE);
+        let is_wanted = |(nth, goal): &(usize, &Goal)| {
+            has_files_to_look_at(goal) && (goal.terms.worktree || *nth >= first_of_latest)
+        };
+        let wanted: Vec<(usize, Goal)> =
+            goals.iter().enumerate().rev().filter(is_wanted).map(|(nth, goal)| (nth, goal.clone())).collect();
+        let next_look = self.next_look.clone().try_lock_owned().ok();
+        let Some(mut next_look) = next_look.filter(|time| **time <= Instant::now() && !wanted.is_empty()) else {
+            return;
+        };
+        let (found, mut views) = tokio::sync::mpsc::unbounded_channel();
+        tokio::spawn(async move {
+            let began = Instant::now();
+            for (nth, goal) in wanted {
+                let _ = found.send((nth, self.of_goal(goal).await));
+            }
+            if began.elapsed() > LONGEST_WAIT {
+                *next_look = Instant::now() + began.elapsed() * REST_PER_WORK;
+            }
+            drop(next_look);
+        });
+        let take_views = async {
+            while let Some((nth, goal)) = views.recv().await {
+                goals[nth] = goal;
+            }
+        };
+        let _ = timeout(LONGEST_WAIT, take_views).await;
+    }
+}
+
+fn has_files_to_look_at(goal: &Goal) -> bool {
+    let has_files = goal.checkout.as_ref().is_none_or(|worktree| worktree.state == WorktreeState::Ready);
+    goal.standing.is_settled() && !goal.rechecking && goal.verdict != Verdict::Unchecked && has_files
+}
+
+/// A new run of the check needs a new look too, so the stamp also covers when the last one was.
+fn stamp_of(goal: &Goal) -> BlobId {
+    let files = match &goal.checkout {
+        Some(worktree) => vec![Some(worktree::stamp_of_files(&worktree.path))],
+        None => goal.overview.changed_files.iter().map(|path| stamp_at(&goal.overview.workspace.join(path))).collect(),
+    };
+    content_id(format!("{:?}", (files, goal.overview.steps, goal.evidence.runs.last())).as_bytes())
+}
