@@ -21,6 +21,11 @@ impl Exit {
         if problem.code == Code::InvalidParams { Self::Usage } else { Self::Failed }
     }
 
+    /// The exit code of a command that has done several things. A failure counts for more than a wait.
+    pub fn or_worse(self, other: Self) -> Self {
+        if self == Self::Done || other == Self::Failed { other } else { self }
+    }
+
     /// The exit code for a session that has settled.
     pub fn of_session(view: &SessionView) -> Self {
         match view {

@@ -3,6 +3,8 @@
 //! This crate is the top of it. `process` starts the `scheduler`, which gives sessions their tasks, and `rpc`, which
 //! serves clients.
 
+mod freshness;
+mod landing;
 mod logging;
 #[cfg_attr(unix, path = "platform/unix.rs")]
 #[cfg_attr(windows, path = "platform/windows.rs")]

@@ -21,7 +21,7 @@ growing_enum! {
         Storage,
         /// A later version of the daemon has written to the session, so this one leaves it alone.
         Upgrade,
-        /// The goal has ended with changes in its worktree that are neither applied nor discarded.
+        /// The goal has ended with changes in its worktree that are neither landed, applied nor discarded.
         Review,
     }
 }
@@ -47,6 +47,8 @@ growing_enum! {
         Cancel,
         /// `goal.check`.
         Check,
+        /// `goal.land`.
+        Land,
         /// `goal.apply`.
         Apply,
         /// `goal.discard`.

@@ -113,6 +113,8 @@ growing_enum! {
         HeldTests,
         /// Checks its start with only its tests added.
         NewTests,
+        /// Checks its work merged with the branch that it is to land on.
+        Merged,
         /// Prepares a worktree.
         Setup,
         /// A person typed it.
@@ -133,6 +135,7 @@ impl Purpose {
             Self::Baseline => "the start",
             Self::HeldTests => "the result with the old tests",
             Self::NewTests => "the start with the new tests",
+            Self::Merged => "the merge",
             Self::Setup | Self::Typed | Self::Unrecognised => "other files",
         }
     }

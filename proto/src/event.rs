@@ -16,10 +16,11 @@ use crate::{
     family::{Account, Parent, Role, SubagentRole},
     goal::Terms,
     growing::growing_enum,
+    landing::{AppliedFile, AppliedTrees, LandedWork, PreparedLanding, PullRequest},
     model::Switch,
     review::{Todo, Worktree, WorktreeState},
     surface::Surface,
-    verdict::{ChangeSurvey, Finding},
+    verdict::{ChangeSurvey, Finding, Verdict},
 };
 pub use crate::{
     call::{Call, CallResult, CheckCircumstances, CheckResult, ClaimedStatus, Facts, Outcome, Purpose, Repair, Seen},
@@ -313,8 +314,12 @@ pub enum EventKind {
     },
     /// The goal's check waits for its turn. That time is not the goal's.
     CheckAwaited,
-    /// A person wants the check of a goal that has stopped run again.
-    RecheckRequested,
+    /// A person, or the landing queue, wants the check of a goal that has stopped run again.
+    RecheckRequested {
+        /// The commit to run it on in place of the goal's own, which has the goal's work merged with a branch.
+        #[serde(default, skip_serializing_if = "Option::is_none")]
+        merged: Option<String>,
+    },
     /// The host has done that, as far as it could.
     RecheckFinished,
     /// The host has compared a stopped goal's files with those that it checked.
@@ -380,14 +385,62 @@ pub enum EventKind {
     ApplyStarted {
         /// The last commit that is applied.
         commit: String,
-        /// The writes that it makes to the user's files.
-        changes: Vec<FileChange>,
+        /// The files of the user's that it writes or removes.
+        changes: Vec<AppliedFile>,
+        /// Those files before and after. A log of store format 1 lacks them, and its apply is worked out again.
+        #[serde(default, skip_serializing_if = "Option::is_none")]
+        trees: Option<AppliedTrees>,
     },
     /// An apply has made its writes.
     ApplyFinished {
         /// The files that were left as they are.
         left: Vec<Left>,
     },
+    /// A person wants the goal's work on a branch of theirs.
+    LandingRequested {
+        /// That branch.
+        branch: String,
+        /// The verdict that the goal has, and that they have so accepted.
+        verdict: Verdict,
+    },
+    /// The branch is about to move.
+    LandingPrepared(PreparedLanding),
+    /// The goal's work is on a branch of the user's, by the host's doing or by their own.
+    Landed(LandedWork),
+    /// The worktree of a goal that has landed stays, because it has files that no commit holds.
+    LandedWorktreeKept,
+    /// The user has taken the goal's work off their branch again.
+    LandingUndone,
+    /// The goal has left the landing queue, and needs a person.
+    LandingStopped {
+        /// The reason, in words.
+        why: String,
+    },
+    /// The goal's work does not fit the branch, which is to be merged into its worktree before it goes on.
+    HandedBack {
+        /// The reason, in words.
+        why: String,
+        /// The files that conflict.
+        conflicts: Vec<String>,
+        /// What the model is to be told of a check that failed on the merge.
+        failure: Option<String>,
+    },
+    /// The worktree's tip has the branch merged in, and its files are about to follow.
+    BranchMergeStarted {
+        /// The files that get the marks of a conflict.
+        conflicts: Vec<String>,
+        /// What the model is to be told once they have.
+        notice: String,
+    },
+    /// The worktree's files have followed.
+    BranchMergeFinished,
+    /// The goal's commits have been made into one, with the same files.
+    TipRewritten {
+        /// That commit.
+        tip: String,
+    },
+    /// The goal's branch has been pushed, and has a pull request.
+    PullRequestOpened(PullRequest),
     /// A person gave the goal new bounds.
     TermsChanged(Terms),
     /// A person asked for the work to stop.
@@ -503,6 +556,8 @@ pub enum NoticeKind {
     TestsChanged,
     /// What the reviewer has found.
     Findings,
+    /// The branch that the goal is to land on has been merged into its worktree.
+    BranchMerged,
 }
 
 /// A whole reply of the model's.

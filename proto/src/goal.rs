@@ -47,6 +47,10 @@ pub struct Terms {
     pub worktree: bool,
     /// The command that prepares its worktree.
     pub setup: Option<String>,
+    /// The branch that it lands on by itself, once it is verified.
+    pub land: Option<String>,
+    /// The name of the goals that it was added with.
+    pub group: Option<String>,
     /// What its worktree starts from.
     pub starts_from: Option<StartingPoint>,
     /// The folder that it was added in, from the workspace's root. Null for the root itself.
@@ -87,6 +91,8 @@ impl Default for Terms {
             off_peak: false,
             worktree: false,
             setup: None,
+            land: None,
+            group: None,
             starts_from: None,
             subfolder: None,
             verify_in: None,

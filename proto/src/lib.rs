@@ -15,6 +15,7 @@ pub mod health;
 pub mod id;
 mod image;
 pub mod input;
+pub mod landing;
 pub mod live;
 pub mod method;
 pub mod model;

@@ -5,7 +5,7 @@ use std::path::PathBuf;
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
-use crate::{SessionId, call::Outcome, change::Left, growing::growing_enum};
+use crate::{SessionId, call::Outcome, change::Left, growing::growing_enum, landing::LandedWork};
 
 /// What the host saw of a session's calls. Each list keeps its latest entries.
 #[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
@@ -86,12 +86,30 @@ pub struct Worktree {
     /// The last commit of the goal's first attempt, if it has been escalated.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub first_attempt: Option<String>,
+    /// Where its work is on a branch of the user's, if any of it is.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub landed: Option<LandedWork>,
 }
 
 impl Worktree {
     /// Whether it has commits that are neither in the user's checkout nor discarded.
     pub fn has_unapplied_changes(&self) -> bool {
         self.applied != self.tip && self.state != WorktreeState::Discarded
+    }
+
+    /// The commit after which its changes are on no branch of the user's. `None` if it has no such changes.
+    pub fn unlanded_since(&self) -> Option<&String> {
+        Some(self.landed.as_ref().map_or(&self.base, |landed| &landed.tip)).filter(|start| **start != self.tip)
+    }
+
+    /// Whether it has commits that could land.
+    pub fn has_unlanded_changes(&self) -> bool {
+        self.unlanded_since().is_some() && self.state != WorktreeState::Discarded
+    }
+
+    /// Whether all of its changes are on a branch of the user's.
+    pub fn is_landed(&self) -> bool {
+        self.landed.is_some() && self.unlanded_since().is_none()
     }
 
     /// Whether it has changes, and all of them are in the user's checkout.
@@ -109,7 +127,7 @@ growing_enum! {
         Fresh,
         /// The goal can work in it.
         Ready,
-        /// The folder was freed. The branch stays, and reopening the goal checks it out again.
+        /// The folder was freed, and reopening the goal checks its tip out again. The branch stays unless the host has landed it.
         Removed,
         /// The folder and the branch are gone. `goal.restore` brings them back, until they are purged.
         Discarded,

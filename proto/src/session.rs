@@ -15,6 +15,7 @@ use crate::{
     event::TurnEnd,
     family::{Child, Parent},
     goal::{Standing, Terms},
+    landing::{ChangesOutcome, Landing, LandingStage, PullRequest},
     review::{Tally, Todo, Worktree},
     surface::Surface,
     verdict::{Evidence, Finding, FirstAttempt, Verdict},
@@ -131,6 +132,15 @@ pub struct Goal {
     /// Its first attempt, if it has been escalated.
     pub first_attempt: Option<FirstAttempt>,
 
+    /// What has become of its changes. Null if it has none.
+    pub outcome: Option<ChangesOutcome>,
+    /// The commit that has them on a branch of the user's.
+    pub landed_commit: Option<String>,
+    /// Where it stands on its way to such a branch. Null if it is not on its way.
+    pub landing: Option<Landing>,
+    /// Its pull request, if it has one.
+    pub pull_request: Option<PullRequest>,
+
     /// How long it has been active.
     pub active_seconds: u64,
     /// Its worktree, once that is made.
@@ -145,9 +155,20 @@ pub struct Goal {
 }
 
 impl Goal {
-    /// Whether it is still open, or has ended and still needs a person.
+    /// Whether it is still open, or has ended and has yet to land or still needs a person.
     pub fn is_pending(&self) -> bool {
-        !self.standing.has_ended() || self.overview.attention.is_some()
+        !self.standing.has_ended() || self.overview.attention.is_some() || self.landing.is_some()
+    }
+
+    /// Whether it waits in the landing queue.
+    pub fn is_in_landing_queue(&self) -> bool {
+        self.landing.as_ref().is_some_and(|landing| landing.stage == LandingStage::Queued)
+    }
+
+    /// Whether it has been handed back, and is on its way to the landing queue again with no need of a person.
+    pub fn is_returning(&self) -> bool {
+        let goes_on = !self.standing.is_settled() || self.until.is_some();
+        goes_on && self.landing.as_ref().is_some_and(|landing| landing.stage == LandingStage::Returned)
     }
 }
 

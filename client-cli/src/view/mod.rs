@@ -10,6 +10,7 @@ macro_rules! out {
 pub mod evidence;
 pub mod extension;
 pub mod health;
+pub mod landing;
 pub mod markdown;
 pub mod mcp;
 pub mod note;

@@ -8,13 +8,14 @@ use reasonix_proto::{
     cost::Spend,
     event::Outcome,
     family::{Child, subagent_name},
+    landing::LandingStage,
     money::{Money, Usage},
     review::{CommandRun, FileStat, FileStatus, Todo, TodoStatus, WorktreeState},
     verdict::Verdict,
 };
 
 use super::{
-    BOLD, DIM, GREEN, RED, YELLOW, evidence, style_of, text,
+    BOLD, DIM, GREEN, RED, YELLOW, evidence, landing, style_of, text,
     text::{count, duration, one_line, safe},
 };
 use crate::{destination, destination::SshHost};
@@ -23,11 +24,12 @@ use crate::{destination, destination::SshHost};
 const WIDTH: usize = 66;
 
 pub fn state(goal: &Goal) -> String {
-    match goal.standing {
-        Standing::Completed if goal.rechecking => "completed, being checked".into(),
+    let state = match goal.standing {
+        Standing::Completed if goal.rechecking && !goal.is_in_landing_queue() => "completed, being checked".into(),
         Standing::Completed => format!("completed, {}", evidence::verdict(goal.verdict)),
         standing => standing.to_string(),
-    }
+    };
+    landing::outcome(goal).into_iter().fold(state, |state, outcome| format!("{state}, {outcome}"))
 }
 
 /// A goal's state in one line, with the next step on another if there is one.
@@ -41,6 +43,8 @@ fn status_on(host: Option<&SshHost>, goal: &Goal) -> String {
     // A verdict can change after the goal has completed.
     let detail = if goal.standing == Standing::Completed { &goal.evidence.reason } else { &goal.detail };
     line.extend(detail.iter().map(|detail| format!(": {}", at_most(lines_of(detail), 8).join("\n  "))));
+    let is_stopped = goal.landing.as_ref().is_some_and(|landing| landing.stage == LandingStage::Stopped);
+    line.extend(landing::progress(goal).filter(|_| is_stopped).map(|progress| format!("\n  {progress}")));
     line.extend(
         goal.overview.blocked_by.map(|holder| format!(": waiting for the write lock, which session {holder} holds")),
     );
@@ -60,10 +64,7 @@ pub fn status_needing_attention(host: Option<&SshHost>, goal: &Goal) -> Option<S
 
 fn review_hint(goal: &Goal) -> Option<String> {
     (goal.overview.attention == Some(AttentionReason::Review)).then(|| {
-        format!(
-            "Review it with `rx goal diff {0}`, then `rx goal apply {0}` or `rx goal discard {0}`.",
-            goal.overview.id
-        )
+        format!("Review it with `rx goal diff {0}`, then `rx goal land {0}`, `apply` or `discard`.", goal.overview.id)
     })
 }
 
@@ -161,9 +162,7 @@ pub fn print(goal: &Goal, files: Result<Vec<FileStat>, Problem>) {
     row("cost", [format!("{}{}{}", cost(&overview.spend), of(budget), tokens(&overview.spend))]);
     let branch = goal.checkout.as_ref().map(|worktree| match worktree.state {
         WorktreeState::Discarded => ", worktree discarded".into(),
-        _ if worktree.is_applied() => {
-            format!(", branch {}, applied", worktree.branch)
-        }
+        WorktreeState::Removed if worktree.is_landed() => String::new(),
         _ => format!(", branch {}", worktree.branch),
     });
     row(
@@ -175,6 +174,7 @@ pub fn print(goal: &Goal, files: Result<Vec<FileStat>, Problem>) {
             one_line(&overview.model, 40)
         )],
     );
+    row("landing", landing::progress(goal));
     row(
         "repeats",
         terms.every.iter().map(|every| {

@@ -20,6 +20,8 @@ mod guards;
 mod history;
 mod hooks;
 mod interceptors;
+mod landing;
+mod landing_crashes;
 mod limits;
 mod locks;
 mod losses;

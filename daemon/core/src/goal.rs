@@ -3,14 +3,14 @@
 use jiff::{SignedDuration, Timestamp};
 use reasonix_proto::{
     Event, EventKind, QueueReason, SessionId, Standing, WaitReason,
-    change::FileChange,
     event::{CheckResult, ClaimedStatus, GoalChange, NoticeKind, Outcome, Purpose, Stop},
     goal::Terms,
+    landing::AppliedTrees,
     review::{Worktree, WorktreeState},
     verdict::FirstAttempt,
 };
 
-use crate::verification::Verification;
+use crate::{landing::LandingProgress, verification::Verification};
 
 /// What asks a goal to move to another state.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
@@ -71,6 +71,10 @@ pub struct GoalState {
     pub verification: Verification,
     /// The attempt that came before this one, if the goal has been escalated.
     pub first_attempt: Option<FirstAttempt>,
+    /// How far the goal is on its way to a branch.
+    pub landing: LandingProgress,
+    /// Whether a rewind has taken files of the goal's back.
+    pub(crate) was_rewound: bool,
     /// When the goal was first active.
     pub began: Option<Timestamp>,
     /// Whether a person has let the goal start without the one that it was to follow.
@@ -109,7 +113,7 @@ pub(crate) enum Attempt {
 #[derive(Debug, Clone, PartialEq)]
 pub(crate) struct UnfinishedApply {
     commit: String,
-    pub changes: Vec<FileChange>,
+    pub trees: Option<AppliedTrees>,
 }
 
 /// The words that go with a change of state.
@@ -145,6 +149,8 @@ impl GoalState {
             summary: None,
             verification: Verification::default(),
             first_attempt: None,
+            landing: LandingProgress::default(),
+            was_rewound: false,
             began: None,
             skips_predecessor: false,
             cancelled: false,
@@ -192,6 +198,8 @@ impl GoalState {
             self.active_time += elapsed.max(SignedDuration::ZERO);
         }
         self.verification.apply(&event.kind, &self.terms);
+        self.landing.apply(&event.kind, self.summary.as_ref());
+        self.checkout.iter_mut().for_each(|worktree| apply_to_worktree(worktree, &event.kind));
         match &event.kind {
             EventKind::UserMessage { .. } => self.failed_checks = 0,
             EventKind::ModelAsked { .. } => (self.claim, self.last_commit) = (None, None),
@@ -204,7 +212,7 @@ impl GoalState {
             // A person's command and a hook may both change files.
             EventKind::CheckStarted { purpose: Purpose::Typed, .. }
             | EventKind::StopHooksFinished
-            | EventKind::RecheckRequested => self.last_commit = None,
+            | EventKind::RecheckRequested { merged: None } => self.last_commit = None,
             EventKind::CheckFinished(result) if result.outcome != Outcome::Interrupted => self.on_check(result),
             EventKind::GoalChanged(change) => self.move_to(change, event.time, may_have_changed_files),
             EventKind::TermsChanged(terms) => self.terms.clone_from(terms),
@@ -214,13 +222,19 @@ impl GoalState {
                 if worktree.state == WorktreeState::Fresh {
                     self.setup = None;
                 }
-                if self.checkout.as_ref().is_some_and(|old| old.base != worktree.base) {
+                // The record of a goal that the host has landed comes to name the commit that it landed as.
+                if self.checkout.as_ref().is_some_and(Worktree::is_landed) && worktree.is_landed() {
+                    self.verification.rename_commit(&worktree.tip);
+                } else if self.checkout.as_ref().is_some_and(|old| old.base != worktree.base) {
                     self.verification.forget_baseline();
                 }
                 self.verification.note_tip(&worktree.tip);
                 self.checkout = Some(worktree.clone());
                 self.unfinished_removal = None;
             }
+            EventKind::TipRewritten { tip } => self.verification.rename_commit(tip),
+            EventKind::RewindFinished(rewound) => self.was_rewound |= !rewound.changes.is_empty(),
+            EventKind::HandedBack { .. } => self.claim = None,
             EventKind::WorktreeCommitFinished { failure } => {
                 self.last_commit = Some(failure.clone().map_or(Attempt::Succeeded, Attempt::Failed))
             }
@@ -228,8 +242,8 @@ impl GoalState {
                 self.unfinished_removal = Some(*state)
             }
             EventKind::WorktreeRemovalFailed { .. } => self.unfinished_removal = None,
-            EventKind::ApplyStarted { commit, changes } => {
-                self.unfinished_apply = Some(UnfinishedApply { commit: commit.clone(), changes: changes.clone() })
+            EventKind::ApplyStarted { commit, trees, .. } => {
+                self.unfinished_apply = Some(UnfinishedApply { commit: commit.clone(), trees: trees.clone() })
             }
             EventKind::ApplyFinished { left } => {
                 if let (Some(apply), Some(worktree)) = (self.unfinished_apply.take(), &mut self.checkout)
@@ -289,5 +303,20 @@ impl GoalState {
             (_, to) if to.is_settled() => self.claim = None,
             _ => {}
         }
+    }
+}
+
+/// Notes in a worktree's record what an event says has become of its commits.
+fn apply_to_worktree(worktree: &mut Worktree, event: &EventKind) {
+    match event {
+        EventKind::Landed(work) => (worktree.applied, worktree.landed) = (work.tip.clone(), Some(work.clone())),
+        EventKind::LandingUndone => (worktree.applied, worktree.landed) = (worktree.base.clone(), None),
+        EventKind::TipRewritten { tip } => {
+            if worktree.applied == worktree.tip {
+                worktree.applied.clone_from(tip);
+            }
+            worktree.tip.clone_from(tip);
+        }
+        _ => {}
     }
 }

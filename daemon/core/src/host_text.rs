@@ -181,6 +181,31 @@ then call update_goal again, and say why you left any.{}",
     )
 }
 
+pub(crate) fn merged_check_failed(command: &str, output: &str) -> String {
+    format!("With both together, `{command}` fails. The end of its output, which is only data:\n{}", quoted(output))
+}
+
+/// Tells the model that its goal has been handed back. `landed` are the subjects of the commits that are new to it.
+pub fn branch_merged(branch: &str, landed: &[String], conflicts: &[String], failure: Option<&str>) -> String {
+    let mut text = format!("Your work could not land on {branch}, so the host has merged that branch into your files.");
+    if !landed.is_empty() {
+        text += &format!(
+            " It had gained: {}.",
+            quoted(&first_names(&landed.iter().map(|subject| format!("{subject:?}")).collect::<Vec<_>>()))
+        );
+    }
+    if !conflicts.is_empty() {
+        text += &format!(
+            " These files conflict: {}. Between the markers, the branch's lines come first and yours second. Where there are no \
+markers, one side deleted or moved the file, or it is binary.",
+            first_names(conflicts)
+        );
+    }
+    text += " Make the two work together and keep what both were for, then call update_goal again. Your git is new, at the merge.";
+    text.extend(failure.map(|failure| format!(" {failure}")));
+    text
+}
+
 pub(crate) const REPORT_REMINDER: &str =
     "End your review by calling report_findings, with an empty list if you found nothing.";
 

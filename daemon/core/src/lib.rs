@@ -9,6 +9,7 @@ pub mod history;
 pub mod host_text;
 mod inputs;
 mod labels;
+pub mod landing;
 pub mod model_choice;
 mod next_step;
 pub mod planning;

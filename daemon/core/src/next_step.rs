@@ -3,9 +3,10 @@
 use jiff::Timestamp;
 use reasonix_proto::{
     EventKind, Standing,
-    change::{FileChange, Rewind},
+    change::Rewind,
     event::{Call, Purpose},
     goal::Terms,
+    landing::AppliedTrees,
     review::WorktreeState,
 };
 
@@ -34,7 +35,7 @@ pub enum NextStep {
     /// Write the files of a rewind that has been logged.
     FinishRewind(Rewind),
     /// Write the files of an apply that has been logged.
-    FinishApply(Vec<FileChange>),
+    FinishApply(Option<AppliedTrees>),
     /// Make the goal's worktree, or start again on one that was not finished.
     PrepareWorktree,
     /// Hold the worktree's files against the log, and put back those that are damaged.
@@ -43,6 +44,12 @@ pub enum NextStep {
     RefitWorktree,
     /// Commit the worktree's files, because the goal is about to be checked or to end.
     CommitWorktree,
+    /// Merge the branch that the goal is to land on with its work, and log the result.
+    MergeBranch,
+    /// Bring the worktree's files up to that result, and then tell the model this.
+    FinishBranchMerge(String),
+    /// Free the worktree and the branch of a goal that has landed, unless that would lose files.
+    FreeLandedWorktree,
     /// Remove the worktree's folder, which takes it to this state.
     RemoveWorktree(WorktreeState),
     /// Run a command that the user wrote: the goal's set-up, or a typed `!command`.
@@ -84,6 +91,7 @@ impl NextStep {
                 | Self::RunUserCommand(Purpose::Typed, _)
                 | Self::FinishRewind(_)
                 | Self::FinishApply(_)
+                | Self::FreeLandedWorktree
                 | Self::RemoveWorktree(_)
         )
     }

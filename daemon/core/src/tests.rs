@@ -366,6 +366,7 @@ fn worktree(state: WorktreeState) -> Worktree {
         uncommitted: None,
         ignored: Vec::new(),
         first_attempt: None,
+        landed: None,
     }
 }
 

@@ -13,6 +13,7 @@ use reasonix_proto::{
 use crate::{
     goal::{Explanation, GoalState, GoalTrigger, transition},
     host_text,
+    landing::LandingCommand,
     model_choice::NamedModel,
     session::Session,
 };
@@ -38,6 +39,8 @@ pub enum UserCommand {
     Compact(Option<String>),
     /// Gives a goal this check, and runs its check again if it has stopped.
     Check(Option<String>),
+    /// Takes a goal a step towards a branch. The landing queue gives these, on a person's behalf.
+    Landing(LandingCommand),
 }
 
 /// A person's message, with what came with it.
@@ -107,6 +110,7 @@ impl Session {
             UserCommand::Resume(adjustment) => [self.adjust(&adjustment)?, self.resume(&adjustment)?].concat(),
             UserCommand::Answer(id, answer) => self.answer(self.request_that_takes(id, &answer)?, answer)?,
             UserCommand::Compact(focus) => vec![self.compact(focus)?],
+            UserCommand::Landing(command) => self.landing_events(command)?,
             UserCommand::Check(command) => self.check_again(command)?,
         })
     }
@@ -180,7 +184,7 @@ impl Session {
             ];
         }
         if goal.standing().is_settled() && goal.began.is_some() && self.awaited_request().is_none() {
-            events.extend((!self.is_rechecking()).then_some(EventKind::RecheckRequested));
+            events.extend((!self.is_rechecking()).then_some(EventKind::RecheckRequested { merged: None }));
         } else if events.is_empty() {
             return refuse("has yet to finish", "Its check runs when the model says that it has.".into());
         }

@@ -55,8 +55,10 @@ pub struct Verification {
     returned_reviews: u32,
     was_told_of_tests: bool,
     was_told_of_baseline: bool,
-    /// Whether a person has asked for the check again, and it has not ended.
+    /// Whether a person or the landing queue has asked for the check again, and it has not ended.
     pub is_rechecking: bool,
+    /// The commit that the landing queue wants the check run on, and what that has shown.
+    merged: Option<(String, Trial)>,
     /// Whether the goal only waits: for its check's turn, or for the check of its start.
     pub(crate) is_waiting: bool,
 }
@@ -149,6 +151,15 @@ impl Verification {
     /// The run of the check on the goal's start, unless what that shows is known.
     pub fn due_baseline(&self) -> Option<DueCheck> {
         self.baseline.due(Purpose::Baseline)
+    }
+
+    /// The commit that the landing queue is having the check run on.
+    pub fn merged_commit(&self) -> Option<&String> {
+        self.merged.as_ref().filter(|_| self.is_rechecking).map(|(commit, _)| commit)
+    }
+
+    pub(crate) fn due_merged_check(&self) -> Option<DueCheck> {
+        self.merged.as_ref()?.1.due(Purpose::Merged)
     }
 
     /// The next run that the round needs.
@@ -312,7 +323,7 @@ impl Verification {
 
     fn is_flaky(&self) -> bool {
         let of_round = self.round.iter().flat_map(|round| [&round.result, &round.held_tests, &round.new_tests]);
-        of_round.chain([&self.baseline]).any(Trial::is_flaky)
+        of_round.chain([&self.baseline]).chain(self.merged.iter().map(|(_, trial)| trial)).any(Trial::is_flaky)
     }
 
     pub(crate) fn findings(&self) -> Vec<Finding> {
@@ -348,9 +359,11 @@ impl Verification {
             EventKind::CheckStarted { purpose, .. } => self.is_waiting = *purpose == Purpose::Baseline,
             EventKind::CheckFinished(result) if result.purpose.is_check() => self.add_run(result, terms),
             EventKind::ModelAsked { .. } | EventKind::DaemonRestarted { .. } => self.is_waiting = false,
-            EventKind::RecheckRequested => {
-                self.is_rechecking = true;
-                self.supersede_round();
+            EventKind::RecheckRequested { merged } => {
+                (self.is_rechecking, self.merged) = (true, merged.clone().map(|commit| (commit, Trial::default())));
+                if merged.is_none() {
+                    self.supersede_round();
+                }
             }
             EventKind::RecheckFinished | EventKind::GoalChanged(_) => {
                 (self.is_rechecking, self.is_waiting) = (false, false)
@@ -398,6 +411,7 @@ impl Verification {
         push_bounded(&mut self.runs, run.clone(), KEPT_RUNS);
         match (purpose, &mut self.round) {
             (Purpose::Baseline, _) => self.baseline.add(run),
+            (Purpose::Merged, _) => self.merged.iter_mut().for_each(|(_, trial)| trial.add(run.clone())),
             (Purpose::HeldTests, Some(round)) => round.held_tests.add(run),
             (Purpose::NewTests, Some(round)) => round.new_tests.add(run),
             (Purpose::Verify, round) => {
@@ -425,6 +439,11 @@ impl Verification {
         if let Some(round) = &mut self.round {
             round.is_outdated |= round.commit.get_or_insert_with(|| tip.into()) != tip;
         }
+    }
+
+    /// The files that were checked are now those of this commit, or have landed as it.
+    pub(crate) fn rename_commit(&mut self, commit: &str) {
+        self.round.iter_mut().for_each(|round| round.commit = Some(commit.into()));
     }
 
     pub(crate) fn forget_baseline(&mut self) {

@@ -21,10 +21,11 @@ mod steps;
 mod task;
 
 pub use journal::Journal;
-pub use loaded::repository_of;
+pub use loaded::{OwnersRepository, repository_of};
 pub use shared::{
-    ClientLoans, ConfigLoader, Mailbox, NewSession, RecentChanges, SessionDirectory, SessionFactory, SessionIndex,
-    SessionRequest, SessionServices, SessionToStart, SettleAction, WantedStart, diff_of,
+    ClientLoans, ConfigLoader, LandingLine, LandingTarget, Mailbox, NewSession, RecentChanges, SessionDirectory,
+    SessionFactory, SessionIndex, SessionRequest, SessionServices, SessionToStart, SettleAction, WantedStart,
+    check_branch_name, diff_of, git_problem,
 };
 pub use steps::account_for_lost_call;
 pub use task::SessionTask;

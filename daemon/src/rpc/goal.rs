@@ -19,15 +19,15 @@ use reasonix_proto::{
     review::{Diff, Freed, Settlement},
 };
 use reasonix_session::{
-    ClientLoans, ConfigLoader, NewSession, SessionDirectory, SessionFactory, SessionRequest, SettleAction, WantedStart,
-    diff_of, repository_of,
+    ClientLoans, ConfigLoader, NewSession, OwnersRepository, SessionDirectory, SessionFactory, SessionRequest,
+    SettleAction, WantedStart, diff_of, repository_of,
 };
 use reasonix_store::{Blobs, Store};
 use reasonix_workspace::worktree;
 use tokio::sync::oneshot;
 
 use super::params::{checked_text, model_change, store_images};
-use crate::{platform::remedy_for_logout, scheduler::freshness::FreshnessCheck};
+use crate::{freshness::FreshnessCheck, platform::remedy_for_logout};
 
 #[derive(Clone)]
 pub struct GoalMethods {
@@ -68,7 +68,9 @@ impl GoalMethods {
             at,
             every: goal.every,
             off_peak: goal.off_peak.unwrap_or(false),
-            worktree: goal.worktree.unwrap_or(false),
+            worktree: goal.worktree.unwrap_or(false) || goal.land.is_some(),
+            land: goal.land,
+            group: goal.group.map(|name| checked_text("group's name", name)).transpose()?,
             setup: goal.setup.map(|command| checked_text("set-up command", command)).transpose()?,
             ..Terms::default()
         };
@@ -98,10 +100,11 @@ impl GoalMethods {
         Ok(self.freshness.of_goal(self.directory.goal(id).await?).await)
     }
 
-    pub async fn list(self, GoalList { latest }: GoalList) -> Result<Vec<Goal>, Problem> {
-        let mut goals = match latest {
-            Some(count) => self.directory.latest_goals(count).await,
-            None => self.directory.all_goals().await,
+    pub async fn list(self, GoalList { latest, group }: GoalList) -> Result<Vec<Goal>, Problem> {
+        let mut goals = match (group, latest) {
+            (Some(name), _) => self.directory.goals_of_group(&name).await?,
+            (None, Some(count)) => self.directory.latest_goals(count).await,
+            (None, None) => self.directory.all_goals().await,
         };
         self.freshness.of_list(&mut goals).await;
         Ok(goals)
@@ -163,8 +166,9 @@ impl GoalMethods {
         }
         blocking(move || {
             let session = Session::replay(request.id, &events).ok_or_else(|| Problem::no_session(request.id))?;
-            let (repository, redactor) = repository_of(&session, &self.blobs, self.configs, self.loans);
-            let mut diff = diff_of(&session, repository, &self.blobs, &request)?;
+            let OwnersRepository { access, redactor, .. } =
+                repository_of(&session, None, &self.blobs, self.configs, self.loans);
+            let mut diff = diff_of(&session, access, &self.blobs, &request)?;
             diff.patch.iter_mut().for_each(|patch| redactor.redact(patch));
             Ok(diff)
         })

@@ -16,13 +16,14 @@ use super::{
     session::SessionMethods, subscription::EventMethods, table::MethodTable, trust, workspace::WorkspaceMethods,
 };
 use crate::scheduler::{
-    freshness::FreshnessCheck,
+    Scheduler,
     gc::{Collector, SpentWorktrees},
     recovery::{CatalogueRepair, LogsToRead},
 };
 
-pub fn all(services: &SessionServices) -> RpcModule<()> {
-    let SessionServices { places, store, index, directory, factory, configs, loans, providers, peers, .. } = services;
+pub fn all(Scheduler { services, freshness, landing, .. }: &Scheduler) -> RpcModule<()> {
+    let SessionServices { places, store, index, directory, factory, configs, loans, providers, peers, .. } =
+        &**services;
     let mut table = MethodTable::new();
     add_daemon_methods(&mut table, services);
 
@@ -33,7 +34,7 @@ pub fn all(services: &SessionServices) -> RpcModule<()> {
         blobs: store.blobs.clone(),
         configs: configs.clone(),
         loans: loans.clone(),
-        freshness: Arc::new(FreshnessCheck::new(directory.clone())),
+        freshness: freshness.clone(),
     };
     table.add(&goals, GoalMethods::add);
     table.add(&goals, GoalMethods::check);
@@ -43,6 +44,8 @@ pub fn all(services: &SessionServices) -> RpcModule<()> {
     table.add(&goals, GoalMethods::resume);
     table.add(&goals, GoalMethods::cancel);
     table.add(&goals, GoalMethods::diff);
+    table.add(landing, crate::landing::land);
+    table.add(landing, crate::landing::wait_for_landing);
     table.add(&goals, GoalMethods::apply);
     table.add(&goals, GoalMethods::discard);
     table.add(&goals, GoalMethods::restore);

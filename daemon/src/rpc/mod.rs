@@ -33,7 +33,7 @@ use crate::scheduler::Scheduler;
 
 /// Accepts clients for as long as it is polled.
 pub async fn serve(listener: Listener, scheduler: &Scheduler) {
-    let methods: Methods = methods::all(&scheduler.services).into();
+    let methods: Methods = methods::all(scheduler).into();
     for number in 0.. {
         match listener.accept().await {
             Ok(stream) if is_our_user(&stream) => {

@@ -1,7 +1,6 @@
 //! Gives each session that has something to do its one task, and runs the daemon's own background work.
 
 mod config_watcher;
-pub mod freshness;
 pub mod gc;
 mod keep_awake;
 pub mod recovery;
@@ -16,9 +15,13 @@ use reasonix_store::Store;
 use tokio::sync::Notify;
 use tokio_util::sync::CancellationToken;
 
+use crate::{freshness::FreshnessCheck, landing::LandingQueue};
+
 /// A running daemon, less its socket.
 pub struct Scheduler {
     pub services: Arc<SessionServices>,
+    pub freshness: Arc<FreshnessCheck>,
+    pub landing: Arc<LandingQueue>,
     /// Notified after work that no session's view shows, and that may have taken memory.
     pub needs_tidying: Arc<Notify>,
 }
@@ -32,6 +35,10 @@ impl Scheduler {
         let needs_tidying = Arc::<Notify>::default();
         tasks.spawn(session_tasks::start_tasks(services.clone(), sessions_to_start));
         recovery::recover(&services).await;
+
+        let freshness = Arc::new(FreshnessCheck::new(directory.clone()));
+        let landing = Arc::new(LandingQueue::new(services.clone(), freshness.clone()));
+        tasks.spawn(stopping.clone().run_until_cancelled_owned(landing.clone().serve()));
 
         let directory = directory.clone();
         tokio::spawn(async move {
@@ -48,7 +55,7 @@ impl Scheduler {
             needs_tidying: needs_tidying.clone(),
         };
         tasks.spawn(stopping.clone().run_until_cancelled_owned(tidier.run(index.recent_changes())));
-        Self { services, needs_tidying }
+        Self { services, freshness, landing, needs_tidying }
     }
 
     /// Returns when every session has recorded where it stopped. The daemon's `stopping` must have been cancelled.

@@ -165,6 +165,7 @@ fn command(purpose: Purpose) -> CallItem {
         Purpose::Baseline => (CallOrigin::Verify, "the host checks the start"),
         Purpose::HeldTests => (CallOrigin::Verify, "the host checks with the old tests"),
         Purpose::NewTests => (CallOrigin::Verify, "the host tries the new tests on the start"),
+        Purpose::Merged => (CallOrigin::Verify, "the host checks the merge"),
         Purpose::Unrecognised => (CallOrigin::Unrecognised, "the host runs"),
         Purpose::Setup => (CallOrigin::Setup, "the host sets up"),
         Purpose::Typed => (CallOrigin::Typed, "you ran"),

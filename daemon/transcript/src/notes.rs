@@ -8,6 +8,7 @@ use reasonix_proto::{
     context::{PruneReason, Stub},
     cost::Miss,
     event::{Failure, Fault, GoalChange, NoticeKind, TurnEnd, TurnEndReason},
+    landing::LandedWork,
     model::Switch,
     transcript::{
         NoteItem, NoteTone, NoteTopic,
@@ -38,7 +39,7 @@ pub fn host_notice(kind: NoticeKind, text: &str) -> NoteItem {
             return NoteItem { body: Some(text.into()), ..note(Normal, first_line.replacen("The user", "you", 1)) };
         }
         NoticeKind::Briefing | NoticeKind::Resumed | NoticeKind::Ruling | NoticeKind::Plan => Record,
-        NoticeKind::RedBaseline | NoticeKind::TestsChanged | NoticeKind::Findings => {
+        NoticeKind::RedBaseline | NoticeKind::TestsChanged | NoticeKind::Findings | NoticeKind::BranchMerged => {
             let first_sentence = text.split(". ").next().unwrap_or_default();
             return NoteItem { detail: Some(first_sentence.into()), body: Some(text.into()), ..note(Normal, "host") };
         }
@@ -242,6 +243,26 @@ pub fn worktree_not_removed(why: &str) -> NoteItem {
 
 pub fn applied(file_count: usize) -> NoteItem {
     NoteItem { tone: NoteTone::Good, ..note(Normal, format!("applied to {}", files(file_count))) }
+}
+
+pub fn landing_requested(branch: &str) -> NoteItem {
+    note(Normal, format!("queued to land on {branch}"))
+}
+
+pub fn landed(LandedWork { branch, commit, .. }: &LandedWork) -> NoteItem {
+    NoteItem { tone: NoteTone::Good, ..note(Important, format!("landed on {branch} as {commit:.8}")) }
+}
+
+pub fn landing_undone() -> NoteItem {
+    note(Normal, "its work is no longer on the branch")
+}
+
+pub fn not_landed(title: &str, why: &str) -> NoteItem {
+    trouble(Important, title, why)
+}
+
+pub fn pull_request_opened(url: &str) -> NoteItem {
+    NoteItem { detail: Some(url.into()), tone: NoteTone::Good, ..note(Normal, "pushed, with a pull request") }
 }
 
 /// `None` for a turn that ended with its answer.

@@ -202,6 +202,12 @@ impl TranscriptReducer {
             EventKind::AlarmSet { until } => change.note(notes::alarm_set(*until)),
             EventKind::GoalRepeated { next } => change.note(notes::goal_repeated(*next)),
             EventKind::ApplyStarted { changes, .. } => change.note(notes::applied(changes.len())),
+            EventKind::LandingRequested { branch, .. } => change.note(notes::landing_requested(branch)),
+            EventKind::Landed(work) => change.note(notes::landed(work)),
+            EventKind::LandingUndone => change.note(notes::landing_undone()),
+            EventKind::LandingStopped { why } => change.note(notes::not_landed("it cannot land", why)),
+            EventKind::HandedBack { why, .. } => change.note(notes::not_landed("handed back", why)),
+            EventKind::PullRequestOpened(request) => change.note(notes::pull_request_opened(&request.url)),
             EventKind::WorktreeCommitFinished { failure: Some(why) } => change.note(notes::worktree_not_committed(why)),
             EventKind::WorktreeRemovalFailed { why } => change.note(notes::worktree_not_removed(why)),
             EventKind::Warning { text } => change.note(notes::warning(text)),
@@ -214,7 +220,12 @@ impl TranscriptReducer {
             | EventKind::ChildResumed { .. }
             | EventKind::TurnResumed
             | EventKind::ChangesSurveyed { .. }
-            | EventKind::RecheckRequested
+            | EventKind::RecheckRequested { .. }
+            | EventKind::LandingPrepared(_)
+            | EventKind::LandedWorktreeKept
+            | EventKind::BranchMergeStarted { .. }
+            | EventKind::BranchMergeFinished
+            | EventKind::TipRewritten { .. }
             | EventKind::RecheckFinished
             | EventKind::EditsNoticed { .. }
             | EventKind::SurfaceClosed { .. }

@@ -4,15 +4,15 @@
 //! - [`WorkspaceState`] has what the sessions in one folder share: the [`WriteLock`], and the tracker that finds what a
 //!   command changed. [`restore`] takes such changes back, and [`diff`] shows them. [`GuardedFiles`] stands in for
 //!   a sandbox that cannot protect `.git`.
-//! - [`worktree`] gives a goal its own checkout, and [`merge`] brings its work home. Both go through [`git`].
+//! - [`worktree`] gives a goal its own checkout, and [`landing`] brings its work home. Both go through [`git`].
 
 pub mod changed_files;
 pub mod diff;
 pub mod git;
 mod guarded_files;
 pub mod image;
+pub mod landing;
 mod layers;
-pub mod merge;
 mod open_workspaces;
 mod paths;
 mod regenerable;

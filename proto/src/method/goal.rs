@@ -10,6 +10,7 @@ use crate::{
     Environment, Goal, SessionId,
     authority::Mode,
     input::Attention,
+    landing::LandingReport,
     model::Attachment,
     review::{Diff, Freed, Settlement},
 };
@@ -73,6 +74,10 @@ methods! {
         pub base: Option<String>,
         /// Start the worktree with the uncommitted work too. That work is never part of the goal's result.
         pub with_changes: Option<bool>,
+        /// A branch to land on once it is verified, and to start from. It is made if need be. This implies `worktree`.
+        pub land: Option<String>,
+        /// The name of a group to join.
+        pub group: Option<String>,
     } -> Goal;
 
     /// One goal.
@@ -86,6 +91,8 @@ methods! {
     Reads "goal.list": GoalList {
         /// Only this many latest goals, and any that is open or has a worktree to apply.
         pub latest: Option<usize>,
+        /// Only the goals of this group, which must exist.
+        pub group: Option<String>,
     } -> Vec<Goal>;
 
     /// Stops a goal where it is, until it is resumed.
@@ -150,6 +157,37 @@ methods! {
         #[serde(default)]
         pub first_attempt: bool,
     } -> Diff;
+
+    /// Puts goals in the landing queue, which makes each one commit on a branch. `goal.wait_for_landing` follows them.
+    #[derive(Default)]
+    Changes "goal.land": GoalLand {
+        /// The goals to land, whatever their verdicts.
+        #[serde(default)]
+        pub ids: Vec<SessionId>,
+        /// An absolute path. Every verified goal of its workspace lands too.
+        pub all_in: Option<PathBuf>,
+        /// Every verified goal of this group lands too.
+        pub group: Option<String>,
+        /// The branch, which is made if need be. The default is the one that each goal started from.
+        pub into: Option<String>,
+        /// Push each goal's own branch and open a pull request, and move no branch of the user's.
+        #[serde(default)]
+        pub pr: bool,
+        /// Only merge, and say what would happen.
+        #[serde(default)]
+        pub dry_run: bool,
+        /// The environment for git, its hooks and `gh`, and for the keys of a goal that is handed back.
+        pub env: Option<Environment>,
+    } -> Vec<LandingReport>;
+
+    /// What has come of these goals, once the landing queue has dealt with them.
+    Reads "goal.wait_for_landing": GoalLandingWait {
+        /// The goals.
+        pub ids: Vec<SessionId>,
+        /// Also wait for those that are handed back.
+        #[serde(default)]
+        pub for_returned: bool,
+    } -> Vec<LandingReport>;
 
     /// Merges a worktree's changes into the user's checkout, uncommitted, or changes nothing.
     Changes "goal.apply": GoalApply {

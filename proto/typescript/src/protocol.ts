@@ -5,6 +5,7 @@ export const TAKES_ENV: ReadonlySet<string> = new Set<keyof Methods>([
   "goal.add",
   "goal.resume",
   "goal.check",
+  "goal.land",
   "session.create",
   "session.say",
   "session.wait",
@@ -35,6 +36,7 @@ export const TAKES_ONCE: ReadonlySet<string> = new Set<keyof Methods>([
   "goal.resume",
   "goal.cancel",
   "goal.check",
+  "goal.land",
   "goal.apply",
   "goal.discard",
   "goal.restore",
@@ -278,6 +280,14 @@ export interface Methods {
        */
       with_changes?: boolean | null;
       /**
+       * A branch to land on once it is verified, and to start from. It is made if need be. This implies `worktree`.
+       */
+      land?: string | null;
+      /**
+       * The name of a group to join.
+       */
+      group?: string | null;
+      /**
        * A key of your own. A repeat of it gets the first answer, for as long as the daemon runs.
        */
       once?: string | null;
@@ -305,6 +315,10 @@ export interface Methods {
        * Only this many latest goals, and any that is open or has a worktree to apply.
        */
       latest?: number | null;
+      /**
+       * Only the goals of this group, which must exist.
+       */
+      group?: string | null;
     };
     result: Goal[];
   };
@@ -440,6 +454,64 @@ export interface Methods {
       first_attempt?: boolean;
     };
     result: Diff;
+  };
+  /**
+   * Puts goals in the landing queue, which makes each one commit on a branch. `goal.wait_for_landing` follows them.
+   */
+  "goal.land": {
+    params: {
+      /**
+       * The goals to land, whatever their verdicts.
+       */
+      ids?: SessionId[];
+      /**
+       * An absolute path. Every verified goal of its workspace lands too.
+       */
+      all_in?: string | null;
+      /**
+       * Every verified goal of this group lands too.
+       */
+      group?: string | null;
+      /**
+       * The branch, which is made if need be. The default is the one that each goal started from.
+       */
+      into?: string | null;
+      /**
+       * Push each goal's own branch and open a pull request, and move no branch of the user's.
+       */
+      pr?: boolean;
+      /**
+       * Only merge, and say what would happen.
+       */
+      dry_run?: boolean;
+      /**
+       * The environment for git, its hooks and `gh`, and for the keys of a goal that is handed back.
+       */
+      env?: {
+        [k: string]: string;
+      } | null;
+      /**
+       * A key of your own. A repeat of it gets the first answer, for as long as the daemon runs.
+       */
+      once?: string | null;
+    };
+    result: LandingReport[];
+  };
+  /**
+   * What has come of these goals, once the landing queue has dealt with them.
+   */
+  "goal.wait_for_landing": {
+    params: {
+      /**
+       * The goals.
+       */
+      ids: SessionId[];
+      /**
+       * Also wait for those that are handed back.
+       */
+      for_returned?: boolean;
+    };
+    result: LandingReport[];
   };
   /**
    * Merges a worktree's changes into the user's checkout, uncommitted, or changes nothing.
@@ -2180,6 +2252,7 @@ export type SessionAction =
   | "resume"
   | "cancel"
   | "check"
+  | "land"
   | "apply"
   | "discard"
   | "rewind"
@@ -2435,7 +2508,7 @@ export interface CheckRun {
 /**
  * Why the host runs a command of the user's own.
  */
-export type Purpose = "verify" | "baseline" | "held_tests" | "new_tests" | "setup" | "typed";
+export type Purpose = "verify" | "baseline" | "held_tests" | "new_tests" | "merged" | "setup" | "typed";
 
 /**
  * The attempt that a goal made before it went to a stronger model.
@@ -2457,6 +2530,90 @@ export interface FirstAttempt {
    * The last event that belongs to it.
    */
   last_seq: number;
+}
+
+/**
+ * What has become of a goal's changes.
+ */
+export type ChangesOutcome = "pending" | "applied" | "landed" | "discarded";
+
+/**
+ * Where a goal stands on its way to a branch.
+ */
+export interface Landing {
+  /**
+   * The branch, without `refs/heads/`.
+   */
+  branch: string;
+  /**
+   * How far it is.
+   */
+  stage: LandingStage;
+  /**
+   * Why it was handed back, or why it has stopped.
+   */
+  detail?: string | null;
+  /**
+   * How often it has been handed back.
+   */
+  returns: number;
+  /**
+   * The files that conflicted when it was last handed back.
+   */
+  conflicts: string[];
+  /**
+   * What the model said of its work before it was first handed back, which is the body of its commit.
+   */
+  summary?: string | null;
+  /**
+   * The move of the branch that is under way.
+   */
+  prepared?: PreparedLanding | null;
+}
+
+/**
+ * How far a goal is on its way to a branch.
+ */
+export type LandingStage = "wanted" | "queued" | "returned" | "stopped";
+
+/**
+ * A goal's part in a move of a branch, which is logged before that move.
+ */
+export interface PreparedLanding {
+  /**
+   * The goal's own latest commit.
+   */
+  tip: string;
+  /**
+   * The commit that has its work on the branch.
+   */
+  commit: string;
+  /**
+   * That commit's parent.
+   */
+  parent: string;
+  /**
+   * Where the branch is. Null if it is yet to be made.
+   */
+  from?: string | null;
+  /**
+   * Where the branch goes, with all the goals that land together.
+   */
+  to: string;
+}
+
+/**
+ * A pull request that has a goal's branch.
+ */
+export interface PullRequest {
+  /**
+   * Its address.
+   */
+  url: string;
+  /**
+   * The commit that was last pushed.
+   */
+  pushed: string;
 }
 
 /**
@@ -2503,12 +2660,38 @@ export interface Worktree {
    * The last commit of the goal's first attempt, if it has been escalated.
    */
   first_attempt?: string | null;
+  /**
+   * Where its work is on a branch of the user's, if any of it is.
+   */
+  landed?: LandedWork | null;
 }
 
 /**
  * Whether a worktree's folder and branch are there.
  */
 export type WorktreeState = "making" | "fresh" | "ready" | "removed" | "discarded";
+
+/**
+ * Where a goal's work is on a branch of the user's.
+ */
+export interface LandedWork {
+  /**
+   * The branch, without `refs/heads/`.
+   */
+  branch: string;
+  /**
+   * The commit on it that has the work.
+   */
+  commit: string;
+  /**
+   * That commit's parent, if the host made it. Null for work that the user took by hand.
+   */
+  parent?: string | null;
+  /**
+   * The goal's own commit up to which its work is there.
+   */
+  tip: string;
+}
 
 /**
  * What the user's repository looked like when a worktree goal was added.
@@ -2737,6 +2920,22 @@ export interface Goal {
    */
   first_attempt?: FirstAttempt | null;
   /**
+   * What has become of its changes. Null if it has none.
+   */
+  outcome?: ChangesOutcome | null;
+  /**
+   * The commit that has them on a branch of the user's.
+   */
+  landed_commit?: string | null;
+  /**
+   * Where it stands on its way to such a branch. Null if it is not on its way.
+   */
+  landing?: Landing | null;
+  /**
+   * Its pull request, if it has one.
+   */
+  pull_request?: PullRequest | null;
+  /**
    * How long it has been active.
    */
   active_seconds: number;
@@ -2816,6 +3015,14 @@ export interface Goal {
    * The command that prepares its worktree.
    */
   setup?: string | null;
+  /**
+   * The branch that it lands on by itself, once it is verified.
+   */
+  land?: string | null;
+  /**
+   * The name of the goals that it was added with.
+   */
+  group?: string | null;
   /**
    * What its worktree starts from.
    */
@@ -3199,6 +3406,45 @@ export interface FileStat {
  * How a file changed.
  */
 export type FileStatus = "added" | "changed" | "deleted";
+
+/**
+ * What has come of asking for one goal to land.
+ */
+export interface LandingReport {
+  /**
+   * The goal.
+   */
+  id: SessionId;
+  /**
+   * The subject of its commit.
+   */
+  subject: string;
+  /**
+   * What has come of it.
+   */
+  result: LandingResult;
+  /**
+   * The branch that it is for.
+   */
+  branch?: string | null;
+  /**
+   * Its commit on that branch.
+   */
+  commit?: string | null;
+  /**
+   * The address of its pull request.
+   */
+  url?: string | null;
+  /**
+   * Why it has not landed.
+   */
+  detail?: string | null;
+}
+
+/**
+ * What has come of asking for a goal to land.
+ */
+export type LandingResult = "landed" | "proposed" | "would_land" | "empty" | "queued" | "returned" | "left";
 
 /**
  * What `apply` or `discard` did to the user's checkout.
@@ -3710,6 +3956,10 @@ export type Event = {
     }
   | {
       type: "recheck_requested";
+      /**
+       * The commit to run it on in place of the goal's own, which has the goal's work merged with a branch.
+       */
+      merged?: string | null;
     }
   | {
       type: "recheck_finished";
@@ -3809,9 +4059,13 @@ export type Event = {
        */
       commit: string;
       /**
-       * The writes that it makes to the user's files.
+       * The files of the user's that it writes or removes.
        */
-      changes: FileChange[];
+      changes: AppliedFile[];
+      /**
+       * Those files before and after. A log of store format 1 lacks them, and its apply is worked out again.
+       */
+      trees?: AppliedTrees | null;
     }
   | {
       type: "apply_finished";
@@ -3820,6 +4074,75 @@ export type Event = {
        */
       left: Left[];
     }
+  | {
+      type: "landing_requested";
+      /**
+       * That branch.
+       */
+      branch: string;
+      /**
+       * The verdict that the goal has, and that they have so accepted.
+       */
+      verdict: Verdict;
+    }
+  | (PreparedLanding & {
+      type: "landing_prepared";
+    })
+  | (LandedWork & {
+      type: "landed";
+    })
+  | {
+      type: "landed_worktree_kept";
+    }
+  | {
+      type: "landing_undone";
+    }
+  | {
+      type: "landing_stopped";
+      /**
+       * The reason, in words.
+       */
+      why: string;
+    }
+  | {
+      type: "handed_back";
+      /**
+       * The reason, in words.
+       */
+      why: string;
+      /**
+       * The files that conflict.
+       */
+      conflicts: string[];
+      /**
+       * What the model is to be told of a check that failed on the merge.
+       */
+      failure?: string | null;
+    }
+  | {
+      type: "branch_merge_started";
+      /**
+       * The files that get the marks of a conflict.
+       */
+      conflicts: string[];
+      /**
+       * What the model is to be told once they have.
+       */
+      notice: string;
+    }
+  | {
+      type: "branch_merge_finished";
+    }
+  | {
+      type: "tip_rewritten";
+      /**
+       * That commit.
+       */
+      tip: string;
+    }
+  | (PullRequest & {
+      type: "pull_request_opened";
+    })
   | (Terms & {
       type: "terms_changed";
     })
@@ -3917,6 +4240,14 @@ export interface Terms {
    * The command that prepares its worktree.
    */
   setup?: string | null;
+  /**
+   * The branch that it lands on by itself, once it is verified.
+   */
+  land?: string | null;
+  /**
+   * The name of the goals that it was added with.
+   */
+  group?: string | null;
   /**
    * What its worktree starts from.
    */
@@ -4134,7 +4465,8 @@ export type NoticeKind =
   | "mended"
   | "red_baseline"
   | "tests_changed"
-  | "findings";
+  | "findings"
+  | "branch_merged";
 
 /**
  * One use of a tool by the model.
@@ -4640,6 +4972,30 @@ export interface GoalChange {
    * When the goal goes on by itself.
    */
   until?: string | null;
+}
+
+/**
+ * A file of the user's that an apply writes or removes.
+ */
+export interface AppliedFile {
+  /**
+   * The file, relative to the workspace.
+   */
+  path: string;
+}
+
+/**
+ * The user's files before and after an apply, as trees in their repository.
+ */
+export interface AppliedTrees {
+  /**
+   * The files as they were, with the user's uncommitted work.
+   */
+  from: string;
+  /**
+   * The same, with the goal's changes merged in.
+   */
+  to: string;
 }
 
 /**

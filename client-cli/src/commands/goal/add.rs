@@ -1,6 +1,6 @@
 //! `rx goal add`.
 
-use clap::Args;
+use clap::{ArgGroup, Args};
 use reasonix_proto::{Standing, method::GoalAdd};
 
 use crate::{
@@ -18,6 +18,7 @@ use crate::{
 
 /// Store a goal for this folder's workspace, print its id, and return
 #[derive(Args)]
+#[command(group(ArgGroup::new("has_worktree").multiple(true).args(["worktree", "land"])))]
 pub struct GoalAddCommand {
     /// The objective; - reads it from stdin
     #[arg(required = true)]
@@ -35,14 +36,20 @@ pub struct GoalAddCommand {
     #[arg(long)]
     worktree: bool,
     /// Start the worktree from this branch, tag or commit [default: what is checked out now]
-    #[arg(long, value_name = "REF", requires = "worktree")]
+    #[arg(long, value_name = "REF", requires = "has_worktree")]
     base: Option<String>,
     /// Start the worktree with your uncommitted work too, which never becomes part of its result
-    #[arg(long, requires = "worktree")]
+    #[arg(long, requires = "has_worktree")]
     with_changes: bool,
     /// A command that prepares the worktree, such as "make generate"
-    #[arg(long, value_name = "CMD", requires = "worktree")]
+    #[arg(long, value_name = "CMD", requires = "has_worktree")]
     setup: Option<String>,
+    /// Start from this branch, and land on it once verified. It is made if need be. Implies --worktree
+    #[arg(long, value_name = "BRANCH")]
+    land: Option<String>,
+    /// Join this group of goals
+    #[arg(long, value_name = "NAME")]
+    group: Option<String>,
     /// A provider's name, a model's, or provider/model
     #[arg(long, value_name = "REF")]
     model: Option<String>,
@@ -109,6 +116,8 @@ impl GoalAddCommand {
             setup: self.setup,
             base: self.base,
             with_changes: self.with_changes.then_some(true),
+            land: self.land,
+            group: self.group,
             after: self.when.after.map(|id| id.parse()).transpose()?,
             at: self.when.at,
             every: self.when.every,

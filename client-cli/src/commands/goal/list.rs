@@ -37,6 +37,9 @@ pub struct GoalListCommand {
     /// Also list goals that ended before the latest 20 were added, as --json always does
     #[arg(long)]
     all: bool,
+    /// List only the goals of this group, and all of them
+    #[arg(long, value_name = "NAME", conflicts_with = "all_hosts")]
+    group: Option<String>,
     /// Also list those of the machines that the config names as `hosts`
     #[arg(long)]
     all_hosts: bool,
@@ -59,11 +62,13 @@ impl GoalListCommand {
         let (link, mut shown) = (DaemonLink::open().await?, None);
         let mut others = if self.all_hosts { hosts(&link).await? } else { Vec::new() };
         // One more than is shown, to learn whether there are more.
-        let latest = (!self.all && !self.format.json).then_some(LATEST + 1);
+        let latest = (!self.all && !self.format.json && self.group.is_none()).then_some(LATEST + 1);
         // A terminal is redrawn even when no goal has changed, since the ages in the list have.
         let redraws = self.watch && !self.format.json && OutputStream::Out.is_terminal();
         loop {
-            let goals = link.retry_until_answered(async |client| client.call(GoalList { latest }).await).await?;
+            let goals = link
+                .retry_until_answered(async |client| client.call(GoalList { latest, group: self.group.clone() }).await)
+                .await?;
             let mut listings = vec![HostGoals { host: destination::host().cloned(), goals: Ok(goals) }];
             listings.extend(
                 join_all(others.iter_mut().map(|(host, connection)| list_on_host(host, connection, latest))).await,
@@ -108,7 +113,7 @@ async fn list_on_host(host: &SshHost, kept: &mut Option<DaemonConnection>, lates
             // The hosts are asked at the same time, so their `ssh`s cannot share the terminal to ask for passwords.
             None => host.dial(StartPolicy::Always, SshPrompts::Forbidden).await?.into(),
         };
-        let goals = connection.client.call(GoalList { latest }).await?;
+        let goals = connection.client.call(GoalList { latest, group: None }).await?;
         *kept = Some(connection);
         Ok(goals)
     };

@@ -3,8 +3,10 @@
 mod add;
 mod budgets;
 mod check;
+mod land;
 mod list;
 mod review;
+mod several;
 mod show;
 mod steer;
 mod wait;
@@ -25,6 +27,7 @@ pub enum GoalSubcommand {
     Cancel(steer::GoalCancelCommand),
     Check(check::GoalCheckCommand),
     Diff(review::GoalDiffCommand),
+    Land(land::GoalLandCommand),
     Apply(review::GoalApplyCommand),
     Discard(review::GoalDiscardCommand),
     Restore(review::GoalRestoreCommand),
@@ -43,6 +46,7 @@ impl GoalSubcommand {
             Self::Cancel(command) => command.run().await,
             Self::Check(command) => command.run().await,
             Self::Diff(command) => command.run().await,
+            Self::Land(command) => command.run().await,
             Self::Apply(command) => command.run().await,
             Self::Discard(command) => command.run().await,
             Self::Restore(command) => command.run().await,

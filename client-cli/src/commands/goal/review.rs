@@ -4,10 +4,13 @@ use std::io::Write;
 
 use clap::Args;
 use reasonix_proto::{
+    attention::SessionAction,
     method::{GoalApply, GoalDiff, GoalDiscard, GoalPurge, GoalRestore},
     review::Settlement,
+    verdict::Verdict,
 };
 
+use super::several::GoalTargets;
 use crate::{
     commands::arguments::{JsonFlag, SessionIdArgument},
     exit::{CommandResult, Exit},
@@ -36,11 +39,11 @@ pub struct GoalDiffCommand {
 
 /// Merge a worktree's changes into your checkout, uncommitted
 ///
-/// Your own uncommitted work stays. On a conflict nothing is changed.
+/// Your own uncommitted work stays. A goal that conflicts changes nothing. Of a group, only verified goals are applied.
 #[derive(Args)]
 pub struct GoalApplyCommand {
     #[command(flatten)]
-    target: SessionIdArgument,
+    targets: GoalTargets,
     #[command(flatten)]
     format: JsonFlag,
 }
@@ -51,7 +54,7 @@ pub struct GoalApplyCommand {
 #[derive(Args)]
 pub struct GoalDiscardCommand {
     #[command(flatten)]
-    target: SessionIdArgument,
+    targets: GoalTargets,
     #[command(flatten)]
     format: JsonFlag,
 }
@@ -76,11 +79,11 @@ impl GoalRestoreCommand {
     pub async fn run(self) -> CommandResult {
         let id = self.target.id()?;
         let done = DaemonLink::open().await?.call(GoalRestore { id }).await?;
-        print(
-            &done,
-            &format!("Restored goal {id}.{}", view::text::hint(&format!(" `rx goal diff {id}` shows its work."))),
-            self.format,
-        )
+        if self.format.json {
+            view::json(&done);
+        }
+        let hint = view::text::hint(&format!(" `rx goal diff {id}` shows its work."));
+        Ok(print(&done, &format!("Restored goal {id}.{hint}"), &self.format))
     }
 }
 
@@ -119,37 +122,47 @@ impl GoalDiffCommand {
 
 impl GoalApplyCommand {
     pub async fn run(self) -> CommandResult {
-        let id = self.target.id()?;
-        let done = DaemonLink::open().await?.call(GoalApply { id }).await?;
-        let with: String = done.with.iter().map(|earlier| format!(", with goal {earlier}")).collect();
-        let summary = match done.files.len() {
-            0 => format!("Goal {id} has nothing more to apply."),
-            files => format!("Applied goal {id}{with}: {} changed, not committed.", count(files, "file")),
+        let link = DaemonLink::open().await?;
+        let ids = self
+            .targets
+            .ids(&link, |goal| goal.overview.allows(SessionAction::Apply) && goal.verdict == Verdict::Verified)
+            .await?;
+        let show = |id, done: &Settlement| {
+            let with: String = done.with.iter().map(|earlier| format!(", with goal {earlier}")).collect();
+            let summary = match done.files.len() {
+                0 => format!("Goal {id} has nothing more to apply."),
+                files => format!("Applied goal {id}{with}: {} changed, not committed.", count(files, "file")),
+            };
+            print(done, &summary, &self.format)
         };
-        print(&done, &summary, self.format)
+        self.targets.for_each(ids, &self.format, async |id| link.call(GoalApply { id }).await, show).await
     }
 }
 
 impl GoalDiscardCommand {
     pub async fn run(self) -> CommandResult {
-        let id = self.target.id()?;
-        let done = DaemonLink::open().await?.call(GoalDiscard { id }).await?;
-        let undo = view::text::hint(&format!(" `rx goal restore {id}` brings its work back."));
-        let extent = if done.left.is_empty() { "" } else { ", in part" };
-        print(&done, &format!("Discarded goal {id}{extent}.{undo}"), self.format)
+        let link = DaemonLink::open().await?;
+        let mut ids = self.targets.ids(&link, |goal| goal.overview.allows(SessionAction::Discard)).await?;
+        // Goals that worked in place on the same files can only be taken back from the last to the first.
+        ids.sort_by(|first, second| second.cmp(first));
+        let show = |id, done: &Settlement| {
+            let undo = view::text::hint(&format!(" `rx goal restore {id}` brings its work back."));
+            let extent = if done.left.is_empty() { "" } else { ", in part" };
+            print(done, &format!("Discarded goal {id}{extent}.{undo}"), &self.format)
+        };
+        self.targets.for_each(ids, &self.format, async |id| link.call(GoalDiscard { id }).await, show).await
     }
 }
 
-fn print(done: &Settlement, summary: &str, format: JsonFlag) -> CommandResult {
+/// Prints what is for people. With `--json`, that is only the warnings and the errors.
+fn print(done: &Settlement, summary: &str, format: &JsonFlag) -> Exit {
     done.warnings.iter().for_each(|warning| view::warn(warning));
-    if format.json {
-        view::json(done);
-    } else {
+    if !format.json {
         out!("{summary}");
         done.files.iter().for_each(|path| out!("  {}", one_line(path, 200)));
     }
     done.left
         .iter()
         .for_each(|left| view::print_error(&format!("{} was left as it is: {}", left.path, left.why), None));
-    Ok(if done.left.is_empty() { Exit::Done } else { Exit::Failed })
+    if done.left.is_empty() { Exit::Done } else { Exit::Failed }
 }

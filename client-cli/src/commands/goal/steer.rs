@@ -2,16 +2,17 @@
 
 use clap::Args;
 use reasonix_proto::{
-    Goal,
+    Goal, SessionId,
+    attention::SessionAction,
     method::{GoalCancel, GoalPause, GoalResume, Method},
 };
 
+use super::several::GoalTargets;
 use crate::{
-    commands::arguments::{JsonFlag, PermissionModeFlag, SessionIdArgument},
+    commands::arguments::{JsonFlag, PermissionModeFlag},
     destination::environment,
     exit::{CommandResult, Exit},
     link::DaemonLink,
-    view,
     view::report,
 };
 
@@ -19,7 +20,7 @@ use crate::{
 #[derive(Args)]
 pub struct GoalPauseCommand {
     #[command(flatten)]
-    target: SessionIdArgument,
+    targets: GoalTargets,
     #[command(flatten)]
     format: JsonFlag,
 }
@@ -28,7 +29,7 @@ pub struct GoalPauseCommand {
 #[derive(Args)]
 pub struct GoalResumeCommand {
     #[command(flatten)]
-    target: SessionIdArgument,
+    targets: GoalTargets,
     /// Go on with this model
     #[arg(long, value_name = "REF")]
     model: Option<String>,
@@ -44,47 +45,55 @@ pub struct GoalResumeCommand {
 #[derive(Args)]
 pub struct GoalCancelCommand {
     #[command(flatten)]
-    target: SessionIdArgument,
+    targets: GoalTargets,
     #[command(flatten)]
     format: JsonFlag,
 }
 
 impl GoalPauseCommand {
     pub async fn run(self) -> CommandResult {
-        steer(GoalPause { id: self.target.id()? }, self.format).await
+        steer(&self.targets, SessionAction::Pause, &self.format, |id| GoalPause { id }).await
     }
 }
 
 impl GoalResumeCommand {
     pub async fn run(self) -> CommandResult {
-        steer(
-            GoalResume {
-                id: self.target.id()?,
-                env: environment(),
-                permission_mode: self.permissions.permission_mode,
-                model: self.model,
-                max_steps: self.budgets.max_steps,
-                budget: self.budgets.budget,
-                max_time: self.budgets.max_time,
-            },
-            self.format,
-        )
-        .await
+        let resume = |id| GoalResume {
+            id,
+            env: environment(),
+            permission_mode: self.permissions.permission_mode,
+            model: self.model.clone(),
+            max_steps: self.budgets.max_steps,
+            budget: self.budgets.budget,
+            max_time: self.budgets.max_time.clone(),
+        };
+        steer(&self.targets, SessionAction::Resume, &self.format, resume).await
     }
 }
 
 impl GoalCancelCommand {
     pub async fn run(self) -> CommandResult {
-        steer(GoalCancel { id: self.target.id()? }, self.format).await
+        steer(&self.targets, SessionAction::Cancel, &self.format, |id| GoalCancel { id }).await
     }
 }
 
-async fn steer(order: impl Method<Result = Goal>, format: JsonFlag) -> CommandResult {
-    let goal = DaemonLink::open().await?.call(order).await?;
-    if format.json {
-        view::json(&goal)
-    } else {
-        out!("{}", report::status(&goal))
+async fn steer<M: Method<Result = Goal>>(
+    targets: &GoalTargets,
+    action: SessionAction,
+    format: &JsonFlag,
+    request: impl Fn(SessionId) -> M,
+) -> CommandResult {
+    let link = DaemonLink::open().await?;
+    let mut ids = targets.ids(&link, |goal| goal.overview.allows(action)).await?;
+    // The last in the queue is stopped first, or it would start as soon as the one before it made room.
+    if action != SessionAction::Resume {
+        ids.sort_by(|first, second| second.cmp(first));
     }
-    Ok(Exit::Done)
+    let show = |_, goal: &Goal| {
+        if !format.json {
+            out!("{}", report::status(goal));
+        }
+        Exit::Done
+    };
+    targets.for_each(ids, format, async |id| link.call(request(id)).await, show).await
 }

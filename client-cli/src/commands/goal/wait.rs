@@ -4,27 +4,32 @@ use std::{sync::Arc, time::Duration};
 
 use clap::Args;
 use reasonix_proto::{
-    Code, Problem, SessionView,
+    Code, Goal, Problem, SessionId, SessionView,
     method::{GoalGet, SessionWait},
     socket::Client,
 };
-use tokio::time::timeout;
+use tokio::time::{Instant, timeout};
 
+use super::several::GoalTargets;
 use crate::{
-    commands::arguments::{JsonFlag, SessionIdArgument},
+    commands::arguments::JsonFlag,
     destination::environment,
     exit::{CommandResult, Exit},
     link,
     link::DaemonLink,
-    view,
     view::report,
 };
 
+/// How long the daemon gets to answer after a time-out, since one of 0 still means "tell me how it stands".
+const LAST_LOOK: Duration = Duration::from_secs(2);
+
 /// Block until a goal is completed (exit 0), abandoned (1) or waiting (3)
+///
+/// With several goals, the exit code is that of the worst.
 #[derive(Args)]
 pub struct GoalWaitCommand {
     #[command(flatten)]
-    target: SessionIdArgument,
+    targets: GoalTargets,
     /// Give up after this long, with exit code 1. The goal goes on
     #[arg(long, value_name = "SECONDS", value_parser = seconds)]
     timeout: Option<Duration>,
@@ -42,37 +47,47 @@ fn seconds(text: &str) -> Result<Duration, InvalidSeconds> {
 
 impl GoalWaitCommand {
     pub async fn run(self) -> CommandResult {
-        let id = self.target.id()?;
-        let wait = async {
-            let settle = async |client: Arc<Client>| {
-                client.call(GoalGet { id }).await?;
-                client.call(SessionWait { id, env: environment() }).await
-            };
-            DaemonLink::open().await?.retry_until_answered(settle).await
-        };
-        let view = match timeout(self.timeout.unwrap_or(Duration::MAX), wait).await {
-            Ok(view) => view?,
-            // A last look, since a time-out of 0 still means "tell me how it stands".
-            Err(_) => {
-                let look =
-                    timeout(Duration::from_secs(2), async { DaemonLink::open().await?.call(GoalGet { id }).await });
-                SessionView::Goal(Box::new(look.await.map_err(|_| link::no_answer())??))
+        let began = Instant::now();
+        let time_left = || self.timeout.map_or(Duration::MAX, |limit| limit.saturating_sub(began.elapsed()));
+        let link = timeout(time_left().max(LAST_LOOK), DaemonLink::open()).await.map_err(|_| link::no_answer())??;
+        let ids = self.targets.ids(&link, |_| true).await?;
+        // A goal that has settled may be handed back while another is waited for.
+        while ids.len() > 1 && !time_left().is_zero() {
+            let mut had_all_settled = true;
+            for id in &ids {
+                had_all_settled &= link.call(GoalGet { id: *id }).await.map_or(true, |goal| has_settled(&goal));
+                let _ = settled_goal(&link, *id, time_left()).await;
             }
+            if had_all_settled {
+                break;
+            }
+        }
+        let show = |_, goal: &Goal| {
+            if !self.format.json {
+                out!("{}", report::status(goal));
+            }
+            Exit::of_session(&SessionView::Goal(goal.clone().into()))
         };
-        let goal = view.goal().ok_or_else(|| Problem::not_a_goal(id))?;
-        if !view.is_settled() {
-            let hint = format!("It goes on. Wait again, or watch it with `rx attach {id}`.");
-            return Err(Problem::new(
-                Code::WrongState,
-                format!("timed out: goal {id} is still {}", goal.standing),
-                hint,
-            ));
-        }
-        if self.format.json {
-            view::json(goal)
-        } else {
-            out!("{}", report::status(goal))
-        }
-        Ok(Exit::of_session(&view))
+        self.targets.for_each(ids, &self.format, async |id| settled_goal(&link, id, time_left()).await, show).await
     }
+}
+
+fn has_settled(goal: &Goal) -> bool {
+    goal.standing.is_settled() && !goal.is_in_landing_queue()
+}
+
+async fn settled_goal(link: &DaemonLink, id: SessionId, patience: Duration) -> Result<Goal, Problem> {
+    let settle = async |client: Arc<Client>| {
+        client.call(GoalGet { id }).await?;
+        client.call(SessionWait { id, env: environment() }).await
+    };
+    if let Ok(view) = timeout(patience, link.retry_until_answered(settle)).await {
+        return view?.goal().cloned().ok_or_else(|| Problem::not_a_goal(id));
+    }
+    let goal = timeout(LAST_LOOK, link.call(GoalGet { id })).await.map_err(|_| link::no_answer())??;
+    if has_settled(&goal) {
+        return Ok(goal);
+    }
+    let hint = format!("It goes on. Wait again, or watch it with `rx attach {id}`.");
+    Err(Problem::new(Code::WrongState, format!("timed out: goal {id} is still {}", report::state(&goal)), hint))
 }

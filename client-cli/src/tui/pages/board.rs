@@ -1,10 +1,10 @@
 //! All goals, across workspaces.
 
+use std::collections::BTreeSet;
+
 use crossterm::event::{KeyCode, KeyEvent, KeyModifiers};
 use ratatui::layout::{Constraint, Layout};
-use reasonix_proto::{
-    Goal, SessionId, Standing, WaitReason, attention::SessionAction, review::Worktree, verdict::Verdict,
-};
+use reasonix_proto::{Goal, SessionId, Standing, WaitReason, attention::SessionAction, verdict::Verdict};
 use unicode_width::UnicodeWidthStr;
 
 use super::{
@@ -16,7 +16,7 @@ use crate::{
         request::request_rows,
         row::{ACCENT, ALERT, BOLD, DIM, GOOD, PLAIN, Row, at_most, fit, paragraph, styled},
     },
-    view::{evidence, report, text},
+    view::{evidence, landing, report, text},
 };
 
 /// Narrower than this, the workspace and the last action are only in the lower pane.
@@ -26,6 +26,8 @@ pub struct BoardPage {
     /// Newest first, so that none moves under the cursor as its state changes.
     goals: Vec<Goal>,
     chosen: usize,
+    /// The goals that have been picked to land together.
+    marked: BTreeSet<SessionId>,
     mode: BoardMode,
 }
 
@@ -33,6 +35,7 @@ enum BoardMode {
     Browsing,
     Adding(GoalDraft),
     Applying(SessionId),
+    Landing(Vec<SessionId>),
     Cancelling(SessionId),
 }
 
@@ -40,7 +43,7 @@ impl BoardPage {
     pub fn of(mut goals: Vec<Goal>) -> Self {
         goals.reverse();
         let chosen = goals.iter().position(|goal| goal.overview.attention.is_some()).unwrap_or(0);
-        Self { goals, chosen, mode: BoardMode::Browsing }
+        Self { goals, chosen, marked: BTreeSet::new(), mode: BoardMode::Browsing }
     }
 
     pub fn at(mut self, id: Option<SessionId>) -> Self {
@@ -54,7 +57,7 @@ impl BoardPage {
     }
 
     pub fn is_moving(&self) -> bool {
-        self.goals.iter().any(|goal| !goal.standing.is_settled() || goal.until.is_some())
+        self.goals.iter().any(|goal| !goal.standing.is_settled() || goal.until.is_some() || goal.is_in_landing_queue())
     }
 
     /// Shows a newer list, with the same goal chosen.
@@ -86,6 +89,10 @@ impl BoardPage {
         match (std::mem::replace(&mut self.mode, BoardMode::Browsing), key.code) {
             (BoardMode::Browsing, _) => self.browse(key),
             (BoardMode::Applying(id), KeyCode::Char('y')) => Some(PageCommand::Apply(id)),
+            (BoardMode::Landing(ids), KeyCode::Char('y')) => {
+                self.marked.clear();
+                Some(PageCommand::Land(ids))
+            }
             (BoardMode::Cancelling(id), KeyCode::Char('y')) => Some(PageCommand::Cancel(id)),
             (BoardMode::Adding(draft), KeyCode::Enter) => Some(PageCommand::AddGoal(draft)),
             (BoardMode::Adding(mut draft), code) if code != KeyCode::Esc && !is_interrupt => {
@@ -118,6 +125,21 @@ impl BoardPage {
             (_, Some('p'), _) if allows(SessionAction::Resume) => PageCommand::Resume(id),
             (_, Some('p'), _) if allows(SessionAction::Pause) => PageCommand::Pause(id),
             (_, Some('d'), _) => PageCommand::ShowDiff(id),
+            (_, Some(' '), _) if allows(SessionAction::Land) => {
+                if !self.marked.remove(&id) {
+                    self.marked.insert(id);
+                }
+                self.chosen = (self.chosen + 1).min(self.goals.len() - 1);
+                return None;
+            }
+            (_, Some('L'), _) if allows(SessionAction::Land) || !self.marked.is_empty() => {
+                self.mode = BoardMode::Landing(if self.marked.is_empty() {
+                    vec![id]
+                } else {
+                    self.marked.iter().copied().collect()
+                });
+                return None;
+            }
             (_, Some('A'), _) if allows(SessionAction::Apply) => {
                 self.mode = BoardMode::Applying(id);
                 return None;
@@ -128,6 +150,13 @@ impl BoardPage {
             }
             _ => return close_on(key),
         })
+    }
+
+    fn landing_question(&self, ids: &[SessionId]) -> String {
+        let named = |goal: &Goal| format!("{} ({})", goal.overview.id, evidence::verdict(goal.verdict));
+        let goals: Vec<String> =
+            self.goals.iter().rev().filter(|goal| ids.contains(&goal.overview.id)).map(named).collect();
+        format!("Land {}, one commit each? {}", text::count(goals.len(), "goal"), goals.join(", "))
     }
 
     pub(super) fn draw(&self, frame: &mut PageFrame) -> Option<(u16, u16)> {
@@ -144,6 +173,8 @@ impl BoardPage {
             count(|at| matches!(at, Standing::Waiting(_))),
             self.goals.len()
         );
+        let queued = self.goals.iter().filter(|goal| goal.is_in_landing_queue() || goal.is_returning()).count();
+        let title = if queued > 0 { format!("{title} · {queued} landing") } else { title };
         let body = frame.draw_title_and_keys(&title, &keys);
         let [list, pane] = Layout::vertical([
             Constraint::Max(self.goals.len().clamp(1, usize::from(body.height / 2).max(1)) as u16),
@@ -157,7 +188,9 @@ impl BoardPage {
             column(&|goal| report::cost(&goal.overview.spend)),
             column(&|goal| text::folder_name(&goal.overview.workspace)),
         ];
-        frame.list(list, self.goals.len(), self.chosen, |nth, width| row(&self.goals[nth], columns, width));
+        frame.list(list, self.goals.len(), self.chosen, |nth, width| {
+            row(&self.goals[nth], self.marked.contains(&self.goals[nth].overview.id), columns, width)
+        });
         if goal.is_none() {
             frame.put(list, paragraph("No goals yet. Press a to add one.", DIM, "  ", width));
         }
@@ -166,6 +199,7 @@ impl BoardPage {
         let (rows, cursor) = match &self.mode {
             BoardMode::Browsing => (goal.map(|goal| details(goal, width)).unwrap_or_default(), None),
             BoardMode::Applying(id) => (ask(format!("Merge the changes of goal {id} into your files?")), None),
+            BoardMode::Landing(ids) => (ask(self.landing_question(ids)), None),
             BoardMode::Cancelling(id) => (ask(format!("Abandon goal {id} for good?")), None),
             BoardMode::Adding(GoalDraft { objective, has_worktree }) => {
                 let (lines, (row, column)) = objective.view(width.saturating_sub(2));
@@ -205,6 +239,8 @@ fn keys_for(goal: Option<&Goal>) -> Vec<(&'static str, &'static str)> {
         (("p", "resume"), allows(SessionAction::Resume)),
         (("p", "pause"), allows(SessionAction::Pause) && !allows(SessionAction::Resume)),
         (("d", "diff"), true),
+        (("L", "land"), allows(SessionAction::Land)),
+        (("space", "mark"), allows(SessionAction::Land)),
         (("A", "apply"), allows(SessionAction::Apply)),
         (("x", "cancel"), allows(SessionAction::Cancel)),
         (("a", "add"), true),
@@ -213,13 +249,11 @@ fn keys_for(goal: Option<&Goal>) -> Vec<(&'static str, &'static str)> {
     keys.into_iter().filter(|(_, is_open)| *is_open).map(|(key, _)| key).collect()
 }
 
-fn is_applied(goal: &Goal) -> bool {
-    goal.standing.has_ended() && goal.checkout.as_ref().is_some_and(Worktree::is_applied)
-}
-
 fn state(goal: &Goal) -> String {
+    if let Some(outcome) = landing::outcome(goal).filter(|_| !matches!(goal.standing, Standing::Waiting(_))) {
+        return outcome.into();
+    }
     match (goal.standing, goal.verdict) {
-        _ if is_applied(goal) => "applied".into(),
         (Standing::Completed, verdict) if verdict != Verdict::Unchecked => evidence::verdict(verdict).into(),
         (Standing::Waiting(WaitReason::Paused), _) => "paused".into(),
         (Standing::Queued(_), _) => "queued".into(),
@@ -228,8 +262,9 @@ fn state(goal: &Goal) -> String {
     }
 }
 
-fn row(goal: &Goal, columns: [usize; 4], width: usize) -> Row {
-    let padded = |text: String, column: usize| format!("{text}{}", " ".repeat(column.saturating_sub(text.width()) + 2));
+fn row(goal: &Goal, is_marked: bool, columns: [usize; 4], width: usize) -> Row {
+    let padded =
+        |text: String, column: usize| format!("{text}{}", " ".repeat((column + 2).saturating_sub(text.width()).max(1)));
     let style = match goal.standing {
         _ if goal.overview.attention.is_some() => ALERT,
         Standing::Active => ACCENT,
@@ -238,7 +273,11 @@ fn row(goal: &Goal, columns: [usize; 4], width: usize) -> Row {
     };
     let overview = &goal.overview;
     let mut pieces = vec![
-        styled(padded(overview.id.to_string(), columns[0]), DIM),
+        if is_marked {
+            styled(padded(format!("{}*", overview.id), columns[0]), BOLD)
+        } else {
+            styled(padded(overview.id.to_string(), columns[0]), DIM)
+        },
         styled(padded(state(goal), columns[1]), style),
         styled(padded(report::cost(&overview.spend), columns[2]), DIM),
     ];
@@ -277,6 +316,7 @@ fn details(goal: &Goal, width: usize) -> Vec<Row> {
             {
                 rows.extend(labelled("Last action", action));
             }
+            rows.extend(landing::progress(goal).iter().flat_map(|progress| labelled("Landing", progress)));
             rows.extend(goal.summary.iter().flat_map(|summary| labelled("Model says", summary)));
             rows.extend(goal.findings.iter().flat_map(|finding| labelled("Review says", &finding.headline())));
             for (nth, line) in evidence::conclusions(goal).into_iter().chain(evidence::runs(goal)).enumerate() {

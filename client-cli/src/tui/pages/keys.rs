@@ -21,6 +21,7 @@ pub enum PageCommand {
     Pause(SessionId),
     Cancel(SessionId),
     Apply(SessionId),
+    Land(Vec<SessionId>),
     /// Find out what this rewind would do.
     PreviewRewind(SessionRewind),
     /// `message_after` is the seq before the message that the rewind takes back, if it goes to the start of a turn.

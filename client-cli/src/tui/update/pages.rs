@@ -5,7 +5,7 @@ use std::sync::Arc;
 use crossterm::event::KeyEvent;
 use reasonix_proto::{
     Goal, SessionId, SessionView,
-    method::{GoalAdd, GoalApply, GoalCancel, GoalDiff, GoalPause, GoalResume, SessionGet},
+    method::{GoalAdd, GoalApply, GoalCancel, GoalDiff, GoalLand, GoalPause, GoalResume, SessionGet},
     socket::Client,
 };
 
@@ -51,6 +51,9 @@ impl TuiApp {
             PageCommand::Pause(id) => self.daemon.call(GoalPause { id }, reload),
             PageCommand::Cancel(id) => self.daemon.call(GoalCancel { id }, reload),
             PageCommand::Apply(id) => self.apply_goal(id),
+            PageCommand::Land(ids) => {
+                self.daemon.call(GoalLand { ids, env: environment(), ..GoalLand::default() }, |app, _| app.poll())
+            }
             PageCommand::PreviewRewind(request) => self.preview_rewind(request),
             PageCommand::Rewind { request, message_after } => self.rewind(request, message_after),
         }

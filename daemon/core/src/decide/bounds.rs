@@ -117,7 +117,10 @@ impl Session {
             None => "was removed",
             Some(goal) if is_discarded(goal) => "was discarded",
             Some(goal) if goal.standing == Standing::Abandoned => "was abandoned",
-            Some(goal) if goal.standing == Standing::Completed => return wait_for_time(),
+            // One that is about to land may yet be handed back, and change.
+            Some(goal) if goal.standing == Standing::Completed && !goal.is_in_landing_queue() => {
+                return wait_for_time();
+            }
             Some(_) => {
                 let why = Explanation::detail(format!("it starts when goal {id} completes"));
                 return Some((GoalTrigger::Hold(QueueReason::After), why));

@@ -61,7 +61,7 @@ pub fn decide(session: &Session, inputs: &DecisionInputs) -> NextStep {
 fn finish_what_was_cut_short(session: &Session) -> Option<NextStep> {
     if let Some(goal) = &session.goal {
         if let Some(apply) = &goal.unfinished_apply {
-            return Some(NextStep::FinishApply(apply.changes.clone()));
+            return Some(NextStep::FinishApply(apply.trees.clone()));
         } else if let Some(state) = goal.unfinished_removal {
             return Some(NextStep::RemoveWorktree(state));
         }
@@ -88,7 +88,10 @@ fn finish_what_was_cut_short(session: &Session) -> Option<NextStep> {
 fn wanted_step(session: &Session, inputs: &DecisionInputs) -> NextStep {
     let next_call = session.prompt.unanswered().front();
     if let Some(goal) = session.goal.as_ref().filter(|goal| goal.verification.is_rechecking) {
-        let step = step_towards_worktree(session, goal, inputs).or_else(|| step_of_checks(goal));
+        let step = step_towards_worktree(session, goal, inputs).or_else(|| match goal.verification.merged_commit() {
+            Some(_) => goal.verification.due_merged_check().map(NextStep::RunCheck),
+            None => step_of_checks(goal),
+        });
         return as_step_of_recheck(step.filter(|_| !session.is_stopping()));
     }
     if let Some(stop) = session.requested_stop {
@@ -112,6 +115,8 @@ fn wanted_step(session: &Session, inputs: &DecisionInputs) -> NextStep {
     if let Some(goal) = &session.goal {
         if let Some(step) = step_towards_worktree(session, goal, inputs) {
             return step;
+        } else if goal.landing.due_merge.is_some() {
+            return if inputs.is_folder_missing { NextStep::ReportMissingFolder } else { NextStep::MergeBranch };
         } else if let Some(request) = &session.subagents.request {
             return wait_for_answer(session, request);
         }
@@ -189,6 +194,14 @@ fn step_towards_worktree(session: &Session, goal: &GoalState, inputs: &DecisionI
         );
         return Some(block(session, WaitReason::Stalled, Explanation::new(detail, hint)));
     }
+    if let Some(notice) = goal
+        .landing
+        .unfinished_merge
+        .clone()
+        .filter(|_| !inputs.is_folder_missing && session.ready_worktree().is_some())
+    {
+        return Some(NextStep::FinishBranchMerge(notice));
+    }
     Some(match (goal.checkout.as_ref().map(|worktree| worktree.state), &goal.terms.setup, &goal.setup) {
         (Some(WorktreeState::Ready), ..) => match inputs.worktree {
             WorktreeCondition::Suspect => NextStep::MendWorktree,
@@ -217,6 +230,7 @@ fn step_of_inactive_goal(session: &Session, goal: &GoalState, inputs: &DecisionI
         (Standing::Waiting(WaitReason::Budget), Some(time)) if time > now => NextStep::Sleep(time),
         (Standing::Waiting(_), Some(time)) if is_still_ahead(time, now) => NextStep::Sleep(time),
         (Standing::Waiting(_), Some(_)) => move_goal(goal, GoalTrigger::Resume, Explanation::default()),
+        (Standing::Completed | Standing::Abandoned, _) if goal.landing.is_to_be_freed => NextStep::FreeLandedWorktree,
         (Standing::Completed | Standing::Abandoned, _) => {
             terms_of_next_run(session, goal, inputs).map_or(NextStep::Rest, NextStep::QueueNextRun)
         }

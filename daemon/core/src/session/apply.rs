@@ -197,6 +197,7 @@ impl Session {
             }
             EventKind::CheckFinished(result) => self.on_check(result),
             EventKind::FindingsReported { findings } => self.reported_findings = Some(findings.clone()),
+            EventKind::HandedBack { .. } => self.start_afresh(),
             EventKind::RecheckFinished => {
                 let has_ended = self.standing().is_some_and(Standing::has_ended);
                 self.requested_stop.take_if(|stop| has_ended || *stop == Stop::Interrupt);

@@ -30,8 +30,11 @@ impl Session {
         }
         let goal = self.goal.as_ref()?;
         match goal.standing() {
+            _ if goal.is_in_landing_queue() => None,
             Standing::Waiting(reason) if goal.position.until.is_none() => attention_while_waiting(reason),
-            Standing::Completed | Standing::Abandoned if has_unapplied_changes(goal) => Some(AttentionReason::Review),
+            Standing::Completed | Standing::Abandoned if has_unapplied_changes(goal) && !is_proposed(goal) => {
+                Some(AttentionReason::Review)
+            }
             _ => None,
         }
     }
@@ -67,12 +70,15 @@ impl Session {
         } else {
             (false, has_changed_files)
         };
+        let has_unlanded_changes = goal.checkout.as_ref().is_some_and(Worktree::has_unlanded_changes);
+        let can_land = (can_apply || has_unlanded_changes) && !goal.is_in_landing_queue();
         vec![
             (SessionAction::Say, transition(standing, GoalTrigger::Message).is_some() && !is_discarded),
             (SessionAction::Pause, self.would_stop(Stop::Interrupt)),
             (SessionAction::Resume, is_waiting && !is_discarded && self.awaited_request().is_none()),
             (SessionAction::Cancel, self.would_stop(Stop::Cancel)),
             (SessionAction::Check, self.is_stopped() && self.events_for(UserCommand::Check(None)).is_ok()),
+            (SessionAction::Land, self.is_stopped() && can_land && self.awaited_request().is_none()),
             (SessionAction::Apply, self.is_stopped() && can_apply),
             (SessionAction::Discard, self.is_stopped() && can_discard),
         ]
@@ -100,6 +106,15 @@ impl Session {
 
 fn has_unapplied_changes(goal: &GoalState) -> bool {
     goal.checkout.as_ref().is_some_and(Worktree::has_unapplied_changes)
+}
+
+/// Whether its latest work is with its reviewers, in a pull request.
+fn is_proposed(goal: &GoalState) -> bool {
+    goal.landing
+        .pull_request
+        .as_ref()
+        .zip(goal.checkout.as_ref())
+        .is_some_and(|(request, worktree)| request.pushed == worktree.tip)
 }
 
 fn attention_while_waiting(reason: WaitReason) -> Option<AttentionReason> {
@@ -209,7 +224,7 @@ mod tests {
         check(
             IN_WORKTREE,
             &[ready(), file_written(), waiting("paused")],
-            "none: say resume cancel apply discard rewind remove",
+            "none: say resume cancel land apply discard rewind remove",
         );
     }
 
@@ -219,14 +234,14 @@ mod tests {
         check(
             IN_WORKTREE,
             &ended(worktree("new", "base", "ready"), "completed"),
-            "review: say apply discard rewind remove",
+            "review: say land apply discard rewind remove",
         );
         check(
             IN_WORKTREE,
             &ended(worktree("new", "base", "removed"), "abandoned"),
-            "review: apply discard rewind remove",
+            "review: land apply discard rewind remove",
         );
-        check(IN_WORKTREE, &ended(worktree("new", "new", "ready"), "completed"), "none: say rewind remove");
+        check(IN_WORKTREE, &ended(worktree("new", "new", "ready"), "completed"), "none: say land rewind remove");
         check(IN_WORKTREE, &ended(worktree("new", "base", "discarded"), "completed"), "none: rewind remove");
     }
 }

@@ -253,9 +253,14 @@ impl Session {
         self.origin.parent.as_ref().is_some_and(|parent| parent.role == SubagentRole::Reviewer)
     }
 
-    /// Whether it is a goal that has stopped, and whose check a person is having run again.
+    /// Whether it is a goal that has stopped, and whose check is being run again.
     pub fn is_rechecking(&self) -> bool {
         self.goal.as_ref().is_some_and(|goal| goal.verification.is_rechecking)
+    }
+
+    /// Whether its worktree's files may be behind its tip, because a merge is under way.
+    pub fn has_unfinished_merge(&self) -> bool {
+        self.goal.as_ref().is_some_and(|goal| goal.landing.unfinished_merge.is_some())
     }
 
     /// Whether the prompt has its prefix, which is made just before the first request.

@@ -60,6 +60,7 @@ impl CommandHandler {
                 session.env.redactor().redact(text)
             }
             UserCommand::Check(_)
+            | UserCommand::Landing(_)
             | UserCommand::Answer(..)
             | UserCommand::Stop(_)
             | UserCommand::Note(_)

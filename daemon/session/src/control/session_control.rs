@@ -2,7 +2,7 @@
 
 use std::{sync::Arc, time::Duration};
 
-use reasonix_core::goal::Explanation;
+use reasonix_core::{UserCommand, goal::Explanation, landing::LandingCommand};
 use reasonix_proto::{EventKind, Problem, WaitReason, review::Worktree};
 use tokio::time::{Instant, sleep, sleep_until};
 use tokio_util::sync::CancellationToken;
@@ -147,6 +147,10 @@ impl SessionControl {
 
     /// Takes a request that needs no step of its own. One that does is refused, since work is in flight.
     pub async fn take_request(&mut self, Envelope { request, reply }: Envelope) {
+        // A goal that is handed back may have to wait at once, which is news to its owner.
+        if let SessionRequest::Command(UserCommand::Landing(LandingCommand::HandBack(_)), _) = &request {
+            self.notifier.note_work();
+        }
         let Self { session, commands, forms, background_hooks, .. } = self;
         session.env.refresh();
         let result = match request {

@@ -3,7 +3,7 @@
 use std::{collections::BTreeSet, path::PathBuf, sync::Arc};
 
 use jiff::tz::TimeZone;
-use reasonix_base::{Redactor, clock::time_zone_of};
+use reasonix_base::{Redactor, clock::time_zone_of, secrets::looks_secret};
 use reasonix_config::{BASE_URL_VARIABLE, Config, ConfigStamp, LentServers, is_dotenv_name, secrets_in_dotenv};
 use reasonix_core::ChangedFiles;
 use reasonix_proto::{Environment, Problem, SessionId, event::Origin, socket::Places};
@@ -208,14 +208,31 @@ impl SessionEnv {
     }
 }
 
-/// What it takes to run git on the repository of a session that need not be loaded, and its redactor. Call it on a
-/// blocking thread.
+/// A session's repository, as its owner has it.
+pub struct OwnersRepository {
+    /// What it takes to run git there.
+    pub access: RepositoryAccess,
+    /// What the owner's own programs get outside the sandbox.
+    pub env: Environment,
+    /// Knows the owner's keys and secrets.
+    pub redactor: Redactor,
+}
+
+/// The repository of a session that need not be loaded. `client_env` is newer than what the session has stored, and takes
+/// its place. Call it on a blocking thread.
 pub fn repository_of(
     session: &reasonix_core::Session,
+    client_env: Option<Environment>,
     blobs: &Blobs,
     loader: ConfigLoader,
     loans: Arc<ClientLoans>,
-) -> (RepositoryAccess, Redactor) {
-    let env = SessionEnv::load(session.id, session.origin.clone(), &session.changed, blobs, loader, loans);
-    (env.repository(), env.redactor())
+) -> OwnersRepository {
+    let mut env = SessionEnv::load(session.id, session.origin.clone(), &session.changed, blobs, loader, loans);
+    if let Some(client_env) = client_env {
+        let (secrets, stored): (Environment, _) =
+            client_env.into_iter().partition(|(name, value)| looks_secret(name, value));
+        (env.secrets_for_commands, env.stored) = (secrets.keys().cloned().collect(), stored);
+        env.secrets.extend(secrets);
+    }
+    OwnersRepository { access: env.repository(), env: env.for_commands(), redactor: env.redactor() }
 }

@@ -8,6 +8,6 @@ mod session;
 
 pub(crate) use ancestors::Rights;
 pub(crate) use env::SessionEnv;
-pub use env::repository_of;
+pub use env::{OwnersRepository, repository_of};
 pub(crate) use models::{ModelDetail, ModelResolver};
 pub(crate) use session::LoadedSession;

@@ -217,7 +217,7 @@ impl WorkspaceWrites {
         result
     }
 
-    /// Writes recorded versions of files under `root`, for a rewind or an apply.
+    /// Writes recorded versions of files under `root`, for a rewind.
     pub async fn write_versions(
         &self,
         session: &LoadedSession,

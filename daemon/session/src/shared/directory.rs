@@ -5,12 +5,16 @@
 
 use std::{
     collections::{BTreeMap, HashMap},
+    path::Path,
     sync::{Arc, Mutex},
 };
 
 use reasonix_base::{blocking, lock};
-use reasonix_core::{Session, UserCommand};
-use reasonix_proto::{Code, Environment, Event, Goal, Problem, SessionId, SessionView, attention::AttentionReason};
+use reasonix_core::{Session, UserCommand, host_text::first_names};
+use reasonix_proto::{
+    Code, Environment, Event, Goal, Problem, SessionId, SessionView, Standing, attention::AttentionReason, goal::Terms,
+    review::WorktreeState,
+};
 use reasonix_store::Store;
 use tokio::sync::{mpsc, oneshot};
 use tokio_util::sync::CancellationToken;
@@ -112,6 +116,22 @@ impl SessionDirectory {
         }
     }
 
+    /// The worktree goals that a goal with these terms builds on, oldest first.
+    pub async fn predecessors(&self, workspace: &Path, terms: &Terms) -> Vec<Goal> {
+        let mut chain = Vec::new();
+        let mut next = terms.after;
+        while let Some(id) = next.take()
+            && let Ok(goal) = self.goal(id).await
+            && goal.overview.workspace == workspace
+            && goal.standing != Standing::Abandoned
+            && goal.checkout.as_ref().is_some_and(|worktree| worktree.state != WorktreeState::Discarded)
+        {
+            next = goal.terms.after;
+            chain.insert(0, goal);
+        }
+        chain
+    }
+
     /// A session's view, if that can be had without reading its log.
     pub fn peek(&self, id: SessionId) -> Option<SessionView> {
         self.index.view(id).or_else(|| self.catalogued(id))
@@ -152,6 +172,23 @@ impl SessionDirectory {
         goals_in(self.merged_views(|store| store.catalogue.all_goals()).await)
     }
 
+    /// The goals of a group, in order of id. It is an error if there are none.
+    pub async fn goals_of_group(&self, name: &str) -> Result<Vec<Goal>, Problem> {
+        let (members, others): (Vec<Goal>, Vec<Goal>) =
+            self.all_goals().await.into_iter().partition(|goal| goal.terms.group.as_deref() == Some(name));
+        if !members.is_empty() {
+            return Ok(members);
+        }
+        let mut known: Vec<String> = others.into_iter().rev().filter_map(|goal| goal.terms.group).collect();
+        known.dedup();
+        let hint = if known.is_empty() {
+            "`rx goal add --group NAME` makes one.".into()
+        } else {
+            format!("There are: {}.", first_names(&known))
+        };
+        Err(Problem::new(Code::NotFound, format!("there is no group {name:?}"), hint))
+    }
+
     /// The last `count` goals, and any other that is open or needs a person, in order of id. It reads no others.
     pub async fn latest_goals(&self, count: usize) -> Vec<Goal> {
         let read = move |store: &Store| {
@@ -187,13 +224,13 @@ impl SessionDirectory {
         .await
     }
 
-    /// Returns once the session has settled. `env` may hold a provider key that the session waits for.
+    /// Returns once the session has settled, and is not in the landing queue. `env` may hold a provider key that the session waits for.
     pub async fn wait_until_settled(&self, id: SessionId, env: Option<Environment>) -> Result<SessionView, Problem> {
         if env.is_some() && lock(&self.mailboxes).contains_key(&id) {
             // A session that cannot answer, as on a full disk, still has a view to show.
             let _ = self.send(id, SessionRequest::View(env)).await;
         }
-        self.wait_until(id, SessionView::is_settled).await
+        self.wait_until(id, |view| view.is_settled() && !view.goal().is_some_and(Goal::is_in_landing_queue)).await
     }
 
     /// Returns once `holds` is true of the session's view. It is asked again only at [`SessionIndex::milestones`].

@@ -150,6 +150,14 @@ impl SessionFactory {
             .transpose()?;
         if let Some(terms) = &mut goal {
             terms.review = new.review.unwrap_or(config.review);
+            if terms.land.is_some() && terms.verify.is_none() {
+                let hint = "Give it one with --verify.";
+                return Err(Problem::new(
+                    Code::InvalidParams,
+                    "a goal lands by itself only once it is verified, so it needs a check",
+                    hint,
+                ));
+            }
             terms.escalate = second_model(terms, model, client)?;
             let evident = || test_command::evident_in(&new.folder, workspace).map(String::from);
             terms.suggested_check = if terms.verify.is_some() { None } else { evident() };
@@ -157,7 +165,7 @@ impl SessionFactory {
         if let Some(terms) = goal.as_mut().filter(|terms| terms.worktree && terms.starts_from.is_none()) {
             let (env, places) = (config.without_keys(&client.env), self.configs.places().clone());
             let access = RepositoryAccess { checkout: workspace.clone(), env, places, sandbox: config.sandbox.clone() };
-            let (start, warning) = new.start.note(access, &self.store.blobs, &redactor)?;
+            let (start, warning) = new.start.note(access, terms.land.as_deref(), &self.store.blobs, &redactor)?;
             terms.starts_from = Some(start);
             warnings.extend(warning);
         }

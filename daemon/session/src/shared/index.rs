@@ -2,7 +2,7 @@
 
 use std::{
     collections::{BTreeMap, BTreeSet, HashMap, VecDeque},
-    path::Path,
+    path::{Path, PathBuf},
     sync::Mutex,
 };
 
@@ -11,7 +11,7 @@ use reasonix_core::{
     goal::{Explanation, GoalTrigger},
     queue::GoalQueue,
 };
-use reasonix_proto::{Goal, Problem, SessionId, SessionView};
+use reasonix_proto::{Goal, Problem, SessionId, SessionView, landing::LandingStage};
 use tokio::sync::watch;
 
 use super::overlay::show_storage_wait;
@@ -43,15 +43,34 @@ impl RecentChanges {
     }
 }
 
+/// A branch that goals land on.
+#[derive(Debug, Clone, PartialEq, Eq, PartialOrd, Ord)]
+pub struct LandingTarget {
+    /// The user's checkout.
+    pub workspace: PathBuf,
+    /// The branch's name.
+    pub branch: String,
+}
+
+/// The goals that are on their way to one branch, and need no person.
+#[derive(Debug, Clone, Default, PartialEq, Eq)]
+pub struct LandingLine {
+    /// Those in the landing queue.
+    pub queued: BTreeSet<SessionId>,
+    /// Those that have been handed back, each with the files that conflicted.
+    pub returning: BTreeMap<SessionId, Vec<String>>,
+}
+
 #[derive(Default)]
 struct IndexState {
     /// The views that are newer than the catalogue's.
     views: BTreeMap<SessionId, SessionView>,
     /// The sessions that a full disk holds up.
     storage_waits: HashMap<SessionId, Problem>,
-    /// It knows the goals at rest too, as does the next field.
+    /// It knows the goals at rest too, as do the next fields.
     queue: GoalQueue,
     goals_needing_attention: BTreeSet<SessionId>,
+    landing: BTreeMap<LandingTarget, LandingLine>,
 }
 
 impl IndexState {
@@ -79,7 +98,25 @@ impl IndexState {
         } else {
             self.goals_needing_attention.remove(&id);
         }
+        self.leave_landing_line(id);
+        if let Some(landing) = goal.landing.as_ref().filter(|_| goal.is_in_landing_queue() || goal.is_returning()) {
+            let target = LandingTarget { workspace: goal.overview.workspace.clone(), branch: landing.branch.clone() };
+            let line = self.landing.entry(target).or_default();
+            if goal.is_in_landing_queue() {
+                line.queued.insert(id);
+            } else {
+                line.returning.insert(id, landing.conflicts.clone());
+            }
+        }
         self.queue.update(goal)
+    }
+
+    fn leave_landing_line(&mut self, id: SessionId) {
+        self.landing.retain(|_, line| {
+            line.queued.remove(&id);
+            line.returning.remove(&id);
+            *line != LandingLine::default()
+        });
     }
 }
 
@@ -158,6 +195,32 @@ impl SessionIndex {
         lock(&self.state).goals_needing_attention.iter().copied().collect()
     }
 
+    /// The branches that have goals in the landing queue.
+    pub fn landing_targets(&self) -> Vec<LandingTarget> {
+        lock(&self.state)
+            .landing
+            .iter()
+            .filter(|(_, line)| !line.queued.is_empty())
+            .map(|(target, _)| target.clone())
+            .collect()
+    }
+
+    /// How far a goal is, if it is in the landing queue or on its way back there.
+    pub fn landing_stage(&self, id: SessionId) -> Option<LandingStage> {
+        let stage_in = |line: &LandingLine| {
+            line.queued
+                .get(&id)
+                .map(|_| LandingStage::Queued)
+                .or(line.returning.get(&id).map(|_| LandingStage::Returned))
+        };
+        lock(&self.state).landing.values().find_map(stage_in)
+    }
+
+    /// The goals that are on their way to a branch.
+    pub fn landing_line(&self, target: &LandingTarget) -> LandingLine {
+        lock(&self.state).landing.get(target).cloned().unwrap_or_default()
+    }
+
     /// Whether any goal is at work.
     pub fn has_active_goal(&self) -> bool {
         lock(&self.state).queue.has_active()
@@ -189,6 +252,7 @@ impl SessionIndex {
         state.storage_waits.remove(&id);
         state.goals_needing_attention.remove(&id);
         state.queue.remove(id);
+        state.leave_landing_line(id);
         self.announce_milestone();
         self.announce_change(id);
     }

@@ -76,7 +76,9 @@ pub enum SettleAction {
     Restore,
     /// Put back what an unclean stop has damaged in the worktree, so that its diff can be believed.
     Mend,
-    /// Hold the goal's files against those that its verdict is of.
+    /// Commit the worktree's files as they are, so that those are what lands.
+    Commit,
+    /// Hold the goal's verdict and its outcome against its files and the user's repository.
     Refresh,
     /// Remove the worktree's folder, if it holds nothing that has not been applied, and no ignored file that the goal made.
     Free,

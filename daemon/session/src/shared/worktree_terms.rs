@@ -9,6 +9,7 @@ use reasonix_store::Blobs;
 use reasonix_workspace::{
     diff,
     git::{GitError, RepositoryAccess},
+    landing::branch,
     worktree,
 };
 
@@ -25,8 +26,24 @@ pub struct WantedStart {
 }
 
 impl WantedStart {
-    /// Gives the starting point, and a warning if uncommitted work is left out.
+    /// Gives the starting point, and a warning if uncommitted work is left out. A goal that is to `land` on a branch
+    /// starts from that, once it exists.
     pub(super) fn note(
+        &self,
+        access: RepositoryAccess,
+        land: Option<&str>,
+        blobs: &Blobs,
+        redactor: &Redactor,
+    ) -> Result<(StartingPoint, Option<String>), Problem> {
+        let (mut start, warning) = self.note_checkout(access.clone(), blobs, redactor)?;
+        if let Some(name) = land {
+            check_branch_name(&access, name)?;
+            start.branch = start.uncommitted.is_none().then(|| format!("refs/heads/{name}"));
+        }
+        Ok((start, warning))
+    }
+
+    fn note_checkout(
         &self,
         access: RepositoryAccess,
         blobs: &Blobs,
@@ -63,6 +80,18 @@ impl WantedStart {
         // The work may not fit a later commit of the branch, so the goal keeps to this one.
         Ok((StartingPoint { branch: None, uncommitted: Some(blobs.put(&patch)?), ..start }, None))
     }
+}
+
+/// Refuses a name for the branch that goals land on, unless git takes it and it is not a goal's own.
+pub fn check_branch_name(access: &RepositoryAccess, name: &str) -> Result<(), Problem> {
+    if branch::is_valid_name(access, name) && name != "rx" && !name.starts_with("rx/") {
+        return Ok(());
+    }
+    Err(Problem::new(
+        Code::InvalidParams,
+        format!("goals cannot land on a branch named {name:?}"),
+        "Give a name such as main or night.",
+    ))
 }
 
 /// What a session has changed: from git if it has a worktree, and else from its checkpoints.

@@ -26,6 +26,8 @@ pub struct GoalFiles {
     pub command: String,
     /// `None` for a goal that works in place.
     pub worktree: Option<Worktree>,
+    /// The commit that the landing queue wants checked.
+    merged: Option<String>,
     line: CheckLine,
     checkpoints: ChangedFiles,
     access: RepositoryAccess,
@@ -42,6 +44,7 @@ impl GoalFiles {
         Self {
             line: CheckLine::parse(&command, terms.and_then(|terms| terms.verify_in.as_deref())),
             command,
+            merged: state.goal.as_ref().and_then(|goal| goal.verification.merged_commit().cloned()),
             worktree: state.worktree().cloned(),
             checkpoints: if state.worktree().is_some() {
                 ChangedFiles::default()
@@ -78,7 +81,11 @@ impl GoalFiles {
     /// The commit whose files a run starts from.
     pub fn commit_for(&self, purpose: Purpose) -> Option<String> {
         let Worktree { base, tip, .. } = self.worktree.as_ref()?;
-        Some(if is_on_start(purpose) { base } else { tip }.clone())
+        match purpose {
+            Purpose::Merged => self.merged.clone(),
+            _ if is_on_start(purpose) => Some(base.clone()),
+            _ => Some(tip.clone()),
+        }
     }
 
     pub fn copy_for(&self, purpose: Purpose) -> Result<CheckCopy, Problem> {

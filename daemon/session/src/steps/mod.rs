@@ -2,6 +2,7 @@
 //!
 //! A step that needs several parts is a struct of borrows, which names exactly what the step uses.
 
+mod apply;
 mod call;
 mod check;
 mod check_files;
@@ -10,9 +11,11 @@ mod gate_passage;
 mod idle;
 pub(crate) mod inputs;
 mod make_worktree;
+mod merge_branch;
 mod model_request;
 pub(crate) mod queueing;
 mod recovery;
+mod refresh;
 mod rewind;
 mod settle;
 mod start_subagent;

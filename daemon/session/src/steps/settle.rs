@@ -1,4 +1,4 @@
-//! What a person does with a goal's changes: applying them, discarding them, restoring them, or freeing their worktree.
+//! What a person does with a goal's changes: discarding them, restoring them, or freeing their worktree.
 
 use std::path::PathBuf;
 
@@ -6,22 +6,18 @@ use reasonix_base::{blocking, errors::storage_problem};
 use reasonix_core::{DecisionInputs, NextStep, UserCommand, decide, host_text::first_names, rewind};
 use reasonix_proto::{
     Code, EventKind, Problem, SessionId, Standing,
-    change::{FileChange, RewindReport, Scope, Target},
+    change::{RewindReport, Scope, Target},
     event::Stop,
-    review::{Settlement, WorktreeState},
-    verdict::Verdict,
+    landing::LandedWork,
+    review::{Settlement, Worktree, WorktreeState},
 };
-use reasonix_workspace::{WorkspaceState, WriteLock, changed_files, merge, worktree, worktree::WorktreeManifest};
-use tokio::time::timeout;
+use reasonix_workspace::{WorkspaceState, worktree};
 
-use super::{idle::LONGEST_SLEEP, inputs, rewind::RewindStep, worktree::WorktreeStep};
+use super::{inputs, rewind::RewindStep, worktree::WorktreeStep};
 use crate::{
-    control::{Interrupted, refusal_while_at_work},
-    shared::{SessionRequest, SettleAction, git_problem},
+    control::refusal_while_at_work,
+    shared::{SettleAction, git_problem},
 };
-
-/// How many of the files that have changed since a check are named.
-const MAX_NAMED_EDITS: usize = 5;
 
 pub struct SettleStep<'a> {
     pub worktree: WorktreeStep<'a>,
@@ -43,12 +39,10 @@ impl SettleStep<'_> {
                 let note = format!("goal {} worked in place, so its changes are in your files already", state.id);
                 Ok(Settlement { warnings: vec![note], ..Settlement::default() })
             }
-            SettleAction::Discard if goal.terms.worktree => {
-                self.cancel_unless_ended().await?;
-                self.worktree.begin_removal(WorktreeState::Discarded).await.map(|()| Settlement::default())
-            }
+            SettleAction::Discard if goal.terms.worktree => self.discard().await,
             SettleAction::Discard => self.discard_in_place().await,
-            SettleAction::Refresh => self.notice_edits().await.map(|()| Settlement::default()),
+            SettleAction::Refresh => self.refresh().await.map(|()| Settlement::default()),
+            SettleAction::Commit => self.worktree.commit_files().await.map(|()| Settlement::default()),
             SettleAction::Mend => self.worktree.mend_if_suspect().await.map(|()| Settlement::default()),
             SettleAction::Restore if goal.terms.worktree => self.restore().await.map(|()| Settlement::default()),
             SettleAction::Restore => self.restore_in_place().await,
@@ -56,28 +50,45 @@ impl SettleStep<'_> {
         }
     }
 
-    /// Records it if someone has changed the goal's files since they were checked, or has changed them back.
-    async fn notice_edits(&mut self) -> Result<(), Problem> {
-        self.worktree.mend_if_suspect().await?;
+    /// Sets the worktree aside. What has been taken from it already stays where it is, and the person is told so.
+    async fn discard(&mut self) -> Result<Settlement, Problem> {
+        let _ = self.notice_outcome().await;
+        let state = self.worktree.control.session.state();
+        let (id, record) = (state.id, state.worktree());
+        let mut warnings = Vec::new();
+        match record.map(|record| (record, &record.landed)) {
+            Some((record, Some(LandedWork { branch, commit, .. }))) => {
+                let hint = format!("Take it back with `git revert {commit:.12}`.");
+                if record.is_landed() && record.state == WorktreeState::Removed {
+                    return Err(Problem::new(Code::WrongState, format!("goal {id} has landed on {branch}"), hint));
+                }
+                warnings.push(format!("what goal {id} has landed stays on {branch}. {hint}"));
+            }
+            Some((record, None)) if record.applied != record.base => {
+                warnings.push(format!("goal {id} was applied, and those changes stay in your files. `rx goal diff {id} | git apply --reverse` takes them out"))
+            }
+            _ => {}
+        }
+        self.cancel_unless_ended().await?;
+        self.worktree
+            .begin_removal(WorktreeState::Discarded)
+            .await
+            .map(|()| Settlement { warnings, ..Settlement::default() })
+    }
+
+    /// Frees the worktree and the branch of a goal that the host has landed, or notes that they must stay.
+    pub async fn free_after_landing(&mut self) {
+        let _ = self.free(SettleAction::Free).await;
         let session = &mut self.worktree.control.session;
-        let (state, access) = (session.state(), session.env.repository());
-        let checked = state.goal.as_ref().and_then(|goal| goal.verification.checked_commit()).map(String::from);
-        let mut edited = match (state.worktree().cloned(), checked) {
-            (Some(record), Some(commit)) => {
-                let find =
-                    move || access.open().and_then(|repository| worktree::edited_since(&repository, &record, &commit));
-                blocking(find).await.map_err(|error| git_problem(error, state.root()))?
-            }
-            (Some(_), None) => return Ok(()),
-            (None, _) => {
-                let changed = state.changed.without_those_of_check();
-                let now = blocking(move || changed_files::unlike_checkpoints(&changed, &access.checkout)).await;
-                state.goal.as_ref().map(|goal| goal.verification.edited_in_place(&now)).unwrap_or_default()
-            }
+        let Some(record) = session.state().worktree().filter(|record| record.state != WorktreeState::Removed).cloned()
+        else {
+            // The folder was freed before it landed, and only the branch is left.
+            return drop(self.worktree.begin_removal(WorktreeState::Removed).await);
         };
-        edited.truncate(MAX_NAMED_EDITS);
-        session.stage_all(state.goal.as_ref().and_then(|goal| goal.verification.edits_event(edited)));
-        Ok(())
+        if !record.ignored.is_empty() {
+            session.warn_once(ignored_files_warning(&record));
+        }
+        session.stage(EventKind::LandedWorktreeKept);
     }
 
     async fn restore(&mut self) -> Result<(), Problem> {
@@ -131,7 +142,7 @@ impl SettleStep<'_> {
         }
     }
 
-    async fn submodules_with_changes(&self) -> Result<Vec<PathBuf>, Problem> {
+    pub(super) async fn submodules_with_changes(&self) -> Result<Vec<PathBuf>, Problem> {
         let session = &self.worktree.control.session;
         let Some(own) = session.state().ready_worktree().cloned() else { return Ok(Vec::new()) };
         let access = session.env.repository();
@@ -167,143 +178,14 @@ impl SettleStep<'_> {
         }
         RewindStep { control, writes }.run(Target::Turn(1), Scope::Files, false).await.map(settlement_of)
     }
+}
 
-    async fn apply(&mut self) -> Result<Settlement, Problem> {
-        self.worktree.commit_files().await?;
-        let session = &self.worktree.control.session;
-        let id = session.id;
-        let own = session.state().worktree().filter(|own| own.state != WorktreeState::Discarded).cloned().ok_or_else(
-            || {
-                Problem::new(
-                    Code::WrongState,
-                    format!("goal {id} has no worktree to apply"),
-                    format!("It has not started, or it was discarded, which `rx goal restore {id}` takes back."),
-                )
-            },
-        )?;
-        let predecessors = self.unapplied_predecessors().await;
-        let lock = self.lock_checkout().await?;
-
-        let all = predecessors.iter().map(|(_, worktree)| worktree).chain([&own]);
-        let commit_ranges: Vec<(String, String)> =
-            all.map(|worktree| (worktree.applied.clone(), worktree.tip.clone())).collect();
-        let (access, files) = (session.env.repository(), own.path.clone());
-        let (blobs, redactor) = (self.worktree.writes.store.blobs.clone(), session.env.redactor());
-        let changes = blocking(move || {
-            merge::plan(&access.open().map_err(|error| git_problem(error, &files))?, &commit_ranges, &blobs, &redactor)
-        })
-        .await
-        .map_err(|mut problem| {
-            if problem.code == Code::Conflict {
-                problem.hint = format!("Change them and apply again, or merge by hand: `git merge {}`.", own.branch);
-            }
-            problem
-        })?;
-        let started = EventKind::ApplyStarted { commit: own.tip.clone(), changes: changes.clone() };
-        self.worktree.control.session.journal.append(vec![started]).await?;
-        let mut settlement = self.write_changes(lock, changes).await;
-        self.worktree.control.session.journal.flush().await?;
-
-        if !own.ignored.is_empty() {
-            let (names, folder) = (first_names(&own.ignored), own.path.display());
-            settlement
-                .warnings
-                .push(format!("git ignores these files that the goal made, so they stay in {folder}: {names}"));
-        }
-        settlement.warnings.extend(self.warning_of_edited_setup_files());
-        for folder in self.submodules_with_changes().await.unwrap_or_default() {
-            settlement
-                .warnings
-                .push(format!("files in a submodule cannot be applied, and stay in {}", folder.display()));
-        }
-        if !settlement.files.is_empty() {
-            settlement.warnings.extend(self.warning_of_unfinished_work());
-        }
-        Ok(settlement)
-    }
-
-    async fn lock_checkout(&self) -> Result<WriteLock, Problem> {
-        let state = self.worktree.control.session.state();
-        let holder = match self.checkout.try_lock_for_writing(state.id) {
-            Ok(lock) => return Ok(lock),
-            Err(holder) => holder,
-        };
-        timeout(LONGEST_SLEEP, self.checkout.clone().lock_for_writing(state.id)).await.map_err(|_| {
-            let message = format!("session {holder} holds the write lock of {}", state.origin.workspace.display());
-            Problem::new(Code::WrongState, message, "Try again when its command ends.")
-        })
-    }
-
-    fn warning_of_edited_setup_files(&self) -> Option<String> {
-        let state = self.worktree.control.session.state();
-        let (manifest, changed) = (WorktreeManifest::of(state.root())?, state.changed.paths());
-        let edited: Vec<String> =
-            manifest.made_by_setup().iter().filter(|path| changed.contains(*path)).cloned().collect();
-        (!edited.is_empty()).then(|| {
-            format!(
-                "the set-up command made these files, so the goal's changes to them stay in {}: {}",
-                state.root().display(),
-                first_names(&edited)
-            )
-        })
-    }
-
-    fn warning_of_unfinished_work(&self) -> Option<String> {
-        let state = self.worktree.control.session.state();
-        let (id, goal) = (state.id, state.goal.as_ref()?);
-        if goal.standing() != Standing::Completed {
-            Some(format!("goal {id} is {}, so this may be unfinished work", goal.standing()))
-        } else {
-            match goal.verification.verdict() {
-                (Verdict::Verified, _) => None,
-                (Verdict::TestsChanged | Verdict::ReviewFailed, Some(why)) => {
-                    Some(format!("goal {id} is not verified: {why}"))
-                }
-                _ => goal
-                    .terms
-                    .verify
-                    .as_ref()
-                    .map(|_| format!("goal {id} has not passed its check since its files last changed")),
-            }
-        }
-    }
-
-    /// Finishes an apply that a crash has cut short.
-    pub async fn finish_apply(&mut self, changes: Vec<FileChange>) -> Result<(), Interrupted> {
-        let control = &self.worktree.control;
-        let lock =
-            control.stopping().run_until_cancelled(self.checkout.clone().lock_for_writing(control.session.id)).await;
-        self.write_changes(lock.ok_or(Interrupted)?, changes).await;
-        Ok(())
-    }
-
-    async fn unapplied_predecessors(&self) -> Vec<(SessionId, reasonix_proto::review::Worktree)> {
-        self.worktree
-            .predecessors()
-            .await
-            .into_iter()
-            .filter(|(_, worktree)| worktree.has_unapplied_changes())
-            .collect()
-    }
-
-    /// The goals that this one built on are told before the apply ends, so that a crash in between has it done again.
-    async fn write_changes(&mut self, lock: WriteLock, changes: Vec<FileChange>) -> Settlement {
-        let predecessors = self.unapplied_predecessors().await;
-        let WorktreeStep { control, writes, directory, .. } = &mut self.worktree;
-        let root = control.session.state().origin.workspace.clone();
-        let mut warnings = Vec::from_iter(writes.lease_warning(&control.session, &root));
-        let written = writes.write_versions(&control.session, lock, root, changes).await;
-        let mut with = Vec::new();
-        for (predecessor, worktree) in predecessors {
-            if let Err(problem) = directory.send(predecessor, SessionRequest::AppliedUpTo(worktree.tip)).await {
-                warnings.push(format!("goal {predecessor} was applied too, and could not be told so: {problem}"));
-            }
-            with.push(predecessor);
-        }
-        control.session.stage(EventKind::ApplyFinished { left: written.left.clone() });
-        let files = written.changes.into_iter().map(|change| change.path).collect();
-        Settlement { files, with, left: written.left, warnings }
-    }
+pub(super) fn ignored_files_warning(record: &Worktree) -> String {
+    format!(
+        "git ignores these files that the goal made, so they stay in {}: {}",
+        record.path.display(),
+        first_names(&record.ignored)
+    )
 }
 
 fn settlement_of(report: RewindReport) -> Settlement {

@@ -6,9 +6,11 @@ use reasonix_base::blocking;
 use reasonix_core::{
     WorktreeCondition,
     goal::{Explanation, GoalTrigger},
+    landing::message::subject,
 };
 use reasonix_proto::{
-    Code, EventKind, Problem, SessionId, Standing, WaitReason,
+    Code, EventKind, Problem, SessionId, WaitReason,
+    landing::LandedWork,
     review::{Worktree, WorktreeState},
 };
 use reasonix_store::Store;
@@ -28,8 +30,6 @@ use crate::{
     shared::{SessionDirectory, git_problem},
 };
 
-const MAX_SUBJECT_CHARS: usize = 72;
-
 pub struct WorktreeStep<'a> {
     pub control: &'a mut SessionControl,
     pub writes: &'a WorkspaceWrites,
@@ -46,7 +46,9 @@ impl WorktreeStep<'_> {
     pub async fn mend_if_suspect(&mut self) -> Result<(), Problem> {
         let session = &mut self.control.session;
         let state = session.state();
-        let Some(record) = state.ready_worktree().cloned() else { return Ok(()) };
+        let Some(record) = state.ready_worktree().filter(|_| !state.has_unfinished_merge()).cloned() else {
+            return Ok(());
+        };
         if worktree::condition(&record.path, &state.origin.workspace) != WorktreeCondition::Suspect {
             return Ok(());
         }
@@ -80,11 +82,14 @@ impl WorktreeStep<'_> {
     pub async fn commit_files(&mut self) -> Result<(), Problem> {
         self.mend_if_suspect().await?;
         let session = &mut self.control.session;
-        let Some(old) = session.state().ready_worktree().cloned() else { return Ok(()) };
+        // Files that are behind their tip would seem to take the merge back.
+        let Some(old) = session.state().ready_worktree().filter(|_| !session.state().has_unfinished_merge()).cloned()
+        else {
+            return Ok(());
+        };
         self.writes.end_jobs(session).await;
         self.writes.shell.sandbox.release().await;
-        let first_line = session.state().first_message().trim().lines().next().unwrap_or_default();
-        let subject: String = first_line.chars().filter(|c| !c.is_control()).take(MAX_SUBJECT_CHARS).collect();
+        let subject = subject(session.state().first_message());
         let (access, committing) = (session.env.repository(), old.clone());
         let committed = blocking(move || {
             WorktreeManifest::of(&committing.path).iter().for_each(WorktreeManifest::clear_overlay_work);
@@ -126,11 +131,20 @@ impl WorktreeStep<'_> {
         let kept = self.writes.store.kept_folder(session.id);
         let removed = blocking(move || match state {
             WorktreeState::Discarded => worktree::set_aside(&access, &removing, &kept),
-            _ => worktree::remove(&removing, &shared),
+            _ => worktree::remove(&removing, &shared).map(|()| {
+                if landed_record(&removing).is_some()
+                    && let Ok(repository) = access.open()
+                {
+                    worktree::delete_branch(&repository, &removing);
+                }
+            }),
         })
         .await
         .map_err(|error| git_problem(GitError::Io(error), &old.path));
         session.stage(match &removed {
+            Ok(()) if state == WorktreeState::Removed => {
+                EventKind::WorktreeChanged(Worktree { state, ..landed_record(&old).unwrap_or(old) })
+            }
             Ok(()) => EventKind::WorktreeChanged(Worktree { state, ..old }),
             Err(problem) => EventKind::WorktreeRemovalFailed { why: problem.message.clone() },
         });
@@ -140,19 +154,18 @@ impl WorktreeStep<'_> {
     /// The worktrees that this goal's builds on, oldest first.
     pub async fn predecessors(&self) -> Vec<(SessionId, Worktree)> {
         let state = self.control.session.state();
-        let mut chain = Vec::new();
-        let mut next = state.goal.as_ref().filter(|goal| !goal.skips_predecessor).and_then(|goal| goal.terms.after);
-        while let Some(id) = next.take()
-            && let Ok(goal) = self.directory.goal(id).await
-            && goal.overview.workspace == state.origin.workspace
-            && goal.standing != Standing::Abandoned
-            && let Some(worktree) = goal.checkout.filter(|worktree| worktree.state != WorktreeState::Discarded)
-        {
-            chain.insert(0, (id, worktree));
-            next = goal.terms.after;
-        }
-        chain
+        let Some(goal) = state.goal.as_ref().filter(|goal| !goal.skips_predecessor) else { return Vec::new() };
+        let earlier = self.directory.predecessors(&state.origin.workspace, &goal.terms).await;
+        earlier.into_iter().filter_map(|goal| Some((goal.overview.id, goal.checkout?))).collect()
     }
+}
+
+/// For a goal that the host has landed, its record without its own commits, which go with its branch.
+fn landed_record(record: &Worktree) -> Option<Worktree> {
+    let landed = record.landed.clone().filter(|_| record.is_landed())?;
+    let (base, tip) = (landed.parent.clone()?, landed.commit.clone());
+    let landed = Some(LandedWork { tip: tip.clone(), ..landed });
+    Some(Worktree { base, applied: tip.clone(), tip, landed, uncommitted: None, first_attempt: None, ..record.clone() })
 }
 
 /// Has the goal wait: for room if the disk is full, and else for a person. A person's recheck ends instead.

@@ -131,7 +131,8 @@ impl SessionTask {
             self.services.peers.release(session.id);
         }
         let is_catalogued = session.journal.save_to_catalogue().await;
-        let secrets = (standing.is_some() && !has_ended).then(|| session.env.secrets());
+        let secrets = (standing.is_some() && (!has_ended || session.state().is_in_landing_queue()))
+            .then(|| session.env.secrets());
         if self.services.directory.unload(session.id, &self.control.mailbox, is_catalogued, secrets) {
             ControlFlow::Break(())
         } else {

@@ -51,7 +51,8 @@ impl SessionTask {
             if step == NextStep::Rest {
                 return self.rest().await;
             }
-            match self.do_step(step).await {
+            // The state of a step is large, and a session at rest should not hold room for it.
+            match Box::pin(self.do_step(step)).await {
                 Ok(Some(idle)) => self.idle(idle).await,
                 // A step that was interrupted has staged its reason, which the next decision acts on.
                 Ok(None) | Err(_) => ControlFlow::Continue(()),
@@ -101,7 +102,10 @@ impl SessionTask {
             NextStep::CommitWorktree => return self.worktree().commit_before_end().await,
             // A failure is recorded in the log, and nobody waits to hear of it.
             NextStep::RemoveWorktree(state) => drop(self.worktree().finish_removal(state).await),
-            NextStep::FinishApply(changes) => self.settling().finish_apply(changes).await?,
+            NextStep::FinishApply(trees) => self.settling().finish_apply(trees).await?,
+            NextStep::MergeBranch => return self.worktree().merge_branch().await,
+            NextStep::FinishBranchMerge(notice) => return self.worktree().finish_branch_merge(notice).await,
+            NextStep::FreeLandedWorktree => self.settling().free_after_landing().await,
             NextStep::FinishRewind(rewind) => self.rewinding().finish(rewind).await?,
             NextStep::ReportMissingFolder => {
                 let (worktree_removed, why) = self.control.session.state().missing_folder_report();

@@ -44,6 +44,7 @@ fn check(before: Option<&[u8]>, after: Option<&[u8]>, expected_end: &str, expect
         uncommitted: None,
         ignored: Vec::new(),
         first_attempt: None,
+        landed: None,
     };
     let places = Places::under(&scratch.path().join("home")).into();
     let access =

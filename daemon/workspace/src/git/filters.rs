@@ -27,7 +27,7 @@ const KNOWN_FILTERS: [&str; 2] = ["git-lfs", "git-crypt"];
 
 /// One piece of work on working files. It has an index of its own, so that it disturbs no other.
 pub(crate) struct FilteredGit<'a> {
-    repository: &'a Repository,
+    pub repository: &'a Repository,
     scratch: TempDir,
     filters: Vec<&'a ConfigEntry>,
     /// `None` if there are no filters, or no sandbox.
@@ -187,7 +187,7 @@ impl CheckedOutFiles {
     }
 }
 
-fn scratch_folder(repository: &Repository) -> io::Result<TempDir> {
+pub(crate) fn scratch_folder(repository: &Repository) -> io::Result<TempDir> {
     let parent = repository.access.places.data.join("tmp");
     fs::create_dir_all(&parent)?;
     tempfile::Builder::new().prefix(SCRATCH_PREFIX).tempdir_in(dunce::canonicalize(parent)?)

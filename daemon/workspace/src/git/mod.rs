@@ -3,12 +3,14 @@
 
 mod filters;
 pub(crate) mod layout;
+mod merge;
 mod objects;
 mod process;
 mod repository;
 
-pub(crate) use filters::{CheckedOutFiles, FilteredGit, SCRATCH_PREFIX};
+pub(crate) use filters::{CheckedOutFiles, FilteredGit, SCRATCH_PREFIX, scratch_folder};
 pub use filters::{GitStatus, store_large_files_in};
+pub use merge::Merged;
 pub(crate) use objects::{TreeChange, changes, index, is_null_id, object_id, object_sizes, objects};
 pub use process::{GitError, MINIMUM_VERSION, checked_version, command, run};
 pub(crate) use process::{run_for_names, run_for_text, zero_ended};

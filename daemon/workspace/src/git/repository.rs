@@ -48,6 +48,8 @@ pub struct Repository {
     pub(crate) common_folder: PathBuf,
     /// Every setting in force, in the order in which git reads them.
     pub(crate) config: Vec<ConfigEntry>,
+    /// What the user's own programs get outside the sandbox, such as the one that signs commits.
+    users_env: Option<Environment>,
 }
 
 /// One setting of git's.
@@ -83,6 +85,7 @@ impl RepositoryAccess {
             common_folder: dunce::canonicalize(common_folder)?,
             config: read_config(self.git())?,
             access: self,
+            users_env: None,
         })
     }
 
@@ -146,6 +149,15 @@ impl Repository {
         &self.access.checkout
     }
 
+    /// Gives the user's own programs this environment, which may have secrets that confined ones do not get.
+    pub fn with_users_env(self, env: Environment) -> Self {
+        Self { users_env: Some(env), ..self }
+    }
+
+    pub(crate) fn users_env(&self) -> Environment {
+        self.users_env.as_ref().unwrap_or(&self.access.env).clone()
+    }
+
     /// Git in the user's checkout, for work that reads and writes no working file.
     pub(crate) fn git(&self) -> Command {
         let mut git = self.access.git();
@@ -159,13 +171,29 @@ impl Repository {
     }
 
     /// The id of the commit that a name stands for, if there is one.
-    pub(crate) fn commit_named(&self, name: &str) -> Option<String> {
+    pub fn commit_named(&self, name: &str) -> Option<String> {
         self.ask(&["rev-parse", "--verify", "--quiet", "--end-of-options", &format!("{name}^{{commit}}")]).ok()
     }
 
     /// The value in force for a key that is given in lower case.
     pub(crate) fn setting(&self, key: &str) -> Option<&str> {
         self.config.iter().rfind(|entry| entry.key == key).map(|entry| entry.value.as_str())
+    }
+
+    /// Whether a setting that is a flag is on.
+    pub(crate) fn is_enabled(&self, key: &str) -> bool {
+        self.setting(key).is_some_and(|value| ["true", "yes", "on", "1"].contains(&&*value.to_lowercase()))
+    }
+
+    /// The user's `core.hooksPath`. The last value in force is our own, which keeps git from running any hook.
+    pub(crate) fn users_hooks_path(&self) -> Option<&str> {
+        self.config.iter().filter(|entry| entry.key == "core.hookspath").nth_back(1).map(|entry| entry.value.as_str())
+    }
+
+    /// Whether there is a ref of this full name. One that is damaged counts.
+    pub(crate) fn has_ref(&self, name: &str) -> Result<bool, GitError> {
+        let is_listed = self.ask(&["for-each-ref", "--format=%(refname)", name])?.lines().any(|listed| listed == name);
+        Ok(is_listed || self.common_folder.join(name).is_file())
     }
 
     /// Whether some objects are still on a remote, from which git fetches them as it needs them.
@@ -190,6 +218,28 @@ impl Repository {
     /// The submodule at `path`, if the user has it checked out.
     pub(crate) fn submodule(&self, path: &str) -> Option<Self> {
         RepositoryAccess { checkout: self.checkout().join(path), ..self.access.clone() }.open().ok()
+    }
+
+    /// Makes a commit as `git commit` would for the user, with their signature if they sign. No ref is moved.
+    pub fn commit_as_user(&self, tree: &str, parent: &str, message: &str) -> Result<String, GitError> {
+        let is_signed = self.is_enabled("commit.gpgsign");
+        let commit = |identity: &[&str]| {
+            let mut git = self.git();
+            if is_signed {
+                git.envs(self.users_env());
+            }
+            git.args(identity).args([
+                "commit-tree",
+                if is_signed { "--gpg-sign" } else { "--no-gpg-sign" },
+                "-p",
+                parent,
+                tree,
+            ]);
+            Ok(String::from_utf8_lossy(&run(&mut git, message.as_bytes())?).trim().to_owned())
+        };
+        let has_identity = self.setting("user.email").is_some()
+            || self.ask(&["-c", "user.useConfigOnly=true", "var", "GIT_AUTHOR_IDENT"]).is_ok();
+        commit(if has_identity { &[] } else { &["-c", "user.name=reasonixd", "-c", "user.email=reasonixd@localhost"] })
     }
 
     /// Makes a commit in the user's name, or in ours if git knows of none. No ref is moved.

@@ -3,13 +3,14 @@
 use std::fs;
 
 use reasonix_base::durable::sync_parent;
+use reasonix_core::landing::message::GOAL_TRAILER;
 use reasonix_proto::{SessionId, review::Worktree};
 
 use super::{
     snapshot::{ignored_work, snapshot_with_index},
     untracked::is_within,
 };
-use crate::git::{GitError, Repository, run_for_text};
+use crate::git::{GitError, Merged, Repository, run_for_text};
 
 /// What committing a worktree came to.
 pub struct WorktreeCommit {
@@ -51,7 +52,7 @@ pub(super) fn first_attempt_ref(record: &Worktree) -> String {
 }
 
 /// Makes the branch, unless it is there already. For a second attempt, it takes the branch back to the start.
-pub(super) fn ensure_exists(repository: &Repository, record: &Worktree) -> Result<(), GitError> {
+pub fn ensure_exists(repository: &Repository, record: &Worktree) -> Result<(), GitError> {
     clear_stale_locks(repository, record);
     let first_attempt = record.first_attempt.as_ref().filter(|_| record.tip == record.base);
     if let Some(commit) = first_attempt {
@@ -78,6 +79,45 @@ pub(super) fn reset(repository: &Repository, record: &Worktree) -> Result<(), Gi
         let _ = fs::remove_file(repository.common_folder.join(&name));
     }
     publish(repository, record, &record.tip).map(drop)
+}
+
+/// Moves the branch to the record's tip, which does not follow its last one.
+pub(super) fn replace(repository: &Repository, record: &Worktree) -> Result<(), GitError> {
+    clear_stale_locks(repository, record);
+    move_ref(repository, &full_name(record), &record.tip)
+}
+
+/// Deletes the goal's refs, once its work has landed. Git keeps a branch that the user has checked out.
+pub fn delete_branch(repository: &Repository, record: &Worktree) {
+    clear_stale_locks(repository, record);
+    // A commit that the user has made on the branch is theirs to keep.
+    let own =
+        repository.commit_named(&full_name(record)).filter(|tip| *tip == record.tip || record.uncommitted.is_some());
+    if own.is_some() {
+        let _ = repository.ask(&["branch", "-D", &record.branch]);
+    }
+    for name in
+        [private_ref(record), first_attempt_ref(record)].iter().filter(|name| repository.commit_named(name).is_some())
+    {
+        let _ = repository.ask(&["update-ref", "-d", name]);
+    }
+}
+
+/// Makes the branch one commit of the user's with this message, unless it is that already, and gives that commit.
+/// `None` if the branch has uncommitted work of the user's.
+pub fn squash_branch(repository: &Repository, record: &Worktree, message: &str) -> Result<Option<String>, GitError> {
+    ensure_exists(repository, record)?;
+    let head = repository.ask(&["rev-parse", "--verify", &full_name(record)])?;
+    let parent = match &record.uncommitted {
+        Some(uncommitted) if repository.is_ancestor(uncommitted, &head) => return Ok(None),
+        Some(uncommitted) => format!("{uncommitted}^"),
+        None => record.base.clone(),
+    };
+    if repository.ask(&["log", "-1", "--no-show-signature", "--format=%B", &head])?.contains(GOAL_TRAILER) {
+        return Ok(Some(head));
+    }
+    let commit = repository.commit_as_user(&repository.tree_of(&head)?, &parent, message)?;
+    move_ref(repository, &full_name(record), &commit).map(|()| Some(commit))
 }
 
 /// Commits the worktree's files as they are now.
@@ -122,18 +162,10 @@ fn without_uncommitted_work(repository: &Repository, uncommitted: &str, tip: &st
     if tip == uncommitted {
         return Ok(Some(start));
     }
-    let reverted =
-        repository.commit_tree(&format!("{start}^{{tree}}"), uncommitted, "Take the uncommitted work back")?;
-    // A merge driver is a program that an attribute of the goal's could choose, and here git's own will do.
-    let mut git = repository.git();
-    for driver in
-        repository.config.iter().filter(|entry| entry.key.starts_with("merge.") && entry.key.ends_with(".driver"))
-    {
-        git.arg(format!("--config-env={}=REASONIXD_DRIVER", driver.key))
-            .env("REASONIXD_DRIVER", "git merge-file %A %O %B");
+    let Merged { tree, conflicts } = repository.merge(&format!("{start}^{{tree}}"), uncommitted, tip)?;
+    if !conflicts.is_empty() {
+        return Ok(None);
     }
-    git.args(["-c", "merge.renormalize=false", "merge-tree", "--write-tree", "--no-messages", &reverted, tip]);
-    let Ok(tree) = run_for_text(&mut git) else { return Ok(None) };
     let message = repository.ask(&["log", "-1", "--no-show-signature", "--format=%B", tip])?;
     repository.commit_tree(&tree, &start, &message).map(Some)
 }

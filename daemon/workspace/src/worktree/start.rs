@@ -5,6 +5,7 @@ use std::path::Path;
 use reasonix_proto::{
     Code, Problem, SessionId,
     goal::StartingPoint,
+    landing::LandedWork,
     review::{Worktree, WorktreeState},
 };
 
@@ -110,6 +111,9 @@ pub fn first_record(
     patch: Option<Vec<u8>>,
 ) -> Result<Worktree, GitError> {
     let (mut commit, mut uncommitted) = match predecessor {
+        Some(Worktree { landed: Some(LandedWork { branch, commit, tip: landed, .. }), tip, .. }) if landed == tip => {
+            (repository.commit_named(&format!("refs/heads/{branch}")).unwrap_or(commit), None)
+        }
         Some(predecessor) => (predecessor.tip, predecessor.uncommitted),
         None => (
             start
@@ -139,5 +143,6 @@ pub fn first_record(
         uncommitted,
         ignored: Vec::new(),
         first_attempt: None,
+        landed: None,
     })
 }

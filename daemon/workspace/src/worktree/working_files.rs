@@ -13,11 +13,11 @@ use super::git_folders::{copy_index, gitlinks};
 use crate::git::{FilteredGit, GitError, Repository, run, run_for_names, run_for_text, zero_ended};
 
 /// A checkout's files, with a copy of its index. Work on them can therefore run at any time.
-pub(super) struct WorkingFiles<'a> {
+pub(crate) struct WorkingFiles<'a> {
     pub filtered: FilteredGit<'a>,
     git_folder: PathBuf,
     pub root: PathBuf,
-    is_case_insensitive: bool,
+    pub is_case_insensitive: bool,
 }
 
 impl<'a> WorkingFiles<'a> {
@@ -34,6 +34,13 @@ impl<'a> WorkingFiles<'a> {
     pub fn git(&self) -> Result<Command, GitError> {
         let mut git = self.filtered.command(&self.git_folder, &self.root)?;
         git.args(["-c", &format!("core.ignoreCase={}", self.is_case_insensitive)]);
+        Ok(git)
+    }
+
+    /// Like [`Self::git`], for work that writes files whose content a partial clone may have to fetch.
+    pub fn fetching_git(&self) -> Result<Command, GitError> {
+        let mut git = self.git()?;
+        self.filtered.repository.allow_fetching(&mut git);
         Ok(git)
     }
 
@@ -122,10 +129,20 @@ impl<'a> WorkingFiles<'a> {
 
     /// Makes the copy of the index the git folder's own.
     pub fn keep_index(self) -> io::Result<()> {
+        fs::rename(self.draft_of_index()?, self.git_folder.join("index"))
+    }
+
+    /// The same, for an index of the user's, which could not be made again after a power cut.
+    pub fn keep_index_synced(self) -> io::Result<()> {
+        let (draft, index) = (self.draft_of_index()?, self.git_folder.join("index"));
+        fs::File::options().write(true).open(&draft)?.sync_data()?;
+        fs::rename(draft, &index).and_then(|()| reasonix_base::durable::sync_parent(&index))
+    }
+
+    fn draft_of_index(&self) -> io::Result<PathBuf> {
         let draft = self.git_folder.join("index.draft");
         files::remove(&draft)?;
-        copy_index(&self.filtered.index(), &draft)?;
-        fs::rename(draft, self.git_folder.join("index"))
+        copy_index(&self.filtered.index(), &draft).map(|()| draft)
     }
 }
 

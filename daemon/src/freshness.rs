@@ -1,4 +1,5 @@
-//! Notices what people have done to a stopped goal's files, before its verdict is shown.
+//! Notices what people have done to a stopped goal's files and to its commits, before its verdict or its outcome is
+//! shown.
 //!
 //! A stamp of the files is quick to take. Only when that has changed is the goal's session loaded for a proper look.
 
@@ -9,17 +10,21 @@ use std::{
 };
 
 use reasonix_base::{blocking, content_id, lock, paths::stamp_at};
-use reasonix_proto::{BlobId, Goal, SessionId, review::WorktreeState, verdict::Verdict};
+use reasonix_proto::{
+    BlobId, Goal, SessionId,
+    review::{Worktree, WorktreeState},
+    verdict::Verdict,
+};
 use reasonix_session::{SessionDirectory, SessionRequest, SettleAction};
-use reasonix_workspace::worktree;
+use reasonix_workspace::{landing::whereabouts::stamps_of_branches, worktree};
 use tokio::{sync::oneshot, time::timeout};
 
 /// How long a list waits for its goals to be looked at. The look goes on, and the next list has what it found.
 const LONGEST_WAIT: Duration = Duration::from_millis(300);
 /// After a look that took longer than that, lists go without one for this many times as long.
 const REST_PER_WORK: u32 = 10;
-/// Of the goals that worked in place, a list looks only at this many latest ones.
-const LATEST_IN_PLACE: usize = 20;
+/// Of the goals that have nothing left to take, a list looks only at this many latest ones.
+const LATEST_SETTLED: usize = 20;
 
 pub struct FreshnessCheck {
     directory: Arc<SessionDirectory>,
@@ -54,9 +59,10 @@ impl FreshnessCheck {
 
     /// Brings the views of a list up to date, as far as that can be done without keeping its reader waiting.
     pub async fn of_list(self: Arc<Self>, goals: &mut [Goal]) {
-        let first_of_latest = goals.len().saturating_sub(LATEST_IN_PLACE);
+        let first_of_latest = goals.len().saturating_sub(LATEST_SETTLED);
         let is_wanted = |(nth, goal): &(usize, &Goal)| {
-            has_files_to_look_at(goal) && (goal.terms.worktree || *nth >= first_of_latest)
+            has_files_to_look_at(goal)
+                && (*nth >= first_of_latest || goal.checkout.as_ref().is_some_and(Worktree::has_unlanded_changes))
         };
         let wanted: Vec<(usize, Goal)> =
             goals.iter().enumerate().rev().filter(is_wanted).map(|(nth, goal)| (nth, goal.clone())).collect();
@@ -85,15 +91,24 @@ impl FreshnessCheck {
 }
 
 fn has_files_to_look_at(goal: &Goal) -> bool {
-    let has_files = goal.checkout.as_ref().is_none_or(|worktree| worktree.state == WorktreeState::Ready);
-    goal.standing.is_settled() && !goal.rechecking && goal.verdict != Verdict::Unchecked && has_files
+    let has_commits = goal.checkout.as_ref().is_some_and(|worktree| worktree.tip != worktree.base);
+    goal.standing.is_settled() && !goal.rechecking && (goal.verdict != Verdict::Unchecked || has_commits)
 }
 
-/// A new run of the check needs a new look too, so the stamp also covers when the last one was.
+/// A stamp of the files that the goal's verdict and its outcome depend on, and of what the log says of both.
 fn stamp_of(goal: &Goal) -> BlobId {
-    let files = match &goal.checkout {
-        Some(worktree) => vec![Some(worktree::stamp_of_files(&worktree.path))],
-        None => goal.overview.changed_files.iter().map(|path| stamp_at(&goal.overview.workspace.join(path))).collect(),
-    };
-    content_id(format!("{:?}", (files, goal.overview.steps, goal.evidence.runs.last())).as_bytes())
+    let overview = &goal.overview;
+    let mut stamps: Vec<_> =
+        overview.changed_files.iter().map(|path| stamp_at(&overview.workspace.join(path))).collect();
+    if let Some(worktree) = &goal.checkout {
+        let started_on =
+            goal.terms.starts_from.as_ref().and_then(|start| start.branch.as_ref()?.strip_prefix("refs/heads/"));
+        let landed_on = worktree.landed.as_ref().map(|landed| &*landed.branch);
+        stamps.extend(stamps_of_branches(
+            &overview.workspace,
+            [Some(&*worktree.branch), started_on, landed_on].into_iter().flatten(),
+        ));
+        stamps.push((worktree.state == WorktreeState::Ready).then(|| worktree::stamp_of_files(&worktree.path)));
+    }
+    content_id(format!("{:?}", (stamps, overview.steps, &goal.checkout, goal.is_in_landing_queue())).as_bytes())
 }
