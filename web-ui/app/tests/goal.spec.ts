@@ -38,7 +38,7 @@ test("add a goal, watch it, approve, comment on the diff, restart the daemon, ap
 
   await tab(page, "Review").click();
   await expect(region(page, "The model says")).toContainText("Fixed the typo.");
-  await expect(region(page, "The host saw")).toContainText("exit 0 sh greet.sh | grep hello");
+  await expect(region(page, "The host saw")).toContainText("exit 0 on the result");
   await button(page, "Comment on greet.sh:2").click();
   await page.getByLabel("Comment", { exact: true }).fill("Greet the world.");
   await button(page, "Comment on greet.sh:2 (a removed line)").click();

@@ -3,6 +3,7 @@
 import { commands, type Disposable, type ExtensionContext } from "vscode";
 import { addGoal, addGoalFromSelection, offerFixes, type Subject } from "./add.ts";
 import { Changes } from "./changes.ts";
+import { checkAgain } from "./check.ts";
 import { Connection } from "./connection.ts";
 import { complain } from "./messages.ts";
 import { announce } from "./notices.ts";
@@ -25,7 +26,7 @@ export function activate(context: ExtensionContext): void {
   const [panel, changes] = [new Panel(connection, context), new Changes(daemon)];
   const adding = { daemon, kept: context.workspaceState };
 
-  const settle = (verb: "apply" | "discard", run: typeof apply) => async (target?: Target) => {
+  const onGoal = (verb: "check" | "apply" | "discard", run: typeof apply) => async (target?: Target) => {
     const view = await pickSession(daemon, target?.id ?? changes.reviewed(), (view) => offersOf(view).includes(verb));
     if (view?.kind === "goal") await run(daemon, view);
   };
@@ -50,8 +51,9 @@ export function activate(context: ExtensionContext): void {
       const view = await pickSession(daemon, target?.id, (view) => offersOf(view).includes("review"));
       if (view) await changes.show(view, target?.id && target.path);
     }),
-    command("apply", settle("apply", apply)),
-    command("discard", settle("discard", discard)),
+    command("check", onGoal("check", checkAgain)),
+    command("apply", onGoal("apply", apply)),
+    command("discard", onGoal("discard", discard)),
     command("start", () => connection.start()),
   );
 }

@@ -2,7 +2,7 @@
 
 import type { SessionView } from "@reasonix/client";
 import { ThemeColor, ThemeIcon } from "vscode";
-import { needsYou, type Phase, phaseOf, titleOf } from "../../app/src/words/standing.ts";
+import { isInDoubt, needsYou, type Phase, phaseOf, titleOf } from "../../app/src/words/standing.ts";
 import { oneLine } from "../../app/src/words/text.ts";
 import { inert } from "./messages.ts";
 
@@ -19,7 +19,7 @@ const ICONS: Record<Phase, [name: string, colour?: string]> = {
 };
 
 export function iconOf(view: SessionView): ThemeIcon {
-  const [name, colour] = ICONS[phaseOf(view)];
+  const [name, colour] = ICONS[isInDoubt(view) ? "waiting" : phaseOf(view)];
   return new ThemeIcon(name, colour ? new ThemeColor(colour) : undefined);
 }
 

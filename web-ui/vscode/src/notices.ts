@@ -5,7 +5,7 @@ import { commands, Disposable } from "vscode";
 import { type Daemon, onChange } from "../../app/src/daemon/mirror.ts";
 import { entryFor } from "../../app/src/words/known.ts";
 import { newsSince } from "../../app/src/words/news.ts";
-import { nameOf } from "../../app/src/words/standing.ts";
+import { isInDoubt, nameOf } from "../../app/src/words/standing.ts";
 import { oneLine } from "../../app/src/words/text.ts";
 import { thisWindow } from "./folders.ts";
 import { labelOf } from "./looks.ts";
@@ -27,7 +27,7 @@ export function announce(daemon: Daemon, panel: Panel): Disposable {
     } else {
       const buttons = { Review: offersOf(view).includes("review") && command("review"), Open: command("open") };
       void notify(
-        "Information",
+        isInDoubt(view) ? "Warning" : "Information",
         [`${news.title}: ${labelOf(view, 60)}`, oneLine(news.detail ?? "")].filter(Boolean).join(". "),
         buttons,
       );

@@ -6,8 +6,8 @@ import type { Daemon } from "../../app/src/daemon/mirror.ts";
 import {
   applied,
   discarded,
+  doubtAbout,
   type Settled,
-  UNCHECKED,
   whatApplyDoes,
   whatDiscardDoes,
 } from "../../app/src/words/settling.ts";
@@ -16,19 +16,19 @@ import { unsavedAmong } from "./folders.ts";
 import { labelOf } from "./looks.ts";
 import { inert, notify } from "./messages.ts";
 
-type Offer = "review" | "apply" | "discard";
+type Offer = "review" | "check" | "apply" | "discard";
 
 /** What can be done with a session's changes now. */
 export function offersOf(view: SessionView): Offer[] {
   const isDiscarded = view.kind === "goal" && view.checkout?.state === "discarded";
   const review: Offer[] = view.changed_files.length > 0 && !isDiscarded ? ["review"] : [];
-  return [...review, ...(["apply", "discard"] as const).filter((action) => allows(view, action))];
+  return [...review, ...(["check", "apply", "discard"] as const).filter((action) => allows(view, action))];
 }
 
 export async function apply({ link }: Daemon, goal: GoalView): Promise<void> {
   const notes = [
     whatApplyDoes(goal).replaceAll("`", ""),
-    !goal.verified && UNCHECKED,
+    doubtAbout(goal),
     unsavedNote(unsavedAmong(goal.workspace, goal.changed_files)),
   ];
   if (await confirms("Apply", goal, notes)) report(applied(goal, await link.call("goal.apply", { id: goal.id })));
@@ -47,7 +47,7 @@ function unsavedNote(documents: TextDocument[]): string | false {
   return names !== "" && `You have unsaved edits in ${names}, which it cannot see. Save them first.`;
 }
 
-async function confirms(verb: string, goal: GoalView, notes: (string | false)[]): Promise<boolean> {
+async function confirms(verb: string, goal: GoalView, notes: (string | false | undefined)[]): Promise<boolean> {
   const detail = inert([labelOf(goal), ...notes].filter(Boolean).join("\n\n"));
   return (await window.showWarningMessage(`${verb} goal ${goal.id}?`, { modal: true, detail }, verb)) === verb;
 }

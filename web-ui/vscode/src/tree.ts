@@ -13,6 +13,7 @@ import {
 import type { Daemon } from "../../app/src/daemon/mirror.ts";
 import { type GoalView, nameOf, needsYou, stateOf } from "../../app/src/words/standing.ts";
 import { lastName, oneLine, safe, sentenceOf } from "../../app/src/words/text.ts";
+import { explanationOf } from "../../app/src/words/verdict.ts";
 import { thisWindow } from "./folders.ts";
 import { iconOf, inOrder, labelOf } from "./looks.ts";
 import { inert } from "./messages.ts";
@@ -70,7 +71,7 @@ function goalNode(goal: GoalView, place = ""): Node {
   const facts = [
     `${nameOf(goal)}, ${stateOf(goal)}`,
     goal.objective,
-    goal.detail,
+    explanationOf(goal),
     goal.summary && `The model says: ${goal.summary}`,
   ];
   return {

@@ -18,6 +18,8 @@ type Start = "now" | "at" | "after" | "off_peak";
 const BLANK = {
   objective: "",
   verify: "",
+  review: "" as "" | "yes" | "no",
+  escalate: "",
   budget: "",
   start: "now" as Start,
   at: "",
@@ -43,6 +45,11 @@ const STARTS: Options<Start> = [
   ["after", "After another goal"],
   ["off_peak", "When prices are off-peak"],
 ];
+const REVIEWS: Options<Draft["review"]> = [
+  ["", "As configured"],
+  ["yes", "Yes"],
+  ["no", "No"],
+];
 const MODES: Options<Draft["mode"]> = [
   ["", "As configured"],
   ["read-only", "read-only"],
@@ -56,6 +63,8 @@ function paramsOf(draft: Draft, workspace: string): Params<"goal.add"> {
     objective: draft.objective.trim(),
     workspace,
     verify: given(draft.verify),
+    review: draft.review ? draft.review === "yes" : undefined,
+    escalate: given(draft.escalate),
     budget: givenNumber(draft.budget),
     at: draft.start === "at" ? given(draft.at) : undefined,
     after: draft.start === "after" ? given(draft.after) : undefined,
@@ -139,6 +148,21 @@ export function GoalForm({ onClose }: { onClose: () => void }): ReactNode {
           placeholder="No cap"
           help={`In ${currency ?? "the currency of the model's price"}.`}
           {...bind("budget")}
+        />
+      </div>
+      <div className="fields">
+        <Select
+          label="Review"
+          options={REVIEWS}
+          help="A second session looks for faults in the result."
+          {...bind("review")}
+        />
+        <TextField
+          label="Escalate to"
+          placeholder="As configured"
+          help="A model that tries once more if it gets stuck."
+          suggestions={models.map(({ model }) => model)}
+          {...bind("escalate")}
         />
       </div>
       <div className="fields">

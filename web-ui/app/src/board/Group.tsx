@@ -5,10 +5,12 @@ import { memo, type ReactNode, useState } from "react";
 import { Link } from "wouter";
 import { ResumeButton } from "../session/Resume.tsx";
 import { Ago } from "../ui/Ago.tsx";
-import { PhaseIcon } from "../ui/PhaseIcon.tsx";
+import { SessionIcon } from "../ui/PhaseIcon.tsx";
+import { VerdictBadge } from "../verdict/VerdictBadge.tsx";
 import { cost } from "../words/money.ts";
 import { allows, isAtWork, pageOf, phaseOf, stateOf, titleOf } from "../words/standing.ts";
 import { count, lastName, oneLine } from "../words/text.ts";
+import { explanationOf, needsLook } from "../words/verdict.ts";
 import "./board.css";
 
 const PAGE = 25;
@@ -37,13 +39,12 @@ export function Group({ title, views }: { title: string; views: SessionView[] })
 const Row = memo(function Row({ view }: { view: SessionView }): ReactNode {
   const goal = view.kind === "goal" ? view : undefined;
   const claim = goal?.summary && `The model says: ${goal.summary}`;
-  const news = (isAtWork(view) ? view.last_action : (goal?.detail ?? claim)) ?? "";
-  const verdict = goal?.verified ? "verified" : "not verified";
-  const label = phaseOf(view) === "unknown" ? stateOf(view) : goal?.state === "completed" ? verdict : goal?.reason;
+  const news = (isAtWork(view) ? view.last_action : ((goal && explanationOf(goal)) ?? claim)) ?? "";
+  const label = phaseOf(view) === "unknown" ? stateOf(view) : goal?.reason;
   return (
     <li className="row">
       <Link href={pageOf(view)} data-row>
-        <PhaseIcon phase={phaseOf(view)} />
+        <SessionIcon view={view} />
         <span className="id">{view.id}</span>
         <span className="what">
           <span className="clip title">{titleOf(view)}</span>
@@ -52,9 +53,8 @@ const Row = memo(function Row({ view }: { view: SessionView }): ReactNode {
       </Link>
       <div className="meta">
         {goal && allows(goal, "resume") && <ResumeButton goal={goal} />}
-        {label && (
-          <span className={`badge ${goal?.state === "waiting" ? "warn" : goal?.verified ? "good" : ""}`}>{label}</span>
-        )}
+        {label && <span className={`badge ${goal?.state === "waiting" ? "warn" : ""}`}>{label}</span>}
+        {goal && (goal.state === "completed" || needsLook(goal)) && <VerdictBadge goal={goal} />}
         <span className="badge clip" title={view.workspace}>
           {lastName(view.workspace)}
         </span>

@@ -106,7 +106,7 @@ function Asked({ call }: { call: Call }): ReactNode {
   const given = argumentsOf(call);
   const { content, path, edits } = given;
   if (call.name === "bash" && call.subject) return <Code code={call.subject} language="bash" />;
-  if (call.origin === "planning") return <Code code={call.subagent?.task ?? ""} />;
+  if (call.origin === "planning" || call.origin === "review") return <Code code={call.subagent?.task ?? ""} />;
   if (call.name === "write_file" && typeof content === "string") {
     return <Code code={content.trimEnd()} language={languageOf(String(path))} />;
   }

@@ -49,7 +49,7 @@ interface LineProps {
   line?: Line;
   /** Set when it is half of a row. */
   side?: "old" | "new";
-  onComment: (anchor: Anchor, from: HTMLElement) => void;
+  onComment?: (anchor: Anchor, from: HTMLElement) => void;
 }
 
 const LOOKS = { " ": "", "+": "added", "-": "removed" };
@@ -66,9 +66,10 @@ export const LineView = memo(function LineView({ path, hunk, line, side, onComme
         type="button"
         className="gutter"
         tabIndex={-1}
+        disabled={!onComment}
         data-row={side === "old" && line.mark === " " ? undefined : true}
         aria-label={`Comment on ${placeOf(anchor)}`}
-        onClick={(event) => onComment(anchor, event.currentTarget)}
+        onClick={(event) => onComment?.(anchor, event.currentTarget)}
       >
         {side !== "new" && <span>{line.old}</span>}
         {side !== "old" && <span>{line.new}</span>}

@@ -27,6 +27,8 @@ export interface DiffHandle {
 interface Props {
   ref: Ref<DiffHandle>;
   session: string;
+  /** Its lines take no comments, since the goal no longer has them. */
+  isFirstAttempt?: boolean;
   files: FileDiff[];
   layout: Layout;
   viewed: Record<string, number>;
@@ -47,7 +49,7 @@ const WHOLE_FILE = 1_000_000;
 const versionOf = ({ digest, path }: FileDiff): string => `${digest} ${path}`;
 
 export function DiffView(props: Props): ReactNode {
-  const { ref, session, files, layout, viewed, comments, first, onToggleViewed, onReach } = props;
+  const { ref, session, isFirstAttempt, files, layout, viewed, comments, first, onToggleViewed, onReach } = props;
   const { link } = useDaemon();
   const [editing, setEditing] = useState<Anchor>();
   const [whole, setWhole] = useState<Partial<Record<string, Hunk[]>>>({});
@@ -88,7 +90,7 @@ export function DiffView(props: Props): ReactNode {
     if (whole[versionOf(file)]) put();
     else
       link
-        .call("goal.diff", { id: session, path: file.path, context: WHOLE_FILE })
+        .call("goal.diff", { id: session, path: file.path, context: WHOLE_FILE, first_attempt: isFirstAttempt })
         .then((diff) => put(filesOf(diff)[0]?.hunks), complain);
   };
   const heading = (file: FileDiff): ReactNode => (
@@ -109,6 +111,7 @@ export function DiffView(props: Props): ReactNode {
     setEditing(anchor);
   }, []);
 
+  const onComment = isFirstAttempt ? undefined : edit;
   const draw = (row: Row): ReactNode => {
     switch (row.kind) {
       case "file":
@@ -119,12 +122,12 @@ export function DiffView(props: Props): ReactNode {
       case "heading":
         return safe(row.text);
       case "single":
-        return <LineView path={row.file.path} hunk={row.hunk} line={row.line} onComment={edit} />;
+        return <LineView path={row.file.path} hunk={row.hunk} line={row.line} onComment={onComment} />;
       case "pair":
         return (
           <>
-            <LineView path={row.file.path} hunk={row.hunk} line={row.left} side="old" onComment={edit} />
-            <LineView path={row.file.path} hunk={row.hunk} line={row.right} side="new" onComment={edit} />
+            <LineView path={row.file.path} hunk={row.hunk} line={row.left} side="old" onComment={onComment} />
+            <LineView path={row.file.path} hunk={row.hunk} line={row.right} side="new" onComment={onComment} />
           </>
         );
       case "comment":

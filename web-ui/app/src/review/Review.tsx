@@ -16,6 +16,7 @@ import { count } from "../words/text.ts";
 import { useComments } from "./comments.ts";
 import { type DiffHandle, DiffView } from "./DiffView.tsx";
 import { FileTree, inTreeOrder, Lines } from "./FileTree.tsx";
+import { FirstAttemptReport } from "./FirstAttemptReport.tsx";
 import { type FileDiff, filesOf } from "./patch.ts";
 import type { Layout } from "./rows.ts";
 import { SendComments } from "./SendComments.tsx";
@@ -29,19 +30,29 @@ const LAYOUTS: Options<Layout> = [
 const NARROWEST_SPLIT_PX = 640;
 const NONE_VIEWED: Record<string, number> = {};
 
-export function Review({ view }: { view: SessionView }): ReactNode {
+interface Props {
+  view: SessionView;
+  /** Shows the work that an escalated goal has put aside, which can only be read. */
+  isFirstAttempt?: boolean;
+}
+
+export function Review({ view, isFirstAttempt = false }: Props): ReactNode {
   // At work, it is asked once a step and not at each event.
   const version = isAtWork(view) ? `step ${view.steps}` : view.seq;
-  const diff = useAsk("goal.diff", { id: view.id }, { version });
+  const diff = useAsk("goal.diff", { id: view.id, first_attempt: isFirstAttempt }, { version });
   const files = useMemo(() => diff.data && inTreeOrder(filesOf(diff.data)), [diff.data]);
   if (view.kind === "goal" && view.checkout?.state === "discarded")
     return <Empty icon={DiffIcon} title="Its changes were discarded" />;
-  return <Answered to={diff}>{() => files && <Changes view={view} files={files} />}</Answered>;
+  return (
+    <Answered to={diff}>
+      {() => files && <Changes view={view} isFirstAttempt={isFirstAttempt} files={files} />}
+    </Answered>
+  );
 }
 
-function Changes({ view, files }: { view: SessionView; files: FileDiff[] }): ReactNode {
+function Changes({ view, isFirstAttempt, files }: Props & { files: FileDiff[] }): ReactNode {
   // Ids begin again in another home, and a browser's storage outlives one.
-  const review = `${view.id}@${view.created}`;
+  const review = `${view.id}@${view.created}${isFirstAttempt ? ":first" : ""}`;
   const comments = useComments(review);
   const [viewed, setViewed] = useStored(`viewed:${review}`, NONE_VIEWED);
   const [wanted, setLayout] = useStored<Layout>("diff-layout", "unified");
@@ -70,6 +81,7 @@ function Changes({ view, files }: { view: SessionView; files: FileDiff[] }): Rea
     { name: "Mark this file as viewed", keys: "v", run: () => files[at] && toggleViewed(files[at]) },
     { name: "Unified or side by side", keys: "s", run: () => setLayout(wanted === "split" ? "unified" : "split") },
   ]);
+  const attempt = view.kind === "goal" && view.first_attempt;
   const sum = (side: 0 | 1): number => files.reduce((total, { lines }) => total + (lines?.[side] ?? 0), 0);
 
   return (
@@ -89,24 +101,30 @@ function Changes({ view, files }: { view: SessionView; files: FileDiff[] }): Rea
         {width >= NARROWEST_SPLIT_PX && (
           <Segments label="Layout" options={LAYOUTS} value={layout} onChange={setLayout} />
         )}
-        <div className="buttons">
-          <SendComments view={view} review={review} files={files} comments={comments} />
-          {view.kind === "goal" && files.length > 0 && <Settle goal={view} unsent={comments.all.length} />}
-        </div>
+        {!isFirstAttempt && (
+          <div className="buttons">
+            <SendComments view={view} review={review} files={files} comments={comments} />
+            {view.kind === "goal" && files.length > 0 && <Settle goal={view} unsent={comments.all.length} />}
+          </div>
+        )}
       </div>
       <div className={`review-panes ${showsSide ? "shows-side" : ""}`}>
         <aside aria-label="Files and report" tabIndex={0}>
           <FileTree files={files} current={current} viewed={viewed} comments={comments.all} onOpen={open} />
-          <Report view={view} files={files} />
+          {isFirstAttempt ? attempt && <FirstAttemptReport attempt={attempt} /> : <Report view={view} files={files} />}
         </aside>
         <div className="diff" ref={measure}>
           {files.length === 0 ? (
-            <Empty icon={DiffIcon} title="This session has changed no file" />
+            <Empty
+              icon={DiffIcon}
+              title={isFirstAttempt ? "The first attempt changed no file" : "This session has changed no file"}
+            />
           ) : (
             width > 0 && (
               <DiffView
                 ref={diff}
                 session={view.id}
+                isFirstAttempt={isFirstAttempt}
                 files={files}
                 layout={layout}
                 viewed={viewed}

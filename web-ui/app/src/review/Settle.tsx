@@ -8,7 +8,7 @@ import { useActions } from "../ui/actions.ts";
 import { FormDialog } from "../ui/Dialog.tsx";
 import { Hint, Warning } from "../ui/Notes.tsx";
 import { tell } from "../ui/toasts.ts";
-import { applied, discarded, type Settled, UNCHECKED, whatApplyDoes, whatDiscardDoes } from "../words/settling.ts";
+import { applied, discarded, doubtAbout, type Settled, whatApplyDoes, whatDiscardDoes } from "../words/settling.ts";
 import { allows, hasEnded } from "../words/standing.ts";
 import { count } from "../words/text.ts";
 
@@ -33,6 +33,7 @@ export function Settle({ goal, unsent }: { goal: Goal; unsent: number }): ReactN
     canDiscard && { name: "Discard the changes…", run: ask("discard") },
   ]);
   const unless = (isAllowed: boolean) => (isAllowed ? {} : { disabled: true, title: "Pause the goal first" });
+  const doubt = doubtAbout(goal);
   const close = (): void => setAsking(undefined);
 
   return (
@@ -64,7 +65,7 @@ export function Settle({ goal, unsent }: { goal: Goal; unsent: number }): ReactN
           <p>
             <Hint text={whatApplyDoes(goal)} />
           </p>
-          {!goal.verified && <Warning text={UNCHECKED} />}
+          {doubt && <Warning text={doubt} />}
           {unsent > 0 && <Warning text={`You have ${count(unsent, "comment")} that the goal has not seen.`} />}
         </FormDialog>
       )}

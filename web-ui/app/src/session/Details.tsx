@@ -4,10 +4,11 @@ import type { Goal, SessionView } from "@reasonix/client";
 import type { ReactNode } from "react";
 import { Link } from "wouter";
 import { useKnown } from "../daemon/daemon.ts";
+import { Fact } from "../ui/Fact.tsx";
 import { PhaseIcon } from "../ui/PhaseIcon.tsx";
 import { phaseOf, stateOf } from "../words/standing.ts";
 import { count, moment, oneLine, safe } from "../words/text.ts";
-import { Fact, Report } from "./Report.tsx";
+import { Report } from "./Report.tsx";
 
 export function Details({ view }: { view: SessionView }): ReactNode {
   const goal = view.kind === "goal" ? view : undefined;

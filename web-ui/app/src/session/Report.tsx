@@ -1,25 +1,17 @@
 // A session's report, which keeps what the model says apart from what the host saw.
 
-import type { CommandRun, FileStat, Goal, SessionView } from "@reasonix/client";
+import type { CommandRun, FileStat, SessionView } from "@reasonix/client";
 import type { ReactNode } from "react";
+import { Link } from "wouter";
 import { endingOf } from "../chat/CallView.tsx";
 import { Todos } from "../chat/Todos.tsx";
+import { Fact } from "../ui/Fact.tsx";
 import { Markdown } from "../ui/Markdown.tsx";
+import { CheckAgain } from "../verdict/CheckAgain.tsx";
+import { Evidence } from "../verdict/Evidence.tsx";
+import { Findings } from "../verdict/Findings.tsx";
 import { cost, money, traffic } from "../words/money.ts";
 import { count, duration, oneLine } from "../words/text.ts";
-
-/** Left out if it has nothing to say. */
-export function Fact({ label, children }: { label: string; children: ReactNode }): ReactNode {
-  const isEmpty = !children || (Array.isArray(children) && !children.flat().some(Boolean));
-  return (
-    !isEmpty && (
-      <div>
-        <dt>{label}</dt>
-        <dd>{children}</dd>
-      </div>
-    )
-  );
-}
 
 export function Report({ view, files }: { view: SessionView; files?: FileStat[] }): ReactNode {
   const goal = view.kind === "goal" ? view : undefined;
@@ -32,6 +24,8 @@ export function Report({ view, files }: { view: SessionView; files?: FileStat[] 
   const budget = goal?.budget != null && view.cost && ` of ${money({ ...view.cost, amount: goal.budget })}`;
   const changed = files?.length ?? view.changed_files.length;
   const ignored = [...new Set([...(view.ignored_files ?? []), ...(goal?.checkout?.ignored ?? [])])];
+  // Once the check has run, the evidence says what the goal did to its tests.
+  const hasRuns = !!goal?.evidence?.runs.length;
   const none = ignored.length > 0 ? "only files that git ignores" : "no files";
   return (
     <>
@@ -42,13 +36,23 @@ export function Report({ view, files }: { view: SessionView; files?: FileStat[] 
           {view.todos.length > 0 && <Todos todos={view.todos} />}
         </section>
       )}
+      <Findings findings={goal?.findings ?? []} />
       <section className="panel" aria-label="The host saw">
         <h2>The host saw</h2>
+        {goal && <Evidence goal={goal} />}
+        {goal && <CheckAgain goal={goal} />}
         <dl className="facts">
-          <Fact label="Check">{goal && <Check goal={goal} />}</Fact>
+          <Fact label="Earlier">
+            {goal?.first_attempt && (
+              <>
+                <p>{oneLine(`an attempt with ${goal.first_attempt.model} ended: ${goal.first_attempt.why}`, 400)}</p>
+                <Link href={`/sessions/${goal.id}/first-attempt`}>See its changes</Link>
+              </>
+            )}
+          </Fact>
           <Fact label="Changed">{changed > 0 ? count(changed, "file") : none}</Fact>
           <Fact label="Ignored by git">{ignored.length > 0 && oneLine(ignored.join(", "), 400)}</Fact>
-          <Fact label="Tests">{doubts(tampered(files ?? [], goal?.verify ?? ""))}</Fact>
+          <Fact label="Tests">{!hasRuns && doubts(tampered(files ?? [], goal?.verify ?? ""))}</Fact>
           <Fact label="Commands">
             {view.commands_run > 0 && `${view.commands_run} run, ${view.commands_failed} failed`}
             {view.commands.slice(-3).map((run, nth) => (
@@ -71,16 +75,6 @@ export function Report({ view, files }: { view: SessionView; files?: FileStat[] 
           <Fact label="Warning">{doubts(view.warnings)}</Fact>
         </dl>
       </section>
-    </>
-  );
-}
-
-function Check({ goal }: { goal: Goal }): ReactNode {
-  if (!goal.check) return goal.verify ? `not run yet: ${oneLine(goal.verify)}` : "none was given";
-  return (
-    <>
-      <Command run={goal.check} />
-      {goal.verified == null && <p className="warn">files have changed since</p>}
     </>
   );
 }

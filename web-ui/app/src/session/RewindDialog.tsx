@@ -10,12 +10,12 @@ import { useDaemon } from "../daemon/daemon.ts";
 import { learn } from "../daemon/mirror.ts";
 import { useAsk, useOrder } from "../daemon/requests.ts";
 import { FormDialog } from "../ui/Dialog.tsx";
+import { Fact } from "../ui/Fact.tsx";
 import { type Options, Segments, Select } from "../ui/fields.tsx";
 import { Answered, Warning } from "../ui/Notes.tsx";
 import { useStored } from "../ui/stored.ts";
 import { tell } from "../ui/toasts.ts";
 import { count, oneLine } from "../words/text.ts";
-import { Fact } from "./Report.tsx";
 
 interface Props {
   view: SessionView;

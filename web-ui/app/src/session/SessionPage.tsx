@@ -11,8 +11,8 @@ import { Review } from "../review/Review.tsx";
 import { useActions } from "../ui/actions.ts";
 import { Empty, ProblemNote } from "../ui/Notes.tsx";
 import { Page, Sheet, Tab } from "../ui/Page.tsx";
-import { PhaseIcon } from "../ui/PhaseIcon.tsx";
-import { nameOf, phaseOf, stateOf, titleOf } from "../words/standing.ts";
+import { SessionIcon } from "../ui/PhaseIcon.tsx";
+import { nameOf, stateOf, titleOf } from "../words/standing.ts";
 import { capital, oneLine } from "../words/text.ts";
 import { Controls } from "./Controls.tsx";
 import { Conversation } from "./Conversation.tsx";
@@ -60,6 +60,8 @@ function Session({ view, tab }: { view: SessionView; tab?: string }): ReactNode 
         );
       case "review":
         return <Review view={view} />;
+      case "first-attempt":
+        return <Review key="first" view={view} isFirstAttempt />;
       case "cost":
         return <SessionCost view={view} transcript={transcript} />;
       case "details":
@@ -94,12 +96,13 @@ function Session({ view, tab }: { view: SessionView; tab?: string }): ReactNode 
           <Tab page={`${home}/review`}>
             Review {view.changed_files.length > 0 && <span className="count">{view.changed_files.length}</span>}
           </Tab>
+          {view.kind === "goal" && view.first_attempt && <Tab page={`${home}/first-attempt`}>First attempt</Tab>}
           <Tab page={`${home}/cost`}>Cost</Tab>
           <Tab page={`${home}/details`} look="details-tab">
             Details
           </Tab>
           <span className="state" role="status">
-            <PhaseIcon phase={phaseOf(view)} />
+            <SessionIcon view={view} />
             <span>{capital(stateOf(view))}</span>
           </span>
         </>

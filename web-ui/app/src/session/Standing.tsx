@@ -4,9 +4,10 @@ import type { SessionView } from "@reasonix/client";
 import type { ReactNode } from "react";
 import { Link } from "wouter";
 import { Hint } from "../ui/Notes.tsx";
-import { PhaseIcon } from "../ui/PhaseIcon.tsx";
-import { allows, isAtWork, nameOf, phaseOf, stateOf } from "../words/standing.ts";
+import { PhaseIcon, SessionIcon } from "../ui/PhaseIcon.tsx";
+import { allows, isAtWork, isInDoubt, nameOf, phaseOf, stateOf } from "../words/standing.ts";
 import { capital, moment, oneLine, safe } from "../words/text.ts";
+import { explanationOf } from "../words/verdict.ts";
 import { ResumeButton } from "./Resume.tsx";
 
 export function Standing({ view }: { view: SessionView }): ReactNode {
@@ -23,12 +24,13 @@ export function Standing({ view }: { view: SessionView }): ReactNode {
   }
   const stop = view.kind === "goal" ? view : view.ended;
   if (!stop || (view.kind === "chat" && !stop.detail)) return null;
+  const detail = view.kind === "goal" ? explanationOf(view) : stop.detail;
   return (
-    <div className={`note standing ${phase === "waiting" || view.kind === "chat" ? "warn" : ""}`}>
-      <PhaseIcon phase={view.kind === "chat" ? "waiting" : phase} />
+    <div className={`note standing ${phase === "waiting" || isInDoubt(view) || view.kind === "chat" ? "warn" : ""}`}>
+      {view.kind === "chat" ? <PhaseIcon phase="waiting" /> : <SessionIcon view={view} />}
       <p>
         <strong>{view.kind === "goal" ? `${nameOf(view)} is ${stateOf(view)}` : "The turn failed"}</strong>
-        {stop.detail && <span className="verbatim">{safe(capital(stop.detail))}</span>}
+        {detail && <span className="verbatim">{safe(capital(detail))}</span>}
         {stop.until && <span>It goes on at {moment(stop.until)}.</span>}
         {stop.hint && phase !== "paused" && (
           <small>

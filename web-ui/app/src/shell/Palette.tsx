@@ -5,9 +5,9 @@ import { type ReactNode, useState } from "react";
 import { useLocation } from "wouter";
 import { useDaemon } from "../daemon/daemon.ts";
 import { offered } from "../ui/actions.ts";
-import { PhaseIcon } from "../ui/PhaseIcon.tsx";
+import { SessionIcon } from "../ui/PhaseIcon.tsx";
 import { type Pick, Picker, pickOf } from "../ui/Picker.tsx";
-import { latestFirst, nameOf, pageOf, phaseOf, stateOf, titleOf } from "../words/standing.ts";
+import { latestFirst, nameOf, pageOf, stateOf, titleOf } from "../words/standing.ts";
 import { lastName } from "../words/text.ts";
 
 export function Palette({ onClose }: { onClose: () => void }): ReactNode {
@@ -24,8 +24,8 @@ export function Palette({ onClose }: { onClose: () => void }): ReactNode {
         group: "Goals and chats",
         label: titleOf(view),
         words: `${nameOf(view)} ${lastName(view.workspace)} ${stateOf(view)}`,
-        before: <PhaseIcon phase={phaseOf(view)} />,
-        after: `${nameOf(view)} · ${lastName(view.workspace)}`,
+        before: <SessionIcon view={view} />,
+        after: `${nameOf(view)} · ${lastName(view.workspace)} · ${stateOf(view)}`,
         run: () => navigate(pageOf(view)),
       })),
   ]);

@@ -5,8 +5,8 @@ import type { ReactNode } from "react";
 import { Link, useLocation } from "wouter";
 import { useKnown } from "../daemon/daemon.ts";
 import { Keys } from "../ui/Keys.tsx";
-import { PhaseIcon } from "../ui/PhaseIcon.tsx";
-import { latestFirst, needsYou, pageOf, phaseOf, stateOf, titleOf } from "../words/standing.ts";
+import { SessionIcon } from "../ui/PhaseIcon.tsx";
+import { latestFirst, needsYou, pageOf, stateOf, titleOf } from "../words/standing.ts";
 import { useAttention } from "./badge.ts";
 import { openOverlay } from "./overlay.ts";
 
@@ -57,7 +57,7 @@ export function Sidebar(): ReactNode {
               title={stateOf(view)}
               aria-current={current(`/sessions/${view.id}`)}
             >
-              <PhaseIcon phase={phaseOf(view)} />
+              <SessionIcon view={view} />
               <span className="clip">{titleOf(view)}</span>
             </Link>
           ))}

@@ -1,5 +1,6 @@
 // The mark of where a session stands. Each has its own shape, so colour is never the only sign.
 
+import type { SessionView } from "@reasonix/client";
 import {
   CircleAlert,
   CircleCheck,
@@ -11,9 +12,10 @@ import {
   LoaderCircle,
   type LucideIcon,
   MessageCircle,
+  TriangleAlert,
 } from "lucide-react";
 import type { ReactNode } from "react";
-import type { Phase } from "../words/standing.ts";
+import { isInDoubt, type Phase, phaseOf } from "../words/standing.ts";
 
 const ICONS: Record<Phase, LucideIcon> = {
   queued: CircleDashed,
@@ -30,4 +32,9 @@ const ICONS: Record<Phase, LucideIcon> = {
 export function PhaseIcon({ phase }: { phase: Phase }): ReactNode {
   const Icon = ICONS[phase];
   return <Icon className={`phase ${phase}`} />;
+}
+
+/** A verdict that needs a look takes the place of the phase, so that such a goal never wears the mark of success. */
+export function SessionIcon({ view }: { view: SessionView }): ReactNode {
+  return isInDoubt(view) ? <TriangleAlert className="phase waiting" /> : <PhaseIcon phase={phaseOf(view)} />;
 }

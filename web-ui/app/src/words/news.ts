@@ -2,6 +2,7 @@
 
 import type { SessionView } from "@reasonix/client";
 import { hasEnded, nameOf, needsYou, stateOf } from "./standing.ts";
+import { explanationOf } from "./verdict.ts";
 
 export interface News {
   /** The same for as long as there is nothing new to tell. */
@@ -29,6 +30,6 @@ function newsOf(view: SessionView): News | undefined {
   return {
     key: `${view.state} ${view.reason ?? ""} ${view.turns}`,
     title: `${name} is ${stateOf(view)}`,
-    detail: view.detail,
+    detail: explanationOf(view),
   };
 }

@@ -3,6 +3,7 @@
 import type { Goal, Settlement } from "@reasonix/client";
 import { hasEnded } from "./standing.ts";
 import { capital, count } from "./text.ts";
+import { isVerified, needsLook, verdictInWords } from "./verdict.ts";
 
 export interface Settled {
   text: string;
@@ -10,7 +11,13 @@ export interface Settled {
   isBad: boolean;
 }
 
-export const UNCHECKED = "No check has passed on these changes.";
+/** What to know before applying a goal that is not verified. */
+export function doubtAbout(goal: Goal): string | undefined {
+  if (isVerified(goal)) return undefined;
+  if (!needsLook(goal)) return "No check has passed on these changes.";
+  const reason = goal.evidence?.reason;
+  return `Its verdict is “${verdictInWords(goal)}”${reason ? `: ${reason}` : "."}`;
+}
 
 export function whatApplyDoes(goal: Goal): string {
   return `Its changes are merged into \`${goal.workspace}\`, uncommitted. Your own work stays, and on a conflict nothing is changed.`;

@@ -2,6 +2,7 @@
 
 import type { Goal, SessionAction, SessionView, State } from "@reasonix/client";
 import { capital, oneLine } from "./text.ts";
+import { needsLook, verdictInWords } from "./verdict.ts";
 
 export type GoalView = Extract<SessionView, { kind: "goal" }>;
 
@@ -16,7 +17,12 @@ export function standing({ state, reason }: Pick<Goal, "state" | "reason">): str
 
 export function stateOf(view: SessionView): string {
   if (view.kind === "chat") return view.request ? "asking you" : view.working ? "working" : "at rest";
-  return view.state === "completed" ? `completed, ${view.verified ? "" : "not "}verified` : standing(view);
+  return view.state === "completed" ? `completed, ${verdictInWords(view)}` : standing(view);
+}
+
+/** Whether it is a completed goal whose verdict a person should look into. */
+export function isInDoubt(view: SessionView): boolean {
+  return view.kind === "goal" && view.state === "completed" && needsLook(view);
 }
 
 export function phaseOf(view: SessionView): Phase {
