@@ -53,7 +53,7 @@ test("the window shows a live goal, the tray counts, a notification leads to it,
     return Number(/(\d+):.*#4F5BD5/.exec(await run("convert", picture, "-format", "%c", "histogram:info:"))?.[1]);
   };
   await expect.poll(buttonPixels).toBeGreaterThan(1500);
-  await run("xdotool", "key", "i", "y");
+  await run("xdotool", "key", "i", "ctrl+Return");
   await expect.poll(windows).toMatch(/ Goal 1, active/);
 
   await run("dunstctl", "close-all");

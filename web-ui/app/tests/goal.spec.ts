@@ -90,10 +90,11 @@ test("the inbox is worked through with the keyboard alone", async ({ home, page,
     for (const key of keys) await page.keyboard.press(key);
   };
   // A key answers only the request that has the focus.
-  await answer("approval 1.1", "n", "i", "y");
+  await expect(button(page, "Approve")).toBeEnabled();
+  await answer("approval 1.1", "ControlOrMeta+Backspace", "i", "ControlOrMeta+Enter");
   await answer("approval 1.2", "j", "e");
   await page.keyboard.type("not yet, any day\n");
-  await answer("question 1.3", "i", "2");
+  await answer("question 1.3", "i", "2", "Enter");
   await expect(region(page, "Completed")).toContainText("Ask thrice");
   expect((await home.goal("1")).changed_files).toEqual(["yes"]);
   expect(JSON.stringify(home.model.requests.at(-1))).toMatch(/not yet, any day.*green/);

@@ -77,8 +77,8 @@ export function Board(): ReactNode {
             <h2>
               Inbox <span className="count">{inbox.length}</span>
             </h2>
-            {inbox.map((request) => (
-              <RequestCard key={request.id} request={request} source={<Asker request={request} />} />
+            {inbox.map((request, nth) => (
+              <RequestCard key={request.id} request={request} place={nth} source={<Asker request={request} />} />
             ))}
           </section>
         )}

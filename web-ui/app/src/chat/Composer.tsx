@@ -99,6 +99,7 @@ export function Composer({
     // In WebKit, the Enter that ends an input method's composition is known only by its code.
     // eslint-disable-next-line @typescript-eslint/no-deprecated
     if (event.nativeEvent.isComposing || event.keyCode === COMPOSING || event.shiftKey || event.altKey) return;
+    if (event.repeat && event.key === "Enter" && hasKeyboard()) return event.preventDefault();
     if (completion && step) setChosen((at + step + completions.length) % completions.length);
     else if (completion && (event.key === "Tab" || event.key === "Enter")) take(completion, event.key === "Enter");
     else if (completion && event.key === "Escape") setChosen("dismissed");

@@ -1,9 +1,9 @@
 // What a person is asked, exactly as it would run, and the ways to answer.
 
 import type { Request, RequestKind } from "@reasonix/client";
-import { type KeyboardEvent, type ReactNode, useState } from "react";
+import { type KeyboardEvent, type ReactNode, useRef, useState } from "react";
 import { useOrder } from "../daemon/requests.ts";
-import { isTyping } from "../ui/actions.ts";
+import { isInSight, isTyping } from "../ui/actions.ts";
 import { Code, Patch } from "../ui/Code.tsx";
 import { Keys } from "../ui/Keys.tsx";
 import { Markdown } from "../ui/Markdown.tsx";
@@ -14,6 +14,7 @@ import { tell } from "../ui/toasts.ts";
 import { entryFor } from "../words/known.ts";
 import { safe } from "../words/text.ts";
 import { FormView } from "./FormView.tsx";
+import { useHasHeldStill } from "./useHasHeldStill.ts";
 import "./request.css";
 
 const WORDS: Record<RequestKind, { title: string; prompt: string; send: string }> = {
@@ -25,14 +26,26 @@ const WORDS: Record<RequestKind, { title: string; prompt: string; send: string }
 const UNKNOWN_KIND = { title: "A request of an unknown kind", prompt: "Your answer", send: "Send" };
 
 interface Choice {
+  /** The key that is shown on its button. No bare key sends an answer, since a person may think that they are typing. */
   key?: string;
   label: string;
-  isMain?: boolean;
+  approves?: boolean;
   run: () => void;
+  /** What its key does, if not the same as a click. */
+  runByKey?: () => void;
 }
 
+interface Props {
+  request: Request;
+  source?: ReactNode;
+  /** Its position in a list of cards. */
+  place?: number;
+}
+
+const KEY_SIGNS: Partial<Record<string, string>> = { Enter: "↵", Backspace: "⌫" };
+
 /** Give it the request's id as its key: what was begun for one request must never answer the next. */
-export function RequestCard({ request, source }: { request: Request; source?: ReactNode }): ReactNode {
+export function RequestCard({ request, source, place = 0 }: Props): ReactNode {
   const { id, kind } = request;
   // Blank lines can push the rest of a command out of sight.
   const lines = request.detail.trimEnd().split("\n").length;
@@ -48,14 +61,35 @@ export function RequestCard({ request, source }: { request: Request; source?: Re
   const [deny, answer] = [useOrder("inbox.deny", { done }), useOrder("inbox.answer", { done })];
   const isSent = [approve, deny, answer].some((order) => order.isPending || order.isSuccess);
 
-  const yes = { key: "y", label: "Approve", isMain: true, run: () => approve.mutate({ request: id }) };
-  const no = (label: string): Choice => ({ key: "n", label, run: () => deny.mutate({ request: id }) });
+  const hasHeldStill = useHasHeldStill(place);
+  const approveButton = useRef<HTMLButtonElement>(null);
+  const field = useRef<HTMLInputElement>(null);
+
+  const yes = {
+    key: "mod+↵",
+    label: "Approve",
+    approves: true,
+    run: () => approve.mutate({ request: id }),
+    // The button is below the request's last line, so the key leads there before it approves.
+    runByKey: () => {
+      const button = approveButton.current;
+      if (button && isInSight(button)) button.click();
+      else button?.scrollIntoView({ block: "nearest" });
+    },
+  };
+  const no = (label: string): Choice => ({ key: "mod+⌫", label, run: () => deny.mutate({ request: id }) });
   const words = (label: string): Choice => ({ key: "e", label, run: () => setStep("words") });
   const always = request.always.length > 0 ? [{ key: "a", label: "Always…", run: () => setStep("always") }] : [];
+  // Among choices that are numbers, a position would be taken for a value.
+  const areNumbered = !request.choices.some((choice) => /^\s*\d/.test(choice));
   const offers = request.choices.map((choice, nth) => ({
-    key: nth < 9 ? String(nth + 1) : undefined,
+    key: areNumbered && nth < 9 ? String(nth + 1) : undefined,
     label: safe(choice),
     run: () => answer.mutate({ request: id, text: choice }),
+    runByKey: () => {
+      setText(choice);
+      field.current?.focus();
+    },
   }));
   const choicesByKind: Record<RequestKind, Choice[]> = {
     approval: [yes, ...always, no("Deny"), words("Deny, and say why…")],
@@ -66,24 +100,26 @@ export function RequestCard({ request, source }: { request: Request; source?: Re
   const wording = entryFor(WORDS, kind, UNKNOWN_KIND);
 
   const onKeyDown = (event: KeyboardEvent): void => {
-    const isPlain = !(event.ctrlKey || event.metaKey || event.altKey || event.repeat || isTyping(event.target));
-    const choice = isPlain && !isSent && choices.find(({ key }) => key === event.key);
+    if (event.altKey || event.repeat || isSent || isTyping(event.target)) return;
+    const pressed = event.ctrlKey || event.metaKey ? `mod+${KEY_SIGNS[event.key] ?? event.key}` : event.key;
+    const choice = choices.find(({ key }) => key === pressed);
     if (choice) {
       event.preventDefault();
-      choice.run();
+      (choice.runByKey ?? choice.run)();
     }
   };
   const send = (): void => {
     if (kind === "approval") deny.mutate({ request: id, reason: text });
     else answer.mutate({ request: id, text });
   };
-  const buttons = choices.map(({ key, label, isMain, run }, nth) => (
-    // The second half of a double click may land on the next request, which nobody has read.
+  const buttons = choices.map(({ key, label, approves, run }, nth) => (
     <button
       key={nth}
       type="button"
-      className={`button ${isMain ? "primary" : ""}`}
-      onClick={({ detail }) => detail < 2 && run()}
+      className={`button ${approves ? "primary" : ""}`}
+      ref={approves ? approveButton : undefined}
+      disabled={approves && !hasHeldStill}
+      onClick={run}
     >
       {label}
       {key && <Keys keys={key} />}
@@ -101,7 +137,7 @@ export function RequestCard({ request, source }: { request: Request; source?: Re
       {kind === "approval" ? (
         <Code code={request.detail} language={request.diff ? "" : "bash"} />
       ) : (
-        <div className="asked" tabIndex={0}>
+        <div>
           {request.form ? <p className="verbatim">{safe(request.detail)}</p> : <Markdown text={request.detail} />}
         </div>
       )}
@@ -124,12 +160,7 @@ export function RequestCard({ request, source }: { request: Request; source?: Re
             <span>
               Always would save <code>{safe(request.always.join(", "))}</code>
             </span>
-            <button
-              type="button"
-              className="button"
-              autoFocus
-              onClick={() => approve.mutate({ request: id, always: true })}
-            >
+            <button type="button" className="button" onClick={() => approve.mutate({ request: id, always: true })}>
               Allow it always
             </button>
           </div>
@@ -143,6 +174,7 @@ export function RequestCard({ request, source }: { request: Request; source?: Re
             }}
           >
             <input
+              ref={field}
               aria-label={wording.prompt}
               placeholder={wording.prompt}
               autoFocus={kind !== "question"}

@@ -76,8 +76,8 @@ function Changes({ view, isFirstAttempt, files }: Props & { files: FileDiff[] })
     setViewed(Object.fromEntries(viewed[path] === digest ? others : [...others, [path, digest]]));
   };
   useActions([
-    { name: "Next file", keys: "]", run: () => open(files[at + 1]) },
-    { name: "Previous file", keys: "[", run: () => open(files[at - 1]) },
+    { name: "Next file", keys: "]", repeats: true, run: () => open(files[at + 1]) },
+    { name: "Previous file", keys: "[", repeats: true, run: () => open(files[at - 1]) },
     { name: "Mark this file as viewed", keys: "v", run: () => files[at] && toggleViewed(files[at]) },
     { name: "Unified or side by side", keys: "s", run: () => setLayout(wanted === "split" ? "unified" : "split") },
   ]);

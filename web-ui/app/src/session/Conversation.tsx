@@ -33,7 +33,7 @@ export function Conversation({ view, transcript, onRewind, onExport }: Props): R
         <Loading />
       )}
       <div className="dock">
-        <div className="docked">
+        <div key={request?.id} className="docked">
           {request ? (
             <RequestCard
               key={request.id}
@@ -69,6 +69,7 @@ function Versions(props: Pick<Props, "view" | "onRewind"> & { transcript: Transc
     <button
       type="button"
       className="icon"
+      data-repeats
       aria-label={label}
       disabled={!versions[nth + by]}
       onClick={() => choose({ rewinds, nth: nth + by })}

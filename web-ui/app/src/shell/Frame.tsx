@@ -6,6 +6,7 @@ import { useLocation } from "wouter";
 import { useKnown } from "../daemon/daemon.ts";
 import { listenForKeys, moveFocus, useActions } from "../ui/actions.ts";
 import { Empty, Hint, Loading } from "../ui/Notes.tsx";
+import { ignoreRepeats } from "../ui/repeats.ts";
 import { Connection, HostName } from "./Connection.tsx";
 import { KeysDialog } from "./KeysDialog.tsx";
 import { openOverlay, useOverlay } from "./overlay.ts";
@@ -18,10 +19,11 @@ export function Frame({ onStart, children }: { onStart: () => void; children: Re
   const [isLoaded, isDown] = [useKnown((known) => known.isLoaded), useKnown(({ link }) => link.is === "down")];
   const showsKeys = useOverlay(({ open }) => open === "keys");
   useEffect(() => listenForKeys(), []);
+  useEffect(() => ignoreRepeats(), []);
   useActions([
     { name: "Show the keys", keys: "?", run: () => openOverlay("keys") },
-    { name: "Next row", keys: "j", isKeyOnly: true, run: () => moveFocus(1) },
-    { name: "Previous row", keys: "k", isKeyOnly: true, run: () => moveFocus(-1) },
+    { name: "Next row", keys: "j", repeats: true, isKeyOnly: true, run: () => moveFocus(1) },
+    { name: "Previous row", keys: "k", repeats: true, isKeyOnly: true, run: () => moveFocus(-1) },
     {
       name: "Go to the request that waits",
       keys: "i",

@@ -27,7 +27,8 @@ export function Dialog({ title, onClose, children, look }: Props): ReactNode {
       className={look}
       aria-label={title}
       onCancel={(event) => event.target === ref.current && onClose()}
-      onMouseDown={(event) => event.target === ref.current && onClose()}
+      // The second press of the double click that opened it must not close it.
+      onMouseDown={(event) => event.target === ref.current && event.detail < 2 && onClose()}
     >
       {look !== "bare" && (
         <header>
@@ -69,14 +70,11 @@ export function FormDialog(props: FormProps): ReactNode {
         {order.error && <ProblemNote problem={order.error} />}
         <footer>
           {others}
-          <button type="button" className="button" onClick={dialog.onClose}>
+          {/* With no field to take the focus, it goes here, so that a stray Space or Enter confirms nothing. */}
+          <button type="button" className="button" data-autofocus onClick={dialog.onClose}>
             Close
           </button>
-          <button
-            className={`button ${isDestructive ? "danger" : "primary"}`}
-            disabled={isOff}
-            data-autofocus={isDestructive ? undefined : true}
-          >
+          <button className={`button ${isDestructive ? "danger" : "primary"}`} disabled={isOff}>
             {action}
           </button>
         </footer>

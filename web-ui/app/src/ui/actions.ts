@@ -9,6 +9,8 @@ export interface Action {
   run: () => void;
   /** Only a key, with no entry in the palette. */
   isKeyOnly?: boolean;
+  /** It runs again and again while its key is held, which suits only moving about. */
+  repeats?: boolean;
 }
 
 const offers = new Set<() => Action[]>();
@@ -53,22 +55,24 @@ export function listenForKeys(): () => void {
     last = { key: action ? "" : key, time: event.timeStamp };
     if (action) {
       event.preventDefault();
-      action.run();
+      if (!event.repeat || action.repeats) action.run();
     }
   };
   addEventListener("keydown", press);
   return () => removeEventListener("keydown", press);
 }
 
+/** Whether it is neither scrolled away nor covered. */
+export function isInSight(element: HTMLElement): boolean {
+  const { left, top, height } = element.getBoundingClientRect();
+  return element.contains(document.elementFromPoint(left + 4, top + height / 2));
+}
+
 /** Moves the focus among the elements marked `data-row`, beginning with the first in sight. */
 export function moveFocus(by: 1 | -1): void {
   const rows = [...document.querySelectorAll<HTMLElement>("main [data-row]")];
   const at = rows.findIndex((row) => row.contains(document.activeElement));
-  const inSight = (row: HTMLElement): boolean => {
-    const { left, top, height } = row.getBoundingClientRect();
-    return row.contains(document.elementFromPoint(left + 4, top + height / 2));
-  };
-  const next = at < 0 ? (rows.find(inSight) ?? rows[0]) : rows[at + by];
+  const next = at < 0 ? (rows.find(isInSight) ?? rows[0]) : rows[at + by];
   next?.focus({ preventScroll: true });
   next?.scrollIntoView({ block: "nearest" });
 }
