@@ -21,11 +21,11 @@ test("add a goal, watch it, approve, comment on the diff, restart the daemon, ap
 
   await button(page, "New goal").click();
   await page.getByLabel("Objective").fill("Fix the greeting");
-  await page.getByLabel("Check", { exact: true }).fill("sh greet.sh | grep hello");
+  await page.getByLabel("Check", { exact: true }).fill("grep hello greet.sh");
   await page.getByLabel("Budget").fill("0.5");
   await page.getByLabel("Work in a worktree").check();
   await confirm(page, "Add goal");
-  expect(await home.goal("1")).toMatchObject({ budget: 0.5, worktree: true, verify: "sh greet.sh | grep hello" });
+  expect(await home.goal("1")).toMatchObject({ budget: 0.5, worktree: true, verify: "grep hello greet.sh" });
 
   await region(page, "Active").getByRole("link", { name: "Fix the greeting" }).click();
   thinking.open();

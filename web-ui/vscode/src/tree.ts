@@ -14,6 +14,7 @@ import type { Daemon } from "../../app/src/daemon/mirror.ts";
 import { type GoalView, nameOf, needsYou, stateOf } from "../../app/src/words/standing.ts";
 import { lastName, oneLine, safe, sentenceOf } from "../../app/src/words/text.ts";
 import { explanationOf } from "../../app/src/words/verdict.ts";
+import { workspaceNamer } from "../../app/src/words/workspaces.ts";
 import { thisWindow } from "./folders.ts";
 import { iconOf, inOrder, labelOf } from "./looks.ts";
 import { inert } from "./messages.ts";
@@ -55,12 +56,13 @@ export function showGoals({ known }: Daemon): Disposable {
 function nodesOf(goals: GoalView[]): Node[] {
   const isHere = thisWindow();
   const [here, away] = [goals.filter(isHere), goals.filter((goal) => !isHere(goal))];
+  const nameWorkspace = workspaceNamer(goals);
   const others = {
     id: "others",
     label: "Other workspaces",
     description: String(away.length),
     collapsibleState: here.length > 0 ? TreeItemCollapsibleState.Collapsed : TreeItemCollapsibleState.Expanded,
-    children: away.map((goal) => goalNode(goal, `${lastName(goal.workspace)}, `)),
+    children: away.map((goal) => goalNode(goal, `${nameWorkspace(goal.workspace)}, `)),
   };
   return [...here.map((goal) => goalNode(goal)), ...(away.length > 0 ? [others] : [])];
 }

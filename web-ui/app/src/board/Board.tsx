@@ -12,8 +12,9 @@ import { Filter, useParameter } from "../ui/Filter.tsx";
 import { Keys } from "../ui/Keys.tsx";
 import { Empty } from "../ui/Notes.tsx";
 import { Page, Sheet } from "../ui/Page.tsx";
+import { matchesFilter } from "../words/filter.ts";
 import { latestFirst, nameOf, type Phase, phaseOf, stateOf, titleOf } from "../words/standing.ts";
-import { lastName } from "../words/text.ts";
+import { workspaceNamer } from "../words/workspaces.ts";
 import { Digest } from "./Digest.tsx";
 import { Group } from "./Group.tsx";
 
@@ -33,10 +34,10 @@ export function Board(): ReactNode {
   const [[query], [workspace, setWorkspace]] = [useParameter("q"), useParameter("workspace")];
   const goals = latestFirst(sessions.values()).filter((view) => view.kind === "goal");
   const workspaces = [...new Set([...goals.map((goal) => goal.workspace), workspace])].filter(Boolean).sort();
-  const words = query.toLowerCase().split(/\s+/);
+  const nameWorkspace = workspaceNamer(sessions.values());
   const shown = goals.filter((goal) => {
-    const text = `${goal.id} ${goal.objective} ${lastName(goal.workspace)} ${stateOf(goal)}`.toLowerCase();
-    return (!workspace || goal.workspace === workspace) && words.every((word) => text.includes(word));
+    const text = `${goal.id} ${goal.objective} ${nameWorkspace(goal.workspace)} ${stateOf(goal)}`;
+    return (!workspace || goal.workspace === workspace) && matchesFilter(text, query);
   });
   const groups = Map.groupBy(shown, phaseOf);
   // Work in progress changes all the time, and its rows must not trade places under the pointer.
@@ -51,14 +52,14 @@ export function Board(): ReactNode {
           {(workspaces.length > 1 || workspace) && (
             <select
               aria-label="Show the workspace"
-              className="filter wide-only"
+              className={workspace ? "filter" : "filter wide-only"}
               value={workspace}
               onChange={(event) => setWorkspace(event.target.value)}
             >
               <option value="">All workspaces</option>
               {workspaces.map((path) => (
                 <option key={path} value={path} title={path}>
-                  {lastName(path)}
+                  {nameWorkspace(path)}
                 </option>
               ))}
             </select>
@@ -101,11 +102,12 @@ export function Board(): ReactNode {
 }
 
 function Asker({ request }: { request: Request }): ReactNode {
-  const view = useKnown(({ sessions }) => sessions.get(request.session));
+  const sessions = useKnown((known) => known.sessions);
+  const view = sessions.get(request.session);
   return (
     view && (
       <Link className="clip" href={`/sessions/${view.id}`}>
-        {nameOf(view)} in {lastName(view.workspace)}: {titleOf(view)}
+        {nameOf(view)} in {workspaceNamer(sessions.values())(view.workspace)}: {titleOf(view)}
       </Link>
     )
   );

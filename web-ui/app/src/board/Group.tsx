@@ -3,20 +3,25 @@
 import type { SessionView } from "@reasonix/client";
 import { memo, type ReactNode, useState } from "react";
 import { Link } from "wouter";
+import { useKnown } from "../daemon/daemon.ts";
 import { ResumeButton } from "../session/Resume.tsx";
+import { StopButtons } from "../session/Stop.tsx";
 import { Ago } from "../ui/Ago.tsx";
 import { SessionIcon } from "../ui/PhaseIcon.tsx";
 import { VerdictBadge } from "../verdict/VerdictBadge.tsx";
+import { withoutMarkdown } from "../words/markdown.ts";
 import { cost } from "../words/money.ts";
 import { allows, isAtWork, pageOf, phaseOf, stateOf, titleOf } from "../words/standing.ts";
-import { count, lastName, oneLine } from "../words/text.ts";
+import { count, oneLine } from "../words/text.ts";
 import { explanationOf, needsLook } from "../words/verdict.ts";
+import { workspaceNamer } from "../words/workspaces.ts";
 import "./board.css";
 
 const PAGE = 25;
 
 export function Group({ title, views }: { title: string; views: SessionView[] }): ReactNode {
   const [most, setMost] = useState(PAGE);
+  const nameWorkspace = workspaceNamer(useKnown((known) => known.sessions).values());
   return (
     <section className="group" aria-label={title}>
       <h2>
@@ -24,7 +29,7 @@ export function Group({ title, views }: { title: string; views: SessionView[] })
       </h2>
       <ul>
         {views.slice(0, most).map((view) => (
-          <Row key={view.id} view={view} />
+          <Row key={view.id} view={view} place={nameWorkspace(view.workspace)} />
         ))}
       </ul>
       {views.length > most && (
@@ -36,9 +41,9 @@ export function Group({ title, views }: { title: string; views: SessionView[] })
   );
 }
 
-const Row = memo(function Row({ view }: { view: SessionView }): ReactNode {
+const Row = memo(function Row({ view, place }: { view: SessionView; place: string }): ReactNode {
   const goal = view.kind === "goal" ? view : undefined;
-  const claim = goal?.summary && `The model says: ${goal.summary}`;
+  const claim = goal?.summary && `The model says: ${withoutMarkdown(goal.summary)}`;
   const news = (isAtWork(view) ? view.last_action : ((goal && explanationOf(goal)) ?? claim)) ?? "";
   const label = phaseOf(view) === "unknown" ? stateOf(view) : goal?.reason;
   return (
@@ -53,10 +58,11 @@ const Row = memo(function Row({ view }: { view: SessionView }): ReactNode {
       </Link>
       <div className="meta">
         {goal && allows(goal, "resume") && <ResumeButton goal={goal} />}
+        {goal && <StopButtons goal={goal} />}
         {label && <span className={`badge ${goal?.state === "waiting" ? "warn" : ""}`}>{label}</span>}
         {goal && (goal.state === "completed" || needsLook(goal)) && <VerdictBadge goal={goal} />}
         <span className="badge clip" title={view.workspace}>
-          {lastName(view.workspace)}
+          {place}
         </span>
         <span className="figure">{view.changed_files.length > 0 && count(view.changed_files.length, "file")}</span>
         <span className="figure wide-only">{view.steps > 0 && count(view.steps, "step")}</span>

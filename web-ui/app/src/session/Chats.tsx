@@ -9,17 +9,21 @@ import { useKnown } from "../daemon/daemon.ts";
 import { useAsk } from "../daemon/requests.ts";
 import { Ago } from "../ui/Ago.tsx";
 import { Filter } from "../ui/Filter.tsx";
-import { Answered, Empty } from "../ui/Notes.tsx";
+import { Answered, Empty, Warning } from "../ui/Notes.tsx";
 import { Page, Sheet } from "../ui/Page.tsx";
-import { latestFirst, nameOf, titleOf } from "../words/standing.ts";
+import { hasBegun, latestFirst, nameOf, titleOf } from "../words/standing.ts";
 import { oneLine } from "../words/text.ts";
 
 /** A search reads every log, so it waits for a pause in the typing. */
 const PAUSE_MS = 250;
+/** The most that the daemon gives. */
+const MOST_HITS = 1000;
+const FIRST_HITS = 3;
+const FURTHER_HITS = 100;
 
 export function Chats(): ReactNode {
   const sessions = useKnown((known) => known.sessions);
-  const chats = latestFirst(sessions.values()).filter((view) => view.kind === "chat" && !view.parent && view.turns > 0);
+  const chats = latestFirst(sessions.values()).filter((view) => view.kind === "chat" && !view.parent && hasBegun(view));
   const query = useSearchParams()[0].get("q")?.trim();
   return (
     <Page
@@ -54,34 +58,59 @@ function Search({ query }: { query: string }): ReactNode {
     const timer = setTimeout(() => setSettled(query), PAUSE_MS);
     return () => clearTimeout(timer);
   }, [query]);
-  const hits = useAsk("session.search", { query: settled, limit: 100 }, { keepsLast: true });
+  const hits = useAsk("session.search", { query: settled, limit: MOST_HITS }, { keepsLast: true });
   return (
     <Answered to={hits}>
       {(found) =>
         found.length === 0 ? (
           <Empty icon={SearchX} title="No message or output has all those words" />
         ) : (
-          <ul>
-            {found.map((hit) => (
-              <Found key={`${hit.session}.${hit.seq}`} hit={hit} query={settled} />
+          <>
+            {[...Map.groupBy(found, (hit) => hit.session)].map(([session, own]) => (
+              <SessionHits key={`${session} ${settled}`} session={session} hits={own} query={settled} />
             ))}
-          </ul>
+            {found.length === MOST_HITS && (
+              <Warning text="There may be more in older chats. Add a word to narrow the search." />
+            )}
+          </>
         )
       }
     </Answered>
   );
 }
 
+function SessionHits({ session, hits, query }: { session: string; hits: Hit[]; query: string }): ReactNode {
+  const [most, setMost] = useState(FIRST_HITS);
+  const view = useKnown(({ sessions }) => sessions.get(session));
+  const title = view ? `${nameOf(view)}: ${oneLine(titleOf(view), 60)}` : `Session ${session}`;
+  return (
+    <section className="group" aria-label={title}>
+      <h2 className="clip">
+        {title} <span className="count">{hits.length}</span>
+      </h2>
+      <ul>
+        {hits.slice(0, most).map((hit) => (
+          <Found key={hit.seq} hit={hit} query={query} />
+        ))}
+      </ul>
+      {hits.length > most && (
+        <button type="button" className="more" data-row onClick={() => setMost(most + FURTHER_HITS)}>
+          Show more ({hits.length - most})
+        </button>
+      )}
+    </section>
+  );
+}
+
 function Found({ hit, query }: { hit: Hit; query: string }): ReactNode {
   const words = query.split(/\s+/).map((word) => word.replace(/[\\^$.*+?()[\]{}|]/g, "\\$&"));
   const parts = oneLine(hit.excerpt).split(new RegExp(`(${words.join("|")})`, "i"));
-  const view = useKnown(({ sessions }) => sessions.get(hit.session));
   return (
     <li>
       <Link className="hit" data-row href={`/sessions/${hit.session}?event=${hit.seq}`}>
         <span className="clip">{parts.map((part, nth) => (nth % 2 ? <mark key={nth}>{part}</mark> : part))}</span>
         <small className="clip">
-          {view && `${nameOf(view)}: ${oneLine(titleOf(view), 60)}`} · {hit.source} · <Ago time={hit.time} />
+          {hit.source} · <Ago time={hit.time} />
         </small>
       </Link>
     </li>

@@ -15,6 +15,7 @@ import { pickOf, Picker } from "../ui/Picker.tsx";
 import { tell } from "../ui/toasts.ts";
 import { allows, nameOf } from "../words/standing.ts";
 import { ResumeDialog } from "./Resume.tsx";
+import { CancelDialog, offersPause } from "./Stop.tsx";
 
 interface Props {
   view: SessionView;
@@ -28,7 +29,6 @@ export function Controls({ view, onRewind, onExport }: Props): ReactNode {
   const close = (): void => setDialog(undefined);
   const interrupt = useOrder("session.interrupt");
   const resume = useOrder("goal.resume");
-  const cancel = useOrder("goal.cancel", { done: close, showsError: true });
   const remove = useOrder("session.remove", { done: () => navigate(goal ? "/" : "/chats"), showsError: true });
   const fork = useOrder("session.fork", {
     done: (made) => {
@@ -40,8 +40,7 @@ export function Controls({ view, onRewind, onExport }: Props): ReactNode {
   const goal = view.kind === "goal" ? view : undefined;
   const name = nameOf(view).toLowerCase();
   const canResume = goal && allows(goal, "resume");
-  // A goal that already waits can be paused too, but its one key and its one button are for going on.
-  const canStop = allows(view, "interrupt") || (allows(view, "pause") && goal?.state !== "waiting");
+  const canStop = allows(view, "interrupt") || (!!goal && offersPause(goal));
   const stop = { name: goal ? "Pause" : "Interrupt", keys: "p", run: () => interrupt.mutate({ id }) };
   const copyLink = (): void => void copy(location.href).then((isDone) => isDone && tell({ text: "Copied the link" }));
 
@@ -77,20 +76,7 @@ export function Controls({ view, onRewind, onExport }: Props): ReactNode {
         <Picker title={nameOf(view)} placeholder="Filter…" picks={actions.map(pickOf)} onClose={close} />
       )}
       {dialog === "resume" && goal && <ResumeDialog goal={goal} onClose={close} />}
-      {dialog === "cancel" && (
-        <FormDialog
-          title={`Cancel ${name}?`}
-          action="Cancel the goal"
-          isDestructive
-          order={cancel}
-          onClose={close}
-          onSubmit={() => cancel.mutate({ id })}
-        >
-          <p>
-            It is abandoned, and cannot be resumed. Its changes to files stay.{goal?.every && " It no longer repeats."}
-          </p>
-        </FormDialog>
-      )}
+      {dialog === "cancel" && goal && <CancelDialog goal={goal} onClose={close} />}
       {dialog === "remove" && (
         <FormDialog
           title={`Remove ${name}?`}

@@ -7,25 +7,26 @@ import { useDaemon } from "../daemon/daemon.ts";
 import { offered } from "../ui/actions.ts";
 import { SessionIcon } from "../ui/PhaseIcon.tsx";
 import { type Pick, Picker, pickOf } from "../ui/Picker.tsx";
-import { latestFirst, nameOf, pageOf, stateOf, titleOf } from "../words/standing.ts";
-import { lastName } from "../words/text.ts";
+import { hasBegun, latestFirst, nameOf, pageOf, stateOf, titleOf } from "../words/standing.ts";
+import { workspaceNamer } from "../words/workspaces.ts";
 
 export function Palette({ onClose }: { onClose: () => void }): ReactNode {
   const [{ known }, [, navigate]] = [useDaemon(), useLocation()];
+  const nameWorkspace = workspaceNamer(known.getState().sessions.values());
   // Made once, so that the list holds still while goals move on.
   const [picks] = useState((): Pick[] => [
     ...offered()
       .filter((action) => !action.isKeyOnly)
       .map((action) => ({ ...pickOf(action), group: "Actions" })),
     ...latestFirst(known.getState().sessions.values())
-      .filter((view) => !view.parent && view.turns > 0)
+      .filter((view) => !view.parent && hasBegun(view))
       .map((view) => ({
         key: view.id,
         group: "Goals and chats",
         label: titleOf(view),
-        words: `${nameOf(view)} ${lastName(view.workspace)} ${stateOf(view)}`,
+        words: `${nameOf(view)} ${nameWorkspace(view.workspace)} ${stateOf(view)}`,
         before: <SessionIcon view={view} />,
-        after: `${nameOf(view)} · ${lastName(view.workspace)} · ${stateOf(view)}`,
+        after: `${nameOf(view)} · ${nameWorkspace(view.workspace)} · ${stateOf(view)}`,
         run: () => navigate(pageOf(view)),
       })),
   ]);

@@ -6,7 +6,7 @@ import { Link, useLocation } from "wouter";
 import { useKnown } from "../daemon/daemon.ts";
 import { Keys } from "../ui/Keys.tsx";
 import { SessionIcon } from "../ui/PhaseIcon.tsx";
-import { latestFirst, needsYou, pageOf, stateOf, titleOf } from "../words/standing.ts";
+import { hasBegun, latestFirst, needsYou, pageOf, stateOf, titleOf } from "../words/standing.ts";
 import { useAttention } from "./badge.ts";
 import { openOverlay } from "./overlay.ts";
 
@@ -22,7 +22,7 @@ export function Sidebar(): ReactNode {
   const [location] = useLocation();
   const attention = useAttention();
   const views = latestFirst(useKnown((known) => known.sessions).values()).filter(
-    (view) => !view.parent && view.turns > 0,
+    (view) => !view.parent && hasBegun(view),
   );
   // Chosen by their latest news, and shown in an order that news does not shuffle.
   const recent = [...new Set([...views.filter(needsYou), ...views])]

@@ -2,6 +2,7 @@
 
 import { Command } from "cmdk";
 import { type ReactNode, useState } from "react";
+import { matchesFilter } from "../words/filter.ts";
 import type { Action } from "./actions.ts";
 import { Dialog } from "./Dialog.tsx";
 import { Keys } from "./Keys.tsx";
@@ -34,11 +35,10 @@ const MOST = 60;
 
 export function Picker({ title, placeholder, picks, fallback, onClose }: Props): ReactNode {
   const [query, setQuery] = useState("");
-  const wanted = query.toLowerCase().split(/\s+/).filter(Boolean);
   const found = picks
-    .filter(({ label, words }) => wanted.every((word) => `${label} ${words ?? ""}`.toLowerCase().includes(word)))
+    .filter(({ label, words }) => matchesFilter(`${label} ${words ?? ""}`, query))
     .slice(0, MOST)
-    .concat(fallback && wanted.length > 0 ? [fallback(query.trim())] : []);
+    .concat(fallback && query.trim() ? [fallback(query.trim())] : []);
   const choose = (pick: Pick): void => {
     onClose();
     // Once the dialog has given the focus back, so that the action may take it.

@@ -46,6 +46,11 @@ export function hasEnded({ state }: Goal): boolean {
   return state === "completed" || state === "abandoned";
 }
 
+/** Whether it has anything to come back to. One that was rewound to before its first turn still has its old version. */
+export function hasBegun({ turns, requests }: SessionView): boolean {
+  return turns > 0 || !!requests;
+}
+
 export function isAtWork(view: SessionView): boolean {
   return view.kind === "goal" ? view.state === "active" : view.working;
 }

@@ -25,8 +25,9 @@ export function oneLine(text: string, most = 200): string {
   return line.length > most ? `${line.slice(0, most).toWellFormed()}…` : line;
 }
 
+/** Only a plain word gets a capital. A file's name or an address would become another. */
 export function capital(text: string): string {
-  return text.charAt(0).toUpperCase() + text.slice(1);
+  return /^[a-z']+[,;:.]?(\s|$)/.test(text) ? text.charAt(0).toUpperCase() + text.slice(1) : text;
 }
 
 export function spaced(name: string): string {
