@@ -1,10 +1,8 @@
 // A chat: streaming, the composer, steering, rewinding and finding things again.
 
 import { readFileSync } from "node:fs";
-import { bash, call, Latch, type Reply, write } from "./kit/model.ts";
+import { bash, call, Latch, type Reply, write, PIXEL } from "./kit/model.ts";
 import { button, composer, confirm, expect, region, say, tab, test } from "./kit/test.ts";
-
-const PIXEL = "iVBORw0KGgoAAAANSUhEUgAAAAEAAAABCAYAAAAfFcSJAAAADUlEQVR42mP8z8BQDwAEhQGAhKmMIQAAAABJRU5ErkJggg==";
 
 test("replies and output stream, and a turn is steered and interrupted", async ({ home, page, open }) => {
   const spoken = new Latch();
@@ -141,6 +139,9 @@ test("a rewind restores files, keeps the old version, and can be undone", async 
   await expect(transcript.locator(".entry[data-kind=reply]")).toHaveText(["Wrote one.", "Wrote two."]);
 
   await button(page, "Rewind to before this message").last().click();
+  await expect(page.getByRole("dialog")).toContainText("the conversation and 1 file back");
+  await expect(button(page, "Fork from here")).toBeDisabled();
+  await button(page, "Conversation").click();
   await button(page, "Fork from here").click();
   await expect(page).toHaveURL(/sessions\/2$/);
   await expect(transcript.locator(".entry[data-kind=reply]")).toHaveText(["Wrote one."]);
@@ -190,4 +191,24 @@ test("a long transcript opens at its end, draws only what is in sight, and a sea
   await expect(page.getByText("Note-70.")).toBeInViewport();
   await button(page, "Latest").click();
   await expect(page.getByText("You said: More")).toBeInViewport();
+});
+
+test("a file that was overwritten shows the lines that it lost", async ({ home, page, open }) => {
+  home.write("notes", "kept\nlost é\n");
+  home.model.script("Rewrite", [call("read_file", { path: "notes" }), write("notes", "kept\nnew\n")]);
+  await open("/new");
+  await say(page, "Rewrite");
+  await region(page, "Transcript").getByText("write_file").click();
+  await expect(region(page, "Transcript").locator(".removed")).toHaveText("-lost é");
+});
+
+test("a message that begins with a file's name leaves that name as it is", async ({ page, open }) => {
+  await open("/new");
+  await page
+    .locator("input[type=file]")
+    .setInputFiles({ name: "fake.png", mimeType: "image/png", buffer: Buffer.from("text") });
+  await expect(button(page, "Remove fake.png")).toBeVisible();
+  await composer(page).fill("Look");
+  await composer(page).press("Enter");
+  await expect(page.getByRole("alert")).toContainText(/^fake\.png/);
 });

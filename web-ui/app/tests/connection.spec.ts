@@ -51,6 +51,7 @@ test("a daemon that a person stopped stays so, and a message to it is kept", asy
   await expect(home.status()).rejects.toThrow("no daemon is running");
 
   await button(page, "Start it").click();
+  await expect(page.getByText("The daemon is not there")).toBeHidden();
   await expect(page.getByText("The daemon was stopped")).toBeHidden();
   await expect(page.getByText("Reconnecting")).toBeHidden();
   await composer(page).press("Enter");

@@ -14,7 +14,7 @@ test.describe("with no provider", () => {
     await page.getByLabel("Name").fill("mine");
     await page.getByLabel("Address").fill(home.model.url);
     await page.getByLabel("Key").fill("sk-from-the-form");
-    await page.getByLabel("Model").fill("small");
+    await page.getByLabel("Model", { exact: true }).fill("small");
     await confirm(page, "Save");
     await expect(region(page, "Set-up")).toBeHidden();
 
@@ -81,4 +81,21 @@ test("the theme follows the system until it is chosen", async ({ page, open }) =
   await button(page, "Light").click();
   await page.reload();
   await expect(page.getByRole("main")).toHaveCSS("background-color", "rgb(255, 255, 255)");
+});
+
+test("a provider is tried before it is saved, and a key that hides its own is named", async ({ home, page, open }) => {
+  home.env.MINE_API_KEY = "sk-from-the-environment";
+  // Every conversation has the empty text in its first message.
+  home.model.script("", [{ refusal: "There is no such model." }]);
+  await open("/settings/models");
+  await button(page, "Add a provider").click();
+  await page.getByLabel("Provider", { exact: true }).selectOption("Another server…");
+  const fields = { Name: "mine", Address: home.model.url, Key: "sk-from-the-form", Model: "wrong" };
+  for (const [label, value] of Object.entries(fields)) await page.getByLabel(label, { exact: true }).fill(value);
+  await button(page, "Save").click();
+  await expect(page.getByRole("dialog").getByRole("alert")).toContainText("There is no such model.");
+  expect(readFileSync(`${home.config}/config.toml`, "utf8")).not.toContain("mine");
+  home.model.script("", []);
+  await confirm(page, "Save");
+  await expect(region(page, "Messages")).toContainText(/MINE_API_KEY.* comes before the saved key/);
 });

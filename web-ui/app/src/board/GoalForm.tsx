@@ -17,6 +17,7 @@ type Start = "now" | "at" | "after" | "off_peak";
 
 const BLANK = {
   objective: "",
+  workspace: "",
   verify: "",
   review: "" as "" | "yes" | "no",
   escalate: "",
@@ -109,7 +110,7 @@ export function GoalForm({ onClose }: { onClose: () => void }): ReactNode {
   });
   const bind = <Key extends keyof Draft>(key: Key): { value: Draft[Key]; onChange: (value: Draft[Key]) => void } => ({
     value: draft[key],
-    onChange: (value) => keep({ ...draft, [key]: value }),
+    onChange: (value) => keep({ ...draft, workspace: draft.workspace || workspace, [key]: value }),
   });
   const currency = models.find((one) => (draft.model ? one.model === draft.model : one.default))?.price?.value.currency;
   // What a kept draft has there must not be hidden.
@@ -123,7 +124,7 @@ export function GoalForm({ onClose }: { onClose: () => void }): ReactNode {
       action="Add goal"
       order={add}
       onClose={onClose}
-      onSubmit={() => add.mutate(paramsOf(draft, workspace))}
+      onSubmit={() => add.mutate(paramsOf(draft, given(draft.workspace) ?? workspace))}
     >
       <TextArea
         label="Objective"
@@ -132,7 +133,7 @@ export function GoalForm({ onClose }: { onClose: () => void }): ReactNode {
         placeholder="What should be true when it is done?"
         {...bind("objective")}
       />
-      <WorkspaceField />
+      <WorkspaceField {...bind("workspace")} />
       <div className="fields">
         <TextField
           label="Check"

@@ -14,7 +14,7 @@ import {
   SquareTerminal,
   Wrench,
 } from "lucide-react";
-import { type ReactNode, useState } from "react";
+import { type ReactNode, useMemo, useState } from "react";
 import { Link } from "wouter";
 import { useAsk } from "../daemon/requests.ts";
 import { Code, Patch } from "../ui/Code.tsx";
@@ -108,13 +108,24 @@ function Asked({ call }: { call: Call }): ReactNode {
   if (call.name === "bash" && call.subject) return <Code code={call.subject} language="bash" />;
   if (call.origin === "planning" || call.origin === "review") return <Code code={call.subagent?.task ?? ""} />;
   if (call.name === "write_file" && typeof content === "string") {
-    return <Code code={content.trimEnd()} language={languageOf(String(path))} />;
+    return <Written path={String(path)} content={content} replaced={call.result?.changes[0]?.before?.content} />;
   }
   const patch = (Array.isArray(edits) ? edits : [given]).map(patchOf).filter(Boolean).join("@@\n");
   if (patch && ["edit_file", "multi_edit"].includes(call.name)) return <Patch text={patch} />;
   return (
     <Code code={Object.keys(given).length > 0 ? JSON.stringify(given, null, 2) : call.arguments} language="json" />
   );
+}
+
+/** A file that was overwritten is shown as a patch, so that what it lost can be seen. */
+function Written({ path, content, replaced }: { path: string; content: string; replaced?: string }): ReactNode {
+  const { data } = useAsk("blob.get", replaced ? { id: replaced } : undefined);
+  const patch = useMemo(() => {
+    if (!data) return undefined;
+    const before = new TextDecoder().decode(Uint8Array.from(atob(data), (byte) => byte.charCodeAt(0)));
+    return patchOf({ old_string: before, new_string: content });
+  }, [data, content]);
+  return patch ? <Patch text={patch} /> : <Code code={content.trimEnd()} language={languageOf(path)} />;
 }
 
 function argumentsOf(call: Call): Record<string, unknown> {

@@ -10,7 +10,10 @@ import { stored, useStored } from "../ui/stored.ts";
 import { safe } from "../words/text.ts";
 import { IMAGE_TYPES, useAttachments } from "./attachments.ts";
 import { type Completion, useCompletions } from "./completions.ts";
+import { draftKey } from "./drafts.ts";
 import "./composer.css";
+
+export type OnTaken = (tookImages: boolean) => Promise<void>;
 
 interface Props {
   /** Names the draft in storage. */
@@ -19,16 +22,14 @@ interface Props {
   placeholder: string;
   takesFocus: boolean;
   isSending: boolean;
-  /** Resolves to whether it was taken. */
-  onSend: (text: string, images: Attachment[]) => Promise<boolean>;
+  /** It calls `onTaken` once the daemon has the line, which clears that from the draft. */
+  onSend: (text: string, images: Attachment[], onTaken: OnTaken) => Promise<void>;
   /** Shown below the text, before and beside the send button. */
   settings: ReactNode;
   tools?: ReactNode;
 }
 
 const COMPOSING = 229;
-
-export const draftKey = (draft: string): string => `draft:${draft}`;
 
 /** On a phone, Enter is the only way to a new line, and a focused field covers half the page. */
 const hasKeyboard = (): boolean => !matchMedia("(pointer: coarse)").matches;
@@ -44,7 +45,7 @@ export function Composer({
   tools,
 }: Props): ReactNode {
   const [text, setText] = useStored(draftKey(draft), "");
-  const { images, add, remove } = useAttachments();
+  const { images, add, remove } = useAttachments(draft);
   const [caret, setCaret] = useState(0);
   const [chosen, setChosen] = useState<number | "dismissed">(0);
   const field = useRef<HTMLTextAreaElement>(null);
@@ -75,17 +76,16 @@ export function Composer({
   const send = async (line: string): Promise<void> => {
     if (isSending || !line.trim()) return;
     const sent = images;
-    if (
-      !(await onSend(
-        line.trimEnd(),
-        sent.map(({ name, data }) => ({ name, data })),
-      ))
-    )
-      return;
-    // What was typed while it was on its way is the start of the next message.
-    const now = stored(draftKey(draft), "");
-    if (now.startsWith(line)) setText(now.slice(line.length));
-    remove((image) => sent.includes(image));
+    await onSend(
+      line.trimEnd(),
+      sent.map(({ name, data }) => ({ name, data })),
+      async (tookImages) => {
+        // What was typed while it was on its way is the start of the next message.
+        const now = stored(draftKey(draft), "");
+        if (now.startsWith(line)) setText(now.slice(line.length));
+        if (tookImages) await remove((image) => sent.includes(image));
+      },
+    );
   };
   const take = (completion: Completion, sends: boolean): void => {
     put(completion.text, completion.caret);
@@ -151,7 +151,7 @@ export function Composer({
                 type="button"
                 className="icon"
                 aria-label={`Remove ${image.name}`}
-                onClick={() => remove((other) => other === image)}
+                onClick={() => void remove((other) => other === image)}
               >
                 <X />
               </button>

@@ -1,6 +1,6 @@
 // The composer of one session, or of a chat to come, and what the daemon answers to a typed line.
 
-import type { Attachment, Effect, SessionView, Show } from "@reasonix/client";
+import type { Attachment, SessionView, Show } from "@reasonix/client";
 import { Check, Square, X } from "lucide-react";
 import { type ReactNode, useState } from "react";
 import { useDaemon } from "../daemon/daemon.ts";
@@ -12,7 +12,8 @@ import { ProblemNote } from "../ui/Notes.tsx";
 import { Picker } from "../ui/Picker.tsx";
 import { allows, isAtWork } from "../words/standing.ts";
 import { oneLine, tokens } from "../words/text.ts";
-import { Composer } from "./Composer.tsx";
+import { Composer, type OnTaken } from "./Composer.tsx";
+import { draftOf, moveDraft } from "./drafts.ts";
 import { Surfaces } from "./Surfaces.tsx";
 
 type Choice = Extract<Show, { kind: "choice" }>;
@@ -20,30 +21,37 @@ type Choice = Extract<Show, { kind: "choice" }>;
 interface Props {
   view?: SessionView;
   workspace: string;
+  /** What was typed has gone to the end of the transcript. */
+  onSent?: () => void;
   /** The line led to another session. */
   onSession: (id: string) => void;
   /** The line asks for something that is drawn outside the chat. */
   onShow: (show: Exclude<Show, Choice>) => void;
 }
 
-export function Prompt({ view, workspace, onSession, onShow }: Props): ReactNode {
+export function Prompt({ view, workspace, onSent, onSession, onShow }: Props): ReactNode {
   const daemon = useDaemon();
   const welcome = useAsk("workspace.get", { workspace }).data;
   const input = useOrder("session.input", { showsError: true });
   const interrupt = useOrder("session.interrupt");
   const [choice, setChoice] = useState<Choice>();
 
-  const act = ({ session, show }: Effect): true => {
+  const send = async (text: string, images: Attachment[] = [], onTaken?: OnTaken): Promise<void> => {
+    const effect = await input.mutateAsync({ id: view?.id, workspace, text, images }).catch(() => undefined);
+    if (!effect) return;
+    const { session, show } = effect;
+    // A line that the daemon answers itself has gone to no model, so its images wait for the next message.
+    const isForTranscript = !effect.text && !show;
+    await onTaken?.(isForTranscript && !text.startsWith("!"));
+    if (onTaken && isForTranscript) onSent?.();
     if (session) {
+      if (!view) await moveDraft(draftOf(view), draftOf(session));
       learn(daemon, session);
       onSession(session.id);
     }
     if (show?.kind === "choice") setChoice(show);
     else if (show) onShow(show);
-    return true;
   };
-  const send = (text: string, images: Attachment[] = []): Promise<boolean> =>
-    input.mutateAsync({ id: view?.id, workspace, text, images }).then(act, () => false);
   const setting = (command: string, what: string, value: string): ReactNode => (
     <button type="button" className="chip clip" title={what} onClick={() => void send(command)}>
       {oneLine(value, 60)}
@@ -67,7 +75,7 @@ export function Prompt({ view, workspace, onSession, onShow }: Props): ReactNode
         </section>
       )}
       <Composer
-        draft={view?.id ?? "new"}
+        draft={draftOf(view)}
         workspace={workspace}
         placeholder={placeholderFor(view)}
         takesFocus={view?.kind !== "goal"}

@@ -14,6 +14,8 @@ interface Props {
   isAtWork: boolean;
   /** The seq of an event to open at, in place of the end. */
   target?: number;
+  /** How many messages the reader has sent. Each one takes the view to the end. */
+  sent: number;
   onRewind?: (seq: number) => void;
 }
 
@@ -36,7 +38,7 @@ function isShown(entry: Entry): boolean {
   }
 }
 
-export function TranscriptView({ session, entries, live, isAtWork, target, onRewind }: Props): ReactNode {
+export function TranscriptView({ session, entries, live, isAtWork, target, sent, onRewind }: Props): ReactNode {
   const stored = useMemo(() => entries.filter(isShown), [entries]);
   const rows = useMemo(() => {
     const coming = (["thought", "reply"] as const).flatMap((kind): Entry[] =>
@@ -70,10 +72,13 @@ export function TranscriptView({ session, entries, live, isAtWork, target, onRew
     place.current = { follows, top: scrollTop };
     setAway(!follows);
   };
-  const toEnd = (): void => {
+  const toEnd = useCallback((): void => {
     place.current.follows = true;
     scroller.current?.scrollTo(0, scroller.current.scrollHeight);
-  };
+  }, []);
+  useEffect(() => {
+    if (sent > 0 && target === undefined) toEnd();
+  }, [sent, target, toEnd]);
   const toggle = useCallback((key: string) => {
     // What opens should unfold downward from where it was clicked.
     const element = scroller.current;

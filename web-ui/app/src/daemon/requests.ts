@@ -10,7 +10,8 @@ import {
   useQuery,
   type UseQueryResult,
 } from "@tanstack/react-query";
-import { complain } from "../ui/toasts.ts";
+import { useRef } from "react";
+import { complain, dismiss } from "../ui/toasts.ts";
 import { useDaemon } from "./daemon.ts";
 
 export type Params<Name extends keyof Methods> = Methods[Name]["params"];
@@ -64,9 +65,24 @@ export function useOrder<Name extends keyof Methods>(
   { done, showsError }: Ordering<Name> = {},
 ): UseMutationResult<Result<Name>, Problem, Params<Name>> {
   const { link } = useDaemon();
-  return useMutation<Result<Name>, Problem, Params<Name>>({
-    mutationFn: (params) => link.call(method, params),
+  const failedWhileDown = useRef(false);
+  const order = useMutation<Result<Name>, Problem, Params<Name>>({
+    mutationFn: (params) => {
+      failedWhileDown.current = link.state.is !== "up";
+      return link.call(method, params);
+    },
     onSuccess: done,
-    onError: showsError ? undefined : complain,
+    onError: (problem) => {
+      const toast = showsError ? undefined : complain(problem);
+      if (!failedWhileDown.current) return;
+      // That the daemon is away is no longer true once it is back.
+      const stop = link.listen((state) => {
+        if (state.is !== "up") return;
+        stop();
+        if (toast) dismiss(toast);
+        order.reset();
+      });
+    },
   });
+  return order;
 }

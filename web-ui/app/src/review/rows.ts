@@ -21,7 +21,7 @@ export function rowsOf(
   isClosed: (file: FileDiff) => boolean,
   commented: Anchor[],
 ): Row[] {
-  const keys = new Set(commented.map(keyOf));
+  const unplaced = new Map(commented.map((anchor) => [keyOf(anchor), anchor]));
   const paths = new Set(commented.map(({ path }) => path));
   const rows: Row[] = [];
   for (const file of files) {
@@ -32,7 +32,7 @@ export function rowsOf(
       if (!paths.has(file.path)) return;
       for (const line of new Set(lines)) {
         const anchor = line && anchorOf(file.path, line);
-        if (anchor && keys.has(keyOf(anchor)))
+        if (anchor && unplaced.delete(keyOf(anchor)))
           add(`comment ${anchor.side} ${anchor.line}`, { kind: "comment", anchor });
       }
     };
@@ -49,6 +49,15 @@ export function rowsOf(
             addLines({ kind: "pair", hunk, left, right }, [left, right]);
           }
         }
+      }
+      // A comment whose line is not shown, such as one made in the view of the whole file, goes at the file's end.
+      for (const [key, anchor] of unplaced) {
+        if (anchor.path !== file.path) continue;
+        add(`quote ${key}`, {
+          kind: "remark",
+          text: `Not among the lines above: ${anchor.quote.trim().slice(0, 300)}`,
+        });
+        add(`comment ${key}`, { kind: "comment", anchor });
       }
     }
     add("end", { kind: "end" });

@@ -24,11 +24,20 @@ interface Props {
 export function Conversation({ view, transcript, onRewind, onExport }: Props): ReactNode {
   const places = usePlaces({ id: view.id, onRewind: () => onRewind({}), onExport });
   const target = Number(useSearchParams()[0].get("event")) || undefined;
+  // A message that is sent takes the view from the event in the address, or from an old version, to the end.
+  const [sent, setSent] = useState({ count: 0, target });
   const { request } = view;
   return (
     <div className="conversation">
       {transcript ? (
-        <Versions key={target} view={view} transcript={transcript} target={target} onRewind={onRewind} />
+        <Versions
+          key={target}
+          view={view}
+          transcript={transcript}
+          target={sent.count > 0 && sent.target === target ? undefined : target}
+          sent={sent.count}
+          onRewind={onRewind}
+        />
       ) : (
         <Loading />
       )}
@@ -48,20 +57,31 @@ export function Conversation({ view, transcript, onRewind, onExport }: Props): R
             <Standing view={view} />
           )}
         </div>
-        <Prompt view={view} workspace={view.workspace} {...places} />
+        <Prompt
+          view={view}
+          workspace={view.workspace}
+          onSent={() => setSent(({ count }) => ({ count: count + 1, target }))}
+          {...places}
+        />
       </div>
     </div>
   );
 }
 
-function Versions(props: Pick<Props, "view" | "onRewind"> & { transcript: Transcript; target?: number }): ReactNode {
-  const { view, transcript, target, onRewind } = props;
+function Versions(
+  props: Pick<Props, "view" | "onRewind"> & { transcript: Transcript; target?: number; sent: number },
+): ReactNode {
+  const { view, transcript, target, sent, onRewind } = props;
   const versions = useMemo(() => versionsOf(transcript.entries), [transcript.entries]);
   const last = versions.length - 1;
-  // A choice holds until the next rewind, which should show what it made.
+  // A choice holds until the next rewind or message, which should show what it made.
   const rewinds = useMemo(() => transcript.entries.filter(isRewind).length, [transcript.entries]);
-  const [choice, choose] = useState({ rewinds, nth: target ? versions.findLastIndex((has) => has(target)) : last });
-  const nth = choice.rewinds === rewinds && choice.nth >= 0 ? choice.nth : last;
+  const [choice, choose] = useState({
+    rewinds,
+    sent,
+    nth: target ? versions.findLastIndex((has) => has(target)) : last,
+  });
+  const nth = choice.rewinds === rewinds && choice.sent === sent && choice.nth >= 0 ? choice.nth : last;
   const version = versions[nth];
   const entries = useMemo(() => transcript.entries.filter(({ seq }) => version?.(seq)), [transcript.entries, version]);
   const rewind = useCallback((seq: number) => onRewind({ seq }), [onRewind]);
@@ -72,7 +92,7 @@ function Versions(props: Pick<Props, "view" | "onRewind"> & { transcript: Transc
       data-repeats
       aria-label={label}
       disabled={!versions[nth + by]}
-      onClick={() => choose({ rewinds, nth: nth + by })}
+      onClick={() => choose({ rewinds, sent, nth: nth + by })}
     >
       {icon}
     </button>
@@ -90,9 +110,10 @@ function Versions(props: Pick<Props, "view" | "onRewind"> & { transcript: Transc
         </div>
       )}
       <TranscriptView
-        key={nth}
+        key={`${nth} ${target ?? ""}`}
         session={view.id}
         entries={entries}
+        sent={sent}
         live={nth === last ? transcript.live : undefined}
         isAtWork={nth === last && isAtWork(view)}
         target={target && version?.(target) ? target : undefined}

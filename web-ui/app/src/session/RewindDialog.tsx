@@ -3,8 +3,9 @@
 import type { Point, RewindReport, Scope, SessionView, Target } from "@reasonix/client";
 import { type ReactNode, useState } from "react";
 import { useLocation } from "wouter";
-import { draftKey } from "../chat/Composer.tsx";
-import type { Transcript } from "../chat/transcript.ts";
+import { changeImages } from "../chat/attachments.ts";
+import { draftKey, draftOf } from "../chat/drafts.ts";
+import type { EntryOf, Transcript } from "../chat/transcript.ts";
 import { isRewind } from "../chat/versions.ts";
 import { useDaemon } from "../daemon/daemon.ts";
 import { learn } from "../daemon/mirror.ts";
@@ -14,7 +15,7 @@ import { Fact } from "../ui/Fact.tsx";
 import { type Options, Segments, Select } from "../ui/fields.tsx";
 import { Answered, Warning } from "../ui/Notes.tsx";
 import { useStored } from "../ui/stored.ts";
-import { tell } from "../ui/toasts.ts";
+import { complain, tell } from "../ui/toasts.ts";
 import { count, oneLine } from "../words/text.ts";
 
 interface Props {
@@ -40,10 +41,17 @@ export function RewindDialog({ view, transcript, seq = Infinity, onClose }: Prop
   const points = useAsk("session.points", { id }, { version: view.seq }).data ?? [];
   const [chosen, choose] = useState<string>();
   const [scope, setScope] = useState<Scope>("both");
-  const [draft, setDraft] = useStored(draftKey(id), "");
+  const [draft, setDraft] = useStored(draftKey(draftOf(view)), "");
 
-  const messageOf = (turn: Point): { seq: number; text: string } | undefined =>
+  const messageOf = (turn: Point): EntryOf<"message"> | undefined =>
     transcript?.entries.filter((entry) => entry.kind === "message").find((entry) => entry.time === turn.time);
+  const restoreDraft = async ({ text, images }: EntryOf<"message">): Promise<void> => {
+    setDraft(text);
+    for (const { name, media_type: type, content } of images) {
+      const data = await daemon.link.call("blob.get", { id: content });
+      await changeImages(draftOf(view), (others) => [...others, { name, type, data }]);
+    }
+  };
   const point = chosen
     ? points.find((one) => nameOf(one) === chosen)
     : points.findLast((one) => one.step == null && (seq === Infinity || messageOf(one)?.seq === seq));
@@ -56,7 +64,8 @@ export function RewindDialog({ view, transcript, seq = Infinity, onClose }: Prop
     done: (report) => {
       // A goal keeps its objective, so that one is not to be written again.
       const isGone = report.conversation && point && point.step == null && (view.kind === "chat" || point.turn > 1);
-      if (isGone && !draft) setDraft(messageOf(point)?.text ?? "");
+      const message = isGone && !draft && messageOf(point);
+      if (message) restoreDraft(message).catch(complain);
       tell({ text: `Took ${extentOf(report)} back to ${report.to}` });
       onClose();
     },
@@ -68,6 +77,8 @@ export function RewindDialog({ view, transcript, seq = Infinity, onClose }: Prop
       navigate(`/sessions/${made.id}`);
     },
   });
+  // A fork takes only the conversation back, so it is offered only under a preview that says so.
+  const forksAsPreviewed = preview.data?.conversation === true && preview.data.restored.length === 0;
   const canUndo = transcript?.entries.some(isRewind);
   const options = points.toReversed().map((one) => [nameOf(one), `${nameOf(one)}: ${oneLine(one.label, 70)}`] as const);
 
@@ -81,7 +92,12 @@ export function RewindDialog({ view, transcript, seq = Infinity, onClose }: Prop
       onSubmit={() => order && rewind.mutate(order)}
       others={
         point && (
-          <button type="button" className="button" onClick={() => fork.mutate({ id, before: to })}>
+          <button
+            type="button"
+            className="button"
+            disabled={!forksAsPreviewed || fork.isPending}
+            onClick={() => fork.mutate({ id, before: to })}
+          >
             Fork from here
           </button>
         )
@@ -100,6 +116,9 @@ export function RewindDialog({ view, transcript, seq = Infinity, onClose }: Prop
       />
       {to !== UNDO && <Segments label="What goes back" options={SCOPES} value={scope} onChange={setScope} />}
       {to && <Answered to={preview}>{(report) => <Preview report={report} />}</Answered>}
+      {point && preview.data && !forksAsPreviewed && (
+        <small>A fork leaves the files as they are. Choose Conversation to make one.</small>
+      )}
     </FormDialog>
   );
 }

@@ -19,6 +19,7 @@ export function ProviderForm({ workspace, onClose }: { workspace: string; onClos
   const [chosen, choose] = useState<string>();
   const [draft, setDraft] = useState(BLANK);
   const [isDefault, setDefault] = useState(true);
+  const [isTried, setTried] = useState(true);
   const preset = chosen === undefined ? presets[0] : presets.find(({ name }) => name === chosen);
   // The list is that of the preset's own address, and says nothing of another server.
   const asksServer = preset && preset.models.length === 0 && !preset.api_key_env && !given(draft.url);
@@ -26,8 +27,14 @@ export function ProviderForm({ workspace, onClose }: { workspace: string; onClos
   const models = served?.map(({ model }) => model.slice(model.indexOf("/") + 1)) ?? preset?.models ?? [];
   const add = useOrder("provider.add", {
     showsError: true,
-    done: ({ model }) => {
-      tell({ text: `Saved ${model}${isDefault ? " as the default model" : ""}` });
+    done: ({ model, key_hidden_by: hiddenBy }) => {
+      tell({
+        text: `Saved ${model}${isDefault ? " as the default model" : ""}`,
+        more: hiddenBy
+          ? `${hiddenBy} comes before the saved key. Unset it, then run \`rx daemon restart\` and start \`rx web\` again.`
+          : undefined,
+        isBad: !!hiddenBy,
+      });
       onClose();
     },
   });
@@ -43,6 +50,7 @@ export function ProviderForm({ workspace, onClose }: { workspace: string; onClos
       api_key: given(draft.key),
       model: given(draft.model) ?? models[0],
       default: isDefault,
+      check: isTried,
     });
 
   return (
@@ -89,6 +97,12 @@ export function ProviderForm({ workspace, onClose }: { workspace: string; onClos
         {...bind("model")}
       />
       <Checkbox label="Make it the default" value={isDefault} onChange={setDefault} />
+      <Checkbox
+        label="Try it first"
+        help="Nothing is saved unless the model answers a request."
+        value={isTried}
+        onChange={setTried}
+      />
     </FormDialog>
   );
 }

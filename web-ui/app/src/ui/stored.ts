@@ -29,19 +29,21 @@ export function stored<Value>(key: string, usual: Value): Value {
   return parse(read(key), usual);
 }
 
-/** `usual` must be the same object at each render. It takes no room in storage. */
+/** A value that equals `usual` takes no room in storage. */
+export function store<Value>(key: string, value: Value, usual: Value): void {
+  const text = JSON.stringify(value);
+  overflow.delete(key);
+  try {
+    if (text === JSON.stringify(usual)) localStorage.removeItem(key);
+    else localStorage.setItem(key, text);
+  } catch {
+    overflow.set(key, text);
+  }
+  for (const listener of listeners) listener();
+}
+
+/** `usual` must be the same object at each render. */
 export function useStored<Value>(key: string, usual: Value): [Value, (value: Value) => void] {
   const json = useSyncExternalStore(listen, () => read(key));
-  const store = (value: Value): void => {
-    const text = JSON.stringify(value);
-    overflow.delete(key);
-    try {
-      if (text === JSON.stringify(usual)) localStorage.removeItem(key);
-      else localStorage.setItem(key, text);
-    } catch {
-      overflow.set(key, text);
-    }
-    for (const listener of listeners) listener();
-  };
-  return [useMemo(() => parse(json, usual), [json, usual]), store];
+  return [useMemo(() => parse(json, usual), [json, usual]), (value) => store(key, value, usual)];
 }

@@ -28,6 +28,8 @@ export function tell(toast: Toast): void {
   if (!toast.more) setTimeout(() => dismiss(toast), LINGER_MS);
 }
 
-export function complain(problem: Problem): void {
-  tell({ text: capital(problem.message), more: problem.hint, isBad: true });
+export function complain(problem: Problem): Toast {
+  const toast = { text: capital(problem.message), more: problem.hint, isBad: true };
+  tell(toast);
+  return toast;
 }

@@ -31,6 +31,9 @@ export const edit = (path: string, before: string, after: string): Reply => ({
 });
 export const complete = (summary = "All done."): Reply => call("update_goal", { status: "completed", summary });
 
+/** A PNG image of one pixel, in base64. */
+export const PIXEL = "iVBORw0KGgoAAAANSUhEUgAAAAEAAAABCAYAAAAfFcSJAAAADUlEQVR42mP8z8BQDwAEhQGAhKmMIQAAAABJRU5ErkJggg==";
+
 export class Latch {
   open: () => void = () => undefined;
   readonly opened = new Promise<void>((resolve) => (this.open = resolve));
