@@ -126,3 +126,23 @@ test("a conflict changes nothing, and the goal can then be discarded", async ({ 
   expect(home.read("a.txt")).toBe("mine\n");
   expect((await home.goal("1")).checkout?.state).toBe("discarded");
 });
+
+test("discarding says that applied work stays, and offers no reopening", async ({ home, page, open }) => {
+  const stays = "What was applied stays in your files.";
+  home.commit({ a: "a" });
+  await home.settle("One", [write("one", "1"), complete()], "--worktree");
+  await home.settle("Two", [write("two", "2"), complete()], "--worktree", "--after", "1");
+  await open("/sessions/2/review");
+  await button(page, "Discard").click();
+  await expect(page.getByRole("dialog")).toContainText("are set aside");
+  await expect(page.getByRole("dialog")).not.toContainText(stays);
+  await page.keyboard.press("Escape");
+  await home.rx("goal", "apply", "2");
+  await button(page, "Discard").click();
+  await expect(page.getByRole("dialog")).toContainText(stays);
+  await confirm(page, "Discard");
+  await expect(page.locator(".empty")).toContainText(stays);
+  expect(home.read("two")).toBe("2");
+  await open("/sessions/2");
+  await expect(page.getByPlaceholder("This goal takes no more messages")).toBeVisible();
+});

@@ -82,6 +82,21 @@ test("add a goal, approve, restart the daemon, open its diff, apply, and discard
   expect(existsSync(join(home.work, "rebate.rs"))).toBe(false);
 });
 
+test("the tree shows a verdict, and runs the check again", async ({ home, page, editor }) => {
+  home.commit({ "price.rs": PRICE });
+  await home.settle("Triple it", [edit("price.rs", "* 2", "* 3"), complete()], "--verify", "grep -q 3 price.rs");
+  home.write("price.rs", PRICE);
+  await home.goal("1");
+  await editor.open();
+  await page.getByRole("tab", { name: "reasonixd" }).click();
+  const row = editor.row("Triple it");
+  await expect(row).toContainText("completed, stale");
+  await expect(row.locator(".codicon-warning")).toBeVisible();
+  await row.hover();
+  await button(row, "Check Again").click();
+  await expect(row).toContainText("completed, check failed");
+});
+
 test("goals from a selection and a diagnostic, and a warning about unsaved edits", async ({ home, page, editor }) => {
   home.commit({ "price.rs": PRICE, "shop.json": '{ "open": yes }\n' });
   const typed = new Latch();

@@ -127,7 +127,8 @@ function placeholderFor(view: SessionView | undefined): string {
   if (view?.request?.kind === "question") return "Your answer";
   if (view?.request?.kind === "plan") return "What should change in the plan?";
   if (view && (isAtWork(view) || view.request)) return "Type to steer it";
-  const goal = view?.kind === "goal" && allows(view, "say") ? view : undefined;
+  if (view?.kind === "goal" && !allows(view, "say")) return "This goal takes no more messages · / commands";
+  const goal = view?.kind === "goal" ? view : undefined;
   if (goal?.state === "completed") return "A message reopens it";
   if (goal?.state === "waiting") return "A message sets it going again";
   return "Ask anything · / commands · @ files";

@@ -11,6 +11,7 @@ import { useParameter } from "../ui/Filter.tsx";
 import { useWidth } from "../ui/measure.ts";
 import { Answered, Empty } from "../ui/Notes.tsx";
 import { useStored } from "../ui/stored.ts";
+import { whatStaysApplied } from "../words/settling.ts";
 import { isAtWork } from "../words/standing.ts";
 import { count } from "../words/text.ts";
 import { useComments } from "./comments.ts";
@@ -42,7 +43,11 @@ export function Review({ view, isFirstAttempt = false }: Props): ReactNode {
   const diff = useAsk("goal.diff", { id: view.id, first_attempt: isFirstAttempt }, { version });
   const files = useMemo(() => diff.data && inTreeOrder(filesOf(diff.data)), [diff.data]);
   if (view.kind === "goal" && view.checkout?.state === "discarded")
-    return <Empty icon={DiffIcon} title="Its changes were discarded" />;
+    return (
+      <Empty icon={DiffIcon} title="Its changes were discarded">
+        {whatStaysApplied(view)}
+      </Empty>
+    );
   return (
     <Answered to={diff}>
       {() => files && <Changes view={view} isFirstAttempt={isFirstAttempt} files={files} />}

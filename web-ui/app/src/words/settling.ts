@@ -23,11 +23,16 @@ export function whatApplyDoes(goal: Goal): string {
   return `Its changes are merged into \`${goal.workspace}\`, uncommitted. Your own work stays, and on a conflict nothing is changed.`;
 }
 
+/** Discarding drops a goal's worktree, and takes nothing back out of the user's own files. */
+export function whatStaysApplied({ checkout }: Goal): string | undefined {
+  return checkout && checkout.applied !== checkout.base ? "What was applied stays in your files." : undefined;
+}
+
 export function whatDiscardDoes(goal: Goal): string {
   const files = goal.checkout
     ? `Its worktree and its branch are set aside. For a while, “rx goal restore ${goal.id}” brings them back.`
     : "The files that it changed go back to what they were. Undoing the rewind brings the changes back.";
-  return hasEnded(goal) ? files : `${files} The goal is abandoned.`;
+  return [files, whatStaysApplied(goal), !hasEnded(goal) && "The goal is abandoned."].filter(Boolean).join(" ");
 }
 
 export function applied({ id }: Goal, done: Settlement): Settled {
@@ -36,8 +41,10 @@ export function applied({ id }: Goal, done: Settlement): Settled {
   return settled(`Applied goal ${id}${others}: ${count(done.files.length, "file")} changed, not committed`, done);
 }
 
-export function discarded({ id }: Goal, done: Settlement): Settled {
-  return settled(`Discarded goal ${id}${done.left.length > 0 ? ", in part" : ""}`, done);
+export function discarded(goal: Goal, done: Settlement): Settled {
+  const stays = whatStaysApplied(goal);
+  const warnings = stays ? [stays, ...done.warnings] : done.warnings;
+  return settled(`Discarded goal ${goal.id}${done.left.length > 0 ? ", in part" : ""}`, { ...done, warnings });
 }
 
 function settled(text: string, { left, warnings }: Settlement): Settled {
