@@ -11,6 +11,7 @@ test("spend is charted by day and model, and each prune and miss is explained", 
   await home.settle("Read nothing", [complete()], "--model", "other");
   const bill = JSON.parse(await home.rx("cost", "--json")) as Bill;
   await open("/cost");
+  await expect(page.getByRole("term").first()).toHaveText("Spent in all");
   await page.getByRole("img", { name: "Spend by day and model, in USD" }).press("ArrowLeft");
   const today = Object.values(bill.day_models ?? {}).at(-1) ?? [];
   expect(today.length).toBeGreaterThan(0);

@@ -13,11 +13,11 @@ export function NoBill(): ReactNode {
   return <Empty icon={ChartColumn} title="No model has been asked anything yet" />;
 }
 
-export function Totals({ bill }: { bill: Bill }): ReactNode {
+export function Totals({ bill, spent = "Spent" }: { bill: Bill; spent?: string }): ReactNode {
   return (
     <Figures
       figures={{
-        Spent: total(bill.models),
+        [spent]: total(bill.models),
         "Cache hits": hitRate(bill.usage),
         "Cache saved": saving(bill, "cache"),
         "Pruning saved, estimated": saving(bill, "pruning"),

@@ -18,7 +18,7 @@ import { dayOf, daysUpTo, shortDay } from "./days.ts";
 import { SessionLink } from "./SessionLink.tsx";
 
 const SPANS: Options<string> = [
-  ["7", "7 days"],
+  ["7", "Chart 7 days"],
   ["30", "30 days"],
   ["90", "90 days"],
 ];
@@ -32,7 +32,7 @@ export function CostPage(): ReactNode {
   const answer = useAsk("cost.get", {}, { version: now });
   const [span, setSpan] = useState("7");
   return (
-    <Page title="Cost" tools={<Segments label="Days in the chart" options={SPANS} value={span} onChange={setSpan} />}>
+    <Page title="Cost">
       <Sheet look="column">
         <Answered to={answer}>
           {(bill) =>
@@ -40,7 +40,8 @@ export function CostPage(): ReactNode {
               <NoBill />
             ) : (
               <>
-                <Totals bill={bill} />
+                <Totals bill={bill} spent="Spent in all" />
+                <Segments label="Days in the chart" options={SPANS} value={span} onChange={setSpan} />
                 <Days bill={bill} today={dayOf(now)} length={Number(span)} />
                 <LineTable of="Model" lines={dearestFirst(bill.models)} />
                 <LineTable of="Session" lines={dearestFirst(bill.sessions)} name={(id) => <SessionLink id={id} />} />
