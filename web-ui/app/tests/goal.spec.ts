@@ -21,11 +21,11 @@ test("add a goal, watch it, approve, comment on the diff, restart the daemon, ap
 
   await button(page, "New goal").click();
   await page.getByLabel("Objective").fill("Fix the greeting");
-  await page.getByLabel("Check", { exact: true }).fill("sh greet.sh | grep hello");
+  await page.getByLabel("Check", { exact: true }).fill("grep hello greet.sh");
   await page.getByLabel("Budget").fill("0.5");
   await page.getByLabel("Work in a worktree").check();
   await confirm(page, "Add goal");
-  expect(await home.goal("1")).toMatchObject({ budget: 0.5, worktree: true, verify: "sh greet.sh | grep hello" });
+  expect(await home.goal("1")).toMatchObject({ budget: 0.5, worktree: true, verify: "grep hello greet.sh" });
 
   await region(page, "Active").getByRole("link", { name: "Fix the greeting" }).click();
   thinking.open();
@@ -38,7 +38,7 @@ test("add a goal, watch it, approve, comment on the diff, restart the daemon, ap
 
   await tab(page, "Review").click();
   await expect(region(page, "The model says")).toContainText("Fixed the typo.");
-  await expect(region(page, "The host saw")).toContainText("exit 0 sh greet.sh | grep hello");
+  await expect(region(page, "The host saw")).toContainText("exit 0 on the result");
   await button(page, "Comment on greet.sh:2").click();
   await page.getByLabel("Comment", { exact: true }).fill("Greet the world.");
   await button(page, "Comment on greet.sh:2 (a removed line)").click();
@@ -90,10 +90,11 @@ test("the inbox is worked through with the keyboard alone", async ({ home, page,
     for (const key of keys) await page.keyboard.press(key);
   };
   // A key answers only the request that has the focus.
-  await answer("approval 1.1", "n", "i", "y");
+  await expect(button(page, "Approve")).toBeEnabled();
+  await answer("approval 1.1", "ControlOrMeta+Backspace", "i", "ControlOrMeta+Enter");
   await answer("approval 1.2", "j", "e");
   await page.keyboard.type("not yet, any day\n");
-  await answer("question 1.3", "i", "2");
+  await answer("question 1.3", "i", "2", "Enter");
   await expect(region(page, "Completed")).toContainText("Ask thrice");
   expect((await home.goal("1")).changed_files).toEqual(["yes"]);
   expect(JSON.stringify(home.model.requests.at(-1))).toMatch(/not yet, any day.*green/);

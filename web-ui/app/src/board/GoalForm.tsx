@@ -17,7 +17,10 @@ type Start = "now" | "at" | "after" | "off_peak";
 
 const BLANK = {
   objective: "",
+  workspace: "",
   verify: "",
+  review: "" as "" | "yes" | "no",
+  escalate: "",
   budget: "",
   start: "now" as Start,
   at: "",
@@ -43,6 +46,11 @@ const STARTS: Options<Start> = [
   ["after", "After another goal"],
   ["off_peak", "When prices are off-peak"],
 ];
+const REVIEWS: Options<Draft["review"]> = [
+  ["", "As configured"],
+  ["yes", "Yes"],
+  ["no", "No"],
+];
 const MODES: Options<Draft["mode"]> = [
   ["", "As configured"],
   ["read-only", "read-only"],
@@ -56,6 +64,8 @@ function paramsOf(draft: Draft, workspace: string): Params<"goal.add"> {
     objective: draft.objective.trim(),
     workspace,
     verify: given(draft.verify),
+    review: draft.review ? draft.review === "yes" : undefined,
+    escalate: given(draft.escalate),
     budget: givenNumber(draft.budget),
     at: draft.start === "at" ? given(draft.at) : undefined,
     after: draft.start === "after" ? given(draft.after) : undefined,
@@ -100,7 +110,7 @@ export function GoalForm({ onClose }: { onClose: () => void }): ReactNode {
   });
   const bind = <Key extends keyof Draft>(key: Key): { value: Draft[Key]; onChange: (value: Draft[Key]) => void } => ({
     value: draft[key],
-    onChange: (value) => keep({ ...draft, [key]: value }),
+    onChange: (value) => keep({ ...draft, workspace: draft.workspace || workspace, [key]: value }),
   });
   const currency = models.find((one) => (draft.model ? one.model === draft.model : one.default))?.price?.value.currency;
   // What a kept draft has there must not be hidden.
@@ -114,7 +124,7 @@ export function GoalForm({ onClose }: { onClose: () => void }): ReactNode {
       action="Add goal"
       order={add}
       onClose={onClose}
-      onSubmit={() => add.mutate(paramsOf(draft, workspace))}
+      onSubmit={() => add.mutate(paramsOf(draft, given(draft.workspace) ?? workspace))}
     >
       <TextArea
         label="Objective"
@@ -123,7 +133,7 @@ export function GoalForm({ onClose }: { onClose: () => void }): ReactNode {
         placeholder="What should be true when it is done?"
         {...bind("objective")}
       />
-      <WorkspaceField />
+      <WorkspaceField {...bind("workspace")} />
       <div className="fields">
         <TextField
           label="Check"
@@ -139,6 +149,21 @@ export function GoalForm({ onClose }: { onClose: () => void }): ReactNode {
           placeholder="No cap"
           help={`In ${currency ?? "the currency of the model's price"}.`}
           {...bind("budget")}
+        />
+      </div>
+      <div className="fields">
+        <Select
+          label="Review"
+          options={REVIEWS}
+          help="A second session looks for faults in the result."
+          {...bind("review")}
+        />
+        <TextField
+          label="Escalate to"
+          placeholder="As configured"
+          help="A model that tries once more if it gets stuck."
+          suggestions={models.map(({ model }) => model)}
+          {...bind("escalate")}
         />
       </div>
       <div className="fields">
