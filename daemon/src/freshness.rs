@@ -57,6 +57,13 @@ impl FreshnessCheck {
         fresh
     }
 
+    /// Brings all of these views up to date, however long that takes.
+    pub async fn of_all(&self, goals: &mut [Goal]) {
+        for goal in goals.iter_mut().filter(|goal| has_files_to_look_at(goal)) {
+            *goal = self.of_goal(goal.clone()).await;
+        }
+    }
+
     /// Brings the views of a list up to date, as far as that can be done without keeping its reader waiting.
     pub async fn of_list(self: Arc<Self>, goals: &mut [Goal]) {
         let first_of_latest = goals.len().saturating_sub(LATEST_SETTLED);

@@ -14,3 +14,4 @@ mod rpc;
 mod scheduler;
 
 pub use process::{run, run_if_helper};
+pub use reasonix_config::decode_text;

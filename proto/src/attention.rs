@@ -45,6 +45,10 @@ growing_enum! {
         Resume,
         /// `goal.cancel`.
         Cancel,
+        /// `goal.edit`.
+        Edit,
+        /// `goal.retry`.
+        Retry,
         /// `goal.check`.
         Check,
         /// `goal.land`.

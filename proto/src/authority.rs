@@ -102,6 +102,12 @@ impl Request {
         self.form.is_some() || self.host.is_some()
     }
 
+    /// Whether it is a plan or a question that the model has stopped on, and that no call waits for.
+    pub fn is_between_calls(&self) -> bool {
+        self.kind == RequestKind::Plan
+            || self.kind == RequestKind::Question && self.call == CallId::default() && self.form.is_none()
+    }
+
     /// A sentence that gives the commands that answer it.
     pub fn hint(&self) -> String {
         if let Some(form) = &self.form {

@@ -134,6 +134,9 @@ pub struct Bill {
     pub day_models: BTreeMap<String, Vec<Line>>,
     /// The latest large misses, oldest first.
     pub misses: Vec<Missed>,
+    /// Today's date by the daemon's clock, as `days` names it.
+    #[serde(default)]
+    pub today: String,
 }
 
 /// One line of a bill.

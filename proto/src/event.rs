@@ -441,6 +441,23 @@ pub enum EventKind {
     },
     /// The goal's branch has been pushed, and has a pull request.
     PullRequestOpened(PullRequest),
+    /// A person has changed a goal's objective. If the model has seen the old one, a message that tells it follows.
+    ObjectiveChanged {
+        /// The new objective.
+        text: String,
+    },
+    /// A person has started the goal afresh, as another goal.
+    GoalRetried {
+        /// That goal.
+        next: SessionId,
+    },
+    /// A person has commented on a line of the diff. A comment with no text deletes the one at its place.
+    CommentSet(crate::review::ReviewComment),
+    /// A request was stopped while the model was writing its reply.
+    ReplyInterrupted {
+        /// What it had written.
+        text: String,
+    },
     /// A person gave the goal new bounds.
     TermsChanged(Terms),
     /// A person asked for the work to stop.

@@ -1,6 +1,6 @@
 //! A goal's bounds and states.
 
-use std::fmt;
+use std::{collections::BTreeSet, fmt};
 
 use jiff::Timestamp;
 use schemars::JsonSchema;
@@ -33,6 +33,9 @@ pub struct Terms {
     pub priority: i32,
     /// The goal that must complete first.
     pub after: Option<SessionId>,
+    /// The other goals that must, if there are several.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub also_after: Vec<SessionId>,
     /// When it may start.
     pub at: Option<Timestamp>,
     /// How often it runs again, such as "1d".
@@ -61,6 +64,40 @@ pub struct Terms {
     pub setup_in: Option<String>,
 }
 
+impl Terms {
+    /// The goals that must complete before this one starts.
+    pub fn predecessors(&self) -> impl Iterator<Item = SessionId> {
+        self.after.iter().chain(&self.also_after).copied()
+    }
+
+    /// Has these goals complete first too.
+    pub fn follow(&mut self, goals: impl IntoIterator<Item = SessionId>) {
+        let all: BTreeSet<SessionId> = self.predecessors().chain(goals).collect();
+        let mut all = all.into_iter();
+        (self.after, self.also_after) = (all.next(), all.collect());
+    }
+}
+
+/// One goal's id, or a list of them.
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize, JsonSchema)]
+#[serde(untagged, expecting = "an id such as \"7\", or a list of ids")]
+pub enum Predecessors {
+    /// One goal.
+    One(SessionId),
+    /// Any number of goals.
+    Several(Vec<SessionId>),
+}
+
+impl Predecessors {
+    /// The goals' ids.
+    pub fn ids(&self) -> Vec<SessionId> {
+        match self {
+            Self::One(id) => vec![*id],
+            Self::Several(ids) => ids.clone(),
+        }
+    }
+}
+
 /// What the user's repository looked like when a worktree goal was added.
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize, JsonSchema)]
 pub struct StartingPoint {
@@ -84,6 +121,7 @@ impl Default for Terms {
             escalate: None,
             priority: 0,
             after: None,
+            also_after: Vec::new(),
             at: None,
             every: None,
             first_at: None,

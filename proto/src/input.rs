@@ -23,6 +23,9 @@ pub struct Welcome {
     pub warnings: Vec<String>,
     /// The slash commands that can be typed there.
     pub commands: Vec<SlashCommand>,
+    /// The size of the largest image that can be attached, in bytes.
+    #[serde(default)]
+    pub max_image_bytes: usize,
 }
 
 /// A command that a person can type.
@@ -54,6 +57,12 @@ pub struct Effect {
     pub text: Option<String>,
     /// What the client should open or do.
     pub show: Option<Show>,
+    /// Whether the images that came with the input were used, so that the client should let them go.
+    #[serde(default)]
+    pub took_images: bool,
+    /// What the person should know, such as that a file which they named was not attached.
+    #[serde(default)]
+    pub warnings: Vec<String>,
 }
 
 /// Something that each client draws in its own way.

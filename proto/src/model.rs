@@ -106,3 +106,16 @@ pub struct AddedProvider {
     /// Another key that comes before the saved one, as in "X_API_KEY in your environment".
     pub key_hidden_by: Option<String>,
 }
+
+/// A provider as the user's own config has it.
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize, JsonSchema)]
+pub struct SavedProvider {
+    /// Its name.
+    pub name: String,
+    /// Its wire format, unless that is its preset's or the default.
+    pub kind: Option<String>,
+    /// The address of its API, unless that is its preset's.
+    pub base_url: Option<String>,
+    /// The models that the config names for it.
+    pub models: Vec<String>,
+}

@@ -141,6 +141,43 @@ pub struct Diff {
     pub files: Vec<FileStat>,
     /// The changes in git's form. Null when only the files were asked for.
     pub patch: Option<String>,
+    /// The earlier goals whose changes are not in this diff, and would be applied or landed with it.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub with: Vec<SessionId>,
+}
+
+/// A person's comment on a line of a diff, which has not been sent to the model yet.
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize, JsonSchema)]
+pub struct ReviewComment {
+    /// The file.
+    pub path: String,
+    /// The line's number, or 0 for the whole file.
+    pub line: u32,
+    /// Whether the line was removed, and so is numbered as the file was.
+    #[serde(default)]
+    pub is_on_removed_line: bool,
+    /// The line as it was when the comment was made.
+    #[serde(default)]
+    pub quote: String,
+    /// What the person says.
+    pub text: String,
+}
+
+impl ReviewComment {
+    /// The quote counts, so that a comment is never taken for one on another line that has come to have its number.
+    pub fn is_at_same_place(&self, other: &Self) -> bool {
+        (&self.path, self.line, self.is_on_removed_line, &self.quote)
+            == (&other.path, other.line, other.is_on_removed_line, &other.quote)
+    }
+
+    /// Such as `src/a.rs:7`.
+    pub fn place(&self) -> String {
+        match (self.line, self.is_on_removed_line) {
+            (0, _) => self.path.clone(),
+            (line, false) => format!("{}:{line}", self.path),
+            (line, true) => format!("{}:{line} (a removed line)", self.path),
+        }
+    }
 }
 
 /// One file of a diff.

@@ -16,7 +16,7 @@ use crate::{
     family::{Child, Parent},
     goal::{Standing, Terms},
     landing::{ChangesOutcome, Landing, LandingStage, PullRequest},
-    review::{Tally, Todo, Worktree},
+    review::{ReviewComment, Tally, Todo, Worktree},
     surface::Surface,
     verdict::{Evidence, Finding, FirstAttempt, Verdict},
 };
@@ -88,6 +88,9 @@ pub struct Overview {
     pub blocked_by: Option<SessionId>,
     /// What the host has warned of since a person last wrote.
     pub warnings: Vec<String>,
+    /// A person's comments on its diff that have yet to be sent, in order of file and line.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub comments: Vec<ReviewComment>,
     /// The statuses, cards and forms that its extensions have up, oldest first.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub surfaces: Vec<Surface>,
@@ -141,12 +144,19 @@ pub struct Goal {
     /// Its pull request, if it has one.
     pub pull_request: Option<PullRequest>,
 
+    /// When it was first active.
+    pub began: Option<Timestamp>,
+    /// Whether it is abandoned because a person cancelled it, and not because the model gave up.
+    #[serde(default)]
+    pub was_cancelled: bool,
     /// How long it has been active.
     pub active_seconds: u64,
     /// Its worktree, once that is made.
     pub checkout: Option<Worktree>,
     /// The goal that is the next run of this repeating one.
     pub next_run: Option<SessionId>,
+    /// The goal that a person has started afresh in its place.
+    pub retried_as: Option<SessionId>,
     /// Whether other goals that work in its workspace must queue behind it.
     pub holds_lease: bool,
     /// Its bounds.

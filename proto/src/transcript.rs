@@ -136,6 +136,9 @@ pub enum ItemContent {
         text: String,
         /// Whether the reply made no call, so that it is the turn's answer or a part of that.
         is_answer: bool,
+        /// Whether the reply was stopped before its end.
+        #[serde(default)]
+        is_interrupted: bool,
     },
     /// A call of the model's, or something that the host runs, with its result once there is one.
     Call(Box<CallItem>),

@@ -140,7 +140,8 @@ impl EditorThread {
         }
     }
 
-    async fn show(&self, Effect { session, text, show }: Effect) -> Result<(), Problem> {
+    async fn show(&self, Effect { session, text, show, warnings, .. }: Effect) -> Result<(), Problem> {
+        warnings.iter().for_each(|warning| self.send_note(&markdown::inline(warning)));
         if let Some(text) = &text {
             self.send_note(text);
         }

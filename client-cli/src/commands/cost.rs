@@ -34,7 +34,7 @@ pub struct CostCommand {
 impl CostCommand {
     pub async fn run(self) -> CommandResult {
         let id = self.id.map(|id| id.parse()).transpose()?;
-        let bill = DaemonLink::open().await?.call(CostGet { id }).await?;
+        let bill = DaemonLink::open().await?.call(CostGet { id, days: None }).await?;
         match bill.total.requests {
             _ if self.format.json => view::json(&bill),
             0 => out!("No model has been asked anything yet."),

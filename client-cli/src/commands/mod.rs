@@ -16,6 +16,7 @@ mod manual;
 mod mcp;
 mod memory;
 mod models;
+mod report;
 mod rewind;
 mod rpc;
 mod run;
@@ -56,6 +57,7 @@ Start here:
   rx                            chat in this folder
   rx goal add \"refactor auth\"   queue work in this folder
   rx attach                     watch it; leave whenever you like
+  rx report                     see what the goals have come to
 
 Exit codes: 0 done, 1 failed, 2 bad usage, 3 waiting for you, 130 interrupted.";
 
@@ -65,6 +67,7 @@ pub enum RxCommand {
     /// Add, list and steer goals: work that goes on until it is done
     #[command(subcommand)]
     Goal(goal::GoalSubcommand),
+    Report(report::ReportCommand),
     Attach(attach::AttachCommand),
     Say(say::SayCommand),
     Inbox(inbox::InboxCommand),
@@ -123,6 +126,7 @@ impl RxCommand {
                 Self::Run(command) => command.run().await,
                 Self::Goal(command) => command.run().await,
                 Self::Attach(command) => command.run().await,
+                Self::Report(command) => command.run().await,
                 Self::Say(command) => command.run().await,
                 Self::Inbox(command) => command.run().await,
                 Self::Approve(command) => command.run().await,

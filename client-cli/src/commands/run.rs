@@ -171,7 +171,7 @@ impl TurnPrinter {
         match item {
             ItemContent::Message { .. } => return true,
             // A reply that the output limit cut off comes in several parts.
-            ItemContent::Reply { text, is_answer: true } if !self.one_screen => {
+            ItemContent::Reply { text, is_answer: true, .. } if !self.one_screen => {
                 self.reply += text;
                 return true;
             }

@@ -13,6 +13,7 @@ pub mod health;
 pub mod landing;
 pub mod markdown;
 pub mod mcp;
+pub mod morning;
 pub mod note;
 pub mod report;
 pub mod request;

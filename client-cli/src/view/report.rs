@@ -87,6 +87,14 @@ pub fn print(goal: &Goal, files: Result<Vec<FileStat>, Problem>) {
         }
     }
 
+    if !overview.comments.is_empty() {
+        out!("\n{BOLD}Your comments, not yet sent{BOLD:#}");
+        overview
+            .comments
+            .iter()
+            .for_each(|comment| out!("  {}", one_line(&format!("{}: {}", comment.place(), comment.text), 200)));
+    }
+
     out!("\n{BOLD}The host saw{BOLD:#}");
     print_evidence(goal);
     row(

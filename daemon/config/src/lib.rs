@@ -54,6 +54,6 @@ pub use resources::{ResourceKind, SkillSettings};
 pub use roles::ModelRoles;
 pub use secrets::{is_dotenv_name, secrets_in_dotenv};
 pub use stamp::ConfigStamp;
-pub use text::{read_small_file, unreadable_file};
+pub use text::{decode_text, read_small_file, unreadable_file};
 pub use trust::{trust_of, trust_record};
 pub use values::{HttpUrl, InvalidValue};

@@ -34,7 +34,12 @@ pub fn unreadable_file(path: &Path, cause: impl Display) -> Problem {
 
 /// A file's text, with `\n` for every line end. It is empty if the file does not exist.
 pub(crate) fn read_text(path: &Path) -> Result<String, Problem> {
-    Ok(DecodedFile::decode(path, &read_small_file(path)?)?.text())
+    decode_text(path, &read_small_file(path)?)
+}
+
+/// The text of a file that a person has saved, with `\n` for every line end. `path` is only for the error.
+pub fn decode_text(path: &Path, bytes: &[u8]) -> Result<String, Problem> {
+    Ok(DecodedFile::decode(path, bytes)?.text())
 }
 
 /// A file's text, with all that is needed to save a new version in the same form.

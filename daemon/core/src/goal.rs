@@ -92,6 +92,7 @@ pub struct GoalState {
     /// How many checks have failed in a row, with no file changed in between.
     pub(crate) failed_checks: u32,
     pub(crate) next_run: Option<SessionId>,
+    pub(crate) retried_as: Option<SessionId>,
     /// How the set-up command has ended since the worktree was made.
     pub(crate) setup: Option<Attempt>,
     /// How the commit that precedes the goal's check or its end went. It is `None` again as soon as any work follows.
@@ -160,6 +161,7 @@ impl GoalState {
             claim: None,
             failed_checks: 0,
             next_run: None,
+            retried_as: None,
             setup: None,
             last_commit: None,
             unfinished_apply: None,
@@ -217,6 +219,7 @@ impl GoalState {
             EventKind::GoalChanged(change) => self.move_to(change, event.time, may_have_changed_files),
             EventKind::TermsChanged(terms) => self.terms.clone_from(terms),
             EventKind::StopRequested { how } => self.cancelled = *how == Stop::Cancel,
+            EventKind::GoalRetried { next } => self.retried_as = Some(*next),
             EventKind::GoalRepeated { next } => self.next_run = Some(*next),
             EventKind::WorktreeChanged(worktree) => {
                 if worktree.state == WorktreeState::Fresh {

@@ -30,6 +30,34 @@ pub fn briefing(terms: &Terms) -> String {
     [BRIEFING.to_owned()].into_iter().chain(check).chain(subfolder).chain(suggested).collect()
 }
 
+/// A person's message for a goal whose objective they have changed.
+pub fn new_objective(text: &str) -> String {
+    format!("I have changed the objective. This replaces it:\n\n{text}")
+}
+
+/// A person's message that has their words on the whole, and their comments on a diff.
+pub fn review_message(overall: &str, comments: &[reasonix_proto::review::ReviewComment]) -> String {
+    let mut parts = vec![overall.trim().to_owned()];
+    parts.extend((!comments.is_empty()).then(|| "I reviewed your changes. Address these comments:".into()));
+    for comment in comments {
+        let quote: String = comment.quote.trim().chars().take(300).collect();
+        let quote = if quote.is_empty() { quote } else { format!("\n> {quote}") };
+        parts.push(format!("{}{quote}\n{}", comment.place(), comment.text.trim()));
+    }
+    parts.join("\n\n").trim().into()
+}
+
+/// For a question that a person will not answer.
+pub fn question_declined(reason: Option<&str>) -> String {
+    let reason = reason.map(|reason| format!(" They say: {reason}")).unwrap_or_default();
+    format!("The user declines to answer. Go on by your own judgement, or give the goal up.{reason}")
+}
+
+/// What the model had written of a reply that was stopped.
+pub fn interrupted_reply(text: &str) -> String {
+    notice(&format!("Your reply was interrupted. The user has seen this much of it:\n{text}"))
+}
+
 /// The topic under which a session in a worktree hears what is in it. Any other has that in its system text.
 pub const ENVIRONMENT_TOPIC: &str = "environment";
 

@@ -14,6 +14,8 @@ pub struct DecisionInputs {
     pub off_peak: Option<OffPeak>,
     /// The daemon's budget for the day, if it has one.
     pub daily_budget: Option<DailyBudget>,
+    /// The budget of the group that the work is for, if that has one.
+    pub group_budget: Option<GroupBudget>,
     /// Whether a planner's model is configured, and this session may use it.
     pub has_planner: bool,
     /// Whether the config has a model judge which tasks need a plan.
@@ -50,6 +52,7 @@ impl DecisionInputs {
             now,
             off_peak: None,
             daily_budget: None,
+            group_budget: None,
             has_planner: false,
             auto_plan: false,
             allowance: None,
@@ -68,6 +71,30 @@ pub struct DailyBudget {
     pub spent: Money,
     /// The most that may be spent, in the same currency.
     pub limit: f64,
+}
+
+/// What the goals of a group may spend together, and have spent.
+#[derive(Debug, Clone)]
+pub struct GroupBudget {
+    /// The group's name.
+    pub name: String,
+    /// Its spending, in the currency of the session's model.
+    pub spent: Money,
+    /// The most that it may spend, in the same currency.
+    pub limit: f64,
+}
+
+impl GroupBudget {
+    /// Why the group may make no further request. The words are the same for each of its goals.
+    pub fn exhausted(&self) -> Option<Explanation> {
+        if self.spent.amount < self.limit {
+            return None;
+        }
+        let limit = Money { amount: self.limit, ..self.spent.clone() };
+        let (name, new_total) = (self.name.replace('\'', r"'\''"), (self.spent.amount * 2.0).max(0.01));
+        let hint = format!("Allow more with `rx goal resume --group '{name}' --group-budget {new_total:.2}`.");
+        Some(Explanation::new(format!("its group has spent its budget of {limit}"), hint))
+    }
 }
 
 /// How a goal stands against its budgets, with the work of all its subagents included.

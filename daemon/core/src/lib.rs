@@ -4,12 +4,15 @@
 
 pub mod cost;
 mod decide;
+mod editing;
 pub mod goal;
+pub mod goal_list;
 pub mod history;
 pub mod host_text;
 mod inputs;
 mod labels;
 pub mod landing;
+pub mod list_cost;
 pub mod model_choice;
 mod next_step;
 pub mod planning;
@@ -18,6 +21,7 @@ pub mod price;
 pub mod prompt;
 pub mod queue;
 pub mod repair;
+pub mod report;
 mod retry;
 pub mod rewind;
 pub mod schedule;
@@ -35,7 +39,8 @@ pub mod window;
 pub mod worktree_damage;
 
 pub use decide::decide;
-pub use inputs::{DailyBudget, DecisionInputs, GoalAllowance, WorktreeCondition};
+pub use editing::GoalChanges;
+pub use inputs::{DailyBudget, DecisionInputs, GoalAllowance, GroupBudget, WorktreeCondition};
 pub use next_step::{NextStep, WorkStop};
 pub use session::{ChangedFiles, PeerSurfaces, PromptUpkeep, SeenByModel, Session};
 pub use user_command::{Adjustment, UserCommand, UserMessage};

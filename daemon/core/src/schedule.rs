@@ -38,6 +38,29 @@ pub fn parse_future_time(text: &str, now: &Zoned) -> Result<Timestamp, Problem> 
     Ok(time)
 }
 
+/// Reads a time that has passed: `8h`, `2 days ago`, `22:00`, `yesterday`, `yesterday 9pm`, or an ISO date or time.
+pub fn parse_past_time(text: &str, now: &Zoned) -> Result<Timestamp, Problem> {
+    let lower = text.trim().to_lowercase();
+    let in_zone = |day: Date, time: Time| now.time_zone().to_timestamp(day.to_datetime(time)).ok();
+    let read = || {
+        let yesterday = now.date().yesterday().ok()?;
+        if let Some(time) = parse_time_of_day(&lower) {
+            return in_zone(now.date(), time)
+                .filter(|today| *today <= now.timestamp())
+                .or_else(|| in_zone(yesterday, time));
+        } else if let Some(rest) = lower.strip_prefix("yesterday") {
+            return in_zone(yesterday, if rest.is_empty() { Time::midnight() } else { parse_time_of_day(rest)? });
+        } else if lower == "today" {
+            return in_zone(now.date(), Time::midnight());
+        }
+        let age = parse_period(lower.trim_start_matches('-').trim_end_matches(" ago")).ok();
+        age.and_then(|age| Some(now.checked_sub(age).ok()?.timestamp())).or_else(|| parse_moment(text.trim(), now))
+    };
+    read().ok_or_else(|| {
+        invalid(format!("{text:?} is not a time"), "Give one such as 8h, 22:00, yesterday or 2027-01-31.")
+    })
+}
+
 fn parse_moment(text: &str, now: &Zoned) -> Option<Timestamp> {
     // When the clocks change, a time that they skip moves forward, and a time that they repeat means its first
     // occurrence.

@@ -13,7 +13,7 @@ use reasonix_proto::{
 use crate::{
     goal::{GoalTrigger, transition},
     price::OffPeak,
-    queue::GoalQueue,
+    queue::{GoalQueue, QueueLimits},
     *,
 };
 
@@ -123,7 +123,7 @@ impl PlayedGoal {
                 NextStep::AskQueue => {
                     let (trigger, why) = self
                         .session
-                        .obstacle_to_start(&self.inputs, self.predecessor.as_ref())
+                        .obstacle_to_start(&self.inputs, self.predecessor.as_slice())
                         .unwrap_or((GoalTrigger::Admit, Default::default()));
                     let Some(event) = self.session.goal.as_ref().unwrap().event_for(trigger, why) else {
                         break NextStep::AskQueue;
@@ -349,7 +349,9 @@ fn the_queue_goes_by_priority_then_age_whoever_asks_first() {
     let plays = [(1, 0), (2, 5), (3, 0), (4, -1)]
         .map(|(id, priority)| PlayedGoal::new(id, Terms { priority, worktree: true, ..Terms::default() }));
     plays.iter().for_each(|play| assert!(queue.update(&play.goal())));
-    let admitted = [4, 3, 1, 2].map(|id| queue.admit(SessionId(id), 2, plays[0].now()).0 == GoalTrigger::Admit);
+    let limits = QueueLimits { max_active: 2, now: plays[0].now(), money_left: &|_| None };
+    assert_eq!(queue.due_goals(&limits).ids, [SessionId(2), SessionId(1)]);
+    let admitted = [4, 3, 1, 2].map(|id| queue.admit(SessionId(id), &limits).0 == GoalTrigger::Admit);
     assert_eq!(admitted, [false, false, true, true]);
 }
 

@@ -1,16 +1,17 @@
 //! What a person can tell a session to do, and the events that each command becomes.
 
 use reasonix_proto::{
-    Code, EventKind, Problem, RequestId, Standing, WaitReason,
+    Code, EventKind, Problem, QueueReason, RequestId, Standing, WaitReason,
     authority::{Answer, Mode, Request, RequestKind},
     event::{Image, NoticeKind, Stop, TurnEndReason},
     form::Form,
     goal::Terms,
     model::Switch,
-    review::WorktreeState,
+    review::{ReviewComment, WorktreeState},
 };
 
 use crate::{
+    editing::GoalChanges,
     goal::{Explanation, GoalState, GoalTrigger, transition},
     host_text,
     landing::LandingCommand,
@@ -39,6 +40,12 @@ pub enum UserCommand {
     Compact(Option<String>),
     /// Gives a goal this check, and runs its check again if it has stopped.
     Check(Option<String>),
+    /// Changes a goal's objective, check or limits.
+    Edit(GoalChanges),
+    /// Notes that this goal has been started in its place.
+    NoteRetry(reasonix_proto::SessionId),
+    /// Keeps these comments on the diff, or deletes those with no text.
+    Comment(Vec<ReviewComment>),
     /// Takes a goal a step towards a branch. The landing queue gives these, on a person's behalf.
     Landing(LandingCommand),
 }
@@ -111,7 +118,10 @@ impl Session {
             UserCommand::Answer(id, answer) => self.answer(self.request_that_takes(id, &answer)?, answer)?,
             UserCommand::Compact(focus) => vec![self.compact(focus)?],
             UserCommand::Landing(command) => self.landing_events(command)?,
-            UserCommand::Check(command) => self.check_again(command)?,
+            UserCommand::Check(command) => self.events_for_check(command)?,
+            UserCommand::NoteRetry(next) => vec![EventKind::GoalRetried { next }],
+            UserCommand::Edit(changes) => self.edit(changes)?,
+            UserCommand::Comment(comments) => comments.into_iter().map(EventKind::CommentSet).collect(),
         })
     }
 
@@ -151,7 +161,13 @@ impl Session {
     fn say(&self, text: String, images: Vec<Image>) -> Result<Vec<EventKind>, Problem> {
         let goal_move = match self.peer_surfaces.form.as_ref().or(self.open_request()) {
             Some(request) if request.kind != RequestKind::Approval => {
-                return self.answer(request, Answer::Text { text });
+                let mut events = self.answer(request, Answer::Text { text })?;
+                for event in &mut events {
+                    if let EventKind::UserMessage { images: attached, .. } = event {
+                        attached.clone_from(&images);
+                    }
+                }
+                return Ok(events);
             }
             // A message is neither a yes nor a no, so the approval still waits.
             Some(_) => None,
@@ -160,7 +176,7 @@ impl Session {
         Ok([EventKind::UserMessage { text, images }].into_iter().chain(goal_move).collect())
     }
 
-    fn check_again(&self, command: Option<String>) -> Result<Vec<EventKind>, Problem> {
+    pub(crate) fn events_for_check(&self, command: Option<String>) -> Result<Vec<EventKind>, Problem> {
         let (id, goal) = (self.id, self.goal.as_ref().ok_or_else(|| Problem::not_a_goal(self.id))?);
         let refuse = |what: &str, hint: String| Err(Problem::new(Code::WrongState, format!("goal {id} {what}"), hint));
         let Some(command) = command.or(goal.terms.verify.clone()).or(goal.terms.suggested_check.clone()) else {
@@ -171,13 +187,7 @@ impl Session {
         }
         let mut events = Vec::new();
         if goal.terms.verify.as_ref() != Some(&command) {
-            let verify_in = if goal.terms.verify.is_some() { &goal.terms.verify_in } else { &goal.terms.subfolder };
-            let terms = Terms {
-                verify: Some(command),
-                verify_in: verify_in.clone(),
-                suggested_check: None,
-                ..goal.terms.clone()
-            };
+            let terms = goal.with_check(goal.terms.clone(), command);
             events = vec![
                 EventKind::notice(NoticeKind::Briefing, host_text::briefing(&terms)),
                 EventKind::TermsChanged(terms),
@@ -234,6 +244,10 @@ impl Session {
                 request.hint(),
             ));
         }
+        if goal.standing() == Standing::Queued(QueueReason::Time) && goal.began.is_none() && goal.terms.at.is_some() {
+            let terms = Terms { at: None, ..adjustment.applied_to(&goal.terms) };
+            return Ok(vec![EventKind::TermsChanged(terms)]);
+        }
         let goal_move = self.wake_goal(GoalTrigger::Resume)?;
         let model = self.model_choice.lasting();
         if adjustment.budget.is_some() && adjustment.model.is_none() && !self.can_price(model) {
@@ -287,22 +301,29 @@ impl Session {
             }
             return Ok(vec![EventKind::RequestAnswered { request: request.id, answer }]);
         }
-        // A number picks a choice, unless that number is itself one of the choices.
+        // A number picks a choice, unless the choices have numbers in them, since it may then be an answer of its own.
         if let Answer::Text { text } = &mut answer
-            && !request.choices.contains(text)
+            && !request.choices.iter().any(|choice| choice.contains(|c: char| c.is_ascii_digit()))
             && let Some(choice) =
                 text.trim().parse().ok().and_then(|nth: usize| request.choices.get(nth.checked_sub(1)?))
         {
             text.clone_from(choice);
         }
-        let consequences =
-            if request.kind == RequestKind::Plan { self.events_after_plan_answer(&answer) } else { Vec::new() };
+        let consequences = match &answer {
+            _ if request.kind == RequestKind::Plan => self.events_after_plan_answer(&answer),
+            _ if !request.is_between_calls() => Vec::new(),
+            Answer::Text { text } => vec![EventKind::UserMessage { text: text.clone(), images: Vec::new() }],
+            Answer::Denied { reason } => {
+                vec![EventKind::notice(NoticeKind::Ruling, host_text::question_declined(reason.as_deref()))]
+            }
+            Answer::Approved | Answer::Filled { .. } => Vec::new(),
+        };
         let answered = EventKind::RequestAnswered { request: request.id, answer };
         Ok([answered].into_iter().chain(consequences).chain(self.wake_goal(GoalTrigger::Resume)?).collect())
     }
 
     /// The event that puts a goal back in the queue. There is none for a chat, or for a goal that is on its way.
-    fn wake_goal(&self, trigger: GoalTrigger) -> Result<Option<EventKind>, Problem> {
+    pub(crate) fn wake_goal(&self, trigger: GoalTrigger) -> Result<Option<EventKind>, Problem> {
         let Some(goal) = &self.goal else { return Ok(None) };
         let standing = self.standing_after(goal, trigger)?;
         if self.worktree().is_some_and(|worktree| worktree.state == WorktreeState::Discarded) {

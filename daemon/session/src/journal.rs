@@ -168,7 +168,7 @@ impl LogWriter {
 }
 
 /// Numbers and dates events that follow event `last_seq`, and gives them also as the lines of a log.
-fn number_events(last_seq: u64, kinds: Vec<EventKind>) -> (Vec<Event>, Vec<u8>) {
+pub(crate) fn number_events(last_seq: u64, kinds: Vec<EventKind>) -> (Vec<Event>, Vec<u8>) {
     let time = now();
     let events: Vec<Event> = (last_seq + 1..).zip(kinds).map(|(seq, kind)| Event { seq, time, kind }).collect();
     let mut lines = Vec::new();

@@ -23,9 +23,9 @@ mod task;
 pub use journal::Journal;
 pub use loaded::{OwnersRepository, repository_of};
 pub use shared::{
-    ClientLoans, ConfigLoader, LandingLine, LandingTarget, Mailbox, NewSession, RecentChanges, SessionDirectory,
-    SessionFactory, SessionIndex, SessionRequest, SessionServices, SessionToStart, SettleAction, WantedStart,
-    check_branch_name, diff_of, git_problem,
+    ClientLoans, ConfigLoader, LandingLine, LandingTarget, Mailbox, NewSession, RecentChanges, Screening,
+    SessionDirectory, SessionDraft, SessionFactory, SessionIndex, SessionRequest, SessionServices, SessionToStart,
+    SettleAction, WantedStart, check_branch_name, diff_of, git_problem,
 };
 pub use steps::account_for_lost_call;
 pub use task::SessionTask;

@@ -99,7 +99,8 @@ async fn choose(queue: &LandingQueue, request: &GoalLand) -> Result<BTreeMap<Ses
     let mut others = Vec::new();
     if let Some(folder) = request.all_in.clone() {
         let workspace = blocking(move || root_for(&folder)).await?;
-        others.extend(directory.latest_goals(0).await.into_iter().filter(|goal| goal.overview.workspace == workspace));
+        others
+            .extend(directory.latest_goals(0, 0).await.into_iter().filter(|goal| goal.overview.workspace == workspace));
     }
     if let Some(name) = &request.group {
         others.extend(directory.goals_of_group(name).await?);

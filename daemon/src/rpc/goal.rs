@@ -2,25 +2,28 @@
 
 use std::sync::Arc;
 
+use jiff::Zoned;
 use reasonix_base::{
     blocking,
     clock::{now, time_zone_of},
 };
-use reasonix_core::{Adjustment, Session, UserCommand, WorktreeCondition, schedule};
+use reasonix_core::{Adjustment, GroupBudget, Session, UserCommand, WorktreeCondition, goal::Explanation, schedule};
 use reasonix_proto::{
-    Code, Environment, Goal, Problem, SessionId, SessionView,
-    event::Stop,
-    goal::Terms,
+    Code, Environment, Goal, Problem, SessionId, SessionView, Standing, WaitReason,
+    event::{Image, Stop},
+    goal::{Predecessors, Terms},
+    landing::ChangesOutcome,
     method::{
         GoalAdd, GoalApply, GoalCancel, GoalCheck, GoalDiff, GoalDiscard, GoalGet, GoalList, GoalPause, GoalPurge,
         GoalRestore, GoalResume,
     },
     model::Switch,
+    money::Money,
     review::{Diff, Freed, Settlement},
 };
 use reasonix_session::{
-    ClientLoans, ConfigLoader, NewSession, OwnersRepository, SessionDirectory, SessionFactory, SessionRequest,
-    SettleAction, WantedStart, diff_of, repository_of,
+    ClientLoans, ConfigLoader, NewSession, OwnersRepository, SessionDirectory, SessionFactory, SessionIndex,
+    SessionRequest, SettleAction, WantedStart, diff_of, repository_of,
 };
 use reasonix_store::{Blobs, Store};
 use reasonix_workspace::worktree;
@@ -38,33 +41,64 @@ pub struct GoalMethods {
     pub configs: ConfigLoader,
     pub loans: Arc<ClientLoans>,
     pub freshness: Arc<FreshnessCheck>,
+    pub index: Arc<SessionIndex>,
+    /// It is held while a list is added.
+    pub list_turn: Arc<tokio::sync::Mutex<()>>,
 }
 
 impl GoalMethods {
     pub async fn add(self, goal: GoalAdd) -> Result<Goal, Problem> {
-        let env = goal.env.unwrap_or_else(reasonix_proto::environment);
-        let now = now().to_zoned(time_zone_of(&env));
+        self.add_with_images(goal, Vec::new()).await
+    }
+
+    /// `images` have been stored already.
+    pub(super) async fn add_with_images(&self, mut goal: GoalAdd, images: Vec<Image>) -> Result<Goal, Problem> {
+        let env = goal.env.take().unwrap_or_else(reasonix_proto::environment);
+        let (group, group_budget) = (goal.group.clone(), goal.group_budget);
+        let mut new = self.new_goal(goal, &now().to_zoned(time_zone_of(&env))).await?;
+        new.images.extend(images);
+        let draft = self.factory.draft(new, Some(env)).await?;
+        self.set_group_budget(group, group_budget).await?;
+        goal_in(self.factory.start(draft).await?)
+    }
+
+    /// Gives a group this budget, if there is one to give.
+    pub(super) async fn set_group_budget(&self, group: Option<String>, budget: Option<f64>) -> Result<(), Problem> {
+        check_group_budget(group.as_deref(), budget)?;
+        let store = self.store.clone();
+        if let Some((group, amount)) =
+            group.zip(budget).filter(|(group, amount)| store.ledger.group(group).budget != Some(*amount))
+        {
+            blocking(move || store.ledger.set_group_budget(group, amount)).await?;
+            self.index.announce_milestone();
+        }
+        Ok(())
+    }
+
+    /// Checks the parameters of a goal, but for its `env`.
+    pub(super) async fn new_goal(&self, goal: GoalAdd, now: &Zoned) -> Result<NewSession, Problem> {
+        check_group_budget(goal.group.as_deref(), goal.group_budget)?;
         if let Some(every) = &goal.every {
             schedule::parse_period(every)?;
         }
-        let predecessor = match goal.after {
-            Some(id) => Some(self.directory.goal(id).await?),
-            None => None,
-        };
+        let predecessors: Vec<SessionId> = goal.after.iter().flat_map(Predecessors::ids).collect();
+        let mut follows_worktree = false;
+        for id in &predecessors {
+            follows_worktree |= self.directory.goal(*id).await?.terms.worktree;
+        }
         let start = WantedStart {
             base: goal.base.map(|name| checked_text("base", name)).transpose()?,
             with_changes: goal.with_changes == Some(true),
         };
         let at = match &goal.at {
-            Some(time) => Some(schedule::parse_future_time(time, &now)?),
+            Some(time) => Some(schedule::parse_future_time(time, now)?),
             // The runs of a repeating goal are counted from its first.
             None => goal.every.is_some().then(|| now.timestamp()),
         };
-        let terms = Terms {
+        let mut terms = Terms {
             verify: goal.verify.map(|command| checked_text("check", command)).transpose()?,
             escalate: goal.escalate.map(|model| checked_text("model to escalate to", model)).transpose()?,
             priority: goal.priority.unwrap_or(0),
-            after: goal.after,
             at,
             every: goal.every,
             off_peak: goal.off_peak.unwrap_or(false),
@@ -74,17 +108,18 @@ impl GoalMethods {
             setup: goal.setup.map(|command| checked_text("set-up command", command)).transpose()?,
             ..Terms::default()
         };
-        check_start(&start, &terms, predecessor.as_ref())?;
+        terms.follow(predecessors);
+        check_start(&start, &terms, follows_worktree)?;
         let logout_warning =
             |remedy| format!("logging out stops the daemon, and the goal waits for its next start. {remedy}");
-        let new = NewSession {
+        Ok(NewSession {
+            has_new_group_budget: goal.group_budget.is_some(),
             goal: Some(checked_budgets(goal.max_steps, goal.budget, goal.max_time)?.applied_to(&terms)),
             start,
             review: goal.review,
             folder: goal.workspace,
             text: Some(checked_text("objective", goal.objective)?),
             images: store_images(&self.blobs, goal.images).await?,
-            env: Some(env),
             model: goal.model,
             effort: goal.effort,
             add_dirs: goal.add_dirs,
@@ -92,18 +127,17 @@ impl GoalMethods {
             mode: goal.permission_mode,
             unattended: goal.unattended,
             warnings: Vec::from_iter(remedy_for_logout().map(logout_warning)),
-        };
-        goal_in(self.factory.create(new).await?)
+        })
     }
 
     pub async fn get(self, GoalGet { id }: GoalGet) -> Result<Goal, Problem> {
         Ok(self.freshness.of_goal(self.directory.goal(id).await?).await)
     }
 
-    pub async fn list(self, GoalList { latest, group }: GoalList) -> Result<Vec<Goal>, Problem> {
+    pub async fn list(self, GoalList { latest, max_queued, group }: GoalList) -> Result<Vec<Goal>, Problem> {
         let mut goals = match (group, latest) {
             (Some(name), _) => self.directory.goals_of_group(&name).await?,
-            (None, Some(count)) => self.directory.latest_goals(count).await,
+            (None, Some(count)) => self.directory.latest_goals(count, max_queued.unwrap_or(usize::MAX)).await,
             (None, None) => self.directory.all_goals().await,
         };
         self.freshness.of_list(&mut goals).await;
@@ -126,7 +160,28 @@ impl GoalMethods {
             model: model_change(resume.model, Switch::Session),
             ..checked_budgets(resume.max_steps, resume.budget, resume.max_time)?
         };
+        let goal = self.directory.goal(resume.id).await?;
+        self.set_group_budget(goal.terms.group.clone(), resume.group_budget).await?;
+        if goal.standing == Standing::Waiting(WaitReason::Budget)
+            && let Some(Explanation { detail, hint, .. }) = self.exhausted_shared_budget(&goal).await
+        {
+            let message = format!("goal {} cannot go on: {}", resume.id, detail.unwrap_or_default());
+            return Err(Problem::new(Code::WrongState, message, hint.unwrap_or_default()));
+        }
         self.command(resume.id, UserCommand::Resume(adjustment), resume.env).await
+    }
+
+    /// Why the budget of a goal's group, or of the day, would stop it again at once.
+    async fn exhausted_shared_budget(&self, goal: &Goal) -> Option<Explanation> {
+        let currency = goal.overview.spend.cost.as_ref()?.currency.clone();
+        let (_, config) = self.configs.load(goal.overview.workspace.clone()).await.ok()?;
+        let spent_today = self.store.ledger.spent_today(&currency).amount;
+        if goal.until.is_some() && config.daily_budget.is_some_and(|limit| spent_today >= limit) {
+            return Some(Explanation { detail: goal.detail.clone(), hint: goal.hint.clone(), until: None });
+        }
+        let name = goal.terms.group.clone()?;
+        let account = self.store.ledger.group(&name);
+        GroupBudget { name, limit: account.budget?, spent: Money { amount: account.spent, currency } }.exhausted()
     }
 
     /// Any run of a repeating goal stands for the whole series, so it is the latest run that is cancelled.
@@ -164,13 +219,19 @@ impl GoalMethods {
             }
             _ => {}
         }
+        let earlier = match view.goal() {
+            Some(goal) => self.directory.predecessors(&goal.overview.workspace, &goal.terms).await,
+            None => Vec::new(),
+        };
+        let untaken = earlier.iter().filter(|goal| goal.outcome == Some(ChangesOutcome::Pending));
+        let with = untaken.map(|goal| goal.overview.id).collect();
         blocking(move || {
             let session = Session::replay(request.id, &events).ok_or_else(|| Problem::no_session(request.id))?;
             let OwnersRepository { access, redactor, .. } =
                 repository_of(&session, None, &self.blobs, self.configs, self.loans);
             let mut diff = diff_of(&session, access, &self.blobs, &request)?;
             diff.patch.iter_mut().for_each(|patch| redactor.redact(patch));
-            Ok(diff)
+            Ok(Diff { with, ..diff })
         })
         .await
     }
@@ -200,25 +261,37 @@ impl GoalMethods {
         Ok(Freed { purged: vec![id], ..Freed::default() })
     }
 
-    async fn settle(&self, id: SessionId, action: SettleAction) -> Result<Settlement, Problem> {
+    pub(super) async fn settle(&self, id: SessionId, action: SettleAction) -> Result<Settlement, Problem> {
         let (report, done) = oneshot::channel();
         self.directory.send(id, SessionRequest::Settle(action, report)).await?;
         done.await.map_err(Problem::internal)
     }
 
     /// A chat is refused before it is sent anything.
-    async fn command(&self, id: SessionId, command: UserCommand, env: Option<Environment>) -> Result<Goal, Problem> {
+    pub(super) async fn command(
+        &self,
+        id: SessionId,
+        command: UserCommand,
+        env: Option<Environment>,
+    ) -> Result<Goal, Problem> {
         self.directory.goal(id).await?;
         goal_in(self.directory.command(id, command, env).await?)
     }
 }
 
+fn check_group_budget(group: Option<&str>, budget: Option<f64>) -> Result<(), Problem> {
+    if budget.is_some() && group.is_none() {
+        return Err(Problem::new(Code::InvalidParams, "a group's budget needs a group", "Name one with --group."));
+    }
+    checked_budgets(None, budget, None).map(drop)
+}
+
 /// Refuses a start that the goal's other terms rule out.
-fn check_start(start: &WantedStart, terms: &Terms, predecessor: Option<&Goal>) -> Result<(), Problem> {
+fn check_start(start: &WantedStart, terms: &Terms, follows_worktree: bool) -> Result<(), Problem> {
     let refuse = |message: &str, hint: &str| Err(Problem::new(Code::InvalidParams, message, hint));
     if !terms.worktree && (start.base.is_some() || start.with_changes) {
         refuse("--base and --with-changes say what a worktree starts from", "Add --worktree.")
-    } else if start.base.is_some() && predecessor.is_some_and(|goal| goal.terms.worktree) {
+    } else if start.base.is_some() && follows_worktree {
         refuse("a goal that follows a worktree goal starts from that goal's result", "Leave out --base or --after.")
     } else if start.with_changes && terms.every.is_some() {
         refuse(
@@ -230,13 +303,13 @@ fn check_start(start: &WantedStart, terms: &Terms, predecessor: Option<&Goal>) -
     }
 }
 
-fn goal_in(view: SessionView) -> Result<Goal, Problem> {
+pub(super) fn goal_in(view: SessionView) -> Result<Goal, Problem> {
     let id = view.id();
     if let SessionView::Goal(goal) = view { Ok(*goal) } else { Err(Problem::not_a_goal(id)) }
 }
 
 /// The adjustment that sets these budgets, unless one of them is no use.
-fn checked_budgets(
+pub(super) fn checked_budgets(
     max_steps: Option<u32>,
     budget: Option<f64>,
     max_time: Option<String>,

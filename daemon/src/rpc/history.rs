@@ -3,7 +3,7 @@
 use std::{collections::HashSet, sync::Arc};
 
 use base64::{Engine, prelude::BASE64_STANDARD};
-use jiff::tz::TimeZone;
+use jiff::Zoned;
 use reasonix_base::blocking;
 use reasonix_core::{
     cost,
@@ -41,7 +41,10 @@ impl HistoryMethods {
         Ok(rewind::points(&self.directory.events(id).await?))
     }
 
-    pub async fn search(self, SessionSearch { query, id, limit }: SessionSearch) -> Result<Vec<Hit>, Problem> {
+    pub async fn search(
+        self,
+        SessionSearch { query, id, per_session, limit }: SessionSearch,
+    ) -> Result<Vec<Hit>, Problem> {
         let query = SearchQuery::new(&query)
             .ok_or_else(|| Problem::new(Code::InvalidParams, "the query is empty", "Give the words to look for."))?;
         if let Some(id) = id {
@@ -54,7 +57,7 @@ impl HistoryMethods {
                 if hits.len() >= max_hits {
                     break;
                 }
-                match self.store.search(session, &query, max_hits - hits.len()) {
+                match self.store.search(session, &query, per_session.unwrap_or(max_hits).min(max_hits - hits.len())) {
                     Ok(found) => hits.extend(found.into_iter().map(|(hit, _)| hit)),
                     Err(problem) if id.is_some() => return Err(problem),
                     Err(problem) => tracing::warn!(%session, "{problem}"),
@@ -78,9 +81,9 @@ impl HistoryMethods {
 
     /// One session's bill comes from its log, which is exact. The whole bill comes from the ledger, which has the
     /// charges of removed sessions too.
-    pub async fn cost(self, CostGet { id }: CostGet) -> Result<Bill, Problem> {
+    pub async fn cost(self, CostGet { id, days }: CostGet) -> Result<Bill, Problem> {
         let Some(id) = id else {
-            return blocking(move || Ok(cost::bill(self.store.ledger.charges()?, &TimeZone::system()))).await;
+            return blocking(move || Ok(cost::bill(self.store.ledger.charges()?, &Zoned::now(), days))).await;
         };
         let mut charges = Vec::new();
         let mut unread_sessions = vec![id];
@@ -103,7 +106,7 @@ impl HistoryMethods {
             }
         }
         charges.sort_by_key(|(_, time, _)| *time);
-        Ok(cost::bill(charges.into_iter(), &TimeZone::system()))
+        Ok(cost::bill(charges.into_iter(), &Zoned::now(), days))
     }
 
     pub async fn blob(self, BlobGet { id }: BlobGet) -> Result<String, Problem> {

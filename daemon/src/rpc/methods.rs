@@ -5,7 +5,7 @@ use std::sync::Arc;
 use jiff::{SignedDuration, Timestamp};
 use jsonrpsee::RpcModule;
 use reasonix_base::blocking;
-use reasonix_config::Config;
+use reasonix_config::{Config, save};
 use reasonix_core::schedule;
 use reasonix_proto::{Problem, VERSION, method::*};
 use reasonix_session::SessionServices;
@@ -35,8 +35,20 @@ pub fn all(Scheduler { services, freshness, landing, .. }: &Scheduler) -> RpcMod
         configs: configs.clone(),
         loans: loans.clone(),
         freshness: freshness.clone(),
+        index: index.clone(),
+        list_turn: Arc::default(),
     };
     table.add(&goals, GoalMethods::add);
+    table.add(&goals, GoalMethods::add_list);
+    table.add(&goals, GoalMethods::edit);
+    table.add(&goals, GoalMethods::retry);
+    table.add(&goals, GoalMethods::report);
+    table.add(&goals, GoalMethods::set_comment);
+    table.add(&goals, GoalMethods::send_comments);
+    table.add(&goals, async |goals, GroupBudgetSet { group, amount }| {
+        goals.directory.goals_of_group(&group).await?;
+        goals.set_group_budget(Some(group), Some(amount)).await.map(|()| amount)
+    });
     table.add(&goals, GoalMethods::check);
     table.add(&goals, GoalMethods::get);
     table.add(&goals, GoalMethods::list);
@@ -113,6 +125,13 @@ pub fn all(Scheduler { services, freshness, landing, .. }: &Scheduler) -> RpcMod
     table.add(&models, ModelMethods::list);
     table.add(&models, ModelMethods::set_default);
     table.add(&models, ModelMethods::add_provider);
+    table.add(places, async |places, DailyBudgetSet { amount }| {
+        blocking(move || save::set_daily_budget(&places, amount)).await
+    });
+    table.add(places, async |places, ProviderList {}| blocking(move || save::saved_providers(&places)).await);
+    table.add(places, async |places, ProviderRemove { name }| {
+        blocking(move || save::remove_provider(&places, &name)).await
+    });
     table.add(&models, ModelMethods::models_of_provider);
     table.add(&(), async |(), ProviderPresets {}| Ok(reasonix_config::presets()));
 

@@ -32,7 +32,6 @@ impl SessionMethods {
             folder: chat.workspace,
             text: chat.text.map(|text| checked_text("message", text)).transpose()?,
             images: store_images(&self.blobs, chat.images).await?,
-            env: chat.env,
             model: chat.model,
             effort: chat.effort,
             add_dirs: chat.add_dirs,
@@ -41,7 +40,7 @@ impl SessionMethods {
             unattended: chat.unattended,
             ..NewSession::default()
         };
-        self.factory.create(new).await
+        self.factory.create(new, chat.env).await
     }
 
     pub async fn get(self, SessionGet { id }: SessionGet) -> Result<SessionView, Problem> {

@@ -34,7 +34,10 @@ pub async fn watch(places: Arc<Places>, index: Arc<SessionIndex>) {
         tokio::time::sleep(PAUSE_AFTER_EDIT).await;
         let places = places.clone();
         match blocking(move || Config::of_user(&places)).await {
-            Ok(_) => tracing::info!("the config has changed"),
+            Ok(config) => {
+                tracing::info!("the config has changed");
+                index.note_max_active(config.max_active_goals);
+            }
             Err(problem) => tracing::warn!("{problem}; running work keeps the last good config"),
         }
         index.announce_milestone();

@@ -1,6 +1,7 @@
 //! Gives each session that has something to do its one task, and runs the daemon's own background work.
 
 mod config_watcher;
+mod dispatcher;
 pub mod gc;
 mod keep_awake;
 pub mod recovery;
@@ -40,6 +41,7 @@ impl Scheduler {
         let landing = Arc::new(LandingQueue::new(services.clone(), freshness.clone()));
         tasks.spawn(stopping.clone().run_until_cancelled_owned(landing.clone().serve()));
 
+        tokio::spawn(stopping.clone().run_until_cancelled_owned(dispatcher::wake_due_goals(services.clone())));
         let directory = directory.clone();
         tokio::spawn(async move {
             while let Some((id, message)) = peer_messages.recv().await {

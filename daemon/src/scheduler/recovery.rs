@@ -38,8 +38,11 @@ fn resume_marked_sessions(services: &SessionServices) {
             tracing::warn!(%error, "cannot note that the worktrees must be checked");
         }
     }
-    for goal in store.catalogue.pending_goals().iter().filter_map(SessionView::goal) {
-        index.note_goal_at_rest(goal);
+    if let Ok(config) = reasonix_config::Config::of_user(&services.places) {
+        index.note_max_active(config.max_active_goals);
+    }
+    for view in store.catalogue.pending_goals() {
+        view.goal().into_iter().for_each(|goal| index.note_goal_at_rest(goal));
     }
     let mut journals = Vec::new();
     for id in store.marked() {

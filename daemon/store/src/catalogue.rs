@@ -100,12 +100,24 @@ impl Catalogue {
 
     /// Stores a session's entry, and returns whether it could.
     pub fn put(&self, entry: &CatalogueEntry) -> bool {
-        let key = key_of(entry.view.id());
-        self.finish_write(to_json(entry).and_then(|value| {
-            let Some(goal) = entry.view.goal() else { return self.chats.insert(key, value) };
-            self.goals.insert(key, value)?;
-            if goal.is_pending() { self.pending.insert(key, &[]) } else { self.pending.remove(key) }
-        }))
+        self.finish_write(self.insert(entry))
+    }
+
+    /// Like [`Self::put`] for one of many entries, after the last of which [`Self::flush`] must be called.
+    pub fn put_unflushed(&self, entry: &CatalogueEntry) -> bool {
+        self.insert(entry).is_ok()
+    }
+
+    /// Writes out the entries that have been put.
+    pub fn flush(&self) {
+        self.finish_write(Ok(()));
+    }
+
+    fn insert(&self, entry: &CatalogueEntry) -> sled::Result<Option<sled::IVec>> {
+        let (key, value) = (key_of(entry.view.id()), to_json(entry)?);
+        let Some(goal) = entry.view.goal() else { return self.chats.insert(key, value) };
+        self.goals.insert(key, value)?;
+        if goal.is_pending() { self.pending.insert(key, &[]) } else { self.pending.remove(key) }
     }
 
     /// Forgets a session.
@@ -121,21 +133,21 @@ impl Catalogue {
 
     /// The latest `count` of the goals whose id is `first` or later, newest first.
     pub fn latest_goals(&self, first: SessionId, count: usize) -> Vec<SessionView> {
-        views_in(self.goals.range(key_of(first)..).values().rev().take(count))
+        views_in(self.goals.range(key_of(first)..).values().rev().take(count)).collect()
     }
 
     /// Every goal, in order of id.
     pub fn all_goals(&self) -> Vec<SessionView> {
-        views_in(self.goals.iter().values())
+        views_in(self.goals.iter().values()).collect()
     }
 
     /// Every goal, and then every chat and subagent.
     pub fn all_sessions(&self) -> Vec<SessionView> {
-        views_in(self.goals.iter().values().chain(self.chats.iter().values()))
+        views_in(self.goals.iter().values().chain(self.chats.iter().values())).collect()
     }
 
     /// The goals that have not ended, or that still need a person.
-    pub fn pending_goals(&self) -> Vec<SessionView> {
+    pub fn pending_goals(&self) -> impl Iterator<Item = SessionView> {
         let ids = self.pending.iter().keys().map_while(Result::ok);
         views_in(ids.filter_map(|id| self.goals.get(id).transpose()))
     }
@@ -156,10 +168,10 @@ fn to_json(value: &impl Serialize) -> sled::Result<Vec<u8>> {
     Ok(serde_json::to_vec(value).map_err(io::Error::from)?)
 }
 
-fn views_in(values: impl Iterator<Item = sled::Result<sled::IVec>>) -> Vec<SessionView> {
+fn views_in(values: impl Iterator<Item = sled::Result<sled::IVec>>) -> impl Iterator<Item = SessionView> {
     let entries =
         values.map_while(Result::ok).filter_map(|value| serde_json::from_slice::<CatalogueEntry>(&value).ok());
-    entries.map(|entry| entry.view).collect()
+    entries.map(|entry| entry.view)
 }
 
 #[cfg(test)]

@@ -1,4 +1,4 @@
-//! The daemon's own log, for what outlives a session: the ids that were given out, the charges and trust.
+//! The daemon's own log, for what outlives a session: the ids that were given out, the charges, groups' budgets and trust.
 
 use std::{
     collections::HashMap,
@@ -30,9 +30,14 @@ enum LedgerRecord {
     Spent {
         session: SessionId,
         time: Timestamp,
+        /// The group of the goal that the request was for.
+        #[serde(default, skip_serializing_if = "Option::is_none")]
+        group: Option<String>,
         #[serde(flatten)]
         charge: Charge,
     },
+    /// The most that a group may spend in all, until a later record says otherwise.
+    GroupBudget { group: String, amount: f64 },
     /// A null fingerprint takes trust back.
     Trust { workspace: PathBuf, fingerprint: Option<String> },
 }
@@ -43,14 +48,28 @@ struct LedgerTotals {
     /// For each currency, the last day with spending, and how much.
     spent: HashMap<String, (Date, f64)>,
     trusted: HashMap<PathBuf, Option<String>>,
+    groups: HashMap<String, GroupAccount>,
+}
+
+/// The money of a group of goals, with that of goals which have been removed.
+#[derive(Debug, Clone, Copy, Default, Serialize, Deserialize)]
+pub struct GroupAccount {
+    /// The most that it may spend, if it has a budget.
+    pub budget: Option<f64>,
+    /// What it has spent.
+    pub spent: f64,
 }
 
 impl LedgerTotals {
     fn apply(&mut self, record: LedgerRecord) {
         match record {
             LedgerRecord::IdGiven { id } => self.last_id = self.last_id.max(id.0),
-            LedgerRecord::Spent { time, charge, .. } => {
+            LedgerRecord::GroupBudget { group, amount } => self.groups.entry(group).or_default().budget = Some(amount),
+            LedgerRecord::Spent { time, group, charge, .. } => {
                 let (Some(cost), day) = (charge.cost, TimeZone::system().to_datetime(time).date()) else { return };
+                if let Some(group) = group {
+                    self.groups.entry(group).or_default().spent += cost.amount;
+                }
                 let (last, total) = self.spent.entry(cost.currency).or_insert((day, 0.0));
                 (*last, *total) = (day, cost.amount + if *last == day { *total } else { 0.0 });
             }
@@ -162,19 +181,16 @@ impl Ledger {
 
     /// Records that the user trusts the settings with this fingerprint, or with `None` that they no longer do.
     pub fn set_trust(&self, workspace: PathBuf, fingerprint: Option<String>) -> Result<(), Problem> {
-        let (record, mut state) = (LedgerRecord::Trust { workspace, fingerprint }, lock(&self.state));
-        state.log.append(&line_of(&record)).map_err(|error| storage_problem(&self.path, error))?;
-        state.totals.apply(record);
-        Ok(())
+        self.append(LedgerRecord::Trust { workspace, fingerprint })
     }
 
     /// Records what a request cost. The money counts towards the day's total even if it cannot be written.
     ///
     /// The record is not synced, which would cost every step a third sync, so a power cut may lose the last few
     /// seconds of that total.
-    pub fn spend(&self, session: SessionId, charge: Charge) {
+    pub fn spend(&self, session: SessionId, group: Option<String>, charge: Charge) {
         let mut state = lock(&self.state);
-        let record = LedgerRecord::Spent { session, time: reasonix_base::clock::now(), charge };
+        let record = LedgerRecord::Spent { session, time: reasonix_base::clock::now(), group, charge };
         if let Err(error) = state.log.append_unsynced(&line_of(&record)) {
             tracing::warn!(%error, "cannot record what was spent");
         }
@@ -185,7 +201,7 @@ impl Ledger {
     pub fn charges(&self) -> Result<impl Iterator<Item = (SessionId, Timestamp, Charge)>, Problem> {
         let len = lock(&self.state).log.size();
         Ok(self.records(len)?.filter_map(|record| match record? {
-            LedgerRecord::Spent { session, time, charge } => Some((session, time, charge)),
+            LedgerRecord::Spent { session, time, charge, .. } => Some((session, time, charge)),
             _ => None,
         }))
     }
@@ -197,19 +213,35 @@ impl Ledger {
         Money { amount: today.map_or(0.0, |(_, total)| total), currency: currency.into() }
     }
 
-    /// Gives out a new id. Those that are `taken` are passed over, in case the ledger has lost records.
-    pub(crate) fn next_id(&self, taken: impl Fn(SessionId) -> bool) -> Result<SessionId, Problem> {
+    /// What a group may spend, and has spent.
+    pub fn group(&self, name: &str) -> GroupAccount {
+        lock(&self.state).totals.groups.get(name).copied().unwrap_or_default()
+    }
+
+    /// Records the most that a group may spend in all.
+    pub fn set_group_budget(&self, group: String, amount: f64) -> Result<(), Problem> {
+        self.append(LedgerRecord::GroupBudget { group, amount })
+    }
+
+    fn append(&self, record: LedgerRecord) -> Result<(), Problem> {
         let mut state = lock(&self.state);
-        let mut id = SessionId(state.totals.last_id + 1);
-        while taken(id) {
-            id.0 += 1;
-        }
+        state.log.append(&line_of(&record)).map_err(|error| storage_problem(&self.path, error))?;
+        state.totals.apply(record);
+        Ok(())
+    }
+
+    /// Gives out new ids. Those that are `taken` are passed over, in case the ledger has lost records.
+    pub(crate) fn next_ids(&self, count: usize, taken: impl Fn(SessionId) -> bool) -> Result<Vec<SessionId>, Problem> {
+        let mut state = lock(&self.state);
+        let ids: Vec<SessionId> =
+            (state.totals.last_id + 1..).map(SessionId).filter(|id| !taken(*id)).take(count).collect();
+        let Some(&id) = ids.last() else { return Ok(ids) };
         state
             .log
             .append_unsynced(&line_of(&LedgerRecord::IdGiven { id }))
             .map_err(|error| storage_problem(&self.path, error))?;
         state.totals.last_id = id.0;
         drop(state);
-        self.file_for_syncs.sync_data().map(|()| id).map_err(|error| storage_problem(&self.path, error))
+        self.file_for_syncs.sync_data().map(|()| ids).map_err(|error| storage_problem(&self.path, error))
     }
 }

@@ -2,6 +2,7 @@
 //!
 //! `docs/store.md` describes the files.
 
+mod batch;
 mod blobs;
 mod catalogue;
 mod feed;
@@ -14,10 +15,11 @@ mod search;
 mod store;
 mod upgrade;
 
+pub use batch::LogBatch;
 pub use blobs::{BlobBatch, Blobs};
 pub use catalogue::{Catalogue, CatalogueEntry};
 pub use feed::{FeedNotice, LogCursor, SessionFeed, SessionFeeds};
-pub use ledger::Ledger;
+pub use ledger::{GroupAccount, Ledger};
 pub use log::{Log, LogDamage};
 pub use reserve::DiskReserve;
 pub use store::{LogFault, Store};

@@ -6,7 +6,7 @@ use std::{
     io,
     io::{BufRead, BufReader, Read},
     path::{Path, PathBuf},
-    sync::Arc,
+    sync::{Arc, Mutex},
 };
 
 use reasonix_base::{
@@ -18,6 +18,7 @@ use reasonix_base::{
 use reasonix_proto::{Code, Event, Problem, SessionId, growing::tolerating_unknown_values};
 
 use crate::{
+    batch::{self, LogBatch},
     blobs::Blobs,
     catalogue::Catalogue,
     feed::{LogCursor, SessionFeed, SessionFeeds},
@@ -35,6 +36,7 @@ const RUNNING_FILE: &str = "running";
 /// One home's data folder, opened by its one daemon.
 pub struct Store {
     root: PathBuf,
+    batch_turn: Mutex<()>,
     /// What outlives any one session.
     pub ledger: Ledger,
     /// Content that events name by its hash.
@@ -70,6 +72,7 @@ impl Store {
         for folder in ["sessions", "live", "blobs"] {
             fs::create_dir_all(root.join(folder)).map_err(failed)?;
         }
+        batch::finish(root).map_err(failed)?;
         let catalogue = Catalogue::open(root.join("catalogue"))?;
         let ledger = Ledger::open(root.join(LEDGER_FILE), catalogue.ledger_totals())?;
         let crashed = root.join(RUNNING_FILE).exists();
@@ -81,6 +84,7 @@ impl Store {
         let blobs = Blobs::new(root.join("blobs"));
         Ok(Self {
             root: reasonix_base::files::resolve(root).map_err(failed)?,
+            batch_turn: Mutex::default(),
             ledger,
             blobs,
             catalogue,
@@ -110,7 +114,17 @@ impl Store {
 
     /// An id that no session has had.
     pub fn next_id(&self) -> Result<SessionId, Problem> {
-        self.ledger.next_id(|id| self.log_len(id).is_some())
+        Ok(self.next_ids(1)?[0])
+    }
+
+    /// So many ids that no session has had, in order.
+    pub fn next_ids(&self, count: usize) -> Result<Vec<SessionId>, Problem> {
+        self.ledger.next_ids(count, |id| self.log_len(id).is_some())
+    }
+
+    /// Begins to write the logs of many new sessions, once any other batch is over.
+    pub fn begin_batch(&self) -> Result<LogBatch<'_>, Problem> {
+        LogBatch::begin(&self.root, reasonix_base::lock(&self.batch_turn))
     }
 
     /// The ids of all sessions, in order.

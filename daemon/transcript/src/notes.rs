@@ -261,6 +261,14 @@ pub fn not_landed(title: &str, why: &str) -> NoteItem {
     trouble(Important, title, why)
 }
 
+pub fn objective_changed(text: &str) -> NoteItem {
+    NoteItem { detail: Some(text.into()), ..note(Normal, "the objective was changed") }
+}
+
+pub fn goal_retried(next: SessionId) -> NoteItem {
+    note(Normal, format!("started afresh as goal {next}"))
+}
+
 pub fn pull_request_opened(url: &str) -> NoteItem {
     NoteItem { detail: Some(url.into()), tone: NoteTone::Good, ..note(Normal, "pushed, with a pull request") }
 }

@@ -87,6 +87,12 @@ impl TranscriptReducer {
             }
             EventKind::ModelAsked { .. } => change.end_preview(),
             EventKind::ModelReplied(reply) => self.reply(reply, change),
+            EventKind::ReplyInterrupted { text } => {
+                change.end_preview();
+                change.add(ItemContent::Reply { text: text.clone(), is_answer: false, is_interrupted: true });
+            }
+            EventKind::GoalRetried { next } => change.note(notes::goal_retried(*next)),
+            EventKind::ObjectiveChanged { text } => change.note(notes::objective_changed(text)),
             EventKind::ModelFailed { failure, attempt, retry_at, .. } => {
                 change.end_preview();
                 let retry_in = retry_at.map(|time| time.duration_since(event.time));
@@ -237,6 +243,7 @@ impl TranscriptReducer {
             | EventKind::StopHooksFinished
             | EventKind::VariablesWithheld { .. }
             | EventKind::ApplyFinished { .. }
+            | EventKind::CommentSet(_)
             | EventKind::TermsChanged(_) => {}
         }
     }
@@ -248,7 +255,7 @@ impl TranscriptReducer {
             change.add(ItemContent::Thought { text: reasoning.clone() });
         }
         if !text.trim().is_empty() {
-            change.add(ItemContent::Reply { text: text.clone(), is_answer: calls.is_empty() });
+            change.add(ItemContent::Reply { text: text.clone(), is_answer: calls.is_empty(), is_interrupted: false });
         } else if calls.is_empty() {
             change.note(notes::empty_reply());
         }

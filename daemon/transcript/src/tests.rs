@@ -46,7 +46,7 @@ fn describe(TranscriptItem { id, content, .. }: &TranscriptItem) -> String {
         ItemContent::Message { text, .. } => vec![Some(format!("message {text}"))],
         ItemContent::Step { usage, .. } => vec![Some("step".into()), usage.map(|usage| format!("{} in", usage.input))],
         ItemContent::Thought { text } => vec![Some(format!("thought {text}"))],
-        ItemContent::Reply { text, is_answer } => vec![Some(format!("reply {text}")), flag(*is_answer, "answer")],
+        ItemContent::Reply { text, is_answer, .. } => vec![Some(format!("reply {text}")), flag(*is_answer, "answer")],
         ItemContent::Call(call) => vec![
             Some(format!("[{id}] {}({}) {}", call.title.as_ref().unwrap_or(&call.name), call.subject, call.stage)),
             call.mended.as_ref().map(|mended| format!("was {}", mended.as_written)),

@@ -4,7 +4,7 @@ use reasonix_proto::{Code, Problem, event::Image};
 use reasonix_store::Blobs;
 
 /// The largest image that every provider takes, once base 64 has made it a third larger.
-const MAX_BYTES: usize = 3_750_000;
+pub const MAX_BYTES: usize = 3_750_000;
 
 /// The media type of a PNG, JPEG, GIF or WebP image, told by its first bytes. `None` for anything else.
 pub fn media_type(bytes: &[u8]) -> Option<&'static str> {

@@ -38,6 +38,8 @@ pub fn root_for(folder: &Path) -> Result<PathBuf, Problem> {
         let message = format!("the workspace {} {cause}", folder.display());
         Problem::new(Code::InvalidParams, message, "Give the absolute path of a folder that exists.")
     };
+    let expanded = folder.to_str().map(|name| expand_home(name, std::env::home_dir().as_deref()));
+    let folder = expanded.as_ref().map_or(folder, Path::new);
     if !folder.is_absolute() {
         return Err(unusable("is not an absolute path"));
     }

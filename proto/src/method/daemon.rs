@@ -50,7 +50,10 @@ methods! {
     } -> BoardChanges;
 
     /// The bill of one session and its subagents, or of all sessions there have been.
+    #[derive(Default)]
     Reads "cost.get": CostGet {
+        /// Only this many latest days of the daemon's, today included.
+        pub days: Option<u16>,
         /// The session. The default is all there have been.
         pub id: Option<SessionId>,
     } -> Bill;

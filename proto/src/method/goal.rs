@@ -7,12 +7,15 @@ use serde::{Deserialize, Serialize};
 
 use super::definition::{Access, Method, MethodSchemas, methods};
 use crate::{
-    Environment, Goal, SessionId,
+    Environment, Goal, SessionId, SessionView,
     authority::Mode,
+    goal::Predecessors,
     input::Attention,
     landing::LandingReport,
+    list::AddedList,
     model::Attachment,
-    review::{Diff, Freed, Settlement},
+    report::Report,
+    review::{Diff, Freed, ReviewComment, Settlement},
 };
 
 methods! {
@@ -22,6 +25,7 @@ methods! {
     #[derive(Default)]
     Changes "goal.add": GoalAdd {
         /// What is to be done.
+        #[serde(default)]
         pub objective: String,
         /// An absolute path. The workspace is its git top level, else the folder itself. `verify` and `setup` run here.
         pub workspace: PathBuf,
@@ -58,8 +62,8 @@ methods! {
         pub escalate: Option<String>,
         /// Higher goes first. The default is 0.
         pub priority: Option<i32>,
-        /// A goal that must complete first.
-        pub after: Option<SessionId>,
+        /// The goals that must complete first. A worktree goal starts from all their results.
+        pub after: Option<Predecessors>,
         /// When to start, such as "23:30", "tomorrow 9:00" or "+2h", in the zone that `env` has.
         pub at: Option<String>,
         /// How often to run it again, such as "1d".
@@ -78,7 +82,103 @@ methods! {
         pub land: Option<String>,
         /// The name of a group to join.
         pub group: Option<String>,
+        /// The most that the whole group may spend, with what it has spent already.
+        pub group_budget: Option<f64>,
     } -> Goal;
+
+    /// Stores a goal for each item of a list, all or none. An item is not added again while its goal is open.
+    #[derive(Default)]
+    Changes "goal.add_list": GoalAddList {
+        /// The list, as Markdown, plain text, JSON or JSON Lines.
+        pub list: String,
+        /// The name of its file, which errors and a new group are named after.
+        pub name: Option<String>,
+        /// The parameters of every goal, which an item's own replace. `objective` is not used, and `worktree` is true by default.
+        pub each: GoalAdd,
+        /// Only say what would be added, and what that can cost.
+        #[serde(default)]
+        pub dry_run: bool,
+    } -> AddedList;
+
+    /// Changes a goal, even one that is at work. A completed goal goes back to work for a new objective.
+    #[derive(Default)]
+    Changes "goal.edit": GoalEdit {
+        /// The session.
+        pub id: SessionId,
+        /// What is to be done instead.
+        pub objective: Option<String>,
+        /// Its check from now on.
+        pub verify: Option<String>,
+        /// A new total of steps.
+        pub max_steps: Option<u32>,
+        /// A new total of money.
+        pub budget: Option<f64>,
+        /// A new total of active time, such as "2h".
+        pub max_time: Option<String>,
+        /// Higher goes first.
+        pub priority: Option<i32>,
+        /// Replaces the goal's keys and secret-looking variables.
+        pub env: Option<Environment>,
+    } -> Goal;
+
+    /// Starts a goal that has stopped afresh, and answers with the new goal. The old one is cancelled if it is open, and
+    /// the work in its worktree is discarded.
+    #[derive(Default)]
+    Changes "goal.retry": GoalRetry {
+        /// The session.
+        pub id: SessionId,
+        /// Another objective.
+        pub objective: Option<String>,
+        /// Another model.
+        pub model: Option<String>,
+        /// Another total of steps.
+        pub max_steps: Option<u32>,
+        /// Another total of money.
+        pub budget: Option<f64>,
+        /// Another total of active time, such as "2h".
+        pub max_time: Option<String>,
+        /// The environment for commands and keys. The default is the daemon's.
+        pub env: Option<Environment>,
+    } -> Goal;
+
+    /// Sets the most that a group may spend, with what it has spent already. It resumes no goal.
+    Changes "budget.group": GroupBudgetSet {
+        /// The group, which must exist.
+        pub group: String,
+        /// The amount, in the currency of its models' prices.
+        pub amount: f64,
+    } -> f64;
+
+    /// Goals sorted by what a person should do about each.
+    #[derive(Default)]
+    Reads "report.get": ReportGet {
+        /// Only the goals of this group.
+        pub group: Option<String>,
+        /// Only those that have moved since this time, such as "8h" or "22:00". The default is all of a group, or else
+        /// the last 24 hours and every goal that is still open or needs a person.
+        pub since: Option<String>,
+        /// The environment that has the time zone.
+        pub env: Option<Environment>,
+    } -> Report;
+
+    /// Keeps a comment on a line of a goal's or a chat's diff, in place of any that the line has. An empty text deletes it.
+    Changes "review.comment": ReviewCommentSet {
+        /// The session.
+        pub id: SessionId,
+        /// The comment.
+        pub comment: ReviewComment,
+    } -> SessionView;
+
+    /// Sends a session its comments as one message, and deletes them.
+    #[derive(Default)]
+    Changes "review.send": ReviewSend {
+        /// The session.
+        pub id: SessionId,
+        /// Words on the whole, which go before the comments.
+        pub text: Option<String>,
+        /// Replaces the session's keys and secret-looking variables.
+        pub env: Option<Environment>,
+    } -> SessionView;
 
     /// One goal.
     Reads "goal.get": GoalGet {
@@ -91,6 +191,8 @@ methods! {
     Reads "goal.list": GoalList {
         /// Only this many latest goals, and any that is open or has a worktree to apply.
         pub latest: Option<usize>,
+        /// With `latest`, only this many of the older goals that are queued.
+        pub max_queued: Option<usize>,
         /// Only the goals of this group, which must exist.
         pub group: Option<String>,
     } -> Vec<Goal>;
@@ -118,6 +220,8 @@ methods! {
         pub budget: Option<f64>,
         /// A new total of active time, such as "2h".
         pub max_time: Option<String>,
+        /// A new total of money for the goal's group.
+        pub group_budget: Option<f64>,
     } -> Goal;
 
     /// Abandons a goal. Its changes to files stay.

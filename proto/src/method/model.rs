@@ -58,12 +58,29 @@ methods! {
         pub command: Option<Vec<String>>,
         /// The model's window in tokens, for a server that does not state it.
         pub context_window: Option<u64>,
+        /// The model's price for a million tokens.
+        pub price: Option<crate::model::Tariff>,
         /// Save nothing unless its model answers a request.
         #[serde(default)]
         pub check: bool,
         /// The environment for the proxy of that request.
         pub env: Option<Environment>,
     } -> AddedProvider;
+
+    /// Saves `daily_budget` in the user's own config, if an amount is given. It answers with the one in force.
+    Changes "budget.daily": DailyBudgetSet {
+        /// The most that all sessions together may spend in a day.
+        pub amount: Option<f64>,
+    } -> Option<f64>;
+
+    /// The providers in the user's own config.
+    Reads "provider.list": ProviderList {} -> Vec<crate::model::SavedProvider>;
+
+    /// Takes a provider out of the user's own config. Its saved key stays.
+    Changes "provider.remove": ProviderRemove {
+        /// Its name.
+        pub name: String,
+    } -> Vec<crate::model::SavedProvider>;
 
     /// The models that the server of a provider has. The provider need not be saved.
     Reads "provider.models": ProviderModels {

@@ -158,6 +158,8 @@ methods! {
         pub query: String,
         /// Only in this session.
         pub id: Option<SessionId>,
+        /// The most hits to give of any one session.
+        pub per_session: Option<usize>,
         /// The most hits to give. The default is 30.
         pub limit: Option<usize>,
     } -> Vec<Hit>;

@@ -3,6 +3,10 @@
 export const TAKES_ENV: ReadonlySet<string> = new Set<keyof Methods>([
   "config.get",
   "goal.add",
+  "goal.edit",
+  "goal.retry",
+  "report.get",
+  "review.send",
   "goal.resume",
   "goal.check",
   "goal.land",
@@ -32,6 +36,12 @@ export const TAKES_ONCE: ReadonlySet<string> = new Set<keyof Methods>([
   "store.gc",
   "store.rebuild",
   "goal.add",
+  "goal.add_list",
+  "goal.edit",
+  "goal.retry",
+  "budget.group",
+  "review.comment",
+  "review.send",
   "goal.pause",
   "goal.resume",
   "goal.cancel",
@@ -55,6 +65,8 @@ export const TAKES_ONCE: ReadonlySet<string> = new Set<keyof Methods>([
   "trust.set",
   "model.default",
   "provider.add",
+  "budget.daily",
+  "provider.remove",
   "mcp.add",
   "mcp.remove",
   "mcp.login",
@@ -166,6 +178,10 @@ export interface Methods {
   "cost.get": {
     params: {
       /**
+       * Only this many latest days of the daemon's, today included.
+       */
+      days?: number | null;
+      /**
        * The session. The default is all there have been.
        */
       id?: SessionId | null;
@@ -180,7 +196,7 @@ export interface Methods {
       /**
        * What is to be done.
        */
-      objective: string;
+      objective?: string;
       /**
        * An absolute path. The workspace is its git top level, else the folder itself. `verify` and `setup` run here.
        */
@@ -248,9 +264,9 @@ export interface Methods {
        */
       priority?: number | null;
       /**
-       * A goal that must complete first.
+       * The goals that must complete first. A worktree goal starts from all their results.
        */
-      after?: SessionId | null;
+      after?: Predecessors | null;
       /**
        * When to start, such as "23:30", "tomorrow 9:00" or "+2h", in the zone that `env` has.
        */
@@ -288,11 +304,221 @@ export interface Methods {
        */
       group?: string | null;
       /**
+       * The most that the whole group may spend, with what it has spent already.
+       */
+      group_budget?: number | null;
+      /**
        * A key of your own. A repeat of it gets the first answer, for as long as the daemon runs.
        */
       once?: string | null;
     };
     result: Goal;
+  };
+  /**
+   * Stores a goal for each item of a list, all or none. An item is not added again while its goal is open.
+   */
+  "goal.add_list": {
+    params: {
+      /**
+       * The list, as Markdown, plain text, JSON or JSON Lines.
+       */
+      list: string;
+      /**
+       * The name of its file, which errors and a new group are named after.
+       */
+      name?: string | null;
+      /**
+       * The parameters of every goal, which an item's own replace. `objective` is not used, and `worktree` is true by default.
+       */
+      each: GoalAdd;
+      /**
+       * Only say what would be added, and what that can cost.
+       */
+      dry_run?: boolean;
+      /**
+       * A key of your own. A repeat of it gets the first answer, for as long as the daemon runs.
+       */
+      once?: string | null;
+    };
+    result: AddedList;
+  };
+  /**
+   * Changes a goal, even one that is at work. A completed goal goes back to work for a new objective.
+   */
+  "goal.edit": {
+    params: {
+      /**
+       * The session.
+       */
+      id: SessionId;
+      /**
+       * What is to be done instead.
+       */
+      objective?: string | null;
+      /**
+       * Its check from now on.
+       */
+      verify?: string | null;
+      /**
+       * A new total of steps.
+       */
+      max_steps?: number | null;
+      /**
+       * A new total of money.
+       */
+      budget?: number | null;
+      /**
+       * A new total of active time, such as "2h".
+       */
+      max_time?: string | null;
+      /**
+       * Higher goes first.
+       */
+      priority?: number | null;
+      /**
+       * Replaces the goal's keys and secret-looking variables.
+       */
+      env?: {
+        [k: string]: string;
+      } | null;
+      /**
+       * A key of your own. A repeat of it gets the first answer, for as long as the daemon runs.
+       */
+      once?: string | null;
+    };
+    result: Goal;
+  };
+  /**
+   * Starts a goal that has stopped afresh, and answers with the new goal. The old one is cancelled if it is open, and
+   * the work in its worktree is discarded.
+   */
+  "goal.retry": {
+    params: {
+      /**
+       * The session.
+       */
+      id: SessionId;
+      /**
+       * Another objective.
+       */
+      objective?: string | null;
+      /**
+       * Another model.
+       */
+      model?: string | null;
+      /**
+       * Another total of steps.
+       */
+      max_steps?: number | null;
+      /**
+       * Another total of money.
+       */
+      budget?: number | null;
+      /**
+       * Another total of active time, such as "2h".
+       */
+      max_time?: string | null;
+      /**
+       * The environment for commands and keys. The default is the daemon's.
+       */
+      env?: {
+        [k: string]: string;
+      } | null;
+      /**
+       * A key of your own. A repeat of it gets the first answer, for as long as the daemon runs.
+       */
+      once?: string | null;
+    };
+    result: Goal;
+  };
+  /**
+   * Sets the most that a group may spend, with what it has spent already. It resumes no goal.
+   */
+  "budget.group": {
+    params: {
+      /**
+       * The group, which must exist.
+       */
+      group: string;
+      /**
+       * The amount, in the currency of its models' prices.
+       */
+      amount: number;
+      /**
+       * A key of your own. A repeat of it gets the first answer, for as long as the daemon runs.
+       */
+      once?: string | null;
+    };
+    result: number;
+  };
+  /**
+   * Goals sorted by what a person should do about each.
+   */
+  "report.get": {
+    params: {
+      /**
+       * Only the goals of this group.
+       */
+      group?: string | null;
+      /**
+       * Only those that have moved since this time, such as "8h" or "22:00". The default is all of a group, or else
+       * the last 24 hours and every goal that is still open or needs a person.
+       */
+      since?: string | null;
+      /**
+       * The environment that has the time zone.
+       */
+      env?: {
+        [k: string]: string;
+      } | null;
+    };
+    result: Report;
+  };
+  /**
+   * Keeps a comment on a line of a goal's or a chat's diff, in place of any that the line has. An empty text deletes it.
+   */
+  "review.comment": {
+    params: {
+      /**
+       * The session.
+       */
+      id: SessionId;
+      /**
+       * The comment.
+       */
+      comment: ReviewComment;
+      /**
+       * A key of your own. A repeat of it gets the first answer, for as long as the daemon runs.
+       */
+      once?: string | null;
+    };
+    result: SessionView;
+  };
+  /**
+   * Sends a session its comments as one message, and deletes them.
+   */
+  "review.send": {
+    params: {
+      /**
+       * The session.
+       */
+      id: SessionId;
+      /**
+       * Words on the whole, which go before the comments.
+       */
+      text?: string | null;
+      /**
+       * Replaces the session's keys and secret-looking variables.
+       */
+      env?: {
+        [k: string]: string;
+      } | null;
+      /**
+       * A key of your own. A repeat of it gets the first answer, for as long as the daemon runs.
+       */
+      once?: string | null;
+    };
+    result: SessionView;
   };
   /**
    * One goal.
@@ -315,6 +541,10 @@ export interface Methods {
        * Only this many latest goals, and any that is open or has a worktree to apply.
        */
       latest?: number | null;
+      /**
+       * With `latest`, only this many of the older goals that are queued.
+       */
+      max_queued?: number | null;
       /**
        * Only the goals of this group, which must exist.
        */
@@ -373,6 +603,10 @@ export interface Methods {
        * A new total of active time, such as "2h".
        */
       max_time?: string | null;
+      /**
+       * A new total of money for the goal's group.
+       */
+      group_budget?: number | null;
       /**
        * A key of your own. A repeat of it gets the first answer, for as long as the daemon runs.
        */
@@ -878,6 +1112,10 @@ export interface Methods {
        */
       id?: SessionId | null;
       /**
+       * The most hits to give of any one session.
+       */
+      per_session?: number | null;
+      /**
        * The most hits to give. The default is 30.
        */
       limit?: number | null;
@@ -1344,6 +1582,10 @@ export interface Methods {
        */
       context_window?: number | null;
       /**
+       * The model's price for a million tokens.
+       */
+      price?: Tariff | null;
+      /**
        * Save nothing unless its model answers a request.
        */
       check?: boolean;
@@ -1359,6 +1601,45 @@ export interface Methods {
       once?: string | null;
     };
     result: AddedProvider;
+  };
+  /**
+   * Saves `daily_budget` in the user's own config, if an amount is given. It answers with the one in force.
+   */
+  "budget.daily": {
+    params: {
+      /**
+       * The most that all sessions together may spend in a day.
+       */
+      amount?: number | null;
+      /**
+       * A key of your own. A repeat of it gets the first answer, for as long as the daemon runs.
+       */
+      once?: string | null;
+    };
+    result: number | null;
+  };
+  /**
+   * The providers in the user's own config.
+   */
+  "provider.list": {
+    params: Record<string, never>;
+    result: SavedProvider[];
+  };
+  /**
+   * Takes a provider out of the user's own config. Its saved key stays.
+   */
+  "provider.remove": {
+    params: {
+      /**
+       * Its name.
+       */
+      name: string;
+      /**
+       * A key of your own. A repeat of it gets the first answer, for as long as the daemon runs.
+       */
+      once?: string | null;
+    };
+    result: SavedProvider[];
   };
   /**
    * The models that the server of a provider has. The provider need not be saved.
@@ -2251,12 +2532,40 @@ export type SessionAction =
   | "pause"
   | "resume"
   | "cancel"
+  | "edit"
+  | "retry"
   | "check"
   | "land"
   | "apply"
   | "discard"
   | "rewind"
   | "remove";
+
+/**
+ * A person's comment on a line of a diff, which has not been sent to the model yet.
+ */
+export interface ReviewComment {
+  /**
+   * The file.
+   */
+  path: string;
+  /**
+   * The line's number, or 0 for the whole file.
+   */
+  line: number;
+  /**
+   * Whether the line was removed, and so is numbered as the file was.
+   */
+  is_on_removed_line?: boolean;
+  /**
+   * The line as it was when the comment was made.
+   */
+  quote?: string;
+  /**
+   * What the person says.
+   */
+  text: string;
+}
 
 /**
  * Something that an extension shows. A later one with the same `extension` and `id` takes its place.
@@ -2866,6 +3175,10 @@ export interface Goal {
    */
   warnings: string[];
   /**
+   * A person's comments on its diff that have yet to be sent, in order of file and line.
+   */
+  comments?: ReviewComment[];
+  /**
    * The statuses, cards and forms that its extensions have up, oldest first.
    */
   surfaces?: Surface[];
@@ -2936,6 +3249,14 @@ export interface Goal {
    */
   pull_request?: PullRequest | null;
   /**
+   * When it was first active.
+   */
+  began?: string | null;
+  /**
+   * Whether it is abandoned because a person cancelled it, and not because the model gave up.
+   */
+  was_cancelled?: boolean;
+  /**
    * How long it has been active.
    */
   active_seconds: number;
@@ -2947,6 +3268,10 @@ export interface Goal {
    * The goal that is the next run of this repeating one.
    */
   next_run?: SessionId | null;
+  /**
+   * The goal that a person has started afresh in its place.
+   */
+  retried_as?: SessionId | null;
   /**
    * Whether other goals that work in its workspace must queue behind it.
    */
@@ -2987,6 +3312,10 @@ export interface Goal {
    * The goal that must complete first.
    */
   after?: SessionId | null;
+  /**
+   * The other goals that must, if there are several.
+   */
+  also_after?: SessionId[];
   /**
    * When it may start.
    */
@@ -3218,6 +3547,10 @@ export interface Chat {
    */
   warnings: string[];
   /**
+   * A person's comments on its diff that have yet to be sent, in order of file and line.
+   */
+  comments?: ReviewComment[];
+  /**
    * The statuses, cards and forms that its extensions have up, oldest first.
    */
   surfaces?: Surface[];
@@ -3281,6 +3614,10 @@ export interface Bill {
    * The latest large misses, oldest first.
    */
   misses: Missed[];
+  /**
+   * Today's date by the daemon's clock, as `days` names it.
+   */
+  today?: string;
 }
 
 /**
@@ -3360,6 +3697,269 @@ export interface Attachment {
 }
 
 /**
+ * One goal's id, or a list of them.
+ */
+export type Predecessors = SessionId | SessionId[];
+
+/**
+ * Stores a goal and queues it.
+ */
+export interface GoalAdd {
+  /**
+   * What is to be done.
+   */
+  objective?: string;
+  /**
+   * An absolute path. The workspace is its git top level, else the folder itself. `verify` and `setup` run here.
+   */
+  workspace: string;
+  /**
+   * The environment for commands and keys. The default is the daemon's.
+   */
+  env?: {
+    [k: string]: string;
+  } | null;
+  /**
+   * A provider's name, a model's, or `provider/model`. The default is the config's.
+   */
+  model?: string | null;
+  /**
+   * How hard the model thinks, in its provider's own words, such as "high".
+   */
+  effort?: string | null;
+  /**
+   * Images that go with the message.
+   */
+  images?: Attachment[];
+  /**
+   * Other folders to work in. A relative one starts from `workspace`.
+   */
+  add_dirs?: string[];
+  /**
+   * Only read, until a person approves a plan.
+   */
+  plan?: boolean;
+  /**
+   * What runs without asking. The default is the config's.
+   */
+  permission_mode?: Mode | null;
+  /**
+   * Refuse what would need approval, and go on.
+   */
+  unattended?: boolean | null;
+  /**
+   * The most replies of the model. The default is 1000.
+   */
+  max_steps?: number | null;
+  /**
+   * The most to spend, in the currency of the model's price.
+   */
+  budget?: number | null;
+  /**
+   * The most active time, such as "2h".
+   */
+  max_time?: string | null;
+  /**
+   * A command that must pass before the goal completes.
+   */
+  verify?: string | null;
+  /**
+   * Have a second session review the result. The default is the config's.
+   */
+  review?: boolean | null;
+  /**
+   * The model that gets one fresh attempt if the goal stalls or gives up. The default is the config's.
+   */
+  escalate?: string | null;
+  /**
+   * Higher goes first. The default is 0.
+   */
+  priority?: number | null;
+  /**
+   * The goals that must complete first. A worktree goal starts from all their results.
+   */
+  after?: Predecessors | null;
+  /**
+   * When to start, such as "23:30", "tomorrow 9:00" or "+2h", in the zone that `env` has.
+   */
+  at?: string | null;
+  /**
+   * How often to run it again, such as "1d".
+   */
+  every?: string | null;
+  /**
+   * Work only in the provider's cheap hours.
+   */
+  off_peak?: boolean | null;
+  /**
+   * Work in a copy of the project, on a branch of its own.
+   */
+  worktree?: boolean | null;
+  /**
+   * A command that prepares the worktree.
+   */
+  setup?: string | null;
+  /**
+   * The branch, tag or commit that the worktree starts from. The default is what is checked out now.
+   */
+  base?: string | null;
+  /**
+   * Start the worktree with the uncommitted work too. That work is never part of the goal's result.
+   */
+  with_changes?: boolean | null;
+  /**
+   * A branch to land on once it is verified, and to start from. It is made if need be. This implies `worktree`.
+   */
+  land?: string | null;
+  /**
+   * The name of a group to join.
+   */
+  group?: string | null;
+  /**
+   * The most that the whole group may spend, with what it has spent already.
+   */
+  group_budget?: number | null;
+}
+
+/**
+ * The goals of a list, and what they can cost.
+ */
+export interface AddedList {
+  /**
+   * An entry for each item, in the list's order.
+   */
+  goals: ListedGoal[];
+  /**
+   * The group that they join, unless an item names its own. A list of several items is given one if it has none.
+   */
+  group?: string | null;
+  /**
+   * The most that the new goals can cost. Null if a model's price is unknown.
+   */
+  most_cost?: Money | null;
+  /**
+   * What limits that cost, and what would lower it, in sentences.
+   */
+  cost_notes: string[];
+  /**
+   * What else a person should know, such as which lines were skipped.
+   */
+  warnings: string[];
+}
+
+/**
+ * One item of a list.
+ */
+export interface ListedGoal {
+  /**
+   * The line that it starts on, from 1.
+   */
+  line: number;
+  /**
+   * Its goal. In a dry run, a new goal has no id.
+   */
+  id?: SessionId | null;
+  /**
+   * What is to be done.
+   */
+  objective: string;
+  /**
+   * False if a goal with the same objective is still open in the workspace, which then stands for this item.
+   */
+  is_new: boolean;
+}
+
+/**
+ * Each goal is in exactly one of its lists.
+ */
+export interface Report {
+  /**
+   * The goals that wait for an answer.
+   */
+  needs_answer: ReportedGoal[];
+  /**
+   * The goals that have completed, and whose changes the host cannot vouch for.
+   */
+  needs_look: ReportedGoal[];
+  /**
+   * The verified goals that have yet to land.
+   */
+  ready: ReportedGoal[];
+  /**
+   * The goals that have landed.
+   */
+  landed: ReportedGoal[];
+  /**
+   * The goals that gave up or cannot go on, with like causes together. The commonest cause is first.
+   */
+  failed: FailureCause[];
+  /**
+   * The goals that are queued, at work, paused or on their way to a branch.
+   */
+  unfinished: ReportedGoal[];
+  /**
+   * The goals that leave nothing to do: applied, discarded, cancelled, in a pull request, or with no changes.
+   */
+  closed: ReportedGoal[];
+  /**
+   * What all of them have cost, in each currency.
+   */
+  spent: Money[];
+  /**
+   * How many of their requests have no known cost.
+   */
+  unpriced_requests: number;
+  /**
+   * That cost divided by the number of goals that have landed. It is empty if none has.
+   */
+  spent_per_landed_goal: Money[];
+  /**
+   * The group's budget, if the report is of a group that has one.
+   */
+  group_budget?: number | null;
+  /**
+   * The command to run next. Null if there is nothing to do.
+   */
+  next_command?: string | null;
+}
+
+/**
+ * A goal in a report.
+ */
+export interface ReportedGoal {
+  /**
+   * Its id.
+   */
+  id: SessionId;
+  /**
+   * The first sentence of its objective.
+   */
+  subject: string;
+  /**
+   * Why it is in this list, in a line.
+   */
+  why?: string | null;
+}
+
+/**
+ * The goals that have failed in the same way.
+ */
+export interface FailureCause {
+  /**
+   * The cause, in the words of the first of them.
+   */
+  cause: string;
+  /**
+   * What a person can do about the first of them.
+   */
+  hint?: string | null;
+  /**
+   * The goals.
+   */
+  goals: ReportedGoal[];
+}
+
+/**
  * What a session has changed.
  */
 export interface Diff {
@@ -3371,6 +3971,10 @@ export interface Diff {
    * The changes in git's form. Null when only the files were asked for.
    */
   patch?: string | null;
+  /**
+   * The earlier goals whose changes are not in this diff, and would be applied or landed with it.
+   */
+  with?: SessionId[];
 }
 
 /**
@@ -4143,6 +4747,30 @@ export type Event = {
   | (PullRequest & {
       type: "pull_request_opened";
     })
+  | {
+      type: "objective_changed";
+      /**
+       * The new objective.
+       */
+      text: string;
+    }
+  | {
+      type: "goal_retried";
+      /**
+       * That goal.
+       */
+      next: SessionId;
+    }
+  | (ReviewComment & {
+      type: "comment_set";
+    })
+  | {
+      type: "reply_interrupted";
+      /**
+       * What it had written.
+       */
+      text: string;
+    }
   | (Terms & {
       type: "terms_changed";
     })
@@ -4212,6 +4840,10 @@ export interface Terms {
    * The goal that must complete first.
    */
   after?: SessionId | null;
+  /**
+   * The other goals that must, if there are several.
+   */
+  also_after?: SessionId[];
   /**
    * When it may start.
    */
@@ -5137,6 +5769,14 @@ export interface Effect {
    * What the client should open or do.
    */
   show?: Show | null;
+  /**
+   * Whether the images that came with the input were used, so that the client should let them go.
+   */
+  took_images?: boolean;
+  /**
+   * What the person should know, such as that a file which they named was not attached.
+   */
+  warnings?: string[];
 }
 
 /**
@@ -5290,6 +5930,10 @@ export type TranscriptItem = {
        * Whether the reply made no call, so that it is the turn's answer or a part of that.
        */
       is_answer: boolean;
+      /**
+       * Whether the reply was stopped before its end.
+       */
+      is_interrupted?: boolean;
     }
   | (CallItem & {
       kind: "call";
@@ -5694,6 +6338,10 @@ export interface Welcome {
    * The slash commands that can be typed there.
    */
   commands: SlashCommand[];
+  /**
+   * The size of the largest image that can be attached, in bytes.
+   */
+  max_image_bytes?: number;
 }
 
 /**
@@ -5913,6 +6561,28 @@ export interface AddedProvider {
    * Another key that comes before the saved one, as in "X_API_KEY in your environment".
    */
   key_hidden_by?: string | null;
+}
+
+/**
+ * A provider as the user's own config has it.
+ */
+export interface SavedProvider {
+  /**
+   * Its name.
+   */
+  name: string;
+  /**
+   * Its wire format, unless that is its preset's or the default.
+   */
+  kind?: string | null;
+  /**
+   * The address of its API, unless that is its preset's.
+   */
+  base_url?: string | null;
+  /**
+   * The models that the config names for it.
+   */
+  models: string[];
 }
 
 /**

@@ -1,7 +1,7 @@
 //! `rx goal add`.
 
 use clap::{ArgGroup, Args};
-use reasonix_proto::{Standing, method::GoalAdd};
+use reasonix_proto::{Standing, goal::Predecessors, method::GoalAdd};
 
 use crate::{
     ask::TerminalPrompter,
@@ -18,11 +18,17 @@ use crate::{
 
 /// Store a goal for this folder's workspace, print its id, and return
 #[derive(Args)]
-#[command(group(ArgGroup::new("has_worktree").multiple(true).args(["worktree", "land"])))]
+#[command(group(ArgGroup::new("has_worktree").multiple(true).args(["worktree", "land", "from"])))]
 pub struct GoalAddCommand {
     /// The objective; - reads it from stdin
-    #[arg(required = true)]
+    #[arg(required_unless_present = "from")]
     text: Vec<String>,
+    /// Add a worktree goal for each item of this list, in Markdown, plain text or JSON; - reads it from stdin
+    #[arg(long, value_name = "FILE", conflicts_with_all = ["text", "attach"])]
+    from: Option<std::path::PathBuf>,
+    /// Only show the goals of the list, and what they can cost
+    #[arg(long, requires = "from", conflicts_with = "text")]
+    dry_run: bool,
     /// A command that must pass before the goal counts as completed
     #[arg(long, value_name = "CMD")]
     verify: Option<String>,
@@ -69,6 +75,9 @@ pub struct GoalAddCommand {
     format: JsonFlag,
     #[command(flatten)]
     budgets: super::budgets::BudgetFlags,
+    /// The most that the whole group may spend. Goals that have started get it first
+    #[arg(long, value_name = "AMOUNT", value_parser = super::parse_amount, help_heading = "Budgets")]
+    group_budget: Option<f64>,
     #[command(flatten)]
     when: ScheduleFlags,
 }
@@ -76,9 +85,9 @@ pub struct GoalAddCommand {
 #[derive(Args)]
 #[command(next_help_heading = "When it runs")]
 struct ScheduleFlags {
-    /// When this goal has completed. With --worktree, start from its result
-    #[arg(long, value_name = "ID")]
-    after: Option<String>,
+    /// When this goal has completed; repeat for more. With --worktree, start from their results
+    #[arg(long, value_name = "ID", value_delimiter = ',')]
+    after: Vec<String>,
     /// At a local time: 23:30, 11pm, "tomorrow 9:00", +2h, or an ISO date
     #[arg(long, value_name = "TIME")]
     at: Option<String>,
@@ -112,18 +121,22 @@ impl GoalAddCommand {
             verify: self.verify,
             review: self.review.then_some(true),
             escalate: self.escalate,
-            worktree: Some(self.worktree),
+            worktree: self.worktree.then_some(true),
             setup: self.setup,
             base: self.base,
             with_changes: self.with_changes.then_some(true),
             land: self.land,
             group: self.group,
-            after: self.when.after.map(|id| id.parse()).transpose()?,
+            group_budget: self.group_budget,
+            after: Some(Predecessors::Several(self.when.after.iter().map(|id| id.parse()).collect::<Result<_, _>>()?)),
             at: self.when.at,
             every: self.when.every,
             off_peak: Some(self.when.off_peak),
             priority: self.when.priority,
         };
+        if let Some(path) = &self.from {
+            return super::add_list::add_list(path, request, self.dry_run, &self.format).await;
+        }
         let link = DaemonLink::open().await?;
         let goal = link.call(request).await?;
         let id = goal.overview.id;

@@ -1,4 +1,4 @@
-//! The budget flags of `rx goal add` and `rx goal resume`.
+//! The budget flags of the commands that add or change a goal.
 
 use clap::{Args, value_parser};
 
@@ -7,7 +7,7 @@ use clap::{Args, value_parser};
 #[command(next_help_heading = "Budgets")]
 pub struct BudgetFlags {
     /// The most to spend, in the currency of the model's price
-    #[arg(long, value_name = "AMOUNT", value_parser = amount)]
+    #[arg(long, value_name = "AMOUNT", value_parser = parse_amount)]
     pub budget: Option<f64>,
     /// The most model replies [default for a new goal: 1000]
     #[arg(long, value_name = "N", value_parser = value_parser!(u32).range(1..))]
@@ -21,9 +21,9 @@ pub struct BudgetFlags {
 #[error(
     "give an amount above 0, such as 0.50, in the currency of the model's price. A shell takes $5 for a variable, so leave the $ out"
 )]
-struct InvalidAmount;
+pub struct InvalidAmount;
 
-fn amount(text: &str) -> Result<f64, InvalidAmount> {
+pub fn parse_amount(text: &str) -> Result<f64, InvalidAmount> {
     let amount = text.trim().trim_start_matches('$').parse().ok();
     amount.filter(|amount: &f64| *amount > 0.0 && amount.is_finite()).ok_or(InvalidAmount)
 }

@@ -27,6 +27,8 @@ use crate::{
 
 const HOST_TIMEOUT: Duration = Duration::from_secs(20);
 const LATEST: usize = 20;
+/// Of the older goals that are queued, this many are listed.
+const MAX_QUEUED: usize = 100;
 
 /// List the goals of every workspace
 #[derive(Args)]
@@ -67,7 +69,9 @@ impl GoalListCommand {
         let redraws = self.watch && !self.format.json && OutputStream::Out.is_terminal();
         loop {
             let goals = link
-                .retry_until_answered(async |client| client.call(GoalList { latest, group: self.group.clone() }).await)
+                .retry_until_answered(async |client| {
+                    client.call(GoalList { latest, max_queued: Some(MAX_QUEUED), group: self.group.clone() }).await
+                })
                 .await?;
             let mut listings = vec![HostGoals { host: destination::host().cloned(), goals: Ok(goals) }];
             listings.extend(
@@ -113,7 +117,7 @@ async fn list_on_host(host: &SshHost, kept: &mut Option<DaemonConnection>, lates
             // The hosts are asked at the same time, so their `ssh`s cannot share the terminal to ask for passwords.
             None => host.dial(StartPolicy::Always, SshPrompts::Forbidden).await?.into(),
         };
-        let goals = connection.client.call(GoalList { latest, group: None }).await?;
+        let goals = connection.client.call(GoalList { latest, max_queued: Some(MAX_QUEUED), group: None }).await?;
         *kept = Some(connection);
         Ok(goals)
     };
@@ -174,7 +178,10 @@ fn print(listings: &[HostGoals], names_hosts: bool, is_cut: bool) {
     let header = ["HOST", "ID", "STATE", "STEPS", "COST", "UPDATED", "WORKSPACE", "OBJECTIVE"];
     table::print(&header[skipped..], rows.iter().map(|row| &row[skipped..]));
     if is_cut {
-        out!("{DIM}{}{DIM:#}", text::hint("`rx goal list --all` also has older goals that have ended."));
+        out!(
+            "{DIM}{}{DIM:#}",
+            text::hint("`rx goal list --all` also has older goals that have ended, and all that are queued.")
+        );
     }
     let needs = listings.iter().flat_map(|HostGoals { host, goals }| {
         goals.iter().flatten().filter_map(|goal| report::status_needing_attention(host.as_ref(), goal))

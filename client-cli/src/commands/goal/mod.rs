@@ -1,7 +1,9 @@
 //! `rx goal`.
 
 mod add;
+mod add_list;
 mod budgets;
+mod change;
 mod check;
 mod land;
 mod list;
@@ -11,6 +13,7 @@ mod show;
 mod steer;
 mod wait;
 
+pub use budgets::parse_amount;
 use clap::Subcommand;
 
 use crate::exit::CommandResult;
@@ -25,6 +28,8 @@ pub enum GoalSubcommand {
     Pause(steer::GoalPauseCommand),
     Resume(steer::GoalResumeCommand),
     Cancel(steer::GoalCancelCommand),
+    Edit(change::GoalEditCommand),
+    Retry(change::GoalRetryCommand),
     Check(check::GoalCheckCommand),
     Diff(review::GoalDiffCommand),
     Land(land::GoalLandCommand),
@@ -44,6 +49,8 @@ impl GoalSubcommand {
             Self::Pause(command) => command.run().await,
             Self::Resume(command) => command.run().await,
             Self::Cancel(command) => command.run().await,
+            Self::Edit(command) => command.run().await,
+            Self::Retry(command) => command.run().await,
             Self::Check(command) => command.run().await,
             Self::Diff(command) => command.run().await,
             Self::Land(command) => command.run().await,

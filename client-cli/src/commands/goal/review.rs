@@ -107,6 +107,11 @@ impl GoalDiffCommand {
             ..GoalDiff::default()
         };
         let diff = DaemonLink::open().await?.call(request).await?;
+        for earlier in &diff.with {
+            view::warn(&view::text::hint(&format!(
+                "it builds on goal {earlier}, whose changes go with it. `rx goal diff {earlier}` shows those"
+            )));
+        }
         match &diff.patch {
             _ if self.format.json => view::json(&diff),
             None => diff.files.iter().for_each(|file| out!("{}", report::file(file))),

@@ -23,10 +23,14 @@ pub struct GoalTargets {
 }
 
 impl GoalTargets {
+    pub fn group(&self) -> Option<&str> {
+        self.group.as_deref()
+    }
+
     /// The ids that were given, or those of the group's goals that are `wanted`.
     pub async fn ids(&self, link: &DaemonLink, wanted: impl Fn(&Goal) -> bool) -> Result<Vec<SessionId>, Problem> {
         let Some(name) = &self.group else { return self.ids.iter().map(|id| id.parse()).collect() };
-        let goals = link.call(GoalList { latest: None, group: Some(name.clone()) }).await?;
+        let goals = link.call(GoalList { group: Some(name.clone()), ..GoalList::default() }).await?;
         let ids: Vec<SessionId> = goals.iter().filter(|goal| wanted(goal)).map(|goal| goal.overview.id).collect();
         if ids.is_empty() {
             view::warn(&format!("there is no goal in the group {name:?} that this can be done to"));

@@ -4,7 +4,7 @@ use clap::Args;
 use reasonix_proto::{
     Goal, SessionId,
     attention::SessionAction,
-    method::{GoalCancel, GoalPause, GoalResume, Method},
+    method::{GoalCancel, GoalPause, GoalResume, GroupBudgetSet, Method},
 };
 
 use super::several::GoalTargets;
@@ -39,6 +39,9 @@ pub struct GoalResumeCommand {
     format: JsonFlag,
     #[command(flatten)]
     budgets: super::budgets::BudgetFlags,
+    /// The most that the goal's whole group may spend
+    #[arg(long, value_name = "AMOUNT", value_parser = super::parse_amount, help_heading = "Budgets")]
+    group_budget: Option<f64>,
 }
 
 /// Abandon a goal for good, and stop its repeats. What it changed in your files stays
@@ -66,7 +69,12 @@ impl GoalResumeCommand {
             max_steps: self.budgets.max_steps,
             budget: self.budgets.budget,
             max_time: self.budgets.max_time.clone(),
+            group_budget: self.group_budget,
         };
+        if let Some((group, amount)) = self.targets.group().zip(self.group_budget) {
+            // This is done first, since a group whose goals are all at work has none to resume.
+            DaemonLink::open().await?.call(GroupBudgetSet { group: group.into(), amount }).await?;
+        }
         steer(&self.targets, SessionAction::Resume, &self.format, resume).await
     }
 }

@@ -31,6 +31,7 @@ pub struct SessionSearchCommand {
 impl SessionSearchCommand {
     pub async fn run(self) -> CommandResult {
         let request = SessionSearch {
+            per_session: None,
             query: self.words.join(" "),
             id: self.session.map(|id| id.parse()).transpose()?,
             limit: self.limit,

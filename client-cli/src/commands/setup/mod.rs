@@ -9,11 +9,16 @@ mod provider;
 use std::io::IsTerminal;
 
 pub use flags::SetupCommand;
-use reasonix_proto::{Code, Problem, method::ProviderAdd, model::AddedProvider, socket::Places};
+use reasonix_proto::{
+    Code, Problem,
+    method::{DailyBudgetSet, ModelList, ProviderAdd},
+    model::AddedProvider,
+    socket::Places,
+};
 
-use super::service;
+use super::{goal::parse_amount, service};
 use crate::{
-    destination::environment,
+    destination::{environment, working_folder},
     exit::{CommandResult, Exit},
     link::DaemonLink,
     service::UserService,
@@ -46,6 +51,9 @@ impl SetupCommand {
                 }
                 saved => break saved?,
             }
+        }
+        if asks {
+            offer_daily_budget(&link).await?;
         }
         let is_wanted = self.service
             || asks
@@ -90,4 +98,19 @@ impl SetupCommand {
         }
         Ok(())
     }
+}
+
+/// It is offered only for a model that costs money, and only if there is no such budget yet.
+async fn offer_daily_budget(link: &DaemonLink) -> Result<(), Problem> {
+    let models =
+        link.call(ModelList { workspace: working_folder()?, env: environment(), only: None }).await.unwrap_or_default();
+    let price = models.into_iter().find(|model| model.default).and_then(|model| model.price);
+    let Some(price) = price.filter(|price| price.value.input + price.value.output > 0.0) else { return Ok(()) };
+    if link.call(DailyBudgetSet { amount: None }).await?.is_none() {
+        let question = format!("The most to spend in a day, in {} [no limit]:", safe(&price.value.currency));
+        let answer =
+            prompt::line_matching(|answer| answer.is_empty() || parse_amount(answer).is_ok(), &question).await?;
+        link.call(DailyBudgetSet { amount: parse_amount(&answer).ok() }).await?;
+    }
+    Ok(())
 }

@@ -112,6 +112,10 @@ impl BoardPage {
         self.chosen = moved_selection(self.chosen, self.goals.len(), 10, key).unwrap_or(self.chosen);
         if letter(key) == Some('a') {
             self.edit_draft(GoalDraft::default());
+        } else if letter(key) == Some('l') {
+            self.edit_draft(GoalDraft { is_list: true, has_worktree: true, ..GoalDraft::default() });
+        } else if letter(key) == Some('r') {
+            return Some(PageCommand::OpenMorning);
         }
         let Some(goal) = self.goals.get(self.chosen) else { return close_on(key) };
         let id = goal.overview.id;
@@ -201,12 +205,12 @@ impl BoardPage {
             BoardMode::Applying(id) => (ask(format!("Merge the changes of goal {id} into your files?")), None),
             BoardMode::Landing(ids) => (ask(self.landing_question(ids)), None),
             BoardMode::Cancelling(id) => (ask(format!("Abandon goal {id} for good?")), None),
-            BoardMode::Adding(GoalDraft { objective, has_worktree }) => {
+            BoardMode::Adding(GoalDraft { objective, has_worktree, is_list, .. }) => {
                 let (lines, (row, column)) = objective.view(width.saturating_sub(2));
                 let first = (row + 3).saturating_sub(pane.height.into());
                 let heading = fit(
                     [
-                        styled("  New goal, ", BOLD),
+                        styled(if *is_list { "  Paste a list. Each goal works " } else { "  New goal, " }, BOLD),
                         styled(if *has_worktree { "in a worktree of its own" } else { "in this folder" }, ACCENT),
                     ],
                     width,
@@ -229,7 +233,7 @@ impl BoardPage {
 
 /// The keys that do something to this goal, each with what it does.
 fn keys_for(goal: Option<&Goal>) -> Vec<(&'static str, &'static str)> {
-    let Some(goal) = goal else { return vec![("a", "add"), ("q", "back")] };
+    let Some(goal) = goal else { return vec![("a", "add"), ("l", "add a list"), ("q", "back")] };
     let allows = |action| goal.overview.allows(action);
     let keys = [
         (("enter", "open"), true),
@@ -243,7 +247,9 @@ fn keys_for(goal: Option<&Goal>) -> Vec<(&'static str, &'static str)> {
         (("space", "mark"), allows(SessionAction::Land)),
         (("A", "apply"), allows(SessionAction::Apply)),
         (("x", "cancel"), allows(SessionAction::Cancel)),
+        (("r", "report"), true),
         (("a", "add"), true),
+        (("l", "list"), true),
         (("q", "back"), true),
     ];
     keys.into_iter().filter(|(_, is_open)| *is_open).map(|(key, _)| key).collect()
@@ -294,7 +300,7 @@ fn row(goal: &Goal, is_marked: bool, columns: [usize; 4], width: usize) -> Row {
     fit(pieces, width)
 }
 
-fn details(goal: &Goal, width: usize) -> Vec<Row> {
+pub(super) fn details(goal: &Goal, width: usize) -> Vec<Row> {
     let overview = &goal.overview;
     let labelled =
         |label: &str, text: &str| at_most(paragraph(text, PLAIN, &format!("  {label:<12}"), width), 4, "  ", "");

@@ -1,7 +1,7 @@
 //! What a page's keys ask for, and the keys that all pages share.
 
 use crossterm::event::{KeyCode, KeyEvent, KeyModifiers};
-use reasonix_proto::{Goal, RequestId, SessionId, authority::Request, method::SessionRewind};
+use reasonix_proto::{Goal, RequestId, SessionId, authority::Request, method::SessionRewind, review::ReviewComment};
 
 use crate::tui::editor::LineEditor;
 
@@ -22,6 +22,13 @@ pub enum PageCommand {
     Cancel(SessionId),
     Apply(SessionId),
     Land(Vec<SessionId>),
+    Discard(Vec<SessionId>),
+    OpenMorning,
+    /// Fetch the goal that the morning's page has moved to.
+    Reload,
+    Comment(SessionId, ReviewComment),
+    /// Send a goal its comments, after these words.
+    SendBack(SessionId, String),
     /// Find out what this rewind would do.
     PreviewRewind(SessionRewind),
     /// `message_after` is the seq before the message that the rewind takes back, if it goes to the start of a turn.
@@ -36,6 +43,10 @@ pub enum PageCommand {
 pub struct GoalDraft {
     pub objective: LineEditor,
     pub has_worktree: bool,
+    /// Whether the text is a list, with a goal for each item.
+    pub is_list: bool,
+    /// The list that the daemon has said the cost of, so that Enter now queues it.
+    pub costed_list: Option<String>,
 }
 
 /// What any page does with a key that it has no use for: it closes on Esc, `q` or Ctrl-C.

@@ -3,7 +3,9 @@
 pub mod board;
 mod frame;
 mod keys;
+pub mod morning;
 pub mod pager;
+mod patch_lines;
 pub mod picker;
 pub mod rewind;
 pub mod viewer;
@@ -15,6 +17,7 @@ use ratatui::{buffer::Buffer, layout::Rect};
 
 pub enum OverlayPage {
     Board(board::BoardPage),
+    Morning(morning::MorningPage),
     Pager(pager::Pager),
     Picker(picker::Picker),
     Rewind(rewind::RewindPage),
@@ -25,6 +28,7 @@ impl OverlayPage {
     pub fn key(&mut self, key: KeyEvent) -> Option<PageCommand> {
         match self {
             Self::Board(board) => board.key(key),
+            Self::Morning(morning) => morning.key(key),
             Self::Pager(pager) => pager.key(key),
             Self::Picker(picker) => picker.key(key),
             Self::Rewind(rewind) => rewind.key(key),
@@ -33,8 +37,10 @@ impl OverlayPage {
     }
 
     pub fn paste(&mut self, text: &str) {
-        if let Self::Board(board) = self {
-            board.paste(text);
+        match self {
+            Self::Board(board) => board.paste(text),
+            Self::Morning(morning) => morning.paste(text),
+            _ => {}
         }
     }
 
@@ -43,6 +49,7 @@ impl OverlayPage {
         let mut frame = PageFrame { area, buffer, message };
         match self {
             Self::Board(board) => return board.draw(&mut frame),
+            Self::Morning(morning) => return morning.draw(&mut frame),
             Self::Pager(pager) => pager.draw(&mut frame),
             Self::Picker(picker) => picker.draw(&mut frame),
             Self::Rewind(rewind) => rewind.draw(&mut frame),

@@ -59,10 +59,11 @@ impl TuiApp {
         });
     }
 
-    fn show_effect(&mut self, input: &str, Effect { session, text, show }: Effect) {
+    fn show_effect(&mut self, input: &str, Effect { session, text, show, warnings, .. }: Effect) {
         if let Some(view) = session {
             self.open(view);
         }
+        warnings.into_iter().for_each(|warning| self.chat.transcript.note(crate::tui::row::ALERT, warning));
         self.chat
             .transcript
             .cells

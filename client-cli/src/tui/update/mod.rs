@@ -6,6 +6,7 @@ mod export;
 mod input;
 mod keys;
 mod messages;
+mod morning;
 mod pages;
 mod polling;
 mod rewind;

@@ -5,7 +5,10 @@ use std::sync::Arc;
 use crossterm::event::KeyEvent;
 use reasonix_proto::{
     Goal, SessionId, SessionView,
-    method::{GoalAdd, GoalApply, GoalCancel, GoalDiff, GoalLand, GoalPause, GoalResume, SessionGet},
+    method::{
+        GoalAdd, GoalAddList, GoalApply, GoalCancel, GoalDiff, GoalLand, GoalPause, GoalResume, ReviewCommentSet,
+        ReviewSend, SessionGet,
+    },
     socket::Client,
 };
 
@@ -38,6 +41,16 @@ impl TuiApp {
                 self.refresh();
                 self.poll();
             }
+            PageCommand::OpenMorning => self.open_morning(),
+            PageCommand::Reload => self.load_chosen_goal(),
+            PageCommand::Discard(ids) => self.discard_goals(ids),
+            PageCommand::Comment(id, comment) => {
+                self.daemon.call(ReviewCommentSet { id, comment }, |app, _| app.load_chosen_goal())
+            }
+            PageCommand::SendBack(id, text) => {
+                self.daemon.call(ReviewSend { id, text: Some(text), env: environment() }, |app, _| app.reload_morning())
+            }
+            PageCommand::AddGoal(draft) if draft.is_list => self.add_list(draft),
             PageCommand::AddGoal(draft) => self.add_goal(draft),
             PageCommand::Approve(request) => self.approve(request, false),
             PageCommand::Deny(request) => self.deny(request, None),
@@ -52,7 +65,10 @@ impl TuiApp {
             PageCommand::Cancel(id) => self.daemon.call(GoalCancel { id }, reload),
             PageCommand::Apply(id) => self.apply_goal(id),
             PageCommand::Land(ids) => {
-                self.daemon.call(GoalLand { ids, env: environment(), ..GoalLand::default() }, |app, _| app.poll())
+                self.daemon.call(GoalLand { ids, env: environment(), ..GoalLand::default() }, |app, _| {
+                    app.poll();
+                    app.reload_morning();
+                })
             }
             PageCommand::PreviewRewind(request) => self.preview_rewind(request),
             PageCommand::Rewind { request, message_after } => self.rewind(request, message_after),
@@ -84,6 +100,36 @@ impl TuiApp {
                     board.add(goal);
                 }
                 Err(_) => board.edit_draft(draft),
+            }
+        });
+    }
+
+    /// The first Enter shows what the list can cost, and the second queues it.
+    fn add_list(&self, mut draft: GoalDraft) {
+        let list = draft.objective.text().to_owned();
+        let dry_run = draft.costed_list.take().is_none_or(|costed| costed != list);
+        let each = GoalAdd {
+            workspace: self.folder.clone(),
+            env: environment(),
+            worktree: Some(draft.has_worktree),
+            ..GoalAdd::default()
+        };
+        self.daemon.try_call(GoalAddList { list: list.clone(), name: None, each, dry_run }, move |app, added| {
+            match added {
+                Ok(added) if dry_run => {
+                    let goals = text::count(added.goals.iter().filter(|goal| goal.is_new).count(), "new goal");
+                    let warnings = added.warnings.iter().map(|warning| format!("{}.", text::capitalised(warning)));
+                    let sentences = [format!("Press Enter again to queue {goals}.")]
+                        .into_iter()
+                        .chain(added.cost_notes)
+                        .chain(warnings);
+                    (app.page_message, draft.costed_list) = (Some(sentences.collect::<Vec<_>>().join(" ")), Some(list));
+                }
+                Ok(_) => return app.poll(),
+                Err(problem) => app.show_problem(&problem),
+            }
+            if let Some(OverlayPage::Board(board)) = app.pages.first_mut() {
+                board.edit_draft(draft);
             }
         });
     }

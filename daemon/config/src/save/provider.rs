@@ -2,9 +2,14 @@
 
 use std::path::{Path, PathBuf};
 
-use reasonix_proto::{Code, Problem, method::ProviderAdd, model::AddedProvider, socket::Places};
+use reasonix_proto::{
+    Code, Problem,
+    method::ProviderAdd,
+    model::{AddedProvider, SavedProvider},
+    socket::Places,
+};
 use reqwest::Url;
-use toml_edit::{Array, DocumentMut, Item, Table};
+use toml_edit::{Array, DocumentMut, InlineTable, Item, Table};
 
 use super::edit::{array_of_tables, edit_config, edit_config_text, has_name, set_value};
 use crate::{
@@ -111,7 +116,6 @@ fn write_provider(document: &mut DocumentMut, path: &Path, request: &ProviderAdd
         _ => new_key_variable(name, presets_variable, address),
     };
 
-    let model_field = if table.contains_key("models") { "default" } else { "model" };
     if let Some(preset) = preset
         && base_url.is_some()
     {
@@ -124,7 +128,7 @@ fn write_provider(document: &mut DocumentMut, path: &Path, request: &ProviderAdd
         set_value(table, "base_url", base_url);
     }
     if let Some(model) = &model {
-        set_value(table, model_field, model);
+        add_model(table, model, has_moved);
     }
     if key.is_some() {
         set_value(table, "api_key_env", &key_variable);
@@ -133,6 +137,15 @@ fn write_provider(document: &mut DocumentMut, path: &Path, request: &ProviderAdd
     }
     if let Some(tokens) = request.context_window.and_then(|tokens| i64::try_from(tokens).ok()) {
         set_value(table, "context_window", tokens);
+    }
+    if let Some(price) = &request.price {
+        let figures = [("input", price.input), ("cache_hit", price.cache_hit), ("output", price.output)];
+        let mut entry = InlineTable::from_iter(figures);
+        entry.insert("currency", price.currency.as_str().into());
+        match &model {
+            Some(model) => table.entry("prices").or_insert(InlineTable::new().into())[model] = entry.into(),
+            None => set_value(table, "price", entry),
+        }
     }
     if let Some(words) = &request.command {
         set_value(table, "command", Array::from_iter(words));
@@ -143,6 +156,65 @@ fn write_provider(document: &mut DocumentMut, path: &Path, request: &ProviderAdd
         set_value(document, "default_model", &reference);
     }
     Ok(ProviderNames { reference, key_variable })
+}
+
+/// The models that a provider's table names.
+fn models_in(table: &Table) -> Vec<String> {
+    let listed = table.get("models").and_then(Item::as_array).into_iter().flatten().filter_map(|name| name.as_str());
+    let mut names: Vec<String> = listed.map(String::from).collect();
+    names.extend(table.get("model").and_then(Item::as_str).map(String::from).filter(|name| !names.contains(name)));
+    names
+}
+
+/// Makes `model` the provider's default. Its other models stay, since goals may be using them, unless it has a new server.
+fn add_model(table: &mut Table, model: &String, has_moved: bool) {
+    let mut models = if has_moved && !table.contains_key("models") { Vec::new() } else { models_in(table) };
+    if !table.contains_key("models") && models.iter().all(|other| other == model) {
+        return set_value(table, "model", model);
+    }
+    if !models.contains(model) {
+        models.push(model.clone());
+        table.remove("model");
+        set_value(table, "models", Array::from_iter(models));
+    }
+    set_value(table, "default", model);
+}
+
+/// The providers in the user's own config.
+pub fn saved_providers(places: &Places) -> Result<Vec<SavedProvider>, Problem> {
+    let path = places.config.join(USER_CONFIG);
+    let mut saved = Vec::new();
+    edit_config_text(&path, &read_text(&path)?, |document| {
+        let text = |table: &Table, key: &str| table.get(key).and_then(Item::as_str).map(String::from);
+        saved.extend(array_of_tables(document, "providers", &path)?.iter().map(|table| SavedProvider {
+            name: text(table, "name").unwrap_or_default(),
+            kind: text(table, "kind"),
+            base_url: text(table, "base_url"),
+            models: models_in(table),
+        }));
+        Ok(())
+    })?;
+    Ok(saved)
+}
+
+/// Takes a provider out of the user's config, with the default model if that is its own. Gives those that are left.
+pub fn remove_provider(places: &Places, name: &str) -> Result<Vec<SavedProvider>, Problem> {
+    let path = places.config.join(USER_CONFIG);
+    edit_config(&path, |document| {
+        let providers = array_of_tables(document, "providers", &path)?;
+        let Some(position) = providers.iter().position(|table| has_name(table, name)) else {
+            let message = format!("{} has no provider named {name:?}", path.display());
+            return Err(Problem::new(Code::NotFound, message, "`rx config` shows where each provider comes from."));
+        };
+        let models = providers.get(position).map(models_in).unwrap_or_default();
+        providers.remove(position);
+        let is_its_own = |model: &str| model.split('/').next() == Some(name) || models.iter().any(|own| own == model);
+        if document.get("default_model").and_then(Item::as_str).is_some_and(is_its_own) {
+            document.remove("default_model");
+        }
+        Ok(())
+    })?;
+    saved_providers(places)
 }
 
 /// Whether `url` is on another server than the one that the provider's `table`, or else its preset, has now.

@@ -1,4 +1,4 @@
-//! Saves single settings: the default model, and `allow` rules.
+//! Saves single settings: the default model, the daily budget, and `allow` rules.
 
 use std::path::Path;
 
@@ -7,6 +7,17 @@ use toml_edit::{Array, Value, value};
 
 use super::edit::{edit_config, set_value};
 use crate::{config::Config, file::USER_CONFIG, rewrite::cannot_change};
+
+/// Saves the daily budget, if an `amount` is given, and returns the one that is in force.
+pub fn set_daily_budget(places: &Places, amount: Option<f64>) -> Result<Option<f64>, Problem> {
+    if let Some(amount) = amount {
+        edit_config(&places.config.join(USER_CONFIG), |document| {
+            document.entry("daemon").or_insert(toml_edit::table())["daily_budget"] = value(amount);
+            Ok(())
+        })?;
+    }
+    Ok(Config::of_user(places)?.daily_budget)
+}
 
 /// Makes the model that `model` names the user's default, and returns its full reference.
 pub fn set_default_model(places: &Places, model: &str, env: &Environment) -> Result<String, Problem> {

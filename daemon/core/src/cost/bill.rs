@@ -2,7 +2,7 @@
 
 use std::collections::{BTreeMap, VecDeque};
 
-use jiff::{Timestamp, tz::TimeZone};
+use jiff::{Timestamp, ToSpan, Zoned};
 use reasonix_proto::{
     SessionId,
     cost::{Bill, Charge, Line, Missed, Spend},
@@ -38,8 +38,14 @@ impl<Name: Ord + ToString> SpendByName<Name> {
     }
 }
 
-/// Adds up charges, which come oldest first. Days are those of `zone`.
-pub fn bill(charges: impl Iterator<Item = (SessionId, Timestamp, Charge)>, zone: &TimeZone) -> Bill {
+/// Adds up charges, which come oldest first. Days are those of the zone of `now`, and with `latest_days` only so many count.
+pub fn bill(
+    charges: impl Iterator<Item = (SessionId, Timestamp, Charge)>,
+    now: &Zoned,
+    latest_days: Option<u16>,
+) -> Bill {
+    let zone = now.time_zone();
+    let day_before_first = latest_days.map(|count| now.date().saturating_sub(i32::from(count).days()));
     let mut total = Spend::default();
     let mut sessions = SpendByName::new();
     let mut days = SpendByName::new();
@@ -49,6 +55,9 @@ pub fn bill(charges: impl Iterator<Item = (SessionId, Timestamp, Charge)>, zone:
     for (session, time, charge) in charges {
         let spend = Spend::from(&charge);
         let day = zone.to_datetime(time).date();
+        if day_before_first.is_some_and(|too_old| day <= too_old) {
+            continue;
+        }
         total.add(&spend);
         sessions.add(session, &spend);
         days.add(day, &spend);
@@ -62,6 +71,7 @@ pub fn bill(charges: impl Iterator<Item = (SessionId, Timestamp, Charge)>, zone:
         }
     }
     Bill {
+        today: now.date().to_string(),
         total,
         sessions: sessions.into_lines(),
         days: days.into_lines(),

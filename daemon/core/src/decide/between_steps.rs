@@ -2,7 +2,7 @@
 
 use jiff::Timestamp;
 use reasonix_proto::{
-    EventKind, WaitReason,
+    CallId, EventKind, WaitReason,
     authority::{Authority, Request, RequestKind},
     event::{ClaimedStatus, Failure, Fault, Finish, NoticeKind, TurnEndReason},
 };
@@ -128,10 +128,9 @@ fn act_on_claim(session: &Session, goal: &GoalState, claim: ClaimedStatus, input
         }),
         ClaimedStatus::Abandoned => step_towards_second_attempt(session, GAVE_UP)
             .unwrap_or_else(|| move_goal(goal, GoalTrigger::GiveUp, Explanation::detail(GAVE_UP))),
-        ClaimedStatus::Waiting | ClaimedStatus::Active | ClaimedStatus::Unrecognised => {
-            let why = Explanation::new(summary, hint_to_write(session, "Answer with"));
-            move_goal(goal, GoalTrigger::Block(WaitReason::Input), why)
-        }
+        ClaimedStatus::Waiting | ClaimedStatus::Active | ClaimedStatus::Unrecognised => NextStep::Record(
+            EventKind::RequestOpened(session.new_request(RequestKind::Question, CallId::default(), summary)),
+        ),
     }
 }
 

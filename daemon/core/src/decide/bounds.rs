@@ -1,7 +1,8 @@
 //! What holds work back: a goal's budgets, the day's budget, and the times and goals that it must wait for.
 
 use reasonix_proto::{
-    Goal, QueueReason, SessionId, Standing, WaitReason, event::TurnEndReason, money::Money, review::WorktreeState,
+    EventKind, Goal, QueueReason, SessionId, Standing, WaitReason, event::TurnEndReason, money::Money,
+    review::WorktreeState,
 };
 
 use super::{
@@ -10,6 +11,7 @@ use super::{
 };
 use crate::{
     goal::{Explanation, GoalTrigger},
+    host_text::first_names,
     inputs::DecisionInputs,
     next_step::NextStep,
     schedule::{format_local, next_midnight},
@@ -36,13 +38,19 @@ pub(super) fn hold_back_request(session: &Session, inputs: &DecisionInputs) -> O
         return step_towards_second_attempt(session, &detail)
             .or_else(|| Some(block(session, WaitReason::Stalled, why)));
     }
-    let unmetered = (session.unmetered && goal.terms.budget.is_some()).then(|| {
+    let unmetered = (session.unmetered && (goal.terms.budget.is_some() || inputs.group_budget.is_some())).then(|| {
         let id = session.id;
         let hint =
             format!("`rx goal resume {id}` allows one more step. Without --budget, a goal need not stop for this.");
         Explanation::new(UNMETERED, hint)
     });
-    match session.allowance(&goal.terms).exhausted().or(unmetered).or_else(|| exhausted_day(session, inputs)) {
+    match session
+        .allowance(&goal.terms)
+        .exhausted()
+        .or_else(|| exhausted_group(inputs))
+        .or(unmetered)
+        .or_else(|| exhausted_day(session, inputs))
+    {
         Some(why) => Some(block(session, WaitReason::Budget, why)),
         None => not_before(session, inputs).map(|why| move_goal(goal, GoalTrigger::Hold(QueueReason::Time), why)),
     }
@@ -51,7 +59,7 @@ pub(super) fn hold_back_request(session: &Session, inputs: &DecisionInputs) -> O
 /// Why the goal that a subagent works for allows it no further request.
 fn exhausted_allowance(session: &Session, inputs: &DecisionInputs) -> Option<Explanation> {
     let allowance = inputs.allowance.as_ref()?;
-    if let Some(why) = allowance.exhausted() {
+    if let Some(why) = allowance.exhausted().or_else(|| exhausted_group(inputs)) {
         Some(why)
     } else if inputs.off_peak.as_ref().is_some_and(|hours| hours.is_peak(inputs.now.timestamp())) {
         Some(Explanation::detail("its goal runs only off-peak"))
@@ -60,6 +68,10 @@ fn exhausted_allowance(session: &Session, inputs: &DecisionInputs) -> Option<Exp
     } else {
         None
     }
+}
+
+fn exhausted_group(inputs: &DecisionInputs) -> Option<Explanation> {
+    inputs.group_budget.as_ref()?.exhausted()
 }
 
 /// Why the day's budget allows no further request.
@@ -95,39 +107,62 @@ fn not_before(session: &Session, inputs: &DecisionInputs) -> Option<Explanation>
     Some(Explanation { until: Some(time), ..Explanation::detail(detail) })
 }
 
+fn wait_for_goals(ids: &[SessionId]) -> (GoalTrigger, Explanation) {
+    let detail = match ids {
+        [id] => format!("it starts when goal {id} completes"),
+        _ => format!(
+            "it starts when goals {} complete",
+            first_names(&ids.iter().map(SessionId::to_string).collect::<Vec<_>>())
+        ),
+    };
+    (GoalTrigger::Hold(QueueReason::After), Explanation::detail(detail))
+}
+
 impl Session {
-    /// The goal that must complete before this one starts.
-    pub fn awaited_predecessor(&self) -> Option<SessionId> {
-        self.goal.as_ref().filter(|goal| goal.began.is_none() && !goal.skips_predecessor)?.terms.after
+    /// The goals that must complete before this one starts.
+    pub fn awaited_predecessors(&self) -> Vec<SessionId> {
+        let unstarted = self.goal.as_ref().filter(|goal| goal.began.is_none() && !goal.skips_predecessor);
+        unstarted.into_iter().flat_map(|goal| goal.terms.predecessors()).collect()
+    }
+
+    /// The event that says what a new goal waits for, if that is known without a look at any other goal.
+    pub fn first_hold(&self, inputs: &DecisionInputs) -> Option<EventKind> {
+        let (trigger, why) = match &self.awaited_predecessors()[..] {
+            [] => self.obstacle_to_start(inputs, &[])?,
+            ids => wait_for_goals(ids),
+        };
+        self.goal.as_ref()?.event_for(trigger, why)
     }
 
     /// What keeps a queued goal from even asking the queue for a place.
     ///
-    /// `predecessor` is the view of [`Self::awaited_predecessor`], or `None` if that goal has been removed.
+    /// `predecessors` has the views of the [`Self::awaited_predecessors`] that have not been removed.
     pub fn obstacle_to_start(
         &self,
         inputs: &DecisionInputs,
-        predecessor: Option<&Goal>,
+        predecessors: &[Goal],
     ) -> Option<(GoalTrigger, Explanation)> {
-        let wait_for_time = || not_before(self, inputs).map(|why| (GoalTrigger::Hold(QueueReason::Time), why));
-        let Some(id) = self.awaited_predecessor() else { return wait_for_time() };
+        let awaited = self.awaited_predecessors();
         let is_discarded =
             |goal: &Goal| goal.checkout.as_ref().is_some_and(|worktree| worktree.state == WorktreeState::Discarded);
-        let fate = match predecessor {
-            None => "was removed",
-            Some(goal) if is_discarded(goal) => "was discarded",
-            Some(goal) if goal.standing == Standing::Abandoned => "was abandoned",
-            // One that is about to land may yet be handed back, and change.
-            Some(goal) if goal.standing == Standing::Completed && !goal.is_in_landing_queue() => {
-                return wait_for_time();
-            }
-            Some(_) => {
-                let why = Explanation::detail(format!("it starts when goal {id} completes"));
-                return Some((GoalTrigger::Hold(QueueReason::After), why));
-            }
-        };
-        let hint = format!("Run `rx goal resume {0}` to start without it, or `rx goal cancel {0}`.", self.id);
-        let why = Explanation::new(format!("goal {id}, which it was to follow, {fate}"), hint);
-        Some((GoalTrigger::Block(WaitReason::Input), why))
+        for id in &awaited {
+            let fate = match predecessors.iter().find(|goal| goal.overview.id == *id) {
+                None => "was removed",
+                Some(goal) if is_discarded(goal) => "was discarded",
+                Some(goal) if goal.standing == Standing::Abandoned => "was abandoned",
+                Some(_) => continue,
+            };
+            let hint = format!("Run `rx goal resume {0}` to start without it, or `rx goal cancel {0}`.", self.id);
+            let why = Explanation::new(format!("goal {id}, which it was to follow, {fate}"), hint);
+            return Some((GoalTrigger::Block(WaitReason::Input), why));
+        }
+        // One that is about to land may yet be handed back, and change.
+        if predecessors.iter().any(|goal| goal.standing != Standing::Completed || goal.is_in_landing_queue()) {
+            return Some(wait_for_goals(&awaited));
+        }
+        let has_begun = self.goal.as_ref().is_some_and(|goal| goal.began.is_some());
+        let wait_for_money =
+            || exhausted_group(inputs).filter(|_| !has_begun).map(|why| (GoalTrigger::Block(WaitReason::Budget), why));
+        not_before(self, inputs).map(|why| (GoalTrigger::Hold(QueueReason::Time), why)).or_else(wait_for_money)
     }
 }

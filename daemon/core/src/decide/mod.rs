@@ -247,7 +247,14 @@ fn terms_of_next_run(session: &Session, goal: &GoalState, inputs: &DecisionInput
     let first_run = terms.first_at.or(terms.at)?;
     let period = schedule::parse_period(terms.every.as_ref()?).ok()?;
     let at = schedule::next_run(first_run, period, goal.began?, inputs.now.time_zone())?;
-    Some(Terms { at: Some(at), first_at: Some(first_run), follows: Some(session.id), after: None, ..terms.clone() })
+    Some(Terms {
+        at: Some(at),
+        first_at: Some(first_run),
+        follows: Some(session.id),
+        after: None,
+        also_after: Vec::new(),
+        ..terms.clone()
+    })
 }
 
 /// Gives a call its result without running it.

@@ -144,6 +144,26 @@ impl Prompt {
         self.held.push(text);
     }
 
+    /// Holds words that go before all others that are held.
+    pub(crate) fn hold_first(&mut self, text: String) {
+        self.held.insert(0, text);
+    }
+
+    /// Whether the model has been sent any of the conversation.
+    pub(crate) fn has_been_sent(&self) -> bool {
+        !self.entries.is_empty()
+    }
+
+    /// Puts `text` in place of the first message, if the model has yet to see that.
+    pub(crate) fn replace_unsent_objective(&mut self, text: &str) {
+        if !self.has_been_sent()
+            && let Some(first) = self.user_messages.first_mut()
+            && let Some(held) = self.held.iter_mut().find(|held| **held == first.text)
+        {
+            (*held, first.text) = (text.into(), text.into());
+        }
+    }
+
     /// Holds a person's words, which no summary may lose.
     pub(crate) fn hold_user_message(&mut self, seq: u64, text: &str, images: &[Image]) {
         self.held_images.extend_from_slice(images);

@@ -8,7 +8,7 @@ use std::{
 use jiff::{SignedDuration, Timestamp};
 use reasonix_proto::{
     CallId, Event, EventKind, SessionId, Standing,
-    authority::{Answer, RequestKind},
+    authority::Answer,
     change::Changes,
     event::{CallResult, CheckResult, Fault, GoalChange, Image, NoticeKind, Outcome, Purpose, Reply, Stop},
     model::Switch,
@@ -125,6 +125,16 @@ impl Session {
                 self.prompt.hold_standing_notice("plan", None, text)
             }
             EventKind::UserMessage { text, images } => self.on_message(text, images),
+            EventKind::ObjectiveChanged { text } => {
+                self.prompt.replace_unsent_objective(text);
+                self.first_message = Some(text.clone());
+            }
+            EventKind::CommentSet(comment) => {
+                self.comments.retain(|other| !other.is_at_same_place(comment));
+                self.comments.extend((!comment.text.trim().is_empty()).then(|| comment.clone()));
+                self.comments.sort_by(|first, second| (&first.path, first.line).cmp(&(&second.path, second.line)));
+            }
+            EventKind::ReplyInterrupted { text } => self.prompt.hold_first(host_text::interrupted_reply(text)),
             EventKind::ModelChanged { switch: Switch::Fallback, .. } => {
                 if let Some(retry) = &mut self.retry {
                     retry.switch_to_fallback(event.time)
@@ -162,7 +172,7 @@ impl Session {
             }
             EventKind::RequestOpened(request) => self.request = Some((request.clone(), None)),
             EventKind::RequestAnswered { answer, .. } => {
-                if let Some((plan, _)) = self.request.take_if(|(request, _)| request.kind == RequestKind::Plan) {
+                if let Some((plan, _)) = self.request.take_if(|(request, _)| request.is_between_calls()) {
                     if *answer == Answer::Approved {
                         self.prompt
                             .keep_standing_notice("plan", format!("The plan that a person approved:\n{}", plan.detail));
@@ -206,7 +216,7 @@ impl Session {
             EventKind::StopRequested { how } => {
                 self.requested_stop = Some(*how);
                 self.typed_commands.clear();
-                self.request.take_if(|(request, _)| request.kind == RequestKind::Plan);
+                self.request.take_if(|(request, _)| request.is_between_calls());
             }
             EventKind::TurnEnded(end) => {
                 self.in_turn = false;
@@ -366,6 +376,7 @@ impl Session {
         (self.requested_stop, self.last_turn_end, self.asleep_until) = (None, None, None);
         (self.request, self.peer_surfaces, self.context_usage.wanted_summary) = Default::default();
         // It has done nothing.
+        self.comments.clear();
         (self.steps, self.request_count, self.spend, self.changed, self.tally) = Default::default();
     }
 

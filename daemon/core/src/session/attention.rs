@@ -77,6 +77,8 @@ impl Session {
             (SessionAction::Pause, self.would_stop(Stop::Interrupt)),
             (SessionAction::Resume, is_waiting && !is_discarded && self.awaited_request().is_none()),
             (SessionAction::Cancel, self.would_stop(Stop::Cancel)),
+            (SessionAction::Edit, standing != Standing::Abandoned && !is_discarded),
+            (SessionAction::Retry, self.is_stopped() && !goal.is_in_landing_queue() && goal.retried_as.is_none()),
             (SessionAction::Check, self.is_stopped() && self.events_for(UserCommand::Check(None)).is_ok()),
             (SessionAction::Land, self.is_stopped() && can_land && self.awaited_request().is_none()),
             (SessionAction::Apply, self.is_stopped() && can_apply),

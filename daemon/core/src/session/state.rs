@@ -124,6 +124,8 @@ pub struct Session {
     pub(super) lost_variables_notice: String,
 
     pub(super) first_message: Option<String>,
+    /// A person's comments on the diff that have yet to be sent.
+    pub(super) comments: Vec<reasonix_proto::review::ReviewComment>,
     pub(super) created: Timestamp,
     pub(super) tally: Tally,
     /// What it has spent itself. [`Self::account`] adds what the subagents have.
@@ -183,6 +185,7 @@ impl Session {
             call_ids: HashSet::new(),
             lost_variables_notice: String::new(),
             first_message: None,
+            comments: Vec::new(),
             created: event.time,
             tally: Tally::default(),
             spend: Spend::default(),

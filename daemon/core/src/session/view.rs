@@ -49,6 +49,7 @@ impl Session {
             children: self.subagents.view(),
             context: self.fill(),
             warnings: self.warnings.clone(),
+            comments: self.comments.clone(),
             surfaces: self.peer_surfaces.surfaces.clone(),
         };
         let first_message = self.first_message();
@@ -75,9 +76,12 @@ impl Session {
                 landing: goal.landing_view(),
                 pull_request: goal.landing.pull_request.clone(),
                 until: goal.position.until,
+                began: goal.began,
+                was_cancelled: goal.cancelled && goal.standing() == Standing::Abandoned,
                 active_seconds: goal.active_time.as_secs().unsigned_abs(),
                 checkout: goal.checkout.clone(),
                 next_run: goal.next_run,
+                retried_as: goal.retried_as,
                 holds_lease: goal.holds_lease,
                 terms: goal.terms.clone(),
             })),

@@ -2,7 +2,7 @@
 
 use reasonix_base::blocking;
 use reasonix_config::save;
-use reasonix_core::{Session, UserCommand, UserMessage, policy::widen_rule};
+use reasonix_core::{GoalChanges, Session, UserCommand, UserMessage, policy::widen_rule};
 use reasonix_proto::{Code, Environment, EventKind, Problem, RequestId, authority::Answer};
 use tokio::sync::oneshot;
 
@@ -52,6 +52,14 @@ impl CommandHandler {
                     return screen_message(&self.models.peers, &session.peer_context(), text, state.turns() + 1).await;
                 }
             }
+            UserCommand::Edit(GoalChanges { objective: Some(text), .. }) => {
+                session.env.redactor().redact(text);
+                return screen_message(&self.models.peers, &session.peer_context(), text, state.turns() + 1).await;
+            }
+            UserCommand::Comment(comments) => {
+                let texts = comments.iter_mut().flat_map(|comment| [&mut comment.text, &mut comment.quote]);
+                texts.for_each(|text| session.env.redactor().redact(text))
+            }
             UserCommand::Run(_) => session.ancestors.require_awaited(state)?,
             UserCommand::Resume(adjustment) | UserCommand::Adjust(adjustment) => {
                 self.models.resolve_adjustment(session, adjustment, false).await?
@@ -60,6 +68,8 @@ impl CommandHandler {
                 session.env.redactor().redact(text)
             }
             UserCommand::Check(_)
+            | UserCommand::Edit(_)
+            | UserCommand::NoteRetry(_)
             | UserCommand::Landing(_)
             | UserCommand::Answer(..)
             | UserCommand::Stop(_)

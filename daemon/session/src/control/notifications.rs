@@ -1,22 +1,35 @@
 //! Tells a goal's owner when it waits or ends: on their desktop, and through `notify_command`.
 
-use std::{fs, path::PathBuf, process::Stdio, time::Duration};
+use std::{
+    fs,
+    path::{Path, PathBuf},
+    process::Stdio,
+    sync::Arc,
+    time::Duration,
+};
 
+use futures_util::future::join_all;
 use reasonix_base::programs::find_program;
-use reasonix_proto::{Environment, Goal, SessionView, Standing, WaitReason};
+use reasonix_core::report::report_on;
+use reasonix_proto::{Environment, Goal, SessionId, SessionView, Standing, WaitReason};
 use reasonix_sandbox::script;
-use serde_json::json;
+use serde_json::{Value, json};
 use tokio::{io::AsyncWriteExt, process::Command};
 use tokio_util::task::TaskTracker;
 use tracing::Instrument;
 
-use crate::loaded::LoadedSession;
+use crate::{
+    loaded::LoadedSession,
+    shared::{SessionDirectory, SessionIndex, SessionServices},
+};
 
 const DELIVERY_TIMEOUT: Duration = Duration::from_secs(30);
 
-/// Sends one notification for each time that a goal stops.
+/// Sends one notification for each time that a goal stops, or for a goal of a group, that the whole group has.
 pub struct OwnerNotifier {
     tasks: TaskTracker,
+    index: Arc<SessionIndex>,
+    directory: Arc<SessionDirectory>,
     /// A file that exists from the goal's work until its owner has been told, so that a crash loses no notification.
     /// A chat has none.
     mark: Option<PathBuf>,
@@ -49,11 +62,19 @@ impl GoalStop {
 }
 
 impl OwnerNotifier {
-    /// The owner is taken to know of `view` already, unless the goal has a mark in `marks_folder`.
-    pub fn new(view: &SessionView, tasks: TaskTracker, marks_folder: PathBuf) -> Self {
-        let mark = view.goal().map(|_| marks_folder.join(view.id().to_string()));
+    /// The owner is taken to know of `view` already, unless the goal has a mark.
+    pub fn new(view: &SessionView, services: &SessionServices) -> Self {
+        let (tasks, index, directory) = (services.tasks.clone(), services.index.clone(), services.directory.clone());
+        let mark = view.goal().map(|_| services.store.owed_notifications().join(view.id().to_string()));
         let has_worked = mark.as_ref().is_some_and(|mark| mark.exists());
-        Self { tasks, mark, last_stop: view.goal().and_then(GoalStop::of).filter(|_| !has_worked), has_worked }
+        Self {
+            tasks,
+            index,
+            directory,
+            mark,
+            last_stop: view.goal().and_then(GoalStop::of).filter(|_| !has_worked),
+            has_worked,
+        }
     }
 
     pub fn note_work(&mut self) {
@@ -67,6 +88,9 @@ impl OwnerNotifier {
     /// Tells the owner, if `view` is of a goal that has stopped since they were last told.
     pub(super) fn notify(&mut self, session: &LoadedSession, view: &SessionView) {
         let Some(goal) = view.goal() else { return };
+        if let Some(group) = &goal.terms.group {
+            return self.notify_of_group(session, goal, group);
+        }
         let stop = GoalStop::of(goal);
         if stop.is_some()
             && stop == self.last_stop
@@ -84,67 +108,107 @@ impl OwnerNotifier {
         if !std::mem::take(&mut self.has_worked) {
             return;
         }
+        self.tell(session, goal, std::future::ready(News::of_goal(goal)));
+    }
+
+    /// The goal that is the last of its group to stop tells of them all.
+    fn notify_of_group(&mut self, session: &LoadedSession, goal: &Goal, group: &str) {
+        if goal.standing == Standing::Active || goal.until.is_some() || goal.is_in_landing_queue() {
+            return;
+        }
+        let has_worked = goal.standing.is_settled() && std::mem::take(&mut self.has_worked);
+        if self.index.take_news_of_group(group, has_worked) {
+            let (directory, group, last) = (self.directory.clone(), group.to_owned(), goal.overview.id);
+            self.tell(session, goal, async move {
+                News::of_group(&group, last, &directory.goals_of_group(&group).await.unwrap_or_default())
+            });
+        } else if has_worked {
+            self.mark.iter().for_each(|mark| drop(fs::remove_file(mark)));
+        }
+    }
+
+    fn tell(&self, session: &LoadedSession, goal: &Goal, news: impl Future<Output = News> + Send + 'static) {
         let (config, env) = (session.config(), session.env.for_commands());
-        let mut deliveries = Vec::new();
-        if let Some(line) = &config.notify_command {
-            let whole = json!(goal);
-            let keys = ["id", "objective", "state", "reason", "detail"];
-            let news = serde_json::Map::from_iter(keys.map(|key| (key.to_owned(), whole[key].clone())));
-            deliveries.push(
-                self.tasks
-                    .spawn(deliver(script(line, &env), env.clone(), format!("{}\n", json!(news))).in_current_span()),
-            );
-        }
-        let was_stopped_by_person = goal.standing == Standing::Waiting(WaitReason::Paused)
-            || session.state().goal.as_ref().is_some_and(|goal| goal.cancelled);
-        if config.desktop_notifications
-            && !was_stopped_by_person
-            && let Some(command) = desktop_command(goal, &env)
-        {
-            deliveries.push(self.tasks.spawn(deliver(command, env, String::new()).in_current_span()));
-        }
+        let was_stopped_by_person = goal.standing == Standing::Waiting(WaitReason::Paused) || goal.was_cancelled;
+        let desktop_program =
+            if config.desktop_notifications && !was_stopped_by_person { desktop_program(&env) } else { None };
+        let own_command = config.notify_command.as_ref().map(|line| script(line, &env));
         let Some(mark) = self.mark.clone() else { return };
         let stamp = reasonix_base::paths::stamp_at(&mark);
-        if deliveries.is_empty() {
+        if desktop_program.is_none() && own_command.is_none() {
             return drop(fs::remove_file(mark));
         }
-        self.tasks.spawn(async move {
-            for delivery in deliveries {
-                let _ = delivery.await;
-            }
+        let deliver_all = async move {
+            let news = news.await;
+            let on_desktop = desktop_program
+                .map(|program| deliver(desktop_command(&program, &news, &env), env.clone(), String::new()));
+            let to_command = own_command.map(|command| deliver(command, env.clone(), format!("{}\n", news.json)));
+            join_all(on_desktop.into_iter().chain(to_command)).await;
             // The goal may be at work again by now, with a new mark.
             if reasonix_base::paths::stamp_at(&mark) == stamp {
                 let _ = fs::remove_file(mark);
             }
-        });
+        };
+        self.tasks.spawn(deliver_all.in_current_span());
     }
 }
 
-/// The command that shows a notification on this desktop. The words go in as arguments, never as part of a script.
-fn desktop_command(goal: &Goal, env: &Environment) -> Option<Command> {
-    let title = format!("Goal {} is {}", goal.overview.id, goal.standing);
+/// What one notification says.
+struct News {
+    title: String,
+    lines: Vec<String>,
+    /// What `notify_command` reads.
+    json: Value,
+}
+
+impl News {
+    fn of_goal(goal: &Goal) -> Self {
+        let whole = json!(goal);
+        let keys = ["id", "objective", "state", "reason", "detail"];
+        Self {
+            title: format!("Goal {} is {}", goal.overview.id, goal.standing),
+            lines: [&goal.objective].into_iter().chain(&goal.detail).cloned().collect(),
+            json: Value::Object(keys.into_iter().map(|key| (key.to_owned(), whole[key].clone())).collect()),
+        }
+    }
+
+    /// It has a goal's keys too, so that one command can take both.
+    fn of_group(name: &str, last_goal: SessionId, goals: &[Goal]) -> Self {
+        let counts = report_on(goals, Some(name)).counts_in_words();
+        let state = if goals.iter().all(|goal| goal.standing.has_ended()) { "completed" } else { "waiting" };
+        let objective = format!("the group {name}");
+        Self {
+            title: "A group of goals is done".into(),
+            json: json!({"id": last_goal, "objective": objective, "state": state, "reason": null, "detail": counts, "group": name}),
+            lines: vec![name.into(), counts],
+        }
+    }
+}
+
+/// The program that shows a notification on this desktop, if there is one.
+fn desktop_program(env: &Environment) -> Option<PathBuf> {
+    let has_desktop =
+        ["DBUS_SESSION_BUS_ADDRESS", "DISPLAY", "WAYLAND_DISPLAY"].iter().any(|name| env.contains_key(*name));
+    let name = if cfg!(target_os = "macos") { "osascript" } else { has_desktop.then_some("notify-send")? };
+    find_program(name, std::env::var_os("PATH").as_deref())
+}
+
+/// The words go in as arguments, never as part of a script.
+fn desktop_command(program: &Path, news: &News, env: &Environment) -> Command {
     let one_line =
         |text: &String| text.chars().map(|c| if c.is_control() { ' ' } else { c }).take(200).collect::<String>();
-    let body = [&goal.objective].into_iter().chain(&goal.detail).map(one_line).collect::<Vec<_>>().join("\n");
-    let command_for = |name| {
-        let mut command = Command::new(find_program(name, std::env::var_os("PATH").as_deref())?);
-        command.env_clear().envs(env);
-        Some(command)
-    };
+    let body = news.lines.iter().map(one_line).collect::<Vec<_>>().join("\n");
+    let mut command = Command::new(program);
+    command.env_clear().envs(env);
     if cfg!(target_os = "macos") {
-        let mut command = command_for("osascript")?;
         let show = "display notification (item 2 of words) with title (item 1 of words)";
-        command.args(["-e", "on run words", "-e", show, "-e", "end run", &title, &body]);
-        return Some(command);
+        command.args(["-e", "on run words", "-e", show, "-e", "end run", &news.title, &body]);
+    } else {
+        // notify-send reads the body as markup, and its backslashes as escapes.
+        let body = body.replace('&', "&amp;").replace('<', "&lt;").replace('>', "&gt;").replace('\\', "\\\\");
+        command.args(["--app-name=reasonixd", "--", &news.title, &body]);
     }
-    if !["DBUS_SESSION_BUS_ADDRESS", "DISPLAY", "WAYLAND_DISPLAY"].iter().any(|name| env.contains_key(*name)) {
-        return None;
-    }
-    let mut command = command_for("notify-send")?;
-    // notify-send reads the body as markup, and its backslashes as escapes.
-    let body = body.replace('&', "&amp;").replace('<', "&lt;").replace('>', "&gt;").replace('\\', "\\\\");
-    command.args(["--app-name=reasonixd", "--", &title, &body]);
-    Some(command)
+    command
 }
 
 /// The command runs outside the sandbox, so it does not run in the workspace, whose files the model may have written.

@@ -44,11 +44,7 @@ pub struct SessionControl {
 impl SessionControl {
     pub fn new(session: LoadedSession, mailbox: Mailbox, models: ModelResolver, services: &SessionServices) -> Self {
         let mut control = Self {
-            notifier: OwnerNotifier::new(
-                &session.state().view(),
-                services.tasks.clone(),
-                services.store.owed_notifications(),
-            ),
+            notifier: OwnerNotifier::new(&session.state().view(), services),
             session,
             mailbox,
             background_hooks: BackgroundHooks { tasks: services.tasks.clone(), stopping: services.stopping.clone() },

@@ -118,6 +118,14 @@ impl LoadedSession {
         self.ancestors.goal_allowance(self.state())
     }
 
+    /// The group of the goal that the session is, or works for.
+    pub fn group(&self) -> Option<String> {
+        match &self.state().goal {
+            Some(goal) => goal.terms.group.clone(),
+            None => self.ancestors.root_goal(self.state())?.terms.group,
+        }
+    }
+
     /// What an MCP server or a side-car is started with for this session.
     pub fn peer_context(&self) -> Arc<PeerContext> {
         Arc::new(PeerContext {

@@ -118,18 +118,24 @@ impl SessionDirectory {
 
     /// The worktree goals that a goal with these terms builds on, oldest first.
     pub async fn predecessors(&self, workspace: &Path, terms: &Terms) -> Vec<Goal> {
-        let mut chain = Vec::new();
-        let mut next = terms.after;
-        while let Some(id) = next.take()
-            && let Ok(goal) = self.goal(id).await
-            && goal.overview.workspace == workspace
-            && goal.standing != Standing::Abandoned
-            && goal.checkout.as_ref().is_some_and(|worktree| worktree.state != WorktreeState::Discarded)
-        {
-            next = goal.terms.after;
-            chain.insert(0, goal);
+        let (mut found, mut unread): (BTreeMap<SessionId, Goal>, Vec<SessionId>) =
+            (BTreeMap::new(), terms.predecessors().collect());
+        while let Some(id) = unread.pop() {
+            if !found.contains_key(&id)
+                && let Ok(goal) = self.goal(id).await
+                && goal.overview.workspace == workspace
+                && goal.standing != Standing::Abandoned
+                && let Some(worktree) =
+                    goal.checkout.as_ref().filter(|worktree| worktree.state != WorktreeState::Discarded)
+            {
+                // All that a landed goal built on has landed before it.
+                if !worktree.is_landed() {
+                    unread.extend(goal.terms.predecessors());
+                }
+                found.insert(id, goal);
+            }
         }
-        chain
+        found.into_values().collect()
     }
 
     /// A session's view, if that can be had without reading its log.
@@ -189,10 +195,13 @@ impl SessionDirectory {
         Err(Problem::new(Code::NotFound, format!("there is no group {name:?}"), hint))
     }
 
-    /// The last `count` goals, and any other that is open or needs a person, in order of id. It reads no others.
-    pub async fn latest_goals(&self, count: usize) -> Vec<Goal> {
+    /// The last `count` goals, and any other that is open or needs a person, in order of id. Of the older goals that
+    /// are queued, it reads only `max_queued`.
+    pub async fn latest_goals(&self, count: usize, max_queued: usize) -> Vec<Goal> {
+        let pending = self.index.pending_goals(max_queued);
         let read = move |store: &Store| {
-            [store.catalogue.latest_goals(SessionId(0), count), store.catalogue.pending_goals()].concat()
+            let pending = pending.into_iter().filter_map(|id| Some(store.catalogue.get(id)?.view));
+            store.catalogue.latest_goals(SessionId(0), count).into_iter().chain(pending).collect()
         };
         let goals = goals_in(self.merged_views(read).await);
         let first_of_latest = goals.len().saturating_sub(count);
@@ -226,7 +235,9 @@ impl SessionDirectory {
 
     /// Returns once the session has settled, and is not in the landing queue. `env` may hold a provider key that the session waits for.
     pub async fn wait_until_settled(&self, id: SessionId, env: Option<Environment>) -> Result<SessionView, Problem> {
-        if env.is_some() && lock(&self.mailboxes).contains_key(&id) {
+        let is_queued = || self.peek(id).is_some_and(|view| view.goal().is_some() && !view.is_settled());
+        let is_loaded = lock(&self.mailboxes).contains_key(&id);
+        if env.is_some() && (is_loaded || is_queued()) {
             // A session that cannot answer, as on a full disk, still has a view to show.
             let _ = self.send(id, SessionRequest::View(env)).await;
         }

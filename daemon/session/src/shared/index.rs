@@ -9,9 +9,10 @@ use std::{
 use reasonix_base::lock;
 use reasonix_core::{
     goal::{Explanation, GoalTrigger},
-    queue::GoalQueue,
+    queue::{DueGoals, GoalQueue, QueueLimits},
 };
-use reasonix_proto::{Goal, Problem, SessionId, SessionView, landing::LandingStage};
+use reasonix_proto::{Goal, Problem, SessionId, SessionView, Standing, landing::LandingStage};
+use reasonix_store::Ledger;
 use tokio::sync::watch;
 
 use super::overlay::show_storage_wait;
@@ -71,6 +72,10 @@ struct IndexState {
     queue: GoalQueue,
     goals_needing_attention: BTreeSet<SessionId>,
     landing: BTreeMap<LandingTarget, LandingLine>,
+    /// The config's limit on active goals, as it was last read.
+    max_active: usize,
+    /// For each group that has worked or been told of, whether its owner is yet to hear that it is done.
+    owed_group_news: HashMap<String, bool>,
 }
 
 impl IndexState {
@@ -97,6 +102,9 @@ impl IndexState {
             self.goals_needing_attention.insert(id);
         } else {
             self.goals_needing_attention.remove(&id);
+        }
+        if let (Standing::Active, Some(group)) = (goal.standing, &goal.terms.group) {
+            self.owed_group_news.insert(group.clone(), true);
         }
         self.leave_landing_line(id);
         if let Some(landing) = goal.landing.as_ref().filter(|_| goal.is_in_landing_queue() || goal.is_returning()) {
@@ -183,11 +191,62 @@ impl SessionIndex {
         lock(&self.state).note_goal(goal);
     }
 
+    /// Like [`Self::note_goal_at_rest`] for a goal that has just been stored, and that clients have yet to hear of.
+    pub(super) fn note_new_goal_at_rest(&self, view: &SessionView) {
+        let mut state = lock(&self.state);
+        if let Some(goal) = view.goal()
+            && !state.views.contains_key(&view.id())
+        {
+            state.note_goal(goal);
+        }
+        self.announce_change(view.id());
+    }
+
+    /// Takes the config's limit on active goals.
+    pub fn note_max_active(&self, max_active: usize) {
+        lock(&self.state).max_active = max_active;
+    }
+
     /// Asks the queue whether a goal may start. `goal` may be newer than the view that was last published.
-    pub(crate) fn admit(&self, goal: &Goal, max_active: usize, now: jiff::Timestamp) -> (GoalTrigger, Explanation) {
-        let queue = &mut lock(&self.state).queue;
-        queue.update(goal);
-        queue.admit(goal.overview.id, max_active, now)
+    pub(crate) fn admit(
+        &self,
+        goal: &Goal,
+        max_active: usize,
+        ledger: &Ledger,
+        now: jiff::Timestamp,
+    ) -> (GoalTrigger, Explanation) {
+        let mut state = lock(&self.state);
+        state.max_active = max_active;
+        state.queue.update(goal);
+        state
+            .queue
+            .admit(goal.overview.id, &QueueLimits { max_active, now, money_left: &|group| money_left(ledger, group) })
+    }
+
+    /// The queued goals that have no task, and should be given one.
+    pub fn due_goals(&self, ledger: &Ledger, now: jiff::Timestamp) -> DueGoals {
+        let state = lock(&self.state);
+        // Until the limit is known, one goal is let ask, since it reads the config itself.
+        let max_active = state.max_active.max(1);
+        state.queue.due_goals(&QueueLimits { max_active, now, money_left: &|group| money_left(ledger, group) })
+    }
+
+    /// Returns true, to one caller, when a group that has worked has no goal left that goes on by itself. `has_worked`
+    /// speaks for work that was done before this daemon started.
+    pub(crate) fn take_news_of_group(&self, group: &str, has_worked: bool) -> bool {
+        let mut state = lock(&self.state);
+        let is_owed = state.owed_group_news.get(group).copied().unwrap_or(has_worked);
+        let is_due = is_owed && !state.queue.is_group_at_work(group);
+        if is_owed {
+            state.owed_group_news.insert(group.into(), !is_due);
+        }
+        is_due
+    }
+
+    /// The goals that are open or need a person, but of the queued ones only the oldest `max_queued`.
+    pub(super) fn pending_goals(&self, max_queued: usize) -> BTreeSet<SessionId> {
+        let state = lock(&self.state);
+        state.queue.open_goals(max_queued).chain(state.goals_needing_attention.iter().copied()).collect()
     }
 
     /// The goals whose `attention` is not null, in order of id.
@@ -256,4 +315,9 @@ impl SessionIndex {
         self.announce_milestone();
         self.announce_change(id);
     }
+}
+
+fn money_left(ledger: &Ledger, group: &str) -> Option<f64> {
+    let account = ledger.group(group);
+    Some(account.budget? - account.spent)
 }

@@ -1,9 +1,11 @@
 //! What all the sessions of one daemon have in common.
 
+mod batch;
 mod budget_locks;
 mod check_turns;
 mod config_loader;
 mod directory;
+mod drafting;
 mod factory;
 mod index;
 mod loans;
@@ -13,12 +15,14 @@ pub(crate) mod screening;
 mod services;
 mod worktree_terms;
 
+pub use batch::Screening;
 pub use budget_locks::BudgetLocks;
 pub(crate) use check_turns::{CheckTurn, CheckTurns};
 pub use config_loader::ConfigLoader;
 pub use directory::{SessionDirectory, SessionToStart};
-pub(crate) use factory::require_image_support;
-pub use factory::{NewSession, SessionFactory};
+pub(crate) use drafting::require_image_support;
+pub use drafting::{NewSession, SessionDraft};
+pub use factory::SessionFactory;
 pub use index::{LandingLine, LandingTarget, RecentChanges, SessionIndex};
 pub use loans::ClientLoans;
 pub(crate) use mailbox::{Envelope, ReplySender};

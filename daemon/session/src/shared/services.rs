@@ -76,6 +76,8 @@ impl SessionServices {
             SessionDirectory::new(store.clone(), index.clone(), loans.clone(), stopping.clone());
         let directory = Arc::new(directory);
         let factory = Arc::new(SessionFactory {
+            index: index.clone(),
+            tasks: tasks.clone(),
             store: store.clone(),
             directory: directory.clone(),
             configs: configs.clone(),

@@ -17,7 +17,7 @@ use reasonix_workspace::{
 const MAX_PATCH_BYTES: usize = 64 << 20;
 
 /// What a person has asked a new worktree to start from.
-#[derive(Debug, Clone, Default)]
+#[derive(Debug, Clone, Default, PartialEq, Eq, Hash)]
 pub struct WantedStart {
     /// A branch, a tag or a commit. With none, it is what they have checked out.
     pub base: Option<String>,
@@ -115,6 +115,11 @@ pub fn git_problem(error: GitError, files: &Path) -> Problem {
             Code::NotFound,
             error.to_string(),
             format!("Put it back, and try again. The goal's files are in {}.", files.display()),
+        ),
+        GitError::PredecessorsConflict(_) => Problem::new(
+            Code::WrongState,
+            error.to_string(),
+            "Land them with `rx goal land ID… --wait`, which has them resolve that.",
         ),
         _ => Problem::new(
             Code::Storage,

@@ -18,11 +18,13 @@ pub struct Idle {
     pub at_most: Duration,
     /// Ends the wait at the next milestone of any session.
     pub milestones: Option<watch::Receiver<()>>,
+    /// Whether the session leaves memory instead, because the dispatcher will load it when the wait is over.
+    pub is_at_rest: bool,
 }
 
 impl Idle {
     pub fn for_duration(at_most: Duration) -> Self {
-        Self { at_most, milestones: None }
+        Self { at_most, milestones: None, is_at_rest: false }
     }
 
     /// With no `time`, it lasts as long as any wait may.

@@ -1,6 +1,7 @@
 //! Gathers what `decide` must know of the world outside a session's log.
 
-use reasonix_core::{DailyBudget, DecisionInputs, GoalAllowance, WorktreeCondition, price::OffPeak};
+use reasonix_core::{DailyBudget, DecisionInputs, GoalAllowance, GroupBudget, WorktreeCondition, price::OffPeak};
+use reasonix_proto::money::Money;
 use reasonix_store::Store;
 use reasonix_workspace::worktree;
 
@@ -10,15 +11,24 @@ pub fn gather(session: &LoadedSession, store: &Store) -> DecisionInputs {
     let state = session.state();
     let config = session.env.config().ok();
     let allowance = session.goal_allowance();
-    let daily_budget = config.and_then(|config| config.daily_budget).and_then(|limit| {
-        let currency =
-            state.model_choice.current().currency.clone().or_else(|| Some(state.account().spend.cost?.currency))?;
-        Some(DailyBudget { spent: store.ledger.spent_today(&currency), limit })
+    let currency =
+        || state.model_choice.current().currency.clone().or_else(|| Some(state.account().spend.cost?.currency));
+    let daily_budget = config
+        .and_then(|config| config.daily_budget)
+        .and_then(|limit| Some(DailyBudget { spent: store.ledger.spent_today(&currency()?), limit }));
+    let group_budget = session.group().and_then(|name| {
+        let account = store.ledger.group(&name);
+        Some(GroupBudget {
+            limit: account.budget?,
+            spent: Money { amount: account.spent, currency: currency()? },
+            name,
+        })
     });
     DecisionInputs {
         now: session.journal.now().to_zoned(session.env.zone.clone()),
         off_peak: off_peak_hours(session, allowance.as_ref()),
         daily_budget,
+        group_budget,
         has_planner: session.has_planner(),
         auto_plan: config.is_some_and(|config| config.roles.auto_plan),
         allowance,

@@ -111,8 +111,15 @@ impl WorktreeStep<'_> {
     }
 
     async fn first_record(&mut self, repository: Arc<Repository>) -> Result<Worktree, Problem> {
-        let predecessor = self.predecessors().await.pop().map(|(_, worktree)| worktree);
+        let earlier = self.predecessors().await;
         let session = &self.control.session;
+        let direct = session.state().goal.iter().flat_map(|goal| goal.terms.predecessors());
+        let direct_count = direct.filter(|id| earlier.iter().any(|(other, _)| other == id)).count();
+        let mut worktrees: Vec<Worktree> = earlier.into_iter().map(|(_, worktree)| worktree).collect();
+        // The result of a single predecessor has all that it builds on in it.
+        if direct_count == 1 {
+            worktrees.drain(..worktrees.len() - 1);
+        }
         let (id, path, access) = (session.id, session.state().root().to_owned(), session.env.repository());
         let start = session.state().goal.as_ref().and_then(|goal| goal.terms.starts_from.clone());
         let blobs = self.writes.store.blobs.clone();
@@ -120,7 +127,7 @@ impl WorktreeStep<'_> {
             // A goal of store format 1 has no starting point, and starts from what is checked out now.
             let start = start.map_or_else(|| worktree::starting_point(&access, None), Ok)?;
             let patch = start.uncommitted.map(|patch| blobs.get(patch)).transpose()?;
-            worktree::first_record(&repository, id, &path, &start, predecessor, patch)
+            worktree::first_record(&repository, id, &path, &start, &worktrees, patch)
                 .map_err(|error| git_problem(error, &path))
         })
         .await

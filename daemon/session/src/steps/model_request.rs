@@ -14,6 +14,7 @@ use reasonix_proto::{
     EventKind, Problem, SessionId, WaitReason,
     cost::Charge,
     event::{Failure, Fault, Reply},
+    live::Delta,
     money::Usage,
 };
 use reasonix_providers::{RequestError, Urgency};
@@ -226,7 +227,7 @@ impl ModelRequestStep<'_> {
             && let (Ok(reply), sent) = self.send(&model, Some(&prompt)).await?
         {
             let charge = cost::charge_aside(model.reference(), model.price(), reply.charge.usage, sent);
-            self.store.ledger.spend(self.control.session.id, charge.clone());
+            self.store.ledger.spend(self.control.session.id, self.control.session.group(), charge.clone());
             event = EventKind::Triaged { needs_plan: says_plan_is_needed(&reply.text), charge: Some(charge) };
         }
         self.control.session.stage(event);
@@ -265,16 +266,23 @@ impl ModelRequestStep<'_> {
         let is_for_goal = session.state().goal.is_some() || session.ancestors.root_goal(session.state()).is_some();
         let urgency = if is_for_goal { Urgency::Background } else { Urgency::Interactive };
         let feed = session.journal.feed().clone();
+        let mut written = String::new();
         let preview = |delta| {
             if side_prompt.is_none() {
+                if let Delta::TextDelta { text, .. } = &delta {
+                    written += text;
+                }
                 feed.preview(delta)
             }
         };
         let sent = now();
         let request =
             self.models.providers.ask(model, extension, body, urgency, session.config().stall_timeout, preview);
-        let result = self.control.wait_unless_stopped(&format!("the reply of {}", model.reference()), request).await?;
-        Ok((result, sent))
+        let result = self.control.wait_unless_stopped(&format!("the reply of {}", model.reference()), request).await;
+        if result.is_err() && !written.trim().is_empty() && self.control.session.state().is_stopping() {
+            self.control.session.stage(EventKind::ReplyInterrupted { text: written });
+        }
+        Ok((result?, sent))
     }
 
     /// Prices a request, and puts it in the ledger.
@@ -282,7 +290,7 @@ impl ModelRequestStep<'_> {
         let session = &self.control.session;
         let mut charge = session.state().charge(model.reference(), model.price(), usage, sent);
         self.state.rewriter.attribute_cache_miss(&mut charge);
-        self.store.ledger.spend(session.id, charge.clone());
+        self.store.ledger.spend(session.id, session.group(), charge.clone());
         charge
     }
 

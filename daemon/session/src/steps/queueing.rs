@@ -29,13 +29,14 @@ pub async fn ask_queue(
     session.env.refresh();
     // Listening begins before anything is looked at, so that no change falls in between.
     let milestones = index.milestones();
-    let predecessor = match session.state().awaited_predecessor() {
-        Some(id) => directory.goal(id).await.ok(),
-        None => None,
-    };
+    let mut predecessors = Vec::new();
+    for id in session.state().awaited_predecessors() {
+        predecessors.extend(directory.goal(id).await.ok());
+    }
     let SessionView::Goal(goal) = session.state().view() else { return Ok(None) };
-    let obstacle = session.state().obstacle_to_start(&inputs::gather(session, store), predecessor.as_ref());
-    let (trigger, why) = obstacle.unwrap_or_else(|| index.admit(&goal, session.config().max_active_goals, now()));
+    let obstacle = session.state().obstacle_to_start(&inputs::gather(session, store), &predecessors);
+    let (trigger, why) =
+        obstacle.unwrap_or_else(|| index.admit(&goal, session.config().max_active_goals, &store.ledger, now()));
     let until = why.until;
     session.move_goal(trigger, why);
     if !matches!(trigger, GoalTrigger::Hold(_)) {
@@ -43,7 +44,7 @@ pub async fn ask_queue(
     }
     control.commit().await?;
     shell.sandbox.release().await;
-    Ok(Some(Idle { milestones: Some(milestones), ..Idle::until(until, now()) }))
+    Ok(Some(Idle { milestones: Some(milestones), is_at_rest: goal.began.is_none(), ..Idle::until(until, now()) }))
 }
 
 /// Queues the next run of a repeating goal.
@@ -58,25 +59,11 @@ pub async fn queue_next_run(
         control.commit().await?;
     }
     let session = &mut control.session;
-    let state = session.state();
-    let new = NewSession {
-        folder: state.origin.workspace.clone(),
-        text: Some(state.first_message().into()),
-        env: Some(session.env.with_secrets()),
-        model: Some(state.model_choice.lasting().model.clone()),
-        effort: state.model_choice.effort.clone(),
-        add_dirs: state.origin.added_folders.clone(),
-        plan: state.origin.authority.plan,
-        mode: Some(state.authority.permission_mode),
-        unattended: Some(state.authority.unattended),
-        review: Some(terms.review),
-        goal: Some(terms),
-        ..NewSession::default()
-    };
+    let (new, env) = (NewSession::like(session.state(), terms), session.env.with_secrets());
     // A crash may have come between making the next run and recording that.
     let next = match directory.next_run_of(session.id).await {
         Some(next) => Ok(next),
-        None => factory.create(new).await.map(|view| view.id()),
+        None => factory.create(new, Some(env)).await.map(|view| view.id()),
     };
     match next {
         Ok(next) => {

@@ -49,7 +49,10 @@ impl RewindStep<'_> {
             self.control.session.journal.flush().await?;
         }
         let session = &self.control.session;
-        let warnings = Vec::from_iter(self.writes.lease_warning(session, session.state().root()));
+        let mut warnings = Vec::from_iter(self.writes.lease_warning(session, session.state().root()));
+        if session.state().worktree().is_some_and(|worktree| worktree.applied != worktree.base) {
+            warnings.push("what you have applied or landed of this goal stays in your own files".into());
+        }
         Ok(RewindReport { to, conversation, restored, left, cannot_undo, warnings })
     }
 

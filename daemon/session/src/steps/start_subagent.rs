@@ -96,7 +96,7 @@ impl SubagentStarter<'_> {
         diff: Result<Diff, Problem>,
     ) {
         let started = async {
-            let Diff { files, patch } = diff?;
+            let Diff { files, patch, .. } = diff?;
             let files: Vec<String> = files.into_iter().map(|file| file.path).collect();
             let mut prompt = session.state().message_for_reviewer(&files, &patch.unwrap_or_default());
             session.env.redactor().redact(&mut prompt);

@@ -87,7 +87,7 @@ impl SupervisionStep<'_> {
         } else if to_start.is_empty() && working.is_empty() {
             self.take_answers(subagents).await
         } else {
-            Ok(Some(Idle { at_most: LONGEST_SLEEP, milestones: Some(milestones) }))
+            Ok(Some(Idle { is_at_rest: false, at_most: LONGEST_SLEEP, milestones: Some(milestones) }))
         }
     }
 

@@ -154,7 +154,11 @@ impl WorktreeStep<'_> {
     /// The worktrees that this goal's builds on, oldest first.
     pub async fn predecessors(&self) -> Vec<(SessionId, Worktree)> {
         let state = self.control.session.state();
-        let Some(goal) = state.goal.as_ref().filter(|goal| !goal.skips_predecessor) else { return Vec::new() };
+        let Some(goal) =
+            state.goal.as_ref().filter(|goal| !goal.skips_predecessor || !goal.terms.also_after.is_empty())
+        else {
+            return Vec::new();
+        };
         let earlier = self.directory.predecessors(&state.origin.workspace, &goal.terms).await;
         earlier.into_iter().filter_map(|goal| Some((goal.overview.id, goal.checkout?))).collect()
     }

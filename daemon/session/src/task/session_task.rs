@@ -53,6 +53,7 @@ impl SessionTask {
             }
             // The state of a step is large, and a session at rest should not hold room for it.
             match Box::pin(self.do_step(step)).await {
+                Ok(Some(idle)) if idle.is_at_rest => Box::pin(self.rest()).await,
                 Ok(Some(idle)) => self.idle(idle).await,
                 // A step that was interrupted has staged its reason, which the next decision acts on.
                 Ok(None) | Err(_) => ControlFlow::Continue(()),

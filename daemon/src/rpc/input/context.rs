@@ -55,12 +55,11 @@ impl InputContext {
         }
         let new = NewSession {
             folder: self.workspace.clone(),
-            env: Some(self.env.clone()),
             add_dirs: self.add_dirs.clone(),
             model,
             ..NewSession::default()
         };
-        Ok(self.session.insert(self.methods.sessions.factory.create(new).await?).id())
+        Ok(self.session.insert(self.methods.sessions.factory.create(new, Some(self.env.clone())).await?).id())
     }
 
     /// Sends the session a command, whose effect shows in the session and nowhere else.

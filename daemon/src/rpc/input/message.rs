@@ -20,9 +20,10 @@ impl InputContext {
         let attach = move || {
             mention::attach(message, excerpts, &client.root, max_bytes, &client.config.redactor(&client.env), &blobs)
         };
-        let mut message = blocking(attach).await?;
+        let (mut message, unattached) = blocking(attach).await?;
         self.attach_resources(&mut message, max_bytes).await?;
-        self.send_message(message, adjustment).await
+        let warnings = unattached.iter().map(|file| format!("@{} was not attached: {}", file.name, file.why)).collect();
+        Ok(Effect { warnings, took_images: true, ..self.send_message(message, adjustment).await? })
     }
 
     /// Saves a `#note` as a fact of the project.

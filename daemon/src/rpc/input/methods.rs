@@ -118,6 +118,7 @@ impl InputMethods {
             excerpts: Vec::new(),
         };
         Ok(Welcome {
+            max_image_bytes: reasonix_workspace::image::MAX_BYTES,
             workspace,
             model: model.ok(),
             needs_setup,

@@ -135,9 +135,9 @@ impl InputContext {
                 let session = methods.sessions.directory.replay(self.session_id()?).await?;
                 Ok(text_effect(markdown::context(&session, &session.view().overview().context)))
             }
-            ("cost", _) => {
-                Ok(text_effect(markdown::cost(&methods.history.cost(CostGet { id: Some(self.session_id()?) }).await?)))
-            }
+            ("cost", _) => Ok(text_effect(markdown::cost(
+                &methods.history.cost(CostGet { days: None, id: Some(self.session_id()?) }).await?,
+            ))),
             ("memory", arguments) => self.show_or_forget_facts(arguments).await,
             ("init", _) => self.say(host_text::INIT.into(), unchanged).await,
             ("new", _) => Ok(show(Show::NewChat)),
@@ -221,11 +221,12 @@ impl InputContext {
             worktree: Some(after_flag.is_some()),
             ..GoalAdd::default()
         };
-        let goal = Box::pin(self.methods.goals.clone().add(request)).await?;
+        let goal = Box::pin(self.methods.goals.add_with_images(request, self.images.clone())).await?;
         let (id, standing) = (goal.overview.id, goal.standing);
         let notes: String =
             goal.detail.iter().chain(&goal.overview.warnings).map(|note| format!("\n\n{}", escape(note))).collect();
-        Ok(text_effect(format!("Goal {id} is {standing}. `/resume {id}` opens it, and `/goal` shows all.{notes}")))
+        let text = format!("Goal {id} is {standing}. `/resume {id}` opens it, and `/goal` shows all.{notes}");
+        Ok(Effect { took_images: true, ..text_effect(text) })
     }
 
     /// A chat that has not begun begins with that model, whether or not there is a default one.

@@ -32,7 +32,7 @@ pub fn of_checkpoints(changed: &ChangedFiles, blobs: &Blobs, request: &GoalDiff)
     }
     let unkept = changed.unkept.iter().filter(|path| !changed.kept.contains_key(*path) && is_wanted(path));
     files.extend(unkept.map(|path| file_stat(path, FileStatus::Changed, None)));
-    Diff { files, patch: if request.files_only { None } else { Some(patch) } }
+    Diff { with: Vec::new(), files, patch: if request.files_only { None } else { Some(patch) } }
 }
 
 struct CheckpointedFile<'a> {

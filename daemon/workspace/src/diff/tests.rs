@@ -59,7 +59,7 @@ fn check(before: Option<&[u8]>, after: Option<&[u8]>, expected_end: &str, expect
 
     let patches = |request: GoalDiff| {
         let diffs = [of_worktree(&opened, &worktree, &request).unwrap(), of_checkpoints(&changed, &blobs, &request)];
-        diffs.map(|Diff { files, patch }| {
+        diffs.map(|Diff { files, patch, .. }| {
             assert_eq!(
                 files.iter().map(|file| (&*file.path, file.lines)).collect::<Vec<_>>(),
                 [(NAME, expected_lines)]

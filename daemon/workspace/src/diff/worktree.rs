@@ -35,7 +35,7 @@ pub fn of_worktree(repository: &Repository, worktree: &Worktree, request: &GoalD
     } else {
         Some(comparison.readable_patch()?)
     };
-    Ok(Diff { files: comparison.file_stats()?, patch })
+    Ok(Diff { files: comparison.file_stats()?, patch, with: Vec::new() })
 }
 
 struct TreeComparison<'a> {

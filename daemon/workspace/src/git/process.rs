@@ -24,6 +24,9 @@ const START_NO_PROGRAMS: &[&str] = &[
 /// Why git, or the work around it, gave no result.
 #[derive(Debug, thiserror::Error)]
 pub enum GitError {
+    /// The goals that a goal is to start from conflict in these files.
+    #[error("the goals that it follows conflict with each other in {0}")]
+    PredecessorsConflict(String),
     /// Git could not be started, or a file could not be read or written.
     #[error(transparent)]
     Io(#[from] io::Error),

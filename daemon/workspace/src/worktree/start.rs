@@ -99,30 +99,46 @@ pub fn uncommitted_patch(repository: &Repository) -> Result<Vec<u8>, GitError> {
     run(repository.git().args(diff), b"")
 }
 
+/// A commit on top of `commit` that has what these goals have changed and not landed.
+fn with_work_of(repository: &Repository, commit: String, goals: &[Worktree]) -> Result<String, GitError> {
+    let first_tree = repository.tree_of(&commit)?;
+    let mut tree = first_tree.clone();
+    for (goal, since) in goals.iter().filter_map(|goal| Some((goal, goal.unlanded_since()?))) {
+        let merged = repository.merge(&tree, since, &goal.tip)?;
+        if !merged.conflicts.is_empty() {
+            return Err(GitError::PredecessorsConflict(reasonix_core::host_text::first_names(&merged.conflicts)));
+        }
+        tree = merged.tree;
+    }
+    if tree == first_tree {
+        Ok(commit)
+    } else {
+        repository.commit_tree(&tree, &commit, "Merge the work of earlier goals")
+    }
+}
+
 /// Chooses the branch and the first commit of a goal's worktree at `path`. Nothing is made yet but objects.
 ///
-/// A goal that has a `predecessor` starts from that one's result. `patch` is the user's uncommitted work.
+/// A goal starts from the results of its `predecessors`, which are oldest first. `patch` is the user's uncommitted work.
 pub fn first_record(
     repository: &Repository,
     id: SessionId,
     path: &Path,
     start: &StartingPoint,
-    predecessor: Option<Worktree>,
+    predecessors: &[Worktree],
     patch: Option<Vec<u8>>,
 ) -> Result<Worktree, GitError> {
-    let (mut commit, mut uncommitted) = match predecessor {
-        Some(Worktree { landed: Some(LandedWork { branch, commit, tip: landed, .. }), tip, .. }) if landed == tip => {
-            (repository.commit_named(&format!("refs/heads/{branch}")).unwrap_or(commit), None)
+    let landing_place =
+        predecessors.iter().rev().filter(|earlier| earlier.is_landed()).find_map(|earlier| earlier.landed.as_ref());
+    let (mut commit, mut uncommitted) = match (predecessors, landing_place) {
+        (_, Some(LandedWork { branch, commit, .. })) => {
+            (repository.commit_named(&format!("refs/heads/{branch}")).unwrap_or(commit.clone()), None)
         }
-        Some(predecessor) => (predecessor.tip, predecessor.uncommitted),
-        None => (
-            start
-                .branch
-                .as_ref()
-                .and_then(|branch| repository.commit_named(branch))
-                .unwrap_or_else(|| start.commit.clone()),
-            None,
-        ),
+        ([only], None) => (only.tip.clone(), only.uncommitted.clone()),
+        _ => {
+            let branch_tip = start.branch.as_ref().and_then(|branch| repository.commit_named(branch));
+            (branch_tip.unwrap_or_else(|| start.commit.clone()), None)
+        }
     };
     if let Some(patch) = patch.filter(|_| uncommitted.is_none()) {
         let filtered = FilteredGit::new(repository, repository.checkout())?;
@@ -131,6 +147,9 @@ pub fn first_record(
         run(git()?.args(["apply", "--cached", "--whitespace=nowarn"]), &patch)?;
         commit = repository.commit_tree(&run_for_text(git()?.arg("write-tree"))?, &commit, UNCOMMITTED_SUBJECT)?;
         uncommitted = Some(commit.clone());
+    }
+    if predecessors.len() > 1 {
+        commit = with_work_of(repository, commit, predecessors)?;
     }
     Ok(Worktree {
         path: path.into(),
