@@ -61,7 +61,7 @@ test("add a goal, watch it, approve, comment on the diff, restart the daemon, ap
   await button(page, "Apply").click();
   await confirm(page, "Apply");
   expect(home.read("greet.sh")).toContain("hello, world");
-  await expect(page.getByText("Applied", { exact: true })).toBeVisible();
+  await expect(page.locator(".review-bar").getByText("applied", { exact: true })).toBeVisible();
 });
 
 test("an answer in the terminal clears the prompt in the browser", async ({ home, page, open }) => {

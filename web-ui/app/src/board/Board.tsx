@@ -13,10 +13,14 @@ import { Keys } from "../ui/Keys.tsx";
 import { Empty } from "../ui/Notes.tsx";
 import { Page, Sheet } from "../ui/Page.tsx";
 import { matchesFilter } from "../words/filter.ts";
+import { changesLabels } from "../words/landing.ts";
 import { latestFirst, nameOf, type Phase, phaseOf, stateOf, titleOf } from "../words/standing.ts";
 import { workspaceNamer } from "../words/workspaces.ts";
+import { BoardTools } from "./BoardTools.tsx";
 import { Digest } from "./Digest.tsx";
 import { Group } from "./Group.tsx";
+import { useSelection } from "./selection.ts";
+import { SelectionBar } from "./SelectionBar.tsx";
 
 const GROUPS: [Phase, string][] = [
   ["waiting", "Waiting"],
@@ -36,9 +40,11 @@ export function Board(): ReactNode {
   const workspaces = [...new Set([...goals.map((goal) => goal.workspace), workspace])].filter(Boolean).sort();
   const nameWorkspace = workspaceNamer(sessions.values());
   const shown = goals.filter((goal) => {
-    const text = `${goal.id} ${goal.objective} ${nameWorkspace(goal.workspace)} ${stateOf(goal)}`;
+    const labels = [stateOf(goal), goal.group, ...changesLabels(goal).map((label) => label.text)].join(" ");
+    const text = `${goal.id} ${goal.objective} ${nameWorkspace(goal.workspace)} ${labels}`;
     return (!workspace || goal.workspace === workspace) && matchesFilter(text, query);
   });
+  const selection = useSelection(shown);
   const groups = Map.groupBy(shown, phaseOf);
   // Work in progress changes all the time, and its rows must not trade places under the pointer.
   for (const phase of ["active", "queued"] as const) groups.get(phase)?.sort((a, b) => Number(a.id) - Number(b.id));
@@ -83,9 +89,10 @@ export function Board(): ReactNode {
             ))}
           </section>
         )}
+        {goals.length > 0 && <BoardTools goals={goals} shown={shown} workspace={workspace} selection={selection} />}
         {GROUPS.map(([phase, title]) => {
           const views = groups.get(phase);
-          return views && <Group key={phase} title={title} views={views} />;
+          return views && <Group key={phase} title={title} views={views} selection={selection} />;
         })}
         {goals.length === 0 && (
           <Empty icon={Target} title="No goals yet">
@@ -97,6 +104,7 @@ export function Board(): ReactNode {
         )}
         {goals.length > 0 && shown.length === 0 && <Empty icon={SearchX} title="No goal matches" />}
       </Sheet>
+      <SelectionBar selection={selection} />
     </Page>
   );
 }

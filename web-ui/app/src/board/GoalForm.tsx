@@ -27,6 +27,8 @@ const BLANK = {
   after: "",
   every: "",
   worktree: false,
+  land: "",
+  group: "",
   base: "",
   withChanges: false,
   setup: "",
@@ -59,7 +61,12 @@ const MODES: Options<Draft["mode"]> = [
   ["danger-full-access", "danger-full-access"],
 ];
 
+function needsWorktree(draft: Draft): boolean {
+  return draft.worktree || !!given(draft.land);
+}
+
 function paramsOf(draft: Draft, workspace: string): Params<"goal.add"> {
+  const worktree = needsWorktree(draft);
   return {
     objective: draft.objective.trim(),
     workspace,
@@ -71,10 +78,12 @@ function paramsOf(draft: Draft, workspace: string): Params<"goal.add"> {
     after: draft.start === "after" ? given(draft.after) : undefined,
     off_peak: draft.start === "off_peak",
     every: given(draft.every),
-    worktree: draft.worktree,
-    base: draft.worktree ? given(draft.base) : undefined,
-    with_changes: draft.worktree && draft.withChanges,
-    setup: draft.worktree ? given(draft.setup) : undefined,
+    worktree,
+    land: given(draft.land),
+    group: given(draft.group),
+    base: worktree ? given(draft.base) : undefined,
+    with_changes: worktree && draft.withChanges,
+    setup: worktree ? given(draft.setup) : undefined,
     model: given(draft.model),
     permission_mode: draft.mode || undefined,
     max_steps: givenNumber(draft.steps),
@@ -91,9 +100,8 @@ export function GoalForm({ onClose }: { onClose: () => void }): ReactNode {
   const [kept, keep] = useStored<Partial<Draft>>("goal-form", BLANK);
   const draft = { ...BLANK, ...kept };
   const models = useAsk("model.list", { workspace }).data ?? [];
-  const open = [...useKnown((known) => known.sessions).values()].filter(
-    (view) => view.kind === "goal" && !hasEnded(view),
-  );
+  const goals = [...useKnown((known) => known.sessions).values()].filter((view) => view.kind === "goal");
+  const open = goals.filter((goal) => !hasEnded(goal));
   const add = useOrder("goal.add", {
     showsError: true,
     done: (goal) => {
@@ -184,12 +192,28 @@ export function GoalForm({ onClose }: { onClose: () => void }): ReactNode {
         )}
         <TextField label="Repeat every" placeholder="Never, or such as 1d" {...bind("every")} />
       </div>
+      <div className="fields">
+        <TextField
+          label="Land on branch when verified"
+          placeholder="Optional, such as main"
+          help="It needs a check, and works in a worktree."
+          {...bind("land")}
+        />
+        <TextField
+          label="Group"
+          placeholder="Optional"
+          help="A name for goals that belong together."
+          suggestions={[...new Set(goals.flatMap((goal) => goal.group ?? []))]}
+          {...bind("group")}
+        />
+      </div>
       <Checkbox
         label="Work in a worktree"
-        help="Your files stay as they are until you apply its changes."
+        help="Your files stay as they are until you land or apply its changes."
         {...bind("worktree")}
+        value={needsWorktree(draft)}
       />
-      {draft.worktree && (
+      {needsWorktree(draft) && (
         <>
           <div className="fields">
             <TextField label="Start from" placeholder="What is checked out now" {...bind("base")} />

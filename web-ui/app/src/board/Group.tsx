@@ -4,6 +4,7 @@ import type { SessionView } from "@reasonix/client";
 import { memo, type ReactNode, useState } from "react";
 import { Link } from "wouter";
 import { useKnown } from "../daemon/daemon.ts";
+import { ChangesBadges } from "../landing/ChangesBadges.tsx";
 import { ResumeButton } from "../session/Resume.tsx";
 import { StopButtons } from "../session/Stop.tsx";
 import { Ago } from "../ui/Ago.tsx";
@@ -15,11 +16,19 @@ import { allows, isAtWork, pageOf, phaseOf, stateOf, titleOf } from "../words/st
 import { count, oneLine } from "../words/text.ts";
 import { explanationOf, needsLook } from "../words/verdict.ts";
 import { workspaceNamer } from "../words/workspaces.ts";
+import type { Selection } from "./selection.ts";
 import "./board.css";
 
 const PAGE = 25;
 
-export function Group({ title, views }: { title: string; views: SessionView[] }): ReactNode {
+interface Props {
+  title: string;
+  views: SessionView[];
+  /** With one, each row has a checkbox. */
+  selection?: Selection;
+}
+
+export function Group({ title, views, selection }: Props): ReactNode {
   const [most, setMost] = useState(PAGE);
   const nameWorkspace = workspaceNamer(useKnown((known) => known.sessions).values());
   return (
@@ -29,7 +38,13 @@ export function Group({ title, views }: { title: string; views: SessionView[] })
       </h2>
       <ul>
         {views.slice(0, most).map((view) => (
-          <Row key={view.id} view={view} place={nameWorkspace(view.workspace)} />
+          <Row
+            key={view.id}
+            view={view}
+            place={nameWorkspace(view.workspace)}
+            isSelected={selection?.has(view.id)}
+            onToggle={selection?.toggle}
+          />
         ))}
       </ul>
       {views.length > most && (
@@ -41,13 +56,30 @@ export function Group({ title, views }: { title: string; views: SessionView[] })
   );
 }
 
-const Row = memo(function Row({ view, place }: { view: SessionView; place: string }): ReactNode {
+interface RowProps {
+  view: SessionView;
+  place: string;
+  isSelected?: boolean;
+  onToggle?: (id: string) => void;
+}
+
+const Row = memo(function Row({ view, place, isSelected, onToggle }: RowProps): ReactNode {
   const goal = view.kind === "goal" ? view : undefined;
   const claim = goal?.summary && `The model says: ${withoutMarkdown(goal.summary)}`;
   const news = (isAtWork(view) ? view.last_action : ((goal && explanationOf(goal)) ?? claim)) ?? "";
   const label = phaseOf(view) === "unknown" ? stateOf(view) : goal?.reason;
   return (
     <li className="row">
+      {onToggle && (
+        <label className="checkbox row-selector">
+          <input
+            type="checkbox"
+            aria-label={`Select goal ${view.id}`}
+            checked={isSelected}
+            onChange={() => onToggle(view.id)}
+          />
+        </label>
+      )}
       <Link href={pageOf(view)} data-row>
         <SessionIcon view={view} />
         <span className="id">{view.id}</span>
@@ -61,6 +93,12 @@ const Row = memo(function Row({ view, place }: { view: SessionView; place: strin
         {goal && <StopButtons goal={goal} />}
         {label && <span className={`badge ${goal?.state === "waiting" ? "warn" : ""}`}>{label}</span>}
         {goal && (goal.state === "completed" || needsLook(goal)) && <VerdictBadge goal={goal} />}
+        {goal && <ChangesBadges goal={goal} />}
+        {goal?.group && (
+          <span className="badge clip" title="Its group">
+            {oneLine(goal.group)}
+          </span>
+        )}
         <span className="badge clip" title={view.workspace}>
           {place}
         </span>

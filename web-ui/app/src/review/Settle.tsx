@@ -1,9 +1,11 @@
-// Takes a goal's changes into the user's checkout, or drops them.
+// Takes a goal's changes onto a branch or into the user's checkout, or drops them.
 
 import type { Goal } from "@reasonix/client";
-import { Check, GitMerge } from "lucide-react";
+import { Check } from "lucide-react";
 import { type ReactNode, useState } from "react";
 import { useOrder } from "../daemon/requests.ts";
+import { ChangesBadges } from "../landing/ChangesBadges.tsx";
+import { LandButton } from "../landing/LandButton.tsx";
 import { useActions } from "../ui/actions.ts";
 import { FormDialog } from "../ui/Dialog.tsx";
 import { Hint, Warning } from "../ui/Notes.tsx";
@@ -38,21 +40,22 @@ export function Settle({ goal, unsent }: { goal: Goal; unsent: number }): ReactN
 
   return (
     <>
+      <ChangesBadges goal={goal} />
+      {!checkout && !goal.worktree && (
+        <span className="badge good">
+          <Check /> In your files
+        </span>
+      )}
+      {allows(goal, "land") && <LandButton goal={goal} />}
+      {(canApply || (isOpen && checkout)) && (
+        <button type="button" className="button" {...unless(canApply)} onClick={ask("apply")}>
+          Apply
+        </button>
+      )}
       {(canDiscard || isOpen) && (
         <button type="button" className="button" {...unless(canDiscard)} onClick={ask("discard")}>
           Discard
         </button>
-      )}
-      {canApply || (isOpen && checkout) ? (
-        <button type="button" className="button primary" {...unless(canApply)} onClick={ask("apply")}>
-          <GitMerge /> Apply
-        </button>
-      ) : (
-        (!checkout || checkout.applied === checkout.tip) && (
-          <span className="badge good">
-            <Check /> {checkout ? "Applied" : "In your files"}
-          </span>
-        )
       )}
       {asking === "apply" && (
         <FormDialog

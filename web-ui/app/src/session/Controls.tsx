@@ -7,6 +7,7 @@ import { useLocation } from "wouter";
 import { useDaemon } from "../daemon/daemon.ts";
 import { learn } from "../daemon/mirror.ts";
 import { useOrder } from "../daemon/requests.ts";
+import { askToLand } from "../landing/asking.ts";
 import { isEditor } from "../panel/editor.ts";
 import { type Action, useActions } from "../ui/actions.ts";
 import { copy } from "../ui/Code.tsx";
@@ -45,6 +46,7 @@ export function Controls({ view, onRewind, onExport }: Props): ReactNode {
   const copyLink = (): void => void copy(location.href).then((isDone) => isDone && tell({ text: "Copied the link" }));
 
   const possible: (Action | false | undefined)[] = [
+    allows(view, "land") && { name: "Land…", keys: "L", run: () => askToLand({ ids: [id] }) },
     canStop && stop,
     canResume && {
       name: "Resume",
@@ -90,7 +92,7 @@ export function Controls({ view, onRewind, onExport }: Props): ReactNode {
             Its history is deleted{goal?.checkout && ", with its worktree and its branch"}. Your own files stay as they
             are.
             {goal?.checkout &&
-              ` If it has work that is not applied, “rx goal restore ${id}” brings it back for a while.`}
+              ` If it has work that is neither landed nor applied, “rx goal restore ${id}” brings it back for a while.`}
           </p>
         </FormDialog>
       )}

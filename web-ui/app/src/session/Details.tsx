@@ -6,6 +6,7 @@ import { Link } from "wouter";
 import { useKnown } from "../daemon/daemon.ts";
 import { Fact } from "../ui/Fact.tsx";
 import { PhaseIcon } from "../ui/PhaseIcon.tsx";
+import { outcomeLabel } from "../words/landing.ts";
 import { phaseOf, stateOf } from "../words/standing.ts";
 import { count, moment, oneLine, safe } from "../words/text.ts";
 import { Report } from "./Report.tsx";
@@ -27,6 +28,8 @@ export function Details({ view }: { view: SessionView }): ReactNode {
         <dl className="facts">
           <Fact label="Workspace">{safe(view.workspace)}</Fact>
           <Fact label="Branch">{goal && branchOf(goal)}</Fact>
+          <Fact label="Outcome">{goal && outcomeLabel(goal)?.text}</Fact>
+          <Fact label="Group">{goal?.group && oneLine(goal.group)}</Fact>
           <Fact label="Model">{oneLine(view.model)}</Fact>
           <Fact label="Added">{moment(view.created)}</Fact>
           <Fact label="Starts">{goal?.at && moment(goal.at)}</Fact>
@@ -39,10 +42,9 @@ export function Details({ view }: { view: SessionView }): ReactNode {
   );
 }
 
-function branchOf({ checkout }: Goal): string | undefined {
-  if (!checkout) return undefined;
-  if (checkout.state === "discarded") return "discarded";
-  return checkout.branch + (checkout.applied === checkout.tip && checkout.tip !== checkout.base ? ", applied" : "");
+/** A goal that has landed or was discarded no longer has its branch. */
+function branchOf({ checkout, outcome }: Goal): string | undefined {
+  return outcome === "landed" || checkout?.state === "discarded" ? undefined : checkout?.branch;
 }
 
 function Subagents({ of }: { of: SessionView }): ReactNode {

@@ -5,11 +5,13 @@ import type { ReactNode } from "react";
 import { Link } from "wouter";
 import { endingOf } from "../chat/CallView.tsx";
 import { Todos } from "../chat/Todos.tsx";
+import { PullRequestLink } from "../landing/PullRequestLink.tsx";
 import { Fact } from "../ui/Fact.tsx";
 import { Markdown } from "../ui/Markdown.tsx";
 import { CheckAgain } from "../verdict/CheckAgain.tsx";
 import { Evidence } from "../verdict/Evidence.tsx";
 import { Findings } from "../verdict/Findings.tsx";
+import { landingProgress } from "../words/landing.ts";
 import { cost, money, traffic } from "../words/money.ts";
 import { count, duration, oneLine } from "../words/text.ts";
 
@@ -51,6 +53,8 @@ export function Report({ view, files }: { view: SessionView; files?: FileStat[] 
             )}
           </Fact>
           <Fact label="Changed">{changed > 0 ? count(changed, "file") : none}</Fact>
+          <Fact label="Landing">{goal && landingProgress(goal)}</Fact>
+          <Fact label="Pull request">{goal?.pull_request && <PullRequestLink url={goal.pull_request.url} />}</Fact>
           <Fact label="Ignored by git">{ignored.length > 0 && oneLine(ignored.join(", "), 400)}</Fact>
           <Fact label="Tests">{!hasRuns && doubts(tampered(files ?? [], goal?.verify ?? ""))}</Fact>
           <Fact label="Commands">

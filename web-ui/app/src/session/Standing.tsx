@@ -3,8 +3,10 @@
 import type { SessionView } from "@reasonix/client";
 import type { ReactNode } from "react";
 import { Link } from "wouter";
+import { LandButton } from "../landing/LandButton.tsx";
 import { Hint } from "../ui/Notes.tsx";
 import { PhaseIcon, SessionIcon } from "../ui/PhaseIcon.tsx";
+import { landingProgress, outcomeLabel } from "../words/landing.ts";
 import { allows, isAtWork, isInDoubt, nameOf, phaseOf, stateOf } from "../words/standing.ts";
 import { capital, moment, oneLine, safe } from "../words/text.ts";
 import { explanationOf } from "../words/verdict.ts";
@@ -25,12 +27,16 @@ export function Standing({ view }: { view: SessionView }): ReactNode {
   const stop = view.kind === "goal" ? view : view.ended;
   if (!stop || (view.kind === "chat" && !stop.detail)) return null;
   const detail = view.kind === "goal" ? explanationOf(view) : stop.detail;
+  const outcome = view.kind === "goal" && view.outcome !== "pending" && outcomeLabel(view);
+  const changes = (view.kind === "goal" && landingProgress(view)) || (outcome && `its changes were ${outcome.text}`);
+  const canLand = view.kind === "goal" && allows(view, "land");
   return (
     <div className={`note standing ${phase === "waiting" || isInDoubt(view) || view.kind === "chat" ? "warn" : ""}`}>
       {view.kind === "chat" ? <PhaseIcon phase="waiting" /> : <SessionIcon view={view} />}
       <p>
         <strong>{view.kind === "goal" ? `${nameOf(view)} is ${stateOf(view)}` : "The turn failed"}</strong>
         {detail && <span className="verbatim">{safe(capital(detail))}</span>}
+        {changes && <span>{capital(changes)}</span>}
         {stop.until && <span>It goes on at {moment(stop.until)}.</span>}
         {stop.hint && phase !== "paused" && (
           <small>
@@ -38,9 +44,10 @@ export function Standing({ view }: { view: SessionView }): ReactNode {
           </small>
         )}
       </p>
+      {canLand && <LandButton goal={view} />}
       {view.kind === "goal" && allows(view, "resume") && <ResumeButton goal={view} />}
       {phase === "review" && (
-        <Link className="button primary" href={`/sessions/${view.id}/review`}>
+        <Link className={canLand ? "button" : "button primary"} href={`/sessions/${view.id}/review`}>
           Review
         </Link>
       )}

@@ -8,6 +8,7 @@ import { GoalForm } from "../board/GoalForm.tsx";
 import { CostPage } from "../cost/CostPage.tsx";
 import type { Bridge } from "../daemon/bridge.ts";
 import { useKnown } from "../daemon/daemon.ts";
+import { QueuePage } from "../landing/QueuePage.tsx";
 import { Chats } from "../session/Chats.tsx";
 import { NewChat } from "../session/NewChat.tsx";
 import { SessionPage } from "../session/SessionPage.tsx";
@@ -34,6 +35,7 @@ export function App({ bridge }: { bridge: Bridge }): ReactNode {
     { name: "New goal", keys: "c", run: () => openOverlay("goal") },
     { name: "New chat", keys: "g n", run: () => navigate("/new") },
     { name: "Go to the board", keys: "g b", run: () => navigate("/") },
+    { name: "Go to the landing queue", keys: "g q", run: () => navigate("/queue") },
     { name: "Go to chats", keys: "g h", run: () => navigate("/chats") },
     { name: "Go to cost", keys: "g c", run: () => navigate("/cost") },
     { name: "Go to settings", keys: "g s", run: () => navigate("/settings") },
@@ -59,6 +61,7 @@ function Pages(): ReactNode {
   return (
     <Switch>
       <Route path="/" component={Board} />
+      <Route path="/queue" component={QueuePage} />
       <Route path="/chats" component={Chats} />
       <Route path="/new" component={NewChat} />
       <Route path="/cost" component={CostPage} />

@@ -4,6 +4,8 @@ import { TriangleAlert } from "lucide-react";
 import { Component, type ReactNode, useEffect } from "react";
 import { useLocation } from "wouter";
 import { useKnown } from "../daemon/daemon.ts";
+import { askToLand, useLandingChoice } from "../landing/asking.ts";
+import { LandDialog } from "../landing/LandDialog.tsx";
 import { listenForKeys, moveFocus, useActions } from "../ui/actions.ts";
 import { Empty, Hint, Loading } from "../ui/Notes.tsx";
 import { ignoreRepeats } from "../ui/repeats.ts";
@@ -18,6 +20,7 @@ export function Frame({ onStart, children }: { onStart: () => void; children: Re
   const [location] = useLocation();
   const [isLoaded, isDown] = [useKnown((known) => known.isLoaded), useKnown(({ link }) => link.is === "down")];
   const showsKeys = useOverlay(({ open }) => open === "keys");
+  const landing = useLandingChoice(({ choice }) => choice);
   useEffect(() => listenForKeys(), []);
   useEffect(() => ignoreRepeats(), []);
   useActions([
@@ -39,6 +42,7 @@ export function Frame({ onStart, children }: { onStart: () => void; children: Re
         <Fence page={location}>{isLoaded ? children : !isDown && <Loading />}</Fence>
       </main>
       {showsKeys && <KeysDialog onClose={() => openOverlay(undefined)} />}
+      {landing && <LandDialog choice={landing} onClose={() => askToLand(undefined)} />}
       <Toasts />
     </>
   );

@@ -83,6 +83,22 @@ export function FormDialog(props: FormProps): ReactNode {
   );
 }
 
+/** A dialog that only tells something. */
+export function ReportDialog({ children, ...dialog }: Props): ReactNode {
+  return (
+    <Dialog {...dialog}>
+      <form>
+        <div className="dialog-body">{children}</div>
+        <footer>
+          <button type="button" className="button" data-autofocus onClick={dialog.onClose}>
+            Done
+          </button>
+        </footer>
+      </form>
+    </Dialog>
+  );
+}
+
 export function submitOnModEnter(event: KeyboardEvent<HTMLFormElement>): void {
   if (event.key === "Enter" && (event.ctrlKey || event.metaKey)) {
     event.preventDefault();

@@ -11,7 +11,7 @@ export interface Settled {
   isBad: boolean;
 }
 
-/** What to know before applying a goal that is not verified. */
+/** What to know before landing or applying a goal that is not verified. */
 export function doubtAbout(goal: Goal): string | undefined {
   if (isVerified(goal)) return undefined;
   if (!needsLook(goal)) return "No check has passed on these changes.";

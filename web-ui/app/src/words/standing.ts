@@ -42,6 +42,10 @@ export function nameOf(view: SessionView): string {
   return `${capital(view.parent ? "subagent" : view.kind)} ${view.id}`;
 }
 
+export function nameOfGoals(ids: string[]): string {
+  return ids.length === 1 ? `goal ${ids.join()}` : `${ids.length} goals`;
+}
+
 export function hasEnded({ state }: Goal): boolean {
   return state === "completed" || state === "abandoned";
 }

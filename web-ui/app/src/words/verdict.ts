@@ -16,6 +16,7 @@ const SUBJECTS: Record<Purpose, string> = {
   baseline: "the start",
   held_tests: "the result with the old tests",
   new_tests: "the start with the new tests",
+  merged: "the merge",
   setup: "other files",
   typed: "other files",
 };

@@ -56,11 +56,15 @@ export class Home {
   /** Makes the workspace a repository that has these files. */
   commit(files: Record<string, string | Uint8Array>): void {
     for (const [name, content] of Object.entries(files)) this.write(name, content);
-    const git = (...words: string[]): unknown =>
-      execFileSync("git", words, { cwd: this.work, env: this.env, stdio: "pipe" });
-    git("init");
-    git("add", ".");
-    git("-c", "user.name=test", "-c", "user.email=test@example.com", "commit", "-m", "Begin");
+    this.git("init", "--initial-branch=main");
+    this.git("config", "user.name", "test");
+    this.git("config", "user.email", "test@example.com");
+    this.git("add", ".");
+    this.git("commit", "-m", "Begin");
+  }
+
+  git(...words: string[]): string {
+    return execFileSync("git", words, { cwd: this.work, env: this.env, stdio: "pipe", encoding: "utf8" }).trim();
   }
 
   async rx(...words: string[]): Promise<string> {
