@@ -82,6 +82,35 @@ test("add a goal, approve, restart the daemon, open its diff, apply, and discard
   expect(existsSync(join(home.work, "rebate.rs"))).toBe(false);
 });
 
+test("the tree lands a selection and one goal, and shows what became of each", async ({ home, page, editor }) => {
+  home.commit({ "price.rs": PRICE });
+  for (const file of ["one", "two", "three"]) {
+    await home.settle(`Add ${file}`, [write(file, "new\n"), complete()], "--worktree");
+  }
+  home.write("two", "mine\n");
+  await editor.open();
+  await page.getByRole("tab", { name: "reasonixd" }).click();
+  const [one, two, three] = [editor.row("Add one"), editor.row("Add two"), editor.row("Add three")];
+  await expect(one).toContainText("to review");
+  for (const row of [one, two]) await row.locator(".label-name").click({ modifiers: ["ControlOrMeta"] });
+  await button(two, "Land…").click();
+  await expect(editor.dialog).toContainText(/Land 2 goals\?.*on main.*No check has passed/s);
+  await editor.photograph("land");
+  await button(editor.dialog, "Land").click();
+  await expect(editor.notice("Goal 1: landed on main")).toBeVisible();
+  await expect(editor.notice("Goal 2: not landed")).toContainText("uncommitted work in two");
+  await expect(one).toContainText(`landed ${home.git("rev-parse", "main").slice(0, 8)}`);
+  await expect(two).toContainText("not landed");
+
+  await three.hover();
+  await button(three, "Land…").click();
+  await expect(editor.dialog).toContainText("Land goal 3?");
+  await button(editor.dialog, "Another Branch…").click();
+  await editor.answer("which branch", "next");
+  await expect(editor.notice("Goal 3: landed on next")).toBeVisible();
+  expect(home.git("log", "-1", "--format=%s", "next")).toBe("Add three");
+});
+
 test("the tree shows a verdict, and runs the check again", async ({ home, page, editor }) => {
   home.commit({ "price.rs": PRICE });
   await home.settle("Triple it", [edit("price.rs", "* 2", "* 3"), complete()], "--verify", "grep -q 3 price.rs");

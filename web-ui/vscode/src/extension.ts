@@ -5,6 +5,7 @@ import { addGoal, addGoalFromSelection, offerFixes, type Subject } from "./add.t
 import { Changes } from "./changes.ts";
 import { checkAgain } from "./check.ts";
 import { Connection } from "./connection.ts";
+import { land } from "./land.ts";
 import { complain } from "./messages.ts";
 import { announce } from "./notices.ts";
 import { Panel } from "./panel.ts";
@@ -26,7 +27,7 @@ export function activate(context: ExtensionContext): void {
   const [panel, changes] = [new Panel(connection, context), new Changes(daemon)];
   const adding = { daemon, kept: context.workspaceState };
 
-  const onGoal = (verb: "check" | "apply" | "discard", run: typeof apply) => async (target?: Target) => {
+  const onGoal = (verb: "check" | "land" | "apply" | "discard", run: typeof apply) => async (target?: Target) => {
     const view = await pickSession(daemon, target?.id ?? changes.reviewed(), (view) => offersOf(view).includes(verb));
     if (view?.kind === "goal") await run(daemon, view);
   };
@@ -52,16 +53,22 @@ export function activate(context: ExtensionContext): void {
       if (view) await changes.show(view, target?.id && target.path);
     }),
     command("check", onGoal("check", checkAgain)),
+    command("land", async (target?: Target, selection: Target[] = []) => {
+      // A selection can hold files and headings too.
+      const ids = selection.flatMap(({ id }) => (id && daemon.known.getState().sessions.has(id) ? [id] : []));
+      if (target?.id && ids.includes(target.id)) return land(daemon, ids);
+      return onGoal("land", (_, goal) => land(daemon, [goal.id]))(target);
+    }),
     command("apply", onGoal("apply", apply)),
     command("discard", onGoal("discard", discard)),
     command("start", () => connection.start()),
   );
 }
 
-function command(name: string, run: (argument: never) => Promise<void> | void): Disposable {
-  return commands.registerCommand(`reasonixd.${name}`, async (argument: never) => {
+function command(name: string, run: (...given: never[]) => Promise<void> | void): Disposable {
+  return commands.registerCommand(`reasonixd.${name}`, async (...given: never[]) => {
     try {
-      await run(argument);
+      await run(...given);
     } catch (error) {
       // Left to the editor, its message would be shown with live links.
       void complain(error);

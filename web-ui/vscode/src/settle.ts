@@ -16,13 +16,13 @@ import { unsavedAmong } from "./folders.ts";
 import { labelOf } from "./looks.ts";
 import { inert, notify } from "./messages.ts";
 
-type Offer = "review" | "check" | "apply" | "discard";
+type Offer = "review" | "check" | "land" | "apply" | "discard";
 
 /** What can be done with a session's changes now. */
 export function offersOf(view: SessionView): Offer[] {
   const isDiscarded = view.kind === "goal" && view.checkout?.state === "discarded";
   const review: Offer[] = view.changed_files.length > 0 && !isDiscarded ? ["review"] : [];
-  return [...review, ...(["check", "apply", "discard"] as const).filter((action) => allows(view, action))];
+  return [...review, ...(["check", "land", "apply", "discard"] as const).filter((action) => allows(view, action))];
 }
 
 export async function apply({ link }: Daemon, goal: GoalView): Promise<void> {
@@ -42,7 +42,7 @@ export async function discard({ link }: Daemon, goal: GoalView): Promise<void> {
   if (await confirms("Discard", goal, notes)) report(discarded(goal, await link.call("goal.discard", { id: goal.id })));
 }
 
-function unsavedNote(documents: TextDocument[]): string | false {
+export function unsavedNote(documents: TextDocument[]): string | false {
   const names = documents.map(({ uri }) => workspace.asRelativePath(uri)).join(", ");
   return names !== "" && `You have unsaved edits in ${names}, which it cannot see. Save them first.`;
 }

@@ -11,6 +11,7 @@ import {
   workspace,
 } from "vscode";
 import type { Daemon } from "../../app/src/daemon/mirror.ts";
+import { changesLabels, landingProgress } from "../../app/src/words/landing.ts";
 import { type GoalView, nameOf, needsYou, stateOf } from "../../app/src/words/standing.ts";
 import { lastName, oneLine, safe, sentenceOf } from "../../app/src/words/text.ts";
 import { explanationOf } from "../../app/src/words/verdict.ts";
@@ -27,6 +28,7 @@ export function showGoals({ known }: Daemon): Disposable {
   let nodes: Node[] = [];
   const changed = new EventEmitter<undefined>();
   const tree = window.createTreeView<Node>("reasonixd.goals", {
+    canSelectMany: true,
     treeDataProvider: {
       onDidChangeTreeData: changed.event,
       getChildren: (node) => (node ? node.children : nodes),
@@ -74,12 +76,14 @@ function goalNode(goal: GoalView, place = ""): Node {
     `${nameOf(goal)}, ${stateOf(goal)}`,
     goal.objective,
     explanationOf(goal),
+    landingProgress(goal),
+    goal.pull_request?.url,
     goal.summary && `The model says: ${goal.summary}`,
   ];
   return {
     id,
     label: labelOf(goal),
-    description: inert(place + stateOf(goal)),
+    description: inert(place + [...changesLabels(goal).map(({ text }) => text), stateOf(goal)].join(" · ")),
     // A string, which is shown as it is. A MarkdownString would load images.
     tooltip: facts.flatMap((fact) => (fact ? [oneLine(fact, 400)] : [])).join("\n"),
     iconPath: iconOf(goal),
