@@ -136,9 +136,8 @@ test("discarding says that applied work stays, and offers no reopening", async (
   await button(page, "Discard").click();
   await expect(page.getByRole("dialog")).toContainText("are set aside");
   await expect(page.getByRole("dialog")).not.toContainText(stays);
-  await page.keyboard.press("Escape");
+  // An applied goal has no Discard, so this is a dialog that was open meanwhile.
   await home.rx("goal", "apply", "2");
-  await button(page, "Discard").click();
   await expect(page.getByRole("dialog")).toContainText(stays);
   await confirm(page, "Discard");
   await expect(page.locator(".empty")).toContainText(stays);
