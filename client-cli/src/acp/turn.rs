@@ -79,7 +79,8 @@ impl EditorThread {
         if lock(&self.tasks).first().is_none_or(AbortHandle::is_finished) {
             self.resume();
         }
-        if effect != Effect::default() {
+        effect.warnings.iter().for_each(|warning| self.send_note(&markdown::inline(warning)));
+        if effect.text.is_some() || effect.show.is_some() || effect.session.is_some() {
             self.take_echo();
             self.show(effect).await?;
             return Ok(acp::StopReason::EndTurn);
@@ -140,8 +141,7 @@ impl EditorThread {
         }
     }
 
-    async fn show(&self, Effect { session, text, show, warnings, .. }: Effect) -> Result<(), Problem> {
-        warnings.iter().for_each(|warning| self.send_note(&markdown::inline(warning)));
+    async fn show(&self, Effect { session, text, show, .. }: Effect) -> Result<(), Problem> {
         if let Some(text) = &text {
             self.send_note(text);
         }

@@ -31,7 +31,7 @@ fn a_list_is_added_whole_or_not_at_all_and_never_twice() {
     let list = "\u{feff}# Tonight\r\n- [ ] Añadir\r\n  more\r\n- [x] Done\r\n- [ ] B\r\n- [ ] B\r\n";
     let utf16: Vec<u8> = list.encode_utf16().flat_map(u16::to_le_bytes).collect();
     let rehearsal = add_list(&home, "tonight.md", &utf16, &[&later[..], &["--dry-run"]].concat()).exits(0);
-    assert_eq!(rehearsal.stdout, "line 2: Añadir…\nline 5: B\nline 6: B (a repeat)\n");
+    assert_eq!(rehearsal.stdout, "line 2: Añadir more\nline 5: B\nline 6: B (a repeat)\n");
     assert_eq!(home.rx(&["goal", "list", "--json"]).json(), json!([]));
 
     let added = add_list(&home, "tonight.md", &utf16, &later).exits(0);

@@ -26,6 +26,7 @@ methods! {
     Changes "goal.add": GoalAdd {
         /// What is to be done.
         #[serde(default)]
+        #[schemars(!default)]
         pub objective: String,
         /// An absolute path. The workspace is its git top level, else the folder itself. `verify` and `setup` run here.
         pub workspace: PathBuf,

@@ -98,6 +98,7 @@ impl TuiApp {
                 Ok(goal) => {
                     app.page_message = goal.overview.warnings.first().cloned();
                     board.add(goal);
+                    app.poll();
                 }
                 Err(_) => board.edit_draft(draft),
             }

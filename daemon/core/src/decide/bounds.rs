@@ -157,7 +157,8 @@ impl Session {
             return Some((GoalTrigger::Block(WaitReason::Input), why));
         }
         // One that is about to land may yet be handed back, and change.
-        if predecessors.iter().any(|goal| goal.standing != Standing::Completed || goal.is_in_landing_queue()) {
+        let is_unfinished = |goal: &Goal| goal.standing != Standing::Completed || goal.is_in_landing_queue();
+        if !awaited.is_empty() && predecessors.iter().any(is_unfinished) {
             return Some(wait_for_goals(&awaited));
         }
         let has_begun = self.goal.as_ref().is_some_and(|goal| goal.began.is_some());

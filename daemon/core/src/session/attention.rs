@@ -205,28 +205,32 @@ mod tests {
 
     #[test]
     fn a_waiting_goal_needs_a_person_unless_it_was_paused_or_goes_on_by_itself() {
-        check(IN_PLACE, &[], "none: say pause cancel remove");
-        check(IN_PLACE, &[state("active")], "none: say pause cancel");
-        check(IN_PLACE, &[waiting("paused")], "none: say resume cancel rewind remove");
+        check(IN_PLACE, &[], "none: say pause cancel edit remove");
+        check(IN_PLACE, &[state("active")], "none: say pause cancel edit");
+        check(IN_PLACE, &[waiting("paused")], "none: say resume cancel edit retry rewind remove");
         for reason in ["input", "budget", "stalled", "provider", "storage"] {
-            check(IN_PLACE, &[waiting(reason)], &format!("{reason}: say pause resume cancel rewind remove"));
+            check(IN_PLACE, &[waiting(reason)], &format!("{reason}: say pause resume cancel edit retry rewind remove"));
         }
         let outage =
             json!({"type": "goal_changed", "state": "waiting", "reason": "provider", "until": "2030-01-01T00:00:00Z"});
-        check(IN_PLACE, &[outage], "none: say pause resume cancel rewind remove");
-        check(IN_PLACE, &[request("approval"), waiting("approval")], "approval: approve deny say pause cancel remove");
+        check(IN_PLACE, &[outage], "none: say pause resume cancel edit retry rewind remove");
+        check(
+            IN_PLACE,
+            &[request("approval"), waiting("approval")],
+            "approval: approve deny say pause cancel edit retry remove",
+        );
     }
 
     #[test]
     fn changes_can_be_settled_once_a_goal_has_stopped() {
         let ready = || worktree("base", "base", "ready");
-        check(IN_PLACE, &[file_written(), state("completed")], "none: say discard rewind remove");
-        check(IN_WORKTREE, &[ready(), state("active"), file_written()], "none: say pause cancel");
-        check(IN_WORKTREE, &[ready(), waiting("paused")], "none: say resume cancel discard rewind remove");
+        check(IN_PLACE, &[file_written(), state("completed")], "none: say edit retry discard rewind remove");
+        check(IN_WORKTREE, &[ready(), state("active"), file_written()], "none: say pause cancel edit");
+        check(IN_WORKTREE, &[ready(), waiting("paused")], "none: say resume cancel edit retry discard rewind remove");
         check(
             IN_WORKTREE,
             &[ready(), file_written(), waiting("paused")],
-            "none: say resume cancel land apply discard rewind remove",
+            "none: say resume cancel edit retry land apply discard rewind remove",
         );
     }
 
@@ -236,14 +240,18 @@ mod tests {
         check(
             IN_WORKTREE,
             &ended(worktree("new", "base", "ready"), "completed"),
-            "review: say land apply discard rewind remove",
+            "review: say edit retry land apply discard rewind remove",
         );
         check(
             IN_WORKTREE,
             &ended(worktree("new", "base", "removed"), "abandoned"),
-            "review: land apply discard rewind remove",
+            "review: retry land apply discard rewind remove",
         );
-        check(IN_WORKTREE, &ended(worktree("new", "new", "ready"), "completed"), "none: say land rewind remove");
-        check(IN_WORKTREE, &ended(worktree("new", "base", "discarded"), "completed"), "none: rewind remove");
+        check(
+            IN_WORKTREE,
+            &ended(worktree("new", "new", "ready"), "completed"),
+            "none: say edit retry land rewind remove",
+        );
+        check(IN_WORKTREE, &ended(worktree("new", "base", "discarded"), "completed"), "none: retry rewind remove");
     }
 }

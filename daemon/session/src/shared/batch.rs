@@ -30,14 +30,15 @@ impl SessionFactory {
         goals: Vec<NewSession>,
         screening: Screening,
     ) -> Result<Vec<SessionDraft>, (usize, Problem)> {
-        let mut drafters: HashMap<PathBuf, Arc<Drafter>> = HashMap::new();
+        let mut drafters: HashMap<(PathBuf, Option<String>), Arc<Drafter>> = HashMap::new();
         let mut drafts = Vec::with_capacity(goals.len());
         for (position, new) in goals.into_iter().enumerate() {
             let draft = async {
-                if !drafters.contains_key(&new.folder) {
-                    drafters.insert(new.folder.clone(), self.drafter(new.folder.clone(), Some(env.clone())).await?);
+                let key = (new.folder.clone(), new.model.clone());
+                if !drafters.contains_key(&key) {
+                    drafters.insert(key.clone(), self.drafter(&new, Some(env.clone())).await?);
                 }
-                self.draft_with(drafters[&new.folder].clone(), new, screening).await
+                self.draft_with(drafters[&key].clone(), new, screening).await
             };
             drafts.push(Box::pin(draft).await.map_err(|problem| (position, problem))?);
         }

@@ -118,12 +118,12 @@ impl SessionDraft {
     }
 }
 
-/// Drafts the sessions that one client asks for in one folder, and does only once what they have in common.
+/// Drafts the sessions that one client asks for with one folder and one model, and does only once what they have in common.
 pub(super) struct Drafter {
     pub client: Arc<PeerContext>,
     pub redactor: Redactor,
-    /// By the reference that was given, and by whether the price and the support for images must be known.
-    pub models: Mutex<HashMap<(Option<String>, bool, bool), Arc<ResolvedModel>>>,
+    /// Their model, by whether the price and the support for images must be known.
+    pub models: Mutex<HashMap<(bool, bool), Arc<ResolvedModel>>>,
     store: Arc<Store>,
     directory: Arc<SessionDirectory>,
     places: Arc<Places>,

@@ -1,6 +1,6 @@
 //! Makes a new session: drafts it, stores it and has it started.
 
-use std::{path::PathBuf, sync::Arc};
+use std::sync::Arc;
 
 use reasonix_base::{blocking, lock};
 use reasonix_config::ResolvedModel;
@@ -43,7 +43,7 @@ impl SessionFactory {
 
     /// Works a session out, and stores no log.
     pub async fn draft(&self, new: NewSession, env: Option<Environment>) -> Result<SessionDraft, Problem> {
-        Box::pin(self.draft_with(self.drafter(new.folder.clone(), env).await?, new, Screening::Real)).await
+        Box::pin(self.draft_with(self.drafter(&new, env).await?, new, Screening::Real)).await
     }
 
     /// Stores a session, starts its task, and gives its view once the task has had its first look at it.
@@ -56,9 +56,13 @@ impl SessionFactory {
         Ok(self.directory.send(stored.id(), SessionRequest::View(None)).await.unwrap_or(stored))
     }
 
-    pub(super) async fn drafter(&self, folder: PathBuf, env: Option<Environment>) -> Result<Arc<Drafter>, Problem> {
+    /// A drafter for the sessions that have the folder and the model of `new`.
+    pub(super) async fn drafter(&self, new: &NewSession, env: Option<Environment>) -> Result<Arc<Drafter>, Problem> {
         self.directory.refuse_if_stopping()?;
+        let folder = new.folder.clone();
         let client = self.configs.client_context(folder.clone(), env).await?;
+        // A key in the keyring is known, and so can be kept out of the log, only once its model has been looked up.
+        client.config.model(new.model.as_deref(), &client.env)?;
         let (store, directory, places) = (self.store.clone(), self.directory.clone(), self.configs.places().clone());
         blocking(move || Drafter::new(&folder, client, store, directory, places).map(Arc::new)).await
     }
@@ -117,7 +121,7 @@ impl SessionFactory {
     /// The model's server is asked about it only if the session could not start without that.
     async fn model_for(&self, new: &NewSession, drafter: &Drafter) -> Result<Arc<ResolvedModel>, Problem> {
         let (needs_price, needs_vision) = (new.has_cap_on_money(&self.store), !new.images.is_empty());
-        let (client, key) = (&drafter.client, (new.model.clone(), needs_price, needs_vision));
+        let (client, key) = (&drafter.client, (needs_price, needs_vision));
         if let Some(model) = lock(&drafter.models).get(&key) {
             return Ok(model.clone());
         }
