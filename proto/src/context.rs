@@ -115,3 +115,19 @@ pub struct Hit {
     /// The text around the match.
     pub excerpt: String,
 }
+
+growing_enum! {
+    /// What the host does to a prompt that a provider has refused for what it holds.
+    pub enum Remedy as "snake_case" {
+        /// It leaves out the images that the model has seen already.
+        OldImages,
+        /// It leaves out the images that have come since the last reply.
+        NewestImages,
+        /// It withholds the outputs that have come since the last reply.
+        NewestResults,
+        /// It withholds the model's last few replies, and their outputs.
+        RecentSteps,
+        /// It puts everything back, since nothing has helped.
+        Undo,
+    }
+}

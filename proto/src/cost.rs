@@ -28,6 +28,9 @@ pub struct Charge {
     /// A large cache miss, if it had one.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub miss: Option<Miss>,
+    /// Whether the request was cut off, so that some of its usage is the host's estimate.
+    #[serde(skip_serializing_if = "std::ops::Not::not")]
+    pub is_estimate: bool,
 }
 
 /// Money that was saved, in the currency of the cost beside it.
@@ -86,13 +89,22 @@ pub struct Spend {
     pub cost: Option<Money>,
     /// Requests that `cost` leaves out, as their price or usage is unknown, or their currency is another.
     pub unpriced: u32,
+    /// How many of the requests were cut off, and have an estimate in place of their cost.
+    pub estimated: u32,
     /// What the cache and pruning saved.
     pub saved: Option<Saved>,
 }
 
 impl From<&Charge> for Spend {
-    fn from(Charge { usage, cost, saved, .. }: &Charge) -> Self {
-        Self { requests: 1, usage: *usage, cost: cost.clone(), unpriced: cost.is_none().into(), saved: *saved }
+    fn from(Charge { usage, cost, saved, is_estimate, .. }: &Charge) -> Self {
+        Self {
+            requests: 1,
+            usage: *usage,
+            cost: cost.clone(),
+            unpriced: cost.is_none().into(),
+            estimated: (*is_estimate).into(),
+            saved: *saved,
+        }
     }
 }
 
@@ -100,6 +112,7 @@ impl Spend {
     /// Adds `other` to this sum. If its currency is another, its requests count as unpriced.
     pub fn add(&mut self, other: &Self) {
         self.requests += other.requests;
+        self.estimated += other.estimated;
         if let Some(usage) = other.usage {
             *self.usage.get_or_insert_default() += usage;
         }

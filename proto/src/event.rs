@@ -453,10 +453,18 @@ pub enum EventKind {
     },
     /// A person has commented on a line of the diff. A comment with no text deletes the one at its place.
     CommentSet(crate::review::ReviewComment),
-    /// A request was stopped while the model was writing its reply.
+    /// A provider has refused the prompt, and the host has changed it for the next attempt.
+    PromptMended {
+        /// What it has done.
+        remedy: crate::context::Remedy,
+    },
+    /// A request was cut off by a person, by the goal's time limit or by a stop of the daemon.
     ReplyInterrupted {
-        /// What it had written.
+        /// What the model had written, if a person stopped it.
         text: String,
+        /// What the request is thought to have cost. Null if it was never sent.
+        #[serde(default)]
+        charge: Option<Charge>,
     },
     /// A person gave the goal new bounds.
     TermsChanged(Terms),
@@ -489,9 +497,10 @@ impl EventKind {
     pub fn charge(&self) -> Option<&Charge> {
         match self {
             Self::ModelReplied(Reply { charge, .. }) | Self::Summarised { charge, .. } => Some(charge),
-            Self::SummaryFailed { charge, .. } | Self::ModelFailed { charge, .. } | Self::Triaged { charge, .. } => {
-                charge.as_ref()
-            }
+            Self::ReplyInterrupted { charge, .. }
+            | Self::SummaryFailed { charge, .. }
+            | Self::ModelFailed { charge, .. }
+            | Self::Triaged { charge, .. } => charge.as_ref(),
             _ => None,
         }
     }
@@ -640,6 +649,16 @@ pub enum Fault {
     Garbled,
     /// The provider no longer takes the reasoning that it made.
     StaleReasoning,
+    /// The request has too many bytes or images.
+    TooLarge,
+    /// An image in it was refused.
+    Image,
+    /// A content filter refused it, or the reply to it.
+    Content,
+    /// It has an optional field that the server does not take, or lacks one that the server needs.
+    Unsupported,
+    /// It was refused for a reason that the host does not know.
+    Refused,
     /// Trying again cannot help.
     Fatal,
 }

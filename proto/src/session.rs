@@ -113,6 +113,8 @@ pub struct Goal {
     pub hint: Option<String>,
     /// When it goes on by itself.
     pub until: Option<Timestamp>,
+    /// How its model has failed, if it waits for that.
+    pub fault: Option<crate::event::Fault>,
 
     /// What the model last said of the goal. It is a claim, not a fact.
     pub summary: Option<String>,
@@ -194,6 +196,9 @@ pub struct Chat {
     pub working: bool,
     /// How its last turn ended; null while it works.
     pub ended: Option<TurnEnd>,
+    /// Whether the model's last reply was cut off at its limit of tokens.
+    #[serde(default)]
+    pub is_cut_off: bool,
 }
 
 impl Overview {

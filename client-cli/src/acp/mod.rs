@@ -44,7 +44,7 @@ pub async fn serve() -> Result<Exit, Problem> {
         .v1()
         .name("rx")
         .on_receive_request(
-            async |_: acp::InitializeRequest, answer, _| answer.respond(initialize_response()),
+            async |request: acp::InitializeRequest, answer, _| answer.respond(initialize_response(&request)),
             on_receive_request!(),
         )
         .on_receive_request(
@@ -114,7 +114,10 @@ pub async fn serve() -> Result<Exit, Problem> {
     Ok(Exit::Done)
 }
 
-fn initialize_response() -> acp::InitializeResponse {
+fn initialize_response(request: &acp::InitializeRequest) -> acp::InitializeResponse {
+    // The editor adds these arguments to the command that it starts the agent with.
+    let setup = acp::AuthMethodTerminal::new("setup", "Choose a model").args(vec!["--setup".into()]);
+    let can_set_up = request.client_capabilities.auth.terminal && destination::host().is_none();
     let capabilities = acp::AgentCapabilities::new()
         .load_session(true)
         .prompt_capabilities(acp::PromptCapabilities::new().image(true).embedded_context(true))
@@ -123,6 +126,7 @@ fn initialize_response() -> acp::InitializeResponse {
     let title = destination::host().map_or("reasonixd".into(), |host| format!("reasonixd on {host}"));
     acp::InitializeResponse::new(ProtocolVersion::V1)
         .agent_capabilities(capabilities)
+        .auth_methods(Vec::from_iter(can_set_up.then_some(acp::AuthMethod::Terminal(setup))))
         .agent_info(acp::Implementation::new("reasonixd", VERSION).title(title))
 }
 

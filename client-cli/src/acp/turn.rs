@@ -108,6 +108,13 @@ impl EditorThread {
             !matches!(before, SessionView::Chat(then) if !then.working && then.overview.turns == chat.overview.turns);
         match chat.ended.map(|end| (end.reason, end.detail, end.hint)) {
             Some((TurnEndReason::Interrupted, ..)) => Ok(acp::StopReason::Cancelled),
+            Some((TurnEndReason::Stalled | TurnEndReason::Budget, Some(why), hint)) if ended_now => {
+                self.send_note(&markdown::inline(&format!(
+                    "The turn has stopped: {why}. {}",
+                    hint.unwrap_or_default()
+                )));
+                Ok(if chat.is_cut_off { acp::StopReason::MaxTokens } else { acp::StopReason::MaxTurnRequests })
+            }
             Some((reason, Some(why), hint)) if reason != TurnEndReason::Done && ended_now => {
                 Err(Problem::new(Code::Provider, why, hint.unwrap_or_default()))
             }

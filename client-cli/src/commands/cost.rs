@@ -47,6 +47,9 @@ impl CostCommand {
 fn print(bill: &Bill) {
     let total = &bill.total;
     out!("{BOLD}{}{BOLD:#} for {}{}", report::cost(total), count(total.requests, "request"), report::tokens(total));
+    if total.estimated > 0 {
+        out!("That has an estimate for {} that did not finish.", count(total.estimated, "request"));
+    }
     if total.unpriced > 0 && total.cost.is_some() {
         out!("That leaves out {}, of unknown cost or in another currency.", count(total.unpriced, "request"));
     }

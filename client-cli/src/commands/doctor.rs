@@ -4,7 +4,7 @@ use clap::Args;
 use reasonix_proto::{
     Problem, VERSION,
     health::{Finding, Health},
-    method::{StoreRebuild, WorkspaceCheck},
+    method::{ProviderTrial, StoreRebuild, WorkspaceCheck},
     socket::Places,
 };
 
@@ -26,6 +26,11 @@ pub struct DoctorCommand {
     /// Send no request, and start no server
     #[arg(long)]
     offline: bool,
+    /// Only try a model, by default the usual one, on tools, reasoning, usage, its cache, a prune and an image. That
+    /// takes up to four requests of about 6,000 tokens
+    #[arg(long, value_name = "MODEL", num_args = 0..=1, conflicts_with_all = ["offline", "rebuild"])]
+    #[expect(clippy::option_option, reason = "clap's form of a flag whose value may be left out")]
+    provider: Option<Option<String>>,
     /// First make the catalogue anew from the logs
     #[arg(long)]
     rebuild: bool,
@@ -36,10 +41,17 @@ pub struct DoctorCommand {
 impl DoctorCommand {
     pub async fn run(self) -> CommandResult {
         let (places, mut findings) = (Places::find()?, Vec::new());
-        if let Err(problem) = self.ask_daemon(&places, &mut findings).await {
-            findings.push(Finding::of("daemon", Err(problem)));
+        if let Some(model) = self.provider.clone() {
+            findings = DaemonLink::open()
+                .await?
+                .call(ProviderTrial { workspace: working_folder()?, env: environment(), model })
+                .await?;
+        } else {
+            if let Err(problem) = self.ask_daemon(&places, &mut findings).await {
+                findings.push(Finding::of("daemon", Err(problem)));
+            }
+            findings.push(service::finding(&places));
         }
-        findings.push(service::finding(&places));
         if self.format.json {
             view::json(&findings)
         } else {

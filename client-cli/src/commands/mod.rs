@@ -84,7 +84,11 @@ pub enum RxCommand {
     Web(web::WebCommand),
     Desktop(desktop::DesktopCommand),
     /// Speak the Agent Client Protocol on stdin and stdout, for Zed, JetBrains, Neovim and Emacs
-    Acp,
+    Acp {
+        /// Run `rx setup` instead, as an editor does to sign in
+        #[arg(long, hide = true)]
+        setup: bool,
+    },
     Rpc(rpc::RpcCommand),
     /// List, read, search, export and remove chats and goals
     #[command(subcommand)]
@@ -140,7 +144,8 @@ impl RxCommand {
                 Self::Gc(command) => command.run().await,
                 Self::Web(command) => command.run().await,
                 Self::Desktop(command) => command.run().await,
-                Self::Acp => crate::acp::serve().await,
+                Self::Acp { setup: true } => setup::SetupCommand::default().run().await,
+                Self::Acp { setup: false } => crate::acp::serve().await,
                 Self::Rpc(command) => command.run().await,
                 Self::Trust(command) => command.run().await,
                 Self::Session(command) => command.run().await,

@@ -263,10 +263,12 @@ fn at_most(mut lines: Vec<String>, most: usize) -> Vec<String> {
 }
 
 pub fn cost(spend: &Spend) -> String {
-    spend
-        .cost
-        .as_ref()
-        .map_or("unknown".into(), |cost| format!("{}{cost}", if spend.unpriced > 0 { "at least " } else { "" }))
+    match &spend.cost {
+        None => "unknown".into(),
+        Some(cost) if spend.unpriced > 0 => format!("at least {cost}"),
+        Some(cost) if spend.estimated > 0 => format!("about {cost}"),
+        Some(cost) => cost.to_string(),
+    }
 }
 
 pub fn hit_rate(usage: Usage) -> Option<String> {

@@ -1,5 +1,6 @@
 //! The real `rx` and daemon, through real processes, sockets and files. Only the model is scripted.
 
+mod add_ons;
 mod approvals;
 mod cli;
 mod compaction;
@@ -53,6 +54,7 @@ mod subagents;
 mod terminal;
 mod transcript;
 mod typed;
+mod vendors;
 mod verdicts;
 mod whole_night;
 mod worktree_copies;

@@ -293,7 +293,7 @@ fn a_refusal_a_question_and_a_failure_are_each_told() {
     assert!(!home.has("b.txt"));
     has(&editor.text("agent_message_chunk"), "Which port?");
     has(editor.prompt("8080")["error"]["message"].as_str().unwrap(), "no such thing");
-    has(&model.results()[1], "8080");
+    assert!(model.requests().iter().any(|request| request.said_by("tool").contains(&"8080".into())));
 }
 
 #[test]

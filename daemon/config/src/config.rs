@@ -99,6 +99,8 @@ pub struct Config {
     pub(crate) load_warnings: Vec<String>,
     /// The manifest of each extension that is enabled, whether or not it is valid.
     pub(crate) manifests: Vec<PathBuf>,
+    /// The variables that a trusted project's settings for Claude Code give to commands.
+    pub project_variables: BTreeMap<String, String>,
     /// Whether Claude Code's hooks run.
     pub(crate) claude_hooks: bool,
     pub(crate) default_model: Option<String>,
@@ -164,6 +166,7 @@ impl Config {
             project_secrets: ProjectSecrets::default(),
             load_warnings: Vec::new(),
             manifests: Vec::new(),
+            project_variables: BTreeMap::new(),
             claude_hooks: true,
             default_model: None,
             is_default_model_stated: false,
@@ -191,6 +194,14 @@ impl Config {
             warnings.push(format!("{problem}; its servers are left out"));
         }
         warnings.into_iter()
+    }
+
+    /// A warning for each enabled server whose settings name variables that have no value and no fallback.
+    pub fn unset_server_variables(&self, env: &Environment) -> impl Iterator<Item = String> {
+        self.servers.iter().filter(|(_, server)| server.is_enabled()).filter_map(move |(name, server)| {
+            let unset = server.unset_variables(&|name| self.variable(name, env)).join(", ");
+            (!unset.is_empty()).then(|| format!("the MCP server {name} uses variables that are not set: {unset}"))
+        })
     }
 
     /// The value for `${NAME}` in a server's settings: from the session's `env`, the daemon's environment or a `.env`.

@@ -44,7 +44,7 @@ pub use import::{
     mcp_json::MCP_JSON,
 };
 pub use mcp_server::{LentServers, McpServerConfig, McpServerError, McpTimeouts, OAuthConfig};
-pub use models::{BASE_URL_VARIABLE, KeySource, ResolvedModel, ServerLaunch, currency_code};
+pub use models::{BASE_URL_VARIABLE, KeySource, ResolvedModel, ServerLaunch, ServerQuirk, currency_code};
 pub use package::Package;
 pub use presets::presets;
 pub use project::only_tightens;

@@ -83,6 +83,7 @@ impl Config {
 
     fn load_project_hooks(&mut self, project: &ProjectSettings) -> Result<(), Problem> {
         for file in &project.claude_hooks {
+            self.project_variables.extend(claude::variables(&file.text));
             // If the workspace is the home folder, one of these is the user's own file, which is loaded already.
             if self.claude_hooks && Some(&file.path) != claude::user_settings_path().as_ref() {
                 self.add_claude_hooks(&file.path, &file.text)?;

@@ -174,6 +174,19 @@ impl McpServerConfig {
         }
     }
 
+    /// The names in its `${NAME}`s that have no fallback, and for which `lookup` has no value.
+    pub(crate) fn unset_variables(&self, lookup: &dyn Fn(&str) -> Option<String>) -> Vec<String> {
+        let texts = [&self.command, &self.url]
+            .into_iter()
+            .chain(&self.args)
+            .chain(self.env.values())
+            .chain(self.headers.values());
+        let names = texts.flat_map(|text| text.split("${").skip(1)).filter_map(|rest| Some(rest.split_once('}')?.0));
+        let unset: std::collections::BTreeSet<&str> =
+            names.filter(|name| !name.contains(":-") && lookup(name).is_none()).collect();
+        unset.into_iter().map(String::from).collect()
+    }
+
     /// The server with each `${NAME}` filled in by `lookup`, and the secrets that it then holds.
     pub fn expanded(&self, lookup: &dyn Fn(&str) -> Option<String>) -> (Self, Vec<String>) {
         let mut server = self.clone();

@@ -17,7 +17,7 @@ pub(crate) struct ProjectSettings {
     pub(crate) config_file: ProjectFile,
     pub(crate) mcp_json: ProjectFile,
     pub(crate) hooks: ProjectFile,
-    /// Claude Code's settings files, with nothing in their text but the hooks.
+    /// Claude Code's settings files, with nothing in their text but the hooks and the variables.
     pub(crate) claude_hooks: Vec<ProjectFile>,
     pub(crate) claude_restrictions: Vec<ClaudeRestrictions>,
 }

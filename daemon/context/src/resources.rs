@@ -122,6 +122,17 @@ impl ResourceDirs {
         allowed.filter_map(|found| self.read_file(kind, found)).collect()
     }
 
+    /// A warning for each skill that is left out because its file cannot be read.
+    pub fn unreadable_skills(&self, may_read: &dyn Fn(&Path) -> bool) -> Vec<String> {
+        let allowed = self
+            .locate(ResourceKind::Skill)
+            .into_iter()
+            .filter(|found| self.may_use(&found.path, found.owner, may_read));
+        allowed
+            .filter_map(|found| Some(format!("{}, so that skill is left out", read_markdown(&found.path).err()?)))
+            .collect()
+    }
+
     fn read_file(&self, kind: ResourceKind, location: ResourceLocation) -> Option<ResourceFile> {
         let ResourceLocation { mut name, path, owner } = location;
         let document = FrontMatterDocument::parse(&read_markdown(&path).ok()?);
@@ -204,6 +215,8 @@ fn search_entry(path: PathBuf, prefix: &str, depth: usize, owner: ResourceOwner,
     let skill_file = path.join(SKILL_FILE);
     if skill_file.is_file() {
         found.push(ResourceLocation { name, path: skill_file, owner });
+    } else if path.file_name().is_some_and(|name| name.eq_ignore_ascii_case("README.md")) {
+        // It describes the folder.
     } else if let Some(name) = name.strip_suffix(".md") {
         found.push(ResourceLocation { name: name.into(), path, owner });
     } else if depth > 1 {

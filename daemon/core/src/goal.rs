@@ -89,6 +89,7 @@ pub struct GoalState {
     pub(crate) holds_lease: bool,
     /// A claim of the model's that the host has yet to act on.
     pub(crate) claim: Option<ClaimedStatus>,
+    pub(crate) has_claimed_completion: bool,
     /// How many checks have failed in a row, with no file changed in between.
     pub(crate) failed_checks: u32,
     pub(crate) next_run: Option<SessionId>,
@@ -159,6 +160,7 @@ impl GoalState {
             active_time: SignedDuration::ZERO,
             holds_lease: false,
             claim: None,
+            has_claimed_completion: false,
             failed_checks: 0,
             next_run: None,
             retried_as: None,
@@ -207,6 +209,7 @@ impl GoalState {
             EventKind::ModelAsked { .. } => (self.claim, self.last_commit) = (None, None),
             EventKind::GoalClaimed { status, summary } => {
                 self.summary = Some(summary.clone());
+                self.has_claimed_completion |= *status == ClaimedStatus::Completed;
                 self.claim = (*status != ClaimedStatus::Active).then_some(*status);
                 self.verification.supersede_round();
             }

@@ -30,6 +30,14 @@ pub fn briefing(terms: &Terms) -> String {
     [BRIEFING.to_owned()].into_iter().chain(check).chain(subfolder).chain(suggested).collect()
 }
 
+/// What stands in the prompt for each kind of thing that a provider may have refused.
+pub(crate) const IMAGES_REFUSED: &str =
+    "[The host left out the images here, because the provider refused the request with them.]";
+pub(crate) const OUTPUT_REFUSED: &str = "[The host withheld this output, because the provider refused the request with it. Asking for it \
+again would be refused too, so ask for less of it or do without.]";
+pub(crate) const REPLY_REFUSED: &str =
+    "[The host withheld this reply and its arguments, because the provider refused the request with them.]";
+
 /// A person's message for a goal whose objective they have changed.
 pub fn new_objective(text: &str) -> String {
     format!("I have changed the objective. This replaces it:\n\n{text}")

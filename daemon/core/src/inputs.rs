@@ -139,6 +139,11 @@ impl GoalAllowance {
         Some(Explanation::new(format!("it has spent {cost} of its {limit}"), hint))
     }
 
+    /// How long the goal may still be active, if it has such a limit.
+    pub fn seconds_left(&self) -> Option<u64> {
+        Some(self.terms.max_seconds?.saturating_sub(self.seconds))
+    }
+
     fn exhausted_time(&self) -> Option<Explanation> {
         let limit = self.terms.max_seconds.filter(|limit| self.seconds >= *limit)?;
         let in_words = |seconds: u64| format!("{:#}", SignedDuration::from_secs(seconds as i64)).replace(' ', "");

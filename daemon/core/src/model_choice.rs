@@ -1,7 +1,7 @@
 //! Which model a session's next request goes to.
 
 use jiff::{SignedDuration, Timestamp};
-use reasonix_proto::{Event, EventKind, model::Switch};
+use reasonix_proto::{Event, EventKind, event::Fault, model::Switch};
 
 /// How long the fallback model stands in before the session's own model is tried again.
 const FALLBACK_DURATION: SignedDuration = SignedDuration::from_mins(10);
@@ -21,6 +21,7 @@ pub struct ModelChoice {
     lasting: NamedModel,
     for_this_turn: Option<NamedModel>,
     fallback: Option<Fallback>,
+    last_fault: Option<Fault>,
     /// How hard the model thinks. `None` is the provider's own setting.
     pub effort: Option<String>,
 }
@@ -29,11 +30,13 @@ pub struct ModelChoice {
 struct Fallback {
     model: NamedModel,
     until: Timestamp,
+    /// How the session's own model has failed.
+    cause: Option<Fault>,
 }
 
 impl ModelChoice {
     pub(crate) fn new(lasting: NamedModel) -> Self {
-        Self { lasting, for_this_turn: None, fallback: None, effort: None }
+        Self { lasting, for_this_turn: None, fallback: None, last_fault: None, effort: None }
     }
 
     /// The model that the next request goes to.
@@ -61,6 +64,11 @@ impl ModelChoice {
         self.fallback.is_some()
     }
 
+    /// How the session's own model has failed, if the fallback model is in use.
+    pub(crate) fn cause_of_fallback(&self) -> Option<Fault> {
+        self.fallback.as_ref()?.cause
+    }
+
     /// The event that ends the use of the fallback model, if it is time for that.
     pub fn end_of_fallback(&self, now: Timestamp) -> Option<EventKind> {
         if self.fallback.as_ref()?.until > now {
@@ -78,7 +86,10 @@ impl ModelChoice {
                 match switch {
                     Switch::Session => (self.lasting, self.for_this_turn) = (model, None),
                     Switch::Turn => self.for_this_turn = Some(model),
-                    Switch::Fallback => self.fallback = Some(Fallback { model, until: event.time + FALLBACK_DURATION }),
+                    Switch::Fallback => {
+                        self.fallback =
+                            Some(Fallback { model, until: event.time + FALLBACK_DURATION, cause: self.last_fault })
+                    }
                     Switch::Recovered => {}
                 }
             }
@@ -90,7 +101,8 @@ impl ModelChoice {
                 self.for_this_turn = None
             }
             // The fallback model is down too, so the next attempt goes to the session's own.
-            EventKind::ModelFailed { retry_at: None, .. } => {
+            EventKind::ModelFailed { retry_at: None, failure, .. } => {
+                self.last_fault = Some(failure.fault);
                 if let Some(fallback) = &mut self.fallback {
                     fallback.until = event.time;
                 }

@@ -20,6 +20,8 @@ const LONGEST_DELAY: SignedDuration = SignedDuration::from_secs(60);
 #[derive(Debug, Clone, PartialEq)]
 pub(crate) struct RetryState {
     pub failure: Failure,
+    /// How the session's own model has failed, which `failure` does not say if it is the fallback's.
+    pub own_fault: Fault,
     /// Counts from 1.
     pub attempt: u32,
     /// `None` once the host has given up for now.
@@ -33,14 +35,16 @@ impl RetryState {
     /// models is met at the usual slow pace.
     pub fn switch_to_fallback(&mut self, now: Timestamp) {
         self.retry_at = Some(now);
-        if self.attempt == ATTEMPTS_IN_OUTAGE {
+        if self.attempt <= ATTEMPTS_IN_OUTAGE {
             self.attempt = 0;
         }
     }
 
     /// When a goal that waits over this failure tries again by itself.
     pub fn next_probe(&self, now: Timestamp) -> Option<Timestamp> {
-        (self.failure.fault == Fault::Transient).then(|| now + delay_after(self.attempt))
+        [self.failure.fault, self.own_fault]
+            .contains(&Fault::Transient)
+            .then(|| now + delay_after(self.attempt.max(ATTEMPTS_IN_OUTAGE)))
     }
 }
 
@@ -61,6 +65,8 @@ pub(crate) fn delay_before_retry(
         (Fault::Overflow, _) => (ATTEMPTS_AT_SHRINKING, SignedDuration::ZERO),
         (Fault::Garbled, _) => (ATTEMPTS_AFTER_GARBLING, SignedDuration::ZERO),
         (Fault::StaleReasoning, _) => (2, SignedDuration::ZERO),
+        // Each of these teaches the daemon one more of a few quirks, so they come to an end by themselves.
+        (Fault::Unsupported, _) => (u32::MAX, SignedDuration::ZERO),
         _ => return None,
     };
     (attempt < max_attempts).then_some(delay)

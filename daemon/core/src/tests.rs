@@ -182,7 +182,7 @@ impl PlayedGoal {
 
     fn fail(&mut self, fault: Fault) {
         let failure = Failure { fault, message: "down".into(), hint: String::new() };
-        self.record(self.session.failure_event(failure, None, None, self.now()));
+        self.session.failure_events(failure, None, None, self.now()).into_iter().for_each(|event| self.record(event));
     }
 }
 
@@ -274,7 +274,7 @@ fn an_outage_is_retried_by_itself_and_a_bad_key_is_not() {
         play.fail(fault);
         play.run();
         play.pass(600);
-        assert_eq!(play.run(), "waiting (provider): Rest");
+        assert_eq!(play.run(), "waiting (provider): LookForProvider");
         play.command(resume()).unwrap();
     }
     play.run();
@@ -458,8 +458,10 @@ fn no_request_is_sent_without_a_folder_or_room_on_the_disk() {
 }
 
 #[test]
-fn only_a_goal_that_lacks_its_provider_keeps_looking_for_one() {
-    for (fault, expected) in [(Fault::Unconfigured, "LookForProvider"), (Fault::Key, "Rest")] {
+fn only_a_goal_that_lacks_its_provider_or_its_key_keeps_looking_for_one() {
+    for (fault, expected) in
+        [(Fault::Unconfigured, "LookForProvider"), (Fault::Key, "LookForProvider"), (Fault::Fatal, "Rest")]
+    {
         let mut play = PlayedGoal::new(1, Terms::default());
         play.run();
         play.fail(fault);

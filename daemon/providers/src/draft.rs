@@ -3,6 +3,7 @@
 use reasonix_proto::{
     event::{Call, Reply},
     live::Delta,
+    money::Money,
 };
 use serde_json::Value;
 
@@ -88,4 +89,13 @@ impl ReplyDraft {
 /// A field's text, which is empty if the field is absent or of another type.
 pub(crate) fn text(value: &Value) -> &str {
     value.as_str().unwrap_or_default()
+}
+
+/// What a gateway such as OpenRouter says that a request cost. With the user's own key for the provider behind it, `cost`
+/// is only its fee.
+pub(crate) fn stated_cost(usage: &Value) -> Option<Money> {
+    let upstream =
+        if usage["is_byok"] == true { usage["cost_details"]["upstream_inference_cost"].as_f64()? } else { 0.0 };
+    let amount = usage["cost"].as_f64()? + upstream;
+    (amount >= 0.0).then(|| Money { amount, currency: "USD".into() })
 }

@@ -1,10 +1,10 @@
 //! Builds request bodies in any format. Each message is serialized once, so a step costs only what is new.
 
-use reasonix_config::WireFormatKind;
+use reasonix_config::{ServerQuirk, WireFormatKind};
 use reasonix_core::prompt::{Prompt, PromptEntry, PromptMessage};
 use reasonix_proto::SessionId;
 
-use crate::{body::PartialBody, formats::wire_format, target::RequestTarget};
+use crate::{body::PartialBody, formats::wire_format, quirks, target::RequestTarget};
 
 /// A provider's `extra_body` cannot replace these fields.
 const PROMPT_FIELDS: [&str; 5] = ["messages", "tools", "system", "input", "instructions"];
@@ -24,6 +24,7 @@ struct EncodingInputs {
     provider: String,
     format: WireFormatKind,
     needs_reasoning: bool,
+    quirks: Vec<ServerQuirk>,
     takes_images: bool,
 }
 
@@ -37,6 +38,7 @@ impl RequestEncoder {
             provider: model.provider.clone(),
             format: model.kind,
             needs_reasoning: model.needs_reasoning,
+            quirks: model.quirks.clone(),
             takes_images: model.takes_images(),
         });
         if self.inputs != inputs {
@@ -48,7 +50,7 @@ impl RequestEncoder {
         }
         self.encoded_entries = prompt.entries.len();
 
-        let mut settings = format.settings(model, session);
+        let mut settings = quirks::settings(model, session);
         for (key, value) in model.extra_body.iter().filter(|(key, _)| !PROMPT_FIELDS.contains(&key.as_str())) {
             settings[key] = value.clone();
         }

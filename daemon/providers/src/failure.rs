@@ -3,11 +3,11 @@
 use std::time::Duration;
 
 use jiff::{SignedDuration, Timestamp, fmt::rfc2822::DateTimeParser};
-use reasonix_config::{KeySource, ResolvedModel};
+use reasonix_config::{KeySource, ResolvedModel, ServerQuirk};
+use reasonix_core::cost::RequestProgress;
 use reasonix_proto::{
     Code, Problem,
     event::{Failure, Fault},
-    money::Usage,
 };
 use reqwest::{
     StatusCode,
@@ -15,54 +15,41 @@ use reqwest::{
 };
 use serde_json::Value;
 
-use crate::draft::{MAX_CALLS, MAX_REPLY_BYTES, StreamError};
+use crate::{
+    answers::ErrorClass,
+    draft::{MAX_CALLS, MAX_REPLY_BYTES, StreamError},
+    quirks,
+};
 
-// What providers' error bodies say, in lower case.
-const NO_BALANCE_SIGNS: &[&str] =
-    &["insufficient balance", "insufficient_quota", "credit balance is too low", "enforced_spend_limit_reached"];
-const TOO_LONG_SIGNS: &[&str] = &[
-    "maximum context length",
-    "context_length_exceeded",
-    "exceeds the context window",
-    "prompt is too long",
-    "prompt too long",
-    "exceeds the available context size",
-    "greater than the context length",
-    "context length of only",
-    "n_keep",
-];
-const STALE_REASONING_SIGNS: &[&str] =
-    &["invalid_encrypted_content", "bound to a different conversation", "invalid `signature`"];
-const OVERLOADED_SIGNS: &[&str] = &["unable to start processing", "overloaded_error"];
 const CHECK_URL: &str = "Check the provider's base URL (it often ends in /v1) and the model's name.";
+const CONTENT_HINT: &str = "Reword the task, or use another model.";
 const MAX_QUOTED_BYTES: usize = 400;
 const TRY_LATER: &str = "Check that the provider is up.";
 
 /// Why a request to a model gave no reply.
-#[derive(Debug, thiserror::Error)]
+#[derive(Debug, Clone, thiserror::Error)]
 #[error("{}", failure.message)]
 pub struct RequestError {
     /// The kind of failure, with its words and its hint, as the log keeps it.
     pub failure: Failure,
     /// How long the provider asked us to wait before the next try.
     pub retry_after: Option<SignedDuration>,
-    /// What the provider counted for the request all the same.
-    pub usage: Option<Usage>,
+    /// How far the reply had come, since that part is paid for.
+    pub progress: RequestProgress,
+    pub(crate) is_rate_limit: bool,
+    /// What the next request must allow for.
+    pub(crate) quirk: Option<ServerQuirk>,
 }
 
 impl From<Failure> for RequestError {
     fn from(failure: Failure) -> Self {
-        Self { failure, retry_after: None, usage: None }
+        Self { failure, retry_after: None, progress: RequestProgress::default(), is_rate_limit: false, quirk: None }
     }
 }
 
 impl RequestError {
     pub(crate) fn new(fault: Fault, message: String, hint: impl Into<String>) -> Self {
         Failure { fault, message, hint: hint.into() }.into()
-    }
-
-    pub(crate) fn with_usage(self, usage: Option<Usage>) -> Self {
-        Self { usage, ..self }
     }
 
     pub(crate) fn into_problem(self) -> Problem {
@@ -99,7 +86,8 @@ pub(crate) fn of_transport(model: &ResolvedModel, error: &reqwest::Error) -> Req
         RequestError::new(Fault::Fatal, format!("cannot make a request to {server}: {cause}"), hint)
     } else if cause.contains("certificate") {
         let hint = "If the server is yours, add its authority to this machine's certificates, or name a file of them in SSL_CERT_FILE and run `rx daemon restart`.";
-        RequestError::new(Fault::Fatal, format!("cannot trust {server}: {cause}"), hint)
+        // A portal that wants a login answers with a certificate of its own, until it has one.
+        RequestError::new(Fault::Transient, format!("cannot trust {server}: {cause}"), hint)
     } else if error.is_connect() {
         let hint = "Check that the server is running, that the base URL is right, and that the network is up.";
         RequestError::new(Fault::Transient, format!("cannot connect to {server}: {cause}"), hint)
@@ -112,12 +100,21 @@ pub(crate) fn of_transport(model: &ResolvedModel, error: &reqwest::Error) -> Req
 pub(crate) fn of_stream(model: &ResolvedModel, error: StreamError) -> RequestError {
     let server = server_name(model);
     match error {
-        StreamError::Reported(body) => of_error_body(model, status_in_stream(&body), &body.to_string()),
+        StreamError::Reported(body) => {
+            // A failed response repeats the request's settings, whose words say nothing of the error.
+            let error =
+                body.get("error").map_or(body.to_string(), |error| serde_json::json!({"error": error}).to_string());
+            of_error_body(model, status_in_stream(&body), None, &error)
+        }
         StreamError::Cut(how) => {
             RequestError::new(Fault::Transient, format!("the stream from {server} was cut: {how}"), TRY_LATER)
         }
         StreamError::NotAReply(text) => RequestError::new(
-            Fault::Fatal,
+            if ErrorClass::of(None, false, &text, |_| false) == ErrorClass::Page {
+                Fault::Transient
+            } else {
+                Fault::Fatal
+            },
             format!("{server} did not answer as a model server: {}", one_line(&text)),
             CHECK_URL,
         ),
@@ -139,6 +136,7 @@ fn status_in_stream(body: &Value) -> Option<StatusCode> {
     names.into_iter().filter_map(Value::as_str).find_map(|name| match name {
         "authentication_error" | "permission_error" | "invalid_api_key" => Some(StatusCode::UNAUTHORIZED),
         "invalid_request_error" | "invalid_prompt" => Some(StatusCode::BAD_REQUEST),
+        "rate_limit_error" | "rate_limit_exceeded" => Some(StatusCode::TOO_MANY_REQUESTS),
         "not_found_error" => Some(StatusCode::NOT_FOUND),
         _ => None,
     })
@@ -151,57 +149,34 @@ pub(crate) fn of_response(model: &ResolvedModel, status: StatusCode, headers: &H
         && let Some(target) = header(LOCATION)
     {
         let message = format!("{} redirects to {}", server_name(model), one_line(target));
-        return RequestError::new(Fault::Fatal, message, "Put the new address in the provider's base URL.");
+        let is_permanent = matches!(status, StatusCode::MOVED_PERMANENTLY | StatusCode::PERMANENT_REDIRECT);
+        return RequestError::new(
+            if is_permanent { Fault::Fatal } else { Fault::Transient },
+            message,
+            "Put the new address in the provider's base URL.",
+        );
     }
     let retry_after = header(RETRY_AFTER).and_then(|value| match value.parse() {
         Ok(seconds) => SignedDuration::try_from_secs_f64(seconds).ok(),
         Err(_) => Some(DateTimeParser::new().parse_timestamp(value).ok()?.duration_since(Timestamp::now())),
     });
-    RequestError { retry_after, ..of_error_body(model, Some(status), &String::from_utf8_lossy(body)) }
+    of_error_body(model, Some(status), retry_after, &String::from_utf8_lossy(body))
 }
 
-/// What a provider's error means for the request.
-#[derive(Debug, Clone, Copy, PartialEq, Eq)]
-enum ErrorClass {
-    NoBalance,
-    TooLong,
-    StaleReasoning,
-    BadKey,
-    Transient,
-    NotFound,
-    Refused,
-}
-
-impl ErrorClass {
-    /// The body decides before the status does, since providers disagree on which status means what.
-    fn of(status: Option<u16>, body: &str) -> Self {
-        let body = body.to_lowercase();
-        let says = |signs: &[&str]| signs.iter().any(|sign| body.contains(sign));
-        if says(NO_BALANCE_SIGNS) || status == Some(402) {
-            return Self::NoBalance;
-        }
-        if says(TOO_LONG_SIGNS) || status == Some(413) {
-            return Self::TooLong;
-        }
-        if says(STALE_REASONING_SIGNS) {
-            return Self::StaleReasoning;
-        }
-        match status {
-            Some(401 | 403) => Self::BadKey,
-            None | Some(408 | 429 | 500..) => Self::Transient,
-            Some(_) if says(OVERLOADED_SIGNS) => Self::Transient,
-            Some(404 | 405) => Self::NotFound,
-            Some(_) => Self::Refused,
-        }
-    }
-}
-
-fn of_error_body(model: &ResolvedModel, status: Option<StatusCode>, body: &str) -> RequestError {
+fn of_error_body(
+    model: &ResolvedModel,
+    status: Option<StatusCode>,
+    retry_after: Option<SignedDuration>,
+    body: &str,
+) -> RequestError {
     let status = status.map(|status| status.as_u16());
-    let (fault, what, hint) = match ErrorClass::of(status, body) {
-        ErrorClass::NoBalance => {
-            (Fault::Balance, "says that the account has no balance", "Add credit to the account.".into())
-        }
+    let class = ErrorClass::of(status, retry_after.is_some(), body, |quirk| quirks::could_help(model, quirk));
+    let (fault, what, hint) = match class {
+        ErrorClass::NoBalance => (
+            Fault::Balance,
+            "says that the account has no balance",
+            "Add credit to the account, or raise its spending limit.".into(),
+        ),
         ErrorClass::TooLong => (
             Fault::Overflow,
             "says that the conversation does not fit the model's context",
@@ -213,10 +188,27 @@ fn of_error_body(model: &ResolvedModel, status: Option<StatusCode>, body: &str) 
             "Start a new session, or change the model.".into(),
         ),
         ErrorClass::BadKey => (Fault::Key, "refused the API key", key_hint(model)),
-        ErrorClass::Transient => (Fault::Transient, "failed", TRY_LATER.into()),
+        ErrorClass::TooLarge => {
+            (Fault::TooLarge, "says that the request is too large", "Send fewer or smaller images.".into())
+        }
+        ErrorClass::Image => {
+            (Fault::Image, "refused an image", "If the model takes none, set `vision = false`.".into())
+        }
+        ErrorClass::Content => (Fault::Content, "refused what the request holds", CONTENT_HINT.into()),
+        ErrorClass::Quirk(_) => (
+            Fault::Unsupported,
+            "needs the request in another form",
+            "Check the provider's settings against that message.".into(),
+        ),
+        ErrorClass::Page => (
+            Fault::Transient,
+            "answered with a web page",
+            format!("Check that the network needs no login. {CHECK_URL}"),
+        ),
+        ErrorClass::Temporary | ErrorClass::RateLimit => (Fault::Transient, "failed", TRY_LATER.into()),
         ErrorClass::NotFound => (Fault::Fatal, "has no such model or endpoint", CHECK_URL.into()),
         ErrorClass::Refused => {
-            (Fault::Fatal, "refused the request", "Check the provider's settings against that message.".into())
+            (Fault::Refused, "refused the request", "Check the provider's settings against that message.".into())
         }
     };
     let mut message = format!("{} {what}", server_name(model));
@@ -227,7 +219,22 @@ fn of_error_body(model: &ResolvedModel, status: Option<StatusCode>, body: &str) 
     if !words.is_empty() {
         message += &format!(": {words}");
     }
-    RequestError::new(fault, message, hint)
+    let quirk = if let ErrorClass::Quirk(quirk) = class { Some(quirk) } else { None };
+    RequestError {
+        retry_after,
+        is_rate_limit: class == ErrorClass::RateLimit,
+        quirk,
+        ..RequestError::new(fault, message, hint)
+    }
+}
+
+/// The failure for a reply that the provider's own filter has ended. Nothing in such a reply may be acted on.
+pub(crate) fn of_filtered_reply(model: &ResolvedModel) -> RequestError {
+    RequestError::new(
+        Fault::Content,
+        format!("the content filter of {} cut the reply off", server_name(model)),
+        CONTENT_HINT,
+    )
 }
 
 fn key_hint(model: &ResolvedModel) -> String {
@@ -245,7 +252,9 @@ fn message_in(body: &str) -> String {
     let Ok(json) = serde_json::from_str::<Value>(body) else { return body.into() };
     let json = json.get(0).unwrap_or(&json);
     let places = [&json["error"]["message"], &json["error"], &json["message"], &json["detail"]];
-    places.into_iter().find_map(Value::as_str).unwrap_or(body).into()
+    let message = places.into_iter().find_map(Value::as_str).unwrap_or(body);
+    // OpenRouter says only that a provider has failed, and puts that provider's own answer here.
+    json["error"]["metadata"]["raw"].as_str().map_or(message.into(), |raw| format!("{message}: {}", message_in(raw)))
 }
 
 fn one_line(text: &str) -> String {
@@ -266,42 +275,17 @@ mod tests {
 
     use super::*;
 
-    #[track_caller]
-    fn check(status: u16, body: &str, expected: ErrorClass) {
-        assert_eq!(ErrorClass::of(Some(status), body), expected, "{status} {body}");
-    }
-
-    #[test]
-    fn a_status_has_its_usual_meaning() {
-        check(400, "unknown field", ErrorClass::Refused);
-        check(401, "invalid x-api-key", ErrorClass::BadKey);
-        check(402, "", ErrorClass::NoBalance);
-        check(404, "", ErrorClass::NotFound);
-        check(413, "", ErrorClass::TooLong);
-        check(429, "slow down", ErrorClass::Transient);
-        check(529, "Overloaded", ErrorClass::Transient);
-    }
-
-    #[test]
-    fn the_body_overrules_the_status() {
-        check(400, "Your credit balance is too low", ErrorClass::NoBalance);
-        check(429, r#"{"error":{"code":"insufficient_quota"}}"#, ErrorClass::NoBalance);
-        check(500, "the request exceeds the available context size", ErrorClass::TooLong);
-        check(400, "invalid_encrypted_content", ErrorClass::StaleReasoning);
-        check(400, "We were unable to start processing your request", ErrorClass::Transient);
-    }
-
     #[test]
     fn an_error_inside_a_stream_is_classed_by_its_code_or_its_name() {
         for (body, expected) in [
             (json!({"error": {"code": 402}}), ErrorClass::NoBalance),
             (json!({"error": {"type": "authentication_error"}}), ErrorClass::BadKey),
-            (json!({"error": {"code": "invalid_prompt"}}), ErrorClass::Refused),
-            (json!({"error": {"type": "overloaded_error"}}), ErrorClass::Transient),
-            (json!({"error": "boom"}), ErrorClass::Transient),
+            (json!({"error": {"code": "invalid_prompt"}}), ErrorClass::Content),
+            (json!({"error": {"type": "overloaded_error"}}), ErrorClass::Temporary),
+            (json!({"error": "boom"}), ErrorClass::Temporary),
         ] {
             let status = status_in_stream(&body).map(|status| status.as_u16());
-            assert_eq!(ErrorClass::of(status, &body.to_string()), expected, "{body}");
+            assert_eq!(ErrorClass::of(status, false, &body.to_string(), |_| true), expected, "{body}");
         }
     }
 

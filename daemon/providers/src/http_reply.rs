@@ -3,6 +3,7 @@
 use std::time::Duration;
 
 use reasonix_config::ResolvedModel;
+use reasonix_core::cost::RequestProgress;
 use reasonix_proto::{event::Reply, live::Delta};
 use reqwest::Client;
 use tokio::time::{Instant, timeout_at};
@@ -26,6 +27,7 @@ pub(crate) async fn send(
     body: Vec<u8>,
     stall_timeout: Duration,
     mut preview: impl FnMut(Delta),
+    mut note_progress: impl FnMut(RequestProgress),
 ) -> Result<Reply, RequestError> {
     let mut stalls_at = Instant::now() + stall_timeout;
     let request = with_credentials(client.post(model.url.clone()), model).body(body);
@@ -48,9 +50,9 @@ pub(crate) async fn send(
             _ => break,
         };
         let bytes_before = reader.output_bytes();
-        reader
-            .feed(&bytes, &mut preview)
-            .map_err(|error| failure::of_stream(model, error).with_usage(reader.usage()))?;
+        let read = reader.feed(&bytes, &mut preview);
+        note_progress(reader.progress());
+        read.map_err(|error| failure::of_stream(model, error))?;
         if reader.output_bytes() > bytes_before {
             stalls_at = Instant::now() + stall_timeout;
         } else if Instant::now() > deadline && !reader.has_finished() {
@@ -60,6 +62,5 @@ pub(crate) async fn send(
     }
     // A connection goes back to the pool only when its body has been read to the end.
     tokio::spawn(read_body(response, MAX_ERROR_BODY_BYTES));
-    let usage = reader.usage();
-    reader.finish(&mut preview).map_err(|error| failure::of_stream(model, error).with_usage(usage))
+    reader.finish(&mut preview).map_err(|error| failure::of_stream(model, error))
 }

@@ -2,8 +2,11 @@
 //!
 //! A [`RequestEncoder`] turns a prompt into a body, and [`Providers::ask`] sends that. Each wire format (`chat`,
 //! `anthropic`, `responses` and [`extension`]) implements `wire_format::WireFormat`: it writes messages into a
-//! `body::PartialBody`, and decodes events into a `draft::ReplyDraft`. `failure` says what each way to fail means.
+//! `body::PartialBody`, and decodes events into a `draft::ReplyDraft`. `failure` says what each way to fail means, by the
+//! table of vendors' `answers`.
 
+mod accounts;
+mod answers;
 mod anthropic;
 mod body;
 mod chat;
@@ -19,6 +22,7 @@ mod http_reply;
 mod limiter;
 mod model_servers;
 mod providers;
+mod quirks;
 mod reply_reader;
 mod responses;
 mod sse;
@@ -29,5 +33,5 @@ pub use encoder::RequestEncoder;
 pub use facts::FetchedPages;
 pub use failure::RequestError;
 pub use limiter::Urgency;
-pub use providers::Providers;
+pub use providers::{ModelRequest, Providers};
 pub use target::RequestTarget;

@@ -7,21 +7,21 @@ use std::{
 };
 
 use reasonix_base::lock;
-use reasonix_config::ResolvedModel;
-use reasonix_core::prompt::Prompt;
+use reasonix_config::{ResolvedModel, ServerQuirk};
+use reasonix_core::{cost::RequestProgress, prompt::Prompt};
 use reasonix_network::clients::HttpClients;
 use reasonix_peers::extension::ExtensionHandle;
 use reasonix_proto::{
     Problem, SessionId,
-    event::{Fault, Reply},
+    event::{Fault, Finish, Reply},
     live::Delta,
 };
 use reasonix_store::Blobs;
 use reqwest::{Client, StatusCode};
-use tokio::time::Instant;
 use tokio_util::{sync::CancellationToken, task::TaskTracker};
 
 use crate::{
+    accounts::RefusedAccounts,
     encoder::RequestEncoder,
     extension,
     facts::{self, FetchedPages},
@@ -37,6 +37,20 @@ use crate::{
 const TRIAL_STALL_TIMEOUT: Duration = Duration::from_secs(120);
 const REACHABILITY_TIMEOUT: Duration = Duration::from_secs(10);
 
+/// One request, ready to be sent.
+pub struct ModelRequest<'a> {
+    /// The model that it is for.
+    pub model: &'a ResolvedModel,
+    /// The extension that serves the model, if any does.
+    pub extension: Option<ExtensionHandle>,
+    /// What a [`RequestEncoder`] has made of the prompt.
+    pub body: Vec<u8>,
+    /// Its place among those that wait.
+    pub urgency: Urgency,
+    /// It fails if the model gives no output for this long.
+    pub stall_timeout: Duration,
+}
+
 /// The connections, limits and servers of all providers, and what is known of their models.
 pub struct Providers {
     clients: HttpClients,
@@ -44,6 +58,9 @@ pub struct Providers {
     facts: FactsCache,
     /// Each provider's limiter, by the provider's name and address.
     limiters: Mutex<HashMap<String, Arc<ProviderLimiter>>>,
+    /// What the refusals of each model's server have shown that it needs, by the model's reference and address.
+    learned_quirks: Mutex<HashMap<String, Vec<ServerQuirk>>>,
+    refused_accounts: RefusedAccounts,
 }
 
 impl Providers {
@@ -54,6 +71,8 @@ impl Providers {
             servers: ModelServers::new(tasks, stopping),
             facts: FactsCache::default(),
             limiters: Mutex::default(),
+            learned_quirks: Mutex::default(),
+            refused_accounts: RefusedAccounts::default(),
         }
     }
 
@@ -63,58 +82,97 @@ impl Providers {
 
     /// Sends a request once the provider's limiter lets it, and gives each piece of the reply to `preview` as it comes.
     ///
-    /// `extension` is the one that serves the model, if any does. The request fails if the model gives no output for
-    /// `stall_timeout`.
+    /// `progress` is kept up to date, so that a caller who drops the request knows what it will be charged for.
     pub async fn ask(
         &self,
-        model: &ResolvedModel,
-        extension: Option<ExtensionHandle>,
-        body: Vec<u8>,
-        urgency: Urgency,
-        stall_timeout: Duration,
+        ModelRequest { model, extension, body, urgency, stall_timeout }: ModelRequest<'_>,
+        progress: &mut RequestProgress,
         preview: impl FnMut(Delta),
     ) -> Result<Reply, RequestError> {
         let limiter = lock(&self.limiters).entry(format!("{} {}", model.provider, model.url)).or_default().clone();
-        let _permit = limiter.acquire(&model.provider, model.max_concurrent, urgency).await;
+        let permit = limiter.acquire(&model.provider, model.max_concurrent, urgency).await?;
         let server = self.servers.start_if_needed(model, &self.clients).await?;
-        let sent_at = Instant::now();
+        progress.is_sent = true;
+        let note_progress = |latest: RequestProgress| {
+            if latest.has_begun && !progress.has_begun {
+                permit.note_answer();
+            }
+            *progress = latest;
+        };
         let result = match extension {
-            Some(extension) => extension::send(model, &extension, &body, stall_timeout, preview).await,
+            Some(extension) => extension::send(model, &extension, &body, stall_timeout, preview, note_progress).await,
             None => {
                 let client = self.client(model).map_err(|error| failure::of_transport(model, &error))?;
-                http_reply::send(&client, model, body, stall_timeout, preview).await
+                http_reply::send(&client, model, body, stall_timeout, preview, note_progress).await
             }
         };
-        match &result {
-            Ok(_) => limiter.note_success(sent_at),
-            Err(error) if error.failure.fault == Fault::Transient => {
-                if let Some(server) = &server {
-                    server.note_failure();
-                }
-                limiter.note_failure(sent_at, error.retry_after.map(|wait| wait.try_into().unwrap_or_default()));
+        self.refused_accounts.note(model, result.as_ref().err().map(|error| error.failure.fault));
+        let error = match result {
+            Ok(reply) if reply.finish == Finish::Filtered => failure::of_filtered_reply(model),
+            Ok(reply) => {
+                permit.note_success();
+                return Ok(reply);
             }
-            Err(_) => {}
+            Err(error) => error,
+        };
+        if error.failure.fault == Fault::Transient {
+            server.iter().for_each(|server| server.note_failure());
+            permit.note_failure(&error);
+        } else {
+            permit.note_answer();
         }
-        result
+        if let Some(quirk) = error.quirk {
+            lock(&self.learned_quirks).entry(format!("{} {}", model.reference(), model.url)).or_default().push(quirk);
+        }
+        Err(RequestError { progress: *progress, ..error })
     }
 
-    /// Shows that a model works, with one short request.
-    pub async fn try_model(
+    /// Adds to a model the quirks that its server's refusals have shown.
+    pub fn add_learned_quirks(&self, model: &mut ResolvedModel) {
+        let learned = lock(&self.learned_quirks);
+        for quirk in learned.get(&format!("{} {}", model.reference(), model.url)).into_iter().flatten() {
+            if !model.quirks.contains(quirk) {
+                model.quirks.push(*quirk);
+            }
+        }
+        model.needs_reasoning |= model.quirks.contains(&ServerQuirk::NeedsReasoning);
+    }
+
+    /// Whether a goal that waits over this model's key or balance should try again now.
+    pub fn take_turn_to_try_account(&self, model: &ResolvedModel) -> bool {
+        self.refused_accounts.take_turn_to_try(model)
+    }
+
+    /// Sends a prompt that is of no session. It is sent again only in a form that its server has asked for.
+    pub async fn ask_aside(
         &self,
         model: &ResolvedModel,
         extension: Option<ExtensionHandle>,
+        prompt: &Prompt,
         blobs: &Blobs,
-    ) -> Result<(), Problem> {
-        let prompt = Prompt::single_question("Answer in one word.", "Say OK.".into());
-        let body = RequestEncoder::default().body(SessionId(0), &prompt, &RequestTarget { model, blobs });
-        let Err(mut error) = self.ask(model, extension, body, Urgency::Interactive, TRIAL_STALL_TIMEOUT, drop).await
-        else {
-            return Ok(());
-        };
-        if let Some((key, _)) = &model.key {
-            error.failure.message = error.failure.message.replace(key, "[provider key]");
+    ) -> Result<Reply, Problem> {
+        let mut model = model.clone();
+        loop {
+            self.add_learned_quirks(&mut model);
+            let body = RequestEncoder::default().body(SessionId(0), prompt, &RequestTarget { model: &model, blobs });
+            let request = ModelRequest {
+                model: &model,
+                extension: extension.clone(),
+                body,
+                urgency: Urgency::Interactive,
+                stall_timeout: TRIAL_STALL_TIMEOUT,
+            };
+            match self.ask(request, &mut RequestProgress::default(), drop).await {
+                Ok(reply) => return Ok(reply),
+                Err(error) if error.quirk.is_some() => {}
+                Err(mut error) => {
+                    if let Some((key, _)) = &model.key {
+                        error.failure.message = error.failure.message.replace(key, "[provider key]");
+                    }
+                    return Err(error.into_problem());
+                }
+            }
         }
-        Err(error.into_problem())
     }
 
     /// Fills in what the config leaves open about a model, such as its window, with what its server states.

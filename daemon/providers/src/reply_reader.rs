@@ -1,9 +1,9 @@
 //! Reads a reply's body in any format: its framing, its limits, and whether it was whole.
 
+use reasonix_core::cost::RequestProgress;
 use reasonix_proto::{
     event::{Finish, Reply},
     live::Delta,
-    money::Usage,
 };
 use serde_json::Value;
 
@@ -30,8 +30,14 @@ impl ReplyReader {
         self.draft.output_bytes
     }
 
-    pub(crate) fn usage(&self) -> Option<Usage> {
-        self.draft.reply.charge.usage
+    pub(crate) fn progress(&self) -> RequestProgress {
+        let (usage, output_bytes) = (self.draft.reply.charge.usage, self.output_bytes());
+        RequestProgress {
+            is_sent: true,
+            has_begun: self.draft.stage() > ReplyStage::Unknown || output_bytes > 0,
+            usage,
+            output_bytes,
+        }
     }
 
     /// Whether the reply is whole. Its usage may still be to come.
@@ -109,7 +115,11 @@ impl ReplyReader {
             .into_iter()
             .find(|part| !part["error"].is_null() || part["type"] == "error")
         {
-            Some(failed) => Err(StreamError::Reported(failed.clone())),
+            Some(failed) => {
+                let charge = &mut self.draft.reply.charge;
+                charge.usage = crate::responses::usage(&failed["usage"]).or(charge.usage);
+                Err(StreamError::Reported(failed.clone()))
+            }
             None => self.decoder.read(event, &mut self.draft),
         }
     }

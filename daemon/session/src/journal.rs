@@ -145,6 +145,7 @@ impl Journal {
             let mut file = lock(&writer.file);
             let is_saved = writer.store.catalogue.put(&CatalogueEntry { view, log_len: file.log.size() });
             if is_saved {
+                writer.store.ledger.sync();
                 writer.store.unmark(writer.id);
                 file.is_marked = false;
             }

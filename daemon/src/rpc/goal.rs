@@ -54,6 +54,8 @@ impl GoalMethods {
     /// `images` have been stored already.
     pub(super) async fn add_with_images(&self, mut goal: GoalAdd, images: Vec<Image>) -> Result<Goal, Problem> {
         let env = goal.env.take().unwrap_or_else(reasonix_proto::environment);
+        goal.objective =
+            super::input::with_command_expanded(&self.configs, &goal.workspace, Some(&env), goal.objective).await?;
         let (group, group_budget) = (goal.group.clone(), goal.group_budget);
         let mut new = self.new_goal(goal, &now().to_zoned(time_zone_of(&env))).await?;
         new.images.extend(images);

@@ -57,7 +57,15 @@ impl GoalMethods {
         for (position, predecessors) in &order {
             let item = &items[*position];
             let new = self.new_goal_of(item, predecessors, &shared, &now, &mut group_budgets);
-            new_sessions.push(Box::pin(new).await.map_err(|problem| at_line(&name, item.line, problem))?);
+            let with_command = async {
+                let mut new = new.await?;
+                new.text = Some(
+                    super::input::with_command_expanded(&self.configs, &new.folder, Some(&env), item.objective.clone())
+                        .await?,
+                );
+                Ok(new)
+            };
+            new_sessions.push(Box::pin(with_command).await.map_err(|problem| at_line(&name, item.line, problem))?);
         }
         let screening = if dry_run { Screening::Skipped } else { Screening::Real };
         let drafts = self.factory.draft_all(&env, new_sessions, screening).await;

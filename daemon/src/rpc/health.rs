@@ -76,6 +76,7 @@ impl HealthMethods {
         let warnings = client
             .config
             .warnings()
+            .chain(client.config.unset_server_variables(&client.env))
             .map(|warning| Finding::warning("config", warning, "`rx config` shows what is in force."));
         [read].into_iter().chain(warnings).chain(reasonix_config::unknown_keys(places, &client.workspace)).collect()
     }
@@ -101,7 +102,7 @@ impl HealthMethods {
         let answer = if offline {
             Ok(format!("{} was not asked", model.reference()))
         } else {
-            self.models.prove(client, &model).await.map(|()| format!("{} answered", model.reference()))
+            self.models.prove(Some(client), &model).await.map(|()| format!("{} answered", model.reference()))
         };
         vec![key, Finding::of("provider", answer)]
     }

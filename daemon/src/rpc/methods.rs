@@ -63,8 +63,12 @@ pub fn all(Scheduler { services, freshness, landing, .. }: &Scheduler) -> RpcMod
     table.add(&goals, GoalMethods::restore);
     table.add(&goals, GoalMethods::purge);
 
-    let sessions =
-        SessionMethods { directory: directory.clone(), factory: factory.clone(), blobs: store.blobs.clone() };
+    let sessions = SessionMethods {
+        configs: configs.clone(),
+        directory: directory.clone(),
+        factory: factory.clone(),
+        blobs: store.blobs.clone(),
+    };
     table.add(&sessions, SessionMethods::create);
     table.add(&sessions, SessionMethods::get);
     table.add(&sessions, SessionMethods::list);
@@ -120,9 +124,10 @@ pub fn all(Scheduler { services, freshness, landing, .. }: &Scheduler) -> RpcMod
         configs: configs.clone(),
         providers: providers.clone(),
         peers: peers.clone(),
-        blobs: store.blobs.clone(),
+        store: store.clone(),
     };
     table.add(&models, ModelMethods::list);
+    table.add(&models, ModelMethods::run_trial);
     table.add(&models, ModelMethods::set_default);
     table.add(&models, ModelMethods::add_provider);
     table.add(places, async |places, DailyBudgetSet { amount }| {

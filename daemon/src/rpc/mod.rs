@@ -19,6 +19,7 @@ mod methods;
 mod model;
 mod once;
 mod params;
+mod provider_trial;
 mod review;
 mod session;
 mod subscription;

@@ -5,22 +5,24 @@ use std::sync::Arc;
 use futures_util::future::join_all;
 use reasonix_base::blocking;
 use reasonix_config::{KeySource, ResolvedModel, save};
+use reasonix_core::{cost::charge_aside, prompt::Prompt};
 use reasonix_peers::{PeerContext, Peers};
 use reasonix_proto::{
-    Problem,
+    Problem, SessionId,
+    event::Reply,
     method::{ModelDefault, ModelList, ProviderAdd, ProviderModels},
     model::{AddedProvider, ModelInfo, Stated, Tariff},
 };
 use reasonix_providers::{FetchedPages, Providers};
 use reasonix_session::ConfigLoader;
-use reasonix_store::Blobs;
+use reasonix_store::Store;
 
 #[derive(Clone)]
 pub struct ModelMethods {
     pub configs: ConfigLoader,
     pub providers: Arc<Providers>,
     pub peers: Arc<Peers>,
-    pub blobs: Blobs,
+    pub store: Arc<Store>,
 }
 
 impl ModelMethods {
@@ -72,7 +74,7 @@ impl ModelMethods {
     pub async fn add_provider(self, provider: ProviderAdd) -> Result<AddedProvider, Problem> {
         if provider.check {
             let model = self.unsaved_model(provider.clone()).await?;
-            self.providers.try_model(&model, None, &self.blobs).await?;
+            self.prove(None, &model).await?;
         }
         blocking(move || save::add_provider(self.configs.places(), &provider)).await
     }
@@ -102,8 +104,25 @@ impl ModelMethods {
     }
 
     /// Sends a model one short request, to see that it answers.
-    pub async fn prove(&self, client: &Arc<PeerContext>, model: &ResolvedModel) -> Result<(), Problem> {
-        self.providers.try_model(model, self.peers.extension_serving(model, || client.clone()), &self.blobs).await
+    pub async fn prove(&self, client: Option<&Arc<PeerContext>>, model: &ResolvedModel) -> Result<(), Problem> {
+        self.ask_aside(client, model, &Prompt::single_question("Answer in one word.", "Say OK.".into())).await.map(drop)
+    }
+
+    /// Sends a prompt that is of no session. The ledger has its charge under the id 0.
+    pub(super) async fn ask_aside(
+        &self,
+        client: Option<&Arc<PeerContext>>,
+        model: &ResolvedModel,
+        prompt: &Prompt,
+    ) -> Result<Reply, Problem> {
+        let (extension, sent) = (
+            client.and_then(|client| self.peers.extension_serving(model, || client.clone())),
+            reasonix_base::clock::now(),
+        );
+        let mut reply = self.providers.ask_aside(model, extension, prompt, &self.store.blobs).await?;
+        reply.charge = charge_aside(model.reference(), model.price(), &reply.charge, sent);
+        self.store.ledger.spend(SessionId(0), None, reply.charge.clone());
+        Ok(reply)
     }
 }
 

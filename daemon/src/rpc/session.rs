@@ -17,17 +17,24 @@ use reasonix_session::{NewSession, SessionDirectory, SessionFactory, SessionRequ
 use reasonix_store::Blobs;
 use tokio::sync::oneshot;
 
-use super::params::{checked_text, model_change, store_images};
+use super::{
+    input::with_command_expanded,
+    params::{checked_text, model_change, store_images},
+};
 
 #[derive(Clone)]
 pub struct SessionMethods {
+    pub configs: reasonix_session::ConfigLoader,
     pub directory: Arc<SessionDirectory>,
     pub factory: Arc<SessionFactory>,
     pub blobs: Blobs,
 }
 
 impl SessionMethods {
-    pub async fn create(self, chat: SessionCreate) -> Result<SessionView, Problem> {
+    pub async fn create(self, mut chat: SessionCreate) -> Result<SessionView, Problem> {
+        if let Some(text) = chat.text {
+            chat.text = Some(with_command_expanded(&self.configs, &chat.workspace, chat.env.as_ref(), text).await?);
+        }
         let new = NewSession {
             folder: chat.workspace,
             text: chat.text.map(|text| checked_text("message", text)).transpose()?,
@@ -60,7 +67,11 @@ impl SessionMethods {
             model: model_change(say.model, if say.keep_model { Switch::Session } else { Switch::Turn }),
             ..Adjustment::default()
         };
-        let text = checked_text("message", say.text)?;
+        let mut text = checked_text("message", say.text)?;
+        if text.starts_with('/') {
+            let workspace = self.directory.view(say.id).await?.overview().workspace.clone();
+            text = with_command_expanded(&self.configs, &workspace, say.env.as_ref(), text).await?;
+        }
         let message = UserMessage { text, images: store_images(&self.blobs, say.images).await?, notes: Vec::new() };
         self.directory.command(say.id, UserCommand::Say(message, adjustment), say.env).await
     }

@@ -4,6 +4,7 @@ mod config_watcher;
 mod dispatcher;
 pub mod gc;
 mod keep_awake;
+mod ledger_repair;
 pub mod recovery;
 mod session_tasks;
 mod tidying;

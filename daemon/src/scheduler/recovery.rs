@@ -10,6 +10,10 @@ use reasonix_session::{
 use reasonix_store::Store;
 use reasonix_workspace::worktree;
 
+use super::ledger_repair::{InterruptedSession, restore_lost_charges};
+
+const MAX_LEDGER_BYTES_BEFORE_START: u64 = 4 << 20;
+
 pub(super) async fn recover(services: &Arc<SessionServices>) {
     let for_resuming = services.clone();
     blocking(move || resume_marked_sessions(&for_resuming)).await;
@@ -65,6 +69,28 @@ fn resume_marked_sessions(services: &SessionServices) {
                 tracing::warn!(session = %id, "{problem}");
                 directory.note_unloadable(id, &problem);
             }
+        }
+    }
+    if store.crashed && !journals.is_empty() {
+        let interrupted = |journal: &Journal| {
+            let state = journal.state();
+            let goal = directory.peek(state.origin.parent.as_ref().map_or(state.id, |parent| parent.root));
+            (
+                state.id,
+                InterruptedSession {
+                    last_seq: state.seq,
+                    group: goal.and_then(|view| view.goal()?.terms.group.clone()),
+                },
+            )
+        };
+        let (store, sessions, size) = (store.clone(), journals.iter().map(interrupted).collect(), store.ledger.size());
+        let restore =
+            move || restore_lost_charges(&store, sessions, size).inspect_err(|problem| tracing::warn!("{problem}"));
+        // A ledger that takes long to read is read while the work goes on.
+        if size < MAX_LEDGER_BYTES_BEFORE_START {
+            drop(restore())
+        } else {
+            drop(services.tasks.spawn_blocking(restore))
         }
     }
     // No task starts before this, since only now does the queue know of every goal.

@@ -5,7 +5,10 @@ use std::{
     fs::File,
     io::{BufRead, BufReader, Read, Seek, SeekFrom},
     path::{Path, PathBuf},
-    sync::Mutex,
+    sync::{
+        Mutex,
+        atomic::{AtomicBool, Ordering},
+    },
 };
 
 use jiff::{Timestamp, Zoned, civil::Date, tz::TimeZone};
@@ -71,7 +74,9 @@ impl LedgerTotals {
                     self.groups.entry(group).or_default().spent += cost.amount;
                 }
                 let (last, total) = self.spent.entry(cost.currency).or_insert((day, 0.0));
-                (*last, *total) = (day, cost.amount + if *last == day { *total } else { 0.0 });
+                if day >= *last || day == Zoned::now().date() {
+                    (*last, *total) = (day, cost.amount + if *last == day { *total } else { 0.0 });
+                }
             }
             LedgerRecord::Trust { workspace, fingerprint } => drop(self.trusted.insert(workspace, fingerprint)),
         }
@@ -101,6 +106,7 @@ pub struct Ledger {
     state: Mutex<LedgerState>,
     /// A second handle, for a sync that must not hold the lock, since every step of every session takes that.
     file_for_syncs: File,
+    has_unsynced_charges: AtomicBool,
     was_torn: bool,
 }
 
@@ -135,6 +141,7 @@ impl Ledger {
             state: Mutex::new(LedgerState { log, totals, saved_size }),
             path,
             file_for_syncs,
+            has_unsynced_charges: AtomicBool::new(false),
             was_torn: torn_bytes > 0,
         })
     }
@@ -186,20 +193,42 @@ impl Ledger {
 
     /// Records what a request cost. The money counts towards the day's total even if it cannot be written.
     ///
-    /// The record is not synced, which would cost every step a third sync, so a power cut may lose the last few
-    /// seconds of that total.
+    /// The record is not synced, which would cost every step a third sync. The session's log has the charge too, and a
+    /// start after a power cut takes it from there.
     pub fn spend(&self, session: SessionId, group: Option<String>, charge: Charge) {
+        self.spend_at(reasonix_base::clock::now(), session, group, charge);
+    }
+
+    /// Puts on disk the charges that are not there yet.
+    pub fn sync(&self) {
+        if self.has_unsynced_charges.swap(false, Ordering::AcqRel) {
+            let _ = self.file_for_syncs.sync_data();
+        }
+    }
+
+    /// The ledger's size in bytes.
+    pub fn size(&self) -> u64 {
+        lock(&self.state).log.size()
+    }
+
+    /// Like [`Self::spend`], for a request of an earlier time.
+    pub fn spend_at(&self, time: Timestamp, session: SessionId, group: Option<String>, charge: Charge) {
         let mut state = lock(&self.state);
-        let record = LedgerRecord::Spent { session, time: reasonix_base::clock::now(), group, charge };
+        let record = LedgerRecord::Spent { session, time, group, charge };
         if let Err(error) = state.log.append_unsynced(&line_of(&record)) {
             tracing::warn!(%error, "cannot record what was spent");
         }
+        self.has_unsynced_charges.store(true, Ordering::Release);
         state.totals.apply(record);
     }
 
     /// The charge of every request that there has been, oldest first.
     pub fn charges(&self) -> Result<impl Iterator<Item = (SessionId, Timestamp, Charge)>, Problem> {
-        let len = lock(&self.state).log.size();
+        self.charges_up_to(self.size())
+    }
+
+    /// The charges in the ledger's first `len` bytes.
+    pub fn charges_up_to(&self, len: u64) -> Result<impl Iterator<Item = (SessionId, Timestamp, Charge)>, Problem> {
         Ok(self.records(len)?.filter_map(|record| match record? {
             LedgerRecord::Spent { session, time, charge, .. } => Some((session, time, charge)),
             _ => None,

@@ -96,6 +96,7 @@ impl Store {
 
     /// Notes a clean stop, so that the next start can trust the catalogue.
     pub fn close(&self) -> io::Result<()> {
+        self.ledger.sync();
         self.save_ledger_totals();
         self.catalogue.sync()?;
         // Worktrees are checked only after an unclean stop, so a power cut after a clean one must find them on disk.

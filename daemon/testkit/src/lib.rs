@@ -26,7 +26,7 @@ mod wait;
 pub use format::{ApiFormat, FORMATS};
 pub use home::{Home, KEY};
 pub use latch::Latch;
-pub use model::ScriptedModel;
+pub use model::{Counter, ScriptedModel};
 pub use peer::{PeerStdio, ScriptedPeer, greeting, says, tools};
 pub use process::{ProcessOutput, RunningProcess};
 pub use reply::{Flush, ScriptedReply, StreamBreak, bash, call, claim, complete, edit, read, text, write};

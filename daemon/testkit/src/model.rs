@@ -4,14 +4,19 @@ use std::{
     collections::HashMap,
     io::{self, BufReader},
     net::{TcpListener, TcpStream},
-    sync::{Arc, Condvar, Mutex, MutexGuard},
+    sync::{
+        Arc, Condvar, Mutex, MutexGuard,
+        atomic::{AtomicUsize, Ordering},
+    },
     thread,
+    time::Duration,
 };
 
 use crate::{
     format::ApiFormat,
     history::{self, InvalidRequest},
     http::{read_request, send_response},
+    latch::Latch,
     reply::ScriptedReply,
     reply_body::{self, call_id},
     request::ReceivedRequest,
@@ -47,6 +52,17 @@ pub struct ScriptedModel {
     server: Arc<ScriptedServer>,
 }
 
+/// A count that a server's threads keep.
+#[derive(Clone, Default)]
+pub struct Counter(Arc<AtomicUsize>);
+
+impl Counter {
+    /// Its value now.
+    pub fn count(&self) -> usize {
+        self.0.load(Ordering::SeqCst)
+    }
+}
+
 impl ScriptedModel {
     /// Starts a server that asks `script` for each reply.
     pub fn with(script: impl FnMut(&ReceivedRequest) -> ScriptedReply + Send + 'static) -> Self {
@@ -73,6 +89,28 @@ impl ScriptedModel {
             }
         });
         model
+    }
+
+    /// Starts a server that takes `delay` over each reply, and answers 429 while it has `limit` in hand.
+    pub fn narrow(limit: usize, delay: Duration, script: fn(&ReceivedRequest) -> ScriptedReply) -> (Self, Counter) {
+        let (in_hand, refusals) = (Counter::default(), Counter::default());
+        let counted_refusals = refusals.clone();
+        let model = Self::with(move |request| {
+            if in_hand.count() >= limit {
+                counted_refusals.0.fetch_add(1, Ordering::SeqCst);
+                return ScriptedReply { headers: Vec::new(), ..ScriptedReply::error(429, "Rate limit reached") };
+            }
+            in_hand.0.fetch_add(1, Ordering::SeqCst);
+            let (latch, in_hand) = (Latch::default(), in_hand.clone());
+            let reply = script(request).held_by(&latch);
+            thread::spawn(move || {
+                thread::sleep(delay);
+                in_hand.0.fetch_sub(1, Ordering::SeqCst);
+                latch.open();
+            });
+            reply
+        });
+        (model, refusals)
     }
 
     fn state(&self) -> MutexGuard<'_, ScriptedServerState> {

@@ -32,6 +32,8 @@ pub struct ScriptedPeer {
 pub struct PeerStdio {
     /// Which copy this is, counting from 1.
     pub copy: usize,
+    /// The id of the message that the script has been given.
+    pub request_id: Value,
     reader: BufReader<TcpStream>,
     activity: Arc<Mutex<PeerActivity>>,
     requests_sent: u64,
@@ -73,6 +75,7 @@ impl PeerStdio {
     /// Answers each message as the script says, until the process ends.
     fn play(mut self, script: &impl Fn(&mut Self, &str, &Value) -> Option<Value>) {
         while let Some(message) = self.receive() {
+            self.request_id = message["id"].clone();
             let result = message["method"].as_str().and_then(|method| script(&mut self, method, &message["params"]));
             match result.zip(message.get("id")) {
                 Some((result, id)) if result["error"].is_object() => {
@@ -108,8 +111,13 @@ impl ScriptedPeer {
         thread::spawn(move || {
             for (copy, stream) in (1..).zip(listener.incoming().flatten()) {
                 activity.lock().unwrap().started = copy;
-                let stdio =
-                    PeerStdio { copy, reader: BufReader::new(stream), activity: activity.clone(), requests_sent: 0 };
+                let stdio = PeerStdio {
+                    copy,
+                    request_id: Value::Null,
+                    reader: BufReader::new(stream),
+                    activity: activity.clone(),
+                    requests_sent: 0,
+                };
                 let script = script.clone();
                 thread::spawn(move || stdio.play(&*script));
             }

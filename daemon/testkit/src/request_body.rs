@@ -49,6 +49,8 @@ fn from_anthropic(body: &Value) -> Result<Vec<Value>, InvalidRequest> {
             match block["type"].as_str().unwrap_or_default() {
                 "text" if block["text"] != "" => {}
                 "image" => {}
+                // DeepSeek's endpoint for this format wants such a block, for a reply that had no thinking.
+                "thinking" if block["thinking"] == "" && block["signature"] == "" => {}
                 "thinking" if block["signature"] == signature_of(&text_of(&block["thinking"])) => {
                     whole["reasoning_content"] = block["thinking"].clone()
                 }

@@ -88,6 +88,23 @@ impl CallContext {
 
     pub(crate) fn does_not_exist(&self, path: &ResolvedPath) -> Refusal {
         let root = self.gate.workspace.seen_root().display();
+        // macOS names screenshots with a narrow space, which a model writes as a plain one.
+        let plain = |name: &std::ffi::OsStr| name.to_string_lossy().replace(char::is_whitespace, " ");
+        let wanted = path.real.file_name().map(plain).filter(|name| name.contains(' '));
+        let neighbours = wanted.iter().flat_map(|_| path.real.parent()?.read_dir().ok()).flatten().flatten();
+        let mut twins = neighbours
+            .filter(|entry| Some(plain(&entry.file_name())) == wanted && self.gate.shows("ls", &entry.path()));
+        if let Some(name) = twins.next().map(|entry| entry.file_name().to_string_lossy().into_owned()) {
+            let odd_spaces: String = name
+                .chars()
+                .filter(|c| c.is_whitespace() && *c != ' ')
+                .map(|c| format!(" U+{:04X}", u32::from(c)))
+                .collect();
+            return Refusal::mistake(format!(
+                "{} does not exist, but \"{name}\" does, with other spaces in its name:{odd_spaces}",
+                path.name
+            ));
+        }
         Refusal::mistake(format!("{} does not exist. Paths are relative to {root}; ls and glob find files.", path.name))
     }
 }

@@ -141,7 +141,7 @@ impl PeerCall {
     async fn send(&self, context: &CallContext) -> Result<PeerOutput, PeerError> {
         const CONNECTED: &str = "a call is connected before it is run";
         let name = &self.tool.own_name;
-        let mut arguments = self.arguments.clone();
+        let mut arguments = self.tool.own_arguments(self.arguments.clone());
         if let Some(manifest) = context.gate.worktree.as_ref().filter(|_| self.target.is_local()) {
             // The peer runs outside the sandbox, where the checkout's path leads to the user's own files.
             arguments.values_mut().for_each(|value| manifest.repoint_paths_in(value));

@@ -261,6 +261,19 @@ pub fn not_landed(title: &str, why: &str) -> NoteItem {
     trouble(Important, title, why)
 }
 
+pub fn prompt_mended(remedy: reasonix_proto::context::Remedy) -> NoteItem {
+    use reasonix_proto::context::Remedy;
+    let words = match remedy {
+        Remedy::OldImages => "left the older images out of the prompt",
+        Remedy::NewestImages => "left the newest images out of the prompt",
+        Remedy::NewestResults => "withheld the newest outputs from the model",
+        Remedy::RecentSteps => "withheld the last few steps from the model",
+        Remedy::Undo => "put back what was withheld, since that did not help",
+        Remedy::Unrecognised => "changed the prompt",
+    };
+    note(Normal, words)
+}
+
 pub fn objective_changed(text: &str) -> NoteItem {
     NoteItem { detail: Some(text.into()), ..note(Normal, "the objective was changed") }
 }

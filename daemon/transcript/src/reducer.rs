@@ -87,7 +87,9 @@ impl TranscriptReducer {
             }
             EventKind::ModelAsked { .. } => change.end_preview(),
             EventKind::ModelReplied(reply) => self.reply(reply, change),
-            EventKind::ReplyInterrupted { text } => {
+            EventKind::PromptMended { remedy } => change.note(notes::prompt_mended(*remedy)),
+            EventKind::ReplyInterrupted { text, .. } if text.is_empty() => change.end_preview(),
+            EventKind::ReplyInterrupted { text, .. } => {
                 change.end_preview();
                 change.add(ItemContent::Reply { text: text.clone(), is_answer: false, is_interrupted: true });
             }

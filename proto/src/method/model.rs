@@ -73,6 +73,16 @@ methods! {
         pub amount: Option<f64>,
     } -> Option<f64>;
 
+    /// Spends up to four requests to try a model on tools, reasoning, usage, its cache, a prune and an image.
+    Changes "provider.trial": ProviderTrial {
+        /// An absolute path. The workspace is its git top level, else the folder itself.
+        pub workspace: PathBuf,
+        /// The environment for commands and keys. The default is the daemon's.
+        pub env: Option<Environment>,
+        /// A provider's name, a model's, or `provider/model`. The default is the config's.
+        pub model: Option<String>,
+    } -> Vec<crate::health::Finding>;
+
     /// The providers in the user's own config.
     Reads "provider.list": ProviderList {} -> Vec<crate::model::SavedProvider>;
 

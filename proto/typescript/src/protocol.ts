@@ -22,6 +22,7 @@ export const TAKES_ENV: ReadonlySet<string> = new Set<keyof Methods>([
   "model.list",
   "model.default",
   "provider.add",
+  "provider.trial",
   "provider.models",
   "mcp.list",
   "mcp.remove",
@@ -66,6 +67,7 @@ export const TAKES_ONCE: ReadonlySet<string> = new Set<keyof Methods>([
   "model.default",
   "provider.add",
   "budget.daily",
+  "provider.trial",
   "provider.remove",
   "mcp.add",
   "mcp.remove",
@@ -196,7 +198,7 @@ export interface Methods {
       /**
        * What is to be done.
        */
-      objective?: string;
+      objective: string;
       /**
        * An absolute path. The workspace is its git top level, else the folder itself. `verify` and `setup` run here.
        */
@@ -1619,6 +1621,32 @@ export interface Methods {
     result: number | null;
   };
   /**
+   * Spends up to four requests to try a model on tools, reasoning, usage, its cache, a prune and an image.
+   */
+  "provider.trial": {
+    params: {
+      /**
+       * An absolute path. The workspace is its git top level, else the folder itself.
+       */
+      workspace: string;
+      /**
+       * The environment for commands and keys. The default is the daemon's.
+       */
+      env?: {
+        [k: string]: string;
+      } | null;
+      /**
+       * A provider's name, a model's, or `provider/model`. The default is the config's.
+       */
+      model?: string | null;
+      /**
+       * A key of your own. A repeat of it gets the first answer, for as long as the daemon runs.
+       */
+      once?: string | null;
+    };
+    result: Finding2[];
+  };
+  /**
    * The providers in the user's own config.
    */
   "provider.list": {
@@ -2363,6 +2391,10 @@ export interface Spend {
    */
   unpriced?: number;
   /**
+   * How many of the requests were cut off, and have an estimate in place of their cost.
+   */
+  estimated?: number;
+  /**
    * What the cache and pruning saved.
    */
   saved?: Saved | null;
@@ -2706,6 +2738,24 @@ export type QueueReason = "slot" | "workspace" | "after" | "time";
  * Why a goal cannot go on.
  */
 export type WaitReason = "input" | "approval" | "paused" | "budget" | "stalled" | "provider" | "storage" | "upgrade";
+
+/**
+ * Why a request failed, by what can be done about it.
+ */
+export type Fault =
+  | "transient"
+  | "unconfigured"
+  | "key"
+  | "balance"
+  | "overflow"
+  | "garbled"
+  | "stale_reasoning"
+  | "too_large"
+  | "image"
+  | "content"
+  | "unsupported"
+  | "refused"
+  | "fatal";
 
 /**
  * A fault that a reviewer reports. It is a model's claim, not something that the host saw.
@@ -3099,6 +3149,10 @@ export interface Goal {
    */
   unpriced?: number;
   /**
+   * How many of the requests were cut off, and have an estimate in place of their cost.
+   */
+  estimated?: number;
+  /**
    * What the cache and pruning saved.
    */
   saved?: Saved | null;
@@ -3200,6 +3254,10 @@ export interface Goal {
    * When it goes on by itself.
    */
   until?: string | null;
+  /**
+   * How its model has failed, if it waits for that.
+   */
+  fault?: Fault | null;
   /**
    * What the model last said of the goal. It is a claim, not a fact.
    */
@@ -3471,6 +3529,10 @@ export interface Chat {
    */
   unpriced?: number;
   /**
+   * How many of the requests were cut off, and have an estimate in place of their cost.
+   */
+  estimated?: number;
+  /**
    * What the cache and pruning saved.
    */
   saved?: Saved | null;
@@ -3566,6 +3628,10 @@ export interface Chat {
    * How its last turn ended; null while it works.
    */
   ended?: TurnEnd | null;
+  /**
+   * Whether the model's last reply was cut off at its limit of tokens.
+   */
+  is_cut_off?: boolean;
 }
 
 /**
@@ -3588,6 +3654,10 @@ export interface Bill {
    * Requests that `cost` leaves out, as their price or usage is unknown, or their currency is another.
    */
   unpriced?: number;
+  /**
+   * How many of the requests were cut off, and have an estimate in place of their cost.
+   */
+  estimated?: number;
   /**
    * What the cache and pruning saved.
    */
@@ -3644,6 +3714,10 @@ export interface Line {
    * Requests that `cost` leaves out, as their price or usage is unknown, or their currency is another.
    */
   unpriced?: number;
+  /**
+   * How many of the requests were cut off, and have an estimate in place of their cost.
+   */
+  estimated?: number;
   /**
    * What the cache and pruning saved.
    */
@@ -3708,7 +3782,7 @@ export interface GoalAdd {
   /**
    * What is to be done.
    */
-  objective?: string;
+  objective: string;
   /**
    * An absolute path. The workspace is its git top level, else the folder itself. `verify` and `setup` run here.
    */
@@ -4203,6 +4277,10 @@ export type Event = {
        * A large cache miss, if it had one.
        */
       miss?: Miss | null;
+      /**
+       * Whether the request was cut off, so that some of its usage is the host's estimate.
+       */
+      is_estimate?: boolean;
     }
   | {
       type: "summary_failed";
@@ -4765,11 +4843,22 @@ export type Event = {
       type: "comment_set";
     })
   | {
+      type: "prompt_mended";
+      /**
+       * What it has done.
+       */
+      remedy: Remedy;
+    }
+  | {
       type: "reply_interrupted";
       /**
-       * What it had written.
+       * What the model had written, if a person stopped it.
        */
       text: string;
+      /**
+       * What the request is thought to have cost. Null if it was never sent.
+       */
+      charge?: Charge | null;
     }
   | (Terms & {
       type: "terms_changed";
@@ -5059,6 +5148,10 @@ export interface Charge {
    * A large cache miss, if it had one.
    */
   miss?: Miss | null;
+  /**
+   * Whether the request was cut off, so that some of its usage is the host's estimate.
+   */
+  is_estimate?: boolean;
 }
 
 /**
@@ -5192,18 +5285,16 @@ export interface Reply {
    */
   miss?: Miss | null;
   /**
+   * Whether the request was cut off, so that some of its usage is the host's estimate.
+   */
+  is_estimate?: boolean;
+  /**
    * What the provider needs back, in its own terms.
    */
   opaque?: {
     [k: string]: unknown;
   };
 }
-
-/**
- * Why a request failed, by what can be done about it.
- */
-export type Fault =
-  "transient" | "unconfigured" | "key" | "balance" | "overflow" | "garbled" | "stale_reasoning" | "fatal";
 
 /**
  * For how long a session changes its model, and why.
@@ -5238,6 +5329,10 @@ export interface Account {
    * Requests that `cost` leaves out, as their price or usage is unknown, or their currency is another.
    */
   unpriced?: number;
+  /**
+   * How many of the requests were cut off, and have an estimate in place of their cost.
+   */
+  estimated?: number;
   /**
    * What the cache and pruning saved.
    */
@@ -5629,6 +5724,11 @@ export interface AppliedTrees {
    */
   to: string;
 }
+
+/**
+ * What the host does to a prompt that a provider has refused for what it holds.
+ */
+export type Remedy = "old_images" | "newest_images" | "newest_results" | "recent_steps" | "undo";
 
 /**
  * How a person asked for the work to stop.

@@ -11,15 +11,26 @@ pub(crate) fn user_settings_path() -> Option<PathBuf> {
     Some(std::env::home_dir()?.join(".claude/settings.json"))
 }
 
-/// The text of a settings file, with nothing left in it but its hooks. It is empty if the file has none.
+/// The text of a settings file, with nothing left in it but its hooks and its `env`. It is empty if the file has neither.
 ///
 /// Claude Code rewrites the other settings all the time, and that must not end the user's trust in a project.
 pub(crate) fn hooks_text(text: &str) -> String {
     let settings: Value = serde_json::from_str(text).unwrap_or_default();
-    if settings["hooks"].as_object().is_none_or(Map::is_empty) || settings["disableAllHooks"] == true {
-        return String::new();
-    }
-    json!({"hooks": settings["hooks"]}).to_string()
+    let is_in_force = |key: &&str| {
+        settings[*key].as_object().is_some_and(|table| !table.is_empty())
+            && (*key != "hooks" || settings["disableAllHooks"] != true)
+    };
+    let kept: Map<String, Value> =
+        ["hooks", "env"].into_iter().filter(is_in_force).map(|key| (key.into(), settings[key].clone())).collect();
+    if kept.is_empty() { String::new() } else { json!(kept).to_string() }
+}
+
+/// The variables that a settings file gives to commands.
+pub(crate) fn variables(text: &str) -> impl Iterator<Item = (String, String)> + use<> {
+    let settings: Value = serde_json::from_str(text).unwrap_or_default();
+    let as_text =
+        |(name, value): (String, Value)| (name, value.as_str().map_or_else(|| value.to_string(), String::from));
+    settings["env"].as_object().cloned().into_iter().flatten().map(as_text)
 }
 
 /// What Claude Code calls one of our tools. A tool that it does not have keeps its name.

@@ -22,7 +22,7 @@ const DEFAULT_CONCURRENCY: usize = 64;
 /// How long a provider's server may take to start, and may then be idle, unless the config says otherwise.
 const DEFAULT_SERVER_SECONDS: u32 = 600;
 /// What Anthropic charges for writing to the cache, as a multiple of the price of input.
-const ANTHROPIC_CACHE_WRITE_FACTOR: f64 = 1.25;
+const CACHE_WRITE_FACTOR: f64 = 1.25;
 
 impl Config {
     /// The model of `provider` that has this name, without its key.
@@ -72,6 +72,7 @@ impl Config {
                 None | Some("auto" | "") => endpoints.requests.host_str() == Some("api.deepseek.com"),
                 Some(protocol) => protocol == "deepseek",
             },
+            quirks: known_quirks(kind, endpoints.requests.host_str().unwrap_or_default()),
             strong_model: provider.strong_model.clone(),
             headers: provider.headers.clone(),
             extra_body: provider.extra_body.clone(),
@@ -104,6 +105,27 @@ impl Config {
     }
 }
 
+/// The quirks of the servers that are known by their addresses. Any other is learned from a refusal.
+fn known_quirks(kind: WireFormatKind, host: &str) -> Vec<super::ServerQuirk> {
+    match host {
+        _ if kind != WireFormatKind::OpenAi => Vec::new(),
+        "generativelanguage.googleapis.com" => vec![super::ServerQuirk::NeedsThoughtSignature],
+        _ if host == "api.openai.com" || host.ends_with(".openai.azure.com") => {
+            vec![super::ServerQuirk::MaxCompletionTokens]
+        }
+        _ => Vec::new(),
+    }
+}
+
+/// Anthropic's models do so wherever they are served, and OpenAI's from GPT-5.6 on.
+fn charges_for_cache_writes(model: &str, kind: WireFormatKind) -> bool {
+    let version = model.split_once("gpt-").and_then(|(_, rest)| rest.split('-').next());
+    let numbers: Vec<u32> =
+        version.into_iter().flat_map(|version| version.split('.')).map_while(|part| part.parse().ok()).collect();
+    // Azure spells GPT-3.5 as gpt-35.
+    kind == WireFormatKind::Anthropic || model.contains("claude") || (vec![5, 6]..vec![35]).contains(&numbers)
+}
+
 /// What `read` finds in the provider, or else in its preset if that lists this model.
 fn stated<T>(provider: &ProviderConfig, model: &str, read: impl Fn(&ProviderConfig) -> Option<T>) -> Option<Stated<T>> {
     let preset = provider.base_preset.filter(|preset| preset.model_names().any(|listed| listed == model));
@@ -115,7 +137,7 @@ fn stated<T>(provider: &ProviderConfig, model: &str, read: impl Fn(&ProviderConf
 
 fn price(provider: &ProviderConfig, model: &str, kind: WireFormatKind) -> Option<Price> {
     let entry = provider.prices.get(model).or(provider.price.as_ref())?;
-    let cache_write_factor = if kind == WireFormatKind::Anthropic { ANTHROPIC_CACHE_WRITE_FACTOR } else { 1.0 };
+    let cache_write_factor = if charges_for_cache_writes(model, kind) { CACHE_WRITE_FACTOR } else { 1.0 };
     Some(Price {
         cache_hit: entry.cache_hit.unwrap_or(entry.input).0,
         cache_write: entry.cache_write.map_or(entry.input.0 * cache_write_factor, |price| price.0),

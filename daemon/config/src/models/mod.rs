@@ -11,4 +11,4 @@ pub use describe::currency_code;
 pub use from_environment::BASE_URL_VARIABLE;
 pub(crate) use from_environment::{ENVIRONMENT_PROVIDER, names_environment_provider};
 pub use key_source::KeySource;
-pub use resolved_model::{ResolvedModel, ServerLaunch};
+pub use resolved_model::{ResolvedModel, ServerLaunch, ServerQuirk};

@@ -54,6 +54,8 @@ pub struct ResolvedModel {
     pub thinking: Option<Thinking>,
     /// Whether every assistant message must carry `reasoning_content`.
     pub needs_reasoning: bool,
+    /// What its server is known to need of a request, unlike most.
+    pub quirks: Vec<ServerQuirk>,
     /// A reference to the model to turn to for what this one cannot do.
     pub strong_model: Option<String>,
     /// More headers for each request.
@@ -73,6 +75,26 @@ pub struct ServerLaunch {
     pub startup_timeout: Duration,
     /// How long the server is kept running while nobody uses it.
     pub idle_timeout: Duration,
+}
+
+/// Something that a server needs of a request, unlike most servers of its wire format.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, serde::Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum ServerQuirk {
+    /// It must not be asked for encrypted reasoning.
+    NoEncryptedReasoning,
+    /// It must not be asked for a summary of the reasoning.
+    NoReasoningSummary,
+    /// It takes no temperature.
+    NoTemperature,
+    /// It takes no field that is about its cache.
+    NoCacheMarks,
+    /// Its name for `max_tokens` is `max_completion_tokens`.
+    MaxCompletionTokens,
+    /// Each reply with calls must have a thought signature.
+    NeedsThoughtSignature,
+    /// Each reply with calls must have reasoning, even if that is empty.
+    NeedsReasoning,
 }
 
 impl ResolvedModel {

@@ -5,5 +5,5 @@ mod charge;
 mod sent;
 
 pub use bill::bill;
-pub use charge::charge_aside;
+pub use charge::{RequestProgress, charge_aside};
 pub(crate) use sent::SentPrompts;

@@ -15,6 +15,8 @@ pub(crate) struct SentPrompts {
 pub(crate) struct SentPrompt {
     pub(crate) epoch: u32,
     pub(crate) tokens: u64,
+    /// Whether the provider said how much it had in its cache.
+    pub(crate) reports_cache: bool,
 }
 
 impl SentPrompts {
@@ -22,6 +24,9 @@ impl SentPrompts {
     pub(crate) fn note(&mut self, charge: &Charge, epoch: u32) {
         self.last_model.clone_from(&charge.model);
         let tokens = charge.usage.map_or(0, |usage| usage.input);
-        self.by_model.insert(charge.model.clone(), SentPrompt { epoch, tokens });
+        self.by_model.insert(
+            charge.model.clone(),
+            SentPrompt { epoch, tokens, reports_cache: charge.usage.is_some_and(|usage| usage.cached.is_some()) },
+        );
     }
 }

@@ -51,7 +51,7 @@ pub fn decide(session: &Session, inputs: &DecisionInputs) -> NextStep {
             NextStep::ReportMissingFolder
         }
         NextStep::AskModel | NextStep::Summarise | NextStep::RunCall(_) if inputs.is_disk_full => NextStep::WaitForDisk,
-        NextStep::Rest if session.lacks_provider() => NextStep::LookForProvider,
+        NextStep::Rest if session.awaited_account_fault().is_some() => NextStep::LookForProvider,
         step => step,
     }
 }

@@ -51,6 +51,8 @@ pub struct Prompt {
     /// The host's latest words on each topic, which a summary carries over too.
     pub(super) standing_notices: BTreeMap<String, String>,
     pub(super) outputs: PrunableOutputs,
+    /// The entries from before the remedies that are being tried, until a reply or another rewrite makes those final.
+    pub(super) unmended: Option<Box<super::mending::UnmendedEntries>>,
 }
 
 /// A person's message, kept so that no summary loses it.
@@ -216,6 +218,7 @@ impl Prompt {
 
     /// Starts an epoch after entries have changed, the first of them at `from`.
     pub(super) fn start_epoch_after_rewrite(&mut self, from: usize, cause: MissCause) {
+        self.unmended = None;
         self.epoch += 1;
         self.epoch_cause = cause;
         for entry in &mut self.entries[from..] {
@@ -267,6 +270,7 @@ impl Prompt {
     /// Adds the model's reply, whose calls are then open.
     pub(crate) fn add_reply(&mut self, seq: u64, reply: &Reply) {
         self.close_calls();
+        self.unmended = None;
         self.unanswered = reply.calls.iter().map(Call::mended).collect();
         self.outputs.begin_step();
         let assistant = AssistantMessage {

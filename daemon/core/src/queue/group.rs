@@ -62,9 +62,11 @@ impl GoalQueue {
     }
 
     /// Whether any goal of the group goes on with no help. One that waits behind another goes on only if that one does.
-    pub fn is_group_at_work(&self, group: &str) -> bool {
-        let leases: BTreeMap<_, _> = self.leases().collect();
+    pub fn is_group_at_work(&self, group: &str, max_active: usize) -> bool {
+        let (leases, unusable_models): (BTreeMap<_, _>, _) =
+            (self.leases().collect(), self.unusable_models(max_active));
         self.members(group).any(|QueueEntry { position, .. }| match position.standing {
+            Standing::Queued(_) if !position.has_begun && unusable_models.contains(&*position.model) => false,
             Standing::Queued(QueueReason::After) => self.has_no_open_predecessor(position),
             Standing::Queued(_) if !position.holds_lease => {
                 let holder = position.writes_in.as_deref().and_then(|folder| leases.get(folder));

@@ -10,9 +10,12 @@ use std::{
 
 use group::GroupRoom;
 use jiff::Timestamp;
-use reasonix_proto::{Goal, QueueReason, SessionId, Standing, authority::Mode};
+use reasonix_proto::{Goal, QueueReason, SessionId, Standing, WaitReason, authority::Mode, event::Fault};
 
 use crate::goal::{Explanation, GoalTrigger};
+
+/// However few goals may be active, it takes this many that wait for a model to keep others from starting.
+const MIN_GOALS_TO_DOUBT_MODEL: usize = 8;
 
 /// The goals that have not ended or are in the landing queue, with what bears on whether another may start.
 #[derive(Debug, Default)]
@@ -65,6 +68,9 @@ struct QueuePosition {
     has_spent_in_group: bool,
     group: Option<String>,
     budget: Option<f64>,
+    model: String,
+    /// Whether it waits over an outage, a key or a balance, and not over something in its own conversation.
+    is_held_by_account: bool,
 }
 
 /// What keeps a goal that is ready from starting.
@@ -76,6 +82,8 @@ enum Hold {
     BehindOthers,
     NoSlot,
     GroupBudget,
+    /// As many goals as may be active wait for its model already.
+    Provider,
 }
 
 impl Hold {
@@ -97,6 +105,13 @@ impl Hold {
                     Explanation::new(format!("the limit on active goals, {max_active}, is reached"), hint),
                 )
             }
+            Self::Provider => (
+                QueueReason::Slot,
+                Explanation::new(
+                    "other goals wait for its model",
+                    "It starts when they can go on. `rx report` says why they wait.",
+                ),
+            ),
             Self::GroupBudget => {
                 let detail = "what is left of its group's budget is kept for the goals that have started";
                 (QueueReason::Slot, Explanation::new(detail, "It starts when they leave enough."))
@@ -129,6 +144,11 @@ impl GoalQueue {
             has_spent_in_group: terms.group.is_some() && spent > 0.0,
             group: terms.group.clone(),
             budget: terms.budget,
+            model: overview.model.clone(),
+            is_held_by_account: matches!(
+                goal.fault,
+                Some(Fault::Transient | Fault::Unconfigured | Fault::Key | Fault::Balance)
+            ),
         };
         let old = self.open.get(&overview.id);
         let has_changed = old.is_none_or(|old| old.position != position);
@@ -208,7 +228,7 @@ impl GoalQueue {
     ) -> impl Iterator<Item = (SessionId, Option<Hold>)> {
         let mut active = self.open.values().filter(|entry| entry.position.standing == Standing::Active).count();
         let mut leases: BTreeMap<&Path, SessionId> = self.leases().collect();
-        let mut awaited_folders = BTreeSet::new();
+        let (mut awaited_folders, unusable_models) = (BTreeSet::new(), self.unusable_models(limits.max_active));
         let mut rooms: BTreeMap<&str, Option<GroupRoom>> = BTreeMap::new();
         let mut ready: Vec<_> = self
             .open
@@ -223,6 +243,7 @@ impl GoalQueue {
                 Some(rival) if awaited_folders.insert(folder) => Some(Hold::BehindGoal(*rival)),
                 Some(_) => Some(Hold::BehindOthers),
                 None if active >= limits.max_active => Some(Hold::NoSlot),
+                None if !position.has_begun && unusable_models.contains(&*position.model) => Some(Hold::Provider),
                 None => {
                     let group = position.group.as_deref().filter(|_| !position.has_begun);
                     let room = group
@@ -236,6 +257,22 @@ impl GoalQueue {
             }
             (id, hold)
         })
+    }
+
+    /// The models for which enough goals wait to fill every slot. More would only make worktrees and wait too.
+    fn unusable_models(&self, max_active: usize) -> BTreeSet<&str> {
+        let mut counts: BTreeMap<&str, usize> = BTreeMap::new();
+        let positions = self.open.values().map(|entry| &entry.position);
+        for position in positions.filter(|position| {
+            position.standing == Standing::Waiting(WaitReason::Provider) && position.is_held_by_account
+        }) {
+            *counts.entry(&position.model).or_default() += 1;
+        }
+        counts
+            .into_iter()
+            .filter(|(_, count)| *count >= max_active.max(MIN_GOALS_TO_DOUBT_MODEL))
+            .map(|(model, _)| model)
+            .collect()
     }
 
     /// Whether a goal waits for nothing but a slot, a lease or its group's money.

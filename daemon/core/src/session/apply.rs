@@ -134,7 +134,10 @@ impl Session {
                 self.comments.extend((!comment.text.trim().is_empty()).then(|| comment.clone()));
                 self.comments.sort_by(|first, second| (&first.path, first.line).cmp(&(&second.path, second.line)));
             }
-            EventKind::ReplyInterrupted { text } => self.prompt.hold_first(host_text::interrupted_reply(text)),
+            EventKind::ReplyInterrupted { text, .. } if !text.is_empty() => {
+                self.prompt.hold_first(host_text::interrupted_reply(text))
+            }
+            EventKind::PromptMended { remedy } => self.prompt.mend(*remedy),
             EventKind::ModelChanged { switch: Switch::Fallback, .. } => {
                 if let Some(retry) = &mut self.retry {
                     retry.switch_to_fallback(event.time)
@@ -163,7 +166,8 @@ impl Session {
                     self.prompt.drop_opaque();
                 }
                 let (failure, attempt, retry_at) = (failure.clone(), *attempt, *retry_at);
-                self.retry = Some(RetryState { failure, attempt, retry_at, has_stopped_work: false });
+                let own_fault = self.model_choice.cause_of_fallback().unwrap_or(failure.fault);
+                self.retry = Some(RetryState { failure, own_fault, attempt, retry_at, has_stopped_work: false });
             }
             EventKind::CallStarted { call, sandbox, planned, .. } => {
                 self.started_call =

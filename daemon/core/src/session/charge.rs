@@ -7,18 +7,46 @@ use reasonix_proto::{
 };
 
 use super::Session;
-use crate::{cost::charge_aside, price::Price};
+use crate::{
+    cost::{RequestProgress, charge_aside},
+    price::Price,
+    window::RequestState,
+};
 
 /// A smaller miss is not reported. Providers cache in blocks, and some cache nothing shorter than this.
 const MIN_MISS_TOKENS: u64 = 1024;
 
 impl Session {
     /// The charge for a request with the prompt as it is now, sent at `time`.
-    pub fn charge(&self, model: String, price: Option<&Price>, usage: Option<Usage>, time: Timestamp) -> Charge {
+    pub fn charge(&self, model: String, price: Option<&Price>, reported: &Charge, time: Timestamp) -> Charge {
+        let usage = reported.usage.filter(|_| !reported.is_estimate);
         let miss = usage.and_then(|usage| self.cache_miss(&model, usage));
         let cached = usage.and_then(|usage| usage.cached);
         let saved = price.zip(cached).map(|(price, cached)| self.savings(price, cached, miss.as_ref(), time));
-        Charge { saved, miss, ..charge_aside(model, price, usage, time) }
+        Charge { saved, miss, ..charge_aside(model, price, reported, time) }
+    }
+
+    /// What stands for the provider's report on a request that ended at `progress`. Usage that came is kept, and the
+    /// rest is estimated from the sizes of the prompt and of the output.
+    pub fn estimate(&self, model: &str, progress: RequestProgress) -> Charge {
+        let output = self.context_usage.tokens(progress.output_bytes);
+        let usage = match progress.usage {
+            Some(usage) if usage.output * 4 >= output => usage,
+            // Some providers count the output only at its end.
+            Some(usage) => Usage { output, ..usage },
+            None => {
+                let input = self.context_usage.tokens(self.context_usage.last_request_bytes);
+                let earlier =
+                    self.sent.by_model.get(model).filter(|sent| sent.epoch == self.prompt.epoch && sent.reports_cache);
+                Usage { input, cached: earlier.map(|sent| sent.tokens.min(input)), written: None, output }
+            }
+        };
+        Charge { usage: Some(usage), is_estimate: Some(usage) != progress.usage, ..Charge::default() }
+    }
+
+    /// Whether a crash has cut off a request that has yet to be charged.
+    pub fn has_lost_request(&self) -> bool {
+        self.context_usage.request == RequestState::Lost
     }
 
     fn savings(&self, price: &Price, cached: u64, miss: Option<&Miss>, time: Timestamp) -> Saved {

@@ -5,8 +5,9 @@ use std::collections::HashSet;
 use jiff::{SignedDuration, Timestamp};
 use reasonix_proto::{
     CallId, Chat, EventKind,
+    context::Remedy,
     cost::Charge,
-    event::{CallResult, Facts, Failure, NoticeKind, Outcome, Reply, TurnEndReason},
+    event::{CallResult, Facts, Failure, Fault, NoticeKind, Outcome, Reply, TurnEndReason},
     family::{Account, SubagentRole},
 };
 
@@ -27,17 +28,44 @@ impl Session {
         }
     }
 
-    /// The event for a request that failed, with the time of the next attempt if there is to be one.
-    pub fn failure_event(
+    /// The events for a request that failed: the failure, with the time of the next attempt if there is to be one, and
+    /// any change to the prompt for that attempt.
+    pub fn failure_events(
         &self,
-        failure: Failure,
+        mut failure: Failure,
         retry_after: Option<SignedDuration>,
         charge: Option<Charge>,
         now: Timestamp,
-    ) -> EventKind {
+    ) -> Vec<EventKind> {
+        let remedy = self.remedies_for(failure.fault).iter().copied().find(|remedy| self.prompt.can_mend(*remedy));
+        if failure.fault == Fault::TooLarge && remedy.is_none() {
+            failure.fault = Fault::Overflow;
+        }
         let attempt = self.retry.as_ref().map_or(1, |retry| retry.attempt + 1);
-        let retry_at = delay_before_retry(self.id, failure.fault, attempt, retry_after).map(|delay| now + delay);
-        EventKind::ModelFailed { failure, attempt, retry_at, charge }
+        let retry_at = match remedy {
+            Some(remedy) => (remedy != Remedy::Undo).then_some(now),
+            None => delay_before_retry(self.id, failure.fault, attempt, retry_after).map(|delay| now + delay),
+        };
+        // A refusal that names no cause may not come again, and then nothing need be withheld.
+        let is_first_sign = failure.fault == Fault::Refused && attempt == 1;
+        let remedy = remedy.filter(|_| !is_first_sign);
+        let mending = remedy.map(|remedy| EventKind::PromptMended { remedy });
+        [EventKind::ModelFailed { failure, attempt, retry_at, charge }].into_iter().chain(mending).collect()
+    }
+
+    /// What to try for a refusal, the least harmful first. A remedy that has been tried has nothing more to change.
+    fn remedies_for(&self, fault: Fault) -> &'static [Remedy] {
+        use Remedy::{NewestImages, NewestResults, OldImages, RecentSteps, Undo};
+        match fault {
+            Fault::TooLarge => &[OldImages, NewestImages],
+            Fault::Image => &[NewestImages, OldImages, Undo],
+            Fault::Content => &[NewestResults, NewestImages, RecentSteps, Undo],
+            // A model that has never answered is more likely set up wrongly than put off by the history.
+            Fault::Refused if self.sent.by_model.contains_key(&self.model_choice.current().model) => {
+                &[NewestImages, NewestResults, OldImages, RecentSteps, Undo]
+            }
+            _ => &[],
+        }
     }
 
     /// The events for a subagent that has stopped, with its view and its state unless it was removed.

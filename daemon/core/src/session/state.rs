@@ -334,14 +334,30 @@ impl Session {
         self.retry.is_some()
     }
 
-    /// Whether the host has given up on the model, for now, over an outage.
-    pub fn is_in_outage(&self) -> bool {
-        self.retry.as_ref().is_some_and(|retry| retry.failure.fault == Fault::Transient && retry.retry_at.is_none())
+    /// Whether the host has given up on the model, for now, over something that another model may not have.
+    pub fn needs_fallback(&self) -> bool {
+        use Fault::{Balance, Content, Image, Refused, Transient};
+        let given_up = self.retry.as_ref().filter(|retry| retry.retry_at.is_none());
+        given_up.is_some_and(|retry| matches!(retry.failure.fault, Transient | Balance | Content | Image | Refused))
     }
 
-    /// Whether its goal waits for a key or a provider that may turn up in the config.
-    pub(crate) fn lacks_provider(&self) -> bool {
-        self.standing() == Some(Standing::Waiting(WaitReason::Provider))
-            && self.retry.as_ref().is_some_and(|retry| retry.failure.fault == Fault::Unconfigured)
+    /// What its goal waits over, if that is a provider, a key or a balance that may turn up without a word to the goal.
+    pub fn awaited_account_fault(&self) -> Option<Fault> {
+        let fault =
+            self.retry.as_ref().filter(|_| self.standing() == Some(Standing::Waiting(WaitReason::Provider)))?.own_fault;
+        matches!(fault, Fault::Unconfigured | Fault::Key | Fault::Balance).then_some(fault)
+    }
+
+    /// How long its goal may still be active, if it is a goal with such a limit.
+    pub fn own_seconds_left(&self) -> Option<u64> {
+        self.allowance(&self.goal.as_ref()?.terms).seconds_left()
+    }
+
+    /// Whether the model has once said that it is done, has finished most of its own list, or reviews such work.
+    pub fn is_nearly_done(&self) -> bool {
+        let finished =
+            self.todos.iter().filter(|todo| todo.status == reasonix_proto::review::TodoStatus::Completed).count();
+        let has_claimed = self.goal.as_ref().is_some_and(|goal| goal.has_claimed_completion);
+        has_claimed || self.is_reviewer() || finished > 0 && finished * 4 >= self.todos.len() * 3
     }
 }

@@ -40,9 +40,19 @@ pub struct CatalogTool {
     pub own_name: String,
     /// Whether its source says that it changes nothing.
     pub read_only: bool,
+    /// For each argument that the model knows by another name, the name that its source knows.
+    own_argument_names: BTreeMap<String, String>,
 }
 
 impl CatalogTool {
+    /// The model's arguments, under the names that the tool's source knows.
+    pub fn own_arguments(&self, arguments: Map<String, Value>) -> Map<String, Value> {
+        arguments
+            .into_iter()
+            .map(|(name, value)| (self.own_argument_names.get(&name).cloned().unwrap_or(name), value))
+            .collect()
+    }
+
     /// Its spec as JSON.
     pub(super) fn definition(&self) -> String {
         json!(self.spec).to_string()
@@ -88,14 +98,17 @@ impl ToolCatalog {
             if catalog.tools.contains_key(&name) {
                 name = source.unique_name_for(own_name);
             }
+            let mut parameters = portable_schema(tool.input_schema.clone());
+            let own_argument_names = rename_odd_arguments(&mut parameters);
             let spec = ToolSpec {
                 name: name.clone(),
                 description: abridge(tool.description.trim(), MAX_DESCRIPTION_BYTES),
-                parameters: portable_schema(tool.input_schema.clone()),
+                parameters,
             };
-            catalog
-                .tools
-                .insert(name, CatalogTool { spec, source, own_name: own_name.clone(), read_only: tool.read_only });
+            catalog.tools.insert(
+                name,
+                CatalogTool { spec, source, own_name: own_name.clone(), read_only: tool.read_only, own_argument_names },
+            );
         }
         catalog
     }
@@ -145,6 +158,31 @@ pub(super) fn by_source<'a>(
         sources.entry(&tool.source).or_default().push(tool);
     }
     sources
+}
+
+/// Anthropic refuses every request that has a tool with an argument's name outside `[a-zA-Z0-9_.-]{1,64}`. This gives
+/// each such argument a name that fits, and returns the old names by the new.
+fn rename_odd_arguments(schema: &mut Value) -> BTreeMap<String, String> {
+    let fits = |c: char| c.is_ascii_alphanumeric() || "_.-".contains(c);
+    let mut own_names = BTreeMap::new();
+    let Some(properties) = schema["properties"].as_object_mut() else { return own_names };
+    let odd_names: Vec<String> =
+        properties.keys().filter(|name| !(1..=64).contains(&name.len()) || !name.chars().all(fits)).cloned().collect();
+    for own_name in odd_names {
+        let stem: String = own_name.chars().map(|c| if fits(c) { c } else { '_' }).take(56).collect();
+        let candidates =
+            [stem.clone()].into_iter().chain((2..=properties.len() + 1).map(|nth| format!("{stem}_{nth}")));
+        let name = { candidates }.find(|name| !name.is_empty() && !properties.contains_key(name)).unwrap_or(stem);
+        let property = properties.shift_remove(&own_name).unwrap_or_default();
+        properties.insert(name.clone(), property);
+        own_names.insert(name, own_name);
+    }
+    for required in schema.get_mut("required").and_then(Value::as_array_mut).into_iter().flatten() {
+        if let Some((name, _)) = own_names.iter().find(|(_, own_name)| required == *own_name) {
+            *required = name.as_str().into();
+        }
+    }
+    own_names
 }
 
 /// Providers want a plain object at the top of a schema, so the properties of its branches are merged into one.

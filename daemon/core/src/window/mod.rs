@@ -4,4 +4,4 @@ mod limits;
 mod usage;
 
 pub use limits::{WindowLimits, estimated_bytes, output_cap};
-pub(crate) use usage::{ByteLimits, ContextUsage, MIN_TOKENS_PER_BYTE};
+pub(crate) use usage::{ByteLimits, ContextUsage, MIN_TOKENS_PER_BYTE, RequestState};

@@ -19,6 +19,7 @@ pub(crate) struct ContextUsage {
     /// The window of the model that was last asked.
     pub(crate) window: Option<u64>,
     pub(crate) last_request_bytes: usize,
+    pub(crate) request: RequestState,
     /// The size of the smallest request that was refused as too long since a person stepped in.
     pub(crate) refused_bytes: Option<usize>,
     pub(crate) calls_in_last_reply: usize,
@@ -34,6 +35,16 @@ pub(crate) struct ContextUsage {
     pub(crate) summary_failures: u32,
     /// Why the last attempt failed.
     pub(crate) summary_failure: Option<String>,
+}
+
+/// What has become of the last request.
+#[derive(Debug, Clone, Copy, Default, PartialEq, Eq)]
+pub(crate) enum RequestState {
+    #[default]
+    Over,
+    InFlight,
+    /// A crash has cut it off.
+    Lost,
 }
 
 /// A summary that a person has asked for.
@@ -54,7 +65,23 @@ pub(crate) struct ByteLimits {
 impl ContextUsage {
     /// Takes in an event that has already been applied to `prompt`.
     pub(crate) fn apply(&mut self, event: &EventKind, prompt: &Prompt, step: u32) {
+        self.request = match (event, self.request) {
+            (EventKind::ModelAsked { .. } | EventKind::SummaryAsked { .. }, _) => RequestState::InFlight,
+            (EventKind::DaemonRestarted { crashed: true }, RequestState::InFlight) => RequestState::Lost,
+            (
+                EventKind::ModelFailed { .. }
+                | EventKind::DaemonRestarted { .. }
+                | EventKind::TurnEnded(_)
+                | EventKind::GoalChanged(_),
+                RequestState::InFlight,
+            )
+            | (EventKind::Forked { .. }, _) => RequestState::Over,
+            _ if event.charge().is_some() => RequestState::Over,
+            (_, unchanged) => unchanged,
+        };
         match event {
+            // One model's limit says nothing of another's.
+            EventKind::ModelChanged { .. } => self.refused_bytes = None,
             EventKind::ModelAsked { window, .. } => {
                 self.window = *window;
                 self.last_request_bytes = prompt.bytes();

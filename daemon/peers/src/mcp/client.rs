@@ -15,7 +15,7 @@ use rmcp::{
     ClientHandler, ErrorData, Peer, RoleClient,
     model::{
         ClientConfig, ElicitRequestParams, ElicitResult, ElicitationAction, ListRootsResult,
-        LoggingMessageNotificationParam, ProgressNotificationParam, ProtocolVersion, Root,
+        LoggingMessageNotificationParam, ProgressNotificationParam, ProtocolVersion, Root, SubscriptionFilter,
     },
     service::{NotificationContext, RequestContext},
 };
@@ -29,6 +29,9 @@ use super::{
     setup::{McpServerRecord, McpServerSetup},
 };
 use crate::channel::PeerChannel;
+
+/// How long a server has to agree that it will tell of changes.
+const LISTEN_WAIT: std::time::Duration = std::time::Duration::from_secs(5);
 
 /// Takes each line of progress that a server reports for a call.
 pub type ProgressCallback = Arc<dyn Fn(String) + Send + Sync>;
@@ -80,8 +83,28 @@ impl McpClient {
         Ok(())
     }
 
-    async fn on_list_changed(&self, context: NotificationContext<RoleClient>) {
-        if let Err(error) = self.fetch_listing(&context.peer).await {
+    /// From the protocol's revision 2026-07-28 on, a server tells of changes to its lists only those who have asked.
+    pub(super) async fn listen_for_changes(self: &Arc<Self>, peer: Peer<RoleClient>, ended: CancellationToken) {
+        let mut wanted = SubscriptionFilter::new();
+        (wanted.tools_list_changed, wanted.prompts_list_changed, wanted.resources_list_changed) =
+            (Some(true), Some(true), Some(true));
+        let offered = peer.peer_info().map(|info| wanted.supported_by(&info.capabilities)).unwrap_or_default();
+        if offered == SubscriptionFilter::new() {
+            return;
+        }
+        let Ok(Ok(mut subscription)) = tokio::time::timeout(LISTEN_WAIT, peer.listen(offered)).await else {
+            return self.record.log.note("it did not agree to tell of changes to its lists");
+        };
+        let client = self.clone();
+        tokio::spawn(ended.run_until_cancelled_owned(async move {
+            while let Ok(Some(_)) = subscription.next().await {
+                client.on_list_changed(&peer).await;
+            }
+        }));
+    }
+
+    async fn on_list_changed(&self, peer: &Peer<RoleClient>) {
+        if let Err(error) = self.fetch_listing(peer).await {
             self.record.log.note(&format!("its list has changed, and could not be read: {error}"));
         }
     }
@@ -141,14 +164,14 @@ impl ClientHandler for McpClient {
     }
 
     async fn on_tool_list_changed(&self, context: NotificationContext<RoleClient>) {
-        self.on_list_changed(context).await;
+        self.on_list_changed(&context.peer).await;
     }
 
     async fn on_prompt_list_changed(&self, context: NotificationContext<RoleClient>) {
-        self.on_list_changed(context).await;
+        self.on_list_changed(&context.peer).await;
     }
 
     async fn on_resource_list_changed(&self, context: NotificationContext<RoleClient>) {
-        self.on_list_changed(context).await;
+        self.on_list_changed(&context.peer).await;
     }
 }

@@ -8,13 +8,20 @@ use crate::output::PeerOutput;
 
 pub(super) fn of_tool(result: &Value) -> PeerOutput {
     let mut output = of_blocks(result["content"].as_array().into_iter().flatten());
-    // A server that sends both text and structured content is meant to send the same in each.
-    if output.text.is_empty()
-        && let Some(structured) = result.get("structuredContent")
+    if let Some(structured) = result.get("structuredContent").filter(|structured| !is_said_by(&output.text, structured))
     {
-        output.text = structured.to_string();
+        output.text = format!("{}\n{structured}", output.text).trim_start().into();
     }
     PeerOutput { failed: result["isError"] == true, ..output }
+}
+
+/// Most servers send the same in both forms. Some wrap a value that is no object as `{"result": …}`.
+fn is_said_by(text: &str, structured: &Value) -> bool {
+    let values: Vec<Value> = serde_json::Deserializer::from_str(text).into_iter().map_while(Result::ok).collect();
+    let is_same = |value: &Value| *value == text || values == [value.clone()] || value.as_array() == Some(&values);
+    structured.is_null()
+        || is_same(structured)
+        || structured.as_object().is_some_and(|object| object.len() == 1 && object.get("result").is_some_and(is_same))
 }
 
 pub(super) fn of_prompt(result: &Value) -> PeerOutput {

@@ -73,7 +73,9 @@ pub(super) async fn shake_hands(setup: &McpServerSetup, http: &HttpAccess) -> Re
         // The server did answer, so it may speak only the revision of the protocol that has no `initialize`.
         Err(HandshakeError::Refused(error)) => {
             let mode = ClientLifecycleMode::Discover { preferred_versions: vec![ProtocolVersion::LATEST] };
-            try_mode(setup, http, mode).await.or(Err(error))
+            let link = try_mode(setup, http, mode).await.or(Err(error))?;
+            link.service.service().listen_for_changes(link.service.peer().clone(), link.ended.clone()).await;
+            Ok(link)
         }
     }
 }

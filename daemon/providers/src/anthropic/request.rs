@@ -37,6 +37,9 @@ impl WireFormat for AnthropicFormat {
             (_, Some(temperature)) => settings["temperature"] = temperature.into(),
             _ => {}
         }
+        if model.thinking == Some(Thinking::Disabled) {
+            settings["thinking"] = json!({"type": "disabled"});
+        }
         if let Some(effort) = &model.effort {
             settings["output_config"] = json!({"effort": effort});
         }
@@ -113,6 +116,13 @@ fn assistant_blocks(reply: &AssistantMessage, target: &RequestTarget) -> Vec<Val
         _ => vec![text_block(&reply.text)],
     };
     content.extend(calls);
+    if target.model.needs_reasoning
+        && !reply.calls.is_empty()
+        && content.iter().all(|block| block["type"] != "thinking")
+    {
+        let thinking = if target.has_same_provider(reply) { &reply.reasoning } else { "" };
+        content.insert(0, json!({"type": "thinking", "thinking": thinking, "signature": ""}));
+    }
     // Neither a text nor a message may be empty.
     content.retain(|block| block["text"].as_str().is_none_or(|text| !text.trim().is_empty()));
     if content.iter().all(|block| block["type"] != "text" && block["type"] != "tool_use") {

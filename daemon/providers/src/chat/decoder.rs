@@ -7,7 +7,7 @@ use reasonix_proto::{
 };
 use serde_json::Value;
 
-use crate::draft::{ReplyDecoder, ReplyDraft, ReplyStage, StreamError, text};
+use crate::draft::{ReplyDecoder, ReplyDraft, ReplyStage, StreamError, stated_cost, text};
 
 /// A key in a reply's `opaque`. It holds the name of the field that the reasoning came in, and must go back in.
 pub(super) const REASONING_KEY: &str = "reasoning_key";
@@ -23,13 +23,15 @@ pub(super) struct ChatDecoder {
 impl ReplyDecoder for ChatDecoder {
     fn read(&mut self, chunk: &Value, draft: &mut ReplyDraft) -> Result<(), StreamError> {
         let choice = &chunk["choices"][0];
+        let charge = &mut draft.reply.charge;
+        charge.usage = usage(&chunk["usage"]).or(charge.usage);
+        charge.cost = stated_cost(&chunk["usage"]).or(charge.cost.take());
         if !choice["error"].is_null() {
             return Err(StreamError::Reported(choice.clone()));
         }
         if chunk["choices"].is_array() {
             draft.advance_to(ReplyStage::Begun);
         }
-        draft.reply.charge.usage = usage(&chunk["usage"]).or(draft.reply.charge.usage);
         self.read_delta(choice.get("delta").unwrap_or(&choice["message"]), draft)?;
         draft.reply.finish = match choice["finish_reason"].as_str() {
             None | Some("") => return Ok(()),
@@ -134,10 +136,13 @@ fn add_detail(details: &mut Vec<Value>, detail: &Value) {
 }
 
 fn usage(usage: &Value) -> Option<Usage> {
+    let input = usage["prompt_tokens"].as_u64()?;
+    // Gemini counts its thinking only in the total.
+    let rest_of_total = usage["total_tokens"].as_u64().unwrap_or(0).saturating_sub(input);
     Some(Usage {
-        input: usage["prompt_tokens"].as_u64()?,
+        input,
         cached: usage["prompt_cache_hit_tokens"].as_u64().or(usage["prompt_tokens_details"]["cached_tokens"].as_u64()),
         written: usage["prompt_tokens_details"]["cache_write_tokens"].as_u64().filter(|tokens| *tokens > 0),
-        output: usage["completion_tokens"].as_u64().unwrap_or(0),
+        output: usage["completion_tokens"].as_u64().unwrap_or(0).max(rest_of_total),
     })
 }

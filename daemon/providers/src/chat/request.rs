@@ -1,6 +1,6 @@
 //! Requests in the chat completions format.
 
-use reasonix_config::{ResolvedModel, Thinking};
+use reasonix_config::{ResolvedModel, ServerQuirk, Thinking};
 use reasonix_core::prompt::{AssistantMessage, Prompt, PromptEntry, PromptMessage};
 use reasonix_proto::{SessionId, event::Image};
 use serde_json::{Value, json};
@@ -20,7 +20,11 @@ impl WireFormat for ChatFormat {
         let mut settings = json!({"model": model.name, "stream": true, "stream_options": {"include_usage": true}});
         let host = model.url.host_str().unwrap_or_default();
         if let Some(tokens) = model.max_output_tokens {
-            settings[if host == "api.openai.com" { "max_completion_tokens" } else { "max_tokens" }] = tokens.into();
+            settings["max_tokens"] = tokens.into();
+        }
+        // Through OpenRouter, Anthropic's models cache only what is marked, and this marks the end of the conversation.
+        if model.name.trim_start_matches('~').starts_with("anthropic/") {
+            settings["cache_control"] = json!({"type": "ephemeral"});
         }
         if let Some(temperature) = model.temperature {
             settings["temperature"] = temperature.into();
@@ -95,6 +99,7 @@ fn assistant_message(reply: &AssistantMessage, target: &RequestTarget) -> Value 
         message[key] = reply.reasoning.as_str().into();
     }
     if !reply.calls.is_empty() {
+        let needs_signature = target.model.quirks.contains(&ServerQuirk::NeedsThoughtSignature);
         let calls = reply.calls.iter().map(|call| {
             let function = json!({"name": call.name, "arguments": call.arguments});
             let mut sent = json!({"id": call.id, "type": "function", "function": function});
@@ -102,6 +107,13 @@ fn assistant_message(reply: &AssistantMessage, target: &RequestTarget) -> Value 
                 for (key, value) in &call.opaque {
                     sent[key] = value.clone();
                 }
+            }
+            // Gemini takes this in place of the signature that another model's call cannot have.
+            if needs_signature
+                && reply.calls.first().is_some_and(|first| first.id == call.id)
+                && sent["extra_content"].is_null()
+            {
+                sent["extra_content"] = json!({"google": {"thought_signature": "skip_thought_signature_validator"}});
             }
             sent
         });

@@ -57,6 +57,7 @@ pub(crate) async fn send(
     body: &[u8],
     stall_timeout: Duration,
     mut preview: impl FnMut(Delta),
+    mut note_progress: impl FnMut(reasonix_core::cost::RequestProgress),
 ) -> Result<Reply, RequestError> {
     // By the protocol, a side-car that is gone is not tried again, and no other model takes its place.
     let lost = |error: PeerError| {
@@ -75,12 +76,12 @@ pub(crate) async fn send(
     let mut reader = ReplyReader::new(Box::new(ExtensionDecoder));
     let mut stalls_at = Instant::now() + stall_timeout;
     loop {
-        let chunk = chunks.next(stalls_at).await.map_err(|error| failed(error).with_usage(reader.usage()))?;
+        let chunk = chunks.next(stalls_at).await.map_err(failed)?;
         let event = chunk.as_ref().map_or(json!({"type": "done"}), |chunk| json!(chunk));
         let bytes_before = reader.output_bytes();
-        reader
-            .feed_event(&event, &mut preview)
-            .map_err(|error| failure::of_stream(model, error).with_usage(reader.usage()))?;
+        let read = reader.feed_event(&event, &mut preview);
+        note_progress(reader.progress());
+        read.map_err(|error| failure::of_stream(model, error))?;
         let Some(chunk) = chunk else {
             return reader.finish(&mut preview).map_err(|error| failure::of_stream(model, error));
         };

@@ -7,7 +7,7 @@ use reasonix_proto::{
 };
 use serde_json::Value;
 
-use crate::draft::{ReplyDecoder, ReplyDraft, ReplyStage, StreamError, text};
+use crate::draft::{ReplyDecoder, ReplyDraft, ReplyStage, StreamError, stated_cost, text};
 
 /// A key in a reply's `opaque`. It holds the reply's output items in order, each `function_call` without its call.
 pub(super) const ITEMS_KEY: &str = "items";
@@ -66,13 +66,8 @@ impl ResponsesDecoder {
         if items_hold_all_text {
             draft.reply.opaque.insert(ITEMS_KEY.into(), items.into());
         }
-        let usage = &response["usage"];
-        draft.reply.charge.usage = usage["input_tokens"].as_u64().map(|input| Usage {
-            input,
-            cached: usage["input_tokens_details"]["cached_tokens"].as_u64(),
-            written: usage["input_tokens_details"]["cache_write_tokens"].as_u64().filter(|tokens| *tokens > 0),
-            output: usage["output_tokens"].as_u64().unwrap_or(0),
-        });
+        draft.reply.charge.usage = usage(&response["usage"]);
+        draft.reply.charge.cost = stated_cost(&response["usage"]);
         draft.reply.finish = if response["incomplete_details"]["reason"] == "content_filter" {
             Finish::Filtered
         } else if response["status"] == "incomplete" {
@@ -83,6 +78,15 @@ impl ResponsesDecoder {
         draft.advance_to(ReplyStage::Over);
         Ok(())
     }
+}
+
+pub(crate) fn usage(usage: &Value) -> Option<Usage> {
+    usage["input_tokens"].as_u64().map(|input| Usage {
+        input,
+        cached: usage["input_tokens_details"]["cached_tokens"].as_u64(),
+        written: usage["input_tokens_details"]["cache_write_tokens"].as_u64().filter(|tokens| *tokens > 0),
+        output: usage["output_tokens"].as_u64().unwrap_or(0),
+    })
 }
 
 /// The text of the parts in these fields of the items of one kind.

@@ -3,4 +3,5 @@
 mod decoder;
 mod request;
 
+pub(crate) use decoder::usage;
 pub(crate) use request::ResponsesFormat;

@@ -1,6 +1,6 @@
 //! Requests in the Responses format.
 
-use reasonix_config::ResolvedModel;
+use reasonix_config::{ResolvedModel, ServerQuirk};
 use reasonix_core::prompt::{AssistantMessage, Prompt, PromptEntry, PromptMessage};
 use reasonix_proto::{
     SessionId,
@@ -100,7 +100,10 @@ fn output_items(reply: &AssistantMessage, target: &RequestTarget) -> Vec<Value> 
     match reply.opaque.get(ITEMS_KEY) {
         Some(Value::Array(own_items)) if target.has_same_provider(reply) => {
             for item in own_items {
-                if item["type"] != "function_call" {
+                // With nothing stored by the server, reasoning can go back only in its encrypted form.
+                if item["type"] == "reasoning" && target.model.quirks.contains(&ServerQuirk::NoEncryptedReasoning) {
+                    continue;
+                } else if item["type"] != "function_call" {
                     items.push(item.clone());
                 } else if let Some(call) = calls.next() {
                     items.push(with_call(item.clone(), call));

@@ -132,6 +132,14 @@ impl SessionEnv {
                 && !self.is_provider_key(name)
                 && !redactor.finds_key(value)
         });
+        if let Ok(config) = &self.config {
+            let may_pass = |name: &String, value: &String| !looks_secret(name, value) || config.sandbox.passes(name);
+            let given = config
+                .project_variables
+                .iter()
+                .filter(|(name, value)| may_pass(name, value) && !self.is_provider_key(name));
+            env.extend(given.map(|(name, value)| (name.clone(), value.clone())));
+        }
         env
     }
 

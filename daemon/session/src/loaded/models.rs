@@ -55,6 +55,7 @@ impl ModelResolver {
             let extension = self.peers.extension_serving(&model, || session.peer_context());
             self.providers.fill_in_facts(&mut model, extension, &Default::default()).await;
         }
+        self.providers.add_learned_quirks(&mut model);
         Ok(model)
     }
 
@@ -101,9 +102,9 @@ impl ModelResolver {
         }
     }
 
-    /// Switches to the fallback model, if there is one and the session has given up on its own over an outage.
-    pub async fn fall_back_in_outage(&self, session: &mut LoadedSession) {
-        if !session.state().is_in_outage() || session.state().model_choice.has_fallen_back() {
+    /// Switches to the fallback model, if there is one and the session has given up on its own.
+    pub async fn fall_back_if_needed(&self, session: &mut LoadedSession) {
+        if !session.state().needs_fallback() || session.state().model_choice.has_fallen_back() {
             return;
         }
         let Some(reference) = session.config().roles.fallback.clone() else { return };

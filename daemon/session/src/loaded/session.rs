@@ -66,7 +66,7 @@ impl LoadedSession {
     ) {
         self.env.redactor().redact(&mut failure.message);
         tracing::warn!(fault = ?failure.fault, "{}", failure.message);
-        self.stage(self.state().failure_event(failure, retry_after, charge, now()));
+        self.stage_all(self.state().failure_events(failure, retry_after, charge, now()));
     }
 
     /// The config in force. If none has ever loaded, it is the defaults.

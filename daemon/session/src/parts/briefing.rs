@@ -68,9 +68,11 @@ impl Briefing {
         (*self, found, warnings) = blocking(move || {
             // Most steps find nothing changed, and need no gate.
             let gate = LazyCell::new(gate);
-            let (mut topics, warnings) =
+            let (mut topics, mut warnings) =
                 this.changed_instructions(&places, &root, &seen.folders, &gate).unwrap_or_default();
-            topics.extend(resource_dirs.and_then(|dirs| this.changed_skills(&dirs, output_cap(window) / 4, &gate)));
+            topics.extend(
+                resource_dirs.and_then(|dirs| this.changed_skills(&dirs, output_cap(window) / 4, &gate, &mut warnings)),
+            );
             if has_worktree && !std::mem::replace(&mut this.has_looked_at_worktree, true) {
                 let text = gate
                     .worktree
@@ -107,12 +109,14 @@ impl Briefing {
         dirs: &ResourceDirs,
         max_bytes: usize,
         gate: &impl Deref<Target = Gate>,
+        warnings: &mut Vec<String>,
     ) -> Option<Topic> {
         let stamp = Some(dirs.stamp());
         if self.skills_stamp == stamp {
             return None;
         }
         self.skills_stamp = stamp;
+        warnings.extend(dirs.unreadable_skills(&|path| gate.shows("read_file", path)));
         let text = skills::listing(&dirs.skills(&|path| gate.shows("read_file", path)), max_bytes);
         Some(Topic { name: "skills".into(), text })
     }

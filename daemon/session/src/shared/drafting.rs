@@ -203,7 +203,12 @@ impl Drafter {
             events.push(EventKind::EffortChanged { effort: Some(effort) });
         }
         events.extend(
-            warnings.into_iter().chain(config.warnings()).map(|text| EventKind::Warning { text }).chain(remarks),
+            warnings
+                .into_iter()
+                .chain(config.warnings())
+                .chain(config.unset_server_variables(env))
+                .map(|text| EventKind::Warning { text })
+                .chain(remarks),
         );
         let origin = Origin {
             workspace: workspace.clone(),

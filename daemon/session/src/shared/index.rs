@@ -236,7 +236,7 @@ impl SessionIndex {
     pub(crate) fn take_news_of_group(&self, group: &str, has_worked: bool) -> bool {
         let mut state = lock(&self.state);
         let is_owed = state.owed_group_news.get(group).copied().unwrap_or(has_worked);
-        let is_due = is_owed && !state.queue.is_group_at_work(group);
+        let is_due = is_owed && !state.queue.is_group_at_work(group, state.max_active);
         if is_owed {
             state.owed_group_news.insert(group.into(), !is_due);
         }

@@ -1,10 +1,14 @@
 //! One attempt at one request to a model, with the briefing, pruning or summary that must come first.
 
+use std::time::Duration;
+
 use jiff::Timestamp;
 use reasonix_base::clock::now;
 use reasonix_config::{KeySource, ResolvedModel};
 use reasonix_core::{
-    NextStep, PromptUpkeep, cost, decide, host_text,
+    NextStep, PromptUpkeep,
+    cost::{self, RequestProgress},
+    decide, host_text,
     planning::says_plan_is_needed,
     prompt::Prompt,
     repair::leaks_markup,
@@ -17,8 +21,9 @@ use reasonix_proto::{
     live::Delta,
     money::Usage,
 };
-use reasonix_providers::{RequestError, Urgency};
+use reasonix_providers::{ModelRequest, RequestError, Urgency};
 use reasonix_store::Store;
+use tokio::time::timeout;
 
 use super::inputs;
 use crate::{
@@ -96,6 +101,12 @@ impl ModelRequestStep<'_> {
 
     async fn send_prompt(&mut self) -> Result<(), Interrupted> {
         let (model, limits) = self.find_model().await?;
+        if self.control.session.state().has_lost_request() {
+            // The loop then decides again, with this against the budgets.
+            let charge = Some(self.estimated_charge(&model, RequestProgress::default(), now()));
+            self.control.session.stage(EventKind::ReplyInterrupted { text: String::new(), charge });
+            return Ok(());
+        }
         if !self.control.session.state().has_prefix() {
             hooks::on_session_start(self.control).await?;
         }
@@ -226,7 +237,7 @@ impl ModelRequestStep<'_> {
         if let Ok(model) = self.models.resolve(&self.control.session, None, ModelDetail::ForNextRequest).await
             && let (Ok(reply), sent) = self.send(&model, Some(&prompt)).await?
         {
-            let charge = cost::charge_aside(model.reference(), model.price(), reply.charge.usage, sent);
+            let charge = cost::charge_aside(model.reference(), model.price(), &reply.charge, sent);
             self.store.ledger.spend(self.control.session.id, self.control.session.group(), charge.clone());
             event = EventKind::Triaged { needs_plan: says_plan_is_needed(&reply.text), charge: Some(charge) };
         }
@@ -234,7 +245,7 @@ impl ModelRequestStep<'_> {
         Ok(())
     }
 
-    /// Sends a request, and prices its reply. A failure is recorded. A request that is cut off leaves no trace.
+    /// Sends a request, and prices its reply. A failure is recorded, with what it has cost.
     async fn priced_reply(
         &mut self,
         model: &ResolvedModel,
@@ -242,12 +253,13 @@ impl ModelRequestStep<'_> {
     ) -> Result<Reply, Interrupted> {
         let (result, sent) = self.send(model, side_prompt).await?;
         match result {
-            Ok(reply) => Ok(Reply { charge: self.charge(model, reply.charge.usage, sent), ..reply }),
+            Ok(reply) => Ok(Reply { charge: self.charge(model, &reply.charge, sent), ..reply }),
             Err(error) => {
                 if let (Fault::Key, Some((_, KeySource::Client(variable)))) = (error.failure.fault, &model.key) {
                     self.control.session.env.forget_key(variable);
                 }
-                let charge = error.usage.map(|usage| self.charge(model, Some(usage), sent));
+                let is_paid_for = error.progress.has_begun || error.progress.usage.is_some();
+                let charge = is_paid_for.then(|| self.estimated_charge(model, error.progress, sent));
                 Err(self.fail(error, charge).await)
             }
         }
@@ -264,7 +276,14 @@ impl ModelRequestStep<'_> {
         let session = &self.control.session;
         let extension = self.models.peers.extension_serving(model, || session.peer_context());
         let is_for_goal = session.state().goal.is_some() || session.ancestors.root_goal(session.state()).is_some();
-        let urgency = if is_for_goal { Urgency::Background } else { Urgency::Interactive };
+        let urgency = match (is_for_goal, session.state().is_nearly_done()) {
+            (false, _) => Urgency::Interactive,
+            (true, true) => Urgency::NearlyDone,
+            (true, false) => Urgency::Background,
+        };
+        let seconds_left = session.state().own_seconds_left().or_else(|| session.goal_allowance()?.seconds_left());
+        let time_left =
+            seconds_left.filter(|_| session.state().is_working()).map_or(Duration::MAX, Duration::from_secs);
         let feed = session.journal.feed().clone();
         let mut written = String::new();
         let preview = |delta| {
@@ -275,28 +294,39 @@ impl ModelRequestStep<'_> {
                 feed.preview(delta)
             }
         };
-        let sent = now();
-        let request =
-            self.models.providers.ask(model, extension, body, urgency, session.config().stall_timeout, preview);
-        let result = self.control.wait_unless_stopped(&format!("the reply of {}", model.reference()), request).await;
-        if result.is_err() && !written.trim().is_empty() && self.control.session.state().is_stopping() {
-            self.control.session.stage(EventKind::ReplyInterrupted { text: written });
+        let (sent, mut progress) = (now(), RequestProgress::default());
+        let request = ModelRequest { model, extension, body, urgency, stall_timeout: session.config().stall_timeout };
+        let reply = timeout(time_left, self.models.providers.ask(request, &mut progress, preview));
+        if let Ok(Ok(result)) =
+            self.control.wait_unless_stopped(&format!("the reply of {}", model.reference()), reply).await
+        {
+            return Ok((result, sent));
         }
-        Ok((result?, sent))
+        let charge = progress.is_sent.then(|| self.estimated_charge(model, progress, sent));
+        let is_kept = self.control.session.state().is_stopping() && !written.trim().is_empty();
+        self.control
+            .session
+            .stage(EventKind::ReplyInterrupted { text: if is_kept { written } else { String::new() }, charge });
+        Err(Interrupted)
     }
 
-    /// Prices a request, and puts it in the ledger.
-    fn charge(&self, model: &ResolvedModel, usage: Option<Usage>, sent: Timestamp) -> Charge {
+    /// Prices a request by what its provider has `reported`, and puts it in the ledger.
+    fn charge(&self, model: &ResolvedModel, reported: &Charge, sent: Timestamp) -> Charge {
         let session = &self.control.session;
-        let mut charge = session.state().charge(model.reference(), model.price(), usage, sent);
+        let mut charge = session.state().charge(model.reference(), model.price(), reported, sent);
         self.state.rewriter.attribute_cache_miss(&mut charge);
         self.store.ledger.spend(session.id, session.group(), charge.clone());
         charge
     }
 
+    /// Like [`Self::charge`], for a request that went no further than `progress`.
+    fn estimated_charge(&self, model: &ResolvedModel, progress: RequestProgress, sent: Timestamp) -> Charge {
+        self.charge(model, &self.control.session.state().estimate(&model.reference(), progress), sent)
+    }
+
     async fn fail(&mut self, error: RequestError, charge: Option<Charge>) -> Interrupted {
         self.control.session.record_failure(error, charge);
-        self.models.fall_back_in_outage(&mut self.control.session).await;
+        self.models.fall_back_if_needed(&mut self.control.session).await;
         Interrupted
     }
 }

@@ -185,7 +185,10 @@ impl SessionTask {
     async fn look_for_provider(&mut self) -> StepResult {
         let session = &mut self.control.session;
         session.env.refresh();
-        if session.configured_model(None).is_ok() {
+        let is_unconfigured =
+            session.state().awaited_account_fault() == Some(reasonix_proto::event::Fault::Unconfigured);
+        let own_model = session.configured_model(Some(&session.state().model_choice.lasting().model));
+        if own_model.is_ok_and(|model| is_unconfigured || self.services.providers.take_turn_to_try_account(&model)) {
             session.move_goal(GoalTrigger::Resume, Explanation::default());
             return Ok(None);
         }

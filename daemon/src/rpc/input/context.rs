@@ -2,7 +2,6 @@
 
 use std::{path::PathBuf, sync::Arc};
 
-use reasonix_base::blocking;
 use reasonix_config::Config;
 use reasonix_context::resources::ResourceDirs;
 use reasonix_core::{Adjustment, UserCommand, UserMessage};
@@ -12,7 +11,6 @@ use reasonix_proto::{
     event::Image,
     input::{Effect, Excerpt},
 };
-use reasonix_sandbox::{PathAccess, SandboxInputs, SandboxSettings, home::SessionHome};
 use reasonix_session::{ClientLoans, ConfigLoader, NewSession};
 
 use crate::rpc::{goal::GoalMethods, history::HistoryMethods, mcp::McpMethods, session::SessionMethods};
@@ -101,31 +99,6 @@ impl InputContext {
         &self,
         read: impl FnOnce(ResourceDirs, &dyn Fn(&std::path::Path) -> bool) -> T + Send + 'static,
     ) -> T {
-        let places = self.methods.configs.places();
-        let config = self.config().await.unwrap_or_else(|_| Config::defaults(places));
-        let dirs = ResourceDirs::of(places, &self.workspace, self.env.get("HOME").map(PathBuf::from), &config);
-        let (places, env, workspace) = (places.clone(), self.env.clone(), self.workspace.clone());
-        blocking(move || {
-            let home = SessionHome::find(&env, PathBuf::new()).map(SessionHome::without_caches);
-            let inputs = SandboxInputs {
-                places: &places,
-                settings: &SandboxSettings {
-                    allow_read: [&config.sandbox.allow_read[..], &config.skills.paths].concat(),
-                    ..config.sandbox
-                },
-                env: &env,
-                workspace: &workspace,
-                mode: reasonix_proto::authority::Mode::ReadOnly,
-                temp: PathBuf::new(),
-                home: home.as_ref(),
-                added_folders: &[],
-                protected: &[],
-                irreplaceable: &[],
-                worktree: None,
-            };
-            let policy = inputs.into_policy();
-            read(dirs, &|path| policy.access(path) != PathAccess::Hidden)
-        })
-        .await
+        super::custom::read_resources(&self.methods.configs, &self.workspace, &self.env, read).await
     }
 }

@@ -12,3 +12,4 @@ mod slash;
 mod watcher;
 
 pub use context::InputMethods;
+pub use custom::with_command_expanded;

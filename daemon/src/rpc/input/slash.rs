@@ -71,7 +71,7 @@ fn misuse(message: impl Into<String>, hint: &str) -> Problem {
     Problem::new(Code::InvalidParams, message, hint)
 }
 
-fn lacks_arguments(name: &str, usage: &str) -> Problem {
+pub(super) fn lacks_arguments(name: &str, usage: &str) -> Problem {
     misuse(format!("/{name} needs more to go on"), &format!("Write /{name} {usage}."))
 }
 
