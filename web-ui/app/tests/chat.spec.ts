@@ -212,3 +212,15 @@ test("a message that begins with a file's name leaves that name as it is", async
   await composer(page).press("Enter");
   await expect(page.getByRole("alert")).toContainText(/^fake\.png/);
 });
+
+test("an interrupted reply stays, marked, and a file that was not attached is named", async ({ home, page, open }) => {
+  home.model.script("Look at", [{ text: "I have begun to ", until: new Latch().opened }]);
+  await open("/new");
+  await say(page, "Look at @nofile.txt please");
+  await expect(region(page, "Messages")).toContainText("nofile.txt");
+  await button(page, "Dismiss").click();
+  await expect(region(page, "Transcript")).toContainText("I have begun to");
+  await button(page, "Interrupt").first().click();
+  await expect(region(page, "Transcript").locator(".badge")).toHaveText("interrupted");
+  await expect(region(page, "Transcript")).toContainText("I have begun to");
+});

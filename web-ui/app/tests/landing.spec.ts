@@ -3,13 +3,12 @@
 import { chmodSync, mkdirSync, writeFileSync } from "node:fs";
 import { delimiter, join } from "node:path";
 import type { Locator, Page } from "@playwright/test";
-import { onEachScreen, pointAt, pressMouse } from "./kit/hands.ts";
+import { onEachScreen, pointAt, press, pressMouse } from "./kit/hands.ts";
 import type { Home } from "./kit/home.ts";
 import { inspect, markup, shows } from "./kit/looks.ts";
 import { bash, complete, Latch, write } from "./kit/model.ts";
-import { button, confirm, expect, region, test } from "./kit/test.ts";
+import { button, confirm, dialog, expect, region, test } from "./kit/test.ts";
 
-const dialog = (page: Page): Locator => page.getByRole("dialog");
 const lines = (page: Page, name: string): Locator => dialog(page).getByRole("list", { name }).getByRole("listitem");
 const row = (page: Page, text: string): Locator => page.locator(".row").filter({ hasText: text });
 const subjects = (home: Home, branch: string): string[] =>
@@ -18,11 +17,6 @@ const subjects = (home: Home, branch: string): string[] =>
 /** A completed goal that adds one file in a worktree. */
 const adding = (home: Home, file: string, ...flags: string[]): Promise<string> =>
   home.settle(`Add ${file}`, [write(file, "new\n"), complete()], "--worktree", ...flags);
-
-async function press(control: Locator): Promise<void> {
-  await pointAt(control);
-  await pressMouse(control.page());
-}
 
 test.beforeEach(({ home }) => home.commit({ notes: "start\n" }));
 

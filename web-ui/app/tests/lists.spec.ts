@@ -40,6 +40,9 @@ test("a chat with many hits hides no other chat", async ({ home, page, open }) =
   await expect(region(page, "Goal 1: One walrus").getByRole("link")).toBeInViewport();
   const many = region(page, "Goal 2: Many");
   await expect(many.getByRole("link")).toHaveCount(3);
-  await button(many, "Show more (107)").click();
+  await button(many, "Show more").click();
   await expect(many.getByRole("link")).toHaveCount(103);
+  await button(many, "Show more").click();
+  await expect(many.getByRole("link")).toHaveCount(110);
+  await expect(button(many, "Show more")).toBeHidden();
 });

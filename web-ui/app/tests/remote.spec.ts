@@ -8,7 +8,7 @@ import { type Home, RX } from "./kit/home.ts";
 import { inspect } from "./kit/looks.ts";
 import { bash, complete } from "./kit/model.ts";
 import { peer } from "./kit/peers.ts";
-import { button, expect, region, test } from "./kit/test.ts";
+import { button, composer, expect, region, test } from "./kit/test.ts";
 
 test.beforeEach(({ home }) => {
   Object.assign(home.env, { REASONIX_SSH: commandLine(peer("ssh", home.root)), REASONIX_REMOTE_RX: RX });
@@ -37,7 +37,8 @@ test("each view names the host, and so do the commands that it quotes", async ({
     await expect(page.getByRole("note", { name: "Host" })).toHaveText("box");
     await expect(page).toHaveTitle(/^\(1\) box · /);
   }
-  await expect(page.locator(".standing code").first()).toContainText("rx --host box goal resume");
+  await composer(page).pressSequentially("/goal --budget 1 Go\n");
+  await expect(page.getByRole("alert")).toContainText("rx --host box goal add");
   await home.rx("daemon", "stop");
   await expect(page.locator(".connection")).toContainText("The daemon was stopped");
   await inspect(page, "remote");

@@ -1,5 +1,7 @@
 // The review of a goal's changes.
 
+import { onEachScreen, press } from "./kit/hands.ts";
+import { inspect } from "./kit/looks.ts";
 import { bash, complete, edit, write } from "./kit/model.ts";
 import { button, confirm, expect, region, test } from "./kit/test.ts";
 
@@ -144,4 +146,65 @@ test("discarding says that applied work stays, and offers no reopening", async (
   expect(home.read("two")).toBe("2");
   await open("/sessions/2");
   await expect(page.getByPlaceholder("This goal takes no more messages")).toBeVisible();
+});
+
+onEachScreen(() => {
+  test("comments are the daemon's, on a line or on a whole file", async ({ home, page, open }) => {
+    home.commit({ a: "a" });
+    await home.settle("One", [write("one", "1\n"), complete()], "--worktree");
+    const saved = async (): Promise<unknown> => (await home.goal("1")).comments ?? [];
+    await open("/sessions/1/review");
+    const comments = [
+      ["Comment on the whole file", "Rename it"],
+      ["Comment on one:1", "Make it two"],
+    ] as const;
+    for (const [control, text] of comments) {
+      await press(button(page, control));
+      await expect(page.getByLabel("Comment", { exact: true })).toBeFocused();
+      await page.keyboard.type(text);
+      await press(button(page, "Done"));
+    }
+    await expect.poll(saved).toMatchObject([
+      { line: 0, text: "Rename it" },
+      { line: 1, quote: "1", text: "Make it two" },
+    ]);
+    await page.evaluate(() => localStorage.clear());
+    await open("/sessions/1/review");
+    await expect(page.locator(".comment-box")).toHaveText([/The whole file.*Rename it/, /Line 1.*Make it two/]);
+    await press(button(page, "Delete the comment").last());
+    await expect.poll(saved).toMatchObject([{ line: 0 }]);
+    await press(button(page, "Request changes 1"));
+    await confirm(page, "Send to goal 1");
+    await expect(region(page, "Transcript")).toContainText("Rename it");
+    expect(await saved()).toEqual([]);
+  });
+});
+
+test("a review has the changes of the earlier goals that would land with it", async ({ home, page, open }) => {
+  home.commit({ shared: "start\n" });
+  await home.settle("Earlier", [edit("shared", "start", "middle"), complete()], "--worktree");
+  await home.settle("Later", [edit("shared", "middle", "end"), complete()], "--worktree", "--after", "1");
+  await open("/sessions/2/review");
+  await expect(page.locator(".diff-row:is(.file, .earlier-goal, .single)")).toHaveText([
+    /^shared/,
+    "1-middle",
+    "1+end",
+    /^Goal 1: Earlier/,
+    /^shared/,
+    "1-start",
+    "1+middle",
+  ]);
+  await expect(button(page, "Comment on shared:1").last()).toBeDisabled();
+  await inspect(page, "review-with-earlier");
+  await press(page.getByLabel("Viewed", { exact: true }).first());
+  await expect(page.locator(".diff-row.single")).toHaveText(["1-start", "1+middle"]);
+});
+
+test("a rewind says that applied work stays", async ({ home, page, open }) => {
+  home.commit({ a: "a" });
+  await home.settle("One", [write("one", "1"), complete()], "--worktree");
+  await home.rx("goal", "apply", "1");
+  await open("/sessions/1");
+  await page.keyboard.press("r");
+  await expect(page.getByRole("dialog").locator(".warn")).toContainText(/applied.*stay/);
 });

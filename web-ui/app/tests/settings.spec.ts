@@ -1,6 +1,7 @@
 // Setting up a provider, and the other settings.
 
 import { readFileSync } from "node:fs";
+import { onEachScreen, press } from "./kit/hands.ts";
 import { button, confirm, expect, region, say, test } from "./kit/test.ts";
 
 test.describe("with no provider", () => {
@@ -98,4 +99,25 @@ test("a provider is tried before it is saved, and a key that hides its own is na
   home.model.script("", []);
   await confirm(page, "Save");
   await expect(region(page, "Messages")).toContainText(/MINE_API_KEY.* comes before the saved key/);
+});
+
+onEachScreen(() => {
+  test("a provider gets a second model with a price, and is removed", async ({ home, page, open }) => {
+    home.addProvider("other", "second");
+    await open("/settings/models");
+    const provider = page.getByRole("listitem", { name: "Provider other" });
+    await press(button(provider, "Edit"));
+    await page.getByLabel("Model", { exact: true }).fill("third");
+    await page.getByLabel("Input price").pressSequentially("2");
+    await page.getByLabel("Output price").pressSequentially("8.5");
+    await confirm(page, "Save");
+    await expect(provider).toContainText("second, third");
+    const model = page.getByRole("listitem").filter({ hasText: "other/third" });
+    await expect(model).toContainText("2 in, 2 cached, 8.5 out, in USD");
+    await expect(button(model, "Make it the default")).toBeVisible();
+    await press(button(provider, "Remove"));
+    await confirm(page, "Remove");
+    await expect(model).toBeHidden();
+    expect(readFileSync(`${home.config}/config.toml`, "utf8")).not.toContain("other");
+  });
 });

@@ -4,9 +4,9 @@ import type { ReactNode } from "react";
 import { Link } from "wouter";
 import { askToLand } from "../landing/asking.ts";
 import { useActions } from "../ui/actions.ts";
-import { Checkbox } from "../ui/fields.tsx";
 import { allows, type GoalView } from "../words/standing.ts";
 import { isVerified } from "../words/verdict.ts";
+import { SelectAll } from "./SelectAll.tsx";
 import type { Selection } from "./selection.ts";
 
 interface Props {
@@ -24,20 +24,10 @@ function isReadyToLand(goal: GoalView): boolean {
 export function BoardTools({ goals, shown, workspace, selection }: Props): ReactNode {
   const ready = goals.filter((goal) => isReadyToLand(goal) && (!workspace || goal.workspace === workspace));
   const landAll = (): void => askToLand({ workspaces: [...new Set(ready.map((goal) => goal.workspace))].sort() });
-  const toggleFocused = (): void =>
-    document.activeElement?.closest(".row")?.querySelector<HTMLElement>(".row-selector input")?.click();
-  useActions([
-    ready.length > 0 && { name: "Land all verified…", run: landAll },
-    { name: "Select all shown", run: selection.selectAll },
-    { name: "Select this row", keys: "x", isKeyOnly: true, run: toggleFocused },
-  ]);
+  useActions([ready.length > 0 && { name: "Land all verified…", run: landAll }]);
   return (
     <div className="board-tools">
-      <Checkbox
-        label="Select all shown"
-        value={shown.length > 0 && selection.goals.length === shown.length}
-        onChange={(isOn) => (isOn ? selection.selectAll() : selection.clear())}
-      />
+      <SelectAll shown={shown} selection={selection} />
       <Link href="/queue">
         Queue <span className="count">{goals.filter((goal) => goal.landing).length}</span>
       </Link>

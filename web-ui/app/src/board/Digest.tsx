@@ -3,20 +3,24 @@
 import type { ReactNode } from "react";
 import { useKnown } from "../daemon/daemon.ts";
 import { useAsk } from "../daemon/requests.ts";
-import { dayOf } from "../cost/days.ts";
 import { useNow } from "../ui/Ago.tsx";
 import { Figures } from "../ui/Figures.tsx";
 import { total } from "../words/money.ts";
 import { isAtWork, needsYou } from "../words/standing.ts";
 
-const DAY_MS = 86_400_000;
+const HOUR_MS = 3_600_000;
+const DAY_MS = 24 * HOUR_MS;
 
 export function Digest(): ReactNode {
   const views = [...useKnown((known) => known.sessions).values()].filter((view) => !view.parent);
   const now = useNow(15_000);
   const working = views.filter(isAtWork).length;
   // The bill reads the whole ledger, so it follows the clock and the ends of work, not each step.
-  const bill = useAsk("cost.get", {}, { version: working > 0 ? [working, now] : views.length }).data;
+  const bill = useAsk(
+    "cost.get",
+    { days: 1 },
+    { version: working > 0 ? [working, now] : [views.length, Math.floor(now / HOUR_MS)] },
+  ).data;
   const completed = views.filter(
     (view) => view.kind === "goal" && view.state === "completed" && now - Date.parse(view.updated) < DAY_MS,
   );
@@ -26,7 +30,7 @@ export function Digest(): ReactNode {
         "Need you": String(views.filter(needsYou).length),
         "At work": String(working),
         "Completed in 24h": String(completed.length),
-        "Spent today": bill ? total(bill.days.filter(({ name }) => name === dayOf(now))) : "…",
+        "Spent today": bill ? total(bill.models) : "…",
       }}
     />
   );

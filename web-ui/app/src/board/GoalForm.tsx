@@ -1,4 +1,4 @@
-// Adds a goal. What is typed is kept until the daemon has stored the goal.
+// Adds a goal, or a list of them. What is typed is kept until the daemon has stored it.
 
 import type { Mode } from "@reasonix/client";
 import { type ReactNode, useState } from "react";
@@ -7,16 +7,20 @@ import { learn } from "../daemon/mirror.ts";
 import { type Params, useAsk, useOrder } from "../daemon/requests.ts";
 import { useWorkspace, WorkspaceField } from "../shell/workspace.tsx";
 import { FormDialog } from "../ui/Dialog.tsx";
-import { Checkbox, given, givenNumber, type Options, Select, TextArea, TextField } from "../ui/fields.tsx";
+import { Checkbox, given, givenNumber, type Options, Segments, Select, TextArea, TextField } from "../ui/fields.tsx";
 import { useStored } from "../ui/stored.ts";
 import { tell } from "../ui/toasts.ts";
-import { hasEnded, standing, titleOf } from "../words/standing.ts";
-import { capital, oneLine } from "../words/text.ts";
+import { standing } from "../words/standing.ts";
+import { capital } from "../words/text.ts";
+import { ListPreview } from "./ListPreview.tsx";
+import { PredecessorsField } from "./PredecessorsField.tsx";
 
 type Start = "now" | "at" | "after" | "off_peak";
 
 const BLANK = {
+  adds: "goal" as "goal" | "list",
   objective: "",
+  list: "",
   workspace: "",
   verify: "",
   review: "" as "" | "yes" | "no",
@@ -24,11 +28,13 @@ const BLANK = {
   budget: "",
   start: "now" as Start,
   at: "",
-  after: "",
+  predecessors: [] as string[],
   every: "",
   worktree: false,
+  worktreeForList: true,
   land: "",
   group: "",
+  groupBudget: "",
   base: "",
   withChanges: false,
   setup: "",
@@ -42,10 +48,14 @@ const BLANK = {
 };
 type Draft = typeof BLANK;
 
+const ADDS: Options<Draft["adds"]> = [
+  ["goal", "One goal"],
+  ["list", "A list"],
+];
 const STARTS: Options<Start> = [
   ["now", "Now"],
   ["at", "At a time"],
-  ["after", "After another goal"],
+  ["after", "After other goals"],
   ["off_peak", "When prices are off-peak"],
 ];
 const REVIEWS: Options<Draft["review"]> = [
@@ -61,26 +71,35 @@ const MODES: Options<Draft["mode"]> = [
   ["danger-full-access", "danger-full-access"],
 ];
 
+function worktreeKey(draft: Draft): "worktree" | "worktreeForList" {
+  return draft.adds === "list" ? "worktreeForList" : "worktree";
+}
+
+/** A list that names no group is given one. */
+function hasGroup(draft: Draft): boolean {
+  return draft.adds === "list" || !!given(draft.group);
+}
+
 function needsWorktree(draft: Draft): boolean {
-  return draft.worktree || !!given(draft.land);
+  return draft[worktreeKey(draft)] || !!given(draft.land);
 }
 
 function paramsOf(draft: Draft, workspace: string): Params<"goal.add"> {
   const worktree = needsWorktree(draft);
   return {
-    objective: draft.objective.trim(),
     workspace,
     verify: given(draft.verify),
     review: draft.review ? draft.review === "yes" : undefined,
     escalate: given(draft.escalate),
     budget: givenNumber(draft.budget),
     at: draft.start === "at" ? given(draft.at) : undefined,
-    after: draft.start === "after" ? given(draft.after) : undefined,
+    after: draft.start === "after" ? draft.predecessors : undefined,
     off_peak: draft.start === "off_peak",
     every: given(draft.every),
     worktree,
     land: given(draft.land),
     group: given(draft.group),
+    group_budget: hasGroup(draft) ? givenNumber(draft.groupBudget) : undefined,
     base: worktree ? given(draft.base) : undefined,
     with_changes: worktree && draft.withChanges,
     setup: worktree ? given(draft.setup) : undefined,
@@ -101,19 +120,24 @@ export function GoalForm({ onClose }: { onClose: () => void }): ReactNode {
   const draft = { ...BLANK, ...kept };
   const models = useAsk("model.list", { workspace }).data ?? [];
   const goals = [...useKnown((known) => known.sessions).values()].filter((view) => view.kind === "goal");
-  const open = goals.filter((goal) => !hasEnded(goal));
+  const isList = draft.adds === "list";
+  const predecessors = draft.predecessors.filter((id) => goals.some((goal) => goal.id === id));
+  const finish = (): void => {
+    keep({ ...BLANK, worktree: draft.worktree });
+    onClose();
+  };
+  const rehearsal = useOrder("goal.add_list", { showsError: true });
   const add = useOrder("goal.add", {
     showsError: true,
     done: (goal) => {
       learn(daemon, { ...goal, kind: "goal" });
-      keep({ ...BLANK, worktree: draft.worktree });
       const more = [goal.detail, ...goal.warnings].flatMap((note) => (note ? [capital(note)] : [])).join("\n");
       tell({
         text: `Goal ${goal.id} is ${standing(goal)}`,
         more,
         link: { label: "Open", page: `/sessions/${goal.id}` },
       });
-      onClose();
+      finish();
     },
   });
   const bind = <Key extends keyof Draft>(key: Key): { value: Draft[Key]; onChange: (value: Draft[Key]) => void } => ({
@@ -126,21 +150,45 @@ export function GoalForm({ onClose }: { onClose: () => void }): ReactNode {
     [draft.model, draft.mode, draft.steps, draft.time, draft.priority, draft.plan, draft.unattended].some(Boolean),
   );
 
+  const submit = (): void => {
+    const each = paramsOf({ ...draft, predecessors }, given(draft.workspace) ?? workspace);
+    if (isList) rehearsal.mutate({ list: draft.list, each, dry_run: true });
+    else add.mutate({ ...each, objective: draft.objective.trim() });
+  };
+
+  if (rehearsal.isSuccess)
+    return (
+      <ListPreview params={rehearsal.variables} preview={rehearsal.data} onQueued={finish} onBack={rehearsal.reset} />
+    );
   return (
     <FormDialog
       title="New goal"
-      action="Add goal"
-      order={add}
+      action={isList ? "Preview" : "Add goal"}
+      order={isList ? rehearsal : add}
+      isBlocked={draft.start === "after" && predecessors.length === 0}
       onClose={onClose}
-      onSubmit={() => add.mutate(paramsOf(draft, given(draft.workspace) ?? workspace))}
+      onSubmit={submit}
     >
-      <TextArea
-        label="Objective"
-        data-autofocus
-        required
-        placeholder="What should be true when it is done?"
-        {...bind("objective")}
-      />
+      <Segments label="What to add" options={ADDS} {...bind("adds")} />
+      {isList ? (
+        <TextArea
+          label="List"
+          data-autofocus
+          required
+          rows={6}
+          placeholder={"- Fix the login page\n- Add a test for refunds"}
+          help="Markdown, a goal on each line, JSON or JSON Lines. The fields below are for each goal."
+          {...bind("list")}
+        />
+      ) : (
+        <TextArea
+          label="Objective"
+          data-autofocus
+          required
+          placeholder="What should be true when it is done?"
+          {...bind("objective")}
+        />
+      )}
       <WorkspaceField {...bind("workspace")} />
       <div className="fields">
         <TextField
@@ -179,19 +227,9 @@ export function GoalForm({ onClose }: { onClose: () => void }): ReactNode {
         {draft.start === "at" && (
           <TextField label="Time" required placeholder="23:30, tomorrow 9:00, +2h" {...bind("at")} />
         )}
-        {draft.start === "after" && (
-          <Select
-            label="After"
-            required
-            options={[
-              ["", "Choose…"],
-              ...open.map((goal) => [goal.id, `${goal.id}: ${oneLine(titleOf(goal), 50)}`] as const),
-            ]}
-            {...bind("after")}
-          />
-        )}
         <TextField label="Repeat every" placeholder="Never, or such as 1d" {...bind("every")} />
       </div>
+      {draft.start === "after" && <PredecessorsField goals={goals} {...bind("predecessors")} value={predecessors} />}
       <div className="fields">
         <TextField
           label="Land on branch when verified"
@@ -206,11 +244,22 @@ export function GoalForm({ onClose }: { onClose: () => void }): ReactNode {
           suggestions={[...new Set(goals.flatMap((goal) => goal.group ?? []))]}
           {...bind("group")}
         />
+        {hasGroup(draft) && (
+          <TextField
+            label="Group budget"
+            type="number"
+            min={0}
+            step="any"
+            placeholder="No cap"
+            help="For all of its goals together."
+            {...bind("groupBudget")}
+          />
+        )}
       </div>
       <Checkbox
         label="Work in a worktree"
         help="Your files stay as they are until you land or apply its changes."
-        {...bind("worktree")}
+        {...bind(worktreeKey(draft))}
         value={needsWorktree(draft)}
       />
       {needsWorktree(draft) && (

@@ -6,6 +6,7 @@ import { Link } from "wouter";
 import { useKnown } from "../daemon/daemon.ts";
 import { ChangesBadges } from "../landing/ChangesBadges.tsx";
 import { ResumeButton } from "../session/Resume.tsx";
+import { offersRetry, RetryButton } from "../session/Retry.tsx";
 import { StopButtons } from "../session/Stop.tsx";
 import { Ago } from "../ui/Ago.tsx";
 import { SessionIcon } from "../ui/PhaseIcon.tsx";
@@ -21,27 +22,40 @@ import "./board.css";
 
 const PAGE = 25;
 
-interface Props {
-  title: string;
+interface RowsProps {
   views: SessionView[];
   /** With one, each row has a checkbox. */
   selection?: Selection;
+  /** What a row says in place of its session's latest news. */
+  noteOf?: (id: string) => string;
+  /** Where a row leads, if not to its session's own page. */
+  addressOf?: (id: string) => string | undefined;
 }
 
-export function Group({ title, views, selection }: Props): ReactNode {
-  const [most, setMost] = useState(PAGE);
-  const nameWorkspace = workspaceNamer(useKnown((known) => known.sessions).values());
+export function Group({ title, ...rows }: RowsProps & { title: string }): ReactNode {
   return (
     <section className="group" aria-label={title}>
       <h2>
-        {title} <span className="count">{views.length}</span>
+        {title} <span className="count">{rows.views.length}</span>
       </h2>
+      <Rows {...rows} />
+    </section>
+  );
+}
+
+export function Rows({ views, selection, noteOf, addressOf }: RowsProps): ReactNode {
+  const [most, setMost] = useState(PAGE);
+  const nameWorkspace = workspaceNamer(useKnown((known) => known.sessions).values());
+  return (
+    <>
       <ul>
         {views.slice(0, most).map((view) => (
           <Row
             key={view.id}
             view={view}
             place={nameWorkspace(view.workspace)}
+            note={noteOf?.(view.id)}
+            address={addressOf?.(view.id)}
             isSelected={selection?.has(view.id)}
             onToggle={selection?.toggle}
           />
@@ -52,18 +66,20 @@ export function Group({ title, views, selection }: Props): ReactNode {
           Show more ({views.length - most})
         </button>
       )}
-    </section>
+    </>
   );
 }
 
 interface RowProps {
   view: SessionView;
   place: string;
+  note?: string;
+  address?: string;
   isSelected?: boolean;
   onToggle?: (id: string) => void;
 }
 
-const Row = memo(function Row({ view, place, isSelected, onToggle }: RowProps): ReactNode {
+const Row = memo(function Row({ view, place, note, address, isSelected, onToggle }: RowProps): ReactNode {
   const goal = view.kind === "goal" ? view : undefined;
   const claim = goal?.summary && `The model says: ${withoutMarkdown(goal.summary)}`;
   const news = (isAtWork(view) ? view.last_action : ((goal && explanationOf(goal)) ?? claim)) ?? "";
@@ -80,16 +96,17 @@ const Row = memo(function Row({ view, place, isSelected, onToggle }: RowProps): 
           />
         </label>
       )}
-      <Link href={pageOf(view)} data-row>
+      <Link href={address ?? pageOf(view)} data-row>
         <SessionIcon view={view} />
         <span className="id">{view.id}</span>
         <span className="what">
           <span className="clip title">{titleOf(view)}</span>
-          <span className="clip dim">{oneLine(news)}</span>
+          <span className="clip dim">{oneLine(note ?? news)}</span>
         </span>
       </Link>
       <div className="meta">
         {goal && allows(goal, "resume") && <ResumeButton goal={goal} />}
+        {goal && offersRetry(goal) && <RetryButton goal={goal} />}
         {goal && <StopButtons goal={goal} />}
         {label && <span className={`badge ${goal?.state === "waiting" ? "warn" : ""}`}>{label}</span>}
         {goal && (goal.state === "completed" || needsLook(goal)) && <VerdictBadge goal={goal} />}

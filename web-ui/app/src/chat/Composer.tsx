@@ -20,6 +20,8 @@ interface Props {
   draft: string;
   workspace: string;
   placeholder: string;
+  /** The daemon's limit, once that is known. */
+  maxImageBytes?: number;
   takesFocus: boolean;
   isSending: boolean;
   /** It calls `onTaken` once the daemon has the line, which clears that from the draft. */
@@ -38,6 +40,7 @@ export function Composer({
   draft,
   workspace,
   placeholder,
+  maxImageBytes,
   takesFocus,
   isSending,
   onSend,
@@ -45,7 +48,7 @@ export function Composer({
   tools,
 }: Props): ReactNode {
   const [text, setText] = useStored(draftKey(draft), "");
-  const { images, add, remove } = useAttachments(draft);
+  const { images, add, remove } = useAttachments(draft, maxImageBytes);
   const [caret, setCaret] = useState(0);
   const [chosen, setChosen] = useState<number | "dismissed">(0);
   const field = useRef<HTMLTextAreaElement>(null);

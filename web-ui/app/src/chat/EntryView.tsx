@@ -52,7 +52,12 @@ export const EntryView = memo(function EntryView(props: Props): ReactNode {
         </div>
       );
     case "reply":
-      return <Markdown text={entry.text} />;
+      return (
+        <>
+          <Markdown text={entry.text} />
+          {entry.is_interrupted && <span className="badge warn">interrupted</span>}
+        </>
+      );
     case "thought": {
       const isLive = entry.seq === Infinity;
       const summary = (

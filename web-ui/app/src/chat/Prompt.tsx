@@ -10,8 +10,9 @@ import { useAsk, useOrder } from "../daemon/requests.ts";
 import { Markdown } from "../ui/Markdown.tsx";
 import { ProblemNote } from "../ui/Notes.tsx";
 import { Picker } from "../ui/Picker.tsx";
+import { tell } from "../ui/toasts.ts";
 import { allows, isAtWork } from "../words/standing.ts";
-import { oneLine, tokens } from "../words/text.ts";
+import { capital, oneLine, tokens } from "../words/text.ts";
 import { Composer, type OnTaken } from "./Composer.tsx";
 import { draftOf, moveDraft } from "./drafts.ts";
 import { Surfaces } from "./Surfaces.tsx";
@@ -40,9 +41,10 @@ export function Prompt({ view, workspace, onSent, onSession, onShow }: Props): R
     const effect = await input.mutateAsync({ id: view?.id, workspace, text, images }).catch(() => undefined);
     if (!effect) return;
     const { session, show } = effect;
-    // A line that the daemon answers itself has gone to no model, so its images wait for the next message.
     const isForTranscript = !effect.text && !show;
-    await onTaken?.(isForTranscript && !text.startsWith("!"));
+    await onTaken?.(effect.took_images ?? false);
+    if (effect.warnings?.length)
+      tell({ text: "About your message", more: effect.warnings.map(capital).join("\n"), isBad: true });
     if (onTaken && isForTranscript) onSent?.();
     if (session) {
       if (!view) await moveDraft(draftOf(view), draftOf(session));
@@ -78,6 +80,7 @@ export function Prompt({ view, workspace, onSent, onSession, onShow }: Props): R
         draft={draftOf(view)}
         workspace={workspace}
         placeholder={placeholderFor(view)}
+        maxImageBytes={welcome?.max_image_bytes}
         takesFocus={view?.kind !== "goal"}
         isSending={input.isPending}
         onSend={send}

@@ -80,8 +80,8 @@ export function RequestCard({ request, source, place = 0 }: Props): ReactNode {
   const no = (label: string): Choice => ({ key: "mod+⌫", label, run: () => deny.mutate({ request: id }) });
   const words = (label: string): Choice => ({ key: "e", label, run: () => setStep("words") });
   const always = request.always.length > 0 ? [{ key: "a", label: "Always…", run: () => setStep("always") }] : [];
-  // Among choices that are numbers, a position would be taken for a value.
-  const areNumbered = !request.choices.some((choice) => /^\s*\d/.test(choice));
+  // Among choices that have digits, the daemon takes a number for a value and not for a position.
+  const areNumbered = !request.choices.some((choice) => /\d/.test(choice));
   const offers = request.choices.map((choice, nth) => ({
     key: areNumbered && nth < 9 ? String(nth + 1) : undefined,
     label: safe(choice),

@@ -6,8 +6,6 @@ import { tell } from "../ui/toasts.ts";
 import { type Attached, loadImages, saveImages } from "./imageStorage.ts";
 
 export const IMAGE_TYPES = ["image/png", "image/jpeg", "image/gif", "image/webp"];
-/** The daemon refuses a larger one. */
-const MAX_BYTES = 3_750_000;
 const NONE: Attached[] = [];
 
 const useImagesByDraft = create<Partial<Record<string, Attached[]>>>(() => ({}));
@@ -35,14 +33,15 @@ export interface Attachments {
   remove: (gone: (image: Attached) => boolean) => Promise<void>;
 }
 
-export function useAttachments(draft: string): Attachments {
+export function useAttachments(draft: string, maxBytes = Infinity): Attachments {
   const images = useImagesByDraft((all) => all[draft] ?? NONE);
   useEffect(() => void changeImages(draft, (kept) => kept), [draft]);
   const add = (files: Iterable<File>): void => {
     for (const file of files) {
       const refuse = (more: string): void => tell({ text: `${file.name} was not attached`, more, isBad: true });
       if (!IMAGE_TYPES.includes(file.type)) refuse("Use a PNG, JPEG, GIF or WebP image, or name a file with @.");
-      else if (file.size > MAX_BYTES) refuse(`It is over ${MAX_BYTES / 1e6} MB. Crop it or scale it down.`);
+      else if (file.size > maxBytes)
+        refuse(`It is over ${Number((maxBytes / 1e6).toFixed(2))} MB. Crop it or scale it down.`);
       else {
         const reader = new FileReader();
         reader.onerror = () => refuse("It could not be read.");

@@ -9,8 +9,8 @@ import { Table } from "../ui/Table.tsx";
 import { cost, hitRate, saving, total } from "../words/money.ts";
 import { oneLine, tokens } from "../words/text.ts";
 
-export function NoBill(): ReactNode {
-  return <Empty icon={ChartColumn} title="No model has been asked anything yet" />;
+export function NoBill({ days }: { days?: number }): ReactNode {
+  return <Empty icon={ChartColumn} title={`No model has been asked anything ${days ? `in ${days} days` : "yet"}`} />;
 }
 
 export function Totals({ bill, spent = "Spent" }: { bill: Bill; spent?: string }): ReactNode {

@@ -14,14 +14,16 @@ import { oneLine } from "../words/text.ts";
 import { LineTable, NoBill, Totals } from "./BillParts.tsx";
 import { explainMiss } from "./causes.ts";
 import { Chart } from "./Chart.tsx";
-import { dayOf, daysUpTo, shortDay } from "./days.ts";
+import { daysUpTo, shortDay } from "./days.ts";
 import { SessionLink } from "./SessionLink.tsx";
 
 const SPANS: Options<string> = [
-  ["7", "Chart 7 days"],
+  ["7", "7 days"],
   ["30", "30 days"],
   ["90", "90 days"],
+  ["", "All time"],
 ];
+const MOST_CHARTED_DAYS = 90;
 /** As many as there are colours that can be told apart. */
 const MOST_SERIES = 5;
 
@@ -29,20 +31,21 @@ const dearestFirst = (lines: Line[]): Line[] => lines.toSorted((a, b) => (b.cost
 
 export function CostPage(): ReactNode {
   const now = useNow(15_000);
-  const answer = useAsk("cost.get", {}, { version: now });
   const [span, setSpan] = useState("7");
+  const days = span ? Number(span) : undefined;
+  const answer = useAsk("cost.get", { days }, { version: now });
   return (
     <Page title="Cost">
       <Sheet look="column">
+        <Segments label="Period" options={SPANS} value={span} onChange={setSpan} />
         <Answered to={answer}>
           {(bill) =>
             !bill.requests ? (
-              <NoBill />
+              <NoBill days={days} />
             ) : (
               <>
-                <Totals bill={bill} spent="Spent in all" />
-                <Segments label="Days in the chart" options={SPANS} value={span} onChange={setSpan} />
-                <Days bill={bill} today={dayOf(now)} length={Number(span)} />
+                <Totals bill={bill} spent={days ? `Spent in ${days} days` : "Spent in all"} />
+                {bill.today && <Days bill={bill} today={bill.today} length={days ?? MOST_CHARTED_DAYS} />}
                 <LineTable of="Model" lines={dearestFirst(bill.models)} />
                 <LineTable of="Session" lines={dearestFirst(bill.sessions)} name={(id) => <SessionLink id={id} />} />
                 <LineTable of="Day" lines={bill.days.toReversed()} />
@@ -64,11 +67,7 @@ export function CostPage(): ReactNode {
 
 /** A chart for each currency, since they cannot be added. */
 function Days({ bill, today, length }: { bill: Bill; today: string; length: number }): ReactNode {
-  // The daemon's zone may be ahead of the browser's.
-  const days = daysUpTo(
-    bill.days.reduce((last, { name }) => (name > last ? name : last), today),
-    length,
-  );
+  const days = daysUpTo(today, length);
   const currencies = Map.groupBy(dearestFirst(bill.models), ({ cost }) => cost?.currency);
   return [...currencies].map(([currency, lines]) => {
     if (!currency) return null;

@@ -1,10 +1,5 @@
 // Calendar days, named as the bill names them.
 
-export function dayOf(time: number): string {
-  const date = new Date(time);
-  return new Date(time - date.getTimezoneOffset() * 60_000).toISOString().slice(0, 10);
-}
-
 /** The `length` days that end with `last`, oldest first. */
 export function daysUpTo(last: string, length: number): string[] {
   return Array.from({ length }, (_, nth) =>

@@ -33,7 +33,10 @@ async function mirror(client: Client, known: StoreApi<Known>): Promise<never> {
     const news = await client.call("board.watch", { after });
     const inbox = await client.call("inbox.list", {});
     const sessions = new Map(news.whole ? [] : known.getState().sessions);
-    for (const view of news.sessions) sessions.set(view.id, showable(view));
+    for (const view of news.sessions) {
+      // A call's answer may have brought a later view meanwhile.
+      if (view.seq >= (sessions.get(view.id)?.seq ?? 0)) sessions.set(view.id, showable(view));
+    }
     for (const id of news.removed) sessions.delete(id);
     known.setState({ isLoaded: true, sessions, inbox });
     after = news.cursor;
@@ -41,10 +44,10 @@ async function mirror(client: Client, known: StoreApi<Known>): Promise<never> {
   }
 }
 
-/** Takes a view from a call's answer, so that a new session can be shown before the board tells of it. */
+/** Takes a view from a call's answer, so that a new session or a change can be shown before the board tells of it. */
 export function learn({ known }: Daemon, view: SessionView): void {
   known.setState(({ sessions }) =>
-    sessions.has(view.id) ? {} : { sessions: new Map(sessions).set(view.id, showable(view)) },
+    (sessions.get(view.id)?.seq ?? -1) >= view.seq ? {} : { sessions: new Map(sessions).set(view.id, showable(view)) },
   );
 }
 

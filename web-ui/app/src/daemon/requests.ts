@@ -54,6 +54,22 @@ export function useAsk<Name extends keyof Methods>(
   });
 }
 
+/** Several questions of one method, which are answered together. */
+export function useAskEach<Name extends keyof Methods>(
+  method: Name,
+  each: Params<Name>[],
+  { version }: Pick<Asking, "version"> = {},
+): UseQueryResult<Result<Name>[], Problem> {
+  const { link } = useDaemon();
+  const question = JSON.stringify([method, each]);
+  return useQuery<Result<Name>[], Problem>({
+    queryKey: [question, version],
+    queryFn: () => Promise.all(each.map((params) => link.call(method, params))),
+    gcTime: 10_000,
+    placeholderData: (last, query) => (query?.queryKey[0] === question ? last : undefined),
+  });
+}
+
 interface Ordering<Name extends keyof Methods> {
   done?: (result: Result<Name>, params: Params<Name>) => void;
   /** The caller shows `error` itself. Otherwise it is a toast. */

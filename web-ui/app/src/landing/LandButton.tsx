@@ -5,9 +5,9 @@ import { GitMerge } from "lucide-react";
 import type { ReactNode } from "react";
 import { askToLand } from "./asking.ts";
 
-export function LandButton({ goal }: { goal: Goal }): ReactNode {
+export function LandButton({ goal, moveOn }: { goal: Goal; moveOn?: () => void }): ReactNode {
   return (
-    <button type="button" className="button primary" onClick={() => askToLand({ ids: [goal.id] })}>
+    <button type="button" className="button primary" onClick={() => askToLand({ ids: [goal.id], moveOn })}>
       <GitMerge /> Land
     </button>
   );

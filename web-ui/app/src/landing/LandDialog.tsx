@@ -4,7 +4,6 @@ import type { LandingReport } from "@reasonix/client";
 import { type ReactNode, useRef, useState } from "react";
 import { useKnown } from "../daemon/daemon.ts";
 import { useAsk, useOrder } from "../daemon/requests.ts";
-import { useComments } from "../review/comments.ts";
 import { FormDialog } from "../ui/Dialog.tsx";
 import { Checkbox, given, Select, TextField } from "../ui/fields.tsx";
 import { GoalLine, GoalLines } from "../ui/GoalLines.tsx";
@@ -17,6 +16,8 @@ import { capital, count, oneLine } from "../words/text.ts";
 import { workspaceNamer } from "../words/workspaces.ts";
 import type { LandingChoice } from "./asking.ts";
 import { LandingResults } from "./LandingResults.tsx";
+
+const hasGoneWell = ({ result }: LandingReport): boolean => ["landed", "queued", "proposed"].includes(result);
 
 export function LandDialog({ choice, onClose }: { choice: LandingChoice; onClose: () => void }): ReactNode {
   const sessions = useKnown((known) => known.sessions);
@@ -33,6 +34,11 @@ export function LandDialog({ choice, onClose }: { choice: LandingChoice; onClose
       if ("ids" in choice) choice.onAccepted?.();
       // A push can take a while, and nothing else would tell of one that failed.
       if (wasClosed.current) tell({ text: "Landing", more: reports.map(resultInWords).join("\n") });
+      else if ("ids" in choice && choice.moveOn && reports.every(hasGoneWell)) {
+        tell({ text: reports.map(resultInWords).join(" ") });
+        onClose();
+        choice.moveOn();
+      }
     },
   });
   const rehearsal = useAsk("goal.land", land.isIdle ? { ...which, dry_run: true } : undefined, {
@@ -105,7 +111,7 @@ export function LandDialog({ choice, onClose }: { choice: LandingChoice; onClose
 
 function Candidate(props: { goal: GoalView; isTakenAlong: boolean; forecast?: LandingReport }): ReactNode {
   const { goal, isTakenAlong, forecast } = props;
-  const unsent = useComments(`${goal.id}@${goal.created}`).all.length;
+  const unsent = goal.comments?.length ?? 0;
   const doubt = doubtAbout(goal);
   return (
     <GoalLine id={goal.id} title={titleOf(goal)}>

@@ -2,8 +2,15 @@
 
 import { create } from "zustand";
 
+interface NamedGoals {
+  ids: string[];
+  onAccepted?: () => void;
+  /** Takes the place of the dialog's results, if the goals have landed or are on their way. */
+  moveOn?: () => void;
+}
+
 /** These goals whatever their verdicts, or every verified goal of one of these workspaces. */
-export type LandingChoice = { ids: string[]; onAccepted?: () => void } | { workspaces: string[] };
+export type LandingChoice = NamedGoals | { workspaces: string[] };
 
 export const useLandingChoice = create<{ choice?: LandingChoice }>(() => ({}));
 

@@ -1,10 +1,11 @@
-// A comment below its line. It is saved at each key, so closing the box or the page loses nothing.
+// A comment below its line. It is kept at each key, so closing the box or the page loses nothing.
 
 import { Pencil, Trash2 } from "lucide-react";
 import type { ReactNode } from "react";
 import { submitOnModEnter } from "../ui/Dialog.tsx";
 import { Keys } from "../ui/Keys.tsx";
-import type { Anchor } from "./comments.ts";
+import { safe } from "../words/text.ts";
+import { type Anchor, isOnWholeFile } from "./comments.ts";
 
 interface Props {
   anchor: Anchor;
@@ -31,7 +32,9 @@ export function CommentBox({ anchor, text, isEditing, onChange, onEdit, onDone }
     >
       <header>
         <strong>
-          {anchor.side === "old" ? "Removed line" : "Line"} {anchor.line}
+          {isOnWholeFile(anchor)
+            ? "The whole file"
+            : `${anchor.is_on_removed_line ? "Removed line" : "Line"} ${anchor.line}`}
         </strong>
         <span className="badge warn">not sent yet</span>
         {!isEditing && (
@@ -58,7 +61,7 @@ export function CommentBox({ anchor, text, isEditing, onChange, onEdit, onDone }
             placeholder="What should change here?"
             rows={3}
             ref={focusWhenPlaced}
-            value={text}
+            defaultValue={text}
             onChange={(event) => onChange(event.target.value)}
             onKeyDown={(event) => {
               if (event.key !== "Escape") return;
@@ -71,7 +74,7 @@ export function CommentBox({ anchor, text, isEditing, onChange, onEdit, onDone }
           </button>
         </>
       ) : (
-        <p className="verbatim">{text}</p>
+        <p className="verbatim">{safe(text)}</p>
       )}
     </form>
   );

@@ -1,13 +1,13 @@
 // Draws a file's heading and a line of its diff.
 
-import { FoldVertical, UnfoldVertical } from "lucide-react";
+import { FoldVertical, MessageSquarePlus, UnfoldVertical } from "lucide-react";
 import { memo, type ReactNode } from "react";
 import { Pieces } from "../ui/Code.tsx";
 import { Checkbox } from "../ui/fields.tsx";
 import { languageOf } from "../ui/highlight.ts";
 import { safe } from "../words/text.ts";
 import { piecesOf } from "./colour.ts";
-import { type Anchor, anchorOf, placeOf } from "./comments.ts";
+import { type Anchor, anchorOf, anchorOfFile, placeOf } from "./comments.ts";
 import { Lines } from "./FileTree.tsx";
 import type { FileDiff, Hunk, Line } from "./patch.ts";
 
@@ -17,9 +17,11 @@ interface HeadingProps {
   isWhole: boolean;
   onToggleViewed: () => void;
   onToggleWhole: () => void;
+  onComment?: (anchor: Anchor, from: HTMLElement) => void;
 }
 
-export function FileHeading({ file, isViewed, isWhole, onToggleViewed, onToggleWhole }: HeadingProps): ReactNode {
+export function FileHeading(props: HeadingProps): ReactNode {
+  const { file, isViewed, isWhole, onToggleViewed, onToggleWhole, onComment } = props;
   return (
     <>
       <h2 className="clip" title={safe(file.path)}>
@@ -36,6 +38,16 @@ export function FileHeading({ file, isViewed, isWhole, onToggleViewed, onToggleW
           onClick={onToggleWhole}
         >
           {isWhole ? <FoldVertical /> : <UnfoldVertical />}
+        </button>
+      )}
+      {onComment && (
+        <button
+          type="button"
+          className="icon"
+          title="Comment on the whole file"
+          onClick={(event) => onComment(anchorOfFile(file.path), event.currentTarget)}
+        >
+          <MessageSquarePlus />
         </button>
       )}
       <Checkbox label="Viewed" value={isViewed} onChange={onToggleViewed} />

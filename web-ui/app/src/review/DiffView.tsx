@@ -15,13 +15,15 @@ import { useDaemon } from "../daemon/daemon.ts";
 import { complain } from "../ui/toasts.ts";
 import { safe } from "../words/text.ts";
 import { CommentBox } from "./CommentBox.tsx";
-import { type Anchor, type Comments, keyOf } from "./comments.ts";
+import { type Anchor, keyOf } from "./comments.ts";
 import { FileHeading, LineView } from "./DiffRows.tsx";
+import { EarlierGoalHeading } from "./EarlierGoalHeading.tsx";
 import { type FileDiff, filesOf, type Hunk } from "./patch.ts";
 import { type Layout, type Row, rowsOf } from "./rows.ts";
+import type { Comments } from "./useComments.ts";
 
 export interface DiffHandle {
-  show: (path: string) => void;
+  show: (key: string) => void;
 }
 
 interface Props {
@@ -37,7 +39,7 @@ interface Props {
   first: string;
   onToggleViewed: (file: FileDiff) => void;
   /** The reader has scrolled to this file. */
-  onReach: (path: string) => void;
+  onReach: (key: string) => void;
 }
 
 const LINE_PX = 20;
@@ -46,7 +48,7 @@ const MARGIN_PX = 14;
 const WHOLE_FILE = 1_000_000;
 
 /** A file's whole text holds only for the patch that it was asked for with. */
-const versionOf = ({ digest, path }: FileDiff): string => `${digest} ${path}`;
+const versionOf = ({ digest, key }: FileDiff): string => `${digest} ${key}`;
 
 export function DiffView(props: Props): ReactNode {
   const { ref, session, isFirstAttempt, files, layout, viewed, comments, first, onToggleViewed, onReach } = props;
@@ -60,20 +62,20 @@ export function DiffView(props: Props): ReactNode {
   const rows = useMemo(() => {
     const shown = files.map((file) => ({ ...file, hunks: whole[versionOf(file)] ?? file.hunks }));
     const commented = editing ? [...comments.all, editing] : comments.all;
-    return rowsOf(shown, layout, ({ path, digest }) => viewed[path] === digest, commented);
+    return rowsOf(shown, layout, ({ key, digest }) => viewed[key] === digest, commented);
   }, [files, whole, layout, viewed, comments.all, editing]);
 
-  const show = (path: string): void => {
+  const show = (key: string): void => {
     isSteered.current = true;
     list.current?.scrollToIndex(
       Math.max(
         0,
-        rows.findIndex(({ file }) => file.path === path),
+        rows.findIndex(({ file }) => file.key === key),
       ),
     );
   };
   useImperativeHandle(ref, () => ({ show }));
-  const [start] = useState(() => rows.findIndex(({ file }) => file.path === first));
+  const [start] = useState(() => rows.findIndex(({ file }) => file.key === first));
   useEffect(() => {
     isSteered.current = start > 0;
     if (start > 0) list.current?.scrollToIndex(start);
@@ -81,39 +83,52 @@ export function DiffView(props: Props): ReactNode {
 
   const onScroll = (offset: number): void => {
     const top = rows[list.current?.findItemIndex(offset + 1) ?? 0];
-    setPinned(top?.kind === "end" || offset <= 0 ? undefined : top?.file.path);
+    setPinned(top?.kind === "end" || top?.kind === "earlier-goal" || offset <= 0 ? undefined : top?.file.key);
     // A short file at the end cannot reach the top, and is still the one that was asked for.
-    if (top && !isSteered.current) onReach(top.file.path);
+    if (top && !isSteered.current) onReach(top.file.key);
   };
   const toggleWhole = (file: FileDiff): void => {
     const put = (hunks?: Hunk[]): void => setWhole((old) => ({ ...old, [versionOf(file)]: hunks }));
     if (whole[versionOf(file)]) put();
     else
       link
-        .call("goal.diff", { id: session, path: file.path, context: WHOLE_FILE, first_attempt: isFirstAttempt })
+        .call("goal.diff", {
+          id: file.earlierGoal ?? session,
+          path: file.path,
+          context: WHOLE_FILE,
+          first_attempt: isFirstAttempt,
+        })
         .then((diff) => put(filesOf(diff)[0]?.hunks), complain);
   };
-  const heading = (file: FileDiff): ReactNode => (
-    <FileHeading
-      file={file}
-      isViewed={viewed[file.path] === file.digest}
-      isWhole={!!whole[versionOf(file)]}
-      onToggleWhole={() => toggleWhole(file)}
-      onToggleViewed={() => {
-        if (file.path === pinned) show(file.path);
-        onToggleViewed(file);
-      }}
-    />
-  );
   const opener = useRef<HTMLElement>(null);
   const edit = useCallback((anchor: Anchor, from: HTMLElement) => {
     opener.current = from;
     setEditing(anchor);
   }, []);
-
-  const onComment = isFirstAttempt ? undefined : edit;
+  // A comment goes to the session that is reviewed, so only its own lines take one.
+  const takesComments = (file: FileDiff): boolean => !isFirstAttempt && !file.earlierGoal;
+  const commentOnFile = (anchor: Anchor, from: HTMLElement): void => {
+    if (anchor.path === pinned) show(anchor.path);
+    edit(anchor, from);
+  };
+  const heading = (file: FileDiff): ReactNode => (
+    <FileHeading
+      file={file}
+      isViewed={viewed[file.key] === file.digest}
+      isWhole={!!whole[versionOf(file)]}
+      onComment={takesComments(file) ? commentOnFile : undefined}
+      onToggleWhole={() => toggleWhole(file)}
+      onToggleViewed={() => {
+        if (file.key === pinned) show(file.key);
+        onToggleViewed(file);
+      }}
+    />
+  );
   const draw = (row: Row): ReactNode => {
+    const onComment = takesComments(row.file) ? edit : undefined;
     switch (row.kind) {
+      case "earlier-goal":
+        return <EarlierGoalHeading id={row.id} />;
       case "file":
         return heading(row.file);
       case "end":
@@ -146,7 +161,7 @@ export function DiffView(props: Props): ReactNode {
         );
     }
   };
-  const pinnedFile = files.find(({ path }) => path === pinned);
+  const pinnedFile = files.find(({ key }) => key === pinned);
   const editor = editing ? rows.findIndex((row) => row.kind === "comment" && keyOf(row.anchor) === keyOf(editing)) : -1;
   const steerByHand = (): void => void (isSteered.current = false);
 

@@ -4,7 +4,7 @@ import { Check, FileDiff as Changed, FileMinus, FilePlus, Folder, type LucideIco
 import type { FileStatus } from "@reasonix/client";
 import type { ReactNode } from "react";
 import { safe } from "../words/text.ts";
-import type { Comment } from "./comments.ts";
+import type { Anchor } from "./comments.ts";
 import type { FileDiff } from "./patch.ts";
 
 const ICONS: Partial<Record<FileStatus, LucideIcon>> = { added: FilePlus, changed: Changed, deleted: FileMinus };
@@ -13,7 +13,7 @@ interface Props {
   files: FileDiff[];
   current?: string;
   viewed: Record<string, number>;
-  comments: Comment[];
+  comments: Anchor[];
   onOpen: (file: FileDiff) => void;
 }
 
@@ -37,7 +37,12 @@ export function FileTree(props: Props): ReactNode {
   return (
     props.files.length > 0 && (
       <nav className="tree" aria-label="Files">
-        <Branch {...props} depth={0} />
+        {[...Map.groupBy(props.files, (file) => file.earlierGoal ?? "")].map(([earlierGoal, files]) => (
+          <div key={earlierGoal}>
+            {earlierGoal && <p className="dim">With goal {earlierGoal}</p>}
+            <Branch {...props} files={files} depth={0} />
+          </div>
+        ))}
       </nav>
     )
   );
@@ -83,11 +88,13 @@ function Leaf({
   const Icon = ICONS[file.status] ?? Changed;
   return (
     <li>
-      <button type="button" title={safe(file.path)} aria-current={file.path === current} onClick={() => onOpen(file)}>
+      <button type="button" title={safe(file.path)} aria-current={file.key === current} onClick={() => onOpen(file)}>
         <Icon className={file.status} role="img" aria-label={file.status} />
         <span className="clip">{safe(file.path.slice(depth))}</span>
-        {comments.some(({ path }) => path === file.path) && <MessageSquare role="img" aria-label="has comments" />}
-        {viewed[file.path] === file.digest && <Check role="img" aria-label="viewed" />}
+        {!file.earlierGoal && comments.some(({ path }) => path === file.path) && (
+          <MessageSquare role="img" aria-label="has comments" />
+        )}
+        {viewed[file.key] === file.digest && <Check role="img" aria-label="viewed" />}
         <Lines lines={file.lines} />
       </button>
     </li>

@@ -1,18 +1,22 @@
 // Sends all of a review's comments to the session, as one message.
 
-import type { SessionView } from "@reasonix/client";
+import type { Problem, SessionView } from "@reasonix/client";
+import { useMutation } from "@tanstack/react-query";
 import { MessageSquare, Trash2 } from "lucide-react";
 import { type ReactNode, useState } from "react";
 import { useLocation } from "wouter";
-import { useOrder } from "../daemon/requests.ts";
+import { useDaemon } from "../daemon/daemon.ts";
+import { learn } from "../daemon/mirror.ts";
 import { useActions } from "../ui/actions.ts";
 import { FormDialog } from "../ui/Dialog.tsx";
-import { TextArea } from "../ui/fields.tsx";
+import { given, TextArea } from "../ui/fields.tsx";
 import { useStored } from "../ui/stored.ts";
+import { tell } from "../ui/toasts.ts";
 import { nameOf } from "../words/standing.ts";
 import { oneLine, safe } from "../words/text.ts";
-import { type Comments, isOutdated, keyOf, messageOf, placeOf } from "./comments.ts";
+import { isOutdated, keyOf, placeOf } from "./comments.ts";
 import type { FileDiff } from "./patch.ts";
+import type { Comments } from "./useComments.ts";
 
 interface Props {
   view: SessionView;
@@ -20,6 +24,8 @@ interface Props {
   review: string;
   files: FileDiff[];
   comments: Comments;
+  /** Takes the place of going to the conversation. */
+  moveOn?: () => void;
 }
 
 export function SendComments(props: Props): ReactNode {
@@ -36,26 +42,32 @@ export function SendComments(props: Props): ReactNode {
   );
 }
 
-function SendDialog({ view, review, files, comments, onClose }: Props & { onClose: () => void }): ReactNode {
+function SendDialog({ view, review, files, comments, moveOn, onClose }: Props & { onClose: () => void }): ReactNode {
   const [, navigate] = useLocation();
   const [overall, setOverall] = useStored(`overall:${review}`, "");
-  const say = useOrder("session.say", {
-    showsError: true,
-    done: () => {
-      comments.clear();
+  const daemon = useDaemon();
+  const send = useMutation<SessionView, Problem>({
+    mutationFn: async () => {
+      await comments.save();
+      return daemon.link.call("review.send", { id: view.id, text: given(overall) });
+    },
+    onSuccess: (sentTo) => {
+      learn(daemon, sentTo);
       setOverall("");
-      navigate(`/sessions/${view.id}`);
+      if (moveOn) {
+        tell({ text: `Sent ${nameOf(view).toLowerCase()} back` });
+        moveOn();
+      } else navigate(`/sessions/${view.id}`);
     },
   });
-  const text = messageOf(overall, comments.all);
   return (
     <FormDialog
       title="Request changes"
       action={`Send to ${nameOf(view).toLowerCase()}`}
-      order={say}
-      isBlocked={!text}
+      order={send}
+      isBlocked={!given(overall) && comments.all.length === 0}
       onClose={onClose}
-      onSubmit={() => say.mutate({ id: view.id, text })}
+      onSubmit={() => send.mutate()}
     >
       <TextArea
         label="On the whole"
@@ -77,8 +89,8 @@ function SendDialog({ view, review, files, comments, onClose }: Props & { onClos
               <Trash2 />
             </button>
           </header>
-          <code className="clip dim">{oneLine(comment.quote)}</code>
-          <p className="verbatim">{comment.text}</p>
+          {comment.quote && <code className="clip dim">{oneLine(comment.quote)}</code>}
+          <p className="verbatim">{safe(comment.text)}</p>
         </div>
       ))}
     </FormDialog>

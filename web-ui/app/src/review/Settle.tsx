@@ -14,12 +14,19 @@ import { applied, discarded, doubtAbout, type Settled, whatApplyDoes, whatDiscar
 import { allows, hasEnded } from "../words/standing.ts";
 import { count } from "../words/text.ts";
 
-export function Settle({ goal, unsent }: { goal: Goal; unsent: number }): ReactNode {
+interface Props {
+  goal: Goal;
+  unsent: number;
+  moveOn?: () => void;
+}
+
+export function Settle({ goal, unsent, moveOn }: Props): ReactNode {
   const [asking, setAsking] = useState<"apply" | "discard">();
   const { id, checkout } = goal;
   const report = (settled: Settled): void => {
     tell(settled);
     setAsking(undefined);
+    if (!settled.isBad) moveOn?.();
   };
   const apply = useOrder("goal.apply", { showsError: true, done: (done) => report(applied(goal, done)) });
   const discard = useOrder("goal.discard", { showsError: true, done: (done) => report(discarded(goal, done)) });
@@ -32,7 +39,7 @@ export function Settle({ goal, unsent }: { goal: Goal; unsent: number }): ReactN
   };
   useActions([
     canApply && { name: "Apply the changes…", keys: "A", run: ask("apply") },
-    canDiscard && { name: "Discard the changes…", run: ask("discard") },
+    canDiscard && { name: "Discard the changes…", keys: "D", run: ask("discard") },
   ]);
   const unless = (isAllowed: boolean) => (isAllowed ? {} : { disabled: true, title: "Pause the goal first" });
   const doubt = doubtAbout(goal);
@@ -46,7 +53,7 @@ export function Settle({ goal, unsent }: { goal: Goal; unsent: number }): ReactN
           <Check /> In your files
         </span>
       )}
-      {allows(goal, "land") && <LandButton goal={goal} />}
+      {allows(goal, "land") && <LandButton goal={goal} moveOn={moveOn} />}
       {(canApply || (isOpen && checkout)) && (
         <button type="button" className="button" {...unless(canApply)} onClick={ask("apply")}>
           Apply

@@ -1,62 +1,42 @@
-// Comments on lines, which stay in the browser until they go to the session as one message.
+// The places in a diff that comments are on.
 
-import { useStored } from "../ui/stored.ts";
+import type { ReviewComment } from "@reasonix/client";
 import type { FileDiff, Line } from "./patch.ts";
 
-export interface Anchor {
-  path: string;
-  /** "old" is for a removed line, numbered as the file was. */
-  side: "old" | "new";
-  line: number;
-  /** The line as it was when the comment was made. */
-  quote: string;
-}
+export type Anchor = Omit<ReviewComment, "text">;
 
-export interface Comment extends Anchor {
-  text: string;
-}
-
-const NONE: Comment[] = [];
+const WHOLE_FILE_LINE = 0;
 
 export function anchorOf(path: string, line: Line): Anchor {
-  return { path, side: line.new === undefined ? "old" : "new", line: line.new ?? line.old ?? 0, quote: line.text };
+  return { path, line: line.new ?? line.old ?? 0, is_on_removed_line: line.new === undefined, quote: line.text };
+}
+
+export function anchorOfFile(path: string): Anchor {
+  return { path, line: WHOLE_FILE_LINE };
+}
+
+export function isOnWholeFile({ line }: Anchor): boolean {
+  return line === WHOLE_FILE_LINE;
 }
 
 /** Has the quote, so that a comment never moves to another line that has come to have its number. */
-export function keyOf({ path, side, line, quote }: Anchor): string {
-  return [path, side, line, quote].join("\0");
+export function keyOf({ path, line, is_on_removed_line = false, quote = "" }: Anchor): string {
+  return [path, line, is_on_removed_line, quote].join("\0");
 }
 
-export function placeOf({ path, side, line }: Anchor): string {
-  return `${path}:${line}${side === "old" ? " (a removed line)" : ""}`;
+/** The keys of the comments that belong below a line. Another client may have given no quote. */
+export function keysOfLine(path: string, line: Line): string[] {
+  const anchor = anchorOf(path, line);
+  return [keyOf(anchor), keyOf({ ...anchor, quote: "" })];
 }
 
-export function isOutdated(comment: Comment, files: FileDiff[]): boolean {
-  const hunks = files.find(({ path }) => path === comment.path)?.hunks ?? [];
-  return !hunks.some(({ lines }) => lines.some((line) => keyOf(anchorOf(comment.path, line)) === keyOf(comment)));
+export function placeOf(anchor: Anchor): string {
+  if (isOnWholeFile(anchor)) return anchor.path;
+  return `${anchor.path}:${anchor.line}${anchor.is_on_removed_line ? " (a removed line)" : ""}`;
 }
 
-export interface Comments {
-  all: Comment[];
-  /** Empty text deletes it. */
-  put: (anchor: Anchor, text: string) => void;
-  clear: () => void;
-}
-
-export function useComments(review: string): Comments {
-  const [all, store] = useStored(`comments:${review}`, NONE);
-  const put = (anchor: Anchor, text: string): void => {
-    const others = all.filter((other) => keyOf(other) !== keyOf(anchor));
-    const next = text ? [...others, { ...anchor, text }] : others;
-    store(next.sort((a, b) => a.path.localeCompare(b.path) || a.line - b.line));
-  };
-  return { all, put, clear: () => store(NONE) };
-}
-
-export function messageOf(overall: string, comments: Comment[]): string {
-  const sections = comments.map(
-    (comment) => `${placeOf(comment)}\n> ${comment.quote.trim().slice(0, 300)}\n${comment.text.trim()}`,
-  );
-  const lead = comments.length > 0 && "I reviewed your changes. Address these comments:";
-  return [overall.trim(), lead, ...sections].filter(Boolean).join("\n\n");
+export function isOutdated(comment: Anchor, files: FileDiff[]): boolean {
+  const file = files.find(({ path }) => path === comment.path);
+  if (!file || isOnWholeFile(comment)) return !file;
+  return !file.hunks.some(({ lines }) => lines.some((line) => keysOfLine(file.path, line).includes(keyOf(comment))));
 }

@@ -20,6 +20,10 @@ export interface Hunk {
 }
 
 export interface FileDiff extends FileStat {
+  /** Tells it from the same file in another goal's diff. */
+  key: string;
+  /** The earlier goal whose change it is, if it is not of the session that is reviewed. */
+  earlierGoal?: string;
   hunks: Hunk[];
   /** What the lines do not show. */
   note?: string;
@@ -27,14 +31,15 @@ export interface FileDiff extends FileStat {
   digest: number;
 }
 
-export function filesOf({ files, patch }: Diff): FileDiff[] {
+export function filesOf({ files, patch }: Diff, earlierGoal?: string): FileDiff[] {
   // No line of a hunk begins so. Each file is read alone, so that one odd header cannot hide the others.
   const sections = Map.groupBy((patch ?? "").split(/(?<=\n)(?=diff --git )/), pathOf);
   return files.map((file) => {
     const texts = sections.get(file.path) ?? [];
     const hunks = texts.flatMap(hunksOf);
     const text = texts.join("");
-    return { ...file, hunks, note: noteOn(file, text, hunks), digest: digestOf(text) };
+    const key = earlierGoal ? `${earlierGoal}//${file.path}` : file.path;
+    return { ...file, key, earlierGoal, hunks, note: noteOn(file, text, hunks), digest: digestOf(text) };
   });
 }
 

@@ -9,7 +9,7 @@ import { useKnown } from "../daemon/daemon.ts";
 import { useAsk } from "../daemon/requests.ts";
 import { Ago } from "../ui/Ago.tsx";
 import { Filter } from "../ui/Filter.tsx";
-import { Answered, Empty, Warning } from "../ui/Notes.tsx";
+import { Answered, Empty, ProblemNote, Warning } from "../ui/Notes.tsx";
 import { Page, Sheet } from "../ui/Page.tsx";
 import { hasBegun, latestFirst, nameOf, titleOf } from "../words/standing.ts";
 import { oneLine } from "../words/text.ts";
@@ -58,7 +58,12 @@ function Search({ query }: { query: string }): ReactNode {
     const timer = setTimeout(() => setSettled(query), PAUSE_MS);
     return () => clearTimeout(timer);
   }, [query]);
-  const hits = useAsk("session.search", { query: settled, limit: MOST_HITS }, { keepsLast: true });
+  // One hit more than is shown tells whether a chat has more.
+  const hits = useAsk(
+    "session.search",
+    { query: settled, per_session: FIRST_HITS + 1, limit: MOST_HITS },
+    { keepsLast: true },
+  );
   return (
     <Answered to={hits}>
       {(found) =>
@@ -67,7 +72,7 @@ function Search({ query }: { query: string }): ReactNode {
         ) : (
           <>
             {[...Map.groupBy(found, (hit) => hit.session)].map(([session, own]) => (
-              <SessionHits key={`${session} ${settled}`} session={session} hits={own} query={settled} />
+              <SessionHits key={`${session} ${settled}`} session={session} first={own} query={settled} />
             ))}
             {found.length === MOST_HITS && (
               <Warning text="There may be more in older chats. Add a word to narrow the search." />
@@ -79,23 +84,27 @@ function Search({ query }: { query: string }): ReactNode {
   );
 }
 
-function SessionHits({ session, hits, query }: { session: string; hits: Hit[]; query: string }): ReactNode {
+function SessionHits({ session, first, query }: { session: string; first: Hit[]; query: string }): ReactNode {
   const [most, setMost] = useState(FIRST_HITS);
+  const limit = Math.min(most + 1, MOST_HITS);
+  const further = useAsk("session.search", most > FIRST_HITS ? { query, id: session, limit } : undefined, {
+    keepsLast: true,
+  });
+  const hits = further.data ?? first;
   const view = useKnown(({ sessions }) => sessions.get(session));
   const title = view ? `${nameOf(view)}: ${oneLine(titleOf(view), 60)}` : `Session ${session}`;
   return (
     <section className="group" aria-label={title}>
-      <h2 className="clip">
-        {title} <span className="count">{hits.length}</span>
-      </h2>
+      <h2 className="clip">{title}</h2>
       <ul>
         {hits.slice(0, most).map((hit) => (
           <Found key={hit.seq} hit={hit} query={query} />
         ))}
       </ul>
+      {further.error && <ProblemNote problem={further.error} />}
       {hits.length > most && (
         <button type="button" className="more" data-row onClick={() => setMost(most + FURTHER_HITS)}>
-          Show more ({hits.length - most})
+          Show more
         </button>
       )}
     </section>

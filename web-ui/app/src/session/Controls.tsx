@@ -15,7 +15,9 @@ import { FormDialog } from "../ui/Dialog.tsx";
 import { pickOf, Picker } from "../ui/Picker.tsx";
 import { tell } from "../ui/toasts.ts";
 import { allows, nameOf } from "../words/standing.ts";
+import { EditDialog } from "./EditDialog.tsx";
 import { ResumeDialog } from "./Resume.tsx";
+import { RetryDialog } from "./Retry.tsx";
 import { CancelDialog, offersPause } from "./Stop.tsx";
 
 interface Props {
@@ -26,7 +28,7 @@ interface Props {
 
 export function Controls({ view, onRewind, onExport }: Props): ReactNode {
   const [daemon, [, navigate]] = [useDaemon(), useLocation()];
-  const [dialog, setDialog] = useState<"menu" | "cancel" | "remove" | "resume">();
+  const [dialog, setDialog] = useState<"menu" | "cancel" | "edit" | "remove" | "resume" | "retry">();
   const close = (): void => setDialog(undefined);
   const interrupt = useOrder("session.interrupt");
   const resume = useOrder("goal.resume");
@@ -54,6 +56,8 @@ export function Controls({ view, onRewind, onExport }: Props): ReactNode {
       run: () => (goal.reason === "budget" ? setDialog("resume") : resume.mutate({ id })),
     },
     canResume && { name: "Resume with new bounds…", run: () => setDialog("resume") },
+    allows(view, "edit") && { name: "Edit…", keys: "E", run: () => setDialog("edit") },
+    allows(view, "retry") && { name: "Retry…", keys: "R", run: () => setDialog("retry") },
     allows(view, "rewind") && { name: "Rewind…", keys: "r", run: onRewind },
     { name: "Fork into a new chat", run: () => fork.mutate({ id }) },
     { name: "Export as Markdown", run: onExport },
@@ -78,6 +82,8 @@ export function Controls({ view, onRewind, onExport }: Props): ReactNode {
         <Picker title={nameOf(view)} placeholder="Filter…" picks={actions.map(pickOf)} onClose={close} />
       )}
       {dialog === "resume" && goal && <ResumeDialog goal={goal} onClose={close} />}
+      {dialog === "edit" && goal && <EditDialog goal={goal} onClose={close} />}
+      {dialog === "retry" && goal && <RetryDialog goal={goal} onClose={close} />}
       {dialog === "cancel" && goal && <CancelDialog goal={goal} onClose={close} />}
       {dialog === "remove" && (
         <FormDialog

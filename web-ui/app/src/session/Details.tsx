@@ -14,6 +14,7 @@ import { Report } from "./Report.tsx";
 export function Details({ view }: { view: SessionView }): ReactNode {
   const goal = view.kind === "goal" ? view : undefined;
   const link = (id?: string | null): ReactNode => id && <Link href={`/sessions/${id}`}>goal {id}</Link>;
+  const predecessors = goal?.after ? [goal.after, ...(goal.also_after ?? [])] : [];
   return (
     <>
       <Report view={view} />
@@ -33,8 +34,13 @@ export function Details({ view }: { view: SessionView }): ReactNode {
           <Fact label="Model">{oneLine(view.model)}</Fact>
           <Fact label="Added">{moment(view.created)}</Fact>
           <Fact label="Starts">{goal?.at && moment(goal.at)}</Fact>
-          <Fact label="After">{link(goal?.after)}</Fact>
+          <Fact label="After">
+            {predecessors.map((id) => (
+              <p key={id}>{link(id)}</p>
+            ))}
+          </Fact>
           <Fact label="Repeats">{goal?.every && `every ${goal.every}`}</Fact>
+          <Fact label="Retried as">{link(goal?.retried_as)}</Fact>
           <Fact label="Next run">{link(goal?.next_run)}</Fact>
         </dl>
       </section>

@@ -3,11 +3,12 @@
 import type { Goal } from "@reasonix/client";
 import { Play } from "lucide-react";
 import { type ReactNode, useState } from "react";
-import { useOrder } from "../daemon/requests.ts";
+import { useAsk, useOrder } from "../daemon/requests.ts";
 import { FormDialog } from "../ui/Dialog.tsx";
-import { given, givenNumber, TextField } from "../ui/fields.tsx";
-import { cost } from "../words/money.ts";
-import { capital, duration, safe } from "../words/text.ts";
+import { givenNumber, TextField } from "../ui/fields.tsx";
+import { amounts } from "../words/money.ts";
+import { capital, oneLine, safe } from "../words/text.ts";
+import { BoundsFields, paramsOfBounds, UNCHANGED_BOUNDS } from "./BoundsFields.tsx";
 
 export function ResumeButton({ goal }: { goal: Goal }): ReactNode {
   const resume = useOrder("goal.resume");
@@ -30,55 +31,31 @@ export function ResumeButton({ goal }: { goal: Goal }): ReactNode {
 
 export function ResumeDialog({ goal, onClose }: { goal: Goal; onClose: () => void }): ReactNode {
   const resume = useOrder("goal.resume", { done: onClose, showsError: true });
-  const [budget, setBudget] = useState("");
-  const [steps, setSteps] = useState("");
-  const [time, setTime] = useState("");
+  const [bounds, setBounds] = useState(UNCHANGED_BOUNDS);
+  const [groupBudget, setGroupBudget] = useState("");
+  const group = useAsk("report.get", goal.group ? { group: goal.group } : undefined).data;
   return (
     <FormDialog
       title={`Resume goal ${goal.id}`}
       action="Resume"
       order={resume}
       onClose={onClose}
-      onSubmit={() =>
-        resume.mutate({
-          id: goal.id,
-          budget: givenNumber(budget),
-          max_steps: givenNumber(steps),
-          max_time: given(time),
-        })
-      }
+      onSubmit={() => resume.mutate({ id: goal.id, ...paramsOfBounds(bounds), group_budget: givenNumber(groupBudget) })}
     >
       {goal.detail && <p>{safe(capital(goal.detail))}</p>}
-      <p className="dim">Each bound is a new total. One left empty stays as it is.</p>
-      <div className="fields">
+      <BoundsFields goal={goal} value={bounds} onChange={setBounds} />
+      {goal.group && (
         <TextField
-          label="Budget"
+          label="Group budget"
           type="number"
           min={0}
           step="any"
-          data-autofocus
-          placeholder={String(goal.budget ?? "None")}
-          help={`Spent: ${cost(goal)}`}
-          value={budget}
-          onChange={setBudget}
+          placeholder={group && String(group.group_budget ?? "None")}
+          help={`Spent by ${oneLine(goal.group)}: ${group ? amounts(group.spent) || "unknown" : "…"}`}
+          value={groupBudget}
+          onChange={setGroupBudget}
         />
-        <TextField
-          label="Most steps"
-          type="number"
-          min={1}
-          placeholder={String(goal.max_steps)}
-          help={`Taken: ${goal.steps}`}
-          value={steps}
-          onChange={setSteps}
-        />
-        <TextField
-          label="Most time"
-          placeholder={goal.max_seconds ? duration(goal.max_seconds) : "None"}
-          help={`Active for ${duration(goal.active_seconds)}`}
-          value={time}
-          onChange={setTime}
-        />
-      </div>
+      )}
     </FormDialog>
   );
 }

@@ -16,7 +16,7 @@ import { type Options, Segments, Select } from "../ui/fields.tsx";
 import { Answered, Warning } from "../ui/Notes.tsx";
 import { useStored } from "../ui/stored.ts";
 import { complain, tell } from "../ui/toasts.ts";
-import { count, oneLine } from "../words/text.ts";
+import { capital, count, oneLine } from "../words/text.ts";
 
 interface Props {
   view: SessionView;
@@ -66,7 +66,7 @@ export function RewindDialog({ view, transcript, seq = Infinity, onClose }: Prop
       const isGone = report.conversation && point && point.step == null && (view.kind === "chat" || point.turn > 1);
       const message = isGone && !draft && messageOf(point);
       if (message) restoreDraft(message).catch(complain);
-      tell({ text: `Took ${extentOf(report)} back to ${report.to}` });
+      tell({ text: `Took ${extentOf(report)} back to ${report.to}`, more: report.warnings.map(capital).join("\n") });
       onClose();
     },
   });

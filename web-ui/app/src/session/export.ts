@@ -22,7 +22,7 @@ function sectionsOf(entry: Entry): string[] {
     case "message":
       return ["## You", entry.text];
     case "reply":
-      return ["## The model", entry.text];
+      return [entry.is_interrupted ? "## The model, interrupted" : "## The model", entry.text];
     case "call": {
       const { result } = entry;
       const ending = result ? [`The host saw: ${spaced(result.outcome)}`, fenced(result.output + result.trailer)] : [];

@@ -5,28 +5,26 @@ import type { ReactNode } from "react";
 import { useAsk, useOrder } from "../daemon/requests.ts";
 import { Answered, Hint } from "../ui/Notes.tsx";
 import { capital, oneLine, tokens } from "../words/text.ts";
-import { ProviderForm } from "./ProviderForm.tsx";
+import { Providers } from "./Providers.tsx";
 import { Items, Section } from "./Section.tsx";
 
 export function Models({ workspace }: { workspace: string }): ReactNode {
   const models = useAsk("model.list", { workspace });
   return (
-    <Section
-      title="Models"
-      about="What neither the config nor the server states is unknown."
-      adds="Add a provider"
-      form={(close) => <ProviderForm workspace={workspace} onClose={close} />}
-    >
-      <Answered to={models}>
-        {(all) => (
-          <Items none="No model is set up yet.">
-            {all.map((info) => (
-              <Model key={info.model} info={info} />
-            ))}
-          </Items>
-        )}
-      </Answered>
-    </Section>
+    <>
+      <Providers workspace={workspace} />
+      <Section title="Models" about="What neither the config nor the server states is unknown.">
+        <Answered to={models}>
+          {(all) => (
+            <Items none="No model is set up yet.">
+              {all.map((info) => (
+                <Model key={info.model} info={info} />
+              ))}
+            </Items>
+          )}
+        </Answered>
+      </Section>
+    </>
   );
 }
 

@@ -7,8 +7,8 @@ interface Props {
   title: string;
   about: string;
   /** The words on the button, and the dialog that it opens. */
-  adds: string;
-  form: (close: () => void) => ReactNode;
+  adds?: string;
+  form?: (close: () => void) => ReactNode;
   children: ReactNode;
 }
 
@@ -21,12 +21,14 @@ export function Section({ title, about, adds, form, children }: Props): ReactNod
           <h2>{title}</h2>
           <p className="dim">{about}</p>
         </div>
-        <button type="button" className="button" onClick={() => setAdding(true)}>
-          <Plus /> {adds}
-        </button>
+        {adds && (
+          <button type="button" className="button" onClick={() => setAdding(true)}>
+            <Plus /> {adds}
+          </button>
+        )}
       </header>
       {children}
-      {isAdding && form(() => setAdding(false))}
+      {isAdding && form?.(() => setAdding(false))}
     </section>
   );
 }

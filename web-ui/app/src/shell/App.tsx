@@ -9,6 +9,8 @@ import { CostPage } from "../cost/CostPage.tsx";
 import type { Bridge } from "../daemon/bridge.ts";
 import { useKnown } from "../daemon/daemon.ts";
 import { QueuePage } from "../landing/QueuePage.tsx";
+import { ReportPage } from "../report/ReportPage.tsx";
+import { ReviewSteps } from "../report/ReviewSteps.tsx";
 import { Chats } from "../session/Chats.tsx";
 import { NewChat } from "../session/NewChat.tsx";
 import { SessionPage } from "../session/SessionPage.tsx";
@@ -35,6 +37,7 @@ export function App({ bridge }: { bridge: Bridge }): ReactNode {
     { name: "New goal", keys: "c", run: () => openOverlay("goal") },
     { name: "New chat", keys: "g n", run: () => navigate("/new") },
     { name: "Go to the board", keys: "g b", run: () => navigate("/") },
+    { name: "Go to the report", keys: "g r", run: () => navigate("/report") },
     { name: "Go to the landing queue", keys: "g q", run: () => navigate("/queue") },
     { name: "Go to chats", keys: "g h", run: () => navigate("/chats") },
     { name: "Go to cost", keys: "g c", run: () => navigate("/cost") },
@@ -61,6 +64,8 @@ function Pages(): ReactNode {
   return (
     <Switch>
       <Route path="/" component={Board} />
+      <Route path="/report" component={ReportPage} />
+      <Route path="/report/:id">{({ id }) => <ReviewSteps id={id} />}</Route>
       <Route path="/queue" component={QueuePage} />
       <Route path="/chats" component={Chats} />
       <Route path="/new" component={NewChat} />

@@ -1,6 +1,6 @@
 // The way to each part of the app, and to the sessions that are open. On a phone it is a bar at the foot.
 
-import { ChartColumn, LayoutList, type LucideIcon, MessageCircle, Search, Settings } from "lucide-react";
+import { ChartColumn, ClipboardList, LayoutList, type LucideIcon, MessageCircle, Search, Settings } from "lucide-react";
 import type { ReactNode } from "react";
 import { Link, useLocation } from "wouter";
 import { useKnown } from "../daemon/daemon.ts";
@@ -12,6 +12,7 @@ import { openOverlay } from "./overlay.ts";
 
 const PLACES: [string, string, LucideIcon][] = [
   ["/", "Board", LayoutList],
+  ["/report", "Report", ClipboardList],
   ["/chats", "Chats", MessageCircle],
   ["/cost", "Cost", ChartColumn],
   ["/settings", "Settings", Settings],

@@ -37,7 +37,7 @@ export function WorkspaceField({ value, onChange }: { value?: string; onChange?:
   return (
     <TextField
       label="Workspace"
-      placeholder="An absolute path"
+      placeholder="A path that starts with / or ~/"
       suggestions={known}
       value={typed ?? (value || workspace)}
       onChange={(path) => {

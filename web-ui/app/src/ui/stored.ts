@@ -1,4 +1,4 @@
-// State that survives a reload: drafts, comments and preferences. Tabs share it.
+// State that survives a reload: drafts and preferences. Tabs share it.
 
 import { useMemo, useSyncExternalStore } from "react";
 

@@ -13,6 +13,11 @@ export function money({ amount, currency }: Money): string {
   return sign ? sign + figure : `${figure} ${currency}`;
 }
 
+/** Amounts in different currencies, which cannot be added. */
+export function amounts(all: readonly Money[]): string {
+  return all.map(money).join(" + ");
+}
+
 export function cost(spend: Spend): string {
   return spend.cost ? `${spend.unpriced ? "at least " : ""}${money(spend.cost)}` : "unknown";
 }
@@ -21,7 +26,7 @@ export function cost(spend: Spend): string {
 export function total(spends: readonly Spend[]): string {
   const sums = new Map<string, number>();
   for (const { cost } of spends) if (cost) sums.set(cost.currency, (sums.get(cost.currency) ?? 0) + cost.amount);
-  const words = [...sums].map(([currency, amount]) => money({ amount, currency })).join(" + ");
+  const words = amounts([...sums].map(([currency, amount]) => ({ amount, currency })));
   if (!spends.some((spend) => spend.unpriced)) return words || "nothing";
   return words ? `at least ${words}` : "unknown";
 }

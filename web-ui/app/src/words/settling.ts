@@ -42,9 +42,7 @@ export function applied({ id }: Goal, done: Settlement): Settled {
 }
 
 export function discarded(goal: Goal, done: Settlement): Settled {
-  const stays = whatStaysApplied(goal);
-  const warnings = stays ? [stays, ...done.warnings] : done.warnings;
-  return settled(`Discarded goal ${goal.id}${done.left.length > 0 ? ", in part" : ""}`, { ...done, warnings });
+  return settled(`Discarded goal ${goal.id}${done.left.length > 0 ? ", in part" : ""}`, done);
 }
 
 function settled(text: string, { left, warnings }: Settlement): Settled {

@@ -26,3 +26,8 @@ export async function pressMouse(page: Page, clickCount = 1): Promise<void> {
   await page.mouse.down({ clickCount });
   await page.mouse.up({ clickCount });
 }
+
+export async function press(control: Locator): Promise<void> {
+  await pointAt(control);
+  await pressMouse(control.page());
+}

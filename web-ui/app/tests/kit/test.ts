@@ -49,6 +49,7 @@ export const button = (within: Page | Locator, name: string): Locator =>
   within.getByRole("button", { name, exact: true });
 export const tab = (page: Page, name: string): Locator =>
   page.getByRole("navigation", { name: "Sections" }).getByRole("link", { name });
+export const dialog = (page: Page): Locator => page.getByRole("dialog");
 export const composer = (page: Page): Locator => page.getByRole("textbox", { name: "Message" });
 
 export async function say(page: Page, text: string): Promise<void> {
