@@ -1,6 +1,6 @@
 // The report: goals by what a person should do about each, and what they cost.
 
-import type { Report } from "@reasonix/client";
+import type { Money, Report } from "@reasonix/client";
 import { sum } from "d3-array";
 import { ClipboardList } from "lucide-react";
 import type { ReactNode } from "react";
@@ -19,7 +19,7 @@ import { Answered, Empty } from "../ui/Notes.tsx";
 import { Page, Sheet } from "../ui/Page.tsx";
 import { amounts, money } from "../words/money.ts";
 import { allows, type GoalView, isAtWork } from "../words/standing.ts";
-import { count, oneLine } from "../words/text.ts";
+import { oneLine } from "../words/text.ts";
 import { allGoalIds, reviewOrder } from "./order.ts";
 import { ReportSections } from "./ReportSections.tsx";
 import { reportAddress, type ReportScope, useReportScope } from "./scope.ts";
@@ -82,7 +82,7 @@ function ScopeFields({ scope, groups }: { scope: ReportScope; groups: string[] }
       <Select
         label="Since"
         options={[
-          ["", group ? "Its start" : "A day ago, or still open"],
+          ["", group ? "Its start" : "24h, or still open"],
           ...PERIODS,
           ...(isListed ? [] : [[since, oneLine(since, 60)] as const]),
         ]}
@@ -93,14 +93,19 @@ function ScopeFields({ scope, groups }: { scope: ReportScope; groups: string[] }
   );
 }
 
+/** Always four, so that the buttons below them never move. */
 function figuresOf(report: Report): Record<string, string> {
-  const { spent, spent_per_landed_goal: perGoal, group_budget: budget, unpriced_requests: unpriced } = report;
+  const { spent, spent_per_landed_goal: perGoal, group_budget: budget } = report;
   const [first] = spent;
+  const known = (sums: Money[]): string =>
+    sums.length === 0 ? "unknown" : `${report.unpriced_requests > 0 ? "at least " : ""}${amounts(sums)}`;
   return {
-    Spent: first ? amounts(spent) : unpriced > 0 ? "unknown" : "nothing",
-    ...(budget != null && { "Group budget": first ? money({ ...first, amount: budget }) : String(budget) }),
-    ...(perGoal.length > 0 && { "For each landed goal": amounts(perGoal) }),
-    ...(unpriced > 0 && { "Of unknown cost": count(unpriced, "request") }),
+    Landed: `${report.landed.length} of ${allGoalIds(report).length}`,
+    Spent: known(spent),
+    "For each landed goal": report.landed.length > 0 ? known(perGoal) : "none yet",
+    ...(budget == null
+      ? { "Need you": String(reviewOrder(report).length) }
+      : { "Group budget": first ? money({ ...first, amount: budget }) : String(budget) }),
   };
 }
 
