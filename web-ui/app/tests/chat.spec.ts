@@ -214,8 +214,10 @@ test("a message that begins with a file's name leaves that name as it is", async
 });
 
 test("an interrupted reply stays, marked, and a file that was not attached is named", async ({ home, page, open }) => {
-  home.model.script("Look at", [{ text: "I have begun to ", until: new Latch().opened }]);
+  home.model.script("Hello", [{ text: "Ready." }, { text: "I have begun to ", until: new Latch().opened }]);
   await open("/new");
+  await say(page, "Hello");
+  await expect(region(page, "Transcript")).toContainText("Ready.");
   await say(page, "Look at @nofile.txt please");
   await expect(region(page, "Messages")).toContainText("nofile.txt");
   await button(page, "Dismiss").click();
@@ -223,4 +225,13 @@ test("an interrupted reply stays, marked, and a file that was not attached is na
   await button(page, "Interrupt").first().click();
   await expect(region(page, "Transcript").locator(".badge")).toHaveText("interrupted");
   await expect(region(page, "Transcript")).toContainText("I have begun to");
+});
+
+test("a typed number is no position among choices that have digits", async ({ home, page, open }) => {
+  const question = call("ask", { question: "How many?", choices: ["Use 4", "Use 8", "Use 16"] });
+  await home.settle("Size the pool", [question, call("update_goal", { status: "completed", summary: "Sized." })]);
+  await open("/sessions/1");
+  await expect(button(page, "Use 8").locator("kbd")).toHaveCount(0);
+  await page.getByRole("article").getByRole("textbox").pressSequentially("2\n");
+  await expect(region(page, "Transcript")).toContainText("you: 2");
 });
