@@ -53,10 +53,7 @@ fn a_server_with_no_initialize_is_asked_to_tell_of_changes() {
     });
     home.add_server("s", &server, "");
     home.ok(&["run", "go"]);
-    assert_eq!(
-        server.await_message("subscriptions/listen")["params"]["notifications"],
-        json!({"toolsListChanged": true})
-    );
+    assert_eq!(server.await_message("subscriptions/listen")["notifications"], json!({"toolsListChanged": true}));
     eventually("its list is read again", || server.got("tools/list").len() == 2);
 }
 

@@ -38,12 +38,12 @@ enum ItemsGoal {
 
 impl GoalMethods {
     pub async fn add_list(self, request: GoalAddList) -> Result<AddedList, Problem> {
-        let GoalAddList { list, name, mut each, dry_run } = request;
+        let GoalAddList { list, name, mut each, env, dry_run } = request;
         let name = name.unwrap_or("the list".into());
         let (items, order, mut warnings) = read_list(list, name.clone()).await?;
         // Two lists that are added at once must not both find that a goal is new.
         let _turn = self.list_turn.lock().await;
-        let env = each.env.take().unwrap_or_else(reasonix_proto::environment);
+        let env = env.or(each.env.take()).unwrap_or_else(reasonix_proto::environment);
         let now = now().to_zoned(time_zone_of(&env));
         let (workspace, config) = self.configs.load(each.workspace.clone()).await?;
         let open = self.open_goals().await;

@@ -63,8 +63,11 @@ impl GoalMethods {
         let comments = self.directory.view(id).await?.overview().comments.clone();
         let message =
             checked_text("review", host_text::review_message(text.as_deref().unwrap_or_default(), &comments))?;
-        self.directory.command(id, UserCommand::Say(message.as_str().into(), Adjustment::default()), env).await?;
-        let deletions = comments.into_iter().map(|comment| ReviewComment { text: String::new(), ..comment }).collect();
+        let said =
+            self.directory.command(id, UserCommand::Say(message.as_str().into(), Adjustment::default()), env).await?;
+        // One that another client has changed meanwhile has not been sent.
+        let unchanged = comments.into_iter().filter(|comment| said.overview().comments.contains(comment));
+        let deletions = unchanged.map(|comment| ReviewComment { text: String::new(), ..comment }).collect();
         self.directory.command(id, UserCommand::Comment(deletions), None).await
     }
 }

@@ -96,6 +96,8 @@ methods! {
         pub name: Option<String>,
         /// The parameters of every goal, which an item's own replace. `objective` is not used, and `worktree` is true by default.
         pub each: GoalAdd,
+        /// The environment for commands and keys, in place of that in `each`. The default is the daemon's.
+        pub env: Option<Environment>,
         /// Only say what would be added, and what that can cost.
         #[serde(default)]
         pub dry_run: bool,

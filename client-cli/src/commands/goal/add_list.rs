@@ -25,7 +25,7 @@ pub async fn add_list(path: &Path, each: GoalAdd, is_dry_run: bool, format: &Jso
     let list =
         tokio::task::spawn_blocking(move || read_list(&path, &name_in_errors)).await.map_err(Problem::internal)??;
     let link = DaemonLink::open().await?;
-    let mut request = GoalAddList { list, name: Some(name), each, dry_run: true };
+    let mut request = GoalAddList { list, name: Some(name), each, env: None, dry_run: true };
     let mut added = link.call(request.clone()).await?;
     print_preamble(&added, is_dry_run);
     if !is_dry_run {

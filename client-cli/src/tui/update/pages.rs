@@ -115,24 +115,28 @@ impl TuiApp {
             worktree: Some(draft.has_worktree),
             ..GoalAdd::default()
         };
-        self.daemon.try_call(GoalAddList { list: list.clone(), name: None, each, dry_run }, move |app, added| {
-            match added {
-                Ok(added) if dry_run => {
-                    let goals = text::count(added.goals.iter().filter(|goal| goal.is_new).count(), "new goal");
-                    let warnings = added.warnings.iter().map(|warning| format!("{}.", text::capitalised(warning)));
-                    let sentences = [format!("Press Enter again to queue {goals}.")]
-                        .into_iter()
-                        .chain(added.cost_notes)
-                        .chain(warnings);
-                    (app.page_message, draft.costed_list) = (Some(sentences.collect::<Vec<_>>().join(" ")), Some(list));
+        self.daemon.try_call(
+            GoalAddList { list: list.clone(), name: None, each, env: None, dry_run },
+            move |app, added| {
+                match added {
+                    Ok(added) if dry_run => {
+                        let goals = text::count(added.goals.iter().filter(|goal| goal.is_new).count(), "new goal");
+                        let warnings = added.warnings.iter().map(|warning| format!("{}.", text::capitalised(warning)));
+                        let sentences = [format!("Press Enter again to queue {goals}.")]
+                            .into_iter()
+                            .chain(added.cost_notes)
+                            .chain(warnings);
+                        (app.page_message, draft.costed_list) =
+                            (Some(sentences.collect::<Vec<_>>().join(" ")), Some(list));
+                    }
+                    Ok(_) => return app.poll(),
+                    Err(problem) => app.show_problem(&problem),
                 }
-                Ok(_) => return app.poll(),
-                Err(problem) => app.show_problem(&problem),
-            }
-            if let Some(OverlayPage::Board(board)) = app.pages.first_mut() {
-                board.edit_draft(draft);
-            }
-        });
+                if let Some(OverlayPage::Board(board)) = app.pages.first_mut() {
+                    board.edit_draft(draft);
+                }
+            },
+        );
     }
 
     fn apply_goal(&self, id: SessionId) {
