@@ -21,25 +21,39 @@ pub(super) fn merge_with_files(
     repository: &Repository,
     ranges: &[(String, String)],
 ) -> Result<(String, Merged), GitError> {
+    merge_and_compare(repository, ranges).map(|(files, merged, _)| (files, merged))
+}
+
+/// Like [`merge_with_files`]. If the files are just those that the only range starts from, it also gives the changes.
+fn merge_and_compare(
+    repository: &Repository,
+    ranges: &[(String, String)],
+) -> Result<(String, Merged, Option<Vec<TreeChange>>), GitError> {
     let working = WorkingFiles::open(repository, &repository.git_folder, repository.checkout())?;
-    let paths = ranges.iter().map(|(from, to)| repository.changed_paths(from, to)).collect::<Result<Vec<_>, _>>()?;
-    file_update::take_in(&working, paths.iter().flatten().map(String::as_str), false)?;
+    let mut changes =
+        ranges.iter().map(|(from, to)| git::changes(repository, from, to)).collect::<Result<Vec<_>, _>>()?;
+    file_update::take_in(&working, changes.iter().flatten().map(|change| &*change.path), false)?;
     let files = run_for_text(working.git()?.args(["write-tree", "--missing-ok"]))?;
     working.filtered.keep_large_files()?;
+    if let [(from, to)] = ranges
+        && repository.tree_of(from)? == files
+    {
+        return Ok((files, Merged { tree: repository.tree_of(to)?, conflicts: Vec::new() }, changes.pop()));
+    }
     let mut merged = Merged { tree: files.clone(), conflicts: Vec::new() };
     for (from, to) in ranges {
         if merged.conflicts.is_empty() {
             merged = repository.merge(&merged.tree, from, to)?;
         }
     }
-    Ok((files, merged))
+    Ok((files, merged, None))
 }
 
 impl ApplyPlan {
     /// The inner error has the files that conflict.
     pub fn make(repository: &Repository, ranges: &[(String, String)]) -> Result<Result<Self, Vec<String>>, GitError> {
-        let (from, Merged { tree: to, mut conflicts }) = merge_with_files(repository, ranges)?;
-        let changes = git::changes(repository, &from, &to)?;
+        let (from, Merged { tree: to, mut conflicts }, changes) = merge_and_compare(repository, ranges)?;
+        let changes = changes.map_or_else(|| git::changes(repository, &from, &to), Ok)?;
         conflicts.extend(file_update::blocked_files(repository.checkout(), &changes));
         conflicts.sort();
         conflicts.dedup();
@@ -69,6 +83,6 @@ impl ApplyPlan {
         }
         let working = WorkingFiles::open(repository, &repository.git_folder, repository.checkout())?;
         run_for_text(working.git()?.args(["-c", "core.sparseCheckout=false", "read-tree", &self.trees.to]))?;
-        file_update::write(&working, &self.changes)
+        file_update::write(&working, &self.changes, file_update::IndexCopy::Dropped)
     }
 }

@@ -200,7 +200,7 @@ fn move_checkout(checkout: &Repository, from: &str, to: &str, attempt: Attempt) 
     }
     let working = WorkingFiles::open(checkout, &checkout.git_folder, checkout.checkout())?;
     run_for_text(working.git()?.args(["read-tree", "-m", "-i", from, to]))?;
-    file_update::write(&working, &changes)?;
+    file_update::write(&working, &changes, file_update::IndexCopy::Kept)?;
     if checkout.is_enabled("core.sparsecheckout") {
         run_for_text(working.git()?.args(["sparse-checkout", "reapply"]))?;
     }

@@ -142,8 +142,16 @@ pub(super) fn blocked_files(root: &Path, changes: &[TreeChange]) -> Vec<String> 
         .collect()
 }
 
+/// What becomes of the copy of the index once the files are written.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(super) enum IndexCopy {
+    /// It is used further, so git must note the new files' stamps in it.
+    Kept,
+    Dropped,
+}
+
 /// Writes the new side of each change, which the copy of the index must have. On return the files are on disk.
-pub(super) fn write(working: &WorkingFiles, changes: &[TreeChange]) -> Result<(), GitError> {
+pub(super) fn write(working: &WorkingFiles, changes: &[TreeChange], index: IndexCopy) -> Result<(), GitError> {
     let root = &working.root;
     let (removed, written): (Vec<&TreeChange>, Vec<&TreeChange>) =
         changes.iter().partition(|change| change.new_mode.is_none());
@@ -169,8 +177,11 @@ pub(super) fn write(working: &WorkingFiles, changes: &[TreeChange]) -> Result<()
     let own_modes: Vec<_> =
         written.iter().filter(|change| change.new_mode != Some(0o120_000)).filter_map(unusual_mode).collect();
     let check_out = || {
-        let options = ["checkout-index", "--force", "--index", "--ignore-skip-worktree-bits", "-z", "--stdin"];
-        run(working.fetching_git()?.args(options), &zero_ended(written.iter().map(|change| &change.path)))
+        let options = ["checkout-index", "--force", "--ignore-skip-worktree-bits", "-z", "--stdin"];
+        run(
+            working.fetching_git()?.args(options).args((index == IndexCopy::Kept).then_some("--index")),
+            &zero_ended(written.iter().map(|change| &change.path)),
+        )
     };
     match check_out() {
         Err(_) if working.is_case_insensitive && !removed.is_empty() => {
