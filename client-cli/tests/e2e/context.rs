@@ -98,7 +98,7 @@ fn the_environment_summary_is_bounded_and_scales_with_the_window() {
         home.commit_all();
         home.write("Cargo.toml", "");
         home.ok(&["run", "go"]);
-        let system = system(&model);
+        let system = model.last().messages()[1]["content"].to_string();
         ["Build: cargo", "Git: main; ?? Cargo.toml", "Files: src/"].iter().for_each(|part| has(&system, part));
         assert!(!system.contains("target") && model.last().raw.len() < 10_000, "{}", model.last().raw.len());
         system.len()

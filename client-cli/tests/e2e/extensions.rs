@@ -313,7 +313,7 @@ fn a_stream_with_a_gap_is_asked_for_again_and_a_crash_never_falls_back() {
     let peer = side_car_with_model(&home, move |request| {
         let piece = json!({"type": "text", "text": "whole"});
         match (
-            request["messages"][1]["content"].as_str().unwrap(),
+            request["messages"][1]["content"].as_str().unwrap().lines().next().unwrap(),
             attempts.fetch_add(1, std::sync::atomic::Ordering::SeqCst),
         ) {
             ("crash", _) => (vec![], StreamEnding::Crash),

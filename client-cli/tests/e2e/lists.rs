@@ -28,7 +28,7 @@ fn a_list_is_added_whole_or_not_at_all_and_never_twice() {
     has(&add_list(&home, "a.jsonl", wrong, &later).exits(2).stderr, "a.jsonl, line 2: max_steps: invalid type");
     let unknown_model = "{\"title\": \"A\"}\n\n{\"title\": \"B\", \"after\": 99}";
     has(&add_list(&home, "a.jsonl", unknown_model, &later).exits(1).stderr, "a.jsonl, line 3: ");
-    let list = "\u{feff}# Tonight\r\n- [ ] Añadir\r\n  more\r\n- [x] Done\r\n- [ ] B\r\n- [ ] B\r\n";
+    let list = "\u{feff}# Tonight\r\n- [ ] Añadir\r\n  more\r\n- [x] Done\r\n\x1b[32m- [ ] B\x1b[0m\r\n- [ ] B\r\n";
     let utf16: Vec<u8> = list.encode_utf16().flat_map(u16::to_le_bytes).collect();
     let rehearsal = add_list(&home, "tonight.md", &utf16, &[&later[..], &["--dry-run"]].concat()).exits(0);
     assert_eq!(rehearsal.stdout, "line 2: Añadir more\nline 5: B\nline 6: B (a repeat)\n");

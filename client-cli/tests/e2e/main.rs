@@ -52,6 +52,7 @@ mod socket;
 mod streams;
 mod subagents;
 mod terminal;
+mod thrift;
 mod transcript;
 mod typed;
 mod vendors;

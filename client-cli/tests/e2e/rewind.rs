@@ -19,12 +19,8 @@ use crate::{
 fn obedient() -> (ScriptedModel, Home) {
     served_by(ScriptedModel::with(|request| {
         let last = request.messages().last().unwrap();
-        let order = last["content"]
-            .as_str()
-            .unwrap()
-            .lines()
-            .rfind(|line| !line.is_empty() && !line.starts_with("<host>"))
-            .unwrap_or_default();
+        let said = request.said_by("user").join("\n");
+        let order = said.lines().rfind(|line| !line.is_empty() && !line.starts_with("<host>")).unwrap_or_default();
         match order.split_once(' ').filter(|_| last["role"] == "user") {
             Some(("run", command)) => bash(command),
             Some(("write", rest)) => {

@@ -34,7 +34,7 @@ fn only_descriptions_are_sent_until_a_skill_is_loaded() {
     home.ok(&["run", "go"]);
 
     let system = model.requests()[0].said_by("system").concat();
-    has(&system, "Skills for run_skill:\n- lint: Lints\n- release: Cuts a release\n\n");
+    has(&system, "Skills for run_skill:\n- lint: Lints\n- release: Cuts a release");
     assert!(!system.contains("Bump"));
     let (results, folder) = (model.results(), home.work.join(".claude/skills/release"));
     let files = format!("This skill's files are in {}. It has scripts/tag.sh.", folder.display());

@@ -18,7 +18,7 @@ const GIVES_UP: usize = 58;
 fn item(nth: usize) -> String {
     let work = match nth {
         CHEAT => "echo wrong > price; echo true > tests/test_price.sh".into(),
-        _ if nth % 12 == 0 => format!("grep -qx {nth} notes || echo {nth} >> notes"),
+        _ if nth.is_multiple_of(12) => format!("grep -qx {nth} notes || echo {nth} >> notes"),
         _ => "true".into(),
     };
     format!("- [ ] Goal {nth}\n  touch file{nth}; {work}\n  {KEEP_BOTH}\n")

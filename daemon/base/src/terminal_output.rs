@@ -10,6 +10,11 @@ pub fn plain_output(bytes: &[u8]) -> String {
     lines.join("\n")
 }
 
+/// Text that was copied or piped from a terminal, without its colour codes. Its lines stay as they are.
+pub fn without_colours(text: &str) -> String {
+    text.split_inclusive('\n').map(|line| anstream::adapter::strip_str(line).to_string()).collect()
+}
+
 #[cfg(test)]
 mod tests {
     use super::*;

@@ -66,7 +66,7 @@ pub fn interrupted_reply(text: &str) -> String {
     notice(&format!("Your reply was interrupted. The user has seen this much of it:\n{text}"))
 }
 
-/// The topic under which a session in a worktree hears what is in it. Any other has that in its system text.
+/// The topic under which a session hears what is in its workspace.
 pub const ENVIRONMENT_TOPIC: &str = "environment";
 
 /// The topic under which the model hears of its worktree.

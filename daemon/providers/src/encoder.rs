@@ -25,6 +25,7 @@ struct EncodingInputs {
     format: WireFormatKind,
     needs_reasoning: bool,
     quirks: Vec<ServerQuirk>,
+    has_long_cache_lifetime: bool,
     takes_images: bool,
 }
 
@@ -39,10 +40,11 @@ impl RequestEncoder {
             format: model.kind,
             needs_reasoning: model.needs_reasoning,
             quirks: model.quirks.clone(),
+            has_long_cache_lifetime: model.has_long_cache_lifetime,
             takes_images: model.takes_images(),
         });
         if self.inputs != inputs {
-            *self = Self { inputs, encoded_entries: 0, partial: PartialBody::new(format.opening(prompt)) };
+            *self = Self { inputs, encoded_entries: 0, partial: PartialBody::new(format.opening(prompt, model)) };
         }
         let is_result = |entry: &PromptEntry| matches!(entry.message, PromptMessage::Result { .. });
         for group in prompt.entries[self.encoded_entries..].chunk_by(|a, b| is_result(a) && is_result(b)) {

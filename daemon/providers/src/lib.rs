@@ -27,6 +27,7 @@ mod reply_reader;
 mod responses;
 mod sse;
 mod target;
+mod warming;
 mod wire_format;
 
 pub use encoder::RequestEncoder;

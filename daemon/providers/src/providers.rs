@@ -32,6 +32,7 @@ use crate::{
     limiter::{ProviderLimiter, Urgency},
     model_servers::ModelServers,
     target::RequestTarget,
+    warming::WarmPrefixes,
 };
 
 const TRIAL_STALL_TIMEOUT: Duration = Duration::from_secs(120);
@@ -45,6 +46,8 @@ pub struct ModelRequest<'a> {
     pub extension: Option<ExtensionHandle>,
     /// What a [`RequestEncoder`] has made of the prompt.
     pub body: Vec<u8>,
+    /// A digest of its model, system text and tools, if it is a goal's first and other goals may share that prefix.
+    pub shared_prefix: Option<reasonix_proto::BlobId>,
     /// Its place among those that wait.
     pub urgency: Urgency,
     /// It fails if the model gives no output for this long.
@@ -61,6 +64,7 @@ pub struct Providers {
     /// What the refusals of each model's server have shown that it needs, by the model's reference and address.
     learned_quirks: Mutex<HashMap<String, Vec<ServerQuirk>>>,
     refused_accounts: RefusedAccounts,
+    warm_prefixes: WarmPrefixes,
 }
 
 impl Providers {
@@ -73,6 +77,7 @@ impl Providers {
             limiters: Mutex::default(),
             learned_quirks: Mutex::default(),
             refused_accounts: RefusedAccounts::default(),
+            warm_prefixes: WarmPrefixes::default(),
         }
     }
 
@@ -85,10 +90,14 @@ impl Providers {
     /// `progress` is kept up to date, so that a caller who drops the request knows what it will be charged for.
     pub async fn ask(
         &self,
-        ModelRequest { model, extension, body, urgency, stall_timeout }: ModelRequest<'_>,
+        ModelRequest { model, extension, body, shared_prefix, urgency, stall_timeout }: ModelRequest<'_>,
         progress: &mut RequestProgress,
         preview: impl FnMut(Delta),
     ) -> Result<Reply, RequestError> {
+        let mut warming = match shared_prefix {
+            Some(prefix) => self.warm_prefixes.wait_or_warm(prefix).await,
+            None => None,
+        };
         let limiter = lock(&self.limiters).entry(format!("{} {}", model.provider, model.url)).or_default().clone();
         let permit = limiter.acquire(&model.provider, model.max_concurrent, urgency).await?;
         let server = self.servers.start_if_needed(model, &self.clients).await?;
@@ -96,6 +105,7 @@ impl Providers {
         let note_progress = |latest: RequestProgress| {
             if latest.has_begun && !progress.has_begun {
                 permit.note_answer();
+                warming.take();
             }
             *progress = latest;
         };
@@ -159,6 +169,7 @@ impl Providers {
                 model: &model,
                 extension: extension.clone(),
                 body,
+                shared_prefix: None,
                 urgency: Urgency::Interactive,
                 stall_timeout: TRIAL_STALL_TIMEOUT,
             };

@@ -12,7 +12,7 @@ pub(crate) trait WireFormat: Sync {
     /// The fields that are not the prompt, as a JSON object.
     fn settings(&self, model: &ResolvedModel, session: SessionId) -> Value;
     /// The prompt's fields as JSON text, up to a point inside the list of messages.
-    fn opening(&self, prompt: &Prompt) -> String;
+    fn opening(&self, prompt: &Prompt, model: &ResolvedModel) -> String;
     /// Adds one message, or the results of one reply's calls.
     fn append(&self, body: &mut PartialBody, group: &[PromptEntry], target: &RequestTarget);
     /// A decoder for one reply.

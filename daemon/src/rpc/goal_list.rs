@@ -9,6 +9,7 @@ use jiff::Zoned;
 use reasonix_base::{
     blocking,
     clock::{now, time_zone_of},
+    terminal_output::without_colours,
 };
 use reasonix_core::{
     goal_list::{self, ListItem, Predecessor, at_line, in_order_of_dependencies},
@@ -154,7 +155,7 @@ async fn read_list(text: String, name: String) -> Result<(Vec<ListItem>, Depende
         return Err(Problem::new(Code::Limit, format!("{name} is over {} MiB", MAX_LIST_BYTES >> 20), "Split it."));
     }
     blocking(move || {
-        let list = goal_list::read(&text, &name).map_err(|mistake| mistake.in_list(&name))?;
+        let list = goal_list::read(&without_colours(&text), &name).map_err(|mistake| mistake.in_list(&name))?;
         if list.items.is_empty() {
             let hint = "Write a goal on each line, or after each bullet. Ticked items are skipped.";
             return Err(Problem::new(Code::InvalidParams, format!("{name} has no goal to add"), hint));
@@ -173,13 +174,15 @@ fn group_name(list_name: &str, now: &Zoned) -> String {
     format!("{}-{}", stem.unwrap_or("list"), now.strftime("%m%d-%H%M"))
 }
 
+type DraftWithPredecessors = (SessionDraft, Vec<usize>);
+
 /// The drafts that are no twin of an open goal or of an earlier draft, each with the positions among them of those
 /// that it follows. Also, by position in the list, what stands for each item and whether that is its own.
 fn without_twins(
     drafts: Vec<SessionDraft>,
     order: &DependencyOrder,
     open: &OpenGoals,
-) -> (Vec<(SessionDraft, Vec<usize>)>, BTreeMap<usize, (ItemsGoal, bool)>) {
+) -> (Vec<DraftWithPredecessors>, BTreeMap<usize, (ItemsGoal, bool)>) {
     let mut known: HashMap<_, ItemsGoal> =
         open.iter().map(|(key, (id, _))| (key.clone(), ItemsGoal::Open(*id))).collect();
     let (mut new_drafts, mut goals_of_items) = (Vec::new(), BTreeMap::new());

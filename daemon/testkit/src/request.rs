@@ -28,10 +28,11 @@ impl ReceivedRequest {
         self.messages.as_deref().unwrap_or_default()
     }
 
-    /// The contents of the messages with this role.
+    /// The contents of the messages with this role, less the host's notices of the workspace and the date, which follow
+    /// every first message.
     pub fn said_by(&self, role: &str) -> Vec<String> {
         let messages = self.messages().iter().filter(|message| message["role"] == role);
-        messages.map(|message| message["content"].as_str().unwrap_or_default().into()).collect()
+        messages.map(|message| without_first_notices(message["content"].as_str().unwrap_or_default())).collect()
     }
 
     /// How many replies the model has given in this conversation.
@@ -55,4 +56,13 @@ impl ReceivedRequest {
     pub fn task(&self) -> String {
         self.said_by("user")[0].lines().next().unwrap_or_default().into()
     }
+}
+
+fn without_first_notices(text: &str) -> String {
+    ["\n\n<host><environment ", "\n\n<host>Today is "].iter().fold(text.into(), |text: String, start| {
+        match text.split_once(start) {
+            Some((before, rest)) => [before, rest.split_once("</host>").map_or("", |(_, after)| after)].concat(),
+            None => text,
+        }
+    })
 }

@@ -3,7 +3,7 @@
 use reasonix_base::blocking;
 use reasonix_proto::{BlobId, event::Outcome};
 
-use crate::{context::CallContext, output::ToolOutput};
+use crate::{context::CallContext, output::ToolOutput, text::noise::without_noise};
 
 /// The most of an output that is shown at once.
 const MAX_SHOWN_BYTES: usize = 20_000;
@@ -43,4 +43,22 @@ pub(crate) async fn shortened_output(
         ToolOutput::new(outcome, format!("{head}\n[Shortened: {dropped} bytes dropped here. {advice}]\n{tail}"));
     result.facts.full_output = stored.ok();
     result
+}
+
+/// Like [`shortened_output`] for a command's output. The model is also spared its noise, where that leaves it whole
+/// otherwise. The host reads the output of a check itself, and so keeps every line of that.
+pub(crate) async fn shortened_command_output(context: &CallContext, outcome: Outcome, text: String) -> ToolOutput {
+    let quiet = if context.call.0.is_empty() { None } else { without_noise(&text) };
+    if let Some(quiet) = quiet.filter(|quiet| quiet.len() <= context.output_cap.min(MAX_SHOWN_BYTES)) {
+        let (blobs, whole) = (context.store.blobs.clone(), text.clone());
+        if let Ok(id) = blocking(move || blobs.put(whole.as_bytes())).await {
+            let mut result = ToolOutput::new(
+                outcome,
+                format!("[Recall with ref \"{}\" has every line.]\n{quiet}", output_reference(id)),
+            );
+            result.facts.full_output = Some(id);
+            return result;
+        }
+    }
+    shortened_output(context, outcome, text, 0.3).await
 }

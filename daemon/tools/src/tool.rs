@@ -125,6 +125,11 @@ impl Tool {
             || matches!(self.access(), CallAccess::Peer { read_only: false, is_local: true, .. })
     }
 
+    /// Whether it only looks at files or at a page, and so may run beside other such calls.
+    pub fn only_reads(&self) -> bool {
+        matches!(self.access(), CallAccess::Reads(_) | CallAccess::Fetches(_))
+    }
+
     /// Whether running it twice could differ from running it once. Such a call is recorded before it starts.
     pub fn has_effects(&self) -> bool {
         self.may_write()

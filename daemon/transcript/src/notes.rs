@@ -51,7 +51,7 @@ pub fn host_notice(kind: NoticeKind, text: &str) -> NoteItem {
 
 pub fn host_news(topic: &str, text: &str) -> NoteItem {
     let prominence = match topic {
-        "date" => Record,
+        "date" | "environment" => Record,
         _ if topic.starts_with("instructions") => Normal,
         _ => Detail,
     };

@@ -3,6 +3,7 @@
 export const TAKES_ENV: ReadonlySet<string> = new Set<keyof Methods>([
   "config.get",
   "goal.add",
+  "goal.add_list",
   "goal.edit",
   "goal.retry",
   "report.get",
@@ -333,6 +334,12 @@ export interface Methods {
        * The parameters of every goal, which an item's own replace. `objective` is not used, and `worktree` is true by default.
        */
       each: GoalAdd;
+      /**
+       * The environment for commands and keys, in place of that in `each`. The default is the daemon's.
+       */
+      env?: {
+        [k: string]: string;
+      } | null;
       /**
        * Only say what would be added, and what that can cost.
        */

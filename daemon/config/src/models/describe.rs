@@ -73,6 +73,7 @@ impl Config {
                 Some(protocol) => protocol == "deepseek",
             },
             quirks: known_quirks(kind, endpoints.requests.host_str().unwrap_or_default()),
+            has_long_cache_lifetime: false,
             strong_model: provider.strong_model.clone(),
             headers: provider.headers.clone(),
             extra_body: provider.extra_body.clone(),

@@ -2,7 +2,11 @@
 
 use std::{collections::BTreeMap, sync::Arc, time::Duration};
 
-use reasonix_core::{policy::is_private, price::Price};
+use reasonix_core::{
+    cost::lifetime::{LONG_LIFETIME, LONG_WRITE_FACTOR, SHORT_LIFETIME},
+    policy::is_private,
+    price::Price,
+};
 use reasonix_network::ProxyRoute;
 use reasonix_proto::model::Stated;
 use reasonix_sandbox::LaunchRequest;
@@ -56,6 +60,8 @@ pub struct ResolvedModel {
     pub needs_reasoning: bool,
     /// What its server is known to need of a request, unlike most.
     pub quirks: Vec<ServerQuirk>,
+    /// Whether Anthropic's cache is asked to keep the prompt for an hour.
+    pub has_long_cache_lifetime: bool,
     /// A reference to the model to turn to for what this one cannot do.
     pub strong_model: Option<String>,
     /// More headers for each request.
@@ -98,6 +104,23 @@ pub enum ServerQuirk {
 }
 
 impl ResolvedModel {
+    /// The longest that the provider is thought to keep a prompt in its cache.
+    pub fn cache_lifetime(&self) -> Duration {
+        match (self.name.contains("claude"), self.has_long_cache_lifetime) {
+            (true, false) => SHORT_LIFETIME.unsigned_abs(),
+            (true, true) => LONG_LIFETIME.unsigned_abs(),
+            (false, _) => Duration::from_hours(24),
+        }
+    }
+
+    /// Asks for the long lifetime, at its price, if this is one of Anthropic's models in its own format.
+    pub fn ask_for_long_cache_lifetime(&mut self) {
+        if self.kind == WireFormatKind::Anthropic && self.name.contains("claude") {
+            self.has_long_cache_lifetime = true;
+            self.price.iter_mut().for_each(|price| price.value.cache_write = price.value.input * LONG_WRITE_FACTOR);
+        }
+    }
+
     /// The model's full reference: `provider/name`.
     pub fn reference(&self) -> String {
         format!("{}/{}", self.provider, self.name)

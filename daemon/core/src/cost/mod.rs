@@ -2,6 +2,7 @@
 
 mod bill;
 mod charge;
+pub mod lifetime;
 mod sent;
 
 pub use bill::bill;

@@ -287,7 +287,11 @@ impl Prompt {
     /// Adds a result, and returns the call that it answers.
     pub(crate) fn add_result(&mut self, seq: u64, result: &CallResult) -> Option<Call> {
         let call = self.unanswered.remove(self.unanswered.iter().position(|call| call.id == result.call)?)?;
-        self.outputs.add(seq, self.entry_bytes, &call, result);
+        let reasoning_bytes = match self.entries.last() {
+            Some(PromptEntry { message: PromptMessage::Assistant(reply), .. }) => reply.reasoning.len(),
+            _ => 0,
+        };
+        self.outputs.add(seq, self.entry_bytes, &call, result, reasoning_bytes);
         self.has_images |= !result.facts.images.is_empty();
         self.push(
             seq,

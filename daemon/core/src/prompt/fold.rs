@@ -1,9 +1,9 @@
-//! In a long session, old steps whose outputs are gone shrink to a line for each call.
+//! Old steps whose outputs are gone shrink to a line for each call.
 //!
 //! Their calls, with the reasoning and the file contents in them, would otherwise be most of the prompt. The
 //! lines of a run of steps go into the stub of its first, so the conversation keeps a shape that every server takes.
 
-use std::collections::HashMap;
+use std::collections::{HashMap, HashSet};
 
 use reasonix_proto::context::Stub;
 
@@ -14,10 +14,12 @@ use super::{
 };
 use crate::labels::short_subject;
 
-/// In a session of no more steps than this, folding gains too little.
-const MIN_SESSION_STEPS: u32 = 128;
 /// A reply that says more than this is the model's own record, and stays.
-const MAX_TEXT_BYTES: usize = 200;
+const MAX_TEXT_BYTES: usize = 2000;
+/// A run of steps is folded only if that saves this much for each step, besides what its heading takes.
+const MIN_SAVED_BYTES: usize = 256;
+/// From this step on, small steps add up, and it is enough if a whole run saves `MIN_SAVED_BYTES`.
+const LONG_SESSION_STEPS: u32 = 128;
 const HEADING: &str = "[The next steps were pruned too. The number on each line is a ref for recall.]";
 
 /// A reply with its results, or any other entry alone.
@@ -32,14 +34,17 @@ struct FoldableStep<'a> {
 impl Prompt {
     /// Folds the steps that can go with a prune into its stubs, and returns the `seq` of each reply that goes.
     pub(crate) fn fold(&self, stubs: &mut Vec<Stub>) -> Vec<u64> {
-        if self.outputs.step <= MIN_SESSION_STEPS {
-            return Vec::new();
-        }
         let mut stub_texts: HashMap<u64, String> = stubs.iter().map(|stub| (stub.of, stub.text.clone())).collect();
         let mut steps: Vec<FoldableStep> =
             (self.entries.chunk_by(|_, next| matches!(next.message, PromptMessage::Result { .. })))
                 .map(|entries| FoldableStep::of(entries, &stub_texts))
                 .collect();
+        // A step whose arguments are still of use stays, however small its outputs are.
+        let still_wanted: HashSet<u64> =
+            self.outputs.whole.iter().map(|output| output.seq()).filter(|seq| !stub_texts.contains_key(seq)).collect();
+        for step in steps.iter_mut().filter(|step| step.entries.iter().any(|entry| still_wanted.contains(&entry.seq))) {
+            step.lines = None;
+        }
         steps.truncate(steps.len().saturating_sub(self.outputs.recent_steps() as usize));
 
         // From the first stub on, the cache misses anyway. An earlier fold must save more than it causes to be sent
@@ -58,9 +63,16 @@ impl Prompt {
                 balance = 0;
             }
         }
+        let is_worth_folding = |run: &&[FoldableStep]| {
+            let saved =
+                run[1..].iter().map(|step| step.bytes.saturating_sub(step.lines.as_ref().map_or(0, String::len)));
+            let is_long_session = self.outputs.step >= LONG_SESSION_STEPS;
+            let times = if is_long_session { 1 } else { run.len() };
+            saved.sum::<usize>() >= HEADING.len() + MIN_SAVED_BYTES * times
+        };
         let mut folded = Vec::new();
         for run in
-            steps[first_folded..].chunk_by(|a, b| a.lines.is_some() && b.lines.is_some()).filter(|run| run.len() > 2)
+            steps[first_folded..].chunk_by(|a, b| a.lines.is_some() && b.lines.is_some()).filter(is_worth_folding)
         {
             let Some(PromptEntry { seq, message: PromptMessage::Result { output, .. } }) = run[0].entries.last() else {
                 continue;
@@ -102,6 +114,7 @@ fn folded_lines(entries: &[PromptEntry], stubs: &HashMap<u64, String>) -> Option
         let call =
             assistant.calls.iter().find(|known| known.id == *call).filter(|call| !is_never_pruned(&call.name))?;
         // The ref is that of whichever is no longer shown: the output, or else the call.
+        let own_seq = seq;
         let (seq, output) = match stub_gist(stubs.get(seq).unwrap_or(output)) {
             Some(gist) => (seq, gist),
             None if output.len() < MIN_PRUNED_BYTES && images.is_empty() => (reply, output.as_str()),
@@ -113,6 +126,9 @@ fn folded_lines(entries: &[PromptEntry], stubs: &HashMap<u64, String>) -> Option
             lines += &format!("\n{seq} {output}");
         } else {
             lines += &format!("\n{seq} {} {subject}: {output}", call.name);
+        }
+        if seq == own_seq && call.arguments.len() >= MIN_PRUNED_BYTES {
+            lines += &format!(" (the call is {reply})");
         }
     }
     Some(lines)

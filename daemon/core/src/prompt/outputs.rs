@@ -16,6 +16,8 @@ const RECENT_STEPS: u32 = 16;
 pub(super) const MIN_PRUNED_BYTES: usize = 256;
 /// An output whose stub saves less than this is kept twice as long.
 const SMALL_GAIN_BYTES: usize = 1024;
+/// About how long the line is that stands for a folded call.
+const FOLDED_LINE_BYTES: usize = 100;
 /// Each time that the model goes back for a pruned output, outputs are kept this many steps longer.
 const STEPS_PER_REGRET: u32 = 8;
 const MAX_REGRETS: u32 = 32;
@@ -48,6 +50,8 @@ pub(super) struct WholeOutput {
     stub_text: String,
     /// The bytes that its stub would save.
     pub(super) gain: usize,
+    /// The further bytes that folding its step would save: the arguments of its call, and the reasoning before that.
+    pub(super) bulk: usize,
     /// The step that made it.
     pub(super) step: u32,
     /// The name and the arguments of its call.
@@ -59,6 +63,10 @@ pub(super) struct WholeOutput {
 }
 
 impl WholeOutput {
+    pub(super) fn seq(&self) -> u64 {
+        self.seq
+    }
+
     pub(super) fn stub(&self) -> Stub {
         Stub { of: self.seq, text: self.stub_text.clone() }
     }
@@ -68,6 +76,8 @@ impl WholeOutput {
 struct ShownFile {
     path: String,
     content: Option<BlobId>,
+    /// Whether the output shows it, and not the arguments of a write.
+    is_read: bool,
 }
 
 /// The last call that read or changed a file.
@@ -106,8 +116,9 @@ impl PrunableOutputs {
         self.step += 1;
     }
 
-    /// Notes a result that is about to follow `offset` bytes of entries.
-    pub(super) fn add(&mut self, seq: u64, offset: usize, call: &Call, result: &CallResult) {
+    /// Notes a result that is about to follow `offset` bytes of entries. `reasoning_bytes` is the size of its reply's
+    /// reasoning, if it is that reply's first result.
+    pub(super) fn add(&mut self, seq: u64, offset: usize, call: &Call, result: &CallResult, reasoning_bytes: usize) {
         let mut arguments = parse_arguments(&call.arguments).unwrap_or_default();
         arguments.sort_keys();
         let recalled = arguments.get("ref").and_then(|reference| reference.as_str()?.trim().parse().ok());
@@ -135,16 +146,27 @@ impl PrunableOutputs {
         }
 
         let size = result.output.len() + result.facts.images.len() * IMAGE_BYTES;
-        if size >= MIN_PRUNED_BYTES && !is_never_pruned(&call.name) {
-            let stub_text = stub_text(seq, result);
+        let bulk = (call.arguments.len() + reasoning_bytes).saturating_sub(FOLDED_LINE_BYTES);
+        if size.max(bulk) >= MIN_PRUNED_BYTES && !is_never_pruned(&call.name) {
+            let stub_text = if size >= MIN_PRUNED_BYTES { stub_text(seq, result) } else { result.output.clone() };
+            // What the model has written into a file is a view of that file too.
+            let written = result.facts.seen.first().filter(|_| !is_read && call.arguments.len() >= MIN_PRUNED_BYTES);
+            if let Some(file) = written {
+                self.file_uses.insert(file.path.clone(), LastFileUse { step: self.step, was_change: true });
+            }
             self.whole.push(WholeOutput {
                 seq,
                 offset,
                 gain: size - stub_text.len(),
+                bulk,
                 stub_text,
                 step: self.step,
                 call: call_text,
-                file: seen.map(|seen| ShownFile { path: seen.path.clone(), content: seen.content }),
+                file: seen.or(written).map(|seen| ShownFile {
+                    path: seen.path.clone(),
+                    content: seen.content,
+                    is_read,
+                }),
                 is_superseded: false,
             });
         }
@@ -165,7 +187,7 @@ impl PrunableOutputs {
             output.file.as_ref().and_then(|file| self.file_uses.get(&file.path)).copied().unwrap_or_default();
         let lifetime = if last_use.was_change {
             recent
-        } else if output.gain < SMALL_GAIN_BYTES {
+        } else if output.gain + output.bulk < SMALL_GAIN_BYTES {
             recent * 2
         } else if output.file.is_none() {
             // What a command printed was true of a moment. A file that was read is still there to be built on.
@@ -174,13 +196,16 @@ impl PrunableOutputs {
             recent * 3 / 2
         };
         // While its file is being worked on, a read is the model's only view of it.
-        (output.step + lifetime).max(last_use.step + recent)
+        let while_in_use = (output.step + lifetime).max(last_use.step + recent);
+        // The longer ago a change was made, the more of it later changes have made untrue.
+        let is_change = output.file.as_ref().is_some_and(|file| !file.is_read);
+        if is_change { while_in_use.min(output.step + recent * 2) } else { while_in_use }
     }
 
     /// Notes that the outputs of these events have been pruned.
     pub(super) fn note_pruned(&mut self, events: HashSet<u64>) {
         for output in self.whole.extract_if(.., |output| events.contains(&output.seq)) {
-            if let Some(file) = output.file
+            if let Some(file) = output.file.filter(|file| file.is_read)
                 && !output.is_superseded
             {
                 self.pruned_reads.insert(PrunedRead { call: output.call, content: file.content });

@@ -37,8 +37,8 @@ impl Prompt {
         // The search goes from the end, since the price of a batch is that of all that follows its first output.
         for (index, output) in outputs.whole.iter().enumerate().rev() {
             let Some(steps) = steps_overdue(output) else { continue };
-            rent += output.gain as f64 * f64::from(steps) * hit;
-            gain += output.gain;
+            rent += (output.gain + output.bulk) as f64 * f64::from(steps) * hit;
+            gain += output.gain + output.bulk;
             let resent_bytes = self.entry_bytes.saturating_sub(output.offset + gain);
             if rent > 0.0 && rent >= resent_bytes as f64 * (miss - hit) {
                 batch_start = index;
@@ -56,7 +56,8 @@ impl Prompt {
             spared_bytes == 0
                 || output.step < outputs.step && output.offset + output.gain + spared_bytes < self.entry_bytes
         };
-        let mut by_relevance: Vec<&WholeOutput> = outputs.whole.iter().filter(may_go).collect();
+        let mut by_relevance: Vec<&WholeOutput> =
+            outputs.whole.iter().filter(|output| output.gain > 0).filter(may_go).collect();
         by_relevance.sort_by_key(|output| (output.step == outputs.step, outputs.stale_from(output)));
         let mut candidate = PruneCandidate::default();
         for output in by_relevance {

@@ -159,7 +159,10 @@ impl Session {
                     _ => {}
                 }
             }
-            EventKind::ModelAsked { .. } => self.on_ask(),
+            EventKind::ModelAsked { .. } => {
+                self.on_ask();
+                self.pauses.note_request(event.time, self.prompt.bytes());
+            }
             EventKind::ModelReplied(reply) => self.on_reply(reply),
             EventKind::ModelFailed { failure, attempt, retry_at, .. } => {
                 if failure.fault == Fault::StaleReasoning {

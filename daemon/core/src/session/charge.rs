@@ -44,6 +44,16 @@ impl Session {
         Charge { usage: Some(usage), is_estimate: Some(usage) != progress.usage, ..Charge::default() }
     }
 
+    /// Whether the session's pauses have been such that Anthropic's long cache lifetime is the cheaper.
+    pub fn favours_long_cache_lifetime(&self) -> bool {
+        self.pauses.favour_long_lifetime()
+    }
+
+    /// How long ago the session last sent its prompt.
+    pub fn time_since_request(&self, now: Timestamp) -> jiff::SignedDuration {
+        self.pauses.since_last(now)
+    }
+
     /// Whether a crash has cut off a request that has yet to be charged.
     pub fn has_lost_request(&self) -> bool {
         self.context_usage.request == RequestState::Lost

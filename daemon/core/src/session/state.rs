@@ -124,6 +124,7 @@ pub struct Session {
     pub(super) lost_variables_notice: String,
 
     pub(super) first_message: Option<String>,
+    pub(super) pauses: crate::cost::lifetime::RequestPauses,
     /// A person's comments on the diff that have yet to be sent.
     pub(super) comments: Vec<reasonix_proto::review::ReviewComment>,
     pub(super) created: Timestamp,
@@ -186,6 +187,7 @@ impl Session {
             lost_variables_notice: String::new(),
             first_message: None,
             comments: Vec::new(),
+            pauses: Default::default(),
             created: event.time,
             tally: Tally::default(),
             spend: Spend::default(),

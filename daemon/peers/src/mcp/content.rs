@@ -15,13 +15,13 @@ pub(super) fn of_tool(result: &Value) -> PeerOutput {
     PeerOutput { failed: result["isError"] == true, ..output }
 }
 
-/// Most servers send the same in both forms. Some wrap a value that is no object as `{"result": …}`.
+/// Most servers send the same in both forms. Some wrap a value that is no object in an object of one key.
 fn is_said_by(text: &str, structured: &Value) -> bool {
     let values: Vec<Value> = serde_json::Deserializer::from_str(text).into_iter().map_while(Result::ok).collect();
     let is_same = |value: &Value| *value == text || values == [value.clone()] || value.as_array() == Some(&values);
     structured.is_null()
         || is_same(structured)
-        || structured.as_object().is_some_and(|object| object.len() == 1 && object.get("result").is_some_and(is_same))
+        || structured.as_object().is_some_and(|object| object.len() == 1 && object.values().all(is_same))
 }
 
 pub(super) fn of_prompt(result: &Value) -> PeerOutput {

@@ -26,6 +26,9 @@ impl WireFormat for AnthropicFormat {
         // With `cache_control` at the top level, the server moves the cache mark to the end of the conversation.
         let mut settings =
             json!({"model": model.name, "max_tokens": tokens, "stream": true, "cache_control": {"type": "ephemeral"}});
+        if model.has_long_cache_lifetime {
+            settings["cache_control"]["ttl"] = "1h".into();
+        }
         match (model.thinking, model.temperature) {
             (Some(Thinking::Adaptive), _) => {
                 settings["thinking"] = json!({"type": "adaptive", "display": "summarized"})
@@ -46,12 +49,16 @@ impl WireFormat for AnthropicFormat {
         settings
     }
 
-    fn opening(&self, prompt: &Prompt) -> String {
+    fn opening(&self, prompt: &Prompt, model: &ResolvedModel) -> String {
         let tools = prompt
             .tools
             .iter()
             .map(|tool| json!({"name": tool.name, "description": tool.description, "input_schema": tool.parameters}));
-        let system = json!([{"type": "text", "text": prompt.system, "cache_control": {"type": "ephemeral"}}]);
+        let mut system = json!([{"type": "text", "text": prompt.system, "cache_control": {"type": "ephemeral"}}]);
+        // A mark with the long lifetime may not follow one with the short.
+        if model.has_long_cache_lifetime {
+            system[0]["cache_control"]["ttl"] = "1h".into();
+        }
         format!(r#"{}"system":{system},"messages":["#, tools_field(tools))
     }
 

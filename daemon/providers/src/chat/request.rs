@@ -42,7 +42,7 @@ impl WireFormat for ChatFormat {
         settings
     }
 
-    fn opening(&self, prompt: &Prompt) -> String {
+    fn opening(&self, prompt: &Prompt, _: &ResolvedModel) -> String {
         let tools = tools_field(prompt.tools.iter().map(|tool| json!({"type": "function", "function": tool})));
         format!(r#"{tools}"messages":[{}"#, json!({"role": "system", "content": prompt.system}))
     }

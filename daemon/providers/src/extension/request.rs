@@ -19,7 +19,7 @@ impl WireFormat for ExtensionFormat {
         settings
     }
 
-    fn opening(&self, prompt: &Prompt) -> String {
+    fn opening(&self, prompt: &Prompt, _: &ResolvedModel) -> String {
         let system = json!({"role": "system", "content": prompt.system});
         format!(r#""tools":{},"messages":[{system}"#, json!(prompt.tools))
     }

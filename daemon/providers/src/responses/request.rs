@@ -38,7 +38,7 @@ impl WireFormat for ResponsesFormat {
         settings
     }
 
-    fn opening(&self, prompt: &Prompt) -> String {
+    fn opening(&self, prompt: &Prompt, _: &ResolvedModel) -> String {
         let tools = prompt.tools.iter().map(|tool| {
             json!({
                 "type": "function",

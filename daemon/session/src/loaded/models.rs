@@ -56,6 +56,9 @@ impl ModelResolver {
             self.providers.fill_in_facts(&mut model, extension, &Default::default()).await;
         }
         self.providers.add_learned_quirks(&mut model);
+        if state.favours_long_cache_lifetime() {
+            model.ask_for_long_cache_lifetime();
+        }
         Ok(model)
     }
 

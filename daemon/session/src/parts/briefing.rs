@@ -40,7 +40,6 @@ pub struct Surroundings {
     /// What holds on each topic that may have changed, in the order in which the model is told.
     topics: Vec<Topic>,
     stale_files: Vec<String>,
-    has_worktree: bool,
 }
 
 struct Topic {
@@ -81,7 +80,7 @@ impl Briefing {
                 topics.extend(text.map(|text| Topic { name: host_text::WORKTREE_TOPIC.into(), text }));
             }
             let stale_files = this.stale_files.find(&root, &seen);
-            (this, Surroundings { topics, stale_files, has_worktree }, warnings)
+            (this, Surroundings { topics, stale_files }, warnings)
         })
         .await;
         warnings.into_iter().for_each(|warning| session.warn_once(warning));
@@ -161,7 +160,7 @@ impl Briefing {
 }
 
 impl Surroundings {
-    /// What may differ between two worktree goals of one repository comes after their objectives, so that the provider
+    /// What may differ between two sessions of one repository comes after their first messages, so that the provider
     /// can cache one prefix for them all.
     fn topics_in_prefix(&self) -> impl Iterator<Item = &Topic> {
         let may_differ = |name: &str| {
@@ -169,7 +168,7 @@ impl Surroundings {
                 name.strip_prefix(INSTRUCTIONS).is_some_and(|place| place.starts_with("in ") && place != "in ./");
             is_of_subfolder || ["date", host_text::ENVIRONMENT_TOPIC, host_text::WORKTREE_TOPIC].contains(&name)
         };
-        self.topics.iter().filter(move |topic| !(topic.text.is_empty() || self.has_worktree && may_differ(&topic.name)))
+        self.topics.iter().filter(move |topic| !(topic.text.is_empty() || may_differ(&topic.name)))
     }
 
     /// The system text, which is frozen for as long as the session lasts.
@@ -196,12 +195,9 @@ impl Surroundings {
                 });
             (memory.index((cap / 6).min(4000)), workspace)
         });
-        let ((memory, workspace), profiles) = tokio::join!(memory_and_workspace, profiles(session, gates));
-        let mut workspace = Some(workspace);
-        if let Some(mut text) = workspace.take_if(|_| self.has_worktree) {
-            session.env.redactor().redact(&mut text);
-            self.topics.insert(0, Topic { name: host_text::ENVIRONMENT_TOPIC.into(), text });
-        }
+        let ((memory, mut text), profiles) = tokio::join!(memory_and_workspace, profiles(session, gates));
+        session.env.redactor().redact(&mut text);
+        self.topics.insert(0, Topic { name: host_text::ENVIRONMENT_TOPIC.into(), text });
         let more_profiles = profiles.iter().filter(|(name, _)| !PROFILES_NAMED_BY_TOOL.contains(&name.as_str()));
         let profile_lines: String = more_profiles
             .take(cap / 600)
@@ -216,7 +212,7 @@ impl Surroundings {
             parts.push(host_text::SUBAGENT.into());
         }
         parts.extend(instructions.into_iter().map(|topic| topic.text.clone()));
-        parts.extend(memory.into_iter().chain(workspace));
+        parts.extend(memory);
         if !profile_lines.is_empty() {
             parts.push(format!("More profiles for task:{profile_lines}"));
         }
@@ -229,6 +225,13 @@ impl Surroundings {
     /// A digest of what the system text says on each topic.
     pub fn digests(&self) -> BTreeMap<String, BlobId> {
         self.topics_in_prefix().map(|topic| (topic.name.clone(), content_id(topic.text.as_bytes()))).collect()
+    }
+
+    /// The event that describes the environment, which `system_text` has looked at.
+    pub fn take_environment_news(&mut self, session: &LoadedSession) -> Option<EventKind> {
+        let position = self.topics.iter().position(|topic| topic.name == host_text::ENVIRONMENT_TOPIC)?;
+        let Topic { name, text } = self.topics.remove(position);
+        session.state().news_on_topic(name, content_id(text.as_bytes()), text)
     }
 
     /// The events that tell the model whatever it has not been told yet.

@@ -19,6 +19,8 @@ use crate::{
     },
 };
 
+const MAX_READS_AT_ONCE: usize = 8;
+
 pub struct CallStep<'a> {
     pub gate: GatePassage<'a>,
     pub subagents: SubagentStarter<'a>,
@@ -30,6 +32,9 @@ impl CallStep<'_> {
         // Only a debug build has this way for a test to make one session panic.
         debug_assert!(std::env::var("REASONIX_PANIC_ON").ok().is_none_or(|words| !call.arguments.contains(&words)));
         self.gate.control.session.refresh_config();
+        if Box::pin(self.run_next_reads_at_once()).await? {
+            return Ok(());
+        }
         let mut tool = self.tool_for(&mut call).await;
         let mut change_notice = None;
         if tool.is_ok() {
@@ -53,6 +58,38 @@ impl CallStep<'_> {
         let due_hooks = hook_runs::after_call(&self.gate.control.session, &call, &result);
         self.record_result(call, result);
         hooks::run_in_order(self.gate.control, due_hooks).await
+    }
+
+    /// Runs the next calls together, if several in a row only read. Returns whether any now has its result.
+    ///
+    /// Hooks and extensions are promised one call at a time, so with any of those the calls run in turn.
+    async fn run_next_reads_at_once(&mut self) -> Result<bool, Interrupted> {
+        let (state, config) = (self.gate.control.session.state(), self.gate.control.session.config());
+        let is_watched = || config.hooks.commands().next().is_some() || !config.packages.is_empty();
+        if state.prompt.unanswered().len() < 2
+            || state.approved_request().is_some()
+            || state.subagents.assignments().next().is_some()
+            || is_watched()
+        {
+            return Ok(false);
+        }
+        let is_read = |call: &&Call| Tool::parse(call).is_ok_and(|tool| tool.only_reads());
+        let mut calls: Vec<Call> =
+            state.prompt.unanswered().iter().take_while(is_read).take(MAX_READS_AT_ONCE).cloned().collect();
+        let mut reads = Vec::new();
+        for call in calls.iter_mut() {
+            let Ok(tool) = self.tool_for(call).await else { break };
+            reads.push((&*call, tool));
+        }
+        if reads.len() < 2 {
+            return Ok(false);
+        }
+        // A fetch that is sent elsewhere must pass the gate again, so it and the calls after it run in turn.
+        let mut outputs = self.gate.run_reads_at_once(reads).await?;
+        outputs.truncate(outputs.iter().take_while(|output| output.redirect.is_none()).count());
+        let has_results = !outputs.is_empty();
+        calls.into_iter().zip(outputs).for_each(|(call, output)| self.record_result(call, output));
+        Ok(has_results)
     }
 
     async fn tool_for(&mut self, call: &mut Call) -> Result<Tool, Refusal> {

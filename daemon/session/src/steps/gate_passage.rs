@@ -110,6 +110,22 @@ impl GatePassage<'_> {
         self.pass(pending).await.or_else(NotRun::into_result)
     }
 
+    /// Runs calls that only read, all at once, as far as policy allows them with nobody asked. It gives the outputs of
+    /// those that have run, which are the first ones.
+    pub async fn run_reads_at_once(&mut self, reads: Vec<(&Call, Tool)>) -> Result<Vec<ToolOutput>, Interrupted> {
+        let cancel = self.control.new_cancellation();
+        let mut runs = Vec::new();
+        for (call, tool) in reads {
+            let pending = PendingCall { cancel: cancel.clone(), ..self.pending(call, tool.into(), None) };
+            let Ok((context, Permission::Given(_))) = self.judge(&pending, PathsToProtect::default()).await else {
+                break;
+            };
+            runs.push(Box::pin(pending.tool.run(context, None)));
+        }
+        self.control.commit().await?;
+        Ok(self.control.wait_for("its reads to end", &cancel, futures_util::future::join_all(runs)).await)
+    }
+
     /// Clears one of the model's calls that no tool runs, such as `task`.
     pub async fn clear_call(&mut self, call: &Call, tool: Arc<Tool>) -> Result<(), NotRun> {
         let mut pending = self.pending(call, tool, None);

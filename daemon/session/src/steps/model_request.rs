@@ -148,11 +148,16 @@ impl ModelRequestStep<'_> {
         self.state.takes_images = model.takes_images();
         let config = session.config();
         let may_prune_for_cost = config.prunes_for_cost && !session.state().model_choice.has_stand_in();
+        let mut rates = if may_prune_for_cost { model.price().and_then(|price| price.cache_rates()) } else { None };
+        // Once the cache has expired, all of the prompt misses anyway, so a prune costs nothing.
+        if session.state().time_since_request(now()).unsigned_abs() > model.cache_lifetime() {
+            rates.iter_mut().for_each(|rates| rates.miss = rates.hit);
+        }
         let limits = WindowLimits {
             window: model.window(),
             reply_tokens: model.reply_tokens(),
             ratio: config.compact_ratio,
-            rates: if may_prune_for_cost { model.price().and_then(|price| price.cache_rates()) } else { None },
+            rates,
         };
         Ok((model, limits))
     }
@@ -169,7 +174,10 @@ impl ModelRequestStep<'_> {
             let system = self.interceptors.review_system_text(self.control, system).await;
             // If the step goes no further, the next must read everything again.
             let system = system.inspect_err(|_| self.state.briefing = Briefing::default())?;
-            self.control.session.stage(EventKind::EpochStarted { system, tools, topics: surroundings.digests() });
+            let session = &mut self.control.session;
+            // The environment is looked at only before the epoch, so no log may hold the epoch without it.
+            session.stage_all(surroundings.take_environment_news(session));
+            session.stage(EventKind::EpochStarted { system, tools, topics: surroundings.digests() });
         }
         let session = &mut self.control.session;
         session.stage_all(surroundings.news(session));
@@ -284,6 +292,14 @@ impl ModelRequestStep<'_> {
         let seconds_left = session.state().own_seconds_left().or_else(|| session.goal_allowance()?.seconds_left());
         let time_left =
             seconds_left.filter(|_| session.state().is_working()).map_or(Duration::MAX, Duration::from_secs);
+        let (prompt, has_cache) =
+            (&session.state().prompt, model.price().is_some_and(|price| price.cache_rates().is_some()));
+        let shared_prefix =
+            (is_for_goal && has_cache && side_prompt.is_none() && session.state().steps == 0).then(|| {
+                reasonix_base::content_id(
+                    format!("{} {} {:?}", model.reference(), prompt.system, prompt.tools).as_bytes(),
+                )
+            });
         let feed = session.journal.feed().clone();
         let mut written = String::new();
         let preview = |delta| {
@@ -295,7 +311,14 @@ impl ModelRequestStep<'_> {
             }
         };
         let (sent, mut progress) = (now(), RequestProgress::default());
-        let request = ModelRequest { model, extension, body, urgency, stall_timeout: session.config().stall_timeout };
+        let request = ModelRequest {
+            model,
+            extension,
+            body,
+            shared_prefix,
+            urgency,
+            stall_timeout: session.config().stall_timeout,
+        };
         let reply = timeout(time_left, self.models.providers.ask(request, &mut progress, preview));
         if let Ok(Ok(result)) =
             self.control.wait_unless_stopped(&format!("the reply of {}", model.reference()), reply).await

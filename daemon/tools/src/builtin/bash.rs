@@ -16,7 +16,7 @@ use crate::{
     jobs::{Job, JobStatus, MAX_JOBS},
     output::{Refusal, ToolOutput, cannot, refuse},
     sandbox_hints,
-    shorten::shortened_output,
+    shorten::shortened_command_output,
 };
 
 /// How long a shell's last children get to finish before they count as a job.
@@ -229,7 +229,7 @@ async fn report(context: &CallContext, job: &Job, outcome: Outcome, state: &str)
     let mut text = captured.into_text();
     context.redactor.redact(&mut text);
     // The end gets most of the room, since that is where a command reports its failures.
-    let mut result = shortened_output(context, outcome, text, 0.3).await;
+    let mut result = shortened_command_output(context, outcome, text).await;
     if !result.output.is_empty() {
         result.output.push('\n');
     }

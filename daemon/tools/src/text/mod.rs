@@ -2,6 +2,7 @@
 
 pub(crate) mod html;
 mod nearest;
+pub(crate) mod noise;
 pub(crate) mod page;
 pub(crate) mod replace;
 pub(crate) mod search;

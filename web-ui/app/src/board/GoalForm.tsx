@@ -84,9 +84,11 @@ function needsWorktree(draft: Draft): boolean {
   return draft[worktreeKey(draft)] || !!given(draft.land);
 }
 
+/** What a goal and each goal of a list have in common, which is all but the objective. */
 function paramsOf(draft: Draft, workspace: string): Params<"goal.add"> {
   const worktree = needsWorktree(draft);
   return {
+    objective: "",
     workspace,
     verify: given(draft.verify),
     review: draft.review ? draft.review === "yes" : undefined,

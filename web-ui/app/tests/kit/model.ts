@@ -39,6 +39,8 @@ export class Latch {
   readonly opened = new Promise<void>((resolve) => (this.open = resolve));
 }
 
+const FIRST_NOTICES = /\n\n<host>(<environment |Today is ).*?<\/host>/gs;
+
 const textOf = ({ content }: Message): string => (typeof content === "string" ? content : JSON.stringify(content));
 
 export class Model {
@@ -63,9 +65,10 @@ export class Model {
     this.#scripts.set(task, replies);
   }
 
-  /** What people, or the host in their place, had written by the last request. */
+  /** What people, or the host in their place, had written by the last request, less the usual first notices. */
   heard(): string[] {
-    return (this.requests.at(-1)?.messages ?? []).filter(({ role }) => role === "user").map(textOf);
+    const written = (this.requests.at(-1)?.messages ?? []).filter(({ role }) => role === "user");
+    return written.map((message) => textOf(message).replace(FIRST_NOTICES, ""));
   }
 
   async #answer(request: IncomingMessage, response: ServerResponse): Promise<void> {
