@@ -353,3 +353,37 @@ fn a_call_is_shown_as_it_ran_whatever_the_model_calls_it() {
     terminal.press(&format!("{CTRL_O}\x1b[A\x1b[A"));
     terminal.sees(&["Transcript"]);
 }
+
+#[test]
+fn the_board_lands_a_selection_and_the_report_sends_back_discards_and_lands() {
+    let (model, home) = landing::project();
+    for name in ["one", "two", "three", "four"] {
+        landing::done(&home, &format!("Add {name}"), &format!("echo {name} > {name}"), "");
+    }
+    let terminal = open(&home, &[]);
+    terminal.sees(&["4 goals need you"]);
+    terminal.press(LEFT);
+    terminal.sees(&["L land"]);
+    terminal.press("  L");
+    terminal.sees(&["Land 2 goals, one commit each? 3 (verified), 4 (verified)"]);
+    terminal.press("y");
+    terminal.sees(&["4  landed", "3  landed"]);
+
+    terminal.press("r");
+    terminal.sees(&["Ready to land · goal 1", "+one"]);
+    terminal.press("Dy");
+    terminal.sees(&["Ready to land · goal 2", "+two"]);
+    terminal.press("cSay why\r");
+    terminal.sees(&["You: Say why"]);
+    terminal.press("s\r");
+    eventually("the comment is sent", || model.last().said_by("user").concat().contains("two\nSay why"));
+    assert_eq!(home.settled("2"), "completed");
+    terminal.press("q");
+    terminal.sees(&["2  verified"]);
+    terminal.press("r");
+    terminal.sees(&["Ready to land · goal 2", "+two"]);
+    terminal.press("Ly");
+    eventually("it lands", || home.goal("2")["outcome"] == "landed");
+    assert_eq!(home.goal("1")["outcome"], "discarded");
+    assert_eq!(["one", "two", "three", "four"].map(|name| home.has(name)), [false, true, true, true]);
+}

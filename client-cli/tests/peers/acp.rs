@@ -307,3 +307,23 @@ fn a_chat_that_was_rewound_to_its_start_outlives_the_editor() {
     home.ok(&["rewind", "1", "--undo"]);
     assert_eq!(home.read("work.txt"), "work");
 }
+
+#[test]
+fn set_up_is_offered_to_an_editor_with_a_terminal_and_a_stopped_turn_says_why() {
+    // Agent Client Protocol, Schema: `AuthMethod` and `StopReason`.
+    let cut_off = ScriptedReply { finish: Some("length"), ..text("And so on") };
+    for (reply, reason) in [(cut_off, "max_tokens"), (bash("true"), "max_turn_requests")] {
+        let model = ScriptedModel::steps([reply]);
+        let home = Home::new(RX, &model);
+        let (mut editor, _) = ScriptedEditor::in_new_session(&home, json!([]));
+        assert_eq!(editor.prompt("go"), ended(reason));
+
+        let mut methods = |capabilities: Value| {
+            editor.session = Value::Null;
+            editor.call("initialize", json!({"protocolVersion": 1, "clientCapabilities": capabilities}))["authMethods"]
+                .take()
+        };
+        assert_eq!(methods(json!({})), json!([]));
+        assert_eq!(methods(json!({"auth": {"terminal": true}}))[0]["args"], json!(["--setup"]));
+    }
+}
