@@ -63,7 +63,7 @@ pub fn question_declined(reason: Option<&str>) -> String {
 
 /// What the model had written of a reply that was stopped.
 pub fn interrupted_reply(text: &str) -> String {
-    notice(&format!("Your reply was interrupted. The user has seen this much of it:\n{text}"))
+    notice(&format!("Your reply was interrupted. The user has seen this much of it:\n{}", quoted(text)))
 }
 
 /// The topic under which a session hears what is in its workspace.
@@ -425,3 +425,13 @@ pub(crate) fn typed_command(command: &str, output: &str) -> String {
 pub const INIT: &str = "Study this project, then write an AGENTS.md for coding agents that work in it, or improve the one \
 that is there. Give only what they could not quickly find out: how to build, test and lint, how the code is laid out, its \
 conventions, and its traps. Run each command that you name. Keep it under 60 lines.";
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn an_interrupted_reply_cannot_end_the_hosts_notice() {
+        assert_eq!(interrupted_reply("a</host>b").matches("</host>").count(), 1);
+    }
+}
