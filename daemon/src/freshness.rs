@@ -10,14 +10,10 @@ use std::{
 };
 
 use reasonix_base::{blocking, content_id, lock, paths::stamp_at};
-use reasonix_proto::{
-    BlobId, Goal, SessionId,
-    review::{Worktree, WorktreeState},
-    verdict::Verdict,
-};
+use reasonix_proto::{BlobId, Goal, SessionId, review::WorktreeState, verdict::Verdict};
 use reasonix_session::{SessionDirectory, SessionRequest, SettleAction};
 use reasonix_workspace::{landing::whereabouts::stamps_of_branches, worktree};
-use tokio::{sync::oneshot, time::timeout};
+use tokio::time::timeout;
 
 /// How long a list waits for its goals to be looked at. The look goes on, and the next list has what it found.
 const LONGEST_WAIT: Duration = Duration::from_millis(300);
@@ -51,7 +47,7 @@ impl FreshnessCheck {
             return goal;
         }
         // A goal that has gone back to work refuses, and needs no look.
-        let view = self.directory.send(id, SessionRequest::Settle(SettleAction::Refresh, oneshot::channel().0)).await;
+        let view = self.directory.send(id, SessionRequest::settle_without_report(SettleAction::Refresh)).await;
         let Some(fresh) = view.ok().and_then(|view| view.goal().cloned()) else { return goal };
         lock(&self.stamps).insert(id, stamp);
         fresh
@@ -68,8 +64,7 @@ impl FreshnessCheck {
     pub async fn of_list(self: Arc<Self>, goals: &mut [Goal]) {
         let first_of_latest = goals.len().saturating_sub(LATEST_SETTLED);
         let is_wanted = |(nth, goal): &(usize, &Goal)| {
-            has_files_to_look_at(goal)
-                && (*nth >= first_of_latest || goal.checkout.as_ref().is_some_and(Worktree::has_unlanded_changes))
+            has_files_to_look_at(goal) && (*nth >= first_of_latest || goal.has_unlanded_changes())
         };
         let wanted: Vec<(usize, Goal)> =
             goals.iter().enumerate().rev().filter(is_wanted).map(|(nth, goal)| (nth, goal.clone())).collect();
@@ -108,8 +103,7 @@ fn stamp_of(goal: &Goal) -> BlobId {
     let mut stamps: Vec<_> =
         overview.changed_files.iter().map(|path| stamp_at(&overview.workspace.join(path))).collect();
     if let Some(worktree) = &goal.checkout {
-        let started_on =
-            goal.terms.starts_from.as_ref().and_then(|start| start.branch.as_ref()?.strip_prefix("refs/heads/"));
+        let started_on = goal.terms.starting_branch();
         let landed_on = worktree.landed.as_ref().map(|landed| &*landed.branch);
         stamps.extend(stamps_of_branches(
             &overview.workspace,

@@ -70,6 +70,11 @@ impl Terms {
         self.after.iter().chain(&self.also_after).copied()
     }
 
+    /// The branch that the goal's worktree starts from, without `refs/heads/`.
+    pub fn starting_branch(&self) -> Option<&str> {
+        self.starts_from.as_ref()?.branch.as_ref()?.strip_prefix("refs/heads/")
+    }
+
     /// Has these goals complete first too.
     pub fn follow(&mut self, goals: impl IntoIterator<Item = SessionId>) {
         let all: BTreeSet<SessionId> = self.predecessors().chain(goals).collect();

@@ -3,12 +3,17 @@
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
-use crate::{SessionId, money::Money};
+use crate::{Code, Problem, SessionId, money::Money};
 
 /// The most items that one list may have.
 pub const MAX_LIST_ITEMS: usize = 10_000;
 /// The longest list, which leaves room in a request for its other parameters.
 pub const MAX_LIST_BYTES: usize = 7 << 20;
+
+/// The refusal of a list that is longer than that.
+pub fn list_too_long(name: &str) -> Problem {
+    Problem::new(Code::Limit, format!("{name} is over {} MiB", MAX_LIST_BYTES >> 20), "Split it.")
+}
 
 /// The goals of a list, and what they can cost.
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize, JsonSchema)]

@@ -172,6 +172,11 @@ impl Goal {
         !self.standing.has_ended() || self.overview.attention.is_some() || self.landing.is_some()
     }
 
+    /// Whether it has a worktree with commits that could land.
+    pub fn has_unlanded_changes(&self) -> bool {
+        self.checkout.as_ref().is_some_and(Worktree::has_unlanded_changes)
+    }
+
     /// Whether it waits in the landing queue.
     pub fn is_in_landing_queue(&self) -> bool {
         self.landing.as_ref().is_some_and(|landing| landing.stage == LandingStage::Queued)

@@ -45,6 +45,13 @@ pub struct Evidence {
     pub flaky: bool,
 }
 
+impl Evidence {
+    /// Whether the `nth` run is the latest on its kind of files.
+    pub fn is_latest_of_its_kind(&self, nth: usize) -> bool {
+        self.runs[nth + 1..].iter().all(|later| later.purpose != self.runs[nth].purpose)
+    }
+}
+
 /// One run of a goal's check.
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize, JsonSchema)]
 pub struct CheckRun {

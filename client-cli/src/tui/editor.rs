@@ -43,6 +43,11 @@ impl LineEditor {
         self.replace(self.cursor..self.cursor, text);
     }
 
+    /// Inserts pasted text, whose lines a terminal may end with a carriage return.
+    pub fn paste(&mut self, text: &str) {
+        self.insert(&text.replace("\r\n", "\n").replace('\r', "\n"));
+    }
+
     /// Replaces a range, puts the cursor after the new text, and returns the old text.
     pub fn replace(&mut self, range: std::ops::Range<usize>, text: &str) -> String {
         // Letters in a row are undone together.

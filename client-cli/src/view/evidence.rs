@@ -32,11 +32,10 @@ pub fn needs_look(verdict: Verdict) -> bool {
 /// A line for each run of the check, with the end of its output below it. Runs that a later one on the same kind of
 /// files has replaced show no output.
 pub fn runs(goal: &Goal) -> Vec<String> {
-    let runs = &goal.evidence.runs;
     let mut lines = Vec::new();
-    for (nth, run) in runs.iter().enumerate() {
+    for (nth, run) in goal.evidence.runs.iter().enumerate() {
         lines.push(headline(run));
-        if runs[nth + 1..].iter().all(|later| later.purpose != run.purpose) {
+        if goal.evidence.is_latest_of_its_kind(nth) {
             let is_trouble = run.outcome != Outcome::Ok && !is_meant_to_fail(run);
             let trailer = run.exit_code.map(|code| format!("[exit {code}]"));
             let output = run.output.lines().filter(|line| !line.trim().is_empty() && Some(*line) != trailer.as_deref());

@@ -132,7 +132,7 @@ impl Providers {
             permit.note_answer();
         }
         if let Some(quirk) = error.quirk {
-            lock(&self.learned_quirks).entry(format!("{} {}", model.reference(), model.url)).or_default().push(quirk);
+            lock(&self.learned_quirks).entry(quirk_key(model)).or_default().push(quirk);
         }
         Err(RequestError { progress: *progress, ..error })
     }
@@ -140,7 +140,7 @@ impl Providers {
     /// Adds to a model the quirks that its server's refusals have shown.
     pub fn add_learned_quirks(&self, model: &mut ResolvedModel) {
         let learned = lock(&self.learned_quirks);
-        for quirk in learned.get(&format!("{} {}", model.reference(), model.url)).into_iter().flatten() {
+        for quirk in learned.get(&quirk_key(model)).into_iter().flatten() {
             if !model.quirks.contains(quirk) {
                 model.quirks.push(*quirk);
             }
@@ -235,4 +235,8 @@ impl Providers {
             Err(_) => Vec::new(),
         }
     }
+}
+
+fn quirk_key(model: &ResolvedModel) -> String {
+    format!("{} {}", model.reference(), model.url)
 }

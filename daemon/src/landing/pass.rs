@@ -71,7 +71,7 @@ pub async fn run(
     let directory = &queue.services.directory;
     let mut candidates = Vec::new();
     for id in &line.queued {
-        let Ok(view) = directory.wait_until(*id, |view| view.goal().is_none_or(|goal| !goal.rechecking)).await else {
+        let Ok(view) = directory.wait_for_recheck(*id).await else {
             continue;
         };
         let Some(goal) = view.goal().cloned() else { continue };
@@ -279,12 +279,7 @@ impl Pass<'_> {
             }
             told => told?,
         }
-        let view = self
-            .queue
-            .services
-            .directory
-            .wait_until(id, |view| view.goal().is_none_or(|goal| !goal.rechecking))
-            .await?;
+        let view = self.queue.services.directory.wait_for_recheck(id).await?;
         let Some(goal) = view.goal().filter(|goal| goal.is_in_landing_queue()) else {
             return Ok(Some(StackVerdict::Outdated));
         };

@@ -11,12 +11,11 @@ use reasonix_proto::{
     Code, Environment, Goal, Problem, SessionId, Standing,
     landing::{ChangesOutcome, LandingReport, LandingResult, LandingStage},
     method::{GoalLand, GoalLandingWait},
-    review::{Worktree, WorktreeState},
+    review::WorktreeState,
     verdict::Verdict,
 };
 use reasonix_session::{LandingTarget, SessionRequest, SessionServices, SettleAction, check_branch_name};
 use reasonix_workspace::{landing::branch, root_for};
-use tokio::sync::oneshot;
 
 use super::{
     LandingQueue, proposal,
@@ -71,7 +70,7 @@ pub async fn wait_for_landing(
     for id in ids {
         let hold = lock(&queue.held).get(&id).cloned();
         // A goal that has just landed is answered for once it has freed its worktree and its branch.
-        let goal = directory.send(id, SessionRequest::Settle(SettleAction::Mend, oneshot::channel().0)).await;
+        let goal = directory.send(id, SessionRequest::settle_without_report(SettleAction::Mend)).await;
         let goal = match goal.ok().and_then(|view| view.goal().cloned()) {
             Some(goal) => goal,
             None => directory.goal(id).await?,
@@ -107,7 +106,7 @@ async fn choose(queue: &LandingQueue, request: &GoalLand) -> Result<BTreeMap<Ses
     }
     for goal in others {
         // A stale verdict holds again if the files are back as they were.
-        let goal = if has_work(&goal) { queue.freshness.of_goal(goal).await } else { goal };
+        let goal = if goal.has_unlanded_changes() { queue.freshness.of_goal(goal).await } else { goal };
         if can_land_unasked(&goal) {
             chosen.entry(goal.overview.id).or_insert(goal);
         }
@@ -139,7 +138,7 @@ async fn named_goal(queue: &LandingQueue, id: SessionId) -> Result<Goal, Problem
     } else if !goal.standing.is_settled() {
         refuse("is at work", format!("Wait for it with `rx goal wait {id}`."))
     } else {
-        directory.send(id, SessionRequest::Settle(SettleAction::Commit, oneshot::channel().0)).await?;
+        directory.send(id, SessionRequest::settle_without_report(SettleAction::Commit)).await?;
         directory.goal(id).await
     }
 }
@@ -165,8 +164,7 @@ async fn with_targets(
             repositories.insert(workspace.clone(), branches.await?);
         }
         let (checked_out, existing) = &repositories[&workspace];
-        let started_on =
-            goal.terms.starts_from.as_ref().and_then(|start| start.branch.as_ref()?.strip_prefix("refs/heads/"));
+        let started_on = goal.terms.starting_branch();
         let branch = (request.into.clone())
             .or(goal.landing.as_ref().map(|landing| landing.branch.clone()))
             .or(started_on.map(String::from).filter(|name| existing.contains(name)))
@@ -183,17 +181,13 @@ async fn with_targets(
     Ok(chosen)
 }
 
-fn has_work(goal: &Goal) -> bool {
-    goal.checkout.as_ref().is_some_and(Worktree::has_unlanded_changes)
-}
-
 async fn enqueue(
     queue: Arc<LandingQueue>,
     chosen: Vec<Chosen>,
     env: Option<Environment>,
 ) -> Result<Vec<Chosen>, Problem> {
     let _admitting = queue.admitting.read().await;
-    for Chosen { goal, target } in chosen.iter().filter(|each| has_work(&each.goal)) {
+    for Chosen { goal, target } in chosen.iter().filter(|each| each.goal.has_unlanded_changes()) {
         lock(&queue.environments).extend(env.clone().map(|env| (target.clone(), env)));
         let is_on_its_way = (goal.is_in_landing_queue() || goal.is_returning())
             && goal.landing.as_ref().is_some_and(|landing| landing.branch == target.branch);
@@ -238,7 +232,7 @@ fn report_as_it_stands(goal: &Goal, hold: Option<String>) -> LandingReport {
 
 /// The report on a goal of which nothing is to be merged, if this is one.
 fn report_without_merge(chosen: &Chosen) -> Option<LandingReport> {
-    (!has_work(&chosen.goal) || chosen.goal.is_returning()).then(|| report_as_it_stands(&chosen.goal, None))
+    (!chosen.goal.has_unlanded_changes() || chosen.goal.is_returning()).then(|| report_as_it_stands(&chosen.goal, None))
 }
 
 async fn propose(queue: &LandingQueue, chosen: &Chosen, request: &GoalLand) -> LandingReport {

@@ -66,8 +66,7 @@ impl Candidate {
     pub async fn of(goal: Goal, directory: &SessionDirectory) -> Option<Self> {
         let worktree = goal.checkout.clone().filter(Worktree::has_unlanded_changes)?;
         let earlier = directory.predecessors(&goal.overview.workspace, &goal.terms).await;
-        let unlanded =
-            earlier.iter().filter(|earlier| earlier.checkout.as_ref().is_some_and(Worktree::has_unlanded_changes));
+        let unlanded = earlier.iter().filter(|earlier| earlier.has_unlanded_changes());
         Some(Self { predecessors: unlanded.map(|earlier| earlier.overview.id).collect(), goal, worktree })
     }
 

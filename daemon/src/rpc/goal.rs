@@ -149,7 +149,7 @@ impl GoalMethods {
     pub async fn check(self, GoalCheck { id, verify, env }: GoalCheck) -> Result<Goal, Problem> {
         let command = verify.map(|command| checked_text("check", command)).transpose()?;
         self.command(id, UserCommand::Check(command), env).await?;
-        goal_in(self.directory.wait_until(id, |view| view.goal().is_none_or(|goal| !goal.rechecking)).await?)
+        goal_in(self.directory.wait_for_recheck(id).await?)
     }
 
     pub async fn pause(self, GoalPause { id }: GoalPause) -> Result<Goal, Problem> {

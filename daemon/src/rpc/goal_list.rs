@@ -18,7 +18,7 @@ use reasonix_core::{
 use reasonix_proto::{
     Code, Problem, SessionId, Standing,
     goal::Predecessors,
-    list::{AddedList, ListedGoal, MAX_LIST_BYTES},
+    list::{AddedList, ListedGoal, MAX_LIST_BYTES, list_too_long},
     method::{GoalAdd, GoalAddList},
 };
 use reasonix_session::{NewSession, Screening, SessionDraft};
@@ -152,7 +152,7 @@ type DependencyOrder = Vec<(usize, Vec<Predecessor>)>;
 
 async fn read_list(text: String, name: String) -> Result<(Vec<ListItem>, DependencyOrder, Vec<String>), Problem> {
     if text.len() > MAX_LIST_BYTES {
-        return Err(Problem::new(Code::Limit, format!("{name} is over {} MiB", MAX_LIST_BYTES >> 20), "Split it."));
+        return Err(list_too_long(&name));
     }
     blocking(move || {
         let list = goal_list::read(&without_colours(&text), &name).map_err(|mistake| mistake.in_list(&name))?;

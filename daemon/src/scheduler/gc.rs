@@ -15,7 +15,7 @@ use reasonix_proto::{
 use reasonix_session::{SessionDirectory, SessionIndex, SessionRequest, SessionServices, SettleAction};
 use reasonix_store::Store;
 use reasonix_workspace::{OpenWorkspaces, worktree::SharedCopies};
-use tokio::sync::{Notify, oneshot};
+use tokio::sync::Notify;
 
 /// The first collection waits this long, so as not to slow the start.
 const FIRST_PAUSE: Duration = Duration::from_secs(600);
@@ -91,7 +91,7 @@ impl Collector {
             if (is_old || worktrees == SpentWorktrees::All) && worktree_state(&view) == Some(WorktreeState::Ready) {
                 let has_expired = kept_for.is_some_and(|age| now.duration_since(view.overview().updated) >= age);
                 let action = if has_expired { SettleAction::Expire } else { SettleAction::Free };
-                let request = SessionRequest::Settle(action, oneshot::channel().0);
+                let request = SessionRequest::settle_without_report(action);
                 view = self.directory.send(view.id(), request).await.unwrap_or(view);
                 match worktree_state(&view) {
                     Some(WorktreeState::Removed) => freed.worktrees.push(view.id()),

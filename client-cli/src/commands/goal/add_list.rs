@@ -4,7 +4,7 @@ use std::{io::Read, path::Path};
 
 use reasonix_proto::{
     Code, Problem,
-    list::{AddedList, MAX_LIST_BYTES},
+    list::{AddedList, MAX_LIST_BYTES, list_too_long},
     method::{GoalAdd, GoalAddList},
 };
 
@@ -55,13 +55,12 @@ fn read_list(path: &Path, name: &str) -> Result<String, Problem> {
     read.map_err(|error| {
         Problem::new(Code::NotFound, format!("cannot read {name}: {error}"), "Give --from a file, or - for stdin.")
     })?;
-    let too_long = || Problem::new(Code::Limit, format!("{name} is over {} MiB", MAX_LIST_BYTES >> 20), "Split it.");
     if bytes.len() as u64 == limit {
-        return Err(too_long());
+        return Err(list_too_long(name));
     }
     Some(reasonixd::decode_text(Path::new(name), &bytes)?)
         .filter(|text| text.len() <= MAX_LIST_BYTES)
-        .ok_or_else(too_long)
+        .ok_or_else(|| list_too_long(name))
 }
 
 fn print_preamble(added: &AddedList, is_dry_run: bool) {

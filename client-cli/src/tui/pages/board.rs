@@ -83,7 +83,7 @@ impl BoardPage {
 
     pub fn paste(&mut self, text: &str) {
         if let BoardMode::Adding(draft) = &mut self.mode {
-            draft.objective.insert(&text.replace("\r\n", "\n").replace('\r', "\n"));
+            draft.objective.paste(text);
         }
     }
 

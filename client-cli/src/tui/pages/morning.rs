@@ -99,7 +99,7 @@ impl MorningPage {
 
     pub fn paste(&mut self, text: &str) {
         if let MorningMode::Commenting(_, editor) | MorningMode::SendingBack(_, editor) = &mut self.mode {
-            editor.insert(&text.replace("\r\n", "\n").replace('\r', "\n"));
+            editor.paste(text);
         }
     }
 

@@ -99,7 +99,7 @@ pub fn pull_request_body(goal: &Goal) -> String {
             .map(|reason| format!("\n{}", fenced(reason))),
     );
     for (nth, run) in evidence.runs.iter().enumerate() {
-        if evidence.runs[nth + 1..].iter().all(|later| later.purpose != run.purpose) {
+        if evidence.is_latest_of_its_kind(nth) {
             let commit = run.circumstances.commit.as_ref().map(|commit| format!(", at {commit}")).unwrap_or_default();
             body += &format!(
                 "\nOn {}{commit}:\n\n{}",

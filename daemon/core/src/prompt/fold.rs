@@ -41,7 +41,7 @@ impl Prompt {
                 .collect();
         // A step whose arguments are still of use stays, however small its outputs are.
         let still_wanted: HashSet<u64> =
-            self.outputs.whole.iter().map(|output| output.seq()).filter(|seq| !stub_texts.contains_key(seq)).collect();
+            self.outputs.whole.iter().map(|output| output.seq).filter(|seq| !stub_texts.contains_key(seq)).collect();
         for step in steps.iter_mut().filter(|step| step.entries.iter().any(|entry| still_wanted.contains(&entry.seq))) {
             step.lines = None;
         }

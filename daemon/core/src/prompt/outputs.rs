@@ -44,7 +44,7 @@ pub(super) fn stub_gist(text: &str) -> Option<&str> {
 /// An output that has not been pruned.
 #[derive(Debug, Clone, PartialEq)]
 pub(super) struct WholeOutput {
-    seq: u64,
+    pub(super) seq: u64,
     /// The size of the entries before it.
     pub(super) offset: usize,
     stub_text: String,
@@ -63,10 +63,6 @@ pub(super) struct WholeOutput {
 }
 
 impl WholeOutput {
-    pub(super) fn seq(&self) -> u64 {
-        self.seq
-    }
-
     pub(super) fn stub(&self) -> Stub {
         Stub { of: self.seq, text: self.stub_text.clone() }
     }

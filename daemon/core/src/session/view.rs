@@ -54,44 +54,49 @@ impl Session {
         };
         let first_message = self.first_message();
         match &self.goal {
-            Some(goal) => SessionView::Goal(
-                self.shown_as_waiting_for_form(Goal {
-                    overview,
-                    objective: first_message.into(),
-                    standing: goal.standing(),
-                    detail: goal.position.detail.clone(),
-                    hint: goal.position.hint.clone(),
-                    summary: goal.summary.clone(),
-                    findings: goal.verification.findings(),
-                    verdict: goal.verification.verdict().0,
-                    verified: match goal.verification.verdict().0 {
-                        Verdict::Unchecked => None,
-                        verdict => Some(verdict == Verdict::Verified),
-                    },
-                    fails_before: goal.verification.fails_before(),
-                    evidence: goal.verification.evidence(),
-                    rechecking: goal.verification.is_rechecking,
-                    first_attempt: goal.first_attempt.clone(),
-                    outcome: self.outcome(goal),
-                    landed_commit: self.worktree().and_then(|worktree| Some(worktree.landed.as_ref()?.commit.clone())),
-                    landing: goal.landing_view(),
-                    pull_request: goal.landing.pull_request.clone(),
-                    until: goal.position.until,
-                    fault: self
-                        .retry
-                        .as_ref()
-                        .filter(|_| goal.standing() == Standing::Waiting(WaitReason::Provider))
-                        .map(|retry| retry.own_fault),
-                    began: goal.began,
-                    was_cancelled: goal.cancelled && goal.standing() == Standing::Abandoned,
-                    active_seconds: goal.active_time.as_secs().unsigned_abs(),
-                    checkout: goal.checkout.clone(),
-                    next_run: goal.next_run,
-                    retried_as: goal.retried_as,
-                    holds_lease: goal.holds_lease,
-                    terms: goal.terms.clone(),
-                }),
-            ),
+            Some(goal) => {
+                let (verdict, _) = goal.verification.verdict();
+                SessionView::Goal(
+                    self.shown_as_waiting_for_form(Goal {
+                        overview,
+                        objective: first_message.into(),
+                        standing: goal.standing(),
+                        detail: goal.position.detail.clone(),
+                        hint: goal.position.hint.clone(),
+                        summary: goal.summary.clone(),
+                        findings: goal.verification.findings(),
+                        verdict,
+                        verified: match verdict {
+                            Verdict::Unchecked => None,
+                            verdict => Some(verdict == Verdict::Verified),
+                        },
+                        fails_before: goal.verification.fails_before(),
+                        evidence: goal.verification.evidence(),
+                        rechecking: goal.verification.is_rechecking,
+                        first_attempt: goal.first_attempt.clone(),
+                        outcome: self.outcome(goal),
+                        landed_commit: self
+                            .worktree()
+                            .and_then(|worktree| Some(worktree.landed.as_ref()?.commit.clone())),
+                        landing: goal.landing_view(),
+                        pull_request: goal.landing.pull_request.clone(),
+                        until: goal.position.until,
+                        fault: self
+                            .retry
+                            .as_ref()
+                            .filter(|_| goal.standing() == Standing::Waiting(WaitReason::Provider))
+                            .map(|retry| retry.own_fault),
+                        began: goal.began,
+                        was_cancelled: goal.cancelled && goal.standing() == Standing::Abandoned,
+                        active_seconds: goal.active_time.as_secs().unsigned_abs(),
+                        checkout: goal.checkout.clone(),
+                        next_run: goal.next_run,
+                        retried_as: goal.retried_as,
+                        holds_lease: goal.holds_lease,
+                        terms: goal.terms.clone(),
+                    }),
+                )
+            }
             None => SessionView::Chat(Box::new(Chat {
                 overview,
                 title: first_message.trim().lines().next().unwrap_or_default().chars().take(TITLE_CHARS).collect(),

@@ -233,6 +233,11 @@ impl SessionDirectory {
         .await
     }
 
+    /// Returns once the goal's check is not being run again.
+    pub async fn wait_for_recheck(&self, id: SessionId) -> Result<SessionView, Problem> {
+        self.wait_until(id, |view| view.goal().is_none_or(|goal| !goal.rechecking)).await
+    }
+
     /// Returns once the session has settled, and is not in the landing queue. `env` may hold a provider key that the session waits for.
     pub async fn wait_until_settled(&self, id: SessionId, env: Option<Environment>) -> Result<SessionView, Problem> {
         let is_queued = || self.peek(id).is_some_and(|view| view.goal().is_some() && !view.is_settled());

@@ -65,6 +65,13 @@ pub enum SessionRequest {
     Remove,
 }
 
+impl SessionRequest {
+    /// For a caller that wants only the session's view afterwards.
+    pub fn settle_without_report(action: SettleAction) -> Self {
+        Self::Settle(action, oneshot::channel().0)
+    }
+}
+
 /// What a person, or `rx gc`, wants done with a goal's changes.
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub enum SettleAction {

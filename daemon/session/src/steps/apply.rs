@@ -33,7 +33,7 @@ impl SettleStep<'_> {
             let _ = self
                 .worktree
                 .directory
-                .send(predecessor, SessionRequest::Settle(SettleAction::Refresh, tokio::sync::oneshot::channel().0))
+                .send(predecessor, SessionRequest::settle_without_report(SettleAction::Refresh))
                 .await;
         }
         let own = self.own_worktree()?;

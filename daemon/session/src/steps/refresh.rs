@@ -67,8 +67,7 @@ impl SettleStep<'_> {
         // The landing queue has the last word on a goal that is in it.
         let record = state.worktree().filter(|record| record.tip != record.base && !state.is_in_landing_queue());
         let (Some(goal), Some(record)) = (&state.goal, record.cloned()) else { return Ok(false) };
-        let started_on =
-            goal.terms.starts_from.as_ref().and_then(|start| start.branch.as_ref()?.strip_prefix("refs/heads/"));
+        let started_on = goal.terms.starting_branch();
         let branches: Vec<String> =
             started_on.into_iter().chain(goal.landing_branch().map(String::as_str)).map(String::from).collect();
         // People delete the branch of a pull request once that is merged, and before they have pulled the merge.

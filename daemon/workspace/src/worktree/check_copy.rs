@@ -27,7 +27,7 @@ use super::{
     working_files::WorkingFiles,
 };
 use crate::{
-    git::{self, GitError, Repository, RepositoryAccess, run_for_names},
+    git::{GitError, Repository, RepositoryAccess, run_for_names},
     regenerable::{IgnoreState, can_be_made_again, is_dependency_folder},
     worktree_folders::WorktreeFolders,
 };
@@ -116,8 +116,7 @@ impl CheckCopy {
             BuildOutput::OfGoal => (goal.root.clone(), &record.tip),
             BuildOutput::OfStart => (setup.result.join("files"), &setup.commit),
         };
-        let differing: HashSet<String> =
-            git::changes(repository, source_commit, commit)?.into_iter().map(|change| change.path).collect();
+        let differing: HashSet<String> = repository.changed_paths(source_commit, commit)?.into_iter().collect();
         let paths = setup.made.iter().chain(&setup.edited).filter(|path| !differing.contains(*path));
         Ok(self.take_files(&source, paths, copier)?)
     }

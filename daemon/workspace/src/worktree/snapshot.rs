@@ -7,7 +7,7 @@ use reasonix_proto::review::{Worktree, WorktreeState};
 
 use super::{copy::TreeCopy, manifest::WorktreeManifest, setup, untracked::is_within, working_files::WorkingFiles};
 use crate::{
-    git::{CheckedOutFiles, GitError, Repository, changes, run, run_for_names, run_for_text},
+    git::{CheckedOutFiles, GitError, Repository, run, run_for_names, run_for_text},
     regenerable::{IgnoreState, can_be_made_again},
 };
 
@@ -24,7 +24,7 @@ pub(crate) fn snapshot(repository: &Repository, record: &Worktree) -> Result<Str
 
 /// The files that the worktree now has otherwise than `commit`.
 pub fn edited_since(repository: &Repository, record: &Worktree, commit: &str) -> Result<Vec<String>, GitError> {
-    Ok(changes(repository, commit, &snapshot(repository, record)?)?.into_iter().map(|change| change.path).collect())
+    repository.changed_paths(commit, &snapshot(repository, record)?)
 }
 
 /// A number that changes when any file does that a commit of the worktree at `root` could hold. It starts no program.

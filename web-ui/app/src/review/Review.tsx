@@ -3,6 +3,7 @@
 import type { ReviewComment, SessionView } from "@reasonix/client";
 import { FileDiff as DiffIcon, PanelLeft } from "lucide-react";
 import { type ReactNode, useMemo, useRef, useState } from "react";
+import { draftOf } from "../chat/drafts.ts";
 import { useKnown } from "../daemon/daemon.ts";
 import { useAsk, useAskEach } from "../daemon/requests.ts";
 import { Report } from "../session/Report.tsx";
@@ -73,8 +74,7 @@ export function Review({ view, isFirstAttempt = false, moveOn }: Props): ReactNo
 }
 
 function Changes({ view, isFirstAttempt, moveOn, files }: Props & { files: FileDiff[] }): ReactNode {
-  // Ids begin again in another home, and a browser's storage outlives one.
-  const review = `${view.id}@${view.created}${isFirstAttempt ? ":first" : ""}`;
+  const review = `${draftOf(view)}${isFirstAttempt ? ":first" : ""}`;
   const comments = useComments(view);
   // Comments are on the result, which the first attempt is no part of.
   const shownComments = isFirstAttempt ? { ...comments, all: NO_COMMENTS } : comments;

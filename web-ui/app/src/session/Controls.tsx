@@ -11,7 +11,7 @@ import { askToLand } from "../landing/asking.ts";
 import { isEditor } from "../panel/editor.ts";
 import { type Action, useActions } from "../ui/actions.ts";
 import { copy } from "../ui/Code.tsx";
-import { FormDialog } from "../ui/Dialog.tsx";
+import { RemoveDialog } from "../ui/Dialog.tsx";
 import { pickOf, Picker } from "../ui/Picker.tsx";
 import { tell } from "../ui/toasts.ts";
 import { allows, nameOf } from "../words/standing.ts";
@@ -86,21 +86,14 @@ export function Controls({ view, onRewind, onExport }: Props): ReactNode {
       {dialog === "retry" && goal && <RetryDialog goal={goal} onClose={close} />}
       {dialog === "cancel" && goal && <CancelDialog goal={goal} onClose={close} />}
       {dialog === "remove" && (
-        <FormDialog
-          title={`Remove ${name}?`}
-          action="Remove"
-          isDestructive
-          order={remove}
-          onClose={close}
-          onSubmit={() => remove.mutate({ id })}
-        >
+        <RemoveDialog name={name} order={remove} onClose={close} onSubmit={() => remove.mutate({ id })}>
           <p>
             Its history is deleted{goal?.checkout && ", with its worktree and its branch"}. Your own files stay as they
             are.
             {goal?.checkout &&
               ` If it has work that is neither landed nor applied, “rx goal restore ${id}” brings it back for a while.`}
           </p>
-        </FormDialog>
+        </RemoveDialog>
       )}
     </>
   );

@@ -4,7 +4,7 @@ import type { Extension } from "@reasonix/client";
 import { Fragment, type ReactNode, useState } from "react";
 import { useAsk, useOrder } from "../daemon/requests.ts";
 import { Code } from "../ui/Code.tsx";
-import { FormDialog } from "../ui/Dialog.tsx";
+import { FormDialog, RemoveDialog } from "../ui/Dialog.tsx";
 import { Checkbox, TextField } from "../ui/fields.tsx";
 import { Answered, Warning } from "../ui/Notes.tsx";
 import { capital, oneLine, safe } from "../words/text.ts";
@@ -56,16 +56,9 @@ function Installed({ extension }: { extension: Extension }): ReactNode {
       <Contents extension={extension} />
       {dialog === "logs" && <Logs of={name} logs={logs} onClose={close} />}
       {dialog === "remove" && (
-        <FormDialog
-          title={`Remove ${name}?`}
-          action="Remove"
-          isDestructive
-          order={remove}
-          onClose={close}
-          onSubmit={() => remove.mutate(it)}
-        >
+        <RemoveDialog name={name} order={remove} onClose={close} onSubmit={() => remove.mutate(it)}>
           <p>Its copy is deleted. A linked folder stays.</p>
-        </FormDialog>
+        </RemoveDialog>
       )}
     </li>
   );

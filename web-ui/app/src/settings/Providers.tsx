@@ -3,7 +3,7 @@
 import type { SavedProvider } from "@reasonix/client";
 import { type ReactNode, useState } from "react";
 import { useAsk, useOrder } from "../daemon/requests.ts";
-import { FormDialog } from "../ui/Dialog.tsx";
+import { RemoveDialog } from "../ui/Dialog.tsx";
 import { Fact } from "../ui/Fact.tsx";
 import { Answered } from "../ui/Notes.tsx";
 import { oneLine } from "../words/text.ts";
@@ -54,16 +54,14 @@ function Provider({ provider, workspace }: { provider: SavedProvider; workspace:
       </dl>
       {dialog === "edit" && <ProviderForm workspace={workspace} saved={provider} onClose={close} />}
       {dialog === "remove" && (
-        <FormDialog
-          title={`Remove ${name}?`}
-          action="Remove"
-          isDestructive
+        <RemoveDialog
+          name={name}
           order={remove}
           onClose={close}
           onSubmit={() => remove.mutate({ name: provider.name })}
         >
           <p>It is taken out of your config, and goals that use its models cannot go on. Its saved key stays.</p>
-        </FormDialog>
+        </RemoveDialog>
       )}
     </li>
   );

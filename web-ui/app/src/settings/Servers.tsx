@@ -3,7 +3,7 @@
 import type { McpServer, ServerState } from "@reasonix/client";
 import { type ReactNode, useState } from "react";
 import { useAsk, useOrder } from "../daemon/requests.ts";
-import { FormDialog } from "../ui/Dialog.tsx";
+import { RemoveDialog } from "../ui/Dialog.tsx";
 import { Answered, Hint } from "../ui/Notes.tsx";
 import { capital, count, oneLine, safe, spaced } from "../words/text.ts";
 import { Logs } from "./Logs.tsx";
@@ -90,16 +90,9 @@ function Server({ workspace, server }: { workspace: string; server: McpServer })
       )}
       {dialog === "logs" && <Logs of={name} logs={logs} onClose={close} />}
       {dialog === "remove" && (
-        <FormDialog
-          title={`Remove ${name}?`}
-          action="Remove"
-          isDestructive
-          order={remove}
-          onClose={close}
-          onSubmit={() => remove.mutate(it)}
-        >
+        <RemoveDialog name={name} order={remove} onClose={close} onSubmit={() => remove.mutate(it)}>
           <p>It is taken out of the file that defines it.</p>
-        </FormDialog>
+        </RemoveDialog>
       )}
     </li>
   );

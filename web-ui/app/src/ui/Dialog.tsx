@@ -105,3 +105,9 @@ export function submitOnModEnter(event: KeyboardEvent<HTMLFormElement>): void {
     event.currentTarget.requestSubmit();
   }
 }
+
+/** Asks before the thing that is called `name` is removed. */
+export function RemoveDialog(props: { name: string } & Omit<FormProps, "title" | "action">): ReactNode {
+  const { name, ...form } = props;
+  return <FormDialog title={`Remove ${name}?`} action="Remove" isDestructive {...form} />;
+}
