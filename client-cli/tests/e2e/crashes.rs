@@ -120,7 +120,7 @@ impl Promises {
 
 #[test]
 fn nothing_is_lost_run_twice_or_orphaned_and_every_goal_ends() {
-    let (home, sleeper) = (Home::bare(std::env::var("RX").unwrap_or(RX.into())), Sleeper::unique());
+    let (home, sleeper) = (Home::bare(RX), Sleeper::unique());
     let ran = home.user.join("ran");
     let model = model(ran.display().to_string(), sleeper.to_string());
     home.add_provider("m", &model, &format!("context_window = 9000\n[sandbox]\nallow_write = [{:?}]", home.user));

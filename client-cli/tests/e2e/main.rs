@@ -49,6 +49,7 @@ mod setup;
 mod shell;
 mod skills;
 mod socket;
+mod sockets_and_terminals;
 mod streams;
 mod subagents;
 mod terminal;
@@ -66,7 +67,11 @@ mod worktrees;
 use reasonix_testkit::{Home, ScriptedModel, ScriptedReply, text};
 use serde_json::Value;
 
-const RX: &str = env!("CARGO_BIN_EXE_rx");
+/// The program that is tested. `RX_UNDER_TEST`, when the tests are compiled, names another build, such as the static one.
+const RX: &str = match option_env!("RX_UNDER_TEST") {
+    Some(other_build) => other_build,
+    None => env!("CARGO_BIN_EXE_rx"),
+};
 
 /// A home whose model gives these replies, one a step.
 fn scripted(replies: impl Into<Vec<ScriptedReply>>) -> (ScriptedModel, Home) {

@@ -196,3 +196,38 @@ fn the_daemons_own_key_goes_only_to_the_address_beside_it() {
     run(&other, &["run", "hi"]);
     assert!(!other.last().headers.contains_key("authorization"));
 }
+
+/// Starts the home's daemon with a `bwrap` that runs this script first.
+#[cfg(target_os = "linux")]
+fn start_with_bubblewrap(home: &Home, script: &str) {
+    let program = home.write("../bin/bwrap", format!("#!/bin/sh\n{script}\nexec /usr/bin/bwrap \"$@\"\n"));
+    fs::set_permissions(program, fs::Permissions::from_mode(0o755)).unwrap();
+    let path = format!("{}/bin:{}", home.root.display(), std::env::var("PATH").unwrap());
+    home.rx_with(&[("PATH", &path), ("REASONIX_SANDBOX", "")], &["daemon", "start"]).exits(0);
+}
+
+#[test]
+#[cfg(target_os = "linux")]
+fn setup_and_the_doctor_say_why_bubblewrap_is_not_used() {
+    let (model, home) = (ScriptedModel::steps([text("OK")]), Home::bare(RX));
+    start_with_bubblewrap(&home, "echo 'bwrap: setting up uid map: Permission denied' >&2; exit 1");
+    let restriction = fs::read_to_string("/proc/sys/kernel/apparmor_restrict_unprivileged_userns").unwrap_or_default();
+    let expected =
+        if restriction.trim() == "1" { ["AppArmor blocks", "apparmor_parser"] } else { ["uid map", "namespaces"] };
+    for said in [home.ok(&["setup", "--base-url", &model.url, "--model", "m"]), home.ok(&["doctor", "--offline"])] {
+        has(&said, "Landlock");
+        expected.iter().for_each(|part| has(&said, part));
+    }
+}
+
+#[test]
+#[cfg(target_os = "linux")]
+fn a_bubblewrap_older_than_its_option_for_permissions_still_hides_secrets() {
+    let (model, home) = scripted([bash("cat private/notes"), text("done")]);
+    home.configure("[sandbox]\nforbid_read = [\"private\"]");
+    home.write("private/notes", "needle");
+    start_with_bubblewrap(&home, r#"case " $* " in *" --perms "*) echo 'Unknown option --perms' >&2; exit 1;; esac"#);
+    home.ok(&["run", "go"]);
+    assert_eq!(home.sandbox("1"), "bubblewrap");
+    has(&model.results()[0], "No such file");
+}

@@ -35,6 +35,12 @@ impl SandboxPolicy {
         self.rules.iter().rfind(|rule| path.starts_with(&rule.path))
     }
 
+    /// The session's own home folder and temp folder, which commands may write whatever the rules say.
+    #[cfg(unix)]
+    pub(crate) fn own_folders(&self) -> impl Iterator<Item = PathBuf> {
+        self.home.iter().map(HomeFolders::own).chain([self.temp.clone()])
+    }
+
     /// Lets a folder be read, even if it is inside a hidden one.
     pub fn show(&mut self, folder: &Path) {
         if let Some(rule) = PathRule::at(folder, PathAccess::Read) {

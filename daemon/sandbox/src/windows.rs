@@ -258,6 +258,11 @@ pub fn can_limit_ports() -> bool {
     false
 }
 
+/// Nothing that a user could change keeps bubblewrap from Windows.
+pub fn bubblewrap_obstacle() -> Option<&'static crate::BubblewrapObstacle> {
+    None
+}
+
 /// Does nothing, as Windows has job objects instead.
 pub fn use_delegated_cgroup() {}
 

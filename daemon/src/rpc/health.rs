@@ -108,19 +108,25 @@ impl HealthMethods {
     }
 
     async fn check_sandbox(&self, client: &PeerContext) -> Finding {
-        let install = "Install bubblewrap, allow user namespaces, and run `rx daemon restart`.";
         let confinement = reasonix_sandbox::available();
         if !client.config.sandbox.is_enabled {
             return Finding::warning("sandbox", "it is turned off", "Remove `bash = \"off\"` under [sandbox].");
         } else if confinement == Confinement::None {
-            let remedy = if cfg!(windows) { "Use WSL for work that you leave alone." } else { install };
-            return Finding::warning("sandbox", "there is none here, so each command asks first", remedy);
+            return weaker_sandbox(
+                "there is none here, so each command asks first",
+                "Use WSL for work that you leave alone.",
+            );
         }
         match (self.run_trial_command(client).await, confinement) {
-            (Err(error), _) => Finding::failed("sandbox", format!("a command did not run in it: {error}"), install),
-            (Ok(()), Confinement::Landlock) => {
-                Finding::warning("sandbox", "Landlock, which hides less than bubblewrap", install)
-            }
+            (Err(error), _) => Finding::failed(
+                "sandbox",
+                format!("a command did not run in it: {error}"),
+                "Check the paths under [sandbox] in the config, and run `rx daemon restart`.",
+            ),
+            (Ok(()), Confinement::Landlock) => weaker_sandbox(
+                "Landlock, which hides less than bubblewrap",
+                "Unset REASONIX_SANDBOX, and run `rx daemon restart`.",
+            ),
             (Ok(()), name) => Finding::ok("sandbox", format!("{name:?} ran a command")),
         }
     }
@@ -193,6 +199,14 @@ impl HealthMethods {
             }
         };
         [room].into_iter().chain(self.store.faults().into_iter().take(MAX_REPORTED_LOGS).map(finding_of)).collect()
+    }
+}
+
+/// Warns that the sandbox is not the best one. `remedy` serves if nothing is wrong with bubblewrap itself.
+fn weaker_sandbox(detail: &str, remedy: &str) -> Finding {
+    match reasonix_sandbox::bubblewrap_obstacle() {
+        Some(obstacle) => Finding::warning("sandbox", format!("{detail}; {obstacle}"), obstacle.remedy()),
+        None => Finding::warning("sandbox", detail, remedy),
     }
 }
 

@@ -6,19 +6,19 @@ use std::{
     process::{Command, Stdio},
 };
 
-use rustix::process::{Pid, Signal, kill_process};
-use serde_json::{Value, json};
+use serde_json::Value;
 use tempfile::TempDir;
 
 use crate::{
     model::ScriptedModel,
-    peer::ScriptedPeer,
     process::{ProcessOutput, RunningProcess},
-    socket::Socket,
 };
 
 /// The provider key that [`Home::new`] saves.
 pub const KEY: &str = "sk-test-0123456789abcdef";
+/// What programs get of the test's own environment, besides its `PATH`. Windows cannot do without the last four.
+const INHERITED_VARIABLES: &[&str] =
+    if cfg!(windows) { &["REASONIX_SHELL", "COMSPEC", "PATHEXT", "SYSTEMROOT", "TEMP"] } else { &["REASONIX_SANDBOX"] };
 
 /// The folders of one test, with a daemon of their own. Dropping it stops that daemon and removes the files, and fails
 /// the test if the daemon panicked.
@@ -42,7 +42,7 @@ impl Home {
         // refused.
         let scratch =
             tempfile::Builder::new().prefix("rx-").tempdir_in("/var/tmp").or_else(|_| tempfile::tempdir()).unwrap();
-        let root = scratch.path().canonicalize().unwrap();
+        let root = dunce::canonicalize(scratch.path()).unwrap();
         let [config, user, work] = ["config", "user", "work"].map(|name| root.join(name));
         for folder in [&config, &user, &work] {
             fs::create_dir(folder).unwrap();
@@ -76,12 +76,6 @@ impl Home {
         ));
     }
 
-    /// Adds an MCP server. `more` is further lines of its table.
-    pub fn add_server(&self, name: &str, peer: &ScriptedPeer, more: &str) {
-        let program = peer.program(&self.root.join(name), "");
-        self.configure(&format!("[[plugins]]\nname = \"{name}\"\ncommand = {program:?}\n{more}"));
-    }
-
     /// Writes a file in the workspace.
     pub fn write(&self, name: &str, content: impl AsRef<[u8]>) -> PathBuf {
         let path = self.work.join(name);
@@ -106,8 +100,8 @@ impl Home {
         let mut command = Command::new(program.as_ref());
         command.args(arguments).current_dir(&self.work).stdin(Stdio::null()).env_clear();
         command.env("PATH", std::env::var_os("PATH").unwrap_or_default());
-        command.envs(std::env::var_os("REASONIX_SANDBOX").map(|name| ("REASONIX_SANDBOX", name)));
-        command.env("HOME", &self.user).env("REASONIX_HOME", &self.config);
+        command.envs(INHERITED_VARIABLES.iter().filter_map(|name| Some((name, std::env::var_os(name)?))));
+        command.env(if cfg!(windows) { "USERPROFILE" } else { "HOME" }, &self.user).env("REASONIX_HOME", &self.config);
         command
     }
 
@@ -181,39 +175,16 @@ impl Home {
     }
 
     /// The daemon's status. The daemon is started if need be.
-    fn status(&self) -> Value {
+    pub(crate) fn status(&self) -> Value {
         self.rx(&["daemon", "start", "--json"]).exits(0).json()
     }
 
-    /// The daemon's process. The daemon is started if need be.
-    pub fn pid(&self) -> Pid {
-        Pid::from_raw(self.status()["pid"].as_i64().unwrap() as i32).unwrap()
-    }
-
-    /// A new connection to the daemon, which is started if need be.
-    pub fn socket(&self) -> Socket {
-        Socket::connect(Path::new(self.status()["socket"].as_str().unwrap()))
-    }
-
-    /// A connection that is subscribed to all of a session's events.
-    #[track_caller]
-    pub fn watch(&self, id: &str) -> Socket {
-        let mut socket = self.socket();
-        socket.call("session.subscribe", json!({"id": id, "after": 0}));
-        socket
-    }
-
-    /// Signals the daemon, and returns when it is gone.
-    pub fn signal_daemon(&self, signal: Signal) {
-        let mut socket = self.socket();
-        let pid = socket.call("daemon.status", json!({}))["pid"].as_i64().unwrap();
-        kill_process(Pid::from_raw(pid as i32).unwrap(), signal).unwrap();
-        assert!(socket.receive().is_null());
-    }
-
     /// Kills the daemon with no warning, and returns when it is gone.
+    #[cfg(windows)]
     pub fn crash(&self) {
-        self.signal_daemon(Signal::KILL);
+        let id = self.status()["pid"].to_string();
+        RunningProcess::start(&mut self.program("taskkill", &["/F", "/PID", &id])).finish().exits(0);
+        crate::eventually("the daemon is gone", || self.rx(&["daemon", "status"]).code != 0);
     }
 
     /// Runs git in the workspace, which must succeed, and returns its stdout.

@@ -9,9 +9,12 @@ pub mod deepseek;
 mod format;
 mod history;
 mod home;
+#[cfg(unix)]
+mod home_on_unix;
 mod http;
 mod latch;
 mod model;
+#[cfg(unix)]
 mod peer;
 mod process;
 mod reply;
@@ -19,7 +22,9 @@ mod reply_body;
 mod request;
 mod request_body;
 mod sleeper;
+#[cfg(unix)]
 mod socket;
+#[cfg(unix)]
 mod terminal;
 mod wait;
 
@@ -27,11 +32,14 @@ pub use format::{ApiFormat, FORMATS};
 pub use home::{Home, KEY};
 pub use latch::Latch;
 pub use model::{Counter, ScriptedModel};
+#[cfg(unix)]
 pub use peer::{PeerStdio, ScriptedPeer, greeting, says, tools};
 pub use process::{ProcessOutput, RunningProcess};
 pub use reply::{Flush, ScriptedReply, StreamBreak, bash, call, claim, complete, edit, read, text, write};
 pub use request::ReceivedRequest;
 pub use sleeper::Sleeper;
+#[cfg(unix)]
 pub use socket::Socket;
+#[cfg(unix)]
 pub use terminal::Terminal;
 pub use wait::{PATIENCE, eventually};

@@ -90,8 +90,7 @@ fn environment(context: &CallContext, policy: Option<&SandboxPolicy>) -> Environ
     }
     env.extend(UNATTENDED_ENV.map(|(name, value)| (name.into(), value.into())));
     if let Some(policy) = policy {
-        let temp = if context.sandbox == Some(Confinement::Bubblewrap) { "/tmp".into() } else { policy.temp.clone() };
-        env.extend(["TMPDIR", "TMP", "TEMP"].map(|name| (name.into(), temp.to_string_lossy().into())));
+        let temp = reasonix_sandbox::point_at_temp(&mut env, context.gate.sandbox, &policy.temp);
         if context.sandbox == Some(Confinement::Landlock) && context.gate.worktree.is_none() {
             env.insert("GIT_COMMITTER_EMAIL".into(), reasonix_workspace::COMMANDS_EMAIL.into());
         }
@@ -101,7 +100,7 @@ fn environment(context: &CallContext, policy: Option<&SandboxPolicy>) -> Environ
         if !can_write_git
             && policy.rules.iter().any(|rule| rule.access == PathAccess::Read && rule.path.join("lfs").is_dir())
         {
-            store_large_files_in(&mut env, &temp);
+            store_large_files_in(&mut env, temp);
         }
     }
     env

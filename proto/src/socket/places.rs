@@ -33,7 +33,7 @@ impl Places {
             let (ours, base) = ProjectDirs::from("", "", "reasonixd")
                 .zip(BaseDirs::new())
                 .ok_or_else(|| unknown("this user has no home folder".into()))?;
-            let data = real_path(ours.data_local_dir());
+            let data = real_path(&usual_data_folder(env::consts::OS, base.home_dir(), ours.data_local_dir()));
             return Ok(Self {
                 home: None,
                 config: real_path(ours.config_dir()),
@@ -80,10 +80,39 @@ impl Places {
     }
 }
 
+/// The system's own place for a program's data, except on macOS. There that place has a space in its path, and worktrees
+/// and temp folders below it would break Make and node-gyp. A store that is there already stays, as git knows its path.
+fn usual_data_folder(system: &str, home: &Path, systems_place: &Path) -> PathBuf {
+    if system == "macos" && !systems_place.join("sessions").is_dir() {
+        home.join(".local/share/reasonixd")
+    } else {
+        systems_place.into()
+    }
+}
+
 /// Resolves links in the part that exists, so that two spellings of one home find one socket.
 fn real_path(path: &Path) -> PathBuf {
     dunce::canonicalize(path).unwrap_or_else(|_| match (path.parent(), path.file_name()) {
         (Some(parent), Some(name)) => real_path(parent).join(name),
         _ => path.to_owned(),
     })
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn on_macos_a_new_store_has_no_space_in_its_path_and_an_old_one_is_still_found() {
+        let home = tempfile::tempdir().unwrap();
+        let systems_place = home.path().join("Library/Application Support/reasonixd");
+        let folder = |system| usual_data_folder(system, home.path(), &systems_place);
+        std::fs::create_dir_all(&systems_place).unwrap();
+        assert_eq!(
+            [folder("macos"), folder("linux")],
+            [home.path().join(".local/share/reasonixd"), systems_place.clone()]
+        );
+        std::fs::create_dir(systems_place.join("sessions")).unwrap();
+        assert_eq!(folder("macos"), systems_place);
+    }
 }

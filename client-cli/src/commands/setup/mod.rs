@@ -11,7 +11,8 @@ use std::io::IsTerminal;
 pub use flags::SetupCommand;
 use reasonix_proto::{
     Code, Problem,
-    method::{DailyBudgetSet, ModelList, ProviderAdd},
+    health::Health,
+    method::{DailyBudgetSet, ModelList, ProviderAdd, WorkspaceCheck},
     model::AddedProvider,
     socket::Places,
 };
@@ -63,6 +64,7 @@ impl SetupCommand {
             Err(problem) if asks => view::warn(&format!("{problem}. {}", problem.hint)),
             installed => installed?,
         }
+        warn_of_weak_sandbox(&link).await?;
         out!("Ready. `rx` opens a chat, and `rx goal add \"…\"` queues work.");
         Ok(Exit::Done)
     }
@@ -98,6 +100,15 @@ impl SetupCommand {
         }
         Ok(())
     }
+}
+
+/// Says so if commands would get no sandbox or the weaker one, since that is best mended before the first goal.
+async fn warn_of_weak_sandbox(link: &DaemonLink) -> Result<(), Problem> {
+    let findings =
+        link.call(WorkspaceCheck { workspace: working_folder()?, env: environment(), offline: true }).await?;
+    let faults = findings.iter().filter(|finding| finding.topic == "sandbox" && finding.status != Health::Ok);
+    faults.for_each(view::health::print);
+    Ok(())
 }
 
 /// It is offered only for a model that costs money, and only if there is no such budget yet.

@@ -10,7 +10,7 @@ mod platform;
 
 pub use common::MAX_BYTES;
 pub use platform::{
-    change_mode, copy_link, discard_draft, free_bytes, give_owner_access, identity, is_fresh, make_link, mode, open,
-    read, read_start, remove, remove_empty_folders, rename, resolve, resolve_with, restore_snapshot, set_umask_for,
-    snapshot, stamp, sync_file_system, sync_folder, write, write_private, write_unsynced,
+    change_mode, discard_draft, free_bytes, give_owner_access, identity, is_fresh, make_link, make_link_like, mode,
+    open, read, read_start, remove, remove_empty_folders, rename, resolve, resolve_with, restore_snapshot,
+    set_umask_for, snapshot, stamp, sync_file_system, sync_folder, write, write_private, write_unsynced,
 };

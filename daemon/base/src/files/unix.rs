@@ -381,9 +381,9 @@ pub fn make_link(target: &Path, link: &Path) -> io::Result<()> {
     std::os::unix::fs::symlink(target, link)
 }
 
-/// Makes `to` a symbolic link with the same target as the link `from`.
-pub fn copy_link(from: &Path, to: &Path) -> io::Result<()> {
-    std::os::unix::fs::symlink(std::fs::read_link(from)?, to)
+/// Makes `link` a link to `target`, of the same kind as the link `original`. Unix has only one kind.
+pub fn make_link_like(_original: &Path, target: &Path, link: &Path) -> io::Result<()> {
+    make_link(target, link)
 }
 
 /// Like `canonicalize`, for a path whose end may not exist yet.

@@ -7,7 +7,7 @@ use std::{
     io,
     io::{ErrorKind, Write},
     os::windows::{
-        fs::{FileExt, MetadataExt, symlink_dir, symlink_file},
+        fs::{FileExt, FileTypeExt, MetadataExt, symlink_dir, symlink_file},
         io::AsRawHandle,
     },
     path::{Component, Path, PathBuf, Prefix},
@@ -103,9 +103,16 @@ pub fn make_link(target: &Path, path: &Path) -> io::Result<()> {
     if path.with_file_name(target).is_dir() { symlink_dir(target, path) } else { symlink_file(target, path) }
 }
 
-/// Makes `to` a symbolic link with the same target as the link `from`.
-pub fn copy_link(from: &Path, to: &Path) -> io::Result<()> {
-    make_link(&fs::read_link(from)?, to)
+/// Makes `link` a link to `target`, which need not exist yet, of the same kind as the link `original`. A link to a
+/// folder by its whole path, as npm and pnpm make them, becomes a junction, since that takes no privilege.
+pub fn make_link_like(original: &Path, target: &Path, link: &Path) -> io::Result<()> {
+    if !fs::symlink_metadata(original)?.file_type().is_symlink_dir() {
+        symlink_file(target, link)
+    } else if target.is_absolute() {
+        junction::create(target, link)
+    } else {
+        symlink_dir(target, link)
+    }
 }
 
 /// Removes a file or a link. One that does not exist is no error.

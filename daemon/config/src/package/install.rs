@@ -120,7 +120,7 @@ fn copy_package(source: &Path, destination: &Path, program: Option<&Path>) -> io
         let to = draft.join(from.strip_prefix(source).map_err(io::Error::other)?);
         match entry.file_type() {
             Some(kind) if kind.is_dir() => fs::create_dir_all(to)?,
-            Some(kind) if kind.is_symlink() => files::copy_link(from, &to)?,
+            Some(kind) if kind.is_symlink() => files::make_link_like(from, &fs::read_link(from)?, &to)?,
             _ if from.is_file() => {
                 fs::copy(from, to)?;
             }

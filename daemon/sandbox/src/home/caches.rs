@@ -14,13 +14,14 @@ use reasonix_proto::Environment;
 
 use crate::home_folders::link_once;
 
-/// Each cache: the variable that moves it, and its usual place. `$NAME` is a variable, and `$CACHE` the user's cache folder.
+/// Each cache: the variable that moves it, and its usual place. `$CACHE` and `$DATA` are the folders that the system has
+/// for the purpose, and `$XDG_CACHE` is where a tool that follows Linux's custom everywhere keeps its cache.
 const CACHES: &[(&str, &str)] = &[
     ("BUN_INSTALL_CACHE_DIR", "$HOME/.bun/install/cache"),
     ("CARGO_HOME", "$HOME/.cargo"),
     ("CARGO_TARGET_DIR", ""),
     ("CCACHE_DIR", "$CACHE/ccache"),
-    ("COREPACK_HOME", "$CACHE/node/corepack"),
+    ("COREPACK_HOME", "$XDG_CACHE/node/corepack"),
     ("CYPRESS_CACHE_FOLDER", "$CACHE/Cypress"),
     ("DENO_DIR", "$CACHE/deno"),
     ("GOCACHE", "$CACHE/go-build"),
@@ -35,13 +36,13 @@ const CACHES: &[(&str, &str)] = &[
     ("NUGET_PACKAGES", "$HOME/.nuget/packages"),
     ("PIP_CACHE_DIR", "$CACHE/pip"),
     ("PLAYWRIGHT_BROWSERS_PATH", "$CACHE/ms-playwright"),
-    ("PNPM_HOME", "$HOME/.local/share/pnpm"),
+    ("PNPM_HOME", "$DATA/pnpm"),
     ("", "$CACHE/pnpm"),
     ("POETRY_CACHE_DIR", "$CACHE/pypoetry"),
-    ("PRE_COMMIT_HOME", "$CACHE/pre-commit"),
-    ("PUPPETEER_CACHE_DIR", "$CACHE/puppeteer"),
+    ("PRE_COMMIT_HOME", "$XDG_CACHE/pre-commit"),
+    ("PUPPETEER_CACHE_DIR", "$XDG_CACHE/puppeteer"),
     ("SCCACHE_DIR", "$CACHE/sccache"),
-    ("UV_CACHE_DIR", "$CACHE/uv"),
+    ("UV_CACHE_DIR", "$XDG_CACHE/uv"),
     ("YARN_CACHE_FOLDER", "$CACHE/yarn"),
 ];
 /// The folder of stand-ins, in the session's home folder.
@@ -69,23 +70,8 @@ pub(crate) struct ToolCache {
 
 /// The caches that exist. One outside `home` is made, since a command could not make it.
 pub(super) fn find(home: &Path, env: &Environment) -> Vec<ToolCache> {
-    let variable = |name: &str| {
-        let value = env.get(name).or_else(|| env.get(&name.to_uppercase()))?;
-        std::env::split_paths(value).next().filter(|path| path.is_absolute())
-    };
-    let usual_place = |place: &str| {
-        let (base, rest) = place.split_once('/')?;
-        let base = match base {
-            "$CACHE" => variable("XDG_CACHE_HOME").unwrap_or(home.join(if cfg!(target_os = "macos") {
-                "Library/Caches"
-            } else {
-                ".cache"
-            })),
-            "$GOPATH" => variable("GOPATH").unwrap_or(home.join("go")),
-            _ => home.into(),
-        };
-        Some(base.join(rest))
-    };
+    let variable = |name: &str| path_in_variable(env, name);
+    let usual_place = |place| usual_place(place, std::env::consts::OS, home, env);
     let mut places: Vec<_> = CACHES
         .iter()
         .filter_map(|(name, place)| Some((*name, variable(name).or_else(|| usual_place(place))?)))
@@ -101,6 +87,25 @@ pub(super) fn find(home: &Path, env: &Environment) -> Vec<ToolCache> {
             && (folder.is_dir() || (is_moved || !folder.starts_with(home)) && fs::create_dir_all(folder).is_ok())
     };
     places.into_iter().filter(is_usable).map(|(variable, folder)| ToolCache { variable, folder }).collect()
+}
+
+fn path_in_variable(env: &Environment, name: &str) -> Option<PathBuf> {
+    let value = env.get(name).or_else(|| env.get(&name.to_uppercase()))?;
+    std::env::split_paths(value).next().filter(|path| path.is_absolute())
+}
+
+/// The folder that a place in [`CACHES`] stands for on this `system`.
+fn usual_place(place: &str, system: &str, home: &Path, env: &Environment) -> Option<PathBuf> {
+    let (base, rest) = place.split_once('/')?;
+    let (variable, in_home) = match (base, system) {
+        ("$CACHE", "macos") => ("XDG_CACHE_HOME", "Library/Caches"),
+        ("$CACHE" | "$XDG_CACHE", _) => ("XDG_CACHE_HOME", ".cache"),
+        ("$DATA", "macos") => ("XDG_DATA_HOME", "Library"),
+        ("$DATA", _) => ("XDG_DATA_HOME", ".local/share"),
+        ("$GOPATH", _) => ("GOPATH", "go"),
+        _ => return Some(home.join(rest)),
+    };
+    Some(path_in_variable(env, variable).unwrap_or(home.join(in_home)).join(rest))
 }
 
 impl ToolCache {
@@ -159,5 +164,22 @@ impl ToolCache {
         if self.variable == "GOMODCACHE" {
             env.remove("GOPATH");
         }
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn each_system_has_its_caches_in_their_own_places() {
+        let places = |system| {
+            ["PIP_CACHE_DIR", "UV_CACHE_DIR", "PNPM_HOME"].map(|tool| {
+                let (_, place) = CACHES.iter().find(|(variable, _)| *variable == tool).unwrap();
+                usual_place(place, system, Path::new("~"), &Environment::new()).unwrap()
+            })
+        };
+        assert_eq!(places("linux"), ["~/.cache/pip", "~/.cache/uv", "~/.local/share/pnpm"].map(PathBuf::from));
+        assert_eq!(places("macos"), ["~/Library/Caches/pip", "~/.cache/uv", "~/Library/pnpm"].map(PathBuf::from));
     }
 }

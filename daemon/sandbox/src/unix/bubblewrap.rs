@@ -5,11 +5,12 @@ use std::{
     fs, io,
     path::{Path, PathBuf},
     process::{Command, Stdio},
-    sync::{LazyLock, OnceLock},
+    sync::OnceLock,
 };
 
-use reasonix_base::{files, paths::moved, programs::find_program, trees};
+use reasonix_base::{files, paths::moved, trees};
 
+use super::bubblewrap_program::{Bubblewrap, ISOLATION, READ_ONLY_ROOT, UNLISTABLE};
 use crate::{
     home_folders::HomeFolders,
     path_rule::{PathAccess, PathRule},
@@ -18,26 +19,9 @@ use crate::{
     worktree_view::WorktreeView,
 };
 
-const ISOLATION: &[&str] = &["--unshare-all", "--cap-drop", "ALL", "--new-session", "--as-pid-1", "--chdir", "/"];
-/// A read-only view of the whole machine, which later mounts then change.
-const READ_ONLY_ROOT: &[&str] = &["--ro-bind", "/", "/", "--dev", "/dev", "--proc", "/proc"];
 /// NixOS keeps its programs and drivers in `/run`, which is otherwise hidden.
 const NIXOS_FOLDERS: [&str; 2] = ["/run/current-system", "/run/opengl-driver"];
 const RESOLVER_SOCKET: &str = "/run/systemd/resolve/io.systemd.Resolve";
-
-/// The `bwrap` program, if it is installed and works on this kernel.
-pub(super) static PROGRAM: LazyLock<Option<PathBuf>> = LazyLock::new(|| {
-    let program = find_program("bwrap", std::env::var_os("PATH").as_deref())
-        .or_else(|| find_program("bwrap", Some("/usr/bin".as_ref())))?;
-    let mut trial = Command::new(&program);
-    trial.args(ISOLATION).args(READ_ONLY_ROOT).args(["--perms", "0111", "--tmpfs", "/tmp", "/bin/sh", "-c", ":"]);
-    let output = trial.stdin(Stdio::null()).output().ok()?;
-    if !output.status.success() {
-        tracing::warn!("bubblewrap does not work here: {}", String::from_utf8_lossy(&output.stderr).trim());
-        return None;
-    }
-    Some(program)
-});
 
 /// Whether overlays can be mounted with their layers in `folder`. That takes bubblewrap 0.11, Linux 5.11, and a file
 /// system that is neither remote nor an overlay itself. A daemon has one such folder, so the answer is kept.
@@ -47,7 +31,7 @@ pub fn can_overlay(folder: &Path) -> bool {
         let scratch = tempfile::tempdir_in(folder).ok()?;
         let [lower, upper, work] = ["lower", "upper", "work"].map(|name| scratch.path().join(name));
         [&lower, &upper, &work].into_iter().try_for_each(fs::create_dir).ok()?;
-        let mut trial = Command::new(PROGRAM.as_ref()?);
+        let mut trial = Command::new(&Bubblewrap::find()?.program);
         trial.args(ISOLATION).args(READ_ONLY_ROOT).arg("--overlay-src").arg(&lower).arg("--overlay");
         trial.args([&upper, &work, &lower]).args(["/bin/sh", "-c", r#": > "$0/file""#]).arg(&lower);
         let status = trial.stdin(Stdio::null()).stderr(Stdio::null()).status();
@@ -60,7 +44,9 @@ pub fn can_overlay(folder: &Path) -> bool {
 /// The program and the arguments that run another program in `folder` with the worktree mounted, and with no other
 /// confinement. They are empty if the worktree is not one that is mounted.
 pub fn with_worktree_mounted(view: &WorktreeView, folder: &Path) -> io::Result<Vec<OsString>> {
-    let Some(program) = PROGRAM.as_ref().filter(|_| view.is_mounted) else { return Ok(Vec::new()) };
+    let Some(Bubblewrap { program, .. }) = Bubblewrap::find().filter(|_| view.is_mounted) else {
+        return Ok(Vec::new());
+    };
     let mut mounts = Mounts { arguments: vec![program.into()], ..Mounts::default() };
     mounts.add(&["--dev-bind", "/", "/"], &[]);
     mounts.add(&["--bind"], &[&view.worktree, &view.checkout]);
@@ -76,7 +62,7 @@ pub fn with_worktree_mounted(view: &WorktreeView, folder: &Path) -> io::Result<V
 }
 
 /// The arguments for `bwrap` that enforce `policy`, up to the program that it is to run.
-pub(super) fn arguments(policy: &SandboxPolicy) -> io::Result<Vec<OsString>> {
+pub(super) fn arguments(bubblewrap: &Bubblewrap, policy: &SandboxPolicy) -> io::Result<Vec<OsString>> {
     let view = policy.worktree.as_ref();
     let mut mounts = Mounts { arguments: ISOLATION.iter().map(Into::into).collect(), ..Mounts::default() };
     if policy.network == NetworkAccess::Open {
@@ -110,7 +96,7 @@ pub(super) fn arguments(policy: &SandboxPolicy) -> io::Result<Vec<OsString>> {
             }
             (Some(home), PathAccess::CopyOnWrite) => mounts.add_cache(home, seen)?,
             (_, PathAccess::Hidden) if is_covered => {}
-            _ => mounts.add_rule(rule, seen),
+            _ => mounts.add_rule(bubblewrap, rule, seen),
         }
     }
     if let Some(home) = &policy.home {
@@ -149,12 +135,15 @@ impl Mounts {
         self.arguments.extend(options.iter().map(OsString::from).chain(paths.iter().map(OsString::from)));
     }
 
-    fn add_rule(&mut self, rule: &PathRule, seen: &Path) {
+    fn add_rule(&mut self, bubblewrap: &Bubblewrap, rule: &PathRule, seen: &Path) {
         match rule.access {
             PathAccess::Work | PathAccess::Cache => self.add(&["--bind"], &[&rule.path, seen]),
             PathAccess::Read | PathAccess::CopyOnWrite => self.add(&["--ro-bind"], &[&rule.path, seen]),
             PathAccess::Hidden if rule.is_folder => {
-                self.add(&["--perms", "0111", "--tmpfs"], &[seen]);
+                if bubblewrap.can_make_folders_unlistable {
+                    self.add(UNLISTABLE, &[]);
+                }
+                self.add(&["--tmpfs"], &[seen]);
                 self.covered.push(seen.into());
             }
             // `/dev/null` cannot be opened when it is mounted without access to devices.

@@ -13,7 +13,7 @@ use std::{
 use reasonix_proto::{Environment, authority::Confinement};
 use serde::{Deserialize, Serialize};
 
-use super::{available, bubblewrap, seatbelt};
+use super::{available, bubblewrap, bubblewrap_program::Bubblewrap, seatbelt};
 use crate::{launch::LaunchError, policy::SandboxPolicy};
 
 /// The variable that makes our program a filter. Its value is JSON: the [`ConfinedFilters`], and the sandbox and the `bwrap` that the daemon has found.
@@ -36,7 +36,7 @@ impl ConfinedFilters {
     /// Gives `git` what the filters' stand-ins need. Returns the command line of a stand-in, to which the filter's
     /// index must be added, and then the file's name if the filter takes one.
     pub fn prepare(&self, git: &mut Command) -> io::Result<String> {
-        git.env(VARIABLE, serde_json::to_string(&(self, available(), &*bubblewrap::PROGRAM))?);
+        git.env(VARIABLE, serde_json::to_string(&(self, available(), Bubblewrap::find()))?);
         // On Linux, this path leads to the running program even after an upgrade has replaced its file.
         let program = if cfg!(target_os = "linux") {
             format!("/proc/{}/exe", std::process::id()).into()
@@ -55,15 +55,15 @@ pub fn run_if_asked() -> Option<ExitCode> {
 }
 
 fn become_filter(setup: &str) -> Result<std::convert::Infallible, Box<dyn Error>> {
-    let (ConfinedFilters { lines, policy, folder, env }, sandbox, bwrap): (_, Confinement, Option<PathBuf>) =
+    let (ConfinedFilters { lines, policy, folder, env }, sandbox, bwrap): (_, Confinement, Option<Bubblewrap>) =
         serde_json::from_str(setup)?;
     let mut arguments = std::env::args_os().skip(1).map(|argument| argument.to_string_lossy().into_owned());
     let line = arguments.next().and_then(|index| lines.get(index.parse::<usize>().ok()?)).ok_or("no such filter")?;
     let line = arguments.next().map_or_else(|| line.clone(), |file| with_file_name(line, &file));
     let mut command = match (sandbox, bwrap) {
         (Confinement::Bubblewrap, Some(bwrap)) => {
-            let mut command = Command::new(bwrap);
-            command.args(bubblewrap::arguments(&policy)?).arg("--die-with-parent");
+            let mut command = Command::new(&bwrap.program);
+            command.args(bubblewrap::arguments(&bwrap, &policy)?).arg("--die-with-parent");
             command.args(["/bin/sh", "-c", r#"cd "$0" && exec "$@""#]).arg(&folder).arg("/bin/sh");
             #[cfg(target_os = "linux")]
             super::landlock::close_abstract_sockets();
@@ -76,7 +76,7 @@ fn become_filter(setup: &str) -> Result<std::convert::Infallible, Box<dyn Error>
         }
         (Confinement::Seatbelt, _) => {
             let mut command = Command::new(seatbelt::PROGRAM);
-            command.args(seatbelt::arguments(&policy)).arg("/bin/sh");
+            command.args(seatbelt::arguments(&policy, None)).arg("/bin/sh");
             command
         }
         _ => return Err(LaunchError::NoSandbox.into()),

@@ -5,6 +5,7 @@
 //! the terms of one sandbox.
 
 mod bubblewrap;
+mod bubblewrap_program;
 mod cgroup;
 pub mod confined_filter;
 mod handles;
@@ -12,6 +13,7 @@ mod handles;
 mod landlock;
 mod loopback;
 mod process_group;
+mod process_table;
 mod process_tree;
 pub mod runner;
 mod seatbelt;
@@ -21,6 +23,7 @@ mod supervisor;
 mod usage;
 
 pub use bubblewrap::{can_overlay, with_worktree_mounted};
+pub use bubblewrap_program::bubblewrap_obstacle;
 pub use cgroup::use_delegated_cgroup;
 pub use loopback::Loopback;
 pub use process_group::{ProcessGroup, other_shell, script, wrapped_script};

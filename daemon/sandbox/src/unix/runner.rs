@@ -5,7 +5,7 @@ use std::{
     fs::File,
     io,
     os::fd::{AsFd, OwnedFd},
-    process::ExitCode,
+    process::{Child, Command, ExitCode},
 };
 
 use rustix::net::{AddressFamily, SocketType, socket};
@@ -34,10 +34,13 @@ pub fn is_this_process() -> bool {
 
 /// Confines this process, then serves the socket on its stdin until the daemon closes that.
 pub fn serve() -> ExitCode {
-    if let Err(error) = confine_and_report_ready() {
-        eprintln!("{error}");
-        return ExitCode::FAILURE;
-    }
+    let spawn = match confine_and_report_ready() {
+        Ok(spawn) => spawn,
+        Err(error) => {
+            eprintln!("{error}");
+            return ExitCode::FAILURE;
+        }
+    };
     // If a command kills its supervisor, the processes that it leaves behind become the runner's.
     process_tree::adopt_orphans();
     on_child_exit(libc::SIG_IGN);
@@ -50,29 +53,40 @@ pub fn serve() -> ExitCode {
         // SAFETY: this process has one thread, so the child may do all that its parent could.
         if unsafe { libc::fork() } == 0 {
             on_child_exit(libc::SIG_DFL);
-            supervisor::supervise(control.into(), streams);
+            supervisor::supervise(control.into(), streams, spawn);
         }
     }
     process_tree::end_descendants();
     ExitCode::SUCCESS
 }
 
-fn confine_and_report_ready() -> Result<(), Box<dyn std::error::Error>> {
+/// Returns the way in which a supervisor must start its command.
+fn confine_and_report_ready() -> Result<impl FnOnce(Command) -> io::Result<Child>, Box<dyn std::error::Error>> {
     #[cfg(target_os = "linux")]
-    {
-        rustix::thread::set_name(c"rx-runner")?;
-        // When memory runs out, the kernel then kills the largest of these processes, and never the daemon.
-        let _ = std::fs::write("/proc/self/oom_score_adj", "800");
-        // Commands run as the same user, and must not reach into the processes that report on them.
-        rustix::process::set_dumpable_behavior(rustix::process::DumpableBehavior::NotDumpable)?;
-        match serde_json::from_str(&std::env::var(SETUP_VARIABLE)?)? {
-            RunnerSetup::Nothing => {}
-            RunnerSetup::CloseAbstractSockets => super::landlock::close_abstract_sockets(),
-            RunnerSetup::Landlock(policy) => super::landlock::confine(&policy)?,
-        }
-    }
+    let broker = confine()?;
     rustix::io::write(io::stdin(), b"!")?;
-    Ok(())
+    Ok(move |mut command: Command| {
+        #[cfg(target_os = "linux")]
+        if let Some(broker) = broker {
+            return broker.start(command);
+        }
+        command.spawn()
+    })
+}
+
+#[cfg(target_os = "linux")]
+fn confine() -> Result<Option<super::landlock::Broker>, Box<dyn std::error::Error>> {
+    rustix::thread::set_name(c"rx-runner")?;
+    // When memory runs out, the kernel then kills the largest of these processes, and never the daemon.
+    let _ = std::fs::write("/proc/self/oom_score_adj", "800");
+    // Commands run as the same user, and must not reach into the processes that report on them.
+    rustix::process::set_dumpable_behavior(rustix::process::DumpableBehavior::NotDumpable)?;
+    match serde_json::from_str(&std::env::var(SETUP_VARIABLE)?)? {
+        RunnerSetup::Nothing => {}
+        RunnerSetup::CloseAbstractSockets => super::landlock::close_abstract_sockets(),
+        RunnerSetup::Landlock(policy) => return super::landlock::confine_runner(*policy),
+    }
+    Ok(None)
 }
 
 /// Sets the action for `SIGCHLD`. With `SIG_IGN`, the kernel reaps this process's children.

@@ -16,6 +16,7 @@ use tokio_util::sync::CancellationToken;
 
 use super::{
     bubblewrap,
+    bubblewrap_program::Bubblewrap,
     runner::{RunnerSetup, SETUP_VARIABLE},
     seatbelt,
 };
@@ -25,7 +26,7 @@ use crate::{launch::LaunchError, policy::SandboxPolicy};
 pub fn available() -> Confinement {
     static FOUND: LazyLock<Confinement> = LazyLock::new(|| {
         #[cfg(target_os = "linux")]
-        if std::env::var_os("REASONIX_SANDBOX").is_none_or(|name| name != "landlock") && bubblewrap::PROGRAM.is_some() {
+        if std::env::var_os("REASONIX_SANDBOX").is_none_or(|name| name != "landlock") && Bubblewrap::find().is_some() {
             return Confinement::Bubblewrap;
         } else if super::landlock::is_available() {
             return Confinement::Landlock;
@@ -93,17 +94,20 @@ fn runner_command(policy: Option<&SandboxPolicy>) -> io::Result<(Command, Runner
     unwrapped.arg0("reasonixd-runner").stdout(Stdio::null());
     let Some(policy) = policy else { return Ok((unwrapped, RunnerSetup::Nothing)) };
     std::fs::create_dir_all(&policy.temp)?;
-    match (available(), &*bubblewrap::PROGRAM) {
+    match (available(), Bubblewrap::find()) {
         (Confinement::Bubblewrap, Some(bwrap)) => {
             // Our own file may be in a hidden folder, so it is passed in already open, as stdout.
-            let mut command = Command::new(bwrap);
-            command.args(bubblewrap::arguments(policy)?).arg("/proc/self/fd/1").stdout(File::open(&program)?);
+            let mut command = Command::new(&bwrap.program);
+            command.args(bubblewrap::arguments(bwrap, policy)?).arg("/proc/self/fd/1").stdout(File::open(&program)?);
             Ok((command, RunnerSetup::CloseAbstractSockets))
         }
         (Confinement::Landlock, _) => Ok((unwrapped, RunnerSetup::Landlock(policy.clone().into()))),
         (Confinement::Seatbelt, _) => {
             let mut command = Command::new(seatbelt::PROGRAM);
-            command.args(seatbelt::arguments(policy)).arg(&program).stdout(Stdio::null());
+            command
+                .args(seatbelt::arguments(policy, seatbelt::listening_ports().as_ref()))
+                .arg(&program)
+                .stdout(Stdio::null());
             Ok((command, RunnerSetup::Nothing))
         }
         _ => Err(LaunchError::NoSandbox.into()),

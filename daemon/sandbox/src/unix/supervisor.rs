@@ -9,14 +9,14 @@ use std::{
         unix::{net::UnixStream, process::CommandExt},
     },
     process,
-    process::{Command, Stdio},
+    process::{Child, Command, Stdio},
     thread,
 };
 
 use reasonix_base::Umask;
 use rustix::{
     io::retry_on_intr,
-    process::{Pid, Signal, WaitOptions, kill_process_group, setsid, wait},
+    process::{Pid, WaitOptions, setsid, wait},
 };
 
 use super::process_tree;
@@ -24,22 +24,25 @@ use crate::launch::{CommandExit, LaunchError, LaunchRequest, Program, locate_pro
 
 /// Reads a [`LaunchRequest`] from `control`, runs it, and writes its [`CommandExit`] back.
 ///
-/// `streams` is either one pipe for all output, or three: stderr, stdout and stdin.
-pub(super) fn supervise(control: UnixStream, streams: Vec<OwnedFd>) -> ! {
+/// `streams` is either one pipe for all output, or three: stderr, stdout and stdin. `spawn` starts the command's first
+/// process.
+pub(super) fn supervise(
+    control: UnixStream,
+    streams: Vec<OwnedFd>,
+    spawn: impl FnOnce(Command) -> io::Result<Child>,
+) -> ! {
     let report = |exit: CommandExit| (&control).write_all(format!("{}\n", serde_json::json!(exit)).as_bytes());
-    let shell = start_command(&control, streams).unwrap_or_else(|error| {
-        let _ = report(CommandExit::Failed(error.to_string()));
-        process::exit(1)
-    });
+    let shell = prepare_command(&control, streams).and_then(spawn).map(|shell| Pid::from_child(&shell)).unwrap_or_else(
+        |error| {
+            let _ = report(CommandExit::Failed(error.to_string()));
+            process::exit(1)
+        },
+    );
     thread::scope(|scope| {
         scope.spawn(|| {
             // The daemon sends nothing more, so this read ends only when the daemon closes the socket or dies.
             let _ = (&control).read(&mut [0]);
             process_tree::end_descendants();
-            // Where descendants cannot be listed, the shell's process group is all that can be ended.
-            if !process_tree::CAN_LIST_DESCENDANTS {
-                let _ = kill_process_group(shell, Signal::KILL);
-            }
         });
         while let Ok(Some((child, status))) = retry_on_intr(|| wait(WaitOptions::empty())) {
             if child == shell {
@@ -47,14 +50,12 @@ pub(super) fn supervise(control: UnixStream, streams: Vec<OwnedFd>) -> ! {
                 let _ = report(status.exit_status().map_or_else(signal, CommandExit::Code));
             }
         }
-        if !process_tree::CAN_LIST_DESCENDANTS {
-            let _ = kill_process_group(shell, Signal::KILL);
-        }
+        process_tree::wait_for_orphans();
         process::exit(0)
     })
 }
 
-fn start_command(control: &UnixStream, streams: Vec<OwnedFd>) -> io::Result<Pid> {
+fn prepare_command(control: &UnixStream, streams: Vec<OwnedFd>) -> io::Result<Command> {
     // Stdin is the runner's socket to the daemon, which a supervisor must not keep open.
     rustix::stdio::dup2_stdin(File::open("/dev/null")?)?;
     // A new Unix session has no terminal, so a password prompt fails instead of waiting.
@@ -83,5 +84,7 @@ fn start_command(control: &UnixStream, streams: Vec<OwnedFd>) -> io::Result<Pid>
     let stderr = streams.next().ok_or(io::ErrorKind::InvalidInput)?;
     let stdout = streams.next().map_or_else(|| stderr.try_clone(), Ok)?;
     command.stdin(streams.next().map_or_else(Stdio::null, Stdio::from)).stdout(stdout).stderr(stderr);
-    Ok(Pid::from_child(&command.current_dir(folder).env_clear().envs(env).process_group(0).spawn()?))
+    command.current_dir(folder).env_clear().envs(env).process_group(0);
+    process_tree::mark(&mut command);
+    Ok(command)
 }

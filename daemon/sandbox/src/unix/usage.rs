@@ -11,7 +11,7 @@ use std::{
 
 use reasonix_base::lock;
 
-use super::{cgroup::SessionCgroup, process_tree::ProcessTable, start_runner::Runner};
+use super::{cgroup::SessionCgroup, process_table::ProcessTable, start_runner::Runner};
 use crate::{launch::ExceededLimit, settings::ResourceLimits};
 
 /// One list of the machine's processes serves all sessions for this long.

@@ -197,10 +197,9 @@ pub(crate) fn scratch_folder(repository: &Repository) -> io::Result<TempDir> {
 fn filter_env(repository: &Repository, folder: &Path, temp: &Path) -> io::Result<Environment> {
     fs::create_dir_all(temp.join("borrowed/objects"))?;
     files::make_link(&large_file_storage(repository), &temp.join("borrowed/lfs"))?;
-    let seen_temp = if reasonix_sandbox::available() == Confinement::Bubblewrap { Path::new("/tmp") } else { temp };
     let mut env = repository.access.env.clone();
+    let seen_temp = reasonix_sandbox::point_at_temp(&mut env, reasonix_sandbox::available(), temp);
     let paths = [
-        ("TMPDIR", seen_temp),
         ("PWD", folder),
         ("GIT_DIR", &repository.git_folder),
         ("GIT_WORK_TREE", folder),

@@ -13,6 +13,6 @@ pub use filters::{GitStatus, store_large_files_in};
 pub use merge::Merged;
 pub(crate) use objects::{TreeChange, changes, index, is_null_id, object_id, object_sizes, objects};
 pub use process::{GitError, MINIMUM_VERSION, checked_version, command, run};
-pub(crate) use process::{run_for_names, run_for_text, zero_ended};
+pub(crate) use process::{no_hooks_setting, run_for_names, run_for_text, zero_ended};
 pub(crate) use repository::ConfigScope;
 pub use repository::{Repository, RepositoryAccess};

@@ -12,14 +12,9 @@ use reasonix_base::programs::find_program;
 
 /// The oldest git that worktrees work with. It can merge without working files, and sync all that it writes.
 pub const MINIMUM_VERSION: (u32, u32) = (2, 38);
-/// Settings that keep git from starting hooks, monitors, transports and maintenance.
-const START_NO_PROGRAMS: &[&str] = &[
-    "core.hooksPath=/dev/null",
-    "core.fsmonitor=false",
-    "protocol.allow=never",
-    "gc.auto=0",
-    "maintenance.auto=false",
-];
+/// Settings that keep git from starting monitors, transports and maintenance.
+const START_NO_PROGRAMS: &[&str] =
+    &["core.fsmonitor=false", "protocol.allow=never", "gc.auto=0", "maintenance.auto=false"];
 
 /// Why git, or the work around it, gave no result.
 #[derive(Debug, thiserror::Error)]
@@ -85,8 +80,19 @@ pub fn command(folder: &Path) -> Command {
     let inherited = std::env::vars_os().filter(|(name, _)| name.to_str().is_some_and(is_inherited));
     let mut git = Command::new(program);
     git.current_dir(folder).env_clear().envs(inherited).envs([("GIT_NO_LAZY_FETCH", "1"), ("GIT_OPTIONAL_LOCKS", "0")]);
-    git.args(START_NO_PROGRAMS.iter().flat_map(|setting| ["-c", setting]));
+    git.args(START_NO_PROGRAMS.iter().flat_map(|setting| ["-c", setting])).args(["-c", &no_hooks_setting()]);
+    if cfg!(windows) {
+        // A worktree's path is longer than its checkout's, so a project that fits in 260 characters there may not here.
+        git.args(["-c", "core.longpaths=true"]);
+    }
     git
+}
+
+/// The setting under which git runs no hook. It names a file, so that Git LFS cannot make a folder of hooks there. On
+/// Windows, Git LFS would take `/dev/null` for a folder in the repository, so the file is our own program.
+pub(crate) fn no_hooks_setting() -> String {
+    let file = if cfg!(windows) { std::env::current_exe().ok() } else { None };
+    format!("core.hooksPath={}", file.unwrap_or("/dev/null".into()).display())
 }
 
 /// What `git --version` prints, unless git is missing or too old.

@@ -96,10 +96,7 @@ fn prepare(
             policy.network = NetworkAccess::Off;
         }
         policy.show(&real);
-        if sandbox == Confinement::Bubblewrap {
-            seen_temp = "/tmp".into();
-        }
-        env.insert("TMPDIR".into(), seen_temp.to_string_lossy().into());
+        seen_temp = reasonix_sandbox::point_at_temp(&mut env, sandbox, &seen_temp).into();
     }
     env.insert("GIT_EDITOR".into(), ":".into());
     // The shell also runs a hook that has no `#!` line, as git does.

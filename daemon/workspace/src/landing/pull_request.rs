@@ -81,8 +81,8 @@ impl<'a> Forge<'a> {
         ];
         env.extend(quiet.map(|(name, value)| (name.into(), value.into())));
         // A hook could be a script that a goal has written, and nothing confines this program.
-        let options: &[&str] =
-            if program == "git" { &["-c", "core.hooksPath=/dev/null", "-c", "core.fsmonitor=false"] } else { &[] };
+        let no_hooks = crate::git::no_hooks_setting();
+        let options: &[&str] = if program == "git" { &["-c", &no_hooks, "-c", "core.fsmonitor=false"] } else { &[] };
         let words = options.iter().chain(arguments).map(ToString::to_string).collect();
         let launch = LaunchRequest {
             program: Program::Exec(program.into(), words),

@@ -79,10 +79,8 @@ impl TreeCopy<'_> {
             fs::set_permissions(to, metadata.permissions())
         } else if metadata.is_symlink() {
             let target = fs::read_link(from)?;
-            match self.relocations.iter().find_map(|(old, new)| moved(&target, old, new)) {
-                Some(target) => files::make_link(&target, to),
-                None => files::copy_link(from, to),
-            }
+            let relocated = self.relocations.iter().find_map(|(old, new)| moved(&target, old, new));
+            files::make_link_like(from, &relocated.unwrap_or(target), to)
         } else if !metadata.is_file()
             || earlier.is_some_and(|earlier| is_unchanged(earlier, &metadata) && fs::hard_link(earlier, to).is_ok())
         {

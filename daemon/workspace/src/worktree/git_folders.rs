@@ -27,7 +27,8 @@ const UNSHARED_SETTINGS: [&str; 7] = [
     "lfs.storage",
 ];
 /// What a goal's git needs in a sandbox that hides keys and agents, and lets nothing outlive a command.
-const GOAL_SETTINGS: [(&str, &str); 9] = [
+const GOAL_SETTINGS: [(&str, &str); 10] = [
+    ("core.longpaths", "true"),
     ("core.ignorestat", "false"),
     ("core.fsmonitor", "false"),
     ("core.splitindex", "false"),
