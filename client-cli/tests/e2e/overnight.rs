@@ -241,15 +241,28 @@ fn people_are_told_once_of_each_wait_and_end() {
 }
 
 #[test]
-fn the_machine_is_kept_awake_only_while_a_goal_is_active() {
+fn the_machine_is_kept_awake_only_while_a_goal_is_active_or_due() {
     let latch = Latch::default();
     let (_model, home) = scripted([complete().held_by(&latch)]);
-    let mark = home.root.join("awake");
-    start_with_program(&home, &[("systemd-inhibit", format!("echo $1 > {0}; cat; rm {0}", mark.display()))]);
-    home.ok(&["goal", "add", "work"]);
-    eventually("sleep is held off", || fs::read_to_string(&mark).is_ok_and(|what| what == "--what=idle\n"));
+    let marks = home.root.join("awake");
+    fs::create_dir(&marks).unwrap();
+    let inhibitor = |words: &str| format!("mark={}/{words}; touch $mark; cat; rm $mark", marks.display());
+    let programs =
+        [("systemd-inhibit", "logind$1"), ("gnome-session-inhibit", "gnome$1=$2"), ("caffeinate", "macos$1")];
+    start_with_program(&home, &programs.map(|(name, words)| (name, inhibitor(words))));
+    let all = ["gnome--inhibit=suspend", "logind--what=idle", "logind--what=sleep", "macos-i"];
+    let is_awake = || all.iter().all(|mark| marks.join(mark).exists());
+    let may_sleep = || fs::read_dir(&marks).unwrap().next().is_none();
+
+    home.ok(&["goal", "add", "next week", "--at", "+7d"]);
+    home.ok(&["goal", "add", "now"]);
+    eventually("sleep is held off for the active goal", is_awake);
     latch.open();
-    eventually("it may sleep again", || !mark.exists());
+    eventually("it may sleep again", may_sleep);
+    home.ok(&["goal", "add", "tonight", "--at", "+5h"]);
+    eventually("sleep is held off for the due goal", is_awake);
+    home.crash();
+    eventually("a dead daemon holds nothing", may_sleep);
 }
 
 #[test]

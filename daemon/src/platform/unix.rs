@@ -1,10 +1,11 @@
-//! Signals, process settings, the socket and the service manager on Unix.
+//! Signals, process settings, the socket, the service manager and sleep on Unix.
 #![allow(unsafe_code)]
 
 use std::{
     env, fs, io,
     os::{fd::OwnedFd, unix::fs::PermissionsExt},
     path::Path,
+    process::Stdio,
 };
 
 use interprocess::{
@@ -12,14 +13,27 @@ use interprocess::{
     os::unix::uds_local_socket::tokio::Listener as UnixListener,
 };
 use listenfd::ListenFd;
+use reasonix_base::programs::find_program;
 use reasonix_proto::socket::{create_private_dir, widened_path};
 use rustix::process::{Resource, Rlimit, getrlimit, setrlimit};
 use sd_notify::NotifyState;
-use tokio::signal::unix::{SignalKind, signal};
+use tokio::{
+    process::{Child, Command},
+    signal::unix::{SignalKind, signal},
+};
 use tokio_util::sync::CancellationToken;
 
 /// The variable by which the service files tell the daemon that it is a service.
 const SERVICE: &str = "REASONIX_SERVICE";
+/// Each of these programs holds off sleep for as long as `cat` runs. `cat` ends when its input closes, which happens
+/// even if the daemon is killed. GNOME heeds only its own. The two of logind are apart, since it may refuse `sleep`.
+const INHIBITORS: [(&str, &[&str]); 4] = [
+    ("gnome-session-inhibit", &["--inhibit", "suspend", "--app-id", "reasonixd", "--reason", WHY_AWAKE, "cat"]),
+    ("systemd-inhibit", &["--what=idle", "--who=reasonixd", "--why", WHY_AWAKE, "cat"]),
+    ("systemd-inhibit", &["--what=sleep", "--who=reasonixd", "--why", WHY_AWAKE, "cat"]),
+    ("caffeinate", &["-i", "cat"]),
+];
+const WHY_AWAKE: &str = "A goal is at work or due";
 
 /// The socket, if systemd has made it.
 pub struct InheritedSocket(Option<OwnedFd>);
@@ -111,6 +125,24 @@ fn remedy(is_service: bool, group: &str, logind: &str, lingers: bool) -> Option<
     } else {
         (group.contains("/session-") && matches!(kills, Some("yes" | "true" | "on" | "1")))
             .then_some("`rx service install` and `loginctl enable-linger` keep it running")
+    }
+}
+
+/// Keeps the machine from sleeping by itself, until it is dropped.
+pub struct SleepInhibitor {
+    _programs: Vec<Child>,
+}
+
+impl SleepInhibitor {
+    /// Starts each of the [`INHIBITORS`] that this machine has.
+    pub fn start() -> Self {
+        let start = |(name, arguments): (&str, &[&str])| {
+            let mut command = Command::new(find_program(name, env::var_os("PATH").as_deref())?);
+            let needed = ["PATH", "DBUS_SESSION_BUS_ADDRESS", "XDG_RUNTIME_DIR"];
+            command.args(arguments).env_clear().envs(needed.iter().filter_map(|name| Some((name, env::var_os(name)?))));
+            command.stdin(Stdio::piped()).stdout(Stdio::null()).stderr(Stdio::null()).spawn().ok()
+        };
+        Self { _programs: INHIBITORS.into_iter().filter_map(start).collect() }
     }
 }
 

@@ -1,6 +1,7 @@
-//! Console events and the named pipe on Windows.
+//! Console events, the named pipe and sleep on Windows.
+#![allow(unsafe_code)]
 
-use std::{io, path::Path};
+use std::{convert::Infallible, io, path::Path, sync::mpsc, thread};
 
 use interprocess::{
     local_socket::{GenericFilePath, ListenerOptions, ToFsName, tokio::Listener},
@@ -10,6 +11,7 @@ use reasonix_proto::socket::only_our_user;
 use tokio::signal::windows::{ctrl_break, ctrl_c, ctrl_close, ctrl_logoff, ctrl_shutdown};
 use tokio_util::sync::CancellationToken;
 use widestring::U16CString;
+use windows_sys::Win32::System::Power::{ES_CONTINUOUS, ES_SYSTEM_REQUIRED, SetThreadExecutionState};
 
 /// The task scheduler hands nothing over.
 pub struct InheritedSocket;
@@ -37,6 +39,24 @@ pub fn announce_readiness() {}
 /// Logging out always stops the daemon on Windows.
 pub fn remedy_for_logout() -> Option<&'static str> {
     Some("Lock the screen instead")
+}
+
+/// Keeps the machine from sleeping by itself, until it is dropped.
+pub struct SleepInhibitor {
+    _keeps_thread_alive: mpsc::Sender<Infallible>,
+}
+
+impl SleepInhibitor {
+    /// The request belongs to the thread that makes it, and ends with that thread.
+    pub fn start() -> Self {
+        let (sender, receiver) = mpsc::channel();
+        thread::spawn(move || {
+            // SAFETY: it takes only flags.
+            unsafe { SetThreadExecutionState(ES_CONTINUOUS | ES_SYSTEM_REQUIRED) };
+            let _ = receiver.recv();
+        });
+        Self { _keeps_thread_alive: sender }
+    }
 }
 
 pub fn stop_on_signals(stopping: CancellationToken) -> io::Result<()> {

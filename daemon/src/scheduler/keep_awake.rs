@@ -1,45 +1,31 @@
-//! Keeps the machine from idle sleep while a goal is active.
+//! Keeps the machine from sleeping by itself while a goal is at work or due.
 
-use std::{process::Stdio, sync::Arc, time::Duration};
+use std::{sync::Arc, time::Duration};
 
-use reasonix_base::programs::find_program;
+use jiff::SignedDuration;
+use reasonix_base::clock::now;
 use reasonix_session::SessionIndex;
-use tokio::process::{Child, Command};
+use tokio::time::{sleep, timeout};
 
-/// Each of these programs holds off sleep for as long as `cat` runs. `cat` ends when its input closes, which happens
-/// even if the daemon is killed.
-const INHIBITORS: [(&str, &[&str]); 2] = [
-    ("systemd-inhibit", &["--what=idle", "--who=reasonixd", "--why=A goal is active", "cat"]),
-    ("caffeinate", &["-i", "cat"]),
-];
+use crate::platform::SleepInhibitor;
 
-/// Holds an inhibitor for as long as any goal is active.
-pub async fn while_goals_are_active(index: Arc<SessionIndex>) {
+/// A goal that is to start within this time counts as due. A sleeping machine could not wake up for it.
+const DUE_WITHIN: SignedDuration = SignedDuration::from_hours(24);
+/// How often to look whether a later goal has become due.
+const LONGEST_WAIT: Duration = Duration::from_secs(300);
+
+/// Holds an inhibitor for as long as any goal is at work or due.
+pub async fn while_goals_have_work(index: Arc<SessionIndex>) {
     let mut milestones = index.milestones();
     let mut inhibitor = None;
     loop {
-        if index.has_active_goal() {
-            inhibitor.get_or_insert_with(start_inhibitor);
+        if index.has_work_before(now() + DUE_WITHIN) {
+            inhibitor.get_or_insert_with(SleepInhibitor::start);
         } else {
             inhibitor = None;
         }
-        let _ = milestones.changed().await;
+        let _ = timeout(LONGEST_WAIT, milestones.changed()).await;
         // No machine falls asleep this fast, and a goal that is over by then costs no process.
-        tokio::time::sleep(Duration::from_secs(1)).await;
+        sleep(Duration::from_secs(1)).await;
     }
-}
-
-fn start_inhibitor() -> Option<Child> {
-    let path = std::env::var_os("PATH");
-    let (program, arguments) =
-        INHIBITORS.iter().find_map(|(name, arguments)| Some((find_program(name, path.as_deref())?, arguments)))?;
-    Command::new(program)
-        .args(*arguments)
-        .env_clear()
-        .envs(path.map(|path| ("PATH", path)))
-        .stdin(Stdio::piped())
-        .stdout(Stdio::null())
-        .stderr(Stdio::null())
-        .spawn()
-        .ok()
 }

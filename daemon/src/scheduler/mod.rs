@@ -49,7 +49,7 @@ impl Scheduler {
                 drop(directory.post(id, SessionRequest::FromPeer(message)));
             }
         });
-        tokio::spawn(keep_awake::while_goals_are_active(index.clone()));
+        tokio::spawn(keep_awake::while_goals_have_work(index.clone()));
         tokio::spawn(config_watcher::watch(places.clone(), index.clone()));
         tokio::spawn(gc::Collector::new(&services).collect_daily(needs_tidying.clone()));
         let tidier = tidying::Tidier {

@@ -162,9 +162,14 @@ impl GoalQueue {
         self.open.remove(&id).is_some()
     }
 
-    /// Whether any goal is at work.
-    pub fn has_active(&self) -> bool {
-        self.open.values().any(|entry| entry.position.standing == Standing::Active)
+    /// Whether any goal is at work, is being landed, or goes on by itself before `time`.
+    pub fn has_work_before(&self, time: Timestamp) -> bool {
+        self.open.values().any(|QueueEntry { position, .. }| {
+            // A goal that has ended is here only while it is in the landing queue.
+            position.standing == Standing::Active
+                || position.standing.has_ended()
+                || position.until.is_some_and(|until| until < time)
+        })
     }
 
     /// The goals that are open, but of the queued ones only the oldest `max_queued`.

@@ -280,9 +280,9 @@ impl SessionIndex {
         lock(&self.state).landing.get(target).cloned().unwrap_or_default()
     }
 
-    /// Whether any goal is at work.
-    pub fn has_active_goal(&self) -> bool {
-        lock(&self.state).queue.has_active()
+    /// Whether any goal is at work, is being landed, or goes on by itself before `time`.
+    pub fn has_work_before(&self, time: jiff::Timestamp) -> bool {
+        lock(&self.state).queue.has_work_before(time)
     }
 
     pub(crate) fn lease_holder(&self, workspace: &Path) -> Option<SessionId> {
