@@ -38,7 +38,7 @@ impl AppFiles {
             (None, Some(why)) => Err(Problem::new(
                 Code::NotFound,
                 format!("this rx was built without the web app, because {why}"),
-                "Install Node.js 20.19 or later with npm, run `cargo clean --release -p reasonix-web`, and build rx again.",
+                "Install Node.js 20.19 or later with npm, and build rx again without REASONIX_WITHOUT_WEB_APP. Before a debug build, run `cargo clean -p reasonix-web`.",
             )),
             (None, None) => Ok(Self::Embedded),
         }
