@@ -22,7 +22,7 @@ pub struct SayCommand {
     /// The message; - reads it from stdin
     #[arg(required = true)]
     text: Vec<String>,
-    /// Use this model until you next write; pro is the strong one
+    /// Use this model for this message; pro is the strong one
     #[arg(long, value_name = "REF")]
     model: Option<String>,
     /// Keep that model for the rest of the session

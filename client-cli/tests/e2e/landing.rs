@@ -329,6 +329,21 @@ fn the_outcome_follows_what_the_user_does_by_hand() {
 }
 
 #[test]
+fn a_goal_that_landed_by_itself_stays_out_once_it_is_reverted() {
+    let (_model, home) = project();
+    add(&home, "Regretted", "touch regretted", "", &["--land", "main"]);
+    eventually("it has landed", || home.goal("1")["outcome"] == "landed");
+    home.git(&["revert", "--no-edit", "HEAD"]);
+    let goal = home.goal("1");
+    assert_eq!([&goal["outcome"], &goal["landing"]], [&json!("pending"), &Value::Null]);
+    done(&home, "Wanted", "touch wanted", "");
+    home.ok(&["goal", "land", "2"]);
+    assert!(!home.has("regretted"));
+    home.ok(&["goal", "land", "1"]);
+    assert!(home.has("regretted"));
+}
+
+#[test]
 fn apply_merges_as_git_does_and_says_what_a_discard_leaves() {
     for (settings, attributes, text) in
         [(["core.autocrlf", "true"], "", "1\n2\n"), (["core.fileMode", "false"], "* text=auto\n", "1\r\n2\r\n")]

@@ -218,4 +218,6 @@ fn a_goal_with_no_check_is_told_of_the_evident_one_and_can_be_given_it() {
     home.ok(&["goal", "apply", "1"]);
     home.ok(&["gc"]);
     has(&home.ok(&["goal", "check", "1", "--verify", CHECK]), "completed, verified");
+    let runs = home.rx(&["goal", "check", "1", "--verify", "exit 7", "--json"]).json()["evidence"]["runs"].clone();
+    assert!(runs.as_array().unwrap().iter().all(|run| run["exit_code"] == 7) && runs[0].is_object(), "{runs}");
 }

@@ -381,7 +381,8 @@ impl Verification {
                 self.review.iter_mut().for_each(|review| review.was_returned = true);
             }
             EventKind::TermsChanged(new) if (&new.verify, &new.verify_in) != (&terms.verify, &terms.verify_in) => {
-                self.round = None;
+                // The runs so far are those of another command.
+                (self.round, self.runs) = (None, Vec::new());
                 self.forget_baseline();
             }
             EventKind::Escalated { .. } => {

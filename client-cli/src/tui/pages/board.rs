@@ -276,6 +276,7 @@ fn row(goal: &Goal, is_marked: bool, columns: [usize; 4], width: usize) -> Row {
     let padded =
         |text: String, column: usize| format!("{text}{}", " ".repeat((column + 2).saturating_sub(text.width()).max(1)));
     let style = match goal.standing {
+        Standing::Completed if goal.verdict == Verdict::Verified => GOOD,
         _ if goal.overview.attention.is_some() => ALERT,
         Standing::Active => ACCENT,
         Standing::Completed => GOOD,

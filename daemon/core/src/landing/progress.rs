@@ -80,6 +80,8 @@ pub struct LandingProgress {
     pub(crate) unfinished_merge: Option<String>,
     /// Whether the host has landed the goal, and has yet to free its worktree.
     pub(crate) is_to_be_freed: bool,
+    /// Whether the user has taken its work back out of their branch or files. It then lands only if they ask again.
+    was_undone: bool,
     /// The goal's pull request, if it has one.
     pub pull_request: Option<PullRequest>,
 }
@@ -123,9 +125,8 @@ impl LandingProgress {
                     ..Self::default()
                 }
             }
-            EventKind::LandedWorktreeKept | EventKind::WorktreeRemovalStarted { .. } | EventKind::LandingUndone => {
-                self.is_to_be_freed = false
-            }
+            EventKind::LandedWorktreeKept | EventKind::WorktreeRemovalStarted { .. } => self.is_to_be_freed = false,
+            EventKind::LandingUndone => (self.is_to_be_freed, self.was_undone) = (false, true),
             EventKind::PullRequestOpened(request) => self.pull_request = Some(request.clone()),
             // What a person has agreed to land is not what the goal makes of their next message.
             EventKind::UserMessage { .. } => {
@@ -144,7 +145,11 @@ impl LandingProgress {
 impl GoalState {
     /// The branch that the goal is to land on, if it is to land.
     pub fn landing_branch(&self) -> Option<&String> {
-        self.landing.request.as_ref().map(|request| &request.branch).or(self.terms.land.as_ref())
+        match &self.landing.request {
+            Some(request) => Some(&request.branch),
+            None if self.landing.was_undone => None,
+            None => self.terms.land.as_ref(),
+        }
     }
 
     /// What the model is to be told of a failed check, if the branch is about to be merged in for that.

@@ -181,7 +181,8 @@ pub(super) fn stall(control: &mut SessionControl, store: &Store, problem: Proble
     } else if store.reserve.is_disk_nearly_full() {
         return Some(wait_for_room(control, &problem));
     } else {
-        let why = Explanation::new(problem.message, format!("Fix that, then run `rx goal resume {}`.", session.id));
+        let remedy = if problem.code == Code::WrongState { &problem.hint } else { "Fix that." };
+        let why = Explanation::new(problem.message, format!("{remedy} Then run `rx goal resume {}`.", session.id));
         session.move_goal(GoalTrigger::Block(WaitReason::Stalled), why);
     }
     None
