@@ -4,10 +4,11 @@
 //! history, and what its version showed of it. `goals.tar.gz` is a store and a repository as a crash left them, with
 //! worktree goals at every stage.
 //!
-//! `cargo test --test e2e -- --ignored released` writes both for a new format. `RX` names another build to write them.
+//! `cargo test --test e2e -- --ignored released` writes both for a new format.
 
 use std::{
     fs,
+    os::unix::fs::symlink,
     path::{Path, PathBuf},
 };
 
@@ -63,6 +64,20 @@ fn replace_in(file: &Path, old: &str, new: &Path) {
     fs::write(file, fs::read_to_string(file).unwrap().replace(old, new.to_str().unwrap())).unwrap();
 }
 
+/// Makes each text file and link under `folder` name the folder `new` wherever it names `old`.
+fn move_paths_under(folder: &Path, old: &str, new: &Path) {
+    for path in fs::read_dir(folder).unwrap().map(|entry| entry.unwrap().path()) {
+        if let Ok(target) = fs::read_link(&path) {
+            fs::remove_file(&path).unwrap();
+            symlink(target.strip_prefix(old).map_or(target.clone(), |rest| new.join(rest)), &path).unwrap();
+        } else if path.is_dir() {
+            move_paths_under(&path, old, new);
+        } else if fs::read_to_string(&path).is_ok_and(|text| text.contains(old)) {
+            replace_in(&path, old, new);
+        }
+    }
+}
+
 #[test]
 fn each_opens_whole_and_its_work_goes_on() {
     for store in entries(STORES) {
@@ -106,7 +121,8 @@ fn goals_model(before_crash: Latch) -> ScriptedModel {
     })
 }
 
-const OBJECTIVES: [&str; 7] = ["applied", "finished", "stacked", "asking", "interrupted", "queued", "planned"];
+const OBJECTIVES: [&str; 8] =
+    ["applied", "finished", "stacked", "asking", "interrupted", "queued", "planned", "landed"];
 
 fn add_planner(home: &Home, model: &ScriptedModel) {
     home.add_provider("planner", model, "[agent]\nplanner_model = \"planner\"");
@@ -124,14 +140,7 @@ fn the_goals_in_each_can_be_finished_and_applied() {
 
         // The logs and git name the folder in which the sample was made.
         let old_root = fs::read_to_string(home.root.join("root")).unwrap();
-        for log in entries(home.data().join("sessions")) {
-            replace_in(&log, &old_root, &home.root);
-        }
-        for worktree in entries(home.work.join(".git/worktrees")) {
-            replace_in(&worktree.join("gitdir"), &old_root, &home.root);
-            let link = fs::read_to_string(worktree.join("gitdir")).unwrap();
-            replace_in(Path::new(link.trim_end()), &old_root, &home.root);
-        }
+        move_paths_under(&home.root, &old_root, &home.root);
 
         assert_eq!(home.goal("1")["attention"], Value::Null);
         assert_eq!(home.goal("2")["attention"], "review");
@@ -143,17 +152,20 @@ fn the_goals_in_each_can_be_finished_and_applied() {
         for id in ["3", "4", "6", "7"] {
             home.ok(&["goal", "apply", id]);
         }
-        for objective in OBJECTIVES {
+        // The first format had no landing and no groups.
+        let has_landed_goal = !store.ends_with("format-1");
+        if has_landed_goal {
+            let report = home.rx(&["report", "--group", "night", "--json"]).json();
+            has(&report["landed"].to_string(), r#""id":"9""#);
+            assert_eq!(home.goal("9")["landed_commit"], home.git(&["rev-parse", "main"]).trim());
+        }
+        for objective in OBJECTIVES.into_iter().filter(|objective| has_landed_goal || *objective != "landed") {
             assert_eq!(home.read(objective), "written\n");
         }
         assert!(model.requests().iter().any(|request| request.raw.contains("THE PLAN")));
         assert_eq!(home.goal("7")["children"][0]["role"], "planner");
         assert_eq!(home.ok(&["inbox", "--json"]), "[]");
     }
-}
-
-fn home_that_writes_samples(model: &ScriptedModel) -> Home {
-    Home::new(std::env::var("RX").unwrap_or(RX.into()), model)
 }
 
 fn run_all(home: &Home, commands: &[&str]) {
@@ -175,7 +187,7 @@ fn samples_folder(home: &Home) -> PathBuf {
 #[ignore = "it writes a sample"]
 fn write_the_sample_of_goals() {
     let model = goals_model(Latch::default());
-    let home = home_that_writes_samples(&model);
+    let home = Home::new(RX, &model);
     home.write("README", "A project.\n");
     home.commit_all();
     run_all(
@@ -192,13 +204,18 @@ fn write_the_sample_of_goals() {
     );
     assert_eq!(home.settled("4"), "waiting/approval");
     model.await_requests(9);
+    let without_planner = fs::read(home.config.join("config.toml")).unwrap();
     add_planner(&home, &model);
     run_all(&home, &["goal add planned --worktree"]);
     model.await_requests(10);
+    fs::write(home.config.join("config.toml"), without_planner).unwrap();
+    run_all(&home, &["goal add landed --worktree --verify ls --group night --group-budget 5 --attach", "goal land 9"]);
     home.crash();
 
     fs::write(home.root.join("root"), home.root.to_str().unwrap()).unwrap();
-    let left_out = ["*.sample", "*.sock", "*.log", "*.lock", "reserve"].map(|name| format!("--exclude={name}"));
+    // The catalogue has that folder's path in a form that cannot be replaced, so it is made anew.
+    let left_out =
+        ["*.sample", "*.sock", "*.log", "*.lock", "reserve", "catalogue"].map(|name| format!("--exclude={name}"));
     let mut pack = home.program("tar", &["--numeric-owner", "-czf"]);
     pack.arg(samples_folder(&home).join("goals.tar.gz")).args(left_out).args(["root", "work", "config/daemon"]);
     RunningProcess::start(pack.current_dir(&home.root)).finish().exits(0);
@@ -208,7 +225,7 @@ fn write_the_sample_of_goals() {
 #[ignore = "it writes a sample"]
 fn write_the_sample_of_history() {
     let model = model();
-    let home = home_that_writes_samples(&model);
+    let home = Home::new(RX, &model);
     home.write("a.txt", "old\n");
     run_all(
         &home,
