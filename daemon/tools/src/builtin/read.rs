@@ -14,7 +14,7 @@ use crate::{
     text::page::page_of_lines,
 };
 
-/// Read a text file or an image. Each line starts with its number and a tab, which are not part of the file.
+/// Read a text file or an image. Each line, or each tenth of many, starts with its number and a tab, which are not in the file.
 #[derive(Debug, Deserialize, JsonSchema)]
 pub struct ReadFile {
     pub path: String,

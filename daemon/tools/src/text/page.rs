@@ -6,8 +6,12 @@ use crate::output::{Refusal, refuse};
 
 const DEFAULT_LINES: usize = 2000;
 const MAX_LINE_BYTES: usize = 2000;
+/// A page of up to this many lines has a number on each, since its reader is after a particular line.
+const MAX_FULLY_NUMBERED_LINES: usize = 50;
+/// A longer page has a number on its first line and on each tenth. A number on each would be a large part of its tokens.
+const NUMBERING_INTERVAL: usize = 10;
 
-/// `limit` numbered lines of `text` from line `offset`, and a note on whatever was left out.
+/// `limit` lines of `text` from line `offset`, with line numbers, and a note on whatever was left out.
 pub(crate) fn page_of_lines(
     text: &str,
     offset: Option<usize>,
@@ -23,18 +27,25 @@ pub(crate) fn page_of_lines(
         return refuse(format!("offset {first} is past the end: there are {total} lines."));
     }
     let limit = limit.filter(|limit| *limit > 0).unwrap_or(DEFAULT_LINES);
-    let mut page = String::new();
-    let mut last = first;
-    let mut shortened = false;
-    for (number, line) in (1..).zip(text.lines()).skip(first - 1).take(limit) {
-        if !page.is_empty() && page.len() + line.len().min(MAX_LINE_BYTES) > max_bytes {
+    let (mut lines, mut size) = (Vec::new(), 0);
+    for (number, line) in (1_usize..).zip(text.lines()).skip(first - 1).take(limit) {
+        size += format!("{number}\t\n").len() + line.len().min(MAX_LINE_BYTES);
+        if !lines.is_empty() && size > max_bytes {
             break;
         }
-        shortened |= line.len() > MAX_LINE_BYTES;
-        let _ = writeln!(page, "{number}\t{}", excerpt(line, 0, MAX_LINE_BYTES));
-        last = number;
+        lines.push((number, line));
     }
-    if shortened {
+    // A line of its own that begins like a number, as in a table, could be taken for one.
+    let numbers_each = lines.len() <= MAX_FULLY_NUMBERED_LINES || lines.iter().any(|(_, line)| looks_numbered(line));
+    let mut page = String::new();
+    for &(number, line) in &lines {
+        if numbers_each || number == first || number.is_multiple_of(NUMBERING_INTERVAL) {
+            let _ = write!(page, "{number}\t");
+        }
+        let _ = writeln!(page, "{}", excerpt(line, 0, MAX_LINE_BYTES));
+    }
+    let last = first + lines.len() - 1;
+    if lines.iter().any(|(_, line)| line.len() > MAX_LINE_BYTES) {
         page.push_str("[Long lines were shortened. A command such as `cut -c 2001-4000` shows more of them.]\n");
     }
     if last < total {
@@ -42,6 +53,11 @@ pub(crate) fn page_of_lines(
     }
     page.pop();
     Ok(page)
+}
+
+fn looks_numbered(line: &str) -> bool {
+    let rest = line.trim_start_matches(|c: char| c.is_ascii_digit());
+    rest.len() < line.len() && rest.starts_with('\t')
 }
 
 /// About `max_bytes` of `text` from byte `offset`, exactly as it is. An output that was once shown whole fits one page.
@@ -82,13 +98,23 @@ mod tests {
     fn lines_come_in_pages() {
         let text: String = (1..=2500).map(|number| format!("n{number}\n")).collect();
         let page = |offset, limit| page_of_lines(&text, offset, limit, 40_000);
-        let first_lines: String = (1..=2000).map(|number| format!("{number}\tn{number}\n")).collect();
-        check(page(None, None), &format!("{first_lines}[Lines 1-2000 of 2500. For more, use offset 2001.]"));
+        assert!(page(None, None).unwrap().ends_with("n2000\n[Lines 1-2000 of 2500. For more, use offset 2001.]"));
         check(page(Some(2499), Some(5)), "2499\tn2499\n2500\tn2500");
         check(page(Some(7), Some(1)), "7\tn7\n[Lines 7-7 of 2500. For more, use offset 8.]");
         check(page(Some(9000), Some(1)), "Error: offset 9000 is past the end: there are 2500 lines.");
         check(page_of_lines(&text, None, None, 1), "1\tn1\n[Lines 1-1 of 2500. For more, use offset 2.]");
         check(page_of_lines("", None, None, 100), "(empty)");
+    }
+
+    #[test]
+    fn a_long_page_numbers_its_first_line_and_each_tenth_unless_that_could_mislead() {
+        let start = |line: &str, limit| {
+            let page = page_of_lines(&format!("{line}\n").repeat(100), Some(8), Some(limit), 40_000).unwrap();
+            page.lines().take(4).collect::<Vec<_>>().join(" ")
+        };
+        assert_eq!(start("\tx", 51), "8\t\tx \tx 10\t\tx \tx");
+        assert_eq!(start("x", 50), "8\tx 9\tx 10\tx 11\tx");
+        assert_eq!(start("1\tx", 51), "8\t1\tx 9\t1\tx 10\t1\tx 11\t1\tx");
     }
 
     #[test]
