@@ -70,12 +70,13 @@ fn a_queued_goal_holds_no_file_and_starts_after_a_restart() {
     add_list(&home, "a.md", list, &["--at", "+1h"]).exits(0);
     add(&home, "Single", "true", "", &["--after", "300"]);
     home.ok(&["daemon", "restart"]);
-    let files = fs::read_dir(format!("/proc/{}/fd", home.pid().as_raw_nonzero())).unwrap().flatten();
-    assert!(
-        !files
-            .filter_map(|file| fs::read_link(file.path()).ok())
-            .any(|path| path.starts_with(home.data().join("sessions")))
-    );
+    let descriptors = format!("/proc/{}/fd", home.pid().as_raw_nonzero());
+    // Start-up reads each log for a moment.
+    eventually("no log is open", || {
+        let mut files =
+            fs::read_dir(&descriptors).unwrap().flatten().filter_map(|file| fs::read_link(file.path()).ok());
+        !files.any(|path| path.starts_with(home.data().join("sessions")))
+    });
     home.ok(&["goal", "resume", "300"]);
     assert_eq!((home.settled("301"), &home.goal("299")["reason"]), ("completed".into(), &json!("time")));
 }

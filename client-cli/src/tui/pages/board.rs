@@ -1,6 +1,6 @@
 //! All goals, across workspaces.
 
-use std::collections::BTreeSet;
+use std::{collections::BTreeSet, time::Instant};
 
 use crossterm::event::{KeyCode, KeyEvent, KeyModifiers};
 use ratatui::layout::{Constraint, Layout};
@@ -26,8 +26,8 @@ pub struct BoardPage {
     /// Newest first, so that none moves under the cursor as its state changes.
     goals: Vec<Goal>,
     chosen: usize,
-    /// It stays chosen until the next key, though a list that was asked for before it was added may still arrive.
-    just_added: Option<SessionId>,
+    /// How recent the goals are. Lists may arrive in another order than they were asked for in.
+    as_of: Instant,
     /// The goals that have been picked to land together.
     marked: BTreeSet<SessionId>,
     mode: BoardMode,
@@ -45,7 +45,7 @@ impl BoardPage {
     pub fn of(mut goals: Vec<Goal>) -> Self {
         goals.reverse();
         let chosen = goals.iter().position(|goal| goal.overview.attention.is_some()).unwrap_or(0);
-        Self { goals, chosen, just_added: None, marked: BTreeSet::new(), mode: BoardMode::Browsing }
+        Self { goals, chosen, as_of: Instant::now(), marked: BTreeSet::new(), mode: BoardMode::Browsing }
     }
 
     pub fn at(mut self, id: Option<SessionId>) -> Self {
@@ -62,9 +62,13 @@ impl BoardPage {
         self.goals.iter().any(|goal| !goal.standing.is_settled() || goal.until.is_some() || goal.is_in_landing_queue())
     }
 
-    /// Shows a newer list, with the same goal chosen.
-    pub fn set_goals(&mut self, goals: Vec<Goal>) {
-        let id = self.just_added.or(self.goals.get(self.chosen).map(|goal| goal.overview.id));
+    /// Shows a list with the same goal chosen, unless what is shown is newer.
+    pub fn set_goals(&mut self, goals: Vec<Goal>, asked_at: Instant) {
+        if asked_at < self.as_of {
+            return;
+        }
+        self.as_of = asked_at;
+        let id = self.goals.get(self.chosen).map(|goal| goal.overview.id);
         self.goals = goals.into_iter().rev().collect();
         self.choose(id);
     }
@@ -72,7 +76,7 @@ impl BoardPage {
     /// Shows a goal that has just been added, and chooses it.
     pub fn add(&mut self, goal: Goal) {
         self.goals.retain(|known| known.overview.id != goal.overview.id);
-        self.just_added = Some(goal.overview.id);
+        self.as_of = Instant::now();
         self.goals.insert(0, goal);
         self.chosen = 0;
     }
@@ -88,7 +92,6 @@ impl BoardPage {
     }
 
     pub(super) fn key(&mut self, key: KeyEvent) -> Option<PageCommand> {
-        self.just_added = None;
         let is_interrupt = (key.code, key.modifiers) == (KeyCode::Char('c'), KeyModifiers::CONTROL);
         match (std::mem::replace(&mut self.mode, BoardMode::Browsing), key.code) {
             (BoardMode::Browsing, _) => self.browse(key),

@@ -1,6 +1,6 @@
 //! Asks the daemon for what no subscription covers: the board, and the views of subagents.
 
-use std::sync::Arc;
+use std::{sync::Arc, time::Instant};
 
 use reasonix_proto::{
     Problem, SessionView,
@@ -17,9 +17,10 @@ impl TuiApp {
     /// Asks again for whichever of them is on screen.
     pub fn poll(&mut self) {
         if matches!(self.pages.last(), Some(OverlayPage::Board(_))) {
-            self.daemon.try_call(GoalList::default(), |app, goals| {
+            let asked_at = Instant::now();
+            self.daemon.try_call(GoalList::default(), move |app, goals| {
                 if let (Some(OverlayPage::Board(board)), Ok(goals)) = (app.pages.first_mut(), goals) {
-                    board.set_goals(goals);
+                    board.set_goals(goals, asked_at);
                 }
             });
         }
