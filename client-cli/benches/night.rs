@@ -31,6 +31,8 @@ fn project(model: &ScriptedModel, files: usize) -> Home {
         home.write(&format!("src/module{}/file{nth}.js", nth / 20), text);
     }
     home.commit_all();
+    home.git(&["config", "user.name", "bench"]);
+    home.git(&["config", "user.email", "bench@localhost"]);
     home.git(&["gc", "--quiet"]);
     home
 }

@@ -9,6 +9,7 @@ use std::{
     time::{Duration, Instant},
 };
 
+use futures_util::{StreamExt, stream};
 use reasonix_base::{blocking, content_id, lock, paths::stamp_at};
 use reasonix_proto::{BlobId, Goal, SessionId, review::WorktreeState, verdict::Verdict};
 use reasonix_session::{SessionDirectory, SessionRequest, SettleAction};
@@ -55,9 +56,11 @@ impl FreshnessCheck {
 
     /// Brings all of these views up to date, however long that takes.
     pub async fn of_all(&self, goals: &mut [Goal]) {
-        for goal in goals.iter_mut().filter(|goal| has_files_to_look_at(goal)) {
-            *goal = self.of_goal(goal.clone()).await;
-        }
+        let at_once = std::thread::available_parallelism().map_or(2, usize::from);
+        let wanted: Vec<&mut Goal> = goals.iter_mut().filter(|goal| has_files_to_look_at(goal)).collect();
+        stream::iter(wanted)
+            .for_each_concurrent(at_once, |goal| async move { *goal = self.of_goal(goal.clone()).await })
+            .await;
     }
 
     /// Brings the views of a list up to date, as far as that can be done without keeping its reader waiting.

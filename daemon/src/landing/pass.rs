@@ -69,16 +69,14 @@ pub async fn run(
     line: &LandingLine,
 ) -> Result<BTreeMap<SessionId, String>, Problem> {
     let directory = &queue.services.directory;
-    let mut candidates = Vec::new();
+    let mut queued = Vec::new();
     for id in &line.queued {
-        let Ok(view) = directory.wait_for_recheck(*id).await else {
-            continue;
-        };
-        let Some(goal) = view.goal().cloned() else { continue };
-        let goal = queue.freshness.of_goal(goal).await;
-        if goal.is_in_landing_queue() {
-            candidates.extend(Candidate::of(goal, directory).await);
-        }
+        queued.extend(directory.wait_for_recheck(*id).await.ok().and_then(|view| view.goal().cloned()));
+    }
+    queue.freshness.of_all(&mut queued).await;
+    let mut candidates = Vec::new();
+    for goal in queued.into_iter().filter(Goal::is_in_landing_queue) {
+        candidates.extend(Candidate::of(goal, directory).await);
     }
     let Some(first) = candidates.first() else { return Ok(BTreeMap::new()) };
     let env = lock(&queue.environments).get(target).cloned();

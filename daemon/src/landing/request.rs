@@ -104,12 +104,11 @@ async fn choose(queue: &LandingQueue, request: &GoalLand) -> Result<BTreeMap<Ses
     if let Some(name) = &request.group {
         others.extend(directory.goals_of_group(name).await?);
     }
-    for goal in others {
-        // A stale verdict holds again if the files are back as they were.
-        let goal = if goal.has_unlanded_changes() { queue.freshness.of_goal(goal).await } else { goal };
-        if can_land_unasked(&goal) {
-            chosen.entry(goal.overview.id).or_insert(goal);
-        }
+    others.retain(Goal::has_unlanded_changes);
+    // A stale verdict holds again if the files are back as they were.
+    queue.freshness.of_all(&mut others).await;
+    for goal in others.into_iter().filter(can_land_unasked) {
+        chosen.entry(goal.overview.id).or_insert(goal);
     }
     for goal in chosen.clone().into_values().filter(|_| !request.pr) {
         for earlier in directory.predecessors(&goal.overview.workspace, &goal.terms).await {
