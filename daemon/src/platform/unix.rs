@@ -23,6 +23,11 @@ use tokio::{
 };
 use tokio_util::sync::CancellationToken;
 
+/// musl's own allocator maps and unmaps memory for most buffers, which would take a large part of each step's time.
+#[cfg(target_env = "musl")]
+#[global_allocator]
+static ALLOCATOR: mimalloc::MiMalloc = mimalloc::MiMalloc;
+
 /// The variable by which the service files tell the daemon that it is a service.
 const SERVICE: &str = "REASONIX_SERVICE";
 /// Each of these programs holds off sleep for as long as `cat` runs. `cat` ends when its input closes, which happens
@@ -93,6 +98,8 @@ pub fn release_memory() {
     unsafe {
         libc::malloc_trim(0);
     }
+    #[cfg(target_env = "musl")]
+    mimalloc::collect(true);
 }
 
 /// Tells systemd that the daemon takes requests.

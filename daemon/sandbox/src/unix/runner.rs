@@ -79,6 +79,9 @@ fn confine() -> Result<Option<super::landlock::Broker>, Box<dyn std::error::Erro
     rustix::thread::set_name(c"rx-runner")?;
     // When memory runs out, the kernel then kills the largest of these processes, and never the daemon.
     let _ = std::fs::write("/proc/self/oom_score_adj", "800");
+    // Our allocator has turned huge pages off, which commands would inherit.
+    #[cfg(target_env = "musl")]
+    let _ = rustix::thread::disable_transparent_huge_pages(false);
     // Commands run as the same user, and must not reach into the processes that report on them.
     rustix::process::set_dumpable_behavior(rustix::process::DumpableBehavior::NotDumpable)?;
     match serde_json::from_str(&std::env::var(SETUP_VARIABLE)?)? {
