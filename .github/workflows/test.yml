@@ -30,4 +30,11 @@ jobs:
           node-version: 22
       - if: runner.os == 'Linux'
         run: sudo apt-get update && sudo apt-get install --yes bubblewrap
+      - if: runner.os == 'macOS'
+        name: Install the GNU tools that the tests' scripts use
+        run: |
+          brew install coreutils gnu-sed
+          for formula in coreutils gnu-sed; do
+            echo "$(brew --prefix "$formula")/libexec/gnubin" >>"$GITHUB_PATH"
+          done
       - run: cargo test --workspace --locked --no-fail-fast ${{ matrix.targets }}

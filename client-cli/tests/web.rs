@@ -5,7 +5,6 @@ use std::{
     fs,
     io::{BufRead, BufReader, Read, Write},
     net::{TcpListener, TcpStream},
-    os::unix::fs::PermissionsExt,
     process::{Child, Command, Stdio},
 };
 
@@ -211,7 +210,7 @@ fn the_browser_is_started_with_a_token_that_works_once() {
     let home = Home::bare(RX);
     let (opener, opened) = (home.root.join("xdg-open"), home.root.join("opened"));
     fs::write(&opener, format!("#!/bin/sh\necho \"$1\" > {}\n", opened.display())).unwrap();
-    fs::set_permissions(&opener, fs::Permissions::from_mode(0o755)).unwrap();
+    fs::set_permissions(&opener, std::os::unix::fs::PermissionsExt::from_mode(0o755)).unwrap();
     let web = RunningWebServer::start(with_app(&home, &["web"]).env("PATH", &home.root));
     eventually("the browser starts", || fs::read_to_string(&opened).is_ok_and(|line| line.ends_with('\n')));
     let address = fs::read_to_string(&opened).unwrap();

@@ -130,12 +130,12 @@ fn always_holds_in_one_workspace_unless_asked_otherwise() {
 #[test]
 fn a_hook_ends_with_the_daemon() {
     let (_model, home) = scripted([bash("true"), complete()]);
-    guarded_by(json!({"command": "sleep 600 & echo $! > pid.new; mv pid.new pid; wait", "timeout": 600_000}))(&home);
+    let sleeper = Sleeper::unique();
+    guarded_by(json!({"command": format!("{sleeper} & wait"), "timeout": 600_000}))(&home);
     home.ok(&["goal", "add", "work"]);
-    eventually("the hook runs", || home.has("pid"));
-    let status = format!("/proc/{}/status", home.read("pid").trim());
+    eventually("the hook runs", || sleeper.is_running());
     home.crash();
-    eventually("the hook is gone", || fs::read_to_string(&status).map_or(true, |status| status.contains("zombie")));
+    eventually("the hook is gone", || !sleeper.is_running());
 }
 
 #[test]

@@ -19,5 +19,6 @@ fn commands_past_a_limit_are_stopped_and_the_model_is_told_why() {
     );
     has(&results[0], "[stopped, because this session's commands used over 100 MiB of memory, which is its max_memory.");
     has(&results[1], "[stopped, because this session had over 20 processes, which is its max_processes.");
+    #[cfg(target_os = "linux")]
     assert_eq!(results[2], "800\n[exit 0]");
 }

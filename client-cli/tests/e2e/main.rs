@@ -73,6 +73,9 @@ const RX: &str = match option_env!("RX_UNDER_TEST") {
     None => env!("CARGO_BIN_EXE_rx"),
 };
 
+/// Runs the command that follows in a Unix session of its own, as `setsid` does where there is one.
+const IN_NEW_SESSION: &str = "perl -MPOSIX -e 'setsid; exec @ARGV'";
+
 /// A home whose model gives these replies, one a step.
 fn scripted(replies: impl Into<Vec<ScriptedReply>>) -> (ScriptedModel, Home) {
     served_by(ScriptedModel::steps(replies))

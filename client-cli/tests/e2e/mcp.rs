@@ -183,7 +183,7 @@ fn a_crash_ends_the_server_and_its_call_is_not_made_again() {
     let (model, home) = scripted([tool("s.put"), tool("s.get"), complete()]);
     let peer = ScriptedPeer::server(tools("put get"), |line, _, _| if line.copy == 3 { says("read") } else { None });
     let sleeper = Sleeper::unique();
-    let program = peer.program(&home.root.join("s"), &format!("setsid {sleeper} <&- >&- 2>&- &"));
+    let program = peer.program(&home.root.join("s"), &format!("{IN_NEW_SESSION} {sleeper} <&- >&- 2>&- &"));
     home.configure(&format!("[[plugins]]\nname = \"s\"\ncommand = {program:?}"));
     home.ok(&["goal", "add", "work"]);
     for calls in [1, 2] {

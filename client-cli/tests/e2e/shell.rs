@@ -97,8 +97,7 @@ fn the_middle_of_a_long_output_can_be_recalled() {
 
 /// A grandchild that leaves the session, and a child that ignores polite signals.
 fn stubborn(sleepers: &[Sleeper; 2]) -> String {
-    let detach = if cfg!(target_os = "linux") { "setsid" } else { "" };
-    format!("({detach} {} &); sh -c 'trap \"\" TERM HUP; {} & wait'", sleepers[0], sleepers[1])
+    format!("({IN_NEW_SESSION} {} &); sh -c 'trap \"\" TERM HUP; {} & wait'", sleepers[0], sleepers[1])
 }
 
 #[test]
