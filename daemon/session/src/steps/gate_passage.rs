@@ -33,8 +33,8 @@ use crate::{
 };
 
 const LANDLOCK_GAPS: &str = "bubblewrap is missing or cannot run here, so commands are confined by Landlock. They have no \
-    loopback of their own, Unix sockets or pseudo-terminals. They can reach any host on the port of the proxy, change file modes, list \
-    hidden folders and overwrite what is too big to checkpoint. Install bubblewrap to close that gap";
+    loopback of their own. They can reach any host on the port of the proxy, change file modes, list hidden folders and \
+    overwrite what is too big to checkpoint. `rx doctor` says how to get bubblewrap working";
 const NO_PORT_LIMITS: &str = "before Linux 6.7, Landlock cannot keep commands to the list of hosts, so they have no network. Install \
     bubblewrap, or set `network = true` under [sandbox]";
 
