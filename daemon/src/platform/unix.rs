@@ -68,6 +68,9 @@ pub fn prepare() -> InheritedSocket {
         libc::mallopt(libc::M_ARENA_MAX, 1);
         libc::mallopt(libc::M_MMAP_THRESHOLD, 512 << 10);
     }
+    // By default, mimalloc keeps freed pages for a second, in which a long list of goals frees a great many.
+    #[cfg(target_env = "musl")]
+    mimalloc::option_set(mimalloc::sys::mi_option_purge_delay, 10);
     let socket = ListenFd::from_env().take_unix_listener(0).ok().flatten();
     if socket.is_some() || env::var_os(SERVICE).is_some() {
         let runtime = tokio::runtime::Builder::new_current_thread().enable_all().build();
