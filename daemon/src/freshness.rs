@@ -25,32 +25,41 @@ const LATEST_SETTLED: usize = 20;
 
 pub struct FreshnessCheck {
     directory: Arc<SessionDirectory>,
-    /// The stamp that each goal's files had when they were last looked at.
-    stamps: Mutex<HashMap<SessionId, BlobId>>,
+    latest_looks: Mutex<HashMap<SessionId, Look>>,
     /// It is locked during a look at a list's goals, and has the time before which there is no other.
     next_look: Arc<tokio::sync::Mutex<Instant>>,
 }
 
+#[derive(Clone, Copy)]
+struct Look {
+    /// The stamp that the goal's files had.
+    stamp: BlobId,
+    /// A look at a goal in the landing queue leaves out where its commits are, so it holds only while the goal is there.
+    was_in_landing_queue: bool,
+}
+
 impl FreshnessCheck {
     pub fn new(directory: Arc<SessionDirectory>) -> Self {
-        Self { directory, stamps: Mutex::default(), next_look: Arc::new(Instant::now().into()) }
+        Self { directory, latest_looks: Mutex::default(), next_look: Arc::new(Instant::now().into()) }
     }
 
     /// The goal's view, as it is after a look at its files.
     pub async fn of_goal(&self, goal: Goal) -> Goal {
         let id = goal.overview.id;
         if !has_files_to_look_at(&goal) {
-            lock(&self.stamps).remove(&id);
+            lock(&self.latest_looks).remove(&id);
             return goal;
         }
         let (stamp, goal) = blocking(move || (stamp_of(&goal), goal)).await;
-        if lock(&self.stamps).get(&id) == Some(&stamp) {
+        let is_in_landing_queue = goal.is_in_landing_queue();
+        let still_holds = |look: &Look| look.stamp == stamp && (is_in_landing_queue || !look.was_in_landing_queue);
+        if lock(&self.latest_looks).get(&id).is_some_and(still_holds) {
             return goal;
         }
         // A goal that has gone back to work refuses, and needs no look.
         let view = self.directory.send(id, SessionRequest::settle_without_report(SettleAction::Refresh)).await;
         let Some(fresh) = view.ok().and_then(|view| view.goal().cloned()) else { return goal };
-        lock(&self.stamps).insert(id, stamp);
+        lock(&self.latest_looks).insert(id, Look { stamp, was_in_landing_queue: is_in_landing_queue });
         fresh
     }
 
@@ -114,5 +123,5 @@ fn stamp_of(goal: &Goal) -> BlobId {
         ));
         stamps.push((worktree.state == WorktreeState::Ready).then(|| worktree::stamp_of_files(&worktree.path)));
     }
-    content_id(format!("{:?}", (stamps, overview.steps, &goal.checkout, goal.is_in_landing_queue())).as_bytes())
+    content_id(format!("{:?}", (stamps, overview.steps, &goal.checkout)).as_bytes())
 }

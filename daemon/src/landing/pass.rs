@@ -8,6 +8,7 @@ use std::{
     sync::{Arc, Mutex},
 };
 
+use futures_util::{StreamExt, TryStreamExt, stream};
 use reasonix_base::{Redactor, blocking, lock};
 use reasonix_core::landing::{
     LandingCommand, Obstacle, StackStep, StackedCheck, message::commit_message, next_for_stack,
@@ -35,6 +36,8 @@ use super::{
 /// The names of the files that say which packages a project needs.
 const DEPENDENCY_FILES: [&str; 8] =
     ["package.json", "pyproject.toml", "requirements", "setup.py", "setup.cfg", "Pipfile", "Gemfile", "composer.json"];
+/// A goal that is told of its landing removes its worktree, which mostly waits for the disk.
+const GOALS_FREED_AT_ONCE: usize = 16;
 
 /// A command line, and the folder that it runs in.
 type CheckKey = (String, Option<String>);
@@ -358,14 +361,13 @@ impl Pass<'_> {
     }
 
     async fn record_landings(&self, landings: &[(SessionId, PreparedLanding)]) -> Result<(), Problem> {
-        for (id, PreparedLanding { tip, commit, parent, .. }) in landings.iter().cloned() {
+        let record = |(id, PreparedLanding { tip, commit, parent, .. })| {
             self.record_landing(
                 id,
                 LandedWork { branch: self.target.branch.clone(), commit, parent: Some(parent), tip },
             )
-            .await?;
-        }
-        Ok(())
+        };
+        stream::iter(landings.to_vec()).map(Ok).try_for_each_concurrent(GOALS_FREED_AT_ONCE, record).await
     }
 
     /// The branch has moved, so this is tried until the disk has room for it.
