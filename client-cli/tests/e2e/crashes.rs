@@ -25,15 +25,21 @@ fn setting(name: &str, usual: u64) -> u64 {
 }
 
 /// Each command appends a number that no other has to `ran`, and leaves a process behind.
+///
+/// A step that a kill has lost is asked for again with a new number, so each goal takes all its steps however slow the
+/// machine is.
 fn model(ran: String, sleeper: String) -> ScriptedModel {
-    let (mut asked, mut steps) = (0, HashMap::<String, usize>::new());
+    let (mut asked, mut latest_steps) = (0, HashMap::<String, (usize, usize)>::new());
     ScriptedModel::with(move |request| {
         if request.asks_for_summary() {
             return text("So far, some files were written.");
         }
         let job: String = request.raw.split("job-").nth(1).unwrap().chars().take_while(char::is_ascii_digit).collect();
-        let step = steps.entry(job.clone()).or_default();
-        (asked, *step) = (asked + 1, *step + 1);
+        let (step, number) = latest_steps.entry(job.clone()).or_default();
+        let has_run = fs::read_to_string(&ran).is_ok_and(|all| all.lines().any(|line| line == number.to_string()));
+        let was_taken = *step == 0 || has_run || request.raw.contains(&format!("file-{job}-{number}"));
+        asked += 1;
+        (*step, *number) = (*step + usize::from(was_taken), asked);
         let reply = match *step % 3 {
             _ if *step > STEPS => return ScriptedReply { anonymous: true, ..complete() },
             0 => bash(format!("echo {asked} >>{ran}; echo {asked} >>log-{job}; {sleeper} &")),
@@ -171,6 +177,7 @@ fn nothing_is_lost_run_twice_or_orphaned_and_every_goal_ends() {
     }
     let ran = fs::read_to_string(ran).unwrap();
     assert_eq!(ran.lines().count(), ran.lines().collect::<BTreeSet<_>>().len(), "a command ran twice");
+    assert!(ran.lines().count() >= promises.seen.len() * STEPS / 3, "a goal ended without its commands");
     for name in fs::read_dir(&home.work).unwrap().map(|entry| entry.unwrap().file_name().into_string().unwrap()) {
         assert!(!name.ends_with(".tmp"), "{name} was left behind");
         assert!(!name.starts_with("file-") || home.read(&name).lines().count() == 100, "{name} is not whole");
