@@ -18,6 +18,37 @@ fn sessions_of_one_repository_share_their_whole_prefix() {
     has(&second.raw, "Git: side; ?? new");
 }
 
+/// Starts three goals together. The first request gets no reply until the latch opens, and then fails.
+fn three_goals_behind_a_slow_request(price: &str) -> (ScriptedModel, Home, Latch) {
+    let (latch, home) = (Latch::default(), Home::bare(RX));
+    let model = ScriptedModel::attempts([ScriptedReply::error(503, "Busy").held_by(&latch), complete()]);
+    home.configure(&format!(
+        "[[providers]]\nname = \"m\"\nbase_url = \"{}\"\nmodel = \"m\"\nprice = {price}",
+        model.url
+    ));
+    home.commit_all();
+    let list = home.root.join("list.txt");
+    std::fs::write(&list, "One\nTwo\nThree").unwrap();
+    home.ok(&["goal", "add", "--from", list.to_str().unwrap()]);
+    (model, home, latch)
+}
+
+#[test]
+fn goals_that_start_together_wait_for_one_to_warm_the_cache_if_there_is_a_cache() {
+    let (model, home, latch) = three_goals_behind_a_slow_request("{ cache_hit = 0.1, input = 1, output = 4 }");
+    model.await_requests(1);
+    for id in ["1", "2", "3"] {
+        eventually("it is ready to ask", || home.events(id).iter().any(|event| event["type"] == "model_asked"));
+    }
+    assert_eq!(model.requests().len(), 1);
+    latch.open();
+    home.ok(&["goal", "wait", "1", "2", "3"]);
+
+    let (model, _home, latch) = three_goals_behind_a_slow_request("{ input = 1, output = 4 }");
+    model.await_requests(3);
+    latch.open();
+}
+
 #[test]
 fn a_long_run_of_passing_tests_is_left_to_recall() {
     let (model, home) = served_by(ScriptedModel::with(|request| match request.step() {
