@@ -72,9 +72,9 @@ impl Redactor {
         self.keys.iter().any(|key| text.contains(key))
     }
 
-    /// Whether any key occurs in the parts of `bytes` that are UTF-8.
+    /// Whether any key occurs in `bytes`, which need not be text.
     pub fn finds_key_in_bytes(&self, bytes: &[u8]) -> bool {
-        !self.keys.is_empty() && bytes.utf8_chunks().any(|chunk| self.finds_key(chunk.valid()))
+        self.keys.iter().any(|key| memchr::memmem::find(bytes, key.as_bytes()).is_some())
     }
 
     /// Replaces each key and each secret in `text` with its mask.

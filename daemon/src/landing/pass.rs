@@ -37,7 +37,7 @@ use super::{
 const DEPENDENCY_FILES: [&str; 8] =
     ["package.json", "pyproject.toml", "requirements", "setup.py", "setup.cfg", "Pipfile", "Gemfile", "composer.json"];
 /// A goal that is told of its landing removes its worktree, which mostly waits for the disk.
-const GOALS_FREED_AT_ONCE: usize = 16;
+const GOALS_FREED_AT_ONCE: usize = 32;
 
 /// A command line, and the folder that it runs in.
 type CheckKey = (String, Option<String>);

@@ -5,7 +5,7 @@ use std::{sync::Arc, time::Duration};
 use clap::Args;
 use reasonix_proto::{
     Code, Goal, Problem, SessionId, SessionView,
-    method::{GoalGet, SessionWait},
+    method::{GoalGet, SessionGet, SessionWait},
     socket::Client,
 };
 use tokio::time::{Instant, timeout};
@@ -51,15 +51,18 @@ impl GoalWaitCommand {
         let time_left = || self.timeout.map_or(Duration::MAX, |limit| limit.saturating_sub(began.elapsed()));
         let link = timeout(time_left().max(LAST_LOOK), DaemonLink::open()).await.map_err(|_| link::no_answer())??;
         let ids = self.targets.ids(&link, |_| true).await?;
-        // A goal that has settled may be handed back while another is waited for.
-        while ids.len() > 1 && !time_left().is_zero() {
-            let mut had_all_settled = true;
-            for id in &ids {
-                had_all_settled &= link.call(GoalGet { id: *id }).await.map_or(true, |goal| has_settled(&goal));
-                let _ = settled_goal(&link, *id, time_left()).await;
+        let mut awaited = if ids.len() > 1 { ids.clone() } else { Vec::new() };
+        while !awaited.is_empty() && !time_left().is_zero() {
+            for id in std::mem::take(&mut awaited) {
+                let _ = settled_goal(&link, id, time_left()).await;
             }
-            if had_all_settled {
-                break;
+            // A goal that has settled may be handed back while another is waited for. Unlike `goal.get`, this method
+            // does not look at all of the goal's files.
+            for id in &ids {
+                let view = link.call(SessionGet { id: *id }).await;
+                if view.is_ok_and(|view| view.goal().is_some_and(|goal| !has_settled(goal))) {
+                    awaited.push(*id);
+                }
             }
         }
         let show = |_, goal: &Goal| {

@@ -64,6 +64,17 @@ impl<'a> FolderEntry<'a> {
     fn of(path: &'a Path, missing_folders: MissingFolders) -> io::Result<Self> {
         let (parent, name) = path.parent().zip(path.file_name()).ok_or(ErrorKind::IsADirectory)?;
         let flags = TRAVERSE | OFlags::DIRECTORY | SAFE_OPEN;
+        // Linux 5.6 and later can do the whole walk in one call. The walk below says why a path cannot be opened.
+        #[cfg(target_os = "linux")]
+        if let Ok(folder) = fs::openat2(
+            fs::CWD,
+            parent,
+            flags.difference(OFlags::NONBLOCK),
+            Mode::empty(),
+            fs::ResolveFlags::NO_SYMLINKS,
+        ) {
+            return Ok(Self { folder, name });
+        }
         let mut folder = fs::open("/", flags, Mode::empty())?;
         for part in parent.iter().skip(1) {
             let open = || fs::openat(&folder, part, flags, Mode::empty());

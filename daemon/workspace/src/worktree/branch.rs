@@ -133,8 +133,9 @@ pub fn commit(repository: &Repository, record: &Worktree, message: &str) -> Resu
         // The branch is ahead of the log after a crash, and after a commit that a person made in the worktree.
         let branch_tip = repository.commit_named(&full_name(record)).filter(|_| record.uncommitted.is_none());
         let parent = branch_tip.unwrap_or(tip);
+        let is_committed = parent != record.tip && has_tree(&parent);
         working.filtered.keep_large_files()?;
-        tip = if has_tree(&parent) { parent } else { repository.commit_tree(&tree, &parent, message)? };
+        tip = if is_committed { parent } else { repository.commit_tree(&tree, &parent, message)? };
         warnings.extend(publish(repository, record, &tip)?);
     }
     let ignored = ignored_work(&working)?;

@@ -41,6 +41,9 @@ pub(super) fn snapshot_with_index<'a>(
 ) -> Result<(String, Vec<String>, WorkingFiles<'a>), GitError> {
     let manifest = WorktreeManifest::of(&record.path).unwrap_or_default();
     let working = WorkingFiles::open(repository, &record.git_dir, &record.path)?;
+    if record.tip == record.base {
+        working.refresh_index()?;
+    }
     let edited_by_setup = manifest.setup.as_ref().map_or(&[][..], |setup| &setup.edited);
     let mut warnings = Vec::new();
     let mut taken_as_they_are = HashSet::new();

@@ -44,6 +44,13 @@ impl<'a> WorkingFiles<'a> {
         Ok(git)
     }
 
+    /// Git trusts nothing that it noted of a file in the second in which it wrote the index, so after a checkout each of
+    /// its commands would read those files again. This reads them once for all.
+    pub fn refresh_index(&self) -> Result<(), GitError> {
+        run_for_text(self.git()?.args(["update-index", "-q", "--unmerged", "--ignore-submodules", "--refresh"]))
+            .map(drop)
+    }
+
     /// The paths that differ from the index, as bytes. A repository inside the checkout is a path that ends in `/`.
     pub fn changed_paths(&self) -> Result<Vec<Vec<u8>>, GitError> {
         // `git status` and `git add` would run git inside any repository that a command has made, under its config.
