@@ -31,7 +31,11 @@ static FOUND: LazyLock<Result<Bubblewrap, BubblewrapObstacle>> = LazyLock::new(|
     let program = find_program("bwrap", std::env::var_os("PATH").as_deref())
         .or_else(|| find_program("bwrap", Some("/usr/bin".as_ref())));
     let restriction = fs::read_to_string("/proc/sys/kernel/apparmor_restrict_unprivileged_userns");
-    Bubblewrap::try_out(program, restriction.is_ok_and(|value| value.trim() == "1"))
+    Bubblewrap::try_out(program, restriction.is_ok_and(|value| value.trim() == "1")).inspect_err(|obstacle| {
+        if cfg!(target_os = "linux") {
+            tracing::info!("{obstacle}");
+        }
+    })
 });
 
 /// What keeps bubblewrap from working, on a system where it could.

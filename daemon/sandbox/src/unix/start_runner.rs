@@ -9,7 +9,7 @@ use std::{
     sync::LazyLock,
 };
 
-use reasonix_base::programs::own_program;
+use reasonix_base::{blocking, programs::own_program};
 use reasonix_proto::authority::Confinement;
 use tokio::{io::AsyncReadExt, net::UnixStream, process::Command};
 use tokio_util::sync::CancellationToken;
@@ -61,7 +61,7 @@ impl Drop for Runner {
 
 /// Starts a runner, and returns once it has confined itself. With no policy it is not confined.
 pub(super) async fn start_runner(policy: Option<&SandboxPolicy>) -> io::Result<Runner> {
-    let (mut command, setup) = runner_command(policy)?;
+    let (mut command, setup) = runner_command(policy).await?;
     let (our_end, runners_end) = BlockingStream::pair()?;
     let child = command
         .env_clear()
@@ -88,7 +88,7 @@ pub(super) async fn start_runner(policy: Option<&SandboxPolicy>) -> io::Result<R
 }
 
 /// The command that starts our own program in the sandbox, and what that program must then still do.
-fn runner_command(policy: Option<&SandboxPolicy>) -> io::Result<(Command, RunnerSetup)> {
+async fn runner_command(policy: Option<&SandboxPolicy>) -> io::Result<(Command, RunnerSetup)> {
     let program = own_program()?;
     let mut unwrapped = Command::new(&program);
     unwrapped.arg0("reasonixd-runner").stdout(Stdio::null());
@@ -103,11 +103,9 @@ fn runner_command(policy: Option<&SandboxPolicy>) -> io::Result<(Command, Runner
         }
         (Confinement::Landlock, _) => Ok((unwrapped, RunnerSetup::Landlock(policy.clone().into()))),
         (Confinement::Seatbelt, _) => {
+            let users_ports = blocking(seatbelt::listening_ports).await;
             let mut command = Command::new(seatbelt::PROGRAM);
-            command
-                .args(seatbelt::arguments(policy, seatbelt::listening_ports().as_ref()))
-                .arg(&program)
-                .stdout(Stdio::null());
+            command.args(seatbelt::arguments(policy, users_ports.as_ref())).arg(&program).stdout(Stdio::null());
             Ok((command, RunnerSetup::Nothing))
         }
         _ => Err(LaunchError::NoSandbox.into()),
