@@ -114,7 +114,7 @@ pub fn git_problem(error: GitError, files: &Path) -> Problem {
         GitError::RepositoryGone(_) => Problem::new(
             Code::NotFound,
             error.to_string(),
-            format!("Put it back, and try again. The goal's files are in {}.", files.display()),
+            format!("The goal's files are in {}. Put the repository back.", files.display()),
         ),
         GitError::PredecessorsConflict(_) => Problem::new(
             Code::WrongState,
@@ -124,7 +124,7 @@ pub fn git_problem(error: GitError, files: &Path) -> Problem {
         _ => Problem::new(
             Code::Storage,
             format!("git failed on the goal's worktree: {error}"),
-            "Fix that, and try again.",
+            "Fix what git has reported.",
         ),
     }
 }

@@ -181,8 +181,8 @@ pub(super) fn stall(control: &mut SessionControl, store: &Store, problem: Proble
     } else if store.reserve.is_disk_nearly_full() {
         return Some(wait_for_room(control, &problem));
     } else {
-        let remedy = if problem.code == Code::WrongState { &problem.hint } else { "Fix that." };
-        let why = Explanation::new(problem.message, format!("{remedy} Then run `rx goal resume {}`.", session.id));
+        let hint = format!("{} Then run `rx goal resume {}`.", problem.hint, session.id);
+        let why = Explanation::new(problem.message, hint.trim_start());
         session.move_goal(GoalTrigger::Block(WaitReason::Stalled), why);
     }
     None

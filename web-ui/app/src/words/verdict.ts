@@ -64,7 +64,7 @@ export function conclusionsOf(goal: Goal): Conclusion[] {
   const conclusions: Conclusion[] = [];
   const note = (text: string): void => void conclusions.push({ text, isWarning: false });
   const warn = (text: string): void => void conclusions.push({ text, isWarning: true });
-  if (after != null) note(before == null ? `${after} ran` : `${before} ran before, ${after} after`);
+  if (after != null) note(before == null ? `tests: ${after} ran` : `tests: ${before} ran before, ${after} after`);
   if (goal.fails_before === true) note("the check fails without the goal's work");
   if (goal.fails_before === false) warn("the check passes without the goal's work too");
   for (const path of changed) {
