@@ -79,8 +79,13 @@ impl DoctorCommand {
             findings.push(Finding::ok("store", format!("the catalogue of {sessions} was made anew")));
         }
         findings.extend(
-            link.call(WorkspaceCheck { workspace: working_folder()?, env: environment(), offline: self.offline })
-                .await?,
+            link.call(WorkspaceCheck {
+                workspace: working_folder()?,
+                env: environment(),
+                offline: self.offline,
+                sandbox_only: false,
+            })
+            .await?,
         );
         Ok(())
     }

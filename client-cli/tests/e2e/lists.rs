@@ -200,6 +200,23 @@ fn the_report_puts_each_goal_under_what_to_do_about_it() {
 }
 
 #[test]
+fn a_retry_corrects_a_set_up_command_and_a_retried_follower_follows_the_new_goal() {
+    let (_model, home) = project();
+    let first = add(&home, "First", "touch first", "", &["--setup", "false"]);
+    let second = add(&home, "Second", "cp first second", "", &["--after", &first]);
+    assert_eq!(home.settled(&first), "waiting/stalled");
+    has(&home.ok(&["goal", "show", &first]), "rx goal retry 1 --setup CMD");
+
+    assert_eq!(home.ok(&["goal", "retry", &first, "--setup", "true"]), "3");
+    eventually("the follower asks", || home.goal(&second)["reason"] == "input");
+    has(&home.ok(&["goal", "show", &second]), "`rx goal retry 2` follows the new goal");
+    assert_eq!(home.ok(&["goal", "retry", &second]), "4");
+    assert_eq!(home.settled("4"), "completed");
+    home.ok(&["goal", "land", "4", "--wait"]);
+    assert!(home.has("first") && home.has("second"));
+}
+
+#[test]
 fn comments_outlive_the_daemon_and_go_as_one_message() {
     let (model, home) = project();
     let id = done(&home, "Edit", "echo more >> notes", "");

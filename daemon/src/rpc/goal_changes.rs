@@ -2,7 +2,7 @@
 
 use reasonix_core::{GoalChanges, UserCommand};
 use reasonix_proto::{
-    Code, EventKind, Goal, Problem, Standing,
+    Code, EventKind, Goal, Problem, SessionId, Standing,
     event::Stop,
     goal::Terms,
     landing::ChangesOutcome,
@@ -43,10 +43,11 @@ impl GoalMethods {
             ..old.terms.clone()
         };
         for earlier in old.terms.predecessors() {
-            let earlier_goal = self.directory.goal(earlier).await.ok();
-            let is_lost =
-                |goal: &Goal| goal.standing == Standing::Abandoned || goal.outcome == Some(ChangesOutcome::Discarded);
-            terms.follow(earlier_goal.filter(|goal| !is_lost(goal)).map(|_| earlier));
+            terms.follow(self.goal_to_follow_for(earlier).await);
+        }
+        if let Some(command) = retry.setup {
+            terms.setup_in = if terms.setup.is_some() { terms.setup_in } else { terms.subfolder.clone() };
+            terms.setup = Some(checked_text("set-up command", command)?);
         }
         let terms = checked_budgets(retry.max_steps, retry.budget, retry.max_time)?.applied_to(&terms);
         let images = self.directory.events(id).await?.into_iter().find_map(|event| match event.kind {
@@ -71,5 +72,15 @@ impl GoalMethods {
         }
         let new_goal = goal_in(self.factory.start(draft).await?)?;
         self.command(id, UserCommand::NoteRetry(new_goal.overview.id), None).await.map(|_| new_goal)
+    }
+
+    /// The goal `id`, or its latest retry. `None` if that will give no work to start from.
+    async fn goal_to_follow_for(&self, id: SessionId) -> Option<SessionId> {
+        let mut goal = self.directory.goal(id).await.ok()?;
+        while let Some(next) = goal.retried_as {
+            goal = self.directory.goal(next).await.ok()?;
+        }
+        let is_lost = goal.standing == Standing::Abandoned || goal.outcome == Some(ChangesOutcome::Discarded);
+        (!is_lost).then_some(goal.overview.id)
     }
 }

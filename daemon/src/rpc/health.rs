@@ -49,9 +49,13 @@ impl HealthMethods {
 
     pub async fn check(
         self,
-        WorkspaceCheck { workspace, env, offline }: WorkspaceCheck,
+        WorkspaceCheck { workspace, env, offline, sandbox_only }: WorkspaceCheck,
     ) -> Result<Vec<Finding>, Problem> {
-        let mut findings = match self.configs.client_context(workspace, env).await {
+        let client = self.configs.client_context(workspace, env).await;
+        if sandbox_only {
+            return Ok(vec![self.check_sandbox(&*client?).await]);
+        }
+        let mut findings = match client {
             Ok(client) => {
                 let (model, sandbox, servers) = tokio::join!(
                     self.check_model(&client, offline),

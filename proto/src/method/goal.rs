@@ -134,6 +134,8 @@ methods! {
         pub objective: Option<String>,
         /// Another model.
         pub model: Option<String>,
+        /// Another set-up command.
+        pub setup: Option<String>,
         /// Another total of steps.
         pub max_steps: Option<u32>,
         /// Another total of money.

@@ -26,6 +26,9 @@ methods! {
         /// Send the model no request, and start no server.
         #[serde(default)]
         pub offline: bool,
+        /// Check the sandbox and nothing else.
+        #[serde(default)]
+        pub sandbox_only: bool,
     } -> Vec<Finding>;
 
     /// The model, mode and slash commands that a new chat in this folder would have.

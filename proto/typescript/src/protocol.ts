@@ -416,6 +416,10 @@ export interface Methods {
        */
       model?: string | null;
       /**
+       * Another set-up command.
+       */
+      setup?: string | null;
+      /**
        * Another total of steps.
        */
       max_steps?: number | null;
@@ -1321,6 +1325,10 @@ export interface Methods {
        * Send the model no request, and start no server.
        */
       offline?: boolean;
+      /**
+       * Check the sandbox and nothing else.
+       */
+      sandbox_only?: boolean;
     };
     result: Finding2[];
   };

@@ -51,6 +51,9 @@ pub struct GoalRetryCommand {
     /// With this model instead
     #[arg(long, value_name = "REF")]
     model: Option<String>,
+    /// With this set-up command instead
+    #[arg(long, value_name = "CMD")]
+    setup: Option<String>,
     #[command(flatten)]
     format: JsonFlag,
     #[command(flatten)]
@@ -98,6 +101,7 @@ impl GoalRetryCommand {
                 id,
                 objective,
                 model,
+                setup: self.setup.clone(),
                 max_steps: *max_steps,
                 budget: *budget,
                 max_time,

@@ -104,10 +104,10 @@ impl SetupCommand {
 
 /// Says so if commands would get no sandbox or the weaker one, since that is best mended before the first goal.
 async fn warn_of_weak_sandbox(link: &DaemonLink) -> Result<(), Problem> {
-    let findings =
-        link.call(WorkspaceCheck { workspace: working_folder()?, env: environment(), offline: true }).await?;
-    let faults = findings.iter().filter(|finding| finding.topic == "sandbox" && finding.status != Health::Ok);
-    faults.for_each(view::health::print);
+    let check = WorkspaceCheck { workspace: working_folder()?, env: environment(), offline: true, sandbox_only: true };
+    // The provider is saved by now, so a fault in the project's own config must not fail the command.
+    let findings = link.call(check).await.unwrap_or_default();
+    findings.iter().filter(|finding| finding.status != Health::Ok).for_each(view::health::print);
     Ok(())
 }
 

@@ -152,7 +152,10 @@ impl Session {
                 Some(goal) if goal.standing == Standing::Abandoned => "was abandoned",
                 Some(_) => continue,
             };
-            let hint = format!("Run `rx goal resume {0}` to start without it, or `rx goal cancel {0}`.", self.id);
+            let hint = format!(
+                "Run `rx goal resume {0}` to start without it. If you retry goal {id}, `rx goal retry {0}` follows the new goal.",
+                self.id
+            );
             let why = Explanation::new(format!("goal {id}, which it was to follow, {fate}"), hint);
             return Some((GoalTrigger::Block(WaitReason::Input), why));
         }

@@ -215,7 +215,10 @@ fn step_towards_worktree(session: &Session, goal: &GoalState, inputs: &DecisionI
             let lines: Vec<&str> = output.lines().collect();
             let last_lines = lines[lines.len().saturating_sub(SHOWN_SETUP_LINES)..].join("\n");
             let detail = format!("its set-up command, `{command}`, failed:\n{last_lines}");
-            let hint = format!("Fix the cause, then run `rx goal resume {}`.", session.id);
+            let hint = format!(
+                "Fix the cause, then run `rx goal resume {0}`. If the command is wrong, run `rx goal retry {0} --setup CMD`.",
+                session.id
+            );
             block(session, WaitReason::Stalled, Explanation::new(detail, hint))
         }
         _ => NextStep::PrepareWorktree,
