@@ -27,7 +27,8 @@ methods! {
         #[serde(default)]
         pub offline: bool,
         /// Check the sandbox and nothing else.
-        #[serde(default)]
+        // `rx doctor` must work on the daemon of an earlier version, which would refuse this key.
+        #[serde(default, skip_serializing_if = "std::ops::Not::not")]
         pub sandbox_only: bool,
     } -> Vec<Finding>;
 
