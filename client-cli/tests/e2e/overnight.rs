@@ -151,6 +151,12 @@ fn off_peak_goals_wait_out_the_peak() {
     home.configure(&format!("off_peak = {{ factor = 0.5, peak_utc = [\"{hour}:00-{}:00\"] }}", (hour + 3) % 24));
     has(&home.rx(&["goal", "add", "cheaply", "--off-peak"]).exits(0).stderr, "queued (time): off-peak hours start at");
     home.ok(&["goal", "add", "--attach", "now"]);
+
+    home.commit_all();
+    let list = home.root.join("list.txt");
+    std::fs::write(&list, "One\nTwo").unwrap();
+    let rehearsal = home.rx(&["goal", "add", "--from", list.to_str().unwrap(), "--budget", "1", "--dry-run"]).exits(0);
+    has(&rehearsal.stderr, "and save 50%, or up to $1.00");
 }
 
 #[test]
