@@ -46,14 +46,21 @@ fn land(model: &ScriptedModel) {
     println!("{GOALS} goals landed in {seconds:.1} s; runs of their check: {}", runs.count());
 }
 
-fn apply(model: &ScriptedModel) {
+/// Git reads a file again whenever it was written in the same second as the index. A pause of a second after each edit,
+/// as a real model and a real person make, spares it that.
+fn apply(model: &ScriptedModel, pause_seconds: u64) {
     let home = project(model);
-    let edit = format!("git ls-files | head -{CHANGED_FILES} | xargs sed -i 's/line 150 /the middle /'");
+    let edit = format!(
+        "git ls-files | head -{CHANGED_FILES} | xargs sed -i 's/line 150 /the middle /'; sleep {pause_seconds}"
+    );
     let (daemon, patch) = (home.pid().as_raw_nonzero().to_string(), home.root.join("patch"));
     let mut totals = [0; 2];
     for _ in 0..APPLIES {
         let id = home.ok(&["goal", "add", &edit, "--worktree"]);
         home.settled(&id);
+        if pause_seconds > 0 {
+            home.git(&["update-index", "--refresh"]);
+        }
         fs::write(&patch, home.git(&["diff", "main", &format!("rx/{id}")])).unwrap();
         let ways: [&dyn Fn() -> String; 2] =
             [&|| home.ok(&["goal", "apply", &id]), &|| home.git(&["apply", patch.to_str().unwrap()])];
@@ -67,13 +74,14 @@ fn apply(model: &ScriptedModel) {
     }
     let [ours, gits] = totals.map(|ticks| ticks as f64 * 10.0 / APPLIES as f64);
     println!(
-        "{CHANGED_FILES} files, mean of {APPLIES}: git apply {gits:.0} ms of CPU, rx goal apply {ours:.0} ms ({:.2} of git's)",
+        "{CHANGED_FILES} files, pauses of {pause_seconds} s, mean of {APPLIES}: git apply {gits:.0} ms of CPU, rx goal apply {ours:.0} ms ({:.2} of git's)",
         ours / gits
     );
 }
 
 fn main() {
     let model = ScriptedModel::with(|request| if request.step() == 0 { bash(request.task()) } else { complete() });
-    apply(&model);
+    apply(&model, 1);
+    apply(&model, 0);
     land(&model);
 }
