@@ -154,7 +154,7 @@ fn off_peak_goals_wait_out_the_peak() {
 
     home.commit_all();
     let list = home.root.join("list.txt");
-    std::fs::write(&list, "One\nTwo").unwrap();
+    fs::write(&list, "One\nTwo").unwrap();
     let rehearsal = home.rx(&["goal", "add", "--from", list.to_str().unwrap(), "--budget", "1", "--dry-run"]).exits(0);
     has(&rehearsal.stderr, "and save 50%, or up to $1.00");
 }
